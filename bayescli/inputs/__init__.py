@@ -1,0 +1,1 @@
+"""Text into values: numbers, distributions, tables, formulas and saved models."""

@@ -1,0 +1,1 @@
+"""What each command accepts. Standard library only, so that help never loads NumPy."""

@@ -1,0 +1,119 @@
+"""How a command declares its options: a frozen class with a field for each.
+
+The class's docstring is its help: a summary line, then indented examples, then details.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import MISSING, dataclass, field, fields
+from typing import Any, ClassVar, Literal, dataclass_transform
+
+from bayescli.errors import InputError, UsageError
+from bayescli.phrases import listed, quoted
+
+REQUIRED: Any = MISSING
+
+
+@dataclass(frozen=True)
+class Spec:
+    """How one field is typed on the command line."""
+
+    kind: Literal["option", "switch", "argument"]
+    metavar: str
+    help: str
+    parse: Callable[[str], Any] = str
+    choices: tuple[str, ...] = ()
+    short: str = ""
+    repeatable: bool = False
+    section: str = "Options"
+    from_column: Literal["summed", "each"] | None = None
+    at_most: str | None = None
+    accepts: Callable[[str, int], bool] | None = None
+
+
+def _field(spec: Spec, default: Any) -> Any:
+    return field(default=default, metadata={"spec": spec})
+
+
+def option(
+    metavar: str, help: str, parse: Callable[[str], Any] = str, default: Any = None, **spec: Any
+) -> Any:
+    """`--name VALUE`. With `repeatable=True` the field is a tuple."""
+    declared = Spec("option", metavar, help, parse, **spec)
+    return _field(declared, () if declared.repeatable and default is None else default)
+
+
+def amount(
+    metavar: str,
+    help: str,
+    parse: Callable[[str], Any],
+    *,
+    summed: bool = True,
+    at_most: str | None = None,
+) -> Any:
+    """A number that may also be a column's name. The command only ever sees the number.
+
+    Rows are added up if `summed`; otherwise a column needs `--each`. `at_most` names the field
+    that this one cannot exceed, in any row.
+    """
+    return option(metavar, help, parse, from_column="summed" if summed else "each", at_most=at_most)
+
+
+def choice(choices: Iterable[str], help: str, default: Any = None, **spec: Any) -> Any:
+    """`--name one|other`."""
+    allowed = tuple(choices)
+
+    def parse(text: str) -> str:
+        if text.lower() not in allowed:
+            raise InputError(f"{quoted(text)} is not a choice. Use {listed(allowed, 'or')}.")
+        return text.lower()
+
+    return option("|".join(allowed), help, parse, default, choices=allowed, **spec)
+
+
+def switch(help: str, **spec: Any) -> Any:
+    """`--name`, with no value."""
+    return _field(Spec("switch", "", help, **spec), False)
+
+
+def argument(
+    metavar: str, help: str, parse: Callable[[str], Any] = str, default: Any = REQUIRED, **spec: Any
+) -> Any:
+    """A positional word. `accepts(word, position)` tells it from the FILE that may follow."""
+    return _field(Spec("argument", metavar, help, parse, section="Arguments", **spec), default)
+
+
+def flag(name: str) -> str:
+    """The flag of a field: `prior_sd` is `--prior-sd`, and `lambda_` is `--lambda`."""
+    return "--" + name.rstrip("_").replace("_", "-")
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+class _Declared:
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, frozen=True, kw_only=True, eq=False, repr=False)
+
+
+class Options(_Declared):
+    """The base of every group of options."""
+
+    default_format: ClassVar[str] = "table"
+
+    given: frozenset[str] = frozenset()  # the fields that the user typed
+
+    @classmethod
+    def specs(cls) -> dict[str, tuple[Spec, Any]]:
+        """Each field's spec and default."""
+        return {f.name: (f.metadata["spec"], f.default) for f in fields(cls) if f.metadata}
+
+    def require(self, *names: str, remedy: str) -> None:
+        """Refuse the call unless every one of these fields has a value."""
+        missing = [flag(name) for name in names if getattr(self, name) is None]
+        if missing:
+            verb = "is" if len(missing) == 1 else "are"
+            raise UsageError(f"{listed(missing)} {verb} missing. {remedy}")
+
+    def forbid(self, *names: str, when: str) -> None:
+        """Refuse options that would otherwise be silently ignored; `when` reads `with --x`."""
+        typed = [flag(name) for name in names if name in self.given]
+        if typed:
+            raise UsageError(f"{listed(typed)} cannot be used {when}. Leave that out.")

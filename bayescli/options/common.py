@@ -1,0 +1,112 @@
+"""Groups of options that many commands share."""
+
+import re
+from typing import Literal
+
+from bayescli.inputs import numbers
+from bayescli.options.base import Options, amount, argument, choice, option, switch
+
+FORMATS = ("table", "json", "csv", "tsv", "markdown")
+RESULT, WORKING, READING = "Results", "Showing the working", "Reading the table"
+
+
+class Command(Options):
+    """What every command takes."""
+
+    level: float = option(
+        "P", "Probability inside each interval.", numbers.open_probability, 0.95, section=RESULT
+    )
+    interval: Literal["eti", "hdi"] = choice(
+        ("eti", "hdi"), "Equal tails or highest density.", "eti", section=RESULT
+    )
+    format: str | None = choice(FORMATS, "Output format.", section=RESULT)
+    output: str | None = option(
+        "FILE", "Write here, in the format of the extension.", short="-o", section=RESULT
+    )
+    get: tuple[str, ...] = option(
+        "PATH", "Print one bare value: KEY or TABLE.ROW.COLUMN.", repeatable=True, section=RESULT
+    )
+    check: tuple[str, ...] = option(
+        "TEST", "Exit 1 unless a test like 'PATH > 0.95' holds.", repeatable=True, section=RESULT
+    )
+    table: str | None = option("NAME", "The table that csv and tsv print.", section=RESULT)
+    digits: int = option(
+        "N", "Significant digits in tables.", numbers.whole(1, 17), 4, section=RESULT
+    )
+    seed: int = option("N", "Seed for anything random.", numbers.count, 1, section=RESULT)
+    quiet: bool = switch("No notes and no progress.", short="-q", section=RESULT)
+    no_escape: bool = switch("Do not guard CSV cells that look like formulas.", section=RESULT)
+    explain: bool = switch("Work through the steps with your numbers.", section=WORKING)
+    plot: bool = switch("Draw a picture in the terminal.", section=WORKING)
+    plot_file: str | None = option("FILE", "Save a picture: PNG, SVG or PDF.", section=WORKING)
+    robustness: bool = switch("Repeat the answer under other priors.", section=WORKING)
+
+
+class TableCommand(Command):
+    """A command that can read a table."""
+
+    file: str | None = argument("FILE", "The table; standard input if - or left out.", default=None)
+    by: str | None = option("COL", "Answer once for each value of a column.", section=READING)
+    delimiter: str | None = option(
+        "CHAR", "Column separator; ' ' for runs of blanks.", section=READING
+    )
+    decimal: str | None = choice((".", ","), "The decimal mark.", section=READING)
+    encoding: str | None = option("NAME", "Text encoding, if not UTF-8.", section=READING)
+    skip: int = option("N", "Skip this many lines first.", numbers.count, 0, section=READING)
+    header: bool = switch("The first line holds column names.", section=READING)
+    no_header: bool = switch("The first line is data; columns are c1, c2...", section=READING)
+
+
+class CountsCommand(TableCommand):
+    """A command with `amount` options, which may name columns."""
+
+    each: bool = switch("Answer for every row instead of adding rows up.", section=READING)
+
+
+class TwoValued(Options):
+    """For a command that reads a column with two outcomes."""
+
+    positive: str | None = option("LABEL", "The label that counts as positive, if not 1 or yes.")
+
+
+class BinomialData(TwoValued):
+    """Successes in trials, typed or from a column."""
+
+    successes: int | None = amount(
+        "N", "Number of successes, or a column.", numbers.count, at_most="trials"
+    )
+    trials: int | None = amount("N", "Number of trials, or a column.", numbers.count)
+    column: str | None = option("COL", "A column with one observation in each row.")
+
+
+class NormalData(Options):
+    """Measurements, summarised or from a column."""
+
+    mean: float | None = amount("X", "Sample mean.", numbers.real, summed=False)
+    n: int | None = amount("N", "Sample size.", numbers.whole(1), summed=False)
+    sd: float | None = amount("X", "Sample standard deviation.", numbers.non_negative, summed=False)
+    column: str | None = option("COL", "A column with one observation in each row.")
+    sigma: float | None = option("X", "Population standard deviation, if known.", numbers.positive)
+
+
+class Tails(Options):
+    """Questions about where a quantity lies."""
+
+    below: float | None = option("X", "Give the probability of lying below X.", numbers.real)
+    above: float | None = option("X", "Give the probability of lying above X.", numbers.real)
+    rope: tuple[float, float] | None = option(
+        "A,B", "Give the probability of lying between A and B.", numbers.bounds
+    )
+
+
+class Sided(Options):
+    """The direction of an alternative hypothesis."""
+
+    alternative: Literal["two-sided", "greater", "less"] = choice(
+        ("two-sided", "greater", "less"), "Where the alternative lies.", "two-sided"
+    )
+
+
+def looks_like_distribution(word: str, position: int = 0) -> bool:
+    """Tell `beta(3,5)`, `beta:3,5` and `@result.json` from the name of a file."""
+    return bool(re.match(r"@|uniform$|jeffreys$|[^()]*\w\s*\(.*\)\s*$|.*[a-z]:[-+.\d]", word))

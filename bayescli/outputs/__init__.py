@@ -1,0 +1,1 @@
+"""A Report into tables, JSON, CSV, Markdown, pictures and files."""

@@ -1,0 +1,120 @@
+"""What a command returns: values, tables, notes, steps and figures, as plain data."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from bayescli.figures import Figure
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Exp:
+    """A positive number held as its natural logarithm, since it may be beyond float range."""
+
+    log: float
+
+    def __float__(self) -> float:
+        try:
+            return math.exp(self.log)
+        except OverflowError:
+            return math.inf
+
+
+# None and NaN both mean "undefined". NumPy scalars and 0-d arrays count as numbers.
+Cell: TypeAlias = "float | int | bool | str | Exp | NDArray[Any] | None"
+Cells: TypeAlias = "Sequence[Cell] | NDArray[Any]"
+Columns: TypeAlias = "Mapping[str, Cells]"
+
+
+def plain(cell: Cell) -> float | int | bool | str | Exp | None:
+    """Unwrap a NumPy scalar, and turn NaN into None."""
+    value: Any = cell.item() if cell is not None and hasattr(cell, "item") else cell
+    number = value.log if isinstance(value, Exp) else value
+    return None if isinstance(number, float) and math.isnan(number) else value
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A table of results, in chunks of columns so that a long one need not fit in memory.
+
+    `chunks` may be called more than once. `shown` caps the rows printed for a person; the
+    machine formats always hold them all.
+    """
+
+    names: Sequence[str]
+    chunks: Callable[[], Iterable[Columns]]
+    shown: int = 200
+
+    @classmethod
+    def of(cls, columns: Columns, shown: int = 200) -> Rows:
+        """A table from whole columns of equal length."""
+        return cls(list(columns), lambda: [columns], shown)
+
+    @classmethod
+    def of_records(cls, records: Sequence[Mapping[str, Cell]], shown: int = 200) -> Rows:
+        """A table from rows. A cell that a row lacks is empty."""
+        names = dict.fromkeys(name for record in records for name in record)
+        return cls.of({name: [record.get(name) for record in records] for name in names}, shown)
+
+    def records(self) -> Iterator[dict[str, float | int | bool | str | Exp | None]]:
+        """Each row, as plain Python values."""
+        for chunk in self.chunks():
+            for cells in zip(*(chunk[name] for name in self.names), strict=True):
+                yield dict(zip(self.names, map(plain, cells), strict=True))
+
+
+@dataclass(frozen=True)
+class PriorCase:
+    """The headline answer under one prior. Cases agree when their `conclusion`s are equal."""
+
+    name: str
+    prior: str
+    values: Mapping[str, Cell]
+    conclusion: str
+
+
+@dataclass(frozen=True)
+class Robustness:
+    """The answer under several priors, the one in use first."""
+
+    cases: Sequence[PriorCase]
+    figures: Sequence[Figure] = ()
+
+
+@dataclass(kw_only=True)
+class Report:
+    """The result of one command. The callables run only when their flag asks for them."""
+
+    title: str
+    inputs: dict[str, Any]  # what was asked, with the prior in use; JSON values
+    values: dict[str, Cell]
+    meaning: str  # one plain sentence on the answer
+    labels: dict[str, str] = field(default_factory=dict)  # a few words for a key of `values`
+    tables: dict[str, Rows] = field(default_factory=dict)
+    main_table: str | None = None  # what CSV prints; the flat values if None
+    notes: list[str] = field(default_factory=list)  # a streamed table may add to these
+    steps: Callable[[], list[str]]
+    figures: Callable[[], Sequence[Figure]]
+    robustness: Callable[[], Robustness] | None = None
+    files: dict[str, Callable[[], str] | Rows] = field(default_factory=dict)  # path: text or CSV
+
+
+def input_names(columns: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
+    """Map each input column to its name in a result: `input_NAME` where NAME is `taken`."""
+    columns, taken = list(columns), set(taken)
+    used = taken | set(columns)
+    names = {}
+    for column in columns:
+        name = column
+        if column in taken:
+            while name in used:
+                name = f"input_{name}"
+            used.add(name)
+        names[column] = name
+    return names
