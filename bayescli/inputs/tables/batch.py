@@ -1,0 +1,87 @@
+"""Rows of a table as NumPy arrays."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from bayescli.errors import InputError
+from bayescli.inputs.tables.columns import Columns
+from bayescli.inputs.tables.labels import Labels, in_order
+from bayescli.inputs.tables.source import Integers, where
+from bayescli.inputs.tables.values import Floats, cell_at
+from bayescli.phrases import quoted
+
+
+class RawCells(Mapping[str, NDArray[np.object_]]):
+    """Cells as in the file. They become Python strings only when a column is looked up."""
+
+    def __init__(self, series: dict[str, pl.Series]) -> None:
+        self.series = series
+
+    def __getitem__(self, column: str) -> NDArray[np.object_]:
+        return self.series[column].to_numpy()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.series)
+
+    def __len__(self) -> int:
+        return len(self.series)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows of a table. The arrays may be read-only: copy one before changing it.
+
+    `numbers` holds float64 arrays, two-valued columns among them as 0.0 and 1.0. `raw` holds
+    object arrays of str or None. `rows` counts the table's data rows from 1, dropped ones too.
+    """
+
+    numbers: dict[str, Floats]
+    labels: dict[str, Labels]
+    raw: RawCells
+    rows: Integers
+    _places: Integers = field(repr=False)
+    _columns: Columns = field(repr=False)
+
+    @property
+    def size(self) -> int:
+        """The number of rows."""
+        return len(self.rows)
+
+    def where(self, index: int) -> str:
+        """The place of a row in its file, such as `data.csv, line 17`."""
+        return where(self._columns.file, int(self._places[index]))
+
+    def require(self, ok: NDArray[np.bool_], column: str, must_be: str) -> None:
+        """Refuse the first row where `ok` is false. `must_be` is like `a whole number`."""
+        if np.all(ok):
+            return
+        index = int(np.argmin(ok))
+        cell = cell_at(self._columns, column, int(self.rows[index]))
+        raise InputError(
+            f"{self.where(index)}, column {quoted(column)}: must be {must_be}, "
+            f"but is {quoted(cell)}. Correct it, or leave the cell empty."
+        )
+
+
+def joined(batches: Sequence[Batch]) -> Batch:
+    """One batch with the rows of all."""
+    first = batches[0]
+    if len(batches) == 1:
+        return first
+    return Batch(
+        {name: np.concatenate([b.numbers[name] for b in batches]) for name in first.numbers},
+        {name: _joined_labels([b.labels[name] for b in batches]) for name in first.labels},
+        RawCells({name: pl.concat([b.raw.series[name] for b in batches]) for name in first.raw}),
+        np.concatenate([batch.rows for batch in batches]),
+        np.concatenate([batch._places for batch in batches]),
+        first._columns,
+    )
+
+
+def _joined_labels(parts: Sequence[Labels]) -> Labels:
+    values = in_order({value for part in parts for value in part.values})
+    return Labels(np.concatenate([part.recode(values) for part in parts]), values)

@@ -1,0 +1,88 @@
+"""What the text of one cell means: nothing, a number or a word."""
+
+import math
+import re
+import unicodedata
+
+_SPREADSHEET_ERRORS = "div/0! n/a name? null! num! ref! value! spill! calc! error! na"
+MISSING = frozenset(
+    ["", "na", "n/a", "nan", "-nan", "null", "<na>", "\\n"]
+    + [f"#{error}" for error in _SPREADSHEET_ERRORS.split()]
+)
+
+_CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪¢]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR)"
+_DRESSED = re.compile(
+    rf"(?P<before>[+-]?\s*{_CURRENCY}?\s*[+(-]?|\(\s*{_CURRENCY})\s*"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,'’\s]*[0-9])?\.?)(?:[eE](?P<power>[+-]?[0-9]{1,4}))?"
+    rf"\s*(?P<after>\)?\s*(?:%|{_CURRENCY})?\s*\)?)"
+)
+_INFINITY = re.compile(r"[+-]?(?:inf|infinity|∞)", re.IGNORECASE)
+_EITHER = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
+_PLAIN = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+
+
+def _digits_pattern(mark: str, grouping: str) -> re.Pattern[str]:
+    """Thousands come in threes, or in India in twos before the last three."""
+    separator = rf"[{grouping}'’\s]"
+    threes = rf"[1-9][0-9]{{0,2}}(?:{separator}[0-9]{{3}})+"
+    lakhs = r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else threes
+    return re.compile(rf"(?P<whole>[0-9]*|{threes}|{lakhs})(?:[{mark}](?P<fraction>[0-9]*))?")
+
+
+_DIGITS = {".": _digits_pattern(".", ","), ",": _digits_pattern(",", ".")}
+
+
+def tidy(cell: str) -> str:
+    """Without the spaces around it, and in one Unicode normal form."""
+    return unicodedata.normalize("NFC", cell.strip())
+
+
+def is_missing(cell: str | None) -> bool:
+    """Whether the cell is empty, or one of the ways of writing that it is."""
+    return cell is None or cell.strip().lower() in MISSING
+
+
+def _undress(cell: str) -> re.Match[str] | None:
+    """Split a number from its sign, brackets, currency and percent sign."""
+    text = cell.strip().replace("\N{MINUS SIGN}", "-")
+    match = _DRESSED.fullmatch(text) if len(text) < 400 else None
+    if not match or match["before"].count("(") != match["after"].count(")"):
+        return None
+    return match if sum(map(match["before"].count, "+-(")) <= 1 else None
+
+
+def number(cell: str, mark: str) -> float | None:
+    """The value under a decimal mark, or None for a word. It may be infinite."""
+    if mark == "." and _PLAIN.fullmatch(cell):
+        return float(cell)
+    match = _undress(cell)
+    if not match:
+        return math.inf if _INFINITY.fullmatch(cell.strip()) else None
+    digits = _DIGITS[mark].fullmatch(match["digits"])
+    if not digits:
+        return None
+    sign = "-" if "-" in match["before"] or "(" in match["before"] else ""
+    whole = "".join(filter(str.isdigit, digits["whole"]))
+    # Shifting the exponent makes 7% the same float as 0.07, which dividing would not.
+    power = int(match["power"] or 0) - (2 if "%" in match["after"] else 0)
+    return float(f"{sign}{whole}.{digits['fraction'] or 0}e{power}")
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell is a number under either decimal mark."""
+    return number(cell, ".") is not None or number(cell, ",") is not None
+
+
+def is_word(cell: str | None) -> bool:
+    """Whether the cell holds something other than a number."""
+    return cell is not None and not is_number(cell) and not is_missing(cell)
+
+
+def mark_shown(cell: str) -> str | None:
+    """The decimal mark that the cell proves, `?` if it reads both ways, or None if it has none."""
+    match = _undress(cell) if "." in cell or "," in cell else None
+    if not match:
+        return None
+    if _EITHER.fullmatch(match["digits"]):
+        return re.sub("[0-9]", "", match["digits"]) if match["power"] else "?"
+    return next((mark for mark in ".," if _DIGITS[mark].fullmatch(match["digits"])), None)

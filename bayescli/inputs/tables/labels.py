@@ -1,0 +1,86 @@
+"""The cells of a column as labels."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from bayescli.inputs.tables import cells
+from bayescli.inputs.tables.columns import Columns
+from bayescli.phrases import listed, quoted
+
+# Whole numbers may be identifiers, which keep their leading zeros and all their digits.
+_AS_WRITTEN = re.compile(r"[0-9]+|-[1-9][0-9]*")
+_BARE_NUMBER = re.compile(r"[-+0-9.,eE]+")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Row i has the label `values[codes[i]]`, or none if its code is -1."""
+
+    codes: NDArray[np.intp]
+    values: list[str]
+
+    def recode(self, levels: Sequence[str]) -> NDArray[np.intp]:
+        """Each row's place in `levels`: -1 if its label is missing or not among them."""
+        place = {level: code for code, level in enumerate(levels)}
+        return np.array([*(place.get(value, -1) for value in self.values), -1], np.intp)[self.codes]
+
+    def texts(self) -> list[str | None]:
+        """Each row's label."""
+        lookup = [*self.values, None]
+        return [lookup[code] for code in self.codes.tolist()]
+
+
+def label_of(columns: Columns, column: str, cell: str) -> str | None:
+    """The label that a cell stands for. Among numbers, 1, 1.0 and +1 are all `1`."""
+    text = cells.tidy(cell)
+    if cells.is_missing(text):
+        return None
+    if _AS_WRITTEN.fullmatch(text) or not _BARE_NUMBER.fullmatch(text):
+        return text
+    mark = columns.mark(column) if columns.kind(column) == "number" else None
+    value = cells.number(text, mark) if mark else None
+    if value is None or not abs(value) < 1e15:
+        return text
+    return str(int(value)) if value.is_integer() else repr(value)
+
+
+def in_order(labels: Iterable[str]) -> list[str]:
+    """Sorted by value if all are numbers, and else as text."""
+    ordered = sorted(labels)
+    for mark in ".,":
+        if all(cells.number(label, mark) is not None for label in ordered):
+            return sorted(ordered, key=lambda label: cells.number(label, mark) or -math.ulp(0))
+    return ordered
+
+
+def read_labels(columns: Columns, column: str, text: pl.Series) -> Labels:
+    """Labels for a column of text, cleaning each distinct cell once."""
+    distinct = text.drop_nulls().unique()
+    cleaned = [label_of(columns, column, cell) for cell in distinct.to_list()]
+    values = in_order({label for label in cleaned if label is not None})
+    if not values:
+        return Labels(np.full(len(text), -1, np.intp), values)
+    code_of = {None: -1} | {value: code for code, value in enumerate(values)}
+    recoded = pl.Series([code_of[label] for label in cleaned], dtype=pl.Int64)
+    codes = text.replace_strict(distinct, recoded, default=-1, return_dtype=pl.Int64)
+    return Labels(codes.to_numpy().astype(np.intp), values)
+
+
+def lookalike_note(column: str, labels: Iterable[str]) -> str | None:
+    """A note on labels that differ only in case or in a final full stop."""
+    alike: dict[str, list[str]] = {}
+    for label in sorted(labels):
+        alike.setdefault(label.casefold().removesuffix("."), []).append(label)
+    sets = [" / ".join(map(quoted, same)) for same in alike.values() if len(same) > 1]
+    if not sets:
+        return None
+    return (
+        f"Column {quoted(column)} has labels that differ only in case or a final full stop, "
+        f"and they count as different: {listed(sets, most=3)}."
+    )

@@ -1,0 +1,82 @@
+"""Column names: cleaning them, and finding the one that the user means."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+
+from bayescli.errors import UsageError
+from bayescli.inputs.tables.cells import tidy
+from bayescli.phrases import listed, quoted
+
+
+def _clean(name: str) -> str:
+    """A heading that wraps inside its cell is typed on one line."""
+    return " ".join(tidy(name.replace("\N{BYTE ORDER MARK}", "")).split())
+
+
+class Names:
+    """The headings of a table, made unique: blank ones are c1.., repeated ones x, x_2.."""
+
+    def __init__(self, headings: Sequence[str], table: str) -> None:
+        cleaned = [_clean(heading) for heading in headings]
+        uses = Counter(cleaned)
+        self.position: dict[str, int] = {}
+        for place, heading in enumerate(cleaned):
+            stem = name = heading or f"c{place + 1}"
+            copy = 1
+            while name in self.position or (name != heading and name in uses):
+                copy += 1
+                name = f"{stem}_{copy}"
+            self.position[name] = place
+        self.columns = tuple(self.position)
+        self._headings = dict(zip(self.columns, cleaned, strict=True))
+        self._repeated = {heading for heading, count in uses.items() if heading and count > 1}
+        self._table = table
+        blank = frozenset(name for name, heading in self._headings.items() if not heading)
+        # Without a header line every column is c1, c2.., and none is a column of row names.
+        self.unnamed = blank if any(cleaned) else frozenset()
+
+    @cached_property
+    def _by_folded(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name in self.columns:
+            found.setdefault(name.casefold(), []).append(name)
+        return found
+
+    def matches(self, typed: str) -> list[str]:
+        """The columns that `typed` could mean. An exact match stands alone."""
+        name = _clean(typed)
+        return [name] if name in self.position else self._by_folded.get(name.casefold(), [])
+
+    def find(self, typed: str, flag: str) -> str:
+        """The one column that `typed` means."""
+        found = self.matches(typed)
+        if not found:
+            raise UsageError(self._unknown(typed, flag))
+        if len(found) > 1:
+            raise UsageError(
+                f"{quoted(typed)} ({flag}) could be the column {listed(map(quoted, found), 'or')} "
+                f"of {self._table}. Type it in the same case as the one you mean."
+            )
+        self.require_single(found[0])
+        return found[0]
+
+    def require_single(self, column: str) -> None:
+        """Refuse a column that shares its heading with another."""
+        heading = self._headings[column]
+        if heading in self._repeated:
+            places = [self.position[name] + 1 for name, h in self._headings.items() if h == heading]
+            raise UsageError(
+                f"{self._table} has more than one column named {quoted(heading)} "
+                f"(columns {listed(places)}). Give each its own name."
+            )
+
+    def _unknown(self, typed: str, flag: str) -> str:
+        from difflib import get_close_matches
+
+        nearest = get_close_matches(typed.casefold()[:200], self._by_folded, n=1)
+        guess = f" Did you mean {quoted(self._by_folded[nearest[0]][0])}?" if nearest else ""
+        return (
+            f"{self._table} has no column {quoted(typed)} ({flag}).{guess} "
+            f"Its columns are {listed(map(quoted, self.columns))}."
+        )

@@ -1,0 +1,124 @@
+"""One pass over a table: cells become arrays, and incomplete rows are left out."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from bayescli.errors import InputError
+from bayescli.inputs.tables.batch import Batch, RawCells
+from bayescli.inputs.tables.columns import Columns, missing
+from bayescli.inputs.tables.labels import Labels, lookalike_note, read_labels
+from bayescli.inputs.tables.source import Chunk, Source, Wanted, add_note
+from bayescli.inputs.tables.two_valued import outcome
+from bayescli.inputs.tables.values import Floats, quickest_type, read_numbers
+from bayescli.phrases import counted, listed, quoted
+
+# Past this many labels a column is free text, where differences of case are no surprise.
+_MOST_COMPARED = 2000
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `Table.batches`."""
+
+    numbers: Sequence[str] = ()
+    labels: Sequence[str] = ()
+    binary: Mapping[str, str] = field(default_factory=dict)
+    raw: Sequence[str] = ()
+    complete: Sequence[str] = ()
+    drop_missing: bool = True
+
+
+class Pass:
+    """Yields batches, and remembers what the notes at the end need."""
+
+    def __init__(self, source: Source, columns: Columns, request: Request) -> None:
+        self._source, self._columns, self._request = source, columns, request
+        self._kept = self._dropped = 0
+        self._lacking: set[str] = set()
+        self._seen: dict[str, set[str]] = {column: set() for column in request.labels}
+
+    def __iter__(self) -> Iterator[Batch]:
+        for chunk in self._source.chunks(self._wanted()):
+            batch = self._convert(chunk)
+            self._kept += batch.size
+            self._dropped += len(chunk.rows) - batch.size
+            if batch.size:
+                yield batch
+
+    def conclude(self, notes: list[str]) -> None:
+        """Say what was left out or looked odd. No rows at all is an error."""
+        file = self._columns.file
+        lacking = listed((quoted(c) for c in file.names.columns if c in self._lacking), "or", 8)
+        if not self._kept:
+            cause = f"every row lacks a value in {lacking}" if lacking else "it holds no data"
+            raise InputError(f"{file.name} has no rows to use: {cause}. Check the columns named.")
+        if self._dropped:
+            total = self._kept + self._dropped
+            add_note(
+                notes,
+                f"Dropped {self._dropped:,} of {counted(total, 'row')} "
+                f"with a missing value in {lacking}.",
+            )
+        for column, seen in self._seen.items():
+            if len(seen) <= _MOST_COMPARED and (note := lookalike_note(column, seen)):
+                add_note(notes, note)
+
+    def _wanted(self) -> Wanted:
+        request, columns = self._request, self._columns
+        for column in (*request.numbers, *request.labels, *request.binary):
+            columns.file.names.require_single(column)
+        wanted: dict[str, type[pl.DataType]] = {
+            column: pl.Float64 if columns.kind(column) == "number" else pl.String
+            for column in request.complete
+        }
+        wanted |= {column: quickest_type(columns, column) for column in request.numbers}
+        return wanted | dict.fromkeys((*request.labels, *request.binary, *request.raw), pl.String)
+
+    def _convert(self, chunk: Chunk) -> Batch:
+        request, columns = self._request, self._columns
+        numbers = {name: read_numbers(columns, chunk, name) for name in request.numbers}
+        for name, positive in request.binary.items():
+            numbers[name] = _indicator(read_labels(columns, name, chunk.cells[name]), positive)
+        labels = {name: read_labels(columns, name, chunk.cells[name]) for name in request.labels}
+        raw = {name: chunk.cells[name] for name in request.raw}
+        rows, places = chunk.rows, chunk.places
+        keep = self._complete_rows(chunk, numbers, labels) if request.drop_missing else None
+        if keep is not None:
+            numbers = {name: values[keep] for name, values in numbers.items()}
+            labels = {name: _only(values, keep) for name, values in labels.items()}
+            raw = {name: values.filter(pl.Series(keep)) for name, values in raw.items()}
+            rows, places = rows[keep], places[keep]
+        for name, seen in self._seen.items():
+            if len(seen) <= _MOST_COMPARED:
+                seen.update(labels[name].values)
+        return Batch(numbers, labels, RawCells(raw), rows, places, columns)
+
+    def _complete_rows(
+        self, chunk: Chunk, numbers: dict[str, Floats], labels: dict[str, Labels]
+    ) -> NDArray[np.bool_] | None:
+        """Which rows to keep, or None for all."""
+        gaps = {name: np.isnan(values) for name, values in numbers.items()}
+        gaps |= {name: values.codes < 0 for name, values in labels.items()}
+        for name in self._request.complete:
+            if name not in gaps:
+                gaps[name] = missing(chunk.cells[name]).to_numpy()
+        gaps = {name: gap for name, gap in gaps.items() if gap.any()}
+        self._lacking.update(gaps)
+        return ~np.logical_or.reduce(list(gaps.values())) if gaps else None
+
+
+def _indicator(labels: Labels, positive: str) -> Floats:
+    is_positive = [outcome(value) == outcome(positive) for value in labels.values]
+    return np.array([*is_positive, np.nan])[labels.codes]
+
+
+def _only(labels: Labels, keep: NDArray[np.bool_]) -> Labels:
+    """The labels of the kept rows, none of which is missing."""
+    codes = labels.codes[keep]
+    used = np.bincount(codes, minlength=len(labels.values)) > 0
+    values = [value for value, is_used in zip(labels.values, used, strict=True) if is_used]
+    return Labels((np.cumsum(used) - 1)[codes], values)

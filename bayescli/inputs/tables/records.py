@@ -1,0 +1,113 @@
+"""Delimited text, record by record: slow, but exact about lines, quotes and encodings."""
+
+import csv
+import io
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO, TYPE_CHECKING, NamedTuple
+
+from bayescli.errors import UsageError
+from bayescli.inputs.tables.spool import read_at
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+BLANKS = " "
+LONGEST_RECORD = 1 << 26
+_NAME_THE_ENCODING = (
+    "Name its encoding with --encoding, such as --encoding cp1252 (Windows and Excel) or "
+    "--encoding utf-16. Only .gz, .parquet and .xlsx files may hold something other than text."
+)
+
+
+class Record(NamedTuple):
+    """The cells of one record, and the indexes of its first line and of the line after it."""
+
+    cells: list[str]
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole lines of a file."""
+
+    data: bytes
+    name: str
+    first_line: int
+    last: bool
+
+    def fault(self, index: int, message: str) -> UsageError:
+        """The error for a fault in the line of that index."""
+        return UsageError(f"{self.name}, line {self.first_line + index}: {message}")
+
+    def require_text(self) -> None:
+        """Refuse anything but UTF-8. Zero bytes are valid there, but mean UTF-16 or damage."""
+        bad = self.data.find(b"\0")
+        try:
+            if not self.data.isascii():
+                self.data.decode()
+        except UnicodeDecodeError as error:
+            bad = error.start
+        if bad >= 0:
+            index = len(self.data[: bad + 1].splitlines()) - 1
+            cause = f"this is not UTF-8 text (byte 0x{self.data[bad]:02x})."
+            raise self.fault(index, f"{cause} {_NAME_THE_ENCODING}")
+
+    def lines(self) -> list[str]:
+        """The lines with their ends, whichever kind those are."""
+        self.require_text()
+        return io.StringIO(self.data.decode(), newline="").readlines()
+
+    def records(self, lines: list[str], delimiter: str) -> Iterator[Record]:
+        """The records that end within these lines of the block, less the blank ones."""
+        reader = split(lines, delimiter)
+        start = 0
+        try:
+            for cells in reader:
+                if "".join(cells).strip() or (cells == [""] and '"' in lines[start]):
+                    yield Record(cells, start, reader.line_num)
+                start = reader.line_num
+        except csv.Error as error:
+            if self.last or "end of data" not in str(error):
+                raise self.fault(
+                    start,
+                    'a cell opens with a quote (") that does not close at the end of the cell. '
+                    'Close it, and write any quote inside the cell twice ("").',
+                ) from error
+
+
+def split(lines: list[str], delimiter: str, strict: bool = True) -> "Reader":
+    """The standard library's reader, set up for one of our delimiters."""
+    csv.field_size_limit(LONGEST_RECORD)
+    if delimiter == BLANKS:
+        lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
+    # Spaces are skipped only where they would hide a quote, so that cells stay as written.
+    spaced = delimiter == BLANKS or any(f'{delimiter} "' in line for line in lines)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=strict)
+
+
+def size_of(file: IO[bytes]) -> int:
+    """The length in bytes."""
+    return file.seek(0, os.SEEK_END)
+
+
+def read_block(file: IO[bytes], name: str, offset: int, first_line: int, size: int) -> Block:
+    """About `size` bytes from `offset`, cut after a line end. It is empty if there is none."""
+    if size > 2 * LONGEST_RECORD:
+        raise UsageError(
+            f"{name}, line {first_line}: this row runs past the limit of "
+            f'{LONGEST_RECORD >> 20} MB. Look for a quote (") that is never closed.'
+        )
+    data = read_at(file, offset, size)
+    last = offset + len(data) >= size_of(file)
+    if not last:
+        # A final CR may be half of a CRLF.
+        data = data[: (data.rfind(b"\n") + 1) or (data.rfind(b"\r", 0, -1) + 1)]
+    return Block(data, name, first_line, last)
+
+
+def byte_length(lines: list[str]) -> int:
+    """How many bytes of the file these lines take."""
+    return len("".join(lines).encode())

@@ -1,0 +1,69 @@
+"""What every kind of file provides: its cells, a bounded number at a time."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from bayescli.inputs.tables.names import Names
+
+# About this many of a file's cells are in memory at once. Read it as `source.BATCH_CELLS`.
+BATCH_CELLS = 1_000_000
+SAMPLE_ROWS = 1000
+
+Integers = NDArray[np.int64]
+Row = Sequence[str | None]
+# The columns to read. A number type is a wish: cells that do not fit it come as text.
+Wanted = Mapping[str, type[pl.DataType]]
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Consecutive rows, with their row numbers and their places in the file."""
+
+    cells: dict[str, pl.Series]
+    rows: Integers
+    places: Integers
+
+
+class Source(Protocol):
+    """Rows that can be read any number of times."""
+
+    def chunks(self, wanted: Wanted) -> Iterator[Chunk]:
+        """One pass over the rows. No chunk is empty."""
+
+
+class File(Source, Protocol):
+    """A whole table."""
+
+    name: str
+    names: Names
+    # What a place is called: "line" or "row".
+    unit: str
+    # Semicolons suggest a country where 1.234 is a whole number.
+    semicolons: bool
+    # The first rows as text, and whether they are all the rows.
+    head: Sequence[Row]
+    small: bool
+
+    def tail(self) -> Sequence[Row]:
+        """The last rows as text."""
+
+
+def where(file: File, place: int) -> str:
+    """`data.csv, line 17`."""
+    return f"{file.name}, {file.unit} {place}"
+
+
+def texts(source: Source, column: str) -> Iterator[pl.Series]:
+    """One pass over one column, as text."""
+    return (chunk.cells[column] for chunk in source.chunks({column: pl.String}))
+
+
+def add_note(notes: list[str], note: str) -> None:
+    """A note is given once, however many passes find its cause."""
+    if note not in notes:
+        notes.append(note)

@@ -1,0 +1,170 @@
+"""The table that a command is handed."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import polars as pl
+from numpy.typing import NDArray
+
+from bayescli.errors import InputError, UsageError
+from bayescli.inputs.tables.batch import Batch, joined
+from bayescli.inputs.tables.cells import tidy
+from bayescli.inputs.tables.columns import Columns, Kind, missing
+from bayescli.inputs.tables.echo import echoed
+from bayescli.inputs.tables.groups import count_labels, split_rows
+from bayescli.inputs.tables.labels import in_order, label_of
+from bayescli.inputs.tables.reading import Pass, Request
+from bayescli.inputs.tables.source import Source, add_note, texts
+from bayescli.inputs.tables.two_valued import MOST_SPELLINGS, choose_positive, outcome
+from bayescli.phrases import listed, quoted
+
+
+class Table:
+    """Rows that can be read any number of times, in flat memory.
+
+    `name` is for messages. `columns` are cleaned and unique, and `unnamed` are those of them whose
+    heading was blank. `grouped_by` is the column that this table is one group of, if any. Every
+    method but `column` and `has` takes real names, as `column` returns them.
+    """
+
+    def __init__(self, columns: Columns, notes: list[str], stack: ExitStack) -> None:
+        self._judged, self._stack = columns, stack
+        self._names = columns.file.names
+        self._rows: Source = columns.file
+        self._whole = self
+        self._positives: dict[tuple[str, str | None], str] = {}
+        self.name = columns.file.name
+        self.columns = self._names.columns
+        self.unnamed = self._names.unnamed
+        self.notes = notes
+        self.grouped_by: str | None = None
+
+    def has(self, name: str) -> bool:
+        """Whether `name` is a column, apart from case, spaces and Unicode form."""
+        return bool(self._names.matches(name))
+
+    def column(self, name: str | None, flag: str) -> str:
+        """The real name of what was typed for `flag`. None stands for the only column."""
+        if name is not None:
+            return self._names.find(name, flag)
+        named = [c for c in self.columns if c not in self.unnamed and c != self.grouped_by]
+        filled = (c for c in named if len(named) == 1 or self.kind(c) != "empty")
+        only, another = next(filled, None), next(filled, None)
+        if only is None or another is not None:
+            raise UsageError(
+                f"Say which column of {self.name} to use, with {flag}. "
+                f"Its columns are {listed(map(quoted, self.columns))}."
+            )
+        return only
+
+    def kind(self, column: str) -> Kind:
+        """`number` if most values are numbers, `empty` if there are none. TRUE is a label."""
+        return self._judged.kind(column)
+
+    def levels(
+        self, column: str, *, complete: Sequence[str] = (), most: int | None = None
+    ) -> list[str]:
+        """The distinct labels, sorted, of the rows that also have values in `complete`.
+
+        With `most`, the search stops at `most + 1` labels.
+        """
+        self._names.require_single(column)
+        others = [name for name in complete if name != column]
+        wanted = {name: pl.Float64 if self.kind(name) == "number" else pl.String for name in others}
+        found: set[str | None] = {None}
+        for chunk in self._rows.chunks({**wanted, column: pl.String}):
+            text = chunk.cells[column]
+            if others:
+                gaps = pl.DataFrame([missing(chunk.cells[name]) for name in others])
+                text = text.filter(~gaps.max_horizontal())
+            for cell in text.drop_nulls().unique(maintain_order=True):
+                found.add(label_of(self._judged, column, cell))
+                if most is not None and len(found) > most + 1:
+                    return in_order(filter(None, found))
+        return in_order(filter(None, found))
+
+    def all_distinct(self, column: str) -> bool:
+        """Whether no label occurs twice in the whole table, judged by its first 100,000."""
+        seen: set[str] = set()
+        for text in texts(self._judged.file, column):
+            for cell in text.filter(~missing(text)):
+                if tidy(cell) in seen:
+                    return False
+                seen.add(tidy(cell))
+                if len(seen) >= 100_000:
+                    return True
+        return len(seen) > 1
+
+    def positive_label(self, column: str, positive: str | None) -> str:
+        """The positive label of a two-valued column, given what --positive says, if anything."""
+        whole = self._whole
+        if (column, positive) not in whole._positives:
+            labels = whole.levels(column, most=MOST_SPELLINGS)
+            typed = positive and (label_of(self._judged, column, positive) or positive)
+            chosen = whole._positives[column, positive] = choose_positive(column, labels, typed)
+            if typed and outcome(chosen) not in map(outcome, labels):
+                note = f"No row of column {quoted(column)} is {quoted(typed)}: all are negative."
+                add_note(whole.notes, note)
+        return whole._positives[column, positive]
+
+    def batches(
+        self,
+        *,
+        numbers: Sequence[str] = (),
+        labels: Sequence[str] = (),
+        binary: Mapping[str, str] | None = None,
+        raw: Sequence[str] = (),
+        complete: Sequence[str] = (),
+        drop_missing: bool = True,
+    ) -> Iterator[Batch]:
+        """One pass over the rows, in batches that are never empty.
+
+        `binary` maps two-valued columns to their `positive_label`. With `drop_missing`, a row is
+        dropped, with a note, if it lacks a value in `numbers`, `labels`, `binary` or `complete`,
+        and no rows left is an error. Without it, a missing value is NaN or the code -1.
+        """
+        request = Request(numbers, labels, binary or {}, raw, complete, drop_missing)
+        reading = Pass(self._rows, self._judged, request)
+        yield from reading
+        reading.conclude(self.notes)
+
+    def read(
+        self,
+        *,
+        numbers: Sequence[str] = (),
+        labels: Sequence[str] = (),
+        binary: Mapping[str, str] | None = None,
+        raw: Sequence[str] = (),
+        complete: Sequence[str] = (),
+        drop_missing: bool = True,
+    ) -> Batch:
+        """All the rows of `batches` at once."""
+        batches = self.batches(
+            numbers=numbers,
+            labels=labels,
+            binary=binary,
+            raw=raw,
+            complete=complete,
+            drop_missing=drop_missing,
+        )
+        return joined(list(batches))
+
+    def echo(self, batch: Batch, columns: Sequence[str]) -> dict[str, NDArray[Any]]:
+        """Columns to show beside results, from a batch that was read with `raw=columns`.
+
+        An array is int64 or float64 if every cell is of that kind. Otherwise it holds objects:
+        int, float, str, and None for a missing cell. No cell is ever refused.
+        """
+        return {name: echoed(self._judged, name, batch.raw.series[name]) for name in columns}
+
+    def groups(self, column: str) -> Iterator[tuple[str, "Table"]]:
+        """Each label of a column, in sorted order, with a table of its rows and its own notes."""
+        try:
+            counts = count_labels(self.batches(labels=[column]), column)
+        except InputError as error:
+            raise UsageError(str(error)) from error
+        for label, rows in split_rows(self._rows, self._judged, column, counts, self._stack):
+            group = Table(self._judged, [], self._stack)
+            group._rows, group._whole, group.grouped_by = rows, self._whole, column
+            yield label, group

@@ -1,0 +1,90 @@
+"""The cells of a column as float64."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from bayescli.errors import UsageError
+from bayescli.inputs.tables import cells
+from bayescli.inputs.tables.columns import Columns, missing
+from bayescli.inputs.tables.source import Chunk, texts, where
+from bayescli.phrases import quoted
+
+Floats = NDArray[np.float64]
+
+
+def quickest_type(columns: Columns, column: str) -> type[pl.DataType]:
+    """The type to ask of a file. Whole numbers are the same under either decimal mark."""
+    mark = columns.known_mark(column)
+    return pl.Int64 if mark is None else pl.Float64 if mark == "." else pl.String
+
+
+def parse(text: pl.Series, mark: str) -> Floats:
+    """NaN where a cell is missing, and infinity where it is anything but a finite number."""
+    plain = text if mark == "." else text.str.replace_many([".", ","], ["?", "."])
+    values = plain.cast(pl.Float64, strict=False)
+    if values.null_count() == text.null_count():
+        return values.to_numpy()
+    places = (values.is_null() & text.is_not_null()).arg_true()
+    rest = text.gather(places)
+    stripped = plain.gather(places).str.strip_chars().cast(pl.Float64, strict=False)
+    result = values.to_numpy(writable=True)
+    result[places.to_numpy()] = stripped.to_numpy()
+    dressed = stripped.is_null() & ~missing(rest)
+    if dressed.any():
+        written = rest.filter(dressed).to_list()
+        known = {cell: cells.number(cell, mark) for cell in set(written)}
+        found = [np.inf if known[cell] is None else known[cell] for cell in written]
+        result[places.filter(dressed).to_numpy()] = found
+    return result
+
+
+def read_numbers(columns: Columns, chunk: Chunk, column: str) -> Floats:
+    """A chunk's values, NaN where they are missing. A word or an infinity is refused."""
+    part = chunk.cells[column]
+    if part.dtype != pl.String:
+        values = part.cast(pl.Float64).to_numpy()
+    elif columns.known_mark(column) is None and not part.str.contains("[.,]").any():
+        values = parse(part, ".")
+    else:
+        values = parse(part, columns.require_mark(column))
+    bad = np.isinf(values)
+    if bad.any():
+        raise _not_a_number(columns, chunk, column, int(bad.argmax()))
+    return values
+
+
+def cell_at(columns: Columns, column: str, row: int) -> str:
+    """One cell as it is written, for a message."""
+    for part in texts(columns.file, column):
+        if row <= len(part):
+            return str(part[row - 1] or "").strip()
+        row -= len(part)
+    return ""
+
+
+def _not_a_number(columns: Columns, chunk: Chunk, column: str, index: int) -> UsageError:
+    row = int(chunk.rows[index])
+    cell = cell_at(columns, column, row)
+    mark = columns.known_mark(column) or "."
+    if cells.number(cell, mark) is not None:
+        fault = "is not a finite number. Correct it, or leave the cell empty."
+    elif cells.is_number(cell):
+        fault = (
+            f"does not fit the column's decimal mark, which is '{mark}'. "
+            "Write all its numbers one way, and name the mark with --decimal."
+        )
+    elif columns.kind(column) == "label":
+        fault = "is not a number: this column holds labels. Choose a column of numbers."
+    elif row == 1:
+        fault = (
+            "is not a number. If this is a row of units, remove it; "
+            f"if it is the header, add --skip {chunk.places[index] - 1}."
+        )
+    else:
+        fault = (
+            "is not a number. Correct it, or leave the cell empty if the value is missing. "
+            "If the column holds categories, a formula takes it as factor(...)."
+        )
+    place = where(columns.file, int(chunk.places[index]))
+    return UsageError(f"{place}, column {quoted(column)}: {quoted(cell)} {fault}")
