@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 
 _SPREADSHEET_ERRORS = "div/0! n/a name? null! num! ref! value! spill! calc! error! na"
 MISSING = frozenset(
@@ -14,11 +15,14 @@ _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪¢]|USD|EUR|GBP|CHF|JPY|CAD
 _DRESSED = re.compile(
     rf"(?P<before>[+-]?\s*{_CURRENCY}?\s*[+(-]?|\(\s*{_CURRENCY})\s*"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,'’\s]*[0-9])?\.?)(?:[eE](?P<power>[+-]?[0-9]{1,4}))?"
-    rf"\s*(?P<after>\)?\s*(?:%|{_CURRENCY})?\s*\)?)"
+    rf"\s*(?P<after>[-)]?\s*(?:%|{_CURRENCY})?\s*\)?)"
 )
 _INFINITY = re.compile(r"[+-]?(?:inf|infinity|∞)", re.IGNORECASE)
 _EITHER = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 _PLAIN = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+# What comes with text copied from web pages, or typed on an East Asian keyboard.
+_UNSEEN = str.maketrans({"\xa0": " ", "\u202f": " "} | dict.fromkeys("\u200b\u200e\u200f\ufeff"))
+_IN_NUMBERS = _UNSEEN | str.maketrans("−０１２３４５６７８９．，％＋－", "-0123456789.,%+-")
 
 
 def _digits_pattern(mark: str, grouping: str) -> re.Pattern[str]:
@@ -34,7 +38,9 @@ _DIGITS = {".": _digits_pattern(".", ","), ",": _digits_pattern(",", ".")}
 
 def tidy(cell: str) -> str:
     """Without the spaces around it, and in one Unicode normal form."""
-    return unicodedata.normalize("NFC", cell.strip())
+    return unicodedata.normalize(
+        "NFC", (cell if cell.isascii() else cell.translate(_UNSEEN)).strip()
+    )
 
 
 def is_missing(cell: str | None) -> bool:
@@ -44,11 +50,11 @@ def is_missing(cell: str | None) -> bool:
 
 def _undress(cell: str) -> re.Match[str] | None:
     """Split a number from its sign, brackets, currency and percent sign."""
-    text = cell.strip().replace("\N{MINUS SIGN}", "-")
-    match = _DRESSED.fullmatch(text) if len(text) < 400 else None
+    text = (cell if cell.isascii() else cell.translate(_IN_NUMBERS)).strip()
+    match = _DRESSED.fullmatch(" ".join(text.split())) if len(text) < 400 else None
     if not match or match["before"].count("(") != match["after"].count(")"):
         return None
-    return match if sum(map(match["before"].count, "+-(")) <= 1 else None
+    return match if sum(map((match["before"] + match["after"]).count, "+-(")) <= 1 else None
 
 
 def number(cell: str, mark: str) -> float | None:
@@ -61,7 +67,7 @@ def number(cell: str, mark: str) -> float | None:
     digits = _DIGITS[mark].fullmatch(match["digits"])
     if not digits:
         return None
-    sign = "-" if "-" in match["before"] or "(" in match["before"] else ""
+    sign = "-" if {"-", "("} & {*match["before"], *match["after"]} else ""
     whole = "".join(filter(str.isdigit, digits["whole"]))
     # Shifting the exponent makes 7% the same float as 0.07, which dividing would not.
     power = int(match["power"] or 0) - (2 if "%" in match["after"] else 0)
@@ -73,6 +79,11 @@ def is_number(cell: str) -> bool:
     return number(cell, ".") is not None or number(cell, ",") is not None
 
 
+def count_numbers(sample: Sequence[str]) -> int:
+    """How many of the cells are numbers."""
+    return len(sample) if all(map(_PLAIN.fullmatch, sample)) else sum(map(is_number, sample))
+
+
 def is_word(cell: str | None) -> bool:
     """Whether the cell holds something other than a number."""
     return cell is not None and not is_number(cell) and not is_missing(cell)
@@ -80,8 +91,8 @@ def is_word(cell: str | None) -> bool:
 
 def mark_shown(cell: str) -> str | None:
     """The decimal mark that the cell proves, `?` if it reads both ways, or None if it has none."""
-    match = _undress(cell) if "." in cell or "," in cell else None
-    if not match:
+    match = None if cell.isdigit() else _undress(cell)
+    if not match or not {".", ","} & set(match["digits"]):
         return None
     if _EITHER.fullmatch(match["digits"]):
         return re.sub("[0-9]", "", match["digits"]) if match["power"] else "?"

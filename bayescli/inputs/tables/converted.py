@@ -1,5 +1,6 @@
 """Workbooks and JSON lines, written out as CSV so that the same rules apply to their cells."""
 
+import codecs
 import csv
 import io
 import json
@@ -12,8 +13,12 @@ import polars as pl
 from bayescli.errors import UsageError
 from bayescli.inputs.tables import source
 from bayescli.inputs.tables.records import size_of
+from bayescli.inputs.tables.settings import ReadSettings
+from bayescli.inputs.tables.source import Chunk, Wanted
 from bayescli.inputs.tables.spool import append, read_at
+from bayescli.inputs.tables.text import TextFile
 from bayescli.phrases import quoted
+from bayescli.progress import progress
 
 _ROWS_AT_ONCE = 10_000
 
@@ -57,32 +62,50 @@ def _unrounded(text: pl.Series, value: pl.Series) -> pl.Series:
     return value.cast(pl.String).zip_with(rounded, text).str.replace_all(r"[\r\n]+", " ")
 
 
-def _objects(file: IO[bytes], name: str) -> Iterator[dict[str, object]]:
+class JsonLines(TextFile):
+    """A file with a JSON object on each line. Its columns are all the keys that occur."""
+
+    def __init__(self, file: IO[bytes], name: str, copy: IO[bytes], notes: list[str]) -> None:
+        keys: dict[str, object] = {}
+        for record in _records(file, name):
+            keys.update(record)
+        if not keys:
+            raise UsageError(f"{name} is empty: there are no rows. Check what wrote it.")
+        _write([list(keys)], copy)
+        _write((_row(map(record.get, keys)) for record in _records(file, name)), copy)
+        super().__init__(copy, name, ReadSettings(delimiter=",", header=True), notes)
+        self.unit = "record"
+
+    def chunks(self, wanted: Wanted) -> Iterator[Chunk]:
+        """One pass over the rows, whose lines in the copy mean nothing to the user."""
+        return (Chunk(chunk.cells, chunk.rows, chunk.rows) for chunk in super().chunks(wanted))
+
+
+def _records(file: IO[bytes], name: str) -> Iterator[dict[str, object]]:
     """Numbers stay as they are written, so that long identifiers keep their digits."""
     decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
-    with open(file.fileno(), "rb", closefd=False) as lines:
+    with (
+        progress(f"Reading {name}", size_of(file)) as advance,
+        open(file.fileno(), "rb", closefd=False) as lines,
+    ):
         lines.seek(0)
         for number, line in enumerate(lines, 1):
+            advance(len(line))
+            if line.isspace():
+                continue
             try:
-                value = decoder.decode(line.decode("utf-8-sig")) if line.strip() else {}
+                record = decoder.decode(line.removeprefix(codecs.BOM_UTF8).decode())
             except (ValueError, RecursionError):
-                value = None
-            if not isinstance(value, dict):
+                record = None
+            if not isinstance(record, dict):
                 raise UsageError(
                     f'{name}, line {number}: this is not a JSON object like {{"x": 1.5}}. '
                     "Write one on each line, in UTF-8 or with --encoding NAME."
                 )
-            yield value
+            yield record
 
 
-def json_lines_to_csv(file: IO[bytes], name: str, copy: IO[bytes]) -> None:
-    """Write a header of all the keys, and then a line for each line."""
-    keys: dict[str, object] = {}
-    for value in _objects(file, name):
-        keys.update(value)
-    _write([list(keys)], copy)
-    _write(([_cell(row.get(key)) for key in keys] for row in _objects(file, name)), copy)
-
-
-def _cell(value: object) -> str | None:
-    return value if value is None or isinstance(value, str) else json.dumps(value)
+def _row(values: Iterable[object]) -> list[str | None]:
+    """A record of nulls is a row of missing values, so it must not become a blank line."""
+    row = [v if v is None or isinstance(v, str) else json.dumps(v) for v in values]
+    return row if any(row) else ["null"] * len(row)

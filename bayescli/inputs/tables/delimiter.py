@@ -12,6 +12,7 @@ from bayescli.phrases import quoted
 _DELIMITERS = "\t;|,"
 _SPELLED = {"\\t": "\t", "tab": "\t", "space": BLANKS, "comma": ",", "semicolon": ";", "pipe": "|"}
 _QUOTED = re.compile(r'(?<![^\s;|,])"(?:[^"]|"")*+"')
+_OTHER_BYTES = bytes(set(range(256)) - set(_DELIMITERS.encode()))
 _LINES = 30
 # For a table of one column: a character that text does not hold.
 NO_DELIMITER = "\x1f"
@@ -33,7 +34,8 @@ def find_delimiter(lines: list[str], decimal: str | None) -> str:
     # The sniffer is misled by quoted text and apostrophes, so it sees only the separators.
     filled = [line for line in lines if line.strip()][: 10 * _LINES]
     unquoted = _QUOTED.sub("x", "".join(filled)).partition('\n"')[0]
-    shapes = re.sub(rf"[^{_DELIMITERS}\r\n]+", "x", unquoted).splitlines()[:_LINES]
+    first_lines = unquoted.encode().splitlines()[:_LINES]
+    shapes = [f"x{line.translate(None, _OTHER_BYTES).decode()}" for line in first_lines]
     sample = "\n".join(shapes)
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_DELIMITERS)
@@ -67,6 +69,8 @@ def _has_blank_columns(lines: list[str]) -> bool:
         return max(map(len, rows)) > 1
     if len(first) < 2:
         return False
-    alike = [row for row in rows if len(row) - len(first) in (0, 1)]
+    # R numbers the rows in a column without a heading.
+    width = len(first) + (len(rows[0]) == len(first) + 1 and rows[0][0] == "1")
+    alike = [row for row in rows if len(row) == width]
     has_numbers = any(all(map(is_number, column)) for column in zip(*alike[:3], strict=False))
     return 2 * len(alike) > len(rows) and has_numbers

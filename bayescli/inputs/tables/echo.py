@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bayescli.inputs.tables.columns import Columns
+from bayescli.inputs.tables.marks import MARKED
 from bayescli.inputs.tables.values import parse
 
 # A leading zero, or more digits than a float holds, marks an identifier.
@@ -22,7 +23,7 @@ def echoed(columns: Columns, column: str, text: pl.Series) -> NDArray[Any]:
     )
     mark = None
     if is_numbers:
-        mark = columns.mark(column) if text.str.contains("[.,]").any() else "."
+        mark = columns.marks.find(column, text) if text.str.contains(MARKED).any() else "."
     if mark is None:
         return text.to_numpy()
     values = parse(text, mark)

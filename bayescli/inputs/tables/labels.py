@@ -43,7 +43,7 @@ def label_of(columns: Columns, column: str, cell: str) -> str | None:
         return None
     if _AS_WRITTEN.fullmatch(text) or not _BARE_NUMBER.fullmatch(text):
         return text
-    mark = columns.mark(column) if columns.kind(column) == "number" else None
+    mark = columns.marks.find(column) if columns.kind(column) == "number" else None
     value = cells.number(text, mark) if mark else None
     if value is None or not abs(value) < 1e15:
         return text

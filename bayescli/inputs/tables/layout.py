@@ -14,6 +14,7 @@ from bayescli.inputs.tables.delimiter import find_delimiter, typed_delimiter
 from bayescli.inputs.tables.records import BLANKS, Block, Record, byte_length, read_block
 from bayescli.inputs.tables.settings import ReadSettings
 from bayescli.inputs.tables.spool import read_at
+from bayescli.inputs.tables.two_valued import is_outcome_word
 from bayescli.phrases import counted, quoted
 
 _SAMPLE_BYTES = 1 << 17
@@ -56,26 +57,25 @@ def find_layout(file: IO[bytes], name: str, settings: ReadSettings) -> Layout:
         raise UsageError(
             f"{name} has a header but no rows. If its one line is data, add --no-header."
         )
-    headings = _headings(lines, first, rows, delimiter) if has_header else [""] * len(first.cells)
     header = first.cells if has_header else None
+    data = [row for row in rows if not repeats(row.cells, header)] or rows
+    headings = _headings(lines, first, data, delimiter) if has_header else [""] * len(first.cells)
     return Layout(
         delimiter,
         headings,
         header,
         offset + byte_length(lines[: rows[0].start]),
         line + rows[0].start,
-        [fitted(block, row, len(headings)) for row in rows if not repeats(row.cells, header)],
+        [fitted(block, row, len(headings)) for row in data],
         block.last and len(records) <= source.SAMPLE_ROWS,
     )
 
 
 def fitted(block: Block, record: Record, width: int) -> list[str]:
-    """The record's cells, if it has one for each column. Empty ones after those do no harm."""
+    """The record's cells, if it has one for each column."""
     cells = record.cells
     if len(cells) == width:
         return cells
-    if len(cells) > width and not "".join(cells[width:]).strip():
-        return cells[:width]
     remedy = (
         "Put quotes around a cell that holds the separator"
         if len(cells) > width
@@ -125,8 +125,10 @@ def _first_records(
 
 
 def _is_header(records: list[Record]) -> bool:
-    """A line of numbers is data, unless a blank corner stands over row names, as from pandas."""
+    """Numbers are data, and so is a lone yes or no. But a blank corner over row names is not."""
     first = records[0].cells
+    if all(len(record.cells) == 1 and is_outcome_word(record.cells[0]) for record in records[:2]):
+        return False
     if any(map(is_word, first)):
         return True
     below = [record.cells[0] for record in records[1:]]
@@ -175,8 +177,10 @@ def _headings(lines: list[str], header: Record, rows: list[Record], delimiter: s
     widths = {len(row.cells) for row in rows}
     if max(widths) < len(cells) and not "".join(cells[max(widths) :]).strip():
         return cells[: max(widths)]
-    if widths != {len(cells) + 1} or not any(row.cells[-1].strip() for row in rows):
+    if len(widths) > 1 or min(widths) <= len(cells):
         return cells
+    if not any("".join(row.cells[len(cells) :]).strip() for row in rows):
+        return cells + [""] * (min(widths) - len(cells))
     # R's write.table gives row names no heading. A stray decimal comma looks much the same.
     row_names = [row.cells[0] for row in rows]
     in_quotes = all(lines[row.start].startswith('"') for row in [header, *rows])

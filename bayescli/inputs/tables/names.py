@@ -1,17 +1,21 @@
 """Column names: cleaning them, and finding the one that the user means."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
 from bayescli.errors import UsageError
-from bayescli.inputs.tables.cells import tidy
+from bayescli.inputs.tables.cells import is_number, tidy
 from bayescli.phrases import listed, quoted
+
+# No heading, or the one that pandas gives to a column that had none.
+_BLANK = re.compile(r"|Unnamed: [0-9]+|__index_level_[0-9]+__")
 
 
 def _clean(name: str) -> str:
     """A heading that wraps inside its cell is typed on one line."""
-    return " ".join(tidy(name.replace("\N{BYTE ORDER MARK}", "")).split())
+    return " ".join(tidy(name).split())
 
 
 class Names:
@@ -32,7 +36,9 @@ class Names:
         self._headings = dict(zip(self.columns, cleaned, strict=True))
         self._repeated = {heading for heading, count in uses.items() if heading and count > 1}
         self._table = table
-        blank = frozenset(name for name, heading in self._headings.items() if not heading)
+        blank = frozenset(
+            name for name, heading in self._headings.items() if _BLANK.fullmatch(heading)
+        )
         # Without a header line every column is c1, c2.., and none is a column of row names.
         self.unnamed = blank if any(cleaned) else frozenset()
 
@@ -76,7 +82,15 @@ class Names:
 
         nearest = get_close_matches(typed.casefold()[:200], self._by_folded, n=1)
         guess = f" Did you mean {quoted(self._by_folded[nearest[0]][0])}?" if nearest else ""
-        return (
-            f"{self._table} has no column {quoted(typed)} ({flag}).{guess} "
-            f"Its columns are {listed(map(quoted, self.columns))}."
-        )
+        return f"{self._table} has no column {quoted(typed)} ({flag}).{guess} {self.listing()}"
+
+    def listing(self) -> str:
+        """A sentence with the columns, and a hint if they suggest that the top was misread."""
+        headings = self._headings.values()
+        hint = ""
+        if not any(headings):
+            hint = " Its first line was read as data; --header takes it for names."
+        elif any(map(is_number, headings)):
+            hint = " If its first line is data, add --no-header; if it is a title, --skip 1."
+        columns = "only column is" if len(self.columns) == 1 else "columns are"
+        return f"Its {columns} {listed(map(quoted, self.columns))}.{hint}"

@@ -11,7 +11,7 @@ from bayescli.inputs.tables.columns import Columns
 from bayescli.inputs.tables.parquet import ParquetFile
 from bayescli.inputs.tables.settings import ReadSettings
 from bayescli.inputs.tables.source import File
-from bayescli.inputs.tables.summary_rows import refuse_summary_rows
+from bayescli.inputs.tables.summary_rows import check_summary_rows
 from bayescli.inputs.tables.table import Table
 from bayescli.inputs.tables.text import TextFile
 
@@ -24,7 +24,7 @@ def open_table(path: str, settings: ReadSettings, notes: list[str]) -> Iterator[
     """Open a local file, or standard input for `-`. Notes on it are appended to `notes`."""
     with ExitStack() as stack:
         columns = Columns(_open_file(path, settings, notes, stack), settings.decimal)
-        refuse_summary_rows(columns)
+        check_summary_rows(columns, notes)
         yield Table(columns, notes, stack)
 
 
@@ -34,6 +34,11 @@ def _open_file(path: str, settings: ReadSettings, notes: list[str], stack: ExitS
     if spool.read_at(data, 0, 2) == b"\x1f\x8b":
         data = spool.unzipped(data, name, stack)
     extension = PurePath(path.lower().removesuffix(".gz")).suffix
+    if extension == ".json":
+        raise UsageError(
+            f"{name} is JSON, which is read only with one object on each line and the extension "
+            f".jsonl. For a list of objects, jq -c '.[]' writes that form."
+        )
     if extension == ".parquet":
         _refuse_settings(settings, name, "delimiter", "encoding", "skip", "header")
         return ParquetFile(data, name)
@@ -46,9 +51,7 @@ def _open_file(path: str, settings: ReadSettings, notes: list[str], stack: ExitS
         data = spool.as_utf8(data, settings.encoding, name, stack)
     if extension in _JSON_LINES:
         _refuse_settings(settings, name, "delimiter", "skip", "header")
-        copy = spool.temporary(stack)
-        converted.json_lines_to_csv(data, name, copy)
-        return TextFile(copy, name, replace(settings, delimiter=",", header=True), notes)
+        return converted.JsonLines(data, name, spool.temporary(stack), notes)
     return TextFile(data, name, settings, notes)
 
 

@@ -15,14 +15,14 @@ from bayescli.progress import progress
 
 
 @contextmanager
-def reading_as(form: str, name: str) -> Iterator[None]:
+def _reading(name: str) -> Iterator[None]:
     """Report what Polars cannot read as a fault of the file."""
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = str(error).partition("\n")[0][:200]
         raise UsageError(
-            f"{name} cannot be read as {form} ({cause}). "
+            f"{name} cannot be read as Parquet ({cause}). "
             "Save it again, or give it the extension of what it really is."
         ) from error
 
@@ -30,7 +30,9 @@ def reading_as(form: str, name: str) -> Iterator[None]:
 def _as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration):
         values = cells.to_list()
-        return pl.Series([None if value is None else str(value) for value in values], dtype=str)
+        return pl.Series(
+            [None if value is None else str(value) for value in values], dtype=pl.String
+        )
     return cells.cast(pl.String)
 
 
@@ -40,20 +42,19 @@ class ParquetFile:
     def __init__(self, file: IO[bytes], name: str) -> None:
         self.name, self.unit, self.semicolons = name, "row", False
         file.seek(0)
-        with reading_as("Parquet", name):
+        with _reading(name):
             self._frame = pl.scan_parquet(file)
             headings = self._frame.collect_schema().names()
             self._length: int = self._frame.select(pl.len()).collect().item()
         if not self._length or not headings:
             raise UsageError(f"{name} has no rows. Check what wrote it.")
-        # pandas stores its row names under such a name.
-        self.names = Names(["" if h.startswith("__index_level_") else h for h in headings], name)
+        self.names = Names(headings, name)
         self._sample = max(20, min(source.SAMPLE_ROWS, 20_000 // len(headings)))
         self.head = self._rows_from(0)
         self.small = self._length <= self._sample
 
     def _rows_from(self, start: int) -> Sequence[Row]:
-        with reading_as("Parquet", self.name):
+        with _reading(self.name):
             frame = self._frame.slice(start, self._sample).collect()
             return list(zip(*(_as_text(cells).to_list() for cells in frame), strict=True))
 
@@ -65,14 +66,14 @@ class ParquetFile:
         """One pass over the rows."""
         chosen = self._frame.select(pl.nth([self.names.position[name] for name in wanted] or [0]))
         step = max(1, source.BATCH_CELLS // max(4, len(wanted)))
-        with progress(f"Reading {self.name}", self._length) as advance:
-            for start in range(0, self._length, step):
-                with reading_as("Parquet", self.name):
-                    frame = chosen.slice(start, step).collect()
+        row = 1
+        with progress(f"Reading {self.name}", self._length) as advance, _reading(self.name):
+            for frame in chosen.collect_batches(chunk_size=step):
                 cells = {
                     name: part if kind != pl.String and part.dtype.is_numeric() else _as_text(part)
                     for (name, kind), part in zip(wanted.items(), frame, strict=False)
                 }
-                rows = np.arange(start + 1, start + 1 + frame.height)
+                rows = np.arange(row, row + frame.height)
+                row += frame.height
                 advance(frame.height)
                 yield Chunk(cells, rows, rows)

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from bayescli.errors import InputError
+from bayescli.errors import InputError, UsageError
 from bayescli.inputs.tables.batch import Batch, RawCells
 from bayescli.inputs.tables.columns import Columns, missing
 from bayescli.inputs.tables.labels import Labels, lookalike_note, read_labels
-from bayescli.inputs.tables.source import Chunk, Source, Wanted, add_note
+from bayescli.inputs.tables.source import Chunk, Source, Wanted, add_note, where
 from bayescli.inputs.tables.two_valued import outcome
 from bayescli.inputs.tables.values import Floats, quickest_type, read_numbers
 from bayescli.phrases import counted, listed, quoted
@@ -76,14 +76,42 @@ class Pass:
             for column in request.complete
         }
         wanted |= {column: quickest_type(columns, column) for column in request.numbers}
-        return wanted | dict.fromkeys((*request.labels, *request.binary, *request.raw), pl.String)
+        for column, positive in request.binary.items():
+            bits = positive == "1" and set(columns.outcomes.get(column, ())) == {"0", "1"}
+            wanted[column] = quickest_type(columns, column) if bits else pl.String
+        return wanted | dict.fromkeys((*request.labels, *request.raw), pl.String)
+
+    def _labels(self, chunk: Chunk, column: str) -> Labels:
+        """A column's labels. One that was taken as two-valued may not turn out otherwise."""
+        labels = read_labels(self._columns, column, chunk.cells[column].cast(pl.String))
+        known = self._columns.outcomes.get(column)
+        if known is not None:
+            third = [outcome(label) not in known for label in labels.values]
+            if any(third):
+                index = int(np.array([*third, False])[labels.codes].argmax())
+                raise UsageError(
+                    f"{where(self._columns.file, int(chunk.places[index]))}: column "
+                    f"{quoted(column)} must have two values, but besides "
+                    f"{listed(map(quoted, known.values()))} it has "
+                    f"{quoted(labels.values[labels.codes[index]])}. Correct or recode it."
+                )
+        return labels
+
+    def _binary(self, chunk: Chunk, column: str, positive: str) -> Floats:
+        if chunk.cells[column].dtype != pl.String:
+            values = chunk.cells[column].cast(pl.Float64).to_numpy()
+            if ((values == 0) | (values == 1) | np.isnan(values)).all():
+                return values
+        labels = self._labels(chunk, column)
+        is_positive = [outcome(value) == outcome(positive) for value in labels.values]
+        return np.array([*is_positive, np.nan])[labels.codes]
 
     def _convert(self, chunk: Chunk) -> Batch:
         request, columns = self._request, self._columns
         numbers = {name: read_numbers(columns, chunk, name) for name in request.numbers}
         for name, positive in request.binary.items():
-            numbers[name] = _indicator(read_labels(columns, name, chunk.cells[name]), positive)
-        labels = {name: read_labels(columns, name, chunk.cells[name]) for name in request.labels}
+            numbers[name] = self._binary(chunk, name, positive)
+        labels = {name: self._labels(chunk, name) for name in request.labels}
         raw = {name: chunk.cells[name] for name in request.raw}
         rows, places = chunk.rows, chunk.places
         keep = self._complete_rows(chunk, numbers, labels) if request.drop_missing else None
@@ -109,11 +137,6 @@ class Pass:
         gaps = {name: gap for name, gap in gaps.items() if gap.any()}
         self._lacking.update(gaps)
         return ~np.logical_or.reduce(list(gaps.values())) if gaps else None
-
-
-def _indicator(labels: Labels, positive: str) -> Floats:
-    is_positive = [outcome(value) == outcome(positive) for value in labels.values]
-    return np.array([*is_positive, np.nan])[labels.codes]
 
 
 def _only(labels: Labels, keep: NDArray[np.bool_]) -> Labels:

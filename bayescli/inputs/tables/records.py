@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 BLANKS = " "
 LONGEST_RECORD = 1 << 26
 _NAME_THE_ENCODING = (
-    "Name its encoding with --encoding, such as --encoding cp1252 (Windows and Excel) or "
-    "--encoding utf-16. Only .gz, .parquet and .xlsx files may hold something other than text."
+    "Name its encoding with --encoding: Windows and Excel use cp1252 or utf-16. "
+    "A workbook or a Parquet file needs its extension, .xlsx or .parquet."
 )
 
 
@@ -52,7 +52,11 @@ class Block:
             bad = error.start
         if bad >= 0:
             index = len(self.data[: bad + 1].splitlines()) - 1
-            cause = f"this is not UTF-8 text (byte 0x{self.data[bad]:02x})."
+            cause = (
+                f"this is not UTF-8 text (byte 0x{self.data[bad]:02x})."
+                if self.data[bad]
+                else "there is a zero (NUL) byte, so the file is damaged or is not UTF-8 text."
+            )
             raise self.fault(index, f"{cause} {_NAME_THE_ENCODING}")
 
     def lines(self) -> list[str]:
@@ -100,12 +104,20 @@ def read_block(file: IO[bytes], name: str, offset: int, first_line: int, size: i
             f"{name}, line {first_line}: this row runs past the limit of "
             f'{LONGEST_RECORD >> 20} MB. Look for a quote (") that is never closed.'
         )
-    data = read_at(file, offset, size)
-    last = offset + len(data) >= size_of(file)
+    last = offset + size >= size_of(file)
     if not last:
+        size = _whole_lines(file, offset, size)
+    return Block(read_at(file, offset, size), name, first_line, last)
+
+
+def _whole_lines(file: IO[bytes], offset: int, size: int) -> int:
+    """Finding the cut before reading the block saves copying it."""
+    for start in (max(0, size - (1 << 17)), 0):
+        data = read_at(file, offset + start, size - start)
         # A final CR may be half of a CRLF.
-        data = data[: (data.rfind(b"\n") + 1) or (data.rfind(b"\r", 0, -1) + 1)]
-    return Block(data, name, first_line, last)
+        if cut := (data.rfind(b"\n") + 1) or (data.rfind(b"\r", 0, -1) + 1):
+            return start + cut
+    return 0
 
 
 def byte_length(lines: list[str]) -> int:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import polars as pl
@@ -17,7 +19,7 @@ from bayescli.inputs.tables.labels import in_order, label_of
 from bayescli.inputs.tables.reading import Pass, Request
 from bayescli.inputs.tables.source import Source, add_note, texts
 from bayescli.inputs.tables.two_valued import MOST_SPELLINGS, choose_positive, outcome
-from bayescli.phrases import listed, quoted
+from bayescli.phrases import quoted
 
 
 class Table:
@@ -35,8 +37,7 @@ class Table:
         self._whole = self
         self._positives: dict[tuple[str, str | None], str] = {}
         self.name = columns.file.name
-        self.columns = self._names.columns
-        self.unnamed = self._names.unnamed
+        self.columns, self.unnamed = columns.in_use, columns.unnamed
         self.notes = notes
         self.grouped_by: str | None = None
 
@@ -48,13 +49,14 @@ class Table:
         """The real name of what was typed for `flag`. None stands for the only column."""
         if name is not None:
             return self._names.find(name, flag)
-        named = [c for c in self.columns if c not in self.unnamed and c != self.grouped_by]
+        named = [c for c in self.columns if c != self.grouped_by]
+        if named[1:] and named[0] in self.unnamed:
+            del named[0]
         filled = (c for c in named if len(named) == 1 or self.kind(c) != "empty")
         only, another = next(filled, None), next(filled, None)
         if only is None or another is not None:
             raise UsageError(
-                f"Say which column of {self.name} to use, with {flag}. "
-                f"Its columns are {listed(map(quoted, self.columns))}."
+                f"Say which column of {self.name} to use, with {flag}. {self._names.listing()}"
             )
         return only
 
@@ -76,8 +78,7 @@ class Table:
         for chunk in self._rows.chunks({**wanted, column: pl.String}):
             text = chunk.cells[column]
             if others:
-                gaps = pl.DataFrame([missing(chunk.cells[name]) for name in others])
-                text = text.filter(~gaps.max_horizontal())
+                text = text.filter(~reduce(or_, (missing(chunk.cells[name]) for name in others)))
             for cell in text.drop_nulls().unique(maintain_order=True):
                 found.add(label_of(self._judged, column, cell))
                 if most is not None and len(found) > most + 1:
@@ -97,16 +98,29 @@ class Table:
         return len(seen) > 1
 
     def positive_label(self, column: str, positive: str | None) -> str:
-        """The positive label of a two-valued column, given what --positive says, if anything."""
+        """The positive label of a two-valued column, given what --positive says, if anything.
+
+        A third value is refused: here, or if it lies far down, when the column is read.
+        """
         whole = self._whole
         if (column, positive) not in whole._positives:
-            labels = whole.levels(column, most=MOST_SPELLINGS)
+            labels = whole._outcome_labels(column)
             typed = positive and (label_of(self._judged, column, positive) or positive)
             chosen = whole._positives[column, positive] = choose_positive(column, labels, typed)
+            self._judged.outcomes[column] = {outcome(label): label for label in labels}
             if typed and outcome(chosen) not in map(outcome, labels):
                 note = f"No row of column {quoted(column)} is {quoted(typed)}: all are negative."
                 add_note(whole.notes, note)
         return whole._positives[column, positive]
+
+    def _outcome_labels(self, column: str) -> list[str]:
+        """Two outcomes in the first rows save a pass over the file."""
+        self._names.require_single(column)
+        first = {label_of(self._judged, column, cell) for cell in set(self._judged.sample(column))}
+        labels = in_order(filter(None, first))
+        if self._judged.file.small or len(set(map(outcome, labels))) > 1:
+            return labels
+        return self.levels(column, most=MOST_SPELLINGS)
 
     def batches(
         self,

@@ -2,10 +2,9 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,7 +14,6 @@ from bayescli.inputs.tables.cells import is_number
 from bayescli.inputs.tables.layout import find_layout, fitted, repeats
 from bayescli.inputs.tables.names import Names
 from bayescli.inputs.tables.records import (
-    BLANKS,
     Block,
     Record,
     byte_length,
@@ -23,6 +21,7 @@ from bayescli.inputs.tables.records import (
     size_of,
     split,
 )
+from bayescli.inputs.tables.regular import has_blank_row, may_hold, regular_lines
 from bayescli.inputs.tables.settings import ReadSettings
 from bayescli.inputs.tables.source import Chunk, Integers, Row, Wanted
 from bayescli.inputs.tables.spool import read_at
@@ -34,6 +33,15 @@ _TAIL_BYTES = 1 << 16
 _Types = dict[str, type[pl.DataType]]
 
 
+class _Piece(NamedTuple):
+    """The rows read from a block, the bytes that they took, and the number of the next line."""
+
+    cells: dict[str, pl.Series]
+    places: Integers
+    length: int
+    next_line: int
+
+
 class TextFile:
     """A CSV file or one of its relatives, in UTF-8."""
 
@@ -43,9 +51,7 @@ class TextFile:
         self._file, self._notes, self._settings = file, notes, settings
         self._layout = layout = find_layout(file, name, settings)
         self._width = len(layout.headings)
-        self._separator = separator = layout.delimiter.encode()
-        self._not_structure = bytes(set(range(256)) - set(separator + b'"\r\n'))
-        self._blank_row = re.compile(rb'\n[ \t\r"%s]*\n' % re.escape(separator))
+        self._separator = layout.delimiter.encode()
         self.name, self.unit = name, "line"
         self.names = Names(layout.headings, name)
         self.semicolons = layout.delimiter == ";"
@@ -71,69 +77,43 @@ class TextFile:
         with progress(f"Reading {self.name}", end - offset) as advance:
             while offset < end:
                 block = read_block(self._file, self.name, offset, line, size)
-                cells, places, used, line = self._quickly(block, types) or self._carefully(
-                    block, types
-                )
-                offset, size = offset + used, usual if used else 2 * size
+                piece = self._quickly(block, types) or self._carefully(block, types)
                 del block
-                advance(used)
-                if len(places):
-                    yield Chunk(cells, np.arange(row, row + len(places)), places)
-                row += len(places)
+                offset, line = offset + piece.length, piece.next_line
+                size = usual if piece.length else 2 * size
+                advance(piece.length)
+                if count := len(piece.places):
+                    yield Chunk(piece.cells, np.arange(row, row + count), piece.places)
+                    row += count
 
-    def _quickly(
-        self, block: Block, types: _Types
-    ) -> tuple[dict[str, pl.Series], Integers, int, int] | None:
+    def _quickly(self, block: Block, types: _Types) -> _Piece | None:
         """Read a block in which every line is one whole row, or give None."""
-        data = block.data if block.data.endswith(b"\n") else block.data + b"\n"
         block.require_text()
-        count = self._regular_lines(data) if block.data else 0
-        if not count or self._may_repeat_header(data):
+        data = block.data if block.data.endswith(b"\n") else block.data + b"\n"
+        if not block.data or may_hold(data, self._layout.header, self._separator):
+            return None
+        # Polars refuses long rows only if it reads every column, and fills short ones with nulls.
+        all_numbers = len(types) == self._width and pl.String not in types.values()
+        self_checking = all_numbers and b'"' not in data
+        count = None if self_checking else regular_lines(data, self._separator, self._width)
+        if count == 0:
             return None
         try:
             cells = self._parse(data, types)
         except pl.exceptions.PolarsError:
             return None
-        full = any(cell.dtype != pl.String and not cell.has_nulls() for cell in cells.values())
-        if any(len(cell) != count for cell in cells.values()) or (
-            not full and self._blank_row.search(b"\n" + data)
-        ):
+        filled = [len(c) for c in cells.values() if c.dtype != pl.String and not c.has_nulls()]
+        if count is None:
+            proven = len(filled) == self._width
+            count = filled[0] if proven else regular_lines(data, self._separator, self._width)
+        if any(len(column) != count for column in cells.values()):
+            return None
+        if not filled and has_blank_row(data, self._separator):
             return None
         after = block.first_line + count
-        return cells, np.arange(block.first_line, after), len(block.data), after
+        return _Piece(cells, np.arange(block.first_line, after), len(block.data), after)
 
-    def _regular_lines(self, data: bytes) -> int:
-        """The number of lines if all have the right number of fields, else 0.
-
-        Polars fills short rows with nulls, and ignores long ones unless it reads every column.
-        """
-        if self._layout.delimiter == BLANKS and (
-            data.startswith(b" ") or any(gap in data for gap in (b"  ", b"\t", b"\n ", b" \n"))
-        ):
-            return 0
-        skeleton = data.translate(None, self._not_structure)
-        if b'"' in skeleton:
-            if self._separator + b' "' in data:
-                return 0
-            skeleton = re.sub(rb'"[^"\r\n]*"', b"", skeleton.replace(b'""', b""))
-        line = self._separator * (self._width - 1) + (b"\r\n" if data.endswith(b"\r\n") else b"\n")
-        count = len(skeleton) // len(line)
-        return count if skeleton == line * count else 0
-
-    def _may_repeat_header(self, data: bytes) -> bool:
-        header = self._layout.header
-        if header is None:
-            return False
-        # Looking for single bytes is many times quicker, and rules out most blocks of numbers.
-        last = max(header, key=len).encode().partition(b'"')[0]
-        if not all(byte in data for byte in set(last)):
-            return False
-        edge = rb'["\r\n%s]' % re.escape(self._separator)
-        return re.search(re.escape(last) + edge, data) is not None
-
-    def _carefully(
-        self, block: Block, types: _Types
-    ) -> tuple[dict[str, pl.Series], Integers, int, int]:
+    def _carefully(self, block: Block, types: _Types) -> _Piece:
         """Read the whole records of any block, and name the line of any fault."""
         lines = block.lines()
         regular = io.StringIO()
@@ -145,8 +125,21 @@ class TextFile:
                 continue
             writer.writerow(fitted(block, record, self._width))
             places.append(block.first_line + record.start)
+            if record.end > record.start + 1:
+                self._note_swallowed_rows(lines[record.start : record.end])
         cells = self._parse(regular.getvalue().encode(), types) if places else {}
-        return cells, np.array(places, np.int64), byte_length(lines[:end]), block.first_line + end
+        length = byte_length(lines[:end])
+        return _Piece(cells, np.array(places, np.int64), length, block.first_line + end)
+
+    def _note_swallowed_rows(self, lines: list[str]) -> None:
+        """Two stray quotes, such as ditto marks, make valid CSV of the rows between them."""
+        delimiter = self._layout.delimiter
+        if self._width > 1 and all(line.count(delimiter) == self._width - 1 for line in lines):
+            source.add_note(
+                self._notes,
+                f"A quoted cell of {self.name} runs over lines that look like rows of their own, "
+                'and they count as one row. If they are not, remove the stray quotes (").',
+            )
 
     def _drops_header(self, block: Block, record: Record) -> bool:
         """A row that equals the header is dropped, unless both might well be data."""

@@ -15,6 +15,11 @@ def outcome(label: str) -> str:
     return label.casefold()
 
 
+def is_outcome_word(cell: str) -> bool:
+    """Whether a cell is yes, no or one of their kin."""
+    return outcome(cell.strip()) in {*POSITIVE_FOR, *POSITIVE_FOR.values()}
+
+
 def choose_positive(column: str, labels: Sequence[str], typed: str | None) -> str:
     """The positive one of a column's labels. It need not occur, if all the rows are negative."""
     spelling = {outcome(label): label for label in labels}
@@ -24,6 +29,11 @@ def choose_positive(column: str, labels: Sequence[str], typed: str | None) -> st
         raise UsageError(
             f"Column {quoted(column)} must have two values, such as 1 and 0, but has {shown}. "
             "Recode it to two, or choose another column."
+        )
+    if len(labels) > len(spelling) == 1 and not is_outcome_word(labels[0]):
+        raise UsageError(
+            f"Column {quoted(column)} has only {listed(map(quoted, labels), most=6)}, which differ "
+            "just in case and so count as one value. Give its two outcomes different words."
         )
     if typed is not None:
         return _typed_positive(column, spelling, typed)
@@ -40,7 +50,7 @@ def choose_positive(column: str, labels: Sequence[str], typed: str | None) -> st
 
 def _may_be_coded_one_two(spelling: dict[str, str]) -> bool:
     """Beside 2, a 1 often means no."""
-    return "1" in spelling and any(key[0].isdigit() and key not in "01" for key in spelling)
+    return "1" in spelling and any(key[0].isdigit() for key in spelling.keys() - {"0", "1"})
 
 
 def _typed_positive(column: str, spelling: dict[str, str], typed: str) -> str:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from bayescli.errors import UsageError
 from bayescli.inputs.tables import cells
 from bayescli.inputs.tables.columns import Columns, missing
+from bayescli.inputs.tables.marks import MARKED
 from bayescli.inputs.tables.source import Chunk, texts, where
 from bayescli.phrases import quoted
 
@@ -15,7 +16,7 @@ Floats = NDArray[np.float64]
 
 def quickest_type(columns: Columns, column: str) -> type[pl.DataType]:
     """The type to ask of a file. Whole numbers are the same under either decimal mark."""
-    mark = columns.known_mark(column)
+    mark = columns.marks.known(column)
     return pl.Int64 if mark is None else pl.Float64 if mark == "." else pl.String
 
 
@@ -33,10 +34,14 @@ def parse(text: pl.Series, mark: str) -> Floats:
     dressed = stripped.is_null() & ~missing(rest)
     if dressed.any():
         written = rest.filter(dressed).to_list()
-        known = {cell: cells.number(cell, mark) for cell in set(written)}
-        found = [np.inf if known[cell] is None else known[cell] for cell in written]
-        result[places.filter(dressed).to_numpy()] = found
+        known = {cell: _value(cell, mark) for cell in set(written)}
+        result[places.filter(dressed).to_numpy()] = [known[cell] for cell in written]
     return result
+
+
+def _value(cell: str, mark: str) -> float:
+    value = cells.number(cell, mark)
+    return value if value is not None else np.nan if cells.is_missing(cell) else np.inf
 
 
 def read_numbers(columns: Columns, chunk: Chunk, column: str) -> Floats:
@@ -44,10 +49,10 @@ def read_numbers(columns: Columns, chunk: Chunk, column: str) -> Floats:
     part = chunk.cells[column]
     if part.dtype != pl.String:
         values = part.cast(pl.Float64).to_numpy()
-    elif columns.known_mark(column) is None and not part.str.contains("[.,]").any():
+    elif columns.marks.known(column) is None and not part.str.contains(MARKED).any():
         values = parse(part, ".")
     else:
-        values = parse(part, columns.require_mark(column))
+        values = parse(part, columns.marks.require(column, part))
     bad = np.isinf(values)
     if bad.any():
         raise _not_a_number(columns, chunk, column, int(bad.argmax()))
@@ -66,7 +71,7 @@ def cell_at(columns: Columns, column: str, row: int) -> str:
 def _not_a_number(columns: Columns, chunk: Chunk, column: str, index: int) -> UsageError:
     row = int(chunk.rows[index])
     cell = cell_at(columns, column, row)
-    mark = columns.known_mark(column) or "."
+    mark = columns.marks.known(column) or "."
     if cells.number(cell, mark) is not None:
         fault = "is not a finite number. Correct it, or leave the cell empty."
     elif cells.is_number(cell):
@@ -76,7 +81,7 @@ def _not_a_number(columns: Columns, chunk: Chunk, column: str, index: int) -> Us
         )
     elif columns.kind(column) == "label":
         fault = "is not a number: this column holds labels. Choose a column of numbers."
-    elif row == 1:
+    elif row == 1 and not any(map(str.isdigit, cell)):
         fault = (
             "is not a number. If this is a row of units, remove it; "
             f"if it is the header, add --skip {chunk.places[index] - 1}."

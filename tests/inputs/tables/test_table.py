@@ -1,0 +1,193 @@
+import numpy as np
+import pytest
+
+from bayescli.errors import InputError, UsageError
+from bayescli.inputs.tables import source
+
+
+def lines(*cells):
+    return "k,x\n" + "".join(f"{cell},1\n" for cell in cells)
+
+
+def test_finding_a_column(load):
+    table = load("Cafe\u0301, Dose ,dose,weight\n1,2,3,4\n")
+    assert table.column(" CAFÉ", "--column") == "Café"
+    assert table.column("dose", "--column") == "dose"
+    assert table.has("WEIGHT")
+    assert not table.has("height")
+    with pytest.raises(UsageError, match="'Dose' or 'dose'"):
+        table.column("DOSE", "--column")
+    with pytest.raises(UsageError, match=r"Did you mean 'weight'.*'Café', 'Dose'"):
+        table.column("wieght", "--column")
+    with pytest.raises(UsageError, match="with --score"):
+        table.column(None, "--score")
+
+
+def test_the_only_column_ignores_row_names_and_empty_columns(load):
+    table = load(",x,spare,\n1,5,,\n2,6,NA,\n")
+    assert table.unnamed == {"c1"}
+    assert table.column(None, "--column") == "x"
+
+
+@pytest.mark.usefixtures("long_file")
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (["unknown"] * 30 + [5] * 70, "number"),
+        (["NA"] * 60 + ["5%"] * 3 + [""] * 40, "number"),
+        ([""] * 60 + ["a"], "label"),
+        (["a", "b", "7"] * 30, "label"),
+        (["TRUE", "FALSE"], "label"),
+        (["2024-01-02"], "label"),
+        (["NA"] * 90, "empty"),
+    ],
+)
+def test_kinds(load, cells, kind):
+    assert load(lines(*cells)).kind("k") == kind
+
+
+@pytest.mark.usefixtures("any_batch_size")
+@pytest.mark.parametrize(
+    ("cells", "levels"),
+    [
+        (["10", "1.0", "+1", "2", "1", "-0.50", "NA"], ["-0.5", "1", "2", "10"]),
+        (["007", "12345678901234567890", "7"], ["007", "7", "12345678901234567890"]),
+        ([" é ", "e\u0301", "None", "a\xa0b", "a b"], ["None", "a b", "é"]),
+    ],
+)
+def test_levels(load, cells, levels):
+    table = load(lines(*cells))
+    assert table.levels("k") == levels
+    assert table.read(labels=["k"]).labels["k"].values == levels
+
+
+def test_levels_of_complete_rows_and_of_many(load):
+    table = load("k,x\na,1\nb,NA\nc,3\nd,4\n")
+    assert table.levels("k", complete=["x"]) == ["a", "c", "d"]
+    assert len(table.levels("k", most=2)) == 3
+    assert table.all_distinct("k")
+    assert not load(lines("a", "b", " a")).all_distinct("k")
+
+
+def test_lookalike_labels_get_a_note(load):
+    table = load(lines("low", "Low", "high", "high."))
+    assert len(table.read(labels=["k"]).labels["k"].values) == 4
+    assert "'high' / 'high.'" in table.notes[0]
+    assert "'Low' / 'low'" in table.notes[0]
+
+
+@pytest.mark.usefixtures("any_batch_size")
+def test_missing_values_are_dropped_with_one_note_or_kept(load):
+    table = load("k,x,z\na,1,1\nb,,1\nNA,3,1\nd,4,\ne,5,1\n")
+    for _ in range(2):
+        batch = table.read(numbers=["x"], labels=["k"], complete=["z"])
+    assert batch.labels["k"].values == ["a", "e"]
+    assert table.notes == ["Dropped 3 of 5 rows with a missing value in 'k', 'x' or 'z'."]
+    kept = table.read(numbers=["x"], labels=["k"], drop_missing=False)
+    np.testing.assert_equal(kept.numbers["x"], [1, np.nan, 3, 4, 5])
+    assert kept.labels["k"].texts() == ["a", "b", None, "d", "e"]
+    assert kept.labels["k"].recode(["e", "a"]).tolist() == [1, -1, -1, -1, 0]
+
+
+@pytest.mark.parametrize(
+    ("cells", "typed", "positive", "values"),
+    [
+        (["yes", "YES", "No", "NA"], None, "yes", [1, 1, 0]),
+        ([0, 1, 1], None, "1", [0, 1, 1]),
+        (["0.0", "1.0", "+1"], None, "1", [0, 1, 1]),
+        ([0, 1, 1], "0.0", "0", [1, 0, 0]),
+        ([-1, 1], None, "1", [0, 1]),
+        ([0, 0], None, "1", [0, 0]),
+        (["no", "No"], None, "yes", [0, 0]),
+        (["TRUE", "FALSE"], None, "TRUE", [1, 0]),
+        (["sick", "well", "Sick"], "SICK", "sick", [1, 0, 1]),
+    ],
+)
+def test_two_valued_columns(load, cells, typed, positive, values):
+    table = load(lines(*cells))
+    assert table.positive_label("k", typed) == positive
+    assert table.read(binary={"k": positive}).numbers["k"].tolist() == values
+
+
+@pytest.mark.parametrize(
+    ("cells", "typed", "message"),
+    [
+        (["sick", "well"], None, "--positive"),
+        ([1, 2], None, "--positive"),
+        (["yes", "no", "maybe"], "yes", "two values"),
+        (["sick", "well"], "ill", "'sick' or 'well'"),
+        (["A", "a"], "A", "just in case"),
+    ],
+)
+def test_the_positive_label_is_never_guessed(load, cells, typed, message):
+    with pytest.raises(UsageError, match=message):
+        load(lines(*cells)).positive_label("k", typed)
+
+
+@pytest.mark.usefixtures("long_file")
+@pytest.mark.parametrize("cells", [(0, 1, 2), (0, 1, 0.5), ("no", "yes", "maybe")])
+def test_a_third_value_far_down_is_refused(load, cells):
+    table = load(lines(*cells[:2] * 40, cells[2]))
+    with pytest.raises(UsageError, match=f"line 82.*two values.*'{cells[2]}'"):
+        table.read(binary={"k": table.positive_label("k", None)})
+
+
+@pytest.mark.usefixtures("any_batch_size")
+def test_raw_cells_are_untouched_and_echo_has_numbers(load):
+    table = load(
+        "zip,long,n,x,odd,doubt,text\n"
+        '007,12345678901234567890,1,1.5,2,"1,234"," a ""b"",\r\nc"\n'
+        '123,1,,45%,oops,"2,500",NA\n'
+    )
+    batch = table.read(raw=table.columns)
+    assert batch.raw["x"].tolist() == ["1.5", "45%"]
+    echo = {name: cells.tolist() for name, cells in table.echo(batch, table.columns).items()}
+    assert echo == {
+        "zip": ["007", "123"],
+        "long": ["12345678901234567890", "1"],
+        "n": [1, None],
+        "x": [1.5, 0.45],
+        "odd": [2, "oops"],
+        "doubt": ["1,234", "2,500"],
+        "text": [' a "b",\r\nc', "NA"],
+    }
+    assert type(echo["n"][0]) is int
+
+
+@pytest.mark.usefixtures("any_batch_size")
+def test_groups_keep_lines_and_the_whole_tables_judgements(load):
+    table = load("g;x;won\n10;1,234;no\n9;2,5;yes\n10;NA;no\n;1;no\n11;;no\n")
+    groups = dict(table.groups("g"))
+    assert list(groups) == ["9", "10", "11"]
+    ten = groups["10"]
+    batch = ten.read(numbers=["x"])
+    assert (batch.numbers["x"].tolist(), batch.where(0)) == ([1.234], "data.csv, line 2")
+    assert (ten.grouped_by, ten.columns) == ("g", table.columns)
+    assert (ten.positive_label("won", None), ten.levels("won")) == ("yes", ["no"])
+    assert ten.notes == ["Dropped 1 of 2 rows with a missing value in 'x'."]
+    assert table.notes == ["Dropped 1 of 5 rows with a missing value in 'g'."]
+    with pytest.raises(InputError, match="no rows") as refusal:
+        groups["11"].read(numbers=["x"])
+    assert not isinstance(refusal.value, UsageError)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_order_and_batch_size_do_not_change_what_is_read(load, monkeypatch, seed):
+    random = np.random.default_rng(seed)
+    monkeypatch.setattr(source, "BATCH_CELLS", int(random.choice([10, 60, 10**6])))
+    monkeypatch.setattr(source, "SAMPLE_ROWS", int(random.choice([25, 1000])))
+    amounts = {"3": 3, "1,5": 1.5, "1.234": 1234, "2,500": 2.5, "50%": 0.5, "NA": None, "": None}
+    labels = {"a": "a", " a": "a", '"b;\n""c"""': 'b;\n"c"', "é": "é", "N/A": None}
+    rows = [
+        {"id": str(row), "x": random.choice(list(amounts)), "g": random.choice(list(labels))}
+        for row in range(60)
+    ]
+    names = random.permutation(["id", "x", "g"])
+    written = [";".join(rows[row][name] for name in names) for row in random.permutation(60)]
+    table = load(random.choice(["\n", "\r\n", "\n\n"]).join([";".join(names), *written]))
+    found = []
+    for label, group in table.groups("g"):
+        batch = group.read(numbers=["id", "x"])
+        found += zip(batch.numbers["id"], batch.numbers["x"], [label] * batch.size, strict=True)
+    expected = [(int(row["id"]), amounts[row["x"]], labels[row["g"]]) for row in rows]
+    assert sorted(found) == [row for row in expected if None not in row]
