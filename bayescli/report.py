@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 from bayescli.figures import Figure
 
@@ -27,9 +27,9 @@ class Exp:
 
 
 # None and NaN both mean "undefined". NumPy scalars and 0-d arrays count as numbers.
-Cell: TypeAlias = "float | int | bool | str | Exp | NDArray[Any] | None"
-Cells: TypeAlias = "Sequence[Cell] | NDArray[Any]"
-Columns: TypeAlias = "Mapping[str, Cells]"
+Cell: TypeAlias = Union[float, int, bool, str, Exp, "NDArray[Any]", None]
+Cells: TypeAlias = Union[Sequence[Cell], "NDArray[Any]"]
+Columns: TypeAlias = Mapping[str, Cells]
 
 
 def plain(cell: Cell) -> float | int | bool | str | Exp | None:

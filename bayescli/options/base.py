@@ -105,12 +105,10 @@ class Options(_Declared):
         """Each field's spec and default."""
         return {f.name: (f.metadata["spec"], f.default) for f in fields(cls) if f.metadata}
 
-    def require(self, *names: str, remedy: str) -> None:
-        """Refuse the call unless every one of these fields has a value."""
-        missing = [flag(name) for name in names if getattr(self, name) is None]
-        if missing:
-            verb = "is" if len(missing) == 1 else "are"
-            raise UsageError(f"{listed(missing)} {verb} missing. {remedy}")
+    def missing(self, *names: str, remedy: str) -> UsageError:
+        """The error to raise when some of these fields are needed but have no value."""
+        absent = [flag(name) for name in names if getattr(self, name) is None]
+        return UsageError(f"{listed(absent)} {'are' if absent[1:] else 'is'} missing. {remedy}")
 
     def forbid(self, *names: str, when: str) -> None:
         """Refuse options that would otherwise be silently ignored; `when` reads `with --x`."""

@@ -1,0 +1,5 @@
+"""`python -m bayescli`."""
+
+from bayescli.app import main
+
+main()

@@ -1,0 +1,70 @@
+"""Amounts, such as `--successes`, that name a column in place of a number."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bayescli.core.arrays import Array
+from bayescli.errors import InputError, UsageError
+from bayescli.inputs.tables import Batch, Table
+from bayescli.options.base import flag
+from bayescli.options.common import Command
+from bayescli.phrases import quoted
+
+
+def real_columns(table: Table, columns: dict[str, str]) -> dict[str, str]:
+    """The table's own name for the column of each amount."""
+    return {name: table.column(typed, flag(name)) for name, typed in columns.items()}
+
+
+def _parsed(options: Command, name: str, value: float) -> Any:
+    """Pass a value through its option's own parser, so that both obey the same rules."""
+    return options.specs()[name][0].parse(repr(float(value)).removesuffix(".0"))
+
+
+def with_amounts(options: Command, amounts: dict[str, float]) -> Command:
+    """The options as if these amounts had been typed."""
+    return replace(options, **{name: _parsed(options, name, x) for name, x in amounts.items()})
+
+
+def _refuse_unfit(options: Command, name: str, column: str, batch: Batch) -> None:
+    """Every parser accepts a range, of whole numbers or of all, so three cells stand for all."""
+    present = np.flatnonzero(~np.isnan(batch.numbers[column]))
+    values = batch.numbers[column][present]
+    for index in (values.argmin(), values.argmax(), (values % 1).argmax()) if values.size else ():
+        try:
+            _parsed(options, name, values[index])
+        except InputError as error:
+            place = f"{batch.where(int(present[index]))}, column {quoted(column)}"
+            raise UsageError(f"{place}: {flag(name)} {error}") from error
+
+
+def amounts_in(batch: Batch, options: Command, columns: dict[str, str]) -> dict[str, Array]:
+    """Every amount for each row, checked. One that was typed holds for every row."""
+    specs = {name: spec for name, (spec, _) in options.specs().items() if spec.from_column}
+    typed = {name: value for name in specs if (value := getattr(options, name)) is not None}
+    amounts = {name: np.full(batch.size, float(value)) for name, value in typed.items()}
+    for name, column in columns.items():
+        _refuse_unfit(options, name, column, batch)
+        amounts[name] = batch.numbers[column]
+    for name, values in amounts.items():
+        bound = specs[name].at_most
+        if bound in amounts and (over := np.flatnonzero(values > amounts[bound])).size:
+            raise InputError(
+                f"{batch.where(int(over[0]))}: {flag(name)} ({values[over[0]]:.0f}) is more than "
+                f"{flag(bound)} ({amounts[bound][over[0]]:.0f}). Correct the row, or swap the two."
+            )
+    return amounts
+
+
+def with_sums(options: Command, columns: dict[str, str], table: Table) -> Command:
+    """The options with each amount added up over the rows."""
+    specs = options.specs()
+    columns = real_columns(table, columns)
+    sums: dict[str, float] = {}
+    for batch in table.batches(numbers=list(dict.fromkeys(columns.values()))):
+        for name, values in amounts_in(batch, options, columns).items():
+            if specs[name][0].from_column == "summed":
+                sums[name] = sums.get(name, 0.0) + float(values.sum())
+    return with_amounts(options, sums)

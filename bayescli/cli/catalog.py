@@ -1,0 +1,99 @@
+"""Every command, by subject. Nothing here is imported until it is asked for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
+
+from bayescli.options.base import Options
+
+PROGRAM = "bayescli"
+ABOUT = """A Bayesian calculator for the command line.
+
+Examples:
+  bayescli posterior beta --successes 5 --trials 6
+  bayescli compare proportions A=90/100 B=2/2
+
+Each command has its own --help, and takes --explain to show its working."""
+
+GROUPS = {
+    "posterior": "Estimate a proportion, a mean, a rate or shares.",
+    "compare": "Compare the arms of an A/B test or an experiment.",
+    "plan": "Find how much more data an A/B test needs.",
+    "hierarchical": "Estimate many groups at once, with shrinkage.",
+    "bayes-factor": "Weigh the evidence for and against a null hypothesis.",
+    "laplace": "Fit a logistic, probit or Poisson regression.",
+    "decide": "Choose an action or an estimate under a loss.",
+    "frequentist": "Get the classical interval, p-value or power.",
+}
+
+# Subject, then the module of bayescli.options that declares each of its commands.
+SUBJECTS = {
+    "Probability": {
+        "rule": ["bayes-rule"],
+        "probability": ["diagnostic-test", "monty-hall"],
+        "classifiers": ["confusion", "roc"],
+    },
+    "Posteriors": {
+        "posterior": [f"posterior {n}" for n in ("beta", "normal", "gamma", "dirichlet", "grid")],
+        "distributions": ["credible-interval", "elicit", "sample"],
+        "compare": ["compare proportions", "compare rates", "compare means", "plan proportions"],
+        "hierarchical": ["hierarchical beta", "hierarchical normal"],
+    },
+    "Evidence": {
+        "bayes_factor": [
+            f"bayes-factor {n}" for n in ("coin", "t-test", "correlation", "contingency", "counts")
+        ],
+        "selection": ["bic", "select"],
+    },
+    "Models": {
+        "regress": ["regress"],
+        "laplace": ["laplace logistic", "laplace probit", "laplace poisson"],
+        "prediction": ["classify", "predict"],
+    },
+    "Decisions": {
+        "decide": ["decide table", "decide rules", "decide estimate"],
+        "frequentist": ["frequentist mean", "frequentist proportion", "frequentist power"],
+    },
+    "Setup": {"setup": ["completions"]},
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One command. `bayes-factor t-test` is the class BayesFactorTTest and bayes_factor.t_test."""
+
+    name: str
+    subject: str
+    declared_in: str
+
+    def options(self) -> type[Options]:
+        """The class that declares the command's options and help."""
+        class_name = self.name.title().replace("-", "").replace(" ", "")
+        declared: type[Options] = getattr(
+            import_module(f"bayescli.options.{self.declared_in}"), class_name
+        )
+        return declared
+
+    def module(self) -> ModuleType:
+        """The module whose `run` does the work."""
+        return import_module(f"bayescli.commands.{self.name.replace('-', '_').replace(' ', '.')}")
+
+
+def _entries() -> Iterator[Entry]:
+    for subject, modules in SUBJECTS.items():
+        for module, names in modules.items():
+            yield from (Entry(name, subject, module) for name in names)
+
+
+COMMANDS = {entry.name: entry for entry in _entries()}
+
+
+def children(group: str) -> dict[str, str]:
+    """The words that may follow a group, or the program's name for '', each with its subject."""
+    depth = len(group.split())
+    return {
+        name.split()[depth]: entry.subject
+        for name, entry in COMMANDS.items()
+        if name.split()[:depth] == group.split() and name != group
+    }

@@ -1,0 +1,103 @@
+"""Help pages, as plain text that leads with an example."""
+
+import inspect
+import re
+import textwrap
+from collections.abc import Iterable
+from typing import Any
+
+from bayescli.cli.catalog import ABOUT, COMMANDS, GROUPS, PROGRAM, children
+from bayescli.options.base import REQUIRED, Options, Spec, flag
+from bayescli.options.common import READING, RESULT, WORKING
+
+_SECTIONS = ("Arguments", "Options", READING, WORKING, RESULT)
+_TERM_WIDTH = 24
+
+
+def _paragraphs(docstring: str | None) -> list[str]:
+    return inspect.cleandoc(docstring or "").split("\n\n")
+
+
+def summary(name: str) -> str:
+    """The one-line description of a command or a group."""
+    return GROUPS.get(name) or _paragraphs(COMMANDS[name].options().__doc__)[0]
+
+
+def examples(name: str) -> list[str]:
+    """The shell lines in a command's help. An indented line continues the one above."""
+    block = textwrap.dedent(_paragraphs(COMMANDS[name].options().__doc__)[1])
+    return re.split(r"\n(?! )", block)
+
+
+def _section(title: str, rows: Iterable[tuple[str, str]], width: int, indent: int) -> str:
+    lines = [f"{title}:"]
+    for term, text in rows:
+        start = f"  {term}  ".ljust(indent)
+        if len(start) > indent:
+            lines.append(start.rstrip())
+            start = " " * indent
+        lines.append(
+            textwrap.fill(text, width, initial_indent=start, subsequent_indent=" " * indent)
+        )
+    return "\n".join(lines)
+
+
+def _row(name: str, spec: Spec, default: Any) -> tuple[str, str]:
+    term = spec.metavar + ".." * spec.repeatable
+    if spec.kind != "argument":
+        term = f"{spec.short}, " * bool(spec.short) + f"{flag(name)} {spec.metavar}".rstrip()
+    remarks = ["Repeatable."] if spec.repeatable and spec.kind == "option" else []
+    if default is REQUIRED and spec.kind == "option":
+        remarks.append("Required.")
+    elif default and isinstance(default, str | int | float):
+        remarks.append(f"Default: {format(default, 'g' if isinstance(default, float) else '')}.")
+    return term, " ".join([spec.help, *remarks])
+
+
+def ordered_specs(options: type[Options]) -> dict[str, tuple[Spec, Any]]:
+    """The command's fields, with FILE after the other arguments."""
+    return dict(sorted(options.specs().items(), key=lambda item: item[0] == "file"))
+
+
+def command_help(name: str, width: int = 80, shared: bool = True) -> str:
+    """The page for one command; without the options that all share, if not `shared`."""
+    options = COMMANDS[name].options()
+    specs = ordered_specs(options)
+    headline, example_block, *details = _paragraphs(options.__doc__)
+    usage = [f"Usage: {PROGRAM} {name} [OPTIONS]"]
+    for field, (spec, default) in specs.items():
+        if spec.kind == "argument":
+            term = _row(field, spec, default)[0]
+            usage.append(term if default is REQUIRED else f"[{term}]")
+    parts = [headline, "Examples:\n" + textwrap.indent(textwrap.dedent(example_block), "  ")]
+    parts += [*(textwrap.fill(paragraph, width) for paragraph in details), " ".join(usage)]
+    for section in _SECTIONS if shared else _SECTIONS[:2]:
+        rows = [
+            _row(f, spec, default)
+            for f, (spec, default) in specs.items()
+            if spec.section == section
+        ]
+        if rows:
+            parts.append(_section(section, rows, width, _TERM_WIDTH))
+    return "\n\n".join(parts) + "\n"
+
+
+def group_help(group: str, width: int = 80) -> str:
+    """The page for a group of commands, or for the whole program if `group` is ''."""
+    words = children(group)
+    if group:
+        firsts = "\n".join(examples(f"{group} {word}")[0] for word in list(words)[:2])
+        parts = [GROUPS[group], "Examples:\n" + textwrap.indent(firsts, "  ")]
+    else:
+        parts = [ABOUT]
+    parts.append(" ".join(f"Usage: {PROGRAM} {group} COMMAND [OPTIONS]".split()))
+    for subject in dict.fromkeys(words.values()):
+        rows = [(w, summary(f"{group} {w}".strip())) for w in words if words[w] == subject]
+        parts.append(_section("Commands" if group else subject, rows, width, 21))
+    if not group:
+        rows = [
+            ("-h, --help", "Show help, also after any command."),
+            ("--version", "Show the version."),
+        ]
+        parts.append(_section("Options", rows, width, 21))
+    return "\n\n".join(parts) + "\n"

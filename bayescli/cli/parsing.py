@@ -1,0 +1,115 @@
+"""The words of a command line into an options object.
+
+Typer splits the words. Its conversions are not used: they accept `nan`, refuse `1e6`, and
+import Pydantic, which would add a fifth to the time of a one-liner.
+"""
+
+import inspect
+import os
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import typer
+
+from bayescli.cli.help import ordered_specs
+from bayescli.errors import InputError, UsageError
+from bayescli.inputs.numbers import is_number
+from bayescli.options.base import REQUIRED, Options, Spec, flag
+from bayescli.phrases import listed, quoted
+
+_PATHS = ("FILE", "MODEL", "CSV", "FASTA")
+
+
+@dataclass(frozen=True)
+class Call:
+    """A parsed command line. `columns` holds the amounts that were given as names of columns."""
+
+    options: Options
+    columns: dict[str, str]
+
+
+class HelpRequested(Exception):  # noqa: N818 - a request, not an error
+    """The words include --help."""
+
+
+def _split(specs: dict[str, tuple[Spec, Any]], words: list[str]) -> dict[str, Any]:
+    """Raw text by field name, with the positional words under `words`."""
+    annotations: dict[str, Any] = {
+        "words": Annotated[list[str], typer.Argument()],
+        "help": Annotated[bool, typer.Option("--help", "-h")],
+    }
+    for name, (spec, _) in specs.items():
+        if spec.kind != "argument":
+            kind = bool if spec.kind == "switch" else list[str]
+            annotations[name] = Annotated[kind, typer.Option(flag(name), *spec.short.split())]
+
+    def declared(**_: Any) -> None: ...
+
+    declared.__annotations__ = annotations
+    parameters = [
+        inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=None) for n in annotations
+    ]
+    declared.__dict__["__signature__"] = inspect.Signature(parameters)
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+    app.command(add_help_option=False)(declared)
+    command = typer.main.get_command(app)
+    return command.make_parser(typer.Context(command)).parse_args(list(words))[0]
+
+
+def _assign(specs: dict[str, tuple[Spec, Any]], words: list[str]) -> dict[str, list[str]]:
+    """Share the positional words out over the arguments, in order."""
+    assigned: dict[str, list[str]] = {}
+    for name, (spec, _) in specs.items():
+        while spec.kind == "argument" and words and (spec.repeatable or name not in assigned):
+            place = len(assigned.get(name, ()))
+            # Only the last word can be the FILE.
+            if spec.accepts and len(words) == 1 and not spec.accepts(words[0], place):
+                break
+            assigned.setdefault(name, []).append(words.pop(0))
+    if words:
+        raise UsageError(
+            f"{listed(map(quoted, words))} was not expected. Put quotes around a value with "
+            "spaces, and give only one FILE."
+        )
+    return assigned
+
+
+def _convert(label: str, spec: Spec, texts: list[str]) -> Any:
+    if len(set(texts)) > 1 and not spec.repeatable:
+        raise UsageError(f"{label} is given more than once. Keep one value.")
+    try:
+        values = tuple(map(spec.parse, texts))
+    except InputError as error:
+        joiner = " " if str(error).startswith(("must", "needs")) else ": "
+        raise UsageError(f"{label}{joiner}{error}") from error
+    return values if spec.repeatable else values[0]
+
+
+def _as_utf8(word: str) -> str:
+    """Undo what an ASCII locale does to a name or a label on the command line."""
+    return os.fsencode(word).decode(errors="replace") if not word.isprintable() else word
+
+
+def parse(options: type[Options], words: list[str]) -> Call:
+    """Check and convert the words that follow a command's name."""
+    specs = ordered_specs(options)
+    raw = _split(specs, words)
+    if raw.pop("help", False):
+        raise HelpRequested
+    raw |= _assign(specs, list(raw.pop("words") or ()))
+    values: dict[str, Any] = {}
+    columns: dict[str, str] = {}
+    for name, (spec, default) in specs.items():
+        label = spec.metavar if spec.kind == "argument" else flag(name)
+        if name not in raw:
+            if default is REQUIRED:
+                raise UsageError(f"{label} is missing. {spec.help} --help has an example.")
+        elif spec.kind == "switch":
+            values[name] = True
+        else:
+            texts = raw[name] if spec.metavar in _PATHS else list(map(_as_utf8, raw[name]))
+            if spec.from_column and not is_number(texts[-1]):
+                columns[name] = texts[-1]
+            else:
+                values[name] = _convert(label, spec, texts)
+    return Call(options(**values, given=frozenset([*values, *columns])), columns)

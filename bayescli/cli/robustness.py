@@ -1,0 +1,32 @@
+"""`--robustness`: the answer under other priors, and whether its conclusion survives."""
+
+from dataclasses import replace
+
+from bayescli.errors import UsageError
+from bayescli.phrases import listed
+from bayescli.report import Report, Rows
+
+
+def with_robustness(report: Report) -> Report:
+    """Add the table `robustness`, the value `robust` and a sentence."""
+    if report.robustness is None:
+        raise UsageError("--robustness varies the prior, but this call has none. Leave it out.")
+    robustness = report.robustness()
+    used, *others = robustness.cases
+    dissent: dict[str, list[str]] = {}
+    for case in others:
+        if case.conclusion != used.conclusion:
+            dissent.setdefault(case.conclusion, []).append(case.name)
+    if dissent:
+        changes = "; ".join(f"with the {listed(n, 'or')} prior, {c}" for c, n in dissent.items())
+        verdict = f"The conclusion depends on the prior: as given, {used.conclusion}; {changes}."
+    else:
+        verdict = f"The conclusion survives all {len(others) + 1} priors: {used.conclusion}."
+    rows = [{"case": case.name, "prior": case.prior, **case.values} for case in robustness.cases]
+    return replace(
+        report,
+        values=report.values | {"robust": not dissent},
+        tables=report.tables | {"robustness": Rows.of_records(rows)},
+        meaning=f"{report.meaning} {verdict}",
+        figures=lambda: [*report.figures(), *robustness.figures],
+    )

@@ -1,0 +1,97 @@
+"""The one wrapper around every command: opens its sources, repeats it, and delivers its report."""
+
+import sys
+from contextlib import ExitStack
+from types import ModuleType
+
+from bayescli import progress
+from bayescli.cli.catalog import Entry
+from bayescli.cli.robustness import with_robustness
+from bayescli.errors import InputError, UsageError
+from bayescli.inputs.sources import Sources
+from bayescli.options.base import flag
+from bayescli.options.common import Command, CountsCommand, TableCommand
+from bayescli.outputs.delivery import Delivery
+from bayescli.outputs.progress_bar import progress_bar
+from bayescli.report import Report
+
+
+def _sources(options: Command, stack: ExitStack) -> Sources:
+    if not isinstance(options, TableCommand):
+        return Sources(stack)
+    if options.header:
+        options.forbid("no_header", when="with --header")
+    settings = {
+        name: getattr(options, name) for name in ("delimiter", "decimal", "encoding", "skip")
+    }
+    settings["header"] = options.header or (False if options.no_header else None)
+    return Sources(stack, options.file, settings)
+
+
+def _refuse_excess(options: Command) -> None:
+    for name, (spec, _) in options.specs().items():
+        if spec.at_most:
+            value, bound = getattr(options, name), getattr(options, spec.at_most)
+            if value is not None and bound is not None and value > bound:
+                raise InputError(
+                    f"{flag(name)} ({value}) is more than {flag(spec.at_most)} ({bound}). "
+                    "Correct one of them, or swap the two."
+                )
+
+
+def _refuse_unused_table(options: Command, sources: Sources) -> None:
+    if isinstance(options, TableCommand) and not sources.table_was_used:
+        options.forbid("by", when="when every number is typed")
+        if options.file is not None:
+            raise UsageError(
+                f"{options.file} would not be read, since every number is typed. "
+                "Name a column, or leave the file out."
+            )
+
+
+def _answer(
+    module: ModuleType, options: Command, columns: dict[str, str], sources: Sources
+) -> Report:
+    for name, typed in columns.items():
+        if options.specs()[name][0].from_column == "each":
+            raise UsageError(
+                f"{flag(name)} {typed} is not a number. To take it from a column of that name, "
+                "add --each, since such values cannot be added up."
+            )
+    if columns:
+        from bayescli.cli.amounts import with_sums
+
+        options = with_sums(options, columns, sources.table())
+    _refuse_excess(options)
+    report: Report = module.run(options, sources)
+    _refuse_unused_table(options, sources)
+    return with_robustness(report) if options.robustness else report
+
+
+def _report(
+    module: ModuleType, options: Command, columns: dict[str, str], sources: Sources
+) -> Report:
+    if isinstance(options, CountsCommand) and options.each:
+        from bayescli.cli.each import for_each_row
+
+        options.forbid("by", "robustness", when="with --each")
+        if not columns:
+            raise UsageError("--each needs a column's name in place of a count. See --help.")
+        return for_each_row(module.run, getattr(module, "each", None), options, columns, sources)
+    if isinstance(options, TableCommand) and options.by is not None:
+        from bayescli.cli.by import for_each_group
+
+        by = options.by
+        return for_each_group(lambda group: _answer(module, options, columns, group), by, sources)
+    return _answer(module, options, columns, sources)
+
+
+def run(entry: Entry, options: Command, columns: dict[str, str]) -> int:
+    """Run one command, and return its exit code."""
+    delivery = Delivery(entry.name, options)
+    with ExitStack() as stack:
+        if not options.quiet and sys.stderr.isatty():
+            stack.callback(progress.display.reset, progress.display.set(progress_bar))
+        sources = _sources(options, stack)
+        report = _report(entry.module(), options, columns, sources)
+        return delivery.deliver(report, sources.notes)

@@ -1,0 +1,55 @@
+"""The data of a command, whether typed as a summary or read from a column."""
+
+from bayescli.core.moments import Moments
+from bayescli.inputs.sources import Sources
+from bayescli.options.common import BinomialData, NormalData
+from bayescli.report import Cell
+
+
+def wants_column(column: str | None, typed: list[object], sources: Sources) -> bool:
+    """Whether the data are a column: a named one, or the only one of a FILE."""
+    return column is not None or (sources.has_table and all(value is None for value in typed))
+
+
+def binomial_counts(options: BinomialData, sources: Sources) -> tuple[int, int, dict[str, Cell]]:
+    """Successes and trials; and for a column, the flat value `positive`."""
+    successes, trials = options.successes, options.trials
+    if not wants_column(options.column, [successes, trials], sources):
+        if successes is None or trials is None:
+            raise options.missing("successes", "trials", remedy="Give both, or --column COL.")
+        options.forbid("positive", when="without --column")
+        return successes, trials, {}
+    options.forbid("successes", "trials", when="with --column")
+    table = sources.table()
+    column = table.column(options.column, "--column")
+    positive = table.positive_label(column, options.positive)
+    successes = trials = 0
+    for batch in table.batches(binary={column: positive}):
+        successes += int(batch.numbers[column].sum())
+        trials += batch.size
+    return successes, trials, {"positive": positive}
+
+
+def column_moments(column: str | None, sources: Sources) -> Moments:
+    """The size, mean and spread of a column of numbers."""
+    table = sources.table()
+    name = table.column(column, "--column")
+    moments = Moments()
+    for batch in table.batches(numbers=[name]):
+        batch.require(abs(batch.numbers[name]) < 1e150, name, "smaller than 1e150 in size")
+        moments = moments.including(batch.numbers[name])
+    return moments
+
+
+def normal_sample(options: NormalData, sources: Sources) -> tuple[float, int, float | None]:
+    """The mean, the size, and the sample's sd if it is known."""
+    mean, n, sd = options.mean, options.n, options.sd
+    if wants_column(options.column, [mean, n, sd], sources):
+        options.forbid("mean", "n", "sd", when="with --column")
+        moments = column_moments(options.column, sources)
+        return moments.mean, moments.n, moments.sd if moments.n > 1 else None
+    if mean is None or n is None:
+        raise options.missing("mean", "n", remedy="Give --mean, --n and --sd, or --column COL.")
+    if sd is None and options.sigma is None and n > 1:
+        raise options.missing("sd", remedy="Give the sample's --sd, or the population's --sigma.")
+    return mean, n, sd

@@ -1,0 +1,59 @@
+"""`bayescli posterior beta`."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from bayescli.commands.common.observations import binomial_counts
+from bayescli.commands.common.other_priors import BETA_REFERENCES
+from bayescli.commands.posterior._shared import Analysis, posterior_report, posterior_values
+from bayescli.core.arrays import Array
+from bayescli.core.conjugate import Binomial
+from bayescli.core.distributions import Beta, Mixture
+from bayescli.core.distributions.notation import written_each
+from bayescli.inputs.priors import beta_prior
+from bayescli.inputs.sources import Sources
+from bayescli.options.posterior import PosteriorBeta
+from bayescli.report import Columns, Report, Rows
+
+
+def _predictive(posterior: Beta | Mixture, trials: int) -> Rows:
+    successes = np.arange(trials + 1)
+    probability = np.exp(Binomial(successes, trials).update(posterior).log_evidence)
+    return Rows.of({"successes": successes, "probability": probability}, shown=51)
+
+
+def run(options: PosteriorBeta, sources: Sources) -> Report:
+    prior = beta_prior(options.prior, sources)
+    successes, trials, positive = binomial_counts(options, sources)
+    data, failures = Binomial(successes, trials), trials - successes
+    analysis = Analysis(
+        quantity="proportion",
+        data={"successes": successes, "trials": trials},
+        prior=prior,
+        update=data.update,
+        mle=data.mle,
+        likelihood=data.scaled_likelihood() if trials else None,
+        references=BETA_REFERENCES,
+        likelihood_step=f"for a proportion p, {successes} of {trials} has the probability "
+        f"C({trials}, {successes}) p^{successes} (1-p)^{failures}.",
+        update_step=lambda posterior: (
+            f"add the successes ({successes}) to a and the failures "
+            f"({failures}) to b, which gives {posterior}."
+        ),
+        values=positive,
+    )
+    if options.predict is not None:
+        analysis.data["predict"] = options.predict
+        analysis.tables["predictive"] = _predictive(data.update(prior).posterior, options.predict)
+    return posterior_report(analysis, options)
+
+
+def each(options: PosteriorBeta, amounts: Mapping[str, Array], sources: Sources) -> Columns | None:
+    prior = beta_prior(options.prior, sources)
+    if isinstance(prior, Mixture):
+        return None
+    data = Binomial(amounts["successes"], amounts["trials"])
+    update = data.update(prior)
+    written = written_each("beta", update.posterior.a, update.posterior.b)
+    return {"posterior": written, **posterior_values(update, data.mle, options)}

@@ -1,0 +1,286 @@
+"""Conjugate updates. Each kind of data knows its likelihood and how it changes a prior.
+
+Data may be arrays, which gives one posterior for each element. Evidences come from the identity
+p(data) = likelihood · prior / posterior at one value of the parameter, which keeps its digits
+for counts at which a difference of log-gammas has none left.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayescli.core.arrays import Array, floats
+from bayescli.core.distributions import (
+    Beta,
+    Dirichlet,
+    Distribution,
+    Gamma,
+    JointMixture,
+    Mixture,
+    Normal,
+    NormalInverseGamma,
+)
+from bayescli.core.numerics.logs import (
+    LOG_2PI,
+    log,
+    log_beta_kernel,
+    log_binomial_pmf,
+    log_gamma_kernel,
+    log_poisson_pmf,
+    log_rising,
+    log_sum,
+)
+from bayescli.errors import InputError, NoAnswerError
+
+Family = TypeVar("Family")
+
+
+@dataclass(frozen=True)
+class Improper:
+    """A prior ∝ parameter^power, whose integral is infinite and which so gives no evidence."""
+
+    name: str
+    power: float = 0.0
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class Update(Generic[Family]):
+    """A posterior, and the log probability of the data; that is NaN under an improper prior."""
+
+    posterior: Family
+    log_evidence: Array
+
+
+def _no_evidence(like: ArrayLike) -> Array:
+    return np.full_like(floats(like), np.nan)
+
+
+class Data(ABC):
+    """Sufficient statistics that can update a conjugate prior, or a mixture of such priors."""
+
+    @abstractmethod
+    def _update(self, prior: Any) -> Update[Any]: ...
+
+    def update(self, prior: Any) -> Update[Any]:
+        """The posterior, of the prior's family. A mixture's weights follow the evidence."""
+        if not isinstance(prior, Mixture | JointMixture):
+            return self._update(prior)
+        parts = [self._update(component) for component in prior.components]
+        log_joint = log(prior.weights) + np.stack([part.log_evidence for part in parts], axis=-1)
+        # Scaled by the largest first, so that huge log evidences still give weights adding to 1.
+        weights = np.exp(log_joint - log_joint.max(axis=-1, keepdims=True))
+        weights /= weights.sum(axis=-1, keepdims=True)
+        return Update(type(prior)(weights, [part.posterior for part in parts]), log_sum(log_joint))
+
+
+class OneParameterData(Data):
+    """Data about one unknown, which lies in `support`."""
+
+    support: tuple[float, float]
+
+    @property
+    @abstractmethod
+    def mle(self) -> Array:
+        """The value that makes the data most probable; NaN without data."""
+
+    @abstractmethod
+    def log_likelihood(self, parameter: ArrayLike) -> Array:
+        """log p(data | parameter)."""
+
+    @abstractmethod
+    def scaled_likelihood(self) -> Distribution:
+        """The likelihood as a density, which is the posterior under a flat prior."""
+
+
+def log_beta_binomial(successes: ArrayLike, trials: ArrayLike, a: ArrayLike, b: ArrayLike) -> Array:
+    """log P(successes | trials) when the proportion is beta(a, b)."""
+    k, n, a, b = floats(successes), floats(trials), floats(a), floats(b)
+    # Mirrored so that the pivot is the smaller proportion, which a float holds more finely.
+    flip = a + k > b + (n - k)
+    k, a, b = np.where(flip, n - k, k), np.where(flip, b, a), np.where(flip, a, b)
+    p = (a + k) / (a + b + n)
+    change = log_beta_kernel(a, b, p, 1 - p) - log_beta_kernel(a + k, b + (n - k), p, 1 - p)
+    return log_binomial_pmf(k, n, p) + change
+
+
+def log_negative_binomial(
+    events: ArrayLike, exposure: ArrayLike, shape: ArrayLike, rate: ArrayLike
+) -> Array:
+    """log P(events | exposure) when the Poisson rate is gamma(shape, rate)."""
+    k, exposure, shape, rate = floats(events), floats(exposure), floats(shape), floats(rate)
+    pivot = (shape + k) / (rate + exposure)
+    change = log_gamma_kernel(shape, rate * pivot) - log_gamma_kernel(shape + k, shape + k)
+    return log_poisson_pmf(k, exposure * pivot) + change
+
+
+@np.errstate(all="ignore")
+def _ratio(numerator: Array, denominator: Array) -> Array:
+    return np.where(denominator > 0, numerator / denominator, np.nan)
+
+
+class Binomial(OneParameterData):
+    """Successes in trials. The prior is a Beta; the evidence includes the binomial coefficient."""
+
+    support = (0.0, 1.0)
+
+    def __init__(self, successes: ArrayLike, trials: ArrayLike) -> None:
+        self.successes, self.trials = floats(successes), floats(trials)
+        self.failures = self.trials - self.successes
+        if not np.all((self.successes >= 0) & (self.failures >= 0)):
+            raise InputError(
+                f"successes must be from 0 to trials, not {self.successes} of {self.trials}."
+            )
+
+    @property
+    def mle(self) -> Array:
+        return _ratio(self.successes, self.trials)
+
+    def log_likelihood(self, parameter: ArrayLike) -> Array:
+        return log_binomial_pmf(self.successes, self.trials, parameter)
+
+    def scaled_likelihood(self) -> Beta:
+        return Beta(self.successes + 1, self.failures + 1)
+
+    def _update(self, prior: Beta) -> Update[Beta]:
+        posterior = Beta(prior.a + self.successes, prior.b + self.failures)
+        return Update(posterior, log_beta_binomial(self.successes, self.trials, prior.a, prior.b))
+
+
+class Poisson(OneParameterData):
+    """Events in an exposure. The prior on their rate is a Gamma, or Improper."""
+
+    support = (0.0, np.inf)
+
+    def __init__(self, events: ArrayLike, exposure: ArrayLike) -> None:
+        self.events, self.exposure = floats(events), floats(exposure)
+        if not np.all((self.events >= 0) & (self.exposure > 0)):
+            raise InputError("A rate needs an exposure above 0, and 0 or more events.")
+
+    @property
+    def mle(self) -> Array:
+        return _ratio(self.events, self.exposure)
+
+    def log_likelihood(self, parameter: ArrayLike) -> Array:
+        with np.errstate(over="ignore"):
+            return log_poisson_pmf(self.events, self.exposure * floats(parameter))
+
+    def scaled_likelihood(self) -> Gamma:
+        return Gamma(self.events + 1, self.exposure)
+
+    def _update(self, prior: Gamma | Improper) -> Update[Gamma]:
+        if isinstance(prior, Improper):
+            posterior = Gamma(self.events + prior.power + 1, self.exposure)
+            return Update(posterior, _no_evidence(posterior.mean))
+        evidence = log_negative_binomial(self.events, self.exposure, prior.shape, prior.rate)
+        return Update(Gamma(prior.shape + self.events, prior.rate + self.exposure), evidence)
+
+
+class Durations(Poisson):
+    """So many exponential waiting times, which add up to `exposure`.
+
+    Their joint density is the Poisson probability times events! / exposure^events.
+    """
+
+    def _log_factor(self) -> Array:
+        return floats(log_rising(1, self.events) - self.events * np.log(self.exposure))
+
+    def log_likelihood(self, parameter: ArrayLike) -> Array:
+        return super().log_likelihood(parameter) + self._log_factor()
+
+    def _update(self, prior: Gamma | Improper) -> Update[Gamma]:
+        counted = super()._update(prior)
+        return Update(counted.posterior, counted.log_evidence + self._log_factor())
+
+
+class NormalKnownSigma(OneParameterData):
+    """A sample from a normal population whose sd is `sigma`. The prior is Normal, or Improper.
+
+    With the sample's `sd`, the likelihood is of all n values; without it, of their mean alone.
+    """
+
+    support = (-np.inf, np.inf)
+
+    def __init__(self, mean: ArrayLike, n: ArrayLike, sigma: float, sd: ArrayLike | None = None):
+        self.mean, n = floats(mean), floats(n)
+        self.standard_error = floats(sigma / np.sqrt(n))
+        self._log_scatter = floats(0.0)
+        if sd is not None:
+            each = LOG_2PI + 2 * np.log(sigma) + (floats(sd) / sigma) ** 2
+            self._log_scatter = -((n - 1) * each + np.log(n)) / 2
+
+    @property
+    def mle(self) -> Array:
+        return self.mean
+
+    def log_likelihood(self, parameter: ArrayLike) -> Array:
+        return self.scaled_likelihood().logpdf(parameter) + self._log_scatter
+
+    def scaled_likelihood(self) -> Normal:
+        return Normal(self.mean, self.standard_error)
+
+    def _update(self, prior: Normal | Improper) -> Update[Normal]:
+        if isinstance(prior, Improper):
+            return Update(self.scaled_likelihood(), _no_evidence(self.mean))
+        spread = np.hypot(prior.scale, self.standard_error)
+        on_data, on_prior = (prior.scale / spread) ** 2, (self.standard_error / spread) ** 2
+        posterior = Normal(
+            on_data * self.mean + on_prior * prior.loc, prior.scale / spread * self.standard_error
+        )
+        return Update(posterior, Normal(prior.loc, spread).logpdf(self.mean) + self._log_scatter)
+
+
+class NormalUnknownSigma(Data):
+    """A normal sample. The prior is a NormalInverseGamma, or Improper for ∝ 1 / variance."""
+
+    def __init__(self, mean: ArrayLike, n: ArrayLike, sd: ArrayLike) -> None:
+        self.mean, self.n = floats(mean), floats(n)
+        self.sum_of_squares = (self.n - 1) * floats(sd) ** 2
+
+    def _update(self, prior: NormalInverseGamma | Improper) -> Update[NormalInverseGamma]:
+        n = self.n
+        if isinstance(prior, Improper):
+            if not np.all(self.sum_of_squares > 0):
+                raise NoAnswerError(
+                    "The posterior is improper, since the spread cannot be learnt from one value "
+                    "or from identical values. Give more data, --sigma, or a nig prior."
+                )
+            posterior = NormalInverseGamma(self.mean, n, (n - 1) / 2, self.sum_of_squares / 2)
+            return Update(posterior, _no_evidence(self.mean))
+        kappa = prior.kappa + n
+        gain = (self.sum_of_squares + prior.kappa * n / kappa * (self.mean - prior.mean) ** 2) / 2
+        mean = (prior.kappa * prior.mean + n * self.mean) / kappa
+        posterior = NormalInverseGamma(mean, kappa, prior.shape + n / 2, prior.scale + gain)
+        evidence = (
+            log_rising(prior.shape, n / 2)
+            - prior.shape * np.log1p(gain / prior.scale)
+            - n / 2 * (np.log(posterior.scale) + LOG_2PI)
+            + np.log(prior.kappa / kappa) / 2
+        )
+        return Update(posterior, evidence)
+
+
+class Multinomial(Data):
+    """Counts of categories. The prior is a Dirichlet; the evidence includes the coefficient."""
+
+    def __init__(self, counts: ArrayLike) -> None:
+        self.counts = floats(counts)
+
+    def log_evidence(self, prior: Dirichlet) -> Array:
+        """log P(counts), for counts with categories along their last axis.
+
+        Each count is beta-binomial, given the counts before it.
+        """
+        left = np.cumsum(self.counts[..., ::-1], axis=-1)[..., :0:-1]
+        rest = np.cumsum(prior.alphas[:0:-1])[::-1]
+        return floats(
+            log_beta_binomial(self.counts[..., :-1], left, prior.alphas[:-1], rest).sum(-1)
+        )
+
+    def _update(self, prior: Dirichlet) -> Update[Dirichlet]:
+        return Update(Dirichlet(prior.alphas + self.counts), self.log_evidence(prior))

@@ -1,0 +1,136 @@
+"""What every distribution of one quantity can do."""
+
+from abc import ABC, abstractmethod
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayescli.core.arrays import Array, floats
+from bayescli.core.numerics.logs import log
+from bayescli.core.numerics.roots import solve
+from bayescli.errors import InputError
+
+IntervalKind = Literal["eti", "hdi"]
+Piece = tuple[float, float]
+
+_LANDMARK_AREAS = np.array([1e-16, 1e-10, 1e-6, 1e-4, 1e-3, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5])
+
+
+class Distribution(ABC):
+    """A distribution of one quantity. Array parameters make it many distributions at once.
+
+    Methods broadcast their argument against the parameters. An undefined moment is NaN.
+    """
+
+    @property
+    @abstractmethod
+    def support(self) -> tuple[float, float]:
+        """The least and the greatest possible value."""
+
+    @property
+    @abstractmethod
+    def mean(self) -> Array:
+        """The expected value."""
+
+    @property
+    @abstractmethod
+    def variance(self) -> Array:
+        """The expected squared distance from the mean."""
+
+    @property
+    @abstractmethod
+    def mode(self) -> Array:
+        """Where the density is highest or unbounded; NaN if no one point is."""
+
+    @abstractmethod
+    def logpdf(self, x: ArrayLike) -> Array:
+        """The log density."""
+
+    @abstractmethod
+    def tail(self, x: ArrayLike, upper: bool) -> Array:
+        """P(X > x) if `upper`, else P(X < x)."""
+
+    def log_tail(self, x: ArrayLike, upper: bool) -> Array:
+        """The logarithm of `tail`. The named families keep it finite past underflow."""
+        return log(self.tail(x, upper))
+
+    def tail_point(self, area: ArrayLike, upper: bool) -> Array:
+        """The point beyond which one tail has this area."""
+        sign = -1 if upper else 1
+        return solve(lambda x: sign * (self.tail(x, upper) - floats(area)), *self.support)
+
+    def draws(self, count: int, rng: np.random.Generator) -> Array:
+        """Independent draws, for scalar parameters."""
+        return self.quantile(rng.random(count))
+
+    def widened(self, factor: float) -> "Distribution":
+        """The same centre with about `factor` times the spread, to try other priors."""
+        raise InputError(f"{type(self).__name__} has no width to vary. Use a named family.")
+
+    def pdf(self, x: ArrayLike) -> Array:
+        """The density."""
+        with np.errstate(over="ignore"):
+            return floats(np.exp(self.logpdf(x)))
+
+    def cdf(self, x: ArrayLike) -> Array:
+        """P(X < x)."""
+        return self.tail(x, upper=False)
+
+    def sf(self, x: ArrayLike) -> Array:
+        """P(X > x), with all its digits when it is tiny."""
+        return self.tail(x, upper=True)
+
+    def quantile(self, p: ArrayLike) -> Array:
+        """The inverse of `cdf`."""
+        return self.tail_point(p, upper=False)
+
+    def mass(self, lower: ArrayLike, upper: ArrayLike) -> Array:
+        """P(lower < X < upper), from whichever tail keeps more digits."""
+        below = self.cdf(lower)
+        area = np.where(below > 0.5, self.sf(lower) - self.sf(upper), self.cdf(upper) - below)
+        return floats(np.maximum(area, 0))
+
+    @property
+    def sd(self) -> Array:
+        """The standard deviation."""
+        return floats(np.sqrt(self.variance))
+
+    @property
+    def median(self) -> Array:
+        """The point with half of the mass on each side."""
+        return self.quantile(0.5)
+
+    def landmarks(self) -> Array:
+        """Ascending points that span the mass: edges for integration. Scalar parameters only."""
+        points = [self.tail_point(_LANDMARK_AREAS, upper) for upper in (False, True)]
+        marks = np.unique(np.concatenate(points))
+        return floats(marks[np.isfinite(marks)])
+
+    def interval(self, level: float = 0.95, kind: IntervalKind = "eti") -> tuple[Array, Array]:
+        """The ends of a credible interval. They span all the pieces of an HDI."""
+        if not 0 < level < 1:
+            raise InputError(f"level must be above 0 and below 1, but is {level}.")
+        if kind == "hdi":
+            return self._hdi(level)
+        outside = (1 - level) / 2
+        return self.tail_point(outside, upper=False), self.tail_point(outside, upper=True)
+
+    def pieces(self, level: float = 0.95, kind: IntervalKind = "eti") -> list[Piece]:
+        """The separate stretches of a credible region. Scalar parameters only."""
+        lower, upper = self.interval(level, kind)
+        return [(float(lower), float(upper))]
+
+    def _hdi(self, level: float) -> tuple[Array, Array]:
+        """With one peak, the ends have equal density, or one of them is an edge."""
+        outside = 1 - level
+
+        def ends(share_below: Array) -> tuple[Array, Array]:
+            below, above = outside * share_below, outside * (1 - share_below)
+            return self.tail_point(below, upper=False), self.tail_point(above, upper=True)
+
+        def imbalance(share_below: Array) -> Array:
+            lower, upper = ends(share_below)
+            return floats(np.nan_to_num(np.tanh((self.logpdf(lower) - self.logpdf(upper)) / 2)))
+
+        return ends(solve(imbalance, 0.0, 1.0))

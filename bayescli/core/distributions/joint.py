@@ -1,0 +1,86 @@
+"""Distributions of several quantities, which are summarised through their marginals."""
+
+from collections.abc import Sequence
+from typing import Generic, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayescli.core.arrays import Array, floats
+from bayescli.core.distributions.beta import Beta
+from bayescli.core.distributions.mixture import Mixture
+from bayescli.core.distributions.normal import StudentT
+from bayescli.core.distributions.notation import above_zero, written, written_mixture
+from bayescli.errors import InputError
+
+
+class Dirichlet:
+    """Shares of several categories, with density ∝ Π share^(alpha - 1)."""
+
+    def __init__(self, alphas: ArrayLike) -> None:
+        self.alphas = above_zero("each parameter of dirichlet", alphas)
+        if self.alphas.ndim != 1 or len(self.alphas) < 2:
+            raise InputError("dirichlet needs at least two parameters, one for each category.")
+
+    def __str__(self) -> str:
+        return written("dirichlet", *self.alphas)
+
+    def marginal(self) -> Beta:
+        """Each category's share, as one vectorised beta distribution."""
+        # Added up from both sides, since total - alpha loses a small rest beside a huge alpha.
+        before = np.cumsum(np.append(0, self.alphas[:-1]))
+        after = np.cumsum(np.append(0, self.alphas[:0:-1]))[::-1]
+        return Beta(self.alphas, before + after)
+
+    def widened(self, factor: float) -> "Dirichlet":
+        """The same centre with about `factor` times the spread."""
+        return Dirichlet(self.alphas / factor**2)
+
+
+class NormalInverseGamma:
+    """variance ~ inverse gamma(shape, scale), and a mean ~ normal(mean, variance / kappa)."""
+
+    def __init__(self, mean: ArrayLike, kappa: ArrayLike, shape: ArrayLike, scale: ArrayLike):
+        self.mean, self.kappa = floats(mean), above_zero("nig's kappa", kappa)
+        self.shape, self.scale = above_zero("nig's shape", shape), above_zero("nig's scale", scale)
+
+    def __str__(self) -> str:
+        return written("nig", self.mean, self.kappa, self.shape, self.scale)
+
+    def _student(self, relative_variance: Array) -> StudentT:
+        spread = np.sqrt(self.scale / self.shape * relative_variance)
+        return StudentT(2 * self.shape, self.mean, spread)
+
+    def marginal(self) -> StudentT:
+        """The distribution of the mean."""
+        return self._student(1 / self.kappa)
+
+    def predictive(self) -> StudentT:
+        """The distribution of one new observation."""
+        return self._student(1 + 1 / self.kappa)
+
+    def widened(self, factor: float) -> "NormalInverseGamma":
+        """The same beliefs about the variance, and `factor` times the spread for the mean."""
+        return NormalInverseGamma(self.mean, self.kappa / factor**2, self.shape, self.scale)
+
+
+Joint = TypeVar("Joint", Dirichlet, NormalInverseGamma)
+
+
+class JointMixture(Generic[Joint]):
+    """A weighted sum of Dirichlet, or of normal-inverse-gamma, distributions."""
+
+    def __init__(self, weights: ArrayLike, components: Sequence[Joint]) -> None:
+        self.weights = floats(weights)
+        self.components: tuple[Joint, ...] = tuple(components)
+
+    def __str__(self) -> str:
+        return written_mixture(self.weights, self.components)
+
+    def marginal(self) -> Mixture:
+        """The mixture of the components' marginals."""
+        return Mixture(self.weights, [part.marginal() for part in self.components])
+
+    def widened(self, factor: float) -> "JointMixture[Joint]":
+        """Every component widened."""
+        return JointMixture(self.weights, [part.widened(factor) for part in self.components])

@@ -1,0 +1,115 @@
+"""A distribution known only through its unnormalised log density."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayescli.core.arrays import Array, floats
+from bayescli.core.distributions.peaks import ManyPeaked
+from bayescli.core.numerics.quadrature import LogFunction, integrate, log_panel
+from bayescli.core.numerics.roots import solve
+from bayescli.errors import NoAnswerError
+
+_LADDER = 10.0 ** np.arange(-300, 151)  # distances that reach into any edge or tail
+_FLOAT_DEPTH = 700  # tail areas keep their digits down to exp(-700)
+
+
+def _edges(support: tuple[float, float], landmarks: Array) -> Array:
+    """The landmarks, with ever smaller steps to a finite end and ever larger to an infinite one."""
+    lower, upper = support
+    inside = landmarks[(landmarks > lower) & (landmarks < upper)]
+    centre = float(np.median(inside)) if len(inside) else 0.0
+    up_from, down_from = (
+        (lower if lower > -np.inf else centre),
+        (upper if upper < np.inf else centre),
+    )
+    edges = np.concatenate([inside, up_from + _LADDER, down_from - _LADDER])
+    edges = np.append(edges, np.nextafter(support, support[::-1]))
+    ordinary = (edges == 0) | ((np.abs(edges) >= _LADDER[0]) & (np.abs(edges) <= _LADDER[-1]))
+    return np.unique(edges[ordinary & (edges > lower) & (edges < upper)])
+
+
+class Numerical(ManyPeaked):
+    """The density ∝ exp(log_density) on `support`, normalised by adaptive quadrature.
+
+    `landmarks` should include any kinks, and a point near each peak if there are several.
+    `log_normaliser` is the log of the integral of exp(log_density).
+    """
+
+    def __init__(
+        self, log_density: LogFunction, support: tuple[float, float], landmarks: ArrayLike
+    ) -> None:
+        self._log_density, self._support = log_density, support
+        edges = _edges(support, floats(landmarks))
+        self._integral = integrate(log_density, edges, depth=_FLOAT_DEPTH)
+        self.log_normaliser = float(self._integral.log_value)
+        if self.log_normaliser == -np.inf:
+            raise NoAnswerError("The density is zero everywhere. Use a prior that allows the data.")
+        self._cuts = self._integral.edges
+        masses = np.exp(self._integral.log_terms - self.log_normaliser).sum(axis=-1)
+        self._below = np.append(0, np.cumsum(masses))
+        self._above = np.append(np.cumsum(masses[::-1])[::-1], 0)
+        self._refuse_lost_mass()
+
+    def _refuse_lost_mass(self) -> None:
+        ends, support = self._cuts[[0, -1]], floats(self._support)
+        gaps = np.where(np.isfinite(support), np.abs(support - ends), np.abs(ends))
+        if (self.pdf(ends) * gaps > 1e-7).any():
+            raise NoAnswerError(
+                "Part of the probability lies too close to an edge, or too far out, to integrate. "
+                "Use a less extreme prior, or a conjugate one."
+            )
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return self._support
+
+    @property
+    def mean(self) -> Array:
+        return self._integral.average(lambda x: x)
+
+    @property
+    def variance(self) -> Array:
+        mean = self.mean
+        return self._integral.average(lambda x: (x - mean) ** 2)
+
+    def logpdf(self, x: ArrayLike) -> Array:
+        x = floats(x)
+        logs = self._log_density(np.clip(x, *self._cuts[[0, -1]]).ravel()).reshape(x.shape)
+        inside = (x >= self._support[0]) & (x <= self._support[1])
+        return np.where(inside, logs - self.log_normaliser, -np.inf)
+
+    @property
+    def mode(self) -> Array:
+        # The quadrature stops one float short of each edge, so a peak there is at the edge.
+        mode, ends = super().mode, self._cuts[[0, -1]]
+        at_edge = self.logpdf(ends) >= self.logpdf(mode) - 1e-12
+        return np.select(list(at_edge), list(self._support), mode)
+
+    def tail(self, x: ArrayLike, upper: bool) -> Array:
+        cuts = self._cuts
+        x = np.clip(floats(x), cuts[0], cuts[-1])
+        panel = np.minimum(np.searchsorted(cuts, x, side="right"), len(cuts) - 1) - 1
+        whole = self._above[panel + 1] if upper else self._below[panel]
+        start, end = (x, cuts[panel + 1]) if upper else (cuts[panel], x)
+        part = log_panel(self._log_density, floats(start), floats(end)) - self.log_normaliser
+        return floats(np.minimum(whole + np.exp(part), 1))
+
+    def _panel_holding(self, area: ArrayLike, upper: bool) -> tuple[Array, Array]:
+        after = (
+            np.searchsorted(-self._above, -floats(area))
+            if upper
+            else np.searchsorted(self._below, area)
+        )
+        after = np.clip(after, 1, len(self._cuts) - 1)
+        return self._cuts[after - 1], self._cuts[after]
+
+    def tail_point(self, area: ArrayLike, upper: bool) -> Array:
+        sign = -1 if upper else 1
+        bracket = self._panel_holding(area, upper)
+        return solve(lambda x: sign * (self.tail(x, upper) - floats(area)), *bracket)
+
+    def landmarks(self) -> Array:
+        # Panel edges follow every peak and kink, where quantiles alone could step over one.
+        marks = super().landmarks()
+        steps = np.diff(self._below, prepend=0)
+        return np.union1d(marks, self._cuts[steps > 1e-12])

@@ -1,0 +1,30 @@
+"""Whether a prior fights or outweighs the data, and whether a mode misleads."""
+
+from bayescli.core.distributions import Distribution
+
+
+def conflicts(prior: Distribution, likelihood: Distribution) -> bool:
+    """Whether all values that the data allow lie far out in the prior, where it is thin.
+
+    `likelihood` is the posterior under a flat prior. Both conditions are needed: a rate of 1e-9
+    is far out in a uniform prior but not thin, and 0.5 is thin in beta(0.1, 0.1) but not far out.
+    """
+    allowed = likelihood.quantile([0.025, 0.5, 0.975])
+    far_out = min(prior.cdf(allowed[-1]), prior.sf(allowed[0])) < 0.005
+    usual = prior.logpdf(prior.quantile([0.01, 0.99])).min()
+    return bool(far_out and prior.logpdf(allowed).max() < usual - 0.5)
+
+
+def outweighs(prior: Distribution, posterior: Distribution, likelihood: Distribution) -> bool:
+    """Whether the prior holds several times the information of the data."""
+
+    def width(distribution: Distribution) -> float:
+        lower, upper = distribution.interval(0.9)
+        return float(upper - lower)
+
+    return width(posterior) < width(likelihood) / 2 and width(prior) < width(likelihood)
+
+
+def mode_misleads(posterior: Distribution, mode: float) -> bool:
+    """Whether nine tenths of the mass lie on one side of the mode."""
+    return bool(min(posterior.cdf(mode), posterior.sf(mode)) < 0.1)

@@ -1,0 +1,89 @@
+"""Everything that one call reads: its table, further tables and text files."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bayescli.errors import UsageError
+
+if TYPE_CHECKING:
+    from bayescli.inputs.tables import Table
+
+MAIN_TABLE = "the table"
+
+
+@dataclass
+class Sources:
+    """Opens each source once and on demand, so standard input is untouched unless it is needed."""
+
+    stack: ExitStack
+    file: str | None = None
+    settings: dict[str, Any] = field(default_factory=dict)  # the fields of ReadSettings
+    notes: list[str] = field(default_factory=list)
+    group: Table | None = None
+    _tables: dict[tuple[str, str], Table] = field(default_factory=dict)
+    _texts: dict[tuple[str, str], str] = field(default_factory=dict)
+    _stdin_claims: list[str] = field(default_factory=list)
+    _table_requests: list[str] = field(default_factory=list)
+
+    @property
+    def has_table(self) -> bool:
+        """Whether the user pointed at a table without naming a column: by FILE, `-` or `--by`."""
+        return self.file is not None or self.group is not None
+
+    @property
+    def table_was_used(self) -> bool:
+        """Whether the command asked for its table."""
+        return bool(self._table_requests)
+
+    def table(self) -> Table:
+        """The command's table: FILE, standard input, or one group of either."""
+        self._table_requests.append(MAIN_TABLE)
+        return self.group or self.other_table(self.file or "-", MAIN_TABLE)
+
+    def other_table(self, path: str, flag: str) -> Table:
+        """A further table, read with the same settings. `flag` is the option that named it."""
+        if (path, flag) not in self._tables:
+            self._claim(path, flag)
+            from bayescli.inputs.tables import ReadSettings, open_table
+
+            opened = open_table(path, ReadSettings(**self.settings), self.notes)
+            self._tables[path, flag] = self.stack.enter_context(opened)
+        return self._tables[path, flag]
+
+    def text(self, path: str, flag: str) -> str:
+        """The whole of a UTF-8 text file, or of standard input for `-`."""
+        if (path, flag) not in self._texts:
+            self._claim(path, flag)
+            try:
+                data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
+                self._texts[path, flag] = data.decode("utf-8-sig")
+            except OSError as error:
+                message = f"{flag}: cannot read {path}: {error.strerror}. Check the path."
+                raise UsageError(message) from error
+            except UnicodeDecodeError as error:
+                raise UsageError(f"{flag}: {path} is not UTF-8 text. Save it as UTF-8.") from error
+        return self._texts[path, flag]
+
+    def for_group(self, group: Table) -> Sources:
+        """The same sources, with one group of `--by` as the table."""
+        return replace(self, group=group, notes=group.notes, _table_requests=[])
+
+    def _claim(self, path: str, flag: str) -> None:
+        if path not in ("-", "/dev/stdin"):
+            return
+        if self._stdin_claims:
+            raise UsageError(
+                f"Both {self._stdin_claims[0]} and {flag} would come from standard input. "
+                "Give one of them as a file."
+            )
+        if sys.stdin is None or sys.stdin.isatty():
+            raise UsageError(
+                f"Nothing is piped in for {flag}: standard input is a terminal, or closed. "
+                "Name a file, or pipe one in."
+            )
+        self._stdin_claims.append(flag)

@@ -1,0 +1,70 @@
+"""How one cell is written: rounded for a person, or in full for a program."""
+
+import math
+import re
+from collections.abc import Mapping
+
+from bayescli import phrases
+from bayescli.report import Cell, Exp, plain
+
+# Control codes, line separators, direction overrides and undecodable bytes.
+_UNSAFE = r"\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+_LOCATIONS = re.compile(r"(mean|median|mode|mle|map|raw|estimate|prediction|lower|upper)$")
+
+
+def _escape(match: re.Match[str]) -> str:
+    return f"\\u{ord(match[0]):04x}"
+
+
+def without_controls(text: str) -> str:
+    """Spell out whatever a terminal would obey, except tabs and line ends. JSON stays valid."""
+    return re.sub(f"[{_UNSAFE}]", _escape, text)
+
+
+def one_line(text: str) -> str:
+    """`without_controls`, with tabs and line ends spelled out too."""
+    return without_controls(text.replace("\n", "\\n").replace("\t", "\\t"))
+
+
+def json_value(cell: Cell) -> float | int | bool | str | None:
+    """The cell in JSON, where a number that is undefined or beyond float range is null."""
+    value = plain(cell)
+    if isinstance(value, Exp):
+        value = float(value)
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def in_full(cell: Cell, missing: str = "") -> str:
+    """Every digit. A number beyond float range is still written out if its log is known."""
+    value = plain(cell)
+    if isinstance(value, Exp) and 700 < abs(value.log) < math.inf:
+        return phrases.from_log(value.log, 12)
+    value = json_value(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return missing if value is None else str(value)
+
+
+def rounded(cell: Cell, digits: int) -> str:
+    """The cell as a person reads it."""
+    value = plain(cell)
+    if value is None:
+        return "-"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, str):
+        return one_line(value)
+    if isinstance(value, Exp):
+        return phrases.from_log(value.log, digits)
+    return str(value) if isinstance(value, int) else phrases.number(value, digits)
+
+
+def rounded_row(row: Mapping[str, Cell], digits: int) -> dict[str, str]:
+    """Round a row, keeping enough digits in its estimates to tell its interval's ends apart."""
+    lower, upper = plain(row.get("lower")), plain(row.get("upper"))
+    fine = digits
+    if isinstance(lower, float) and isinstance(upper, float) and digits >= phrases.DIGITS:
+        fine = phrases.digits_to_separate(lower, upper, digits)
+    return {
+        key: rounded(cell, fine if _LOCATIONS.search(key) else digits) for key, cell in row.items()
+    }

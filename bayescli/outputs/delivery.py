@@ -1,0 +1,156 @@
+"""Sends a report where the options say: to the screen, to files, or through `--check`."""
+
+import io
+import os
+import sys
+from collections.abc import Iterable
+from importlib.util import find_spec
+from typing import Any, TextIO
+
+from bayescli.errors import UsageError
+from bayescli.options.common import FORMATS, Command
+from bayescli.outputs.cells import in_full
+from bayescli.outputs.files import Content, write_files
+from bayescli.outputs.machine import as_csv, as_json
+from bayescli.outputs.paths import Check, look_up
+from bayescli.outputs.streams import aside, emit, show, tell
+from bayescli.phrases import listed, quoted
+from bayescli.report import Report, Rows
+
+_FORMAT_OF = {name: name for name in FORMATS} | {"md": "markdown", "tab": "tsv"}
+_UNWRITABLE = ("xlsx", "xls", "parquet", "gz", "jsonl", "html", "png", "svg", "pdf")
+_PICTURES = ("png", "svg", "pdf")
+
+
+def _extension(path: str | None) -> str:
+    return os.path.splitext(path or "")[1][1:].lower()
+
+
+def _asked(value: Any) -> str:
+    """An input as it is echoed under the title."""
+    if isinstance(value, dict):
+        return ", ".join(f"{key}={_asked(item)}" for key, item in value.items())
+    if isinstance(value, list | tuple):
+        nested = any(isinstance(item, list | tuple | dict) for item in value)
+        return ("; " if nested else ", ").join(map(_asked, value))
+    return f"{value:.10g}" if isinstance(value, float) else in_full(value)
+
+
+def _refuse_clashes(options: Command, written: Iterable[str | None]) -> None:
+    """No output may replace the input table or another output."""
+    table = getattr(options, "file", None)
+    taken = {os.path.realpath(table)} if table and os.path.isfile(table) else set()
+    for path in written:
+        if path and path != "-" and not path.startswith("/dev/"):
+            if os.path.realpath(path) in taken:
+                raise UsageError(f"{path} is already in use in this call. Write to another file.")
+            taken.add(os.path.realpath(path))
+
+
+class Delivery:
+    """The output options of one call. They are checked before the work starts."""
+
+    def __init__(self, command: str, options: Command) -> None:
+        self.command, self.options = command, options
+        self.checks = [Check.parse(text) for text in options.check]
+        self.stated_format = options.format or _FORMAT_OF.get(_extension(options.output))
+        self.format = self.stated_format or ("csv" if options.table else options.default_format)
+        if not self.stated_format and _extension(options.output) in _UNWRITABLE:
+            raise UsageError(
+                f"-o cannot write {options.output}. Use .json, .csv, .tsv, .md or .txt, "
+                "or --plot-file for a picture."
+            )
+        if self.format not in ("csv", "tsv"):
+            options.forbid("table", when=f"with the format {self.format}, which has every table")
+        if options.plot_file and _extension(options.plot_file) not in _PICTURES:
+            raise UsageError(f"--plot-file {options.plot_file} must end in .png, .svg or .pdf.")
+        if options.plot_file and not find_spec("matplotlib"):
+            raise UsageError(
+                "--plot-file needs Matplotlib. In bayescli's source folder, run: "
+                'pip install ".[plot]". --plot draws in the terminal without it.'
+            )
+        _refuse_clashes(options, [options.output, options.plot_file])
+
+    def deliver(self, report: Report, reading_notes: list[str]) -> int:
+        """Write everything, or no file at all if a check is false. Return the exit code."""
+        options = self.options
+        self._notes = lambda: list(dict.fromkeys([*reading_notes, *report.notes]))
+        self._steps = report.steps() if options.explain else []
+        _refuse_clashes(options, [options.output, options.plot_file, *report.files])
+        failures = [failure for check in self.checks if (failure := check.failure(report))]
+        got = [f"{in_full(c, 'null')}\n" for path in options.get for c in look_up(report, path)]
+        self._main_rows(report)
+
+        to_file = bool(options.output) and not failures
+        if not failures:
+            write_files(self._files(report, got))
+        for_a_person = self.format == "table" and not got and not to_file
+        if for_a_person:
+            show(self._rendered(report, sys.stdout))
+        elif got and (self.stated_format or not to_file):
+            emit(got)
+        elif not to_file:
+            emit(self._rendered(report, sys.stdout))
+        self._working(
+            report, for_a_person, steps_shown=not got and self.format not in ("csv", "tsv")
+        )
+
+        for note in () if options.quiet else self._notes():
+            tell("Note", note)
+        for failure in failures:
+            tell("Check failed", failure)
+        return 1 if failures else 0
+
+    def _main_rows(self, report: Report) -> Rows:
+        name = self.options.table or report.main_table
+        if name is None or (name == "values" and report.values):
+            return Rows.of_records([report.values])
+        if name not in report.tables:
+            names = listed([*report.tables, *["values"] * bool(report.values)], "or")
+            raise UsageError(f"--table: the result has no table {quoted(name)}. Use {names}.")
+        return report.tables[name]
+
+    def _rendered(self, report: Report, stream: TextIO) -> Iterable[str]:
+        if self.format == "json":
+            return as_json(report, self.command, self._steps, self._notes)
+        if self.format in ("csv", "tsv"):
+            delimiter = "," if self.format == "csv" else "\t"
+            return as_csv(self._main_rows(report), delimiter, not self.options.no_escape)
+        asked = {key: _asked(value) for key, value in report.inputs.items() if value is not None}
+        if self.format == "markdown":
+            from bayescli.outputs.markdown import as_markdown
+
+            return as_markdown(report, asked, self._steps, self.options.digits)
+        from bayescli.outputs.terminal import as_table
+
+        return as_table(report, asked, self._steps, self.options.digits, stream)
+
+    def _files(self, report: Report, got: list[str]) -> dict[str, Content]:
+        options = self.options
+        files: dict[str, Content] = {
+            path: as_csv(content, ",", not options.no_escape)
+            if isinstance(content, Rows)
+            else [content()]
+            for path, content in report.files.items()
+        }
+        if options.plot_file:
+            from bayescli.outputs.pictures import picture
+
+            files[options.plot_file] = [picture(report.figures(), _extension(options.plot_file))]
+        if options.output:
+            bare = got and not self.stated_format
+            files[options.output] = got if bare else self._rendered(report, io.StringIO())
+        return files
+
+    def _working(self, report: Report, for_a_person: bool, steps_shown: bool) -> None:
+        """Steps and sketches go to standard error wherever they would spoil a program's input."""
+        if self._steps and not steps_shown:
+            for place, step in enumerate(self._steps, 1):
+                tell(f"Step {place}", step)
+        if self.options.plot:
+            from bayescli.outputs.sketches import sketch
+
+            if for_a_person:
+                show([sketch(report.figures(), sys.stdout)])
+            else:
+                aside(sketch(report.figures(), sys.stderr))

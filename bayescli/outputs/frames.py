@@ -1,0 +1,32 @@
+"""Long chunks of a table as Polars frames, which write text many times quicker than Python."""
+
+import numpy as np
+import polars as pl
+
+from bayescli.report import Cells, Columns
+
+
+def _series(name: str, cells: Cells) -> pl.Series | None:
+    values = cells.tolist() if isinstance(cells, np.ndarray) and cells.dtype == object else cells
+    if isinstance(values, np.ndarray):
+        series = pl.Series(name, values)
+    else:
+        kinds = set(map(type, values)) - {type(None)}
+        if len(kinds) > 1 or not kinds <= {str, int, float, bool}:
+            return None
+        series = pl.Series(name, values)
+    return series.set(~series.is_finite(), None) if series.dtype.is_float() else series
+
+
+def frame_of(chunk: Columns) -> pl.DataFrame | None:
+    """The chunk as a frame, or None if a column holds cells of several kinds."""
+    columns = [_series(name, cells) for name, cells in chunk.items()]
+    whole = [series for series in columns if series is not None]
+    return pl.DataFrame(whole) if len(whole) == len(columns) else None
+
+
+def guarded(frame: pl.DataFrame, formula: str, number: str) -> pl.DataFrame:
+    """Put an apostrophe before each text cell that matches `formula` but not `number`."""
+    text = pl.col(pl.String)
+    risky = text.str.contains(formula) & ~text.str.contains(number)
+    return frame.with_columns(pl.when(risky).then("'" + text).otherwise(text).name.keep())

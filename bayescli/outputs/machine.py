@@ -1,0 +1,98 @@
+"""JSON, CSV and TSV. Each is produced piece by piece, so a long table is never held whole."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from bayescli.outputs.cells import in_full, json_value
+from bayescli.report import Cell, Columns, Report, Rows
+
+if TYPE_CHECKING:
+    import polars as pl
+
+SCHEMA_VERSION = 1
+BULK_CELLS = 100_000  # from here on, Polars repays the time it takes to import
+
+_FORMULA = r"^[=+\-@\t\r][\s\S]"
+_NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
+
+
+def _bulk(chunk: Columns) -> pl.DataFrame | None:
+    if sum(map(len, chunk.values())) < BULK_CELLS:
+        return None
+    from bayescli.outputs.frames import frame_of
+
+    return frame_of(chunk)
+
+
+def _ordered_chunks(rows: Rows) -> Iterator[Columns]:
+    return ({name: chunk[name] for name in rows.names} for chunk in rows.chunks())
+
+
+def _encode(value: Any) -> str:
+    return json.dumps(value, allow_nan=False, ensure_ascii=False, default=lambda v: v.tolist())
+
+
+def _json_rows(rows: Rows) -> Iterator[str]:
+    opening = "["
+    for chunk in _ordered_chunks(rows):
+        if (frame := _bulk(chunk)) is not None:
+            lines = frame.write_ndjson().rstrip("\n").replace("\n", ",\n    ")
+        else:
+            lines = ",\n    ".join(
+                _encode({name: json_value(cell) for name, cell in row.items()})
+                for row in Rows.of(chunk).records()
+            )
+        if lines:
+            yield f"{opening}\n    {lines}"
+            opening = ","
+    yield "[]" if opening == "[" else "\n  ]"
+
+
+def as_json(
+    report: Report, command: str, explanation: Sequence[str], notes: Callable[[], list[str]]
+) -> Iterator[str]:
+    """One strict JSON object."""
+    head = {"command": command, "schema_version": SCHEMA_VERSION, "inputs": report.inputs}
+    head |= {key: json_value(cell) for key, cell in report.values.items()}
+    yield "{\n" + "".join(f"  {_encode(key)}: {_encode(value)},\n" for key, value in head.items())
+    for name, rows in report.tables.items():
+        yield f"  {_encode(name)}: "
+        yield from _json_rows(rows)
+        yield ",\n"
+    if explanation:
+        yield f'  "explanation": {_encode(list(explanation))},\n'
+    # Notes come last, since a streamed table adds to them.
+    yield f'  "summary": {_encode(report.meaning)},\n  "notes": {_encode(notes())}\n}}\n'
+
+
+def _csv_lines(rows: Iterable[Iterable[Cell]], delimiter: str, escape: bool) -> str:
+    def guard(text: str) -> str:
+        risky = escape and re.match(_FORMULA, text) and not re.fullmatch(_NUMBER, text)
+        return f"'{text}" if risky else text
+
+    buffer = io.StringIO()
+    writer = csv.writer(buffer, delimiter=delimiter, lineterminator="\n")
+    writer.writerows([guard(in_full(cell)) for cell in row] for row in rows)
+    return buffer.getvalue()
+
+
+def as_csv(rows: Rows, delimiter: str = ",", escape: bool = True) -> Iterator[str]:
+    """One table. With `escape`, no cell is a formula to a spreadsheet."""
+    # The header waits for the first chunk, so that early bad input prints nothing.
+    header = _csv_lines([rows.names], delimiter, escape)
+    for chunk in _ordered_chunks(rows):
+        if (frame := _bulk(chunk)) is not None:
+            from bayescli.outputs.frames import guarded
+
+            frame = guarded(frame, _FORMULA, _NUMBER) if escape else frame
+            yield header + frame.write_csv(include_header=False, separator=delimiter)
+        else:
+            yield header + _csv_lines(zip(*chunk.values(), strict=True), delimiter, escape)
+        header = ""
+    yield header
