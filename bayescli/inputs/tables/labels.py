@@ -16,6 +16,8 @@ from bayescli.phrases import listed, quoted
 # Whole numbers may be identifiers, which keep their leading zeros and all their digits.
 _AS_WRITTEN = re.compile(r"[0-9]+|-[1-9][0-9]*")
 _BARE_NUMBER = re.compile(r"[-+0-9.,eE]+")
+# A Polars query costs as much as a Python loop over this many cells.
+_FEW_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -59,17 +61,25 @@ def in_order(labels: Iterable[str]) -> list[str]:
     return ordered
 
 
+def _factorised(text: pl.Series) -> tuple[list[str], NDArray[np.intp]]:
+    """The distinct cells, and each row's place among them: -1 for an empty one."""
+    if len(text) > _FEW_ROWS:
+        distinct = text.drop_nulls().unique()
+        places = text.replace_strict(distinct, pl.Series(np.arange(len(distinct))), default=-1)
+        return distinct.to_list(), places.to_numpy()
+    place: dict[str, int] = {}
+    found = [-1 if cell is None else place.setdefault(cell, len(place)) for cell in text.to_list()]
+    return list(place), np.array(found, np.intp)
+
+
 def read_labels(columns: Columns, column: str, text: pl.Series) -> Labels:
     """Labels for a column of text, cleaning each distinct cell once."""
-    distinct = text.drop_nulls().unique()
-    cleaned = [label_of(columns, column, cell) for cell in distinct.to_list()]
+    distinct, places = _factorised(text)
+    cleaned = [label_of(columns, column, cell) for cell in distinct]
     values = in_order({label for label in cleaned if label is not None})
-    if not values:
-        return Labels(np.full(len(text), -1, np.intp), values)
-    code_of = {None: -1} | {value: code for code, value in enumerate(values)}
-    recoded = pl.Series([code_of[label] for label in cleaned], dtype=pl.Int64)
-    codes = text.replace_strict(distinct, recoded, default=-1, return_dtype=pl.Int64)
-    return Labels(codes.to_numpy().astype(np.intp), values)
+    code_of = {value: code for code, value in enumerate(values)}
+    recoded = np.array([*(code_of.get(label or "", -1) for label in cleaned), -1], np.intp)
+    return Labels(recoded[places], values)
 
 
 def lookalike_note(column: str, labels: Iterable[str]) -> str | None:

@@ -173,8 +173,11 @@ class TextFile:
         columns = sorted(types, key=position.__getitem__)
         if not columns:
             return {}
+        # Polars would take a first cell such as x^2 for the signature of compressed data.
+        guarded = data.startswith(b"x")
         frame = pl.read_csv(
-            data,
+            b"\n" + data if guarded else data,
+            skip_lines=int(guarded),
             has_header=False,
             separator=self._layout.delimiter,
             schema={str(place): types.get(name, pl.String) for name, place in position.items()},

@@ -22,20 +22,32 @@ def quickest_type(columns: Columns, column: str) -> type[pl.DataType]:
 
 def parse(text: pl.Series, mark: str) -> Floats:
     """NaN where a cell is missing, and infinity where it is anything but a finite number."""
-    plain = text if mark == "." else text.str.replace_many([".", ","], ["?", "."])
-    values = plain.cast(pl.Float64, strict=False)
+    values = _plain(text, mark)
     if values.null_count() == text.null_count():
         return values.to_numpy()
-    places = (values.is_null() & text.is_not_null()).arg_true()
-    rest = text.gather(places)
-    stripped = plain.gather(places).str.strip_chars().cast(pl.Float64, strict=False)
     result = values.to_numpy(writable=True)
-    result[places.to_numpy()] = stripped.to_numpy()
-    dressed = stripped.is_null() & ~missing(rest)
-    if dressed.any():
-        written = rest.filter(dressed).to_list()
-        known = {cell: _value(cell, mark) for cell in set(written)}
-        result[places.filter(dressed).to_numpy()] = [known[cell] for cell in written]
+    places = (values.is_null() & ~missing(text)).arg_true()
+    if len(places):
+        result[places.to_numpy()] = _dressed(text.gather(places).str.strip_chars(), mark)
+    return result
+
+
+def _plain(text: pl.Series, mark: str) -> pl.Series:
+    with_points = text if mark == "." else text.str.replace_many([".", ","], ["?", "."])
+    return with_points.cast(pl.Float64, strict=False)
+
+
+def _dressed(text: pl.Series, mark: str) -> Floats:
+    """Polars takes the common forms of money and percentages, and `cells.number` the rest."""
+    grouping = "," if mark == "." else "."
+    digits = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{grouping}][0-9]{{3}})+)(?:[{mark}][0-9]+)?"
+    common = text.str.contains(rf"^(?:-?[$€£]?|[$€£]-){digits} ?[%€]?$")
+    bare = text.str.replace_many([grouping, *"$€£ %"], [""] * 5 + ["e-2"]).zip_with(common, text)
+    values = _plain(bare, mark)
+    result = values.to_numpy(writable=True)
+    written = text.filter(values.is_null()).to_list()
+    known = {cell: _value(cell, mark) for cell in set(written)}
+    result[values.is_null().to_numpy()] = [known[cell] for cell in written]
     return result
 
 

@@ -72,7 +72,12 @@ def test_the_mark_may_show_only_far_down(numbers):
 
 
 @settings(derandomize=True, max_examples=400, deadline=None)
-@given(st.text("0123456789.,+-eE%$() '_naif") | st.text(), st.sampled_from(".,"))
+@given(
+    st.text("0123456789.,+-eE%$() '_naif")
+    | st.text()
+    | st.from_regex(r"-?[$€]?-?[0-9]{1,3}([.,][0-9]{2,3}){0,2} ?[%€]?", fullmatch=True),
+    st.sampled_from(".,"),
+)
 def test_any_text_is_a_value_a_gap_or_a_word_on_both_paths(text, mark):
     (quick,) = parse(pl.Series([text]), mark)
     plain = cells.number(text, mark)

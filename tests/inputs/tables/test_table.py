@@ -61,6 +61,12 @@ def test_levels(load, cells, levels):
     assert table.read(labels=["k"]).labels["k"].values == levels
 
 
+@pytest.mark.parametrize("cells", [["b", "", " a", "NA", "a"], [""] * 5])
+def test_labels_of_many_rows_are_those_of_few(load, cells):
+    few, many = (load(lines(*cells * n)).read(labels=["k"], drop_missing=False) for n in (1, 500))
+    assert many.labels["k"].texts() == few.labels["k"].texts() * 500
+
+
 def test_levels_of_complete_rows_and_of_many(load):
     table = load("k,x\na,1\nb,NA\nc,3\nd,4\n")
     assert table.levels("k", complete=["x"]) == ["a", "c", "d"]

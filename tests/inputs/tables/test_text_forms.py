@@ -31,6 +31,7 @@ SAME = {
     "R's write.table": '"weight" "id"\n"1" 1.5 "a b"\n"2" 2.25 "c"\n"3" 5.25 "d"\n',
     "R's write.table of one column": '"weight"\n"1" 1.5\n"2" 2.25\n"3" 5.25\n',
     "R's write.table with tabs": "weight\tn\nx\t1.5\t7\ny\t2.25\t8\nz\t5.25\t9\n",
+    "a first cell like a zlib signature": "id,weight\nx^2,1.5\nx^3,2.25\nx,5.25\n",
     "inch marks": 'id,weight\n5" nail,1.5\nb,2.25\n6" nail,5.25\n',
     "apostrophes": "id,weight\n'tis,1.5\nO'Neil,2.25\ndogs',5.25\n",
     "quoted line ends": 'id,weight\n"a\n;;\n\nb",1.5\n"say ""x""\r\n",2.25\nc,5.25\n',
