@@ -5,6 +5,7 @@ import csv
 import io
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import IO
 
@@ -28,11 +29,13 @@ def _write(rows: Iterable[Sequence[object]], copy: IO[bytes]) -> None:
     while some := list(islice(remaining, _ROWS_AT_ONCE)):
         text = io.StringIO()
         csv.writer(text).writerows(some)
-        append(copy, text.getvalue().encode(errors="replace"))
+        append(copy, text.getvalue().replace("\0", "?").encode(errors="replace"))
 
 
-def workbook_to_csv(file: IO[bytes], name: str, copy: IO[bytes], notes: list[str]) -> None:
-    """Write the first sheet, a line for each of its rows."""
+def first_sheet(
+    file: IO[bytes], name: str, copy: IO[bytes], settings: ReadSettings, notes: list[str]
+) -> TextFile:
+    """The first sheet of a workbook, through a `copy` with a line for each of its rows."""
     try:
         import fastexcel
     except ImportError as error:
@@ -52,8 +55,10 @@ def workbook_to_csv(file: IO[bytes], name: str, copy: IO[bytes], notes: list[str
         source.add_note(
             notes, f"Read only the first sheet of {name}, {quoted(book.sheet_names[0])}."
         )
+        name = f"the first sheet of {name}"
     columns = [_unrounded(text, value) for text, value in zip(shown, exact, strict=True)]
     _write(pl.DataFrame(columns).iter_rows(), copy)
+    return TextFile(copy, name, replace(settings, delimiter=","), notes)
 
 
 def _unrounded(text: pl.Series, value: pl.Series) -> pl.Series:

@@ -67,7 +67,10 @@ def _has_blank_columns(lines: list[str]) -> bool:
     rows = rest or [first]
     if '" "' in "".join(lines[:2]) or (lines[0].startswith('"') and lines[-1].count('" ')):
         return max(map(len, rows)) > 1
-    if len(first) < 2:
+    if first[:1] == ["#"] and len(first) > len(rows[0]):
+        del first[0]
+    # Under a heading with a unit, 1 200 is one number.
+    if len(first) < 2 or (re.search(r"[(\[%$€£]", lines[0]) and all(map(is_number, lines[1:]))):
         return False
     # R numbers the rows in a column without a heading.
     width = len(first) + (len(rows[0]) == len(first) + 1 and rows[0][0] == "1")

@@ -175,6 +175,8 @@ def _headings(lines: list[str], header: Record, rows: list[Record], delimiter: s
     """The header's cells, squared with rows that all have one field more, or fewer."""
     cells = header.cells
     widths = {len(row.cells) for row in rows}
+    if delimiter == BLANKS and cells[0] == "#" and widths == {len(cells) - 1}:
+        return cells[1:]
     if max(widths) < len(cells) and not "".join(cells[max(widths) :]).strip():
         return cells[: max(widths)]
     if len(widths) > 1 or min(widths) <= len(cells):

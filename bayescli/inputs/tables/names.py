@@ -90,6 +90,8 @@ class Names:
         hint = ""
         if not any(headings):
             hint = " Its first line was read as data; --header takes it for names."
+            if len(headings) == 2:
+                hint += " For one column with decimal commas, add --decimal , instead."
         elif any(map(is_number, headings)):
             hint = " If its first line is data, add --no-header; if it is a title, --skip 1."
         columns = "only column is" if len(self.columns) == 1 else "columns are"

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from pathlib import PurePath
 
 from bayescli.errors import UsageError
@@ -44,9 +43,7 @@ def _open_file(path: str, settings: ReadSettings, notes: list[str], stack: ExitS
         return ParquetFile(data, name)
     if extension in _WORKBOOKS:
         _refuse_settings(settings, name, "delimiter", "encoding")
-        copy = spool.temporary(stack)
-        converted.workbook_to_csv(data, name, copy, notes)
-        return TextFile(copy, name, replace(settings, delimiter=","), notes)
+        return converted.first_sheet(data, name, spool.temporary(stack), settings, notes)
     if settings.encoding is not None:
         data = spool.as_utf8(data, settings.encoding, name, stack)
     if extension in _JSON_LINES:

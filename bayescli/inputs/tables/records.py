@@ -19,6 +19,10 @@ _NAME_THE_ENCODING = (
     "Name its encoding with --encoding: Windows and Excel use cp1252 or utf-16. "
     "A workbook or a Parquet file needs its extension, .xlsx or .parquet."
 )
+_CLOSE_THE_QUOTE = (
+    'a cell opens with a quote (") that does not close at the end of the cell. '
+    'Close it, and write any quote inside the cell twice ("").'
+)
 
 
 class Record(NamedTuple):
@@ -66,30 +70,40 @@ class Block:
 
     def records(self, lines: list[str], delimiter: str) -> Iterator[Record]:
         """The records that end within these lines of the block, less the blank ones."""
-        reader = split(lines, delimiter)
         start = 0
-        try:
-            for cells in reader:
-                if "".join(cells).strip() or (cells == [""] and '"' in lines[start]):
-                    yield Record(cells, start, reader.line_num)
-                start = reader.line_num
-        except csv.Error as error:
-            if self.last or "end of data" not in str(error):
-                raise self.fault(
-                    start,
-                    'a cell opens with a quote (") that does not close at the end of the cell. '
-                    'Close it, and write any quote inside the cell twice ("").',
-                ) from error
+        while start < len(lines):
+            try:
+                for record in _strict_records(lines, delimiter, start):
+                    if "".join(record.cells).strip() or lines[start].strip() == '""':
+                        yield record
+                    start = record.end
+            except csv.Error as error:
+                if "end of data" in str(error) and not self.last:
+                    return
+                if delimiter != "\t":
+                    raise self.fault(start, _CLOSE_THE_QUOTE) from error
+                # Many programs never quote between tabs, so there a stray quote is just text.
+                yield Record(lines[start].rstrip("\r\n").split("\t"), start, start + 1)
+                start += 1
 
 
-def split(lines: list[str], delimiter: str, strict: bool = True) -> "Reader":
+def _strict_records(lines: list[str], delimiter: str, first: int) -> Iterator[Record]:
+    reader = split(lines, delimiter, first=first)
+    start = first
+    for cells in reader:
+        yield Record(cells, start, first + reader.line_num)
+        start = first + reader.line_num
+
+
+def split(lines: list[str], delimiter: str, strict: bool = True, first: int = 0) -> "Reader":
     """The standard library's reader, set up for one of our delimiters."""
     csv.field_size_limit(LONGEST_RECORD)
+    rest: Iterator[str] = map(lines.__getitem__, range(first, len(lines)))
     if delimiter == BLANKS:
-        lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
+        rest = (line.replace("\t", " ").strip() + "\n" for line in rest)
     # Spaces are skipped only where they would hide a quote, so that cells stay as written.
-    spaced = delimiter == BLANKS or any(f'{delimiter} "' in line for line in lines)
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=strict)
+    spaced = delimiter == BLANKS or (delimiter != "\t" and f'{delimiter} "' in "".join(lines))
+    return csv.reader(rest, delimiter=delimiter, skipinitialspace=spaced, strict=strict)
 
 
 def size_of(file: IO[bytes]) -> int:
