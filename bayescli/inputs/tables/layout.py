@@ -149,6 +149,9 @@ def _refuse_title(block: Block, records: list[Record], settings: ReadSettings) -
     first = top[0]
     if len(first.cells) == width and (settings.header or _filled(first) >= max(2, width - 1)):
         return
+    # R's header is one cell short.
+    if _filled(first) == len(first.cells) == width - 1 > 2:
+        return
     for place, record in enumerate(top[1:-1], 1):
         if len(record.cells) != width or _filled(record) <= _filled(first):
             continue

@@ -34,6 +34,9 @@ SAME = {
     "a first cell like a zlib signature": "id,weight\nx^2,1.5\nx^3,2.25\nx,5.25\n",
     "tabs and bare quotes": 'id\tweight\n"Hi" there\t1.5\n"open\t2.25\nsay "x"\t5.25\n',
     "NumPy's savetxt": "# n weight\n1 1.5\n2 2.25\n3 5.25\n",
+    "R's write.table with a mixed column": (
+        '"a" "b" "weight"\n"1" "x" "y" 1.5\n"2" "9" "y" 2.25\n"3" "x" "y" 5.25\n'
+    ),
     "inch marks": 'id,weight\n5" nail,1.5\nb,2.25\n6" nail,5.25\n',
     "apostrophes": "id,weight\n'tis,1.5\nO'Neil,2.25\ndogs',5.25\n",
     "quoted line ends": 'id,weight\n"a\n;;\n\nb",1.5\n"say ""x""\r\n",2.25\nc,5.25\n',
