@@ -3,14 +3,14 @@
 import inspect
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from bayescli.cli.catalog import ABOUT, COMMANDS, GROUPS, PROGRAM, children
 from bayescli.options.base import REQUIRED, Options, Spec, flag
-from bayescli.options.common import READING, RESULT, WORKING
+from bayescli.options.common import READING, RESULT, WORKING, CountsCommand
 
-_SECTIONS = ("Arguments", "Options", READING, WORKING, RESULT)
+_OWN_SECTIONS, _SHARED_SECTIONS = ("Arguments", "Options"), (READING, WORKING, RESULT)
 _TERM_WIDTH = 24
 
 
@@ -59,6 +59,13 @@ def ordered_specs(options: type[Options]) -> dict[str, tuple[Spec, Any]]:
     return dict(sorted(options.specs().items(), key=lambda item: item[0] == "file"))
 
 
+def _option_sections(options: type[Options], titles: Iterable[str], width: int) -> Iterator[str]:
+    specs = ordered_specs(options)
+    for title in titles:
+        if rows := [_row(name, *specs[name]) for name in specs if specs[name][0].section == title]:
+            yield _section(title, rows, width, _TERM_WIDTH)
+
+
 def command_help(name: str, width: int = 80, shared: bool = True) -> str:
     """The page for one command; without the options that all share, if not `shared`."""
     options = COMMANDS[name].options()
@@ -71,15 +78,13 @@ def command_help(name: str, width: int = 80, shared: bool = True) -> str:
             usage.append(term if default is REQUIRED else f"[{term}]")
     parts = [headline, "Examples:\n" + textwrap.indent(textwrap.dedent(example_block), "  ")]
     parts += [*(textwrap.fill(paragraph, width) for paragraph in details), " ".join(usage)]
-    for section in _SECTIONS if shared else _SECTIONS[:2]:
-        rows = [
-            _row(f, spec, default)
-            for f, (spec, default) in specs.items()
-            if spec.section == section
-        ]
-        if rows:
-            parts.append(_section(section, rows, width, _TERM_WIDTH))
+    parts += _option_sections(options, _OWN_SECTIONS + _SHARED_SECTIONS * shared, width)
     return "\n\n".join(parts) + "\n"
+
+
+def shared_help(width: int = 80) -> str:
+    """The options that `command_help` can leave out."""
+    return "\n\n".join(_option_sections(CountsCommand, _SHARED_SECTIONS, width)) + "\n"
 
 
 def group_help(group: str, width: int = 80) -> str:

@@ -236,7 +236,7 @@ class NormalKnownSigma(OneParameterData):
 
 
 class NormalUnknownSigma(Data):
-    """A normal sample. The prior is a NormalInverseGamma, or Improper for ∝ 1 / variance."""
+    """A normal sample. The prior is a NormalInverseGamma, or Improper on the variance."""
 
     def __init__(self, mean: ArrayLike, n: ArrayLike, sd: ArrayLike) -> None:
         self.mean, self.n = floats(mean), floats(n)
@@ -245,12 +245,13 @@ class NormalUnknownSigma(Data):
     def _update(self, prior: NormalInverseGamma | Improper) -> Update[NormalInverseGamma]:
         n = self.n
         if isinstance(prior, Improper):
-            if not np.all(self.sum_of_squares > 0):
+            shape = (n - 3) / 2 - prior.power
+            if not np.all((self.sum_of_squares > 0) & (shape > 0)):
                 raise NoAnswerError(
                     "The posterior is improper, since the spread cannot be learnt from one value "
                     "or from identical values. Give more data, --sigma, or a nig prior."
                 )
-            posterior = NormalInverseGamma(self.mean, n, (n - 1) / 2, self.sum_of_squares / 2)
+            posterior = NormalInverseGamma(self.mean, n, shape, self.sum_of_squares / 2)
             return Update(posterior, _no_evidence(self.mean))
         kappa = prior.kappa + n
         gain = (self.sum_of_squares + prior.kappa * n / kappa * (self.mean - prior.mean) ** 2) / 2

@@ -43,7 +43,11 @@ class Sources:
     def table(self) -> Table:
         """The command's table: FILE, standard input, or one group of either."""
         self._table_requests.append(MAIN_TABLE)
-        return self.group or self.other_table(self.file or "-", MAIN_TABLE)
+        return self.group or self.whole_table()
+
+    def whole_table(self) -> Table:
+        """The command's table with all its rows, also under `--by`."""
+        return self.other_table(self.file or "-", MAIN_TABLE)
 
     def other_table(self, path: str, flag: str) -> Table:
         """A further table, read with the same settings. `flag` is the option that named it."""

@@ -58,16 +58,21 @@ def amount(
     return option(metavar, help, parse, from_column="summed" if summed else "each", at_most=at_most)
 
 
-def choice(choices: Iterable[str], help: str, default: Any = None, **spec: Any) -> Any:
-    """`--name one|other`."""
-    allowed = tuple(choices)
+def one_of(allowed: tuple[str, ...]) -> Callable[[str], str]:
+    """A parser for a fixed set of words."""
 
     def parse(text: str) -> str:
         if text.lower() not in allowed:
             raise InputError(f"{quoted(text)} is not a choice. Use {listed(allowed, 'or')}.")
         return text.lower()
 
-    return option("|".join(allowed), help, parse, default, choices=allowed, **spec)
+    return parse
+
+
+def choice(choices: Iterable[str], help: str, default: Any = None, **spec: Any) -> Any:
+    """`--name one|other`."""
+    allowed = tuple(choices)
+    return option("|".join(allowed), help, one_of(allowed), default, choices=allowed, **spec)
 
 
 def switch(help: str, **spec: Any) -> Any:

@@ -1,25 +1,17 @@
 """The command that sets a shell up."""
 
-from bayescli.errors import InputError
-from bayescli.options.base import Options, argument
-from bayescli.phrases import listed, quoted
+from bayescli.options.base import Options, argument, one_of
 
 SHELLS = ("bash", "zsh", "fish")
-
-
-def _shell(text: str) -> str:
-    if text not in SHELLS:
-        raise InputError(f"{quoted(text)} is not supported. Use {listed(SHELLS, 'or')}.")
-    return text
 
 
 class Completions(Options):
     """Print a tab-completion script for your shell.
 
-        bayescli completions bash > bayescli.bash
+        bayescli completions bash
 
-    Source the file from ~/.bashrc. For zsh, save it as _bayescli in a folder of $fpath; for
+    Save the script and source it from ~/.bashrc. For zsh, save it as _bayescli in a folder of $fpath; for
     fish, as ~/.config/fish/completions/bayescli.fish.
     """
 
-    shell: str = argument("SHELL", "bash, zsh or fish.", _shell, choices=SHELLS)
+    shell: str = argument("SHELL", "bash, zsh or fish.", one_of(SHELLS), choices=SHELLS)

@@ -74,7 +74,7 @@ class Delivery:
     def deliver(self, report: Report, reading_notes: list[str]) -> int:
         """Write everything, or no file at all if a check is false. Return the exit code."""
         options = self.options
-        self._notes = lambda: list(dict.fromkeys([*reading_notes, *report.notes]))
+        self._note_lists = (reading_notes, report.notes)
         self._steps = report.steps() if options.explain else []
         _refuse_clashes(options, [options.output, options.plot_file, *report.files])
         failures = [failure for check in self.checks if (failure := check.failure(report))]
@@ -100,6 +100,9 @@ class Delivery:
         for failure in failures:
             tell("Check failed", failure)
         return 1 if failures else 0
+
+    def _notes(self) -> list[str]:
+        return list(dict.fromkeys(note for notes in self._note_lists for note in notes))
 
     def _main_rows(self, report: Report) -> Rows:
         name = self.options.table or report.main_table

@@ -19,9 +19,10 @@ from bayescli.commands.common.summaries import (
     summary_labels,
     summary_values,
 )
+from bayescli.commands.posterior._data import Observed
 from bayescli.core.arrays import Array
-from bayescli.core.conjugate import Improper, Update
-from bayescli.core.distributions import Distribution, JointMixture, Mixture, Numerical
+from bayescli.core.conjugate import Improper, OneParameterData, Update
+from bayescli.core.distributions import Distribution, JointMixture, Mixture
 from bayescli.errors import NoAnswerError
 from bayescli.figures import Figure
 from bayescli.options.common import Command
@@ -63,9 +64,32 @@ class Analysis:
     references: Mapping[str, Any]  # other priors to try
     likelihood_step: str
     update_step: Callable[[Any], str]  # given a posterior that is not a mixture
+    closed_form: bool = True
     values: dict[str, Cell] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
     tables: dict[str, Rows] = field(default_factory=dict)
+
+
+def analysis_of(
+    observed: Observed[OneParameterData],
+    prior: Any,
+    references: Mapping[str, Any],
+    update_step: Callable[[Any], str],
+) -> Analysis:
+    """The analysis of data about one unknown, under a conjugate prior."""
+    data = observed.data
+    return Analysis(
+        quantity=observed.quantity,
+        data=dict(observed.inputs),
+        prior=prior,
+        update=data.update,
+        mle=data.mle,
+        likelihood=None if np.isnan(data.mle) else data.scaled_likelihood(),
+        references=references,
+        likelihood_step=observed.story,
+        update_step=update_step,
+        values=dict(observed.values),
+    )
 
 
 def _prior_step(analysis: Analysis) -> str:
@@ -126,7 +150,7 @@ def posterior_report(analysis: Analysis, options: Command) -> Report:
     prior = None if isinstance(analysis.prior, Improper) else one_quantity(analysis.prior)
     values = posterior_values(update, analysis.mle, options)
     pieces = posterior.pieces(options.level, options.interval)
-    written = None if isinstance(posterior, Numerical) else str(update.posterior)
+    written = str(update.posterior) if analysis.closed_form else None
     title = f"Posterior for a {analysis.quantity}"
 
     def figures() -> list[Figure]:
@@ -141,7 +165,9 @@ def posterior_report(analysis: Analysis, options: Command) -> Report:
         title=title,
         inputs={**analysis.data, "prior": str(analysis.prior), **asked_about(options)},
         values={"posterior": written, **values, **analysis.values},
-        labels=_LABELS | summary_labels(options) | analysis.labels,
+        labels=(_LABELS if written else _LABELS | {"posterior": "no closed form"})
+        | summary_labels(options)
+        | analysis.labels,
         tables={"intervals": intervals_table(posterior, pieces)}
         | components_table(update.posterior)
         | analysis.tables,

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from bayescli.commands.common.observations import binomial_counts
 from bayescli.commands.common.other_priors import BETA_REFERENCES
-from bayescli.commands.posterior._shared import Analysis, posterior_report, posterior_values
+from bayescli.commands.posterior._data import binomial
+from bayescli.commands.posterior._shared import analysis_of, posterior_report, posterior_values
 from bayescli.core.arrays import Array
 from bayescli.core.conjugate import Binomial
 from bayescli.core.distributions import Beta, Mixture
@@ -25,24 +25,16 @@ def _predictive(posterior: Beta | Mixture, trials: int) -> Rows:
 
 def run(options: PosteriorBeta, sources: Sources) -> Report:
     prior = beta_prior(options.prior, sources)
-    successes, trials, positive = binomial_counts(options, sources)
-    data, failures = Binomial(successes, trials), trials - successes
-    analysis = Analysis(
-        quantity="proportion",
-        data={"successes": successes, "trials": trials},
-        prior=prior,
-        update=data.update,
-        mle=data.mle,
-        likelihood=data.scaled_likelihood() if trials else None,
-        references=BETA_REFERENCES,
-        likelihood_step=f"for a proportion p, {successes} of {trials} has the probability "
-        f"C({trials}, {successes}) p^{successes} (1-p)^{failures}.",
-        update_step=lambda posterior: (
-            f"add the successes ({successes}) to a and the failures "
-            f"({failures}) to b, which gives {posterior}."
-        ),
-        values=positive,
-    )
+    observed = binomial(options, sources)
+    data = observed.data
+
+    def update_step(posterior: Beta) -> str:
+        return (
+            f"add the successes ({data.successes:.0f}) to a and the failures "
+            f"({data.failures:.0f}) to b, which gives {posterior}."
+        )
+
+    analysis = analysis_of(observed, prior, BETA_REFERENCES, update_step)
     if options.predict is not None:
         analysis.data["predict"] = options.predict
         analysis.tables["predictive"] = _predictive(data.update(prior).posterior, options.predict)

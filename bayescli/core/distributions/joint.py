@@ -13,6 +13,8 @@ from bayescli.core.distributions.normal import StudentT
 from bayescli.core.distributions.notation import above_zero, written, written_mixture
 from bayescli.errors import InputError
 
+_ALL = slice(None)
+
 
 class Dirichlet:
     """Shares of several categories, with density ∝ Π share^(alpha - 1)."""
@@ -25,12 +27,12 @@ class Dirichlet:
     def __str__(self) -> str:
         return written("dirichlet", *self.alphas)
 
-    def marginal(self) -> Beta:
-        """Each category's share, as one vectorised beta distribution."""
+    def marginal(self, category: int | slice = _ALL) -> Beta:
+        """One category's share, or all of them as one vectorised beta distribution."""
         # Added up from both sides, since total - alpha loses a small rest beside a huge alpha.
         before = np.cumsum(np.append(0, self.alphas[:-1]))
         after = np.cumsum(np.append(0, self.alphas[:0:-1]))[::-1]
-        return Beta(self.alphas, before + after)
+        return Beta(self.alphas[category], (before + after)[category])
 
     def widened(self, factor: float) -> "Dirichlet":
         """The same centre with about `factor` times the spread."""
@@ -77,9 +79,9 @@ class JointMixture(Generic[Joint]):
     def __str__(self) -> str:
         return written_mixture(self.weights, self.components)
 
-    def marginal(self) -> Mixture:
+    def marginal(self, *category: int) -> Mixture:
         """The mixture of the components' marginals."""
-        return Mixture(self.weights, [part.marginal() for part in self.components])
+        return Mixture(self.weights, [part.marginal(*category) for part in self.components])
 
     def widened(self, factor: float) -> "JointMixture[Joint]":
         """Every component widened."""

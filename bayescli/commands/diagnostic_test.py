@@ -1,0 +1,171 @@
+"""`bayescli diagnostic-test`. NumPy is loaded only for uncertain inputs."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from bayescli.core.screening import Screening
+from bayescli.errors import InputError, UsageError
+from bayescli.figures import Bars
+from bayescli.inputs.sources import Sources
+from bayescli.options.probability import DiagnosticTest
+from bayescli.phrases import between, counted, number, percent
+from bayescli.report import PriorCase, Report, Robustness, Rows
+
+_PEOPLE = 10_000
+_STUDY = ("tp", "fp", "fn", "tn")
+_RATES = ("prevalence", "sensitivity", "specificity")
+_LABELS = {
+    "ppv": "chance of disease after a positive",
+    "npv": "chance of health after a negative",
+    "lr_positive": "a positive multiplies the odds by this",
+    "lr_negative": "a negative multiplies the odds by this",
+    "p_disease": "chance of disease after all the results",
+    "ppv_lower": "interval from the uncertain inputs",
+}
+
+
+def _rates(options: DiagnosticTest) -> dict[str, float | str]:
+    if not options.given & set(_STUDY):
+        if options.sensitivity is None or options.specificity is None:
+            raise options.missing(*_RATES, remedy="Give both, or a study's --tp --fp --fn --tn.")
+        return {name: getattr(options, name) for name in _RATES}
+    options.forbid("sensitivity", "specificity", when="with a study's counts")
+    tp, fp, fn, tn = counts = [getattr(options, name) for name in _STUDY]
+    if None in counts:
+        raise options.missing(*_STUDY, remedy="A study needs all four counts.")
+    accuracy = {
+        "sensitivity": f"beta({tp + 1},{fn + 1})",
+        "specificity": f"beta({tn + 1},{fp + 1})",
+    }
+    return {"prevalence": options.prevalence, **accuracy}
+
+
+def _beta(text: str, name: str, sources: Sources) -> Any:
+    from bayescli.core.distributions import Beta
+    from bayescli.inputs.priors import beta_prior
+
+    distribution = beta_prior(text, sources, f"--{name}")
+    if not isinstance(distribution, Beta):
+        raise UsageError(f"--{name} cannot be a mixture. Give a probability or one beta(a,b).")
+    return distribution
+
+
+def _exact_values(test: Screening, results: tuple[int, int] | None) -> dict[str, float]:
+    values = {"ppv": test.p_disease(1, 0), "npv": test.npv}
+    values["p_disease_given_negative"] = test.p_disease(0, 1)
+    values["lr_positive"], values["lr_negative"] = test.likelihood_ratios
+    return values | ({"p_disease": test.p_disease(*results)} if results else {})
+
+
+def _uncertain_values(
+    rates: dict[str, Any], results: tuple[int, int] | None, options: DiagnosticTest
+) -> tuple[Screening, dict[str, float]]:
+    from bayescli.core.uncertain_screening import UncertainScreening
+
+    test = UncertainScreening(**rates)
+
+    def with_interval(key: str, positives: int, negatives: int) -> dict[str, float]:
+        chance = test.p_disease(positives, negatives)
+        lower, upper = map(float, chance.interval(options.level, options.interval))
+        return {key: float(chance.mean), f"{key}_lower": lower, f"{key}_upper": upper}
+
+    missed = float(test.p_disease(0, 1).mean)
+    values = with_interval("ppv", 1, 0) | {"npv": 1 - missed, "p_disease_given_negative": missed}
+    values["lr_positive"], values["lr_negative"] = test.likelihood_ratios
+    return test.at_means, values | (with_interval("p_disease", *results) if results else {})
+
+
+def _frequencies(test: Screening) -> Rows:
+    positive, negative = ([_PEOPLE * s for s in test.shares(*r)] for r in ((1, 0), (0, 1)))
+    columns = {"positive": [*positive, sum(positive)], "negative": [*negative, sum(negative)]}
+    totals = [a + b for a, b in zip(*columns.values(), strict=True)]
+    return Rows.of({"per_10000": ["sick", "healthy", "all"], **columns, "total": totals})
+
+
+def _steps(test: Screening, values: dict[str, float], results: tuple[int, int] | None) -> list[str]:
+    true, false = (number(_PEOPLE * share) for share in test.shares(1, 0))
+    sick, healthy = (number(_PEOPLE * share) for share in test.shares(0, 0))
+    up, down = map(number, test.likelihood_ratios)
+    steps = [
+        f"Prior: at a prevalence of {percent(test.prevalence)}, {sick} of 10,000 people are sick "
+        f"and {healthy} are healthy.",
+        f"Likelihood: {percent(test.sensitivity)} of the sick test positive, which is {true}; "
+        f"so do {percent(1 - test.specificity)} of the healthy, which is {false}.",
+        f"Posterior: of all positives, {true} / ({true} + {false}) = {number(test.p_disease(1, 0))} "
+        f"are sick. In odds, a positive multiplies by {up} and a negative by {down}.",
+    ]
+    if results:
+        steps.append(
+            f"Repeats: the odds {sick}:{healthy} times {up}^{results[0]} times {down}^{results[1]} "
+            f"give {number(test.p_disease(*results))}. This takes the tests' errors to be "
+            "independent; a test that errs for a lasting reason will err again."
+        )
+    if "ppv_lower" in values:
+        steps.append(
+            "Uncertainty: those steps put each input at its mean. Averaged over the inputs' "
+            f"distributions, the chance after a positive is {number(values['ppv'])}."
+        )
+    return steps
+
+
+def _robustness(test: Screening, results: tuple[int, int]) -> Robustness:
+    cases = []
+    for name, factor in {"as given": 1, "rarer": 1 / 3, "commoner": 3}.items():
+        weight = test.prevalence * factor
+        other = replace(test, prevalence=weight / (weight + 1 - test.prevalence))
+        chance = other.p_disease(*results)
+        conclusion = f"disease is {'more' if chance > 0.5 else 'less'} likely than not"
+        prior = f"prevalence {percent(other.prevalence)}"
+        cases.append(PriorCase(name, prior, {"p_disease": chance}, conclusion))
+    return Robustness(cases)
+
+
+def _meaning(values: dict[str, float], results: tuple[int, int] | None) -> str:
+    key, after = "ppv", "a positive result"
+    if results:
+        key = "p_disease"
+        after = f"{counted(results[0], 'positive')} and {counted(results[1], 'negative')}"
+    if math.isnan(values[key]):
+        return "With these numbers nobody tests positive, so a positive result has no meaning."
+    ends = [values[f"{key}_{end}"] for end in ("lower", "upper") if f"{key}_{end}" in values]
+    spread = f", and plausibly {between(*ends)}" if ends else ""
+    return f"After {after}, the chance of disease is {percent(values[key])}{spread}."
+
+
+def run(options: DiagnosticTest, sources: Sources) -> Report:
+    typed = _rates(options)
+    rates = {n: _beta(r, n, sources) if isinstance(r, str) else r for n, r in typed.items()}
+    inputs: dict[str, Any] = {n: r if isinstance(r, float) else str(r) for n, r in rates.items()}
+    results = None
+    if options.results:
+        results = (options.results.values.count(True), options.results.values.count(False))
+        inputs["results"] = ["pos" if result else "neg" for result in options.results.values]
+    if any(isinstance(rate, str) for rate in typed.values()):
+        test, values = _uncertain_values(rates, results, options)
+        inputs["level"] = options.level
+    else:
+        test = Screening(**rates)
+        values = _exact_values(test, results)
+    if math.isnan(values.get("p_disease", 0)):
+        raise InputError(
+            "These --results are impossible for the sick and for the healthy alike. "
+            "Check them, or use a sensitivity and a specificity below 1."
+        )
+    chances = {"before the test": test.prevalence, "after a positive": values["ppv"]}
+    chances["after a negative"] = values["p_disease_given_negative"]
+    chances |= {"after the results": values["p_disease"]} if results else {}
+    backwards = test.sensitivity + test.specificity < 1 - 1e-12
+    return Report(
+        title="Diagnostic test",
+        inputs=inputs,
+        values=dict(values),
+        labels=_LABELS,
+        tables={"frequencies": _frequencies(test)},
+        meaning=_meaning(values, results),
+        notes=["A positive is commoner in the healthy than in the sick. Check the inputs."]
+        * backwards,
+        steps=lambda: _steps(test, values, results),
+        figures=lambda: [Bars("Chance of disease", "probability", [*chances], [*chances.values()])],
+        robustness=lambda: _robustness(test, results or (1, 0)),
+    )

@@ -1,0 +1,94 @@
+"""Each kind of data as a likelihood with its description, for the exact and the grid posterior."""
+
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from bayescli.commands.common.observations import binomial_counts, wants_column
+from bayescli.core.conjugate import Binomial, Durations, NormalKnownSigma, OneParameterData, Poisson
+from bayescli.core.nonconjugate import NormalMeanAlone
+from bayescli.errors import InputError
+from bayescli.inputs.sources import Sources
+from bayescli.options.common import BinomialData
+from bayescli.options.posterior import PoissonData
+from bayescli.phrases import number
+from bayescli.report import Cell
+
+Kind = TypeVar("Kind", bound=OneParameterData, covariant=True)
+
+
+@dataclass(frozen=True)
+class Observed(Generic[Kind]):
+    """Data about one quantity. `story` is the likelihood in words, with its numbers."""
+
+    quantity: str
+    data: Kind
+    inputs: dict[str, Any]
+    story: str
+    values: dict[str, Cell] = field(default_factory=dict)
+
+
+def binomial(options: BinomialData, sources: Sources) -> Observed[Binomial]:
+    """Successes in trials."""
+    k, n, positive = binomial_counts(options, sources)
+    story = f"for a proportion p, {k} of {n} has the probability C({n}, {k}) p^{k} (1-p)^{n - k}."
+    return Observed("proportion", Binomial(k, n), {"successes": k, "trials": n}, story, positive)
+
+
+def _rows_and_total(options: PoissonData, sources: Sources) -> tuple[int, float]:
+    table = sources.table()
+    column = table.column(options.column, "--column")
+    rows, total = 0, 0.0
+    for batch in table.batches(numbers=[column]):
+        values = batch.numbers[column]
+        batch.require((values >= 0) & (values <= 1e15), column, "from 0 to 1e15")
+        if not options.durations:
+            batch.require(values % 1 == 0, column, "a count (for waiting times, add --durations)")
+        rows, total = rows + batch.size, total + float(values.sum())
+    return rows, total
+
+
+def poisson(options: PoissonData, sources: Sources) -> Observed[Poisson]:
+    """Events in an exposure, or waiting times."""
+    events, exposure = options.events, options.exposure
+    if wants_column(options.column, [events, exposure], sources):
+        options.forbid("events", "exposure", when="with --column")
+        rows, total = _rows_and_total(options, sources)
+        events, exposure = (rows, total) if options.durations else (int(total), rows)
+    elif events is None or exposure is None:
+        raise options.missing("events", "exposure", remedy="Give both, or --column COL.")
+    if exposure <= 0:
+        raise InputError("The exposure is 0, so nothing was observed. Give an --exposure above 0.")
+    inputs, t = {"events": events, "exposure": exposure}, number(exposure, 10)
+    if options.durations:
+        story = f"for a rate r, {events} waits that add up to {t} have the density r^{events} e^(-{t} r)."
+        return Observed("rate", Durations(events, exposure), inputs | {"durations": True}, story)
+    story = (
+        f"for a rate r, {events} events in an exposure of {t} have the probability "
+        f"({t} r)^{events} e^(-{t} r) / {events}!."
+    )
+    return Observed("rate", Poisson(events, exposure), inputs, story)
+
+
+def sample_values(mean: Cell, n: Cell, sd: Cell) -> dict[str, Cell]:
+    """The flat values that describe a sample."""
+    return {"n": n, "sample_mean": mean, "sample_sd": sd}
+
+
+def known_sigma(mean: float, n: int, sd: float | None, sigma: float) -> Observed[NormalKnownSigma]:
+    """A normal sample from a population of known spread."""
+    data = NormalKnownSigma(mean, n, sigma, sd)
+    story = (
+        f"the mean of {n} values, {number(mean, 8)}, is normal around the true mean with the "
+        f"standard error {number(sigma)}/sqrt({n}) = {number(data.standard_error)}."
+    )
+    return Observed("mean", data, {"sigma": sigma}, story, sample_values(mean, n, sd))
+
+
+def unknown_sigma(mean: float, n: int, sd: float | None) -> Observed[NormalMeanAlone]:
+    """A normal sample whose unknown spread has been averaged out."""
+    data = NormalMeanAlone(mean, n, sd or 0.0)
+    story = (
+        f"with the unknown variance averaged out under a prior of 1/variance, the sample mean "
+        f"{number(mean, 8)} is Student's t around the true mean, with {n - 1} degrees of freedom."
+    )
+    return Observed("mean", data, {}, story, sample_values(mean, n, sd))

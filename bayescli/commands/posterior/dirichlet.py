@@ -1,0 +1,111 @@
+"""`bayescli posterior dirichlet`."""
+
+from typing import Any
+
+import numpy as np
+
+from bayescli.commands.common.observations import wants_column
+from bayescli.commands.common.other_priors import estimate_conclusion, other_priors
+from bayescli.commands.common.prior_notes import prior_notes
+from bayescli.commands.common.summaries import asked_about, components_table, interval_name
+from bayescli.core.conjugate import Multinomial
+from bayescli.core.distributions import Dirichlet
+from bayescli.errors import InputError
+from bayescli.figures import Forest
+from bayescli.inputs.priors import dirichlet_prior
+from bayescli.inputs.sources import Sources
+from bayescli.options.posterior import PosteriorDirichlet
+from bayescli.phrases import between, from_log, listed, number, percent, quoted
+from bayescli.report import PriorCase, Report, Robustness, Rows
+
+MAX_CATEGORIES = 100_000
+_TITLE = "Posterior for the shares of categories"
+
+
+def _counts(options: PosteriorDirichlet, sources: Sources) -> dict[str, int]:
+    if not wants_column(options.column, [options.counts], sources):
+        if options.counts is None:
+            raise options.missing("counts", remedy="Give a list like a=20,b=3, or --column COL.")
+        return dict(zip(options.counts.names_or(""), options.counts.values, strict=True))
+    options.forbid("counts", when="with --column")
+    table = sources.table()
+    column = table.column(options.column, "--column")
+    # Every group of --by gets the whole table's categories, also those that it never shows.
+    categories = sources.whole_table().levels(column, most=MAX_CATEGORIES)
+    if len(categories) > MAX_CATEGORIES:
+        raise InputError(
+            f"Column {quoted(column)} has more than the limit of {MAX_CATEGORIES:,} categories. "
+            "Is it the right column?"
+        )
+    counts = np.zeros(len(categories), int)
+    for batch in table.batches(labels=[column]):
+        counts += np.bincount(batch.labels[column].recode(categories), minlength=len(counts))
+    return dict(zip(categories, counts.tolist(), strict=True))
+
+
+def _robustness(data: Multinomial, prior: Any, top: int, options: PosteriorDirichlet) -> Robustness:
+    size = len(data.counts)
+    references = {"uniform": Dirichlet([1] * size), "jeffreys": Dirichlet([0.5] * size)}
+    given = data.update(prior).posterior.marginal()
+    lower, upper = given.interval(options.level)
+    cases = []
+    for name, other in other_priors(prior, references).items():
+        mean = data.update(other).posterior.marginal().mean
+        values = {"largest_share": mean[top], "largest_change": abs(mean - given.mean).max()}
+        conclusion = estimate_conclusion(mean, given.mean, upper - lower)
+        cases.append(PriorCase(name, str(other), values, conclusion))
+    return Robustness(cases)
+
+
+def run(options: PosteriorDirichlet, sources: Sources) -> Report:
+    counts = _counts(options, sources)
+    names, total = list(counts), sum(counts.values())
+    if len(names) < 2:
+        raise InputError(
+            f"There is only one category, {quoted(names[0])}. Give two or more with --counts; "
+            "a count may be 0."
+        )
+    prior = dirichlet_prior(options.prior, sources, len(names))
+    data = Multinomial(list(counts.values()))
+    update = data.update(prior)
+    shares = update.posterior.marginal()
+    mean, (lower, upper) = shares.mean, shares.interval(options.level, options.interval)
+    top, mle = int(mean.argmax()), data.counts / (total or np.nan)
+    columns = {"category": names, "count": list(counts.values()), "mean": mean}
+    columns |= {"lower": lower, "upper": upper, "sd": shares.sd, "mle": mle}
+    flat = Dirichlet(data.counts + 1)
+
+    def steps() -> list[str]:
+        powers = listed((f"{name}^{count}" for name, count in counts.items()), "times", most=8)
+        return [
+            f"Likelihood: the multinomial coefficient times the shares {powers}.",
+            f"Prior: {prior}, whose numbers act as counts that were seen before.",
+            f"Posterior: add each count to its number in the prior, which gives {update.posterior}.",
+            f"Estimates: each share alone is a beta; {names[top]} has the mean {number(mean[top])}, "
+            f"which is also the chance that the next observation is one. Its {interval_name(options)} "
+            f"is {between(lower[top], upper[top])}.",
+            f"Evidence: the counts have the probability {from_log(update.log_evidence)}, with the "
+            "multinomial coefficient.",
+        ]
+
+    # The prior is judged by the share about which it differs most from the data.
+    strained = int(abs(prior.marginal().mean - flat.marginal().mean).argmax())
+    marginals = (each.marginal(strained) for each in (prior, update.posterior, flat))
+    return Report(
+        title=_TITLE,
+        inputs={"prior": str(prior), **asked_about(options)},
+        values={
+            "posterior": str(update.posterior),
+            "n": total,
+            "largest": names[top],
+            "log_evidence": update.log_evidence,
+        },
+        tables={"categories": Rows.of(columns)} | components_table(update.posterior),
+        main_table="categories",
+        meaning=f"The largest share is that of {names[top]}: with {percent(options.level, 6)} "
+        f"probability it lies {between(lower[top], upper[top])}.",
+        notes=prior_notes(*marginals) if total and "prior" in options.given else [],
+        steps=steps,
+        figures=lambda: [Forest(_TITLE, "share", names, mean, lower, upper, mle)],
+        robustness=lambda: _robustness(data, prior, top, options),
+    )

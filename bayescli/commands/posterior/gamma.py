@@ -1,0 +1,54 @@
+"""`bayescli posterior gamma`."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from bayescli.commands.common.other_priors import RATE_REFERENCES
+from bayescli.commands.posterior._data import poisson
+from bayescli.commands.posterior._shared import analysis_of, posterior_report, posterior_values
+from bayescli.core.arrays import Array
+from bayescli.core.conjugate import Durations, Poisson
+from bayescli.core.distributions import Gamma, Mixture
+from bayescli.core.distributions.notation import written_each
+from bayescli.core.predictive import event_counts
+from bayescli.inputs.priors import gamma_prior
+from bayescli.inputs.sources import Sources
+from bayescli.options.posterior import PosteriorGamma
+from bayescli.phrases import number
+from bayescli.report import Columns, Report, Rows
+
+
+def _predictive(posterior: Gamma | Mixture, exposure: float) -> Rows:
+    events = event_counts(posterior, exposure)
+    probability = np.exp(Poisson(events, exposure).update(posterior).log_evidence)
+    return Rows.of({"events": events, "probability": probability}, shown=21)
+
+
+def run(options: PosteriorGamma, sources: Sources) -> Report:
+    prior = gamma_prior(options.prior, sources, options.durations)
+    observed = poisson(options, sources)
+    data = observed.data
+
+    def update_step(posterior: Gamma) -> str:
+        return (
+            f"add the events ({data.events:.0f}) to the shape and the exposure "
+            f"({number(data.exposure, 10)}) to the rate, which gives {posterior}."
+        )
+
+    jeffreys = {"jeffreys": gamma_prior("jeffreys", sources, options.durations)}
+    analysis = analysis_of(observed, prior, RATE_REFERENCES | jeffreys, update_step)
+    if options.predict is not None:
+        analysis.data["predict"] = options.predict
+        analysis.tables["predictive"] = _predictive(data.update(prior).posterior, options.predict)
+    return posterior_report(analysis, options)
+
+
+def each(options: PosteriorGamma, amounts: Mapping[str, Array], sources: Sources) -> Columns | None:
+    prior = gamma_prior(options.prior, sources, options.durations)
+    if isinstance(prior, Mixture):
+        return None
+    data = (Durations if options.durations else Poisson)(amounts["events"], amounts["exposure"])
+    update = data.update(prior)
+    written = written_each("gamma", update.posterior.shape, update.posterior.rate)
+    return {"posterior": written, **posterior_values(update, data.mle, options)}

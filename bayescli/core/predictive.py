@@ -1,0 +1,44 @@
+"""What a conjugate posterior says about new data.
+
+The probability of a new count is its evidence with the posterior as the prior, so
+`Binomial(k, m).update(posterior).log_evidence` and its Poisson twin need nothing more here.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from bayescli.core.arrays import Indices
+from bayescli.core.distributions import (
+    Distribution,
+    Gamma,
+    JointMixture,
+    Mixture,
+    Normal,
+    NormalInverseGamma,
+)
+from bayescli.errors import InputError
+
+MAX_COUNTS = 10**6
+_LEFT_OUT = 1e-12
+
+
+def event_counts(rate: Gamma | Mixture, exposure: float) -> Indices:
+    """The counts of events that hold all but about 1e-12 of the predictive probability."""
+    least, most = (float(rate.tail_point(_LEFT_OUT, upper)) * exposure for upper in (False, True))
+    first, last = max(0, least - 8 * least**0.5), most + 8 * most**0.5 + 12
+    if last - first > MAX_COUNTS or last > 1e15:
+        raise InputError(
+            f"The prediction would spread over more than the limit of {MAX_COUNTS:,} counts. "
+            "Predict for a smaller exposure."
+        )
+    return np.arange(int(first), int(last) + 1)
+
+
+def new_measurement(posterior: Any, sigma: float | None = None) -> Distribution:
+    """One new value from a normal population: under a nig, or a normal with a known `sigma`."""
+    if isinstance(posterior, Mixture | JointMixture):
+        return Mixture(posterior.weights, [new_measurement(c, sigma) for c in posterior.components])
+    if isinstance(posterior, NormalInverseGamma):
+        return posterior.predictive()
+    return Normal(posterior.loc, np.hypot(posterior.scale, sigma or 0.0))

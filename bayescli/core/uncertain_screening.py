@@ -1,0 +1,142 @@
+"""A diagnostic test whose prevalence, sensitivity or specificity is a beta distribution.
+
+The log odds of disease are a sum of three independent terms, one from each input. Each term is
+laid on a common lattice and the three are convolved, so nothing is simulated.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from bayescli.core.arrays import Array, floats
+from bayescli.core.distributions import Beta, Distribution, Normal
+from bayescli.core.numerics.logs import log, log_beta_kernel
+from bayescli.core.numerics.roots import solve
+from bayescli.core.screening import Screening
+from bayescli.errors import NoAnswerError
+
+_NODES = 2**17
+_CELLS = 2**15
+_LEAST_SHAPE = 0.1  # below this, the tails in log odds are too long for the lattice
+_DEPTH = 36  # nodes reach to exp(-36) of the peak density
+
+
+def _log_weight(p: Beta, log_odds: Array) -> Array:
+    return log_beta_kernel(p.a, p.b, special.expit(log_odds), special.expit(-log_odds))
+
+
+def _term(p: float | Beta, on_log: int, on_log_complement: int) -> tuple[Array, Array]:
+    """The values of on_log · log p + on_log_complement · log(1 - p), and their weights."""
+    if not isinstance(p, Beta):
+        value = special.xlogy(on_log, p) + special.xlog1py(on_log_complement, -p)
+        return floats([value]), np.ones(1)
+    if min(float(p.a), float(p.b)) < _LEAST_SHAPE:
+        raise NoAnswerError(f"{p} is too extreme to integrate. Use shapes of at least 0.1.")
+    top = np.log(p.a / p.b)
+    floor = _log_weight(p, top) - _DEPTH
+    start = solve(lambda u: _log_weight(p, u) - floor, top - 500, top)
+    end = solve(lambda u: floor - _log_weight(p, u), top, top + 500)
+    u = np.linspace(start, end, _NODES)
+    weights = np.exp(_log_weight(p, u) - floor)
+    values = on_log * special.log_expit(u) + on_log_complement * special.log_expit(-u)
+    return values, weights / weights.sum()
+
+
+def _on_lattice(values: Array, weights: Array, step: float) -> Array:
+    """Each weight is shared between its two neighbouring cells, which keeps the mean."""
+    below, share = np.divmod((values - values.min()) / step, 1)
+    cells = below.astype(int)
+    return floats(
+        np.bincount(np.append(cells, cells + 1), np.append(1 - share, share) * np.tile(weights, 2))
+    )
+
+
+class _Probability(Distribution):
+    """A probability whose log odds have the given masses on an even lattice."""
+
+    def __init__(self, log_odds: Array, masses: Array) -> None:
+        self._points, self._masses = log_odds, masses / masses.sum()
+        self._step = log_odds[1] - log_odds[0]
+        self._below = np.cumsum(self._masses) - self._masses / 2
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return 0.0, 1.0
+
+    @property
+    def mean(self) -> Array:
+        return floats(self._masses @ special.expit(self._points))
+
+    @property
+    def variance(self) -> Array:
+        return floats(self._masses @ (special.expit(self._points) - self.mean) ** 2)
+
+    @property
+    def mode(self) -> Array:
+        bulk = self.quantile(np.linspace(0.001, 0.999, 999))
+        return floats(bulk[np.argmax(self.logpdf(bulk))])
+
+    def logpdf(self, x: ArrayLike) -> Array:
+        x = np.clip(floats(x), *self.quantile([1e-9, 1 - 1e-9]))
+        density = np.interp(special.logit(x), self._points, self._masses / self._step)
+        return floats(log(density) - log(x * (1 - x)))
+
+    def tail(self, x: ArrayLike, upper: bool) -> Array:
+        below = np.interp(special.logit(np.clip(floats(x), 0, 1)), self._points, self._below, 0, 1)
+        return floats(1 - below if upper else below)
+
+    def tail_point(self, area: ArrayLike, upper: bool) -> Array:
+        below = 1 - floats(area) if upper else floats(area)
+        return floats(special.expit(np.interp(below, self._below, self._points)))
+
+
+def _mean(p: float | Beta) -> float:
+    return float(p.mean) if isinstance(p, Beta) else p
+
+
+def _mean_reciprocal(a: Array, b: Array) -> float:
+    return float((a + b - 1) / (a - 1)) if a > 1 else math.inf
+
+
+@dataclass(frozen=True)
+class UncertainScreening:
+    """A `Screening` with inputs that are numbers or independent beta distributions."""
+
+    prevalence: float | Beta
+    sensitivity: float | Beta
+    specificity: float | Beta
+
+    @property
+    def at_means(self) -> Screening:
+        """The test with every input at its mean."""
+        return Screening(_mean(self.prevalence), _mean(self.sensitivity), _mean(self.specificity))
+
+    @property
+    def likelihood_ratios(self) -> tuple[float, float]:
+        """The means of the positive and of the negative likelihood ratio; they may be infinite."""
+        central, p = self.at_means, self.specificity
+        if not isinstance(p, Beta):
+            return central.likelihood_ratios
+        sensitivity = central.sensitivity
+        return sensitivity * _mean_reciprocal(p.b, p.a), (1 - sensitivity) * _mean_reciprocal(
+            p.a, p.b
+        )
+
+    def p_disease(self, positives: int, negatives: int) -> Distribution:
+        """The distribution of the probability of disease after these results."""
+        terms = [
+            _term(self.prevalence, 1, -1),
+            _term(self.sensitivity, positives, negatives),
+            _term(self.specificity, -negatives, -positives),
+        ]
+        if not all(np.isfinite(values).all() for values, _ in terms):
+            # An input of exactly 0 or 1 settles the matter, whatever the others are.
+            return Normal(self.at_means.p_disease(positives, negatives), 0)
+        step = sum(float(np.ptp(values)) for values, _ in terms) / (_CELLS - 8)
+        spectra = [np.fft.rfft(_on_lattice(*term, step), _CELLS) for term in terms]
+        masses = np.maximum(np.fft.irfft(np.prod(spectra, axis=0)), 0)
+        start = sum(values.min() for values, _ in terms)
+        return _Probability(start + step * np.arange(_CELLS), masses)
