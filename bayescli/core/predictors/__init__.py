@@ -1,0 +1,15 @@
+"""What a fitted regression predicts for new rows, averaged over its posterior."""
+
+from bayescli.core.predictors.coefficients import Coefficients, Predictor
+from bayescli.core.predictors.glm import GlmFamily, GlmPredictor, logistic_normal_mean
+from bayescli.core.predictors.linear import LinearPredictor, Prediction
+
+__all__ = [
+    "Coefficients",
+    "GlmFamily",
+    "GlmPredictor",
+    "LinearPredictor",
+    "Prediction",
+    "Predictor",
+    "logistic_normal_mean",
+]

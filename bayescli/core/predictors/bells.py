@@ -1,0 +1,105 @@
+"""For each of many rows, a mixture of one bell shape at many locations and scales."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from bayescli.core.arrays import Array, Indices, Mask, floats
+from bayescli.core.distributions import IntervalKind, Normal, StudentT
+from bayescli.core.numerics.roots import solve
+
+_QUICK_STEPS = 6
+_SETTLED = 1e-3  # Halley's method cubes the error, so a step this small leaves about 1e-9
+_SHARES_BELOW = np.linspace(0, 1, 11)
+
+
+@dataclass(frozen=True)
+class BellMixture:
+    """Row i is Σ weights[k] · (locations[i, k] + scales[i, k] · bell).
+
+    It finds quantiles in two or three passes over the components, where `Mixture` takes dozens.
+    """
+
+    weights: Array
+    locations: Array
+    scales: Array
+    bell: Normal | StudentT
+
+    def interval(self, level: float, kind: IntervalKind) -> tuple[Array, Array]:
+        """The ends of each row's interval. The HDI is the shortest single interval."""
+        if len(self.weights) == 1:
+            reach = self.scales[:, 0] * self.bell.interval(level)[1]
+            return self.locations[:, 0] - reach, self.locations[:, 0] + reach
+        mirrored = replace(self, locations=-self.locations)
+
+        def ends(share_below: Array) -> tuple[Array, Array]:
+            below, above = (1 - level) * share_below, (1 - level) * (1 - share_below)
+            return self._quantile(below), -mirrored._quantile(above)
+
+        def imbalance(share_below: Array) -> Array:
+            lower, upper = (self._density(end) for end in ends(share_below))
+            return floats(np.nan_to_num(np.round((lower - upper) / (lower + upper), 8)))
+
+        rows = np.ones(len(self.locations))
+        if kind == "eti":
+            return ends(rows / 2)
+        # With several peaks the densities balance in several places, so first find the best tenth.
+        middles = (_SHARES_BELOW[:-1] + _SHARES_BELOW[1:]) / 2
+        best = middles[np.argmax([np.subtract(*ends(share * rows)) for share in middles], axis=0)]
+        return ends(
+            solve(imbalance, np.maximum(best - 0.1, 1e-9), np.minimum(best + 0.1, 1 - 1e-9))
+        )
+
+    def _rows(self, rows: Indices) -> "BellMixture":
+        return replace(self, locations=self.locations[rows], scales=self.scales[rows])
+
+    def _standardised(self, x: Array) -> Array:
+        return floats((x[:, None] - self.locations) / self.scales)
+
+    def _cdf(self, z: Array) -> Array:
+        each = (
+            special.stdtr(self.bell.df, z) if isinstance(self.bell, StudentT) else special.ndtr(z)
+        )
+        return floats(each @ self.weights)
+
+    def _heights(self, z: Array) -> tuple[Array, Array]:
+        """Each component's density, and the slope of its logarithm."""
+        if isinstance(self.bell, StudentT):
+            df = self.bell.df
+            fall, slope = (df + 1) * np.log1p(z * z / df), -(df + 1) * z / (df + z * z)
+        else:
+            fall, slope = z * z, -z
+        return self.bell.pdf(0) * np.exp(-fall / 2) / self.scales, slope / self.scales
+
+    def _density(self, x: Array) -> Array:
+        return floats(self._heights(self._standardised(x))[0] @ self.weights)
+
+    @np.errstate(all="ignore")
+    def _quantile(self, area: Array) -> Array:
+        standard = self.bell.quantile(area[:1] if (area == area[:1]).all() else area)
+        own = self.locations + self.scales * standard[:, None]
+        x = floats(own @ self.weights)
+        rows = np.flatnonzero(np.isfinite(x) & (np.ptp(own, axis=1) > 0))
+        for _ in range(_QUICK_STEPS):
+            step, settled = self._rows(rows)._halley(x[rows], area[rows])
+            x[rows] -= step
+            rows = rows[~settled]
+            if not len(rows):
+                return x
+        hard = self._rows(rows)
+        x[rows] = solve(
+            lambda at: hard._cdf(np.nan_to_num(hard._standardised(at))) - area[rows],
+            own[rows].min(axis=1),
+            own[rows].max(axis=1),
+        )
+        return x
+
+    def _halley(self, x: Array, area: Array) -> tuple[Array, Mask]:
+        z = self._standardised(x)
+        heights, slopes = self._heights(z)
+        density = heights @ self.weights
+        newton = (self._cdf(z) - area) / density
+        bend = (heights * slopes) @ self.weights / density
+        pace = np.maximum(np.abs(bend), 1 / self.scales.min(axis=1))
+        return newton / (1 - newton * bend / 2), np.abs(newton) * pace < _SETTLED

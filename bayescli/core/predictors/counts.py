@@ -1,0 +1,114 @@
+"""For each of many rows, a Poisson count whose log rate is a mixture of normals."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.distributions import IntervalKind
+
+_LARGEST_COUNT = 1e300
+_RESOLUTION = 1e-9  # of a count too large to be found exactly
+# The largest ratio of the log rate's sd to the log gamma's for which so many nodes give 8 digits.
+_HERMITE_REACH = {0.0: 1, 0.1: 4, 0.35: 8, 1.0: 32}
+_GAMMA_NODES = np.arange(-21, 7, 0.35)
+_SHARES_BELOW = np.linspace(0, 1, 41)
+
+
+def _over_rate(shape: Array, mean: Array, sd: Array, count: int) -> Array:
+    nodes, weights = np.polynomial.hermite_e.hermegauss(count)
+    rates = np.exp(mean[:, None] + sd[:, None] * nodes)
+    return floats(special.gammaincc(shape[:, None], rates) @ (weights / weights.sum()))
+
+
+def _over_gamma(shape: Array, mean: Array, sd: Array) -> Array:
+    steps = _GAMMA_NODES / np.sqrt(np.minimum(shape, 1e16))[:, None]
+    weights = np.exp(np.minimum(shape, 1e16)[:, None] * (steps - np.expm1(steps)))
+    heights = special.ndtr(((np.log(shape) - mean)[:, None] + steps) / sd[:, None])
+    return floats((heights * weights).sum(axis=1) / weights.sum(axis=1))
+
+
+@np.errstate(over="ignore")
+def poisson_lognormal_cdf(count: Array, mean: Array, sd: Array) -> Array:
+    """P(Y ≤ count), where Y is Poisson and its log rate is normal(mean, sd).
+
+    That is P(G > rate) for G ~ gamma(count + 1), summed over whichever of the two is narrower.
+    """
+    shape, mean, sd = np.broadcast_arrays(count + 1, mean, sd)
+    result, left = np.empty(shape.shape), np.ones(shape.shape, bool)
+    ratio = sd * np.sqrt(shape)
+    for reach, nodes in _HERMITE_REACH.items():
+        within = left & (ratio <= reach)
+        result[within] = _over_rate(shape[within], mean[within], sd[within], nodes)
+        left &= ~within
+    result[left] = _over_gamma(shape[left], mean[left], sd[left])
+    return result
+
+
+@dataclass(frozen=True)
+class CountMixture:
+    """In row i, the log rate is normal(locations[i, k], scales[i, k]) with chance weights[k]."""
+
+    weights: Array
+    locations: Array
+    scales: Array
+
+    @cached_property
+    def rate_moments(self) -> tuple[Array, Array]:
+        """The mean and the variance of each row's rate; infinite beyond float range."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            means = np.exp(self.locations + self.scales**2 / 2)
+            mean = means @ self.weights
+            spreads = means**2 * np.expm1(self.scales**2) + (means - mean[:, None]) ** 2
+            return mean, spreads @ self.weights
+
+    def interval(self, level: float, kind: IntervalKind) -> tuple[Array, Array]:
+        """Whole numbers that enclose at least `level` of the probability."""
+        outside = np.full(len(self.locations), 1 - level)
+        best = self._quantile(outside / 2), self._quantile(1 - outside / 2)
+        for share in _SHARES_BELOW[:-1] if kind == "hdi" else ():
+            lower = self._quantile(outside * share)
+            upper = self._quantile(level + np.where(lower > 0, self._cdf(lower - 1), 0))
+            shorter = upper - lower < best[1] - best[0]
+            best = np.where(shorter, lower, best[0]), np.where(shorter, upper, best[1])
+        return best
+
+    def _rows(self, rows: Indices) -> "CountMixture":
+        return replace(self, locations=self.locations[rows], scales=self.scales[rows])
+
+    def _cdf(self, count: Array) -> Array:
+        counts = np.clip(count, 0, _LARGEST_COUNT)[:, None]
+        return floats(poisson_lognormal_cdf(counts, self.locations, self.scales) @ self.weights)
+
+    @np.errstate(all="ignore")
+    def _guess(self, area: Array) -> Array:
+        """Cornish-Fisher where the count's own noise dominates, and else the rate's quantile."""
+        mean, variance = self.rate_moments
+        z, centre = special.ndtri(area), self.locations @ self.weights
+        spread = (self.scales**2 + (self.locations - centre[:, None]) ** 2) @ self.weights
+        total = mean + variance
+        third = mean + 3 * variance + 3 * variance**2 / mean
+        skewed = mean + z * np.sqrt(total) + (z * z - 1) * third / total / 6
+        guess = np.where(spread < 0.1, skewed, np.exp(centre + z * np.sqrt(spread)))
+        return floats(np.clip(np.round(np.nan_to_num(guess)), 0, _LARGEST_COUNT))
+
+    def _quantile(self, area: Array) -> Array:
+        """The least count whose cdf reaches `area`: gallop from a guess, then halve."""
+        trial = self._guess(area)
+        short, enough = np.full(len(trial), -1.0), np.full(len(trial), np.inf)
+        stride = np.maximum(1, np.floor(trial * _RESOLUTION))
+        rows = np.arange(len(trial))
+        while len(rows):
+            reached = self._rows(rows)._cdf(trial) >= area[rows]
+            enough[rows[reached]], short[rows[~reached]] = trial[reached], trial[~reached]
+            gap = enough[rows] - short[rows]
+            going = (gap > np.maximum(1, short[rows] * _RESOLUTION)) & (
+                short[rows] < _LARGEST_COUNT
+            )
+            rows, reached = rows[going], reached[going]
+            step = np.minimum(stride[rows], np.floor(gap[going] / 2))
+            trial = np.where(reached, enough[rows] - step, short[rows] + step)
+            stride[rows] = 2 * step
+        return enough
