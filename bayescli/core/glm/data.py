@@ -1,0 +1,174 @@
+"""The rows of a generalised linear model, held once, in blocks that fit the processor's cache."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayescli.core.arrays import Array, floats
+from bayescli.core.glm.families import FAMILIES, Family, Poisson
+from bayescli.errors import InputError
+
+_BLOCK_CELLS = 2**17
+_LEAST_ROWS = 2048
+
+
+class Block(NamedTuple):
+    """Some rows: `z` is columns x rows, in working units."""
+
+    z: Array
+    outcomes: Family
+
+
+def _checked(family: str, x: Array, y: Array, size: Array | None) -> Family:
+    if family not in FAMILIES:
+        raise InputError(f"family must be one of {', '.join(FAMILIES)}, but is {family}.")
+    outcomes = FAMILIES[family](y, size)
+    if x.ndim != 2 or y.shape != x.shape[:1] or outcomes.sizes.shape != y.shape:
+        raise InputError("x must be rows x columns, with one y and one size for each row.")
+    most = np.finfo(float).max if isinstance(outcomes, Poisson) else outcomes.sizes
+    if not np.all((y >= 0) & (y <= most) & (y == np.floor(y)) & (outcomes.sizes > 0)):
+        raise InputError("y must be whole counts, at most the trials, and sizes must be above 0.")
+    return outcomes
+
+
+@dataclass(frozen=True)
+class GlmData:
+    """Predictors and outcomes. Build it with `of` or `of_batches`.
+
+    Fits run in working units, (x - centres) / scales, where the arithmetic is safe. With
+    `intercept`, column 0 is all ones. `basis`, if any, maps the coefficients of x to those to
+    report, for when x holds powers taken about a centre in place of the raw ones.
+    """
+
+    blocks: Sequence[Block]
+    names: Sequence[str]
+    intercept: bool
+    centres: Array
+    scales: Array
+    basis: Array | None = None
+
+    @classmethod
+    def of(
+        cls,
+        family: str,
+        x: ArrayLike,
+        y: ArrayLike,
+        size: ArrayLike | None = None,
+        *,
+        names: Sequence[str] | None = None,
+    ) -> "GlmData":
+        """From `x`, rows x columns, whose first column is the intercept if it is all ones.
+
+        `size` holds each row's trials, or for "poisson" its exposure.
+        """
+        x = floats(x)
+        batch = x, floats(y), None if size is None else floats(size)
+        names = names or [f"x{column}" for column in range(x.shape[-1])]
+        return cls.of_batches(family, [batch], names, intercept=bool(np.all(x[..., :1] == 1)))
+
+    @classmethod
+    def of_batches(
+        cls,
+        family: str,
+        batches: Iterable[tuple[Array, Array, Array | None]],
+        names: Sequence[str],
+        *,
+        intercept: bool,
+        basis: Array | None = None,
+    ) -> "GlmData":
+        """From batches of (x, y, size), each of which is copied and can then be dropped."""
+        step = max(_LEAST_ROWS, _BLOCK_CELLS // max(1, len(names)))
+        blocks = []
+        for x, y, size in batches:
+            outcomes = _checked(family, x, y.copy(), size)
+            for start in range(0, len(y), step):
+                rows = slice(start, start + step)
+                blocks.append(Block(np.array(x[rows].T, order="C"), outcomes.take(rows)))
+        if not blocks or not names:
+            raise InputError("A model needs at least one row and one column.")
+        return cls(blocks, names, intercept, *_standardise(blocks, names, intercept), basis)
+
+    @cached_property
+    def n(self) -> int:
+        """The number of rows."""
+        return sum(len(block.outcomes.y) for block in self.blocks)
+
+    @property
+    def family(self) -> type[Family]:
+        """The kind of outcome."""
+        return type(self.blocks[0].outcomes)
+
+    @cached_property
+    def outcomes(self) -> Family:
+        """The outcomes of all the rows."""
+        return _joined([block.outcomes for block in self.blocks])
+
+    @cached_property
+    def to_raw(self) -> Array:
+        """The matrix that turns working coefficients into those in the data's own units."""
+        matrix = np.diag(1 / self.scales)
+        matrix[0] -= self.centres / self.scales
+        return matrix if self.basis is None else self.basis @ matrix
+
+    def predictors(self, working: Array) -> Iterator[tuple[Block, Array]]:
+        """Each block, with its linear predictor for one vector of coefficients or a stack."""
+        return ((block, working @ block.z) for block in self.blocks)
+
+    def loglik(self, working: Array) -> Array:
+        """The log-likelihood of one vector of working coefficients, or of each in a stack."""
+        return floats(sum(b.outcomes.log(eta).sum(axis=-1) for b, eta in self.predictors(working)))
+
+    def subset(self, columns: Sequence[int]) -> "GlmData":
+        """The model with only these columns, in ascending order. Keep the intercept, if any."""
+        kept = list(columns)
+        if self.intercept and kept[:1] != [0]:
+            raise InputError("A subset must keep column 0, the intercept.")
+        return GlmData(
+            [Block(block.z[kept], block.outcomes) for block in self.blocks],
+            [self.names[column] for column in kept],
+            self.intercept,
+            self.centres[kept],
+            self.scales[kept],
+            None if self.basis is None else self.basis[np.ix_(kept, kept)],
+        )
+
+    def thinned(self, stride: int) -> "GlmData":
+        """Every `stride`-th row of each block, as one block in the same working units."""
+        z = np.concatenate([block.z[:, ::stride] for block in self.blocks], axis=1)
+        outcomes = _joined([b.outcomes.take(slice(None, None, stride)) for b in self.blocks])
+        blocks = [Block(z, outcomes)]
+        return GlmData(blocks, self.names, self.intercept, self.centres, self.scales, self.basis)
+
+
+def _joined(parts: Sequence[Family]) -> Family:
+    size = None if parts[0].size is None else np.concatenate([part.sizes for part in parts])
+    return type(parts[0])(np.concatenate([part.y for part in parts]), size)
+
+
+@np.errstate(all="ignore")
+def _standardise(blocks: list[Block], names: Sequence[str], intercept: bool) -> tuple[Array, Array]:
+    """Centre and scale in place, and return the centres and scales."""
+    n = sum(block.z.shape[1] for block in blocks)
+    # Sums about the first row leave a constant column at exactly zero.
+    first = blocks[0].z[:, 0].copy()
+    means = first + sum((block.z - first[:, None]).sum(axis=1) for block in blocks) / n
+    centres = means * intercept
+    centres[0] = 0
+    squares, reach = np.zeros(len(names)), np.abs(blocks[0].z).max(axis=1)
+    unit = np.where(reach > 0, reach, 1)  # keeps squares of 1e-200 or 1e200 in range
+    for block in blocks:
+        distances = (block.z - means[:, None]) / unit[:, None]
+        squares += np.einsum("ij,ij->i", distances, distances)
+    sds = unit * np.sqrt(squares / max(1, n - 1))
+    if not np.isfinite(sds).all():
+        name = names[int(np.argmin(np.isfinite(sds)))]
+        raise InputError(f"{name} has values that are not finite, or too large. Rescale it.")
+    scales = np.where(sds > 0, sds, unit)
+    for z, _ in blocks:
+        z -= centres[:, None]
+        z *= 1 / scales[:, None]
+    return centres, scales
