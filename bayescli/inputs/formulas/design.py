@@ -1,0 +1,228 @@
+"""A model's columns, and the matrices that rows of a table make of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayescli.core.arrays import Array, Indices, Mask
+from bayescli.core.doubled import Doubled
+from bayescli.core.splines import spline_basis
+from bayescli.errors import InputError
+from bayescli.inputs.formulas import storage
+from bayescli.inputs.formulas.coding import Levels, Term, code
+from bayescli.inputs.formulas.expansion import Model
+from bayescli.inputs.formulas.expressions import Expression
+from bayescli.inputs.formulas.rows import defined_values, pieces
+from bayescli.inputs.formulas.syntax import Variable
+from bayescli.inputs.formulas.working import Extent, WorkingBasis, as_matrix
+from bayescli.inputs.tables import Batch, Table
+from bayescli.phrases import quoted
+
+_LARGEST = 1e140  # sums of squares of such values stay within float range
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Turns rows into matrices in a well-conditioned *working basis*.
+
+    The working columns W span the same space as the typed columns X, with numbers centred and
+    scaled: W = X @ to_reported and X = W @ to_working. Fit, save and predict with W, and report
+    `to_reported @ coefficients`. An intercept is the first column of both, and is all ones.
+    """
+
+    model: Model
+    levels: Levels
+    knots: Mapping[Variable, Sequence[float]]
+    extents: Mapping[Expression, Extent]
+    positive: str | None = None  # the label that counts as 1 in a two-valued response
+    for_subsets: bool = False
+    complete: tuple[str, ...] = ()  # further columns in which a training row must have a value
+
+    @cached_property
+    def _coded(self) -> tuple[tuple[Any, ...], tuple[Term, ...]]:
+        return code(self.model, self.levels)
+
+    @cached_property
+    def _basis(self) -> WorkingBasis:
+        columns = self._coded[0]
+        usable: list[Any] = [range(len(columns))] * len(columns)
+        if self.for_subsets:
+            places = {term.name: term.columns for term in self.terms}
+            for term in self.terms:
+                allowed = {*range(self.has_intercept), *term.columns}
+                allowed.update(*(places[name] for name in term.requires))
+                usable[term.columns[0] : term.columns[-1] + 1] = [allowed] * len(term.columns)
+        return WorkingBasis(columns, usable, self.levels, self.extents)
+
+    @cached_property
+    def column_names(self) -> tuple[str, ...]:
+        """The names of the coefficients, `Intercept` first if there is one."""
+        return tuple(column.name for column in self._coded[0])
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        """The terms in the order of their columns. The intercept is not one."""
+        return self._coded[1]
+
+    @property
+    def has_intercept(self) -> bool:
+        """Whether the first column is the intercept."""
+        return self.model.has_intercept
+
+    @property
+    def response_name(self) -> str:
+        """`y` or `log(y)`."""
+        return self.model.response.name
+
+    @property
+    def number_columns(self) -> tuple[str, ...]:
+        """The table's columns that the predictors read as numbers."""
+        return self.model.columns(labels=False)
+
+    @property
+    def label_columns(self) -> tuple[str, ...]:
+        """The table's columns that the predictors read as labels."""
+        return self.model.columns(labels=True)
+
+    @cached_property
+    def to_reported(self) -> Array:
+        """The matrix that takes working coefficients to those of the typed columns."""
+        return as_matrix(self._basis.combinations)
+
+    @cached_property
+    def to_working(self) -> Array:
+        """The inverse of `to_reported`, worked out exactly."""
+        return as_matrix(self._basis.inverse)
+
+    def exactly_reported(self, working: Doubled) -> Array:
+        """`to_reported @ working` with one rounding, for sums that cancel."""
+        totals = [Fraction()] * len(self.column_names)
+        for high, low, column in zip(
+            working.high, working.low, self._basis.combinations, strict=True
+        ):
+            for place, weight in column.items():
+                totals[place] += weight * (Fraction(high) + Fraction(low))
+        return np.array(totals, float)
+
+    def read(self, table: Table, extra_numbers: Sequence[str] = ()) -> Iterator[Batch]:
+        """One pass over the training rows, in batches whose matrices are small."""
+        response = self.model.response.expression
+        numeric = response.columns if self.positive is None else ()
+        for batch in table.batches(
+            numbers=list(dict.fromkeys([*self.number_columns, *numeric, *extra_numbers])),
+            labels=self.label_columns,
+            binary=None if self.positive is None else {response.word: self.positive},
+            complete=self.complete,
+        ):
+            yield from self.pieces(batch)
+
+    def pieces(self, batch: Batch) -> Iterator[Batch]:
+        """Cut a batch so that no matrix is large, however many columns the factors make."""
+        return pieces(batch, len(self.column_names))
+
+    def batches(
+        self, table: Table, extra_numbers: Sequence[str] = ()
+    ) -> Iterator[tuple[Array, Array, Batch]]:
+        """The working matrix (column-major), the response and the rows, batch by batch."""
+        for batch in self.read(table, extra_numbers):
+            matrix = self._matrix(batch.size, *self._training_inputs(batch))
+            response = defined_values(self.model.response.expression, batch)
+            for values in (matrix, response):
+                if not -_LARGEST < values.min() <= values.max() < _LARGEST:
+                    row = np.nonzero(~(abs(values) < _LARGEST))[0][0]
+                    raise InputError(
+                        f"{batch.where(int(row))}: a value is too large to fit a model to. "
+                        "Correct it, or rescale its column."
+                    )
+            yield matrix, response, batch
+
+    def exact_columns(self, batch: Batch) -> list[Doubled]:
+        """The working columns of training rows, with centring and powers in twice the precision."""
+        return list(self._columns(batch.size, *self._training_inputs(batch), Doubled.of))
+
+    def matrix_for(
+        self, batch: Batch, names: Mapping[str, str] | None = None
+    ) -> tuple[Array, dict[str, Mask]]:
+        """The working matrix of new rows, read with `drop_missing=False`, and their faults.
+
+        A row that cannot be predicted is NaN, and is marked under one reason, such as `a missing
+        value in 'x'`. `names` maps the model's columns to the batch's, where they differ.
+        """
+        names = names or {}
+        numbers = {name: batch.numbers[names.get(name, name)] for name in self.number_columns}
+        labels = {name: batch.labels[names.get(name, name)] for name in self.label_columns}
+        codes = {name: column.recode(self.levels[name]) for name, column in labels.items()}
+        gaps = {name: np.isnan(values) for name, values in numbers.items()}
+        gaps |= {name: column.codes < 0 for name, column in labels.items()}
+        faults = {f"a missing value in {quoted(name)}": gap for name, gap in gaps.items()}
+        faults |= {f"an unseen level of {quoted(name)}": at < 0 for name, at in codes.items()}
+        values = {base: base.evaluate(numbers) for base in self._bases}
+        faults |= {f"an undefined {b.as_variable()}": np.isnan(v) for b, v in values.items()}
+        matrix = self._matrix(batch.size, values, codes)
+        faults["a value too large to use"] = ~(abs(matrix).max(axis=1) < _LARGEST)
+        reasons, faulty = {}, np.zeros(batch.size, bool)
+        for reason, rows in faults.items():
+            if (rows & ~faulty).any():
+                reasons[reason], faulty = rows & ~faulty, rows | faulty
+        matrix[faulty] = np.nan
+        return matrix, reasons
+
+    def matrix_along(self, column: str, grid: Array) -> Array:
+        """The working matrix at these values of the only column that the predictors read."""
+        values = {base: base.evaluate({column: grid}) for base in self._bases}
+        return self._matrix(len(grid), values, {})
+
+    def to_json(self) -> dict[str, Any]:
+        """Terms, levels, knots and centres: all that prediction needs, and no rows."""
+        return storage.written(self)
+
+    @classmethod
+    def from_json(cls, data: object) -> Design:
+        """The inverse of `to_json`. Anything else raises an InputError that says what is wrong."""
+        return storage.restored(cls, data)
+
+    @cached_property
+    def _bases(self) -> list[Expression]:
+        return [*self.extents, *(variable.expression for variable in self.knots)]
+
+    def _training_inputs(self, batch: Batch) -> tuple[dict[Expression, Array], dict[str, Indices]]:
+        values = {base: defined_values(base, batch) for base in self._bases}
+        return values, {name: batch.labels[name].recode(self.levels[name]) for name in self.levels}
+
+    def _columns(
+        self,
+        size: int,
+        values: Mapping[Expression, Array],
+        codes: Mapping[str, Indices],
+        lift: Callable[[Array], Any],
+    ) -> Iterator[Any]:
+        """Each working column, in the kind of number that `lift` makes."""
+        splines = {v: spline_basis(values[v.expression], k) for v, k in self.knots.items()}
+        for column, powers in zip(self._coded[0], self._basis.powers, strict=True):
+            parts = [
+                lift(splines[v][:, at] if v.kind == "bs" else 1.0 * (codes[v.name] == at))
+                for v, at in sorted(column.picks, key=lambda pick: pick[0].name)
+            ]
+            for power in powers:
+                centred = lift(values[power.base]) - power.centre
+                centred *= 1 / power.scale
+                parts += [centred] * power.power
+            result = parts.pop() if parts else lift(np.ones(size))
+            for part in parts:
+                result = result * part
+            yield result
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _matrix(
+        self, size: int, values: Mapping[Expression, Array], codes: Mapping[str, Indices]
+    ) -> Array:
+        matrix = np.empty((size, len(self.column_names)), order="F")
+        for place, column in enumerate(self._columns(size, values, codes, np.asarray)):
+            matrix[:, place] = column
+        return matrix

@@ -1,0 +1,168 @@
+"""A formula meets a table: names are resolved, and `.`, `*` and `-` are worked out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+
+from bayescli.errors import UsageError
+from bayescli.inputs.formulas.expressions import Expression
+from bayescli.inputs.formulas.syntax import MAX_COLUMNS, Formula, Group, Variable, too_many_columns
+from bayescli.inputs.tables import Table
+from bayescli.inputs.tables.source import add_note
+from bayescli.phrases import listed, quoted
+
+# An ordered set of terms, each a set of places in the list of variables. Empty is the intercept.
+_Terms = dict[frozenset[int], None]
+_INTERCEPT: frozenset[int] = frozenset()
+_MAX_PAIRS = 10**6
+
+
+@dataclass(frozen=True)
+class Model:
+    """The terms of a formula, lowest order first, under the table's own column names.
+
+    A column of labels has become a `factor`. `implied` are the variables that only `.` named.
+    """
+
+    response: Variable
+    terms: tuple[tuple[Variable, ...], ...]
+    has_intercept: bool
+    implied: frozenset[Variable] = frozenset()
+
+    @cached_property
+    def variables(self) -> tuple[Variable, ...]:
+        """Every variable on the right side, once."""
+        return tuple(dict.fromkeys(variable for term in self.terms for variable in term))
+
+    def columns(self, labels: bool) -> tuple[str, ...]:
+        """The columns that the right side reads as labels, or else as numbers."""
+        chosen = (v for v in self.variables if (v.kind in ("factor", "text")) == labels)
+        return tuple(dict.fromkeys(name for v in chosen for name in v.expression.columns))
+
+
+def expand(formula: Formula, table: Table, exclude: Sequence[str] = ()) -> Model:
+    """Resolve a formula. `.` leaves out `exclude`, the response, and columns given to text()."""
+    expansion = _Expansion(formula, table, exclude)
+    terms = expansion.terms(formula.right, start={_INTERCEPT: None})
+    variables = list(expansion.places)
+    ordered = sorted(filter(None, terms), key=len)
+    model = Model(
+        expansion.response,
+        tuple(tuple(variables[place] for place in sorted(term)) for term in ordered),
+        _INTERCEPT in terms,
+        frozenset(variables) - expansion.typed,
+    )
+    if not terms:
+        raise UsageError(f"The formula {quoted(formula.text)} has no terms. Add one, or `1`.")
+    if any(v.expression == model.response.expression for v in model.variables):
+        raise UsageError(
+            f"{quoted(model.response.name)} is on both sides of the formula. "
+            "Take it off the right side."
+        )
+    return model
+
+
+def _typed_variables(node: Group | Variable) -> Iterator[Variable]:
+    if isinstance(node, Variable):
+        yield node
+    else:
+        for part in node.parts:
+            yield from _typed_variables(part)
+
+
+def _limited(terms: _Terms) -> _Terms:
+    if len(terms) > MAX_COLUMNS + 1:
+        raise too_many_columns()
+    return terms
+
+
+def _interact(left: _Terms, right: _Terms) -> _Terms:
+    if len(left) * len(right) > _MAX_PAIRS:
+        raise too_many_columns()
+    return _limited({a | b: None for a in left for b in right})
+
+
+def _cross(left: _Terms, right: _Terms) -> _Terms:
+    return _limited(left | right | _interact(left, right))
+
+
+class _Expansion:
+    def __init__(self, formula: Formula, table: Table, exclude: Sequence[str]) -> None:
+        self._table, self._exclude = table, exclude
+        self.response = self._resolved(formula.response)
+        self.typed = set(map(self._resolved, _typed_variables(formula.right)))
+        self.places: dict[Variable, int] = {}
+
+    def _resolved(self, variable: Variable) -> Variable:
+        table = self._table
+        expression = variable.expression.renamed(lambda name: table.column(name, "in the formula"))
+        plain = variable.kind == "number" and expression.is_column
+        kind = "factor" if plain and table.kind(expression.word) == "label" else variable.kind
+        return replace(variable, kind=kind, expression=expression)
+
+    def _main_effect(self, variable: Variable) -> frozenset[int]:
+        return frozenset([self.places.setdefault(self._resolved(variable), len(self.places))])
+
+    def _unusable(self, column: str) -> str | None:
+        if column in self._table.unnamed:
+            return "no heading"
+        kind = self._table.kind(column)
+        if kind == "empty":
+            return "empty"
+        distinct = kind == "label" and self._table.all_distinct(column)
+        return "a different text in every row" if distinct else None
+
+    @cached_property
+    def _others(self) -> _Terms:
+        """What `.` stands for."""
+        table = self._table
+        taken = {*self.response.expression.columns, *self._exclude, table.grouped_by}
+        taken |= {variable.column for variable in self.typed if variable.kind == "text"}
+        reasons = {name: self._unusable(name) for name in table.columns if name not in taken}
+        named = {variable.column for variable in self.typed}
+        left_out = [f"{quoted(c)} ({why})" for c, why in reasons.items() if why and c not in named]
+        if left_out:
+            add_note(table.notes, f"Left out of the model: {listed(left_out, most=8)}.")
+        kept = (Expression("column", word=name) for name, why in reasons.items() if not why)
+        return _limited({self._main_effect(Variable("number", column)): None for column in kept})
+
+    def terms(self, node: Group | Variable, start: _Terms | None = None) -> _Terms:
+        """The terms of a node. Only the outermost sum has a `start`, and with it an intercept."""
+        if isinstance(node, Variable):
+            return {self._main_effect(node): None}
+        if node.operator == ".":
+            return (start or {}) | self._others
+        if node.operator == "+":
+            return self._sum(node, start)
+        if not node.parts:
+            raise UsageError(
+                f"In a formula, {node.operator} sets the intercept, so it cannot stand in "
+                "parentheses or a product. Write it like 'y ~ 0 + x'."
+            )
+        parts = [self.terms(part) for part in node.parts]
+        if node.operator == "^":
+            if len(parts[0]) == 1:
+                raise UsageError(
+                    "In a formula, ^ crosses the terms of a sum, as in (a + b)^2. "
+                    f"For a power, write I(x^{node.order}) or poly(x,{node.order})."
+                )
+            parts *= node.order
+        return reduce(_interact if node.operator == ":" else _cross, parts)
+
+    def _sum(self, node: Group, start: _Terms | None) -> _Terms:
+        terms = dict(start or {})
+        for signed in node.parts:
+            part, adding = signed, True
+            if isinstance(signed, Group) and signed.operator == "-":
+                part, adding = signed.parts[0], False
+            if start and isinstance(part, Group) and part.operator in ("0", "1"):
+                change: _Terms = {_INTERCEPT: None}
+                adding = adding == (part.operator == "1")
+            else:
+                change = self.terms(part)
+            if adding:
+                terms.update(change)
+            else:
+                terms = {term: None for term in terms if term not in change}
+            _limited(terms)
+        return terms

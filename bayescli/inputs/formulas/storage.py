@@ -1,0 +1,98 @@
+"""A design as JSON values, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from bayescli.errors import InputError
+from bayescli.inputs.formulas.coding import bases
+from bayescli.inputs.formulas.expansion import Model
+from bayescli.inputs.formulas.parser import parse_variable
+from bayescli.inputs.formulas.syntax import MAX_COLUMNS, MAX_LEVELS, Variable
+from bayescli.inputs.formulas.working import Extent
+from bayescli.phrases import quoted
+
+if TYPE_CHECKING:
+    from bayescli.inputs.formulas.design import Design
+
+T = TypeVar("T")
+
+
+def written(design: Design) -> dict[str, Any]:
+    """The JSON object for a design."""
+    return {
+        "response": design.model.response.written(),
+        "positive": design.positive,
+        "intercept": design.has_intercept,
+        "terms": [[variable.written() for variable in term] for term in design.model.terms],
+        "columns": list(design.column_names),
+        "levels": {name: list(levels) for name, levels in design.levels.items()},
+        "knots": {variable.written(): list(knots) for variable, knots in design.knots.items()},
+        "centres": {b.written(True): [e.centre, e.reach] for b, e in design.extents.items()},
+        "for_subsets": design.for_subsets,
+    }
+
+
+def _damaged(key: str) -> InputError:
+    return InputError(f"the design's entry {quoted(key)} is missing or wrong")
+
+
+def _entry(data: object, key: str, kind: type[T], sound: Callable[[T], bool] = lambda _: True) -> T:
+    value = data.get(key) if isinstance(data, dict) else None
+    if not isinstance(value, kind) or not sound(value):
+        raise _damaged(key)
+    return value
+
+
+def _distinct_texts(values: object) -> bool:
+    texts = isinstance(values, list) and all(isinstance(value, str) for value in values)
+    return texts and isinstance(values, list) and 0 < len(set(values)) == len(values)
+
+
+def _numbers(data: object, section: str, key: str, count: int) -> list[float]:
+    def sound(values: list[Any]) -> bool:
+        finite = (type(v) in (int, float) and abs(v) < 1.79e308 for v in values)
+        return len(values) == count and all(finite)
+
+    return list(map(float, _entry(_entry(data, section, dict), key, list, sound)))
+
+
+def _levels(data: object, column: str) -> list[str]:
+    levels: list[str] = _entry(_entry(data, "levels", dict), column, list, _distinct_texts)
+    if not 1 < len(levels) <= MAX_LEVELS:
+        raise _damaged(column)
+    return levels
+
+
+def _knots(data: object, spline: Variable) -> list[float]:
+    knots = _numbers(data, "knots", spline.written(), spline.size - 1)
+    if knots != sorted(knots) or knots[0] == knots[-1]:
+        raise _damaged(spline.written())
+    return knots
+
+
+def _model(data: object) -> Model:
+    typed = _entry(data, "terms", list, lambda terms: all(map(_distinct_texts, terms)))
+    terms = tuple(tuple(map(parse_variable, term)) for term in typed[: MAX_COLUMNS + 1])
+    response = parse_variable(_entry(data, "response", str))
+    model = Model(response, terms, _entry(data, "intercept", bool))
+    if any(variable.kind == "text" for variable in model.variables):
+        raise _damaged("terms")
+    return model
+
+
+def restored(cls: type[Design], data: object) -> Design:
+    """The design that `written` described."""
+    model = _model(data)
+    has_positive = isinstance(data, dict) and data.get("positive") is not None
+    design = cls(
+        model,
+        {name: _levels(data, name) for name in model.columns(labels=True)},
+        {v: _knots(data, v) for v in model.variables if v.kind == "bs"},
+        {b: Extent(*_numbers(data, "centres", b.written(True), 2)) for b in bases(model)},
+        _entry(data, "positive", str) if has_positive else None,
+        _entry(data, "for_subsets", bool),
+    )
+    _entry(data, "columns", list, lambda names: bool(names) and names == [*design.column_names])
+    return design

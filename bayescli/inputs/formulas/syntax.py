@@ -1,0 +1,73 @@
+"""The parts of a parsed formula."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from bayescli.errors import UsageError
+from bayescli.inputs.formulas.expressions import Expression
+
+MAX_COLUMNS = 5000
+MAX_LEVELS = 1000
+MAX_NESTING = 32
+
+Kind: TypeAlias = Literal["number", "factor", "text", "poly", "bs"]
+
+
+@dataclass(frozen=True)
+class Variable:
+    """One ingredient of a term. `size` is the degree of a `poly`, or the df of a `bs`."""
+
+    kind: Kind
+    expression: Expression
+    size: int = 0
+
+    @property
+    def column(self) -> str | None:
+        """The column's name, if no arithmetic is done on it. Always so for a factor or text."""
+        return self.expression.word if self.expression.is_column else None
+
+    @property
+    def name(self) -> str:
+        """The name in results: `x`, `x^2`, `group`, `poly(x,3)`."""
+        if self.kind in ("number", "factor"):
+            return self.expression.as_variable()
+        return self.written(quoting=False)
+
+    def written(self, quoting: bool = True) -> str:
+        """As text that parses back to this variable."""
+        if self.kind == "number":
+            return self.expression.as_variable(quoting)
+        size = f",{self.size}" if self.size else ""
+        return f"{self.kind}({self.expression.written(quoting)}{size})"
+
+
+@dataclass(frozen=True)
+class Group:
+    """Parts joined by an operator of formulas; or, without parts, `.`, `0` or `1`.
+
+    `+` holds a whole sum, in which a part that is subtracted is wrapped in `-`.
+    """
+
+    operator: Literal["+", "-", "*", ":", "^", ".", "0", "1"]
+    parts: tuple["Group | Variable", ...] = ()
+    order: int = 0  # of `^`
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A formula as typed, before it meets a table."""
+
+    text: str
+    response: Variable
+    right: Group | Variable
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def too_many_columns() -> UsageError:
+    """The refusal of a model past the limit."""
+    return UsageError(
+        f"The formula makes more than the limit of {MAX_COLUMNS:,} model columns. "
+        "Use fewer terms, or interactions of a lower order."
+    )

@@ -1,0 +1,97 @@
+"""Groups of options that the commands for models share."""
+
+from typing import Literal
+
+from bayescli.inputs import numbers
+from bayescli.inputs.numbers import NamedList
+from bayescli.options.base import Options, argument, choice, option, switch
+
+PRIOR, SAMPLING = "The prior", "Sampling"
+MAX_DRAWS = 10**8
+
+
+class OneFormula(Options):
+    """A single model."""
+
+    formula: str = argument("FORMULA", "Like 'y ~ a + b'; a bare y means 'y ~ .'.")
+
+
+class Saving(Options):
+    """For a model that `predict` can use."""
+
+    save: str | None = option("MODEL", "Write the model as JSON, for bayescli predict.")
+
+
+class FitTables(Options):
+    """Further tables about a fit."""
+
+    covariance: bool = switch("Add the posterior covariance of the coefficients.")
+    diagnostics: bool = switch("Add residuals, leverage and leave-one-out checks.")
+
+
+class Standardizing(Options):
+    """For a prior that treats all slopes alike."""
+
+    no_standardize: bool = switch("Put the prior on raw columns, not scaled ones.", section=PRIOR)
+
+
+class Sampling(Options):
+    """For a posterior that is sampled."""
+
+    draws: int = option(
+        "N",
+        "Draws to keep, over all chains.",
+        numbers.whole(100, MAX_DRAWS),
+        4000,
+        section=SAMPLING,
+    )
+    chains: int = option("N", "Independent chains.", numbers.whole(1, 64), 4, section=SAMPLING)
+    draws_file: str | None = option("CSV", "Write the draws here.", section=SAMPLING)
+
+
+class LinearPriors(Standardizing):
+    """The settings of the ridge, g and normal priors. The command declares `--prior` itself."""
+
+    lambda_: float | None = option(
+        "X", "Strength of the shrinkage, if fixed.", numbers.positive, section=PRIOR
+    )
+    hyper: Literal["ml2", "map2", "full"] = choice(
+        ("ml2", "map2", "full"), "How ridge finds lambda.", "ml2", section=PRIOR
+    )
+    g: float | None = option(
+        "X", "Width of the g-prior; n if left out.", numbers.positive, section=PRIOR
+    )
+    prior_mean: NamedList[float] | None = option(
+        "LIST",
+        "Normal prior: one mean, or one per coefficient; 0 if left out.",
+        numbers.list_of(numbers.real),
+        section=PRIOR,
+    )
+    prior_sd: NamedList[float] | None = option(
+        "LIST",
+        "Normal prior: one sd, or one per coefficient.",
+        numbers.list_of(numbers.positive),
+        section=PRIOR,
+    )
+    prior_cov: str | None = option(
+        "FILE", "Normal prior: a covariance matrix, as a table.", section=PRIOR
+    )
+    sigma: float | None = option("X", "The noise's standard deviation, if known.", numbers.positive)
+
+    def refuse_foreign(self, prior: str) -> None:
+        """Refuse the settings that belong to other priors than this one."""
+        own = _SETTINGS.get(prior, ())
+        foreign = (name for names in _SETTINGS.values() for name in names if name not in own)
+        self.forbid(*dict.fromkeys(foreign), when=f"with --prior {prior}")
+        if self.lambda_ is not None:
+            self.forbid("hyper", when="with --lambda")
+        if self.prior_cov is not None:
+            self.forbid("prior_sd", when="with --prior-cov")
+
+
+_SETTINGS = {
+    "ridge": ("lambda_", "hyper", "no_standardize"),
+    "lasso": ("lambda_", "no_standardize"),
+    "g": ("g",),
+    "normal": ("prior_mean", "prior_sd", "prior_cov"),
+}
