@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from bayescli.core.arrays import Array
+from bayescli.core.arrays import Array, floats
 from bayescli.core.glm.data import GlmData
 from bayescli.errors import InputError
 
@@ -23,15 +23,16 @@ def _penalty(raw_root: Array, data: GlmData) -> Penalty:
     return Penalty(raw_root @ data.to_raw, float(np.log(diagonals).sum()))
 
 
-def _raw_spreads(data: GlmData) -> Array:
-    """The sample sd of each reported column, as a multiple of its working column's."""
-    if data.basis is None:
-        return np.ones(len(data.names))
-    mixing = np.linalg.inv(data.scales[:, None] * data.to_raw)
-    means = sum(block.z.sum(axis=1) for block in data.blocks) / data.n
-    squares = sum(((mixing.T @ (b.z - means[:, None])) ** 2).sum(axis=1) for b in data.blocks)
-    spreads = np.sqrt(squares / max(1, data.n - 1))
-    return np.where(spreads > 0, spreads, 1.0)
+def _raw_sds(data: GlmData) -> Array:
+    """The sample sd of each reported column. A constant one counts as its own size."""
+    own = 1 / np.abs(np.diag(data.to_raw))
+    slopes = data.to_raw[data.intercept :, data.intercept :]
+    if np.count_nonzero(slopes) == len(slopes):  # no column mixes several working ones
+        return floats(own)
+    mixing = np.linalg.inv(own[:, None] * data.to_raw)
+    means = sum(block.z.sum(axis=1, keepdims=True) for block in data.blocks) / data.n
+    squares = sum(((mixing.T @ (block.z - means)) ** 2).sum(axis=1) for block in data.blocks)
+    return floats(own * np.where(squares > 0, np.sqrt(squares / max(1, data.n - 1)), 1.0))
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class IndependentPrior:
         sds[0] = self.intercept_sd if data.intercept else self.slope_sd
         if not self.standardize:
             return _penalty(np.diag(1 / sds), data)
-        penalty = _penalty(np.diag(data.scales * _raw_spreads(data) / sds), data)
+        penalty = _penalty(np.diag(_raw_sds(data) / sds), data)
         if data.intercept:
             penalty.root[0, 1:] = 0  # the working intercept is already the one at the means
         return penalty
