@@ -43,7 +43,9 @@ def _stop(number: int, _: FrameType | None) -> NoReturn:
 
 def main() -> NoReturn:
     """The `bayescli` command."""
-    signal.signal(signal.SIGTERM, _stop)
+    for number in (n for n in signal.Signals if n.name in ("SIGTERM", "SIGHUP")):
+        if signal.getsignal(number) is signal.SIG_DFL:  # nohup must keep its meaning
+            signal.signal(number, _stop)
     try:
         code = run(sys.argv[1:])
     except KeyboardInterrupt:

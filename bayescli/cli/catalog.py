@@ -49,7 +49,8 @@ SUBJECTS = {
     "Models": {
         "regress": ["regress"],
         "laplace": ["laplace logistic", "laplace probit", "laplace poisson"],
-        "prediction": ["classify", "predict"],
+        "classify": ["classify"],
+        "prediction": ["predict"],
     },
     "Decisions": {
         "decide": ["decide table", "decide rules", "decide estimate"],

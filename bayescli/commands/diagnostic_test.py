@@ -9,7 +9,7 @@ from bayescli.errors import InputError, UsageError
 from bayescli.figures import Bars
 from bayescli.inputs.sources import Sources
 from bayescli.options.probability import DiagnosticTest
-from bayescli.phrases import between, counted, number, percent
+from bayescli.phrases import counted, number, percent
 from bayescli.report import PriorCase, Report, Robustness, Rows
 
 _PEOPLE = 10_000
@@ -77,23 +77,24 @@ def _uncertain_values(
 
 
 def _frequencies(test: Screening) -> Rows:
-    positive, negative = ([_PEOPLE * s for s in test.shares(*r)] for r in ((1, 0), (0, 1)))
+    positive, negative = test.shares(1, 0, _PEOPLE), test.shares(0, 1, _PEOPLE)
     columns = {"positive": [*positive, sum(positive)], "negative": [*negative, sum(negative)]}
     totals = [a + b for a, b in zip(*columns.values(), strict=True)]
     return Rows.of({"per_10000": ["sick", "healthy", "all"], **columns, "total": totals})
 
 
 def _steps(test: Screening, values: dict[str, float], results: tuple[int, int] | None) -> list[str]:
-    true, false = (number(_PEOPLE * share) for share in test.shares(1, 0))
-    sick, healthy = (number(_PEOPLE * share) for share in test.shares(0, 0))
+    true, false = map(number, test.shares(1, 0, _PEOPLE))
+    sick, healthy = map(number, test.shares(0, 0, _PEOPLE))
     up, down = map(number, test.likelihood_ratios)
     steps = [
         f"Prior: at a prevalence of {percent(test.prevalence)}, {sick} of 10,000 people are sick "
         f"and {healthy} are healthy.",
         f"Likelihood: {percent(test.sensitivity)} of the sick test positive, which is {true}; "
         f"so do {percent(1 - test.specificity)} of the healthy, which is {false}.",
-        f"Posterior: of all positives, {true} / ({true} + {false}) = {number(test.p_disease(1, 0))} "
-        f"are sick. In odds, a positive multiplies by {up} and a negative by {down}.",
+        f"Posterior: of all positives, {true} / ({true} + {false}) = "
+        f"{number(test.p_disease(1, 0))} are sick. In odds, a positive multiplies by {up} and a "
+        f"negative by {down}.",
     ]
     if results:
         steps.append(
@@ -125,11 +126,12 @@ def _meaning(values: dict[str, float], results: tuple[int, int] | None) -> str:
     key, after = "ppv", "a positive result"
     if results:
         key = "p_disease"
-        after = f"{counted(results[0], 'positive')} and {counted(results[1], 'negative')}"
+        kinds = zip(results, ("positive", "negative"), strict=True)
+        after = " and ".join(counted(count, kind) for count, kind in kinds if count)
     if math.isnan(values[key]):
         return "With these numbers nobody tests positive, so a positive result has no meaning."
     ends = [values[f"{key}_{end}"] for end in ("lower", "upper") if f"{key}_{end}" in values]
-    spread = f", and plausibly {between(*ends)}" if ends else ""
+    spread = f", and plausibly from {' to '.join(map(percent, ends))}" if ends else ""
     return f"After {after}, the chance of disease is {percent(values[key])}{spread}."
 
 

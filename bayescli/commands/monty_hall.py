@@ -42,9 +42,9 @@ def _steps(game: Game) -> list[str]:
     reason = "must avoid the prize" if game.knows else "opens doors blindly"
     return [
         f"Prior: each of the {game.doors} doors has the prize with probability 1/{game.doors}.",
-        f"Likelihood: the host {reason}, so opening just those {counted(game.opened, 'door')} is "
-        f"{ratio} times as probable with the prize behind a given other closed door as behind yours.",
-        f"Posterior: your door has weight 1 and each of {counted(game.others, 'other')} {ratio}, so "
+        f"Likelihood: the host {reason}, so his choice of {counted(game.opened, 'door')} is "
+        f"{ratio} times as probable if a given other closed door has the prize as if yours has.",
+        f"Posterior: your door has the weight 1, and any other closed door the weight {ratio}. So "
         f"staying wins 1/(1 + {game.others} x {ratio}) = {number(game.p_stay)}, and switching "
         f"{number(game.p_switch)}.",
     ]

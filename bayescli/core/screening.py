@@ -34,10 +34,10 @@ class Screening:
         sick = prevalence * sensitivity**positives * (1 - sensitivity) ** negatives
         return sick, (1 - prevalence) * (1 - specificity) ** positives * specificity**negatives
 
-    def shares(self, positives: int, negatives: int) -> tuple[float, float]:
-        """The shares of all people who have these results and are sick, and who are healthy."""
+    def shares(self, positives: int, negatives: int, people: int = 1) -> tuple[float, float]:
+        """How many of so many people have these results and are sick, and how many are healthy."""
         sick, healthy = self._joint(positives, negatives)
-        return float(sick), float(healthy)
+        return float(people * sick), float(people * healthy)
 
     def p_disease(self, positives: int, negatives: int) -> float:
         """The probability of disease after so many positive and negative results."""

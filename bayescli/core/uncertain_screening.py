@@ -18,10 +18,10 @@ from bayescli.core.numerics.roots import solve
 from bayescli.core.screening import Screening
 from bayescli.errors import NoAnswerError
 
-_NODES = 2**17
-_CELLS = 2**15
+_NODES = 2**18
+_CELLS = 2**16
 _LEAST_SHAPE = 0.1  # below this, the tails in log odds are too long for the lattice
-_DEPTH = 36  # nodes reach to exp(-36) of the peak density
+_DEPTH = 25  # nodes reach to exp(-25) of the peak density
 
 
 def _log_weight(p: Beta, log_odds: Array) -> Array:

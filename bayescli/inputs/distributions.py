@@ -42,7 +42,7 @@ _FAMILIES: dict[str, tuple[Callable[..., Single], str]] = {
     "nig": (NormalInverseGamma, "mean,kappa,shape,scale"),
 }
 # A plus joins components unless it is the sign of a parameter or of an exponent.
-_PLUS = re.compile(r"(?<![(,:eE])\+")
+_PLUS = re.compile(r"(?<![(,:=eE])\+")
 _COMPONENT = re.compile(r"(?:([^*]*)\*)?([a-zA-Z]+)(?:\(([^()]*)\)|:([^()]*))")
 
 

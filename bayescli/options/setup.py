@@ -10,8 +10,8 @@ class Completions(Options):
 
         bayescli completions bash
 
-    Save the script and source it from ~/.bashrc. For zsh, save it as _bayescli in a folder of $fpath; for
-    fish, as ~/.config/fish/completions/bayescli.fish.
+    For bash, save the script and source it from ~/.bashrc. For zsh, save it as _bayescli in a
+    folder of $fpath; for fish, as ~/.config/fish/completions/bayescli.fish.
     """
 
     shell: str = argument("SHELL", "bash, zsh or fish.", one_of(SHELLS), choices=SHELLS)

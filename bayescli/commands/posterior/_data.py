@@ -60,7 +60,8 @@ def poisson(options: PoissonData, sources: Sources) -> Observed[Poisson]:
         raise InputError("The exposure is 0, so nothing was observed. Give an --exposure above 0.")
     inputs, t = {"events": events, "exposure": exposure}, number(exposure, 10)
     if options.durations:
-        story = f"for a rate r, {events} waits that add up to {t} have the density r^{events} e^(-{t} r)."
+        density = f"r^{events} e^(-{t} r)"
+        story = f"for a rate r, {events} waits that add up to {t} have the density {density}."
         return Observed("rate", Durations(events, exposure), inputs | {"durations": True}, story)
     story = (
         f"for a rate r, {events} events in an exposure of {t} have the probability "

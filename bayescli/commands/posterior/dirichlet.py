@@ -80,10 +80,10 @@ def run(options: PosteriorDirichlet, sources: Sources) -> Report:
         return [
             f"Likelihood: the multinomial coefficient times the shares {powers}.",
             f"Prior: {prior}, whose numbers act as counts that were seen before.",
-            f"Posterior: add each count to its number in the prior, which gives {update.posterior}.",
-            f"Estimates: each share alone is a beta; {names[top]} has the mean {number(mean[top])}, "
-            f"which is also the chance that the next observation is one. Its {interval_name(options)} "
-            f"is {between(lower[top], upper[top])}.",
+            f"Posterior: add each count to its number in the prior, for {update.posterior}.",
+            f"Estimates: each share alone is a beta. {names[top]} has the mean "
+            f"{number(mean[top])}, which is also the chance that the next observation is one, "
+            f"and a {interval_name(options)} {between(lower[top], upper[top])}.",
             f"Evidence: the counts have the probability {from_log(update.log_evidence)}, with the "
             "multinomial coefficient.",
         ]

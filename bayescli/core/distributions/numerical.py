@@ -45,7 +45,7 @@ class Numerical(ManyPeaked):
         if self.log_normaliser == -np.inf:
             raise NoAnswerError("The density is zero everywhere. Use a prior that allows the data.")
         self._cuts = self._integral.edges
-        masses = np.exp(self._integral.log_terms - self.log_normaliser).sum(axis=-1)
+        masses = self._integral.weights.sum(axis=-1)
         self._below = np.append(0, np.cumsum(masses))
         self._above = np.append(np.cumsum(masses[::-1])[::-1], 0)
         self._refuse_lost_mass()

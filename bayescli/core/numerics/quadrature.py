@@ -66,9 +66,15 @@ class Integral:
         """log ∫ f."""
         return log_sum(log_sum(self.log_terms))
 
+    @property
+    def weights(self) -> Array:
+        """Each node's share of the integral. They add up to 1 however large the logarithms are."""
+        scaled = np.exp(self.log_terms - self.log_terms.max(axis=(-2, -1), keepdims=True))
+        return floats(scaled / scaled.sum(axis=(-2, -1), keepdims=True))
+
     def average(self, g: Callable[[Array], Array]) -> Array:
         """∫ g f / ∫ f, for a function `g` that is smooth where f has its mass."""
-        weights = np.exp(self.log_terms - self.log_value[..., None, None])
+        weights = self.weights
         with np.errstate(over="ignore", invalid="ignore"):
             return floats(np.where(weights > 0, weights * g(self.nodes), 0).sum(axis=(-2, -1)))
 

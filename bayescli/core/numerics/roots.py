@@ -64,16 +64,25 @@ def solve(f: Callable[[Array], Array], lower: ArrayLike, upper: ArrayLike) -> Ar
     return np.where((np.abs(fa) <= np.abs(fb)) | np.isinf(a), a, b)
 
 
+@np.errstate(all="ignore")
 def peak(f: Callable[[Array], Array], lower: ArrayLike, upper: ArrayLike) -> Array:
     """Find the highest point of `f` between finite bounds, by zooming in on a grid.
 
-    `f` gets an array with one more axis, in front, than the bounds have. A smooth peak is
-    located to about 1e-8 of its width.
+    `f` gets an array with one more axis, in front, than the bounds have.
     """
     low, high = np.broadcast_arrays(floats(lower), floats(upper))
+    found = np.full(low.shape, np.nan)
     for _ in range(12):
         grid = np.linspace(low, high, 33)
-        best = np.argmax(f(grid), axis=0)[None]
+        heights = f(grid)
+        best = np.argmax(heights, axis=0)[None]
         around = np.clip(np.concatenate([best - 1, best, best + 1]), 0, len(grid) - 1)
         low, top, high = np.take_along_axis(grid, around, axis=0)
-    return floats(top)
+        left, middle, right = np.take_along_axis(heights, around, axis=0)
+        # Zooming further would only compare rounding errors; a parabola gives the last digits.
+        bend = 2 * middle - left - right
+        slight = 1e-8 * np.abs(middle).clip(0.1, 100)
+        flat = (low < top) & (top < high) & (bend > 0) & (bend < slight)
+        vertex = top + (high - low) / 4 * (right - left) / bend
+        found = np.where(np.isnan(found) & flat, vertex, found)
+    return np.where(np.isnan(found), top, found)

@@ -14,7 +14,7 @@ from bayescli.core.numerics.roots import solve
 _NEAR_UNDERFLOW = 1e-200
 
 
-def _mended(values: ArrayLike, wrong: Mask, mend: Callable[..., Array], *args: ArrayLike) -> Array:
+def mended(values: ArrayLike, wrong: Mask, mend: Callable[..., Array], *args: ArrayLike) -> Array:
     """Replace the `wrong` values by `mend` of the arguments at those places."""
     result = np.array(values, dtype=float)
     if wrong.any():
@@ -35,15 +35,19 @@ def _log_decay(slope: Array, log_fall: Callable[[Array], Array]) -> Array:
 
 
 @np.errstate(all="ignore")
-def _log_beta_far_tail(a: Array, b: Array, x: Array, y: Array) -> Array:
-    """log P(X < x) far below the mean of beta(a, b), with y = 1 - x; integrated in log odds."""
+def log_beta_far_ratio(a: Array, b: Array, x: Array, y: Array) -> Array:
+    """log P(X < x) less `log_beta_kernel`, far below the mean; integrated in log odds."""
 
     def log_fall(s: Array) -> Array:
         near_zero = -a * s - (a + b) * np.log1p(x * np.expm1(-s))
         near_one = b * s - (a + b) * np.log1p(y * np.expm1(s))
         return np.where(x < 0.5, near_zero, near_one)
 
-    return log_beta_kernel(a, b, x, y) + _log_decay(y * a - x * b, log_fall)
+    return _log_decay(y * a - x * b, log_fall)
+
+
+def _log_beta_far_tail(a: Array, b: Array, x: Array, y: Array) -> Array:
+    return log_beta_kernel(a, b, x, y) + log_beta_far_ratio(a, b, x, y)
 
 
 @np.errstate(all="ignore")
@@ -57,11 +61,11 @@ def _beta_tail_and_log(
     a, b, x = np.broadcast_arrays(floats(a), floats(b), np.clip(floats(x), 0, 1))
     area = (special.betaincc if upper else special.betainc)(a, b, x)
     # SciPy keeps only three digits for beta(1e12, 1e12). Equal shapes are a Student t.
-    area = _mended(area, (a == b) & (a > 1e6), _symmetric_beta_cdf, a, 1 - x if upper else x)
+    area = mended(area, (a == b) & (a > 1e6), _symmetric_beta_cdf, a, 1 - x if upper else x)
     far = (area < _NEAR_UNDERFLOW) & (x > 0) & (x < 1)
     mirrored = (b, a, 1 - x, x) if upper else (a, b, x, 1 - x)
-    logs = _mended(log(area), far, _log_beta_far_tail, *mirrored)
-    return _mended(area, far, np.exp, logs), logs
+    logs = mended(log(area), far, _log_beta_far_tail, *mirrored)
+    return mended(area, far, np.exp, logs), logs
 
 
 def beta_tail(a: ArrayLike, b: ArrayLike, x: ArrayLike, upper: bool) -> Array:
@@ -85,7 +89,7 @@ def _log_t_far_tail(df: Array, t: Array) -> Array:
 def log_t_tail(df: ArrayLike, t: ArrayLike, upper: bool) -> Array:
     """log P(T < t), or log P(T > t) if `upper`, for Student's T."""
     area = special.stdtr(df, -floats(t) if upper else t)
-    return _mended(log(area), (area < _NEAR_UNDERFLOW) & np.isfinite(t), _log_t_far_tail, df, t)
+    return mended(log(area), (area < _NEAR_UNDERFLOW) & np.isfinite(t), _log_t_far_tail, df, t)
 
 
 @np.errstate(all="ignore")
@@ -105,7 +109,7 @@ def log_gamma_tail(shape: ArrayLike, x: ArrayLike, upper: bool) -> Array:
     # SciPy cuts its series short below the mean of a large shape: 68% off at 1e9, 6 sd down.
     cut_short = inside & (shape > 1e4) & (x < shape - 4 * np.sqrt(shape))
     far = (inside & (area < _NEAR_UNDERFLOW)) | cut_short
-    logs = _mended(np.log(area), far, _log_gamma_far_tail, shape, x)
+    logs = mended(np.log(area), far, _log_gamma_far_tail, shape, x)
     return np.where(cut_short & upper, np.log1p(-np.exp(logs)), logs)
 
 
@@ -131,4 +135,4 @@ def checked_quantile(
     area, (start, end) = floats(area), support[::-1] if upper else support
     guess = np.where(area <= 0, start, np.where(area >= 1, end, guess))
     right = np.abs(log_tail(*shapes, guess, upper) - np.log(area)) < 1e-10
-    return _mended(guess, ~right & (area > 0) & (area < 1), search, np.log(area), *shapes)
+    return mended(guess, ~right & (area > 0) & (area < 1), search, np.log(area), *shapes)
