@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from bayescli.cli.catalog import COMMANDS, GROUPS, PROGRAM, children
 from bayescli.cli.help import summary
 from bayescli.options.base import Spec, flag
-from bayescli.options.common import Command
+from bayescli.options.common import READING, RESULT, Command
 
 FILE_NAMES = {"bash": "bayescli.bash", "zsh": "_bayescli", "fish": "bayescli.fish"}
 
@@ -74,7 +74,7 @@ def _bash() -> str:
         )
         for option, spec in _options(name).items():
             if spec.choices:
-                everywhere = spec.section != "Options"
+                everywhere = spec.section in (READING, RESULT)
                 pattern = f"*' {option} '" if everywhere else f"'{name}'*' {option} '"
                 patterns.setdefault(spec.choices, []).append(pattern)
     choices = [

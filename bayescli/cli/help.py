@@ -10,7 +10,7 @@ from bayescli.cli.catalog import ABOUT, COMMANDS, GROUPS, PROGRAM, children
 from bayescli.options.base import REQUIRED, Options, Spec, flag
 from bayescli.options.common import READING, RESULT, WORKING, CountsCommand
 
-_OWN_SECTIONS, _SHARED_SECTIONS = ("Arguments", "Options"), (READING, WORKING, RESULT)
+_SHARED_SECTIONS = [READING, WORKING, RESULT]
 _TERM_WIDTH = 24
 
 
@@ -78,7 +78,11 @@ def command_help(name: str, width: int = 80, shared: bool = True) -> str:
             usage.append(term if default is REQUIRED else f"[{term}]")
     parts = [headline, "Examples:\n" + textwrap.indent(textwrap.dedent(example_block), "  ")]
     parts += [*(textwrap.fill(paragraph, width) for paragraph in details), " ".join(usage)]
-    parts += _option_sections(options, _OWN_SECTIONS + _SHARED_SECTIONS * shared, width)
+    sections = dict.fromkeys(
+        ["Arguments", "Options", *(spec.section for spec, _ in specs.values())]
+    )
+    own = [section for section in sections if section not in _SHARED_SECTIONS]
+    parts += _option_sections(options, own + _SHARED_SECTIONS * shared, width)
     return "\n\n".join(parts) + "\n"
 
 

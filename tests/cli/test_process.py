@@ -74,8 +74,9 @@ def test_a_signal_in_mid_write_keeps_the_old_file(tmp_path, number):
 
 
 def test_links_and_streams_are_written_through(shell, tmp_path):
+    shell("echo old > real; chmod 600 real; ln -s real link")
     done = shell(
-        "echo old > real; chmod 600 real; ln -s real link; bayescli monty-hall --get p_stay -o link;"
+        "bayescli monty-hall --get p_stay -o link;"
         "echo first > log; bayescli monty-hall --get p_stay -o /dev/stdout >> log; cat real log"
     )
     assert done.stdout.split() == [str(1 / 3), "first", str(1 / 3)]

@@ -63,7 +63,10 @@ def test_each_keeps_every_row_and_column(cli):
 def test_all_rows_at_once_equal_one_at_a_time(cli, monkeypatch, module, line):
     at_once = cli.json(f"{line} --each", TABLE)["results"]
     monkeypatch.delattr(module, "each")
-    assert at_once == [approx(row, 1e-12) for row in cli.json(f"{line} --each", TABLE)["results"]]
+    for together, alone in zip(at_once, cli.json(f"{line} --each", TABLE)["results"], strict=True):
+        assert together == {
+            k: approx(v, 1e-12) if isinstance(v, float) else v for k, v in alone.items()
+        }
 
 
 def test_one_row_without_an_answer_spares_the_others(cli):

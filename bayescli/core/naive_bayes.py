@@ -1,0 +1,144 @@
+"""Naive Bayes over labels, words and numbers: features are independent, given the class."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescli.core.arrays import Array, Indices, Mask, floats
+from bayescli.core.distributions import StudentT
+from bayescli.core.numerics.logs import log
+
+FOLDS = 10
+_MEAN_PRIOR_WEIGHT = 0.01  # the prior on a class's mean is worth this many rows
+_LEAST_SPREAD = 1e-3  # the share of a feature's variance that every class is granted
+
+
+@dataclass(frozen=True)
+class Occurrences:
+    """Item i is level `codes[i]`, out of `levels`, in row `rows[i]`; a code of -1 is ignored.
+
+    A factor has one item in each row, and a text one for each of its words.
+    """
+
+    rows: Indices
+    codes: Indices
+    levels: int
+
+    def within(self, chosen: Mask) -> "Occurrences":
+        """Those in the chosen rows, which are numbered anew."""
+        kept = chosen[self.rows]
+        return Occurrences(np.cumsum(chosen)[self.rows[kept]] - 1, self.codes[kept], self.levels)
+
+    def sums(self, per_level: Array, size: int) -> Array:
+        """For each of `size` rows, the sum of `per_level` over its items."""
+        return floats(np.bincount(self.rows, np.append(per_level, 0)[self.codes], size))
+
+
+@dataclass(frozen=True)
+class Features:
+    """Some rows: a (rows, features) matrix in which NaN is ignored, and the counted features."""
+
+    numbers: Array
+    counted: Sequence[Occurrences]
+
+    def within(self, chosen: Mask) -> "Features":
+        """The chosen rows."""
+        return Features(self.numbers[chosen], [feature.within(chosen) for feature in self.counted])
+
+
+@dataclass(frozen=True)
+class NaiveBayes:
+    """A fitted classifier. The first axis of every array runs over the classes.
+
+    A number has a Student-t density with `df`, `centres` and `scales`; one of scale 0 never varied
+    and is ignored. A level has the probability (count + smoothing) / (total + smoothing · levels).
+    """
+
+    class_prior: Array
+    smoothing: float
+    counts: Sequence[Array]
+    df: Array
+    centres: Array
+    scales: Array
+
+    def level_log_probabilities(self, feature: int) -> Array:
+        """(classes, levels), with 0 for a level that no training row had, so that it is ignored."""
+        counts = self.counts[feature]
+        seen = counts.any(axis=0)
+        totals = counts.sum(axis=1, keepdims=True) + self.smoothing * max(seen.sum(), 1)
+        return np.where(seen, np.log(counts + self.smoothing) - np.log(totals), 0.0)
+
+    def log_likelihoods(self, features: Features) -> Array:
+        """log p(row | class), as (rows, classes)."""
+        size, varied = len(features.numbers), self.scales.all(axis=0)
+        numbers = features.numbers[:, varied]
+        densities = map(StudentT, self.df, self.centres[:, varied], self.scales[:, varied])
+        logs = np.array([np.nansum(density.logpdf(numbers), axis=1) for density in densities])
+        for place, feature in enumerate(features.counted):
+            logs += [feature.sums(row, size) for row in self.level_log_probabilities(place)]
+        return logs.T
+
+    def probabilities(self, features: Features) -> Array:
+        """p(class | row), as (rows, classes)."""
+        logs = self.log_likelihoods(features) + log(self.class_prior)
+        weights = np.exp(logs - logs.max(axis=1, keepdims=True))
+        return floats(weights / weights.sum(axis=1, keepdims=True))
+
+
+def _predictives(numbers: Array, classes: Indices, sizes: Array) -> tuple[Array, Array, Array]:
+    """Each class's Student t, under a normal-inverse-gamma prior that follows the data's units.
+
+    The prior has the overall mean, and one row's worth of the variance within classes, so that a
+    feature which is constant in a class still has a spread there.
+    """
+    shifted = numbers - numbers[0]  # so that a constant feature has a variance of exactly 0
+    overall = shifted.mean(axis=0)
+    groups = [shifted[classes == place] - overall for place in range(len(sizes))]
+    means = np.array([group.sum(axis=0) / max(len(group), 1) for group in groups])
+    squares = np.array(
+        [((g - mean) ** 2).sum(axis=0) for g, mean in zip(groups, means, strict=True)]
+    )
+    prior_variance = squares.sum(axis=0) / len(numbers) + _LEAST_SPREAD * shifted.var(axis=0)
+    n = sizes[:, None]
+    kappa = n + _MEAN_PRIOR_WEIGHT
+    variance = (prior_variance + squares + _MEAN_PRIOR_WEIGHT * n / kappa * means**2) / (n + 1)
+    return sizes + 1, numbers[0] + overall + n / kappa * means, np.sqrt(variance * (1 + 1 / kappa))
+
+
+def fit(
+    features: Features, classes: Indices, class_prior: Array, smoothing: float = 1
+) -> NaiveBayes:
+    """Fit complete rows, whose `classes` are places in `class_prior`."""
+    kinds = len(class_prior)
+    cells = [(classes[f.rows] * f.levels + f.codes, kinds * f.levels) for f in features.counted]
+    counts = [floats(np.bincount(at, minlength=size)).reshape(kinds, -1) for at, size in cells]
+    sizes = floats(np.bincount(classes, minlength=kinds))
+    return NaiveBayes(
+        class_prior, smoothing, counts, *_predictives(features.numbers, classes, sizes)
+    )
+
+
+def _folds(features: Features, classes: Indices, rng: np.random.Generator) -> Indices:
+    """Deal each class's rows out evenly, in an order set by their content and not their place."""
+    size = len(classes)
+    content = features.numbers @ rng.random(features.numbers.shape[1])
+    for feature in features.counted:
+        content += feature.sums(rng.random(feature.levels), size)
+    order = np.lexsort((content, classes))[rng.permutation(size)]
+    folds = np.empty(size, np.intp)
+    folds[order[np.argsort(classes[order], kind="stable")]] = np.arange(size) % FOLDS
+    return folds
+
+
+def cross_validate(
+    model: NaiveBayes, features: Features, classes: Indices, rng: np.random.Generator
+) -> Array:
+    """Each row's class probabilities, from a fit to the other folds with the model's priors."""
+    folds = _folds(features, classes, rng)
+    probabilities = np.empty((len(classes), len(model.class_prior)))
+    for fold in np.unique(folds):
+        held = folds == fold
+        others = fit(features.within(~held), classes[~held], model.class_prior, model.smoothing)
+        probabilities[held] = others.probabilities(features.within(held))
+    return probabilities
