@@ -1,0 +1,148 @@
+"""The report that all Bayes factors have in common."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayescli.commands.bayes_factor._widths import under_other_priors, width_chart, width_curve
+from bayescli.commands.common.hypotheses import exponentials
+from bayescli.core.evidence.verdict import grade, interpretation, log_p_null
+from bayescli.errors import UsageError
+from bayescli.figures import Bars, Figure
+from bayescli.inputs.sources import Sources
+from bayescli.options.bayes_factor import BayesFactor
+from bayescli.phrases import from_log, number, percent, quoted
+from bayescli.report import Cell, Columns, Exp, Report, Robustness, Rows
+
+_LABELS = {
+    "bf10": "for the alternative, against the null",
+    "bf01": "for the null, against the alternative",
+    "log_bf10": "natural log",
+    "p_null": "posterior probability of the null",
+    "p_value": "classical, for comparison",
+    "evidence_null": "probability of the data under the null",
+    "evidence_alternative": "and under the alternative",
+}
+
+
+@dataclass(kw_only=True)
+class Comparison:
+    """Two hypotheses about some data. A prior is anything with `widened` and a written form."""
+
+    title: str
+    data: dict[str, Any]
+    null: str  # a clause: `the chance is 0.5`
+    alternative: str
+    prior: Any
+    log_bf: Callable[[Any], float]  # under any prior
+    references: Mapping[str, Any]  # other priors to try, the default first
+    vague: bool  # whether the prior is much wider than the default
+    steps: Callable[[], list[str]]  # up to the Bayes factor itself
+    figures: Callable[[float], list[Figure]] = lambda log_bf: []
+    values: dict[str, Cell] = field(default_factory=dict)
+    labels: dict[str, str] = field(default_factory=dict)
+    tables: dict[str, Rows] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def two_columns(typed: tuple[str, str], sources: Sources) -> tuple[str, str]:
+    """The table's own names for `--columns X,Y`."""
+    first, second = (sources.table().column(name, "--columns") for name in typed)
+    if first == second:
+        raise UsageError(f"--columns names {quoted(first)} twice. Name two different columns.")
+    return first, second
+
+
+def factor_columns(log_bf10: ArrayLike, prior_odds: float) -> Columns:
+    """The values that every Bayes factor has, for many at once."""
+    logs = np.atleast_1d(log_bf10)
+    return {
+        "bf10": exponentials(logs),
+        "bf01": exponentials(-logs),
+        "log_bf10": logs,
+        "p_null": exponentials(log_p_null(logs, prior_odds)),
+        "interpretation": interpretation(logs).tolist(),
+    }
+
+
+def _conclusion(log_bf: float) -> str:
+    if abs(grade(log_bf)) < 2:
+        return "the evidence is weak"
+    return f"the evidence is moderate or more for the {'alternative' if log_bf > 0 else 'null'}"
+
+
+def _meaning(comparison: Comparison, log_bf: float) -> str:
+    claims = [f"if {comparison.null}", f"if {comparison.alternative}"]
+    if not grade(log_bf):
+        return f"The data are as probable {claims[0]} as {claims[1]}: no evidence either way."
+    favoured, other = claims[::-1] if log_bf > 0 else claims
+    return (
+        f"The data are {from_log(abs(log_bf), 3)} times as probable {favoured} as {other}: "
+        f"{interpretation(log_bf)}."
+    )
+
+
+def _last_steps(log_bf: float, prior_odds: float) -> list[str]:
+    p_null = np.exp(log_p_null(log_bf, prior_odds))
+    return [
+        f"Bayes factor: the alternative's evidence over the null's is bf10 = {from_log(log_bf)}. "
+        f"Some books quote its inverse, bf01 = {from_log(-log_bf)}.",
+        f"Posterior: prior odds of {number(prior_odds)} times bf10 give odds of "
+        f"{from_log(log_bf + math.log(prior_odds))} for the alternative, so the null has a "
+        f"probability of {percent(p_null)}. A p-value is not this: it is the chance of data at "
+        "least as extreme if the null is true.",
+        "Conclusion: on Jeffreys' scale (weak up to 3, moderate to 10, strong to 100, then "
+        f"decisive) this is {interpretation(log_bf)}.",
+    ]
+
+
+def _vague_notes(comparison: Comparison, log_bf: float) -> list[str]:
+    if not comparison.vague or grade(log_bf) == 4:
+        return []
+    default = next(iter(comparison.references.values()))
+    usual = comparison.log_bf(default)
+    if usual - log_bf < math.log(3):
+        return []
+    return [
+        f"The prior is so vague that it drives this Bayes factor towards the null: bf10 is "
+        f"{from_log(log_bf, 3)}, but {from_log(usual, 3)} under {default}. Use a prior that "
+        "says what you expect, and see --robustness."
+    ]
+
+
+def _robustness(comparison: Comparison, prior_odds: float) -> Robustness:
+    def answer(prior: Any) -> tuple[dict[str, Cell], str]:
+        log_bf = comparison.log_bf(prior)
+        columns = factor_columns(log_bf, prior_odds)
+        return {key: columns[key][0] for key in ("bf10", "log_bf10", "p_null")}, _conclusion(log_bf)
+
+    chart = width_chart(comparison.prior, comparison.log_bf)
+    return under_other_priors(comparison.prior, comparison.references, answer, chart)
+
+
+def factor_report(comparison: Comparison, options: BayesFactor) -> Report:
+    """Weigh the two hypotheses, and describe the result."""
+    log_bf, odds = comparison.log_bf(comparison.prior), options.prior_odds
+    values = {key: cells[0] for key, cells in factor_columns(log_bf, odds).items()}
+    tables = dict(comparison.tables)
+    if options.robustness:
+        curve = width_curve(comparison.prior, comparison.log_bf, every=4)
+        tables["widths"] = Rows.of(curve | {"bf10": [Exp(log) for log in curve["log_bf10"]]})
+    chances = np.exp([log_p_null(log_bf, odds), log_p_null(-log_bf, 1 / odds)])
+    bars = Bars("After the data", "posterior probability", ["null", "alternative"], chances)
+    return Report(
+        title=comparison.title,
+        inputs={**comparison.data, "prior": str(comparison.prior), "prior_odds": odds},
+        values=values | comparison.values,
+        labels=_LABELS | comparison.labels,
+        tables=tables,
+        meaning=_meaning(comparison, log_bf),
+        notes=_vague_notes(comparison, log_bf) + comparison.notes,
+        steps=lambda: [*comparison.steps(), *_last_steps(log_bf, odds)],
+        figures=lambda: [*comparison.figures(log_bf), bars],
+        robustness=lambda: _robustness(comparison, odds),
+    )

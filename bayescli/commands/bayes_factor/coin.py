@@ -1,0 +1,108 @@
+"""`bayescli bayes-factor coin`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from bayescli.commands.bayes_factor._pictures import Parameter, heights_chart
+from bayescli.commands.bayes_factor._shared import Comparison, factor_columns, factor_report
+from bayescli.commands.common.hypotheses import DIFFERS, exponentials
+from bayescli.commands.common.observations import binomial_counts
+from bayescli.commands.common.other_priors import BETA_REFERENCES
+from bayescli.commands.common.prior_notes import prior_notes
+from bayescli.core.arrays import Array
+from bayescli.core.conjugate import Binomial
+from bayescli.core.distributions import Beta, Mixture
+from bayescli.core.evidence.coin import CoinEvidence, coin_evidence
+from bayescli.core.frequentist.proportion import binomial_log_p_value
+from bayescli.errors import InputError
+from bayescli.inputs.distributions import components
+from bayescli.inputs.priors import beta_prior
+from bayescli.inputs.sources import Sources
+from bayescli.options.bayes_factor import BayesFactorCoin
+from bayescli.phrases import from_log, number
+from bayescli.report import Cell, Columns, Report
+
+
+def _counts(options: BayesFactorCoin, sources: Sources) -> tuple[int, int, dict[str, Cell]]:
+    if options.heads is not None or options.flips is not None:
+        options.forbid("successes", "trials", "column", when="with --heads or --flips")
+        if options.heads is None or options.flips is None:
+            raise options.missing("heads", "flips", remedy="Give both.")
+        options = replace(options, successes=options.heads, trials=options.flips)
+    elif not (options.given & {"successes", "trials", "column"} or sources.has_table):
+        raise InputError("The data are missing. Give --heads and --flips, or --column COL.")
+    return binomial_counts(options, sources)
+
+
+def _more_columns(data: Binomial, evidence: CoinEvidence, options: BayesFactorCoin) -> Columns:
+    log_p = binomial_log_p_value(data.successes, data.trials, options.null, options.alternative)
+    return {
+        "evidence_null": exponentials(evidence.log_null),
+        "evidence_alternative": exponentials(evidence.log_alternative),
+        "p_value": exponentials(log_p),
+    }
+
+
+def _steps(
+    data: Binomial, prior: Beta | Mixture, evidence: CoinEvidence, options: BayesFactorCoin
+) -> list[str]:
+    heads, tails, flips = map(number, (data.successes, data.failures, data.trials))
+    cut = "" if options.alternative == "two-sided" else ", cut at the null and rescaled"
+    return [
+        f"Likelihood: with a chance p of heads, {heads} heads and {tails} tails have the "
+        f"probability C({flips}, {heads}) p^{heads} (1-p)^{tails}. Some books leave out the "
+        "binomial coefficient, which changes both evidences but not their ratio.",
+        f"Null: at p = {number(options.null)} that is {from_log(evidence.log_null)}.",
+        f"Prior: the alternative has p ~ {prior}{cut}. The likelihood averaged over it is "
+        f"{from_log(evidence.log_alternative)}. A wide prior pays for all the values that did not "
+        "fit, so a small p-value can go with evidence for the null.",
+    ]
+
+
+def _chance(data: Binomial, prior: Beta | Mixture, options: BayesFactorCoin) -> Parameter:
+    null = options.null
+    return Parameter(
+        "chance of heads",
+        null,
+        (min(1e-18, null), max(1 - 1e-16, null)),
+        prior.logpdf,
+        lambda p: data.log_likelihood(p) - data.log_likelihood(null),
+        float(prior.log_tail(null, upper=options.alternative == "greater")),
+    )
+
+
+def run(options: BayesFactorCoin, sources: Sources) -> Report:
+    prior, null, side = beta_prior(options.prior, sources), options.null, options.alternative
+    heads, flips, positive = _counts(options, sources)
+    data, evidence = Binomial(heads, flips), coin_evidence(heads, flips, prior, null, side)
+    shapes = np.ravel([(part.a, part.b) for part in components(prior) if isinstance(part, Beta)])
+    comparison = Comparison(
+        title="Bayes factor for a coin",
+        data={"heads": heads, "flips": flips, "null": null, "alternative": side},
+        null=f"the chance is {number(null, 6)}",
+        alternative=f"the chance {DIFFERS[side]} {number(null, 6)}",
+        prior=prior,
+        log_bf=lambda other: float(coin_evidence(heads, flips, other, null, side).log_bf10),
+        references=BETA_REFERENCES,
+        vague=bool(shapes.max() < 0.5),
+        steps=lambda: _steps(data, prior, evidence, options),
+        figures=lambda log_bf: heights_chart(_chance(data, prior, options), side, log_bf),
+        values={key: cells[0] for key, cells in _more_columns(data, evidence, options).items()}
+        | positive,
+        labels={"p_value": "exact, for comparison"},
+    )
+    if flips and shapes.max() > 1:
+        comparison.notes = prior_notes(
+            prior, data.update(prior).posterior, data.scaled_likelihood()
+        )
+    return factor_report(comparison, options)
+
+
+def each(options: BayesFactorCoin, amounts: Mapping[str, Array], sources: Sources) -> Columns:
+    heads, flips = ("heads", "flips") if "heads" in amounts else ("successes", "trials")
+    data, prior = Binomial(amounts[heads], amounts[flips]), beta_prior(options.prior, sources)
+    evidence = coin_evidence(data.successes, data.trials, prior, options.null, options.alternative)
+    factors = factor_columns(evidence.log_bf10, options.prior_odds)
+    return {**factors, **_more_columns(data, evidence, options)}

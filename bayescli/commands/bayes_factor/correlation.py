@@ -1,0 +1,83 @@
+"""`bayescli bayes-factor correlation`."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from bayescli.commands.bayes_factor._pictures import Parameter, heights_chart
+from bayescli.commands.bayes_factor._shared import Comparison, factor_report, two_columns
+from bayescli.commands.bayes_factor._widths import Tuned
+from bayescli.commands.common.hypotheses import DIFFERS
+from bayescli.core.arrays import Array
+from bayescli.core.distributions import Beta, StudentT
+from bayescli.core.evidence.correlation import Correlation, correlation_log_bf
+from bayescli.core.frequentist.mean import log_p_value
+from bayescli.inputs.sources import Sources
+from bayescli.options.bayes_factor import BayesFactorCorrelation
+from bayescli.phrases import number
+from bayescli.report import Exp, Report
+
+
+def _stretched(kappa: float) -> Tuned:
+    return Tuned("beta({0},{0}) on -1 to 1", 1 / kappa, power=-2)
+
+
+def _pairs(columns: tuple[str, str], sources: Sources) -> Iterator[Array]:
+    for batch in sources.table().batches(numbers=columns):
+        for name in columns:
+            batch.require(abs(batch.numbers[name]) < 1e150, name, "smaller than 1e150 in size")
+        yield np.column_stack([batch.numbers[name] for name in columns])
+
+
+def _data(options: BayesFactorCorrelation, sources: Sources) -> tuple[Correlation, dict[str, Any]]:
+    if options.columns is not None:
+        options.forbid("r", "n", when="with --columns")
+        columns = two_columns(options.columns, sources)
+        return Correlation.of(_pairs(columns, sources), columns), {"columns": columns}
+    if options.r is None or options.n is None:
+        raise options.missing("r", "n", remedy="Give --r and --n, or --columns X,Y.")
+    return Correlation(options.r, options.n), {"r": options.r, "n": options.n}
+
+
+def _steps(data: Correlation, options: BayesFactorCorrelation) -> list[str]:
+    cut = "" if options.alternative == "two-sided" else ", cut at 0 and doubled"
+    return [
+        f"Likelihood: for a true correlation rho, r = {number(data.r)} in {data.n} normal pairs "
+        f"has a density proportional to (1 - rho^2)^{number((data.n - 1) / 2, 16)} "
+        f"(1 - r rho)^-{number(data.n - 1.5, 16)}, times a hypergeometric factor near 1. Jeffreys' "
+        "approximation leaves that factor out; here it is kept.",
+        f"Prior: the alternative has rho ~ {_stretched(options.kappa)}{cut}. The likelihood is "
+        "averaged over it by quadrature, and divided by its value at rho = 0.",
+    ]
+
+
+def _rho(data: Correlation, kappa: float) -> Parameter:
+    prior, edge = Beta(1 / kappa, 1 / kappa), 1 - 1e-15
+    return Parameter(
+        "correlation",
+        0.0,
+        (-edge, edge),
+        lambda rho: prior.logpdf((1 + rho) / 2) - math.log(2),
+        data.log_likelihood_ratio,
+    )
+
+
+def run(options: BayesFactorCorrelation, sources: Sources) -> Report:
+    (data, inputs), side = _data(options, sources), options.alternative
+    p_value = Exp(float(log_p_value(data.t, StudentT(data.n - 2), side)))
+    comparison = Comparison(
+        title="Bayes factor for a correlation",
+        data=inputs | {"alternative": side, "kappa": options.kappa},
+        null="the correlation is 0",
+        alternative=f"the correlation {DIFFERS[side]} 0",
+        prior=_stretched(options.kappa),
+        log_bf=lambda prior: correlation_log_bf(data, 1 / prior.value, side),
+        references={"uniform": _stretched(1), "modest": _stretched(1 / 3)},
+        vague=options.kappa > 2 and abs(data.r) < 1,
+        steps=lambda: _steps(data, options),
+        figures=lambda log_bf: heights_chart(_rho(data, options.kappa), side, log_bf),
+        values={"r": data.r, "n": data.n, "p_value": p_value},
+    )
+    return factor_report(comparison, options)

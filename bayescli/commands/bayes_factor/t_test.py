@@ -1,0 +1,70 @@
+"""`bayescli bayes-factor t-test`."""
+
+import math
+
+from bayescli.commands.bayes_factor._pictures import Parameter, heights_chart
+from bayescli.commands.bayes_factor._samples import t_sample
+from bayescli.commands.bayes_factor._shared import Comparison, factor_report
+from bayescli.commands.bayes_factor._widths import Tuned
+from bayescli.commands.common.hypotheses import DIFFERS
+from bayescli.core.distributions import StudentT
+from bayescli.core.evidence.t_test import DEFAULT_SCALE, TStatistic, t_test_log_bf
+from bayescli.core.frequentist.mean import log_p_value
+from bayescli.inputs.sources import Sources
+from bayescli.options.bayes_factor import BayesFactorTTest
+from bayescli.phrases import from_log, number
+from bayescli.report import Cell, Exp, Report
+
+
+def _cauchy(scale: float) -> Tuned:
+    return Tuned("cauchy(0,{})", scale, power=1)
+
+
+def _steps(statistic: TStatistic, options: BayesFactorTTest) -> list[str]:
+    log_null = StudentT(statistic.df).logpdf(statistic.t)
+    log_alternative = log_null + t_test_log_bf(statistic, options.scale, options.alternative)
+    cut = "" if options.alternative == "two-sided" else ", cut at 0 and doubled"
+    size = "n" if statistic.n2 is None else f"{statistic.n} * {statistic.n2} / {statistic.df + 2}"
+    return [
+        f"Likelihood: t = {number(statistic.t)} has {statistic.df} degrees of freedom. With an "
+        f"effect size of d standard deviations, it is noncentral t, shifted by d sqrt(N), where "
+        f"N = {size} = {number(statistic.effective_n)}.",
+        f"Null: at d = 0 the density of this t is {from_log(log_null)}.",
+        f"Prior: the alternative has d ~ {_cauchy(options.scale)}{cut}, so |d| is below "
+        f"{number(options.scale)} half of the time. Older books use a scale of 1. The density "
+        f"averaged over it, by quadrature, is {from_log(log_alternative)}.",
+    ]
+
+
+def _effect_size(statistic: TStatistic, scale: float) -> Parameter:
+    reach = 6 * abs(statistic.effect_size) + 6 / math.sqrt(statistic.effective_n)
+    prior = StudentT(1, 0, scale)
+    return Parameter(
+        "effect size", 0.0, (-reach, reach), prior.logpdf, statistic.log_likelihood_ratio
+    )
+
+
+def run(options: BayesFactorTTest, sources: Sources) -> Report:
+    sample, side = t_sample(options, sources), options.alternative
+    statistic, null = sample.statistic, number(options.null, 10)
+    values: dict[str, Cell] = {"t": statistic.t, "df": statistic.df, "n": statistic.n}
+    values |= {"n2": statistic.n2} if statistic.n2 else {}
+    values |= {} if sample.difference is None else {"estimate": sample.difference}
+    values["effect_size"] = statistic.effect_size
+    values["p_value"] = Exp(float(log_p_value(statistic.t, StudentT(statistic.df), side)))
+    comparison = Comparison(
+        title="Bayesian t-test",
+        data=sample.inputs | {"alternative": side, "scale": options.scale},
+        null=f"{sample.quantity} is {null}",
+        alternative=f"{sample.quantity} {DIFFERS[side]} {null}",
+        prior=_cauchy(options.scale),
+        log_bf=lambda prior: t_test_log_bf(statistic, prior.value, side),
+        references={"default": _cauchy(DEFAULT_SCALE), "unit": _cauchy(1)},
+        vague=options.scale > 2 * DEFAULT_SCALE,
+        steps=lambda: _steps(statistic, options),
+        figures=lambda log_bf: heights_chart(_effect_size(statistic, options.scale), side, log_bf),
+        values=values,
+        labels={"estimate": sample.quantity, "effect_size": "observed, in standard deviations"},
+        notes=sample.notes,
+    )
+    return factor_report(comparison, options)

@@ -1,0 +1,1 @@
+"""Actions, decision rules and estimates that minimise an expected loss."""

@@ -1,0 +1,164 @@
+"""The one number to report for an uncertain quantity, under each loss."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayescli.core.arrays import Array, floats
+from bayescli.core.decisions._partial_means import upper_moment
+from bayescli.core.distributions import Distribution, Mixture
+from bayescli.core.distributions.peaks import turning_points
+from bayescli.core.numerics.logs import log
+from bayescli.core.numerics.roots import solve
+from bayescli.errors import InputError, NoAnswerError
+
+_TIE = 1e-12  # log scores this close are equal but for rounding
+_DISTINCT = 1e-3  # estimates closer than this share of the narrowest peak are the same
+_POINT_LIKE = 1e-6  # a window below this share of the narrowest peak is centred on the mode
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The best estimate and its expected loss. It is `tied` if another does just as well."""
+
+    value: float
+    expected_loss: float
+    tied: bool = False
+
+
+def _parts(belief: Distribution) -> list[tuple[float, Distribution]]:
+    if not isinstance(belief, Mixture):
+        return [(1.0, belief)]
+    return [(w, p) for w, p in zip(belief.weights.tolist(), belief.components, strict=True) if w]
+
+
+def _narrowest(belief: Distribution) -> float:
+    return min(float(np.diff(part.quantile([0.25, 0.75]))[0]) for _, part in _parts(belief))
+
+
+def _first_best(belief: Distribution, candidates: Array, scores: Array) -> tuple[int, bool]:
+    """The place of the first candidate with the top score, and whether a different one ties."""
+    top = np.flatnonzero(scores >= scores.max() - _TIE)
+    return int(top[0]), bool(np.ptp(candidates[top]) > _DISTINCT * _narrowest(belief))
+
+
+def _require_finite(moment: ArrayLike, name: str) -> None:
+    if not np.isfinite(moment):
+        raise NoAnswerError(
+            f"No estimate has a finite expected loss: the tails are so heavy that the {name} is "
+            "infinite, undefined or beyond float range. Use a loss that grows more slowly: "
+            "absolute needs only a mean, and zero-one:EPS needs nothing."
+        )
+
+
+class Loss(ABC):
+    """The cost of reporting one number when the truth is another."""
+
+    @abstractmethod
+    def expected(self, belief: Distribution, estimate: ArrayLike) -> Array:
+        """The loss of each estimate, averaged over the belief."""
+
+    @abstractmethod
+    def best(self, belief: Distribution) -> Estimate:
+        """The estimate with the least expected loss, for a named family or a mixture of them."""
+
+
+class Squared(Loss):
+    """The squared error, which the mean minimises."""
+
+    @np.errstate(over="ignore")
+    def expected(self, belief: Distribution, estimate: ArrayLike) -> Array:
+        return floats(belief.variance + (floats(estimate) - belief.mean) ** 2)
+
+    def best(self, belief: Distribution) -> Estimate:
+        _require_finite(belief.variance, "variance")
+        return Estimate(float(belief.mean), float(belief.variance))
+
+
+@dataclass(frozen=True)
+class Linear(Loss):
+    """A cost for each unit of under- and of overestimate. Equal costs of 1 are absolute loss."""
+
+    under: float = 1.0
+    over: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not (0 < self.under < math.inf and 0 < self.over < math.inf):
+            raise InputError("Both costs of a linear loss must be above 0.")
+
+    def expected(self, belief: Distribution, estimate: ArrayLike) -> Array:
+        x, total = floats(estimate), floats(0.0)
+        for weight, part in _parts(belief):
+            slope = self.under * part.sf(x) - self.over * part.cdf(x)
+            spread = (self.under + self.over) * upper_moment(part, x)
+            total = total + weight * (spread + (part.mean - x) * slope)
+        return total
+
+    def best(self, belief: Distribution) -> Estimate:
+        """The quantile under / (under + over)."""
+        _require_finite(belief.mean, "mean")
+        smaller_tail = min(self.under, self.over) / (self.under + self.over)
+        value = float(belief.tail_point(smaller_tail, upper=self.under > self.over))
+        # Between components that do not touch, the quantile is the whole gap.
+        beside = value + np.array([-1e-9, 1e-9]) * (abs(value) + _narrowest(belief))
+        inside = belief.support[0] < beside[0] and beside[1] < belief.support[1]
+        tied = bool(inside and np.isneginf(belief.logpdf(beside)).any())
+        return Estimate(value, float(self.expected(belief, value)), tied)
+
+
+@dataclass(frozen=True)
+class ZeroOne(Loss):
+    """A loss of 1 unless the estimate is within `tolerance`. As that shrinks, the mode wins."""
+
+    tolerance: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.tolerance < math.inf:
+            raise InputError("The tolerance of a zero-one loss must be 0 or more.")
+
+    def expected(self, belief: Distribution, estimate: ArrayLike) -> Array:
+        x = floats(estimate)
+        return floats(belief.cdf(x - self.tolerance) + belief.sf(x + self.tolerance))
+
+    def best(self, belief: Distribution) -> Estimate:
+        if self.tolerance > _POINT_LIKE * _narrowest(belief):
+            return self._best_window(belief)
+        peaks = floats([belief.mode])
+        if isinstance(belief, Mixture) or np.isnan(belief.mode):
+            peaks = np.append(belief.median, turning_points(belief))
+        place, tied = _first_best(belief, peaks, belief.logpdf(peaks))
+        lower, upper = belief.support
+        value = float(np.clip(peaks[place], lower + self.tolerance, upper - self.tolerance))
+        return Estimate(value, float(self.expected(belief, value)) if self.tolerance else 1.0, tied)
+
+    def _level_windows(self, belief: Distribution) -> Array:
+        """The centres at which the mass stops rising: there the ends have equal density."""
+
+        @np.errstate(invalid="ignore")
+        def falling(centre: Array) -> Array:
+            drop = belief.logpdf(centre - self.tolerance) - belief.logpdf(centre + self.tolerance)
+            return floats(np.nan_to_num(np.tanh(drop)))
+
+        marks = np.append(belief.landmarks(), turning_points(belief))
+        grid = np.unique([marks - self.tolerance, marks, marks + self.tolerance])
+        slopes = falling(grid)
+        turns = np.flatnonzero((slopes[:-1] < 0) & (slopes[1:] >= 0))
+        return solve(falling, grid[turns], grid[turns + 1])
+
+    def _best_window(self, belief: Distribution) -> Estimate:
+        centres = np.append(belief.median, self._level_windows(belief))
+        windows = [
+            (centre - self.tolerance, centre + self.tolerance) for centre in centres.tolist()
+        ]
+        # A window against an edge is placed by that end, as a rounded centre could miss a spike.
+        width = 2 * self.tolerance
+        for lower, upper in {part.support for _, part in _parts(belief)}:
+            windows += [(lower, lower + width), (upper - width, upper)]
+        starts, ends = floats([window for window in windows if np.isfinite(window).all()]).T
+        centres = np.append(centres, (starts / 2 + ends / 2)[len(centres) :])
+        log_missed = np.logaddexp(belief.log_tail(starts, False), belief.log_tail(ends, True))
+        place, tied = _first_best(belief, centres, log(belief.mass(starts, ends)) - log_missed)
+        return Estimate(float(centres[place]), math.exp(log_missed[place]), tied)

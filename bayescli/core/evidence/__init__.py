@@ -1,0 +1,1 @@
+"""Bayes factors, as natural logarithms of the alternative's evidence over the null's."""

@@ -1,0 +1,118 @@
+"""No correlation, against a stretched beta prior on it, for pairs from a bivariate normal."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from bayescli.core.arrays import Array, floats
+from bayescli.core.numerics.logs import log, log_rising
+from bayescli.core.numerics.quadrature import integrate
+from bayescli.core.sides import Alternative, direction
+from bayescli.errors import InputError, NoAnswerError
+
+_SERIES_FROM = 30  # SciPy's 2F1 overflows for a large c, where the plain series is quick
+_SERIES_TERMS = 40
+_FADED = 60  # the integrand is followed until it has fallen by exp(-60)
+
+
+def _log_cosh(z: Array) -> Array:
+    size = np.abs(z)
+    small = np.minimum(size, 20)
+    return floats(np.log1p(2 * np.sinh(small / 2) ** 2) + (size - small))
+
+
+def _log_hypergeometric(c: float, x: Array) -> Array:
+    """log 2F1(1/2, 1/2; c; x) for x from 0 to 1."""
+    if c < _SERIES_FROM:
+        return log(special.hyp2f1(0.5, 0.5, c, x))
+    k = np.arange(_SERIES_TERMS)
+    coefficients = np.cumprod((k + 0.5) ** 2 / ((c + k) * (k + 1)))
+    return floats(np.log1p(x * np.polyval(coefficients[::-1], x)))
+
+
+@dataclass(frozen=True)
+class Correlation:
+    """Pearson's r in `n` pairs."""
+
+    r: float
+    n: int
+
+    def __post_init__(self) -> None:
+        if self.n < 3:
+            raise InputError(
+                f"A correlation needs at least 3 pairs, since any 2 lie on a line, but n is "
+                f"{self.n}. Give more data."
+            )
+        if not abs(self.r) <= 1:
+            raise InputError(f"r must be from -1 to 1, but is {self.r:g}.")
+
+    @classmethod
+    def of(cls, batches: Iterable[Array], names: tuple[str, str] = ("x", "y")) -> "Correlation":
+        """From batches of rows with two columns. Points on a line give exactly 1 or -1."""
+        factor, origin, n = np.zeros((3, 3)), None, 0
+        for pairs in batches:
+            origin = pairs[0] if origin is None else origin
+            rows = np.column_stack([np.ones(len(pairs)), pairs - origin])
+            factor, n = floats(np.linalg.qr(np.vstack([factor, rows]), "r")), n + len(pairs)
+        spreads = abs(factor[1, 1]), math.hypot(*factor[1:, 2])
+        if n < 3 or all(spreads):
+            r = np.sign(factor[1, 1]) * factor[1, 2] / (spreads[1] or 1)
+            return cls(float(r), n)
+        raise NoAnswerError(
+            f"Column '{names[spreads.index(0)]}' is constant, so it has no correlation with "
+            "anything. Choose a column that varies."
+        )
+
+    @property
+    def t(self) -> float:
+        """The classical statistic, which has n - 2 degrees of freedom."""
+        with np.errstate(divide="ignore"):
+            return float(self.r * np.sqrt((self.n - 2) / floats((1 - self.r) * (1 + self.r))))
+
+    def log_likelihood_ratio(self, rho: ArrayLike) -> Array:
+        """log[p(r | rho) / p(r | 0)], exactly, for rho between -1 and 1."""
+        return self._log_ratio(floats(np.arctanh(rho)))
+
+    def _log_ratio(self, z: Array) -> Array:
+        """The same for z = atanh(rho), in which the ends of the range keep their digits."""
+        r, n = self.r, self.n
+        product = r * np.tanh(z)
+        near_one = np.logaddexp(log((1 - r) / 2) + z, log((1 + r) / 2) - z) - _log_cosh(z)
+        log_gap = np.where(product < 0.5, np.log1p(-np.minimum(product, 0.5)), near_one)
+        series = _log_hypergeometric(n - 0.5, (1 + product) / 2)
+        series = series - _log_hypergeometric(n - 0.5, floats(0.5))
+        return floats(series - (n - 1) * _log_cosh(z) - (n - 1.5) * log_gap)
+
+
+def _reach(data: Correlation, shape: float, side: int) -> float:
+    """How far in z the integrand matters."""
+    if abs(data.r) < 1 or data.r * side < 0:
+        return _FADED
+    decay = 2 * shape + 2 - data.n
+    if decay <= 0:
+        raise NoAnswerError(
+            f"The correlation is exactly {data.r:g} in {data.n} pairs, so the Bayes factor is "
+            "infinite. Check whether one column is computed from the other, or r was rounded."
+        )
+    return _FADED + _FADED / decay
+
+
+def correlation_log_bf(
+    data: Correlation, kappa: float = 1.0, alternative: Alternative = "two-sided"
+) -> float:
+    """log BF10 for (1 + rho) / 2 ~ beta(1/kappa, 1/kappa), cut to the alternative's side."""
+    if not 0 < kappa < math.inf:
+        raise InputError(f"kappa must be above 0, but is {kappa:g}.")
+    shape, side = 1 / kappa, direction(alternative)
+    reach = _reach(data, shape, side)
+    # The integrand has one peak, between 0 and atanh(r).
+    edges = floats([-reach, -20, -5, -2, -1, -0.3, 0, 0.3, 1, 2, 5, 20, reach])
+    integral = integrate(
+        lambda z: data._log_ratio(z) - 2 * shape * _log_cosh(z), edges[edges * side >= 0]
+    )
+    log_area = special.gammaln(0.5) - log_rising(shape, 0.5) - abs(side) * math.log(2)
+    return float(integral.log_value - log_area)

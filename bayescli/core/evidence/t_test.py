@@ -1,0 +1,136 @@
+"""The Bayesian t-test: no effect, against a Cauchy prior on the effect size (JZS)."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from bayescli.core.arrays import Array, floats
+from bayescli.core.evidence._far_tails import FAR, log_tail_ratio
+from bayescli.core.moments import Moments
+from bayescli.core.numerics.logs import LOG_2PI, deviance, log, log_rising, log_sum
+from bayescli.core.numerics.quadrature import integrate
+from bayescli.core.numerics.tails import log_t_tail
+from bayescli.core.sides import Alternative, direction
+from bayescli.errors import InputError, NoAnswerError
+
+DEFAULT_SCALE = math.sqrt(0.5)
+_LARGEST = 1e100
+_STEPS = np.arange(-45, 10, 1 / 3)  # a trapezoid rule, in widths of the peak
+
+
+@dataclass(frozen=True)
+class TStatistic:
+    """Student's t for one sample or `n` pairs, or with `n2` for two groups of equal variance."""
+
+    t: float
+    n: int
+    n2: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.df < 1 or self.n < 1 or (self.n2 is not None and self.n2 < 1):
+            raise InputError(
+                "A t-test needs at least 2 values, or 3 over two groups, to learn their spread. "
+                "Give more data."
+            )
+        if not abs(self.t) <= _LARGEST:
+            raise InputError(f"t is {self.t:g}, which is past the limit of 1e100. Check the data.")
+
+    @classmethod
+    def of(cls, sample: Moments, baseline: Moments | None = None) -> "TStatistic":
+        """For a sample's mean, or its excess over the baseline's, against zero."""
+        blank = cls(0.0, sample.n, baseline.n if baseline else None)
+        baseline = baseline or Moments()
+        variance = (sample.sum_of_squares + baseline.sum_of_squares) / blank.df
+        if not variance > 0:
+            raise NoAnswerError(
+                "The values compared are constant, so the effect size has no spread to be "
+                "measured in. Check the column, or give more data."
+            )
+        effect = (sample.mean - baseline.mean) / math.sqrt(variance)
+        return cls(effect * math.sqrt(blank.effective_n), blank.n, blank.n2)
+
+    @property
+    def df(self) -> int:
+        """The degrees of freedom."""
+        return self.n - 1 if self.n2 is None else self.n + self.n2 - 2
+
+    @property
+    def effective_n(self) -> float:
+        """The N for which t = effect size · √N."""
+        return self.n if self.n2 is None else self.n * self.n2 / (self.n + self.n2)
+
+    @property
+    def effect_size(self) -> float:
+        """Cohen's d: the observed difference in standard deviations."""
+        return self.t / math.sqrt(self.effective_n)
+
+    def log_likelihood_ratio(self, effect_size: ArrayLike) -> Array:
+        """log[p(t | effect size) / p(t | 0)], a noncentral over a central t density.
+
+        With λ = effect size · √N it is exp(-λ²/2) E[exp(pull · X)] for X ~ chi(df + 1).
+        """
+        m, total = self.df + 1.0, self.df + self.t**2
+        shift = floats(effect_size) * math.sqrt(self.effective_n)
+        pull = shift * self.t / math.sqrt(total)
+        # The weighted chi density peaks at √m · exp(angle).
+        angle = np.arcsinh(pull / (2 * math.sqrt(m)))
+        unexplained = np.where(pull > 0, self.df / total, 1.0)
+        top = m * angle + (pull * math.sqrt(m) * np.exp(-abs(angle)) - shift**2 * unexplained) / 2
+        return floats(top + _log_chi_area(m, angle) - _log_chi_area(m, floats(0.0)))
+
+
+def _log_chi_area(m: float, angle: Array) -> Array:
+    """The log area under the weighted chi density, in log x and with its peak scaled to 1."""
+    peak_squared = m * np.exp(2 * angle)[..., None]
+    width = 1 / np.sqrt(peak_squared + m)
+    rise = np.expm1(width * _STEPS)
+    fall = deviance(m, m * rise, math.log(m) + width * _STEPS) + peak_squared * rise**2 / 2
+    return log_sum(np.log(width) - fall)
+
+
+def _log_fit(m: int, gain: Array, agreement: float) -> Array:
+    """log (1 + gain)^(m/2), and for one side twice the posterior probability of that side.
+
+    Given the prior variance, that probability is a tail of Student's t with m degrees of freedom.
+    """
+    fit = m / 2 * np.log1p(gain)
+    if not agreement:
+        return floats(fit)
+    log_side = log_t_tail(m, agreement * np.sqrt(m * gain), upper=False)
+    fit += math.log(2) + log_side
+    far = log_side < FAR
+    x, y = 1 / (1 + gain[far]), gain[far] / (1 + gain[far])
+    log_beta = special.gammaln(0.5) - log_rising(m / 2, 0.5)
+    fit[far] = log_tail_ratio(m / 2, 0.5, x, y) + np.log(y) / 2 - log_beta
+    return floats(fit)
+
+
+def t_test_log_bf(
+    statistic: TStatistic, scale: float = DEFAULT_SCALE, alternative: Alternative = "two-sided"
+) -> float:
+    """log BF10 for effect size ~ Cauchy(0, scale), cut to the alternative's side.
+
+    The Cauchy is normal(0, g · scale²) with g ~ inverse gamma(1/2, 1/2). Given g the factor has a
+    closed form, which leaves one integral, over log g.
+    """
+    if not 1 / _LARGEST**2 <= scale <= _LARGEST**2:
+        raise InputError(f"scale must be above 0 and of ordinary size, but is {scale:g}.")
+    t, df = statistic.t, statistic.df
+    agreement = float(np.sign(t)) * direction(alternative)
+    log_unit = math.log(statistic.effective_n) + 2 * math.log(scale)
+    log_t_squared = 2 * float(log(abs(t)))
+
+    def log_integrand(log_g: Array) -> Array:
+        log_on_data = special.log_expit(log_g + log_unit)
+        log_on_prior = special.log_expit(-log_g - log_unit)
+        residual = np.logaddexp(math.log(df), log_t_squared + log_on_prior)
+        gain = np.exp(log_t_squared + log_on_data - residual)
+        log_prior = -(LOG_2PI + log_g + np.exp(-log_g)) / 2
+        return floats(log_prior + log_on_prior / 2 + _log_fit(df + 1, gain, agreement))
+
+    # The prior peaks at 0 and the likelihood at `best`; past both, the integrand falls as 1/g.
+    best = max(math.log1p(t * t) - log_unit, 0)
+    return float(integrate(log_integrand, np.arange(-8, best + 44, 4)).log_value)

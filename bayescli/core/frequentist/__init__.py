@@ -1,0 +1,1 @@
+"""Classical tests, confidence intervals and power, to set beside the Bayesian answers."""

@@ -1,0 +1,87 @@
+"""The z-test and the t-test for a mean, with their intervals, and the bootstrap."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayescli.core.arrays import Array, floats
+from bayescli.core.distributions import Distribution, Normal, StudentT
+from bayescli.core.sides import Alternative, direction, tail_area
+from bayescli.errors import NoAnswerError
+
+_CELLS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True)
+class MeanTest:
+    """A test and its confidence interval. One end of a one-sided interval is infinite."""
+
+    standard_error: Array
+    statistic: Array
+    log_p_value: Array
+    lower: Array
+    upper: Array
+
+
+def log_p_value(statistic: ArrayLike, under_null: Distribution, alternative: Alternative) -> Array:
+    """The log tail area beyond a statistic whose null distribution is symmetric about 0."""
+    if side := direction(alternative):
+        return under_null.log_tail(statistic, upper=side > 0)
+    return floats(np.minimum(math.log(2) + under_null.log_tail(np.abs(statistic), upper=True), 0))
+
+
+def mean_test(
+    mean: ArrayLike,
+    n: ArrayLike,
+    sd: ArrayLike,
+    *,
+    known: bool = False,
+    null: float = 0.0,
+    level: float = 0.95,
+    alternative: Alternative = "two-sided",
+) -> MeanTest:
+    """A z-test if `sd` is the population's, `known`; else a t-test. The data may be arrays."""
+    mean, n, side = floats(mean), floats(n), direction(alternative)
+    error = floats(sd / np.sqrt(n))
+    if not np.all((error > 0) & (known | (n > 1))):
+        raise NoAnswerError(
+            "The spread cannot be learnt from one value or from identical values. "
+            "Give more data, or --sigma."
+        )
+    under_null = Normal(0, 1) if known else StudentT(n - 1)
+    with np.errstate(over="ignore"):
+        statistic = (mean - null) / error
+        margin = error * under_null.tail_point(tail_area(1 - level, alternative), upper=True)
+    return MeanTest(
+        error,
+        statistic,
+        log_p_value(statistic, under_null, alternative),
+        np.where(side < 0, -np.inf, mean - margin),
+        np.where(side > 0, np.inf, mean + margin),
+    )
+
+
+def bootstrap_interval(
+    values: Array,
+    resamples: int,
+    rng: np.random.Generator,
+    *,
+    level: float = 0.95,
+    alternative: Alternative = "two-sided",
+    advance: Callable[[float], None] = lambda done: None,
+) -> tuple[float, float]:
+    """Percentiles of the means of resamples. `advance` hears how many more are done."""
+    values = np.sort(values)  # so that the order of the rows does not change the answer
+    means, block = np.empty(resamples), max(1, _CELLS_AT_ONCE // len(values))
+    for start in range(0, resamples, block):
+        count = min(block, resamples - start)
+        means[start : start + count] = rng.choice(values, (count, len(values))).mean(axis=1)
+        advance(count)
+    side = direction(alternative)
+    lower, upper = np.quantile(
+        means, [tail_area(1 - level, alternative), 1 - tail_area(1 - level, alternative)]
+    ).tolist()
+    return -math.inf if side < 0 else lower, math.inf if side > 0 else upper
