@@ -15,7 +15,7 @@ from bayescli.phrases import counted, quoted
 
 
 def _is_count(values: Array) -> Mask:
-    return (values >= 0) & (values <= MAX_COUNT) & (values == np.floor(values))
+    return np.asarray(values == np.clip(np.floor(values), 0, MAX_COUNT), np.bool_)
 
 
 def _check(batch: Batch, design: Design, family: str, y: Array, size: str | None) -> None:

@@ -1,10 +1,12 @@
 """Logistic, probit and Poisson regression, by the Laplace approximation or by sampling."""
 
+from bayescli.core.glm.checks import khat
 from bayescli.core.glm.data import GlmData
 from bayescli.core.glm.families import FAMILIES, Family, Logistic, Poisson, Probit
 from bayescli.core.glm.fit import LaplaceFit, fit_laplace
 from bayescli.core.glm.loo import pointwise_loo
 from bayescli.core.glm.priors import CovariancePrior, GlmPrior, IndependentPrior
+from bayescli.core.glm.sampled import SampledFit, sample_posterior
 
 __all__ = [
     "FAMILIES",
@@ -17,6 +19,9 @@ __all__ = [
     "Logistic",
     "Poisson",
     "Probit",
+    "SampledFit",
     "fit_laplace",
+    "khat",
     "pointwise_loo",
+    "sample_posterior",
 ]

@@ -130,7 +130,9 @@ def first_point(data: GlmData, penalty: Array) -> Point:
     if stride >= 3:
         # The slight ridge keeps a level that is rare in the subsample from running away.
         ridge = np.vstack([penalty / np.sqrt(stride), np.eye(len(start)) / 3])
-        rough, _ = climb(Point.at(data.thinned(stride | 1), ridge, start), least_gain=0.1)
+        rows = np.arange(0, data.n - stride + 1, stride)
+        rows += np.random.default_rng(0).integers(stride, size=len(rows))  # rows may be periodic
+        rough, _ = climb(Point.at(data.take(rows), ridge, start), least_gain=0.1)
         point = Point.at(data, penalty, rough.working)
         if point.gain < 100 * stride * len(start):
             return point

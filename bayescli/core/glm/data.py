@@ -1,14 +1,14 @@
 """The rows of a generalised linear model, held once, in blocks that fit the processor's cache."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayescli.core.arrays import Array, floats
+from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.glm.families import FAMILIES, Family, Poisson
 from bayescli.errors import InputError
 
@@ -136,12 +136,14 @@ class GlmData:
             None if self.basis is None else self.basis[np.ix_(kept, kept)],
         )
 
-    def thinned(self, stride: int) -> "GlmData":
-        """Every `stride`-th row of each block, as one block in the same working units."""
-        z = np.concatenate([block.z[:, ::stride] for block in self.blocks], axis=1)
-        outcomes = _joined([b.outcomes.take(slice(None, None, stride)) for b in self.blocks])
-        blocks = [Block(z, outcomes)]
-        return GlmData(blocks, self.names, self.intercept, self.centres, self.scales, self.basis)
+    def take(self, rows: Indices) -> "GlmData":
+        """These rows, in ascending order, as one block in the same working units."""
+        starts = np.cumsum([0, *(len(block.outcomes.y) for block in self.blocks)])
+        cuts = np.split(rows, np.searchsorted(rows, starts[1:-1]))
+        picks = [(b, cut - start) for b, cut, start in zip(self.blocks, cuts, starts, strict=False)]
+        z = np.hstack([block.z[:, own] for block, own in picks])
+        outcomes = _joined([block.outcomes.take(own) for block, own in picks])
+        return replace(self, blocks=[Block(z, outcomes)])
 
 
 def _joined(parts: Sequence[Family]) -> Family:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from bayescli.core.arrays import Array, Indices, floats
@@ -43,7 +44,7 @@ class Family(ABC):
 
     @staticmethod
     @abstractmethod
-    def link(response: float) -> float:
+    def link(response: ArrayLike) -> Array:
         """The inverse of `response`."""
 
     @abstractmethod
@@ -130,8 +131,8 @@ class Logistic(_Binomial):
         return floats(special.expit(eta))
 
     @staticmethod
-    def link(response: float) -> float:
-        return float(special.logit(response))
+    def link(response: ArrayLike) -> Array:
+        return floats(special.logit(response))
 
     # NumPy's vectorised exp makes these several times quicker than log_expit and expit.
     @staticmethod
@@ -155,8 +156,8 @@ class Probit(_Binomial):
         return floats(special.ndtr(eta))
 
     @staticmethod
-    def link(response: float) -> float:
-        return float(special.ndtri(response))
+    def link(response: ArrayLike) -> Array:
+        return floats(special.ndtri(response))
 
     @staticmethod
     def _log_success(eta: Array) -> Array:
@@ -183,8 +184,8 @@ class Poisson(Family):
         return floats(np.exp(eta))
 
     @staticmethod
-    def link(response: float) -> float:
-        return float(np.log(response))
+    def link(response: ArrayLike) -> Array:
+        return floats(np.log(response))
 
     @cached_property
     def sides(self) -> Array:

@@ -20,7 +20,8 @@ class LaplaceFit:
     """The posterior is about N(mean, covariance), in the data's own units.
 
     `working` and `spread` are the same in working units, with covariance spread @ spread.T.
-    `loglik` is at the mode. `log_evidence` is NaN under a flat prior.
+    `loglik` is at the mode. `log_evidence` is NaN under a flat prior. `peak` is where
+    the search ended, with the derivatives there.
     """
 
     data: GlmData
@@ -30,7 +31,7 @@ class LaplaceFit:
     loglik: float
     log_prior: float  # at the mode, without its (2π)^(-k/2)
     log_evidence: float
-    _point: Point = field(repr=False)
+    peak: Point = field(repr=False)
 
     @property
     def mean(self) -> Array:

@@ -51,6 +51,20 @@ def _independent(data: GlmData) -> tuple[list[int], list[int]]:
     return kept, sorted([*repeats, *np.array(kept, dtype=int)[used].tolist()])
 
 
+def collinear_columns(near: Point) -> list[str]:
+    """The columns that are constant or that take part in a linear dependence."""
+    if _well_conditioned(near.information):
+        return []
+    return [near.data.names[column] for column in _independent(near.data)[1]]
+
+
+def collinearity_cause(columns: Sequence[str]) -> str:
+    """What those columns do, as the start of a sentence."""
+    if len(columns) == 1:
+        return f"The column {columns[0]} is constant, and so collinear"
+    return f"The columns {_named(columns)} are collinear"
+
+
 def require_full_rank(point: Point) -> None:
     """Raise NoAnswerError, naming the columns, if some are combinations of others."""
     data = point.data
@@ -59,11 +73,10 @@ def require_full_rank(point: Point) -> None:
             f"A flat prior cannot fit {len(data.names)} coefficients to {data.n} rows. "
             "Use a normal prior, or fewer terms."
         )
-    if not _well_conditioned(point.information) and (involved := _independent(data)[1]):
-        cause = "is constant, and so collinear" if len(involved) == 1 else "are collinear"
+    if columns := collinear_columns(point):
         raise NoAnswerError(
-            f"{_named([data.names[column] for column in involved])} {cause}: under a flat prior "
-            "there is no single best fit. Drop one term, or use a normal prior."
+            f"{collinearity_cause(columns)}: under a flat prior there is no single best fit. "
+            "Drop one term, or use a normal prior."
         )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
 from bayescli.core.arrays import Array, floats
+from bayescli.core.glm._counts import mid_cdf
 from bayescli.core.glm.families import Family
 from bayescli.core.glm.fit import LaplaceFit
 from bayescli.core.numerics.logs import log_sum
@@ -36,14 +37,24 @@ class HeldOut:
     def _rest(self) -> Array:
         return np.where(self.leverage < _ALONE, 1 - self.leverage, np.nan)
 
+    def beyond_quadratic(self, shifts: Array) -> Array:
+        """The log-likelihood at eta + shifts, less its linear and quadratic terms."""
+        quadratic = shifts * (self.score - self.curvature * shifts / 2)
+        return self.outcomes.log(self.eta + shifts) - quadratic
+
+    @property
+    def pit(self) -> Array:
+        """The held-out chance of a smaller count, plus half that of the same count."""
+        variance = self.variance / self._rest
+        return mid_cdf(self.outcomes, self.eta - self.score * variance, np.sqrt(variance))
+
     @property
     def log_density(self) -> Array:
         """log p(y | the other rows); NaN where they say nothing about this one."""
         nodes, weights = hermegauss(6 if self.variance.max() < 0.02 else 40)
         shifts = nodes[:, None] * np.sqrt(self.variance)
-        beyond_quadratic = self.outcomes.log(self.eta + shifts)
-        beyond_quadratic -= shifts * (self.score - self.curvature * shifts / 2)
-        average = log_sum(beyond_quadratic + np.log(weights / weights.sum())[:, None], axis=0)
+        terms = self.beyond_quadratic(shifts) + np.log(weights / weights.sum())[:, None]
+        average = log_sum(terms, axis=0)
         surprise = self.score**2 * self.variance / self._rest
         return floats(average + (np.log(self._rest) - surprise) / 2)
 
@@ -51,7 +62,8 @@ class HeldOut:
 def held_out(fit: LaplaceFit) -> Iterator[HeldOut]:
     """All the rows, in order, a block at a time."""
     for (z, outcomes), eta in fit.data.predictors(fit.working):
-        variance = ((fit.spread.T @ z) ** 2).sum(axis=0)
+        whitened = fit.spread.T @ z
+        variance = np.einsum("ij,ij->j", whitened, whitened)
         yield HeldOut(outcomes, eta, variance, *outcomes.derivatives(eta))
 
 

@@ -1,0 +1,114 @@
+"""What every command with a sampler reports about its draws."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Protocol
+
+import numpy as np
+
+from bayescli.commands.common.coefficients import coefficient_columns
+from bayescli.core.arrays import Array
+from bayescli.core.distributions import Draws
+from bayescli.core.sampling import Chains, Run
+from bayescli.figures import Chart, Series
+from bayescli.options.common import Command
+from bayescli.phrases import counted, number
+from bayescli.progress import progress
+from bayescli.report import Cell, Columns, Rows, input_names
+
+SAMPLER_LABELS = {
+    "rhat_max": "near 1 when the chains agree",
+    "ess_min": "fewest effectively independent draws",
+}
+_FEW_EFFECTIVE = 400
+_UNEASY_RHAT = 1.01
+_TRACED, _TRACED_CHAINS, _TRACE_POINTS = 2, 4, 250
+_ROWS_AT_ONCE = 10_000
+
+
+class _Sizes(Protocol):
+    @property
+    def draws(self) -> int: ...
+    @property
+    def chains(self) -> int: ...
+    @property
+    def seed(self) -> int: ...
+
+
+@contextmanager
+def watched_run(options: _Sizes) -> Iterator[Run]:
+    """The run that the options ask for, with a progress bar while it lasts."""
+    with progress("Sampling", 1.0) as advance:
+        yield Run(options.draws, options.chains, options.seed, advance)
+
+
+def sampler_inputs(options: _Sizes) -> dict[str, int]:
+    """What it takes to repeat the run."""
+    return {"draws": options.draws, "chains": options.chains, "seed": options.seed}
+
+
+def sampled_columns(chains: Chains, width: int, options: Command) -> dict[str, Array]:
+    """The table `coefficients`, with `mcse`, for the first `width` quantities."""
+    marginals = [Draws(column) for column in chains.pooled.T[:width]]
+    columns = coefficient_columns(chains.names[:width], marginals, options)
+    return columns | {"mcse": chains.convergence.mcse[:width]}
+
+
+def sampler_values(chains: Chains) -> dict[str, Cell]:
+    """`rhat_max` and `ess_min`."""
+    return {"rhat_max": chains.convergence.rhat_max, "ess_min": round(chains.convergence.ess_min)}
+
+
+def sampler_notes(chains: Chains) -> list[str]:
+    """A note if the chains passed, but only just."""
+    rhat, ess = chains.convergence.rhat_max, chains.convergence.ess_min
+    if ess >= _FEW_EFFECTIVE and (rhat <= _UNEASY_RHAT or ess > chains.count / 4):
+        return []
+    return [
+        f"The draws are worth only {round(ess):,} independent ones, with R-hat up to {rhat:.3f}, "
+        "so the ends of the intervals are rough. Raise --draws."
+    ]
+
+
+def sampler_step(chains: Chains) -> str:
+    """For --explain: what was kept, and how it was checked."""
+    thinned = f", one from every {chains.thinning} moves" if chains.thinning > 1 else ""
+    return (
+        f"Check: {counted(len(chains.values), 'chain')} gave {counted(chains.count, 'draw')} after "
+        f"a warm-up{thinned}. The rank-normalised split R-hat is at most "
+        f"{number(chains.convergence.rhat_max)}, and the draws are worth at least "
+        f"{round(chains.convergence.ess_min):,} independent ones. mcse is the error that sampling "
+        "leaves in a mean."
+    )
+
+
+def traces(chains: Chains) -> list[Chart]:
+    """The paths of the quantities that mixed worst."""
+    length = chains.values.shape[1]
+    shown = np.arange(0, length, -(-length // _TRACE_POINTS))
+    return [
+        Chart(
+            f"Trace of {chains.names[place]}",
+            "draw",
+            chains.names[place],
+            [
+                Series(f"chain {chain}", shown + 1.0, values[shown, place])
+                for chain, values in enumerate(chains.values[:_TRACED_CHAINS], 1)
+            ],
+        )
+        for place in np.argsort(chains.convergence.ess_bulk)[:_TRACED]
+    ]
+
+
+def draws_table(chains: Chains, width: int) -> Rows:
+    """For --draws-file: `chain`, `draw`, the `width` coefficients, and any other quantities."""
+    others = chains.names[width:]
+    names = [*input_names(chains.names[:width], ["chain", "draw", *others]).values(), *others]
+
+    def chunks() -> Iterator[Columns]:
+        for start in range(0, chains.count, _ROWS_AT_ONCE):
+            values = chains.pooled[start : start + _ROWS_AT_ONCE]
+            chain, draw = np.divmod(start + np.arange(len(values)), chains.values.shape[1])
+            yield {"chain": chain + 1, "draw": draw + 1, **dict(zip(names, values.T, strict=True))}
+
+    return Rows(["chain", "draw", *names], chunks)

@@ -1,0 +1,1 @@
+"""`bayescli laplace`: logistic, probit and Poisson regression."""

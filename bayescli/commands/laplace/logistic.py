@@ -1,0 +1,10 @@
+"""`bayescli laplace logistic`."""
+
+from bayescli.commands.laplace._report import laplace_report
+from bayescli.inputs.sources import Sources
+from bayescli.options.laplace import LaplaceLogistic
+from bayescli.report import Report
+
+
+def run(options: LaplaceLogistic, sources: Sources) -> Report:
+    return laplace_report("logistic", options, sources, options.trials, options.positive)
