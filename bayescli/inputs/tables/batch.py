@@ -51,6 +51,17 @@ class Batch:
         """The number of rows."""
         return len(self.rows)
 
+    def part(self, rows: slice | NDArray[np.intp]) -> "Batch":
+        """The rows of a slice or of an array of indexes. Label `values` stay as they are."""
+        return Batch(
+            {name: values[rows] for name, values in self.numbers.items()},
+            {name: Labels(each.codes[rows], each.values) for name, each in self.labels.items()},
+            RawCells({name: text[rows] for name, text in self.raw.series.items()}),
+            self.rows[rows],
+            self._places[rows],
+            self._columns,
+        )
+
     def where(self, index: int) -> str:
         """The place of a row in its file, such as `data.csv, line 17`."""
         return where(self._columns.file, int(self._places[index]))

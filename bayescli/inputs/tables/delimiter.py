@@ -44,6 +44,11 @@ def find_delimiter(lines: list[str], decimal: str | None) -> str:
     except csv.Error:
         # No character splits every line alike: the commonest one shows which line is at fault.
         delimiter = max(_DELIMITERS, key=lambda each: sum(each in shape for shape in shapes))
+    if delimiter in ";|" and delimiter not in shapes[0]:
+        holding = sum(delimiter in shape for shape in shapes)
+        # Part of a few labels in a single column, unless a header and rows follow a title.
+        if 2 * holding <= len(shapes) and not all(delimiter in shape for shape in shapes[-2:]):
+            return ","
     if delimiter == "," and _is_one_number_column(filled[:_LINES], decimal):
         return NO_DELIMITER
     if delimiter in "\t," and delimiter not in shapes[0] and _has_blank_columns(filled[:_LINES]):

@@ -30,10 +30,11 @@ def echoed(columns: Columns, column: str, text: pl.Series) -> NDArray[Any]:
     as_text = np.isinf(values) | text.str.contains(_IDENTIFIER).fill_null(False).to_numpy()
     whole = (values == np.trunc(values)) & (np.abs(values) <= _LARGEST_WHOLE)
     if not as_text.any():
+        # Judged from the first rows, so that a column has one type in every batch.
+        if not all(cell.strip().lstrip("+-").isdigit() for cell in columns.sample(column)):
+            return values
         if whole.all():
             return values.astype(np.int64)
-        if not (whole | np.isnan(values)).any():
-            return values
     mixed = values.astype(object)
     mixed[whole] = values[whole].astype(np.int64)
     mixed[np.isnan(values)] = None

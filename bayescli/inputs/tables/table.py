@@ -167,8 +167,8 @@ class Table:
     def echo(self, batch: Batch, columns: Sequence[str]) -> dict[str, NDArray[Any]]:
         """Columns to show beside results, from a batch that was read with `raw=columns`.
 
-        An array is int64 or float64 if every cell is of that kind. Otherwise it holds objects:
-        int, float, str, and None for a missing cell. No cell is ever refused.
+        Whole numbers come as int64, and decimals as float64 with NaN for a missing cell. Any
+        other mixture comes as objects: int, float, str and None. No cell is ever refused.
         """
         return {name: echoed(self._judged, name, batch.raw.series[name]) for name in columns}
 

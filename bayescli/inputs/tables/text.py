@@ -72,7 +72,9 @@ class TextFile:
         """One pass over the rows."""
         offset, line, row = self._layout.data_offset, self._layout.data_line, 1
         # Each column of each block has a fixed cost, so very wide tables take larger blocks.
-        usual = size = source.BATCH_CELLS * _BYTES_PER_CELL * min(4, 1 + self._width // 1000)
+        usual = source.BATCH_CELLS * _BYTES_PER_CELL * min(4, 1 + self._width // 1000)
+        # Some passes only want a look at the first batch.
+        size = usual // 8
         types, end = dict(wanted), size_of(self._file)
         with progress(f"Reading {self.name}", end - offset) as advance:
             while offset < end:

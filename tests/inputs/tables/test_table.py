@@ -75,6 +75,15 @@ def test_levels_of_complete_rows_and_of_many(load):
     assert not load(lines("a", "b", " a")).all_distinct("k")
 
 
+@pytest.mark.parametrize("rows", [slice(1, 3), np.array([1, 2])])
+def test_part_of_a_batch(load, rows):
+    table = load("k,x\na,1.5\nb,2\nc,4\n")
+    part = table.read(numbers=["x"], labels=["k"], raw=["x"]).part(rows)
+    assert (part.numbers["x"].tolist(), part.labels["k"].texts()) == ([2, 4], ["b", "c"])
+    assert (part.rows.tolist(), part.where(0)) == ([2, 3], "data.csv, line 3")
+    assert table.echo(part, ["x"])["x"].dtype == np.float64
+
+
 def test_lookalike_labels_get_a_note(load):
     table = load(lines("low", "Low", "high", "high."))
     assert len(table.read(labels=["k"]).labels["k"].values) == 4
