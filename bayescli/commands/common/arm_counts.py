@@ -1,0 +1,61 @@
+"""The arms of a comparison or a plan, whether typed or read from columns."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayescli.errors import UsageError
+from bayescli.inputs.arms import MOST_ARMS, Arm, T, by_name
+from bayescli.inputs.sources import Sources
+from bayescli.options.compare import Arms, ProportionArms
+from bayescli.report import Cell
+
+
+def typed_arms(options: Arms, arms: Sequence[Arm[T]], *column_options: str) -> dict[str, T]:
+    """The typed arms by name; empty if they are to come from the table."""
+    if len(arms) > MOST_ARMS:
+        raise UsageError(f"There are more arms than the limit of {MOST_ARMS:,}. Give fewer.")
+    if arms:
+        options.forbid("group", *column_options, when="when the arms are typed")
+    elif options.group is None:
+        raise UsageError(
+            "No arms were given. Type two or more, as in --help, or name their column with --group."
+        )
+    return by_name(arms)
+
+
+def proportion_arms(
+    options: ProportionArms, sources: Sources
+) -> tuple[dict[str, tuple[float, ...]], dict[str, Cell]]:
+    """Each arm's successes and trials; and for a two-valued column, the flat value `positive`."""
+    if typed := typed_arms(options, options.arms, "column", "successes", "trials", "positive"):
+        return typed, {}
+    from bayescli.inputs.arm_columns import arm_totals, binomial_in, refuse_excess
+
+    if options.column is not None:
+        options.forbid("successes", "trials", when="with --column")
+    elif options.successes is None or options.trials is None:
+        raise options.missing("successes", "trials", remedy="Give both, or --column COL.")
+    else:
+        options.forbid("positive", when="without --column")
+    table = sources.table()
+    group = table.column(options.group, "--group")
+    if options.column is not None:
+        column = table.column(options.column, "--column")
+        positive = table.positive_label(column, options.positive)
+        batches = table.batches(binary={column: positive}, labels=[group])
+        rows = ((batch, (batch.numbers[column], np.ones(batch.size))) for batch in batches)
+        return arm_totals(rows, group), {"positive": positive}
+    columns = (
+        table.column(options.successes, "--successes"),
+        table.column(options.trials, "--trials"),
+    )
+    batches = table.batches(numbers=list(dict.fromkeys(columns)), labels=[group])
+    totals = arm_totals(((batch, binomial_in(batch, *columns)) for batch in batches), group)
+    refuse_excess(trials for _, trials in totals.values())
+    return totals, {}
+
+
+def written_counts(arms: dict[str, tuple[float, ...]]) -> list[str]:
+    """`A=90/100` for each arm."""
+    return [f"{name}={count:.0f}/{size:.16g}" for name, (count, size) in arms.items()]

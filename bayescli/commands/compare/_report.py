@@ -1,0 +1,155 @@
+"""The report that the three comparisons have in common."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from bayescli.commands.common.densities import density_chart
+from bayescli.commands.common.other_priors import other_priors, tail_conclusion
+from bayescli.commands.common.prior_notes import prior_notes
+from bayescli.commands.common.summaries import asked_about, interval_name
+from bayescli.commands.compare._study import Outcome, Study
+from bayescli.core.arrays import floats
+from bayescli.core.comparison import leads_by_prior
+from bayescli.core.distributions import Distribution
+from bayescli.errors import NoAnswerError
+from bayescli.figures import Figure, Forest
+from bayescli.options.compare import Compare
+from bayescli.phrases import between, listed, number, percent, quoted
+from bayescli.report import PriorCase, Report, Robustness, Rows
+
+_MOST_CURVES = 8
+_MOST_TOLD = 6
+_DECISIVE = 0.95
+_LABELS = {
+    "p_best": "its chance of being best",
+    "expected_loss": "what choosing it gives up, on average",
+    "min_n": "size of the smallest arm",
+}
+
+
+def _notes(outcome: Outcome) -> list[str]:
+    study, notes = outcome.study, []
+    means = floats([posterior.mean for posterior in outcome.posteriors])
+    if np.isnan(means).any():
+        short = listed(quoted(study.names[arm]) for arm in np.flatnonzero(np.isnan(means)))
+        notes.append(
+            f"With only two values, the posterior of {short} has no mean, so no expected loss is "
+            "finite. The probabilities and intervals hold. Add a third value."
+        )
+    sign = -1 if outcome.options.lower_is_better else 1
+    if leads_by_prior(sign * floats(study.observed), sign * means, outcome.ranking):
+        notes.append(
+            f"Arm {quoted(outcome.headline()['best'])} leads only through the prior: its own data "
+            "do not put it ahead. Collect more data, or give a --prior that suits this problem."
+        )
+    return notes + _prior_notes(outcome)
+
+
+def _prior_notes(outcome: Outcome) -> list[str]:
+    """The first note on a prior of the user's own."""
+    study = outcome.study
+    prior = study.prior.marginal() if hasattr(study.prior, "marginal") else study.prior
+    if "prior" in outcome.options.given and isinstance(prior, Distribution):
+        for arm, name in enumerate(study.names):
+            for note in prior_notes(prior, outcome.posteriors[arm], study.likelihood(arm)):
+                return [f"Arm {quoted(name)}: {note}"]
+    return []
+
+
+def _meaning(outcome: Outcome) -> str:
+    best, p_best, loss = outcome.headline().values()
+    side = "lowest" if outcome.options.lower_is_better else "highest"
+    sentence = f"{best} has the {side} {outcome.study.quantity} with probability {percent(p_best)}"
+    if np.isnan(loss):
+        return f"{sentence}."
+    cost = f"about {percent(loss)}" if outcome.study.logs else number(loss)
+    return f"{sentence}, and choosing it gives up {cost} on average."
+
+
+def _steps(outcome: Outcome, differences: list[dict[str, Any]]) -> list[str]:
+    study, ranking = outcome.study, outcome.ranking
+    side = "above" if outcome.options.lower_is_better else "below"
+
+    def each(values: Any) -> str:
+        pairs = zip(study.names, values, strict=True)
+        return listed((f"{value} for {name}" for name, value in pairs), most=_MOST_TOLD)
+
+    gaps = (
+        f"{row['arm']} is higher with probability {number(row['p_greater'])}, by "
+        f"{between(row['lower'], row['upper'])}"
+        for row in differences
+    )
+    return [
+        f"Likelihood: {study.likelihood_step}",
+        f"Prior: {study.prior}, for each arm independently.",
+        f"Posterior: prior times likelihood gives {each(outcome.posteriors)}.",
+        f"Chance of being best: an arm's density at x, times the chance that all the others lie "
+        f"{side} x, integrated over x. That is {each(map(number, ranking.p_best))}.",
+        "Expected loss: the distance from the chosen arm to the best one, which is 0 if it is the "
+        f"best, averaged over the posterior. That is {each(map(number, ranking.expected_loss))}.",
+        f"Differences from {study.names[outcome.baseline]}: {listed(gaps, most=_MOST_TOLD)} "
+        f"({interval_name(outcome.options)}). These are probabilities given the data, not "
+        "p-values or confidence intervals.",
+        f"Conclusion: {_meaning(outcome)}",
+    ]
+
+
+def _figures(outcome: Outcome, arms: Mapping[str, Any]) -> list[Figure]:
+    study = outcome.study
+    title = f"Posterior {study.quantity} of each arm"
+    if len(study.names) > _MOST_CURVES:
+        centres = np.where(np.isnan(arms["mean"]), arms["raw"], arms["mean"])
+        return [Forest(title, study.quantity, study.names, centres, arms["lower"], arms["upper"])]
+    curves = dict(zip(study.names, outcome.posteriors, strict=True))
+    return [
+        density_chart(
+            title, f"log of the {study.quantity}" if study.logs else study.quantity, curves
+        )
+    ]
+
+
+def _case(name: str, prior: Any, outcome: Outcome) -> PriorCase:
+    values = outcome.headline()
+    verdicts = [f"no arm is best with probability over {percent(_DECISIVE)}"]
+    if values["p_best"] > _DECISIVE:
+        verdicts = [f"{values['best']} is best with probability over {percent(_DECISIVE)}"]
+    for arm in outcome.others:
+        asked = outcome.asked(arm)
+        verdicts += [f"{words} for {outcome.study.names[arm]}" for words in tail_conclusion(asked)]
+        values |= asked if len(outcome.others) == 1 else {}
+    return PriorCase(name, str(prior), values, listed(verdicts))
+
+
+def _robustness(study: Study, options: Compare) -> Robustness:
+    cases = []
+    for name, prior in other_priors(study.prior, study.references).items():
+        try:
+            cases.append(_case(name, prior, Outcome(study, prior, options)))
+        except NoAnswerError:
+            continue  # a reference prior that is improper for these data is no alternative
+    return Robustness(cases)
+
+
+def comparison_report(study: Study, options: Compare) -> Report:
+    """Rank the arms, and measure each from the baseline."""
+    if (options.above, options.below, options.rope) == (None, None, None):
+        options.forbid("relative", when="without --above, --below or --rope")
+    outcome = Outcome(study, study.prior, options)
+    arms, differences = outcome.arms(), outcome.differences()
+    switches = {name: True for name in ("lower_is_better", "relative") if getattr(options, name)}
+    baseline = study.names[outcome.baseline]
+    return Report(
+        title=f"Comparison of {study.quantity}s",
+        inputs={"arms": study.written, "prior": str(study.prior)} | asked_about(options) | switches,
+        values=outcome.headline() | {"baseline": baseline, "min_n": min(arms["n"])} | study.values,
+        labels=_LABELS | {"baseline": "differences are each arm minus this one"},
+        tables={"arms": Rows.of(arms), "differences": Rows.of_records(differences)},
+        main_table="arms",
+        meaning=_meaning(outcome),
+        notes=_notes(outcome),
+        steps=lambda: _steps(outcome, differences),
+        figures=lambda: _figures(outcome, arms),
+        robustness=lambda: _robustness(study, options),
+    )

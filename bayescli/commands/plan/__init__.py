@@ -1,0 +1,1 @@
+"""`bayescli plan`."""

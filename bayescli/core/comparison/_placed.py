@@ -1,0 +1,196 @@
+"""Posteriors as distributions of a position on a common axis, and integrals along it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from bayescli.core.arrays import Array, Mask, floats
+from bayescli.core.comparison._axes import Axis, Linear, Logarithmic, LogOdds
+from bayescli.core.distributions import Beta, Distribution, Gamma, Mixture, StudentT
+from bayescli.core.numerics.logs import log, log_beta_kernel, log_gamma_kernel, log_sum
+from bayescli.core.numerics.quadrature import integrate
+from bayescli.core.numerics.tails import log_beta_tail, log_gamma_tail, log_t_tail
+from bayescli.errors import InputError, NoAnswerError
+
+_FLOOR = -1000.0  # a smaller logarithm cannot show in any float, so its noise need not be chased
+_POWER_LAW = 300.0  # this far out on the axis, a beta or gamma tail is a pure power
+_LADDER = np.append([0, 2, 5, 12], 40 * 16.0 ** np.arange(17))  # in spreads from the centre
+
+
+def log_complement(logs: Array) -> Array:
+    """log(1 - p) from log p."""
+    with np.errstate(divide="ignore"):
+        logs = np.minimum(logs, 0)
+        return np.where(logs < -1, np.log1p(-np.exp(logs)), np.log(-np.expm1(logs)))
+
+
+def _either(upper: Mask, log_tail: Callable[..., Array], *arguments: Array) -> Array:
+    """A lower or an upper tail for each element, without working out both."""
+    logs = np.empty(upper.shape)
+    for side, chosen in ((False, ~upper), (True, upper)):
+        if chosen.any():
+            logs[chosen] = log_tail(*(a[chosen] for a in np.broadcast_arrays(*arguments)), side)
+    return logs
+
+
+class Placed(ABC):
+    """One posterior on an axis. Parameters are columns, with a row for each mixture component."""
+
+    weights: Array
+    centres: Array
+    spreads: Array
+
+    @abstractmethod
+    def _log_densities(self, u: Array) -> Array: ...
+
+    @abstractmethod
+    def _outer_tails(self, u: Array) -> tuple[Array, Mask]:
+        """The log area beyond u on its far side from the centre, and where that side is above."""
+
+    def _mixed(self, logs: Array) -> Array:
+        return logs[0] if len(logs) == 1 else log_sum(logs + log(self.weights), axis=0)
+
+    def log_density(self, u: Array) -> Array:
+        """The log density of the position."""
+        return self._mixed(self._log_densities(u))
+
+    def log_tails(self, u: Array) -> tuple[Array, Array]:
+        """The log areas below and above u. One near 1 keeps the digits of its complement."""
+        outer, above = self._outer_tails(u)
+        inner = log_complement(outer)
+        lower = self._mixed(np.where(above, inner, outer))
+        upper = self._mixed(np.where(above, outer, inner))
+        large = log_complement(np.minimum(lower, upper))
+        return np.where(lower < upper, lower, large), np.where(lower < upper, large, upper)
+
+    @cached_property
+    def centre(self) -> float:
+        """Roughly the middle of the mass."""
+        return float((self.weights * self.centres).sum())
+
+    @cached_property
+    def spread(self) -> float:
+        """Roughly the standard deviation."""
+        squares = self.spreads**2 + (self.centres - self.centre) ** 2
+        return float(np.sqrt((self.weights * squares).sum()))
+
+    @cached_property
+    def edges(self) -> Array:
+        """Panel edges out to where the density vanishes, rounded so that like arms share them."""
+        grain = 2 ** np.floor(np.log2(self.spreads * np.maximum(_LADDER, 2) / 2))
+        found = []
+        for side in (-1, 1):
+            u = np.round((self.centres + side * self.spreads * _LADDER) / grain) * grain
+            alive = self._log_densities(u) > _FLOOR
+            found.append(u[np.cumsum(~alive, axis=1) <= 1])
+        return np.unique(np.concatenate(found))
+
+
+class _LogOddsBeta(Placed):
+    def __init__(self, weights: Array, a: Array, b: Array) -> None:
+        self.weights, self._a, self._b = weights, a, b
+        self.centres = np.log((a + 0.25) / (b + 0.25))
+        self.spreads = np.sqrt(1 / (a + 0.25) + 1 / (b + 0.25))
+
+    def _fall(self, u: Array, near: Array) -> Array:
+        return np.where(u < 0, self._a, self._b) * np.abs(u - near)
+
+    def _log_densities(self, u: Array) -> Array:
+        near = np.clip(u, -_POWER_LAW, _POWER_LAW)
+        kernel = log_beta_kernel(self._a, self._b, special.expit(near), special.expit(-near))
+        return kernel - self._fall(u, near)
+
+    def _outer_tails(self, u: Array) -> tuple[Array, Mask]:
+        near, mirrored = np.clip(u, -_POWER_LAW, _POWER_LAW), u > 0
+        above = u > np.log(self._a / self._b)
+        a, b = np.where(mirrored, self._b, self._a), np.where(mirrored, self._a, self._b)
+        logs = _either(above != mirrored, log_beta_tail, a, b, special.expit(-np.abs(near)))
+        return logs - self._fall(u, near), above
+
+
+class _LogGamma(Placed):
+    def __init__(self, weights: Array, shape: Array, rate: Array) -> None:
+        self.weights, self._shape, self._rate = weights, shape, rate
+        self.centres, self.spreads = np.log((shape + 0.25) / rate), (shape + 0.25) ** -0.5
+
+    def _scaled(self, u: Array) -> tuple[Array, Array]:
+        """The value times the rate, and the fall in the logarithms beyond where that is kept."""
+        near = np.clip(u, self.centres - _POWER_LAW, self.centres + _POWER_LAW)
+        return self._rate * np.exp(near), self._shape * np.abs(u - near)
+
+    def _log_densities(self, u: Array) -> Array:
+        x, fall = self._scaled(u)
+        return log_gamma_kernel(self._shape, x) - fall
+
+    def _outer_tails(self, u: Array) -> tuple[Array, Mask]:
+        x, fall = self._scaled(u)
+        above = x > self._shape
+        return _either(above, log_gamma_tail, self._shape, x) - fall, above
+
+
+class _Student(Placed):
+    def __init__(self, weights: Array, df: Array, loc: Array, scale: Array) -> None:
+        if np.any(scale <= 1e-11 * np.abs(loc)):
+            raise NoAnswerError(
+                "The arms are more than 1e11 standard errors apart, which is too far to "
+                "integrate. Check the standard deviations."
+            )
+        self.weights, self.centres, self.spreads = weights, loc, scale
+        self._t = StudentT(df, loc, scale)
+
+    def _log_densities(self, u: Array) -> Array:
+        return self._t.logpdf(u)
+
+    @np.errstate(over="ignore")
+    def _outer_tails(self, u: Array) -> tuple[Array, Mask]:
+        distance = np.abs(u - self.centres) / self.spreads
+        return log_t_tail(self._t.df, distance, upper=True), u > self.centres
+
+
+def _columns(posterior: Distribution, family: type, *names: str) -> list[Array]:
+    """The weights and the named parameters of a distribution, or of a mixture's components."""
+    mixed = posterior if isinstance(posterior, Mixture) else Mixture([1.0], [posterior])
+    if not all(isinstance(part, family) for part in mixed.components):
+        raise InputError("Arms must be all beta, all gamma or all Student t, or mixtures of those.")
+    columns: list[Any] = [
+        mixed.weights,
+        *([getattr(p, name) for p in mixed.components] for name in names),
+    ]
+    return [floats(column).reshape(-1, 1)[mixed.weights > 0] for column in columns]
+
+
+def place(posteriors: Sequence[Distribution], logs: bool = False) -> tuple[Axis, list[Placed]]:
+    """An axis that is finest at the narrowest posterior, and every posterior on it.
+
+    With `logs`, Student t posteriors are of the logarithms of the quantities.
+    """
+    first: Any = posteriors[0]
+    first = first.components[0] if isinstance(first, Mixture) else first
+    if isinstance(first, Beta):
+        return LogOdds(), [_LogOddsBeta(*_columns(p, Beta, "a", "b")) for p in posteriors]
+    if isinstance(first, Gamma):
+        unit = float(min(posteriors, key=lambda p: float(p.sd / p.mean)).mean)
+        gammas = (_columns(p, Gamma, "shape", "rate") for p in posteriors)
+        return Logarithmic(unit), [_LogGamma(w, shape, rate * unit) for w, shape, rate in gammas]
+    ts = [_columns(p, StudentT, "df", "loc", "scale") for p in posteriors]
+    unit, origin = min((float(scale[0, 0]), float(loc[0, 0])) for _, _, loc, scale in ts)
+    axis = Logarithmic(float(np.exp(origin))) if logs else Linear(origin, unit)
+    unit = 1.0 if logs else unit
+    return axis, [_Student(w, df, (loc - origin) / unit, scale / unit) for w, df, loc, scale in ts]
+
+
+def resolution(arms: Sequence[Placed]) -> float:
+    """The spacing of floats, counted in spreads of the narrowest arm."""
+    finest = max(float(((1 + np.abs(arm.centres)) / arm.spreads).max()) for arm in arms)
+    return finest * float(np.finfo(float).eps)
+
+
+def integrals(log_f: Callable[[Array], Array], edges: Array, arms: Sequence[Placed]) -> Array:
+    """∫ exp(log_f) along the axis, as closely as the arms' tail areas can be known."""
+    tolerance = 1e-8 + min(200 * resolution(arms), 1e-5)
+    found = integrate(lambda u: np.logaddexp(log_f(u), _FLOOR), edges, tolerance=tolerance)
+    return np.exp(found.log_value)

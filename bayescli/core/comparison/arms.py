@@ -1,0 +1,122 @@
+"""The chance that each arm is best, the cost of choosing it, and its distance from another."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescli.core.arrays import Array, floats
+from bayescli.core.comparison._axes import Linear
+from bayescli.core.comparison._placed import integrals, log_complement, place
+from bayescli.core.comparison.contrasts import Contrast
+from bayescli.core.distributions import Beta, Distribution
+from bayescli.errors import InputError
+
+NEGLIGIBLE_NEGATIVE = 0.001  # a baseline that is negative more often than this gives no lift
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """For each arm, P(it is best), and E|best value - its value|: NaN if an arm has no mean."""
+
+    p_best: Array
+    expected_loss: Array
+
+    @property
+    def best(self) -> int:
+        """The arm most probably best; the first of them in a tie."""
+        return int(np.argmax(self.p_best >= self.p_best.max() - 1e-12))
+
+
+def _sums_of_others(logs: Array) -> Array:
+    """For each row, the sum of all the other rows; by additions alone, so nothing cancels."""
+    zero = np.zeros_like(logs[:1])
+    before = np.cumsum(np.concatenate([zero, logs[:-1]]), axis=0)
+    return floats(before + np.cumsum(np.concatenate([zero, logs[:0:-1]]), axis=0)[::-1])
+
+
+class Comparison:
+    """Independent posteriors: all Beta, all Gamma or all StudentT, or mixtures of one of those.
+
+    With `logs`, the StudentT posteriors are of logarithms. Differences and lifts are then of the
+    quantities themselves, but losses stay on the log scale, where alone they are finite.
+    """
+
+    def __init__(self, posteriors: Sequence[Distribution], *, logs: bool = False) -> None:
+        if len(posteriors) < 2:
+            raise InputError(f"A comparison needs at least two arms, but has {len(posteriors)}.")
+        self.posteriors, self._logs = tuple(posteriors), logs
+        self._axis, self._arms = place(posteriors, logs)
+
+    def ranking(self, *, lower_is_better: bool = False) -> Ranking:
+        """With F the chance of being worse than x, and G that all the other arms are:
+
+        p_best = ∫ f G dx, and expected_loss = ∫ F (1 - G) dx. Both integrands are positive, so
+        tiny answers keep their digits.
+        """
+        axis, arms = place(self.posteriors) if self._logs else (self._axis, self._arms)
+
+        def integrands(u: Array) -> Array:
+            worse = floats([arm.log_tails(u)[lower_is_better] for arm in arms])
+            others = _sums_of_others(worse)
+            wins = floats([arm.log_density(u) for arm in arms]) + others
+            losses = worse + log_complement(others) + axis.log_slope(u)
+            return np.concatenate([wins, losses])
+
+        areas = integrals(integrands, np.concatenate([arm.edges for arm in arms]), arms)
+        wins, losses = np.split(areas, 2)
+        has_means = all(np.isfinite(posterior.mean) for posterior in self.posteriors)
+        return Ranking(wins / wins.sum(), losses * (axis.unit if has_means else np.nan))
+
+    def mean_difference(self, arm: int, baseline: int) -> float:
+        """The mean of arm - baseline. With `logs` it has none, so this compares the medians."""
+        x, y = self.posteriors[arm], self.posteriors[baseline]
+        if self._logs:
+            return float(np.exp(y.median) * np.expm1(x.median - y.median))
+        if isinstance(x, Beta) and isinstance(y, Beta):  # keeps its digits near 1 too
+            return float((x.a * y.b - x.b * y.a) / (x.a + x.b) / (y.a + y.b))
+        return float(x.mean - y.mean)
+
+    def difference(self, arm: int, baseline: int) -> Contrast:
+        """The distribution of arm - baseline."""
+        return self.contrast(arm, baseline, self._axis.difference, lambda t: (0.0, t))
+
+    def lift(self, arm: int, baseline: int) -> Contrast | None:
+        """The distribution of arm / baseline - 1; None if the baseline may be negative."""
+        axis, x, y = self._axis, self._arms[arm], self._arms[baseline]
+        if not isinstance(axis, Linear):
+            return self.contrast(arm, baseline, axis.lift, lambda t: (t, 0.0), (-1, np.inf))
+        if self.posteriors[baseline].cdf(0) > NEGLIGIBLE_NEGATIVE:
+            return None
+        middle = axis.lift(x.centre, y.centre)
+        spread = axis.lift(y.centre + x.spread + abs(1 + middle) * y.spread, y.centre)
+        return Contrast(axis, x, y, lambda t: (t, 0), lambda z: middle + z * spread, _is_ratio=True)
+
+    def contrast(
+        self,
+        arm: int,
+        baseline: int,
+        value: Callable[[float, float], float],
+        line: Callable[[float], tuple[float, float]],
+        support: tuple[float, float] = (-np.inf, np.inf),
+    ) -> Contrast:
+        """The distribution of any `value` that exceeds t when arm > baseline · (1 + a) + b.
+
+        `line` maps t to (a, b). For Beta posteriors, `value` is given the two log odds.
+        """
+        x, y = self._arms[arm], self._arms[baseline]
+
+        def path(z: float) -> float:
+            return value(x.centre + z * x.spread, y.centre - z * y.spread)
+
+        return Contrast(self._axis, x, y, line, path, support)
+
+
+def leads_by_prior(observed: Array, means: Array, ranking: Ranking) -> bool:
+    """Whether the best arm is well ahead of one that its own data do not beat.
+
+    Higher is better here. An arm without data has an `observed` of NaN.
+    """
+    best = ranking.best
+    unbeaten = ~(observed[best] > np.minimum(observed, means)) & ~np.isnan(observed)
+    return bool(np.any(unbeaten & (ranking.p_best < ranking.p_best[best] / 1.5)))

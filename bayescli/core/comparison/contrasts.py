@@ -1,0 +1,118 @@
+"""The distribution of a difference, a ratio or a like function of two independent quantities."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import special
+
+from bayescli.core.arrays import Array, floats
+from bayescli.core.comparison._axes import Axis
+from bayescli.core.comparison._placed import Placed, integrals, resolution
+from bayescli.core.distributions import IntervalKind
+from bayescli.core.numerics.logs import log
+from bayescli.core.numerics.roots import solve
+from bayescli.core.numerics.shortest import settled, shortest_interval
+from bayescli.errors import NoAnswerError
+
+_FURTHEST = 1e30
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A quantity T that rises with X and falls with Y. `Comparison` makes these.
+
+    T exceeds t when X exceeds Y · (1 + lift) + offset, so each tail area is one integral over Y.
+    """
+
+    _axis: Axis
+    _x: Placed
+    _y: Placed
+    _line: Callable[[float], tuple[float, float]]  # from t to (lift, offset)
+    _path: Callable[[float], float]  # rises through T's values, roughly as T's normal score does
+    support: tuple[float, float] = (-np.inf, np.inf)
+    _is_ratio: bool = False
+    _scores: dict[float, float] = field(default_factory=dict)  # by place on the path
+
+    def tail(self, t: float, upper: bool) -> float:
+        """P(T > t) if `upper`, else P(T < t)."""
+        return float(self._tails(t)[int(upper)])
+
+    def mass(self, lower: float, upper: float) -> float:
+        """P(lower < T < upper), from whichever tail keeps more digits."""
+        start, end = self._tails(lower), self._tails(upper)
+        return max(float(start[1] - end[1] if start[0] > 0.5 else end[0] - start[0]), 0.0)
+
+    def tail_point(self, area: float, upper: bool) -> float:
+        """The point beyond which one tail has this area."""
+        target = float(special.ndtri(area)) * (-1 if upper else 1)
+        tolerance = 1e-9 + 2 * resolution([self._x, self._y])
+
+        def misfit(place: Array) -> Array:
+            return settled(self._score(float(place)) - target, tolerance)
+
+        point = self._path(float(solve(misfit, *self._bracket(target))))
+        return point if abs(point) < 1e308 else point * np.inf  # the search stops at float range
+
+    @property
+    def median(self) -> float:
+        """The point with half of the mass on each side."""
+        return self.tail_point(0.5, upper=False)
+
+    def interval(self, level: float = 0.95, kind: IntervalKind = "eti") -> tuple[float, float]:
+        """A credible interval. An HDI is always one piece."""
+        if kind == "eti":
+            return self.tail_point((1 - level) / 2, False), self.tail_point((1 - level) / 2, True)
+        median = self.median
+
+        def log_density(at: Array) -> Array:
+            # From the tail areas, since the density's own integrand can be unbounded.
+            t = float(at)
+            step = 1e-3 * min(abs(t - median), t - self.support[0], self.support[1] - t)
+            step = max(step, 64 * float(np.spacing(abs(t))))
+            return log(self.mass(t - step, t + step) / step) if np.isfinite(t) else floats(-np.inf)
+
+        lower, upper = shortest_interval(
+            lambda area, side: floats(self.tail_point(float(area), side)), log_density, level
+        )
+        return float(lower), float(upper)
+
+    def _tails(self, t: float) -> Array:
+        """P(T < t) and P(T > t)."""
+        if not self.support[0] < t < self.support[1]:
+            return floats([t > self.support[0], t <= self.support[0]])
+        axis, x, y = self._axis, self._x, self._y
+        lift, offset = self._line(t)
+
+        def integrands(u: Array) -> Array:
+            tails = floats(x.log_tails(axis.moved(u, lift, offset)))
+            if self._is_ratio:
+                tails = np.where(axis.negative(u), tails[::-1], tails)
+            return tails + y.log_density(u)
+
+        edges = y.edges
+        if lift > -1:
+            steps = axis.moved(x.edges, -lift / (1 + lift), -offset / (1 + lift))
+            edges = np.append(edges, steps[(steps > edges[0]) & (steps < edges[-1])])
+        areas = integrals(integrands, edges, [x, y])
+        return floats(areas / areas.sum())
+
+    def _score(self, place: float) -> float:
+        """The normal score of the path's value, on which scale the search is nearly linear."""
+        if place not in self._scores:
+            below, above = self._tails(self._path(place))
+            score = special.ndtri(below) if below < above else -special.ndtri(above)
+            self._scores[place] = float(np.clip(score, -40, 40))
+        return self._scores[place]
+
+    def _bracket(self, target: float) -> tuple[float, float]:
+        place, step = 0.8 * target, 0.5
+        while step < _FURTHEST:
+            below = [known for known, score in self._scores.items() if score <= target]
+            above = [known for known, score in self._scores.items() if score > target]
+            if below and above and (step > 0.5 or min(above) - max(below) < 1):
+                return min(max(below), min(above)), max(max(below), min(above))
+            place += step if self._score(place) <= target else -step
+            self._score(place)
+            step *= 3
+        raise NoAnswerError("An interval reaches beyond float range. Use a lower --level.")

@@ -1,0 +1,118 @@
+"""The beta-binomial evidence over s = log(a + b) and mu = the log odds of a / (a + b)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from bayescli.core.arrays import Array, floats
+from bayescli.core.conjugate import log_beta_binomial
+from bayescli.core.numerics.logs import log_rising, log_sum
+
+_MANY_CASES = 300  # from here on the population's mean is sharply known
+_MOST_CELLS = 200_000
+_POOLED_BEYOND = 1e5  # once a + b is this many times all the trials, nothing changes any more
+_STRETCH = 3.0
+
+
+def _log_risings(a: Array, counts: Array, repeats: Array) -> Array:
+    """Σ log[Γ(a + count) / Γ(a)] for each a; the plain difference is quicker while it is exact."""
+    sums, small = np.empty(len(a)), a < 1e6
+    plain = special.gammaln(a[small, None] + counts) - special.gammaln(a[small, None])
+    sums[small], sums[~small] = plain @ repeats, log_rising(a[~small, None], counts) @ repeats
+    return sums
+
+
+class Evidence:
+    """log P(all counts | s, mu), less a constant."""
+
+    def __init__(self, successes: Array, trials: Array) -> None:
+        self.cases, self.case_of, repeats = np.unique(
+            np.stack([successes, trials]), axis=1, return_inverse=True, return_counts=True
+        )
+        self._repeats = floats(repeats)
+        self._tallies = [
+            tuple(map(floats, np.unique(counts, return_counts=True)))
+            for counts in (successes, trials - successes, trials)
+        ]
+        # Log-gammas are quick but lose digits to large counts, which matters less for a sharp peak.
+        self.many_cases = len(repeats) > _MANY_CASES
+        size = float(np.linalg.norm(trials))
+        self._huge = size > (2e9 if self.many_cases else 1e7)
+        self.noise = 1e-6 if self._huge else max(1e-6, 1e-13 * size)
+        self.greatest_s = float(np.log(_POOLED_BEYOND * trials.sum()))
+
+    def __call__(self, s: Array, mu: Array) -> Array:
+        """For a column `s`, and a row of `mu` for each of its values."""
+        size = np.exp(s)
+        a, b = ((size * special.expit(side * mu)).ravel() for side in (1, -1))
+        blocks = np.array_split(np.arange(len(a)), 1 + len(a) * len(self._repeats) // _MOST_CELLS)
+        logs = np.concatenate([self._terms(a[i], b[i]) for i in blocks]).reshape(mu.shape)
+        return logs if self._huge else logs - _log_risings(size[:, 0], *self._tallies[2])[:, None]
+
+    def _terms(self, a: Array, b: Array) -> Array:
+        if self._huge:
+            successes, trials = self.cases
+            return log_beta_binomial(successes, trials, a[:, None], b[:, None]) @ self._repeats
+        return _log_risings(a, *self._tallies[0]) + _log_risings(b, *self._tallies[1])
+
+    def first_guess(self, s: Array) -> tuple[Array, Array]:
+        """The centre and the spread of mu, from each group's effective number of trials."""
+        successes, trials = self.cases
+        size = np.exp(s)[:, None]
+        worth = self._repeats * (size + 1) / (size + np.maximum(trials, 1))
+        hits, misses = worth @ successes + 0.5, worth @ (trials - successes) + 0.5
+        return np.log(hits / misses), np.sqrt(1 / hits + 1 / misses)
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """For each s, the best mu, the spread of mu about it, and the log density there."""
+
+    mu: Array
+    spread: Array
+    height: Array
+
+
+@dataclass(frozen=True)
+class Surface:
+    """The evidence, times a prior that is uniform on the population's mean if `with_prior`."""
+
+    evidence: Evidence
+    with_prior: bool
+
+    def log_density(self, s: Array, mu: Array) -> Array:
+        """For each s, at a row of mu."""
+        prior = special.log_expit(mu) + special.log_expit(-mu) if self.with_prior else 0.0
+        return self.evidence(s[:, None], mu) + prior
+
+    def ridge(self, s: Array, precision: float) -> Ridge:
+        """Climb by parabolas through points `precision` spreads apart, until a step is shorter."""
+        (mu, spread), height = self.evidence.first_guess(s), np.zeros(len(s))
+        active, stride = np.arange(len(s)), np.full(len(s), 1.0)
+        for _ in range(60):
+            gap = precision * spread[active]
+            points = mu[active, None] + gap[:, None] * floats([-1, 0, 1])
+            before, middle, after = self.log_density(s[active], points).T
+            slope, bend = (after - before) / 2, 2 * middle - before - after
+            shift = np.where(bend > 0, slope / np.maximum(bend, 1e-300), np.sign(slope) * 1e300)
+            step = np.clip(shift, -stride[active] / gap, stride[active] / gap)
+            mu[active] += step * gap
+            height[active] = middle + np.where(np.abs(step) < 1, slope * step / 2, 0)
+            change = np.clip(precision / np.sqrt(np.maximum(bend, 1e-300)), 0.1, 3)
+            spread[active] = np.minimum(spread[active] * change, 3)
+            active = active[(np.abs(step) > 1) | (np.abs(np.log(change)) > 0.5)]
+            if not len(active):
+                break  # a row that never settles is all rounding noise, and has no mass
+        return Ridge(mu, spread, height)
+
+    def slices(self, s: Array, step: float, reach: float) -> tuple[Array, Array, Array]:
+        """For each s: nodes in mu, weights that add up to 1, and the log of the integral."""
+        ridge = self.ridge(s, 0.7)
+        half = int(_STRETCH * np.arcsinh(reach / _STRETCH) / step) + 1
+        t = np.arange(-half, half + 1) * step / _STRETCH
+        mu = ridge.mu[:, None] + ridge.spread[:, None] * _STRETCH * np.sinh(t)
+        mu = np.clip(mu, -300, 300)
+        logs = self.log_density(s, mu) + np.log(np.cosh(t))
+        totals = log_sum(logs)
+        return mu, np.exp(logs - totals[:, None]), totals + np.log(ridge.spread * step)

@@ -1,0 +1,168 @@
+"""successes ~ binomial(trials, p) in each group, and p ~ beta(a, b) across the groups."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.conjugate import Binomial
+from bayescli.core.distributions import Beta
+from bayescli.core.hierarchical._beta_surface import Evidence, Surface
+from bayescli.core.hierarchical._scale import Grid, highest, posterior_grid, unsettled
+from bayescli.core.hierarchical.shrunken import Hyper, Shrunken
+from bayescli.errors import InputError, NoAnswerError
+
+_NO_WEIGHT = 1e-8
+
+
+@dataclass(frozen=True)
+class BetaHierarchy:
+    """A fitted population and its groups.
+
+    Under full Bayes, `alpha` and `beta` come from the posterior mean of a / (a + b) and the
+    posterior median of a + b, which has no mean. They are NaN if `all_pooled`: the evidence had
+    no finite maximum, and every group has the pooled posterior under a uniform prior.
+    """
+
+    alpha: float
+    beta: float
+    population_mean: float
+    groups: Shrunken
+    all_pooled: bool = False
+
+
+def _pieces(s: float, mu: Array, weights: Array, step: float | None) -> Array:
+    """Rows of weight, a + b, mean, 1 - mean and the mean's variance, that stand for one slice.
+
+    Nodes are thinned while their betas still overlap. Where even neighbours do not, a group is
+    all but the population's mean, which is close to one beta itself.
+    """
+    size, means, rests = np.exp(s), special.expit(mu), special.expit(-mu)
+    mean, rest = weights @ means, weights @ rests
+    variance = weights @ (means - mean if mean < rest else rests - rest) ** 2
+    overlap = np.sqrt(mean * rest / (size + 1) / variance)
+    stride = int(0.8 * min(overlap, 1) / step) if step else 0
+    if not stride:
+        return floats([[1, size, mean, rest, variance]])
+    rows = np.stack([weights, np.full_like(mu, size), means, rests, 0 * mu], axis=1)[::stride]
+    rows[:, 0] /= rows[:, 0].sum()
+    return rows
+
+
+class BetaGroups:
+    """The counts of the groups."""
+
+    def __init__(self, successes: ArrayLike, trials: ArrayLike) -> None:
+        self._data = data = Binomial(successes, trials)
+        if data.trials.ndim != 1 or not data.trials.sum():
+            raise InputError("No group has any trials. Give counts for at least one.")
+        self._evidence = Evidence(data.successes, data.trials)
+        self.raw = data.mle
+        self.pooled = float(data.successes.sum() / data.trials.sum())
+        self.any_mixed = bool(np.any((data.successes > 0) & (data.failures > 0)))
+
+    def fit(self, hyper: Hyper = "full", power: float = -2.5) -> BetaHierarchy:
+        """Fit under the prior (a + b)^power, with a power from -2.75 to -2.25; ml2 has no prior."""
+        if hyper == "ml2":
+            return self._most_evident()
+        if not self.any_mixed:
+            raise NoAnswerError(
+                "The posterior is improper: every group has all successes or zero, so nothing "
+                "shows how the groups vary. Use more trials in a group, or add the rows up with "
+                "`bayescli posterior beta`."
+            )
+        surface, tilt = Surface(self._evidence, with_prior=True), power + 2
+        if hyper == "full":
+            return self._integrated(surface, tilt)
+        heights = self._along_s(lambda s: surface.ridge(s, 0.02).height, tilt)
+        return self._at(surface, highest(heights, self._scan()))
+
+    def _scan(self) -> Array:
+        top = self._evidence.greatest_s
+        middle = np.append(np.arange(-6, top - 8), top + floats([-7, -5, -3, 0]))
+        return np.concatenate(
+            [-6 - 1.5 ** np.arange(12, 0, -1), middle, top + np.arange(4, 120, 4)]
+        )
+
+    def _along_s(self, log_f: Callable[[Array], Array], tilt: float) -> Callable[[Array], Array]:
+        """`log_f` times exp(tilt · s), with one evaluation for all of the heavy tail."""
+
+        def tilted(s: Array) -> Array:
+            distinct, back = self._capped(s)
+            return log_f(distinct)[back] + tilt * s
+
+        return tilted
+
+    def _capped(self, s: Array) -> tuple[Array, Indices]:
+        return np.unique(np.minimum(s, self._evidence.greatest_s), return_inverse=True)
+
+    def _most_evident(self) -> BetaHierarchy:
+        if self.any_mixed:
+            surface, scan = Surface(self._evidence, with_prior=False), self._scan()
+            scan = scan[scan <= self._evidence.greatest_s]
+            s = highest(lambda at: surface.ridge(at, 0.02).height, scan)
+            best, limit = surface.ridge(floats([s, scan[-1]]), 0.02).height
+            if best > limit + self._evidence.noise and s < scan[-2]:
+                return self._at(surface, s)
+        pooled = Beta([[self._data.successes.sum() + 1]], [[self._data.failures.sum() + 1]])
+        groups = Shrunken(np.ones(1), lambda _: pooled, np.zeros(len(self.raw), np.intp))
+        return BetaHierarchy(np.nan, np.nan, pooled.mean.item(), groups, all_pooled=True)
+
+    def _at(self, surface: Surface, s: float) -> BetaHierarchy:
+        mu, size = surface.ridge(floats([s]), 0.02).mu[0], float(np.exp(s))
+        return self._result(size, floats([[1, size, special.expit(mu), special.expit(-mu), 0]]))
+
+    def _integrated(self, surface: Surface, tilt: float) -> BetaHierarchy:
+        many = self._evidence.many_cases  # then one beta can stand for each slice
+        step, reach = (0.6, 9.0) if many else (0.2, 20.0)
+        for _ in range(4):
+            grid, (mu, weights) = self._grid(surface, tilt, step, reach)
+            s, back = self._capped(grid.s)
+            shares = np.bincount(back, grid.weights)
+            odd_less_even = weights @ (-1) ** np.arange(weights.shape[1])
+            if shares @ (np.abs(odd_less_even) + 1e3 * weights[:, [0, -1]].sum(axis=1)) < 1e-3:
+                slices = [
+                    _pieces(s[i], mu[i], weights[i], None if many else step) * [share, 1, 1, 1, 1]
+                    for i, share in enumerate(shares)
+                    if share > _NO_WEIGHT
+                ]
+                return self._result(float(np.exp(grid.median)), np.concatenate(slices))
+            step, reach = step / 2, reach * 2
+        raise unsettled()
+
+    def _grid(
+        self, surface: Surface, tilt: float, step: float, reach: float
+    ) -> tuple[Grid, list[Array]]:
+        """The grid over s, and the nodes and weights in mu of each of its distinct slices."""
+        latest: list[Array] = []
+
+        def laplace(s: Array) -> Array:
+            ridge = surface.ridge(s, 0.7)
+            return ridge.height + np.log(ridge.spread)
+
+        def exact(s: Array) -> Array:
+            *latest[:], totals = surface.slices(s, step, reach)
+            return totals
+
+        marginal, rough = self._along_s(exact, tilt), self._along_s(laplace, tilt)
+        return posterior_grid(marginal, rough, self._scan(), widest_step=0.6), latest
+
+    def _result(self, typical_size: float, pieces: Array) -> BetaHierarchy:
+        weights, size, mean, rest, variance = pieces[pieces[:, 0] > _NO_WEIGHT / 10].T
+        weights = weights / weights.sum()
+
+        def components(cases: Indices) -> Beta:
+            """The exact posterior at a node; for a whole slice, one with its mean and variance."""
+            successes, trials = self._evidence.cases[:, cases, None]
+            total = size + trials
+            p, q = (size * mean + successes) / total, (size * rest + (trials - successes)) / total
+            extra = variance * (size / total) ** 2
+            worth = total * (p * q - extra) / (p * q + extra * total)
+            return Beta(p * worth, q * worth)
+
+        groups = Shrunken(weights, components, self._evidence.case_of)
+        centre, complement = float(weights @ mean), float(weights @ rest)
+        return BetaHierarchy(centre * typical_size, complement * typical_size, centre, groups)

@@ -1,0 +1,95 @@
+"""The groups' posteriors: mixtures over the points of a grid of populations."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from scipy import special
+
+from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.distributions import Beta, IntervalKind, Mixture, Normal
+from bayescli.core.numerics.logs import LOG_2PI
+from bayescli.core.numerics.shortest import shortest_interval
+
+Hyper = Literal["full", "map2", "ml2"]
+
+_MOST_CELLS = 100_000
+_NEWTON_STEPS = 12
+
+
+def _like(mixture: Mixture) -> Beta | Normal:
+    """One distribution of the components' family, with the mixture's mean and variance."""
+    mean, variance = mixture.mean, mixture.variance
+    if not isinstance(parts := mixture.components[0], Beta):
+        return Normal(mean, np.sqrt(variance))
+    rest = (parts.b / (parts.a + parts.b)) @ mixture.weights
+    size = np.maximum(mean * rest / variance - 1, 1e-3)
+    return Beta(mean * size, rest * size)
+
+
+@np.errstate(all="ignore")
+def _newton_step(mixture: Mixture, x: Array, target: Array) -> tuple[Array, Array]:
+    """A step on the scale of normal scores, and of log odds for a proportion; and the misfit."""
+    score = special.ndtri(mixture.cdf(x))
+    step = (target - score) * np.exp(-(score**2 + LOG_2PI) / 2 - mixture.logpdf(x))
+    if isinstance(mixture.components[0], Beta):
+        return special.expit(special.logit(x) + step / (x * (1 - x))), target - score
+    return x + step, target - score
+
+
+@dataclass(frozen=True)
+class Shrunken:
+    """A posterior for each group. Groups with the same data are worked out once."""
+
+    _weights: Array
+    _components: Callable[[Indices], Beta | Normal]  # a row of components for each distinct case
+    _cases: Indices  # each group's case
+
+    @cached_property
+    def mean(self) -> Array:
+        """Each group's posterior mean."""
+        means = [self._mixture(cases).mean for cases in self._blocks()]
+        return np.concatenate(means)[self._cases]
+
+    def interval(self, level: float = 0.95, kind: IntervalKind = "eti") -> tuple[Array, Array]:
+        """Each group's credible interval. An HDI is always one piece."""
+        ends = np.concatenate([self._ends(cases, level, kind) for cases in self._blocks()], axis=1)
+        return ends[0][self._cases], ends[1][self._cases]
+
+    def _blocks(self) -> Iterator[Indices]:
+        count, size = int(self._cases.max()) + 1, 1 + _MOST_CELLS // len(self._weights)
+        return (np.arange(start, min(start + size, count)) for start in range(0, count, size))
+
+    def _mixture(self, cases: Indices) -> Mixture:
+        return Mixture(self._weights, self._components(cases))
+
+    def _ends(self, cases: Indices, level: float, kind: IntervalKind) -> tuple[Array, Array]:
+        mixture = self._mixture(cases)
+        like = _like(mixture)
+
+        def tail_point(area: Array, upper: bool) -> Array:
+            area = np.broadcast_to(area, cases.shape)
+            return self._tail_point(cases, area, upper, like.tail_point(area, upper))
+
+        if kind == "hdi":
+            return shortest_interval(tail_point, mixture.logpdf, level)
+        outside = floats((1 - level) / 2)
+        return tail_point(outside, False), tail_point(outside, True)
+
+    def _tail_point(self, cases: Indices, area: Array, upper: bool, guess: Array) -> Array:
+        """Newton's method nearly always ends in a step or two; a bracketed search does the rest."""
+        x, target = guess.copy(), special.ndtri(area) * (-1 if upper else 1)
+        unsolved = np.ones(len(cases), bool)
+        for _ in range(_NEWTON_STEPS):
+            active = np.flatnonzero(unsolved & np.isfinite(x))
+            if not len(active):
+                break
+            x[active], misfit = _newton_step(
+                self._mixture(cases[active]), x[active], target[active]
+            )
+            unsolved[active] = ~((np.abs(misfit) < 3e-4) & np.isfinite(x[active]))
+        if unsolved.any():
+            x[unsolved] = self._mixture(cases[unsolved]).tail_point(area[unsolved], upper)
+        return np.where(np.abs(x) < np.finfo(float).tiny, 0.0, x)

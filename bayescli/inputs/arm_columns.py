@@ -1,0 +1,100 @@
+"""The totals and moments of arms whose rows are in a table, in flat memory."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.moments import Moments
+from bayescli.errors import InputError, UsageError
+from bayescli.inputs.arms import MOST_ARMS
+from bayescli.inputs.numbers import MAX_COUNT
+from bayescli.inputs.tables import Batch, Table
+from bayescli.inputs.tables.labels import in_order
+from bayescli.phrases import quoted
+
+T = TypeVar("T")
+
+
+def counts_in(batch: Batch, column: str) -> Array:
+    """A column that must hold counts."""
+    values = batch.numbers[column]
+    whole = (values >= 0) & (values <= MAX_COUNT) & (values == np.floor(values))
+    batch.require(whole, column, "a whole number from 0 to 1e15")
+    return values
+
+
+def binomial_in(batch: Batch, successes: str, trials: str) -> tuple[Array, Array]:
+    """Two columns of counts, the first no greater than the second."""
+    hits, tries = counts_in(batch, successes), counts_in(batch, trials)
+    batch.require(hits <= tries, successes, f"no more than column {quoted(trials)}")
+    return hits, tries
+
+
+def poisson_in(batch: Batch, events: str, exposure: str) -> tuple[Array, Array]:
+    """A column of counts, and one of the exposures in which they happened."""
+    counts, exposures = counts_in(batch, events), batch.numbers[exposure]
+    possible = (exposures > 0) | ((exposures == 0) & (counts == 0))
+    batch.require(possible & (exposures < 1e150), exposure, "above 0 and below 1e150")
+    return counts, exposures
+
+
+def refuse_excess(counts: Iterable[float]) -> None:
+    """Refuse totals past the limit on counts."""
+    if max(counts) > MAX_COUNT:
+        raise InputError("The rows add up to more than the limit of 1e15. Check the columns.")
+
+
+def _sorted(found: dict[str, T]) -> dict[str, T]:
+    return {name: found[name] for name in in_order(found)}
+
+
+def _arms_in(batch: Batch, group: str, seen: Iterable[str]) -> tuple[list[str], Indices]:
+    labels = batch.labels[group]
+    if len({*seen, *labels.values}) > MOST_ARMS:
+        raise UsageError(
+            f"Column {quoted(group)} has more than the limit of {MOST_ARMS:,} arms. Choose another "
+            "--group, or use `bayescli hierarchical` for many groups."
+        )
+    return labels.values, labels.codes
+
+
+def arm_totals(
+    rows: Iterator[tuple[Batch, Sequence[Array]]], group: str
+) -> dict[str, tuple[float, ...]]:
+    """For each label of `group`, in sorted order, the sum of each array."""
+    totals: dict[str, Array] = {}
+    for batch, columns in rows:
+        names, codes = _arms_in(batch, group, totals)
+        sums = floats([np.bincount(codes, column, len(names)) for column in columns])
+        for code in np.flatnonzero(np.bincount(codes)):
+            totals[names[code]] = totals.get(names[code], 0) + sums[:, code]
+    return {name: tuple(sums.tolist()) for name, sums in _sorted(totals).items()}
+
+
+def _measurements(batch: Batch, column: str, logs: bool) -> Array:
+    values = batch.numbers[column]
+    batch.require(abs(values) < 1e150, column, "smaller than 1e150 in size")
+    if logs:
+        batch.require(values > 0, column, "above 0 for --log")
+    return np.log(values) if logs else values
+
+
+def file_moments(table: Table, column: str | None, logs: bool) -> Moments:
+    """The moments of a whole column, or of its logarithms."""
+    name, moments = table.column(column, "--column"), Moments()
+    for batch in table.batches(numbers=[name]):
+        moments = moments.including(_measurements(batch, name, logs))
+    return moments
+
+
+def arm_moments(table: Table, group: str, column: str, logs: bool) -> dict[str, Moments]:
+    """For each label of `group`, in sorted order, the moments of a column or of its logarithms."""
+    found: dict[str, Moments] = {}
+    for batch in table.batches(numbers=[column], labels=[group]):
+        names, codes = _arms_in(batch, group, found)
+        values = _measurements(batch, column, logs)
+        for code in np.flatnonzero(np.bincount(codes)):
+            found[names[code]] = found.get(names[code], Moments()).including(values[codes == code])
+    return _sorted(found)
