@@ -1,0 +1,137 @@
+"""Models that are to be compared: one response, and the same rows."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from bayescli.commands.common.glm_data import glm_data
+from bayescli.commands.common.linear_data import summarise
+from bayescli.core.glm import GlmData
+from bayescli.core.linear import Summary
+from bayescli.core.selection import Dependence
+from bayescli.errors import UsageError
+from bayescli.inputs.formulas import Design, build_designs, parse_formula
+from bayescli.inputs.tables import Table
+from bayescli.inputs.tables.source import add_note
+from bayescli.options.selection import Candidates
+from bayescli.phrases import listed, quoted
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A named design, whose rows are read when they are first needed.
+
+    `size` is the column of trials or exposures, if any.
+    """
+
+    name: str
+    design: Design
+    table: Table
+    family: str
+    size: str | None
+
+    @cached_property
+    def summary(self) -> Summary:
+        """The rows as a linear model needs them."""
+        return summarise(self.design, self.table)
+
+    @cached_property
+    def glm(self) -> GlmData:
+        """The rows as the other families need them."""
+        return glm_data(self.design, self.table, self.family, self.size)
+
+    @property
+    def n(self) -> int:
+        """The number of rows in use."""
+        return self.summary.n if self.family == "gaussian" else self.glm.n
+
+    @cached_property
+    def dependence(self) -> Dependence:
+        """Which columns repeat others."""
+        return Dependence.of(self.summary)
+
+    def collinear(self, groups: Sequence[Sequence[int]]) -> str:
+        """`'b' is a combination of 'a'`, for some groups of `dependence`."""
+        names = [quoted(name) for name in self.design.column_names[self.design.has_intercept :]]
+        return listed(
+            (
+                f"{names[last]} is a combination of {listed((names[i] for i in rest), most=6)}"
+                if rest
+                else f"{names[last]} is constant"
+                for *rest, last in groups
+            ),
+            most=4,
+        )
+
+    def asked(self) -> dict[str, Any]:
+        """The inputs that describe the response."""
+        size = "exposure" if self.family == "poisson" else "trials"
+        return {"family": self.family} | ({size: self.size} if self.size else {})
+
+    def positive(self) -> dict[str, str]:
+        """The value `positive`, for a two-valued response."""
+        return {} if self.design.positive is None else {"positive": self.design.positive}
+
+
+def size_column(options: Candidates, table: Table) -> str | None:
+    """The column of trials or exposures, if one was named."""
+    options.refuse_other_families()
+    flag, typed = (
+        ("--trials", options.trials) if options.trials else ("--exposure", options.exposure)
+    )
+    return None if typed is None else table.column(typed, flag)
+
+
+def typed_formulas(options: Candidates) -> dict[str, str]:
+    """Each formula under its own text."""
+    for place, (text, uses) in enumerate(Counter(options.formulas).items()):
+        if uses > 1:
+            raise UsageError(f"The formula {quoted(text)} is given twice. Give each model once.")
+        if place and "~" not in text:
+            raise UsageError(
+                f"{quoted(text)} is not a formula. Write each in quotes, like 'y ~ a + b', and "
+                "give one FILE last."
+            )
+    return {text: text for text in options.formulas}
+
+
+def _require_one_response(names: Sequence[str], designs: Sequence[Design]) -> None:
+    first = designs[0].model.response
+    for name, design in zip(names, designs, strict=True):
+        if design.model.response.expression != first.expression:
+            raise UsageError(
+                f"{quoted(names[0])} and {quoted(name)} cannot be compared: one likelihood is of "
+                f"{first.name} and the other of {design.response_name}, which are different data. "
+                "Give every formula the same response."
+            )
+
+
+def _note_twins(names: Sequence[str], designs: Sequence[Design], table: Table) -> None:
+    alike: dict[object, list[str]] = {}
+    for name, design in zip(names, designs, strict=True):
+        terms = frozenset(map(frozenset, design.model.terms))
+        alike.setdefault((terms, design.has_intercept), []).append(quoted(name))
+    for twins in alike.values():
+        if twins[1:]:
+            add_note(table.notes, f"{listed(twins)} are one model, whose probability they share.")
+
+
+def candidates(
+    formulas: dict[str, str], options: Candidates, table: Table, for_subsets: bool = False
+) -> list[Candidate]:
+    """A candidate for each named formula."""
+    size = size_column(options, table)
+    designs = build_designs(
+        list(map(parse_formula, formulas.values())),
+        table,
+        exclude=[size] if size else [],
+        binary_response=options.family in ("logistic", "probit") and size is None,
+        positive=options.positive,
+        for_subsets=for_subsets,
+    )
+    _require_one_response(list(formulas), designs)
+    _note_twins(list(formulas), designs, table)
+    pairs = zip(formulas, designs, strict=True)
+    return [Candidate(name, design, table, options.family, size) for name, design in pairs]

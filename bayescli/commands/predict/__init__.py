@@ -1,0 +1,107 @@
+"""`bayescli predict`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from bayescli.commands.predict._classes import Classes
+from bayescli.commands.predict._forecast import Added, Forecast
+from bayescli.commands.predict._regressions import regression_forecast
+from bayescli.commands.predict._survey import Survey
+from bayescli.figures import Figure
+from bayescli.inputs.formulas.rows import pieces
+from bayescli.inputs.saved_models import SavedRegression, read_model
+from bayescli.inputs.sources import Sources
+from bayescli.inputs.tables import Batch, Table
+from bayescli.options.prediction import Predict
+from bayescli.progress import progress
+from bayescli.report import Columns, Report, Rows, input_names
+
+_NOTHING = "No row could be predicted."
+
+
+class _NewRows:
+    """A table as a model reads it, although its headings may differ in case."""
+
+    def __init__(self, table: Table, forecast: Forecast) -> None:
+        self._table, self._forecast = table, forecast
+        self._numbers, self._labels = (
+            {name: table.column(name, "which the model needs") for name in names}
+            for names in (forecast.numbers, forecast.labels)
+        )
+        self._echoed = [name for name in table.columns if name != table.grouped_by]
+        self._headings = input_names(self._echoed, ["row", *forecast.added])
+
+    def batches(self, raw: Sequence[str] = ()) -> Iterator[Batch]:
+        numbers, labels = list(self._numbers.values()), list(self._labels.values())
+        raw = raw or ([] if numbers or labels else self._table.columns[:1])
+        for batch in self._table.batches(
+            numbers=numbers, labels=labels, raw=raw, drop_missing=False
+        ):
+            renamed = replace(
+                batch,
+                numbers={name: batch.numbers[real] for name, real in self._numbers.items()},
+                labels={name: batch.labels[real] for name, real in self._labels.items()},
+            )
+            yield from pieces(renamed, self._forecast.width)
+
+    def predictions(self, n: int) -> Rows:
+        def chunks() -> Iterator[Columns]:
+            with progress("Predicting", n) as advance:
+                for batch in self.batches(self._echoed):
+                    echo = self._table.echo(batch, self._echoed)
+                    inputs = {self._headings[name]: cells for name, cells in echo.items()}
+                    yield {"row": batch.rows, **inputs, **self._forecast.predict(batch)}
+                    advance(batch.size)
+
+        return Rows(["row", *self._headings.values(), *self._forecast.added], chunks, shown=20)
+
+
+class _Example:
+    """The words and pictures, from the first rows that can be predicted."""
+
+    def __init__(self, forecast: Forecast, sample: Batch) -> None:
+        self._forecast, self._sample = forecast, sample
+
+    @cached_property
+    def _first(self) -> tuple[int, dict[str, Any]]:
+        added: Added = self._forecast.predict(self._sample.part(slice(1)))
+        return int(self._sample.rows[0]), {key: cells[0] for key, cells in added.items()}
+
+    def meaning(self) -> str:
+        return self._forecast.meaning(*self._first)
+
+    def steps(self) -> list[str]:
+        return self._forecast.steps(*self._first)
+
+    def figures(self) -> list[Figure]:
+        return self._forecast.figures(self._sample, self._forecast.predict(self._sample))
+
+
+def run(options: Predict, sources: Sources) -> Report:
+    name = "standard input" if options.model == "-" else options.model
+    model = read_model(sources.text(options.model, "MODEL"), name)
+    forecast: Forecast = (
+        regression_forecast(model, options, sources)
+        if isinstance(model, SavedRegression)
+        else Classes(model, options, sources)
+    )
+    rows = _NewRows(sources.table(), forecast)
+    survey = Survey(forecast, rows.batches())
+    example = _Example(forecast, survey.sample) if survey.sample else None
+    return Report(
+        title=forecast.title,
+        inputs={"model": options.model, **forecast.inputs},
+        values={"n": survey.n, "predicted": survey.n - survey.faults.total},
+        labels={"n": "rows", "predicted": "rows with a prediction"},
+        tables={"predictions": rows.predictions(survey.n)},
+        main_table="predictions",
+        meaning=example.meaning() if example else _NOTHING,
+        notes=[
+            *survey.faults.note("No prediction, so empty cells", survey.n),
+            *survey.cautions.note(forecast.caution, survey.n),
+        ],
+        steps=example.steps if example else lambda: [_NOTHING],
+        figures=example.figures if example else list,
+    )

@@ -1,0 +1,57 @@
+"""What `predict` asks of every kind of model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
+
+from bayescli.core.arrays import Mask
+from bayescli.figures import Figure
+from bayescli.inputs.tables import Batch
+
+Added = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Doubts:
+    """Rows of a batch, by reason. Those with `faults` get no prediction.
+
+    A fault reads like `a missing value in 'x'`, and a caution like `'x' is below 3`.
+    """
+
+    faults: dict[str, Mask] = field(default_factory=dict)
+    cautions: dict[str, Mask] = field(default_factory=dict)
+
+
+class Forecast(ABC):
+    """A saved model with the options of this call. Its batches use the model's column names."""
+
+    title: str
+    caution: str  # opens the note on the rows that have `Doubts.cautions`
+    numbers: Sequence[str]
+    labels: Sequence[str]
+    added: Sequence[str]
+    inputs: dict[str, Any]
+    width: int  # the cells that one row takes while it is worked on
+
+    @abstractmethod
+    def doubts(self, batch: Batch) -> Doubts:
+        """Which rows cannot be predicted, or should be taken with care."""
+
+    @abstractmethod
+    def predict(self, batch: Batch) -> Added:
+        """The `added` columns, with NaN or None in rows that have a fault."""
+
+    @abstractmethod
+    def meaning(self, row: int, first: dict[str, Any]) -> str:
+        """A sentence on one row, whose added cells are `first`."""
+
+    @abstractmethod
+    def steps(self, row: int, first: dict[str, Any]) -> list[str]:
+        """How that row's prediction came about."""
+
+    @abstractmethod
+    def figures(self, batch: Batch, added: Added) -> list[Figure]:
+        """Pictures of some rows that were all predicted."""

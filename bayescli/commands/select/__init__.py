@@ -1,0 +1,130 @@
+"""`bayescli select`."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from bayescli.commands.common.candidates import Candidate, candidates, typed_formulas
+from bayescli.commands.select import _wording
+from bayescli.commands.select._comparison import Comparison
+from bayescli.commands.select._listed import compare_listed, polynomials
+from bayescli.commands.select._priors import Priors, chosen_priors, refuse_foreign
+from bayescli.commands.select._subsets import SAMPLING_OPTIONS, compare_subsets
+from bayescli.core.selection import Search
+from bayescli.errors import NoAnswerError, UsageError
+from bayescli.inputs.saved_models import model_text
+from bayescli.inputs.sources import Sources
+from bayescli.options.selection import Select
+from bayescli.phrases import quoted
+from bayescli.report import Cell, Cells, PriorCase, Report, Robustness, Rows, input_names
+
+Compare = Callable[[Priors], Comparison]
+
+
+def _candidates(options: Select, sources: Sources) -> list[Candidate]:
+    if not options.formulas:
+        raise UsageError("FORMULA is missing. Give one like 'y ~ a + b', or several to compare.")
+    refuse_foreign(options)
+    table, formulas = sources.table(), typed_formulas(options)
+    if options.degrees:
+        formulas = polynomials(options, options.degrees, table)
+    if len(formulas) > 1:
+        options.forbid("mcmc", *SAMPLING_OPTIONS, when="with listed models or --degrees")
+    return candidates(formulas, options, table, for_subsets=len(formulas) == 1)
+
+
+def _terms_table(comparison: Comparison) -> Rows:
+    mean, covariance, _ = comparison.moments
+    columns: dict[str, Cells] = {"term": comparison.coefficients, "inclusion": comparison.inclusion}
+    columns |= {"mean": mean, "sd": np.sqrt(np.maximum(covariance.diagonal(), 0))}
+    if comparison.search:
+        [design] = comparison.designs
+        errors = np.repeat(comparison.search.mcse, [len(term.columns) for term in design.terms])
+        columns["mcse"] = np.append(np.zeros(int(design.has_intercept)), errors)
+    return Rows.of(columns)
+
+
+def _draws_table(search: Search, terms: list[str]) -> Rows:
+    chains, draws = np.indices(search.drawn.shape[:2]).reshape(2, -1) + 1
+    headings = input_names(terms, ["chain", "draw"]).values()
+    included = search.drawn.reshape(len(draws), -1).T.astype(np.int8)
+    return Rows.of({"chain": chains, "draw": draws, **dict(zip(headings, included, strict=True))})
+
+
+def _robustness(compare: Compare, priors: Priors, given: Comparison, n: int) -> Robustness:
+    def case(name: str, used: Priors, result: Comparison) -> PriorCase:
+        values: dict[str, Cell] = {"best": result.models[0], "probability": result.probabilities[0]}
+        return PriorCase(name, str(used), values, f"the best is {quoted(result.models[0], 120)}")
+
+    cases = [case("as given", priors, given)]
+    for name, other in priors.others(n).items():
+        try:
+            cases.append(case(name, other, compare(other)))
+        except NoAnswerError:
+            cases.append(PriorCase(name, str(other), {}, "there is no answer"))
+    return Robustness(cases)
+
+
+def _add_files(report: Report, comparison: Comparison, first: Candidate, options: Select) -> None:
+    if options.draws_file and comparison.search:
+        report.files[options.draws_file] = _draws_table(comparison.search, list(comparison.terms))
+    if options.save:
+        if options.save == options.draws_file:
+            raise UsageError("--save and --draws-file name one file. Give each its own.")
+        kept = comparison.predictor()
+        exposure = first.size if options.exposure else None
+        report.files[options.save] = partial(
+            model_text, comparison.designs, kept.predictor, first.table, exposure=exposure
+        )
+        report.notes += _wording.saved_notes(kept)
+
+
+def run(options: Select, sources: Sources) -> Report:
+    first, *others = models = _candidates(options, sources)
+    priors, n = chosen_priors(options, models, sources), first.n
+    compare: Compare = (
+        partial(compare_listed, models, options=options)
+        if others
+        else partial(compare_subsets, first, options=options)
+    )
+    comparison = compare(priors)
+    values: dict[str, Cell] = {
+        "best": comparison.models[0],
+        "probability": comparison.probabilities[0],
+    }
+    values |= {"n": n, "method": comparison.method, "model_count": comparison.count}
+    if comparison.search:
+        values |= {"rhat_max": comparison.search.rhat_max, "ess_min": comparison.search.ess_min}
+    else:
+        options.forbid(*SAMPLING_OPTIONS, when="without --mcmc, as every model can be visited")
+    log_evidence, loo = comparison.details()
+    log_bf10 = log_evidence - comparison.log_null
+    ranking: dict[str, Cells] = {
+        "model": comparison.models,
+        "probability": comparison.probabilities,
+    }
+    ranking |= {"log_bf10": log_bf10, "loo": loo}
+    ranking |= {"log_evidence": log_evidence} if priors.proper else {}
+    inputs = {"formula": options.formulas[0]} if len(options.formulas) == 1 else {}
+    report = Report(
+        title="Model selection and averaging",
+        inputs=inputs
+        | first.asked()
+        | {"prior": str(priors), "model_prior": priors.models, "sigma": options.sigma},
+        values=values | first.positive(),
+        labels={"probability": "of the best model", "model_count": "models weighed"},
+        tables={"terms": _terms_table(comparison), "models": Rows.of(ranking, options.top + 200)},
+        main_table="terms",
+        meaning=_wording.meaning(comparison),
+        notes=[
+            *comparison.notes,
+            *_wording.search_notes(comparison, options.mcmc),
+            *_wording.prior_notes(priors, n),
+        ],
+        steps=lambda: _wording.steps(comparison, priors, n, log_bf10[0]),
+        figures=lambda: _wording.figures(comparison),
+        robustness=lambda: _robustness(compare, priors, comparison, n),
+    )
+    _add_files(report, comparison, first, options)
+    return report

@@ -1,0 +1,119 @@
+"""What `select` says and draws."""
+
+import numpy as np
+
+from bayescli.commands.select._comparison import Comparison
+from bayescli.commands.select._priors import Priors
+from bayescli.core.selection import GPrior, Kept
+from bayescli.figures import Bars, Figure
+from bayescli.phrases import counted, from_log, listed, number, percent, quoted
+
+_MOST_BARS = 40
+_VAGUE = 1000  # times the larger of the two usual values of g
+_FEW_EFFECTIVE = 400
+
+
+def meaning(comparison: Comparison) -> str:
+    """The best model, and the terms that are more likely in than out."""
+    chance, name = comparison.probabilities[0], quoted(comparison.models[0], 120)
+    among = counted(comparison.count, "model") + " tried" * (comparison.method == "mcmc")
+    best = f"Of {among}, {name} is the most probable"
+    best += "" if np.isnan(chance) else f", at {percent(chance)}"
+    if comparison.method == "listed":
+        return f"{best}."
+    likely = listed((name for name, chance in comparison.terms.items() if chance > 0.5), most=12)
+    return f"{best}. More likely in the model than not: {likely or 'no term'}."
+
+
+def _evidence_step(priors: Priors) -> str:
+    prior, options = priors.coefficients, priors.options
+    if options.family != "gaussian":
+        return (
+            "the Laplace approximation integrates the coefficients out: likelihood times prior at "
+            "the mode, times the volume of the normal curve there"
+        )
+    if isinstance(prior, GPrior) and options.sigma is None:
+        return (
+            "with k slopes that explain the share R2 of the variation, the Bayes factor is "
+            "(1+g)^((m-k)/2) / (1 + g (1-R2))^(m/2), where m is the rows less any intercept"
+        )
+    noise = "" if options.sigma else ", and so is the noise's variance under the prior 1/variance"
+    own = " Each model has its own lambda" * (getattr(prior, "lambda_", 1) is None)
+    return f"the coefficients are integrated out exactly{noise}{'.' * bool(own)}{own}"
+
+
+def _method_step(comparison: Comparison) -> str:
+    if comparison.search is None:
+        return f"evidence times prior, divided by its sum over all {comparison.count:,} models"
+    chains, length, _ = comparison.search.drawn.shape
+    return (
+        f"{counted(chains, 'chain')} of Gibbs sampling drew {length:,} models each, in proportion "
+        f"to evidence times prior (R-hat {comparison.search.rhat_max:.3f})"
+    )
+
+
+def steps(comparison: Comparison, priors: Priors, n: int, log_bf10: float) -> list[str]:
+    """From the prior to the averaged coefficients."""
+    shares = "every model" if priors.models == "uniform" else "every size of model"
+    likeliest = sorted(comparison.terms.items(), key=lambda item: -item[1])[:3]
+    return [
+        f"Likelihood: each model is a {priors.options.family} regression on the same {n:,} rows.",
+        f"Prior: {shares} is equally likely beforehand. Within a model, the prior is: {priors}.",
+        f"Evidence: {_evidence_step(priors)}. Against the model without terms, "
+        f"{quoted(comparison.models[0], 120)} has Bayes factor {from_log(log_bf10)}, "
+        f"whose natural log, log_bf10, is {number(log_bf10)}. BIC is about -2 times a log evidence: "
+        "it has the other sign, and a factor of two.",
+        f"Posterior: {_method_step(comparison)}. {meaning(comparison)}",
+        "Averaging: a term's inclusion is the total probability of the models that have it"
+        f"{': ' * bool(likeliest)}{listed(f'{number(p)} for {name}' for name, p in likeliest)}. Its "
+        "mean and sd count it as 0 in the others, and so include the doubt about the model.",
+        "Check: loo adds up the log density of each row as predicted from all the other rows. "
+        "Higher is better. It depends little on the prior, and often favours larger models.",
+    ]
+
+
+def figures(comparison: Comparison) -> list[Figure]:
+    """The probabilities of the models, and of the terms."""
+    chosen = set(sorted(comparison.terms, key=lambda name: -comparison.terms[name])[:_MOST_BARS])
+    terms = {name: chance for name, chance in comparison.terms.items() if name in chosen}
+    labels = [name.partition(" ~ ")[2] or name for name in comparison.models[:_MOST_BARS]]
+    drawn = [
+        Bars("Model probabilities", "probability", labels, comparison.probabilities[:_MOST_BARS]),
+        Bars("Inclusion probabilities", "probability", list(terms), list(terms.values())),
+    ]
+    return [bars for bars in drawn if np.isfinite(bars.values).any()]
+
+
+def search_notes(comparison: Comparison, asked_for: bool) -> list[str]:
+    """That the answer comes from MCMC, and how far to trust it."""
+    search = comparison.search
+    if search is None:
+        return []
+    opening = "The models" if asked_for else "The models are too many to visit, so they"
+    notes = [
+        f"{opening} were searched by MCMC. Inclusion probabilities are estimates, with standard "
+        f"errors up to {number(search.mcse.max(), 2)}, and a better model may have been missed."
+    ]
+    if search.ess_min < _FEW_EFFECTIVE:
+        notes.append(f"The effective sample size is only {search.ess_min:.0f}. Use more --draws.")
+    if np.isnan(comparison.probabilities[0]):
+        notes.append("The probability is spread over too many models to estimate that of any one.")
+    return notes
+
+
+def prior_notes(priors: Priors, n: int) -> list[str]:
+    """A vague prior hands the comparison to the smallest model."""
+    prior = priors.coefficients
+    vague = isinstance(prior, GPrior) and prior.g > _VAGUE * max(n, len(priors.names) ** 2)
+    return [
+        "So vague a prior favours small models whatever the data say. See --robustness."
+    ] * vague
+
+
+def saved_notes(kept: Kept) -> list[str]:
+    """What share of the probability the saved models hold, if not all."""
+    return [
+        f"The saved file has the {counted(kept.models, 'most probable model')}, with "
+        f"{percent(kept.share)} of the probability. One more component stands in for the rest, "
+        "with their mean and spread, so the predicted intervals are approximate."
+    ] * (len(kept.predictor.parts) > kept.models)

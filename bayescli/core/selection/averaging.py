@@ -1,0 +1,128 @@
+"""Model averaging: how the subsets are explored, and what their mixture predicts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from bayescli.core.arrays import Array, floats
+from bayescli.core.predictors import GlmPredictor, LinearPredictor
+from bayescli.core.sampling import Run
+from bayescli.core.selection.conjugate import Conjugate
+from bayescli.core.selection.dependence import Dependence
+from bayescli.core.selection.enumeration import enumerate_subsets
+from bayescli.core.selection.results import Averaged, ModelFit, Moments, RunningAverage
+from bayescli.core.selection.search import search_subsets
+from bayescli.core.selection.space import ModelSpace
+from bayescli.core.selection.subsets import Subsets, visit_subsets
+
+MOST_ENUMERATED = 2**22
+MOST_KEPT = 1024  # components of a predictor
+NEGLIGIBLE = 1e-12
+_MOST_SECONDS = 60  # by `seconds_per_fit`, for models that are fitted one by one
+_ALWAYS_FITTED = 256  # a search would try about as many
+_DEFAULT_RUN = Run()
+
+
+def can_enumerate(subsets: Subsets, dependence: Dependence, space: ModelSpace) -> bool:
+    """Whether every model can be visited in reasonable time."""
+    most = MOST_ENUMERATED
+    if Conjugate.of(subsets, dependence) is None:
+        most = max(_ALWAYS_FITTED, int(_MOST_SECONDS / subsets.seconds_per_fit))
+    return len(space) < 63 and space.count(most) is not None
+
+
+def average_subsets(
+    subsets: Subsets,
+    dependence: Dependence,
+    space: ModelSpace,
+    keep: int = 10,
+    run: Run = _DEFAULT_RUN,
+    *,
+    search: bool = False,
+) -> Averaged:
+    """The posterior over all the subsets, exact where `can_enumerate` unless `search` is set.
+
+    Collinear subsets have probability 0. `run` sizes a search, and hears of progress either way.
+    """
+    if search or not can_enumerate(subsets, dependence, space):
+        return search_subsets(subsets, dependence, space, keep, run)
+    count = space.count(MOST_ENUMERATED) or 1
+
+    def advance(models: float) -> None:
+        run.advance(models / count)
+
+    if rule := Conjugate.of(subsets, dependence):
+        return enumerate_subsets(rule, space, keep, advance)
+    return visit_subsets(subsets, dependence, space, keep, advance)
+
+
+def _remainder(whole: Moments, fits: Sequence[ModelFit], shares: Array) -> Moments:
+    """The moments of all other models, from those of the whole and of these."""
+    known, held = RunningAverage(len(whole.mean)), float(shares.sum())
+    for fit, share in zip(fits, shares, strict=True):
+        known.add(fit.moments, fit.columns, np.log(share))
+    part, rest = known.moments, 1 - held
+    mean = (whole.mean - held * part.mean) / rest
+    between = held * np.outer(mean - part.mean, mean - part.mean)
+    covariance = (whole.covariance - held * part.covariance) / rest - between
+    return Moments(mean, covariance, (whole.noise_variance - held * part.noise_variance) / rest)
+
+
+def _as_fit(moments: Moments, like: LinearPredictor | GlmPredictor, centre: Array) -> ModelFit:
+    """One component of the same shape as `like`, with these moments."""
+    sds = np.sqrt(np.maximum(moments.covariance.diagonal(), 0))
+    units = np.where(sds > 0, sds, 1)
+    values, axes = np.linalg.eigh(moments.covariance / units / units[:, None])
+    root, columns = sds[:, None] * axes * np.sqrt(np.maximum(values, 0)), np.arange(len(centre))
+    if isinstance(like, GlmPredictor):
+        return ModelFit(np.nan, columns, GlmPredictor.of(moments.mean, root, centre, like.family))
+    to_scale = np.sqrt(1 - 2 / like.df)
+    noise = to_scale * np.sqrt(max(moments.noise_variance, 0))
+    predictor = LinearPredictor.of(moments.mean, to_scale * root, centre, noise, like.df)
+    return ModelFit(np.nan, columns, predictor)
+
+
+def mixture_predictor(
+    fits: Sequence[ModelFit], weights: Array, centre: Array
+) -> LinearPredictor | GlmPredictor:
+    """Predicts by the weighted average of these fits, whose columns are places in `centre`."""
+    parts = [
+        replace(fit.predictor.parts[0], weights=weight * fit.predictor.weights, columns=fit.columns)
+        for fit, weight in zip(fits, weights, strict=True)
+    ]
+    first = fits[0].predictor
+    if isinstance(first, GlmPredictor):
+        return GlmPredictor(parts, centre, first.family)
+    noises = [fit.predictor.noise for fit in fits if isinstance(fit.predictor, LinearPredictor)]
+    return LinearPredictor(parts, centre, np.concatenate(noises), first.df)
+
+
+class Kept(NamedTuple):
+    """A predictor that holds some `models` one by one, which have this `share` of probability."""
+
+    predictor: LinearPredictor | GlmPredictor
+    models: int
+    share: float
+
+
+def averaged_predictor(subsets: Subsets, space: ModelSpace, averaged: Averaged) -> Kept:
+    """Predicts by model averaging, with as many of the listed models as is practical.
+
+    One more component stands in for all the others, so that the mean and the covariance of the
+    coefficients are still those of the whole average.
+    """
+    fits, shares, components = [], [], 0
+    for model, share in averaged.shares.items():
+        if share < NEGLIGIBLE or components >= MOST_KEPT:
+            break
+        fits.append(subsets.fit(space.columns(model)))
+        shares.append(share)
+        components += len(fits[-1].predictor.weights)
+    count, weights, whole = len(fits), floats(shares), averaged.moments
+    held = float(weights.sum())
+    if 1 - held > MOST_KEPT * NEGLIGIBLE and np.isfinite(whole.covariance).all():
+        fits.append(_as_fit(_remainder(whole, fits, weights), fits[0].predictor, subsets.centre))
+        weights = np.append(weights, 1 - held)
+    return Kept(mixture_predictor(fits, weights, subsets.centre), count, min(held, 1.0))

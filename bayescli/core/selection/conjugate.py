@@ -1,0 +1,101 @@
+"""The priors under which a linear model's evidence follows from a triangular factor alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.linear.summary import lengths
+from bayescli.core.selection.dependence import Dependence, square_triangle
+from bayescli.core.selection.linear import GPrior, LinearSubsets, RidgePrior
+from bayescli.core.selection.results import Moments
+from bayescli.core.selection.subsets import Subsets
+
+
+@dataclass(frozen=True)
+class Conjugate:
+    """log BF = `log_fit`(residual sum of squares) - `log_penalty`(pivots), for any subset.
+
+    `factor` is that of the slope columns and of y in units of its own length, `unit`. For ridge,
+    the prior is more rows of it, and `log_scales` is the log diagonal of those rows.
+    """
+
+    subsets: LinearSubsets
+    factor: Array
+    least_pivots: Array
+    unit: float
+    g: float = np.inf
+    log_scales: Array | None = None
+
+    @classmethod
+    def of(cls, subsets: Subsets, dependence: Dependence) -> "Conjugate | None":
+        """For the g-prior, or ridge with a fixed λ on independent columns. Otherwise None."""
+        if not isinstance(subsets, LinearSubsets):
+            return None
+        prior, factor = subsets.prior, dependence.factor.copy()
+        unit = float(lengths(factor[:, -1])) or 1.0
+        factor[:, -1] /= unit
+        if isinstance(prior, GPrior):
+            return cls(subsets, factor, dependence.least_pivots, unit, prior.g)
+        summary = subsets.summary
+        if not isinstance(prior, RidgePrior) or prior.lambda_ is None:
+            return None
+        if dependence.groups or summary.constant.any():
+            return None
+        sizes = np.sqrt(prior.lambda_) * (summary.sds[:, None] if prior.standardize else 1)
+        rows = sizes * summary.basis.to_reported[summary.slopes, summary.slopes]
+        factor = square_triangle(np.vstack([factor, np.pad(rows, ((0, 0), (0, 1)))]))
+        log_scales = np.log(abs(rows.diagonal()))
+        return cls(subsets, factor, np.zeros(len(rows)), unit, log_scales=log_scales)
+
+    @property
+    def shrink(self) -> float:
+        """The posterior mean of the slopes, as a share of what the factor solves for."""
+        return 1 / (1 + 1 / self.g)
+
+    @property
+    def _df(self) -> int:
+        return self.subsets.n - self.subsets.summary.has_intercept
+
+    def _left(self, rss: Array) -> Array:
+        return floats(self.shrink * rss + 1 / (1 + self.g))
+
+    def log_fit(self, rss: Array) -> Array:
+        """What the log Bayes factor gains from a residual sum of squares below 1."""
+        if self.subsets.sigma is None:
+            return floats(-self._df / 2 * np.log(self._left(rss)))
+        whole = (self.factor[:, -1] ** 2).sum()
+        return floats(self.shrink * (whole - rss) * (self.unit / self.subsets.sigma) ** 2 / 2)
+
+    def log_penalty(self, pivots: Array, slopes: Indices | slice) -> Array:
+        """What it pays for these slope columns, whose pivots run along the first axis."""
+        if self.log_scales is None:
+            return floats(len(pivots) / 2 * np.log1p(self.g))
+        return floats(np.log(pivots).sum(axis=0) - self.log_scales[slopes].sum())
+
+    def noise_variance(self, rss: Array) -> Array:
+        """The posterior mean of σ², in the units of the factor; NaN if it is infinite."""
+        if self.subsets.sigma is not None:
+            return np.full_like(rss, (self.subsets.sigma / self.unit) ** 2)
+        return self._left(rss) / (self._df - 2 if self._df > 2 else np.nan)
+
+    def log_evidence(self, slopes: Indices) -> float:
+        """The log Bayes factor of one subset; -inf if it is collinear."""
+        from scipy.linalg.lapack import dgeqrf  # a search calls this often, and NumPy's is slower
+
+        pivots = abs(
+            dgeqrf(self.factor.T[[*slopes.tolist(), -1]].T, overwrite_a=True)[0].diagonal()
+        )
+        if (pivots[:-1] <= self.least_pivots[slopes]).any():
+            return -np.inf
+        return float(self.log_fit(pivots[-1] ** 2) - self.log_penalty(pivots[:-1], slopes))
+
+    def moments(self, mean: Array, covariance: Array, noise_variance: float) -> Moments:
+        """From the slopes in the factor's units, to all the coefficients in those of y."""
+        mean, covariance = self.unit * mean, self.unit**2 * covariance
+        noise_variance *= self.unit**2
+        summary = self.subsets.summary
+        if summary.has_intercept:
+            mean, covariance = np.append(summary.response_mean, mean), np.pad(covariance, (1, 0))
+            covariance[0, 0] = noise_variance / summary.n
+        return Moments(mean, covariance, noise_variance)

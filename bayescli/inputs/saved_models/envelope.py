@@ -1,0 +1,56 @@
+"""Tells a model file from anything else, and hands it to the reader for its kind."""
+
+import json
+from typing import Any
+
+from bayescli.errors import InputError, UsageError
+from bayescli.inputs.saved_models.classifier import CLASSIFIER, SavedClassifier
+from bayescli.inputs.saved_models.fields import FORMAT, VERSION, entry, wrong
+from bayescli.inputs.saved_models.regression import REGRESSIONS, SavedRegression
+from bayescli.phrases import quoted
+
+_HOW_TO_SAVE = "Write one with --save MODEL on regress, laplace, select or classify."
+_NEWER = "Upgrade bayescli, or fit and save the model again."
+
+
+def _damaged(name: str, fault: str) -> UsageError:
+    fault = fault[0].lower() + fault[1:].removesuffix(".")
+    return UsageError(f"The model in {name} is damaged: {fault}. Fit and save it again.")
+
+
+def _parsed(text: str, name: str) -> dict[str, Any]:
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        if FORMAT in text[:200]:
+            raise _damaged(name, "it is cut short, or no longer valid JSON") from error
+        raise UsageError(
+            f"{name} is not a saved model: it is {'not JSON' if text.strip() else 'empty'}. "
+            f"The model comes before the table. {_HOW_TO_SAVE}"
+        ) from error
+    if not isinstance(data, dict) or data.get("format") != FORMAT:
+        is_result = isinstance(data, dict) and "schema_version" in data
+        what = "a command's result" if is_result else "JSON of another kind"
+        raise UsageError(f"{name} is not a saved model, but {what}. {_HOW_TO_SAVE}")
+    return data
+
+
+def read_model(text: str, name: str) -> SavedRegression | SavedClassifier:
+    """The model in the text of the file `name`. Anything else raises a UsageError."""
+    data = _parsed(text, name)
+    version, kind = data.get("version"), data.get("kind")
+    if type(version) is int and version > VERSION:
+        raise UsageError(
+            f"{name} is a model of format version {quoted(str(version))[1:-1]}, from a newer "
+            f"bayescli; this one reads version {VERSION}. {_NEWER}"
+        )
+    if isinstance(kind, str) and kind not in (*REGRESSIONS, CLASSIFIER):
+        raise UsageError(f"{name} holds an unknown kind of model, {quoted(kind)}. {_NEWER}")
+    try:
+        if version != VERSION:
+            raise wrong("version")
+        if kind == CLASSIFIER:
+            return SavedClassifier.from_json(data)
+        return SavedRegression.from_json(entry(data, "kind", str), data)
+    except InputError as error:
+        raise _damaged(name, str(error)) from error

@@ -1,0 +1,54 @@
+"""The entries of a model file, written compactly and checked as they are read."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from bayescli.core.arrays import Array, floats
+from bayescli.errors import InputError
+from bayescli.phrases import quoted
+
+FORMAT, VERSION = "bayescli-model", 1
+
+T = TypeVar("T")
+
+
+def file_text(kind: str, entries: Mapping[str, Any]) -> str:
+    """A whole model file, with one entry on each line."""
+    whole = {"format": FORMAT, "version": VERSION, "kind": kind, **entries}
+    encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False, default=np.ndarray.tolist).encode
+    return "{\n" + ",\n".join(f"  {encode(k)}: {encode(v)}" for k, v in whole.items()) + "\n}\n"
+
+
+def wrong(key: str) -> InputError:
+    """The fault of one entry, as the end of a sentence."""
+    return InputError(f"its entry {quoted(key)} is missing or wrong")
+
+
+def entry(data: object, key: str, kind: type[T]) -> T:
+    """The value under `key`, which must be of this kind."""
+    value = data.get(key) if isinstance(data, dict) else None
+    if not isinstance(value, kind):
+        raise wrong(key)
+    return value
+
+
+def array(data: object, key: str, *shape: int) -> Array:
+    """Finite numbers in nested lists of this shape, in which -1 is any length."""
+    cells = np.array(entry(data, key, object), dtype=object)
+    fits = cells.ndim == len(shape) and all(
+        wanted in (-1, size) for wanted, size in zip(shape, cells.shape, strict=True)
+    )
+    if not fits or not all(type(c) in (int, float) and abs(c) < 1.79e308 for c in cells.flat):
+        raise wrong(key)
+    return floats(cells)
+
+
+def texts(data: object, key: str) -> list[str]:
+    """A list of distinct strings."""
+    values = entry(data, key, list)
+    if not all(isinstance(value, str) for value in values) or len(set(values)) < len(values):
+        raise wrong(key)
+    return values
