@@ -6,6 +6,8 @@ import sys
 from types import FrameType
 from typing import NoReturn
 
+from bayescli.cli.startup import tune
+
 BUG, INTERRUPTED, CLOSED_PIPE = 70, 130, 141
 
 
@@ -43,6 +45,7 @@ def _stop(number: int, _: FrameType | None) -> NoReturn:
 
 def main() -> NoReturn:
     """The `bayescli` command."""
+    tune()
     for number in (n for n in signal.Signals if n.name in ("SIGTERM", "SIGHUP")):
         if signal.getsignal(number) is signal.SIG_DFL:  # nohup must keep its meaning
             signal.signal(number, _stop)

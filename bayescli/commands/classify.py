@@ -83,7 +83,9 @@ def _telling(saved: SavedClassifier) -> list[tuple[float, str]]:
         ratios = np.exp(np.ptp(logs, axis=0))
         for code in np.argsort(-ratios.round(9), kind="stable")[:_MOST_TELLING]:
             level = levels[code] if variable.kind == "text" else f"{variable.name}[{levels[code]}]"
-            found.append((float(ratios[code]), f"{level}: {saved.classes[logs[:, code].argmax()]}"))
+            found.append(
+                (float(ratios[code]), f"{level}: {saved.classes[int(logs[:, code].argmax())]}")
+            )
     return sorted(found, key=lambda item: -item[0])[:_MOST_TELLING]
 
 
@@ -154,7 +156,7 @@ def _notes(saved: SavedClassifier, sizes: Indices) -> list[str]:
         quoted(label) for label, size in zip(saved.classes, sizes, strict=True) if size < 2
     ]:
         notes.append(f"One row is too few to learn or check a class: {listed(rare, most=5)}.")
-    spreads = zip(saved.features.numeric, saved.model.scales.all(axis=0), strict=True)
+    spreads = zip(saved.features.numeric, saved.model.scales.min(axis=0), strict=True)
     if constant := [quoted(variable.name) for variable, varies in spreads if not varies]:
         notes.append(f"Ignored, as the same in every row: {listed(constant, most=5)}.")
     return notes
@@ -175,8 +177,13 @@ def run(options: Classify, sources: Sources) -> Report:
     return Report(
         title=f"Naive Bayes classifier for {saved.response}",
         inputs={"formula": options.formula, "prior": _prior_text(saved.model)},
-        values={"n": n, "accuracy": right / n, "accuracy_lower": lower, "accuracy_upper": upper}
-        | {"baseline_accuracy": sizes.max() / n},
+        values={
+            "n": n,
+            "accuracy": right / n,
+            "accuracy_lower": lower,
+            "accuracy_upper": upper,
+            "baseline_accuracy": sizes.max() / n,
+        },
         labels=_LABELS,
         tables={
             "classes": Rows.of(classes),

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import TextIO
+from typing import Any, TextIO
 
 from rich import box
 from rich.cells import cell_len
@@ -53,7 +53,8 @@ def _pairs(texts: dict[str, str], labels: dict[str, str], width: int, style: str
 def _on_the_point(numbers: list[str]) -> list[str]:
     """Pad on the right so that the decimal points line up."""
     tails = [len(text.lstrip("-").lstrip("0123456789")) for text in numbers]
-    return [text + " " * (max(tails) - tail) for text, tail in zip(numbers, tails, strict=True)]
+    longest = max(tails, default=0)
+    return [text + " " * (longest - tail) for text, tail in zip(numbers, tails, strict=True)]
 
 
 def _blocks(columns: dict[str, list[str]], width: int) -> Iterator[list[str]]:
@@ -70,8 +71,12 @@ def _blocks(columns: dict[str, list[str]], width: int) -> Iterator[list[str]]:
 
 
 def _tables(rows: Rows, digits: int, width: int) -> Iterator[RenderableType]:
-    records = list(islice(rows.records(), rows.shown + 1))
-    texts = [rounded_row(record, digits) for record in records[: rows.shown]]
+    records: list[dict[str, Any]] = []
+    total = 0
+    for chunk in rows.chunks():
+        records += islice(Rows.of(chunk).records(), rows.shown - len(records))
+        total += len(chunk[rows.names[0]])
+    texts = [rounded_row(record, digits) for record in records]
     words = {name for name in rows.names if any(isinstance(r[name], str | bool) for r in records)}
     columns = {
         name: [_wrapped(row[name], _WIDEST_TEXT, rest="  ") for row in texts]
@@ -89,8 +94,8 @@ def _tables(rows: Rows, digits: int, width: int) -> Iterator[RenderableType]:
         if place:
             yield ""
         yield table
-    if len(records) > rows.shown:
-        more = sum(len(chunk[rows.names[0]]) for chunk in rows.chunks()) - rows.shown
+    if total > rows.shown:
+        more = total - rows.shown
         yield Text(f"  and {counted(more, 'more row')}; --format csv or json gives them all", "dim")
 
 

@@ -15,7 +15,13 @@ from bayescli.core import naive_bayes
 from bayescli.inputs.features import words
 
 STORED = Path(__file__).parents[1] / "fixtures" / "v1-naive-bayes.json"
-MIXED = "y,colour,size,note\na,red,1.0,so so\na,red,1.4,so good\na,blue,0.9,good\nb,blue,2.2,bad\nb,red,2.9,so bad\n"
+MIXED = """y,colour,size,note
+a,red,1.0,so so
+a,red,1.4,so good
+a,blue,0.9,good
+b,blue,2.2,bad
+b,red,2.9,so bad
+"""
 NEW = "colour,size,note\nblue,1.9,so very good\n"
 
 

@@ -1,6 +1,6 @@
 """Pictures of densities, zoomed to where the mass is."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from bayescli.core.distributions import Distribution
 from bayescli.figures import Band, Chart, Series
 
 _POINTS = 401
+_GUIDE_REACH = 2  # a guide widens the axes only if it is at most this much wider than the curves
 
 
 def _window(distribution: Distribution) -> tuple[float, float]:
@@ -19,11 +20,21 @@ def _window(distribution: Distribution) -> tuple[float, float]:
     return max(start - margin, distribution.support[0]), min(end + margin, distribution.support[1])
 
 
-def _grid(distributions: Sequence[Distribution]) -> Array:
+def _grid(curves: Iterable[Distribution], guides: Iterable[Distribution]) -> Array:
     """Even steps over everything, and again over each distribution, so none is stepped over."""
-    windows = np.array([_window(distribution) for distribution in distributions])
-    spans = [*windows, (windows.min(), windows.max())]
+    windows = [_window(curve) for curve in curves]
+    widest = _GUIDE_REACH * np.ptp(windows)
+    windows += [window for window in map(_window, guides) if window[1] - window[0] < widest]
+    spans = [*windows, (np.min(windows), np.max(windows))]
     return np.unique([np.linspace(start, end, _POINTS) for start, end in spans])
+
+
+def _top(x: Array, density: Array) -> float:
+    """The peak; or, where the density shoots up at an edge, its height just inside."""
+    margin = (x[-1] - x[0]) / 100
+    inside = float(density[(x > x[0] + margin) & (x < x[-1] - margin)].max(initial=0))
+    at_edge = density.argmax() in (0, len(x) - 1) and density.max() > 5 * inside > 0
+    return inside if at_edge or np.isinf(density.max()) else float(density.max())
 
 
 def density_chart(
@@ -35,21 +46,12 @@ def density_chart(
     shaded_label: str = "",
 ) -> Chart:
     """Densities side by side. `curves` set the axes, and `shaded` stretches are of the first."""
-    x = _grid(list(curves.values()))
+    guides = guides or {}
+    x = _grid(curves.values(), guides.values())
     heights = {label: curve.pdf(x) for label, curve in curves.items()}
-    # An unbounded density is cut off near its edge, or nothing else would be visible.
-    edge = (x[-1] - x[0]) / 100
-    inner = (x > x[0] + edge) & (x < x[-1] - edge)
-    tops = [
-        y.max() if np.isfinite(y.max()) and y.max() < 5 * y[inner].max() else y[inner].max()
-        for y in heights.values()
-        if inner.any()
-    ]
-    top = 1.05 * float(np.nan_to_num(max(tops, default=1.0), posinf=1.0)) or 1.0
+    top = 1.05 * float(np.nan_to_num(max(_top(x, y) for y in heights.values()), posinf=0)) or 1.0
     series = [Series(label, x, np.minimum(y, 2 * top)) for label, y in heights.items()]
-    series += [
-        Series(k, x, np.minimum(d.pdf(x), 2 * top), "guide") for k, d in (guides or {}).items()
-    ]
+    series += [Series(k, x, np.minimum(d.pdf(x), 2 * top), "guide") for k, d in guides.items()]
     first, bands = next(iter(curves.values())), []
     for lower, upper in shaded:
         stretch = np.linspace(max(lower, x[0]), min(upper, x[-1]), _POINTS)

@@ -133,4 +133,4 @@ class Distribution(ABC):
             lower, upper = ends(share_below)
             return floats(np.nan_to_num(np.tanh((self.logpdf(lower) - self.logpdf(upper)) / 2)))
 
-        return ends(solve(imbalance, 0.0, 1.0))
+        return ends(solve(imbalance, 0.0, 1.0, near_zero=1e-12))

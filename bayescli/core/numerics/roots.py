@@ -31,10 +31,13 @@ def _interpolated(a: Array, b: Array, c: Array, fa: Array, fb: Array, fc: Array)
 
 
 @np.errstate(all="ignore")
-def solve(f: Callable[[Array], Array], lower: ArrayLike, upper: ArrayLike) -> Array:
+def solve(
+    f: Callable[[Array], Array], lower: ArrayLike, upper: ArrayLike, near_zero: float = 0.0
+) -> Array:
     """Find where the increasing function `f` crosses zero, elementwise and to the last digit.
 
     The bounds may be infinite. Where `f` does not change sign, the nearer bound is returned.
+    For an `f` with rounding noise, `near_zero` ends the search where |f| is that small.
     """
     a, b, fa, fb = np.broadcast_arrays(
         floats(lower), floats(upper), f(floats(lower)), f(floats(upper))
@@ -44,12 +47,12 @@ def solve(f: Callable[[Array], Array], lower: ArrayLike, upper: ArrayLike) -> Ar
     c, fc = a, fa
     for step in range(_INTERPOLATED_STEPS + _HALVINGS):
         middle = _middle_float(a, b)
-        done = (middle == a) | (middle == b) | (fa == 0)
+        done = (middle == a) | (middle == b) | (np.abs(fa) <= near_zero)
         if done.all():
             break
         x = middle
         if step < _INTERPOLATED_STEPS:
-            if step % 3 < 2:
+            if step < 8 or step % 2:
                 x = np.where(np.isfinite(b - a), a + (b - a) / 2, middle)
             guess = _interpolated(a, b, c, fa, fb, fc)
             x = np.where(np.isfinite(guess), guess, x)
