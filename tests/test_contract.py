@@ -1,0 +1,112 @@
+"""What holds for every command, tried on each example in its help."""
+
+import csv
+import io
+import json
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from bayescli.cli.catalog import COMMANDS, GROUPS
+from bayescli.cli.help import examples
+
+ROOT = Path(__file__).parent.parent
+EXAMPLES = [
+    shlex.split(line.replace("\\\n", " "))[1:]
+    for name in COMMANDS
+    if name != "completions"
+    for line in examples(name)
+]
+NO_PRIOR = ("monty-hall", "credible-interval", "elicit", "sample", "predict", "frequentist", "roc")
+each_example = pytest.mark.parametrize("words", EXAMPLES, ids=lambda words: " ".join(words)[:60])
+
+
+def _whole_result(words):
+    """The example without the flags that choose a part or a format of its result."""
+    dropped = [i for i, word in enumerate(words) if word in ("--get", "--format", "--table", "-o")]
+    return [word for i, word in enumerate(words) if i not in dropped and i - 1 not in dropped]
+
+
+@each_example
+def test_an_example_runs_in_every_format(cli, words):
+    assert cli(words).code == 0
+    outcomes = {
+        name: cli([*_whole_result(words), "--format", name])
+        for name in ("table", "json", "csv", "tsv", "markdown")
+    }
+    assert [outcome.code for outcome in outcomes.values()] == [0] * 5
+    result = cli.json(shlex.join(_whole_result(words)))
+    assert result == json.loads(outcomes["json"].out), "a rerun differs"
+    assert " ".join(words).startswith(result["command"])
+    assert (result["schema_version"], bool(result["inputs"]), bool(result["summary"])) == (1, 1, 1)
+    assert [f"Note: {note}" for note in result["notes"]] == outcomes["table"].err.splitlines()
+
+    rows = list(csv.reader(io.StringIO(outcomes["csv"].out)))
+    assert rows == list(csv.reader(io.StringIO(outcomes["tsv"].out), delimiter="\t"))
+    assert len(rows) > 1
+    assert len(set(map(len, rows))) == 1
+    assert outcomes["markdown"].out.startswith("## ")
+    assert not re.search(r"\bnan\b|\x1b|np\.|array\(", outcomes["table"].out)
+    assert all(len(line) <= 80 or "(" in line for line in outcomes["table"].out.splitlines())
+
+
+@each_example
+def test_an_example_shows_its_working(cli, words):
+    outcome = cli(
+        [*_whole_result(words), *shlex.split("--explain --plot --plot-file p.svg --format json")]
+    )
+    steps = json.loads(outcome.out)["explanation"]
+    assert len(steps) >= 3
+    assert re.search(r"\d", " ".join(steps))
+    assert not re.search(r"\bnan\b|np\.|array\(", " ".join(steps))
+    assert "across:" in outcome.err
+    assert "<svg" in Path("p.svg").read_text("utf-8")
+
+
+@each_example
+def test_an_example_with_a_prior_can_vary_it(cli, words):
+    outcome = cli([*_whole_result(words), "--robustness", "--format", "json"])
+    if words[0] in NO_PRIOR and outcome.code:
+        assert "has none" in outcome.err
+    else:
+        result = json.loads(outcome.out)
+        assert len(result["robustness"]) >= 2
+        assert "The conclusion" in result["summary"]
+
+
+@pytest.mark.parametrize("name", ["", *GROUPS, *COMMANDS])
+def test_help_leads_with_an_example_and_fits(cli, name):
+    lines = cli(f"{name} --help").out.splitlines()
+    assert (lines[2], lines[3].startswith(f"  bayescli {name}")) == ("Examples:", True)
+    assert max(map(len, lines)) <= 80
+
+
+def _loaded_by(lines, folder):
+    program = (
+        "import json, sys; from bayescli.app import run;"
+        "assert not any(run(words) for words in json.loads(sys.argv[1]));"
+        "print(json.dumps(list(sys.modules)))"
+    )
+    arguments = [sys.executable, "-c", program, json.dumps(lines)]
+    done = subprocess.run(arguments, cwd=folder, capture_output=True, text=True, check=True)
+    return set(json.loads(done.stdout.splitlines()[-1]))
+
+
+def test_help_and_arithmetic_load_no_numpy(tmp_path):
+    lines = [["--help"], *([*name.split(), "--help"] for name in COMMANDS)]
+    lines += [["monty-hall", "--simulate", "9"], ["monty-hall", "--format", "csv"]]
+    lines += [shlex.split("diagnostic-test --prevalence 1% --sensitivity .9 --specificity .9")]
+    lines += [words for words in EXAMPLES if words[0] == "bayes-rule"]
+    assert not _loaded_by(lines, tmp_path) & {"numpy", "polars", "pydantic"}
+
+
+@pytest.mark.usefixtures("cli")
+def test_everyday_paths_load_nothing_heavy(tmp_path):
+    heavy = {"scipy.stats", "scipy.optimize", "scipy.integrate", "matplotlib", "pydantic"}
+    assert not _loaded_by(EXAMPLES, tmp_path) & heavy
+    typed = [words for words in EXAMPLES if not any("examples/" in word for word in words)]
+    assert "polars" not in _loaded_by(typed, tmp_path)
