@@ -6,7 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.commands.bayes_factor._widths import short_name, under_other_priors, width_chart
+from bayescli.commands.bayes_factor._widths import (
+    in_full,
+    short_name,
+    under_other_priors,
+    width_chart,
+)
 from bayescli.commands.common.beliefs import named_numbers
 from bayescli.core.arrays import Array, Mask
 from bayescli.core.evidence.counts import Shares, counts_log_evidence, site_log_bfs
@@ -88,8 +93,8 @@ def alignment_report(
         title="Conserved sites in an alignment",
         inputs={
             "alignment": options.alignment,
-            "null": str(null),
-            "prior": str(prior),
+            "null": in_full(null),
+            "prior": in_full(prior),
             "prior_odds": odds,
         },
         values={"sequences": alignment.sequences, "length": length, "conserved": conserved},

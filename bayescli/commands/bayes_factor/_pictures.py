@@ -28,12 +28,15 @@ class Parameter:
 
 
 def _zoomed(log_density: Callable[[Array], Array], start: float, end: float) -> Array:
-    for _ in range(8):
+    """Narrow a grid until the mass fills much of it. An end may be unbounded, so sets no scale."""
+    for _ in range(12):
         x = np.linspace(start, end, _POINTS)
         logs = log_density(x)
-        seen = np.flatnonzero(logs >= logs.max() - _VISIBLE)
+        seen = np.flatnonzero(logs >= logs[1:-1].max() - _VISIBLE)
         start, end = x[max(seen[0] - 1, 0)], x[min(seen[-1] + 1, _POINTS - 1)]
-    return x
+        if len(seen) > _POINTS // 5:
+            break
+    return np.linspace(start, end, _POINTS)
 
 
 def heights_chart(parameter: Parameter, alternative: Alternative, log_bf: float) -> list[Figure]:

@@ -8,7 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayescli.commands.bayes_factor._widths import under_other_priors, width_chart, width_curve
+from bayescli.commands.bayes_factor._widths import (
+    in_full,
+    under_other_priors,
+    width_chart,
+    width_curve,
+)
 from bayescli.commands.common.hypotheses import exponentials
 from bayescli.core.evidence.verdict import grade, interpretation, log_p_null
 from bayescli.errors import UsageError
@@ -37,6 +42,7 @@ class Comparison:
     data: dict[str, Any]
     null: str  # a clause: `the chance is 0.5`
     alternative: str
+    subject: str = ""  # how both clauses start, if they do alike
     prior: Any
     log_bf: Callable[[Any], float]  # under any prior
     references: Mapping[str, Any]  # other priors to try, the default first
@@ -72,7 +78,7 @@ def factor_columns(log_bf10: ArrayLike, prior_odds: float) -> Columns:
 def _conclusion(log_bf: float) -> str:
     if abs(grade(log_bf)) < 2:
         return "the evidence is weak"
-    return f"the evidence is moderate or more for the {'alternative' if log_bf > 0 else 'null'}"
+    return f"the evidence favours the {'alternative' if log_bf > 0 else 'null'}"
 
 
 def _meaning(comparison: Comparison, log_bf: float) -> str:
@@ -80,6 +86,8 @@ def _meaning(comparison: Comparison, log_bf: float) -> str:
     if not grade(log_bf):
         return f"The data are as probable {claims[0]} as {claims[1]}: no evidence either way."
     favoured, other = claims[::-1] if log_bf > 0 else claims
+    if comparison.subject:
+        other = other.replace(comparison.subject, "it", 1)
     return (
         f"The data are {from_log(abs(log_bf), 3)} times as probable {favoured} as {other}: "
         f"{interpretation(log_bf)}."
@@ -136,7 +144,7 @@ def factor_report(comparison: Comparison, options: BayesFactor) -> Report:
     bars = Bars("After the data", "posterior probability", ["null", "alternative"], chances)
     return Report(
         title=comparison.title,
-        inputs={**comparison.data, "prior": str(comparison.prior), "prior_odds": odds},
+        inputs={**comparison.data, "prior": in_full(comparison.prior), "prior_odds": odds},
         values=values | comparison.values,
         labels=_LABELS | comparison.labels,
         tables=tables,

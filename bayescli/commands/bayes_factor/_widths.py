@@ -33,11 +33,18 @@ class Tuned:
         return replace(self, value=self.value * factor**self.power)
 
 
+def in_full(prior: object) -> str:
+    """A prior as it is written, with spaces in a long mixture at which the line can wrap."""
+    text = str(prior)
+    return text if len(text) <= _LONGEST_NAME else text.replace(")+", ") + ")
+
+
 def short_name(prior: object) -> str:
     """A prior as it is written, unless it is a mixture that would fill several lines."""
     text = str(prior)
-    parts = text.split("+")
-    return text if len(text) <= _LONGEST_NAME else f"{parts[0]} and {len(parts) - 1} more"
+    parts = text.split("+")  # distributions write no plus in an exponent
+    short = len(text) <= _LONGEST_NAME or len(parts) == 1
+    return text if short else f"{parts[0]}+..."
 
 
 def _or_nan(log_bf: Callable[[Any], float], prior: Any) -> float:

@@ -16,7 +16,7 @@ from bayescli.core.conjugate import Binomial
 from bayescli.core.distributions import Beta, Mixture
 from bayescli.core.evidence.coin import CoinEvidence, coin_evidence
 from bayescli.core.frequentist.proportion import binomial_log_p_value
-from bayescli.errors import InputError
+from bayescli.errors import UsageError
 from bayescli.inputs.distributions import components
 from bayescli.inputs.priors import beta_prior
 from bayescli.inputs.sources import Sources
@@ -32,7 +32,7 @@ def _counts(options: BayesFactorCoin, sources: Sources) -> tuple[int, int, dict[
             raise options.missing("heads", "flips", remedy="Give both.")
         options = replace(options, successes=options.heads, trials=options.flips)
     elif not (options.given & {"successes", "trials", "column"} or sources.has_table):
-        raise InputError("The data are missing. Give --heads and --flips, or --column COL.")
+        raise UsageError("The data are missing. Give --heads and --flips, or --column COL.")
     return binomial_counts(options, sources)
 
 
@@ -83,6 +83,7 @@ def run(options: BayesFactorCoin, sources: Sources) -> Report:
         data={"heads": heads, "flips": flips, "null": null, "alternative": side},
         null=f"the chance is {number(null, 6)}",
         alternative=f"the chance {DIFFERS[side]} {number(null, 6)}",
+        subject="the chance",
         prior=prior,
         log_bf=lambda other: float(coin_evidence(heads, flips, other, null, side).log_bf10),
         references=BETA_REFERENCES,

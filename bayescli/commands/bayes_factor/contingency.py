@@ -29,6 +29,11 @@ class _Crossed:
     columns: list[str]
     inputs: dict[str, Any]
 
+    def named(self, axis: int, place: int) -> str:
+        """`row 2`, or with the name of the column it came from, `smoker yes`."""
+        kind = self.inputs.get("columns", ("row", "column"))[axis]
+        return f"{kind} {(self.rows, self.columns)[axis][place]}"
+
     def table(self) -> Rows:
         """A row for each cell, with the count that the pooled shares would give it."""
         cells = self.cells
@@ -104,7 +109,7 @@ def _shares(data: _Crossed, options: BayesFactorContingency) -> list[Figure]:
     )
     counts, totals = data.cells[row, column], data.cells.sum(axis=1)[row]
     shares = Beta(counts + 1, totals - counts + len(data.columns) - 1)
-    labels = [f"{data.columns[c]} in row {data.rows[r]}" for r, c in zip(row, column, strict=True)]
+    labels = [f"{data.named(1, c)} in {data.named(0, r)}" for r, c in zip(row, column, strict=True)]
     lower, upper = shares.interval(options.level, options.interval)
     return [
         Forest("Each row's own shares of the columns", "share", labels, shares.mean, lower, upper)
@@ -119,8 +124,8 @@ def run(options: BayesFactorContingency, sources: Sources) -> Report:
             raise InputError(f"--alternative {side} needs a 2 x 2 table. Leave it out.")
         share = "greater" if side == "greater" else "smaller"
         alternative = (
-            f"column {data.columns[0]} has a {share} share in row {data.rows[0]} "
-            f"than in row {data.rows[1]}"
+            f"{data.named(1, 0)} has a {share} share in {data.named(0, 0)} "
+            f"than in {data.named(0, 1)}"
         )
     comparison = Comparison(
         title="Bayes factor for a contingency table",

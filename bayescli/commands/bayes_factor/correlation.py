@@ -72,6 +72,7 @@ def run(options: BayesFactorCorrelation, sources: Sources) -> Report:
         data=inputs | {"alternative": side, "kappa": options.kappa},
         null="the correlation is 0",
         alternative=f"the correlation {DIFFERS[side]} 0",
+        subject="the correlation",
         prior=_stretched(options.kappa),
         log_bf=lambda prior: correlation_log_bf(data, 1 / prior.value, side),
         references={"uniform": _stretched(1), "modest": _stretched(1 / 3)},

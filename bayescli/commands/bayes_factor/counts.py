@@ -1,10 +1,8 @@
 """`bayescli bayes-factor counts`."""
 
-import numpy as np
-
 from bayescli.commands.bayes_factor._alignment import alignment_report
 from bayescli.commands.bayes_factor._shared import Comparison, factor_report
-from bayescli.commands.bayes_factor._widths import short_name
+from bayescli.commands.bayes_factor._widths import in_full, short_name
 from bayescli.commands.common.hypotheses import exponentials
 from bayescli.core.distributions import Dirichlet
 from bayescli.core.evidence.counts import Shares, counts_log_evidence, one_dominates
@@ -37,18 +35,19 @@ def _counts_report(typed: NamedList[int], options: BayesFactorCounts, sources: S
     prior, null = _hypotheses(options, sources, len(counts))
     log_null, log_prior = (float(counts_log_evidence(counts, s)) for s in (null, prior))
     alphas = [part.alphas.max() for part in components(prior) if isinstance(part, Dirichlet)]
+    has_default = len(counts) <= _MOST_ROTATIONS
     comparison = Comparison(
         title="Bayes factor for counts",
         data={
             "counts": dict(zip(typed.names, counts, strict=True)) if typed.names else counts,
-            "null": str(null),
+            "null": in_full(null),
         },
         null="the shares come from the null",
         alternative="the shares come from the prior",
         prior=prior,
         log_bf=lambda other: float(counts_log_evidence(counts, other)) - log_null,
-        references={"uniform": Dirichlet(np.ones(len(counts)))},
-        vague=max(alphas) < 0.5,
+        references={"default": one_dominates(len(counts))} if has_default else {},
+        vague=has_default and max(alphas) < 0.5,
         steps=lambda: [
             f"Likelihood: the counts {listed(counts)} are a multinomial sample of {sum(counts)}. "
             "Some books leave out the multinomial coefficient, which changes both evidences but "

@@ -57,6 +57,7 @@ def run(options: BayesFactorTTest, sources: Sources) -> Report:
         data=sample.inputs | {"alternative": side, "scale": options.scale},
         null=f"{sample.quantity} is {null}",
         alternative=f"{sample.quantity} {DIFFERS[side]} {null}",
+        subject=sample.quantity,
         prior=_cauchy(options.scale),
         log_bf=lambda prior: t_test_log_bf(statistic, prior.value, side),
         references={"default": _cauchy(DEFAULT_SCALE), "unit": _cauchy(1)},
@@ -64,7 +65,11 @@ def run(options: BayesFactorTTest, sources: Sources) -> Report:
         steps=lambda: _steps(statistic, options),
         figures=lambda log_bf: heights_chart(_effect_size(statistic, options.scale), side, log_bf),
         values=values,
-        labels={"estimate": sample.quantity, "effect_size": "observed, in standard deviations"},
+        labels={
+            "n2": "size of the baseline" if options.group else "size of the second group",
+            "estimate": sample.quantity,
+            "effect_size": "observed, in standard deviations",
+        },
         notes=sample.notes,
     )
     return factor_report(comparison, options)

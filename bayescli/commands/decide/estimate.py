@@ -32,8 +32,8 @@ def _words(loss: Loss) -> tuple[str, str, str]:
                 "the median"
                 if under == over
                 else f"the {percent(under / (under + over), 4)} quantile",
-                f"raising the estimate pays until {number(over)} P(below) equals "
-                f"{number(under)} P(above)",
+                f"raising the estimate pays until {number(over)} * P(below) = "
+                f"{number(under)} * P(above)",
             )
         case ZeroOne(0):
             return (

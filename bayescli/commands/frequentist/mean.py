@@ -109,8 +109,6 @@ def run(options: FrequentistMean, sources: Sources) -> Report:
     refuse_hdi(options)
     if not wants_column(options.column, [options.mean, options.n, options.sd], sources):
         options.forbid("bootstrap", when="without --column, as it resamples the rows")
-    if options.sigma:
-        options.forbid("sd", when="with --sigma, as a z-test does not use it")
     mean, n, sd = normal_sample(options, sources)
     values: dict[str, Any] = {k: v[0] for k, v in _columns([mean], [n], sd or 0, options).items()}
     inputs: dict[str, Any] = {"mean": mean, "n": n}
@@ -130,6 +128,8 @@ def run(options: FrequentistMean, sources: Sources) -> Report:
             "bootstrap_lower": "percentile interval",
         },
         meaning=classical_meaning("mean", options.null, values, options),
+        notes=["With --sigma this is a z-test, which does not use --sd."]
+        * bool(options.sigma and options.sd is not None),
         steps=lambda: _steps(values, options.sigma or sd or 0, options),
         figures=lambda: _figures(values, options),
     )
