@@ -32,7 +32,10 @@ _LABELS = {
 
 def _positive_call(table: "Table", truth: str, predicted: str, typed: str | None) -> str:
     """--positive names a true class. Predictions in other words, such as 0 and 1, need none."""
-    if typed is not None:
+    from bayescli.inputs.tables.two_valued import POSITIVE_FOR
+
+    # If the user calls `no` positive, whether a predicted 1 means that would be a guess.
+    if typed is not None and typed.casefold() not in POSITIVE_FOR:
         classes, calls = (
             {label.casefold() for label in table.levels(column, most=40)}
             for column in (truth, predicted)

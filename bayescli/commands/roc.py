@@ -112,6 +112,8 @@ def run(options: classifiers.Roc, sources: Sources) -> Report:
     values: dict[str, Any] = {"auc": roc.auc, "auc_lower": lower, "auc_upper": upper} | _best(
         roc, costs, prevalence
     )
+    sizes = {"positives": roc.positives, "negatives": roc.negatives}
+    values |= {key: int(size) if roc.weights_are_counts else size for key, size in sizes.items()}
     curve = {
         "threshold": roc.thresholds,
         "sensitivity": roc.sensitivity,
@@ -122,8 +124,7 @@ def run(options: classifiers.Roc, sources: Sources) -> Report:
     return Report(
         title="ROC curve",
         inputs=columns | asked | asked_about(options),
-        values=values
-        | {"positives": roc.positives, "negatives": roc.negatives, "positive": positive},
+        values=values | {"positive": positive},
         labels={
             "auc_lower": interval_name(options),
             "best_threshold": "least expected cost" if costs else "by Youden's rule",

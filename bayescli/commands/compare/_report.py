@@ -77,7 +77,7 @@ def _steps(outcome: Outcome, differences: list[dict[str, Any]]) -> list[str]:
         return listed((f"{value} for {name}" for name, value in pairs), most=_MOST_TOLD)
 
     gaps = (
-        f"{row['arm']} is higher with probability {number(row['p_greater'])}, by "
+        f"{row['arm']} is higher with probability {number(row['p_greater'])}, and differs by "
         f"{between(row['lower'], row['upper'])}"
         for row in differences
     )
@@ -112,9 +112,8 @@ def _figures(outcome: Outcome, arms: Mapping[str, Any]) -> list[Figure]:
 
 def _case(name: str, prior: Any, outcome: Outcome) -> PriorCase:
     values = outcome.headline()
-    verdicts = [f"no arm is best with probability over {percent(_DECISIVE)}"]
-    if values["p_best"] > _DECISIVE:
-        verdicts = [f"{values['best']} is best with probability over {percent(_DECISIVE)}"]
+    side = "over" if values["p_best"] > _DECISIVE else "under"
+    verdicts = [f"{values['best']} leads with p_best {side} {percent(_DECISIVE)}"]
     for arm in outcome.others:
         asked = outcome.asked(arm)
         verdicts += [f"{words} for {outcome.study.names[arm]}" for words in tail_conclusion(asked)]

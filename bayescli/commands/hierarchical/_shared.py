@@ -88,8 +88,7 @@ def _most_moved(groups: Mapping[str, Any]) -> str:
 def _figures(hierarchy: Hierarchy, groups: Mapping[str, Any], centre: float) -> list[Figure]:
     title, quantity = "Shrinkage towards the population", hierarchy.quantity
     if len(hierarchy.names) <= _MOST_LABELLED:
-        marks = (groups[key] for key in ("mean", "lower", "upper", "raw"))
-        mean, lower, upper, raw = marks
+        mean, lower, upper, raw = (groups[key] for key in ("mean", "lower", "upper", "raw"))
         return [
             Forest(
                 title, quantity, list(map(str, hierarchy.names)), mean, lower, upper, raw, centre
@@ -156,8 +155,8 @@ def hierarchy_report(hierarchy: Hierarchy, options: Hierarchical) -> Report:
         notes=hierarchy.notes + _notes(hierarchy, fitted, options.hyper),
         steps=lambda: [
             *hierarchy.model_steps(fitted),
-            f"Conclusion: groups with less data move further, and {_most_moved(groups)}. That is a "
-            f"{interval_name(options)}: a probability given these data, not a confidence interval.",
+            f"Conclusion: groups with less data move further, and {_most_moved(groups)}. The "
+            f"{interval_name(options)} is a probability given these data, not a confidence level.",
         ],
         figures=lambda: _figures(hierarchy, groups, centre),
         robustness=lambda: _robustness(hierarchy, groups, options.hyper),

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from bayescli.commands.common.arm_counts import proportion_arms, written_counts
 from bayescli.commands.common.other_priors import BETA_REFERENCES, other_priors
 from bayescli.core.comparison import Comparison, Plan, Trial
@@ -43,14 +41,15 @@ def _trial(counts: list[tuple[float, ...]], prior: Beta, options: PlanProportion
 
 
 def _meaning(plan: Plan, options: PlanProportions) -> str:
-    goal = f"an arm is best with probability {percent(options.threshold, 6)}"
+    winner = "the truly higher arm" if options.lift else "an arm"
+    goal = f"{winner} is best with probability {percent(options.threshold, 6)}"
     if plan.additional_per_arm is None:
-        return f"No size gives a {percent(options.power, 6)} chance that {goal}."
+        return f"No size gives a chance of {percent(options.power, 6)} that {goal}."
     if not plan.additional_per_arm:
         return f"No more trials are needed: already {goal} or more."
     return (
-        f"After {counted(plan.additional_per_arm, 'more trial')} in each arm, there is a "
-        f"{percent(plan.p_decisive)} chance that {goal} or more."
+        f"After {counted(plan.additional_per_arm, 'more trial')} in each arm, the chance is "
+        f"{percent(plan.p_decisive)} that {goal} or more."
     )
 
 
@@ -114,6 +113,8 @@ def _robustness(
 
 def run(options: PlanProportions, sources: Sources) -> Report:
     options.forbid("level", "interval", when="in a plan, which has no interval (see --threshold)")
+    if options.lift is None:
+        options.forbid("baseline", when="without --lift")
     prior = beta_prior(options.prior, sources)
     if not isinstance(prior, Beta):
         raise UsageError("--prior cannot be a mixture in a plan. Give one beta distribution.")

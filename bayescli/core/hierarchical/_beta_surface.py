@@ -9,7 +9,7 @@ from bayescli.core.arrays import Array, floats
 from bayescli.core.conjugate import log_beta_binomial
 from bayescli.core.numerics.logs import log_rising, log_sum
 
-_MANY_CASES = 300  # from here on the population's mean is sharply known
+_MANY_CASES = 1000  # from here on the population's mean is sharply known
 _MOST_CELLS = 200_000
 _POOLED_BEYOND = 1e5  # once a + b is this many times all the trials, nothing changes any more
 _STRETCH = 3.0

@@ -89,7 +89,7 @@ class NormalGroups:
             mean = variance * (precisions @ self._y)
             misfit = precisions @ (self._y - mean) ** 2 + np.log1p(tau**2 / self._variances).sum()
             rows.append((-misfit / 2, mean, variance))
-        return floats(np.transpose(rows))
+        return np.array(rows, float).transpose()
 
     def _most_evident(self, scan: Array) -> NormalHierarchy:
         s = highest(lambda at: self._given(np.exp(at))[0], scan)
