@@ -12,6 +12,7 @@ import numpy as np
 
 from bayescli.core.arrays import Array, Indices, Mask
 from bayescli.core.doubled import Doubled
+from bayescli.core.linear.summary import Basis
 from bayescli.core.splines import spline_basis
 from bayescli.errors import InputError
 from bayescli.inputs.formulas import storage
@@ -49,7 +50,7 @@ class Design:
         return code(self.model, self.levels)
 
     @cached_property
-    def _basis(self) -> WorkingBasis:
+    def _working(self) -> WorkingBasis:
         columns = self._coded[0]
         usable: list[Any] = [range(len(columns))] * len(columns)
         if self.for_subsets:
@@ -93,18 +94,30 @@ class Design:
     @cached_property
     def to_reported(self) -> Array:
         """The matrix that takes working coefficients to those of the typed columns."""
-        return as_matrix(self._basis.combinations)
+        return as_matrix(self._working.combinations)
 
     @cached_property
     def to_working(self) -> Array:
         """The inverse of `to_reported`, worked out exactly."""
-        return as_matrix(self._basis.inverse)
+        return as_matrix(self._working.inverse)
+
+    @property
+    def basis(self) -> Basis:
+        """The two bases, as the fits in `bayescli.core.linear` take them."""
+        # A column that is constant has no reach, and is exactly zero once centred.
+        offsets = [
+            sum(abs(p.centre) / p.scale for p in powers if self.extents[p.base].reach)
+            for powers in self._working.powers
+        ]
+        rounding = np.finfo(float).eps / 2 * np.array(offsets)
+        maps = (self.to_reported, self.to_working)
+        return Basis(self.column_names, self.has_intercept, *maps, rounding)
 
     def exactly_reported(self, working: Doubled) -> Array:
         """`to_reported @ working` with one rounding, for sums that cancel."""
         totals = [Fraction()] * len(self.column_names)
         for high, low, column in zip(
-            working.high, working.low, self._basis.combinations, strict=True
+            working.high, working.low, self._working.combinations, strict=True
         ):
             for place, weight in column.items():
                 totals[place] += weight * (Fraction(high) + Fraction(low))
@@ -204,7 +217,7 @@ class Design:
     ) -> Iterator[Any]:
         """Each working column, in the kind of number that `lift` makes."""
         splines = {v: spline_basis(values[v.expression], k) for v, k in self.knots.items()}
-        for column, powers in zip(self._coded[0], self._basis.powers, strict=True):
+        for column, powers in zip(self._coded[0], self._working.powers, strict=True):
             parts = [
                 lift(splines[v][:, at] if v.kind == "bs" else 1.0 * (codes[v.name] == at))
                 for v, at in sorted(column.picks, key=lambda pick: pick[0].name)

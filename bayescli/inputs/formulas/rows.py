@@ -1,7 +1,6 @@
 """What a design does with a batch of rows before it makes columns of them."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -30,16 +29,5 @@ def defined_values(expression: Expression, batch: Batch) -> Array:
 def pieces(batch: Batch, width: int) -> Iterator[Batch]:
     """The batch in parts of a few million matrix cells, but no fewer rows than columns."""
     step = max(width, _MATRIX_CELLS // width)
-    if batch.size <= step:
-        yield batch
-        return
     for start in range(0, batch.size, step):
-        rows = slice(start, start + step)
-        yield replace(
-            batch,
-            numbers={name: values[rows] for name, values in batch.numbers.items()},
-            labels={name: replace(v, codes=v.codes[rows]) for name, v in batch.labels.items()},
-            raw=type(batch.raw)({name: cells[rows] for name, cells in batch.raw.series.items()}),
-            rows=batch.rows[rows],
-            _places=batch._places[rows],
-        )
+        yield batch.part(slice(start, start + step)) if batch.size > step else batch

@@ -1,0 +1,57 @@
+"""From a table and options to what the linear fits need."""
+
+import numpy as np
+
+from bayescli.core.arrays import Array, floats
+from bayescli.core.linear import LeastSquares, Summary, least_squares, refined
+from bayescli.errors import UsageError
+from bayescli.inputs.covariances import read_covariance
+from bayescli.inputs.formulas import Design
+from bayescli.inputs.formulas.rows import defined_values
+from bayescli.inputs.numbers import NamedList
+from bayescli.inputs.sources import Sources
+from bayescli.inputs.tables import Table
+from bayescli.options.models import LinearPriors
+
+
+def summarise(design: Design, table: Table) -> Summary:
+    """Reduce the rows to a small factor, in one pass."""
+    summary = Summary.empty(design.basis)
+    for matrix, response, _ in design.batches(table):
+        summary = summary.including(matrix, response)
+    return summary
+
+
+def exact_least_squares(design: Design, summary: Summary, table: Table) -> LeastSquares:
+    """Least squares, with further passes over the table only if it is ill-conditioned."""
+    response = design.model.response.expression
+    return refined(
+        least_squares(summary),
+        lambda: (
+            (design.exact_columns(batch), defined_values(response, batch))
+            for batch in design.read(table)
+        ),
+        design.exactly_reported,
+    )
+
+
+def _for_each(values: NamedList[float], names: tuple[str, ...], flag: str) -> Array:
+    if len(values.values) == 1 and values.names is None:
+        return np.full(len(names), values.values[0])
+    return floats(values.in_order_of(names, flag))
+
+
+def normal_prior(
+    options: LinearPriors, names: tuple[str, ...], sources: Sources
+) -> tuple[Array, Array]:
+    """The mean of `--prior normal`, and the Cholesky factor of its covariance."""
+    mean = _for_each(options.prior_mean or NamedList((0.0,)), names, "--prior-mean")
+    if options.prior_cov is not None:
+        covariance = read_covariance(sources.other_table(options.prior_cov, "--prior-cov"), names)
+        return mean, floats(np.linalg.cholesky(covariance))
+    if options.prior_sd is None:
+        raise UsageError(
+            "--prior normal needs a width, in the data's own units. "
+            "Give --prior-sd, or --prior-cov FILE."
+        )
+    return mean, np.diag(_for_each(options.prior_sd, names, "--prior-sd"))

@@ -1,0 +1,114 @@
+"""The posterior of a linear model, in one form for every prior."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from bayescli.core.arrays import Array, floats
+from bayescli.core.distributions import Distribution, Mixture, Normal, StudentT
+from bayescli.core.linear.summary import Summary, lengths
+from bayescli.core.predictors import Coefficients, LinearPredictor
+
+
+@dataclass(frozen=True)
+class Located:
+    """In one basis: each component's location (K, p), and the axes (p, r) that they all share."""
+
+    means: Array
+    axes: Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    """A mixture of K Student-t distributions, which are normal if `df` is infinite.
+
+    Component k has the scale `noise[k] * spreads[k]` along the axes. K is 1 unless a
+    hyperparameter was integrated out; the components then lie on a grid, which `wider` extends.
+    `working` holds coefficients of the columns W - `centre`. Evidence that does not apply is NaN.
+    """
+
+    working: Located
+    reported: Located
+    centre: Array
+    spreads: Array
+    noise: Array
+    df: float
+    log_weights: Array = field(default_factory=lambda: np.zeros(1))
+    wider: Callable[[], "Fit"] | None = None
+    lambda_: float = np.nan
+    log_bf10: float = np.nan
+    log_evidence: float = np.nan
+    data_share: float = 1.0  # how far the data override the prior, on average over directions
+    conflict: bool = False  # whether the prior made these data very improbable
+    averaged_instead: bool = False  # the evidence had no peak, so lambda was integrated out
+
+    @property
+    def weights(self) -> Array:
+        """The probability of each component."""
+        return floats(np.exp(self.log_weights))
+
+    @property
+    def sigma(self) -> float:
+        """The scale of the noise: the root of its mean square over the components."""
+        return float(lengths(np.sqrt(self.weights) * self.noise))
+
+    def bell(self, location: Array, scale: Array) -> Normal | StudentT:
+        """The shape of a component."""
+        return Normal(location, scale) if np.isinf(self.df) else StudentT(self.df, location, scale)
+
+    @cached_property
+    def scales(self) -> Array:
+        """The scale of each reported coefficient in each component (p, K)."""
+        sizes = lengths(self.reported.axes.T)[:, None]
+        directions = self.reported.axes / np.where(sizes > 0, sizes, 1)
+        return floats(sizes * np.sqrt(directions**2 @ (self.spreads**2).T) * self.noise)
+
+    @property
+    def marginals(self) -> Distribution:
+        """The posterior of each reported coefficient, as one vectorised distribution."""
+        if len(self.noise) == 1:
+            return self.bell(self.reported.means[0], self.scales[:, 0])
+        return Mixture(self.weights, self.bell(self.reported.means.T, self.scales))
+
+    @property
+    def covariance(self) -> Array:
+        """Of the reported coefficients; NaN where the tails are too heavy for one."""
+        weights, means, axes = self.weights, self.reported.means, self.reported.axes
+        apart = means - weights @ means
+        variances = weights @ (self.noise[:, None] * self.spreads) ** 2
+        stretch = 1 / (1 - 2 / self.df) if self.df > 2 else np.nan if self.noise.any() else 0.0
+        with np.errstate(over="ignore", invalid="ignore"):
+            return floats(stretch * (axes * variances) @ axes.T + (apart.T * weights) @ apart)
+
+    @property
+    def predictor(self) -> LinearPredictor:
+        """The posterior predictive distribution, for rows of the working matrix."""
+        kept = self.weights > 1e-13
+        scales, columns = self.noise[:, None] * self.spreads, np.arange(len(self.centre))
+        means, axes = self.working.means, self.working.axes
+        part = Coefficients(self.weights[kept], means[kept], axes, scales[kept], columns)
+        return LinearPredictor([part], self.centre, self.noise[kept], self.df)
+
+
+def with_flat_intercept(
+    summary: Summary, slopes: Located, spreads: Array, noise: Array, df: float
+) -> Fit:
+    """Add to a posterior of working slopes the intercept, which at the means is independent."""
+    means, axes, centre = slopes.means, slopes.axes, np.zeros(len(summary.basis.names))
+    to_reported = summary.basis.to_reported
+    if summary.has_intercept:
+        centre[1:] = summary.means
+        means = np.insert(means, 0, summary.response_mean, axis=1)
+        axes, spreads = np.pad(axes, (1, 0)), np.insert(spreads, 0, 1.0, axis=1)
+        axes[0, 0] = summary.n**-0.5
+        to_reported = to_reported - np.outer(to_reported[:, 0], centre)
+    return Fit(
+        working=Located(means, axes),
+        reported=Located(means @ to_reported.T, to_reported @ axes),
+        centre=centre,
+        spreads=spreads,
+        noise=noise,
+        df=df,
+    )

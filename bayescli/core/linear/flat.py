@@ -1,0 +1,60 @@
+"""The flat prior and Zellner's g-prior, whose posteriors are rescaled least squares."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayescli.core.arrays import floats
+from bayescli.core.linear._evidence import at_odds, log_fit_gain
+from bayescli.core.linear.fit import Fit, Located, with_flat_intercept
+from bayescli.core.linear.least_squares import LeastSquares
+from bayescli.errors import NoAnswerError
+
+
+def require_df(df: int, sigma: float | None) -> float:
+    """The posterior's degrees of freedom: infinite if the noise is known."""
+    if sigma is None and df < 1:
+        raise NoAnswerError(
+            "No rows are left over to estimate the noise from, so the posterior is improper. "
+            "Add rows, use fewer terms, or give --sigma."
+        )
+    return df if sigma is None else np.inf
+
+
+def _shrunk(solution: LeastSquares, share: float, noise: float, df: float) -> Fit:
+    summary = solution.summary
+    slopes = summary.slopes
+    located = Located(share * solution.working[None, slopes], solution.inverse[slopes, slopes])
+    spreads = np.full(located.means.shape, np.sqrt(share))
+    fit = with_flat_intercept(summary, located, spreads, floats([noise]), df)
+    # The solution's own reported coefficients may have been refined.
+    means = share * solution.reported
+    means[: summary.has_intercept] += (1 - share) * summary.response_mean
+    return replace(fit, reported=Located(means[None], fit.reported.axes))
+
+
+def fit_flat(solution: LeastSquares, sigma: float | None = None) -> Fit:
+    """p(β, σ²) ∝ 1/σ², or flat β with a known `sigma`. Intervals equal the classical ones."""
+    df = require_df(solution.df, sigma)
+    return _shrunk(solution, 1.0, sigma or solution.residual_sd, df)
+
+
+def fit_g(solution: LeastSquares, g: float | None = None, sigma: float | None = None) -> Fit:
+    """Slopes ~ N(0, g σ² (X'X)⁻¹) for the centred X, with g = n unless given."""
+    summary = solution.summary
+    g = summary.n if g is None else g
+    rows, slopes = summary.n - summary.has_intercept, len(summary.means)
+    df, share = require_df(rows, sigma), g / (1 + g)
+    unit = float(np.hypot(solution.explained, solution.residual)) or 1.0
+    explained, residual = (solution.explained / unit) ** 2, (solution.residual / unit) ** 2
+    left = residual + explained / (1 + g)
+    gain = log_fit_gain(floats(share * explained), floats(left), rows, sigma and sigma / unit)
+    fit = _shrunk(solution, share, sigma or unit * np.sqrt(left / rows), df)
+    return replace(
+        fit,
+        log_bf10=float(gain - slopes / 2 * np.log1p(g)),
+        data_share=share if slopes else 1.0,
+        conflict=at_odds(
+            explained / (1 + g), slopes, residual, solution.df, sigma and sigma / unit
+        ),
+    )

@@ -1,0 +1,101 @@
+"""Iterative refinement of least squares, with residuals in twice the precision."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bayescli.core.arrays import Array, floats
+from bayescli.core.doubled import Doubled
+from bayescli.core.linear.least_squares import LeastSquares, rounding_length
+from bayescli.core.linear.summary import EPSILON, lengths
+from bayescli.errors import NoAnswerError
+
+ExactRows = Callable[[], Iterable[tuple[Sequence[Doubled], Array]]]
+
+_DIGITS = 2e-13
+_SHARE_OF_SE = 1e-8
+_QUICK_CELLS = 10**6
+_MOST_PASSES = 12
+
+
+def _condition(solution: LeastSquares) -> float:
+    """How much the factor magnifies rounding errors, once its columns have equal length."""
+    scaled = lengths(solution.summary.factor[:, :-1])[:, None] * solution.inverse
+    condition = float(lengths(scaled.T).max())
+    return condition**2 if solution.summary.squared else condition
+
+
+def _accurate(solution: LeastSquares, slip: float, errors: Array | float = 0.0) -> bool:
+    """Whether an error of length `slip` in the fitted values leaves all the digits wanted.
+
+    A pass over a large table is slow, so there an error far below the standard error will do.
+    """
+    allowed = _DIGITS * abs(solution.reported)
+    if solution.summary.n * len(allowed) > _QUICK_CELLS:
+        allowed = np.maximum(allowed, _SHARE_OF_SE * solution.residual_sd * solution.spreads)
+    return bool((slip * solution.spreads + errors <= allowed).all())
+
+
+def _needs_refining(solution: LeastSquares) -> bool:
+    summary, condition = solution.summary, _condition(solution)
+    sizes = lengths(summary.centred)
+    size = sizes[-1] + sizes[:-1] @ abs(solution.working[summary.slopes])
+    slip = EPSILON * (size + condition * (size if summary.squared else solution.residual))
+    mapping = EPSILON * abs(summary.basis.to_reported) @ abs(solution.working)
+    blurred = EPSILON * size > (_SHARE_OF_SE if summary.squared else _DIGITS) * solution.residual
+    return blurred or not _accurate(solution, slip, mapping)
+
+
+def _residuals(rows: ExactRows, coefficients: Doubled) -> tuple[Array, float]:
+    """W'r, and the length of the residuals r."""
+    gradient, length = Doubled.of(np.zeros_like(coefficients.high)), 0.0
+    for columns, response in rows():
+        residuals = Doubled.of(response)
+        for place, column in enumerate(columns):
+            residuals -= column * coefficients[place]
+        sums = [(column * residuals).sum() for column in columns]
+        gradient += Doubled(floats([s.high for s in sums]), floats([s.low for s in sums]))
+        length = float(np.hypot(length, lengths(residuals.high)))
+    return gradient.high, length
+
+
+def _tidied(solution: LeastSquares) -> LeastSquares:
+    """In an exact fit, what only rounding keeps from zero is zero."""
+    blur = rounding_length(solution.summary, solution.working[solution.summary.slopes])
+    if solution.residual > blur:
+        return solution
+    reported = np.where(abs(solution.reported) > blur * solution.spreads, solution.reported, 0.0)
+    return replace(solution, reported=reported, residual=0.0)
+
+
+def refined(
+    solution: LeastSquares, rows: ExactRows, to_reported: Callable[[Doubled], Array]
+) -> LeastSquares:
+    """The solution to about 13 digits. `rows` is read only if rounding may have cost some.
+
+    `rows` yields batches of working columns and responses. `to_reported` must round only once.
+    """
+    if not _needs_refining(solution):
+        return solution
+    contraction = 8 * EPSILON * _condition(solution)
+    floor = 1e-30 * _condition(solution) * float(lengths(solution.summary.factor[:, -1]))
+    coefficients = Doubled.of(solution.working)
+    for _ in range(_MOST_PASSES):
+        gradient, length = _residuals(rows, coefficients)
+        correction = gradient @ solution.inverse  # in orthonormal columns
+        coefficients += solution.inverse @ correction
+        moved = float(lengths(correction))
+        residual = length * np.sqrt(max(1 - (moved / length) ** 2, 0)) if length else 0.0
+        solution = replace(
+            solution,
+            working=coefficients.high,
+            reported=to_reported(coefficients),
+            residual=residual,
+        )
+        if moved <= floor or _accurate(solution, contraction * moved):
+            return _tidied(solution)
+    raise NoAnswerError(
+        "The columns are too nearly collinear for the coefficients to be computed. "
+        "Use fewer terms or lower powers, or --prior ridge."
+    )
