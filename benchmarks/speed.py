@@ -134,11 +134,11 @@ def commands() -> Table:
     Path("examples").symlink_to(HERE.parent / "examples")
     lines = {f"`{name}`": examples(name)[0] for name in COMMANDS if name != "completions"}
     arms = " ".join(f"arm{i}={1000 + 7 * i}/20000" for i in range(20))
-    counts = "--successes k --trials n"
+    groups, rows = (f"--successes k --trials n {tables.counts(n)}" for n in (10_000, 100_000))
     lines |= {
         "`compare proportions`, 20 arms": f"bayescli compare proportions {arms}",
-        "`hierarchical beta`, 10,000 groups": f"bayescli hierarchical beta {counts} {tables.counts(10_000)}",
-        "`posterior beta --each`, 100,000 rows": f"bayescli posterior beta {counts} --each --format csv {tables.counts(100_000)}",
+        "`hierarchical beta`, 10,000 groups": f"bayescli hierarchical beta {groups}",
+        "`posterior beta --each`, 100,000 rows": f"bayescli posterior beta {rows} --each -o o.csv",
         "`select`, 15 predictors": f"bayescli select y {tables.regression(100, 15)}",
         "`select`, 20 predictors": f"bayescli select y {tables.regression(100, 20)}",
     }
