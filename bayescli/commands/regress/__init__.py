@@ -12,9 +12,12 @@ from bayescli.report import Report
 def run(options: Regress, sources: Sources) -> Report:
     options.refuse_foreign(options.prior)
     if options.prior != "lasso":
-        options.forbid("draws", "chains", "draws_file", when="unless --prior lasso is sampled")
-    if options.by is not None:
-        options.forbid("save", when="with --by")
+        options.forbid(
+            "draws",
+            "chains",
+            "draws_file",
+            when="without --prior lasso, the only one that is sampled",
+        )
     formula = parse_formula(options.formula)
     table = sources.table()
     [design] = build_designs([formula], table)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -16,7 +16,7 @@ from bayescli.core.linear.summary import Basis
 from bayescli.core.splines import spline_basis
 from bayescli.errors import InputError
 from bayescli.inputs.formulas import storage
-from bayescli.inputs.formulas.coding import Levels, Term, code
+from bayescli.inputs.formulas.coding import Column, Levels, Term, code
 from bayescli.inputs.formulas.expansion import Model
 from bayescli.inputs.formulas.expressions import Expression
 from bayescli.inputs.formulas.rows import defined_values, pieces
@@ -44,15 +44,15 @@ class Design:
     positive: str | None = None  # the label that counts as 1 in a two-valued response
     for_subsets: bool = False
     complete: tuple[str, ...] = ()  # further columns in which a training row must have a value
+    _coded: tuple[tuple[Column, ...], tuple[Term, ...]] = field(init=False, repr=False)
 
-    @cached_property
-    def _coded(self) -> tuple[tuple[Any, ...], tuple[Term, ...]]:
-        return code(self.model, self.levels)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_coded", code(self.model, self.levels))
 
     @cached_property
     def _working(self) -> WorkingBasis:
         columns = self._coded[0]
-        usable: list[Any] = [range(len(columns))] * len(columns)
+        usable: list[Collection[int]] = [range(len(columns))] * len(columns)
         if self.for_subsets:
             places = {term.name: term.columns for term in self.terms}
             for term in self.terms:
