@@ -34,7 +34,8 @@ class Sample:
     notes: list[str] = field(default_factory=list)
 
 
-def _numbers(batch: Batch, column: str) -> Array:
+def measurements(batch: Batch, column: str) -> Array:
+    """A column of numbers whose squares are within float range."""
     batch.require(abs(batch.numbers[column]) < 1e150, column, "smaller than 1e150 in size")
     return batch.numbers[column]
 
@@ -46,10 +47,10 @@ def _one_sample(table: Table, column: str, options: BayesFactorTTest) -> Sample:
         raise UsageError("--paired names the same column as --column. Name the other of the pair.")
     moments, noise = Moments(), 0.0
     for batch in table.batches(numbers=[column, paired] if paired else [column]):
-        values = _numbers(batch, column)
+        values = measurements(batch, column)
         if paired:
             noise = max(noise, _ROUNDING * float(np.abs(values).max()))
-            values = values - _numbers(batch, paired)
+            values = values - measurements(batch, paired)
         moments = moments.including(values - options.null)
     # Pairs that all differ by 0.1 do so only up to rounding, which is no spread.
     if moments.sd < noise + bool(paired) * _ROUNDING * abs(moments.mean + options.null):
@@ -64,7 +65,7 @@ def _group_moments(table: Table, column: str, group: str) -> dict[str, Moments]:
     found: dict[str, Moments] = {}
     origin = None
     for batch in table.batches(numbers=[column], labels=[group]):
-        values, labels = _numbers(batch, column), batch.labels[group]
+        values, labels = measurements(batch, column), batch.labels[group]
         origin = values[0] if origin is None else origin
         for code in np.unique(labels.codes).tolist()[:7]:
             label, part = labels.values[code], values[labels.codes == code]

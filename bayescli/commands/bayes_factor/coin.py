@@ -87,7 +87,7 @@ def run(options: BayesFactorCoin, sources: Sources) -> Report:
         prior=prior,
         log_bf=lambda other: float(coin_evidence(heads, flips, other, null, side).log_bf10),
         references=BETA_REFERENCES,
-        vague=bool(shapes.max() < 0.5),
+        vague=bool(shapes.min() < 0.5 and shapes.max() <= 1),
         steps=lambda: _steps(data, prior, evidence, options),
         figures=lambda log_bf: heights_chart(_chance(data, prior, options), side, log_bf),
         values={key: cells[0] for key, cells in _more_columns(data, evidence, options).items()}

@@ -1,19 +1,22 @@
 """`bayescli decide estimate`."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from bayescli.commands.common.densities import density_chart
 from bayescli.commands.common.hypotheses import upright
+from bayescli.commands.common.other_priors import estimate_conclusion, other_priors
 from bayescli.core.decisions.estimates import Estimate, Linear, Loss, Squared, ZeroOne
 from bayescli.core.distributions import Distribution
+from bayescli.errors import NoAnswerError
 from bayescli.figures import Chart, Figure, Series
 from bayescli.inputs.distributions import read_one_parameter
 from bayescli.inputs.sources import Sources
 from bayescli.options.decide import DecideEstimate
 from bayescli.phrases import digits_to_separate, number, percent
-from bayescli.report import Report
+from bayescli.report import PriorCase, Report, Robustness
 
 _LOSSES: dict[str, type[Loss]] = {
     "squared": Squared,
@@ -69,6 +72,17 @@ def _figures(belief: Distribution, loss: Loss, best: Estimate) -> list[Figure]:
     return [chart, Chart("The expected loss of each estimate", "estimate", "expected loss", series)]
 
 
+def _robustness(belief: Distribution, loss: Loss, given: Estimate) -> Robustness:
+    cases, (lower, upper) = [], belief.interval()
+    for name, other in other_priors(belief, {}).items():
+        with suppress(NoAnswerError):  # a wider distribution may have no finite loss
+            best = loss.best(other)
+            values = {"estimate": best.value, "expected_loss": best.expected_loss}
+            moved = estimate_conclusion(best.value, given.value, upper - lower)
+            cases.append(PriorCase(name, str(other), values, moved))
+    return Robustness(cases)
+
+
 def run(options: DecideEstimate, sources: Sources) -> Report:
     belief, (name, settings) = read_one_parameter(options.dist, "DIST", sources), options.loss
     loss = _LOSSES[name](*settings)
@@ -89,4 +103,5 @@ def run(options: DecideEstimate, sources: Sources) -> Report:
             f"Conclusion: that is {shown}, with an expected loss of {number(best.expected_loss)}.",
         ],
         figures=lambda: _figures(belief, loss, best),
+        robustness=lambda: _robustness(belief, loss, best),
     )

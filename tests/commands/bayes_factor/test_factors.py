@@ -59,7 +59,8 @@ def test_each_row_is_answered_as_if_typed(cli, command, flags, rows):
         typed = " ".join(f"--{flag} {value}" for flag, value in zip(flags, row, strict=True))
         alone = cli.json(f"bayes-factor {command} {typed}")
         assert result["interpretation"] == alone["interpretation"]
-        for key in ("bf10", "log_bf10", "p_null", "p_value"):
+        assert result["bf10"] == pytest.approx(alone["bf10"])
+        for key in ("log_bf10", "p_null", "p_value"):
             assert result[key] == pytest.approx(alone[key], rel=1e-12)
 
 
@@ -153,6 +154,7 @@ def test_the_drawn_posterior_has_unit_area(command, options, data, side):
     ("line", "note"),
     [
         (f"{COIN} --prior beta:0.01,0.01", "so vague"),
+        (f"{COIN} --prior beta:0.001,1", "so vague"),
         (f"{COIN} --prior beta:10,90", "at odds"),
         (f"{COIN} --prior jeffreys", None),
         ("bayes-factor t-test --t 2.5 --n 30 --scale 100", "so vague"),

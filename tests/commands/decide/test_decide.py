@@ -49,6 +49,14 @@ def test_rules_by_hand(cli):
     ]
 
 
+def test_an_estimate_under_other_widths(cli):
+    result = cli.json("decide estimate normal:0,2 --loss linear:9,1 --robustness")
+    assert result.column("robustness", "estimate") == pytest.approx(
+        stats.norm.ppf(0.9, 0, [2, 1, 4])
+    )
+    assert not result["robust"]
+
+
 def test_an_impossible_outcome(cli):
     result = cli.json(f"{RULES} -", "outcome,well,sick\npos,0.05,0.9\nneg,0.95,0.1\nodd,0,0\n")
     assert result["bayes_risk"] == pytest.approx(1.38)
