@@ -95,6 +95,8 @@ def _refuse_unused(options: LaplaceOptions, size: str | None) -> None:
         options.forbid(*_WIDTHS, "prior_cov", when="with --prior flat")
     if options.prior_cov is not None:
         options.forbid(*_WIDTHS, when="with --prior-cov")
+    if options.by is not None:
+        options.forbid("save", "draws_file", when="with --by")
     if size is not None:
         options.forbid("positive", when="with --trials, as the response is then a count")
 

@@ -54,7 +54,7 @@ def _curve(analysis: Analysis, column: str) -> Chart:
     if design.positive is not None:
         measure = f"P({design.response_name} = {design.positive})"
     return Chart(
-        f"{design.response_name} by {column}",
+        f"{design.response_name} against {column}",
         column,
         measure,
         [Series("posterior median", grid, middle), _observed(x, outcomes.y, outcomes.sizes)],

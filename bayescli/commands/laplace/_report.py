@@ -8,6 +8,7 @@ import numpy as np
 from bayescli.commands.common import coefficients, sampled
 from bayescli.commands.common.other_priors import WIDTH_FACTOR
 from bayescli.commands.common.row_checks import Numbered, add_row_checks, numbered
+from bayescli.commands.common.summaries import asked_about
 from bayescli.commands.laplace._analysis import Analysis, analyse
 from bayescli.commands.laplace._figures import figures
 from bayescli.commands.laplace._notes import notes
@@ -23,10 +24,11 @@ from bayescli.phrases import number
 from bayescli.report import Cell, Report, Robustness, Rows
 
 _LABELS = {
+    "n": "rows used",
     "positive": "the outcome that is modelled",
     "loglik": "log-likelihood at the mode",
     "log_evidence": "by the Laplace approximation",
-    "khat": "under 0.7 where that approximation holds",
+    "khat": "above 0.7, that approximation is poor",
     "divergences": "moves of the sampler that broke down",
 }
 
@@ -70,7 +72,7 @@ def _inputs(analysis: Analysis) -> dict[str, Any]:
     inputs: dict[str, Any] = {"formula": options.formula, "prior": analysis.prior_text}
     if analysis.size is not None:
         inputs["exposure" if analysis.family == "poisson" else "trials"] = analysis.size
-    return inputs | (sampled.sampler_inputs(options) if options.mcmc else {})
+    return inputs | (sampled.sampler_inputs(options) if options.mcmc else {}) | asked_about(options)
 
 
 def _values(analysis: Analysis, tail_index: float) -> dict[str, Cell]:

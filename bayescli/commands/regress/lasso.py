@@ -1,12 +1,16 @@
 """`bayescli regress --prior lasso`."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
 from bayescli.commands.common import coefficients, sampled
+from bayescli.commands.common.curves import fitted_curves
 from bayescli.commands.common.other_priors import WIDTH_FACTOR
 from bayescli.commands.common.row_checks import Numbered, add_row_checks, numbered
+from bayescli.commands.common.summaries import asked_about
+from bayescli.commands.regress._words import LABELS
 from bayescli.core.arrays import Array
 from bayescli.core.linear import Summary, fit_flat, least_squares
 from bayescli.core.linear.lasso import LassoFit, fit_lasso
@@ -16,7 +20,7 @@ from bayescli.inputs.saved_models import model_text
 from bayescli.inputs.tables import Table
 from bayescli.options.regress import Regress
 from bayescli.phrases import counted, listed, number
-from bayescli.report import Report, Robustness, Rows
+from bayescli.report import Cell, Report, Robustness, Rows
 
 
 def _fit(options: Regress, summary: Summary, lambda_: float | None) -> LassoFit:
@@ -31,9 +35,11 @@ def _prior(lambda_: float | None) -> str:
     return f"lasso, lambda {'sampled' if lambda_ is None else number(lambda_)}"
 
 
-def _steps(options: Regress, summary: Summary, fit: LassoFit) -> list[str]:
+def _steps(
+    options: Regress, summary: Summary, fit: LassoFit, columns: Mapping[str, Array]
+) -> list[str]:
     slopes = fit.map[summary.slopes]
-    noise = "unknown, with p(sigma^2) ~ 1/sigma^2" if options.sigma is None else number(fit.sigma)
+    noise = "unknown, with the prior 1/sigma^2" if options.sigma is None else number(fit.sigma)
     strength = number(fit.lambda_)
     if options.lambda_ is None:
         strength = f"given the prior 1/(1 + lambda)^2, and its posterior median is {strength}"
@@ -51,6 +57,7 @@ def _steps(options: Regress, summary: Summary, fit: LassoFit) -> list[str]:
         f"{np.count_nonzero(slopes)} of {counted(len(slopes), 'slope')}; a posterior mean is never "
         "exactly zero. glmnet and scikit-learn divide RSS by 2n, so their penalty would be "
         f"{number(fit.lambda_ * fit.sigma / summary.n)} on the same columns.",
+        f"Conclusion: t{coefficients.meaning(columns, options)[1:]}",
     ]
 
 
@@ -72,31 +79,44 @@ def _robustness(
 
 
 def _constant_notes(summary: Summary) -> list[str]:
-    names = np.array(summary.basis.names)[summary.slopes][summary.constant & summary.has_intercept]
-    return [f"The data say nothing about {listed(names)}: constant in these rows."][: len(names)]
+    names = np.array(summary.basis.names)[summary.slopes][summary.constant]
+    if not (len(names) and summary.has_intercept):
+        return []
+    return [f"The data say nothing about {listed(names)}: constant in these rows."]
+
+
+def _inputs(options: Regress) -> dict[str, Any]:
+    inputs: dict[str, Any] = {"formula": options.formula, "prior": _prior(options.lambda_)}
+    if options.no_standardize:
+        inputs["standardize"] = False
+    if options.sigma is not None:
+        inputs["sigma"] = options.sigma
+    return inputs | sampled.sampler_inputs(options) | asked_about(options)
 
 
 def run(options: Regress, design: Design, summary: Summary, table: Table) -> Report:
     fit, names = _fit(options, summary, options.lambda_), design.column_names
-    columns = sampled.sampled_columns(fit.chains, len(names), options) | {"map": fit.map}
-    scale = " on raw columns" * options.no_standardize
+    columns = sampled.sampled_columns(fit.chains, len(names), options)
+    mcse = columns.pop("mcse")  # goes last, where a narrow terminal wraps the table
+    columns |= {"map": fit.map, "mcse": mcse}
+    values: dict[str, Cell] = {"n": summary.n}
+    if options.sigma is None:
+        values["residual_sd"] = fit.sigma
     report = Report(
         title=f"Linear regression of {design.response_name}",
-        inputs={"formula": options.formula, "prior": _prior(options.lambda_) + scale}
-        | sampled.sampler_inputs(options),
-        values={"n": summary.n, "lambda": fit.lambda_, "sigma": fit.sigma}
-        | sampled.sampler_values(fit.chains),
-        labels=sampled.SAMPLER_LABELS
-        | {
-            "lambda": "as given" if options.lambda_ else "posterior median",
-            "sigma": f"sd of the noise, {'as given' if options.sigma else 'posterior median'}",
-        },
+        inputs=_inputs(options),
+        values=values | {"lambda": fit.lambda_} | sampled.sampler_values(fit.chains),
+        labels=LABELS | sampled.SAMPLER_LABELS,
         tables={"coefficients": Rows.of(columns)},
         main_table="coefficients",
         meaning=coefficients.meaning(columns, options),
         notes=_constant_notes(summary) + sampled.sampler_notes(fit.chains),
-        steps=lambda: [*_steps(options, summary, fit), coefficients.meaning(columns, options)],
-        figures=lambda: [coefficients.forest(columns, options), *sampled.traces(fit.chains)],
+        steps=lambda: _steps(options, summary, fit, columns),
+        figures=lambda: [
+            *fitted_curves(design, fit.predictor, table, options),
+            coefficients.forest(columns, options),
+            *sampled.traces(fit.chains),
+        ],
         robustness=lambda: _robustness(options, summary, fit, columns),
     )
 

@@ -8,7 +8,7 @@ from bayescli.core.arrays import Array
 from bayescli.core.glm._counts import mid_cdf
 from bayescli.core.glm.fit import LaplaceFit
 from bayescli.core.glm.loo import held_out
-from bayescli.core.sampling.reweighting import Reweighted, RowChecks, affordable
+from bayescli.core.sampling.reweighting import RowChecks, affordable, reweighted_checks
 
 _CELLS = 500_000
 
@@ -33,12 +33,5 @@ def sampled_checks(fit: LaplaceFit, working: Array) -> Iterator[RowChecks]:
             rows = slice(start, start + step)
             outcomes, eta = block.outcomes.take(rows), draws @ block.z[:, rows]
             fitted = outcomes.sizes * outcomes.response(eta).mean(axis=0)
-            without = Reweighted.of(outcomes.log(eta))
-            yield RowChecks(
-                fitted,
-                outcomes.y - fitted,
-                at_mode.leverage[rows],
-                without.average(mid_cdf(outcomes, eta)),
-                without.log_density,
-                without.doubtful,
-            )
+            loglik, cdf = outcomes.log(eta), mid_cdf(outcomes, eta)
+            yield reweighted_checks(outcomes.y, fitted, at_mode.leverage[rows], loglik, cdf)

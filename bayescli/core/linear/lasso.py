@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Normal
@@ -12,7 +11,7 @@ from bayescli.core.linear.summary import NOISE, Summary, lengths
 from bayescli.core.predictors import LinearPredictor
 from bayescli.core.sampling.chains import Chains, Run, mixed_chains
 from bayescli.core.sampling.lasso_gibbs import LassoGibbs, Reduced
-from bayescli.core.sampling.reweighting import Reweighted, RowChecks, affordable
+from bayescli.core.sampling.reweighting import RowChecks, affordable, reweighted_checks
 from bayescli.errors import InputError, NoAnswerError
 
 _CELLS = 500_000
@@ -48,12 +47,9 @@ class LassoFit:
         for start in range(0, len(response), step):
             x, y = matrix[start : start + step] - self.centre, response[start : start + step]
             means, fitted = draws @ x.T, x @ self.working.mean(axis=0)
-            without = Reweighted.of(Normal(means, noise).logpdf(y))
             leverage = np.minimum((((means - fitted) / noise) ** 2).mean(axis=0), 1)
-            pit = without.average(special.ndtr((y - means) / noise))
-            yield RowChecks(
-                fitted, y - fitted, leverage, pit, without.log_density, without.doubtful
-            )
+            bell = Normal(means, noise)
+            yield reweighted_checks(y, fitted, leverage, bell.logpdf(y), bell.cdf(y))
 
 
 def sparse_estimate(matrix: Array, response: Array, penalty: float) -> Array:

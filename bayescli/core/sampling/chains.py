@@ -15,7 +15,7 @@ MOST_CELLS = 10**8
 LEAST_PER_CHAIN = 25
 # Transitions for each kept draw, in successive attempts. Most posteriors need only the first.
 _THINNINGS = (1, 3, 16)
-_FAIR_SHARE = 0.1
+_FAIR_SHARE = 0.15
 _PLENTY = 4000
 
 

@@ -10,37 +10,13 @@ from bayescli.core.numerics.logs import log_sum
 _BUDGET = 2 * 10**7  # draws times rows
 _LEAST_DRAWS, _MOST_DRAWS = 100, 4000
 _LEAST_SHARE = 0.05
+# A row's leverage is about the Pareto tail index of its weights.
+_DOUBTFUL, _HOPELESS = 0.7, 0.9
 
 
 def affordable(draws: int, rows: int) -> slice:
     """Evenly spaced draws. Many rows need fewer, as each then moves the posterior little."""
     return slice(None, None, -(-draws // min(max(_BUDGET // rows, _LEAST_DRAWS), _MOST_DRAWS)))
-
-
-@dataclass(frozen=True)
-class Reweighted:
-    """`weights` (draws, rows) turn the posterior into each row's posterior without that row."""
-
-    weights: Array
-    log_density: Array
-
-    @classmethod
-    def of(cls, loglik: Array) -> "Reweighted":
-        """From each row's log-likelihood at each draw, (draws, rows)."""
-        logs = np.minimum(-loglik, log_sum(-loglik, axis=0) - np.log(len(loglik)) / 2)
-        logs -= log_sum(logs, axis=0)
-        return cls(np.exp(logs), log_sum(logs + loglik, axis=0))
-
-    @property
-    def doubtful(self) -> Mask:
-        """The rows so influential that a few draws carry nearly all the weight."""
-        return np.asarray(
-            (self.weights**2).mean(axis=0) * len(self.weights) ** 2 > 1 / _LEAST_SHARE
-        )
-
-    def average(self, values: Array) -> Array:
-        """Each row's held-out mean of `values`, (draws, rows)."""
-        return np.asarray((self.weights * values).sum(axis=0))
 
 
 @dataclass(frozen=True)
@@ -53,3 +29,24 @@ class RowChecks:
     loo_pit: Array
     log_density: Array
     doubtful: Mask
+
+
+def reweighted_checks(
+    y: Array, fitted: Array, leverage: Array, loglik: Array, cdf: Array
+) -> RowChecks:
+    """From each row's log-likelihood and cdf at each draw, (draws, rows).
+
+    Weights turn the posterior into that without one row. Where they cannot, the result is NaN.
+    """
+    logs = np.minimum(-loglik, log_sum(-loglik, axis=0) - np.log(len(loglik)) / 2)
+    logs -= log_sum(logs, axis=0)
+    weights, gap = np.exp(logs), np.where(leverage > _HOPELESS, np.nan, 0.0)
+    lopsided = (weights**2).sum(axis=0) * len(weights) > 1 / _LEAST_SHARE
+    return RowChecks(
+        fitted,
+        y - fitted,
+        leverage,
+        loo_pit=(weights * cdf).sum(axis=0) + gap,
+        log_density=log_sum(logs + loglik, axis=0) + gap,
+        doubtful=lopsided | (leverage > _DOUBTFUL),
+    )
