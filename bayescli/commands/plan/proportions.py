@@ -5,6 +5,7 @@ from typing import Any
 from bayescli.commands.common.arm_counts import proportion_arms, written_counts
 from bayescli.commands.common.other_priors import BETA_REFERENCES, other_priors
 from bayescli.core.comparison import Comparison, Plan, Trial
+from bayescli.core.comparison.planning import MOST_TRIALS
 from bayescli.core.conjugate import Binomial
 from bayescli.core.distributions import Beta
 from bayescli.errors import InputError, UsageError
@@ -86,7 +87,7 @@ def _steps(names: list[str], trial: Trial, prior: Beta, plan: Plan) -> list[str]
 
 def _figures(trial: Trial, plan: Plan, power: float) -> list[Figure]:
     size = plan.additional_per_arm or max(5 * float(trial.first.a + trial.first.b), 50)
-    sizes = sorted({round(2 * size * (step / 30) ** 2) for step in range(31)})
+    sizes = sorted({round(min(2 * size, MOST_TRIALS) * (step / 30) ** 2) for step in range(31)})
     series = [
         Series("chance of a decisive result", sizes, [trial.p_decisive(n) for n in sizes]),
         Series("wanted", [0, sizes[-1]], [power, power], "guide"),

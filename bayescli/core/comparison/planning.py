@@ -95,6 +95,8 @@ class Trial:
 
     def p_decisive(self, additional: int) -> float:
         """The chance of a decisive result after so many more trials in each arm."""
+        if not 0 <= additional <= MOST_TRIALS:
+            raise InputError(f"The further trials must be from 0 to 1e15, but are {additional}.")
         arms, rates = (self.first, self.second), self.rates
         if rates is None or not additional:
             futures = [_beta_binomial(additional, arm) for arm in arms]
