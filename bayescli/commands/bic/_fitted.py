@@ -1,14 +1,9 @@
 """The greatest likelihood of each formula."""
 
-import numpy as np
-
 from bayescli.commands.bic._likelihoods import Likelihoods
 from bayescli.commands.common.candidates import Candidate, candidates, typed_formulas
-from bayescli.core.arrays import Indices
 from bayescli.core.criteria import gaussian_loglik
 from bayescli.core.glm import fit_laplace
-from bayescli.core.linear import least_squares
-from bayescli.core.selection.linear import part_of
 from bayescli.errors import NoAnswerError
 from bayescli.inputs.tables import Table
 from bayescli.options.selection import Bic
@@ -17,24 +12,18 @@ from bayescli.phrases import quoted
 _INSTEAD = "Leave it out, or compare by `bayescli select`, whose priors keep the evidence finite."
 
 
-def _independent(model: Candidate) -> Indices:
-    repeats = [place + model.design.has_intercept for place in model.dependence.repeats]
-    return np.delete(np.arange(len(model.design.column_names)), repeats)
-
-
 def _gaussian(model: Candidate) -> tuple[float, int]:
-    columns = _independent(model)
-    residual = least_squares(part_of(model.summary, columns)).residual
+    residual = model.least_squares.residual
     if not residual:
         raise NoAnswerError(f"It fits every row exactly, so its likelihood is infinite. {_INSTEAD}")
-    return gaussian_loglik(residual, model.n), len(columns)
+    return gaussian_loglik(residual, model.n), len(model.independent)
 
 
 def _glm(model: Candidate) -> tuple[float, int]:
     try:
         return fit_laplace(model.glm, None).loglik, len(model.glm.names)
     except NoAnswerError:
-        columns = _independent(model)
+        columns = model.independent
         if not 0 < len(columns) < len(model.glm.names):
             raise
         return fit_laplace(model.glm.subset(columns.tolist()), None).loglik, len(columns)

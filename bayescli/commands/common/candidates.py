@@ -6,17 +6,23 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from bayescli.commands.common.glm_data import glm_data
 from bayescli.commands.common.linear_data import summarise
+from bayescli.core.arrays import Indices
 from bayescli.core.glm import GlmData
-from bayescli.core.linear import Summary
+from bayescli.core.linear import LeastSquares, Summary, least_squares
 from bayescli.core.selection import Dependence
+from bayescli.core.selection.linear import part_of
 from bayescli.errors import UsageError
 from bayescli.inputs.formulas import Design, build_designs, parse_formula
 from bayescli.inputs.tables import Table
 from bayescli.inputs.tables.source import add_note
 from bayescli.options.selection import Candidates
 from bayescli.phrases import listed, quoted
+
+_MOST_NAMED = 6
 
 
 @dataclass(frozen=True)
@@ -52,18 +58,28 @@ class Candidate:
         """Which columns repeat others."""
         return Dependence.of(self.summary)
 
+    @property
+    def independent(self) -> Indices:
+        """The columns that those before them do not explain."""
+        repeats = [group[-1] + self.design.has_intercept for group in self.dependence.groups]
+        return np.delete(np.arange(len(self.design.column_names)), repeats)
+
+    @property
+    def least_squares(self) -> LeastSquares:
+        """The fit of the independent columns."""
+        return least_squares(part_of(self.summary, self.independent))
+
     def collinear(self, groups: Sequence[Sequence[int]]) -> str:
         """`'b' is a combination of 'a'`, for some groups of `dependence`."""
         names = [quoted(name) for name in self.design.column_names[self.design.has_intercept :]]
-        return listed(
-            (
-                f"{names[last]} is a combination of {listed((names[i] for i in rest), most=6)}"
-                if rest
-                else f"{names[last]} is constant"
-                for *rest, last in groups
-            ),
-            most=4,
-        )
+        clauses = [
+            f"{names[last]} is a combination of {listed((names[i] for i in rest), most=6)}"
+            if rest
+            else f"{names[last]} is constant"
+            for *rest, last in groups[:_MOST_NAMED]
+        ]
+        more = len(groups) - len(clauses)
+        return "; ".join(clauses + [f"and {more:,} more"] * (more > 0))
 
     def asked(self) -> dict[str, Any]:
         """The inputs that describe the response."""

@@ -1,5 +1,6 @@
 """`bayescli predict`."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -9,6 +10,7 @@ from bayescli.commands.predict._classes import Classes
 from bayescli.commands.predict._forecast import Added, Forecast
 from bayescli.commands.predict._regressions import regression_forecast
 from bayescli.commands.predict._survey import Survey
+from bayescli.errors import UsageError
 from bayescli.figures import Figure
 from bayescli.inputs.formulas.rows import pieces
 from bayescli.inputs.saved_models import SavedRegression, read_model
@@ -80,6 +82,8 @@ class _Example:
 
 
 def run(options: Predict, sources: Sources) -> Report:
+    if options.output and os.path.realpath(options.output) == os.path.realpath(options.model):
+        raise UsageError(f"-o would replace the model in {options.model}. Write to another file.")
     name = "standard input" if options.model == "-" else options.model
     model = read_model(sources.text(options.model, "MODEL"), name)
     forecast: Forecast = (
@@ -90,6 +94,8 @@ def run(options: Predict, sources: Sources) -> Report:
     rows = _NewRows(sources.table(), forecast)
     survey = Survey(forecast, rows.batches())
     example = _Example(forecast, survey.sample) if survey.sample else None
+    forecast.notes.extend(survey.faults.note("No prediction, so empty cells", survey.n))
+    forecast.notes.extend(survey.cautions.note(forecast.caution, survey.n))
     return Report(
         title=forecast.title,
         inputs={"model": options.model, **forecast.inputs},
@@ -98,10 +104,7 @@ def run(options: Predict, sources: Sources) -> Report:
         tables={"predictions": rows.predictions(survey.n)},
         main_table="predictions",
         meaning=example.meaning() if example else _NOTHING,
-        notes=[
-            *survey.faults.note("No prediction, so empty cells", survey.n),
-            *survey.cautions.note(forecast.caution, survey.n),
-        ],
+        notes=forecast.notes,
         steps=example.steps if example else lambda: [_NOTHING],
         figures=example.figures if example else list,
     )

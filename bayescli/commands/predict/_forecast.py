@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from numpy.typing import NDArray
@@ -35,6 +36,11 @@ class Forecast(ABC):
     added: Sequence[str]
     inputs: dict[str, Any]
     width: int  # the cells that one row takes while it is worked on
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """Remarks on the whole call, to which `predict` may add as the rows go by."""
+        return []
 
     @abstractmethod
     def doubts(self, batch: Batch) -> Doubts:

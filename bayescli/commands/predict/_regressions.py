@@ -21,6 +21,7 @@ MOST_DRAWN = 30
 _AMOUNTS = ("prediction", "prediction_sd", "prediction_lower", "prediction_upper", "fit_sd")
 _WORKING_CELLS = 2**16  # rows times components, each of which may have a hundred nodes
 _LARGEST_WHOLE = 1e15
+_TOO_LARGE = "Some predictions are beyond float range, so their cells are empty. Check the units."
 
 
 def row_labels(batch: Batch) -> list[str]:
@@ -71,6 +72,8 @@ class _Regression(Forecast):
             part = slice(start, start + step)
             rows = part if sound[part].all() else start + np.flatnonzero(sound[part])
             results[:, rows] = predict(matrix[rows], exposure[rows])
+        if not np.isfinite(results[0, sound]).all() and _TOO_LARGE not in self.notes:
+            self.notes.append(_TOO_LARGE)
         return results
 
     def _posterior_step(self) -> str:
@@ -106,6 +109,9 @@ class Amounts(_Regression):
         super().__init__(model)
         options.forbid(*DECISION_OPTIONS, when=f"with a {model.kind} model, which has no classes")
         self._options, self.inputs = options, asked_about(options)
+        predictor = model.predictor
+        if isinstance(predictor, LinearPredictor) and predictor.df <= 2 and predictor.noise.any():
+            self.notes.append("The model had too few rows for a finite sd. Its intervals hold.")
 
     def _five(self, matrix: Array, exposure: Array) -> list[Array]:
         predictor, level, kind = self._model.predictor, self._options.level, self._options.interval
@@ -175,7 +181,7 @@ class Chances(_Regression):
     def meaning(self, row: int, first: dict[str, Any]) -> str:
         return (
             f"For row {row}, {self._response} is {quoted(self._positive)} with probability "
-            f"{percent(first['probability'])}, and the decision is {quoted(first['decision'])}."
+            f"{percent(first['probability'])}, and the decision is {quoted(str(first['decision']))}."
         )
 
     def steps(self, row: int, first: dict[str, Any]) -> list[str]:
@@ -188,7 +194,7 @@ class Chances(_Regression):
             f"Average: over the posterior of b, that is {number(p)} for row {row}. Putting in the "
             "best b alone, as R's predict does, ignores the doubt about b and gives a probability "
             "further from one half.",
-            self._decider.step([1 - p, p], first["decision"]),
+            self._decider.step([1 - p, p], str(first["decision"])),
         ]
 
     def figures(self, batch: Batch, added: Added) -> list[Figure]:

@@ -120,6 +120,7 @@ def run(options: Select, sources: Sources) -> Report:
         notes=[
             *comparison.notes,
             *_wording.search_notes(comparison, options.mcmc),
+            *_wording.data_notes(models, comparison),
             *_wording.prior_notes(priors, n),
         ],
         steps=lambda: _wording.steps(comparison, priors, n, log_bf10[0]),

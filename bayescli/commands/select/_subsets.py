@@ -65,9 +65,11 @@ def _collinear_notes(full: Candidate) -> list[str]:
         "Larger subsets get probability 0."
     ] * (len(full.summary.means) > room)
     if named := [group for group in groups if len(group) <= room]:
+        repeated = full.collinear(named)
+        hint = " For powers of a large number, use poly() or --degrees." * ("^" in repeated)
         notes.append(
-            f"Collinear columns: {full.collinear(named)}. Subsets with all of them get "
-            "probability 0, and such columns share their inclusion."
+            f"Collinear columns: {repeated}. A subset that is collinear gets probability 0, so "
+            f"columns that stand in for each other share their inclusion.{hint}"
         )
     return notes
 

@@ -1,7 +1,10 @@
 """What `select` says and draws."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from bayescli.commands.common.candidates import Candidate
 from bayescli.commands.select._comparison import Comparison
 from bayescli.commands.select._priors import Priors
 from bayescli.core.selection import GPrior, Kept
@@ -61,12 +64,12 @@ def steps(comparison: Comparison, priors: Priors, n: int, log_bf10: float) -> li
         f"Prior: {shares} is equally likely beforehand. Within a model, the prior is: {priors}.",
         f"Evidence: {_evidence_step(priors)}. Against the model without terms, "
         f"{quoted(comparison.models[0], 120)} has Bayes factor {from_log(log_bf10)}, "
-        f"whose natural log, log_bf10, is {number(log_bf10)}. BIC is about -2 times a log evidence: "
-        "it has the other sign, and a factor of two.",
+        f"whose natural log, log_bf10, is {number(log_bf10)}. BIC is about -2 times a log "
+        "evidence: it has the other sign, and a factor of two.",
         f"Posterior: {_method_step(comparison)}. {meaning(comparison)}",
         "Averaging: a term's inclusion is the total probability of the models that have it"
-        f"{': ' * bool(likeliest)}{listed(f'{number(p)} for {name}' for name, p in likeliest)}. Its "
-        "mean and sd count it as 0 in the others, and so include the doubt about the model.",
+        f"{': ' * bool(likeliest)}{listed(f'{number(p)} for {name}' for name, p in likeliest)}. "
+        "Its mean and sd count it as 0 in the others, and so include the doubt about the model.",
         "Check: loo adds up the log density of each row as predicted from all the other rows. "
         "Higher is better. It depends little on the prior, and often favours larger models.",
     ]
@@ -108,6 +111,21 @@ def prior_notes(priors: Priors, n: int) -> list[str]:
     return [
         "So vague a prior favours small models whatever the data say. See --robustness."
     ] * vague
+
+
+def data_notes(models: Sequence[Candidate], comparison: Comparison) -> list[str]:
+    """Fits that are too good to be true, and rows too few for a standard deviation."""
+    if models[0].family != "gaussian":
+        return []
+    solutions = {quoted(model.name): model.least_squares for model in models}
+    exact = [name for name, fit in solutions.items() if fit.df and not fit.residual]
+    notes = [
+        f"An exact fit, by {listed(exact, most=3)}: only the prior keeps the evidence finite. "
+        "Check that no term was computed from the response."
+    ] * bool(exact)
+    if np.isnan(comparison.moments.noise_variance):
+        notes.append("With so few rows the coefficients have no finite sd. Add rows, or --sigma.")
+    return notes
 
 
 def saved_notes(kept: Kept) -> list[str]:

@@ -1,6 +1,7 @@
 """For each of many rows, a mixture of one bell shape at many locations and scales."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from scipy import special
@@ -12,6 +13,31 @@ from bayescli.core.numerics.roots import solve
 _QUICK_STEPS = 6
 _SETTLED = 1e-3  # Halley's method cubes the error, so a step this small leaves about 1e-9
 _SHARES_BELOW = np.linspace(0, 1, 11)
+_TABLE_STEP = 1 / 512
+_TABLE_REACH = 4.0  # in asinh(z), which is 27 scales
+
+
+@lru_cache(maxsize=4)
+def _t_table(df: float) -> Array:
+    """For each step of asinh(z), the cubic that matches log P(T < z) and its slope at both ends."""
+    bell, u = StudentT(df), np.arange(-_TABLE_REACH, _TABLE_REACH + 2 * _TABLE_STEP, _TABLE_STEP)
+    logs = bell.log_tail(np.sinh(u), upper=False)
+    slopes = np.exp(bell.logpdf(np.sinh(u)) - logs) * np.cosh(u) * _TABLE_STEP
+    rise, first, last = np.diff(logs), slopes[:-1], slopes[1:]
+    return np.stack([logs[:-1], first, 3 * rise - 2 * first - last, first + last - 2 * rise])
+
+
+def _t_cdf(df: float, z: Array) -> Array:
+    """Student's cdf to ten digits, several times quicker than `stdtr`."""
+    u = np.arcsinh(z)
+    beyond = ~(np.abs(u) < _TABLE_REACH)
+    u[beyond] = 0
+    position = (u + _TABLE_REACH) / _TABLE_STEP
+    steps = position.astype(np.intp)
+    t, (a, b, c, d) = position - steps, (row.take(steps) for row in _t_table(df))
+    result = np.exp(a + t * (b + t * (c + t * d)))
+    result[beyond] = special.stdtr(df, z[beyond])
+    return floats(result)
 
 
 @dataclass(frozen=True)
@@ -58,10 +84,9 @@ class BellMixture:
         return floats((x[:, None] - self.locations) / self.scales)
 
     def _cdf(self, z: Array) -> Array:
-        each = (
-            special.stdtr(self.bell.df, z) if isinstance(self.bell, StudentT) else special.ndtr(z)
-        )
-        return floats(each @ self.weights)
+        if isinstance(self.bell, StudentT):
+            return floats(_t_cdf(float(self.bell.df), z) @ self.weights)
+        return floats(special.ndtr(z) @ self.weights)
 
     def _heights(self, z: Array) -> tuple[Array, Array]:
         """Each component's density, and the slope of its logarithm."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -79,7 +80,7 @@ class Predictor:
         if beyond or self.centre.ndim != 1 or not np.isfinite(self.centre).all():
             raise InputError("The centre must hold one finite number for each column.")
 
-    @property
+    @cached_property
     def weights(self) -> Array:
         """The share of each component."""
         weights = np.concatenate([part.weights for part in self.parts])

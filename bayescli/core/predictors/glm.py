@@ -74,6 +74,7 @@ class GlmPredictor(Predictor):
         """From draws of the coefficients, shaped (draws, columns)."""
         return cls([Coefficients.of_draws(draws)], floats(centre), family)
 
+    @np.errstate(over="ignore", invalid="ignore")
     def probability(self, matrix: Array) -> Array:
         """The chance of the positive class at each row, under a logistic or probit model."""
         if self.family == "poisson":
@@ -85,6 +86,7 @@ class GlmPredictor(Predictor):
             each = logistic_normal_mean(locations, scales)
         return floats(np.minimum(each @ self.weights, 1))
 
+    @np.errstate(over="ignore", invalid="ignore")
     def counts(
         self,
         matrix: Array,

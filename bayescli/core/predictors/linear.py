@@ -51,8 +51,9 @@ class LinearPredictor(Predictor):
         """From draws of the coefficients (draws, columns) and of the noise's sd (draws)."""
         return cls([Coefficients.of_draws(draws)], floats(centre), thinned(noise))
 
+    @np.errstate(over="ignore", invalid="ignore")
     def predict(self, matrix: Array, level: float = 0.95, kind: IntervalKind = "eti") -> Prediction:
-        """Predict a new observation at each row of a model matrix."""
+        """Predict a new observation at each row of a model matrix; not finite past float range."""
         locations, fit_scales = self.project(matrix)
         scales, weights = np.hypot(fit_scales, self.noise), self.weights
         bell = Normal(0, 1) if np.isinf(self.df) else StudentT(self.df)

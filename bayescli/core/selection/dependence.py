@@ -66,11 +66,6 @@ class Dependence:
         units = self.factor[:, :-1] / np.where(sizes > 0, sizes, 1)
         return floats(units.T @ units)
 
-    @property
-    def repeats(self) -> list[int]:
-        """The slope columns that those before them explain."""
-        return [group[-1] for group in self.groups]
-
     def allows(self, slopes: Indices) -> bool:
         """Whether these slope columns are linearly independent."""
         if not self.groups or not len(slopes):
