@@ -26,7 +26,7 @@ class _DeferringFinder:
 def tune() -> None:
     """Call before NumPy is imported."""
     # Imports make many objects and no garbage.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     # Idle OpenBLAS threads otherwise spin, on cores that Polars or the imports could use.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     sys.meta_path.insert(0, _DeferringFinder())

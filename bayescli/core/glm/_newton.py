@@ -1,6 +1,6 @@
 """Newton's method for the mode of a generalised linear model's posterior."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,7 @@ _MOST_HALVINGS = 80
 _SETTLED = 1e-6  # the largest change of any row's linear predictor in a last step
 _NEAR = 1e-6  # a gain in log density too small to check against rounding
 _WARM_UP_ROWS = 30_000
+_FEW_COLUMNS = 22
 _POOR_PIVOT = 1e-5  # below this, a cross-product has lost digits that QR keeps
 
 
@@ -22,6 +23,14 @@ def _trusted_root(matrix: Array) -> Array | None:
     except np.linalg.LinAlgError:
         return None
     return floats(root) if np.all(np.diag(root) ** 2 > _POOR_PIVOT * np.diag(matrix)) else None
+
+
+def _weighted_products(z: Array, weights: Array) -> Array:
+    """BLAS's general product is twice as quick for few columns, and its symmetric one for many."""
+    if len(z) <= _FEW_COLUMNS:
+        return (z * weights) @ z.T
+    weighted = z * np.sqrt(weights)
+    return floats(weighted @ weighted.T)
 
 
 @dataclass(frozen=True)
@@ -42,10 +51,9 @@ class Point:
         loglik, score, information = 0.0, np.zeros_like(working), np.zeros((len(working),) * 2)
         for (z, outcomes), eta in data.predictors(working):
             slope, curvature = outcomes.derivatives(eta)
-            weighted = z * np.sqrt(curvature)
             loglik += float(outcomes.log(eta).sum())
             score += z @ slope
-            information += weighted @ weighted.T
+            information += _weighted_products(z, curvature)
         return cls(data, penalty, working, loglik, score, information)
 
     @property
@@ -126,14 +134,14 @@ def first_point(data: GlmData, penalty: Array) -> Point:
         total = sum(float(block.outcomes.y.sum()) for block in data.blocks)
         size = sum(float(block.outcomes.sizes.sum()) for block in data.blocks)
         start[0] = data.family.link((total + 0.5) / (size + 1))
-    stride = data.n // max(_WARM_UP_ROWS, 100 * len(start))
+    # A fit to an eighth of the rows is near enough for three passes over all of them to settle.
+    stride = min(8, data.n // max(_WARM_UP_ROWS, 100 * len(start)), len(data.blocks))
     if stride >= 3:
         # The slight ridge keeps a level that is rare in the subsample from running away.
         ridge = np.vstack([penalty / np.sqrt(stride), np.eye(len(start)) / 3])
-        rows = np.arange(0, data.n - stride + 1, stride)
-        rows += np.random.default_rng(0).integers(stride, size=len(rows))  # rows may be periodic
-        rough, _ = climb(Point.at(data.take(rows), ridge, start), least_gain=0.1)
+        part = replace(data, blocks=data.blocks[stride // 2 :: stride])
+        rough, _ = climb(first_point(part, ridge), least_gain=0.1)
         point = Point.at(data, penalty, rough.working)
-        if point.gain < 100 * stride * len(start):
+        if point.gain < data.n / 100:
             return point
     return Point.at(data, penalty, start)

@@ -12,7 +12,7 @@ from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.glm.families import FAMILIES, Family, Poisson
 from bayescli.errors import InputError
 
-_BLOCK_CELLS = 2**17
+_BLOCK_CELLS = 2**15
 _LEAST_ROWS = 2048
 
 
@@ -85,9 +85,12 @@ class GlmData:
         blocks = []
         for x, y, size in batches:
             outcomes = _checked(family, x, y.copy(), size)
+            cells = np.empty(x.size)  # one large array gets huge pages, and so far fewer faults
             for start in range(0, len(y), step):
                 rows = slice(start, start + step)
-                blocks.append(Block(np.array(x[rows].T, order="C"), outcomes.take(rows)))
+                z = cells.reshape(x.shape)[rows].reshape(x.shape[1], -1)
+                z[:] = x[rows].T
+                blocks.append(Block(z, outcomes.take(rows)))
         if not blocks or not names:
             raise InputError("A model needs at least one row and one column.")
         return cls(blocks, names, intercept, *_standardise(blocks, names, intercept), basis)
@@ -156,16 +159,17 @@ def _standardise(blocks: list[Block], names: Sequence[str], intercept: bool) -> 
     """Centre and scale in place, and return the centres and scales."""
     n = sum(block.z.shape[1] for block in blocks)
     # Sums about the first row leave a constant column at exactly zero.
-    first = blocks[0].z[:, 0].copy()
-    means = first + sum((block.z - first[:, None]).sum(axis=1) for block in blocks) / n
-    centres = means * intercept
-    centres[0] = 0
-    squares, reach = np.zeros(len(names)), np.abs(blocks[0].z).max(axis=1)
+    first, reach = blocks[0].z[:, :1].copy(), np.abs(blocks[0].z).max(axis=1)
     unit = np.where(reach > 0, reach, 1)  # keeps squares of 1e-200 or 1e200 in range
+    sums, squares = np.zeros((2, len(names)))
     for block in blocks:
-        distances = (block.z - means[:, None]) / unit[:, None]
-        squares += np.einsum("ij,ij->i", distances, distances)
-    sds = unit * np.sqrt(squares / max(1, n - 1))
+        distances = block.z - first
+        distances *= 1 / unit[:, None]
+        sums += distances.sum(axis=1)
+        squares += np.vecdot(distances, distances)
+    centres = (first[:, 0] + unit * sums / n) * intercept
+    centres[0] = 0
+    sds = unit * np.sqrt(np.maximum(squares - sums**2 / n, 0) / max(1, n - 1))
     if not np.isfinite(sds).all():
         name = names[int(np.argmin(np.isfinite(sds)))]
         raise InputError(f"{name} has values that are not finite, or too large. Rescale it.")

@@ -95,7 +95,7 @@ class Summary:
         x = matrix if self.has_intercept else np.column_stack([np.ones(len(matrix)), matrix])
         y = response - shift
         grown = replace(self, n=self.n + len(y), shift=shift)
-        if len(y) * x.shape[1] ** 2 > _CHEAP and grown.n > x.shape[1]:
+        if grown.n * x.shape[1] ** 2 > _CHEAP and grown.n > x.shape[1]:
             cross = y @ x
             products = np.block([[x.T @ x, cross[:, None]], [cross, y @ y]])
             root = _cholesky(products + self.root.T @ self.root)

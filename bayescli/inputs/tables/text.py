@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import IO, NamedTuple
 
@@ -76,16 +77,27 @@ class TextFile:
         # Some passes only want a look at the first batch.
         size = usual // 8
         types, end = dict(wanted), size_of(self._file)
-        with progress(f"Reading {self.name}", end - offset) as advance:
+        ready: list[Chunk] = []
+        reading = progress(f"Reading {self.name}", end - offset)
+        with reading as advance, ThreadPoolExecutor(1) as parser:
             while offset < end:
                 block = read_block(self._file, self.name, offset, line, size)
-                piece = self._quickly(block, types) or self._carefully(block, types)
+                if ready:
+                    # The caller works on one chunk while Polars parses the next.
+                    parsing = parser.submit(self._quickly, block, types)
+                    yield ready.pop()
+                    quick = parsing.result()
+                else:
+                    quick = self._quickly(block, types)
+                piece = quick or self._carefully(block, types)
                 del block
                 offset, line = offset + piece.length, piece.next_line
                 size = usual if piece.length else 2 * size
                 advance(piece.length)
                 if count := len(piece.places):
-                    yield Chunk(piece.cells, np.arange(row, row + count), piece.places)
+                    ready.append(Chunk(piece.cells, np.arange(row, row + count), piece.places))
+                    if row == 1 or offset >= end:
+                        yield ready.pop()
                     row += count
 
     def _quickly(self, block: Block, types: _Types) -> _Piece | None:
