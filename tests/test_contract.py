@@ -21,7 +21,16 @@ EXAMPLES = [
     if name != "completions"
     for line in examples(name)
 ]
-NO_PRIOR = ("monty-hall", "credible-interval", "elicit", "sample", "predict", "frequentist", "roc")
+NO_PRIOR = (
+    "monty-hall",
+    "credible-interval",
+    "elicit",
+    "sample",
+    "predict",
+    "frequentist",
+    "roc",
+    "bic",
+)
 each_example = pytest.mark.parametrize("words", EXAMPLES, ids=lambda words: " ".join(words)[:60])
 
 

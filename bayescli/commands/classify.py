@@ -64,8 +64,7 @@ def _train(options: Classify, table: Table) -> _Training:
         )
     feature_set = FeatureSet.learn(model, batch)
     for variable in feature_set.numeric:
-        values = defined_values(variable.expression, batch)
-        batch.require(abs(values) < 1e150, variable.expression.columns[0], "smaller than 1e150")
+        batch.moderate(variable.expression.columns[0], defined_values(variable.expression, batch))
     features = feature_set.of(batch)
     fitted = naive_bayes.fit(
         features, truth, _class_prior(options, classes, truth), options.smoothing

@@ -18,12 +18,11 @@ def _from_draws(options: CredibleInterval, sources: Sources) -> Report:
     table = sources.table()
     column = table.column(options.column, "--column")
     batch = table.read(numbers=[column])
-    batch.require(abs(batch.numbers[column]) < 1e150, column, "smaller than 1e150 in size")
     origin = (
         f"Distribution: the {batch.size:,} draws themselves. Quantiles are interpolated between "
         "them, as by R's default, and the mode is that of a kernel estimate."
     )
-    report = describe(Draws(batch.numbers[column]), _TITLE, {"column": column}, origin, options)
+    report = describe(Draws(batch.moderate(column)), _TITLE, {"column": column}, origin, options)
     report.values = {"posterior": None, **report.values, "mle": None, "n": batch.size}
     if batch.size * (1 - options.level) / 2 < _DRAWS_PER_TAIL:
         report.notes.append(

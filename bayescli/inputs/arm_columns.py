@@ -74,8 +74,7 @@ def arm_totals(
 
 
 def _measurements(batch: Batch, column: str, logs: bool) -> Array:
-    values = batch.numbers[column]
-    batch.require(abs(values) < 1e150, column, "smaller than 1e150 in size")
+    values = batch.moderate(column)
     if logs:
         batch.require(values > 0, column, "above 0 for --log")
     return np.log(values) if logs else values

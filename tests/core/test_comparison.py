@@ -11,26 +11,11 @@ from bayescli.core.comparison import Comparison, mean_posterior
 from bayescli.core.distributions import Beta, Gamma, Mixture, Normal, StudentT
 from bayescli.core.moments import Moments
 from bayescli.errors import InputError, NoAnswerError
+from tests import references
 
 
 def close(expected, rel=1e-6):
     return pytest.approx(np.array(expected, float), rel=rel, abs=0)
-
-
-def beta_beats(c, d, a, b):
-    """P(beta(c, d) > beta(a, b)), as a finite sum for a whole c."""
-    a, b, d = map(mp.mpf, (a, b, d))
-    terms = (mp.beta(a + i, b + d) / ((d + i) * mp.beta(1 + i, d)) for i in range(c))
-    return mp.fsum(terms) / mp.beta(a, b)
-
-
-@mp.workdps(350)
-def exact_betas(a, b, c, d):
-    """p_best and expected_loss of both arms."""
-    first, second = mp.mpf(a) / (mp.mpf(a) + b), mp.mpf(c) / (mp.mpf(c) + d)
-    wins = beta_beats(c, d, a, b)
-    gain = second * beta_beats(c + 1, d, a, b) - first * beta_beats(c, d, mp.mpf(a) + 1, b)
-    return [1 - wins, wins], [gain, gain - (second - first)]
 
 
 BETAS = [
@@ -48,7 +33,7 @@ BETAS = [
 @pytest.mark.parametrize("shapes", BETAS)
 def test_two_proportions_match_the_finite_sum(shapes):
     a, b, c, d = shapes
-    p_best, loss = exact_betas(*shapes)
+    p_best, loss = references.two_betas(*shapes)
     comparison = Comparison([Beta(a, b), Beta(c, d)])
     mirrored = Comparison([Beta(b, a), Beta(d, c)])
     for ranking in (comparison.ranking(), mirrored.ranking(lower_is_better=True)):
@@ -148,7 +133,9 @@ def test_logs_give_lifts_and_differences_in_the_data_s_units():
 def test_a_mixture_is_the_weighted_sum_of_its_components():
     parts = [(20, 200), (3e9, 1e9)]
     mixture = Mixture([0.3, 0.7], [Beta(*part) for part in parts])
-    expected = np.tensordot([0.3, 0.7], np.array([exact_betas(*p, 5, 5) for p in parts], float), 1)
+    expected = np.tensordot(
+        [0.3, 0.7], np.array([references.two_betas(*p, 5, 5) for p in parts], float), 1
+    )
     ranking = Comparison([mixture, Beta(5, 5)]).ranking()
     assert np.array([ranking.p_best, ranking.expected_loss]) == close(expected)
 

@@ -160,6 +160,24 @@ def test_intervals_cover_95_percent_under_the_prior():
         assert np.mean((lower < truth) & (truth < upper)) == approx(0.95, abs=0.005)
 
 
+def test_numerical_intervals_cover_under_the_prior():
+    rng, prior = np.random.default_rng(0), LogNormal(0, 1)
+    rates = rng.lognormal(0, 1, 20_000)
+    counts, places = np.unique(rng.poisson(rates / 8), return_inverse=True)
+    ends = [update_numerically(Poisson(k, 1 / 8), prior).posterior.interval() for k in counts]
+    lower, upper = np.array(ends, float)[places].T
+    assert np.mean((lower < rates) & (rates < upper)) == approx(0.95, abs=0.005)
+
+
+def test_intervals_of_shares_cover_under_the_prior():
+    rng, inside = np.random.default_rng(0), []
+    for shares in rng.dirichlet([0.5, 1, 4], 1000):
+        update = Multinomial(rng.multinomial(9, shares)).update(Dirichlet([0.5, 1, 4]))
+        lower, upper = update.posterior.marginal().interval()
+        inside.append((lower < shares) & (shares < upper))
+    assert np.mean(inside) == approx(0.95, abs=0.01)
+
+
 def test_moments_keep_their_digits_across_batches():
     values = 1e9 + np.tile([0.25, 0.5, 0.75], 100)
     moments = Moments()

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayescli.commands.common.observations import wants_column
-from bayescli.core.arrays import Array
 from bayescli.core.evidence.t_test import TStatistic
 from bayescli.core.moments import Moments
 from bayescli.errors import InputError, UsageError
@@ -18,7 +17,7 @@ from bayescli.options.bayes_factor import BayesFactorTTest
 from bayescli.phrases import listed, number, quoted
 
 if TYPE_CHECKING:
-    from bayescli.inputs.tables import Batch, Table
+    from bayescli.inputs.tables import Table
 
 _ROUNDING = 2 * float(np.finfo(float).eps)
 
@@ -34,12 +33,6 @@ class Sample:
     notes: list[str] = field(default_factory=list)
 
 
-def measurements(batch: Batch, column: str) -> Array:
-    """A column of numbers whose squares are within float range."""
-    batch.require(abs(batch.numbers[column]) < 1e150, column, "smaller than 1e150 in size")
-    return batch.numbers[column]
-
-
 def _one_sample(table: Table, column: str, options: BayesFactorTTest) -> Sample:
     options.forbid("baseline", when="without --group")
     paired = options.paired and table.column(options.paired, "--paired")
@@ -47,10 +40,10 @@ def _one_sample(table: Table, column: str, options: BayesFactorTTest) -> Sample:
         raise UsageError("--paired names the same column as --column. Name the other of the pair.")
     moments, noise = Moments(), 0.0
     for batch in table.batches(numbers=[column, paired] if paired else [column]):
-        values = measurements(batch, column)
+        values = batch.moderate(column)
         if paired:
             noise = max(noise, _ROUNDING * float(np.abs(values).max()))
-            values = values - measurements(batch, paired)
+            values = values - batch.moderate(paired)
         moments = moments.including(values - options.null)
     # Pairs that all differ by 0.1 do so only up to rounding, which is no spread.
     if moments.sd < noise + bool(paired) * _ROUNDING * abs(moments.mean + options.null):
@@ -65,7 +58,7 @@ def _group_moments(table: Table, column: str, group: str) -> dict[str, Moments]:
     found: dict[str, Moments] = {}
     origin = None
     for batch in table.batches(numbers=[column], labels=[group]):
-        values, labels = measurements(batch, column), batch.labels[group]
+        values, labels = batch.moderate(column), batch.labels[group]
         origin = values[0] if origin is None else origin
         for code in np.unique(labels.codes).tolist()[:7]:
             label, part = labels.values[code], values[labels.codes == code]

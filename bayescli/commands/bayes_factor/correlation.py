@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from bayescli.commands.bayes_factor._pictures import Parameter, heights_chart
-from bayescli.commands.bayes_factor._samples import measurements
 from bayescli.commands.bayes_factor._shared import Comparison, factor_report, two_columns
 from bayescli.commands.bayes_factor._widths import Tuned
 from bayescli.commands.common.hypotheses import DIFFERS
@@ -27,7 +26,7 @@ def _stretched(kappa: float) -> Tuned:
 
 def _pairs(columns: tuple[str, str], sources: Sources) -> Iterator[Array]:
     for batch in sources.table().batches(numbers=columns):
-        yield np.column_stack([measurements(batch, name) for name in columns])
+        yield np.column_stack([batch.moderate(name) for name in columns])
 
 
 def _data(options: BayesFactorCorrelation, sources: Sources) -> tuple[Correlation, dict[str, Any]]:

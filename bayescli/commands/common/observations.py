@@ -36,8 +36,7 @@ def column_moments(column: str | None, sources: Sources) -> Moments:
     name = table.column(column, "--column")
     moments = Moments()
     for batch in table.batches(numbers=[name]):
-        batch.require(abs(batch.numbers[name]) < 1e150, name, "smaller than 1e150 in size")
-        moments = moments.including(batch.numbers[name])
+        moments = moments.including(batch.moderate(name))
     return moments
 
 

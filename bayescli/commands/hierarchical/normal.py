@@ -51,8 +51,7 @@ def run(options: HierarchicalNormal, sources: Sources) -> Report:
     table = sources.table()
     estimate, se = table.column(options.estimate, "--estimate"), table.column(options.se, "--se")
     batch, names, places = read_groups(table, (estimate, se), options.group)
-    estimates, errors = batch.numbers[estimate], batch.numbers[se]
-    batch.require(abs(estimates) < 1e150, estimate, "smaller than 1e150 in size")
+    estimates, errors = batch.moderate(estimate), batch.numbers[se]
     batch.require((errors > 1e-150) & (errors < 1e150), se, "above 0 (from 1e-150 to 1e150)")
     groups, repeats = NormalGroups.combining(estimates, errors, places), batch.size - len(names)
     combined = (

@@ -179,9 +179,10 @@ class Chances(_Regression):
         return {"probability": p, "decision": self._decider.decisions(np.column_stack([1 - p, p]))}
 
     def meaning(self, row: int, first: dict[str, Any]) -> str:
+        chance, decision = percent(first["probability"]), quoted(str(first["decision"]))
         return (
             f"For row {row}, {self._response} is {quoted(self._positive)} with probability "
-            f"{percent(first['probability'])}, and the decision is {quoted(str(first['decision']))}."
+            f"{chance}, and the decision is {decision}."
         )
 
     def steps(self, row: int, first: dict[str, Any]) -> list[str]:

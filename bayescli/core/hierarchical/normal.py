@@ -73,7 +73,7 @@ class NormalGroups:
 
         def marginal(s: Array) -> Array:
             evidence, _, variance = self._given(np.exp(s))
-            return evidence + np.log(variance) / 2 + (1 + power) * s
+            return floats(evidence + np.log(variance) / 2 + (1 + power) * s)
 
         grid = posterior_grid(marginal, marginal, scan, widest_step=0.25)
         kept = grid.weights > 1e-11

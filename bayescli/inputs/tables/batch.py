@@ -77,6 +77,12 @@ class Batch:
             f"but is {quoted(cell)}. Correct it, or leave the cell empty."
         )
 
+    def moderate(self, column: str, values: Floats | None = None) -> Floats:
+        """A column's numbers, or `values` made of it, unless their squares would overflow."""
+        values = self.numbers[column] if values is None else values
+        self.require(abs(values) < 1e150, column, "smaller than 1e150 in size")
+        return values
+
 
 def joined(batches: Sequence[Batch]) -> Batch:
     """One batch with the rows of all."""

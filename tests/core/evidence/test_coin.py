@@ -1,6 +1,5 @@
 import math
 
-import mpmath as mp
 import numpy as np
 import pytest
 
@@ -8,35 +7,9 @@ from bayescli.core.distributions import Beta, Mixture, Normal
 from bayescli.core.evidence.coin import coin_evidence
 from bayescli.core.evidence.verdict import interpretation, log_p_null
 from bayescli.errors import InputError
+from tests import references
 
 SIDES = ["two-sided", "greater", "less"]
-
-
-def log_area(a, b, null, side):
-    """log ∫ p^(a-1) (1-p)^(b-1) over one side, from its continued fraction."""
-    a, b, x = (mp.mpf(v) for v in ((b, a, 1 - mp.mpf(null)) if side == "greater" else (a, b, null)))
-    whole = mp.loggamma(a) + mp.loggamma(b) - mp.loggamma(a + b)
-    if side == "two-sided":
-        return whole
-    if x > (a + 1) / (a + b + 2):
-        return whole + mp.log1p(-mp.exp(log_area(b, a, 1 - x, "less") - whole))
-    fraction = 1
-    for m in range(300, 0, -1):
-        fraction = 1 + m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m)) / fraction
-        fraction = (
-            1 - (a + m - 1) * (a + b + m - 1) * x / ((a + 2 * m - 2) * (a + 2 * m - 1)) / fraction
-        )
-    return a * mp.log(x) + b * mp.log1p(-x) - mp.log(a * fraction)
-
-
-@mp.workdps(50)
-def reference(k, n, parts, null, side):
-    after = sum(
-        w * mp.exp(log_area(mp.mpf(a) + k, mp.mpf(b) + n - k, null, side)) / mp.beta(a, b)
-        for w, a, b in parts
-    )
-    before = sum(w * mp.exp(log_area(a, b, null, side)) / mp.beta(a, b) for w, a, b in parts)
-    return float(mp.log(after / before) - k * mp.log(null) - (n - k) * mp.log1p(-mp.mpf(null)))
 
 
 def test_textbook_coin():
@@ -63,7 +36,9 @@ def test_textbook_coin():
 )
 def test_against_high_precision(k, n, null, a, b, side):
     got = coin_evidence(k, n, Beta(a, b), null, side).log_bf10
-    assert got == pytest.approx(reference(k, n, [(1, a, b)], null, side), rel=1e-10, abs=1e-8)
+    assert got == pytest.approx(
+        references.coin_log_bf(k, n, [(1, a, b)], null, side), rel=1e-10, abs=1e-8
+    )
 
 
 @pytest.mark.parametrize("side", SIDES)
@@ -71,7 +46,7 @@ def test_a_mixture_is_cut_as_a_whole(side):
     prior = Mixture([0.5, 0.5], [Beta(20, 20), Beta(30, 10)])
     heads, flips = [20, 0, 9000], [30, 500, 10000]
     expected = [
-        reference(k, n, [(0.5, 20, 20), (0.5, 30, 10)], 0.5, side)
+        references.coin_log_bf(k, n, [(0.5, 20, 20), (0.5, 30, 10)], 0.5, side)
         for k, n in zip(heads, flips, strict=True)
     ]
     result = coin_evidence(heads, flips, prior, 0.5, side)

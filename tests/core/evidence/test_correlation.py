@@ -1,23 +1,12 @@
 import math
 
-import mpmath as mp
 import numpy as np
 import pytest
 from scipy import integrate
 
 from bayescli.core.evidence.correlation import Correlation, correlation_log_bf
 from bayescli.errors import InputError, NoAnswerError
-
-
-@mp.workdps(150)
-def closed_form(r, n, kappa, side):
-    """The even and the odd part of the factor, each a hypergeometric function of r²."""
-    r, n, a, half = mp.mpf(r), mp.mpf(n), 1 / mp.mpf(kappa), mp.mpf(0.5)
-    m = (n - 1) / 2
-    even = mp.beta(a + m, half) / mp.beta(a, half) * mp.hyp2f1(m, m, a + n / 2, r**2)
-    series = mp.hyp3f2(1, n / 2, n / 2, 1.5, a + m + 1, r**2) if side else 0
-    odd = 2 * r * mp.rf(m, half) ** 2 / (a + m) / mp.beta(a, half) * series
-    return float(mp.log(even + side * odd))
+from tests import references
 
 
 @pytest.mark.parametrize(("alternative", "side"), [("two-sided", 0), ("greater", 1), ("less", -1)])
@@ -28,12 +17,14 @@ def closed_form(r, n, kappa, side):
 )
 def test_against_the_closed_form(r, n, kappa, alternative, side):
     got = correlation_log_bf(Correlation(r, n), kappa, alternative)
-    assert got == pytest.approx(closed_form(r, n, kappa, side), abs=1e-8)
+    assert got == pytest.approx(references.correlation_log_bf(r, n, kappa, side), abs=1e-8)
 
 
 @pytest.mark.parametrize(("r", "n"), [(1 - 1e-15, 5), (-0.999999, 60), (1, 3)])
 def test_nearly_on_a_line(r, n):
-    assert correlation_log_bf(Correlation(r, n)) == pytest.approx(closed_form(r, n, 1, 0), abs=1e-8)
+    assert correlation_log_bf(Correlation(r, n)) == pytest.approx(
+        references.correlation_log_bf(r, n, 1, 0), abs=1e-8
+    )
 
 
 def test_figures_that_other_tools_miss():

@@ -1,6 +1,5 @@
 import math
 
-import mpmath as mp
 import numpy as np
 import pytest
 from scipy import integrate, stats
@@ -8,24 +7,7 @@ from scipy import integrate, stats
 from bayescli.core.evidence.t_test import DEFAULT_SCALE, TStatistic, t_test_log_bf
 from bayescli.core.moments import Moments
 from bayescli.errors import InputError, NoAnswerError
-
-
-@mp.workdps(30)
-def rouder(t, df, size, scale):
-    """Equation 1 of the JZS test, as an integral over g."""
-    t, df = mp.mpf(t), mp.mpf(df)
-
-    def integrand(log_g):
-        g = mp.exp(log_g)
-        spread = 1 + size * g * mp.mpf(scale) ** 2
-        fit = ((1 + t**2 / df) / (1 + t**2 / (spread * df))) ** ((df + 1) / 2)
-        return fit / mp.sqrt(2 * mp.pi * g * spread) * mp.exp(-1 / (2 * g))
-
-    return float(
-        mp.log(
-            mp.quad(integrand, [*range(-8, 32, 2), 45, 80], method="gauss-legendre", maxdegree=4)
-        )
-    )
+from tests import references
 
 
 @pytest.mark.parametrize(
@@ -41,7 +23,7 @@ def rouder(t, df, size, scale):
 )
 def test_two_sided_against_high_precision(t, n, n2, scale):
     statistic = TStatistic(t, n, n2)
-    expected = rouder(t, statistic.df, statistic.effective_n, scale)
+    expected = references.t_test_log_bf(t, statistic.df, statistic.effective_n, scale)
     assert t_test_log_bf(statistic, scale) == pytest.approx(expected, rel=1e-10, abs=1e-8)
 
 
