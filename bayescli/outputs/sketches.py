@@ -34,6 +34,18 @@ def _marked(series: Sequence[Series]) -> list[str]:
     return marks
 
 
+def _unit(values: Array) -> float:
+    """A power of ten for an axis whose numbers would overflow the labelling, or crowd it."""
+    span = float(np.ptp(values) or abs(values[0])) if values.size else 0.0
+    if span == 0 or 1e-9 < span < 1e9:
+        return 1.0
+    return 10.0 ** float(np.clip(np.floor(np.log10(span)), -307, 307))
+
+
+def _axis_name(label: str, unit: float) -> str:
+    return label if unit == 1 else f"{label}, in units of {unit:g}"
+
+
 def _chart(chart: Chart, width: int, colour: bool) -> Iterator[str]:
     # Later layers cover earlier ones, so the first series is drawn last.
     layers = [(band.label, ".", False, *_filled(band, width)) for band in chart.bands]
@@ -43,10 +55,15 @@ def _chart(chart: Chart, width: int, colour: bool) -> Iterator[str]:
         )
     labels, marks, lines, xs, ys = zip(*layers, strict=True)
     finite = [np.isfinite(x) & np.isfinite(y) for x, y in zip(xs, ys, strict=True)]
-    limits = dict(zip(("y_min", "y_max"), chart.y_range or (), strict=False))
+    across = [x[keep] for x, keep in zip(xs, finite, strict=True)]
+    up = [y[keep] for y, keep in zip(ys, finite, strict=True)]
+    y_range = floats(chart.y_range or ())
+    x_unit = _unit(np.concatenate(across))
+    y_unit = _unit(y_range if y_range.size else np.concatenate(up))
+    limits = dict(zip(("y_min", "y_max"), y_range / y_unit, strict=False))
     yield plot_to_string(
-        [y[keep] for y, keep in zip(ys, finite, strict=True)],
-        [x[keep] for x, keep in zip(xs, finite, strict=True)],
+        [y / y_unit for y in up],
+        [x / x_unit for x in across],
         lines=list(lines),
         character_set="ascii",
         force_ascii_characters=list(marks),
@@ -58,7 +75,8 @@ def _chart(chart: Chart, width: int, colour: bool) -> Iterator[str]:
         y_gridlines=[],
         **limits,
     )
-    yield one_line(f"  across: {chart.x_label}; up: {chart.y_label}")
+    x_name, y_name = _axis_name(chart.x_label, x_unit), _axis_name(chart.y_label, y_unit)
+    yield one_line(f"  across: {x_name}; up: {y_name}")
     legend = {label: mark for label, mark in zip(labels[::-1], marks[::-1], strict=True) if label}
     if len(legend) > 1:
         yield from (f"  {mark} {one_line(label)}" for label, mark in legend.items())

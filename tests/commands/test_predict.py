@@ -54,7 +54,9 @@ def test_every_row_comes_out_and_the_gaps_are_counted(cli):
 
 
 def test_no_row_that_can_be_predicted(cli):
-    result = cli.json(f"predict {ILLNESS} --explain --plot", "glucose,bmi\n100,NA\n")
+    result = cli.json(
+        f"predict {ILLNESS} --explain --plot --plot-file a.svg", "glucose,bmi\n100,NA\n"
+    )
     assert result["predicted"] == 0
     assert result["predictions"][0]["decision"] is None
 

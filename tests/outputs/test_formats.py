@@ -111,3 +111,10 @@ def test_a_narrow_interval_keeps_its_ends_apart():
 def test_input_columns_never_collide():
     names = input_names(["mean", "input_mean", "x"], ["mean"])
     assert list(names.values()) == ["input_input_mean", "input_mean", "x"]
+
+
+@pytest.mark.parametrize("extreme", ["lognormal:0,300", "gamma:1e-9,1", "normal:1e-90,1e-91"])
+def test_an_extreme_axis_is_drawn_in_named_units(cli, extreme):
+    outcome = cli(f"credible-interval {extreme} --plot")
+    assert outcome.code == 0
+    assert ", in units of 1e" in outcome.out

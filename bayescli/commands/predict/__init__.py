@@ -11,7 +11,7 @@ from bayescli.commands.predict._forecast import Added, Forecast
 from bayescli.commands.predict._regressions import regression_forecast
 from bayescli.commands.predict._survey import Survey
 from bayescli.errors import UsageError
-from bayescli.figures import Figure
+from bayescli.figures import Bars, Figure
 from bayescli.inputs.formulas.rows import pieces
 from bayescli.inputs.saved_models import SavedRegression, read_model
 from bayescli.inputs.sources import Sources
@@ -106,5 +106,7 @@ def run(options: Predict, sources: Sources) -> Report:
         meaning=example.meaning() if example else _NOTHING,
         notes=forecast.notes,
         steps=example.steps if example else lambda: [_NOTHING],
-        figures=example.figures if example else list,
+        figures=example.figures
+        if example
+        else lambda: [Bars(_NOTHING, "rows", ["read", "predicted"], [survey.n, 0])],
     )

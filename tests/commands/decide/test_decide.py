@@ -9,12 +9,12 @@ RULES = "decide rules --probabilities sick=0.2,well=0.8 examples/losses.csv --li
 
 @pytest.mark.parametrize(
     "losses",
-    ["action,sick,well\ntreat,1,5\nwait,50,0\n", ";Well ;SICK\ntreat;5,0;1\nwait;0;50\n"],
+    ["action,sick,well\ntreat,2,6\nwait,40,0\n", ";Well ;SICK\ntreat;6,0;2\nwait;0;40\n"],
 )
 def test_states_are_matched_by_name(cli, losses):
     result = cli.json(TABLE, losses)
-    assert (result["action"], result["evpi"], result["notes"]) == ("treat", pytest.approx(4), [])
-    assert result.column("actions", "expected_loss") == pytest.approx([4.2, 10])
+    assert (result["action"], result["evpi"], result["notes"]) == ("treat", pytest.approx(4.8), [])
+    assert result.column("actions", "expected_loss") == pytest.approx([5.2, 8])
 
 
 def test_utilities_with_numbers_for_names(cli):
@@ -40,10 +40,10 @@ def test_by_group_and_under_other_odds(cli):
 
 def test_rules_by_hand(cli):
     result = cli.json(f"{RULES} examples/outcomes.csv")
-    assert [result["bayes_risk"], result["evsi"]] == pytest.approx([1.38, 2.82])
+    assert [result["bayes_risk"], result["evsi"]] == pytest.approx([2.02, 3.18])
     assert result.column("policy", "action") == ["treat", "wait"]
     best = result.row("rules", "pos:treat neg:wait")
-    assert [best["risk_sick"], best["risk_well"]] == pytest.approx([5.9, 0.25])
+    assert [best["risk_sick"], best["risk_well"]] == pytest.approx([7.7, 0.6])
     assert [row["rule"] for row in result["rules"] if not row["admissible"]] == [
         "pos:wait neg:treat"
     ]
@@ -58,8 +58,8 @@ def test_an_estimate_under_other_widths(cli):
 
 
 def test_an_impossible_outcome(cli):
-    result = cli.json(f"{RULES} -", "outcome,well,sick\npos,0.05,0.9\nneg,0.95,0.1\nodd,0,0\n")
-    assert result["bayes_risk"] == pytest.approx(1.38)
+    result = cli.json(f"{RULES} -", "outcome,well,sick\npos,0.1,0.85\nneg,0.9,0.15\nodd,0,0\n")
+    assert result["bayes_risk"] == pytest.approx(2.02)
     assert "odd cannot occur" in result["notes"][0]
 
 
