@@ -39,7 +39,7 @@ def _unit(values: Array) -> float:
     span = float(np.ptp(values) or abs(values[0])) if values.size else 0.0
     if span == 0 or 1e-9 < span < 1e9:
         return 1.0
-    return 10.0 ** float(np.clip(np.floor(np.log10(span)), -307, 307))
+    return float(10.0 ** np.clip(np.floor(np.log10(span)), -307, 307))
 
 
 def _axis_name(label: str, unit: float) -> str:
