@@ -18,13 +18,18 @@ def _name(path):
     return str(path.relative_to(ROOT))
 
 
+def _portable(text):
+    """The last digits of a float printed in full differ between processors."""
+    return re.sub(r"\d+\.\d{10,}", lambda number: f"{float(number[0]):.9g}", text)
+
+
 @pytest.mark.parametrize("page", sync_docs.pages(), ids=_name)
 def test_sample_output_is_real(page):
     text = page.read_text("utf-8")
     for tool in ("jq", "mlr", "make"):
         if re.search(rf"[$|] +{tool} ", text) and not shutil.which(tool):
             pytest.skip(f"{tool} is not installed")
-    assert sync_docs.with_fresh_output(page) == text
+    assert _portable(sync_docs.with_fresh_output(page)) == _portable(text)
     assert not re.search(r"^(Bug:|Traceback|bash: )", text, re.MULTILINE)
 
 
