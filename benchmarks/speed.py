@@ -175,7 +175,9 @@ def growth() -> Table:
                 *(r.seconds for r in runs),
                 *(round(r.megabytes) for r in runs),
             )
-    wide = run(f"bayescli regress y --prior ridge {tables.regression(MILLION, 200)}")
+    (wide,) = in_turn(
+        [f"bayescli regress y --prior ridge {tables.regression(MILLION, 200)}"], rounds=3
+    )
     yield "`regress`, 200 columns", "file", wide.seconds, "", round(wide.megabytes), ""
 
 
