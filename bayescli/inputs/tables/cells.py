@@ -10,6 +10,8 @@ MISSING = frozenset(
     ["", "na", "n/a", "nan", "-nan", "null", "<na>", "\\n"]
     + [f"#{error}" for error in _SPREADSHEET_ERRORS.split()]
 )
+# These often mean a missing number, so however many there are they do not make a factor.
+PLACEHOLDERS = (".", "-", "--", "?")
 
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪¢]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR)"
 _DRESSED = re.compile(

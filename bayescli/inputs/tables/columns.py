@@ -24,8 +24,10 @@ def _present(sample: Iterable[str | None]) -> list[str]:
     return [cell for cell in sample if cell is not None and not cells.is_missing(cell)]
 
 
-def _kind_of(numbers: int, total: int) -> Kind:
-    return "empty" if not total else "number" if 2 * numbers >= total else "label"
+def _kind_of(numbers: int, total: int, placeholders: int) -> Kind:
+    if not total:
+        return "empty"
+    return "number" if numbers and 2 * numbers >= total - placeholders else "label"
 
 
 def _count_numbers(present: pl.Series) -> int:
@@ -88,17 +90,22 @@ class Columns:
             if not sure and total and not numbers:
                 place = self.file.names.position[column]
                 sure = not cells.count_numbers(_present(row[place] for row in self.tail[-20:]))
-            self._kinds[column] = _kind_of(numbers, total) if sure else None
+            placeholders = sum(map(sample.count, cells.PLACEHOLDERS))
+            self._kinds[column] = _kind_of(numbers, total, placeholders) if sure else None
         return self._kinds[column]
 
     @cached_property
     def _counted_kinds(self) -> dict[str, Kind]:
         """One pass settles all the doubtful columns, of which a wide table may have many."""
         doubtful = [name for name in self.file.names.columns if not self._kind_at_a_glance(name)]
-        numbers, totals = dict.fromkeys(doubtful, 0), dict.fromkeys(doubtful, 0)
+        numbers, totals, placeholders = (dict.fromkeys(doubtful, 0) for _ in range(3))
         for chunk in self.file.chunks(dict.fromkeys(doubtful, pl.Float64)):
             for name, part in chunk.cells.items():
                 present = part.filter(~missing(part))
                 numbers[name] += _count_numbers(present)
                 totals[name] += len(present)
-        return {name: _kind_of(numbers[name], totals[name]) for name in doubtful}
+                if present.dtype == pl.String:
+                    placeholders[name] += int(present.is_in(cells.PLACEHOLDERS).sum())
+        return {
+            name: _kind_of(numbers[name], totals[name], placeholders[name]) for name in doubtful
+        }

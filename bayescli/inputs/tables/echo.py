@@ -11,18 +11,25 @@ from bayescli.inputs.tables.columns import Columns
 from bayescli.inputs.tables.marks import MARKED
 from bayescli.inputs.tables.values import parse
 
-# A leading zero, or more digits than a float holds, marks an identifier.
-_IDENTIFIER = r"^\s*(?:0[0-9]+|[+-]?[0-9]{16,})\s*$"
+# Identifiers such as 007, +4412345 and 12E3, or with more digits than a float holds.
+_IDENTIFIER = r"^\s*(?:0[0-9]+|\+[0-9]{6,}|[0-9]+E[0-9]+|-?[0-9]{16,})\s*$"
 _LARGEST_WHOLE = 1e15
+
+
+def _are_identifiers(sample: list[str]) -> bool:
+    """Final zeros are padding in 4.50 beside 3.25, but part of the name in 3.10 beside 3.9."""
+    lines = "\n".join(sample)
+    fractions = re.findall(r"^[0-9]+\.([0-9]*[1-9]0*)$", lines, re.MULTILINE)
+    ragged = len(set(map(len, fractions))) > 1
+    return bool(re.search(_IDENTIFIER, lines, re.MULTILINE)) or (
+        ragged and any(fraction.endswith("0") for fraction in fractions)
+    )
 
 
 def echoed(columns: Columns, column: str, text: pl.Series) -> NDArray[Any]:
     """Numbers where the column holds numbers. Whatever cannot be one stays as it is written."""
-    is_numbers = columns.kind(column) == "number" and not any(
-        map(re.compile(_IDENTIFIER).match, columns.sample(column))
-    )
     mark = None
-    if is_numbers:
+    if columns.kind(column) == "number" and not _are_identifiers(columns.sample(column)):
         mark = columns.marks.find(column, text) if text.str.contains(MARKED).any() else "."
     if mark is None:
         return text.to_numpy()

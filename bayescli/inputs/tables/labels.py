@@ -15,6 +15,8 @@ from bayescli.phrases import listed, quoted
 
 # Whole numbers may be identifiers, which keep their leading zeros and all their digits.
 _AS_WRITTEN = re.compile(r"[0-9]+|-[1-9][0-9]*")
+# Release 3.10 is not release 3.1.
+_ZERO_AT_THE_END = re.compile(r"-?[0-9]+[.,][0-9]*[1-9]0+")
 _BARE_NUMBER = re.compile(r"[-+0-9.,eE]+")
 # A Polars query costs as much as a Python loop over this many cells.
 _FEW_ROWS = 2000
@@ -49,7 +51,9 @@ def label_of(columns: Columns, column: str, cell: str) -> str | None:
     value = cells.number(text, mark) if mark else None
     if value is None or not abs(value) < 1e15:
         return text
-    return str(int(value)) if value.is_integer() else repr(value)
+    if value.is_integer():
+        return str(int(value))
+    return text.replace(",", ".") if _ZERO_AT_THE_END.fullmatch(text) else repr(value)
 
 
 def in_order(labels: Iterable[str]) -> list[str]:
@@ -83,14 +87,15 @@ def read_labels(columns: Columns, column: str, text: pl.Series) -> Labels:
 
 
 def lookalike_note(column: str, labels: Iterable[str]) -> str | None:
-    """A note on labels that differ only in case or in a final full stop."""
+    """A note on labels that differ only in case, a final full stop or final zeros."""
     alike: dict[str, list[str]] = {}
     for label in sorted(labels):
-        alike.setdefault(label.casefold().removesuffix("."), []).append(label)
+        bare = label.rstrip("0") if _ZERO_AT_THE_END.fullmatch(label) else label.removesuffix(".")
+        alike.setdefault(bare.casefold(), []).append(label)
     sets = [" / ".join(map(quoted, same)) for same in alike.values() if len(same) > 1]
     if not sets:
         return None
     return (
-        f"Column {quoted(column)} has labels that differ only in case or a final full stop, "
-        f"and they count as different: {listed(sets, most=3)}."
+        f"Column {quoted(column)} has labels that differ only in case, a final full stop "
+        f"or final zeros, and they count as different: {listed(sets, most=3)}."
     )

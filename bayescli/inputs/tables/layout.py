@@ -10,7 +10,12 @@ from typing import IO
 from bayescli.errors import UsageError
 from bayescli.inputs.tables import source
 from bayescli.inputs.tables.cells import is_missing, is_number, is_word
-from bayescli.inputs.tables.delimiter import find_delimiter, typed_delimiter
+from bayescli.inputs.tables.delimiter import (
+    NO_DELIMITER,
+    find_delimiter,
+    is_one_number_column,
+    typed_delimiter,
+)
 from bayescli.inputs.tables.records import BLANKS, Block, Record, byte_length, read_block
 from bayescli.inputs.tables.settings import ReadSettings
 from bayescli.inputs.tables.spool import read_at
@@ -49,6 +54,8 @@ def find_layout(file: IO[bytes], name: str, settings: ReadSettings) -> Layout:
     if not records:
         after = f" after --skip {settings.skip}" if settings.skip else ""
         raise UsageError(f"{name} is empty{after}: there are no rows. Check what wrote it.")
+    if settings.delimiter is None:
+        _refuse_blank_columns(block, records)
     _refuse_title(block, records, settings)
     first = records[0]
     has_header = _is_header(records) if settings.header is None else settings.header
@@ -120,7 +127,12 @@ def _first_records(
     if hint:
         lines = ["\n", *lines[1:]]
     named = settings.delimiter if settings.delimiter is not None else hint and hint[1]
-    delimiter = find_delimiter(lines, settings.decimal) if named is None else typed_delimiter(named)
+    if named is not None:
+        delimiter = typed_delimiter(named)
+    elif is_one_number_column(lines, settings.decimal):
+        delimiter = NO_DELIMITER
+    else:
+        delimiter = find_delimiter(lines)
     return delimiter, list(islice(block.records(lines, delimiter), source.SAMPLE_ROWS + 1))
 
 
@@ -140,6 +152,21 @@ def _is_header(records: list[Record]) -> bool:
 
 def _filled(record: Record) -> int:
     return sum(1 for cell in record.cells if cell.strip())
+
+
+def _refuse_blank_columns(block: Block, records: list[Record]) -> None:
+    """Read as one column, the two counts of `5 100` would pass for 5100."""
+    cells = [record.cells[0] for record in records[:3]]
+    words = [cell.lstrip("#").split() for cell in cells]
+    numbers = sum(map(is_number, words[-1]))
+    has_unit = numbers == 1 and is_number(cells[-1])
+    alike = len(records[0].cells) == 1 and len(set(map(len, words))) == 1
+    if alike and numbers and not has_unit:
+        raise block.fault(
+            records[0].start,
+            "blanks seem to separate the columns. If they do, add --delimiter ' '. "
+            "If the table has one column, add --delimiter ';'.",
+        )
 
 
 def _refuse_title(block: Block, records: list[Record], settings: ReadSettings) -> None:

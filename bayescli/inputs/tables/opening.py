@@ -49,6 +49,11 @@ def _open_file(path: str, settings: ReadSettings, notes: list[str], stack: ExitS
     if extension in _JSON_LINES:
         _refuse_settings(settings, name, "delimiter", "skip", "header")
         return converted.JsonLines(data, name, spool.temporary(stack), notes)
+    if spool.read_at(data, 0, 2) == b'{"':
+        raise UsageError(
+            f"{name} looks like JSON lines, which are read from a file whose name ends in .jsonl. "
+            "Save it under such a name, or convert it to CSV."
+        )
     return TextFile(data, name, settings, notes)
 
 

@@ -13,7 +13,7 @@ from bayescli.inputs.tables.columns import Columns, missing
 from bayescli.inputs.tables.labels import Labels, lookalike_note, read_labels
 from bayescli.inputs.tables.source import Chunk, Source, Wanted, add_note, where
 from bayescli.inputs.tables.two_valued import outcome
-from bayescli.inputs.tables.values import Floats, quickest_type, read_numbers
+from bayescli.inputs.tables.values import Floats, mixed_units_note, quickest_type, read_numbers
 from bayescli.phrases import counted, listed, quoted
 
 # Past this many labels a column is free text, where differences of case are no surprise.
@@ -63,6 +63,9 @@ class Pass:
                 f"Dropped {self._dropped:,} of {counted(total, 'row')} "
                 f"with a missing value in {lacking}.",
             )
+        for column in self._request.numbers:
+            if note := mixed_units_note(self._columns, column):
+                add_note(notes, note)
         for column, seen in self._seen.items():
             if len(seen) <= _MOST_COMPARED and (note := lookalike_note(column, seen)):
                 add_note(notes, note)

@@ -21,7 +21,8 @@ _NAME_THE_ENCODING = (
 )
 _CLOSE_THE_QUOTE = (
     'a cell opens with a quote (") that does not close at the end of the cell. '
-    'Close it, and write any quote inside the cell twice ("").'
+    'Close it, and write any quote inside the cell twice (""). '
+    "If blanks separate the columns, add --delimiter ' '."
 )
 
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -33,6 +34,7 @@ def check_summary_rows(columns: Columns, notes: list[str]) -> None:
     last = columns.tail[-_LAST_ROWS:]
     for back, row in enumerate(reversed(last), 1):
         _refuse_last_total(columns, row, -back)
+    _refuse_subtotals(columns)
     _check_inner_totals(columns, notes)
     if len(last) == _LAST_ROWS:
         _check_unlabelled_total(columns, last, notes)
@@ -87,6 +89,31 @@ def _refuse_last_total(columns: Columns, row: Row, index: int) -> None:
             raise _total_error(columns, index, quoted(label))
         if _MEAN.fullmatch(text) and _most(_summarised(columns, row, means=True)):
             raise _total_error(columns, index, quoted(label))
+
+
+def _refuse_subtotals(columns: Columns) -> None:
+    """Excel ends each group with a row like `North Total`, and SQL's ROLLUP with no label."""
+    head = columns.file.head
+    labelled = [place for place, cell in enumerate(head[0]) if cells.is_word(cell)]
+    labels = [[(row[place] or "").lower() for place in labelled] for row in head]
+    named = [i for i, row in enumerate(labels) if re.search(_TOTAL_WORDS, " ".join(row))]
+    blank = [i for i, row in enumerate(labels) if not cells.MISSING.isdisjoint(row)]
+    # One sum under a blank label may be chance.
+    for closing, fewest in ((named, 1), (blank, 2)):
+        groups = [(start + 1, end) for start, end in pairwise([-1, *closing]) if end > start + 2]
+        sums = [end for start, end in groups if _adds_up(head[start:end], head[end])]
+        if len(sums) >= fewest and 2 * len(sums) > len(groups):
+            raise _total_error(columns, sums[0], "its numbers are the sums of the group above")
+
+
+def _adds_up(group: Sequence[Row], row: Row) -> bool:
+    matches = []
+    for place, total in enumerate(map(_size, row)):
+        parts = [_size(other[place]) for other in group] if total else []
+        if len(set(parts)) > 1 or (parts and parts[0] != total):
+            exact = math.isclose(total, sum(parts), rel_tol=_SUM_TOLERANCE)
+            matches.append(exact and total > max(parts))
+    return _most(matches)
 
 
 def _check_inner_totals(columns: Columns, notes: list[str]) -> None:

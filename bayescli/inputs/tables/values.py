@@ -71,6 +71,24 @@ def read_numbers(columns: Columns, chunk: Chunk, column: str) -> Floats:
     return values
 
 
+def mixed_units_note(columns: Columns, column: str) -> str | None:
+    """A note if the first rows mix currencies, or if one of them may have lost its percent sign."""
+    sample = columns.sample(column)
+    written = "".join(sample)
+    signs = [sign for sign in "%$€£¥₹" if sign in written]
+    unlike = [next(cell for cell in sample if sign in cell) for sign in signs]
+    if signs == ["%"]:
+        mark = columns.marks.known(column) or "."
+        unlike += [cell for cell in sample if "%" not in cell and abs(_value(cell, mark)) > 1]
+    if len(unlike) < 2:
+        return None
+    reading = "A cell with % is divided by 100" if "%" in signs else "Currencies are not converted"
+    return (
+        f"Column {quoted(column)} has both {quoted(unlike[0].strip())} and "
+        f"{quoted(unlike[1].strip())}. {reading}, so check that its cells share one unit."
+    )
+
+
 def cell_at(columns: Columns, column: str, row: int) -> str:
     """One cell as it is written, for a message."""
     for part in texts(columns.file, column):
@@ -93,7 +111,7 @@ def _not_a_number(columns: Columns, chunk: Chunk, column: str, index: int) -> Us
         )
     elif columns.kind(column) == "label":
         fault = "is not a number: this column holds labels. Choose a column of numbers."
-    elif row == 1 and not any(map(str.isdigit, cell)):
+    elif row == 1 and cell not in cells.PLACEHOLDERS and not any(map(str.isdigit, cell)):
         fault = (
             "is not a number. If this is a row of units, remove it; "
             f"if it is the header, add --skip {chunk.places[index] - 1}."

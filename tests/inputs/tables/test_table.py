@@ -50,7 +50,7 @@ def test_kinds(load, cells, kind):
 @pytest.mark.parametrize(
     ("cells", "levels"),
     [
-        (["10", "1.0", "+1", "2", "1", "-0.50", "NA"], ["-0.5", "1", "2", "10"]),
+        (["10", "1.0", "+1", "2", "1", "-0.50", "NA"], ["-0.50", "1", "2", "10"]),
         (["007", "12345678901234567890", "7"], ["007", "7", "12345678901234567890"]),
         ([" é ", "e\u0301", "None", "a\xa0b", "a b"], ["None", "a b", "é"]),
     ],
@@ -206,3 +206,36 @@ def test_order_and_batch_size_do_not_change_what_is_read(load, monkeypatch, seed
         found += zip(batch.numbers["id"], batch.numbers["x"], [label] * batch.size, strict=True)
     expected = [(int(row["id"]), amounts[row["x"]], labels[row["g"]]) for row in rows]
     assert sorted(found) == [row for row in expected if None not in row]
+
+
+def test_release_numbers_keep_their_zeros(load):
+    table = load("release,n\n3.1,1\n3.10,2\n3.9,3\n4.0,4\n4,5\n")
+    batch = table.read(labels=["release"], raw=["release"])
+    assert batch.labels["release"].values == ["3.1", "3.10", "3.9", "4"]
+    assert "'3.1' / '3.10'" in table.notes[0]
+    assert table.echo(batch, ["release"])["release"].tolist()[:2] == ["3.1", "3.10"]
+
+
+def test_identifiers_are_echoed_as_written_and_prices_as_numbers(load):
+    table = load("phone,sku,price\n+4412345,12E3,4.50\n+3312345,13E4,3.25\n")
+    echoed = table.echo(table.read(raw=table.columns), table.columns)
+    assert [cells[0] for cells in echoed.values()] == ["+4412345", "12E3", 4.5]
+
+
+@pytest.mark.parametrize("repeats", [1, 600])
+def test_many_placeholders_do_not_make_a_factor(load, repeats):
+    table = load("x,sign\n" + ".,-\n.,?\n.,-\n4.1,-\n" * repeats)
+    assert [table.kind("x"), table.kind("sign")] == ["number", "label"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "notes"), [("45% 50", 1), ("$4 €5", 1), ("45% 0.5 0", 0), ("$4 5", 0)]
+)
+def test_mixed_units_get_a_note(load, cells, notes):
+    table = load("\n".join(["x", *cells.split()]))
+    table.read(numbers=["x"])
+    assert sum("one unit" in note for note in table.notes) == notes
+
+
+def test_one_sum_under_a_missing_label_is_data(numbers):
+    assert numbers("id,weight\na,1\nb,2\n,3\nc,4\nd,4\n,1\ne,2\n") == [1, 2, 3, 4, 4, 1, 2]

@@ -25,18 +25,10 @@ SAME = {
     "blank rows": '\n\nid,weight,\na,1.5,\n\nb,2.25,\n  \nc,5.25,\n,,\n"","",""\n',
     "separator after rows only": "id,weight\na,1.5,\nb,2.25,\nc,5.25,\n",
     "separator after the header only": "id,weight,\na,1.5\nb,2.25\nc,5.25\n",
-    "awk": "id weight\na 1.5\nb 2.25\nc 5.25\n",
-    "aligned": "  id   weight\n   a      1.5\n   b\t2.25 \n   c     5.25\n",
     "R's write.csv": '"","weight"\n"1",1.5\n"2",2.25\n"3",5.25\n',
-    "R's write.table": '"weight" "id"\n"1" 1.5 "a b"\n"2" 2.25 "c"\n"3" 5.25 "d"\n',
-    "R's write.table of one column": '"weight"\n"1" 1.5\n"2" 2.25\n"3" 5.25\n',
     "R's write.table with tabs": "weight\tn\nx\t1.5\t7\ny\t2.25\t8\nz\t5.25\t9\n",
     "a first cell like a zlib signature": "id,weight\nx^2,1.5\nx^3,2.25\nx,5.25\n",
     "tabs and bare quotes": 'id\tweight\n"Hi" there\t1.5\n"open\t2.25\nsay "x"\t5.25\n',
-    "NumPy's savetxt": "# n weight\n1 1.5\n2 2.25\n3 5.25\n",
-    "R's write.table with a mixed column": (
-        '"a" "b" "weight"\n"1" "x" "y" 1.5\n"2" "9" "y" 2.25\n"3" "x" "y" 5.25\n'
-    ),
     "inch marks": 'id,weight\n5" nail,1.5\nb,2.25\n6" nail,5.25\n',
     "apostrophes": "id,weight\n'tis,1.5\nO'Neil,2.25\ndogs',5.25\n",
     "quoted line ends": 'id,weight\n"a\n;;\n\nb",1.5\n"say ""x""\r\n",2.25\nc,5.25\n',
@@ -44,6 +36,16 @@ SAME = {
     "joined files": "id,weight\na,1.5\n\ufeffid,weight\nb,2.25\nid,weight\nc,5.25\n",
     "a label that starts with total": "id,weight\na,1.5\nb,2.25\nTotal Recall,5.25\n",
     "unused twin columns": "x,x,weight\n1,2,1.5\n3,4,2.25\n5,6,5.25\n",
+}
+SPACED = {
+    "awk": "id weight\na 1.5\nb 2.25\nc 5.25\n",
+    "aligned": "  id   weight\n   a      1.5\n   b\t2.25 \n   c     5.25\n",
+    "R's write.table": '"weight" "id"\n"1" 1.5 "a b"\n"2" 2.25 "c"\n"3" 5.25 "d"\n',
+    "R's write.table of one column": '"weight"\n"1" 1.5\n"2" 2.25\n"3" 5.25\n',
+    "NumPy's savetxt": "# n weight\n1 1.5\n2 2.25\n3 5.25\n",
+    "R's write.table with a mixed column": (
+        '"a" "b" "weight"\n"1" "x" "y" 1.5\n"2" "9" "y" 2.25\n"3" "x" "y" 5.25\n'
+    ),
 }
 REFUSED = {
     "empty": ("", "empty"),
@@ -60,6 +62,15 @@ REFUSED = {
     "total first": ("id,weight\nTotal,7\n" + "a,1\n" * 7, "line 2.*totals"),
     "total called All": ("id,weight\na,1.5\nb,2.25\nAll,3.75\n", "line 4.*totals"),
     "total without a label": ("id,weight\na,1.5\nb,2.25\nc,5.25\n,9\n", "line 5.*totals"),
+    "Excel's subtotals": (
+        "id,weight\nN,1\nN,2\nN Total,3\nS,4\nS,5\nS Total,9\n",
+        "line 4.*totals",
+    ),
+    "SQL's ROLLUP": (
+        "g,id,weight\nN,a,1\nN,b,2\nN,,3\nS,c,4\nS,d,5\nS,,9\n,,12\n",
+        "line 4.*totals",
+    ),
+    "JSON lines": ('{"weight":1,"n":2}\n{"weight":2,"n":2}\n', r"\.jsonl"),
     "mean": ("id,weight\na,1\nb,2\nc,7\nAverage,3.33\n", "line 5.*totals"),
     "short row": ("weight,n\n1,2\n3\n5,6\n", "line 3.*1 field"),
     "long row": ("weight,n\n1,2\n3,4,5\n5,6\n", "line 3.*3 fields"),
@@ -80,6 +91,19 @@ REFUSED = {
 @pytest.mark.parametrize("form", SAME)
 def test_forms_read_as_the_clean_file(numbers, form):
     assert numbers(SAME[form]) == WEIGHTS
+
+
+@pytest.mark.usefixtures("any_batch_size")
+@pytest.mark.parametrize("form", SPACED)
+def test_blanks_separate_columns_only_on_request(numbers, form):
+    assert numbers(SPACED[form], delimiter=" ") == WEIGHTS
+    with pytest.raises(UsageError, match="--delimiter"):
+        numbers(SPACED[form])
+
+
+def test_two_counts_never_pass_for_thousands(load):
+    with pytest.raises(UsageError, match="--delimiter ' '"):
+        load("5 100\n7 120\n")
 
 
 @pytest.mark.usefixtures("any_batch_size")
@@ -120,7 +144,7 @@ def test_lines_are_the_files_own(load):
     ("content", "settings", "columns", "rows"),
     [
         ("1\n2\n3\n", {}, ("c1",), 3),
-        ("1 2\n3 4\n", {}, ("c1", "c2"), 2),
+        ("1 2\n3 4\n", {"delimiter": " "}, ("c1", "c2"), 2),
         ("NA,1\n2,3\n", {}, ("c1", "c2"), 2),
         ("yes\nno\nno\n", {}, ("c1",), 3),
         ("1,5\n2,5\n", {"decimal": ","}, ("c1",), 2),
@@ -129,7 +153,7 @@ def test_lines_are_the_files_own(load):
         (",0,1\n0,5,6\n1,7,8\n", {}, ("c1", "0", "1"), 2),
         ("home town\nNew York\nSan Jose\n", {}, ("home town",), 2),
         ("age group\n18 to 25\n26 to 40\n", {}, ("age group",), 2),
-        ("weight (g)\n1 200\n2 300\n", {}, ("weight (g)",), 2),
+        ("weight (g)\n1 200\n2 300\n", {"delimiter": ";"}, ("weight (g)",), 2),
         ("45 %\n50 %\n", {}, ("c1",), 2),
         ("k\na|b\nc\n", {}, ("k",), 2),
         ("k\nc\na;b\n", {}, ("k",), 2),
@@ -155,7 +179,7 @@ def test_a_first_label_that_recurs_may_be_data(load):
     ("content", "note"),
     [
         ("x\n1.5\n2.25\n5.25\n9\n", "line 5 is read as data"),
-        ("g,x\na,1\nTotal,1\nb,2\nc,5\nTotal,7\n", "line 3 is labelled 'Total'"),
+        ("g,x\na,1\nTotal,1\nb,2\nc,5\nTotal,8\n", "line 3 is labelled 'Total'"),
         ('x,note\n1,"\n2,"\n3,a\n', "stray quotes"),
         ("x\n1\nx\n2\n", "repeat its header"),
     ],
