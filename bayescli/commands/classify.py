@@ -21,7 +21,7 @@ from bayescli.report import PriorCase, Report, Robustness, Rows
 
 _MOST_TELLING = 15
 _LABELS = {
-    "accuracy": f"by {naive_bayes.FOLDS}-fold cross-validation",
+    "accuracy": "by cross-validation",
     "accuracy_lower": "interval from the number of rows",
     "baseline_accuracy": "of always naming the commonest class",
 }

@@ -13,7 +13,7 @@ from bayescli.core.classifiers.confusion import METRICS, Confusion
 from bayescli.figures import Forest
 from bayescli.inputs.sources import Sources
 from bayescli.options import classifiers
-from bayescli.phrases import between, listed, number, percent
+from bayescli.phrases import between, listed, number, percent, quoted
 from bayescli.report import Cell, Columns, PriorCase, Report, Robustness, Rows
 
 if TYPE_CHECKING:
@@ -41,7 +41,12 @@ def _positive_call(table: "Table", truth: str, predicted: str, typed: str | None
             for column in (truth, predicted)
         )
         if not (calls <= classes or typed.casefold() in calls):
-            return table.positive_label(predicted, None)
+            call = table.positive_label(predicted, None)
+            table.notes.append(
+                f"{quoted(call)} in column {quoted(predicted)} is taken to predict "
+                f"{quoted(typed)}. If it predicts the other class, name that with --positive."
+            )
+            return call
     return table.positive_label(predicted, typed)
 
 

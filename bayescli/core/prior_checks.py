@@ -1,5 +1,7 @@
 """Whether a prior fights or outweighs the data, and whether a mode misleads."""
 
+import math
+
 from bayescli.core.distributions import Distribution
 
 
@@ -26,5 +28,7 @@ def outweighs(prior: Distribution, posterior: Distribution, likelihood: Distribu
 
 
 def mode_misleads(posterior: Distribution, mode: float) -> bool:
-    """Whether nine tenths of the mass lie on one side of the mode."""
+    """Whether nine tenths of the mass lie on one side of the mode, and not by symmetry."""
+    if abs(posterior.mean - posterior.median) < 1e-9 * posterior.sd < math.inf:
+        return False
     return bool(min(posterior.cdf(mode), posterior.sf(mode)) < 0.1)

@@ -103,30 +103,34 @@ def parse_distribution(text: str) -> Parsed:
     return _mixture(weights, parts)
 
 
-def _stored_posterior(path: str, text: str) -> str:
-    name = "standard input" if path == "-" else path
+def stored_result(text: str, flag: str, sources: Sources) -> dict[str, Any]:
+    """The earlier result that `@FILE` names, with its `posterior`. Any other text gives none."""
+    if not text.startswith("@"):
+        return {}
+    name = f"{flag}: {'standard input' if text == '@-' else text[1:]}"
+    stored = sources.text(text[1:], flag)
     try:
-        result = json.loads(text)
+        result = json.loads(stored)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{name} is not JSON. Save the result with --format json.") from error
+        raise UsageError(f"{name} is not JSON. Save the result with --format json.") from error
     result = result if isinstance(result, dict) else {}
     version = result.get("schema_version", 1)
     if not isinstance(version, int) or version > NEWEST_RESULT_SCHEMA:
-        raise InputError(f"{name} comes from a newer bayescli. Upgrade to read it.")
+        raise UsageError(f"{name} comes from a newer bayescli. Upgrade to read it.")
     posterior = result.get("posterior", result.get("distribution"))
     if not isinstance(posterior, str):
-        raise InputError(
+        raise UsageError(
             f"{name} has no `posterior` in closed form. Use the JSON result of one "
             "`bayescli posterior` call with a conjugate prior."
         )
-    return posterior
+    return result | {"posterior": posterior}
 
 
 def read_distribution(text: str, flag: str, sources: Sources) -> Parsed:
     """`parse_distribution`, or with `@FILE` the posterior of an earlier result."""
-    stored = sources.text(text[1:], flag) if text.startswith("@") else None
+    written = stored_result(text, flag, sources).get("posterior", text)
     try:
-        return parse_distribution(text if stored is None else _stored_posterior(text[1:], stored))
+        return parse_distribution(written)
     except InputError as error:
         raise UsageError(f"{flag}: {error}") from error
 

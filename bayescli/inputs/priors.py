@@ -1,5 +1,6 @@
 """The conjugate priors that each kind of data accepts, with `uniform` and `jeffreys`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from bayescli.core.conjugate import Improper
@@ -14,9 +15,9 @@ from bayescli.core.distributions import (
     Uniform,
 )
 from bayescli.errors import UsageError
-from bayescli.inputs.distributions import components, read_distribution
+from bayescli.inputs.distributions import components, read_distribution, stored_result
 from bayescli.inputs.sources import Sources
-from bayescli.phrases import quoted
+from bayescli.phrases import listed, quoted
 
 _GRID = "`bayescli posterior grid` takes any prior"
 
@@ -63,12 +64,31 @@ def nig_prior(text: str, sources: Sources) -> NormalInverseGamma | JointMixture[
     )
 
 
+def stored_categories(
+    text: str, sources: Sources, names: Sequence[str], flag: str = "--prior"
+) -> list[str]:
+    """The categories of an earlier result, which must include `names`. None if it has no names."""
+    rows = stored_result(text, flag, sources).get("categories")
+    rows = [row for row in rows if isinstance(row, dict)] if isinstance(rows, list) else []
+    stored = list(dict.fromkeys(str(row.get("category")) for row in rows))
+    known = set(stored)
+    if known.isdisjoint(names) and stored == [str(place + 1) for place in range(len(stored))]:
+        return []
+    if new := [name for name in names if name not in known]:
+        raise UsageError(
+            f"{flag} has no category {quoted(new[0])}, only {listed(map(quoted, stored), most=8)}. "
+            "Use the same names, or rerun the earlier result with a count of 0 for each new one."
+        )
+    return stored
+
+
 def dirichlet_prior(
-    text: str, sources: Sources, categories: int, flag: str = "--prior"
+    text: str, sources: Sources, categories: int, names: Sequence[str], flag: str = "--prior"
 ) -> Dirichlet | JointMixture[Dirichlet]:
-    """A prior for the shares of so many categories."""
+    """A prior for so many shares. An earlier result is put in the order of `names`, if any."""
     if alpha := {"uniform": 1.0, "jeffreys": 0.5}.get(text.lower()):
         return Dirichlet([alpha] * categories)
+    stored = stored_categories(text, sources, names, flag)
     wanted = "uniform, jeffreys, dirichlet(a1,a2,...) or a mixture of those"
     prior: Dirichlet | JointMixture[Dirichlet] = _conjugate(text, flag, sources, Dirichlet, wanted)
     size = len((prior if isinstance(prior, Dirichlet) else prior.components[0]).alphas)
@@ -76,4 +96,10 @@ def dirichlet_prior(
         raise UsageError(
             f"{flag} has {size} categories, but the data have {categories}. Give one number each."
         )
-    return prior
+    if len(stored) != size or not names:
+        return prior
+    place = {name: place for place, name in enumerate(stored)}
+    order = [place[name] for name in names]
+    if isinstance(prior, Dirichlet):
+        return Dirichlet(prior.alphas[order])
+    return JointMixture(prior.weights, [Dirichlet(part.alphas[order]) for part in prior.components])

@@ -17,8 +17,9 @@ def _loss(text: str) -> tuple[str, tuple[float, ...]]:
             f"{quoted(text)} is not a loss. Use squared, absolute, zero-one, zero-one:EPS or "
             "linear:UNDER,OVER."
         )
-    parse = numbers.non_negative if name == "zero-one" else numbers.positive
-    values = tuple(map(parse, rest.split(","))) if colon else ()
+    values = tuple(map(numbers.non_negative, rest.split(","))) if colon else ()
+    if name == "linear" and not all(values):
+        raise InputError(f"needs both UNDER and OVER above 0, but is {quoted(text)}.")
     if any(value and not 1e-100 <= value <= 1e100 for value in values):
         raise InputError(f"needs numbers from 1e-100 to 1e100, but is {quoted(text)}.")
     return name, values

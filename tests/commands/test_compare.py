@@ -155,3 +155,8 @@ def test_no_size_separates_equal_arms(cli):
     assert result["additional_per_arm"] is None
     assert result["p_decisive"] == pytest.approx(0.1, abs=1e-3)
     assert "No size" in result["notes"][0]
+
+
+def test_an_arm_without_a_mean_does_not_cast_doubt_on_the_leader(cli):
+    [note] = cli.json("compare means A=10,1,2 B=20,1,30")["notes"]
+    assert "no mean" in note

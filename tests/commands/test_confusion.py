@@ -65,3 +65,8 @@ def test_each_row_is_answered_as_if_typed(cli):
 )
 def test_bad_input_names_its_cause(cli, line, cause):
     assert cause in cli.error(line, "t,p\nyes,1\nno,0\n")
+
+
+def test_the_pairing_of_different_words_is_stated(cli):
+    line = "confusion --truth t --predicted p --positive well"
+    assert "'1' in column 'p' is taken to predict 'well'" in cli(line, "t,p\nsick,1\nwell,0\n").err

@@ -20,9 +20,10 @@ _MOST_ROTATIONS = 100
 
 
 def _hypotheses(options: BayesFactorCounts, sources: Sources, size: int) -> tuple[Shares, Shares]:
-    null = dirichlet_prior(options.null, sources, size, "--null")
+    names = tuple(BASES) if options.counts is None else options.counts.names or ()
+    null = dirichlet_prior(options.null, sources, size, names, "--null")
     if options.prior is not None:
-        return dirichlet_prior(options.prior, sources, size), null
+        return dirichlet_prior(options.prior, sources, size, names), null
     if size > _MOST_ROTATIONS:
         raise UsageError(f"The default prior is for up to {_MOST_ROTATIONS} counts. Give --prior.")
     return one_dominates(size), null

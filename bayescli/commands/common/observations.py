@@ -1,14 +1,28 @@
 """The data of a command, whether typed as a summary or read from a column."""
 
 from bayescli.core.moments import Moments
+from bayescli.inputs.distributions import stored_result
 from bayescli.inputs.sources import Sources
 from bayescli.options.common import BinomialData, NormalData
+from bayescli.phrases import quoted
 from bayescli.report import Cell
 
 
 def wants_column(column: str | None, typed: list[object], sources: Sources) -> bool:
     """Whether the data are a column: a named one, or the only one of a FILE."""
     return column is not None or (sources.has_table and all(value is None for value in typed))
+
+
+def _note_other_success(prior: str, positive: str, sources: Sources) -> None:
+    from bayescli.inputs.tables.two_valued import POSITIVE_FOR, outcome
+
+    earlier = str(stored_result(prior, "--prior", sources).get("positive", positive))
+    both = {outcome(earlier), outcome(positive)}
+    if len(both) > 1 and not both <= set(POSITIVE_FOR.values()):
+        sources.notes.append(
+            f"The prior counted {quoted(earlier)} as a success, and these data count "
+            f"{quoted(positive)}. If those are opposite outcomes, change --positive."
+        )
 
 
 def binomial_counts(options: BinomialData, sources: Sources) -> tuple[int, int, dict[str, Cell]]:
@@ -23,6 +37,7 @@ def binomial_counts(options: BinomialData, sources: Sources) -> tuple[int, int, 
     table = sources.table()
     column = table.column(options.column, "--column")
     positive = table.positive_label(column, options.positive)
+    _note_other_success(getattr(options, "prior", ""), positive, sources)
     successes = trials = 0
     for batch in table.batches(binary={column: positive}):
         successes += int(batch.numbers[column].sum())

@@ -34,9 +34,10 @@ def estimate_conclusion(estimate: Any, given_estimate: Any, given_width: Any) ->
 
     For a 95% interval that is about half a standard deviation. Arrays are judged as a whole.
     """
+    some, every = ("at least one", "every") if np.size(estimate) > 1 else ("the", "the")
     if np.any(abs(estimate - given_estimate) > given_width / 8):
-        return "the estimate moves by more than an eighth of its interval"
-    return "the estimate stays within an eighth of its interval"
+        return f"{some} estimate moves by more than an eighth of its interval"
+    return f"{every} estimate stays within an eighth of its interval"
 
 
 def tail_conclusion(values: Mapping[str, Cell]) -> list[str]:

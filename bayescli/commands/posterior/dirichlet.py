@@ -12,7 +12,7 @@ from bayescli.core.conjugate import Multinomial
 from bayescli.core.distributions import Dirichlet
 from bayescli.errors import InputError
 from bayescli.figures import Forest
-from bayescli.inputs.priors import dirichlet_prior
+from bayescli.inputs.priors import dirichlet_prior, stored_categories
 from bayescli.inputs.sources import Sources
 from bayescli.options.posterior import PosteriorDirichlet
 from bayescli.phrases import between, from_log, listed, number, percent, quoted
@@ -43,6 +43,17 @@ def _counts(options: PosteriorDirichlet, sources: Sources) -> dict[str, int]:
     return dict(zip(categories, counts.tolist(), strict=True))
 
 
+def _with_earlier_categories(
+    counts: dict[str, int], options: PosteriorDirichlet, sources: Sources
+) -> dict[str, int]:
+    """Counts without names take those of a stored prior. Others lack only what did not occur."""
+    if options.counts is not None and options.counts.names is None:
+        stored = stored_categories(options.prior, sources, [])
+        fits = len(stored) == len(counts)
+        return dict(zip(stored, counts.values(), strict=True)) if fits else counts
+    return dict.fromkeys(stored_categories(options.prior, sources, list(counts)), 0) | counts
+
+
 def _robustness(data: Multinomial, prior: Any, top: int, options: PosteriorDirichlet) -> Robustness:
     size = len(data.counts)
     references = {"uniform": Dirichlet([1] * size), "jeffreys": Dirichlet([0.5] * size)}
@@ -58,14 +69,14 @@ def _robustness(data: Multinomial, prior: Any, top: int, options: PosteriorDiric
 
 
 def run(options: PosteriorDirichlet, sources: Sources) -> Report:
-    counts = _counts(options, sources)
+    counts = _with_earlier_categories(_counts(options, sources), options, sources)
     names, total = list(counts), sum(counts.values())
     if len(names) < 2:
         raise InputError(
             f"There is only one category, {quoted(names[0])}. Give two or more with --counts; "
             "a count may be 0."
         )
-    prior = dirichlet_prior(options.prior, sources, len(names))
+    prior = dirichlet_prior(options.prior, sources, len(names), names=())
     data = Multinomial(list(counts.values()))
     update = data.update(prior)
     shares = update.posterior.marginal()

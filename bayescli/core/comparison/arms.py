@@ -118,5 +118,5 @@ def leads_by_prior(observed: Array, means: Array, ranking: Ranking) -> bool:
     Higher is better here. An arm without data has an `observed` of NaN.
     """
     best = ranking.best
-    unbeaten = ~(observed[best] > np.minimum(observed, means)) & ~np.isnan(observed)
+    unbeaten = ~(observed[best] > np.fmin(observed, means)) & ~np.isnan(observed)
     return bool(np.any(unbeaten & (ranking.p_best < ranking.p_best[best] / 1.5)))

@@ -45,12 +45,12 @@ def _first_best(belief: Distribution, candidates: Array, scores: Array) -> tuple
     return int(top[0]), bool(np.ptp(candidates[top]) > _DISTINCT * _narrowest(belief))
 
 
-def _require_finite(moment: ArrayLike, name: str) -> None:
+def _require_finite(moment: ArrayLike, name: str, milder: str) -> None:
     if not np.isfinite(moment):
         raise NoAnswerError(
             f"No estimate has a finite expected loss: the tails are so heavy that the {name} is "
-            "infinite, undefined or beyond float range. Use a loss that grows more slowly: "
-            "absolute needs only a mean, and zero-one:EPS needs nothing."
+            "infinite, undefined or beyond float range. "
+            f"Use a loss that grows more slowly: {milder}."
         )
 
 
@@ -74,7 +74,7 @@ class Squared(Loss):
         return floats(belief.variance + (floats(estimate) - belief.mean) ** 2)
 
     def best(self, belief: Distribution) -> Estimate:
-        _require_finite(belief.variance, "variance")
+        _require_finite(belief.variance, "variance", "absolute, or zero-one:EPS")
         return Estimate(float(belief.mean), float(belief.variance))
 
 
@@ -99,7 +99,7 @@ class Linear(Loss):
 
     def best(self, belief: Distribution) -> Estimate:
         """The quantile under / (under + over)."""
-        _require_finite(belief.mean, "mean")
+        _require_finite(belief.mean, "mean", "zero-one:EPS")
         smaller_tail = min(self.under, self.over) / (self.under + self.over)
         value = float(belief.tail_point(smaller_tail, upper=self.under > self.over))
         # Between components that do not touch, the quantile is the whole gap.

@@ -155,3 +155,38 @@ def test_impossible_input_names_its_cause(cli, line, code, words):
 
 def test_fractional_counts_point_to_durations(cli):
     assert "--durations" in cli.error("posterior gamma -", "y\n1\n2.5\n")
+
+
+@pytest.mark.parametrize(
+    ("data", "posterior"),
+    [
+        ("--counts no=1,yes=3", "dirichlet(94,12)"),
+        ("--counts 3,1", "dirichlet(94,12)"),
+        ("--column v -", "dirichlet(93,11)"),
+    ],
+)
+def test_stored_shares_are_matched_by_name(cli, data, posterior):
+    cli("posterior dirichlet --counts yes=90,no=10 -o before.json")
+    result = cli.json(f"posterior dirichlet --prior @before.json {data}", "v,n\nyes,1\nyes,2\n")
+    assert result["posterior"] == posterior
+    assert result.column("categories", "category") == ["yes", "no"]
+
+
+def test_stored_shares_in_a_bayes_factor_and_under_other_names(cli):
+    cli("posterior dirichlet --counts b=10,a=1,c=5 -o before.json")
+    factor = "bayes-factor counts --counts a=1,b=10,c=5 --get bf10 --prior"
+    assert cli(f"{factor} @before.json").out == cli(f"{factor} dirichlet:2,11,6").out != ""
+    refusal = cli("posterior dirichlet --counts a=1,b=1,d=1 --prior @before.json")
+    assert (refusal.code, "no category 'd'" in refusal.err) == (2, True)
+
+
+def test_a_stored_prior_for_the_opposite_outcome_gets_a_note(cli):
+    rows = "state\nsick\nwell\n"
+    cli("posterior beta --positive sick -o before.json -", rows)
+    for positive, notes in (("well", 1), ("Sick", 0)):
+        result = cli.json(f"posterior beta --positive {positive} --prior @before.json -", rows)
+        assert sum("opposite" in note for note in result["notes"]) == notes
+
+
+def test_two_equal_peaks_are_not_called_skewed(cli):
+    assert "skewed" not in cli("credible-interval '0.5*uniform(0,1)+0.5*uniform(3,4)'").err
