@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -87,15 +88,15 @@ def read_labels(columns: Columns, column: str, text: pl.Series) -> Labels:
 
 
 def lookalike_note(column: str, labels: Iterable[str]) -> str | None:
-    """A note on labels that differ only in case, a final full stop or final zeros."""
+    """A note on labels that differ only in case, width, a final full stop or final zeros."""
     alike: dict[str, list[str]] = {}
     for label in sorted(labels):
         bare = label.rstrip("0") if _ZERO_AT_THE_END.fullmatch(label) else label.removesuffix(".")
-        alike.setdefault(bare.casefold(), []).append(label)
+        alike.setdefault(unicodedata.normalize("NFKC", bare).casefold(), []).append(label)
     sets = [" / ".join(map(quoted, same)) for same in alike.values() if len(same) > 1]
     if not sets:
         return None
     return (
-        f"Column {quoted(column)} has labels that differ only in case, a final full stop "
-        f"or final zeros, and they count as different: {listed(sets, most=3)}."
+        f"Column {quoted(column)} has labels that differ only in case, letter width, "
+        f"a final full stop or final zeros, and they count as different: {listed(sets, most=3)}."
     )

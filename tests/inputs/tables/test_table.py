@@ -239,3 +239,9 @@ def test_mixed_units_get_a_note(load, cells, notes):
 
 def test_one_sum_under_a_missing_label_is_data(numbers):
     assert numbers("id,weight\na,1\nb,2\n,3\nc,4\nd,4\n,1\ne,2\n") == [1, 2, 3, 4, 4, 1, 2]
+
+
+def test_full_width_letters_get_a_note(load):
+    table = load("side\nup\nｕｐ\n")
+    table.read(labels=["side"])
+    assert "'up' / 'ｕｐ'" in table.notes[0]
