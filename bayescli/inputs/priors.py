@@ -67,7 +67,7 @@ def nig_prior(text: str, sources: Sources) -> NormalInverseGamma | JointMixture[
 def stored_categories(
     text: str, sources: Sources, names: Sequence[str], flag: str = "--prior"
 ) -> list[str]:
-    """The categories of an earlier result, which must include `names`. None if it has no names."""
+    """The categories of an earlier result, which must include `names`. Empty if unnamed."""
     rows = stored_result(text, flag, sources).get("categories")
     rows = [row for row in rows if isinstance(row, dict)] if isinstance(rows, list) else []
     stored = list(dict.fromkeys(str(row.get("category")) for row in rows))

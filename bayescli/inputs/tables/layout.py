@@ -161,7 +161,7 @@ def _refuse_blank_columns(block: Block, records: list[Record]) -> None:
     numbers = sum(map(is_number, words[-1]))
     has_unit = numbers == 1 and is_number(cells[-1])
     alike = len(records[0].cells) == 1 and len(set(map(len, words))) == 1
-    if alike and numbers and not has_unit:
+    if alike and len(words[-1]) > 1 and numbers and not has_unit:
         raise block.fault(
             records[0].start,
             "blanks seem to separate the columns. If they do, add --delimiter ' '. "

@@ -155,6 +155,7 @@ def test_lines_are_the_files_own(load):
         ("age group\n18 to 25\n26 to 40\n", {}, ("age group",), 2),
         ("weight (g)\n1 200\n2 300\n", {"delimiter": ";"}, ("weight (g)",), 2),
         ("45 %\n50 %\n", {}, ("c1",), 2),
+        ("rank\n#1\n#2\n", {}, ("rank",), 2),
         ("k\na|b\nc\n", {}, ("k",), 2),
         ("k\nc\na;b\n", {}, ("k",), 2),
         ("a:b\n1:2\n", {"delimiter": ":"}, ("a", "b"), 1),
