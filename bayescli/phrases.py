@@ -75,3 +75,8 @@ def listed(items: Iterable[object], joiner: str = "and", most: int = 20) -> str:
 def quoted(text: str, most: int = 60) -> str:
     """The user's own text inside a message, shortened if it is long."""
     return f"'{text}'" if len(text) <= most else f"'{text[:most]}...'"
+
+
+def file_name(path: str) -> str:
+    """How a message names a file that may be `-`."""
+    return "standard input" if path == "-" else path

@@ -63,7 +63,7 @@ def with_sums(options: Command, columns: dict[str, str], table: Table) -> Comman
     specs = options.specs()
     columns = real_columns(table, columns)
     sums: dict[str, float] = {}
-    for batch in table.batches(numbers=list(dict.fromkeys(columns.values()))):
+    for batch in table.batches(numbers=list(columns.values())):
         for name, values in amounts_in(batch, options, columns).items():
             if specs[name][0].from_column == "summed":
                 sums[name] = sums.get(name, 0.0) + float(values.sum())

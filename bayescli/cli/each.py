@@ -40,7 +40,7 @@ class _EachRow:
 
     def batches(self) -> Iterator[tuple[Batch, Mask, dict[str, Array]]]:
         """Each batch, which of its rows have every amount, and the amounts of those rows."""
-        used = list(dict.fromkeys(self.columns.values()))
+        used = list(self.columns.values())
         for batch in self.table.batches(numbers=used, raw=self.table.columns, drop_missing=False):
             amounts = amounts_in(batch, self.options, self.columns)
             complete = np.all([~np.isnan(values) for values in amounts.values()], axis=0)

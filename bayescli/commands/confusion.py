@@ -32,12 +32,12 @@ _LABELS = {
 
 def _positive_call(table: "Table", truth: str, predicted: str, typed: str | None) -> str:
     """--positive names a true class. Predictions in other words, such as 0 and 1, need none."""
-    from bayescli.inputs.tables.two_valued import POSITIVE_FOR
+    from bayescli.inputs.tables.two_valued import MOST_SPELLINGS, POSITIVE_FOR
 
     # If the user calls `no` positive, whether a predicted 1 means that would be a guess.
     if typed is not None and typed.casefold() not in POSITIVE_FOR:
         classes, calls = (
-            {label.casefold() for label in table.levels(column, most=40)}
+            {label.casefold() for label in table.levels(column, most=MOST_SPELLINGS)}
             for column in (truth, predicted)
         )
         if not (calls <= classes or typed.casefold() in calls):

@@ -22,7 +22,7 @@ def _read(options: classifiers.Roc, sources: Sources) -> tuple[Roc, dict[str, An
     columns = {key: table.column(name, f"--{key}") for key, name in typed.items() if name}
     truth, *numbers = columns.values()
     positive = table.positive_label(truth, options.positive)
-    batch = table.read(numbers=list(dict.fromkeys(numbers)), binary={truth: positive})
+    batch = table.read(numbers=numbers, binary={truth: positive})
     weights = None
     if "weight" in columns:
         weights = batch.numbers[columns["weight"]]

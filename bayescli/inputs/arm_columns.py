@@ -1,11 +1,11 @@
 """The totals and moments of arms whose rows are in a table, in flat memory."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
 
-from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.moments import Moments
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.arms import MOST_ARMS
@@ -17,11 +17,15 @@ from bayescli.phrases import quoted
 T = TypeVar("T")
 
 
+def are_counts(values: Array) -> Mask:
+    """Which values are whole numbers from 0 to the limit."""
+    return np.asarray((values >= 0) & (values <= MAX_COUNT) & (values == np.floor(values)))
+
+
 def counts_in(batch: Batch, column: str) -> Array:
     """A column that must hold counts."""
     values = batch.numbers[column]
-    whole = (values >= 0) & (values <= MAX_COUNT) & (values == np.floor(values))
-    batch.require(whole, column, "a whole number from 0 to 1e15")
+    batch.require(are_counts(values), column, "a whole number from 0 to 1e15")
     return values
 
 
@@ -71,6 +75,17 @@ def arm_totals(
         for code in np.flatnonzero(np.bincount(codes)):
             totals[names[code]] = totals.get(names[code], 0) + sums[:, code]
     return {name: tuple(sums.tolist()) for name, sums in _sorted(totals).items()}
+
+
+def pair_totals(
+    table: Table,
+    group: str,
+    columns: tuple[str, str],
+    read: Callable[[Batch, str, str], tuple[Array, Array]],
+) -> dict[str, tuple[float, ...]]:
+    """`arm_totals` of two columns, which `read` checks."""
+    batches = table.batches(numbers=columns, labels=[group])
+    return arm_totals(((batch, read(batch, *columns)) for batch in batches), group)
 
 
 def _measurements(batch: Batch, column: str, logs: bool) -> Array:

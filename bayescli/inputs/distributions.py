@@ -22,7 +22,7 @@ from bayescli.core.distributions import (
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.numbers import list_of, real
 from bayescli.inputs.sources import Sources
-from bayescli.phrases import listed, quoted
+from bayescli.phrases import file_name, listed, quoted
 
 MAX_COMPONENTS = 1000
 MAX_PARAMETER = 1e100
@@ -107,7 +107,7 @@ def stored_result(text: str, flag: str, sources: Sources) -> dict[str, Any]:
     """The earlier result that `@FILE` names, with its `posterior`. Any other text gives none."""
     if not text.startswith("@"):
         return {}
-    name = f"{flag}: {'standard input' if text == '@-' else text[1:]}"
+    name = f"{flag}: {file_name(text[1:])}"
     stored = sources.text(text[1:], flag)
     try:
         result = json.loads(stored)

@@ -11,6 +11,7 @@ from bayescli.errors import InputError
 from bayescli.phrases import counted, listed, quoted
 
 MAX_COUNT = 10**15
+MAX_DEGREE = 30
 MAX_DRAWS = 10**8
 
 UNSIGNED = r"(?:[0-9]+(?:_[0-9]+)*(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?"

@@ -7,7 +7,6 @@ from bayescli.inputs.numbers import NamedList
 from bayescli.options.base import Options, argument, choice, option, switch
 
 PRIOR, SAMPLING = "The prior", "Sampling"
-MAX_DRAWS = 10**8
 
 
 class OneFormula(Options):
@@ -41,7 +40,7 @@ class Sampling(Options):
     draws: int = option(
         "N",
         "Draws to keep, over all chains.",
-        numbers.whole(100, MAX_DRAWS),
+        numbers.whole(100, numbers.MAX_DRAWS),
         4000,
         section=SAMPLING,
     )

@@ -6,12 +6,11 @@ from typing import Literal
 
 from bayescli.errors import InputError
 from bayescli.inputs import numbers
-from bayescli.inputs.numbers import NamedList
+from bayescli.inputs.numbers import MAX_DEGREE, NamedList
 from bayescli.options.base import argument, choice, option, switch
 from bayescli.options.common import TableCommand, TwoValued
 from bayescli.options.models import PRIOR, SAMPLING, LinearPriors, Sampling, Saving
 
-MAX_DEGREE = 30
 MAX_TOP = 10_000
 
 

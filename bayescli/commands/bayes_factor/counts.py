@@ -13,7 +13,7 @@ from bayescli.inputs.numbers import NamedList
 from bayescli.inputs.priors import dirichlet_prior
 from bayescli.inputs.sources import Sources
 from bayescli.options.bayes_factor import BayesFactorCounts
-from bayescli.phrases import from_log, listed
+from bayescli.phrases import file_name, from_log, listed
 from bayescli.report import Report
 
 _MOST_ROTATIONS = 100
@@ -76,6 +76,6 @@ def run(options: BayesFactorCounts, sources: Sources) -> Report:
     if options.alignment is None:
         raise UsageError("The data are missing. Give --counts LIST, or --alignment FASTA.")
     prior, null = _hypotheses(options, sources, len(BASES))
-    name = "standard input" if options.alignment == "-" else options.alignment
+    name = file_name(options.alignment)
     alignment = parse_alignment(sources.text(options.alignment, "--alignment"), name)
     return alignment_report(alignment, prior, null, options)

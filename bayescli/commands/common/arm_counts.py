@@ -30,7 +30,7 @@ def proportion_arms(
     """Each arm's successes and trials; and for a two-valued column, the flat value `positive`."""
     if typed := typed_arms(options, options.arms, "column", "successes", "trials", "positive"):
         return typed, {}
-    from bayescli.inputs.arm_columns import arm_totals, binomial_in, refuse_excess
+    from bayescli.inputs.arm_columns import arm_totals, binomial_in, pair_totals, refuse_excess
 
     if options.column is not None:
         options.forbid("successes", "trials", when="with --column")
@@ -50,8 +50,7 @@ def proportion_arms(
         table.column(options.successes, "--successes"),
         table.column(options.trials, "--trials"),
     )
-    batches = table.batches(numbers=list(dict.fromkeys(columns)), labels=[group])
-    totals = arm_totals(((batch, binomial_in(batch, *columns)) for batch in batches), group)
+    totals = pair_totals(table, group, columns, binomial_in)
     refuse_excess(trials for _, trials in totals.values())
     return totals, {}
 

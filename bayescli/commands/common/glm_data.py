@@ -2,20 +2,14 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from bayescli.core.arrays import Array, Mask
+from bayescli.core.arrays import Array
 from bayescli.core.glm import GlmData
 from bayescli.errors import InputError
+from bayescli.inputs.arm_columns import are_counts
 from bayescli.inputs.formulas import Design
-from bayescli.inputs.numbers import MAX_COUNT
 from bayescli.inputs.tables import Batch, Table
 from bayescli.inputs.tables.source import Integers, add_note
 from bayescli.phrases import counted, quoted
-
-
-def _is_count(values: Array) -> Mask:
-    return np.asarray(values == np.clip(np.floor(values), 0, MAX_COUNT), np.bool_)
 
 
 def _check(batch: Batch, design: Design, family: str, y: Array, size: str | None) -> None:
@@ -24,14 +18,14 @@ def _check(batch: Batch, design: Design, family: str, y: Array, size: str | None
     response = design.model.response.expression.columns[0]
     whole = "a count, a whole number from 0 to 1e15"
     within = "" if design.response_name == response else f"such that {design.response_name} is "
-    batch.require(_is_count(y), response, within + whole)
+    batch.require(are_counts(y), response, within + whole)
     if size is None:
         return
     sizes = batch.numbers[size]
     if family == "poisson":
         batch.require((sizes > 0) | ((sizes == 0) & (y == 0)), size, "an exposure above 0")
     else:
-        batch.require(_is_count(sizes), size, whole)
+        batch.require(are_counts(sizes), size, whole)
         batch.require(y <= sizes, response, f"{within}at most the trials in {quoted(size)}")
 
 

@@ -47,12 +47,9 @@ def binomial_counts(options: BinomialData, sources: Sources) -> tuple[int, int, 
 
 def column_moments(column: str | None, sources: Sources) -> Moments:
     """The size, mean and spread of a column of numbers."""
-    table = sources.table()
-    name = table.column(column, "--column")
-    moments = Moments()
-    for batch in table.batches(numbers=[name]):
-        moments = moments.including(batch.moderate(name))
-    return moments
+    from bayescli.inputs.arm_columns import file_moments
+
+    return file_moments(sources.table(), column, logs=False)
 
 
 def normal_sample(options: NormalData, sources: Sources) -> tuple[float, int, float | None]:

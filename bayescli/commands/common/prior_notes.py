@@ -8,6 +8,8 @@ from bayescli.core.arrays import Array
 from bayescli.core.distributions import Distribution, Gamma
 from bayescli.phrases import between, number, percent
 
+PRIOR_OUTWEIGHS = "The prior outweighs the data, so the answer mostly repeats it. See --robustness."
+
 
 def prior_notes(
     prior: Distribution | None, posterior: Distribution, likelihood: Distribution | None
@@ -26,7 +28,7 @@ def prior_notes(
             f"but the data point {between(*likelihood.interval())}. See --robustness."
         ]
     if prior_checks.outweighs(prior, posterior, likelihood):
-        return ["The prior outweighs the data, so the answer mostly repeats it. See --robustness."]
+        return [PRIOR_OUTWEIGHS]
     return []
 
 

@@ -20,7 +20,7 @@ SAMPLER_LABELS = {
     "rhat_max": "near 1 when the chains agree",
     "ess_min": "fewest effectively independent draws",
 }
-_FEW_EFFECTIVE = 400
+FEW_EFFECTIVE = 400
 _UNEASY_RHAT = 1.01
 _TRACED, _TRACED_CHAINS, _TRACE_POINTS = 2, 4, 250
 _ROWS_AT_ONCE = 10_000
@@ -62,7 +62,7 @@ def sampler_values(chains: Chains) -> dict[str, Cell]:
 def sampler_notes(chains: Chains) -> list[str]:
     """A note if the chains passed, but only just."""
     rhat, ess = chains.convergence.rhat_max, chains.convergence.ess_min
-    if ess >= _FEW_EFFECTIVE and (rhat <= _UNEASY_RHAT or ess > chains.count / 4):
+    if ess >= FEW_EFFECTIVE and (rhat <= _UNEASY_RHAT or ess > chains.count / 4):
         return []
     return [
         f"The draws are worth only {round(ess):,} independent ones, with R-hat up to {rhat:.3f}, "

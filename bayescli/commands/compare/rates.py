@@ -16,7 +16,13 @@ from bayescli.report import Report
 
 
 def _from_columns(options: CompareRates, sources: Sources) -> dict[str, tuple[float, ...]]:
-    from bayescli.inputs.arm_columns import arm_totals, counts_in, poisson_in, refuse_excess
+    from bayescli.inputs.arm_columns import (
+        arm_totals,
+        counts_in,
+        pair_totals,
+        poisson_in,
+        refuse_excess,
+    )
 
     if options.column is not None:
         options.forbid("events", "exposure", when="with --column")
@@ -33,8 +39,7 @@ def _from_columns(options: CompareRates, sources: Sources) -> dict[str, tuple[fl
             table.column(options.events, "--events"),
             table.column(options.exposure, "--exposure"),
         )
-        batches = table.batches(numbers=list(dict.fromkeys(names)), labels=[group])
-        totals = arm_totals(((b, poisson_in(b, *names)) for b in batches), group)
+        totals = pair_totals(table, group, names, poisson_in)
     refuse_excess(events for events, _ in totals.values())
     for name, (_, exposure) in totals.items():
         if not exposure:

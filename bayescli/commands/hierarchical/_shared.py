@@ -25,12 +25,11 @@ def read_groups(
     table: Table, columns: tuple[str, str], group: str | None
 ) -> tuple[Batch, list[str] | list[int], Indices]:
     """The rows, the groups' names in order of first appearance, and each row's group."""
-    numbers = list(dict.fromkeys(columns))
     if group is None:
-        batch = table.read(numbers=numbers)
+        batch = table.read(numbers=columns)
         return batch, batch.rows.tolist(), np.arange(batch.size)
     name = table.column(group, "--group")
-    batch = table.read(numbers=numbers, labels=[name])
+    batch = table.read(numbers=columns, labels=[name])
     labels = batch.labels[name]
     first_rows = np.sort(np.unique(labels.codes, return_index=True)[1])
     names = [labels.values[code] for code in labels.codes[first_rows]]

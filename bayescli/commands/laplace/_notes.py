@@ -2,6 +2,7 @@
 
 import math
 
+from bayescli.commands.common.prior_notes import PRIOR_OUTWEIGHS
 from bayescli.commands.common.sampled import sampler_notes
 from bayescli.commands.laplace._analysis import Analysis
 from bayescli.core.glm import LaplaceFit, SampledFit
@@ -42,7 +43,7 @@ def _prior_note(fit: LaplaceFit, sampled: bool) -> str | None:
             f"{number(prior_surprise(fit), 2)} prior sds from zero. See --robustness."
         )
     if data_share(fit) < _LEAST_DATA_SHARE:
-        return "The prior outweighs the data, so the answer mostly repeats it. See --robustness."
+        return PRIOR_OUTWEIGHS
     return None
 
 

@@ -17,6 +17,7 @@ from bayescli.inputs.saved_models import SavedRegression, read_model
 from bayescli.inputs.sources import Sources
 from bayescli.inputs.tables import Batch, Table
 from bayescli.options.prediction import Predict
+from bayescli.phrases import file_name
 from bayescli.progress import progress
 from bayescli.report import Columns, Report, Rows, input_names
 
@@ -84,7 +85,7 @@ class _Example:
 def run(options: Predict, sources: Sources) -> Report:
     if options.output and os.path.realpath(options.output) == os.path.realpath(options.model):
         raise UsageError(f"-o would replace the model in {options.model}. Write to another file.")
-    name = "standard input" if options.model == "-" else options.model
+    name = file_name(options.model)
     model = read_model(sources.text(options.model, "MODEL"), name)
     forecast: Forecast = (
         regression_forecast(model, options, sources)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from bayescli.commands.common import coefficients
 from bayescli.commands.common.curves import fitted_curves
 from bayescli.commands.common.summaries import asked_about
 from bayescli.commands.regress._priors import Data, Prior, chosen_prior, other_priors
-from bayescli.commands.regress._words import LABELS, notes, steps
+from bayescli.commands.regress._words import LABELS, model_inputs, notes, steps
 from bayescli.core.arrays import Array
 from bayescli.core.linear import Fit, diagnose
 from bayescli.core.moments import Moments
@@ -33,15 +32,6 @@ def _values(data: Data, fit: Fit, options: Regress) -> dict[str, Cell]:
     if options.prior == "ridge":
         return values | {"lambda": fit.lambda_, "log_bf10": fit.log_bf10}
     return values | {"g": options.g or data.summary.n, "log_bf10": fit.log_bf10}
-
-
-def _inputs(prior: Prior, options: Regress) -> dict[str, Any]:
-    inputs: dict[str, Any] = {"formula": options.formula, "prior": prior.name}
-    if options.no_standardize:
-        inputs["standardize"] = False
-    if options.sigma is not None:
-        inputs["sigma"] = options.sigma
-    return inputs | asked_about(options)
 
 
 def _add_diagnostics(result: Report, data: Data, fit: Fit) -> None:
@@ -99,7 +89,7 @@ def report(data: Data, options: Regress, sources: Sources) -> Report:
     values = _values(data, fit, options)
     result = Report(
         title=f"Linear regression of {design.response_name}",
-        inputs=_inputs(prior, options),
+        inputs=model_inputs(prior.name, options) | asked_about(options),
         values=values,
         labels=LABELS,
         meaning=coefficients.meaning(columns, options),

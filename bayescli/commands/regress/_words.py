@@ -1,14 +1,17 @@
 """The labels, notes and worked steps of a regression."""
 
 from collections.abc import Mapping
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from bayescli.commands.common import coefficients
+from bayescli.commands.common.prior_notes import PRIOR_OUTWEIGHS
 from bayescli.commands.common.summaries import interval_name
 from bayescli.commands.regress._priors import Data
 from bayescli.core.arrays import Array
-from bayescli.core.linear import Fit
+from bayescli.core.linear import Fit, Summary
 from bayescli.options.regress import Regress
 from bayescli.phrases import counted, from_log, listed, number, quoted
 
@@ -26,10 +29,24 @@ LABELS = {
 _VAGUE = 1000  # a g-prior with the information of less than this share of one row
 
 
+def model_inputs(prior: str, options: Regress) -> dict[str, Any]:
+    """The formula, the prior, and the settings that change the model."""
+    inputs: dict[str, Any] = {"formula": options.formula, "prior": prior}
+    if options.no_standardize:
+        inputs["standardize"] = False
+    if options.sigma is not None:
+        inputs["sigma"] = options.sigma
+    return inputs
+
+
+def constant_slopes(summary: Summary) -> list[str]:
+    """The columns that only repeat the intercept."""
+    names = compress(summary.basis.names[summary.slopes], summary.constant)
+    return list(names) if summary.has_intercept else []
+
+
 def _constant_notes(data: Data, options: Regress) -> list[str]:
-    summary = data.summary
-    names = np.array(data.design.column_names)[summary.slopes][summary.constant]
-    if not len(names) or not summary.has_intercept:
+    if not (names := constant_slopes(data.summary)):
         return []
     scaled = options.prior == "ridge" and not options.no_standardize
     outcome = "is held at 0" if scaled else "comes from the prior"
@@ -62,7 +79,7 @@ def _prior_notes(data: Data, fit: Fit, options: Regress) -> list[str]:
             "expects. See --robustness."
         ]
     if fit.data_share < 0.5:
-        return ["The prior outweighs the data, so the answer mostly repeats it. See --robustness."]
+        return [PRIOR_OUTWEIGHS]
     n = data.summary.n
     if (options.g or 0) > _VAGUE * n or (options.lambda_ or 1) < 1 / _VAGUE:
         return [

@@ -1,7 +1,6 @@
 """`bayescli regress --prior lasso`."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from bayescli.commands.common.curves import fitted_curves
 from bayescli.commands.common.other_priors import WIDTH_FACTOR
 from bayescli.commands.common.row_checks import Numbered, add_row_checks, numbered
 from bayescli.commands.common.summaries import asked_about
-from bayescli.commands.regress._words import LABELS
+from bayescli.commands.regress._words import LABELS, constant_slopes, model_inputs
 from bayescli.core.arrays import Array
 from bayescli.core.linear import Summary, fit_flat, least_squares
 from bayescli.core.linear.lasso import LassoFit, fit_lasso
@@ -79,19 +78,9 @@ def _robustness(
 
 
 def _constant_notes(summary: Summary) -> list[str]:
-    names = np.array(summary.basis.names)[summary.slopes][summary.constant]
-    if not (len(names) and summary.has_intercept):
+    if not (names := constant_slopes(summary)):
         return []
     return [f"The data say nothing about {listed(names)}: constant in these rows."]
-
-
-def _inputs(options: Regress) -> dict[str, Any]:
-    inputs: dict[str, Any] = {"formula": options.formula, "prior": _prior(options.lambda_)}
-    if options.no_standardize:
-        inputs["standardize"] = False
-    if options.sigma is not None:
-        inputs["sigma"] = options.sigma
-    return inputs | sampled.sampler_inputs(options) | asked_about(options)
 
 
 def run(options: Regress, design: Design, summary: Summary, table: Table) -> Report:
@@ -102,9 +91,10 @@ def run(options: Regress, design: Design, summary: Summary, table: Table) -> Rep
     values: dict[str, Cell] = {"n": summary.n}
     if options.sigma is None:
         values["residual_sd"] = fit.sigma
+    inputs = model_inputs(_prior(options.lambda_), options)
     report = Report(
         title=f"Linear regression of {design.response_name}",
-        inputs=_inputs(options),
+        inputs=inputs | sampled.sampler_inputs(options) | asked_about(options),
         values=values | {"lambda": fit.lambda_} | sampled.sampler_values(fit.chains),
         labels=LABELS | sampled.SAMPLER_LABELS,
         tables={"coefficients": Rows.of(columns)},

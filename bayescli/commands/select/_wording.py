@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayescli.commands.common.candidates import Candidate
+from bayescli.commands.common.sampled import FEW_EFFECTIVE
 from bayescli.commands.select._comparison import Comparison
 from bayescli.commands.select._priors import Priors
 from bayescli.core.selection import GPrior, Kept
@@ -13,7 +14,6 @@ from bayescli.phrases import counted, from_log, listed, number, percent, quoted
 
 _MOST_BARS = 40
 _VAGUE = 1000  # times the larger of the two usual values of g
-_FEW_EFFECTIVE = 400
 
 
 def meaning(comparison: Comparison) -> str:
@@ -97,7 +97,7 @@ def search_notes(comparison: Comparison, asked_for: bool) -> list[str]:
         f"{opening} were searched by MCMC. Inclusion probabilities are estimates, with standard "
         f"errors up to {number(search.mcse.max(), 2)}, and a better model may have been missed."
     ]
-    if search.ess_min < _FEW_EFFECTIVE:
+    if search.ess_min < FEW_EFFECTIVE:
         notes.append(f"The effective sample size is only {search.ess_min:.0f}. Use more --draws.")
     if np.isnan(comparison.probabilities[0]):
         notes.append("The probability is spread over too many models to estimate that of any one.")

@@ -128,7 +128,7 @@ class Design:
         response = self.model.response.expression
         numeric = response.columns if self.positive is None else ()
         for batch in table.batches(
-            numbers=list(dict.fromkeys([*self.number_columns, *numeric, *extra_numbers])),
+            numbers=[*self.number_columns, *numeric, *extra_numbers],
             labels=self.label_columns,
             binary=None if self.positive is None else {response.word: self.positive},
             complete=self.complete,

@@ -9,7 +9,6 @@ import numpy as np
 
 from bayescli.core.arrays import Array, floats
 
-MAX_DEGREE = 30
 NAME = r"(?:[^\W\d]|\.+[^\W\d])[\w.]*"
 FUNCTIONS = {
     "log": np.log,

@@ -4,9 +4,10 @@ import math
 from collections.abc import Callable
 
 from bayescli.errors import UsageError
-from bayescli.inputs.formulas.expressions import FUNCTIONS, MAX_DEGREE, Expression
+from bayescli.inputs.formulas.expressions import FUNCTIONS, Expression
 from bayescli.inputs.formulas.syntax import MAX_COLUMNS, Formula, Group, Kind, Variable
 from bayescli.inputs.formulas.tokens import Tokens
+from bayescli.inputs.numbers import MAX_DEGREE
 from bayescli.phrases import listed, quoted
 
 _MAX_OPERATIONS = 200  # in one variable, which keeps every walk over it within Python's stack

@@ -13,6 +13,7 @@ from bayescli.inputs.tables.source import File
 from bayescli.inputs.tables.summary_rows import check_summary_rows
 from bayescli.inputs.tables.table import Table
 from bayescli.inputs.tables.text import TextFile
+from bayescli.phrases import file_name
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _JSON_LINES = (".jsonl", ".ndjson")
@@ -28,7 +29,7 @@ def open_table(path: str, settings: ReadSettings, notes: list[str]) -> Iterator[
 
 
 def _open_file(path: str, settings: ReadSettings, notes: list[str], stack: ExitStack) -> File:
-    name = "standard input" if path == "-" else path
+    name = file_name(path)
     data = spool.open_bytes(path, name, stack)
     if spool.read_at(data, 0, 2) == b"\x1f\x8b":
         data = spool.unzipped(data, name, stack)

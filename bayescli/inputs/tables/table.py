@@ -138,7 +138,8 @@ class Table:
         dropped, with a note, if it lacks a value in `numbers`, `labels`, `binary` or `complete`,
         and no rows left is an error. Without it, a missing value is NaN or the code -1.
         """
-        request = Request(numbers, labels, binary or {}, raw, complete, drop_missing)
+        once = list(dict.fromkeys(numbers))
+        request = Request(once, labels, binary or {}, raw, complete, drop_missing)
         reading = Pass(self._rows, self._judged, request)
         yield from reading
         reading.conclude(self.notes)
