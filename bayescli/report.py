@@ -95,6 +95,7 @@ class Report:
     inputs: dict[str, Any]  # what was asked, with the prior in use; JSON values
     values: dict[str, Cell]
     meaning: str  # one plain sentence on the answer
+    doubt: str = ""  # a sentence on why the model does not fit, so that nothing vouches for it
     labels: dict[str, str] = field(default_factory=dict)  # a few words for a key of `values`
     tables: dict[str, Rows] = field(default_factory=dict)
     main_table: str | None = None  # what CSV prints; the flat values if None

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
 from types import ModuleType
 
 from bayescli import progress
@@ -19,13 +20,7 @@ from bayescli.report import Report
 def _sources(options: Command, stack: ExitStack) -> Sources:
     if not isinstance(options, TableCommand):
         return Sources(stack)
-    if options.header:
-        options.forbid("no_header", when="with --header")
-    settings = {
-        name: getattr(options, name) for name in ("delimiter", "decimal", "encoding", "skip")
-    }
-    settings["header"] = options.header or (False if options.no_header else None)
-    return Sources(stack, options.file, settings)
+    return Sources(stack, options.file, options.read_settings())
 
 
 def _refuse_excess(options: Command) -> None:
@@ -65,6 +60,8 @@ def _answer(
     _refuse_excess(options)
     report: Report = module.run(options, sources)
     _refuse_unused_table(options, sources)
+    if report.doubt:
+        report = replace(report, meaning=f"{report.meaning} {report.doubt}")
     return with_robustness(report) if options.robustness else report
 
 

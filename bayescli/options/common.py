@@ -5,9 +5,10 @@ from typing import Literal
 
 from bayescli.inputs import numbers
 from bayescli.options.base import Options, amount, argument, choice, option, switch
+from bayescli.options.reading import READING, Reading
 
 FORMATS = ("table", "json", "csv", "tsv", "markdown")
-RESULT, WORKING, READING = "Results", "Showing the working", "Reading the table"
+RESULT, WORKING = "Results", "Showing the working"
 
 
 class Command(Options):
@@ -42,19 +43,11 @@ class Command(Options):
     robustness: bool = switch("Repeat the answer under other priors.", section=WORKING)
 
 
-class TableCommand(Command):
+class TableCommand(Reading, Command):
     """A command that can read a table."""
 
     file: str | None = argument("FILE", "The table; standard input if - or left out.", default=None)
     by: str | None = option("COL", "Answer once for each value of a column.", section=READING)
-    delimiter: str | None = option(
-        "CHAR", "Column separator; ' ' for runs of blanks.", section=READING
-    )
-    decimal: str | None = choice((".", ","), "The decimal mark.", section=READING)
-    encoding: str | None = option("NAME", "Text encoding, if not UTF-8.", section=READING)
-    skip: int = option("N", "Skip this many lines first.", numbers.count, 0, section=READING)
-    header: bool = switch("The first line holds column names.", section=READING)
-    no_header: bool = switch("The first line is data; columns are c1, c2...", section=READING)
 
 
 class CountsCommand(TableCommand):

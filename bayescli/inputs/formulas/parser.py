@@ -1,16 +1,13 @@
 """Text into a `Formula`, by recursive descent. Nothing is ever run as code."""
 
-import math
-from collections.abc import Callable
-
 from bayescli.errors import UsageError
-from bayescli.inputs.formulas.expressions import FUNCTIONS, Expression
+from bayescli.inputs.formulas.arithmetic import Arithmetic
+from bayescli.inputs.formulas.expressions import Expression
 from bayescli.inputs.formulas.syntax import MAX_COLUMNS, Formula, Group, Kind, Variable
 from bayescli.inputs.formulas.tokens import Tokens
 from bayescli.inputs.numbers import MAX_DEGREE
-from bayescli.phrases import listed, quoted
+from bayescli.phrases import quoted
 
-_MAX_OPERATIONS = 200  # in one variable, which keeps every walk over it within Python's stack
 _BASES: dict[str, tuple[Kind, str, int, int]] = {
     "poly": ("poly", "degree", 1, MAX_DEGREE),
     "bs": ("bs", "df", 3, MAX_COLUMNS),
@@ -112,7 +109,7 @@ def _variable(tokens: Tokens) -> Variable:
     elif name := tokens.take_call(*_BASES):
         variable = _basis(tokens, *_BASES[name])
     else:
-        variable = Variable("number", _Arithmetic(tokens).atom())
+        variable = Variable("number", Arithmetic(tokens).atom())
     if not variable.expression.columns:
         raise tokens.error(f"{quoted(variable.name)} uses no column. Leave it out.")
     degree = max(variable.expression.powers().values())
@@ -122,7 +119,7 @@ def _variable(tokens: Tokens) -> Variable:
 
 
 def _basis(tokens: Tokens, kind: Kind, keyword: str, least: int, most: int) -> Variable:
-    inner = _Arithmetic(tokens).sum()
+    inner = Arithmetic(tokens).sum()
     if not tokens.take(","):
         raise tokens.error(f"{kind}() needs a column and its {keyword}, as in {kind}(x, 4).")
     if tokens.next.text == keyword:
@@ -131,58 +128,3 @@ def _basis(tokens: Tokens, kind: Kind, keyword: str, least: int, most: int) -> V
     size = _whole(tokens, f"the {keyword} of {kind}()", least, most)
     tokens.expect(")")
     return Variable(kind, inner, size)
-
-
-class _Arithmetic:
-    """What stands inside a function, where + - * / ^ have their everyday meaning."""
-
-    def __init__(self, tokens: Tokens) -> None:
-        self._tokens = tokens
-        self._operations = 0
-
-    def _joined(self, operation: str, *parts: Expression) -> Expression:
-        self._operations += 1
-        if self._operations > _MAX_OPERATIONS:
-            raise self._tokens.error(
-                f"one term is past the limit of {_MAX_OPERATIONS} operations. "
-                "Work it out as a column first."
-            )
-        return Expression(operation, parts)
-
-    def _chain(self, part: Callable[[], Expression], *signs: str) -> Expression:
-        result = part()
-        while sign := self._tokens.take(*signs):
-            result = self._joined(sign, result, part())
-        return result
-
-    def sum(self) -> Expression:
-        with self._tokens.nested():
-            return self._chain(lambda: self._chain(self._signed, "*", "/"), "+", "-")
-
-    def _signed(self) -> Expression:
-        if self._tokens.take("-"):
-            with self._tokens.nested():
-                return self._joined("negative", self._signed())
-        base = self.atom()
-        if not self._tokens.take("^"):
-            return base
-        with self._tokens.nested():
-            return self._joined("^", base, self._signed())
-
-    def atom(self) -> Expression:
-        tokens = self._tokens
-        if opening := tokens.take("(") or tokens.take_call("I", *FUNCTIONS):
-            inner = self.sum()
-            tokens.expect(")")
-            return self._joined(opening, inner) if opening in FUNCTIONS else inner
-        if tokens.at_call():
-            raise tokens.error(
-                f"{quoted(tokens.next.text + '()')} is not a function here. Use I(), "
-                f"{listed((f'{name}()' for name in FUNCTIONS), 'or')}; or, as a term of its own, "
-                "factor(), poly() or bs()."
-            )
-        if tokens.next.kind in ("name", "quoted"):
-            return Expression("column", word=tokens.pop().text)
-        if tokens.next.kind != "number" or math.isinf(float(tokens.next.text)):
-            raise tokens.unexpected("a column or a finite number")
-        return Expression("number", word=repr(float(tokens.pop().text)).removesuffix(".0"))
