@@ -44,12 +44,13 @@ class Rows:
     """A table of results, in chunks of columns so that a long one need not fit in memory.
 
     `chunks` may be called more than once. `shown` caps the rows printed for a person; the
-    machine formats always hold them all.
+    machine formats always hold them all. The terminal shows `for_people`, if any, in its place.
     """
 
     names: Sequence[str]
     chunks: Callable[[], Iterable[Columns]]
     shown: int = 200
+    for_people: Rows | None = None
 
     @classmethod
     def of(cls, columns: Columns, shown: int = 200) -> Rows:

@@ -111,7 +111,7 @@ def _parts(
     for name, rows in report.tables.items():
         if rows.shown:
             yield Text(f"\n{name}", "bold")
-            yield from _tables(rows, digits, width)
+            yield from _tables(rows.for_people or rows, digits, width)
     yield Text("\n" + _wrapped(one_line(report.meaning), width))
 
 
