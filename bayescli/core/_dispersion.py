@@ -1,0 +1,178 @@
+"""Whether counts vary more from row to row than a Poisson or binomial model allows.
+
+Pearson's statistic is far from chi-square where expected counts are small, so its chance comes from
+Farrington's (1996) modification, which ignores lone events, through three exact cumulants.
+"""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import astuple, dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from bayescli.core.arrays import Array, Indices, floats
+
+_BY_CHANCE = 0.001
+_LEAST_INFLATION = 1.2  # below this, a 95% interval still covers more than 92%
+_LEAST_VARIANCE = 1e-100  # of a row that the model is certain of
+
+
+@dataclass(frozen=True)
+class Dispersion:
+    """Sums over rows. Those of separate rows add up with `+`; `Dispersion()` has no rows."""
+
+    rows: float = 0.0
+    parameters: float = 0.0
+    chi_square: float = 0.0
+    linear: float = 0.0  # the part of chi_square that is linear in the residuals
+    informative: float = 0.0  # rows, each counted as 1 - 1/trials
+    dense_cumulant: float = 0.0  # the statistic's third cumulant if expected counts were large
+    sparse_cumulant: float = 0.0  # what small expected counts add to that
+    squared_residuals: float = 0.0
+    variance: float = 0.0
+
+    def __add__(self, other: "Dispersion") -> "Dispersion":
+        return Dispersion(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+    @classmethod
+    def of_chi_square(cls, chi_square: float, degrees_of_freedom: float) -> "Dispersion":
+        """From Pearson's statistic alone, which is enough where expected counts are large."""
+        df = degrees_of_freedom
+        return cls(rows=df, chi_square=chi_square, informative=df, dense_cumulant=8 * df)
+
+    @classmethod
+    def of_rows(
+        cls, counts: Array, expected: Array, trials: ArrayLike | None = None, parameters: float = 0
+    ) -> "Dispersion":
+        """Counts against a model's expected counts: binomial if there are trials, else Poisson.
+
+        With several blocks of rows, give the number of fitted `parameters` in only one.
+        """
+        size = np.broadcast_to(floats(np.inf if trials is None else trials), counts.shape)
+        counts, expected, size = counts[size > 0], expected[size > 0], size[size > 0]
+        share, informative = expected / size, 1 - 1 / size
+        variance = np.maximum(expected * (1 - share), _LEAST_VARIANCE)
+        residuals, tilt = counts - expected, 1 - 2 * share
+        return cls(
+            rows=len(counts),
+            parameters=parameters,
+            chi_square=float((residuals**2 / variance).sum()),
+            linear=float((tilt * residuals / variance).sum()),
+            informative=float(informative.sum()),
+            dense_cumulant=float(8 * informative @ (1 - 2 / size)),
+            # Rows that all but never hold two events would swamp this sum, and move no tail.
+            sparse_cumulant=float(4 * informative @ (tilt**2 / np.maximum(variance, 1e-4))),
+            squared_residuals=float(residuals @ residuals),
+            variance=float(variance.sum()),
+        )
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        """Rows less fitted parameters."""
+        return self.rows - self.parameters
+
+    @property
+    def ratio(self) -> float:
+        """Pearson's statistic per degree of freedom. NaN for single trials, or no spare rows."""
+        if self.degrees_of_freedom < 1 or self.informative <= 0:
+            return math.nan
+        return self.chi_square / self.degrees_of_freedom
+
+    @property
+    def inflation(self) -> float:
+        """How many times too small the model's variances may be.
+
+        Many small rows dilute Pearson's ratio, though the large ones make up most of a total.
+        """
+        if math.isnan(self.ratio) or self.variance <= 0:
+            return self.ratio
+        of_total = self.squared_residuals / self.variance * self.rows / self.degrees_of_freedom
+        return max(self.ratio, of_total)
+
+    @property
+    def chance(self) -> float:
+        """The probability of so much spread if the model were right."""
+        if math.isnan(self.ratio):
+            return math.nan
+        spare = self.degrees_of_freedom / self.rows
+        excess = self.chi_square - self.linear - self.rows + (1 - spare) * self.informative
+        second = 2 * self.informative * spare
+        # A gamma with a huge skew has a thin tail near its mean, so take the least favourable skew.
+        least = max(self.dense_cumulant * spare, 2 * second)
+        third = np.geomspace(least, least + self.sparse_cumulant * spare, 30)
+        scale = third / (2 * second)
+        shape = second / scale**2
+        return float(special.gammaincc(shape, np.maximum(shape + excess / scale, 0)).max())
+
+    @property
+    def matters(self) -> bool:
+        """Whether the extra spread is both beyond chance and enough to change an interval."""
+        return self.inflation > _LEAST_INFLATION and self.chance < _BY_CHANCE
+
+
+class DispersionTally:
+    """The dispersion of rows around one rate for each arm, gathered in one pass over batches."""
+
+    def __init__(self, binomial: bool) -> None:
+        self._binomial = binomial
+        self._centres: dict[Hashable, float] = {}  # near each arm's rate, against cancellation
+        self._sums: dict[Hashable, Array] = {}
+
+    def add(
+        self,
+        counts: Array,
+        sizes: ArrayLike = 1.0,
+        codes: Indices | None = None,
+        arms: Sequence[Hashable] = (None,),
+    ) -> None:
+        """Take rows of counts with their trials or exposures. Row i is of `arms[codes[i]]`."""
+        size = np.broadcast_to(floats(sizes), counts.shape)
+        arm = np.zeros(len(counts), np.intp) if codes is None else codes
+        count, size, arm = counts[size > 0], size[size > 0], arm[size > 0]
+
+        def by_arm(values: Array) -> Array:
+            return floats(np.bincount(arm, values, len(arms)))
+
+        totals, exposures, centres = by_arm(count), by_arm(size), np.zeros(len(arms))
+        present = np.flatnonzero(exposures)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for i in present:
+                centres[i] = self._centres.setdefault(arms[i], totals[i] / exposures[i])
+            gap, inverse = count / size - centres[arm], 1 / size
+            residual = size * gap
+            terms = [np.ones(len(gap)), gap, residual * gap, residual**2, size * residual]
+            terms += [size**2, inverse, inverse**2]
+            sums = np.column_stack([totals, exposures, *map(by_arm, terms)])
+            for i in present:
+                self._sums[arms[i]] = self._sums.get(arms[i], 0) + sums[i]
+
+    def _of_arm(self, arm: Hashable) -> Dispersion:
+        total, size, rows, gaps, weighted, squares, cross, sizes2, inverse, inverse2 = map(
+            float, self._sums[arm]
+        )
+        rate = total / size
+        share = rate if self._binomial else 0.0
+        unit_variance, tilt, shift = rate * (1 - share), 1 - 2 * share, rate - self._centres[arm]
+        if not unit_variance > 0 or rows < 2:  # such an arm cannot show any spread
+            return Dispersion()
+        informative, triples, per_size = rows, rows, inverse
+        if self._binomial:
+            informative, triples = rows - inverse, rows - 3 * inverse + 2 * inverse2
+            per_size = inverse - inverse2
+        return Dispersion(
+            rows=rows,
+            parameters=1,
+            chi_square=max(weighted - size * shift * shift, 0) / unit_variance,
+            linear=tilt * (gaps - rows * shift) / unit_variance,
+            informative=informative,
+            dense_cumulant=8 * triples,
+            sparse_cumulant=4 * tilt**2 * min(per_size / unit_variance, 1e100),
+            squared_residuals=squares - 2 * shift * cross + shift * shift * sizes2,
+            variance=size * unit_variance,
+        )
+
+    def result(self) -> Dispersion:
+        """All the arms together."""
+        return sum(map(self._of_arm, self._sums), Dispersion())
