@@ -19,6 +19,16 @@ from bayescli.core.distributions import (
     StudentT,
     Uniform,
 )
+from bayescli.core.distributions._families import (
+    Between,
+    Cauchy,
+    Exponential,
+    HalfCauchy,
+    HalfNormal,
+    Laplace,
+    Triangle,
+    Weibull,
+)
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.numbers import list_of, real
 from bayescli.inputs.sources import Sources
@@ -38,6 +48,14 @@ _FAMILIES: dict[str, tuple[Callable[..., Single], str]] = {
     "t": (StudentT, "df,loc,scale"),
     "lognormal": (LogNormal, "mu,sd"),
     "uniform": (Uniform, "lo,hi"),
+    "exponential": (Exponential, "rate"),
+    "cauchy": (Cauchy, "loc,scale"),
+    "laplace": (Laplace, "loc,scale"),
+    "halfnormal": (HalfNormal, "sd"),
+    "halfcauchy": (HalfCauchy, "scale"),
+    "weibull": (Weibull, "shape,scale"),
+    "triangle": (Triangle, "lo,mode,hi"),
+    "between": (Between, "lo,hi"),
     "dirichlet": (lambda *alphas: Dirichlet(alphas), "a1,a2,..."),
     "nig": (NormalInverseGamma, "mean,kappa,shape,scale"),
 }

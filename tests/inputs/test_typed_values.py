@@ -80,7 +80,7 @@ def test_distributions_as_typed(text, written):
         ("beta(3)", r"beta\(a,b\)"),
         ("beta(0,1)", "above 0"),
         ("normal(0,0)", "above 0"),
-        ("cauchy(0,1)", "not a family"),
+        ("pareto(0,1)", "not a family"),
         ("0.5*beta(1,1)+0.6*beta(2,2)", "add up to 1.1"),
         ("beta(1,1)+beta(2,2)", "not a distribution"),
         ("0.5*dirichlet(1,1)+0.5*dirichlet(1,1,1)", "same length"),
