@@ -1,22 +1,37 @@
 """Figures as PNG, SVG or PDF, drawn by Matplotlib."""
 
 import io
+import os
+import textwrap
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
+# Files need no backend, and Matplotlib refuses to load under Jupyter's if that is not installed.
+os.environ.pop("MPLBACKEND", None)
+
 import matplotlib as mpl
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
+from matplotlib.rcsetup import cycler
 
-from bayescli.figures import Band, Bars, Chart, Figure, Forest
+from bayescli.core.arrays import Array, floats
+from bayescli.figures import Bars, Chart, Figure, Forest, Means, Series
 from bayescli.outputs.cells import one_line
+from bayescli.phrases import number
 
 MOST_LABELS = 60
+_CROWDED_LABELS = 30
+# Okabe and Ito's colours, which colour-blind readers can tell apart, and three darker ones.
+_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
+_COLOURS += ["#882255", "#999933", "#332288"]
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a label with dollar signs is text
     "svg.hashsalt": "bayescli",  # with no date either, reruns are byte-identical
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+    "axes.prop_cycle": cycler(color=_COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlelocation": "left",
@@ -25,85 +40,174 @@ _STYLE: dict[Any, Any] = {
 }
 _NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
+_Marks = list[tuple[str, Artist]]
+
+
+def _legend(axes: Axes, marks: _Marks, fewest: int = 2) -> None:
+    """Marks with one label are shown on top of each other."""
+    entries: dict[str, tuple[Artist, ...]] = {}
+    for label, mark in marks:
+        if label:
+            entries[one_line(label)] = (*entries.get(one_line(label), ()), mark)
+    if len(entries) >= fewest:
+        axes.legend(list(entries.values()), list(entries), loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def _reference(axes: Axes, figure: Chart | Forest) -> _Marks:
+    if figure.reference is None:
+        return []
+    draw = axes.axhline if isinstance(figure, Chart) else axes.axvline
+    line = draw(figure.reference, color="0.45", ls="--", lw=1, zorder=1)
+    return [(figure.reference_label or number(figure.reference), line)]
+
+
+def _series(axes: Axes, series: Series, colour: str, dashes: str, thickness: float) -> Artist:
+    x, y = floats(series.x), floats(series.y)
+    if series.style == "points":
+        return axes.plot(x, y, "o", ms=4.5 if len(x) < 300 else 1.5, alpha=0.7, color=colour)[0]
+    if series.style == "guide":
+        return axes.plot(x, y, dashes, color="0.4", lw=1.2)[0]
+    if series.style == "replicates":
+        faintness = float(np.clip(2 / np.sqrt(len(np.atleast_2d(y))), 0.15, 0.6))
+        return axes.plot(x.T, y.T, color=colour, lw=0.6, alpha=faintness, zorder=1)[0]
+    joints = "steps-post" if series.style == "steps" else "default"
+    return axes.plot(x, y, color=colour, lw=thickness, drawstyle=joints)[0]
+
+
+def _shade(axes: Axes, x: Any, lower: Any, upper: Any, colour: str, steps: bool = False) -> Artist:
+    step: Any = "post" if steps else None
+    return axes.fill_between(x, lower, upper, step=step, color=colour, alpha=0.18, lw=0)
+
 
 def _chart(axes: Axes, chart: Chart) -> None:
-    drawn: list[tuple[mpl.artist.Artist, str]] = []
-    colours = (f"C{place}" for place in range(len(chart.series)))
-    dashes = iter(["--", ":", "-."] * len(chart.series))
-    for series in chart.series:
-        if series.style == "points":
-            size = 4.5 if len(series.x) < 300 else 1.5
-            [mark] = axes.plot(series.x, series.y, "o", ms=size, alpha=0.7, color=next(colours))
-        elif series.style == "guide":
-            [mark] = axes.plot(series.x, series.y, next(dashes), color="0.4", lw=1.2)
-        else:
-            thickness = 1.8 if len(chart.series) < 4 else 1.1
-            [mark] = axes.plot(series.x, series.y, color=next(colours), lw=thickness)
-        drawn.append((mark, series.label))
-    drawn += [(_shade(axes, band), band.label) for band in chart.bands]
-    legend = {one_line(label): mark for mark, label in drawn if label}
-    if len(legend) > 1:
-        axes.legend(legend.values(), legend, loc="upper left", bbox_to_anchor=(1, 1))
+    marks: _Marks = []
+    colours: dict[str | int, str] = {}
+    dashes = ["--", ":", "-."]
+    guides = 0 if chart.reference is None else 1
+    thickness = 1.8 if len(chart.series) < 4 else 1.1
+    for place, series in enumerate(chart.series):
+        colour = "0.4"
+        if series.style != "guide":
+            colour = colours.setdefault(series.label or place, f"C{len(colours)}")
+        if series.lower is not None:
+            steps = series.style == "steps"
+            band = _shade(axes, series.x, series.lower, series.upper, colour, steps)
+            marks.append((series.label, band))
+        marks.append((series.label, _series(axes, series, colour, dashes[guides % 3], thickness)))
+        guides += series.style == "guide"
+    marks += [(b.label, _shade(axes, b.x, b.lower, b.upper, "C0")) for b in chart.bands]
+    _legend(axes, marks + _reference(axes, chart), 1 if chart.reference_label else 2)
     axes.set_ylabel(one_line(chart.y_label))
     if chart.y_range:
         axes.set_ylim(chart.y_range)
-
-
-def _shade(axes: Axes, band: Band) -> mpl.artist.Artist:
-    return axes.fill_between(band.x, band.lower, band.upper, color="C0", alpha=0.18, lw=0)
-
-
-def _label_rows(axes: Axes, labels: Sequence[str]) -> None:
-    places = range(0, len(labels), 1 + (len(labels) - 1) // MOST_LABELS)
-    axes.set_yticks(places, [_shortened(labels[place]) for place in places])
-    axes.set_ylim(len(labels) - 0.5, -0.5)
 
 
 def _shortened(label: str) -> str:
     return one_line(label if len(label) <= 48 else f"{label[:45]}...")
 
 
+def _labelled_rows(labels: Sequence[str]) -> dict[float, str]:
+    """The rows that get a label: all, or evenly spaced ones from the first to the last."""
+    count = len(labels) if len(labels) <= MOST_LABELS else _CROWDED_LABELS
+    places = np.linspace(0, len(labels) - 1, count).round().astype(int)
+    return {float(place): labels[place] for place in places}
+
+
+def _label_rows(axes: Axes, rows: dict[float, str], gap: float = 1) -> None:
+    axes.set_yticks(list(rows), [_shortened(label) for label in rows.values()])
+    axes.set_ylim(max(rows, default=0) + 0.7 * gap, -0.7 * gap)
+
+
 def _forest(axes: Axes, forest: Forest) -> None:
-    places = np.arange(len(forest.labels))
-    size = 5 if len(places) <= MOST_LABELS else 1.5
-    if forest.reference is not None:
-        axes.axvline(forest.reference, color="0.6", ls="--", lw=1)
-    axes.hlines(places, forest.lower, forest.upper, color="C0", alpha=0.7)
-    axes.plot(forest.estimates, places, "o", ms=size, color="C0", label="estimate")
+    order = forest.order(MOST_LABELS)
+    places, crowded = np.arange(len(order), dtype=float), len(order) > MOST_LABELS
+    size, thickness = (1.5, 0.6) if crowded else (5, 1.5)
+    gap = len(order) / _CROWDED_LABELS if crowded else 1
+    offset = 0 if forest.raw_interval is None else 0.17
+
+    def rows(heights: Array, centres: Any, ends: Any, mark: str, colour: str) -> Artist:
+        if ends is not None:
+            lower, upper = (floats(end)[order] for end in ends)
+            axes.hlines(heights, lower, upper, color=colour, alpha=0.6, lw=thickness)
+        return axes.plot(floats(centres)[order], heights, mark, ms=size, color=colour)[0]
+
+    marks: _Marks = []
     if forest.raw is not None:
-        axes.plot(forest.raw, places, "x", ms=size, color="C1", label="raw")
-        axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
-    _label_rows(axes, forest.labels)
+        marks.append(("raw", rows(places - offset, forest.raw, forest.raw_interval, "x", "C1")))
+    ends = forest.lower, forest.upper
+    marks.insert(0, ("estimate", rows(places + offset, forest.estimates, ends, "o", "C0")))
+    labels = _labelled_rows([forest.labels[row] for row in order])
+    height = len(order) - 1 + 1.5 * gap
+    if pooled := forest.pooled:
+        corners = [pooled.lower, pooled.estimate, pooled.upper, pooled.estimate]
+        axes.fill(corners, height + gap * np.array([0, 0.35, 0, -0.35]), color="0.1")
+        labels[height] = pooled.label
+        height += gap
+    if new := forest.prediction:
+        axes.hlines(height, new.lower, new.upper, color="0.45", lw=4)
+        labels[height] = new.label
+    _legend(axes, marks + _reference(axes, forest))
+    _label_rows(axes, labels, gap)
+    if crowded:
+        axes.set_ylabel(f"all {len(order):,} in order, some labelled")
+
+
+def _means(axes: Axes, means: Means) -> None:
+    names, places = means.within or [""], np.arange(len(means.levels))
+    estimates, lower, upper = (
+        floats(part).reshape(len(names), -1) for part in (means.estimates, means.lower, means.upper)
+    )
+    marks: _Marks = []
+    for row, name in enumerate(names):
+        x = places + (row - (len(names) - 1) / 2) * min(0.15, 0.7 / len(names))
+        axes.vlines(x, lower[row], upper[row], color=f"C{row}")
+        [mark] = axes.plot(x, estimates[row], "os^Dv"[row % 5], color=f"C{row}")
+        marks.append((name, mark))
+    labels = {place: _shortened(level) for place, level in _labelled_rows(means.levels).items()}
+    tight = len(labels) * (2 + max(map(len, labels.values()))) > 70
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    axes.set_xticks(list(labels), list(labels.values()), **(slant if tight else {}))
+    axes.set_xlim(-0.5, len(places) - 0.5)
+    axes.set_ylabel(one_line(means.y_label))
+    _legend(axes, marks, 1)
 
 
 def _height(figure: Figure) -> float:
-    if isinstance(figure, Chart):
+    if isinstance(figure, Chart | Means):
         return 4.0
-    return 1.3 + 0.24 * min(len(figure.labels), MOST_LABELS)
+    rows = len(_labelled_rows(figure.labels))
+    if isinstance(figure, Forest):
+        rows += sum(extra is not None for extra in (figure.pooled, figure.prediction))
+        return 1.3 + rows * (0.24 if figure.raw_interval is None else 0.3)
+    return 1.3 + 0.24 * rows
 
 
 def _draw(axes: Axes, figure: Figure) -> None:
+    axes.locator_params(axis="x", nbins=7)
     if isinstance(figure, Bars):
         axes.barh(range(len(figure.labels)), figure.values)
-        _label_rows(axes, figure.labels)
+        _label_rows(axes, _labelled_rows(figure.labels))
     elif isinstance(figure, Forest):
         _forest(axes, figure)
+    elif isinstance(figure, Means):
+        _means(axes, figure)
     else:
         _chart(axes, figure)
-    axes.set_title(one_line(figure.title))
+    axes.set_title(textwrap.fill(one_line(figure.title), 66))  # its own wrapping reads $ as math
     axes.set_xlabel(one_line(figure.x_label))
-    axes.locator_params(axis="x", nbins=7)
 
 
 def picture(figures: Sequence[Figure], extension: str) -> bytes:
     """The figures, one above the other, as the bytes of a file."""
     heights = [_height(figure) for figure in figures]
     buffer = io.BytesIO()
-    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+    with mpl.rc_context(), warnings.catch_warnings(), np.errstate(all="ignore"):
+        mpl.rcdefaults()  # a matplotlibrc could ask for LaTeX, or for fonts that are missing
+        mpl.rcParams.update(_STYLE)
         warnings.filterwarnings("ignore", "Glyph .* missing")
         canvas = Canvas(figsize=(8, sum(heights)), layout="constrained")
         panels = canvas.subplots(len(figures), squeeze=False, height_ratios=heights)
         for axes, figure in zip(panels[:, 0], figures, strict=True):
             _draw(axes, figure)
-        canvas.savefig(buffer, format=extension, dpi=120, metadata=_NO_DATE[extension])
+        canvas.savefig(buffer, format=extension, dpi=200, metadata=_NO_DATE[extension])
     return buffer.getvalue()

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 import numpy as np
 from rich.cells import cell_len, set_cell_size
@@ -10,28 +10,71 @@ from rich.console import Console
 from uniplot import plot_to_string
 
 from bayescli.core.arrays import Array, floats
-from bayescli.figures import Band, Bars, Chart, Figure, Forest, Series
+from bayescli.figures import Band, Bars, Chart, Figure, Forest, Means, Series
 from bayescli.outputs.cells import one_line
 from bayescli.phrases import counted, digits_to_separate, number
 
 _HEIGHT = 14
 _MOST_ROWS = 40
-_MARKS = {"line": "*o#@%&=", "guide": "-+~", "points": "xo+", "band": "."}
+_MOST_REPLICATES = 20
+_MARKS = {"line": "*o#@%&=", "guide": "-+~", "points": "xo+", "replicates": ".:,'"}
 
 
-def _filled(band: Band, width: int) -> tuple[Array, Array]:
+class _Layer(NamedTuple):
+    label: str
+    mark: str
+    joined: bool
+    x: Array
+    y: Array
+
+
+def _stepped(x: Array, y: Array) -> tuple[Array, Array]:
+    return np.repeat(x, 2)[1:], np.repeat(y, 2)[:-1]
+
+
+def _filled(band: Band, width: int) -> _Layer:
     """Points that cover a band."""
     x = np.linspace(np.min(band.x), np.max(band.x), 2 * width)
     lower, upper = np.interp(x, band.x, band.lower), np.interp(x, band.x, band.upper)
-    return np.tile(x, 2 * _HEIGHT), np.linspace(lower, upper, 2 * _HEIGHT).ravel()
+    y = np.linspace(lower, upper, 2 * _HEIGHT).ravel()
+    return _Layer(band.label, ".", False, np.tile(x, 2 * _HEIGHT), y)
 
 
-def _marked(series: Sequence[Series]) -> list[str]:
-    marks = []
+def _own_band(series: Series) -> Iterator[Band]:
+    if series.lower is not None and series.upper is not None:
+        x, lower, upper = floats(series.x), floats(series.lower), floats(series.upper)
+        if series.style == "steps":
+            (_, lower), (x, upper) = _stepped(x, lower), _stepped(x, upper)
+        yield Band("", x, lower, upper)
+
+
+def _curves(series: Sequence[Series]) -> Iterator[_Layer]:
+    seen: dict[str, dict[str | int, int]] = {kind: {} for kind in _MARKS}
     for place, one in enumerate(series):
-        before = sum(other.style == one.style for other in series[:place])
-        marks.append(_MARKS[one.style][before % len(_MARKS[one.style])])
-    return marks
+        kind = "line" if one.style == "steps" else one.style
+        before = seen[kind].setdefault(one.label or place, len(seen[kind]))
+        mark = _MARKS[kind][before % len(_MARKS[kind])]
+        xs, ys = np.broadcast_arrays(floats(one.x), np.atleast_2d(floats(one.y)))
+        for x, y in zip(xs[:_MOST_REPLICATES], ys, strict=False):
+            points = _stepped(x, y) if one.style == "steps" else (x, y)
+            yield _Layer(one.label, mark, one.style != "points", *points)
+
+
+def _layers(chart: Chart, width: int) -> list[_Layer]:
+    """The finite points of everything, from the top layer down."""
+    series = sorted(chart.series, key=lambda one: one.style == "replicates")
+    if chart.reference is not None:
+        x = np.concatenate([np.ravel(one.x) for one in series])
+        label = chart.reference_label or number(chart.reference)
+        series.append(Series(label, [np.nanmin(x), np.nanmax(x)], [chart.reference] * 2, "guide"))
+    bands = [*chart.bands[::-1], *(band for one in series for band in _own_band(one))]
+    layers = [*_curves(series), *(_filled(band, width) for band in bands)]
+    finite = [np.isfinite(layer.x) & np.isfinite(layer.y) for layer in layers]
+    return [
+        layer._replace(x=layer.x[keep], y=layer.y[keep])
+        for layer, keep in zip(layers, finite, strict=True)
+        if keep.any()
+    ]
 
 
 def _unit(values: Array) -> float:
@@ -47,16 +90,10 @@ def _axis_name(label: str, unit: float) -> str:
 
 
 def _chart(chart: Chart, width: int, colour: bool) -> Iterator[str]:
-    # Later layers cover earlier ones, so the first series is drawn last.
-    layers = [(band.label, ".", False, *_filled(band, width)) for band in chart.bands]
-    for series, mark in reversed(list(zip(chart.series, _marked(chart.series), strict=True))):
-        layers.append(
-            (series.label, mark, series.style != "points", floats(series.x), floats(series.y))
-        )
-    labels, marks, lines, xs, ys = zip(*layers, strict=True)
-    finite = [np.isfinite(x) & np.isfinite(y) for x, y in zip(xs, ys, strict=True)]
-    across = [x[keep] for x, keep in zip(xs, finite, strict=True)]
-    up = [y[keep] for y, keep in zip(ys, finite, strict=True)]
+    if not (layers := _layers(chart, width)):
+        yield "  The numbers are too large or too small to draw."
+        return
+    labels, marks, lines, across, up = zip(*layers[::-1], strict=True)
     y_range = floats(chart.y_range or ())
     x_unit = _unit(np.concatenate(across))
     y_unit = _unit(y_range if y_range.size else np.concatenate(up))
@@ -77,20 +114,20 @@ def _chart(chart: Chart, width: int, colour: bool) -> Iterator[str]:
     )
     x_name, y_name = _axis_name(chart.x_label, x_unit), _axis_name(chart.y_label, y_unit)
     yield one_line(f"  across: {x_name}; up: {y_name}")
-    legend = {label: mark for label, mark in zip(labels[::-1], marks[::-1], strict=True) if label}
+    legend = dict.fromkeys(pair for pair in zip(marks[::-1], labels[::-1], strict=True) if pair[1])
     if len(legend) > 1:
-        yield from (f"  {mark} {one_line(label)}" for label, mark in legend.items())
+        yield from (f"  {mark} {one_line(label)}" for mark, label in legend)
 
 
 def _row_labels(labels: Sequence[str], width: int) -> list[str]:
-    shown = [one_line(label) for label in labels[:_MOST_ROWS]]
+    shown = [one_line(label) for label in labels]
     room = min(max(map(cell_len, shown), default=0), width * 2 // 5)
     cut = [s if cell_len(s) <= room else set_cell_size(s, room - 3) + "..." for s in shown]
     return [f"  {set_cell_size(label, room)} " for label in cut]
 
 
 def _bars(bars: Bars, width: int) -> Iterator[str]:
-    labels, values = _row_labels(bars.labels, width), floats(bars.values)
+    labels, values = _row_labels(bars.labels[:_MOST_ROWS], width), floats(bars.values)
     sizes = np.nan_to_num(np.abs(values), posinf=0)
     for label, value, size in zip(labels, values, sizes, strict=False):
         room = max(width - cell_len(label) - 12, 5)
@@ -98,9 +135,17 @@ def _bars(bars: Bars, width: int) -> Iterator[str]:
 
 
 def _forest(forest: Forest, width: int) -> Iterator[str]:
-    labels = _row_labels(forest.labels, width)
+    order = np.array(forest.order(_MOST_ROWS))
+    rows = order[np.linspace(0, len(order) - 1, min(len(order), _MOST_ROWS)).round().astype(int)]
     raw = forest.estimates if forest.raw is None else forest.raw
-    points = np.array([forest.lower, forest.upper, raw, forest.estimates], float)[:, : len(labels)]
+    extras = [extra for extra in (forest.pooled, forest.prediction) if extra]
+    labels = _row_labels([forest.labels[row] for row in rows] + [e.label for e in extras], width)
+    points = np.column_stack(
+        [
+            np.array([forest.lower, forest.upper, raw, forest.estimates], float)[:, rows],
+            *([extra.lower, extra.upper, np.nan, extra.estimate] for extra in extras),
+        ]
+    )
     reference = [] if forest.reference is None else [forest.reference]
     span = np.append(points[np.isfinite(points)], reference)
     low, high = (span.min(), span.max()) if span.size else (0.0, 0.0)
@@ -109,18 +154,30 @@ def _forest(forest: Forest, width: int) -> Iterator[str]:
     def column(x: float) -> int:
         return round(float(np.clip((x - low) / (high - low or 1), 0, 1)) * (room - 1))
 
-    for label, row in zip(labels, points.T, strict=True):
-        line = [" "] * room
+    for place, (label, row) in enumerate(zip(labels, points.T, strict=True)):
+        line, stroke = [" "] * room, "-" if place < len(rows) else "="
         if not np.isnan(row[:2]).any():
-            line[column(row[0]) : column(row[1]) + 1] = "-" * (column(row[1]) - column(row[0]) + 1)
+            start, end = column(row[0]), column(row[1]) + 1
+            line[start:end] = stroke * (end - start)
         for x, mark in [*((r, "|") for r in reference), (row[2], "x"), (row[3], "o")]:
             if not np.isnan(x):
                 line[column(x)] = mark
         yield (label + "".join(line)).rstrip()
     left, right = (number(end, digits_to_separate(low, high)) for end in (low, high))
     yield " " * cell_len(labels[0]) + left + right.rjust(room - len(left))
-    key = ["o estimate", "--- interval"] + ["x raw"] * (forest.raw is not None)
-    yield "  " + "   ".join(key + [f"| {number(r)}" for r in reference])
+    key = ["o estimate", "--- interval"]
+    if forest.raw is not None:
+        key.append("x raw")
+    key += [f"| {one_line(forest.reference_label) or number(r)}" for r in reference]
+    yield "  " + "   ".join(key)
+
+
+def _as_forest(means: Means) -> Forest:
+    suffixes = [f" | {name}" for name in means.within] or [""]
+    labels = [level + suffix for suffix in suffixes for level in means.levels]
+    parts = (floats(part).ravel() for part in (means.estimates, means.lower, means.upper))
+    estimates, lower, upper = parts
+    return Forest(means.title, means.y_label, labels, estimates, lower, upper)
 
 
 def _lines(figure: Figure, width: int, colour: bool) -> Iterator[str]:
@@ -128,10 +185,13 @@ def _lines(figure: Figure, width: int, colour: bool) -> Iterator[str]:
     if isinstance(figure, Chart):
         yield from _chart(figure, width, colour)
         return
+    if isinstance(figure, Means):
+        figure = _as_forest(figure)
     yield from _bars(figure, width) if isinstance(figure, Bars) else _forest(figure, width)
     yield one_line(f"  across: {figure.x_label}")
-    if len(figure.labels) > _MOST_ROWS:
-        yield f"  and {counted(len(figure.labels) - _MOST_ROWS, 'more row')}; --plot-file has all"
+    if (hidden := len(figure.labels) - _MOST_ROWS) > 0:
+        where = "" if isinstance(figure, Bars) else " between these, which are in order"
+        yield f"  and {counted(hidden, 'more row')}{where}; --plot-file has all"
 
 
 def sketch(figures: Sequence[Figure], stream: TextIO) -> str:
@@ -139,5 +199,7 @@ def sketch(figures: Sequence[Figure], stream: TextIO) -> str:
     console = Console(file=stream)
     width = min(shutil.get_terminal_size().columns, 110)
     colour = console.color_system is not None and not console.no_color
-    text = "\n".join(line for figure in figures for line in _lines(figure, width, colour)) + "\n"
+    with np.errstate(all="ignore"):  # what overflows is left out
+        lines = [line for figure in figures for line in _lines(figure, width, colour)]
+    text = "\n".join(lines) + "\n"
     return text.translate(str.maketrans("┌┐└┘─│", "++++-|")) if console.options.ascii_only else text

@@ -1,0 +1,121 @@
+"""What the two renderers make of a figure's numbers."""
+
+import io
+import os
+import subprocess
+import sys
+
+import numpy as np
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure as Canvas
+from pytest import approx
+
+from bayescli.figures import Chart, Forest, Interval, Means, Series
+from bayescli.outputs import pictures
+from bayescli.outputs.sketches import sketch
+
+META = Forest(
+    *("Trials", "effect", ["a", "b"], [1, 3], [0.5, 2], [2, 4]),
+    reference=0,
+    reference_label="no effect",
+    pooled=Interval("pooled", 2, 1, 3),
+    prediction=Interval("new", 2, -1, 5),
+)
+DOSES = Means(
+    *("Means", "diet", "weight", ["A", "B"], [[1, 2], [3, 4]], [[0, 1], [2, 3]], [[2, 4], [6, 8]]),
+    within=["low", "high"],
+)
+
+
+def drawn(figure):
+    axes = Canvas().subplots()
+    pictures._draw(axes, figure)
+    return axes
+
+
+def texts(artists):
+    return [artist.get_text() for artist in artists]
+
+
+def sketched(figure):
+    return sketch([figure], io.StringIO()).splitlines()
+
+
+def test_a_forest_has_a_named_line_a_diamond_and_a_prediction():
+    axes = drawn(META)
+    assert texts(axes.get_yticklabels()) == ["a", "b", "pooled", "new"]
+    assert texts(axes.get_legend().get_texts()) == ["estimate", "no effect"]
+    assert [list(line.get_xdata()) for line in axes.lines] == [[1, 3], [0, 0]]
+    assert list(axes.patches[0].get_xy()[:4, 0]) == [1, 2, 3, 2]
+    bars = [list(bar[:, 0]) for lines in axes.collections for bar in lines.get_segments()]
+    assert bars == [[0.5, 2], [2, 4], [-1, 5]]
+
+
+def test_a_sketched_forest_puts_marks_in_proportion(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "71")  # ten columns to the unit
+    a, b, pooled, new, _, key = (line[9:] for line in sketched(META)[2:8])
+    assert [row.index("o") for row in (a, b, pooled, new)] == [20, 40, 30, 30]
+    assert (pooled.index("|"), pooled.index("="), len(pooled), len(new)) == (10, 20, 41, 61)
+    assert key.endswith("| no effect")
+
+
+def test_many_rows_are_ordered_and_keep_their_own_labels():
+    values = np.random.default_rng(1).permutation(300)
+    forest = Forest("Many", "effect", list(map(str, values)), values, values - 1, values + 1)
+    axes = drawn(forest)
+    assert list(axes.lines[0].get_xdata()) == list(range(299, -1, -1))
+    assert texts(axes.get_yticklabels()) == [f"{299 - y:.0f}" for y in axes.get_yticks()]
+    rows = [line.split()[0] for line in sketched(forest)[2:42]]
+    assert (rows[0], rows[-1]) == ("299", "0")
+
+
+def test_each_curve_has_its_band_in_its_colour():
+    series = [
+        Series("a", [0, 1], [1, 2], lower=[0, 1], upper=[2, 3]),
+        Series("b", [0, 1], [9, 5], "steps", [8, 4], [10, 6]),
+    ]
+    axes = drawn(Chart("Curves", "x", "y", series, reference=3))
+    a, b, reference = axes.lines
+    for line, band in zip((a, b), axes.collections, strict=True):
+        assert band.get_facecolor()[0, :3] == approx(to_rgb(line.get_color()))
+    assert a.get_color() != b.get_color()
+    assert b.get_drawstyle() == "steps-post"
+    assert axes.collections[1].get_paths()[0].contains_point((0.9, 9))
+    assert list(reference.get_ydata()) == [3, 3]
+
+
+def test_replicates_share_one_entry():
+    series = [Series("copies", [0, 1], np.arange(60).reshape(30, 2), "replicates")]
+    chart = Chart("Check", "x", "y", [*series, Series("data", [0, 1], [5, 9])])
+    axes = drawn(chart)
+    assert list(axes.lines[29].get_ydata()) == [58, 59]
+    assert texts(axes.get_legend().get_texts()) == ["copies", "data"]
+    assert sketched(chart)[-2:] == ["  * data", "  . copies"]
+
+
+def test_means_stand_side_by_side():
+    axes = drawn(DOSES)
+    low, high = axes.lines
+    assert (list(low.get_ydata()), list(high.get_ydata())) == ([1, 2], [3, 4])
+    assert low.get_xdata()[0] < 0 < high.get_xdata()[0] < low.get_xdata()[1]
+    assert [list(bar[:, 1]) for bar in axes.collections[1].get_segments()] == [[2, 6], [3, 8]]
+    rows = {line[:10].strip(): line.rindex("o") for line in sketched(DOSES)[2:6]}
+    assert sorted(rows, key=rows.get) == ["A | low", "B | low", "A | high", "B | high"]
+
+
+def test_nothing_finite_is_said_and_not_drawn():
+    chart = Chart("Empty", "x", "y", [Series("a", [np.nan, np.inf], [1, 2])])
+    assert "too large or too small" in sketched(chart)[-1]
+
+
+def test_the_users_matplotlib_settings_change_nothing(tmp_path):
+    (tmp_path / "rc").write_text("text.usetex: True\nlines.linewidth: 9\n")
+    code = (
+        "import sys; from bayescli.outputs.pictures import picture; from bayescli.figures import *;"
+        f"sys.stdout.buffer.write(picture([{META!r}], 'svg'))"
+    )
+    settings = {"MPLBACKEND": "not_installed", "MATPLOTLIBRC": str(tmp_path / "rc")}
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | settings, capture_output=True
+    )
+    assert (done.stdout, done.stderr) == (pictures.picture([META], "svg"), b"")
