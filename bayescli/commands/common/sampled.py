@@ -33,18 +33,27 @@ class _Sizes(Protocol):
     def chains(self) -> int: ...
     @property
     def seed(self) -> int: ...
+    @property
+    def given(self) -> frozenset[str]: ...
 
 
 @contextmanager
-def watched_run(options: _Sizes) -> Iterator[Run]:
-    """The run that the options ask for, with a progress bar while it lasts."""
+def watched_run(options: _Sizes, chains: int | None = None) -> Iterator[Run]:
+    """The run that the options ask for, with a progress bar while it lasts.
+
+    `chains` is the number that suits the model, which --chains overrides.
+    """
+    if chains is None or "chains" in options.given:
+        chains = options.chains
+    elif "draws" in options.given:
+        chains = min(chains, max(options.chains, options.draws // 250))
     with progress("Sampling", 1.0) as advance:
-        yield Run(options.draws, options.chains, options.seed, advance)
+        yield Run(options.draws, chains, options.seed, advance, "draws" not in options.given)
 
 
-def sampler_inputs(options: _Sizes) -> dict[str, int]:
-    """What it takes to repeat the run."""
-    return {"draws": options.draws, "chains": options.chains, "seed": options.seed}
+def sampler_inputs(options: _Sizes, chains: Chains) -> dict[str, int]:
+    """The size of the run that gave these chains, and its seed."""
+    return {"draws": chains.count, "chains": len(chains.values), "seed": options.seed}
 
 
 def sampled_columns(chains: Chains, width: int, options: Command) -> dict[str, Array]:
@@ -62,6 +71,12 @@ def sampler_values(chains: Chains) -> dict[str, Cell]:
 def sampler_notes(chains: Chains) -> list[str]:
     """A note if the chains passed, but only just."""
     rhat, ess = chains.convergence.rhat_max, chains.convergence.ess_min
+    if chains.stopped_short:
+        return [
+            f"Sampling stopped at its limit of effort, as the chains mix slowly: the draws are "
+            f"worth {round(ess):,} independent ones, with R-hat up to {rhat:.3f}. For smoother "
+            f"intervals, ask for --draws {4 * chains.count}, or simplify the model."
+        ]
     if ess >= FEW_EFFECTIVE and (rhat <= _UNEASY_RHAT or ess > chains.count / 4):
         return []
     return [

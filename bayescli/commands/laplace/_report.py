@@ -72,7 +72,8 @@ def _inputs(analysis: Analysis) -> dict[str, Any]:
     inputs: dict[str, Any] = {"formula": options.formula, "prior": analysis.prior_text}
     if analysis.size is not None:
         inputs["exposure" if analysis.family == "poisson" else "trials"] = analysis.size
-    return inputs | (sampled.sampler_inputs(options) if options.mcmc else {}) | asked_about(options)
+    sizes = sampled.sampler_inputs(options, analysis.sample.chains) if analysis.sample else {}
+    return inputs | sizes | asked_about(options)
 
 
 def _values(analysis: Analysis, tail_index: float) -> dict[str, Cell]:

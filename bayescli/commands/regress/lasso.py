@@ -94,7 +94,7 @@ def run(options: Regress, design: Design, summary: Summary, table: Table) -> Rep
     inputs = model_inputs(_prior(options.lambda_), options)
     report = Report(
         title=f"Linear regression of {design.response_name}",
-        inputs=inputs | sampled.sampler_inputs(options) | asked_about(options),
+        inputs=inputs | sampled.sampler_inputs(options, fit.chains) | asked_about(options),
         values=values | {"lambda": fit.lambda_} | sampled.sampler_values(fit.chains),
         labels=LABELS | sampled.SAMPLER_LABELS,
         tables={"coefficients": Rows.of(columns)},

@@ -1,5 +1,6 @@
 """A formula meets a table: names are resolved, and `.`, `*` and `-` are worked out."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
@@ -42,6 +43,11 @@ class Model:
 
 def expand(formula: Formula, table: Table, exclude: Sequence[str] = ()) -> Model:
     """Resolve a formula. `.` leaves out `exclude`, the response, and columns given to text()."""
+    if formula != formula.fixed:
+        raise UsageError(
+            "Groups, gp() and offset() are for regress and loo. Type: "
+            f"bayescli regress {shlex.quote(formula.text)} FILE, with its --family if need be."
+        )
     expansion = _Expansion(formula, table, exclude)
     terms = expansion.terms(formula.right, start={_INTERCEPT: None})
     variables = list(expansion.places)

@@ -1,9 +1,12 @@
 """Text into a `Formula`, by recursive descent. Nothing is ever run as code."""
 
+from dataclasses import dataclass, field
+
 from bayescli.errors import UsageError
+from bayescli.inputs.formulas._from_r import refuse_r_idioms
 from bayescli.inputs.formulas.arithmetic import Arithmetic
 from bayescli.inputs.formulas.expressions import Expression
-from bayescli.inputs.formulas.syntax import MAX_COLUMNS, Formula, Group, Kind, Variable
+from bayescli.inputs.formulas.syntax import MAX_COLUMNS, Formula, Group, GroupTerm, Kind, Variable
 from bayescli.inputs.formulas.tokens import Tokens
 from bayescli.inputs.numbers import MAX_DEGREE
 from bayescli.phrases import quoted
@@ -15,6 +18,15 @@ _BASES: dict[str, tuple[Kind, str, int, int]] = {
 _LABELS: dict[str, Kind] = {"factor": "factor", "text": "text"}
 
 
+@dataclass
+class _Further:
+    """The terms that are not columns with a coefficient each."""
+
+    groups: list[GroupTerm] = field(default_factory=list)
+    curves: list[Expression] = field(default_factory=list)
+    offsets: list[Expression] = field(default_factory=list)
+
+
 def parse_formula(text: str) -> Formula:
     """Read `y ~ a + b`. Without `~`, the text is the response and the right side is `.`."""
     tokens = Tokens(text)
@@ -24,13 +36,15 @@ def parse_formula(text: str) -> Formula:
         except UsageError:
             response = Variable("number", Expression("column", word=text.strip()))
         return Formula(text, response, Group("."))
+    refuse_r_idioms(text)
     response = _variable(tokens)
-    right: Group | Variable = Group(".")
-    if tokens.next.kind != "end":
-        tokens.expect("~")
-        right = _sum(tokens)
+    tokens.expect("~")
+    further = _Further()
+    right = _sum(tokens, further)
     _require_end(tokens)
-    return Formula(text, response, right)
+    return Formula(
+        text, response, right, tuple(further.groups), tuple(further.curves), tuple(further.offsets)
+    )
 
 
 def parse_variable(text: str) -> Variable:
@@ -46,44 +60,92 @@ def _require_end(tokens: Tokens) -> None:
         raise tokens.unexpected("'+' or the end")
 
 
-def _sum(tokens: Tokens) -> Group:
+def _sum(tokens: Tokens, further: _Further | None = None) -> Group:
+    """Only the outermost sum has `further`, and so may hold groups, curves and offsets."""
     parts: list[Group | Variable] = []
     sign = tokens.take("+", "-") or "+"
     while sign:
-        crossed = [_interaction(tokens)]
-        while tokens.take("*"):
-            crossed.append(_interaction(tokens))
-        part = Group("*", tuple(crossed)) if crossed[1:] else crossed[0]
-        parts.append(Group("-", (part,)) if sign == "-" else part)
+        first = _item(tokens, further if sign == "+" else None)
+        if first is not None:
+            crossed = [_interaction(tokens, first)]
+            while tokens.take("*"):
+                crossed.append(_interaction(tokens, _fixed_item(tokens)))
+            part = Group("*", tuple(crossed)) if crossed[1:] else crossed[0]
+            parts.append(Group("-", (part,)) if sign == "-" else part)
+        elif tokens.take("*", ":", "^"):
+            raise _misplaced(tokens)
         sign = tokens.take("+", "-") or ""
     return Group("+", tuple(parts))
 
 
-def _interaction(tokens: Tokens) -> Group | Variable:
-    parts = [_crossing(tokens)]
+def _interaction(tokens: Tokens, first: Group | Variable) -> Group | Variable:
+    parts = [_crossing(tokens, first)]
     while tokens.take(":"):
-        parts.append(_crossing(tokens))
+        parts.append(_crossing(tokens, _fixed_item(tokens)))
     return Group(":", tuple(parts)) if parts[1:] else parts[0]
 
 
-def _crossing(tokens: Tokens) -> Group | Variable:
-    part = _item(tokens)
+def _crossing(tokens: Tokens, part: Group | Variable) -> Group | Variable:
     if not tokens.take("^"):
         return part
     return Group("^", (part,), _whole(tokens, "the order after ^", 1, MAX_DEGREE))
 
 
-def _item(tokens: Tokens) -> Group | Variable:
+def _misplaced(tokens: Tokens) -> UsageError:
+    return tokens.error(
+        "(1|g), gp() and offset() can only be added, not subtracted, multiplied or put in "
+        "parentheses. Write it like 'y ~ x + (x|g)'."
+    )
+
+
+def _fixed_item(tokens: Tokens) -> Group | Variable:
+    item = _item(tokens, None)
+    assert item is not None
+    return item
+
+
+def _item(tokens: Tokens, further: _Further | None) -> Group | Variable | None:
+    """None if the item went into `further`."""
     if tokens.take("."):
         return Group(".")
     if tokens.next.kind == "number" and tokens.next.text in ("0", "1"):
         return Group("0" if tokens.pop().text == "0" else "1")
+    if name := tokens.take_call("gp", "offset"):
+        if further is None:
+            raise _misplaced(tokens)
+        expression = Arithmetic(tokens).sum()
+        if not expression.columns or tokens.take(","):
+            raise tokens.error(f"{name}() takes one column, or arithmetic on columns.")
+        (further.curves if name == "gp" else further.offsets).append(expression)
+        tokens.expect(")")
+        return None
     if not tokens.take("("):
         return _variable(tokens)
     with tokens.nested():
         inner = _sum(tokens)
+    if bar := tokens.take("|"):
+        if further is None:
+            raise _misplaced(tokens)
+        correlated = not tokens.take("|")
+        further.groups += [GroupTerm(inner, by, correlated) for by in _groupings(tokens)]
     tokens.expect(")")
-    return inner
+    return None if bar else inner
+
+
+def _groupings(tokens: Tokens) -> list[tuple[str, ...]]:
+    """`a/b` stands for `a` and `a:b`."""
+    groupings: list[tuple[str, ...]] = []
+    columns: list[str] = []
+    sign: str | None = "/"
+    while sign:
+        variable = _variable(tokens)
+        if variable.column is None or variable.kind not in ("number", "factor"):
+            raise tokens.error(f"{variable.name} cannot name groups. Put a column after the |.")
+        columns.append(variable.column)
+        sign = tokens.take("/", ":")
+        if sign != ":":
+            groupings.append(tuple(columns))
+    return groupings
 
 
 def _whole(tokens: Tokens, what: str, least: int, most: int) -> int:

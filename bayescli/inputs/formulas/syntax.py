@@ -54,12 +54,29 @@ class Group:
 
 
 @dataclass(frozen=True)
+class GroupTerm:
+    """`(varying | by)`. Several columns in `by` stand for their combinations, as in `a:b`."""
+
+    varying: Group
+    by: tuple[str, ...]
+    correlated: bool = True
+
+
+@dataclass(frozen=True)
 class Formula:
-    """A formula as typed, before it meets a table."""
+    """A formula as typed, before it meets a table. `right` holds the fixed terms alone."""
 
     text: str
     response: Variable
     right: Group | Variable
+    group_terms: tuple[GroupTerm, ...] = ()
+    curves: tuple[Expression, ...] = ()  # what stands in each gp()
+    offsets: tuple[Expression, ...] = ()
+
+    @property
+    def fixed(self) -> "Formula":
+        """Without groups, curves and offsets."""
+        return Formula(self.text, self.response, self.right)
 
     def __str__(self) -> str:
         return self.text
