@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import csv
-import io
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from bayescli.outputs.cells import in_full, json_value
@@ -76,10 +76,11 @@ def _csv_lines(rows: Iterable[Iterable[Cell]], delimiter: str, escape: bool) -> 
         risky = escape and re.match(_FORMULA, text) and not re.fullmatch(_NUMBER, text)
         return f"'{text}" if risky else text
 
-    buffer = io.StringIO()
-    writer = csv.writer(buffer, delimiter=delimiter, lineterminator="\n")
+    # Before Python 3.13, a carriage return is quoted only if it is part of the line terminator.
+    lines: list[str] = []
+    writer = csv.writer(SimpleNamespace(write=lines.append), delimiter=delimiter)
     writer.writerows([guard(in_full(cell)) for cell in row] for row in rows)
-    return buffer.getvalue()
+    return "".join(line.removesuffix("\r\n") + "\n" for line in lines)
 
 
 def as_csv(rows: Rows, delimiter: str = ",", escape: bool = True) -> Iterator[str]:
