@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayescli.core.arrays import floats
+from bayescli.core.linear._arguments import require_positive
 from bayescli.core.linear._evidence import at_odds, log_fit_gain
 from bayescli.core.linear.fit import Fit, Located, with_flat_intercept
 from bayescli.core.linear.least_squares import LeastSquares
@@ -35,12 +36,14 @@ def _shrunk(solution: LeastSquares, share: float, noise: float, df: float) -> Fi
 
 def fit_flat(solution: LeastSquares, sigma: float | None = None) -> Fit:
     """p(β, σ²) ∝ 1/σ², or flat β with a known `sigma`. Intervals equal the classical ones."""
+    require_positive(sigma=sigma)
     df = require_df(solution.df, sigma)
     return _shrunk(solution, 1.0, sigma or solution.residual_sd, df)
 
 
 def fit_g(solution: LeastSquares, g: float | None = None, sigma: float | None = None) -> Fit:
     """Slopes ~ N(0, g σ² (X'X)⁻¹) for the centred X, with g = n unless given."""
+    require_positive(g=g, sigma=sigma)
     summary = solution.summary
     g = summary.n if g is None else g
     rows, slopes = summary.n - summary.has_intercept, len(summary.means)

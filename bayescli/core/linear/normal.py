@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayescli.core.arrays import Array, floats
+from bayescli.core.linear._arguments import require_positive
 from bayescli.core.linear._evidence import Spectrum, at_odds
 from bayescli.core.linear._hyper import Averaging
 from bayescli.core.linear.fit import Fit, Located
@@ -87,7 +88,16 @@ def fit_normal(
     With `sigma`, the posterior and `log_evidence` are exact. Without it, p(σ²) ∝ 1/σ² is
     integrated out numerically.
     """
-    normal = _Normal(summary, np.broadcast_to(floats(mean), len(summary.basis.names)), floats(root))
+    require_positive(sigma=sigma)
+    mean, root, width = floats(mean), floats(root), len(summary.basis.names)
+    if mean.shape not in ((), (1,), (width,)) or root.ndim != 2 or len(root) != width:
+        raise InputError(
+            f"With {width} coefficients, mean needs one number or {width}, and root {width} rows, "
+            f"but their shapes are {mean.shape} and {root.shape}."
+        )
+    if np.isnan(mean).any() or np.isnan(root).any():
+        raise InputError("The prior's mean and root must be numbers, but hold NaN.")
+    normal = _Normal(summary, np.broadcast_to(mean, width), root)
     if sigma is None:
         return normal.checked(normal.averaged(), normal.residual / np.sqrt(normal.spare))
     at = 2 * np.log([sigma])

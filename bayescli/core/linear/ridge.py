@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from bayescli.core.arrays import Array, floats
+from bayescli.core.linear._arguments import require_choice, require_positive
 from bayescli.core.linear._evidence import Spectrum, at_odds, log_fit_gain
 from bayescli.core.linear._hyper import Averaging, peaks
 from bayescli.core.linear.fit import Fit, Located, with_flat_intercept
@@ -149,6 +150,8 @@ def fit_ridge(
     evidence peaks at 0 or infinity, which would claim no noise or no slopes for certain, `ml2`
     gives way to `full`.
     """
+    require_choice("hyper", hyper, Hyper)
+    require_positive(lambda_=lambda_, sigma=sigma)
     if not len(summary.means):
         return replace(fit_flat(least_squares(summary), sigma), log_bf10=0.0)
     ridge = _Ridge(summary, standardize, sigma)

@@ -105,6 +105,8 @@ class Summary:
 
     def merged(self, other: "Summary") -> "Summary":
         """The summary of the rows of both, which must share their basis."""
+        if list(self.basis.names) != list(other.basis.names):
+            raise InputError("Only summaries of the same columns can be merged.")
         if not self.n:
             return other
         root = _triangle(self.root, other._shifted(self.shift))

@@ -54,8 +54,9 @@ class BellMixture:
 
     def interval(self, level: float, kind: IntervalKind) -> tuple[Array, Array]:
         """The ends of each row's interval. The HDI is the shortest single interval."""
+        _, standard = self.bell.interval(level, kind)  # which also refuses a wrong level or kind
         if len(self.weights) == 1:
-            reach = self.scales[:, 0] * self.bell.interval(level)[1]
+            reach = self.scales[:, 0] * standard
             return self.locations[:, 0] - reach, self.locations[:, 0] + reach
         mirrored = replace(self, locations=-self.locations)
 

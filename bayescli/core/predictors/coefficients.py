@@ -88,6 +88,10 @@ class Predictor:
 
     def project(self, matrix: Array) -> tuple[Array, Array]:
         """`Coefficients.project`, for the components of all the parts."""
+        if np.shape(matrix)[1:] != self.centre.shape:
+            raise InputError(
+                f"The matrix needs {self.centre.size} columns, but its shape is {np.shape(matrix)}."
+            )
         centred = matrix - self.centre
         locations, scales = zip(*(part.project(centred) for part in self.parts), strict=True)
         return np.hstack(locations), np.hstack(scales)

@@ -16,6 +16,7 @@ from bayescli.core.selection.results import Averaged, ModelFit, Moments, Running
 from bayescli.core.selection.search import search_subsets
 from bayescli.core.selection.space import ModelSpace
 from bayescli.core.selection.subsets import Subsets, visit_subsets
+from bayescli.errors import InputError
 
 MOST_ENUMERATED = 2**22
 MOST_KEPT = 1024  # components of a predictor
@@ -46,6 +47,12 @@ def average_subsets(
 
     Collinear subsets have probability 0. `run` sizes a search, and hears of progress either way.
     """
+    if space.starts[-1] != len(subsets.centre):
+        raise InputError(
+            f"The space has {space.starts[-1]} columns, but the data have {len(subsets.centre)}."
+        )
+    if keep < 1:
+        raise InputError(f"keep must be 1 or more, but is {keep}.")
     if search or not can_enumerate(subsets, dependence, space):
         return search_subsets(subsets, dependence, space, keep, run)
     count = space.count(MOST_ENUMERATED) or 1

@@ -18,6 +18,7 @@ from bayescli.core.linear import (
     fit_ridge,
     least_squares,
 )
+from bayescli.core.linear._arguments import require_choice, require_positive
 from bayescli.core.linear.summary import lengths
 from bayescli.core.selection.results import ModelFit
 from bayescli.core.selection.subsets import Subsets
@@ -32,6 +33,9 @@ class GPrior:
 
     g: float
 
+    def __post_init__(self) -> None:
+        require_positive(g=self.g)
+
     def widened(self, factor: float) -> "GPrior":
         """The prior with `factor` times the spread."""
         return GPrior(self.g * factor**2)
@@ -44,6 +48,10 @@ class RidgePrior:
     lambda_: float | None = None
     hyper: Hyper = "ml2"
     standardize: bool = True
+
+    def __post_init__(self) -> None:
+        require_choice("hyper", self.hyper, Hyper)
+        require_positive(lambda_=self.lambda_)
 
     def widened(self, factor: float) -> "RidgePrior":
         """The prior with `factor` times the spread; that of λ = 1 if λ is not fixed."""
@@ -92,6 +100,7 @@ class LinearSubsets(Subsets):
     """
 
     def __init__(self, summary: Summary, prior: LinearPrior, sigma: float | None, rows: Rows):
+        require_positive(sigma=sigma)
         if sigma is None and not lengths(summary.centred[:, -1]):
             raise NoAnswerError(
                 "The response never varies, so no model explains it better than another. "

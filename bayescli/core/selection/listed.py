@@ -8,10 +8,12 @@ import numpy as np
 from scipy import special
 
 from bayescli.core.arrays import Array, floats
+from bayescli.core.linear._arguments import require_choice
 from bayescli.core.selection.averaging import NEGLIGIBLE, Kept, mixture_predictor
 from bayescli.core.selection.results import ModelFit, Moments, RunningAverage
 from bayescli.core.selection.space import ModelPrior
 from bayescli.core.selection.subsets import Subsets
+from bayescli.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,9 @@ def weigh_models(
 
     The beta-binomial prior gives each size of model an equal share, as it does among subsets.
     """
+    require_choice("prior", prior, ModelPrior)
+    if not 0 < len(models) == len(names) == len(sizes):
+        raise InputError("Give at least one model, and names and a size for each.")
     fits = [model.fit(np.arange(len(model.centre))) for model in models]
     logs = floats([fit.log_evidence for fit in fits])
     if prior == "beta-binomial":

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import special
 
 from bayescli.core.arrays import Array, Indices, Mask, floats
+from bayescli.core.linear._arguments import require_choice
 from bayescli.errors import InputError
 
 ModelPrior = Literal["uniform", "beta-binomial"]
@@ -30,6 +31,9 @@ class ModelSpace:
     prior: ModelPrior = "uniform"
 
     def __post_init__(self) -> None:
+        require_choice("prior", self.prior, ModelPrior)
+        if min(self.widths, default=1) < 1:
+            raise InputError("Each term needs a width of one column or more.")
         if len(self.needs) != len(self) or any(need >> t for t, need in enumerate(self.needs)):
             raise InputError("Each term may need only terms that come before it.")
 
