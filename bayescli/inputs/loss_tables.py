@@ -61,12 +61,12 @@ def _row_labels(batch: Batch, column: str, row_kind: str, name: str) -> tuple[st
 
 def read_labelled(table: Table, row_kind: str) -> LabelledTable:
     """Read a table whose first column names each row's `row_kind`, such as `action`."""
-    first, *states = (column for column in table.columns if column != table.grouped_by)
-    if not states:
+    if len(table.columns) < 2:
         raise UsageError(
             f"{table.name} has only one column. It needs the name of each {row_kind}, and then "
             "a column of numbers for each state."
         )
+    first, *states = table.columns
     batch = table.read(labels=[first], numbers=states, drop_missing=False)
     values = np.column_stack([batch.numbers[state] for state in states])
     for row, column in np.argwhere(~(np.abs(values) < MAX_CELL))[:1]:

@@ -49,6 +49,7 @@ class Columns:
         self._samples: dict[str, list[str]] = {}
         # For each column taken as two-valued, its labels so far by outcome.
         self.outcomes: dict[str, dict[str, str]] = {}
+        self.unit_notes: dict[str, str | None] = {}
 
     @cached_property
     def tail(self) -> Sequence[Row]:

@@ -1,47 +1,59 @@
-"""A table split by the labels of a column, in time and memory that do not grow with their number.
+"""A table split by the labels of columns, in time and memory that do not grow with their number.
 
-Neighbouring groups share a shelf of about one batch. One pass deals the rows onto the shelves,
-in a temporary file, and each shelf is then loaded and sorted once.
+Neighbouring groups share a shelf of about one batch. The first group to ask for some columns has
+them dealt onto the shelves, in a temporary file, and each shelf is then loaded and sorted once.
 """
 
 import io
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
+from itertools import accumulate
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from bayescli.inputs.tables import source
 from bayescli.inputs.tables.batch import Batch
 from bayescli.inputs.tables.columns import Columns
-from bayescli.inputs.tables.labels import in_order, read_labels
+from bayescli.inputs.tables.labels import Labels, read_labels
 from bayescli.inputs.tables.records import size_of
 from bayescli.inputs.tables.source import Chunk, Source, Wanted
 from bayescli.inputs.tables.spool import append, read_at, temporary
 
+# A group's label in each of the columns.
+Key = tuple[str, ...]
 
-@dataclass(frozen=True)
-class _Group:
-    """The rows of one group. The frames name their columns by position."""
 
-    frames: Callable[[], Iterable[pl.DataFrame]]
-    position: dict[str, int]
+def _combinations(labels: Sequence[Labels]) -> tuple[list[Key], NDArray[np.intp]]:
+    """The keys that occur, and each row's place among them. A missing label is blank."""
+    keys: list[Key] = [(value,) for value in ("", *labels[0].values)]
+    codes = labels[0].codes + 1
+    for each in labels[1:]:
+        values = ["", *each.values]
+        pairs, codes = np.unique(codes * len(values) + each.codes + 1, return_inverse=True)
+        keys = [(*keys[pair // len(values)], values[pair % len(values)]) for pair in pairs.tolist()]
+    return keys, codes
 
-    def chunks(self, wanted: Wanted) -> Iterator[Chunk]:
-        for frame in self.frames():
-            cells = {name: frame.to_series(self.position[name]) for name in wanted}
-            yield Chunk(cells, frame["row"].to_numpy(), frame["place"].to_numpy())
+
+def count_keys(batches: Iterable[Batch]) -> Counter[Key]:
+    """The number of rows with each combination of the batches' labels."""
+    counts: Counter[Key] = Counter()
+    for batch in batches:
+        keys, codes = _combinations(list(batch.labels.values()))
+        counts.update(dict(zip(keys, np.bincount(codes).tolist(), strict=False)))
+    return +counts
 
 
 class _Shelves:
-    """Frames kept in a temporary file."""
+    """Some columns of all the groups. The frames end with each row's number, place and group."""
 
-    def __init__(self, stack: ExitStack) -> None:
-        self._file = temporary(stack)
+    def __init__(self, names: Sequence[str], stack: ExitStack) -> None:
+        self._names, self._file = names, temporary(stack)
         self._pieces: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        self._loaded: dict[int, Chunk] = {}
 
     def put(self, shelf: int, frame: pl.DataFrame) -> None:
         buffer = io.BytesIO()
@@ -49,54 +61,90 @@ class _Shelves:
         self._pieces[shelf].append((size_of(self._file), buffer.tell()))
         append(self._file, buffer.getvalue())
 
-    def frames(self, shelf: int) -> Iterator[pl.DataFrame]:
+    def _frames(self, shelf: int) -> Iterator[pl.DataFrame]:
         for offset, size in self._pieces[shelf]:
             yield pl.read_ipc_stream(read_at(self._file, offset, size))
 
+    def _chunk(self, frame: pl.DataFrame) -> Chunk:
+        cells = dict(zip(self._names, frame, strict=False))
+        return Chunk(cells, frame["row"].to_numpy(), frame["place"].to_numpy())
 
-def count_labels(batches: Iterable[Batch], column: str) -> dict[str, int]:
-    """The number of rows with each label, in sorted order."""
-    counts: Counter[str] = Counter()
-    for batch in batches:
-        labels = batch.labels[column]
-        counts.update(dict(zip(labels.values, np.bincount(labels.codes).tolist(), strict=True)))
-    return {label: counts[label] for label in in_order(counts)}
+    def streamed(self, shelf: int) -> Iterator[Chunk]:
+        return map(self._chunk, self._frames(shelf))
 
-
-def split_rows(
-    rows: Source, columns: Columns, column: str, counts: dict[str, int], stack: ExitStack
-) -> Iterator[tuple[str, Source]]:
-    """Each label of `counts` with its rows, which can be read for as long as `stack` is open."""
-    position = columns.file.names.position
-    plan = _plan(counts, max(1, source.BATCH_CELLS // (len(position) + 3)))
-    shelf_of = np.repeat(np.arange(len(plan)), [len(labels) for labels in plan])
-    shelves = _Shelves(stack)
-    for chunk in rows.chunks(dict.fromkeys(position, pl.String)):
-        codes = read_labels(columns, column, chunk.cells[column]).recode(list(counts))
-        cells = {str(place): chunk.cells[name] for name, place in position.items()}
-        keys = {"row": chunk.rows, "place": chunk.places, "group": codes, "shelf": shelf_of[codes]}
-        frame = pl.DataFrame(cells | keys).filter(pl.Series(codes >= 0))
-        for piece in frame.partition_by("shelf"):
-            shelves.put(piece["shelf"][0], piece)
-    for shelf, labels in enumerate(plan):
-        if len(labels) == 1:
-            yield labels[0], _Group(partial(shelves.frames, shelf), position)
-            continue
-        frame = pl.concat(shelves.frames(shelf)).sort("group", maintain_order=True).rechunk()
-        start = 0
-        for label in labels:
-            yield label, _Group([frame.slice(start, counts[label])].copy, position)
-            start += counts[label]
+    def loaded(self, shelf: int) -> Chunk:
+        if shelf not in self._loaded:
+            # A column of numbers turns to text from the first block that has a word in it.
+            frame = pl.concat(self._frames(shelf), how="vertical_relaxed")
+            self._loaded = {shelf: self._chunk(frame.sort("group", maintain_order=True).rechunk())}
+        return self._loaded[shelf]
 
 
-def _plan(counts: dict[str, int], room: int) -> list[list[str]]:
-    """The labels on each shelf. A group too large for one has a shelf to itself."""
-    plan: list[list[str]] = []
+class Split:
+    """The rows of the groups in `counts`, which can be read for as long as `stack` is open."""
+
+    def __init__(
+        self,
+        rows: Source,
+        columns: Columns,
+        by: Sequence[str],
+        counts: dict[Key, int],
+        stack: ExitStack,
+    ) -> None:
+        self._rows, self._columns, self._by, self._stack = rows, columns, by, stack
+        self._number = {key: number for number, key in enumerate(counts)}
+        self._starts = [0, *accumulate(counts.values())]
+        room = max(1, source.BATCH_CELLS // (len(columns.file.names.columns) + 3))
+        self._firsts = [*_first_groups(counts.values(), room), len(counts)]
+        self._shelf_of = np.repeat(np.arange(len(self._firsts) - 1), np.diff(self._firsts))
+        self._dealt: dict[tuple[object, ...], _Shelves] = {}
+
+    def _deal(self, wanted: Wanted) -> _Shelves:
+        shelves = _Shelves(list(wanted), self._stack)
+        for chunk in self._rows.chunks({**wanted, **dict.fromkeys(self._by, pl.String)}):
+            labels = [read_labels(self._columns, name, chunk.cells[name]) for name in self._by]
+            keys, codes = _combinations(labels)
+            groups = np.array([self._number.get(key, -1) for key in keys])[codes]
+            cells = {str(place): chunk.cells[name] for place, name in enumerate(wanted)}
+            own = {"row": chunk.rows, "place": chunk.places, "group": groups}
+            frame = pl.DataFrame(cells | own | {"shelf": self._shelf_of[groups]})
+            for piece in frame.filter(pl.Series(groups >= 0)).partition_by("shelf"):
+                shelves.put(piece["shelf"][0], piece)
+        return shelves
+
+    def chunks(self, first: int, last: int, wanted: Wanted) -> Iterator[Chunk]:
+        """One pass over the groups from `first` to `last`."""
+        request = tuple(wanted.items())
+        if request not in self._dealt:
+            self._dealt[request] = self._deal(wanted)
+        shelves, starts = self._dealt[request], self._starts
+        for shelf in range(self._shelf_of[first], self._shelf_of[last] + 1):
+            low, high = self._firsts[shelf : shelf + 2]
+            if first <= low and high <= last + 1:
+                yield from shelves.streamed(shelf)
+            else:
+                start, stop = starts[max(first, low)], starts[last + 1]
+                yield shelves.loaded(shelf).sliced(start - starts[low], stop - starts[low])
+
+
+@dataclass(frozen=True)
+class Groups:
+    """The rows of consecutive groups of a split, from `first` to `last`."""
+
+    split: Split
+    first: int
+    last: int
+
+    def chunks(self, wanted: Wanted) -> Iterator[Chunk]:
+        """One pass over the rows."""
+        return self.split.chunks(self.first, self.last, wanted)
+
+
+def _first_groups(counts: Iterable[int], room: int) -> Iterator[int]:
+    """The first group on each shelf. A group too large for one has a shelf to itself."""
     free = 0
-    for label, count in counts.items():
+    for group, count in enumerate(counts):
         if count > free:
-            plan.append([])
+            yield group
             free = room
-        plan[-1].append(label)
         free -= count
-    return plan

@@ -70,7 +70,9 @@ class ParquetFile:
         with progress(f"Reading {self.name}", self._length) as advance, _reading(self.name):
             for frame in chosen.collect_batches(chunk_size=step):
                 cells = {
-                    name: part if kind != pl.String and part.dtype.is_numeric() else _as_text(part)
+                    name: part.cast(pl.Float64)
+                    if kind != pl.String and part.dtype.is_numeric()
+                    else _as_text(part)
                     for (name, kind), part in zip(wanted.items(), frame, strict=False)
                 }
                 rows = np.arange(row, row + frame.height)

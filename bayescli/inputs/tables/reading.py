@@ -52,7 +52,7 @@ class Pass:
     def conclude(self, notes: list[str]) -> None:
         """Say what was left out or looked odd. No rows at all is an error."""
         file = self._columns.file
-        lacking = listed((quoted(c) for c in file.names.columns if c in self._lacking), "or", 8)
+        lacking = listed(map(quoted, sorted(self._lacking, key=file.names.columns.index)), "or", 8)
         if not self._kept:
             cause = f"every row lacks a value in {lacking}" if lacking else "it holds no data"
             raise InputError(f"{file.name} has no rows to use: {cause}. Check the columns named.")
@@ -64,7 +64,9 @@ class Pass:
                 f"with a missing value in {lacking}.",
             )
         for column in self._request.numbers:
-            if note := mixed_units_note(self._columns, column):
+            if column not in self._columns.unit_notes:
+                self._columns.unit_notes[column] = mixed_units_note(self._columns, column)
+            if note := self._columns.unit_notes[column]:
                 add_note(notes, note)
         for column, seen in self._seen.items():
             if len(seen) <= _MOST_COMPARED and (note := lookalike_note(column, seen)):

@@ -28,6 +28,11 @@ class Chunk:
     rows: Integers
     places: Integers
 
+    def sliced(self, start: int, stop: int) -> "Chunk":
+        """The rows from index `start` up to `stop`."""
+        cells = {name: part.slice(start, stop - start) for name, part in self.cells.items()}
+        return Chunk(cells, self.rows[start:stop], self.places[start:stop])
+
 
 class Source(Protocol):
     """Rows that can be read any number of times."""

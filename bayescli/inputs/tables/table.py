@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from copy import copy
 from functools import reduce
-from operator import or_
-from typing import Any
+from operator import getitem, itemgetter, or_
+from typing import Any, overload
 
 import polars as pl
 from numpy.typing import NDArray
@@ -12,9 +13,10 @@ from numpy.typing import NDArray
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.tables.batch import Batch, joined
 from bayescli.inputs.tables.cells import tidy
+from bayescli.inputs.tables.chronology import in_time_order
 from bayescli.inputs.tables.columns import Columns, Kind, missing
 from bayescli.inputs.tables.echo import echoed
-from bayescli.inputs.tables.groups import count_labels, split_rows
+from bayescli.inputs.tables.groups import Groups, Key, Split, count_keys
 from bayescli.inputs.tables.labels import in_order, label_of
 from bayescli.inputs.tables.reading import Pass, Request
 from bayescli.inputs.tables.source import Source, add_note, texts
@@ -26,8 +28,9 @@ class Table:
     """Rows that can be read any number of times, in flat memory.
 
     `name` is for messages. `columns` are cleaned and unique, and `unnamed` are those of them whose
-    heading was blank. `grouped_by` is the column that this table is one group of, if any. Every
-    method but `column` and `has` takes real names, as `column` returns them.
+    heading was blank. Columns that group or weigh the rows are not among them, but can still be
+    named; `grouped_by` is the first that this table is one group of, if any. Every method but
+    `column` and `has` takes real names, as `column` returns them.
     """
 
     def __init__(self, columns: Columns, notes: list[str], stack: ExitStack) -> None:
@@ -49,7 +52,7 @@ class Table:
         """The real name of what was typed for `flag`. None stands for the only column."""
         if name is not None:
             return self._names.find(name, flag)
-        named = [c for c in self.columns if c != self.grouped_by]
+        named = list(self.columns)
         if named[1:] and named[0] in self.unnamed:
             del named[0]
         filled = (c for c in named if len(named) == 1 or self.kind(c) != "empty")
@@ -173,13 +176,47 @@ class Table:
         """
         return {name: echoed(self._judged, name, batch.raw.series[name]) for name in columns}
 
-    def groups(self, column: str) -> Iterator[tuple[str, "Table"]]:
-        """Each label of a column, in sorted order, with a table of its rows and its own notes."""
+    @overload
+    def groups(self, column: str, /) -> Iterator[tuple[str, "Table"]]: ...
+    @overload
+    def groups(self, *columns: str) -> Iterator[tuple[Any, "Table"]]: ...
+    def groups(self, *columns: str) -> Iterator[tuple[Any, "Table"]]:
+        """Each label of a column, in sorted order, with a table of its rows and its own notes.
+
+        Several columns give a tuple of labels for each combination that occurs.
+        """
+        by = list(dict.fromkeys(columns))
+        counts = self._count_keys(by)
+        levels = (in_order(set(labels)) for labels in zip(*counts, strict=True))
+        ranks = [{label: rank for rank, label in enumerate(labels)} for labels in levels]
+        keys = sorted(counts, key=lambda key: list(map(getitem, ranks, key)))
+        split = Split(self._rows, self._judged, by, {key: counts[key] for key in keys}, self._stack)
+        rest = tuple(name for name in self.columns if name not in by)
+        # Of one place, itemgetter gives the label alone.
+        labels_of = itemgetter(*map(by.index, columns))
+        for number, key in enumerate(keys):
+            yield labels_of(key), self._part(Groups(split, number, number), by[0], rest)
+
+    def cumulative(self, column: str) -> Iterator[tuple[str, "Table"]]:
+        """Each label of a column, earliest first, with a table of its rows and all earlier ones."""
+        counts = self._count_keys([column])
+        labels = in_time_order([label for (label,) in counts], column)
+        ordered: dict[Key, int] = {(label,): counts[label,] for label in labels}
+        split = Split(self._rows, self._judged, [column], ordered, self._stack)
+        rest = tuple(name for name in self.columns if name != column)
+        for number, label in enumerate(labels):
+            yield label, self._part(Groups(split, 0, number), column, rest)
+
+    def _count_keys(self, by: Sequence[str]) -> Mapping[Key, int]:
+        reading = Pass(self._rows, self._judged, Request(labels=by))
+        counts = count_keys(reading)
         try:
-            counts = count_labels(self.batches(labels=[column]), column)
+            reading.conclude(self.notes)
         except InputError as error:
             raise UsageError(str(error)) from error
-        for label, rows in split_rows(self._rows, self._judged, column, counts, self._stack):
-            group = Table(self._judged, [], self._stack)
-            group._rows, group._whole, group.grouped_by = rows, self._whole, column
-            yield label, group
+        return counts
+
+    def _part(self, rows: Source, grouped_by: str, columns: tuple[str, ...]) -> "Table":
+        part = copy(self)
+        part._rows, part.grouped_by, part.columns, part.notes = rows, grouped_by, columns, []
+        return part

@@ -60,7 +60,7 @@ def read_numbers(columns: Columns, chunk: Chunk, column: str) -> Floats:
     """A chunk's values, NaN where they are missing. A word or an infinity is refused."""
     part = chunk.cells[column]
     if part.dtype != pl.String:
-        values = part.cast(pl.Float64).to_numpy()
+        values = part.to_numpy().astype(np.float64, copy=False)
     elif columns.marks.known(column) is None and not part.str.contains(MARKED).any():
         values = parse(part, ".")
     else:
