@@ -3,34 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from bayescli.core._language.operations import COMPARISONS, OPERATIONS
 from bayescli.core.arrays import Array, floats
 
 NAME = r"(?:[^\W\d]|\.+[^\W\d])[\w.]*"
-FUNCTIONS = {
-    "log": np.log,
-    "log2": np.log2,
-    "log10": np.log10,
-    "log1p": np.log1p,
-    "sqrt": np.sqrt,
-    "exp": np.exp,
-    "abs": np.abs,
-    "sin": np.sin,
-    "cos": np.cos,
-}
-_OPERATIONS: dict[str, Callable[..., Array]] = {
-    **FUNCTIONS,
-    "+": np.add,
-    "-": np.subtract,
-    "*": np.multiply,
-    "/": np.divide,
-    "^": np.power,
-    "negative": np.negative,
-}
-_BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "negative": 3, "^": 4}
+FUNCTIONS = ("log", "log2", "log10", "log1p", "sqrt", "exp", "abs", "sin", "cos")
+_BINDING = dict.fromkeys(COMPARISONS, 0) | {"+": 1, "-": 1, "*": 2, "/": 2, "negative": 3, "^": 4}
 _TIGHTEST = 5
 
 
@@ -41,6 +23,7 @@ class Expression:
     operation: str
     parts: tuple["Expression", ...] = ()
     word: str = ""
+    place: int = field(default=0, compare=False)  # where it starts in the typed text
 
     @property
     def is_column(self) -> bool:
@@ -64,15 +47,16 @@ class Expression:
         if not self.parts:
             odd = quoting and self.is_column and not re.fullmatch(NAME, self.word)
             return f"`{self.word.replace('`', '``')}`" if odd else self.word
-        if self.operation in FUNCTIONS:
-            return f"{self.operation}({self.parts[0].written(quoting)})"
+        if self.operation not in _BINDING:
+            return f"{self.operation}({','.join(part.written(quoting) for part in self.parts)})"
         own = _BINDING[self.operation]
         power = self.operation == "^"
         right = self.parts[-1].written(quoting, own + (not power))
         if self.operation == "negative":
             text = f"-{right}"
         else:
-            text = f"{self.parts[0].written(quoting, own + power)}{self.operation}{right}"
+            left = self.parts[0].written(quoting, own + (power or self.operation in COMPARISONS))
+            text = f"{left}{self.operation}{right}"
         return f"({text})" if own < binding else text
 
     def as_variable(self, quoting: bool = False) -> str:
@@ -100,7 +84,7 @@ class Expression:
             return numbers[self.word] if self.is_column else floats(float(self.word))
         inputs = [part.evaluate(numbers) for part in self.parts]
         with np.errstate(all="ignore"):
-            result = _OPERATIONS[self.operation](*inputs)
+            result = OPERATIONS[self.operation].function(*inputs)
         # NaN^0 and 1^NaN are 1, which would hide a fault further in.
-        sound = np.isfinite(result) & ~np.isnan(inputs[0]) & ~np.isnan(inputs[-1])
-        return np.where(sound, result, np.nan)
+        hidden = self.operation == "^" and np.isnan(inputs[0]) | np.isnan(inputs[1])
+        return np.where(np.isfinite(result) & ~np.asarray(hidden), result, np.nan)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -13,13 +13,15 @@ from bayescli.phrases import quoted
 
 _TOKEN = re.compile(
     rf"(?P<name>{NAME})|`(?P<quoted>(?:[^`]|``)+)`"
-    r"|(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|(?P<sign>\*\*|\S)"
+    r"|(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
+    r"""|(?P<label>"[^"\n]*"|'[^'\n]*')|(?P<sign>\*\*|[<>=!]=|\S)"""
 )
+_RUNS_ON = re.compile(r"\w[\w.(]")  # the end of a name that is only the start of a word or a call
 
 
 @dataclass(frozen=True)
 class Token:
-    """A `name`, a `quoted` name, a `number`, a `sign` or the `end`."""
+    """A `name`, a `quoted` name, a `number`, a `label` with its quotes, a `sign` or the `end`."""
 
     kind: str
     text: str
@@ -32,13 +34,30 @@ def _token(match: re.Match[str]) -> Token:
     return Token(kind, text, match.start())
 
 
+def _scan(text: str, names: Iterable[str]) -> Iterator[Token]:
+    """Each of `names` is one token whatever signs it holds, and the longest one wins."""
+    spellings = {unicodedata.normalize("NFC", name): name for name in names if name}
+    longest_first = sorted(spellings, key=len, reverse=True)
+    place = 0
+    while match := _TOKEN.search(text, place):
+        start, place = match.span()
+        for name in longest_first:
+            end = start + len(name)
+            if end >= place and text.startswith(name, start) and not _RUNS_ON.match(text, end - 1):
+                yield Token("quoted", spellings[name], start)
+                place = end
+                break
+        else:
+            yield _token(match)
+    yield Token("end", "", len(text))
+
+
 class Tokens:
     """Reads a formula from left to right."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, names: Iterable[str] = ()) -> None:
         self._text = unicodedata.normalize("NFC", text)
-        tokens = [*map(_token, _TOKEN.finditer(self._text)), Token("end", "", len(self._text))]
-        self._left = tokens[::-1]
+        self._left = list(_scan(self._text, names))[::-1]
         self._depth = 0
 
     @property

@@ -1,0 +1,1 @@
+"""Models that users write themselves: their graph, their density, and the ways to solve them."""
