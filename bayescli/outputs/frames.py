@@ -1,14 +1,21 @@
 """Long chunks of a table as Polars frames, which write text many times quicker than Python."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import polars as pl
 
 from bayescli.report import Cells, Columns
 
+_WRITER = ThreadPoolExecutor(1)
+
 
 def _series(name: str, cells: Cells) -> pl.Series | None:
     values = cells.tolist() if isinstance(cells, np.ndarray) and cells.dtype == object else cells
     if isinstance(values, np.ndarray):
+        if values.dtype.kind == "f" and np.isfinite(values).all():
+            return pl.Series(name, values)
         series = pl.Series(name, values)
     else:
         kinds = set(map(type, values)) - {type(None)}
@@ -30,3 +37,8 @@ def guarded(frame: pl.DataFrame, formula: str, number: str) -> pl.DataFrame:
     text = pl.col(pl.String)
     risky = text.str.contains(formula) & ~text.str.contains(number)
     return frame.with_columns(pl.when(risky).then("'" + text).otherwise(text).name.keep())
+
+
+def in_background(write: Callable[[pl.DataFrame], str], frame: pl.DataFrame) -> Callable[[], str]:
+    """Start writing a frame, and give the means to wait for its text."""
+    return _WRITER.submit(write, frame).result

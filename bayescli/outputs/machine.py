@@ -30,8 +30,25 @@ def _bulk(chunk: Columns) -> pl.DataFrame | None:
     return frame_of(chunk)
 
 
-def _ordered_chunks(rows: Rows) -> Iterator[Columns]:
-    return ({name: chunk[name] for name in rows.names} for chunk in rows.chunks())
+def _texts(
+    rows: Rows, in_bulk: Callable[[pl.DataFrame], str], plainly: Callable[[Columns], str]
+) -> Iterator[str]:
+    """The text of each chunk. Polars writes a long one while the next is being worked out."""
+    writing: Callable[[], str] | None = None
+    for unordered in rows.chunks():
+        chunk = {name: unordered[name] for name in rows.names}
+        frame = _bulk(chunk)
+        if writing:
+            yield writing()
+        if frame is None:
+            writing = None
+            yield plainly(chunk)
+        else:
+            from bayescli.outputs.frames import in_background
+
+            writing = in_background(in_bulk, frame)
+    if writing:
+        yield writing()
 
 
 def _encode(value: Any) -> str:
@@ -39,15 +56,17 @@ def _encode(value: Any) -> str:
 
 
 def _json_rows(rows: Rows) -> Iterator[str]:
+    def in_bulk(frame: pl.DataFrame) -> str:
+        return frame.write_ndjson().rstrip("\n").replace("\n", ",\n    ")
+
+    def plainly(chunk: Columns) -> str:
+        return ",\n    ".join(
+            _encode({name: json_value(cell) for name, cell in row.items()})
+            for row in Rows.of(chunk).records()
+        )
+
     opening = "["
-    for chunk in _ordered_chunks(rows):
-        if (frame := _bulk(chunk)) is not None:
-            lines = frame.write_ndjson().rstrip("\n").replace("\n", ",\n    ")
-        else:
-            lines = ",\n    ".join(
-                _encode({name: json_value(cell) for name, cell in row.items()})
-                for row in Rows.of(chunk).records()
-            )
+    for lines in _texts(rows, in_bulk, plainly):
         if lines:
             yield f"{opening}\n    {lines}"
             opening = ","
@@ -85,15 +104,19 @@ def _csv_lines(rows: Iterable[Iterable[Cell]], delimiter: str, escape: bool) -> 
 
 def as_csv(rows: Rows, delimiter: str = ",", escape: bool = True) -> Iterator[str]:
     """One table. With `escape`, no cell is a formula to a spreadsheet."""
+
+    def in_bulk(frame: pl.DataFrame) -> str:
+        from bayescli.outputs.frames import guarded
+
+        frame = guarded(frame, _FORMULA, _NUMBER) if escape else frame
+        return frame.write_csv(include_header=False, separator=delimiter)
+
+    def plainly(chunk: Columns) -> str:
+        return _csv_lines(zip(*chunk.values(), strict=True), delimiter, escape)
+
     # The header waits for the first chunk, so that early bad input prints nothing.
     header = _csv_lines([rows.names], delimiter, escape)
-    for chunk in _ordered_chunks(rows):
-        if (frame := _bulk(chunk)) is not None:
-            from bayescli.outputs.frames import guarded
-
-            frame = guarded(frame, _FORMULA, _NUMBER) if escape else frame
-            yield header + frame.write_csv(include_header=False, separator=delimiter)
-        else:
-            yield header + _csv_lines(zip(*chunk.values(), strict=True), delimiter, escape)
+    for lines in _texts(rows, in_bulk, plainly):
+        yield header + lines
         header = ""
     yield header

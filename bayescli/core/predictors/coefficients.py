@@ -58,8 +58,10 @@ class Coefficients:
 
     def project(self, matrix: Array) -> tuple[Array, Array]:
         """The location and the scale of x'β, for each row and component: two (rows, K) arrays."""
-        used = matrix[:, self.columns]
-        return used @ self.means.T, np.sqrt((used @ self.axes) ** 2 @ (self.scales**2).T)
+        every = np.array_equal(self.columns, np.arange(matrix.shape[1]))
+        used = matrix if every else matrix[:, self.columns]
+        along = used @ self.axes
+        return used @ self.means.T, np.sqrt(np.square(along, out=along) @ (self.scales**2).T)
 
 
 @dataclass(frozen=True)
