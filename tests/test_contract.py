@@ -30,6 +30,7 @@ NO_PRIOR = (
     "frequentist",
     "roc",
     "bic",
+    "loo",
 )
 each_example = pytest.mark.parametrize("words", EXAMPLES, ids=lambda words: " ".join(words)[:60])
 
@@ -92,6 +93,23 @@ def test_help_leads_with_an_example_and_fits(cli, name):
     lines = cli(f"{name} --help").out.splitlines()
     assert (lines[2], lines[3].startswith(f"  bayescli {name}")) == ("Examples:", True)
     assert max(map(len, lines)) <= 80
+
+
+def test_the_root_help_fits_two_screens(cli):
+    assert len(cli("--help").out.splitlines()) <= 48
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        ("posterior beta", "--successes --prior --above --by --explain --format"),
+        ("compare proportions", "--successes --above --delimiter"),
+        ("regress", "--prior --draws --delimiter"),
+    ],
+)
+def test_own_options_come_before_shared_ones(cli, name, flags):
+    shown = re.findall(r"^  (--[a-z-]+)", cli(f"{name} --help").out, re.MULTILINE)
+    assert [flag for flag in shown if flag in flags.split()] == flags.split()
 
 
 def _loaded_by(lines, folder):

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from bayescli.cli.catalog import COMMANDS, GROUPS, PROGRAM, children
 from bayescli.cli.help import summary
 from bayescli.options.base import Spec, flag
-from bayescli.options.common import READING, RESULT, Command
+from bayescli.options.common import RESULT, Command
+from bayescli.options.reading import READING
 
 FILE_NAMES = {"bash": "bayescli.bash", "zsh": "_bayescli", "fish": "bayescli.fish"}
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from bayescli.cli.catalog import ABOUT, COMMANDS, GROUPS, PROGRAM, children
 from bayescli.options.base import REQUIRED, Options, Spec, flag
-from bayescli.options.common import READING, RESULT, WORKING, CountsCommand
+from bayescli.options.common import RESULT, WORKING, CountsCommand
+from bayescli.options.reading import READING
 
 _SHARED_SECTIONS = [READING, WORKING, RESULT]
 _TERM_WIDTH = 24
@@ -43,9 +44,9 @@ def _section(title: str, rows: Iterable[tuple[str, str]], width: int, indent: in
 
 
 def _row(name: str, spec: Spec, default: Any) -> tuple[str, str]:
-    term = spec.metavar + ".." * spec.repeatable
+    term = f"{spec.metavar}.." if spec.repeatable else spec.metavar
     if spec.kind != "argument":
-        term = f"{spec.short}, " * bool(spec.short) + f"{flag(name)} {spec.metavar}".rstrip()
+        term = ", ".join([*spec.short.split(), f"{flag(name)} {spec.metavar}".rstrip()])
     remarks = ["Repeatable."] if spec.repeatable and spec.kind == "option" else []
     if default is REQUIRED and spec.kind == "option":
         remarks.append("Required.")
@@ -59,8 +60,18 @@ def ordered_specs(options: type[Options]) -> dict[str, tuple[Spec, Any]]:
     return dict(sorted(options.specs().items(), key=lambda item: item[0] == "file"))
 
 
-def _option_sections(options: type[Options], titles: Iterable[str], width: int) -> Iterator[str]:
+def _own_first(options: type[Options]) -> dict[str, tuple[Spec, Any]]:
+    """What must be typed, the options that give the data, the command's own, then the rest."""
     specs = ordered_specs(options)
+    groups = [[n for n in inspect.get_annotations(cls) if n in specs] for cls in options.__mro__]
+    groups.sort(key=lambda names: not any(specs[name][0].from_column for name in names))
+    arguments = [name for name in specs if specs[name][0].kind == "argument"]
+    required = [name for name in specs if specs[name][1] is REQUIRED]
+    return {name: specs[name] for names in (arguments, required, *groups) for name in names}
+
+
+def _option_sections(options: type[Options], titles: Iterable[str], width: int) -> Iterator[str]:
+    specs = _own_first(options)
     for title in titles:
         if rows := [_row(name, *specs[name]) for name in specs if specs[name][0].section == title]:
             yield _section(title, rows, width, _TERM_WIDTH)
@@ -69,7 +80,7 @@ def _option_sections(options: type[Options], titles: Iterable[str], width: int) 
 def command_help(name: str, width: int = 80, shared: bool = True) -> str:
     """The page for one command; without the options that all share, if not `shared`."""
     options = COMMANDS[name].options()
-    specs = ordered_specs(options)
+    specs = _own_first(options)
     headline, example_block, *details = _paragraphs(options.__doc__)
     usage = [f"Usage: {PROGRAM} {name} [OPTIONS]"]
     for field, (spec, default) in specs.items():
@@ -82,7 +93,7 @@ def command_help(name: str, width: int = 80, shared: bool = True) -> str:
         ["Arguments", "Options", *(spec.section for spec, _ in specs.values())]
     )
     own = [section for section in sections if section not in _SHARED_SECTIONS]
-    parts += _option_sections(options, own + _SHARED_SECTIONS * shared, width)
+    parts += _option_sections(options, own + _SHARED_SECTIONS if shared else own, width)
     return "\n\n".join(parts) + "\n"
 
 
@@ -97,16 +108,10 @@ def group_help(group: str, width: int = 80) -> str:
     if group:
         firsts = "\n".join(examples(f"{group} {word}")[0] for word in list(words)[:2])
         parts = [GROUPS[group], "Examples:\n" + textwrap.indent(firsts, "  ")]
+        parts.append(f"Usage: {PROGRAM} {group} COMMAND [OPTIONS]")
     else:
-        parts = [ABOUT]
-    parts.append(" ".join(f"Usage: {PROGRAM} {group} COMMAND [OPTIONS]".split()))
+        parts = [ABOUT, f"Usage: {PROGRAM} COMMAND [OPTIONS] | --help | --version"]
     for subject in dict.fromkeys(words.values()):
         rows = [(w, summary(f"{group} {w}".strip())) for w in words if words[w] == subject]
         parts.append(_section("Commands" if group else subject, rows, width, 21))
-    if not group:
-        rows = [
-            ("-h, --help", "Show help, also after any command."),
-            ("--version", "Show the version."),
-        ]
-        parts.append(_section("Options", rows, width, 21))
     return "\n\n".join(parts) + "\n"
