@@ -50,6 +50,8 @@ def between(lower: SupportsFloat, upper: SupportsFloat) -> str:
 def percent(probability: SupportsFloat, digits: int = 3) -> str:
     """`26.1%`. Only certainty reads as 100%."""
     share = float(probability)
+    if 0 < 1 - share < 1e-9 and digits <= DIGITS:
+        return ">99.9999%"
     while share < 1 and digits < MAX_DIGITS and float(f"{100 * share:.{digits}g}") == 100:
         digits += 1
     return f"{number(100 * share, digits)}%"

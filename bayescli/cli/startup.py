@@ -1,8 +1,10 @@
-"""Settings for a short-lived process. Together they take about two fifths off a one-liner."""
+"""What the process settles before any work: its speed, and its surroundings."""
 
 import gc
 import os
+import re
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import LazyLoader
@@ -24,9 +26,25 @@ class _DeferringFinder:
 
 
 def tune() -> None:
-    """Call before NumPy is imported."""
+    """Call before NumPy is imported. This takes about two fifths off a one-liner."""
     # Imports make many objects and no garbage.
     gc.set_threshold(500_000)
     # Idle OpenBLAS threads otherwise spin, on cores that Polars or the imports could use.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     sys.meta_path.insert(0, _DeferringFinder())
+
+
+def settle() -> None:
+    """Make good a closed stream or a useless width, and keep libraries' warnings from users."""
+    # A closed descriptor would be given to the next file that is opened. Its stand-in for standard
+    # output is read-only, so that a result which cannot be printed is still a failed write.
+    for name, access in (("stdin", os.O_RDONLY), ("stdout", os.O_RDONLY), ("stderr", os.O_WRONLY)):
+        if getattr(sys, name) is None:
+            descriptor = os.open(os.devnull, access)
+            if name != "stdin":
+                setattr(sys, name, os.fdopen(descriptor, "w", errors="backslashreplace"))
+    for name in ("COLUMNS", "LINES"):
+        if not re.fullmatch("0*[1-9][0-9]{0,4}", os.environ.get(name, "1")):
+            del os.environ[name]
+    if not os.environ.get("BAYESCLI_DEBUG"):
+        warnings.simplefilter("ignore")

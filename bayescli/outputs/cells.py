@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from collections.abc import Mapping
 
 from bayescli import phrases
@@ -10,6 +11,11 @@ from bayescli.report import Cell, Exp, plain
 # Control codes, line separators, direction overrides and undecodable bytes.
 _UNSAFE = r"\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 _LOCATIONS = re.compile(r"(mean|median|mode|mle|map|raw|estimate|prediction|lower|upper)$")
+_PROBABILITIES = re.compile(
+    r"p_(?!value$).*|probability(_lower|_upper)?|posterior|inclusion|power|[pn]pv(_lower|_upper)?"
+)
+# Of these, exactly 1 is usually a fact, and not a rounding.
+_SHARES = re.compile(r"p_value|weight|mass|prior|auc(_lower|_upper)?")
 
 
 def _escape(match: re.Match[str]) -> str:
@@ -59,6 +65,17 @@ def rounded(cell: Cell, digits: int) -> str:
     return str(value) if isinstance(value, int) else phrases.number(value, digits)
 
 
+def _nearly_certain(key: str, cell: Cell, digits: int) -> str | None:
+    """`>0.9999` for a probability that would round to 1."""
+    value = plain(cell)
+    if not isinstance(value, float | Exp) or not 0.9 < float(value) < 1 + 1e-12:
+        return None
+    if not (_PROBABILITIES.fullmatch(key) or (float(value) != 1 and _SHARES.fullmatch(key))):
+        return None
+    rounds_to_one = float(f"{float(value):.{digits}g}") >= 1
+    return f">0.{'9' * min(digits, sys.float_info.dig)}" if rounds_to_one else None
+
+
 def rounded_row(row: Mapping[str, Cell], digits: int) -> dict[str, str]:
     """Round a row, keeping enough digits in its estimates to tell its interval's ends apart."""
     lower, upper = plain(row.get("lower")), plain(row.get("upper"))
@@ -66,5 +83,7 @@ def rounded_row(row: Mapping[str, Cell], digits: int) -> dict[str, str]:
     if isinstance(lower, float) and isinstance(upper, float) and digits >= phrases.DIGITS:
         fine = phrases.digits_to_separate(lower, upper, digits)
     return {
-        key: rounded(cell, fine if _LOCATIONS.search(key) else digits) for key, cell in row.items()
+        key: _nearly_certain(key, cell, digits)
+        or rounded(cell, fine if _LOCATIONS.search(key) else digits)
+        for key, cell in row.items()
     }

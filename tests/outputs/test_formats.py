@@ -108,6 +108,31 @@ def test_a_narrow_interval_keeps_its_ends_apart():
     assert list(row.values()) == ["10000000.2", "10000000.194", "10000000.206"]
 
 
+@pytest.mark.parametrize(
+    ("key", "value", "digits", "text"),
+    [
+        ("p_best", 0.9999999999999998, 4, ">0.9999"),
+        ("p_positive", 1.0, 4, ">0.9999"),
+        ("probability", Exp(-1e-30), 4, ">0.9999"),
+        ("inclusion", 0.99996, 4, ">0.9999"),
+        ("p_best", 0.99994, 4, "0.9999"),
+        ("p_best", 0.99996, 6, "0.99996"),
+        ("p_best", 0.996, 2, ">0.99"),
+        ("weight", 0.9999999, 4, ">0.9999"),
+        ("p_value", 1.0, 4, "1"),
+        ("mean", 1.0, 4, "1"),
+        ("mean", 0.999999, 4, "0.999999"),
+    ],
+)
+def test_a_probability_is_not_rounded_to_certainty(key, value, digits, text):
+    assert rounded_row({key: value}, digits) == {key: text}
+
+
+def test_a_sentence_does_not_spell_out_rounding_error():
+    texts = [phrases.percent(p) for p in (0.99999, 1 - 2e-16, 1)]
+    assert texts == ["99.999%", ">99.9999%", "100%"]
+
+
 def test_input_columns_never_collide():
     names = input_names(["mean", "input_mean", "x"], ["mean"])
     assert list(names.values()) == ["input_input_mean", "input_mean", "x"]
