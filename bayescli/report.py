@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 from bayescli.figures import Figure
@@ -45,12 +45,14 @@ class Rows:
 
     `chunks` may be called more than once. `shown` caps the rows printed for a person; the
     machine formats always hold them all. The terminal shows `for_people`, if any, in its place.
+    `named_by` are the columns that tell the rows apart, if the first alone does not.
     """
 
     names: Sequence[str]
     chunks: Callable[[], Iterable[Columns]]
     shown: int = 200
     for_people: Rows | None = None
+    named_by: Sequence[str] = ()
 
     @classmethod
     def of(cls, columns: Columns, shown: int = 200) -> Rows:
@@ -62,6 +64,21 @@ class Rows:
         """A table from rows. A cell that a row lacks is empty."""
         names = dict.fromkeys(name for record in records for name in record)
         return cls.of({name: [record.get(name) for record in records] for name in names}, shown)
+
+    @property
+    def naming(self) -> Sequence[str]:
+        """The columns that a person sees first in each row."""
+        return self.named_by or self.names[:1]
+
+    def with_columns(self, constants: Mapping[str, Cell]) -> Rows:
+        """The table with further columns, each of one value."""
+
+        def chunks() -> Iterator[Columns]:
+            for chunk in self.chunks():
+                size = len(chunk[self.names[0]])
+                yield {**chunk, **{name: [cell] * size for name, cell in constants.items()}}
+
+        return replace(self, names=[*self.names, *constants], chunks=chunks)
 
     def records(self) -> Iterator[dict[str, float | int | bool | str | Exp | None]]:
         """Each row, as plain Python values."""
@@ -88,6 +105,25 @@ class Robustness:
     figures: Sequence[Figure] = ()
 
 
+@dataclass(frozen=True)
+class Group:
+    """One part of a table, by its label in each column, with its report or why it has none."""
+
+    labels: Mapping[str, str]
+    report: Report | None
+    failure: str = ""
+
+    @property
+    def label(self) -> str:
+        """`EU/phone`."""
+        return "/".join(self.labels.values())
+
+    @property
+    def name(self) -> str:
+        """`region/device EU/phone`."""
+        return f"{'/'.join(self.labels)} {self.label}"
+
+
 @dataclass(kw_only=True)
 class Report:
     """The result of one command. The callables run only when their flag asks for them."""
@@ -98,6 +134,9 @@ class Report:
     meaning: str  # one plain sentence on the answer
     doubt: str = ""  # a sentence on why the model does not fit, so that nothing vouches for it
     labels: dict[str, str] = field(default_factory=dict)  # a few words for a key of `values`
+    # Every label that a key or a column can hold, so that --check refuses any other. A flat value
+    # that names a row of one of the tables needs no entry.
+    choices: dict[str, Sequence[str]] = field(default_factory=dict)
     tables: dict[str, Rows] = field(default_factory=dict)
     main_table: str | None = None  # what CSV prints; the flat values if None
     notes: list[str] = field(default_factory=list)  # a streamed table may add to these
@@ -105,6 +144,7 @@ class Report:
     figures: Callable[[], Sequence[Figure]]
     robustness: Callable[[], Robustness] | None = None
     files: dict[str, Callable[[], str] | Rows] = field(default_factory=dict)  # path: text or CSV
+    groups: Sequence[Group] = ()  # under --by or --cumulative, one for each row of `results`
 
 
 def input_names(columns: Iterable[str], taken: Iterable[str]) -> dict[str, str]:

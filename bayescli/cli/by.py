@@ -1,82 +1,162 @@
-"""`--by`: an answer for every group of rows."""
+"""`--by` and `--cumulative`: an answer for each group of rows, or the rows up to each value."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-from bayescli.cli.repeats import Remarks, overview
+from bayescli.cli.overviews import across_groups, over_time
+from bayescli.cli.repeats import Remarks
+from bayescli.cli.roundup import roundup, roundup_over_time
 from bayescli.errors import BayesError, UsageError
 from bayescli.inputs.sources import Sources
-from bayescli.phrases import counted
-from bayescli.report import Columns, Report, Rows, input_names
+from bayescli.inputs.tables import Table
+from bayescli.options.common import TableCommand
+from bayescli.phrases import listed, quoted
+from bayescli.progress import progress
+from bayescli.report import Columns, Group, Report, Rows, input_names
 
 _MOST_EXPLAINED = 12
 
+Part = tuple[dict[str, str], Table]
 
-def _stacked(name: str, reports: dict[str, Report], column: str) -> Rows:
-    """The groups' tables of one name, end to end, with the group in a last column."""
-    tables = {label: r.tables[name] for label, r in reports.items() if name in r.tables}
-    names = list(dict.fromkeys(key for rows in tables.values() for key in rows.names))
-    group_column = input_names([column], names)[column]
+
+def _by_columns(table: Table, typed: str | None) -> list[str]:
+    if typed is None:
+        return []
+    names = [typed] if table.has(typed) else typed.split(",")
+    return list(dict.fromkeys(table.column(name, "--by") for name in names))
+
+
+def _groups(table: Table, by: Sequence[str]) -> Iterator[Part]:
+    for label, group in table.groups(*by):
+        yield dict(zip(by, label if by[1:] else [label], strict=True)), group
+
+
+def _parts(table: Table, by: Sequence[str], time: str | None) -> Iterator[Part]:
+    for labels, group in _groups(table, by) if by else [({}, table)]:
+        if time is None:
+            yield labels, group
+            continue
+        yield from ((labels | {time: until}, part) for until, part in group.cumulative(time))
+        if by:
+            table.notes += (f"{Group(labels, None).name}: {note}" for note in group.notes)
+
+
+def _answers(
+    answer: Callable[[Sources], Report], parts: Sequence[Part], sources: Sources, remarks: Remarks
+) -> list[Group]:
+    groups, failures = [], []
+    with progress("Answering groups", len(parts)) as advance:
+        for labels, part in parts:
+            try:
+                report = answer(sources.for_group(part))
+            except UsageError:
+                raise
+            except BayesError as error:
+                failures.append(error)
+                groups.append(Group(labels, None, str(error)))
+                remarks.add_failure(groups[-1].label, str(error))
+            else:
+                if report.files:
+                    raise UsageError(
+                        f"Every answer would be saved to {listed(report.files)}. "
+                        "Save one at a time, with --where in place of --by or --cumulative."
+                    )
+                groups.append(Group(labels, report))
+                remarks.add(groups[-1].label, [*part.notes, *report.notes])
+            advance(1)
+    if len(failures) == len(groups):
+        raise failures[0]
+    return groups
+
+
+def _results(groups: Sequence[Group]) -> Rows:
+    values = [group.report.values if group.report else {} for group in groups]
+    named = input_names(groups[0].labels, {key for own in values for key in own})
+    records = [
+        {named[column]: label for column, label in group.labels.items()} | own
+        for group, own in zip(groups, values, strict=True)
+    ]
+    return replace(Rows.of_records(records), named_by=list(named.values()))
+
+
+def _stacked(tables: Sequence[tuple[Group, Rows]]) -> Rows:
+    """The groups' tables end to end. The group's columns are last, and first only for people."""
+    names = list(dict.fromkeys(key for _, rows in tables for key in rows.names))
+    named = input_names(tables[0][0].labels, names)
 
     def chunks() -> Iterator[Columns]:
-        for label, rows in tables.items():
-            for chunk in rows.chunks():
-                size = len(chunk[rows.names[0]])
-                cells = {key: chunk.get(key, [None] * size) for key in names}
-                yield {**cells, group_column: [label] * size}
+        for group, rows in tables:
+            constants = dict.fromkeys(key for key in names if key not in rows.names)
+            constants |= {named[column]: label for column, label in group.labels.items()}
+            yield from rows.with_columns(constants).chunks()
 
-    return Rows([*names, group_column], chunks, max(rows.shown for rows in tables.values()))
+    special = any(rows.for_people for _, rows in tables)
+    return Rows(
+        [*names, *named.values()],
+        chunks,
+        shown=max(rows.shown for _, rows in tables),
+        for_people=_stacked([(g, r.for_people or r) for g, r in tables]) if special else None,
+        named_by=[*named.values(), *tables[0][1].naming],
+    )
 
 
-def _shared_inputs(reports: dict[str, Report]) -> dict[str, Any]:
-    first, *others = (report.inputs for report in reports.values())
+def _tables(groups: Sequence[Group]) -> dict[str, Rows]:
+    tables: dict[str, list[tuple[Group, Rows]]] = {}
+    for group in groups:
+        for name, rows in group.report.tables.items() if group.report else ():
+            tables.setdefault(name, []).append((group, rows))
+    return {"results": _results(groups)} | {name: _stacked(each) for name, each in tables.items()}
+
+
+def _shared_inputs(reports: Sequence[Report]) -> dict[str, Any]:
+    first, *others = (report.inputs for report in reports)
     return {k: v for k, v in first.items() if all(other.get(k) == v for other in others)}
 
 
-def _steps(reports: dict[str, Report], column: str) -> list[str]:
-    shown = list(reports.items())[:_MOST_EXPLAINED]
-    steps = [f"{column} {label}: {step}" for label, report in shown for step in report.steps()]
-    return steps + ["The other groups follow the same steps."] * (len(reports) > len(shown))
+def _steps(groups: Sequence[Group]) -> list[str]:
+    answered = [(group.name, group.report) for group in groups if group.report]
+    shown = answered[:_MOST_EXPLAINED]
+    steps = [f"{name}: {step}" for name, report in shown for step in report.steps()]
+    return [*steps, "The others follow the same steps."] if answered[len(shown) :] else steps
 
 
-def for_each_group(answer: Callable[[Sources], Report], by: str, sources: Sources) -> Report:
+def for_each_group(
+    answer: Callable[[Sources], Report], options: TableCommand, sources: Sources
+) -> Report:
     """One report from the reports of all the groups. A group that fails gets an empty row."""
     table = sources.table()
-    column = table.column(by, "--by")
-    reports: dict[str, Report] = {}
-    failures: dict[str, BayesError] = {}
-    labels, remarks = [], Remarks(column)
-    for label, group in table.groups(column):
-        labels.append(label)
-        try:
-            reports[label] = answer(sources.for_group(group))
-        except UsageError:
-            raise
-        except BayesError as error:
-            failures[label] = error
-            remarks.add(label, [f"No answer. {error}"])
-        else:
-            remarks.add(label, [*group.notes, *reports[label].notes])
-            if reports[label].files:
-                raise UsageError("--by would save every group to one file. Save them one by one.")
-    if not reports:
-        raise next(iter(failures.values()))
+    by = _by_columns(table, options.by)
+    time = None if options.cumulative is None else table.column(options.cumulative, "--cumulative")
+    if time in by:
+        raise UsageError(f"--by and --cumulative both name {quoted(time)}. Keep it in one of them.")
+    parts = list(_parts(table, by, time))
+    remarks = Remarks("/".join(parts[0][0]))
+    groups = _answers(answer, parts, sources, remarks)
+    reports = [group.report for group in groups if group.report]
 
-    keys = list(dict.fromkeys(key for report in reports.values() for key in report.values))
-    first_column = input_names([column], keys)[column]
-    results = Rows.of_records(
-        [{first_column: g, **(reports[g].values if g in reports else {})} for g in labels]
-    )
-    names = dict.fromkeys(name for report in reports.values() for name in report.tables)
-    label, first = next(iter(reports.items()))
+    title, inputs = reports[0].title, _shared_inputs(reports)
+    if by:
+        title += f", by {listed(by)}"
+        inputs["by"] = by if by[1:] else by[0]
+    if time is not None:
+        title += f", up to each {time}"
+        inputs["cumulative"] = time
+    # Over time, the answers from all the rows matter most.
+    latest = list({tuple(map(group.labels.get, by)): group for group in groups}.values())
     return Report(
-        title=f"{first.title}, by {column}",
-        inputs=_shared_inputs(reports) | {"by": column},
+        title=title,
+        inputs=inputs,
         values={},
-        tables={"results": results} | {name: _stacked(name, reports, column) for name in names},
+        tables=_tables(groups),
         main_table="results",
-        meaning=f"{counted(len(reports), 'group')} answered. For {label}: {first.meaning}",
-        notes=remarks.notes(),
-        steps=lambda: _steps(reports, column),
-        figures=lambda: overview(results, keys, first.title),
+        meaning=roundup(groups) if time is None else roundup_over_time(groups, latest, time),
+        notes=remarks.notes(foremost={group.label for group in latest}),
+        steps=lambda: _steps(latest) if any(g.report for g in latest) else _steps(groups),
+        figures=lambda: (
+            across_groups(groups, title)
+            if time is None
+            else over_time(groups, time, title, options.level)
+        ),
+        groups=groups,
     )

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from bayescli.cli.amounts import amounts_in, real_columns, with_amounts
-from bayescli.cli.repeats import Remarks, Run, overview
+from bayescli.cli.overviews import across_rows
+from bayescli.cli.repeats import Remarks, Run
 from bayescli.core.arrays import Array, Mask
 from bayescli.errors import BayesError, InputError, UsageError
 from bayescli.inputs.sources import Sources
@@ -36,7 +37,7 @@ class _EachRow:
         self.table = sources.table()
         self.columns = real_columns(self.table, columns)
         self.remarks = Remarks("Row")
-        self._known: dict[tuple[float, ...], tuple[dict[str, Cell], list[str]]] = {}
+        self._known: dict[tuple[float, ...], tuple[dict[str, Cell], list[str], str]] = {}
 
     def batches(self) -> Iterator[tuple[Batch, Mask, dict[str, Array]]]:
         """Each batch, which of its rows have every amount, and the amounts of those rows."""
@@ -45,7 +46,7 @@ class _EachRow:
             amounts = amounts_in(batch, self.options, self.columns)
             complete = np.all([~np.isnan(values) for values in amounts.values()], axis=0)
             for row in batch.rows[~complete]:
-                self.remarks.add(str(row), ["No answer, since a value is missing."])
+                self.remarks.add_failure(str(row), "A value is missing.")
             yield batch, complete, {name: values[complete] for name, values in amounts.items()}
 
     def attempt(self, amounts: Mapping[str, Array], index: int) -> Report | BayesError:
@@ -82,9 +83,11 @@ class _EachRow:
                     self._known.clear()
                 if case not in self._known:
                     outcome = self.attempt(amounts, index)
-                    answered = isinstance(outcome, Report) and (outcome.values, outcome.notes)
-                    self._known[case] = answered or ({}, [f"No answer. {outcome}"])
-                values, notes = self._known[case]
+                    answered = isinstance(outcome, Report) and (outcome.values, outcome.notes, "")
+                    self._known[case] = answered or ({}, [], str(outcome))
+                values, notes, failure = self._known[case]
+                if failure:
+                    self.remarks.add_failure(str(rows[index]), failure)
                 self.remarks.add(str(rows[index]), notes)
                 answers.append(values)
                 advance(1)
@@ -127,5 +130,5 @@ def for_each_row(
         meaning=f"Every row is answered by itself. For row {first_row}: {pattern.meaning}",
         notes=notes,
         steps=lambda: [f"Every row is worked out as row {first_row} is here.", *pattern.steps()],
-        figures=lambda: overview(results, keys, pattern.title),
+        figures=lambda: across_rows(results, keys, pattern.title),
     )

@@ -3,6 +3,7 @@
 import sys
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from types import ModuleType
 
 from bayescli import progress
@@ -12,15 +13,17 @@ from bayescli.errors import InputError, UsageError
 from bayescli.inputs.sources import Sources
 from bayescli.options.base import flag
 from bayescli.options.common import Command, CountsCommand, TableCommand
+from bayescli.options.reading import Reading
 from bayescli.outputs.delivery import Delivery
-from bayescli.outputs.progress_bar import progress_bar
+from bayescli.outputs.guard import Guard
+from bayescli.outputs.progress_bar import ProgressBars
 from bayescli.report import Report
 
 
-def _sources(options: Command, stack: ExitStack) -> Sources:
+def _sources(options: Command, stack: ExitStack, guard: Guard) -> Sources:
     if not isinstance(options, TableCommand):
-        return Sources(stack)
-    return Sources(stack, options.file, options.read_settings())
+        return Sources(stack, on_read=guard.reading)
+    return Sources(stack, options.file, options.read_settings(), on_read=guard.reading)
 
 
 def _refuse_excess(options: Command) -> None:
@@ -36,12 +39,14 @@ def _refuse_excess(options: Command) -> None:
 
 def _refuse_unused_table(options: Command, sources: Sources) -> None:
     if isinstance(options, TableCommand) and not sources.table_was_used:
-        options.forbid("by", when="when every number is typed")
+        options.forbid("by", "cumulative", when="when every number is typed")
         if options.file is not None:
             raise UsageError(
                 f"{options.file} would not be read, since every number is typed. "
                 "Name a column, or leave the file out."
             )
+        if not sources.any_table_was_read:
+            options.forbid(*Reading.specs(), when="when no table is read")
 
 
 def _answer(
@@ -71,15 +76,14 @@ def _report(
     if isinstance(options, CountsCommand) and options.each:
         from bayescli.cli.each import for_each_row
 
-        options.forbid("by", "robustness", when="with --each")
+        options.forbid("by", "cumulative", "robustness", when="with --each")
         if not columns:
             raise UsageError("--each needs a column's name in place of a count. See --help.")
         return for_each_row(module.run, getattr(module, "each", None), options, columns, sources)
-    if isinstance(options, TableCommand) and options.by is not None:
+    if isinstance(options, TableCommand) and (options.by, options.cumulative) != (None, None):
         from bayescli.cli.by import for_each_group
 
-        by = options.by
-        return for_each_group(lambda group: _answer(module, options, columns, group), by, sources)
+        return for_each_group(partial(_answer, module, options, columns), options, sources)
     return _answer(module, options, columns, sources)
 
 
@@ -88,7 +92,7 @@ def run(entry: Entry, options: Command, columns: dict[str, str]) -> int:
     delivery = Delivery(entry.name, options)
     with ExitStack() as stack:
         if not options.quiet and sys.stderr.isatty():
-            stack.callback(progress.display.reset, progress.display.set(progress_bar))
-        sources = _sources(options, stack)
+            stack.callback(progress.display.reset, progress.display.set(ProgressBars()))
+        sources = _sources(options, stack, delivery.guard)
         report = _report(entry.module(), options, columns, sources)
         return delivery.deliver(report, sources.notes)

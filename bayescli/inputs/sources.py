@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -25,6 +26,7 @@ class Sources:
     settings: dict[str, Any] = field(default_factory=dict)  # the fields of ReadSettings
     notes: list[str] = field(default_factory=list)
     group: Table | None = None
+    on_read: Callable[[str, str], None] = lambda path, flag: None  # told of every file, first
     _tables: dict[tuple[str, str], Table] = field(default_factory=dict)
     _texts: dict[tuple[str, str], str] = field(default_factory=dict)
     _stdin_claims: list[str] = field(default_factory=list)
@@ -39,6 +41,11 @@ class Sources:
     def table_was_used(self) -> bool:
         """Whether the command asked for its table."""
         return bool(self._table_requests)
+
+    @property
+    def any_table_was_read(self) -> bool:
+        """Whether that table or a further one was opened."""
+        return bool(self._tables)
 
     def table(self) -> Table:
         """The command's table: FILE, standard input, or one group of either."""
@@ -78,6 +85,7 @@ class Sources:
         return replace(self, group=group, notes=group.notes, _table_requests=[])
 
     def _claim(self, path: str, flag: str) -> None:
+        self.on_read(path, flag)
         if path not in ("-", "/dev/stdin"):
             return
         if self._stdin_claims:

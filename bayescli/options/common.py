@@ -47,7 +47,12 @@ class TableCommand(Reading, Command):
     """A command that can read a table."""
 
     file: str | None = argument("FILE", "The table; standard input if - or left out.", default=None)
-    by: str | None = option("COL", "Answer once for each value of a column.", section=READING)
+    by: str | None = option(
+        "COL", "Answer once for each value of a column, or of several: A,B.", section=READING
+    )
+    cumulative: str | None = option(
+        "COL", "Answer for the rows up to each value of a column, such as a date.", section=READING
+    )
 
 
 class CountsCommand(TableCommand):

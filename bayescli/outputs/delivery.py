@@ -1,7 +1,8 @@
 """Sends a report where the options say: to the screen, to files, or through `--check`."""
 
-import io
+import json
 import os
+import re
 import sys
 from collections.abc import Iterable
 from importlib.util import find_spec
@@ -10,20 +11,43 @@ from typing import Any, TextIO
 from bayescli.errors import UsageError
 from bayescli.options.common import FORMATS, Command
 from bayescli.outputs.cells import in_full
+from bayescli.outputs.checks import Check
 from bayescli.outputs.files import Content, write_files
+from bayescli.outputs.guard import STANDARD_OUTPUT, Guard
 from bayescli.outputs.machine import as_csv, as_json
-from bayescli.outputs.paths import Check, look_up
+from bayescli.outputs.paths import look_up
 from bayescli.outputs.streams import aside, emit, show, tell
 from bayescli.phrases import listed, quoted
-from bayescli.report import Report, Rows
+from bayescli.report import Report, Rows, plain
 
 _FORMAT_OF = {name: name for name in FORMATS} | {"md": "markdown", "tab": "tsv"}
-_UNWRITABLE = ("xlsx", "xls", "parquet", "gz", "jsonl", "html", "png", "svg", "pdf")
 _PICTURES = ("png", "svg", "pdf")
+# Extensions that promise a format which is not written. A bare value is at home in the second set.
+_UNWRITABLE = re.compile(
+    "doc[xm]?|xls[xmb]?|pptx?|od[tsp]|rtf|pages|numbers|ipynb|html|jsonl|parquet|feather|arrow|avro"
+    "|sav|dta|rds|rda|rdata|mat|np[yz]|pkl|h5|db|sqlite3?|gz|bz2|xz|zst|zip|7z|tar"
+    "|png|svg|pdf|jpe?g|gif|webp|tiff?|bmp|e?ps"
+)
+_ONLY_FOR_VALUES = re.compile("tex|latex|typ|rst|adoc|org|htm|xml|ya?ml|toml|ndjson")
+# The options of any command that name a file to write.
+_OUTPUTS = {
+    "output": "-o",
+    "plot_file": "--plot-file",
+    "save": "--save",
+    "draws_file": "--draws-file",
+}
 
 
 def _extension(path: str | None) -> str:
     return os.path.splitext(path or "")[1][1:].lower()
+
+
+def _promises_another_format(options: Command) -> bool:
+    extension = _extension(options.output)
+    whole_result = not options.get
+    return bool(
+        _UNWRITABLE.fullmatch(extension) or (whole_result and _ONLY_FOR_VALUES.fullmatch(extension))
+    )
 
 
 def _asked(value: Any) -> str:
@@ -36,15 +60,11 @@ def _asked(value: Any) -> str:
     return f"{value:.10g}" if isinstance(value, float) else in_full(value)
 
 
-def _refuse_clashes(options: Command, written: Iterable[str | None]) -> None:
-    """No output may replace the input table or another output."""
-    table = getattr(options, "file", None)
-    taken = {os.path.realpath(table)} if table and os.path.isfile(table) else set()
-    for path in written:
-        if path and path != "-" and not path.startswith("/dev/"):
-            if os.path.realpath(path) in taken:
-                raise UsageError(f"{path} is already in use in this call. Write to another file.")
-            taken.add(os.path.realpath(path))
+def _bare(value: Any) -> str:
+    """A value as `--get` prints it."""
+    if isinstance(value, dict | list | tuple):
+        return json.dumps(value, ensure_ascii=False, default=lambda v: v.tolist())
+    return in_full(value, "null")
 
 
 class Delivery:
@@ -52,13 +72,13 @@ class Delivery:
 
     def __init__(self, command: str, options: Command) -> None:
         self.command, self.options = command, options
-        self.checks = [Check.parse(text) for text in options.check]
+        self.checks = [Check(text) for text in options.check]
         self.stated_format = options.format or _FORMAT_OF.get(_extension(options.output))
         self.format = self.stated_format or ("csv" if options.table else options.default_format)
-        if not self.stated_format and _extension(options.output) in _UNWRITABLE:
+        if not self.stated_format and _promises_another_format(options):
             raise UsageError(
-                f"-o cannot write {options.output}. Use .json, .csv, .tsv, .md or .txt, "
-                "or --plot-file for a picture."
+                f"-o cannot write {options.output}. Use .json, .csv, .tsv, .md (which pandoc "
+                "converts to Word or LaTeX) or .txt, or --plot-file for a picture."
             )
         if self.format not in ("csv", "tsv"):
             options.forbid("table", when=f"with the format {self.format}, which has every table")
@@ -69,16 +89,31 @@ class Delivery:
                 "--plot-file needs Matplotlib. In bayescli's source folder, run: "
                 'pip install ".[plot]". --plot draws in the terminal without it.'
             )
-        _refuse_clashes(options, [options.output, options.plot_file])
+        self.guard = Guard(state=("--prior", "-o") if self.format == "json" else None)
+        self._named = {flag: getattr(options, name, None) for name, flag in _OUTPUTS.items()}
+        if not options.output or (options.get and self.stated_format):
+            self._named[STANDARD_OUTPUT] = "-"
+        for flag, path in self._named.items():
+            if path:
+                self.guard.writing(path, flag)
+
+    def _refuse_losses(self, report: Report) -> None:
+        for path in report.files.keys() - self._named.values():
+            self.guard.writing(path, "the output")
+        if self.guard.updates_state and not isinstance(plain(report.values.get("posterior")), str):
+            raise UsageError(
+                f"-o {self.options.output} is in use as --prior, and this result has no "
+                "`posterior` to take its place. Write to another file."
+            )
 
     def deliver(self, report: Report, reading_notes: list[str]) -> int:
         """Write everything, or no file at all if a check is false. Return the exit code."""
         options = self.options
         self._note_lists = (reading_notes, report.notes)
         self._steps = report.steps() if options.explain else []
-        _refuse_clashes(options, [options.output, options.plot_file, *report.files])
+        self._refuse_losses(report)
         failures = [failure for check in self.checks if (failure := check.failure(report))]
-        got = [f"{in_full(c, 'null')}\n" for path in options.get for c in look_up(report, path)]
+        got = [f"{_bare(one.value)}\n" for path in options.get for one in look_up(report, path)]
         self._main_rows(report)
 
         to_file = bool(options.output) and not failures
@@ -113,7 +148,7 @@ class Delivery:
             raise UsageError(f"--table: the result has no table {quoted(name)}. Use {names}.")
         return report.tables[name]
 
-    def _rendered(self, report: Report, stream: TextIO) -> Iterable[str]:
+    def _rendered(self, report: Report, stream: TextIO | None) -> Iterable[str]:
         if self.format == "json":
             return as_json(report, self.command, self._steps, self._notes)
         if self.format in ("csv", "tsv"):
@@ -142,7 +177,7 @@ class Delivery:
             files[options.plot_file] = [picture(report.figures(), _extension(options.plot_file))]
         if options.output:
             bare = got and not self.stated_format
-            files[options.output] = got if bare else self._rendered(report, io.StringIO())
+            files[options.output] = got if bare else self._rendered(report, None)
         return files
 
     def _working(self, report: Report, for_a_person: bool, steps_shown: bool) -> None:

@@ -1,6 +1,7 @@
 """Writing files whole or not at all."""
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -33,10 +34,11 @@ def _pour(content: Content, file: BinaryIO) -> None:
     file.flush()
 
 
-def _is_stream(path: str) -> bool:
+def is_stream(path: str) -> bool:
     """Whether `path` is a device, a pipe or an open descriptor, which must not be replaced."""
-    descriptors = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/")
-    return path.startswith(descriptors) or (os.path.exists(path) and not os.path.isfile(path))
+    if path == "-" or re.fullmatch(r"/dev/std(out|err)|(/dev|/proc/[^/]+)/fd/\d+", path):
+        return True
+    return os.path.exists(path) and not os.path.isfile(path)
 
 
 def _stage(content: Content, target: Path, staged: Path) -> None:
@@ -57,7 +59,7 @@ def write_files(contents: Mapping[str, Content]) -> None:
             with writing_to("standard output" if path == "-" else path):
                 if path in ("-", "/dev/stdout"):
                     _pour(content, sys.stdout.buffer)
-                elif _is_stream(path):
+                elif is_stream(path):
                     with open(path, "ab") as stream:
                         _pour(content, stream)
                 else:

@@ -33,7 +33,9 @@ def as_markdown(
         yield from _table(["key", "value"], rounded_row(report.values, digits).items())
     for name, rows in report.tables.items():
         yield f"\n### {_text(name)}\n"
-        yield from _table(rows.names, (rounded_row(r, digits).values() for r in rows.records()))
+        names = list(dict.fromkeys([*rows.naming, *rows.names]))
+        texts = (rounded_row(record, digits) for record in rows.records())
+        yield from _table(names, ([row[name] for name in names] for row in texts))
     yield f"\n{_text(report.meaning)}\n"
     if explanation:
         yield "\n### Working\n\n"

@@ -1,126 +1,129 @@
-"""`--get` and `--check`: finding values in a report by path, and testing them."""
+"""Finding values in a report by path, for `--get` and `--check`."""
 
-import math
-import operator
-import re
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from bayescli.errors import InputError
 from bayescli.inputs.numbers import real
-from bayescli.outputs.cells import in_full, json_value
+from bayescli.outputs.cells import in_full
 from bayescli.phrases import listed, quoted
-from bayescli.report import Cell, Exp, Report, plain
+from bayescli.report import Group, Report, Rows
 
-_OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
-    "<=": operator.le,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    ">": operator.gt,
-}
-_ANY_OPERATOR = "|".join(_OPERATORS)
+_MOST_ROWS_NAMED = 20
 
 
-def _as_number(text: str) -> float | None:
+@dataclass(frozen=True)
+class Found:
+    """The value of `key` in one `place`: a group, a row among several, or neither.
+
+    A group that lacks the value still has its place, and a `gap` that says why it is empty.
+    """
+
+    value: Any
+    key: str
+    place: str = ""
+    gap: str = ""
+
+
+def as_number(text: str) -> float | None:
+    """The number that was typed, if it is one."""
     with suppress(InputError):
         return real(text)
     return None
 
 
-def _in_table(report: Report, table: str, row: str, column: str) -> list[Cell]:
+def _gap(group: Group) -> str:
+    return "" if group.report else f"It has no answer: {group.failure}"
+
+
+def _row_name(rows: Rows, record: Mapping[str, Any]) -> str:
+    return ",".join(in_full(record[name]) for name in rows.naming)
+
+
+def _matches(rows: Rows, row: str) -> Sequence[tuple[int, Mapping[str, Any]]]:
+    """The rows of that name, with their places. Failing any, blanks do not count: `y~a+b`."""
+    number, bare = as_number(row), row.replace(" ", "")
+    exact, loose = [], []
+    for place, record in enumerate(rows.records()):
+        first, name = record[rows.names[0]], _row_name(rows, record)
+        if row in (name, in_full(first)) or (number is not None and first == number):
+            exact.append((place, record))
+        elif name.replace(" ", "") == bare:
+            loose.append((place, record))
+    return exact or loose
+
+
+def _in_rows(rows: Rows, row: str, column: str, groups: Sequence[Group] = ()) -> Iterator[Found]:
+    """`groups` are those that the rows stand for, one each."""
+    for place, record in enumerate(rows.records()) if row == "*" else _matches(rows, row):
+        if groups:
+            yield Found(record[column], column, groups[place].name, _gap(groups[place]))
+        else:
+            name = f"{rows.names[0]} {_row_name(rows, record)}" if row == "*" else ""
+            yield Found(record[column], column, name)
+
+
+def _in_groups(groups: Sequence[Group], table: str, row: str, column: str) -> list[Found]:
+    """Each group's values in its own table. Empty if no group has the row."""
+    found = []
+    for group in groups:
+        rows = group.report.tables.get(table) if group.report else None
+        own = []
+        if rows:
+            rows = rows.with_columns({n: group.labels.get(n) for n in {column} - set(rows.names)})
+            for one in _in_rows(rows, row, column):
+                own.append(
+                    Found(one.value, column, ", ".join(filter(None, [group.name, one.place])))
+                )
+        gap = _gap(group) or f"It has no row {quoted(row)} in {table}."
+        found += own or [Found(None, column, group.name, gap)]
+    return [] if all(one.gap for one in found) else found
+
+
+def _in_table(report: Report, table: str, rest: str) -> list[Found]:
     rows = report.tables[table]
-    if column not in rows.names:
-        raise InputError(f"{table} has no column {quoted(column)}. Use {listed(rows.names, 'or')}.")
-    number, found, seen = _as_number(row), list[Cell](), dict[str, None]()
-    for record in rows.records():
-        first = record[rows.names[0]]
-        if row in ("*", in_full(first)) or (number is not None and first == number):
-            found.append(record[column])
-        elif len(seen) <= 20:
-            seen[in_full(first)] = None
+    # The names of rows and of columns may both hold full stops.
+    column = max((name for name in rows.names if rest.endswith(f".{name}")), key=len, default=None)
+    if column is None:
+        typed = quoted(rest.rpartition(".")[2])
+        raise InputError(f"{table} has no column {typed}. Use {listed(rows.names, 'or')}.")
+    row = rest.removesuffix(f".{column}")
+    if report.groups and table != "results":
+        found = _in_groups(report.groups, table, row, column)
+    else:
+        found = list(_in_rows(rows, row, column, report.groups))
     if not found:
-        raise InputError(f"{table} has no row {quoted(row)}. Its rows begin {', '.join(seen)}.")
+        firsts = islice(rows.records(), _MOST_ROWS_NAMED)
+        names = "; ".join(dict.fromkeys(in_full(record[rows.names[0]]) for record in firsts))
+        remedy = f"Its rows begin {names}." if names else "It is empty."
+        raise InputError(f"{table} has no row {quoted(row)}. {remedy}")
     return found
 
 
-def look_up(report: Report, path: str) -> list[Cell]:
-    """The values at `KEY` or `TABLE.ROW.COLUMN`. A ROW of `*` is every row."""
+def _in_inputs(inputs: Mapping[str, Any], path: str) -> list[Found] | None:
+    if path in inputs:
+        value = inputs[path]
+        values = value if isinstance(value, list | tuple) else [value]
+        return [Found(one, path) for one in values or [None]]
+    name, _, rest = path.partition(".")
+    return _in_inputs(inputs[name], rest) if isinstance(inputs.get(name), dict) else None
+
+
+def look_up(report: Report, path: str) -> list[Found]:
+    """The values at `KEY`, `inputs.KEY` or `TABLE.ROW.COLUMN`: one at least. `*` is every row."""
     if path in report.values:
-        return [report.values[path]]
+        return [Found(report.values[path], path)]
     results = report.tables.get("results")
     if results and path in results.names:
-        return _in_table(report, "results", "*", path)
+        return _in_table(report, "results", f"*.{path}")
     table, _, rest = path.partition(".")
-    row, dot, column = rest.rpartition(".")
-    if table in report.tables and dot:
-        return _in_table(report, table, row, column)
-    if table == "inputs" and rest in report.inputs:
-        value = report.inputs[rest]
-        return list(value) if isinstance(value, list | tuple) else [value]
+    if table in report.tables and "." in rest:
+        return _in_table(report, table, rest)
+    if table == "inputs" and (found := _in_inputs(report.inputs, rest)):
+        return found
     known = [*(results.names if results else report.values)]
     known += [f"{name}.ROW.COLUMN" for name in report.tables]
     raise InputError(f"The result has no {quoted(path)}. Use {listed(known, 'or', most=40)}.")
-
-
-@dataclass(frozen=True)
-class Check:
-    """A test such as `p_best > 0.95`."""
-
-    path: str
-    operator: str
-    target: str
-
-    @classmethod
-    def parse(cls, text: str) -> "Check":
-        """Split at the operator. One between blanks wins, since a label may hold `<` too."""
-        spaced = re.search(rf"\s({_ANY_OPERATOR})\s", text)
-        match = spaced or re.search(rf"({_ANY_OPERATOR})", text)
-        if match and (path := text[: match.start()].strip()):
-            target = text[match.end() :].strip()
-            if target:
-                return cls(path, match[1], re.sub(r"""^(['"])(.*)\1$""", r"\2", target))
-        raise InputError(
-            f"--check {quoted(text)} is not a test. Write it in quotes, like 'mean > 0.5', "
-            f"with one of {' '.join(_OPERATORS)}."
-        )
-
-    def failure(self, report: Report) -> str | None:
-        """Why the test is false, or None if it holds for every value at its path."""
-        failed = [cell for cell in look_up(report, self.path) if not self._holds(cell)]
-        if not failed:
-            return None
-        others = f" (and it fails in {len(failed) - 1} more)" if failed[1:] else ""
-        return f"{self.path} is {in_full(failed[0])}, not {self.operator} {self.target}{others}"
-
-    def _holds(self, cell: Cell) -> bool:
-        value, compare = plain(cell), _OPERATORS[self.operator]
-        if isinstance(value, Exp) and 700 < abs(value.log) < math.inf:
-            target = self._number()
-            return compare(value.log, math.log(target) if target > 0 else -math.inf)
-        value = json_value(value)
-        if value is None:
-            raise InputError(f"--check: {self.path} is undefined here. Test another value.")
-        if not isinstance(value, str | bool):
-            return compare(value, self._number())
-        if self.operator not in ("==", "!="):
-            raise InputError(f"--check: {self.path} is not a number. Compare it with == or !=.")
-        if isinstance(value, bool):
-            return compare(value, self._truth())
-        return compare(value, self.target)
-
-    def _number(self) -> float:
-        target = _as_number(self.target)
-        if target is None:
-            raise InputError(
-                f"--check: compare {self.path} with a number, not {quoted(self.target)}."
-            )
-        return target
-
-    def _truth(self) -> bool:
-        if self.target.lower() not in ("true", "yes", "false", "no"):
-            raise InputError(f"--check: compare {self.path} with true or false.")
-        return self.target.lower() in ("true", "yes")

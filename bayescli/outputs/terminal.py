@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any, TextIO
+from typing import Any, Literal, TextIO
 
 from rich import box
 from rich.cells import cell_len
@@ -52,20 +52,19 @@ def _pairs(texts: dict[str, str], labels: dict[str, str], width: int, style: str
 
 def _on_the_point(numbers: list[str]) -> list[str]:
     """Pad on the right so that the decimal points line up."""
-    tails = [len(text.lstrip("-").lstrip("0123456789")) for text in numbers]
+    tails = [len(text.lstrip("->").lstrip("0123456789")) for text in numbers]
     longest = max(tails, default=0)
     return [text + " " * (longest - tail) for text, tail in zip(numbers, tails, strict=True)]
 
 
-def _blocks(columns: dict[str, list[str]], width: int) -> Iterator[list[str]]:
-    """Share the columns out over blocks that fit, each led by the first column."""
-    first, *others = columns
+def _blocks(columns: dict[str, list[str]], lead: Sequence[str], width: int) -> Iterator[list[str]]:
+    """Share the columns out over blocks that fit, each begun by the `lead`."""
     widths = {name: _width([one_line(name), *cells]) + _GAP for name, cells in columns.items()}
-    block = [first]
-    for name in others:
-        if len(block) > 1 and sum(widths[shown] for shown in block) + widths[name] > width:
+    block = [*lead]
+    for name in (name for name in columns if name not in lead):
+        if len(block) > len(lead) and sum(widths[shown] for shown in block) + widths[name] > width:
             yield block
-            block = [first]
+            block = [*lead]
         block.append(name)
     yield block
 
@@ -84,7 +83,7 @@ def _tables(rows: Rows, digits: int, width: int) -> Iterator[RenderableType]:
         else _on_the_point([row[name] for row in texts])
         for name in rows.names
     }
-    for place, block in enumerate(_blocks(columns, width)):
+    for place, block in enumerate(_blocks(columns, rows.naming, width)):
         table = Table(box=_RULED, show_edge=False, padding=(0, 0, 0, _GAP - 1))
         for name in block:
             table.add_column(Text(one_line(name)), justify="left" if name in words else "right")
@@ -116,10 +115,15 @@ def _parts(
 
 
 def as_table(
-    report: Report, asked: dict[str, str], explanation: Sequence[str], digits: int, stream: TextIO
+    report: Report,
+    asked: dict[str, str],
+    explanation: Sequence[str],
+    digits: int,
+    stream: TextIO | None,
 ) -> Iterator[str]:
-    """The whole report, styled and sized for `stream`."""
-    console = Console(file=stream, highlight=False, markup=False, emoji=False)
+    """The whole report, styled and sized for `stream`. Without one, it is plain text for a file."""
+    colours: Literal["auto"] | None = "auto" if stream else None
+    console = Console(file=stream, color_system=colours, highlight=False, markup=False, emoji=False)
     width, console.width = console.width, 1_000_000
     with console.capture() as captured:
         for part in _parts(report, asked, digits, width):

@@ -106,6 +106,54 @@ def test_an_ascii_locale(shell):
     assert "\nä,1," in done.stdout
 
 
+@pytest.mark.parametrize(
+    ("line", "code", "printed"),
+    [
+        ("monty-hall >&-", 74, ""),
+        ("monty-hall --get p_stay >&- 2>&-", 74, ""),
+        ("monty-hall --get p_stay -o p <&- >&- 2>&- && cat p", 0, f"{1 / 3}\n"),
+        ("monty-hall --get p_stay --plot --explain 2>&-", 0, f"{1 / 3}\n"),
+        ("monty-hall --doors 1 2>&-", 2, ""),
+        ("posterior normal --column x <&-", 2, ""),
+    ],
+)
+def test_a_closed_stream(shell, line, code, printed):
+    done = shell(f"bayescli {line}")
+    assert (done.returncode, done.stdout) == (code, printed)
+
+
+def test_a_width_of_zero_is_no_width(shell):
+    line = "bayescli monty-hall --explain --plot"
+    assert shell(f"COLUMNS=0 {line}").stdout == shell(f"COLUMNS=80 {line}").stdout != ""
+
+
+def test_the_warnings_of_libraries_are_only_for_debugging():
+    program = (
+        "import numpy, bayescli.app as app, bayescli.commands.monty_hall as m; run = m.run;"
+        "m.run = lambda *call: (numpy.log(0), run(*call))[1]; app.main()"
+    )
+    line = [sys.executable, "-c", program, "monty-hall"]
+    quiet, loud = (
+        subprocess.run(line, env=ENVIRONMENT | more, capture_output=True, text=True).stderr
+        for more in ({}, {"BAYESCLI_DEBUG": "1"})
+    )
+    assert (quiet, "RuntimeWarning" in loud) == ("", True)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "posterior normal --column x -o t < t",
+        "posterior normal --column x -o /dev/stdin < t",
+        "posterior normal t >> t",
+        "regress 'x ~ 1' t --save m > m",
+    ],
+)
+def test_a_redirected_file_is_guarded_too(shell, line):
+    done = shell(f"printf 'x\\n1\\n2\\n4\\n' > t; bayescli {line}; echo $?; cat t")
+    assert done.stdout.split() == ["2", "x", "1", "2", "4"]
+
+
 def _on_a_terminal(line, stream):
     """Run with one stream on a terminal. Return the exit code and all that was printed."""
     ours, theirs = pty.openpty()

@@ -1,6 +1,13 @@
+import shlex
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
+from bayescli.errors import InputError
+from bayescli.outputs.checks import Check
+from bayescli.outputs.paths import look_up
+from bayescli.report import Report, Rows
 
 SHARES = "posterior dirichlet --counts 'a.b=2,<5=0,7=1'"
 
@@ -64,3 +71,93 @@ def test_any_path_or_test_is_answered_or_refused(cli, pieces):
     words = ["posterior", "dirichlet", "--counts", "7=1,b=2", "--format", "json"]
     assert cli([*words, "--get", text]).code in (0, 2)
     assert cli([*words, "--check", text]).code in (0, 1, 2)
+
+
+ARMS = "compare proportions A=90/100 B=2/200"
+
+
+@pytest.mark.parametrize(
+    ("line", "check"),
+    [
+        (ARMS, "best != A && min_n > 1000"),
+        (ARMS, "best != A || min_n > 1000"),
+        (ARMS, "best != A and min_n > 1000"),
+        (ARMS, "best !== A"),
+        (ARMS, "best!==A"),
+        (ARMS, "best === A"),
+        (ARMS, "best != a"),
+        (ARMS, "best != C"),
+        (ARMS, "best == C"),
+        (ARMS, "best != A,B"),
+        (ARMS, 'best != "A'),
+        (ARMS, "0.5 < p_best < 0.6"),
+        ("plan proportions A=90/100 B=2/200", "best != a"),
+        ("bayes-rule --prior a=.5,b=.5 --likelihood 1,.5", "inputs.prior > 0"),
+        ("bayes-rule --prior a=.5,b=.5 --likelihood 1,.5", "inputs.likelihood != 0"),
+        ("select price examples/houses.csv --top 1", "method != Enumeration"),
+        ("select price examples/houses.csv --top 1", "method != enumeration or n"),
+        ("select 'price ~ area + age' examples/houses.csv --top 1", "best != price~age+area"),
+    ],
+)
+def test_a_mistyped_check_is_refused(cli, line, check):
+    assert "--check" in cli.error([*shlex.split(line), "--check", check])
+
+
+@pytest.mark.parametrize(
+    ("line", "check", "code"),
+    [
+        (ARMS, "best != B", 0),
+        (ARMS, "best!=A", 1),
+        ("plan proportions A=90/100 B=2/200", "best != B", 0),
+        ("posterior dirichlet --counts 'a && b=5,c=1'", "largest == 'a && b'", 0),
+        ("posterior dirichlet --counts 'a or b=0,c=1'", "largest != a or b", 0),
+        ("posterior beta --successes 1 --trials 3", "posterior != beta(3,2)", 0),
+        ("bayes-rule --prior a=.2,b=.8 --likelihood 1,.5", "inputs.prior.a < 0.5", 0),
+        ("select price examples/houses.csv --top 1", "best != price ~ rooms", 0),
+    ],
+)
+def test_a_label_that_could_have_been_the_value(cli, line, check, code):
+    assert cli([*shlex.split(line), "--check", check]).code == code
+
+
+def _report(tables, **more):
+    return Report(
+        title="", inputs={}, values={}, meaning="", steps=list, figures=list, tables=tables, **more
+    )
+
+
+ROW_NAMES = [
+    "latency[B]",
+    "p95(latency)[B]",
+    "clicks/sessions[B]",
+    "sd(Intercept|g)",
+    "cor(Intercept,x|g)",
+    "FT - Cont | dose=0.5",
+    "B - A | age=>=65",
+    "y ~ a + b",
+    "y ~ x + (x||g)",
+    "I(x > 2)",
+    "I(x==2)",
+    "0.5",
+]
+
+
+@pytest.mark.parametrize("column", ["mean", "risk_v1.0"])
+@pytest.mark.parametrize(("place", "name"), list(enumerate(ROW_NAMES)))
+def test_any_name_can_stand_in_a_path(place, name, column):
+    report = _report({"t": Rows.of({"name": ROW_NAMES, column: range(len(ROW_NAMES))})})
+    path = f"t.{name}.{column}"
+    for typed in (path, path.replace(" ", "")):
+        assert [found.value for found in look_up(report, typed)] == [place]
+    for blank in ("", " "):
+        assert Check(f"{path}{blank}<={blank}{100 * place}%").failure(report) is None
+        assert Check(f"{path}{blank}<{blank}{place}").failure(report)
+
+
+def test_a_command_can_list_the_labels_of_a_column():
+    rows = Rows.of({"row": [1, 2], "decision": ["accept", "accept"]})
+    report = _report({"t": rows}, choices={"decision": ["accept", "reject"]})
+    assert Check("t.*.decision != reject").failure(report) is None
+    assert "for row 1" in Check("t.*.decision == reject").failure(report)
+    with pytest.raises(InputError, match="'accept' or 'reject'"):
+        Check("t.*.decision != acept").failure(report)

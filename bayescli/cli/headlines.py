@@ -1,0 +1,113 @@
+"""Which numbers of a result are its answer, to be followed over many groups or over time.
+
+They are found by the names that all commands share, and each is called by its path for `--get`.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from bayescli.report import Cell, Exp, Report, Rows, plain
+
+Values = Mapping[str, Cell]
+
+# The value that an interval belongs to. In a row with a `difference`, `mean` is an arm's own.
+_CENTRES = ("difference", "mean", "estimate", "median")
+# Tables that hold what was asked for, when a result also has others.
+_QUESTIONS = ("differences", "contrasts", "slopes", "derived")
+_WEIGHTS = ("posterior", "probability", "weight", "inclusion", "expected_loss")
+_CHANCES = ("p_above", "p_below", "p_rope", "p_better")
+_MOST_ROWS = 8
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A number and its interval. NaN is undefined."""
+
+    value: float = math.nan
+    lower: float = math.nan
+    upper: float = math.nan
+    is_chance: bool = False  # the probability of a statement about an earlier estimate
+    from_zero: bool = False  # 0 means no effect
+
+    @property
+    def has_interval(self) -> bool:
+        return not (math.isnan(self.lower) or math.isnan(self.upper))
+
+
+def _number(cell: Cell) -> float:
+    value = plain(cell)
+    return math.nan if value is None or isinstance(value, str) else float(value)
+
+
+def _centre(values: Values, prefix: str) -> str | None:
+    """The key whose interval is `{prefix}lower` to `{prefix}upper`."""
+    keys = (prefix[:-1], f"{prefix}median", f"{prefix}mean") if prefix else _CENTRES
+    return (
+        next((key for key in keys if key in values), None) if f"{prefix}upper" in values else None
+    )
+
+
+def _with_intervals(values: Values, zero: bool = False) -> dict[str, Estimate]:
+    prefixes = [key.removesuffix("lower") for key in values if key.endswith("lower")]
+    estimates = {}
+    for prefix in [""] if "" in prefixes else prefixes:
+        if key := _centre(values, prefix):
+            value, lower, upper = (
+                _number(values[k]) for k in (key, f"{prefix}lower", f"{prefix}upper")
+            )
+            estimates[key] = Estimate(value, lower, upper, from_zero=zero or key == "difference")
+    chances = (key for key in _CHANCES if key in values and estimates)
+    return estimates | {key: Estimate(_number(values[key]), is_chance=True) for key in chances}
+
+
+def _flat(values: Values) -> dict[str, Estimate]:
+    if "log_bf10" in values and "interpretation" in values:
+        evidence = Estimate(_number(values["log_bf10"]), from_zero=True)
+        return {"log_bf10": evidence} | _with_intervals(values, zero=True)
+    return _with_intervals(values)
+
+
+def _first_number(values: Values) -> dict[str, Estimate]:
+    keys = [k for k, v in values.items() if isinstance(v, Exp) or type(plain(v)) in (int, float)]
+    keys.sort(key=lambda key: isinstance(plain(values[key]), int))
+    return {key: Estimate(_number(values[key])) for key in keys[:1]}
+
+
+def _named_rows(table: str, rows: Rows) -> Iterator[tuple[str, Values]]:
+    named = [(str(record[rows.names[0]]), record) for record in islice(rows.records(), _MOST_ROWS)]
+    for name, record in sorted(named, key=lambda item: item[0] == "Intercept"):
+        yield f"{table}.{name}", record
+
+
+def _in_tables(report: Report) -> dict[str, Estimate]:
+    names = dict.fromkeys([*_QUESTIONS, report.main_table, *report.tables])
+    # A table with a row for each row of the input is not one answer.
+    tables = {n: report.tables[n] for n in names if n in report.tables}
+    tables = {name: rows for name, rows in tables.items() if rows.names[0] != "row"}
+    for name, rows in tables.items():
+        if "lower" in rows.names and any(key in rows.names for key in _CENTRES):
+            zero = name in ("differences", "contrasts", "slopes", "coefficients")
+            return {
+                f"{path}.{key}": estimate
+                for path, record in _named_rows(name, rows)
+                for key, estimate in _with_intervals(record, zero).items()
+            }
+    for name, rows in tables.items():
+        for key in (key for key in _WEIGHTS if key in rows.names):
+            return {f"{p}.{key}": Estimate(_number(r[key])) for p, r in _named_rows(name, rows)}
+    return {}
+
+
+def headlines(answers: Sequence[Report | Values | None]) -> dict[str, list[Estimate]]:
+    """Each quantity that the answers are about, the main one first, with its estimate in each."""
+
+    def of(answer: Report | Values) -> dict[str, Estimate]:
+        if isinstance(answer, Report):
+            return _flat(answer.values) or _in_tables(answer) or _first_number(answer.values)
+        return _flat(answer) or _first_number(answer)
+
+    found = [of(answer) if answer else {} for answer in answers]
+    paths = dict.fromkeys(path for own in found for path in own)
+    return {path: [own.get(path, Estimate()) for own in found] for path in paths}

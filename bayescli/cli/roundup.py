@@ -1,0 +1,77 @@
+"""The closing sentences of `--by` and `--cumulative`, which leave no group out."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from bayescli.cli.headlines import Estimate, headlines
+from bayescli.phrases import counted, listed, number, percent
+from bayescli.report import Group, Report
+
+_MOST_IN_FULL = 3
+_MOST_NAMED = 5
+_MOST_RANGES = 4
+
+
+def _named(labels: Sequence[str]) -> str:
+    return listed(labels, most=_MOST_NAMED)
+
+
+def _written(estimate: Estimate) -> str:
+    return percent(estimate.value) if estimate.is_chance else number(estimate.value)
+
+
+def _ranges(answers: Sequence[tuple[str, Report]]) -> Iterator[str]:
+    labels, reports = zip(*answers, strict=True)
+    for path, estimates in list(headlines(reports).items())[:_MOST_RANGES]:
+        known = [(e, g) for e, g in zip(estimates, labels, strict=True) if not math.isnan(e.value)]
+        if known:
+            low, high = (pick(known, key=lambda item: item[0].value) for pick in (min, max))
+            if low is high:
+                yield f"{path} is {_written(low[0])}"
+            else:
+                ends = (f"{_written(estimate)} ({label})" for estimate, label in (low, high))
+                yield f"{path} runs from {' to '.join(ends)}"
+
+
+def _warnings(answers: Sequence[tuple[str, Report]]) -> Iterator[str]:
+    """What the groups' own sentences would have added to their numbers."""
+    doubts: dict[str, list[str]] = defaultdict(list)
+    for label, report in answers:
+        if report.doubt:
+            doubts[report.doubt].append(label)
+    if doubts:
+        doubt, *others = doubts
+        yield f"For {_named(doubts[doubt])}: {doubt}"
+        if others:
+            labels = [label for other in others for label in doubts[other]]
+            yield f"The answer is in doubt for {_named(labels)} too."
+    if fragile := [label for label, report in answers if not report.values.get("robust", True)]:
+        yield f"The conclusion is not robust for {_named(fragile)}."
+    elif "robust" in answers[0][1].values:
+        yield "The conclusion survives the other priors in every group that has an answer."
+
+
+def _unanswered(groups: Sequence[Group]) -> list[str]:
+    labels = [group.label for group in groups if not group.report]
+    return [f"There is no answer for {_named(labels)}."] if labels else []
+
+
+def _answered(groups: Sequence[Group]) -> list[str]:
+    answers = [(group.label, group.report) for group in groups if group.report]
+    if len(answers) <= _MOST_IN_FULL:
+        return [f"For {label}: {report.meaning}" for label, report in answers]
+    spread = "; ".join(_ranges(answers)) or "see the table"
+    return [f"Across {counted(len(answers), 'group')}, {spread}.", *_warnings(answers)]
+
+
+def roundup(groups: Sequence[Group]) -> str:
+    """A few groups' own sentences, or the range of many."""
+    return " ".join([*_answered(groups), *_unanswered(groups)])
+
+
+def roundup_over_time(groups: Sequence[Group], latest: Sequence[Group], time: str) -> str:
+    """The answers from all the rows, which are the `latest`, and how many came before."""
+    steps = counted(len({group.labels[time] for group in groups}), "value")
+    opening = f"Each answer uses the rows up to one of {steps} of {time}, and the last uses all."
+    return " ".join([opening, *_answered(latest), *_unanswered(groups)])

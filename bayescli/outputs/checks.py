@@ -1,0 +1,190 @@
+"""`--check`. A test passes only if it is well formed and true of every value at its path."""
+
+import math
+import operator
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from bayescli.errors import InputError
+from bayescli.outputs.cells import in_full, json_value
+from bayescli.outputs.paths import Found, as_number, look_up
+from bayescli.phrases import listed, quoted
+from bayescli.report import Exp, Report, plain
+
+_OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    ">": operator.gt,
+}
+_ANY_OPERATOR = "|".join(_OPERATORS)
+_QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
+_SECOND_TEST = re.compile(r"[<>=;'\"]|&&|(\s|^)(&|\|\|?|and|or)(\s|$)", re.IGNORECASE)
+_ONE_EACH = "Each --check holds one test; repeat the flag for more."
+_MOST_NAMED = 5
+
+
+def _names_in(report: Report) -> Iterator[Collection[str]]:
+    """The sets of things that a report chooses among: arms, hypotheses, models, actions."""
+    for name, rows in report.tables.items():
+        names = [str(cell) for chunk in rows.chunks() for cell in chunk[rows.names[0]]]
+        weighed = report.values.get("model_count") if name == "models" else None
+        if not (isinstance(weighed, int) and weighed > len(names)):
+            yield names
+    yield from (value for value in report.inputs.values() if isinstance(value, dict))
+
+
+def _possible_labels(report: Report, key: str, flat: bool) -> list[str]:
+    """All the labels that a key could have had, or none if the report does not tell."""
+    if report.groups:
+        answers = (group.report for group in report.groups if group.report)
+        return list({x: None for answer in answers for x in _possible_labels(answer, key, flat)})
+    if key in report.choices:
+        return list(report.choices[key])
+    if flat and isinstance(label := plain(report.values.get(key)), str):
+        return next((list(names) for names in _names_in(report) if label in names), [])
+    return []
+
+
+def _gist(label: str) -> list[str]:
+    """What is left of a label without its case, its blanks and the order of a formula's terms."""
+    return sorted(re.split("[~+]", label.casefold().replace(" ", "")))
+
+
+@dataclass(frozen=True)
+class _Test:
+    """One reading of a check."""
+
+    path: str
+    operator: str
+    typed: str  # the target, with any quotes
+
+    @property
+    def target(self) -> str:
+        inside = _QUOTED.fullmatch(self.typed)
+        return self.typed[1:-1] if inside else self.typed
+
+    def failure(self, report: Report, found: list[Found]) -> str | None:
+        self._refuse_gaps(found)
+        failed = [one for one in found if not self._holds(one.value)]
+        self._refuse_impossible_label(report, found)
+        if not failed:
+            return None
+        first, *others = failed
+        place = f" for {first.place}" if first.place else ""
+        message = f"{self.path} is {in_full(first.value)}{place}, not {self.operator} {self.target}"
+        if not others:
+            return message
+        places = "; ".join(one.place for one in others[:_MOST_NAMED] if one.place)
+        rest = "; ..." if others[_MOST_NAMED:] else ""
+        named = f": {places}{rest}" if places else ""
+        return f"{message} (and it fails in {len(others):,} more{named})"
+
+    def _refuse_gaps(self, found: list[Found]) -> None:
+        if isinstance(whole := found[0].value, dict | list | tuple):
+            part = f"{self.path}.{next(iter(whole))}" if isinstance(whole, dict) and whole else ""
+            raise InputError(
+                f"--check: {self.path} has several parts. Test {part or 'another path'}."
+            )
+        gaps = [one for one in found if _comparable(one.value) is None]
+        if not gaps:
+            return
+        if not gaps[0].place:
+            raise InputError(f"--check: {self.path} is undefined here. Test another value.")
+        places = listed((one.place for one in gaps), most=8)
+        cause = gaps[0].gap or "Test another value."
+        if gaps[1:] and gaps[0].gap:
+            cause = f"Take {gaps[0].place}. {cause}"
+        raise InputError(f"--check: {self.path} is undefined for {places}. {cause}")
+
+    def _refuse_impossible_label(self, report: Report, found: list[Found]) -> None:
+        seen = {label: None for one in found if isinstance(label := plain(one.value), str)}
+        if not seen or self.target in seen:
+            return
+        key = found[0].key
+        possible = _possible_labels(
+            report, key, self.path == key or self.path.startswith("results.")
+        )
+        if self.target in possible:
+            return
+        if self.typed == self.target and _SECOND_TEST.search(self.typed):
+            remedy = _ONE_EACH
+        elif possible:
+            remedy = f"Use {listed(map(quoted, possible), 'or')}."
+        elif alike := [label for label in seen if _gist(label) == _gist(self.target)]:
+            remedy = f"Did you mean {quoted(alike[0])}?"
+        else:
+            return
+        raise InputError(f"--check: {self.path} cannot be {quoted(self.target)}. {remedy}")
+
+    def _holds(self, cell: Any) -> bool:
+        value, compare = _comparable(cell), _OPERATORS[self.operator]
+        if isinstance(value, Exp):
+            target = self._number()
+            return compare(value.log, math.log(target) if target > 0 else -math.inf)
+        if not isinstance(value, str | bool):
+            return compare(value, self._number())
+        if self.operator not in ("==", "!="):
+            raise InputError(f"--check: {self.path} is not a number. Compare it with == or !=.")
+        return compare(value, self._truth() if isinstance(value, bool) else self.target)
+
+    def _number(self) -> float:
+        target = as_number(self.target)
+        if target is None:
+            hint = f" {_ONE_EACH}" if _SECOND_TEST.search(self.target) else ""
+            raise InputError(
+                f"--check: compare {self.path} with a number, not {quoted(self.target)}.{hint}"
+            )
+        return target
+
+    def _truth(self) -> bool:
+        if self.target.lower() not in ("true", "yes", "false", "no"):
+            raise InputError(f"--check: compare {self.path} with true or false.")
+        return self.target.lower() in ("true", "yes")
+
+
+def _comparable(cell: Any) -> float | int | bool | str | Exp | None:
+    """The cell as in JSON, except that a number beyond float range stays a logarithm."""
+    value = plain(cell)
+    beyond_range = isinstance(value, Exp) and 700 < abs(value.log) < math.inf
+    return value if beyond_range else json_value(value)
+
+
+class Check:
+    """A test such as `p_best > 0.95`.
+
+    A row's name may hold an operator too, as in `coefficients.I(x > 2).mean > 0`, so the text is
+    split at the first one that leaves a path of the report. Those between blanks are tried first.
+    """
+
+    def __init__(self, text: str) -> None:
+        spaced = re.finditer(rf"(?<=\s)({_ANY_OPERATOR})(?=\s)", text)
+        anywhere = re.finditer(rf"(?<![<>=!])({_ANY_OPERATOR})(?!=)", text)
+        tests = (
+            _Test(text[: match.start()].strip(), match[0], text[match.end() :].strip())
+            for match in (*spaced, *anywhere)
+        )
+        self._readings = list(dict.fromkeys(test for test in tests if test.path and test.typed))
+        if "&&" in _QUOTED.sub("", text):
+            raise InputError(f"--check {quoted(text)} joins two tests. {_ONE_EACH}")
+        if not self._readings:
+            raise InputError(
+                f"--check {quoted(text)} is not a test. Write it in quotes, like 'mean > 0.5', "
+                f"with one of {' '.join(_OPERATORS)}."
+            )
+
+    def failure(self, report: Report) -> str | None:
+        """Why the test is false, or None if it holds."""
+        errors = []
+        for test in self._readings:
+            try:
+                found = look_up(report, test.path)
+            except InputError as error:
+                errors.append(error)
+            else:
+                return test.failure(report, found)
+        raise InputError(f"--check: {errors[0]}")
