@@ -136,7 +136,7 @@ class DispersionTally:
             return floats(np.bincount(arm, values, len(arms)))
 
         totals, exposures, centres = by_arm(count), by_arm(size), np.zeros(len(arms))
-        present = np.flatnonzero(exposures)
+        present = np.flatnonzero(exposures).tolist()
         with np.errstate(over="ignore", invalid="ignore"):
             for i in present:
                 centres[i] = self._centres.setdefault(arms[i], totals[i] / exposures[i])

@@ -23,6 +23,7 @@ from bayescli.core.distributions import (
     Normal,
     NormalInverseGamma,
 )
+from bayescli.core.distributions.notation import above_zero
 from bayescli.core.numerics.logs import (
     LOG_2PI,
     log,
@@ -64,14 +65,21 @@ def _no_evidence(like: ArrayLike) -> Array:
 class Data(ABC):
     """Sufficient statistics that can update a conjugate prior, or a mixture of such priors."""
 
+    _priors: tuple[type, ...] = (object,)  # the families that it can update
+
     @abstractmethod
     def _update(self, prior: Any) -> Update[Any]: ...
 
     def update(self, prior: Any) -> Update[Any]:
         """The posterior, of the prior's family. A mixture's weights follow the evidence."""
         if not isinstance(prior, Mixture | JointMixture):
+            if not isinstance(prior, self._priors):
+                families = " or ".join(family.__name__ for family in self._priors)
+                raise InputError(
+                    f"{type(self).__name__} needs a prior that is {families}, not {prior}."
+                )
             return self._update(prior)
-        parts = [self._update(component) for component in prior.components]
+        parts = [self.update(component) for component in prior.components]
         log_joint = log(prior.weights) + np.stack([part.log_evidence for part in parts], axis=-1)
         # Scaled by the largest first, so that huge log evidences still give weights adding to 1.
         weights = np.exp(log_joint - log_joint.max(axis=-1, keepdims=True))
@@ -128,6 +136,7 @@ class Binomial(OneParameterData):
     """Successes in trials. The prior is a Beta; the evidence includes the binomial coefficient."""
 
     support = (0.0, 1.0)
+    _priors = (Beta,)
 
     def __init__(self, successes: ArrayLike, trials: ArrayLike) -> None:
         self.successes, self.trials = floats(successes), floats(trials)
@@ -156,6 +165,7 @@ class Poisson(OneParameterData):
     """Events in an exposure. The prior on their rate is a Gamma, or Improper."""
 
     support = (0.0, np.inf)
+    _priors = (Gamma, Improper)
 
     def __init__(self, events: ArrayLike, exposure: ArrayLike) -> None:
         self.events, self.exposure = floats(events), floats(exposure)
@@ -198,6 +208,12 @@ class Durations(Poisson):
         return Update(counted.posterior, counted.log_evidence + self._log_factor())
 
 
+def _finite_mean(mean: ArrayLike) -> Array:
+    if not np.isfinite(mean).all():
+        raise InputError("The sample's mean must be finite. Leave out missing values first.")
+    return floats(mean)
+
+
 class NormalKnownSigma(OneParameterData):
     """A sample from a normal population whose sd is `sigma`. The prior is Normal, or Improper.
 
@@ -205,13 +221,14 @@ class NormalKnownSigma(OneParameterData):
     """
 
     support = (-np.inf, np.inf)
+    _priors = (Normal, Improper)
 
     def __init__(self, mean: ArrayLike, n: ArrayLike, sigma: float, sd: ArrayLike | None = None):
-        self.mean, n = floats(mean), floats(n)
-        self.standard_error = floats(sigma / np.sqrt(n))
+        self.mean, n = _finite_mean(mean), above_zero("n", n)
+        self.standard_error = floats(above_zero("sigma", sigma) / np.sqrt(n))
         self._log_scatter = floats(0.0)
         if sd is not None:
-            each = LOG_2PI + 2 * np.log(sigma) + (floats(sd) / sigma) ** 2
+            each = LOG_2PI + 2 * np.log(sigma) + (above_zero("sd", sd, or_zero=True) / sigma) ** 2
             self._log_scatter = -((n - 1) * each + np.log(n)) / 2
 
     @property
@@ -238,9 +255,11 @@ class NormalKnownSigma(OneParameterData):
 class NormalUnknownSigma(Data):
     """A normal sample. The prior is a NormalInverseGamma, or Improper on the variance."""
 
+    _priors = (NormalInverseGamma, Improper)
+
     def __init__(self, mean: ArrayLike, n: ArrayLike, sd: ArrayLike) -> None:
-        self.mean, self.n = floats(mean), floats(n)
-        self.sum_of_squares = (self.n - 1) * floats(sd) ** 2
+        self.mean, self.n = _finite_mean(mean), above_zero("n", n)
+        self.sum_of_squares = (self.n - 1) * above_zero("sd", sd, or_zero=True) ** 2
 
     def _update(self, prior: NormalInverseGamma | Improper) -> Update[NormalInverseGamma]:
         n = self.n
@@ -269,14 +288,18 @@ class NormalUnknownSigma(Data):
 class Multinomial(Data):
     """Counts of categories. The prior is a Dirichlet; the evidence includes the coefficient."""
 
+    _priors = (Dirichlet,)
+
     def __init__(self, counts: ArrayLike) -> None:
-        self.counts = floats(counts)
+        self.counts = above_zero("each count", counts, or_zero=True)
 
     def log_evidence(self, prior: Dirichlet) -> Array:
         """log P(counts), for counts with categories along their last axis.
 
         Each count is beta-binomial, given the counts before it.
         """
+        if self.counts.shape[-1:] != prior.alphas.shape:
+            raise InputError(f"The prior {prior} needs one count for each of its numbers.")
         left = np.cumsum(self.counts[..., ::-1], axis=-1)[..., :0:-1]
         rest = np.cumsum(prior.alphas[:0:-1])[::-1]
         return floats(
@@ -284,4 +307,5 @@ class Multinomial(Data):
         )
 
     def _update(self, prior: Dirichlet) -> Update[Dirichlet]:
-        return Update(Dirichlet(prior.alphas + self.counts), self.log_evidence(prior))
+        evidence = self.log_evidence(prior)
+        return Update(Dirichlet(prior.alphas + self.counts), evidence)

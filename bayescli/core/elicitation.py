@@ -3,7 +3,9 @@
 import math
 
 import numpy as np
+from scipy import special
 
+from bayescli.core._arguments import require_choice, require_probability
 from bayescli.core.arrays import Array
 from bayescli.core.distributions import (
     Beta,
@@ -14,32 +16,46 @@ from bayescli.core.distributions import (
     StudentT,
     Uniform,
 )
+from bayescli.core.distributions.notation import above_zero
 from bayescli.core.numerics.logs import log
 from bayescli.core.numerics.roots import solve
 from bayescli.errors import InputError, NoAnswerError
 
-_RANGES = {"beta": (0, 1), "gamma": (0, math.inf), "lognormal": (0, math.inf)}
+_RANGES = {"beta": (0.0, 1.0), "gamma": (0.0, math.inf), "lognormal": (0.0, math.inf)}
+_RANGES |= dict.fromkeys(("normal", "uniform", "t"), (-math.inf, math.inf))
 _LOG_SHAPES = (math.log(1e-4), math.log(1e18))
 
 
 def _require_inside(family: str, *values: float) -> None:
-    least, most = _RANGES.get(family, (-math.inf, math.inf))
+    require_choice("family", family, _RANGES)
+    least, most = _RANGES[family]
+    if not all(math.isfinite(value) for value in values):
+        raise InputError(f"A belief needs finite values, but has {values}.")
     if not all(least < value < most for value in values):
         limits = "above 0 and below 1" if most == 1 else "above 0"
         raise InputError(f"A {family} distribution needs values {limits}. Try another family.")
 
 
 def _beta_between(lower: float, upper: float, tail: float) -> Beta:
-    def with_lower_tail(log_b: Array) -> Beta:
-        def excess(log_a: Array) -> Array:
-            return math.log(tail) - Beta(np.exp(log_a), np.exp(log_b)).log_tail(lower, upper=False)
+    """Two nested searches. Their bounds are close, as tail areas fail at needlessly huge shapes."""
+    odds = lower / (1 - lower)
 
-        return Beta(np.exp(solve(excess, _LOG_SHAPES[0], 2 * _LOG_SHAPES[1])), np.exp(log_b))
+    def with_lower_tail(log_b: Array) -> Beta:
+        b = np.exp(log_b)
+
+        def excess(log_a: Array) -> Array:
+            return math.log(tail) - Beta(np.exp(log_a), b).log_tail(lower, upper=False)
+
+        most = np.log(100) + np.log1p((b + 10) * odds)
+        return Beta(np.exp(solve(excess, 4 * _LOG_SHAPES[0], most)), b)
 
     def excess_above(log_b: Array) -> Array:
         return math.log(tail) - with_lower_tail(log_b).log_tail(upper, upper=True)
 
-    return with_lower_tail(solve(excess_above, _LOG_SHAPES[0], 2 * _LOG_SHAPES[1]))
+    # The log odds have about the variance 1 / (b · mean).
+    spread = (special.logit(upper) - special.logit(lower)) / (-2 * special.ndtri(tail))
+    most = np.logaddexp(0, -2 * log(spread)) - math.log(upper) + 6
+    return with_lower_tail(solve(excess_above, 4 * _LOG_SHAPES[0], np.minimum(most, 700)))
 
 
 def _gamma_between(lower: float, upper: float, level: float) -> Gamma:
@@ -67,6 +83,7 @@ def _between(family: str, lower: float, upper: float, level: float, df: float) -
     return Normal(centre, sd) if family == "normal" else LogNormal(centre, sd)
 
 
+@np.errstate(all="ignore")
 def from_interval(
     family: str, lower: float, upper: float, level: float = 0.95, df: float = 3
 ) -> Distribution:
@@ -75,11 +92,14 @@ def from_interval(
     The families are beta, gamma, lognormal, normal, uniform, and t with `df` degrees of freedom.
     """
     _require_inside(family, lower, upper)
+    require_probability("level", level)
+    if lower >= upper:
+        raise InputError(f"The range needs its lower end first, but is {lower:g}, {upper:g}.")
     found = _between(family, lower, upper, level, df)
     if not np.allclose([found.cdf(lower), found.sf(upper)], (1 - level) / 2, rtol=1e-6, atol=0):
         raise NoAnswerError(
             f"No {family} distribution within float range has that interval. "
-            "Make the range less extreme, or try another family."
+            "Try another family, or state the same belief at another --level."
         )
     return found
 
@@ -87,6 +107,7 @@ def from_interval(
 def from_moments(family: str, mean: float, sd: float, df: float = 3) -> Distribution:
     """The member of a family with this mean and standard deviation."""
     _require_inside(family, mean)
+    above_zero("sd", sd)
     if family == "beta":
         total = mean * (1 - mean) / sd / sd - 1
         if total <= 0:

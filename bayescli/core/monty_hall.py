@@ -3,6 +3,7 @@
 import random
 from dataclasses import dataclass
 
+from bayescli.core._arguments import require_counts
 from bayescli.errors import InputError
 
 
@@ -18,6 +19,7 @@ class Game:
     knows: bool = True
 
     def __post_init__(self) -> None:
+        require_counts(doors=self.doors, opened=self.opened)
         if not 0 <= self.opened <= self.doors - 2:
             raise InputError(
                 f"With {self.doors} doors, at most {self.doors - 2} can be opened, not "
@@ -46,6 +48,7 @@ class Game:
 
     def play(self, games: int, rng: random.Random) -> tuple[int, int, int]:
         """Count the games won by staying, won by switching, and not spoilt by a shown prize."""
+        require_counts(games=games)
         stayed = switched = unspoilt = 0
         for _ in range(games):
             # You hold door 0. The host opens from door 1 upwards, skipping a prize if he knows.

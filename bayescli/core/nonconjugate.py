@@ -26,6 +26,7 @@ class NormalMeanAlone(OneParameterData):
     """
 
     support = (-np.inf, np.inf)
+    _priors = (Improper,)
 
     def __init__(self, mean: float, n: int, sd: float) -> None:
         joint = NormalUnknownSigma(mean, n, sd).update(Improper("jeffreys", -1)).posterior

@@ -17,6 +17,7 @@ from bayescli.core.distributions import (
     Normal,
     NormalInverseGamma,
 )
+from bayescli.core.distributions.notation import above_zero
 from bayescli.errors import InputError
 
 MAX_COUNTS = 10**6
@@ -25,6 +26,7 @@ _LEFT_OUT = 1e-12
 
 def event_counts(rate: Gamma | Mixture, exposure: float) -> Indices:
     """The counts of events that hold all but about 1e-12 of the predictive probability."""
+    above_zero("exposure", exposure, or_zero=True)
     least, most = (float(rate.tail_point(_LEFT_OUT, upper)) * exposure for upper in (False, True))
     first, last = max(0, least - 8 * least**0.5), most + 8 * most**0.5 + 12
     if last - first > MAX_COUNTS or last > 1e15:
@@ -41,4 +43,8 @@ def new_measurement(posterior: Any, sigma: float | None = None) -> Distribution:
         return Mixture(posterior.weights, [new_measurement(c, sigma) for c in posterior.components])
     if isinstance(posterior, NormalInverseGamma):
         return posterior.predictive()
-    return Normal(posterior.loc, np.hypot(posterior.scale, sigma or 0.0))
+    if sigma is None or not isinstance(posterior, Normal):
+        raise InputError("A new measurement needs a nig posterior, or a normal one and sigma.")
+    return Normal(
+        posterior.loc, np.hypot(posterior.scale, above_zero("sigma", sigma, or_zero=True))
+    )

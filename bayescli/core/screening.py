@@ -4,12 +4,19 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 
+from bayescli.core._arguments import require_counts, require_probability
+
 
 def _ratio(numerator: Fraction, denominator: Fraction) -> float:
     if not denominator:
         return math.inf if numerator else math.nan
     quotient = numerator / denominator
     return float(quotient) if quotient < 1e308 else math.inf
+
+
+def _decimal(value: float) -> Fraction:
+    """The number as it is written, since 1 - 0.999999999 has only seven right digits in floats."""
+    return Fraction(repr(float(value)))
 
 
 @dataclass(frozen=True)
@@ -23,16 +30,30 @@ class Screening:
     sensitivity: float
     specificity: float
 
-    def _exact(self) -> list[Fraction]:
-        # As decimals, since 1 - 0.999999999 has only seven right digits in floats.
-        return [
-            Fraction(repr(float(p))) for p in (self.prevalence, self.sensitivity, self.specificity)
-        ]
+    def __post_init__(self) -> None:
+        for name in ("prevalence", "sensitivity", "specificity"):
+            require_probability(name, getattr(self, name), ends=True)
+
+    def _chance(self, rate: str, right: int, wrong: int) -> Fraction:
+        """The probability of so many right and wrong results, in one order, at one of the rates."""
+        p = _decimal(getattr(self, rate))
+        return p**right * (1 - p) ** wrong
+
+    def _likelihoods(self, positives: int, negatives: int) -> tuple[Fraction, Fraction]:
+        require_counts(positives=positives, negatives=negatives)
+        sick = self._chance("sensitivity", positives, negatives)
+        return sick, self._chance("specificity", negatives, positives)
 
     def _joint(self, positives: int, negatives: int) -> tuple[Fraction, Fraction]:
-        prevalence, sensitivity, specificity = self._exact()
-        sick = prevalence * sensitivity**positives * (1 - sensitivity) ** negatives
-        return sick, (1 - prevalence) * (1 - specificity) ** positives * specificity**negatives
+        prevalence, (sick, healthy) = (
+            _decimal(self.prevalence),
+            self._likelihoods(positives, negatives),
+        )
+        return prevalence * sick, (1 - prevalence) * healthy
+
+    def likelihood_ratio(self, positives: int, negatives: int) -> float:
+        """The factor by which these results together multiply the odds of disease."""
+        return _ratio(*self._likelihoods(positives, negatives))
 
     def shares(self, positives: int, negatives: int, people: int = 1) -> tuple[float, float]:
         """How many of so many people have these results and are sick, and how many are healthy."""
@@ -53,5 +74,4 @@ class Screening:
     @property
     def likelihood_ratios(self) -> tuple[float, float]:
         """The factors by which a positive and a negative result multiply the odds of disease."""
-        _, sensitivity, specificity = self._exact()
-        return _ratio(sensitivity, 1 - specificity), _ratio(1 - sensitivity, specificity)
+        return self.likelihood_ratio(1, 0), self.likelihood_ratio(0, 1)

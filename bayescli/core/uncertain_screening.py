@@ -1,11 +1,15 @@
 """A diagnostic test whose prevalence, sensitivity or specificity is a beta distribution.
 
-The log odds of disease are a sum of three independent terms, one from each input. Each term is
-laid on a common lattice and the three are convolved, so nothing is simulated.
+The chance of disease is a ratio of averages over the inputs, not the average of their ratio: a
+positive result is itself evidence of a high false-positive rate.
+
+For its spread, the log odds of disease are a sum of three independent terms, one from each input.
+Each term is laid on a common lattice and the three are convolved, so nothing is simulated.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from fractions import Fraction
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +19,8 @@ from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Beta, Distribution, Normal
 from bayescli.core.numerics.logs import log, log_beta_kernel
 from bayescli.core.numerics.roots import solve
-from bayescli.core.screening import Screening
+from bayescli.core.numerics.shortest import shortest_interval
+from bayescli.core.screening import Screening, _decimal
 from bayescli.errors import NoAnswerError
 
 _NODES = 2**18
@@ -34,7 +39,7 @@ def _term(p: float | Beta, on_log: int, on_log_complement: int) -> tuple[Array, 
         value = special.xlogy(on_log, p) + special.xlog1py(on_log_complement, -p)
         return floats([value]), np.ones(1)
     if min(float(p.a), float(p.b)) < _LEAST_SHAPE:
-        raise NoAnswerError(f"{p} is too extreme to integrate. Use shapes of at least 0.1.")
+        raise NoAnswerError(f"{p} has a shape below 0.1, which is too extreme to integrate.")
     top = np.log(p.a / p.b)
     floor = _log_weight(p, top) - _DEPTH
     start = solve(lambda u: _log_weight(p, u) - floor, top - 500, top)
@@ -45,9 +50,9 @@ def _term(p: float | Beta, on_log: int, on_log_complement: int) -> tuple[Array, 
     return values, weights / weights.sum()
 
 
-def _on_lattice(values: Array, weights: Array, step: float) -> Array:
+def _on_lattice(values: Array, weights: Array, start: float, step: float) -> Array:
     """Each weight is shared between its two neighbouring cells, which keeps the mean."""
-    below, share = np.divmod((values - values.min()) / step, 1)
+    below, share = np.divmod((values - start) / step, 1)
     cells = below.astype(int)
     return floats(
         np.bincount(np.append(cells, cells + 1), np.append(1 - share, share) * np.tile(weights, 2))
@@ -92,13 +97,34 @@ class _Probability(Distribution):
         below = 1 - floats(area) if upper else floats(area)
         return floats(special.expit(np.interp(below, self._below, self._points)))
 
+    def _hdi(self, level: float) -> tuple[Array, Array]:
+        return shortest_interval(self.tail_point, self.logpdf, level)
+
 
 def _mean(p: float | Beta) -> float:
     return float(p.mean) if isinstance(p, Beta) else p
 
 
-def _mean_reciprocal(a: Array, b: Array) -> float:
-    return float((a + b - 1) / (a - 1)) if a > 1 else math.inf
+def _after(p: float | Beta, successes: int, failures: int) -> float | Beta:
+    return Beta(p.a + successes, p.b + failures) if isinstance(p, Beta) else p
+
+
+def _rising(start: Fraction, count: int) -> Fraction:
+    top, bottom = start.as_integer_ratio()
+    return Fraction(math.prod(top + i * bottom for i in range(count)), bottom**count)
+
+
+@dataclass(frozen=True)
+class _Averaged(Screening):
+    """A test whose results have their probabilities averaged over the rates in `uncertain`."""
+
+    uncertain: dict[str, Beta] = field(default_factory=dict)
+
+    def _chance(self, rate: str, right: int, wrong: int) -> Fraction:
+        if rate not in self.uncertain:
+            return super()._chance(rate, right, wrong)
+        a, b = _decimal(float(self.uncertain[rate].a)), _decimal(float(self.uncertain[rate].b))
+        return _rising(a, right) * _rising(b, wrong) / _rising(a + b, right + wrong)
 
 
 @dataclass(frozen=True)
@@ -111,32 +137,44 @@ class UncertainScreening:
 
     @property
     def at_means(self) -> Screening:
-        """The test with every input at its mean."""
+        """The test with every input at its mean. That is exact for one result, but not for more."""
         return Screening(_mean(self.prevalence), _mean(self.sensitivity), _mean(self.specificity))
 
     @property
+    def averaged(self) -> Screening:
+        """The exact chances for any number of results, with the inputs averaged out."""
+        uncertain = {name: p for name, p in vars(self).items() if isinstance(p, Beta)}
+        return _Averaged(**vars(self.at_means), uncertain=uncertain)
+
+    @property
     def likelihood_ratios(self) -> tuple[float, float]:
-        """The means of the positive and of the negative likelihood ratio; they may be infinite."""
-        central, p = self.at_means, self.specificity
-        if not isinstance(p, Beta):
-            return central.likelihood_ratios
-        sensitivity = central.sensitivity
-        return sensitivity * _mean_reciprocal(p.b, p.a), (1 - sensitivity) * _mean_reciprocal(
-            p.a, p.b
-        )
+        """The factors by which a first positive and a first negative multiply the odds."""
+        return self.averaged.likelihood_ratios
 
     def p_disease(self, positives: int, negatives: int) -> Distribution:
-        """The distribution of the probability of disease after these results."""
+        """What the probability of disease would be if the inputs were known, given these results.
+
+        The results also inform the inputs, so its mean is `averaged.p_disease`.
+        """
+        chance = self.averaged.p_disease(positives, negatives)
+        prevalence, sensitivity, specificity = self.prevalence, self.sensitivity, self.specificity
+        if_sick = _after(prevalence, 1, 0), _after(sensitivity, positives, negatives), specificity
+        if_well = _after(prevalence, 0, 1), sensitivity, _after(specificity, negatives, positives)
+        powers = [(1, -1), (positives, negatives), (-negatives, -positives)]
+        # For each input, its term if the person is sick and if not.
         terms = [
-            _term(self.prevalence, 1, -1),
-            _term(self.sensitivity, positives, negatives),
-            _term(self.specificity, -negatives, -positives),
+            (_term(sick, *power), _term(well, *power))
+            for sick, well, power in zip(if_sick, if_well, powers, strict=True)
         ]
-        if not all(np.isfinite(values).all() for values, _ in terms):
+        starts = [min(values.min() for values, _ in pair) for pair in terms]
+        ends = [max(values.max() for values, _ in pair) for pair in terms]
+        if not np.isfinite([starts, ends]).all() or starts == ends:
             # An input of exactly 0 or 1 settles the matter, whatever the others are.
-            return Normal(self.at_means.p_disease(positives, negatives), 0)
-        step = sum(float(np.ptp(values)) for values, _ in terms) / (_CELLS - 8)
-        spectra = [np.fft.rfft(_on_lattice(*term, step), _CELLS) for term in terms]
-        masses = np.maximum(np.fft.irfft(np.prod(spectra, axis=0)), 0)
-        start = sum(values.min() for values, _ in terms)
-        return _Probability(start + step * np.arange(_CELLS), masses)
+            return Normal(chance, 0)
+        step = (sum(ends) - sum(starts)) / (_CELLS - 8)
+        spectra = [
+            [np.fft.rfft(_on_lattice(*term, start, step), _CELLS) for term in pair]
+            for pair, start in zip(terms, starts, strict=True)
+        ]
+        masses = np.maximum(np.fft.irfft([chance, 1 - chance] @ np.prod(spectra, axis=0)), 0)
+        return _Probability(sum(starts) + step * np.arange(_CELLS), masses)

@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from bayescli.core._arguments import require_choice, require_interval, require_probability
 from bayescli.core.arrays import Array, floats
 from bayescli.core.comparison import Comparison
 from bayescli.core.distributions import Beta, IntervalKind
+from bayescli.core.distributions.notation import above_zero
 from bayescli.core.numerics.shortest import shortest_interval
 from bayescli.errors import InputError
 
@@ -66,6 +68,9 @@ class Confusion:
     def __post_init__(self) -> None:
         if not (np.all(floats(self._counts) >= 0) and np.all(self.n > 0)):
             raise InputError("The counts must be 0 or more, and not all 0. Give at least one case.")
+        above_zero("prior", self.prior)
+        if self.prevalence is not None:
+            require_probability("prevalence", self.prevalence)
 
     @property
     def _counts(self) -> list[Array]:
@@ -87,6 +92,7 @@ class Confusion:
 
     def posterior(self, metric: str) -> Beta:
         """The posterior of a metric in the study itself; for f1, that of tp / (tp + fp + fn)."""
+        require_choice("metric", metric, METRICS)
         first, second = _shares(*self._counts)[metric]
         if metric == "f1":
             return Beta(first / 2 + self.prior, second + 2 * self.prior)
@@ -99,6 +105,7 @@ class Confusion:
 
         The metrics that follow a `prevalence` take one table at a time.
         """
+        require_interval(level, kind)
         if self.prevalence is not None and metric in _FOLLOW_PREVALENCE:
             ends = floats(self._integrated(metric, self.prevalence, level, kind))
         elif metric == "f1":

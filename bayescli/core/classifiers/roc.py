@@ -3,8 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayescli.core._arguments import require_probability
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Draws
+from bayescli.core.distributions.notation import above_zero
 from bayescli.errors import InputError
 
 _STRETCHES = 200  # for each of the three ways in which a long curve is cut up
@@ -32,8 +34,12 @@ class Roc:
         *,
         higher_is_positive: bool = True,
     ) -> None:
+        if not np.isin(positive, (0, 1)).all():
+            raise InputError("positive must hold only True and False, or 1 and 0.")
         truth, sign = np.asarray(positive, bool), -1 if higher_is_positive else 1
         weight = np.ones(len(truth)) if weights is None else floats(weights)
+        if not truth.shape == np.shape(scores) == weight.shape:
+            raise InputError("Give one class, one score and any one weight for each case.")
         if not np.all(np.isfinite(floats(scores) + weight) & (weight >= 0)):
             raise InputError("Scores must be finite, and weights finite and 0 or more.")
         used = weight > 0
@@ -70,6 +76,7 @@ class Roc:
 
     def precision(self, prevalence: float) -> Array:
         """At each threshold, the chance that a positive call is right."""
+        require_probability("prevalence", prevalence, ends=True)
         right = prevalence * self.sensitivity
         return right / (right + (1 - prevalence) * self.fpr)
 
@@ -81,6 +88,8 @@ class Roc:
         The point is None if calling nobody positive is cheaper. Equal costs at a prevalence of
         one half give Youden's threshold.
         """
+        above_zero("each cost", [cost_fp, cost_fn], or_zero=True)
+        require_probability("prevalence", prevalence, ends=True)
         all_missed = cost_fn * prevalence
         costs = all_missed * (1 - self.sensitivity) + cost_fp * (1 - prevalence) * self.fpr
         best = int(np.argmax(costs <= costs.min() * (1 + 1e-12)))

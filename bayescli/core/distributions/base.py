@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayescli.core._arguments import require_interval
 from bayescli.core.arrays import Array, floats
 from bayescli.core.numerics.logs import log
 from bayescli.core.numerics.roots import solve
@@ -15,6 +16,7 @@ IntervalKind = Literal["eti", "hdi"]
 Piece = tuple[float, float]
 
 _LANDMARK_AREAS = np.array([1e-16, 1e-10, 1e-6, 1e-4, 1e-3, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5])
+_TINY_LEVEL = 1e-5  # the ends of an HDI with less mass differ too little in density to be compared
 
 
 class Distribution(ABC):
@@ -83,6 +85,9 @@ class Distribution(ABC):
 
     def quantile(self, p: ArrayLike) -> Array:
         """The inverse of `cdf`."""
+        p = floats(p)
+        if not (valid := (p >= 0) & (p <= 1)).all():
+            raise InputError(f"A quantile needs p from 0 to 1, but has {p[~valid].flat[0]:g}.")
         return self.tail_point(p, upper=False)
 
     def mass(self, lower: ArrayLike, upper: ArrayLike) -> Array:
@@ -109,8 +114,7 @@ class Distribution(ABC):
 
     def interval(self, level: float = 0.95, kind: IntervalKind = "eti") -> tuple[Array, Array]:
         """The ends of a credible interval. They span all the pieces of an HDI."""
-        if not 0 < level < 1:
-            raise InputError(f"level must be above 0 and below 1, but is {level}.")
+        require_interval(level, kind)
         if kind == "hdi":
             return self._hdi(level)
         outside = (1 - level) / 2
@@ -123,6 +127,22 @@ class Distribution(ABC):
 
     def _hdi(self, level: float) -> tuple[Array, Array]:
         """With one peak, the ends have equal density, or one of them is an edge."""
+        if level < _TINY_LEVEL:
+            return self._around_mode(level)
+        return self._equal_density_ends(level)
+
+    def _around_mode(self, level: float) -> tuple[Array, Array]:
+        """Half of the mass on each side of the mode, or all of it on one side at an edge."""
+        mode = np.where(np.isnan(self.mode), self.median, self.mode)
+        ends = []
+        for upper in (False, True):
+            beyond = self.tail(mode, upper)
+            beyond = np.minimum(np.where(beyond > level / 2, beyond - level / 2, beyond), 1 - level)
+            ends.append([self.tail_point(area, upper) for area in (beyond, beyond + level)])
+        lower, upper_end = np.where(self.cdf(mode) < 0.5, ends[0], ends[1][::-1])
+        return np.minimum(lower, mode), np.maximum(upper_end, mode)
+
+    def _equal_density_ends(self, level: float) -> tuple[Array, Array]:
         outside = 1 - level
 
         def ends(share_below: Array) -> tuple[Array, Array]:
@@ -133,4 +153,4 @@ class Distribution(ABC):
             lower, upper = ends(share_below)
             return floats(np.nan_to_num(np.tanh((self.logpdf(lower) - self.logpdf(upper)) / 2)))
 
-        return ends(solve(imbalance, 0.0, 1.0, near_zero=1e-12))
+        return ends(solve(imbalance, 0.0, 1.0, near_zero=1e-12 * min(1, 100 * level)))

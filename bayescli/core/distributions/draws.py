@@ -2,17 +2,20 @@
 
 import math
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayescli.core._arguments import require_interval
 from bayescli.core.arrays import Array, floats
+from bayescli.core.distributions._smoothing import Smoothed, standard_deviation
 from bayescli.core.distributions.base import Distribution, IntervalKind, Piece
 from bayescli.core.numerics.logs import log
 from bayescli.errors import InputError
 
-_BINS = 2048
 _WORTH_SPLITTING = 0.9  # pieces must be this much shorter than one interval, or they are noise
+_EMPTY_GAP = 10  # a gap is outside an HDI if the density at its cut would put more draws there
 
 
 class Draws(Distribution):
@@ -29,36 +32,28 @@ class Draws(Distribution):
 
     @property
     def mean(self) -> Array:
-        return floats(self.values.mean())
+        centre = self.values[len(self.values) // 2]
+        return floats(centre + (self.values - centre).mean())
+
+    @property
+    def sd(self) -> Array:
+        return floats(standard_deviation(self.values))
 
     @property
     def variance(self) -> Array:
-        return floats(self.values.var(ddof=1))
+        with np.errstate(over="ignore"):
+            return floats(self.sd**2)
 
     @cached_property
-    def _smoothed(self) -> tuple[Array, Array]:
-        """A Gaussian kernel estimate on a grid, mirrored at its ends so that edges stay high."""
-        low, q1, q3, high = self.quantile([0.0005, 0.25, 0.75, 0.9995])
-        fence = 50 * (q3 - q1) or np.inf
-        low, high = max(low, q1 - fence), min(high, q3 + fence)
-        if high - low <= _BINS * np.spacing(abs(high)):
-            return floats([low]), floats([np.inf])
-        counts, edges = np.histogram(self.values, _BINS, (low, high))
-        spread = min(float(self.sd), (q3 - q1) / 1.34 or np.inf)
-        step = (high - low) / _BINS
-        width = np.clip(0.9 * spread * len(self.values) ** -0.2 / step, 1, _BINS / 4)
-        reach = int(4 * width)
-        kernel = np.exp(-((np.arange(-reach, reach + 1) / width) ** 2) / 2)
-        smooth = np.convolve(np.pad(counts, reach, "symmetric"), kernel / kernel.sum(), "valid")
-        return np.linspace(low, high, _BINS), smooth / len(self.values) / (edges[1] - edges[0])
+    def _smoothed(self) -> Smoothed:
+        return Smoothed(self.values)
 
     @property
     def mode(self) -> Array:
-        grid, density = self._smoothed
-        return floats(grid[np.argmax(density)])
+        return floats(self._smoothed.mode)
 
     def logpdf(self, x: ArrayLike) -> Array:
-        return log(np.interp(floats(x), *self._smoothed, left=0, right=0))
+        return self._smoothed.logpdf(floats(x))
 
     def tail(self, x: ArrayLike, upper: bool) -> Array:
         count = len(self.values)
@@ -73,28 +68,44 @@ class Draws(Distribution):
         return floats(np.quantile(self.values, 1 - floats(area) if upper else floats(area)))
 
     def pieces(self, level: float = 0.95, kind: IntervalKind = "eti") -> list[Piece]:
+        require_interval(level, kind)
         if kind != "hdi":
             return super().pieces(level, kind)
-        values = self.values
-        held = max(2, math.ceil(round(level * len(values), 9)))
-        widths = values[held - 1 :] - values[: len(values) - held + 1]
-        first = int(np.argmin(widths))
-        split = self._densest_runs(held)
-        if 1 < len(split) <= 8 and sum(b - a for a, b in split) < _WORTH_SPLITTING * widths[first]:
-            return split
-        return [(float(values[first]), float(values[first + held - 1]))]
+        held, mode = max(2, math.ceil(round(level * len(self.values), 9))), float(self.mode)
+        lower, upper = _shortest(self.values, held)
+        split = [_shortest(values, count, mode) for values, count in self._dense_stretches(held)]
+        if lower <= mode <= upper or (len(split) == 1 and level >= 0.5):
+            shorter = sum(b - a for a, b in split) < _WORTH_SPLITTING * (upper - lower)
+            return split if shorter and len(split) > 1 else [(lower, upper)]
+        # Few draws are closest together by chance, and anywhere; or the mode is in another peak.
+        return split
 
-    def _densest_runs(self, held: int) -> list[Piece]:
-        heights = self.logpdf(self.values)
-        dense = np.append(False, heights >= np.partition(heights, -held)[-held])
-        # Neighbouring draws are also apart where the density between them falls below the cut.
-        gaps = self.logpdf((self.values[:-1] + self.values[1:]) / 2) < heights[dense[1:]].min()
-        starts = dense[1:] & (~dense[:-1] | np.append(False, gaps))
-        ends = dense[1:] & (np.append(~dense[2:] | gaps, True))
-        if starts.sum() > len(self.values) / 100:
-            return []
-        return list(zip(self.values[starts].tolist(), self.values[ends].tolist(), strict=True))
+    def _dense_stretches(self, held: int) -> list[tuple[Array, int]]:
+        """Each peak or run of touching peaks, with its share of the `held` densest draws."""
+        values, bounds = self.values, self._smoothed.bounds
+        if len(bounds) == 2:
+            return [(values, held)]
+        heights = self.logpdf(values)
+        cut = np.partition(heights, -held)[-held]
+        dense = heights >= cut
+        widest = math.log(_EMPTY_GAP / len(values)) - heights[dense & (heights > -np.inf)].min()
+        breaks = [
+            i
+            for i in bounds[1:-1]
+            if not (dense[i - 1] and dense[i]) or log(values[i] - values[i - 1]) > widest
+        ]
+        stretches = (slice(*ends) for ends in pairwise([0, *breaks, len(values)]))
+        return [(values[s], int(dense[s].sum())) for s in stretches if dense[s].any()]
 
     def _hdi(self, level: float) -> tuple[Array, Array]:
         pieces = self.pieces(level, "hdi")
         return floats(pieces[0][0]), floats(pieces[-1][1])
+
+
+def _shortest(values: Array, held: int, mode: float = math.nan) -> Piece:
+    """The shortest window of so many sorted values; around the mode, if that is among them."""
+    lowers, uppers = values[: len(values) - held + 1], values[held - 1 :]
+    if values[0] <= mode <= values[-1]:
+        lowers, uppers = np.minimum(lowers, mode), np.maximum(uppers, mode)
+    first = np.argmin(uppers - lowers)
+    return float(lowers[first]), float(uppers[first])

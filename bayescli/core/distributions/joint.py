@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions.beta import Beta
-from bayescli.core.distributions.mixture import Mixture
+from bayescli.core.distributions.mixture import Mixture, _checked_weights
 from bayescli.core.distributions.normal import StudentT
 from bayescli.core.distributions.notation import above_zero, written, written_mixture
 from bayescli.errors import InputError
@@ -73,7 +73,7 @@ class JointMixture(Generic[Joint]):
     """A weighted sum of Dirichlet, or of normal-inverse-gamma, distributions."""
 
     def __init__(self, weights: ArrayLike, components: Sequence[Joint]) -> None:
-        self.weights = floats(weights)
+        self.weights = _checked_weights(weights, len(components))
         self.components: tuple[Joint, ...] = tuple(components)
 
     def __str__(self) -> str:

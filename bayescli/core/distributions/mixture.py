@@ -11,8 +11,19 @@ from bayescli.core.distributions.notation import written_mixture
 from bayescli.core.distributions.peaks import ManyPeaked
 from bayescli.core.numerics.logs import log, log_sum
 from bayescli.core.numerics.roots import solve
+from bayescli.errors import InputError
 
 _MAX_LANDMARKS = 2000
+
+
+def _checked_weights(weights: ArrayLike, count: int | None) -> Array:
+    """The weights of a mixture with `count` components, if that is known."""
+    weights = floats(weights)
+    if not weights.ndim or count not in (None, weights.shape[-1]):
+        raise InputError("A mixture needs a list with one weight for each component.")
+    if (weights < 0).any() or (np.abs(weights.sum(axis=-1) - 1) > 1e-6).any():
+        raise InputError("A mixture's weights must be 0 or more, and add up to 1.")
+    return weights
 
 
 class Mixture(ManyPeaked):
@@ -23,9 +34,9 @@ class Mixture(ManyPeaked):
     """
 
     def __init__(self, weights: ArrayLike, components: Sequence[Distribution] | Distribution):
-        self.weights = floats(weights)
         self._stacked = isinstance(components, Distribution)
         self.components = (components,) if isinstance(components, Distribution) else (*components,)
+        self.weights = _checked_weights(weights, None if self._stacked else len(self.components))
 
     def __str__(self) -> str:
         if self._stacked:

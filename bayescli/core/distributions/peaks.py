@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from bayescli.core._arguments import require_interval
 from bayescli.core.arrays import Array, floats
-from bayescli.core.distributions.base import Distribution, IntervalKind, Piece
+from bayescli.core.distributions.base import _TINY_LEVEL, Distribution, IntervalKind, Piece
 from bayescli.core.numerics.roots import peak, solve
+from bayescli.core.numerics.shortest import shortest_interval
 
 _HUGE = 1e300  # stands in for an infinite log density, so that differences stay defined
 _FLAT = 1e-11  # a smaller change in log density is rounding
@@ -33,6 +35,10 @@ def turning_points(distribution: Distribution) -> Array:
 
 def highest_region(distribution: Distribution, level: float) -> list[Piece]:
     """The stretches where the density is above the height that leaves `level` of the mass."""
+    require_interval(level, "hdi")
+    if level < _TINY_LEVEL and np.isfinite(distribution.logpdf(distribution.mode)):
+        lower, upper = distribution._around_mode(level)
+        return [(float(lower), float(upper))]
     points = turning_points(distribution)
     starts, ends, heights = points[:-1], points[1:], _height(distribution, points)
     rising = heights[1:] >= heights[:-1]
@@ -81,6 +87,8 @@ class ManyPeaked(Distribution):
     def _hdi(self, level: float) -> tuple[Array, Array]:
         if self.mean.ndim:
             # Many at once, as for fitted groups or coefficients: take each to have one peak.
-            return super()._hdi(level)
+            if level < _TINY_LEVEL:
+                return shortest_interval(self.tail_point, self.logpdf, level)
+            return self._equal_density_ends(level)
         pieces = self.pieces(level, "hdi")
         return floats(pieces[0][0]), floats(pieces[-1][1])

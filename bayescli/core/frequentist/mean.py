@@ -7,10 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayescli.core._arguments import require_probability
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Distribution, Normal, StudentT
+from bayescli.core.distributions.notation import above_zero
 from bayescli.core.sides import Alternative, direction, tail_area
-from bayescli.errors import NoAnswerError
+from bayescli.errors import InputError, NoAnswerError
 
 _CELLS_AT_ONCE = 2_000_000
 
@@ -44,8 +46,9 @@ def mean_test(
     alternative: Alternative = "two-sided",
 ) -> MeanTest:
     """A z-test if `sd` is the population's, `known`; else a t-test. The data may be arrays."""
-    mean, n, side = floats(mean), floats(n), direction(alternative)
-    error = floats(sd / np.sqrt(n))
+    require_probability("level", level)
+    mean, n, side = floats(mean), above_zero("n", n), direction(alternative)
+    error = floats(above_zero("sd", sd, or_zero=True) / np.sqrt(n))
     if not np.all((error > 0) & (known | (n > 1))):
         raise NoAnswerError(
             "The spread cannot be learnt from one value or from identical values. "
@@ -74,7 +77,12 @@ def bootstrap_interval(
     advance: Callable[[float], None] = lambda done: None,
 ) -> tuple[float, float]:
     """Percentiles of the means of resamples. `advance` hears how many more are done."""
+    require_probability("level", level)
+    if resamples < 1 or not len(values) or not np.isfinite(values).all():
+        raise InputError("A bootstrap needs finite values, and at least one resample.")
     values = np.sort(values)  # so that the order of the rows does not change the answer
+    centre = values[len(values) // 2]
+    values = values - centre  # sums at a large offset would lose the differences
     means, block = np.empty(resamples), max(1, _CELLS_AT_ONCE // len(values))
     for start in range(0, resamples, block):
         count = min(block, resamples - start)
@@ -82,6 +90,6 @@ def bootstrap_interval(
         advance(count)
     side = direction(alternative)
     lower, upper = np.quantile(
-        means, [tail_area(1 - level, alternative), 1 - tail_area(1 - level, alternative)]
+        centre + means, [tail_area(1 - level, alternative), 1 - tail_area(1 - level, alternative)]
     ).tolist()
     return -math.inf if side < 0 else lower, math.inf if side > 0 else upper

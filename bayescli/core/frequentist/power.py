@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayescli.core._arguments import require_probability
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Normal
+from bayescli.core.distributions.notation import above_zero
 from bayescli.core.sides import Alternative, direction, tail_area
 from bayescli.errors import NoAnswerError
 
@@ -22,6 +24,10 @@ class ZTest:
     alpha: float = 0.05
     alternative: Alternative = "two-sided"
 
+    def __post_init__(self) -> None:
+        require_probability("alpha", self.alpha)
+        direction(self.alternative)
+
     @property
     def accepted(self) -> tuple[float, float]:
         """The values of z between which the null is kept."""
@@ -31,7 +37,7 @@ class ZTest:
 
     def statistic(self, n: ArrayLike) -> Normal:
         """The distribution of z in samples of size n."""
-        return Normal(self.effect * np.sqrt(floats(n)), 1)
+        return Normal(self.effect * np.sqrt(above_zero("n", n, or_zero=True)), 1)
 
     def power(self, n: ArrayLike) -> Array:
         """The probability of rejecting the null, in either tail if the test has two."""
@@ -44,6 +50,7 @@ class ZTest:
 
     def least_n(self, power: float) -> int:
         """The smallest sample that has at least this power."""
+        require_probability("power", power)
         if self.power(1) >= power:
             return 1
         if self.effect == 0 or self.effect * direction(self.alternative) < 0:

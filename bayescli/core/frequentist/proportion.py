@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayescli.core._arguments import require_probability
 from bayescli.core.arrays import Array
 from bayescli.core.conjugate import Binomial
 from bayescli.core.distributions import Beta
@@ -51,9 +52,10 @@ def binomial_log_p_value(
     alternative: Alternative = "two-sided",
 ) -> Array:
     """The log of the exact p-value. Two-sided, it covers every count that is no more probable."""
-    if not 0 < null < 1:
-        raise InputError(f"null must be above 0 and below 1, but is {null}.")
+    require_probability("null", null)
     data = Binomial(successes, trials)
+    if (data.successes % 1).any() or (data.trials % 1).any():
+        raise InputError("An exact test needs whole numbers of successes and trials.")
     k, n = np.broadcast_arrays(data.successes, data.trials)
     if side := direction(alternative):
         return _log_at_least(k, n, null) if side > 0 else _log_at_most(k, n, null)
@@ -71,6 +73,7 @@ def clopper_pearson(
     alternative: Alternative = "two-sided",
 ) -> tuple[Array, Array]:
     """The proportions that no exact one-tailed test rejects. One-sided, an end is 0 or 1."""
+    require_probability("level", level)
     data, side = Binomial(successes, trials), direction(alternative)
     k, failures = data.successes, data.failures
     outside = tail_area(1 - level, alternative)
