@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from bayescli.core._dispersion import DispersionTally
 from bayescli.core.arrays import Array
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.tables import Batch, Table
+from bayescli.options._count_rows import CountRows
 from bayescli.options.base import flag
 from bayescli.options.common import Command
 from bayescli.phrases import quoted
@@ -58,13 +60,29 @@ def amounts_in(batch: Batch, options: Command, columns: dict[str, str]) -> dict[
     return amounts
 
 
+def _counts_and_sizes(amounts: dict[str, Array]) -> dict[str, tuple[Array, Array]]:
+    """Each count that has a rate of its own, with its trials or its exposure."""
+    sized = {"successes": "trials", "events": "exposure"}
+    pairs = {k: (amounts[k], amounts[n]) for k, n in sized.items() if {k, n} <= amounts.keys()}
+    for right, wrong in (("tp", "fn"), ("tn", "fp")):
+        if {right, wrong} <= amounts.keys():
+            pairs[right] = amounts[right], amounts[right] + amounts[wrong]
+    return pairs
+
+
 def with_sums(options: Command, columns: dict[str, str], table: Table) -> Command:
-    """The options with each amount added up over the rows."""
+    """The options with each amount added up over the rows, and with the rows' dispersion."""
     specs = options.specs()
     columns = real_columns(table, columns)
     sums: dict[str, float] = {}
+    tally = DispersionTally(binomial=columns.keys().isdisjoint({"events", "exposure"}))
     for batch in table.batches(numbers=list(columns.values())):
-        for name, values in amounts_in(batch, options, columns).items():
+        amounts = amounts_in(batch, options, columns)
+        for name, values in amounts.items():
             if specs[name][0].from_column == "summed":
                 sums[name] = sums.get(name, 0.0) + float(values.sum())
-    return with_amounts(options, sums)
+        if isinstance(options, CountRows):
+            for name, (counts, sizes) in _counts_and_sizes(amounts).items():
+                tally.add(counts, sizes, arms=[name])
+    found: dict[str, Any] = {"dispersion": tally.result()} if isinstance(options, CountRows) else {}
+    return replace(with_amounts(options, sums), **found)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from bayescli.commands.common.beliefs import named_numbers, with_other_odds
+from bayescli.commands.common.beliefs import chance_in_words, named_numbers, with_other_odds
 from bayescli.core.bayes_rule import Revision, normalised, revise
 from bayescli.errors import InputError
 from bayescli.figures import Bars
@@ -72,6 +72,8 @@ def run(options: BayesRule, sources: Sources) -> Report:
         shown = {f"p_{name}": p for name, p in zip(names, again.posteriors, strict=True)}
         return dict(shown), _verdict(_leaders(names, again))
 
+    alone = sum(log > -math.inf for log in revision.log_posteriors) == 1
+    reached = "100%" if alone else chance_in_words(posteriors[best])
     densities = (
         "A likelihood is above 1, so all are taken as densities. For a percentage, write 90%."
     )
@@ -91,7 +93,7 @@ def run(options: BayesRule, sources: Sources) -> Report:
         tables={"hypotheses": Rows.of(hypotheses)},
         main_table="hypotheses",
         meaning=f"After the data, {_verdict(leaders)}: the probability of {leaders[0]} goes from "
-        f"{percent(prior[best])} to {percent(posteriors[best])}.",
+        f"{percent(prior[best])} to {reached}.",
         notes=[densities] if max(map(max, likelihoods)) > 1 else [],
         steps=lambda: _steps(names, prior, len(likelihoods) * options.repeat, revision),
         figures=lambda: [

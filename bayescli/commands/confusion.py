@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bayescli.commands.common.beliefs import chance_in_words
+from bayescli.commands.common.dispersion import UNEQUAL_ACCURACY, with_dispersion
 from bayescli.commands.common.other_priors import estimate_conclusion
 from bayescli.commands.common.summaries import asked_about, interval_name
 from bayescli.core.arrays import Array, floats
@@ -13,7 +15,7 @@ from bayescli.core.classifiers.confusion import METRICS, Confusion
 from bayescli.figures import Forest
 from bayescli.inputs.sources import Sources
 from bayescli.options import classifiers
-from bayescli.phrases import between, listed, number, percent, quoted
+from bayescli.phrases import between, counted, listed, number, percent, quoted
 from bayescli.report import Cell, Columns, PriorCase, Report, Robustness, Rows
 
 if TYPE_CHECKING:
@@ -22,11 +24,13 @@ if TYPE_CHECKING:
 _CELLS = ("tp", "fp", "fn", "tn")
 _RATES = ("sensitivity", "specificity")
 _PRIORS = {"as given": 1.0, "narrower": 4.0, "wider": 0.25, "jeffreys": 0.5}
+_FLATTERING = 1.2  # an observed precision that is this many times the chance gets a note
 _LABELS = {
     "sensitivity": "positives that are found (recall)",
     "specificity": "negatives that are cleared",
     "precision": "positive calls that are right (PPV)",
     "npv": "negative calls that are right",
+    "p_call_right": "chance that the next positive call is right",
 }
 
 
@@ -87,15 +91,47 @@ def _metrics(confusion: Confusion, options: classifiers.Confusion) -> dict[str, 
     return {"metric": METRICS, "estimate": estimates, "lower": ends[:, 0], "upper": ends[:, 1]}
 
 
+def _next_call(confusion: Confusion) -> dict[str, Array]:
+    """`p_call_right` at a given prevalence, where the observed precision can be far too high."""
+    if confusion.prevalence is None:
+        return {}
+    right = confusion.prevalence * confusion.posterior("sensitivity").mean
+    wrong = (1 - confusion.prevalence) * confusion.posterior("fpr").mean
+    unknown = np.isnan(sum(confusion.estimates()[rate] for rate in _RATES))
+    return {"p_call_right": np.where(unknown, np.nan, right / (right + wrong))}
+
+
 def _meaning(values: Mapping[str, Array], prevalence: float | None) -> str:
-    where = "" if prevalence is None else f" at a prevalence of {percent(prevalence)}"
     claims = {
         "sensitivity": "finds {} of the positives",
         "specificity": "clears {} of the negatives",
-        "precision": "is right in {} of its positive calls" + where,
     }
+    if prevalence is None:
+        claims["precision"] = "is right in {} of its positive calls"
     known = (claim.format(percent(values[k])) for k, claim in claims.items() if values[k] >= 0)
-    return f"The classifier {listed(known)}."
+    sentence = f"The classifier {listed(known)}."
+    if prevalence is None or np.isnan(values["p_call_right"]):
+        return sentence
+    return (
+        f"{sentence} At a prevalence of {percent(prevalence)}, the chance that a positive call is "
+        f"right is {chance_in_words(float(values['p_call_right']))}."
+    )
+
+
+def _notes(confusion: Confusion, values: Mapping[str, Array]) -> list[str]:
+    notes = []
+    if undefined := [name for name, x in confusion.estimates().items() if np.isnan(x)]:
+        notes.append(
+            f"A row or a column of the table is empty, which leaves {listed(undefined)} undefined."
+        )
+    if values["precision"] > _FLATTERING * values.get("p_call_right", np.inf):
+        mistakes = counted(floats(confusion.fp), "false positive")
+        notes.append(
+            f"The precision of {number(values['precision'])} takes the observed rates as exact, "
+            f"though it rests on {mistakes}. Allowing for that, the chance that a positive call is "
+            f"right is {number(values['p_call_right'])}."
+        )
+    return notes
 
 
 def _steps(confusion: Confusion, values: Mapping[str, Array], interval: str) -> list[str]:
@@ -105,7 +141,8 @@ def _steps(confusion: Confusion, values: Mapping[str, Array], interval: str) -> 
         calls = (
             f"at a prevalence p of {number(confusion.prevalence)}, Bayes' rule gives p sensitivity "
             f"/ (p sensitivity + (1-p) (1-specificity)) = {number(values['precision'])}. Its "
-            "interval integrates over both posteriors."
+            "interval integrates over both posteriors, and their means in place of the observed "
+            f"rates give the chance for the next call, {number(values['p_call_right'])}."
         )
     rates = [
         f"{confusion.posterior(rate)} for {rate}, whose {interval} lies "
@@ -144,27 +181,32 @@ def run(options: classifiers.Confusion, sources: Sources) -> Report:
     tp, fp, fn, tn = counts
     confusion = Confusion(tp, fp, fn, tn, options.prevalence)
     values, metrics = _values(confusion, options), _metrics(confusion, options)
-    undefined = [name for name, x in zip(METRICS, metrics["estimate"], strict=True) if np.isnan(x)]
-    note = f"A row or a column of the table is empty, which leaves {listed(undefined)} undefined."
+    next_call = _next_call(confusion)
+    numbers = values | next_call
     prevalence = (tp + fn) / sum(counts) if options.prevalence is None else options.prevalence
     inputs = dict(zip(_CELLS, counts, strict=True)) | {"prevalence": prevalence, "prior": "uniform"}
     title = "Confusion table"
-    return Report(
+    report = Report(
         title=title,
         inputs=inputs | asked_about(options),
-        values={**values, "n": sum(counts), **positive},
+        values={**values, "n": sum(counts), **positive, **next_call},
         labels=_LABELS,
         tables={"metrics": Rows.of(metrics)},
         main_table="metrics",
-        meaning=_meaning(values, options.prevalence),
-        notes=[note] if undefined else [],
-        steps=lambda: _steps(confusion, values, interval_name(options)),
+        meaning=_meaning(numbers, options.prevalence),
+        notes=_notes(confusion, numbers),
+        steps=lambda: _steps(confusion, numbers, interval_name(options)),
         figures=lambda: [Forest(title, "proportion", *metrics.values())],
         robustness=lambda: _robustness(confusion, options),
     )
+    return with_dispersion(report, options.dispersion, UNEQUAL_ACCURACY)
 
 
 def each(options: classifiers.Confusion, amounts: Mapping[str, Array], sources: Sources) -> Columns:
     tp, fp, fn, tn = (amounts[cell] for cell in _CELLS)
     confusion = Confusion(tp, fp, fn, tn, options.prevalence)
-    return {**_values(confusion, options), "n": confusion.n.astype(np.int64)}
+    return {
+        **_values(confusion, options),
+        "n": confusion.n.astype(np.int64),
+        **_next_call(confusion),
+    }

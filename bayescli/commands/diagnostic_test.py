@@ -4,8 +4,9 @@ import math
 from dataclasses import replace
 from typing import Any
 
+from bayescli.commands.common.beliefs import chance_in_words
 from bayescli.core.screening import Screening
-from bayescli.errors import InputError, UsageError
+from bayescli.errors import InputError, NoAnswerError, UsageError
 from bayescli.figures import Bars
 from bayescli.inputs.sources import Sources
 from bayescli.options.probability import DiagnosticTest
@@ -60,20 +61,24 @@ def _exact_values(test: Screening, results: tuple[int, int] | None) -> dict[str,
 
 def _uncertain_values(
     rates: dict[str, Any], results: tuple[int, int] | None, options: DiagnosticTest
-) -> tuple[Screening, dict[str, float]]:
+) -> tuple[Screening, dict[str, float], list[str]]:
+    """The test with its inputs averaged out, its values, and notes."""
     from bayescli.core.uncertain_screening import UncertainScreening
 
-    test = UncertainScreening(**rates)
-
-    def with_interval(key: str, positives: int, negatives: int) -> dict[str, float]:
-        chance = test.p_disease(positives, negatives)
-        lower, upper = map(float, chance.interval(options.level, options.interval))
-        return {key: float(chance.mean), f"{key}_lower": lower, f"{key}_upper": upper}
-
-    missed = float(test.p_disease(0, 1).mean)
-    values = with_interval("ppv", 1, 0) | {"npv": 1 - missed, "p_disease_given_negative": missed}
-    values["lr_positive"], values["lr_negative"] = test.likelihood_ratios
-    return test.at_means, values | (with_interval("p_disease", *results) if results else {})
+    test, notes = UncertainScreening(**rates), []
+    intervals = {"ppv": (1, 0)} | ({"p_disease": results} if results else {})
+    values = {}
+    for key, value in _exact_values(test.averaged, results).items():
+        values[key] = value
+        if key in intervals:
+            try:
+                ends = test.p_disease(*intervals[key]).interval(options.level, options.interval)
+                lower, upper = map(float, ends)
+            except NoAnswerError as error:
+                lower = upper = math.nan
+                notes = [f"{error} The chances are exact, but have no interval."]
+            values |= {f"{key}_lower": lower, f"{key}_upper": upper}
+    return test.averaged, values, notes
 
 
 def _frequencies(test: Screening) -> Rows:
@@ -96,16 +101,24 @@ def _steps(test: Screening, values: dict[str, float], results: tuple[int, int] |
         f"{number(test.p_disease(1, 0))} are sick. In odds, a positive multiplies by {up} and a "
         f"negative by {down}.",
     ]
+    uncertain = "ppv_lower" in values
     if results:
+        factor = f"{up}^{results[0]} times {down}^{results[1]}"
+        if uncertain:
+            factor = (
+                f"{number(test.likelihood_ratio(*results))}, the ratio of the results' average "
+                "probability in the sick to that in the healthy,"
+            )
         steps.append(
-            f"Repeats: the odds {sick}:{healthy} times {up}^{results[0]} times {down}^{results[1]} "
-            f"give {number(test.p_disease(*results))}. This takes the tests' errors to be "
+            f"Repeats: the odds {sick}:{healthy} times {factor} give "
+            f"{number(test.p_disease(*results))}. This takes the tests' errors to be "
             "independent; a test that errs for a lasting reason will err again."
         )
-    if "ppv_lower" in values:
+    if uncertain:
         steps.append(
-            "Uncertainty: those steps put each input at its mean. Averaged over the inputs' "
-            f"distributions, the chance after a positive is {number(values['ppv'])}."
+            "Uncertainty: each probability above is averaged over the inputs before dividing. The "
+            "interval is for the chance that exact inputs would give, with each set of inputs "
+            "weighted by how well it explains the results."
         )
     return steps
 
@@ -130,9 +143,14 @@ def _meaning(values: dict[str, float], results: tuple[int, int] | None) -> str:
         after = " and ".join(counted(count, kind) for count, kind in kinds if count)
     if math.isnan(values[key]):
         return "With these numbers nobody tests positive, so a positive result has no meaning."
-    ends = [values[f"{key}_{end}"] for end in ("lower", "upper") if f"{key}_{end}" in values]
-    spread = f", and plausibly from {' to '.join(map(percent, ends))}" if ends else ""
-    return f"After {after}, the chance of disease is {percent(values[key])}{spread}."
+    sentence = f"After {after}, the chance of disease is {chance_in_words(values[key])}"
+    lower, upper = (values.get(f"{key}_{end}", math.nan) for end in ("lower", "upper"))
+    if not lower < upper:
+        return f"{sentence}."
+    return (
+        f"{sentence}; knowing the inputs exactly could move it to between "
+        f"{chance_in_words(lower)} and {chance_in_words(upper)}."
+    )
 
 
 def run(options: DiagnosticTest, sources: Sources) -> Report:
@@ -144,11 +162,11 @@ def run(options: DiagnosticTest, sources: Sources) -> Report:
         results = (options.results.values.count(True), options.results.values.count(False))
         inputs["results"] = ["pos" if result else "neg" for result in options.results.values]
     if any(isinstance(rate, str) for rate in typed.values()):
-        test, values = _uncertain_values(rates, results, options)
+        test, values, notes = _uncertain_values(rates, results, options)
         inputs["level"] = options.level
     else:
         test = Screening(**rates)
-        values = _exact_values(test, results)
+        values, notes = _exact_values(test, results), []
     if math.isnan(values.get("p_disease", 0)):
         raise InputError(
             "These --results are impossible for the sick and for the healthy alike. "
@@ -157,17 +175,22 @@ def run(options: DiagnosticTest, sources: Sources) -> Report:
     chances = {"before the test": test.prevalence, "after a positive": values["ppv"]}
     chances["after a negative"] = values["p_disease_given_negative"]
     chances |= {"after the results": values["p_disease"]} if results else {}
-    backwards = test.sensitivity + test.specificity < 1 - 1e-12
-    return Report(
+    if test.sensitivity + test.specificity < 1 - 1e-12:
+        notes.append("A positive is commoner in the healthy than in the sick. Check the inputs.")
+    report = Report(
         title="Diagnostic test",
         inputs=inputs,
         values=dict(values),
         labels=_LABELS,
         tables={"frequencies": _frequencies(test)},
         meaning=_meaning(values, results),
-        notes=["A positive is commoner in the healthy than in the sick. Check the inputs."]
-        * backwards,
+        notes=notes,
         steps=lambda: _steps(test, values, results),
         figures=lambda: [Bars("Chance of disease", "probability", [*chances], [*chances.values()])],
         robustness=lambda: _robustness(test, results or (1, 0)),
     )
+    if options.dispersion is None:
+        return report
+    from bayescli.commands.common.dispersion import UNEQUAL_ACCURACY, with_dispersion
+
+    return with_dispersion(report, options.dispersion, UNEQUAL_ACCURACY)

@@ -1,5 +1,6 @@
 """`bayescli sample`."""
 
+import zlib
 from collections.abc import Iterator
 
 import numpy as np
@@ -21,25 +22,28 @@ _TITLE = "Random draws"
 def run(options: Sample, sources: Sources) -> Report:
     distribution = read_one_parameter(options.distribution, "DIST", sources)
     notes: list[str] = []
+    # One stream for all distributions would make the draws of two calls rise and fall together.
+    seed = zlib.crc32(str(distribution).encode()) if options.seed is None else options.seed
 
     def chunks() -> Iterator[Columns]:
-        rng = np.random.default_rng(options.seed)
+        rng = np.random.default_rng(seed)
         with progress("Drawing", options.draws) as advance:
             for done in range(0, options.draws, _CHUNK):
                 values = distribution.draws(min(_CHUNK, options.draws - done), rng)
-                if not np.isfinite(values).all():
+                if not (np.isfinite(values).all() or notes):
                     notes.append("Some draws are beyond float range, and are left empty.")
                 yield {"value": values}
                 advance(len(values))
 
     def figures() -> list[Figure]:
         first = np.asarray(next(chunks())["value"])
+        first = first[np.isfinite(first)]
         drawn = {"draws, smoothed": Draws(first)} if len(first) > 1 else {}
         return [density_chart(_TITLE, "value", {str(distribution): distribution}, drawn)]
 
     return Report(
         title=_TITLE,
-        inputs={"distribution": str(distribution), "draws": options.draws, "seed": options.seed},
+        inputs={"distribution": str(distribution), "draws": options.draws, "seed": seed},
         values={"n": options.draws},
         tables={"draws": Rows(["value"], chunks)},
         main_table="draws",
@@ -48,7 +52,7 @@ def run(options: Sample, sources: Sources) -> Report:
         steps=lambda: [
             f"Distribution: {distribution}, with mean {number(distribution.mean)} and standard "
             f"deviation {number(distribution.sd)}.",
-            f"Generator: NumPy's PCG64 with the seed {options.seed}, so a rerun draws the same.",
+            f"Generator: NumPy's PCG64 with the seed {seed}, so a rerun draws the same.",
             f"Precision: the average of {counted(options.draws, 'draw')} has the standard error "
             f"{number(distribution.sd / options.draws**0.5)}.",
         ],

@@ -3,13 +3,14 @@
 from typing import Literal
 
 from bayescli.inputs import numbers
+from bayescli.options._count_rows import CountRows
 from bayescli.options.base import REQUIRED, amount, choice, option
 from bayescli.options.common import CountsCommand, TableCommand, TwoValued
 
 _PREVALENCE = "The share of positives in use, if not as in the data."
 
 
-class Confusion(TwoValued, CountsCommand):
+class Confusion(TwoValued, CountRows, CountsCommand):
     """Rate a classifier from its right and wrong calls.
 
         bayescli confusion --tp 20 --fp 13 --fn 7 --tn 45

@@ -2,7 +2,7 @@
 
 from bayescli.inputs import numbers
 from bayescli.options.base import argument, one_of, option
-from bayescli.options.common import Command, TableCommand, Tails, looks_like_distribution
+from bayescli.options.common import RESULT, Command, TableCommand, Tails, looks_like_distribution
 
 FAMILIES = ("beta", "normal", "gamma", "lognormal", "t", "uniform")
 
@@ -49,10 +49,14 @@ class Sample(Command):
 
         bayescli sample 'beta(8,6)' --draws 5
 
-    The output is CSV with one column, value. The same --seed gives the same draws.
+    The output is CSV with one column, value. The same call gives the same draws, and different
+    distributions give independent ones unless they share a --seed.
     """
 
     default_format = "csv"
 
     distribution: str = argument("DIST", "The distribution.")
     draws: int = option("N", "How many values.", numbers.whole(1, numbers.MAX_DRAWS), 1000)
+    seed: int | None = option(  # type: ignore[assignment]
+        "N", "Seed; if left out, one made from the distribution.", numbers.count, section=RESULT
+    )

@@ -1,6 +1,7 @@
 """The options of `bayescli frequentist`."""
 
 from bayescli.inputs import numbers
+from bayescli.options._count_rows import CountRows
 from bayescli.options.base import amount, option
 from bayescli.options.common import BinomialData, CountsCommand, NormalData, Sided
 
@@ -22,7 +23,7 @@ class FrequentistMean(Sided, NormalData, CountsCommand):
     )
 
 
-class FrequentistProportion(Sided, BinomialData, CountsCommand):
+class FrequentistProportion(Sided, CountRows, BinomialData, CountsCommand):
     """Get the exact interval and p-value for a proportion.
 
         bayescli frequentist proportion --successes 115 --trials 200

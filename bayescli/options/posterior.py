@@ -4,13 +4,14 @@ from typing import Literal
 
 from bayescli.inputs import numbers
 from bayescli.inputs.numbers import NamedList
-from bayescli.options.base import REQUIRED, Options, amount, choice, option, switch
+from bayescli.options._count_rows import CountRows
+from bayescli.options.base import REQUIRED, amount, choice, option, switch
 from bayescli.options.common import BinomialData, CountsCommand, NormalData, TableCommand, Tails
 
 MAX_PREDICTED = 10**6
 
 
-class PoissonData(Options):
+class PoissonData(CountRows):
     """Events in an exposure, typed or from a column."""
 
     events: int | None = amount("N", "Number of events, or a column.", numbers.count)
@@ -21,7 +22,7 @@ class PoissonData(Options):
     durations: bool = switch("The column holds waiting times, not counts.")
 
 
-class PosteriorBeta(Tails, BinomialData, CountsCommand):
+class PosteriorBeta(Tails, CountRows, BinomialData, CountsCommand):
     """Estimate a proportion from successes and trials.
 
         bayescli posterior beta --successes 5 --trials 6 --prior 'beta(3,5)'

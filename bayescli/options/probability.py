@@ -4,6 +4,7 @@ from typing import Literal
 
 from bayescli.errors import InputError
 from bayescli.inputs import numbers
+from bayescli.options._count_rows import CountRows
 from bayescli.options.base import REQUIRED, amount, choice, option
 from bayescli.options.common import Command, CountsCommand, looks_like_distribution
 from bayescli.phrases import quoted
@@ -22,7 +23,7 @@ def _result(text: str) -> bool:
     return _RESULTS[text.strip().lower()]
 
 
-class DiagnosticTest(CountsCommand):
+class DiagnosticTest(CountRows, CountsCommand):
     """Find the chance of disease after a test result.
 
         bayescli diagnostic-test --prevalence 1% --sensitivity 87.5% \\

@@ -4,7 +4,10 @@ from itertools import combinations
 import numpy as np
 import pytest
 from pytest import approx
-from scipy import integrate, stats
+from scipy import stats
+
+from bayescli.core.distributions import Beta
+from bayescli.core.uncertain_screening import UncertainScreening
 
 TEXTBOOK = "diagnostic-test --prevalence 1% --sensitivity 87.5% --specificity 97.5%"
 
@@ -37,25 +40,54 @@ def test_contradictory_results_of_a_perfect_test(cli):
 
 
 @pytest.mark.parametrize(("a", "b"), [(2, 200), (0.5, 50), (3e6, 7e8)])
-def test_one_uncertain_input_maps_its_quantiles(cli, a, b):
+def test_a_positive_also_informs_an_uncertain_prevalence(cli, a, b):
     result = cli.json(TEXTBOOK.replace("1%", f"beta:{a},{b}"))
-    prevalence = stats.beta(a, b)
-
-    def ppv(p):
-        return 35 * p / (35 * p + 1 - p)
-
-    ends = ppv(prevalence.ppf([0.025, 0.975]))
-    assert [result["ppv_lower"], result["ppv_upper"]] == approx(ends, 1e-6)
-    mean = integrate.quad(lambda u: ppv(prevalence.ppf(u)), 0, 1)[0]
-    assert result["ppv"] == approx(mean, 1e-6)
+    chance = 35 * a / (35 * a + b)
+    assert result["ppv"] == approx(chance, 1e-12)
+    ends = np.array([result["ppv_lower"], result["ppv_upper"]])
+    prevalence = ends / (ends + 35 * (1 - ends))
+    if_sick, if_well = stats.beta.cdf(prevalence, a + 1, b), stats.beta.cdf(prevalence, a, b + 1)
+    assert chance * if_sick + (1 - chance) * if_well == approx([0.025, 0.975], 1e-5)
 
 
-def test_a_study_against_integration_over_its_sensitivity(cli):
-    result = cli.json("diagnostic-test --prevalence 0.1 --tp 44 --fn 7 --fp 13 --tn 45")
-    sensitivity, false_positives = stats.beta(45, 8), stats.beta(14, 46)
-    odds = result["ppv_lower"] / (1 - result["ppv_lower"])
-    assert sensitivity.expect(lambda s: false_positives.sf(s / 9 / odds)) == approx(0.025, 1e-6)
-    assert result["lr_positive"] == approx(45 / 53 * false_positives.expect(np.reciprocal))
+def test_a_study_without_errors_does_not_make_a_perfect_test(cli):
+    study = "--tp 50 --fn 0 --fp 0 --tn 50"
+    result = cli.json(f"diagnostic-test --prevalence 0.001 {study} --results pos,pos")
+    assert (result["lr_positive"], result["lr_negative"]) == approx((51, 1 / 51), 1e-14)
+    assert (result["ppv"], result["npv"]) == approx((51 / 1050, 999 * 51 / (999 * 51 + 1)), 1e-14)
+    assert result["p_disease"] == approx(51 * 52 / (51 * 52 + 999 * 2), 1e-14)
+    sick, _, everybody = result.column("frequencies", "positive")
+    assert sick / everybody == approx(result["ppv"])
+    assert "is 57%" in result["summary"]
+
+
+@pytest.mark.parametrize("kind", ["eti", "hdi"])
+def test_uncertain_inputs_against_simulated_patients(cli, kind):
+    rates = "--prevalence beta:3,20 --sensitivity beta:9,3 --specificity beta:12,2"
+    result = cli.json(f"diagnostic-test {rates} --results pos,neg,pos --interval {kind}")
+    rng, n = np.random.default_rng(0), 2_000_000
+    p, sensitivity, fpr = rng.beta(3, 20, n), rng.beta(9, 3, n), rng.beta(2, 12, n)
+    sick = rng.random(n) < p
+    alike = rng.binomial(3, np.where(sick, sensitivity, fpr)) == 2
+    odds = p / (1 - p) * (sensitivity / fpr) ** 2 * (1 - sensitivity) / (1 - fpr)
+    chances = np.sort((odds / (1 + odds))[alike])
+    assert result["p_disease"] == approx(sick[alike].mean(), abs=0.004)
+    held = int(0.95 * len(chances))
+    first = np.argmin(chances[held:] - chances[:-held]) if kind == "hdi" else len(chances) // 40
+    ends = [result["p_disease_lower"], result["p_disease_upper"]]
+    assert ends == approx(chances[[first, first + held]], abs=0.01)
+
+
+@pytest.mark.parametrize("results", [(1, 0), (0, 1), (4, 2)])
+def test_the_spread_of_the_chance_averages_to_the_chance(results):
+    test = UncertainScreening(Beta(1, 300), Beta(51, 1), Beta(51, 1))
+    assert test.p_disease(*results).mean == approx(test.averaged.p_disease(*results), 1e-6)
+
+
+def test_a_shape_too_small_for_an_interval_still_gives_the_chance(cli):
+    result = cli.json(TEXTBOOK.replace("1%", "beta:0.01,0.99"))
+    assert (result["ppv"], result["ppv_lower"]) == (approx(35 / 134), None)
+    assert "no interval" in result["notes"][0]
 
 
 def _by_enumeration(doors, opened, knows):

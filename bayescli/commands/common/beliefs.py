@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 
-from bayescli.phrases import listed, number
+from bayescli.phrases import listed, number, percent
 from bayescli.report import Cell, PriorCase, Robustness
 
 # Squaring sharpens the odds between any two possibilities, and a square root softens them.
@@ -13,6 +13,11 @@ _POWERS = {"as given": 1.0, "narrower": 2.0, "wider": 0.5, "uniform": 0.0}
 def named_numbers(names: Sequence[str], values: Sequence[float]) -> str:
     """`sick 0.2 and well 0.8`."""
     return listed(f"{name} {number(value)}" for name, value in zip(names, values, strict=True))
+
+
+def chance_in_words(probability: float) -> str:
+    """`26.1%`. Near 1 it is `over 99.99%`, since rounding would read as certainty."""
+    return "over 99.99%" if probability > 0.9999 else percent(probability)
 
 
 def with_other_odds(

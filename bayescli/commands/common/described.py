@@ -13,10 +13,12 @@ from bayescli.commands.common.summaries import (
     region_sentence,
     summary_labels,
     summary_values,
+    tail_questions,
+    tail_sentences,
 )
 from bayescli.core.distributions import Distribution, Draws
 from bayescli.options.common import Command
-from bayescli.phrases import number
+from bayescli.phrases import number, percent
 from bayescli.report import Report
 
 
@@ -31,6 +33,11 @@ def describe(
         f"and the mode {number(values['mode'])}; the standard deviation is {number(values['sd'])}."
     )
     curves = {"density": distribution}
+    answers = tail_sentences("value", values, options)
+    if isinstance(distribution, Draws):
+        # A share of the draws, since none of a few is no proof of a tiny probability.
+        asked = tail_questions(options).items()
+        answers = [f"{percent(values[key])} of the draws are {place}." for key, place in asked]
     return Report(
         title=title,
         inputs=inputs | asked_about(options),
@@ -38,7 +45,7 @@ def describe(
         labels=summary_labels(options) | {"mode": "most probable value"},
         tables={"intervals": intervals_table(distribution, pieces)}
         | components_table(distribution),
-        meaning=region_sentence("value", pieces, options.level),
+        meaning=" ".join([*answers, region_sentence("value", pieces, options.level)]),
         notes=[] if isinstance(distribution, Draws) else mode_notes(distribution, values),
         steps=lambda: [origin, centre, interval_step(pieces, options)],
         figures=lambda: [density_chart(title, "value", curves, {}, pieces, interval_name(options))],

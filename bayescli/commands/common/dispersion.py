@@ -7,6 +7,13 @@ from bayescli.core._dispersion import Dispersion
 from bayescli.phrases import number
 from bayescli.report import Report
 
+UNEQUAL_PROPORTIONS = "Use `bayescli hierarchical beta`, which lets each row have its own rate."
+UNEQUAL_RATES = (
+    "Use `bayescli regress 'COUNT ~ 1' --family negative-binomial`, with any --exposure, which "
+    "allows for that."
+)
+UNEQUAL_ACCURACY = "The test works better in some rows than in others: see them with --each."
+
 
 def _label(dispersion: Dispersion) -> str:
     if math.isnan(dispersion.ratio):

@@ -1,14 +1,18 @@
 """The values, tables and words that describe a distribution of one quantity."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from bayescli.commands.common.beliefs import chance_in_words
 from bayescli.core.arrays import Array
 from bayescli.core.distributions import Distribution, JointMixture, Mixture
 from bayescli.options.common import Command, Tails
 from bayescli.phrases import between, listed, number, percent
 from bayescli.report import Rows
+
+_TYPED_DIGITS = 15  # enough to repeat a number as it was typed
 
 
 def interval_name(options: Command) -> str:
@@ -42,12 +46,7 @@ def summary_values(distribution: Distribution, options: Command) -> dict[str, Ar
 def summary_labels(options: Command) -> dict[str, str]:
     """A few words for the keys of `summary_values`."""
     labels = {"mode": "most probable value (MAP)", "lower": interval_name(options)}
-    if isinstance(options, Tails):
-        labels["p_below"] = f"probability below {number(options.below or 0, 10)}"
-        labels["p_above"] = f"probability above {number(options.above or 0, 10)}"
-        if options.rope:
-            labels["p_rope"] = f"probability {between(*options.rope)}"
-    return labels
+    return labels | {key: f"probability {place}" for key, place in tail_questions(options).items()}
 
 
 def asked_about(options: Command) -> dict[str, Any]:
@@ -63,7 +62,7 @@ def intervals_table(distribution: Distribution, pieces: list[tuple[float, float]
     """The pieces of a credible region. A single one repeats the flat values, so is not shown."""
     lower, upper = np.transpose(pieces)
     columns = {"piece": range(1, len(pieces) + 1), "lower": lower, "upper": upper}
-    return Rows.of(columns | {"mass": distribution.mass(lower, upper)}, 200 * (len(pieces) > 1))
+    return Rows.of(columns | {"mass": distribution.mass(lower, upper)}, 200 if pieces[1:] else 0)
 
 
 def components_table(distribution: object) -> dict[str, Rows]:
@@ -83,6 +82,29 @@ def region_sentence(quantity: str, pieces: list[tuple[float, float]], level: flo
     """`With 95% probability, the proportion lies between 0.3 and 0.8.`"""
     stretches = listed((between(*piece) for piece in pieces), "or")
     return f"With {percent(level, 6)} probability, the {quantity} lies {stretches}."
+
+
+def tail_questions(options: Command) -> dict[str, str]:
+    """For each of `p_above`, `p_below` and `p_rope` that was asked for, words like `above 0.5`."""
+    asked: dict[str, str] = {}
+    if not isinstance(options, Tails):
+        return asked
+    for side, bound in (("above", options.above), ("below", options.below)):
+        if bound is not None:
+            asked[f"p_{side}"] = f"{side} {number(bound, _TYPED_DIGITS)}"
+    if options.rope is not None:
+        lower, upper = (number(end, _TYPED_DIGITS) for end in options.rope)
+        asked["p_rope"] = f"between {lower} and {upper}"
+    return asked
+
+
+def tail_sentences(quantity: str, values: Mapping[str, Array], options: Command) -> list[str]:
+    """The answer to each of `--above`, `--below` and `--rope`."""
+    sentences = []
+    for key, place in tail_questions(options).items():
+        chance = "under 0.01%" if values[key] < 1e-4 else chance_in_words(float(values[key]))
+        sentences.append(f"The probability that the {quantity} is {place} is {chance}.")
+    return sentences
 
 
 def interval_step(pieces: list[tuple[float, float]], options: Command) -> str:

@@ -50,7 +50,7 @@ class Problem:
         """A note if several actions are best."""
         tied = [self.actions[place] for place in choice.best]
         note = f"There is a tie{when}: {listed(tied)} are equally good, and the first is given."
-        return [note] * (len(tied) > 1)
+        return [note] if len(tied) > 1 else []
 
 
 def read_problem(options: DecideTable, sources: Sources) -> Problem:

@@ -95,7 +95,9 @@ def run(options: DecideEstimate, sources: Sources) -> Report:
         values={"estimate": best.value, "expected_loss": best.expected_loss},
         labels={"estimate": rule},
         meaning=f"When {cost}, the best estimate is {shown}.",
-        notes=["There is a tie: other estimates are just as good as this one."] * best.tied,
+        notes=["There is a tie: other estimates are just as good as this one."]
+        if best.tied
+        else [],
         steps=lambda: [
             f"Belief: the quantity has the distribution {belief}.",
             f"Loss: {cost}.",

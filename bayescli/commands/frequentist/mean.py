@@ -84,7 +84,7 @@ def _steps(values: Mapping[str, Any], sd: float, options: FrequentistMean) -> li
         f"P-value: the area beyond {statistic} in {tails} is {number(values['p_value'])}.",
         f"Interval: the critical value times the standard error is a margin of {number(margin)} "
         f"from the mean, {mean}.",
-        *[resampled] * bool(options.bootstrap),
+        *([resampled] if options.bootstrap else []),
         contrast_step(options, "`posterior normal` and `bayes-factor t-test`"),
     ]
 
@@ -94,14 +94,14 @@ def _figures(values: Mapping[str, Any], options: FrequentistMean) -> list[Figure
     seen, side = float(values["statistic"]), direction(options.alternative)
     name = "z" if options.sigma else "t"
     reach = float(null.quantile(0.999))
-    tails = [(-reach, seen if side else -abs(seen))] * (side <= 0)
-    tails += [(seen if side else abs(seen), reach)] * (side >= 0)
+    tails = [(-reach, seen if side else -abs(seen))] if side <= 0 else []
+    tails += [(seen if side else abs(seen), reach)] if side >= 0 else []
     chart = density_chart(f"{name} under the null", name, {name: null})
     shown = [
         (a, b) for a, b in tails if max(a, chart.series[0].x[0]) < min(b, chart.series[0].x[-1])
     ]
     chart = density_chart(chart.title, name, {name: null}, None, shown, "p-value")
-    mark = [upright("observed", seen, float(null.pdf(0)))] * (abs(seen) < 20)
+    mark = [upright("observed", seen, float(null.pdf(0)))] if abs(seen) < 20 else []
     return [replace(chart, series=[*chart.series, *mark])]
 
 
@@ -129,7 +129,8 @@ def run(options: FrequentistMean, sources: Sources) -> Report:
         },
         meaning=classical_meaning("mean", options.null, values, options),
         notes=["With --sigma this is a z-test, which does not use --sd."]
-        * bool(options.sigma and options.sd is not None),
+        if options.sigma and options.sd is not None
+        else [],
         steps=lambda: _steps(values, options.sigma or sd or 0, options),
         figures=lambda: _figures(values, options),
     )

@@ -79,7 +79,7 @@ def run(options: FrequentistPower, sources: Sources) -> Report:
         },
         meaning=f"If the mean is {number(true, 10)}, a test of {counted(n, 'value')} rejects "
         f"{number(null, 10)} with a probability of {percent(power)}.",
-        notes=[backwards] * (test.effect * direction(test.alternative) < 0),
+        notes=[backwards] if test.effect * direction(test.alternative) < 0 else [],
         steps=lambda: _steps(test, n, options),
         figures=lambda: _figures(test, n),
     )

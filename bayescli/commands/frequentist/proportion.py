@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bayescli.commands.common.dispersion import UNEQUAL_PROPORTIONS, with_dispersion
 from bayescli.commands.common.hypotheses import exponentials, upright
 from bayescli.commands.common.observations import binomial_counts
 from bayescli.commands.frequentist._shared import (
@@ -64,7 +65,8 @@ def _figures(k: int, n: int, options: FrequentistProportion) -> list[Figure]:
     extreme = log_ps[:-1] <= log_ps[-1] + 1e-12
     kinds = {"less extreme": ~extreme, "in the p-value": extreme}
     series = [Series(s, counts[m], chances[m], "points") for s, m in kinds.items() if m.any()]
-    series += [upright("observed", k, float(chances.max()))] * bool(near)
+    if near:
+        series.append(upright("observed", k, float(chances.max())))
     return [Chart("The count under the null", "successes", "probability", series)]
 
 
@@ -72,7 +74,7 @@ def run(options: FrequentistProportion, sources: Sources) -> Report:
     refuse_hdi(options)
     k, n, positive = binomial_counts(options, sources)
     values = {key: cells[0] for key, cells in _columns(Binomial([k], [n]), options).items()}
-    return Report(
+    report = Report(
         title="Exact test for a proportion",
         inputs={
             "successes": k,
@@ -87,6 +89,7 @@ def run(options: FrequentistProportion, sources: Sources) -> Report:
         steps=lambda: _steps(k, n, values, options),
         figures=lambda: _figures(k, n, options),
     )
+    return with_dispersion(report, options.dispersion, UNEQUAL_PROPORTIONS)
 
 
 def each(options: FrequentistProportion, amounts: Mapping[str, Array], sources: Sources) -> Columns:

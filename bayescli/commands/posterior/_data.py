@@ -3,13 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+from bayescli.commands.common.dispersion import UNEQUAL_PROPORTIONS, UNEQUAL_RATES
 from bayescli.commands.common.observations import binomial_counts, wants_column
+from bayescli.core._dispersion import Dispersion, DispersionTally
 from bayescli.core.conjugate import Binomial, Durations, NormalKnownSigma, OneParameterData, Poisson
 from bayescli.core.nonconjugate import NormalMeanAlone
 from bayescli.errors import InputError
 from bayescli.inputs.sources import Sources
-from bayescli.options.common import BinomialData
-from bayescli.options.posterior import PoissonData
+from bayescli.options.posterior import PoissonData, PosteriorBeta, PosteriorGrid
 from bayescli.phrases import number
 from bayescli.report import Cell
 
@@ -25,34 +26,46 @@ class Observed(Generic[Kind]):
     inputs: dict[str, Any]
     story: str
     values: dict[str, Cell] = field(default_factory=dict)
+    dispersion: Dispersion | None = None
+    remedy: str = ""  # for overdispersion
 
 
-def binomial(options: BinomialData, sources: Sources) -> Observed[Binomial]:
+def binomial(options: PosteriorBeta | PosteriorGrid, sources: Sources) -> Observed[Binomial]:
     """Successes in trials."""
     k, n, positive = binomial_counts(options, sources)
     story = f"for a proportion p, {k} of {n} has the probability C({n}, {k}) p^{k} (1-p)^{n - k}."
-    return Observed("proportion", Binomial(k, n), {"successes": k, "trials": n}, story, positive)
+    inputs = {"successes": k, "trials": n}
+    return Observed(
+        "proportion",
+        Binomial(k, n),
+        inputs,
+        story,
+        positive,
+        options.dispersion,
+        UNEQUAL_PROPORTIONS,
+    )
 
 
-def _rows_and_total(options: PoissonData, sources: Sources) -> tuple[int, float]:
+def _rows_and_total(options: PoissonData, sources: Sources) -> tuple[int, float, Dispersion]:
     table = sources.table()
     column = table.column(options.column, "--column")
-    rows, total = 0, 0.0
+    rows, total, tally = 0, 0.0, DispersionTally(binomial=False)
     for batch in table.batches(numbers=[column]):
         values = batch.numbers[column]
         batch.require((values >= 0) & (values <= 1e15), column, "from 0 to 1e15")
         if not options.durations:
             batch.require(values % 1 == 0, column, "a count (for waiting times, add --durations)")
+            tally.add(values)
         rows, total = rows + batch.size, total + float(values.sum())
-    return rows, total
+    return rows, total, tally.result()
 
 
 def poisson(options: PoissonData, sources: Sources) -> Observed[Poisson]:
     """Events in an exposure, or waiting times."""
-    events, exposure = options.events, options.exposure
+    events, exposure, dispersion = options.events, options.exposure, options.dispersion
     if wants_column(options.column, [events, exposure], sources):
         options.forbid("events", "exposure", when="with --column")
-        rows, total = _rows_and_total(options, sources)
+        rows, total, dispersion = _rows_and_total(options, sources)
         events, exposure = (rows, total) if options.durations else (int(total), rows)
     elif events is None or exposure is None:
         raise options.missing("events", "exposure", remedy="Give both, or --column COL.")
@@ -67,7 +80,7 @@ def poisson(options: PoissonData, sources: Sources) -> Observed[Poisson]:
         f"for a rate r, {events} events in an exposure of {t} have the probability "
         f"({t} r)^{events} e^(-{t} r) / {events}!."
     )
-    return Observed("rate", Poisson(events, exposure), inputs, story)
+    return Observed("rate", Poisson(events, exposure), inputs, story, {}, dispersion, UNEQUAL_RATES)
 
 
 def sample_values(mean: Cell, n: Cell, sd: Cell) -> dict[str, Cell]:

@@ -18,6 +18,7 @@ from bayescli.commands.common.summaries import (
     region_sentence,
     summary_labels,
     summary_values,
+    tail_sentences,
 )
 from bayescli.commands.posterior._data import Observed
 from bayescli.core.arrays import Array
@@ -152,6 +153,7 @@ def posterior_report(analysis: Analysis, options: Command) -> Report:
     pieces = posterior.pieces(options.level, options.interval)
     written = str(update.posterior) if analysis.closed_form else None
     title = f"Posterior for a {analysis.quantity}"
+    answers = tail_sentences(analysis.quantity, values, options)
 
     def figures() -> list[Figure]:
         others = {"prior": prior, "likelihood (scaled)": likelihood}
@@ -165,13 +167,17 @@ def posterior_report(analysis: Analysis, options: Command) -> Report:
         title=title,
         inputs={**analysis.data, "prior": str(analysis.prior), **asked_about(options)},
         values={"posterior": written, **values, **analysis.values},
-        labels=(_LABELS if written else _LABELS | {"posterior": "no closed form"})
+        labels=(
+            _LABELS
+            if written
+            else _LABELS | {"posterior": "integrated numerically, so it has no formula"}
+        )
         | summary_labels(options)
         | analysis.labels,
         tables={"intervals": intervals_table(posterior, pieces)}
         | components_table(update.posterior)
         | analysis.tables,
-        meaning=region_sentence(analysis.quantity, pieces, options.level),
+        meaning=" ".join([*answers, region_sentence(analysis.quantity, pieces, options.level)]),
         notes=prior_notes(prior, posterior, likelihood) + mode_notes(posterior, values),
         steps=lambda: [*_steps(analysis, update, values), interval_step(pieces, options)],
         figures=figures,

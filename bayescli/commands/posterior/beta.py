@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from bayescli.commands.common.dispersion import with_dispersion
 from bayescli.commands.common.other_priors import BETA_REFERENCES
 from bayescli.commands.posterior._data import binomial
 from bayescli.commands.posterior._shared import analysis_of, posterior_report, posterior_values
@@ -38,7 +39,9 @@ def run(options: PosteriorBeta, sources: Sources) -> Report:
     if options.predict is not None:
         analysis.data["predict"] = options.predict
         analysis.tables["predictive"] = _predictive(data.update(prior).posterior, options.predict)
-    return posterior_report(analysis, options)
+    return with_dispersion(
+        posterior_report(analysis, options), observed.dispersion, observed.remedy
+    )
 
 
 def each(options: PosteriorBeta, amounts: Mapping[str, Array], sources: Sources) -> Columns | None:

@@ -85,6 +85,7 @@ def run(options: PosteriorDirichlet, sources: Sources) -> Report:
     columns = {"category": names, "count": list(counts.values()), "mean": mean}
     columns |= {"lower": lower, "upper": upper, "sd": shares.sd, "mle": mle}
     flat = Dirichlet(data.counts + 1)
+    leaders = listed((names[i] for i in np.flatnonzero(mean >= mean[top] * (1 - 1e-14))), most=4)
 
     def steps() -> list[str]:
         powers = listed((f"{name}^{count}" for name, count in counts.items()), "times", most=8)
@@ -113,8 +114,8 @@ def run(options: PosteriorDirichlet, sources: Sources) -> Report:
         },
         tables={"categories": Rows.of(columns)} | components_table(update.posterior),
         main_table="categories",
-        meaning=f"The largest share is that of {names[top]}: with {percent(options.level, 6)} "
-        f"probability it lies {between(lower[top], upper[top])}.",
+        meaning=f"The highest estimate is for {leaders}: with {percent(options.level, 6)} "
+        f"probability, the share of {names[top]} lies {between(lower[top], upper[top])}.",
         notes=prior_notes(*marginals) if total and "prior" in options.given else [],
         steps=steps,
         figures=lambda: [Forest(_TITLE, "share", names, mean, lower, upper, mle)],

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from bayescli.commands.common.dispersion import with_dispersion
 from bayescli.commands.common.other_priors import RATE_REFERENCES
 from bayescli.commands.posterior._data import poisson
 from bayescli.commands.posterior._shared import analysis_of, posterior_report, posterior_values
@@ -41,7 +42,9 @@ def run(options: PosteriorGamma, sources: Sources) -> Report:
     if options.predict is not None:
         analysis.data["predict"] = options.predict
         analysis.tables["predictive"] = _predictive(data.update(prior).posterior, options.predict)
-    return posterior_report(analysis, options)
+    return with_dispersion(
+        posterior_report(analysis, options), observed.dispersion, observed.remedy
+    )
 
 
 def each(options: PosteriorGamma, amounts: Mapping[str, Array], sources: Sources) -> Columns | None:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bayescli.commands.common.dispersion import with_dispersion
 from bayescli.commands.common.observations import normal_sample
 from bayescli.commands.common.other_priors import BETA_REFERENCES, RATE_REFERENCES
 from bayescli.commands.posterior import _data
@@ -61,4 +62,6 @@ def run(options: PosteriorGrid, sources: Sources) -> Report:
     analysis.data = {"family": options.family, **analysis.data}
     analysis.update = lambda any_prior: update_numerically(observed.data, any_prior)
     analysis.closed_form = False
-    return posterior_report(analysis, options)
+    return with_dispersion(
+        posterior_report(analysis, options), observed.dispersion, observed.remedy
+    )

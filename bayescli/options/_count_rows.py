@@ -1,0 +1,14 @@
+"""What a command is told of the rows that its counts were added up from."""
+
+from typing import TYPE_CHECKING
+
+from bayescli.options.base import Options
+
+if TYPE_CHECKING:
+    from bayescli.core._dispersion import Dispersion
+
+
+class CountRows(Options):
+    """For a command whose model gives all rows one rate, and which should know if they differ."""
+
+    dispersion: "Dispersion | None" = None  # set where the counts name columns
