@@ -12,15 +12,8 @@ from bayescli.core.predictors.glm import logistic_normal_mean
 _NODES = 24
 
 
-def _cdf_at(outcomes: Family, count: Array, eta: Array) -> Array:
-    """P(Y ≤ count), for a count from 0 to one less than the trials."""
-    if isinstance(outcomes, Poisson):
-        return floats(special.gammaincc(count + 1, outcomes.variance(eta)))
-    return floats(special.betainc(outcomes.sizes - count, count + 1, outcomes.response(-eta)))
-
-
 def _cdf_over(outcomes: Family, count: Array, mean: Array, sd: Array) -> Array:
-    """`_cdf_at`, averaged over a normal eta."""
+    """P(Y ≤ count) for a count from 0 to one less than the trials, averaged over a normal eta."""
     if isinstance(outcomes, Poisson):
         return poisson_lognormal_cdf(count, mean + np.log(outcomes.sizes), sd)
     if outcomes.size is None:
@@ -28,7 +21,7 @@ def _cdf_over(outcomes: Family, count: Array, mean: Array, sd: Array) -> Array:
         return special.ndtr(-mean / np.hypot(1, sd)) if probit else logistic_normal_mean(-mean, sd)
     nodes, weights = hermegauss(_NODES)
     a, b = count + 1, outcomes.size - count
-    terms = _cdf_at(outcomes, count, mean + nodes[:, None] * sd)
+    terms = outcomes.cdf(count, mean + nodes[:, None] * sd)
     # Y ≤ count when a beta(a, b) exceeds the probability: sum over the narrower of the two.
     wide = sd**2 * a * b / (a + b) > 1
     cuts = outcomes.link(special.betaincinv(a[wide], b[wide], special.ndtr(nodes)[:, None]))
@@ -38,14 +31,13 @@ def _cdf_over(outcomes: Family, count: Array, mean: Array, sd: Array) -> Array:
 
 def mid_cdf(outcomes: Family, eta: Array, sd: Array | None = None) -> Array:
     """P(Y < y) + P(Y = y) / 2, at `eta`, or averaged over a normal about it with this `sd`."""
+    if sd is None:
+        return outcomes.mid_cdf(eta)
     most = np.inf if isinstance(outcomes, Poisson) else outcomes.sizes
 
     def cdf(count: Array) -> Array:
         inside = np.clip(count, 0, most - 1)
-        if sd is not None:
-            areas = _cdf_over(outcomes, inside, np.nan_to_num(eta), np.nan_to_num(sd))
-        else:
-            areas = _cdf_at(outcomes, inside, eta)
+        areas = _cdf_over(outcomes, inside, np.nan_to_num(eta), np.nan_to_num(sd))
         return np.where(count < 0, 0.0, np.where(count < most, areas, 1.0))
 
     return np.where(np.isnan(eta), np.nan, (cdf(outcomes.y - 1) + cdf(outcomes.y)) / 2)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayescli.core.arrays import Array, Indices, floats
-from bayescli.core.glm.families import FAMILIES, Family, Poisson
+from bayescli.core.glm.families import FAMILIES, Family
 from bayescli.errors import InputError
 
 _BLOCK_CELLS = 2**15
@@ -29,7 +29,7 @@ def _checked(family: str, x: Array, y: Array, size: Array | None) -> Family:
     outcomes = FAMILIES[family](y, size)
     if x.ndim != 2 or y.shape != x.shape[:1] or outcomes.sizes.shape != y.shape:
         raise InputError("x must be rows x columns, with one y and one size for each row.")
-    most = np.finfo(float).max if isinstance(outcomes, Poisson) else outcomes.sizes
+    most = outcomes.sizes if outcomes.takes == "trials" else np.finfo(float).max
     if not np.all((y >= 0) & (y <= most) & (y == np.floor(y)) & (outcomes.sizes > 0)):
         raise InputError("y must be whole counts, at most the trials, and sizes must be above 0.")
     return outcomes
@@ -156,8 +156,8 @@ def _joined(parts: Sequence[Family]) -> Family:
 
 @np.errstate(all="ignore")
 def _standardise(blocks: list[Block], names: Sequence[str], intercept: bool) -> tuple[Array, Array]:
-    """Centre and scale in place, and return the centres and scales."""
-    n = sum(block.z.shape[1] for block in blocks)
+    """Centre and scale in place, with a row counted once for each trial. Returns both."""
+    n = sum(block.outcomes.repeats.sum() for block in blocks)
     # Sums about the first row leave a constant column at exactly zero.
     first, reach = blocks[0].z[:, :1].copy(), np.abs(blocks[0].z).max(axis=1)
     unit = np.where(reach > 0, reach, 1)  # keeps squares of 1e-200 or 1e200 in range
@@ -165,8 +165,9 @@ def _standardise(blocks: list[Block], names: Sequence[str], intercept: bool) -> 
     for block in blocks:
         distances = block.z - first
         distances *= 1 / unit[:, None]
-        sums += distances.sum(axis=1)
-        squares += np.vecdot(distances, distances)
+        counted = distances if block.outcomes.size is None else distances * block.outcomes.repeats
+        sums += counted.sum(axis=1)
+        squares += np.vecdot(counted, distances)
     centres = (first[:, 0] + unit * sums / n) * intercept
     centres[0] = 0
     sds = unit * np.sqrt(np.maximum(squares - sums**2 / n, 0) / max(1, n - 1))

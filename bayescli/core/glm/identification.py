@@ -8,7 +8,6 @@ import numpy as np
 from bayescli.core.arrays import Array, floats
 from bayescli.core.glm._newton import Point
 from bayescli.core.glm.data import GlmData
-from bayescli.core.glm.families import Poisson
 from bayescli.errors import NoAnswerError
 
 _DEPENDENT = 1e-9  # the share of a column that the earlier ones may leave unexplained
@@ -185,7 +184,7 @@ def separating_columns(near: Point) -> list[str]:
 
 def separation_cause(data: GlmData, columns: Sequence[str]) -> str:
     """What the separating columns do, as the start of a sentence."""
-    counts = data.family is Poisson
+    counts = data.family.kind == "count"
     if data.intercept and list(columns) == list(data.names[:1]):
         return "Every count is zero" if counts else "Every row has the same outcome"
     if counts:

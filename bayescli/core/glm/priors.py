@@ -30,9 +30,11 @@ def _raw_sds(data: GlmData) -> Array:
     if np.count_nonzero(slopes) == len(slopes):  # no column mixes several working ones
         return floats(own)
     mixing = np.linalg.inv(own[:, None] * data.to_raw)
-    means = sum(block.z.sum(axis=1, keepdims=True) for block in data.blocks) / data.n
-    squares = sum(((mixing.T @ (block.z - means)) ** 2).sum(axis=1) for block in data.blocks)
-    return floats(own * np.where(squares > 0, np.sqrt(squares / max(1, data.n - 1)), 1.0))
+    rows = [(z, outcomes.repeats) for z, outcomes in data.blocks]
+    n = sum(repeats.sum() for _, repeats in rows)
+    means = sum(z @ repeats[:, None] for z, repeats in rows) / n
+    squares = sum((mixing.T @ (z - means)) ** 2 @ repeats for z, repeats in rows)
+    return floats(own * np.where(squares > 0, np.sqrt(squares / max(1, n - 1)), 1.0))
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,7 @@ def laplace_checks(fit: LaplaceFit) -> Iterator[RowChecks]:
     """At the mode, a block of rows at a time."""
     for rows in held_out(fit):
         outcomes, density = rows.outcomes, rows.log_density
-        fitted, residual = (
-            outcomes.sizes * outcomes.response(rows.eta),
-            outcomes.residuals(rows.eta),
-        )
+        fitted, residual = outcomes.expected(rows.eta), outcomes.residuals(rows.eta)
         yield RowChecks(fitted, residual, rows.leverage, rows.pit, density, np.isnan(density))
 
 

@@ -11,11 +11,9 @@ from typing import Protocol
 import numpy as np
 
 from bayescli.core.arrays import Array, floats
+from bayescli.core.sampling._split import DIVERGENT, QUARTER_TURN, trajectory, tuned
 
-_QUARTER_TURN = math.pi / 2  # carries a normal draw to an independent one
-_MOST_STEPS = 100
 _ACCEPTANCE = 0.97  # high, since rejections gather in the tails, which intervals depend on
-_DIVERGENT = 1000.0  # the error in energy at which a trajectory has left the posterior
 _WINDOW, _MOST_WINDOWS = 100, 8
 
 
@@ -43,7 +41,7 @@ class Hamiltonian:
         self, target: Target, centre: Array, spread: Array, chains: int, rng: np.random.Generator
     ) -> None:
         self._target, self._centre, self._spread, self._rng = target, centre, spread, rng
-        self._step = _QUARTER_TURN
+        self._step = QUARTER_TURN
         self.transitions = self.divergences = 0
         self._settle(self._scattered(chains))
 
@@ -87,36 +85,26 @@ class Hamiltonian:
     @np.errstate(all="ignore")
     def _transition(self) -> float:
         """Move every chain once, and return the mean chance of acceptance."""
-        rng, position, force = self._rng, self._position, self._force
-        count = math.ceil(_QUARTER_TURN / self._step)
-        # Varied steps break cycles, and let a chain out of a place that needs short ones.
-        step = _QUARTER_TURN / count * rng.uniform(0.75, 1.25, (len(position), 1))
-        cos, sin, half = np.cos(step), np.sin(step), step / 2
-        momentum = rng.standard_normal(position.shape)
-        energy = (momentum**2).sum(axis=1) / 2 - self._height
-        for _ in range(count):
-            momentum = momentum + half * force
-            position, momentum = cos * position + sin * momentum, cos * momentum - sin * position
-            force = self._force_at(position)
-            momentum += half * force
+        rng = self._rng
+        position, force, gained = trajectory(
+            self._position, self._force, self._force_at, self._step, rng
+        )
         height = self._height_at(position)
-        error = (momentum**2).sum(axis=1) / 2 - height - energy
+        error = gained - height + self._height
         error[np.isnan(error)] = np.inf
         accepted = rng.standard_exponential(len(error)) > error
         self._position = np.where(accepted[:, None], position, self._position)
         self._force = np.where(accepted[:, None], force, self._force)
         self._height = np.where(accepted, height, self._height)
         self.transitions += len(error)
-        self.divergences += int((error > _DIVERGENT).sum())
+        self.divergences += int((error > DIVERGENT).sum())
         return float(np.exp(-np.maximum(error, 0)).mean())
 
     def _tuned_window(self) -> Array:
         """Steer the step towards the wanted acceptance, and return the positions visited."""
         visited, steps = [], []
         for turn in range(_WINDOW):
-            change = (self._transition() - _ACCEPTANCE) * 6 / math.sqrt(turn + 4)
-            step = self._step * math.exp(max(change, -0.5))
-            self._step = min(max(step, _QUARTER_TURN / _MOST_STEPS), 1.5 * _QUARTER_TURN)
+            self._step = tuned(self._step, _ACCEPTANCE - self._transition(), turn)
             visited.append(self._position)
             steps.append(math.log(self._step))
         self._step = math.exp(np.mean(steps[_WINDOW // 2 :]))

@@ -1,0 +1,207 @@
+"""Parameters other than coefficients: their priors, and the free coordinates θ that are sampled."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from bayescli.core.arrays import Array, floats
+from bayescli.core.distributions import Distribution, Gamma
+from bayescli.core.distributions._families import Exponential
+from bayescli.errors import InputError
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A number between `lower` and `upper`, whose `power` has the distribution `prior`.
+
+    Without a prior, its logarithm is flat, unless its block supplies a joint one. A `spread` grows
+    when priors are widened.
+    """
+
+    name: str
+    prior: Distribution | None
+    start: float
+    lower: float = 0.0
+    upper: float = math.inf
+    power: float = 1.0
+    spread: bool = False
+
+    @classmethod
+    def sd(cls, name: str, mean: float) -> "Parameter":
+        """A standard deviation, exponential with this mean."""
+        return cls(name, Exponential(1 / mean), mean / 2, spread=True)
+
+    @classmethod
+    def shape(cls) -> "Parameter":
+        """A shape whose prior favours little extra spread: 1/√shape is exponential."""
+        return cls("shape", Exponential(1.0), 2.0, power=-0.5)
+
+    def under(self, prior: Distribution) -> "Parameter":
+        """With a prior on the parameter itself, cut off where the parameter cannot go."""
+        low, high = max(self.lower, prior.support[0]), min(self.upper, prior.support[1])
+        below, mass = float(prior.cdf(low)), float(prior.mass(low, high)) if low < high else 0.0
+        if not mass > 1e-6 or prior.sd == 0:
+            raise InputError(
+                f"The prior {prior} leaves no room for {self.name}, which lies between "
+                f"{self.lower:g} and {self.upper:g}. Choose one with its mass there."
+            )
+        first, last = prior.quantile(below + mass * np.array([0.05, 0.95]))
+        start = float(np.clip(self.start, first, last))
+        return replace(self, prior=prior, start=start, lower=low, upper=high, power=1.0)
+
+    @property
+    def described(self) -> str:
+        """`sigma ~ exponential(0.5)`."""
+        if self.prior is None:
+            return f"log({self.name}) is flat"
+        name = self.name if self.power == 1 else f"1/sqrt({self.name})"
+        cut = self.lower > self.prior.support[0]
+        return f"{name} ~ {self.prior}" + (f", cut off below {self.lower:g}" if cut else "")
+
+    def free(self, value: float) -> float:
+        """The coordinate at which the parameter has this value."""
+        above = value**self.power - self.lower
+        return math.log(above if math.isinf(self.upper) else above / (self.upper - value))
+
+    def constrained(self, theta: Array) -> tuple[Array, Array]:
+        """The quantity that has the prior, and the log of its derivative."""
+        if math.isinf(self.upper):
+            return self.lower + np.exp(theta), theta
+        slope = special.log_expit(theta) + special.log_expit(-theta)
+        return self.lower + (self.upper - self.lower) * special.expit(theta), slope
+
+    def log_prior(self, value: Array) -> Array:
+        """Up to a constant."""
+        if self.prior is None:
+            return floats(-np.log(value))
+        if isinstance(self.prior, Gamma):  # the usual prior, whose exact constant is slow
+            return floats((self.prior.shape - 1) * np.log(value) - self.prior.rate * value)
+        return self.prior.logpdf(value)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some parameters, here independent. Coordinates and values are (chains, parameters)."""
+
+    parameters: tuple[Parameter, ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        """As results have them."""
+        return [parameter.name for parameter in self.parameters]
+
+    @property
+    def start(self) -> Array:
+        """The coordinates at which a search begins."""
+        return floats([parameter.free(parameter.start) for parameter in self.parameters])
+
+    @property
+    def described(self) -> list[str]:
+        """The priors, in words."""
+        return [parameter.described for parameter in self.parameters]
+
+    def under(self, priors: Mapping[str, Distribution]) -> Self:
+        """With those of the priors that name one of these parameters."""
+        changed = (p.under(priors[p.name]) if p.name in priors else p for p in self.parameters)
+        return replace(self, parameters=tuple(changed))
+
+    def widened(self, factor: float) -> Self:
+        """With the prior of each spread `factor` times as wide, unless it has an upper end."""
+        spreads = (p for p in self.parameters if p.spread and math.isinf(p.upper))
+        return self.under({p.name: p.prior.widened(factor) for p in spreads if p.prior})
+
+    def evaluate(self, theta: Array) -> tuple[Array, Array]:
+        """The parameters' values, and the log prior density of the coordinates."""
+        values, total = np.empty_like(theta), np.zeros(len(theta))
+        for place, parameter in enumerate(self.parameters):
+            value, slope = parameter.constrained(theta[:, place])
+            total += parameter.log_prior(value) + slope
+            values[:, place] = value if parameter.power == 1 else value ** (1 / parameter.power)
+        return values, total
+
+
+@dataclass(frozen=True, kw_only=True)
+class Covariance(Block):
+    """The sds of some group effects, and then their correlations, which are LKJ(2).
+
+    The coordinates are log sds and canonical partial correlations (Lewandowski, Kurowicka and Joe,
+    2009). They describe the effects of centred columns, since an intercept far from the data is
+    tied to its slope; `uncentring` takes those effects to the typed columns', which have the prior.
+    """
+
+    uncentring: Array
+
+    @property
+    def width(self) -> int:
+        """The number of effects."""
+        return len(self.uncentring)
+
+    @cached_property
+    def _pairs(self) -> list[tuple[int, int]]:
+        return [(a, b) for a in range(self.width) for b in range(a + 1, self.width)]
+
+    @property
+    def start(self) -> Array:
+        sds = [parameter.free(parameter.start) for parameter in self.parameters[: self.width]]
+        return floats(sds + [0.0] * len(self._pairs))
+
+    @property
+    def described(self) -> list[str]:
+        return [p.described if p.prior else f"{p.name} ~ LKJ(2)" for p in self.parameters]
+
+    def under(self, priors: Mapping[str, Distribution]) -> Self:
+        if self.width > 2 and (named := [n for n in self.names[self.width :] if n in priors]):
+            raise InputError(
+                f"{named[0]} is one of several correlations, which share the prior LKJ(2). "
+                "Leave its prior out, or make the effects independent with ||."
+            )
+        changed = super().under(priors)
+        if all(
+            a.upper == b.upper for a, b in zip(self.parameters, changed.parameters, strict=True)
+        ):
+            return changed
+        # A prior's own bounds hold for the typed columns, so the coordinates must be theirs.
+        return replace(changed, uncentring=np.eye(self.width))
+
+    def evaluate(self, theta: Array) -> tuple[Array, Array]:
+        return self.factored(theta)[:2]
+
+    def factored(self, theta: Array) -> tuple[Array, Array, Array, Array]:
+        """As `evaluate`, with a square root of the covariance and its log determinant."""
+        width, sd_parameters = self.width, self.parameters[: self.width]
+        if width == 1:
+            values, total = super().evaluate(theta)
+            return values, total, values[:, :, None], np.log(values[:, 0])
+        root, left = np.zeros((len(theta), width, width)), np.ones((len(theta), width))
+        total = np.zeros(len(theta))
+        for place, (a, b) in enumerate(self._pairs, width):
+            partial, slope = self.parameters[place].constrained(2 * theta[:, place])
+            root[:, b, a] = partial * np.sqrt(left[:, b])
+            left[:, b] *= 1 - partial**2
+            total += slope + (width - 2 - a) / 2 * np.log1p(-(partial**2))
+        root[:, range(width), range(width)] = np.sqrt(left)
+        log_sds = np.zeros(len(theta))
+        for place, parameter in enumerate(sd_parameters):
+            sd, slope = parameter.constrained(theta[:, place])
+            root[:, place] *= sd[:, None]
+            log_sds += np.log(sd)
+            total += slope
+        log_determinant = log_sds + np.log(left).sum(axis=1) / 2
+        root = self.uncentring @ root
+        covariance = root @ root.mT
+        sds = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))
+        correlations = [covariance[:, a, b] / sds[:, a] / sds[:, b] for a, b in self._pairs]
+        typed_log_sds = np.log(sds).sum(axis=1)
+        # Uncentring keeps volumes of covariances, which are Π sd^width times those of (sd, cor).
+        total += width * (log_sds - typed_log_sds)
+        total += sum(p.log_prior(sds[:, place]) for place, p in enumerate(sd_parameters))
+        if self.parameters[-1].prior is None:
+            total += 2 * (log_determinant - typed_log_sds)
+        else:
+            total += self.parameters[-1].log_prior(correlations[0])
+        return np.column_stack([sds, *correlations]), total, root, log_determinant

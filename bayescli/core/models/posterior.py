@@ -1,0 +1,103 @@
+"""The posterior of a model, in one form for every engine."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescli.core.arrays import Array
+from bayescli.core.distributions import Distribution, Draws
+from bayescli.core.models.families.base import Family
+from bayescli.core.models.sample import Inputs, Sample
+from bayescli.core.predictors import GlmPredictor, LinearPredictor
+from bayescli.core.sampling import Chains
+from bayescli.core.sampling.reweighting import RowChecks, affordable, reweighted_checks
+
+INDEPENDENT_DRAWS = 4000  # from a posterior that is known in closed form
+
+
+class Posterior(ABC):
+    """Of the coefficients `names`, in the data's own units, and of whatever else the model has."""
+
+    names: Sequence[str]
+
+    @property
+    @abstractmethod
+    def marginals(self) -> Distribution | Sequence[Distribution]:
+        """One distribution whose parameters run over the coefficients, or one for each."""
+
+    @property
+    @abstractmethod
+    def covariance(self) -> Array:
+        """Of the coefficients."""
+
+    @property
+    @abstractmethod
+    def sample(self) -> Sample:
+        """Joint draws, for the expected response of any rows."""
+
+    @property
+    @abstractmethod
+    def draws(self) -> tuple[Sequence[str], Array]:
+        """The names of the coefficients and then the parameters, and a column of draws of each."""
+
+    @property
+    def chains(self) -> Chains | None:
+        """The Markov chains behind the draws, if there were any."""
+        return None
+
+    @property
+    def predictor(self) -> LinearPredictor | GlmPredictor | None:
+        """The posterior as version 1 of the saved models holds it, if that can."""
+        return None
+
+    @abstractmethod
+    def row_checks(self, inputs: Inputs, outcomes: Family, n: int) -> Iterator[RowChecks]:
+        """Fit and leave-one-out for some of the `n` rows that were fitted, a few at a time."""
+
+
+@dataclass(frozen=True)
+class DrawnPosterior(Posterior):
+    """Known through Markov chains, whose quantities start with the coefficients."""
+
+    names: Sequence[str]
+    mixed: Chains
+    joint: Sample
+    divergences: int = 0
+    moves: int = 0
+
+    @property
+    def marginals(self) -> list[Draws]:
+        return [Draws(column) for column in self.mixed.pooled.T[: len(self.names)]]
+
+    @property
+    def covariance(self) -> Array:
+        return np.atleast_2d(np.cov(self.mixed.pooled[:, : len(self.names)].T))
+
+    @property
+    def sample(self) -> Sample:
+        return self.joint
+
+    @property
+    def draws(self) -> tuple[Sequence[str], Array]:
+        return self.mixed.names, self.mixed.pooled
+
+    @property
+    def chains(self) -> Chains:
+        return self.mixed
+
+    @property
+    def predictor(self) -> LinearPredictor | GlmPredictor | None:
+        return None
+
+    def row_checks(self, inputs: Inputs, outcomes: Family, n: int) -> Iterator[RowChecks]:
+        sample = self.joint.thinned(len(range(len(self.joint))[affordable(len(self.joint), n)]))
+        for rows, eta in sample.pieces(inputs):
+            own, further = outcomes.take(rows), sample.parameters
+            fitted = own.expected(eta, *further).mean(axis=0)
+            curvature = own.derivatives(eta, *further)[1].mean(axis=0)
+            # Draws alone cannot show that a row decides an effect by itself: the weights do.
+            leverage = np.minimum(curvature * eta.var(axis=0), 1)
+            loglik, cdf = own.log(eta, *further), own.mid_cdf(eta, *further)
+            yield reweighted_checks(own.y, fitted, leverage, loglik, cdf)
