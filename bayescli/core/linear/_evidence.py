@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from bayescli.core.arrays import Array, floats
+from bayescli.core.linear._maps import Map
 from bayescli.core.linear.summary import NOISE, lengths
 from bayescli.errors import InputError, NoAnswerError
 
@@ -18,7 +19,7 @@ class Spectrum:
     """A regression of y on the columns Z = U diag(`values`) `axes`.T, one direction at a time.
 
     `scores` are U'y, and `residual` is the length of the rest of y. Past `rank`, both `values`
-    and `scores` are zero.
+    and `scores` are zero. A thin spectrum of a wide Z has only as many directions as Z has rows.
     """
 
     values: Array
@@ -28,20 +29,22 @@ class Spectrum:
     rank: int
 
     @classmethod
-    def of(cls, factor: Array, mapping: Array, response: Array) -> "Spectrum":
+    def of(cls, factor: Array, mapping: Map, response: Array, thin: bool = False) -> "Spectrum":
         """For Z = `factor` @ `mapping`. The working `factor` decides the rank."""
         if not factor.size:
-            zeros = np.zeros(len(mapping))
-            return cls(zeros, np.eye(len(mapping)), zeros, float(lengths(response)), 0)
+            zeros = np.zeros(0 if thin else mapping.shape[0])
+            return cls(
+                zeros, np.eye(mapping.shape[0], len(zeros)), zeros, float(lengths(response)), 0
+            )
         with np.errstate(over="ignore", invalid="ignore"):
             matrix, sizes = factor @ mapping, lengths(factor)
         if not abs(matrix).max() < 1e120:
             raise InputError("The prior is too wide for columns of this size. Rescale either.")
         scaled = np.linalg.svd(factor / np.where(sizes > 0, sizes, 1), compute_uv=False)
-        left, values, rows = np.linalg.svd(matrix)
+        left, values, rows = np.linalg.svd(matrix, full_matrices=not thin)
         rank = int((scaled > NOISE * scaled[0]).sum())
         if rank and values[0] > _GRADED * values[rank - 1]:
-            left, values, rows = _graded_svd(matrix)
+            left, values, rows = _graded_svd(matrix, thin)
         rank = min(rank, int(np.count_nonzero(values)))
         scores = response @ left[:, :rank]
         residual = float(lengths(response - left[:, :rank] @ scores))
@@ -54,11 +57,14 @@ class Spectrum:
         return floats(self.axes @ (self.scores / np.where(self.values > 0, self.values, 1)))
 
 
-def _graded_svd(matrix: Array) -> tuple[Array, Array, Array]:
+def _graded_svd(matrix: Array, thin: bool) -> tuple[Array, Array, Array]:
     """Jacobi's method keeps every singular value accurate however rows and columns are scaled."""
     from scipy.linalg.lapack import dgejsv
 
     rows, columns = matrix.shape
+    if thin and rows < columns:
+        right, values, left = _graded_svd(matrix.T, thin)
+        return left.T, values, right.T
     tall = np.pad(matrix, ((0, max(columns - rows, 0)), (0, 0)))
     values, left, right, work, _, failed = dgejsv(tall, joba=2, jobr=0, jobp=0)
     if failed:

@@ -59,7 +59,8 @@ def _diagnosed(fit: Fit, matrix: Array, response: Array) -> Array:
     """The fields of `Diagnostics`, stacked."""
     centred = matrix - fit.centre
     fitted = centred @ fit.working.means.T
-    leverage = np.minimum((centred @ fit.working.axes) ** 2 @ (fit.spreads**2).T, 1)
+    axes = fit.working.leading  # the fit's own rows have no part along the others
+    leverage = np.minimum((centred @ axes) ** 2 @ (fit.spreads[:, : axes.shape[1]] ** 2).T, 1)
     log_density, cdf = _left_out(fit, response[:, None] - fitted, leverage)
     # Without a row, each component's weight is divided by the density that it gave that row.
     # One under which the row is fitted exactly has no noise to speak of, and next to no weight.

@@ -1,23 +1,39 @@
 """The posterior of a linear model, in one form for every prior."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Distribution, Mixture, Normal, StudentT
+from bayescli.core.linear._maps import Map, below_zeros, less_outer
+from bayescli.core.linear._unreached import Unreached
 from bayescli.core.linear.summary import Summary, lengths
 from bayescli.core.predictors import Coefficients, LinearPredictor
 
 
 @dataclass(frozen=True)
 class Located:
-    """In one basis: each component's location (K, p), and the axes (p, r) that they all share."""
+    """In one basis: each component's location (K, p), and the axes (p, r) that they all share.
+
+    The axes are the `leading` ones, and then any that are `unreached`, which have equal spreads.
+    """
 
     means: Array
-    axes: Array
+    leading: Array
+    unreached: Unreached | None = None
+
+    @cached_property
+    def axes(self) -> Array:
+        """All the axes, which for a wide table are costly."""
+        return np.hstack([self.leading, self.unreached.axes]) if self.unreached else self.leading
+
+    def mapped(self, mapping: Map) -> "Located":
+        """The same in the basis to which `mapping` takes coefficients."""
+        rest = self.unreached and replace(self.unreached, mapping=mapping @ self.unreached.mapping)
+        return Located(self.means @ mapping.T, mapping @ self.leading, rest)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,9 +77,12 @@ class Fit:
     @cached_property
     def scales(self) -> Array:
         """The scale of each reported coefficient in each component (p, K)."""
-        sizes = lengths(self.reported.axes.T)[:, None]
-        directions = self.reported.axes / np.where(sizes > 0, sizes, 1)
-        return floats(sizes * np.sqrt(directions**2 @ (self.spreads**2).T) * self.noise)
+        axes = self.reported.leading
+        if self.reported.unreached:
+            axes = np.column_stack([axes, self.reported.unreached.sizes])
+        sizes, spreads = lengths(axes.T)[:, None], self.spreads[:, : axes.shape[1]]
+        directions = axes / np.where(sizes > 0, sizes, 1)
+        return floats(sizes * np.sqrt(directions**2 @ (spreads**2).T) * self.noise)
 
     @property
     def marginals(self) -> Distribution:
@@ -96,17 +115,19 @@ def with_flat_intercept(
     summary: Summary, slopes: Located, spreads: Array, noise: Array, df: float
 ) -> Fit:
     """Add to a posterior of working slopes the intercept, which at the means is independent."""
-    means, axes, centre = slopes.means, slopes.axes, np.zeros(len(summary.basis.names))
-    to_reported = summary.basis.to_reported
+    width = len(summary.basis.names)
+    working, centre, to_reported = slopes, np.zeros(width), summary.basis.reporting
     if summary.has_intercept:
         centre[1:] = summary.means
-        means = np.insert(means, 0, summary.response_mean, axis=1)
-        axes, spreads = np.pad(axes, (1, 0)), np.insert(spreads, 0, 1.0, axis=1)
+        means = np.insert(slopes.means, 0, summary.response_mean, axis=1)
+        axes, spreads = np.pad(slopes.leading, (1, 0)), np.insert(spreads, 0, 1.0, axis=1)
         axes[0, 0] = summary.n**-0.5
-        to_reported = to_reported - np.outer(to_reported[:, 0], centre)
+        rest = slopes.unreached
+        working = Located(means, axes, rest and replace(rest, mapping=below_zeros(rest.mapping)))
+        to_reported = less_outer(to_reported, centre)
     return Fit(
-        working=Located(means, axes),
-        reported=Located(means @ to_reported.T, to_reported @ axes),
+        working=working,
+        reported=working.mapped(to_reported),
         centre=centre,
         spreads=spreads,
         noise=noise,

@@ -9,6 +9,7 @@ from bayescli.core.arrays import Array, floats
 from bayescli.core.linear._arguments import require_choice, require_positive
 from bayescli.core.linear._evidence import Spectrum, at_odds, log_fit_gain
 from bayescli.core.linear._hyper import Averaging, peaks
+from bayescli.core.linear._unreached import Unreached
 from bayescli.core.linear.fit import Fit, Located, with_flat_intercept
 from bayescli.core.linear.flat import fit_flat, require_df
 from bayescli.core.linear.least_squares import least_squares, rounding_length
@@ -33,14 +34,14 @@ class _Ridge:
         self.summary, self.sigma = summary, sigma
         self.rows = summary.n - summary.has_intercept
         self.df = require_df(self.rows, sigma)
-        self.mapping = summary.standardizer(standardize)
+        self.mapping = summary.scaling(standardize)
         centred = summary.centred
         self.unit = float(lengths(centred[:, -1])) or 1.0
         self.known = sigma and sigma / self.unit
         self.spectrum = spectrum = Spectrum.of(
-            centred[:, :-1], self.mapping, centred[:, -1] / self.unit
+            centred[:, :-1], self.mapping, centred[:, -1] / self.unit, thin=True
         )
-        blur = rounding_length(summary, self.unit * self.mapping @ spectrum.solution) / self.unit
+        blur = rounding_length(summary, self.unit * (self.mapping @ spectrum.solution)) / self.unit
         self.residual = spectrum.residual**2 * (
             spectrum.residual > blur and spectrum.rank < self.rows
         )
@@ -87,15 +88,19 @@ class _Ridge:
         return float(solve(lambda at: self._descent(at, hyper), tops[0] - 0.1, tops[0] + 0.1))
 
     def components(self, log_lambdas: Array) -> Fit:
-        spectrum = self.spectrum
-        spreads = 1 / np.hypot(spectrum.values, np.exp(log_lambdas / 2)[:, None])
-        axes = self.mapping @ spectrum.axes
-        means = self.unit * (spectrum.values * spreads * spreads * spectrum.scores) @ axes.T
+        spectrum, (width, reached) = self.spectrum, self.spectrum.axes.shape
+        values = np.pad(spectrum.values, (0, width - reached))
+        spreads = 1 / np.hypot(values, np.exp(log_lambdas / 2)[:, None])
+        axes, informed = self.mapping @ spectrum.axes, spreads[:, :reached]
+        means = self.unit * (spectrum.values * informed * informed * spectrum.scores) @ axes.T
+        rest = Unreached(spectrum.axes, self.mapping) if reached < width else None
         left = self._left(self._shares(log_lambdas)[1])
         noise = (
             np.full_like(left, self.sigma) if self.sigma else self.unit * np.sqrt(left / self.rows)
         )
-        return with_flat_intercept(self.summary, Located(means, axes), spreads, noise, self.df)
+        return with_flat_intercept(
+            self.summary, Located(means, axes, rest), spreads, noise, self.df
+        )
 
     def fixed(self, lambda_: float) -> Fit:
         at = np.log([lambda_])
@@ -122,7 +127,7 @@ class _Ridge:
         """With no noise, the evidence grows without end as λ falls: the limit is least squares."""
         if not self.squared_scores.any():
             return replace(self.fixed(1.0), lambda_=np.nan)
-        if self.spectrum.rank < np.count_nonzero(lengths(self.mapping)):
+        if self.spectrum.rank < np.count_nonzero(abs(self.mapping).sum(axis=0)):
             raise NoAnswerError(
                 "Collinear columns fit the response exactly, so the data cannot choose lambda. "
                 "Give --lambda or --sigma."

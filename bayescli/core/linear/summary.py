@@ -8,37 +8,59 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayescli.core.arrays import Array, Mask, floats
+from bayescli.core.linear._maps import Map, columns_divided, dense, identity
 from bayescli.errors import InputError
 
 EPSILON = float(np.finfo(float).eps)
 NOISE = 1e-12  # a column that others explain to this share of its length is a combination of them
 _CHEAP = 2e7  # rows x columns², below which QR takes no time worth saving
+_FEW_CELLS = 10**5  # past this, sums of squares are tried before the far slower hypot
 _LEAST_EIGENVALUE = 1e-6  # of the scaled cross-product: it then keeps ten digits or more
 
 
-@dataclass(frozen=True)
 class Basis:
     """How the working columns W, which are fitted, relate to the columns X that are reported.
 
     W = X @ to_reported and X = W @ to_working. `rounding` is the error in one cell of each working
     column that comes from storing its raw value as a float. An intercept is the first column.
+    `reporting` and `working` are the two maps as they were given, which may be sparse.
     """
 
-    names: Sequence[str]
-    has_intercept: bool
-    to_reported: Array
-    to_working: Array
-    rounding: Array
+    def __init__(
+        self,
+        names: Sequence[str],
+        has_intercept: bool,
+        to_reported: Map,
+        to_working: Map,
+        rounding: Array,
+    ) -> None:
+        self.names, self.has_intercept, self.rounding = names, has_intercept, rounding
+        self.reporting, self.working = to_reported, to_working
+
+    @cached_property
+    def to_reported(self) -> Array:
+        """`reporting`, dense."""
+        return dense(self.reporting)
+
+    @cached_property
+    def to_working(self) -> Array:
+        """`working`, dense."""
+        return dense(self.working)
 
     @classmethod
     def plain(cls, width: int, has_intercept: bool = True) -> "Basis":
         """Columns that are fitted as they are."""
         names = ["Intercept"] * has_intercept + [f"x{j + 1}" for j in range(width - has_intercept)]
-        return cls(names, has_intercept, np.eye(width), np.eye(width), np.zeros(width))
+        return cls(names, has_intercept, identity(width), identity(width), np.zeros(width))
 
 
 def lengths(matrix: Array) -> Array:
     """The length of each column, without overflow or underflow."""
+    if np.size(matrix) > _FEW_CELLS:
+        with np.errstate(over="ignore", under="ignore"):
+            plain = np.sqrt(np.einsum("i...,i...->...", matrix, matrix))
+        if ((plain > 1e-140) & (plain < np.inf)).all():
+            return floats(plain)
     return floats(np.hypot.reduce(matrix, axis=0, initial=0))
 
 
@@ -157,10 +179,10 @@ class Summary:
     @cached_property
     def sds(self) -> Array:
         """The sample sd of each slope's reported column."""
-        raw = self._about_means[:, :-1] @ self.basis.to_working[self.slopes, self.slopes]
+        raw = self._about_means[:, :-1] @ self.basis.working[self.slopes, self.slopes]
         if not self.has_intercept:
             # A constant here may be a sum of working columns, which do not cancel exactly.
-            whole = lengths(self.root[:, 1:-1] @ self.basis.to_working)
+            whole = lengths(self.root[:, 1:-1] @ self.basis.working)
             raw = np.where(lengths(raw) > 16 * EPSILON * whole, raw, 0.0)
         return floats(lengths(raw) / np.sqrt(max(self.n - 1, 1)))
 
@@ -175,9 +197,13 @@ class Summary:
         Working slopes are S @ (coefficients of those columns). A constant column has no sd: it
         becomes zero, or without an intercept is divided by its value.
         """
-        to_working = self.basis.to_working[self.slopes, self.slopes]
+        return dense(self.scaling(standardize))
+
+    def scaling(self, standardize: bool) -> Map:
+        """`standardizer`, sparse if the basis is."""
+        to_working = self.basis.working[self.slopes, self.slopes]
         if not standardize:
             return to_working
         values = 0.0 if self.has_intercept else abs(self.means @ to_working)
         scales = np.where(self.constant, values, self.sds)
-        return floats(to_working / np.where(scales > 0, scales, np.inf))
+        return columns_divided(to_working, np.where(scales > 0, scales, np.inf))

@@ -8,14 +8,14 @@ columns span the same space, and an exact linear map leads back to the columns a
 import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import product
 
-import numpy as np
-
 from bayescli.core.arrays import Array
+from bayescli.core.linear._maps import Map, dense, of_entries
 from bayescli.errors import InputError
 from bayescli.inputs.formulas.coding import Column, Levels
 from bayescli.inputs.formulas.expressions import Expression
@@ -138,14 +138,28 @@ class WorkingBasis:
         return [solved[place] for place in range(len(degrees))]
 
 
+def _as_float(weight: Fraction) -> float:
+    with suppress(OverflowError):
+        if 1e-290 < abs(value := float(weight)) < 1e290:
+            return value
+    raise InputError(
+        "A coefficient would be beyond float range in the data's units. "
+        "Rescale the columns, or use lower powers."
+    )
+
+
+def as_map(combinations: Sequence[Combination]) -> Map:
+    """A square matrix with one combination in each column, sparse if it is large."""
+    entries = [
+        (row, column, _as_float(weight))
+        for column, combination in enumerate(combinations)
+        for row, weight in combination.items()
+        if weight
+    ]
+    rows, columns, values = map(list, zip(*entries, strict=True))
+    return of_entries(len(combinations), rows, columns, values)
+
+
 def as_matrix(combinations: Sequence[Combination]) -> Array:
-    """A square matrix with one combination in each column."""
-    matrix = np.zeros((len(combinations),) * 2)
-    for column, combination in enumerate(combinations):
-        if not all(1e-290 < abs(weight) < 1e290 for weight in combination.values() if weight):
-            raise InputError(
-                "A coefficient would be beyond float range in the data's units. "
-                "Rescale the columns, or use lower powers."
-            )
-        matrix[list(combination), column] = list(map(float, combination.values()))
-    return matrix
+    """`as_map`, dense."""
+    return dense(as_map(combinations))

@@ -1,0 +1,61 @@
+"""Square maps between bases. They are nearly diagonal, so large ones are held sparse."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from bayescli.core.arrays import Array, Indices, floats
+
+Map: TypeAlias = Any  # a NumPy array or a SciPy sparse array, which share `@` and slicing
+
+MOST_DENSE = 1000  # columns; below this, importing scipy.sparse takes longer than it saves
+
+
+def of_entries(
+    width: int,
+    rows: Sequence[int] | Indices,
+    columns: Sequence[int] | Indices,
+    values: Sequence[float] | Array,
+) -> Map:
+    """The map with these entries, each given once, and zeros elsewhere."""
+    if width > MOST_DENSE:
+        from scipy.sparse import csr_array
+
+        return csr_array((values, (rows, columns)), shape=(width, width))
+    matrix = np.zeros((width, width))
+    matrix[rows, columns] = values
+    return matrix
+
+
+def identity(width: int) -> Map:
+    """The map that changes nothing."""
+    return of_entries(width, np.arange(width), np.arange(width), np.ones(width))
+
+
+def dense(mapping: Map) -> Array:
+    """The map as a NumPy array."""
+    return floats(mapping.toarray() if hasattr(mapping, "toarray") else mapping)
+
+
+def columns_divided(mapping: Map, divisors: Array) -> Map:
+    """Each column over its divisor."""
+    return mapping / divisors if isinstance(mapping, np.ndarray) else (mapping / divisors).tocsr()
+
+
+def below_zeros(mapping: Map) -> Map:
+    """With a first row of zeros."""
+    if isinstance(mapping, np.ndarray):
+        return np.pad(mapping, ((1, 0), (0, 0)))
+    from scipy.sparse import csr_array, vstack
+
+    return vstack([csr_array((1, mapping.shape[1])), mapping], format="csr")
+
+
+def less_outer(mapping: Map, row: Array) -> Map:
+    """The map less the outer product of its first column and `row`."""
+    if isinstance(mapping, np.ndarray):
+        return mapping - np.outer(mapping[:, 0], row)
+    from scipy.sparse import csr_array
+
+    return mapping - mapping[:, [0]] @ csr_array(row[None])
