@@ -9,9 +9,11 @@ import numpy as np
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Distribution, Mixture, Normal, StudentT
 from bayescli.core.linear._maps import Map, below_zeros, less_outer
+from bayescli.core.linear._marginals import BLOCK_CELLS, ManyMarginals
 from bayescli.core.linear._unreached import Unreached
 from bayescli.core.linear.summary import Summary, lengths
 from bayescli.core.predictors import Coefficients, LinearPredictor
+from bayescli.core.predictors.bells import BellMixture
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,12 @@ class Fit:
         """The posterior of each reported coefficient, as one vectorised distribution."""
         if len(self.noise) == 1:
             return self.bell(self.reported.means[0], self.scales[:, 0])
-        return Mixture(self.weights, self.bell(self.reported.means.T, self.scales))
+        locations = self.reported.means.T
+        components = self.bell(locations, self.scales)
+        if locations.size <= BLOCK_CELLS:
+            return Mixture(self.weights, components)
+        bells = BellMixture(self.weights, locations, self.scales, self.bell(floats(0), floats(1)))
+        return ManyMarginals(self.weights, components, bells)
 
     @property
     def covariance(self) -> Array:

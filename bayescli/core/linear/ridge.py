@@ -1,12 +1,13 @@
 """Ridge regression: slopes ~ N(0, σ²/λ), with λ fixed, estimated or integrated out."""
 
 from dataclasses import replace
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
+from bayescli.core._arguments import require_choice
 from bayescli.core.arrays import Array, floats
-from bayescli.core.linear._arguments import require_choice, require_positive
+from bayescli.core.linear._arguments import require_positive
 from bayescli.core.linear._evidence import Spectrum, at_odds, log_fit_gain
 from bayescli.core.linear._hyper import Averaging, peaks
 from bayescli.core.linear._unreached import Unreached
@@ -155,7 +156,7 @@ def fit_ridge(
     evidence peaks at 0 or infinity, which would claim no noise or no slopes for certain, `ml2`
     gives way to `full`.
     """
-    require_choice("hyper", hyper, Hyper)
+    require_choice("hyper", hyper, get_args(Hyper))
     require_positive(lambda_=lambda_, sigma=sigma)
     if not len(summary.means):
         return replace(fit_flat(least_squares(summary), sigma), log_bf10=0.0)

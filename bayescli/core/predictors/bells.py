@@ -12,6 +12,7 @@ from bayescli.core.numerics.roots import solve
 
 _QUICK_STEPS = 6
 _SETTLED = 1e-3  # Halley's method cubes the error, so a step this small leaves about 1e-9
+_MET = 1e-8  # a share of the area
 _SHARES_BELOW = np.linspace(0, 1, 11)
 _TABLE_STEP = 1 / 512
 _TABLE_REACH = 4.0  # in asinh(z), which is 27 scales
@@ -62,7 +63,7 @@ class BellMixture:
 
         def ends(share_below: Array) -> tuple[Array, Array]:
             below, above = (1 - level) * share_below, (1 - level) * (1 - share_below)
-            return self._quantile(below), -mirrored._quantile(above)
+            return self.quantile(below), -mirrored.quantile(above)
 
         def imbalance(share_below: Array) -> Array:
             lower, upper = (self._density(end) for end in ends(share_below))
@@ -102,7 +103,8 @@ class BellMixture:
         return floats(self._heights(self._standardised(x))[0] @ self.weights)
 
     @np.errstate(all="ignore")
-    def _quantile(self, area: Array) -> Array:
+    def quantile(self, area: Array) -> Array:
+        """For each row, the point with its `area` below it, to about nine digits."""
         standard = self.bell.quantile(area[:1] if (area == area[:1]).all() else area)
         own = self.locations + self.scales * standard[:, None]
         x = floats(own @ self.weights)
@@ -125,7 +127,10 @@ class BellMixture:
         z = self._standardised(x)
         heights, slopes = self._heights(z)
         density = heights @ self.weights
-        newton = (self._cdf(z) - area) / density
+        excess = self._cdf(z) - area
+        newton = excess / density
         bend = (heights * slopes) @ self.weights / density
         pace = np.maximum(np.abs(bend), 1 / self.scales.min(axis=1))
-        return newton / (1 - newton * bend / 2), np.abs(newton) * pace < _SETTLED
+        # A narrow component far away makes the pace too strict, so the area itself also counts.
+        met = (np.abs(excess) < _MET * area) & (np.abs(newton * bend) < _SETTLED)
+        return newton / (1 - newton * bend / 2), met | (np.abs(newton) * pace < _SETTLED)

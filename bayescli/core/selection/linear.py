@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import TypeAlias, get_args
 
 import numpy as np
 
+from bayescli.core._arguments import require_choice
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.linear import (
     Basis,
@@ -18,7 +19,7 @@ from bayescli.core.linear import (
     fit_ridge,
     least_squares,
 )
-from bayescli.core.linear._arguments import require_choice, require_positive
+from bayescli.core.linear._arguments import require_positive
 from bayescli.core.linear.summary import lengths
 from bayescli.core.selection.results import ModelFit
 from bayescli.core.selection.subsets import Subsets
@@ -50,7 +51,7 @@ class RidgePrior:
     standardize: bool = True
 
     def __post_init__(self) -> None:
-        require_choice("hyper", self.hyper, Hyper)
+        require_choice("hyper", self.hyper, get_args(Hyper))
         require_positive(lambda_=self.lambda_)
 
     def widened(self, factor: float) -> "RidgePrior":

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 from scipy import special
 
+from bayescli.core._arguments import require_choice
 from bayescli.core.arrays import Array, floats
-from bayescli.core.linear._arguments import require_choice
 from bayescli.core.selection.averaging import NEGLIGIBLE, Kept, mixture_predictor
 from bayescli.core.selection.results import ModelFit, Moments, RunningAverage
 from bayescli.core.selection.space import ModelPrior
@@ -47,7 +48,7 @@ def weigh_models(
 
     The beta-binomial prior gives each size of model an equal share, as it does among subsets.
     """
-    require_choice("prior", prior, ModelPrior)
+    require_choice("prior", prior, get_args(ModelPrior))
     if not 0 < len(models) == len(names) == len(sizes):
         raise InputError("Give at least one model, and names and a size for each.")
     fits = [model.fit(np.arange(len(model.centre))) for model in models]

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from scipy import special
 
+from bayescli.core._arguments import require_choice
 from bayescli.core.arrays import Array, Indices, Mask, floats
-from bayescli.core.linear._arguments import require_choice
 from bayescli.errors import InputError
 
 ModelPrior = Literal["uniform", "beta-binomial"]
@@ -31,7 +31,7 @@ class ModelSpace:
     prior: ModelPrior = "uniform"
 
     def __post_init__(self) -> None:
-        require_choice("prior", self.prior, ModelPrior)
+        require_choice("prior", self.prior, get_args(ModelPrior))
         if min(self.widths, default=1) < 1:
             raise InputError("Each term needs a width of one column or more.")
         if len(self.needs) != len(self) or any(need >> t for t, need in enumerate(self.needs)):

@@ -25,7 +25,7 @@ SUBSETS = LinearSubsets(SUMMARY, GPrior(6), None, lambda: [(X, Y)])
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: fit_ridge(SUMMARY, hyper="ML2"), "'ml2', 'map2', 'full', but is 'ML2'"),
+        (lambda: fit_ridge(SUMMARY, hyper="ML2"), "ml2, map2, full, but is 'ML2'"),
         (lambda: fit_ridge(SUMMARY, -1), "lambda_ must"),
         (lambda: fit_ridge(SUMMARY, 0), "lambda_ must"),
         (lambda: fit_ridge(SUMMARY, sigma=np.nan), "sigma must"),

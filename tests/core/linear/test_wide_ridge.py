@@ -6,8 +6,9 @@ import mpmath
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 
-from bayescli.core.linear import Summary, _maps, diagnose, fit_ridge
+from bayescli.core.linear import Summary, _maps, _marginals, diagnose, fit_ridge
 
 
 @pytest.fixture(params=["dense", "sparse"], autouse=True)
@@ -58,3 +59,19 @@ def test_the_marginals_take_less_memory_than_a_square_matrix():
     tracemalloc.stop()
     assert np.isfinite(sds).all()
     assert peak < 8 * 2500**2
+
+
+@pytest.mark.parametrize("sigma", [None, 0.5])
+def test_quantiles_of_many_mixtures_have_the_right_areas(sigma):
+    x, y = wide(8, 200)
+    x[:, 7] = 4
+    fit = fit_ridge(Summary.of(x, y), hyper="full", sigma=sigma)
+    assert fit.scales.size > _marginals.BLOCK_CELLS
+    marginals, varied = fit.marginals, np.arange(201) != 7
+    bell = stats.norm() if sigma else stats.t(7)
+    for area in (1e-6, 0.025, 0.5):
+        for sign, upper in ((1, False), (-1, True)):
+            points = marginals.tail_point(area, upper)
+            z = (points - fit.reported.means).T[varied] / fit.scales[varied]
+            assert_allclose(bell.cdf(sign * z) @ fit.weights, area, rtol=1e-8)
+            assert points[7] == 0
