@@ -1,6 +1,8 @@
 """The priors under which a linear model's evidence follows from a triangular factor alone."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,6 +12,8 @@ from bayescli.core.selection.dependence import Dependence, square_triangle
 from bayescli.core.selection.linear import GPrior, LinearSubsets, RidgePrior
 from bayescli.core.selection.results import Moments
 from bayescli.core.selection.subsets import Subsets
+
+Squares = TypeVar("Squares", float, Array)
 
 
 @dataclass(frozen=True)
@@ -48,24 +52,34 @@ class Conjugate:
         log_scales = np.log(abs(rows.diagonal()))
         return cls(subsets, factor, np.zeros(len(rows)), unit, log_scales=log_scales)
 
-    @property
+    @cached_property
     def shrink(self) -> float:
         """The posterior mean of the slopes, as a share of what the factor solves for."""
         return 1 / (1 + 1 / self.g)
 
-    @property
+    @cached_property
     def _df(self) -> int:
         return self.subsets.n - self.subsets.summary.has_intercept
 
-    def _left(self, rss: Array) -> Array:
-        return floats(self.shrink * rss + 1 / (1 + self.g))
+    @cached_property
+    def _whole(self) -> float:
+        return float((self.factor[:, -1] ** 2).sum())
 
-    def log_fit(self, rss: Array) -> Array:
+    def _left(self, rss: Squares) -> Squares:
+        return self.shrink * rss + 1 / (1 + self.g)
+
+    def log_fit(self, rss: Squares) -> Squares:
         """What the log Bayes factor gains from a residual sum of squares below 1."""
         if self.subsets.sigma is None:
-            return floats(-self._df / 2 * np.log(self._left(rss)))
-        whole = (self.factor[:, -1] ** 2).sum()
-        return floats(self.shrink * (whole - rss) * (self.unit / self.subsets.sigma) ** 2 / 2)
+            logs: Squares = np.log(self._left(rss))
+            return -self._df / 2 * logs
+        return self.shrink * (self._whole - rss) * (self.unit / self.subsets.sigma) ** 2 / 2
+
+    def steepness(self, rss: float) -> float:
+        """At least as much as `log_fit` falls for each unit of the residual sum of squares."""
+        if self.subsets.sigma is None:
+            return self._df / 2 / self._left(rss)
+        return (self.unit / self.subsets.sigma) ** 2 / 2
 
     def log_penalty(self, pivots: Array, slopes: Indices | slice) -> Array:
         """What it pays for these slope columns, whose pivots run along the first axis."""
@@ -79,16 +93,26 @@ class Conjugate:
             return np.full_like(rss, (self.subsets.sigma / self.unit) ** 2)
         return self._left(rss) / (self._df - 2 if self._df > 2 else np.nan)
 
-    def log_evidence(self, slopes: Indices) -> float:
-        """The log Bayes factor of one subset; -inf if it is collinear."""
+    def _triangle(self, slopes: Indices) -> Array:
+        """The factor of these slope columns and y, with scratch below its diagonal."""
         from scipy.linalg.lapack import dgeqrf  # a search calls this often, and NumPy's is slower
 
-        pivots = abs(
-            dgeqrf(self.factor.T[[*slopes.tolist(), -1]].T, overwrite_a=True)[0].diagonal()
-        )
+        return floats(dgeqrf(self.factor.T[[*slopes.tolist(), -1]].T, overwrite_a=True)[0])
+
+    def log_evidence(self, slopes: Indices) -> float:
+        """The log Bayes factor of one subset; -inf if it is collinear."""
+        pivots = abs(self._triangle(slopes).diagonal())
         if (pivots[:-1] <= self.least_pivots[slopes]).any():
             return -np.inf
         return float(self.log_fit(pivots[-1] ** 2) - self.log_penalty(pivots[:-1], slopes))
+
+    def slope_moments(self, slopes: Indices) -> Moments:
+        """The posterior of one subset's slopes, in the units of the factor."""
+        triangle, count = self._triangle(slopes), len(slopes)
+        inverse = np.linalg.inv(np.triu(triangle[:count, :count]))
+        noise = float(self.noise_variance(floats(triangle[count, count] ** 2)))
+        mean = self.shrink * inverse @ triangle[:count, count]
+        return Moments(mean, self.shrink * noise * inverse @ inverse.T, noise)
 
     def moments(self, mean: Array, covariance: Array, noise_variance: float) -> Moments:
         """From the slopes in the factor's units, to all the coefficients in those of y."""

@@ -2,18 +2,19 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy import special
 
-from bayescli.core.arrays import Array, Mask, floats
+from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.numerics.logs import log_sum
 from bayescli.core.sampling import Run, diagnose
 from bayescli.core.sampling.chains import MOST_RHAT
 from bayescli.core.selection.conjugate import Conjugate
 from bayescli.core.selection.dependence import Dependence
-from bayescli.core.selection.results import Averaged, RunningAverage, Search, ranked
+from bayescli.core.selection.results import Averaged, Moments, RunningAverage, Search, ranked
 from bayescli.core.selection.space import ModelSpace
 from bayescli.core.selection.subsets import Subsets
 from bayescli.errors import NoAnswerError
@@ -24,34 +25,52 @@ _LEAST_RECAPTURED = 100
 _JITTER = 1e-3
 
 
-@dataclass
 class _Posterior:
     """Log weights, remembered since a chain proposes the same models again and again."""
 
-    subsets: Subsets
-    dependence: Dependence
-    space: ModelSpace
-    rule: Conjugate | None
-    known: dict[int, float] = field(default_factory=dict)
+    def __init__(self, subsets: Subsets, dependence: Dependence, space: ModelSpace) -> None:
+        self.subsets, self.dependence, self.space = subsets, dependence, space
+        self.known: dict[int, float] = {}
+        self._log_priors: list[float] = space.log_priors.tolist()
+        self._rule, self._tableau = Conjugate.of(subsets, dependence), None
+        if self._rule:
+            from bayescli.core.selection._tableau import Tableau  # which loads scipy.linalg
 
-    def _log_evidence(self, model: int) -> float:
-        columns, fixed = self.space.columns(model), self.space.fixed
-        if self.rule:
-            return self.rule.log_evidence(columns[fixed:] - fixed)
-        if not self.dependence.allows(columns[fixed:] - fixed):
+            starts = [start - space.fixed for start in space.starts]
+            self._tableau = Tableau(self._rule, [range(*ends) for ends in pairwise(starts)])
+
+    def _slopes(self, model: int) -> Indices:
+        return self.space.columns(model)[self.space.fixed :] - self.space.fixed
+
+    def _log_evidence(self, model: int, start: int) -> float:
+        if self._rule and self._tableau:
+            quick = self._tableau.log_evidence(model, start)
+            return self._rule.log_evidence(self._slopes(model)) if quick is None else quick
+        if not self.dependence.allows(self._slopes(model)):
             return -math.inf
-        return self.subsets.fit(columns).log_evidence
+        return self.subsets.fit(self.space.columns(model)).log_evidence
 
-    def __call__(self, model: int) -> float:
+    def __call__(self, model: int, start: int) -> float:
+        """The log weight of a model that a chain at `start` proposes."""
         weight = self.known.get(model)
         if weight is None:
             if not self.space.allows(model):
                 return -math.inf
-            weight = self._log_evidence(model) + float(self.space.log_priors[model.bit_count()])
+            weight = self._log_evidence(model, start) + self._log_priors[model.bit_count()]
             if len(self.known) >= _MOST_REMEMBERED:
                 self.known = self.best(_MOST_REMEMBERED // 2)
             self.known[model] = weight
         return weight
+
+    def moments(self, visits: Counter[int]) -> Moments:
+        """Of the coefficients, over models weighed by how often they were drawn."""
+        rule, space = self._rule, self.space
+        average = RunningAverage(space.starts[-1] - (space.fixed if rule else 0))
+        for model, count in visits.items():
+            columns = self._slopes(model) if rule else space.columns(model)
+            part = rule.slope_moments(columns) if rule else self.subsets.fit(columns).moments
+            average.add(part, columns, math.log(count))
+        return rule.moments(*average.moments) if rule else average.moments
 
     def best(self, count: int) -> dict[int, float]:
         models = sorted(self.known, key=self.known.__getitem__, reverse=True)[:count]
@@ -64,29 +83,34 @@ class _Chain:
     rivals: list[int]
     rng: np.random.Generator
     model: int = 0
+    log_weight: float = math.nan
 
     def scatter(self, share: float) -> None:
         """Start from a random model with about this share of the terms."""
         for term in np.flatnonzero(self.rng.random(len(self.rivals)) < share).tolist():
-            if self.posterior(self.model | 1 << term) > -math.inf:
+            if self.posterior(self.model | 1 << term, self.model) > -math.inf:
                 self.model |= 1 << term
 
     def sweep(self) -> Array:
         """Draw each term given the others, and try swaps. Return each term's log odds as drawn."""
         count, posterior = len(self.rivals), self.posterior
-        log_odds = []
+        model, log_odds = self.model, []
+        weight = posterior(model, model)
         for term, threshold in enumerate(self.rng.logistic(size=count).tolist()):
-            with_term, without = self.model | 1 << term, self.model & ~(1 << term)
-            log_odds.append(posterior(with_term) - posterior(without))
-            self.model = with_term if log_odds[-1] > threshold else without
+            flipped, present = model ^ 1 << term, model >> term & 1
+            other = posterior(flipped, model)
+            log_odds.append(weight - other if present else other - weight)
+            if (log_odds[-1] > threshold) != present:
+                model, weight = flipped, other
         # Terms that stand in for each other rarely change places one step at a time.
         firsts, others = self.rng.integers(count, size=(2, count)).tolist()
         for place, slack in enumerate(self.rng.exponential(size=count).tolist()):
             first = firsts[place]
             pair = 1 << first | 1 << (self.rivals[first] if place % 3 else others[place])
-            swap = (self.model & pair).bit_count() == 1 < pair.bit_count()
-            if swap and posterior(self.model ^ pair) + slack > posterior(self.model):
-                self.model ^= pair
+            swap = (model & pair).bit_count() == 1 < pair.bit_count()
+            if swap and (other := posterior(model ^ pair, model)) + slack > weight:
+                model, weight = model ^ pair, other
+        self.model, self.log_weight = model, weight
         return floats(log_odds)
 
 
@@ -145,7 +169,7 @@ def search_subsets(
     them. Raises NoAnswerError if the chains disagree.
     """
     run.require_feasible(len(space))
-    posterior = _Posterior(subsets, dependence, space, Conjugate.of(subsets, dependence))
+    posterior = _Posterior(subsets, dependence, space)
     warm_up = math.ceil(_WARM_UP_SHARE * run.length)
     chains = _warmed_up(posterior, run, warm_up)
     early, visits = posterior.best(_MOST_REMEMBERED), Counter[int]()
@@ -154,17 +178,15 @@ def search_subsets(
     for at in np.ndindex(shape[:2]):
         chain = chains[at[0]]
         chances[at] = special.expit(chain.sweep())
-        drawn[at], log_weights[at] = space.terms(chain.model), posterior(chain.model)
+        drawn[at], log_weights[at] = space.terms(chain.model), chain.log_weight
         visits[chain.model] += 1
         run.advance(1 / run.chains / (warm_up + run.length))
     search = _checked(drawn, chances, log_weights, chains[0].rng)
-    average = RunningAverage(space.starts[-1])
-    for model, count in visits.items():
-        fit = subsets.fit(space.columns(model))
-        average.add(fit.moments, fit.columns, math.log(count))
     tried = posterior.best(_MOST_REMEMBERED)
     logs = floats(list(tried.values()))
     log_total = float(np.maximum(_log_total(early, visits), log_sum(logs)))
     best = ranked(list(tried)[: 2 * keep], logs, log_total, keep)
     shares = {model: count / log_weights.size for model, count in visits.most_common(keep)}
-    return Averaged(chances.mean(axis=(0, 1)), average.moments, best, shares, len(tried), search)
+    return Averaged(
+        chances.mean(axis=(0, 1)), posterior.moments(visits), best, shares, len(tried), search
+    )

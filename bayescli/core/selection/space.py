@@ -64,7 +64,8 @@ class ModelSpace:
 
     def allows(self, model: int) -> bool:
         """Whether every term of the model comes with the terms that it needs."""
-        return all(model & need == need for bit, need in self._constraints if model & bit)
+        constraints = self._constraints
+        return not constraints or all(model & n == n for bit, n in constraints if model & bit)
 
     def terms(self, model: int) -> Mask:
         """Which terms the model has."""

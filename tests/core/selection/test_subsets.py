@@ -21,6 +21,8 @@ from bayescli.core.selection import (
     averaged_predictor,
     enumeration,
 )
+from bayescli.core.selection._tableau import Tableau
+from bayescli.core.selection.conjugate import Conjugate
 from bayescli.core.selection.subsets import visit_subsets
 from bayescli.errors import NoAnswerError
 
@@ -208,3 +210,37 @@ def test_averaged_intervals_cover_under_the_prior():
         new = averaged_predictor(subsets, singles(2), averaged).predictor.predict(x[10:])
         covered += new.lower[0] < y[10] < new.upper[0]
     assert stats.binomtest(covered, trials, 0.95).pvalue > 0.01
+
+
+@pytest.mark.parametrize("prior", [GPrior(25), RidgePrior(3.0)])
+@pytest.mark.parametrize("sigma", [None, 1.3])
+@pytest.mark.parametrize("gap", [1, 1e-2, 1e-6, 1e-10])
+def test_the_tableau_is_right_wherever_it_answers(prior, sigma, gap):
+    x, y = data(p=8)
+    x[:, 8] = x[:, 1] - x[:, 2] + gap * x[:, 8]
+    rule = Conjugate.of(*problem(x * np.logspace(0, 8, 9), y, prior, sigma))
+    columns = [range(0, 1), range(1, 2), range(2, 4), *(range(j, j + 1) for j in range(4, 8))]
+    tableau, rng, start, answered = Tableau(rule, columns), np.random.default_rng(0), 0, 0
+    for first, second in rng.integers(7, size=(600, 2)).tolist():
+        model = start ^ (1 << first | (1 << second) * (second % 2))
+        slopes = np.array([j for t in range(7) if model >> t & 1 for j in columns[t]], int)
+        quick, exact = tableau.log_evidence(model, start), rule.log_evidence(slopes)
+        if quick is not None:
+            assert quick == pytest.approx(exact, abs=1e-8)
+            answered += 1
+        start = model if np.isfinite(exact) else start
+    assert answered > (400 if gap >= 1e-2 else 0)
+
+
+@pytest.mark.parametrize("prior", [GPrior(25), RidgePrior(3.0)])
+@pytest.mark.parametrize("sigma", [None, 1.3])
+def test_a_search_averages_the_moments_of_the_models_it_drew(prior, sigma):
+    x, y = data(p=3)
+    found = average_subsets(*problem(x, y, prior, sigma), singles(3), run=Run(400), search=True)
+    mean, square = np.zeros(3), np.zeros((3, 3))
+    for terms in found.search.drawn.reshape(400, 3):
+        _, own, covariance = dense(x, y, np.flatnonzero(terms) + 1, prior, sigma)
+        mean[terms] += own / 400
+        square[np.ix_(terms, terms)] += (covariance + np.outer(own, own)) / 400
+    assert found.moments.mean == pytest.approx([y.mean(), *mean])
+    assert found.moments.covariance[1:, 1:] == pytest.approx(square - np.outer(mean, mean))
