@@ -17,6 +17,16 @@ if TYPE_CHECKING:
 MAIN_TABLE = "the table"
 
 
+def _unzipped(data: bytes, name: str) -> bytes:
+    import gzip
+    import zlib
+
+    try:
+        return gzip.decompress(data)
+    except (OSError, EOFError, zlib.error) as error:
+        raise UsageError(f"{name} is not a whole gzip file ({error}). Copy it again.") from error
+
+
 @dataclass
 class Sources:
     """Opens each source once and on demand, so standard input is untouched unless it is needed."""
@@ -57,21 +67,29 @@ class Sources:
         return self.other_table(self.file or "-", MAIN_TABLE)
 
     def other_table(self, path: str, flag: str) -> Table:
-        """A further table, read with the same settings. `flag` is the option that named it."""
+        """A further table. `flag` is the option that named it, or else says what data it holds.
+
+        Data, such as an arm's file, are read like the main table, and an option's table is not.
+        """
         if (path, flag) not in self._tables:
             self._claim(path, flag)
             from bayescli.inputs.tables import ReadSettings, open_table
 
-            opened = open_table(path, ReadSettings(**self.settings), self.notes)
+            settings = ReadSettings(**self.settings)
+            if flag.startswith("--"):
+                settings = settings.for_further_table()
+            opened = open_table(path, settings, self.notes)
             self._tables[path, flag] = self.stack.enter_context(opened)
         return self._tables[path, flag]
 
     def text(self, path: str, flag: str) -> str:
-        """The whole of a UTF-8 text file, or of standard input for `-`."""
+        """The whole of a UTF-8 text file, gzipped or not, or of standard input for `-`."""
         if (path, flag) not in self._texts:
             self._claim(path, flag)
             try:
                 data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
+                if data.startswith(b"\x1f\x8b"):
+                    data = _unzipped(data, f"{flag}: {path}")
                 self._texts[path, flag] = data.decode("utf-8-sig")
             except OSError as error:
                 message = f"{flag}: cannot read {path}: {error.strerror}. Check the path."

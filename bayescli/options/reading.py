@@ -1,6 +1,6 @@
-"""The options that say how a table is read."""
+"""The options that say how a table is read, and which of its rows count."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from bayescli.inputs import numbers
 from bayescli.options.base import Options, choice, option, switch
@@ -11,6 +11,20 @@ READING = "Reading the table"
 class Reading(Options):
     """How a file's bytes become rows."""
 
+    # False for a command that takes the rows as they are, and reads `weight` itself.
+    expands_weight: ClassVar[bool] = True
+
+    where: tuple[str, ...] = option(
+        "TEST", "Keep the rows that pass a test like 'age >= 18'.", repeatable=True, section=READING
+    )
+    weight: str | None = option("COL", "How many rows each row stands for.", section=READING)
+    missing_: str | None = option(
+        "LIST", "What means missing, like NA,-999; '' for empty cells only.", section=READING
+    )
+    sheet: str | None = option("NAME", "A workbook's sheet, by name or number.", section=READING)
+    input_format: str | None = choice(
+        ("csv", "json", "jsonl", "parquet"), "The format, if it is misjudged.", section=READING
+    )
     delimiter: str | None = option(
         "CHAR", "Column separator; ' ' for runs of blanks.", section=READING
     )
@@ -19,11 +33,19 @@ class Reading(Options):
     skip: int = option("N", "Skip this many lines first.", numbers.count, 0, section=READING)
     header: bool = switch("The first line holds column names.", section=READING)
     no_header: bool = switch("The first line is data; columns are c1, c2...", section=READING)
+    header_rows: int | None = option(
+        "N", "Rows in the header; the first has the names.", numbers.whole(1, 20), section=READING
+    )
 
     def read_settings(self) -> dict[str, Any]:
         """The fields of `ReadSettings`, which is not imported until a table is opened."""
-        if self.header:
-            self.forbid("no_header", when="with --header")
-        names = ("delimiter", "decimal", "encoding", "skip")
-        header = self.header or (False if self.no_header else None)
-        return {name: getattr(self, name) for name in names} | {"header": header}
+        has_header = self.header or self.header_rows is not None
+        if has_header:
+            self.forbid("no_header", when=f"with --header{'' if self.header else '-rows'}")
+        form = ("delimiter", "decimal", "encoding", "skip", "header_rows", "sheet", "input_format")
+        return {name: getattr(self, name) for name in form} | {
+            "header": self.header or (False if self.no_header else None),
+            "missing": self.missing_,
+            "where": self.where,
+            "weight": self.weight if self.expands_weight and type(self).__name__ != "Roc" else None,
+        }

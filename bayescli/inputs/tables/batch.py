@@ -74,7 +74,8 @@ class Batch:
         cell = cell_at(self._columns, column, int(self.rows[index]))
         raise InputError(
             f"{self.where(index)}, column {quoted(column)}: must be {must_be}, "
-            f"but is {quoted(cell)}. Correct it, or leave the cell empty."
+            f"but is {quoted(cell)}. Correct it if it is a mistake; if it is right, this "
+            "analysis does not suit the column."
         )
 
     def moderate(self, column: str, values: Floats | None = None) -> Floats:

@@ -10,6 +10,8 @@ MISSING = frozenset(
     ["", "na", "n/a", "nan", "-nan", "null", "<na>", "\\n"]
     + [f"#{error}" for error in _SPREADSHEET_ERRORS.split()]
 )
+# What stands for null where an empty cell cannot.
+NULL = "\\N"
 # These often mean a missing number, so however many there are they do not make a factor.
 PLACEHOLDERS = (".", "-", "--", "?")
 
@@ -19,6 +21,8 @@ _DRESSED = re.compile(
     r"(?P<digits>[.,]?[0-9](?:[0-9.,'’\s]*[0-9])?\.?)(?:[eE](?P<power>[+-]?[0-9]{1,4}))?"
     rf"\s*(?P<after>[-)]?\s*(?:%|{_CURRENCY})?\s*\)?)"
 )
+# The accounting format of spreadsheets writes zero as a dash beside the currency.
+_NIL = re.compile(rf"\s*(?:{_CURRENCY}\s*[-–—]|[-–—]\s*{_CURRENCY})\s*")
 _INFINITY = re.compile(r"[+-]?(?:inf|infinity|∞)", re.IGNORECASE)
 _EITHER = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 _PLAIN = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
@@ -65,6 +69,8 @@ def number(cell: str, mark: str) -> float | None:
         return float(cell)
     match = _undress(cell)
     if not match:
+        if _NIL.fullmatch(cell):
+            return 0.0
         return math.inf if _INFINITY.fullmatch(cell.strip()) else None
     digits = _DIGITS[mark].fullmatch(match["digits"])
     if not digits:
@@ -97,5 +103,8 @@ def mark_shown(cell: str) -> str | None:
     if not match or not {".", ","} & set(match["digits"]):
         return None
     if _EITHER.fullmatch(match["digits"]):
+        # Where a dollar or pound sign comes first, commas part the thousands.
+        if "," in match["digits"] and re.search(r"(?<![A-Z])[$£]", match["before"]):
+            return "."
         return re.sub("[0-9]", "", match["digits"]) if match["power"] else "?"
     return next((mark for mark in ".," if _DIGITS[mark].fullmatch(match["digits"])), None)

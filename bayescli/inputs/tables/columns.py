@@ -1,5 +1,6 @@
 """Judgements that hold for a whole column: numbers or labels, and which decimal mark."""
 
+import shlex
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Literal
@@ -8,20 +9,17 @@ import polars as pl
 
 from bayescli.inputs.tables import cells
 from bayescli.inputs.tables.marks import Marks
+from bayescli.inputs.tables.settings import ReadSettings
 from bayescli.inputs.tables.source import File, Row
 
 Kind = Literal["number", "label", "empty"]
 
 
-def missing(column: pl.Series) -> pl.Series:
-    """Which cells are missing, in a column of text or of numbers."""
+def missing(column: pl.Series, texts: frozenset[str]) -> pl.Series:
+    """Which cells are empty or among the `texts`, in a column of text or of numbers."""
     if column.dtype == pl.String:
-        return column.str.strip_chars().str.to_lowercase().is_in(cells.MISSING).fill_null(True)
+        return column.str.strip_chars().str.to_lowercase().is_in(texts).fill_null(True)
     return column.is_nan().fill_null(True) if column.dtype.is_float() else column.is_null()
-
-
-def _present(sample: Iterable[str | None]) -> list[str]:
-    return [cell for cell in sample if cell is not None and not cells.is_missing(cell)]
 
 
 def _kind_of(numbers: int, total: int, placeholders: int) -> Kind:
@@ -42,14 +40,54 @@ def _count_numbers(present: pl.Series) -> int:
 class Columns:
     """Judges each column of a file once, from its first rows where those settle the matter."""
 
-    def __init__(self, file: File, decimal: str | None) -> None:
-        self.file = file
-        self.marks = Marks(file, self.sample, decimal)
+    def __init__(self, file: File, settings: ReadSettings) -> None:
+        self.file, self.settings = file, settings
+        self.marks = Marks(file, self.sample, settings.decimal)
+        typed = {text.strip().lower() for text in (settings.missing or "").split(",")}
+        self._missing = cells.MISSING if settings.missing is None else frozenset({"", *typed})
+        self._blank = frozenset({"", cells.NULL.lower()} if file.types else {""})
+        self._missing |= self._blank
+        # Missing numbers are matched by value, so that -999 is also -999.0.
+        self.missing_codes = [x for text in typed if (x := cells.number(text, ".")) is not None]
         self._kinds: dict[str, Kind | None] = {}
         self._samples: dict[str, list[str]] = {}
         # For each column taken as two-valued, its labels so far by outcome.
         self.outcomes: dict[str, dict[str, str]] = {}
-        self.unit_notes: dict[str, str | None] = {}
+        # What passes have found, for notes: on numbers, and on words like NA among labels.
+        self.number_notes: dict[str, list[str]] = {}
+        self.missing_words: dict[str, str] = {}
+        self.seen_huge: set[str] = set()
+
+    def of(self, subset: File) -> "Columns":
+        """The judgements for some of the rows. Decimal marks stay those of the whole file."""
+        narrowed = Columns(subset, self.settings)
+        narrowed.marks = self.marks
+        return narrowed
+
+    def missing_texts(self, column: str | None = None) -> frozenset[str]:
+        """What means missing, in lower case, in a column or else among numbers.
+
+        A typed file has nulls of its own, so there the text NA is a label like any other.
+        """
+        own_nulls = self.file.types is not None and self.settings.missing is None
+        if column is not None and own_nulls and self.kind(column) != "number":
+            return self._blank
+        return self._missing
+
+    def is_missing(self, column: str, cell: str) -> bool:
+        """Whether the text of a cell means missing."""
+        text = cell.strip().lower()
+        return text in self._missing and text in self.missing_texts(column)
+
+    def missing_option(self, cell: str) -> str:
+        """The --missing that adds this text to those that the first rows already use."""
+        known = self.settings.missing
+        texts = {text.strip() for row in self.file.head for text in row if text}
+        used = sorted(filter(cells.is_missing, texts)) if known is None else known.split(",")
+        return f"--missing={shlex.quote(','.join(filter(None, dict.fromkeys([*used, cell]))))}"
+
+    def _present(self, sample: Iterable[str | None]) -> list[str]:
+        return [cell for cell in sample if cell and cell.strip().lower() not in self._missing]
 
     @cached_property
     def tail(self) -> Sequence[Row]:
@@ -61,7 +99,7 @@ class Columns:
         """The columns, less the empty ones that separators at the ends of lines make."""
         names = list(self.file.names.columns)
         while names[1:] and names[-1] in self.file.names.unnamed and not self.sample(names[-1]):
-            if _present(row[len(names) - 1] for row in self.tail):
+            if self._present(row[len(names) - 1] for row in self.tail):
                 break
             names.pop()
         return tuple(names)
@@ -75,7 +113,7 @@ class Columns:
         """The cells that are present in the first rows."""
         if column not in self._samples:
             place = self.file.names.position[column]
-            self._samples[column] = _present(row[place] for row in self.file.head)
+            self._samples[column] = self._present(row[place] for row in self.file.head)
         return self._samples[column]
 
     def kind(self, column: str) -> Kind:
@@ -90,7 +128,7 @@ class Columns:
             sure = self.file.small or 0 < 0.9 * total <= numbers
             if not sure and total and not numbers:
                 place = self.file.names.position[column]
-                sure = not cells.count_numbers(_present(row[place] for row in self.tail[-20:]))
+                sure = not cells.count_numbers(self._present(row[place] for row in self.tail[-20:]))
             placeholders = sum(map(sample.count, cells.PLACEHOLDERS))
             self._kinds[column] = _kind_of(numbers, total, placeholders) if sure else None
         return self._kinds[column]
@@ -102,7 +140,7 @@ class Columns:
         numbers, totals, placeholders = (dict.fromkeys(doubtful, 0) for _ in range(3))
         for chunk in self.file.chunks(dict.fromkeys(doubtful, pl.Float64)):
             for name, part in chunk.cells.items():
-                present = part.filter(~missing(part))
+                present = part.filter(~missing(part, self._missing))
                 numbers[name] += _count_numbers(present)
                 totals[name] += len(present)
                 if present.dtype == pl.String:

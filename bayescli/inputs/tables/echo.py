@@ -33,7 +33,7 @@ def echoed(columns: Columns, column: str, text: pl.Series) -> NDArray[Any]:
         mark = columns.marks.find(column, text) if text.str.contains(MARKED).any() else "."
     if mark is None:
         return text.to_numpy()
-    values = parse(text, mark)
+    values = parse(text, mark, columns.missing_texts())
     as_text = np.isinf(values) | text.str.contains(_IDENTIFIER).fill_null(False).to_numpy()
     whole = (values == np.trunc(values)) & (np.abs(values) <= _LARGEST_WHOLE)
     if not as_text.any():

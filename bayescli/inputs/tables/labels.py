@@ -44,7 +44,9 @@ class Labels:
 def label_of(columns: Columns, column: str, cell: str) -> str | None:
     """The label that a cell stands for. Among numbers, 1, 1.0 and +1 are all `1`."""
     text = cells.tidy(cell)
-    if cells.is_missing(text):
+    if columns.is_missing(column, text):
+        if text.isalpha() or text.lower() == "n/a":
+            columns.missing_words.setdefault(column, text)
         return None
     if _AS_WRITTEN.fullmatch(text) or not _BARE_NUMBER.fullmatch(text):
         return text
@@ -52,6 +54,8 @@ def label_of(columns: Columns, column: str, cell: str) -> str | None:
     value = cells.number(text, mark) if mark else None
     if value is None or not abs(value) < 1e15:
         return text
+    if value in columns.missing_codes:
+        return None
     if value.is_integer():
         return str(int(value))
     return text.replace(",", ".") if _ZERO_AT_THE_END.fullmatch(text) else repr(value)

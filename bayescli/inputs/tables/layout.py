@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 from typing import IO
@@ -16,14 +15,31 @@ from bayescli.inputs.tables.delimiter import (
     is_one_number_column,
     typed_delimiter,
 )
-from bayescli.inputs.tables.records import BLANKS, Block, Record, byte_length, read_block
+from bayescli.inputs.tables.records import (
+    BLANKS,
+    COMMENT,
+    Block,
+    Record,
+    byte_length,
+    read_block,
+    size_of,
+    split,
+)
 from bayescli.inputs.tables.settings import ReadSettings
 from bayescli.inputs.tables.spool import read_at
+from bayescli.inputs.tables.surroundings import (
+    Asides,
+    has_words_over_numbers,
+    survey_depth,
+    table_end,
+    without_title,
+)
 from bayescli.inputs.tables.two_valued import is_outcome_word
-from bayescli.phrases import counted, quoted
+from bayescli.phrases import counted
 
 _SAMPLE_BYTES = 1 << 17
 _FEWEST_SAMPLE_ROWS = 20
+_HASH = re.compile(r'#|"#\s')
 _EXCEL_HINT = re.compile(r'"?sep=([^"])"?[,;\t]*\s*', re.IGNORECASE)
 
 
@@ -34,36 +50,51 @@ class Layout:
     delimiter: str
     headings: list[str]
     header: list[str] | None
+    asides: Asides
     data_offset: int
+    data_end: int
     data_line: int
     head: list[list[str]]
     small: bool
 
 
-def find_layout(file: IO[bytes], name: str, settings: ReadSettings) -> Layout:
-    """Read the top of a file, and refuse it if it does not start with a table."""
+def find_layout(
+    file: IO[bytes], name: str, settings: ReadSettings, notes: list[str], bare: bool
+) -> Layout:
+    """Read the top of a file. Unless it is `bare`, the table may have other lines around it."""
     offset, line = _after_skipped(file, name, settings.skip)
     size = _SAMPLE_BYTES
     while True:
         block = read_block(file, name, offset, line, size)
         lines = block.lines()
-        delimiter, records = _first_records(block, lines, settings)
+        comments = 0 if bare else _leading_comments(block, lines, settings)
+        delimiter, records = _first_records(block, ["\n"] * comments + lines[comments:], settings)
         if block.last or len(records) > _FEWEST_SAMPLE_ROWS or (size > 1 << 24 and records[1:]):
             break
         size *= 4
     if not records:
         after = f" after --skip {settings.skip}" if settings.skip else ""
         raise UsageError(f"{name} is empty{after}: there are no rows. Check what wrote it.")
+    whole = block.last and len(records) <= source.SAMPLE_ROWS
     if settings.delimiter is None:
         _refuse_blank_columns(block, records)
-    _refuse_title(block, records, settings)
+    end, depth = size_of(file), settings.header_rows
+    if not bare:
+        records = without_title(block, records, settings, notes)
+        if (stop := table_end(block, records, whole, notes)) is not None:
+            end, whole = offset + byte_length(lines[: records[stop].start]), True
+            records = records[:stop]
+        depth = depth or survey_depth(name, records, settings, notes)
     first = records[0]
-    has_header = _is_header(records) if settings.header is None else settings.header
-    rows = records[1:] if has_header else records
+    has_header = bool(depth) or (
+        _is_header(records) if settings.header is None else settings.header
+    )
+    rows = records[depth or int(has_header) :]
+    asides = Asides.of(name, rows, comments > 0, bare, notes)
+    rows = [row for row in rows if not asides.leave_out(row.cells)]
     if not rows:
-        raise UsageError(
-            f"{name} has a header but no rows. If its one line is data, add --no-header."
-        )
+        remedy = "Check --header-rows." if depth else "If its one line is data, add --no-header."
+        raise UsageError(f"{name} has a header but no rows. {remedy}")
     header = first.cells if has_header else None
     data = [row for row in rows if not repeats(row.cells, header)] or rows
     headings = _headings(lines, first, data, delimiter) if has_header else [""] * len(first.cells)
@@ -71,10 +102,12 @@ def find_layout(file: IO[bytes], name: str, settings: ReadSettings) -> Layout:
         delimiter,
         headings,
         header,
+        asides,
         offset + byte_length(lines[: rows[0].start]),
+        end,
         line + rows[0].start,
         [fitted(block, row, len(headings)) for row in data],
-        block.last and len(records) <= source.SAMPLE_ROWS,
+        whole,
     )
 
 
@@ -150,8 +183,28 @@ def _is_header(records: list[Record]) -> bool:
     return False
 
 
-def _filled(record: Record) -> int:
-    return sum(1 for cell in record.cells if cell.strip())
+def _leading_comments(block: Block, lines: list[str], settings: ReadSettings) -> int:
+    """How many lines at the top are comments. A heading or a label may start with # too."""
+    others = (
+        i for i, line in enumerate(lines) if line.strip(" ,;\t\r\n") and not _HASH.match(line)
+    )
+    count = next(others, len(lines))
+    hashed = [index for index in range(count) if _HASH.match(lines[index])]
+    if not hashed or count == len(lines):
+        return count if hashed and all(COMMENT.match(lines[index]) for index in hashed) else 0
+    delimiter, body = _first_records(block, ["\n"] * count + lines[count:], settings)
+    if not body or has_words_over_numbers(body[0], body[1:]):
+        return count
+    width, has_numbers = len(body[0].cells), any(map(is_number, body[0].cells))
+    for index in reversed(hashed):
+        cells = next(split(lines, delimiter, strict=False, first=index))
+        cells = cells[1:] if delimiter == BLANKS and cells[0] == "#" else cells
+        if len(cells) != width or (width > 1 and not any(cells[1:])):
+            return index + 1
+        if COMMENT.match(lines[index]):
+            is_header = has_numbers or settings.header or lines[index].startswith("# of ")
+            return index if is_header else index + 1
+    return 0
 
 
 def _refuse_blank_columns(block: Block, records: list[Record]) -> None:
@@ -167,38 +220,6 @@ def _refuse_blank_columns(block: Block, records: list[Record]) -> None:
             "blanks seem to separate the columns. If they do, add --delimiter ' '. "
             "If the table has one column, add --delimiter ';'.",
         )
-
-
-def _refuse_title(block: Block, records: list[Record], settings: ReadSettings) -> None:
-    """A title fills fewer cells than the header below it, which has words over numbers."""
-    top = records[: 2 * _FEWEST_SAMPLE_ROWS]
-    width = Counter(len(record.cells) for record in reversed(top)).most_common(1)[0][0]
-    first = top[0]
-    if len(first.cells) == width and (settings.header or _filled(first) >= max(2, width - 1)):
-        return
-    # R's header is one cell short.
-    if _filled(first) == len(first.cells) == width - 1 > 2:
-        return
-    for place, record in enumerate(top[1:-1], 1):
-        if len(record.cells) != width or _filled(record) <= _filled(first):
-            continue
-        if _is_header_of(record, top[place + 1 :], wider=len(first.cells) < width - 1):
-            title = next(cell for cell in [*first.cells, " "] if cell)
-            raise block.fault(
-                first.start,
-                f"{quoted(title)} looks like a title, and the table seems to start on line "
-                f"{block.first_line + record.start}. "
-                f"Add --skip {block.first_line + record.start - 1} to start there.",
-            )
-        if 2 * _filled(record) > width and any(map(is_number, record.cells)):
-            return
-
-
-def _is_header_of(record: Record, below: list[Record], wider: bool) -> bool:
-    if 2 * _filled(record) <= len(record.cells):
-        return False
-    pairs = (zip(record.cells, row.cells, strict=False) for row in below[:3])
-    return wider or any(is_word(top) and is_number(cell) for pair in pairs for top, cell in pair)
 
 
 def _headings(lines: list[str], header: Record, rows: list[Record], delimiter: str) -> list[str]:

@@ -28,11 +28,15 @@ class Marks:
 
     def __init__(self, file: File, sample: Callable[[str], list[str]], decimal: str | None) -> None:
         self._file, self._sample, self._decimal = file, sample, decimal
+        self._pointed = file.types.pointed if file.types else frozenset()
         # A mark, "" while only the first rows are known to show none, or "?" if none tells.
         self._marks: dict[str, str] = {}
+        self.notes: dict[str, str] = {}
 
     def known(self, column: str) -> str | None:
         """The decimal mark, if it is settled without reading any more of the file."""
+        if column in self._pointed:
+            return "."
         if self._decimal is None and column not in self._marks:
             self._marks[column] = self._mark_of(self._sample(column))
         return self._decimal or self._marks[column].strip("?") or None
@@ -45,7 +49,20 @@ class Marks:
         if self.known(column) is None and not self._marks[column]:
             nearby = "" if at_hand is None else self._mark_of(_marked(at_hand))
             self._marks[column] = nearby or self._mark_of(self._marked_cells(column), "?") or "."
+            if self._marks[column] == "?" and self._mark_of_others:
+                self._borrow_mark(column, self._mark_of_others)
         return self.known(column)
+
+    def _doubtful_cell(self, column: str) -> str:
+        return next(c.strip() for c in self._marked_cells(column) if cells.mark_shown(c) == "?")
+
+    def _borrow_mark(self, column: str, mark: str) -> None:
+        cell = self._doubtful_cell(column)
+        self._marks[column] = mark
+        self.notes[column] = (
+            f"In column {quoted(column)}, {quoted(cell)} is read as {cells.number(cell, mark):g}, "
+            f"since other columns have the decimal mark '{mark}'. If not, use --decimal."
+        )
 
     def _mark_of(self, sample: Iterable[str], in_doubt: str = "") -> str:
         doubtful = set()
@@ -63,6 +80,17 @@ class Marks:
         if self._file.small:
             return iter(self._sample(column))
         return (cell for part in texts(self._file, column) for cell in _marked(part))
+
+    @cached_property
+    def _mark_of_others(self) -> str | None:
+        """The one mark that the first rows prove in columns of numbers, as 0.67 does beside 3,000.
+
+        It must suit the separator too: between semicolons, 1.5 may be a version or a day.
+        """
+        samples = (self._sample(c)[:50] for c in self._file.names.columns if c not in self._pointed)
+        numeric = (sample for sample in samples if 2 * cells.count_numbers(sample) > len(sample))
+        shown = {cells.mark_shown(cell) for sample in numeric for cell in sample} & {".", ","}
+        return shown.pop() if shown == ({","} if self._file.semicolons else {"."}) else None
 
     @cached_property
     def _commas_are_likely(self) -> bool:
@@ -83,9 +111,9 @@ class Marks:
         """The decimal mark, or a refusal to guess it."""
         mark = self.find(column, at_hand)
         if mark is None:
-            cell = next(c for c in self._marked_cells(column) if cells.mark_shown(c) == "?")
+            cell = self._doubtful_cell(column)
             raise UsageError(
-                f"{self._file.name}, column {quoted(column)}: {quoted(cell.strip())} could be "
+                f"{self._file.name}, column {quoted(column)}: {quoted(cell)} could be "
                 f"{cells.number(cell, '.'):g} or {cells.number(cell, ','):g}, and no other cell "
                 "there says which. Add --decimal . for the first or --decimal , for the second."
             )

@@ -36,6 +36,8 @@ class Names:
         self._headings = dict(zip(self.columns, cleaned, strict=True))
         self._repeated = {heading for heading, count in uses.items() if heading and count > 1}
         self._table = table
+        # A sentence on where else a column may be, as on a workbook's other sheets.
+        self.elsewhere = ""
         blank = frozenset(
             name for name, heading in self._headings.items() if _BLANK.fullmatch(heading)
         )
@@ -95,4 +97,4 @@ class Names:
         elif any(map(is_number, headings)):
             hint = " If its first line is data, add --no-header; if it is a title, --skip 1."
         columns = "only column is" if len(self.columns) == 1 else "columns are"
-        return f"Its {columns} {listed(map(quoted, self.columns))}.{hint}"
+        return f"Its {columns} {listed(map(quoted, self.columns))}.{hint}{self.elsewhere}"

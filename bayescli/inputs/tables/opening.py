@@ -2,65 +2,39 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import PurePath
 
-from bayescli.errors import UsageError
-from bayescli.inputs.tables import converted, spool
 from bayescli.inputs.tables.columns import Columns
-from bayescli.inputs.tables.parquet import ParquetFile
+from bayescli.inputs.tables.conditions import Conditions
+from bayescli.inputs.tables.formats import open_file
 from bayescli.inputs.tables.settings import ReadSettings
-from bayescli.inputs.tables.source import File
-from bayescli.inputs.tables.summary_rows import check_summary_rows
+from bayescli.inputs.tables.summary_rows import check_first_row, find_totals
 from bayescli.inputs.tables.table import Table
-from bayescli.inputs.tables.text import TextFile
-from bayescli.phrases import file_name
-
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_JSON_LINES = (".jsonl", ".ndjson")
+from bayescli.inputs.tables.weights import weighed_rows
 
 
 @contextmanager
 def open_table(path: str, settings: ReadSettings, notes: list[str]) -> Iterator[Table]:
     """Open a local file, or standard input for `-`. Notes on it are appended to `notes`."""
     with ExitStack() as stack:
-        columns = Columns(_open_file(path, settings, notes, stack), settings.decimal)
-        check_summary_rows(columns, notes)
-        yield Table(columns, notes, stack)
+        columns = Columns(open_file(path, settings, notes, stack), settings)
+        if settings.header_rows is None:
+            check_first_row(columns, notes)
+        columns = _chosen_rows(columns, settings.where, notes)
+        weight = None
+        if settings.weight is not None:
+            weight = columns.file.names.find(settings.weight, "--weight")
+            columns = weighed_rows(columns, weight, notes)
+        yield Table(columns, notes, stack, weight)
 
 
-def _open_file(path: str, settings: ReadSettings, notes: list[str], stack: ExitStack) -> File:
-    name = file_name(path)
-    data = spool.open_bytes(path, name, stack)
-    if spool.read_at(data, 0, 2) == b"\x1f\x8b":
-        data = spool.unzipped(data, name, stack)
-    extension = PurePath(path.lower().removesuffix(".gz")).suffix
-    if extension == ".json":
-        raise UsageError(
-            f"{name} is JSON, which is read only with one object on each line and the extension "
-            f".jsonl. For a list of objects, jq -c '.[]' writes that form."
-        )
-    if extension == ".parquet":
-        _refuse_settings(settings, name, "delimiter", "encoding", "skip", "header")
-        return ParquetFile(data, name)
-    if extension in _WORKBOOKS:
-        _refuse_settings(settings, name, "delimiter", "encoding")
-        return converted.first_sheet(data, name, spool.temporary(stack), settings, notes)
-    if settings.encoding is not None:
-        data = spool.as_utf8(data, settings.encoding, name, stack)
-    if extension in _JSON_LINES:
-        _refuse_settings(settings, name, "delimiter", "skip", "header")
-        return converted.JsonLines(data, name, spool.temporary(stack), notes)
-    if spool.read_at(data, 0, 2) == b'{"':
-        raise UsageError(
-            f"{name} looks like JSON lines, which are read from a file whose name ends in .jsonl. "
-            "Save it under such a name, or convert it to CSV."
-        )
-    return TextFile(data, name, settings, notes)
-
-
-def _refuse_settings(settings: ReadSettings, name: str, *unused: str) -> None:
-    for setting in unused:
-        value = getattr(settings, setting)
-        if value != getattr(ReadSettings(), setting):
-            flag = "no-header" if value is False else setting
-            raise UsageError(f"--{flag} does not apply to a file like {name}. Leave it out.")
+def _chosen_rows(whole: Columns, tests: tuple[str, ...], notes: list[str]) -> Columns:
+    """The rows that are not totals and pass the tests. Tests that only totals pass mean those."""
+    totals = find_totals(whole)
+    columns = totals.left_out(whole)
+    if tests:
+        conditions = Conditions(columns, tests)
+        if columns is not whole and not conditions.leave_rows:
+            return Conditions(whole, tests).applied(notes)
+        columns = conditions.applied(notes)
+    totals.conclude(columns, notes)
+    return columns

@@ -8,12 +8,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bayescli.errors import InputError, UsageError
+from bayescli.inputs.tables import cells
 from bayescli.inputs.tables.batch import Batch, RawCells
-from bayescli.inputs.tables.columns import Columns, missing
+from bayescli.inputs.tables.columns import Columns
 from bayescli.inputs.tables.labels import Labels, lookalike_note, read_labels
-from bayescli.inputs.tables.source import Chunk, Source, Wanted, add_note, where
+from bayescli.inputs.tables.source import Chunk, Integers, Source, Wanted, add_note, where
 from bayescli.inputs.tables.two_valued import outcome
-from bayescli.inputs.tables.values import Floats, mixed_units_note, quickest_type, read_numbers
+from bayescli.inputs.tables.values import Floats, gaps, quickest_type, read_numbers, type_for_gaps
+from bayescli.inputs.tables.weights import repeated
 from bayescli.phrases import counted, listed, quoted
 
 # Past this many labels a column is free text, where differences of case are no surprise.
@@ -30,6 +32,7 @@ class Request:
     raw: Sequence[str] = ()
     complete: Sequence[str] = ()
     drop_missing: bool = True
+    weight: str | None = None
 
 
 class Pass:
@@ -37,17 +40,17 @@ class Pass:
 
     def __init__(self, source: Source, columns: Columns, request: Request) -> None:
         self._source, self._columns, self._request = source, columns, request
-        self._kept = self._dropped = 0
+        self._kept = self._dropped = self._dropped_weight = 0
         self._lacking: set[str] = set()
         self._seen: dict[str, set[str]] = {column: set() for column in request.labels}
 
     def __iter__(self) -> Iterator[Batch]:
         for chunk in self._source.chunks(self._wanted()):
-            batch = self._convert(chunk)
+            batch, weights = self._convert(chunk)
             self._kept += batch.size
             self._dropped += len(chunk.rows) - batch.size
             if batch.size:
-                yield batch
+                yield from [batch] if weights is None else repeated(batch, weights)
 
     def conclude(self, notes: list[str]) -> None:
         """Say what was left out or looked odd. No rows at all is an error."""
@@ -58,32 +61,56 @@ class Pass:
             raise InputError(f"{file.name} has no rows to use: {cause}. Check the columns named.")
         if self._dropped:
             total = self._kept + self._dropped
+            weighed = f", which stand for {self._dropped_weight:,}," if self._request.weight else ""
             add_note(
                 notes,
-                f"Dropped {self._dropped:,} of {counted(total, 'row')} "
+                f"Dropped {self._dropped:,} of {counted(total, 'row')}{weighed} "
                 f"with a missing value in {lacking}.",
             )
-        for column in self._request.numbers:
-            if column not in self._columns.unit_notes:
-                self._columns.unit_notes[column] = mixed_units_note(self._columns, column)
-            if note := self._columns.unit_notes[column]:
+        for note in self._column_notes():
+            if note:
                 add_note(notes, note)
+
+    def _column_notes(self) -> Iterator[str | None]:
+        columns, request = self._columns, self._request
+        for column in request.numbers:
+            yield from columns.number_notes[column]
+            yield columns.marks.notes.get(column)
+        if types := columns.file.types:
+            yield from map(types.remarks.get, (*request.numbers, *request.labels))
         for column, seen in self._seen.items():
-            if len(seen) <= _MOST_COMPARED and (note := lookalike_note(column, seen)):
-                add_note(notes, note)
+            if len(seen) <= _MOST_COMPARED:
+                yield lookalike_note(column, seen)
+            if columns.settings.missing is None:
+                yield self._missing_word_note(column, seen)
+
+    def _missing_word_note(self, column: str, seen: set[str]) -> str | None:
+        """NA may be North America."""
+        columns = self._columns
+        if columns.file.types and (kept := min(filter(cells.is_missing, seen), default=None)):
+            return (
+                f"Column {quoted(column)} has the text {quoted(kept)}, which is read as a label. "
+                f"If it means missing, add {columns.missing_option(kept)}."
+            )
+        word = columns.missing_words.get(column)
+        if word and column in self._lacking and columns.kind(column) == "label":
+            return (
+                f"In column {quoted(column)}, {quoted(word)} is read as missing. "
+                "If it is a label, add --missing ''."
+            )
+        return None
 
     def _wanted(self) -> Wanted:
         request, columns = self._request, self._columns
         for column in (*request.numbers, *request.labels, *request.binary):
             columns.file.names.require_single(column)
-        wanted: dict[str, type[pl.DataType]] = {
-            column: pl.Float64 if columns.kind(column) == "number" else pl.String
-            for column in request.complete
-        }
+        wanted = {column: type_for_gaps(columns, column) for column in request.complete}
         wanted |= {column: quickest_type(columns, column) for column in request.numbers}
         for column, positive in request.binary.items():
             bits = positive == "1" and set(columns.outcomes.get(column, ())) == {"0", "1"}
             wanted[column] = quickest_type(columns, column) if bits else pl.String
+        if request.weight is not None and wanted.get(request.weight) != pl.String:
+            wanted[request.weight] = quickest_type(columns, request.weight)
         return wanted | dict.fromkeys((*request.labels, *request.raw), pl.String)
 
     def _labels(self, chunk: Chunk, column: str) -> Labels:
@@ -98,20 +125,23 @@ class Pass:
                     f"{where(self._columns.file, int(chunk.places[index]))}: column "
                     f"{quoted(column)} must have two values, but besides "
                     f"{listed(map(quoted, known.values()))} it has "
-                    f"{quoted(labels.values[labels.codes[index]])}. Correct or recode it."
+                    f"{quoted(labels.values[labels.codes[index]])}. Correct it, or if it means "
+                    "missing, name it with --missing."
                 )
         return labels
 
     def _binary(self, chunk: Chunk, column: str, positive: str) -> Floats:
         if chunk.cells[column].dtype != pl.String:
             values = chunk.cells[column].cast(pl.Float64).to_numpy()
-            if ((values == 0) | (values == 1) | np.isnan(values)).all():
+            coded = self._columns.missing_codes
+            if not coded and ((values == 0) | (values == 1) | np.isnan(values)).all():
                 return values
         labels = self._labels(chunk, column)
         is_positive = [outcome(value) == outcome(positive) for value in labels.values]
         return np.array([*is_positive, np.nan])[labels.codes]
 
-    def _convert(self, chunk: Chunk) -> Batch:
+    def _convert(self, chunk: Chunk) -> tuple[Batch, Integers | None]:
+        """The rows to use, and their weights if they have any."""
         request, columns = self._request, self._columns
         numbers = {name: read_numbers(columns, chunk, name) for name in request.numbers}
         for name, positive in request.binary.items():
@@ -120,6 +150,12 @@ class Pass:
         raw = {name: chunk.cells[name] for name in request.raw}
         rows, places = chunk.rows, chunk.places
         keep = self._complete_rows(chunk, numbers, labels) if request.drop_missing else None
+        weights = None
+        if request.weight is not None:
+            weights = read_numbers(columns, chunk, request.weight).astype(np.int64)
+            if keep is not None:
+                self._dropped_weight += int(weights[~keep].sum())
+                weights = weights[keep]
         if keep is not None:
             numbers = {name: values[keep] for name, values in numbers.items()}
             labels = {name: _only(values, keep) for name, values in labels.items()}
@@ -128,20 +164,20 @@ class Pass:
         for name, seen in self._seen.items():
             if len(seen) <= _MOST_COMPARED:
                 seen.update(labels[name].values)
-        return Batch(numbers, labels, RawCells(raw), rows, places, columns)
+        return Batch(numbers, labels, RawCells(raw), rows, places, columns), weights
 
     def _complete_rows(
         self, chunk: Chunk, numbers: dict[str, Floats], labels: dict[str, Labels]
     ) -> NDArray[np.bool_] | None:
         """Which rows to keep, or None for all."""
-        gaps = {name: np.isnan(values) for name, values in numbers.items()}
-        gaps |= {name: values.codes < 0 for name, values in labels.items()}
+        absent = {name: np.isnan(values) for name, values in numbers.items()}
+        absent |= {name: values.codes < 0 for name, values in labels.items()}
         for name in self._request.complete:
-            if name not in gaps:
-                gaps[name] = missing(chunk.cells[name]).to_numpy()
-        gaps = {name: gap for name, gap in gaps.items() if gap.any()}
-        self._lacking.update(gaps)
-        return ~np.logical_or.reduce(list(gaps.values())) if gaps else None
+            if name not in absent:
+                absent[name] = gaps(self._columns, name, chunk.cells[name])
+        absent = {name: gap for name, gap in absent.items() if gap.any()}
+        self._lacking.update(absent)
+        return ~np.logical_or.reduce(list(absent.values())) if absent else None
 
 
 def _only(labels: Labels, keep: NDArray[np.bool_]) -> Labels:

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING, NamedTuple
@@ -14,11 +15,10 @@ if TYPE_CHECKING:
     from _csv import Reader
 
 BLANKS = " "
+# Unlike `#1` or `#N/A`, this is how a comment starts.
+COMMENT = re.compile(r"#(?:[\s#=-]|$)")
 LONGEST_RECORD = 1 << 26
-_NAME_THE_ENCODING = (
-    "Name its encoding with --encoding: Windows and Excel use cp1252 or utf-16. "
-    "A workbook or a Parquet file needs its extension, .xlsx or .parquet."
-)
+_NAME_THE_ENCODING = "Name its encoding with --encoding: Windows and Excel use cp1252 or utf-16."
 _CLOSE_THE_QUOTE = (
     'a cell opens with a quote (") that does not close at the end of the cell. '
     'Close it, and write any quote inside the cell twice (""). '
@@ -46,6 +46,17 @@ class Block:
     def fault(self, index: int, message: str) -> UsageError:
         """The error for a fault in the line of that index."""
         return UsageError(f"{self.name}, line {self.first_line + index}: {message}")
+
+    def too_long(self) -> UsageError | None:
+        """The error for the first line that is past the limit, if any is."""
+        for index, line in enumerate(self.data.splitlines()):
+            if len(line) > LONGEST_RECORD:
+                return self.fault(
+                    index,
+                    f"this row is longer than the limit of {LONGEST_RECORD >> 20} MB. "
+                    "Shorten its longest cells, or check that the file has line ends.",
+                )
+        return None
 
     def require_text(self) -> None:
         """Refuse anything but UTF-8. Zero bytes are valid there, but mean UTF-16 or damage."""
@@ -81,10 +92,12 @@ class Block:
             except csv.Error as error:
                 if "end of data" in str(error) and not self.last:
                     return
-                if delimiter != "\t":
+                if "field limit" in str(error) and (fault := self.too_long()):
+                    raise fault from error
+                if delimiter != "\t" and not COMMENT.match(lines[start]):
                     raise self.fault(start, _CLOSE_THE_QUOTE) from error
-                # Many programs never quote between tabs, so there a stray quote is just text.
-                yield Record(lines[start].rstrip("\r\n").split("\t"), start, start + 1)
+                # In comments, and for many programs between tabs, a stray quote is just text.
+                yield Record(lines[start].rstrip("\r\n").split(delimiter), start, start + 1)
                 start += 1
 
 
@@ -115,10 +128,8 @@ def size_of(file: IO[bytes]) -> int:
 def read_block(file: IO[bytes], name: str, offset: int, first_line: int, size: int) -> Block:
     """About `size` bytes from `offset`, cut after a line end. It is empty if there is none."""
     if size > 2 * LONGEST_RECORD:
-        raise UsageError(
-            f"{name}, line {first_line}: this row runs past the limit of "
-            f'{LONGEST_RECORD >> 20} MB. Look for a quote (") that is never closed.'
-        )
+        block = Block(read_at(file, offset, 2 * LONGEST_RECORD), name, first_line, last=False)
+        raise block.too_long() or block.fault(0, _CLOSE_THE_QUOTE)
     last = offset + size >= size_of(file)
     if not last:
         size = _whole_lines(file, offset, size)

@@ -6,6 +6,7 @@ import numpy as np
 
 # Blanks that do not simply stand between two fields.
 _GAPS = (b"  ", b"\t", b"\n ", b" \n", b" \r")
+_COMMENT = rb'"?#[\s#=,;"-]'
 
 
 def regular_lines(data: bytes, separator: bytes, width: int) -> int:
@@ -45,3 +46,13 @@ def may_hold(data: bytes, header: list[str] | None, separator: bytes) -> bool:
     if not all(byte in data for byte in set(heading)):
         return False
     return bool(re.search(re.escape(heading) + rb'["\r\n%s]' % re.escape(separator), data))
+
+
+def first_comment(data: bytes) -> int:
+    """Where the first line that may be a comment starts, or -1."""
+    if b"#" not in data:
+        return -1
+    if re.match(_COMMENT, data):
+        return 0
+    found = re.search(b"\n" + _COMMENT, data)
+    return found.start() + 1 if found else -1

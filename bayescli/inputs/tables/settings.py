@@ -1,4 +1,4 @@
-"""What the user says about the form of a file."""
+"""What the user says about the form of a file, and about which of its rows count."""
 
 from dataclasses import dataclass
 
@@ -12,3 +12,13 @@ class ReadSettings:
     encoding: str | None = None
     skip: int = 0
     header: bool | None = None
+    header_rows: int | None = None
+    sheet: str | None = None
+    input_format: str | None = None
+    missing: str | None = None
+    where: tuple[str, ...] = ()
+    weight: str | None = None
+
+    def for_further_table(self) -> "ReadSettings":
+        """What also holds for a table that is not data, such as that of --loss-file."""
+        return ReadSettings(self.delimiter, self.decimal, self.encoding)

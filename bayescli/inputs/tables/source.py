@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from bayescli.errors import UsageError
 from bayescli.inputs.tables.names import Names
 
 # About this many of a file's cells are in memory at once. Read it as `source.BATCH_CELLS`.
@@ -33,6 +34,26 @@ class Chunk:
         cells = {name: part.slice(start, stop - start) for name, part in self.cells.items()}
         return Chunk(cells, self.rows[start:stop], self.places[start:stop])
 
+    def only(self, keep: NDArray[np.bool_]) -> "Chunk":
+        """The rows where `keep` is true."""
+        if keep.all():
+            return self
+        mask = pl.Series(keep)
+        cells = {name: part.filter(mask) for name, part in self.cells.items()}
+        return Chunk(cells, self.rows[keep], self.places[keep])
+
+
+@dataclass(frozen=True)
+class Types:
+    """What a file with typed cells knows.
+
+    `pointed` are the columns whose numbers, as text, are sure to have decimal points. `remarks`
+    are notes on columns, due if they are used.
+    """
+
+    pointed: frozenset[str]
+    remarks: Mapping[str, str]
+
 
 class Source(Protocol):
     """Rows that can be read any number of times."""
@@ -50,6 +71,8 @@ class File(Source, Protocol):
     unit: str
     # Semicolons suggest a country where 1.234 is a whole number.
     semicolons: bool
+    # None for plain text.
+    types: Types | None
     # The first rows as text, and whether they are all the rows.
     head: Sequence[Row]
     small: bool
@@ -72,3 +95,11 @@ def add_note(notes: list[str], note: str) -> None:
     """A note is given once, however many passes find its cause."""
     if note not in notes:
         notes.append(note)
+
+
+def missing_extra(name: str, extra: str) -> UsageError:
+    """The error for a file whose reader is not installed."""
+    return UsageError(
+        f'Reading {name} needs the extra "{extra}". In the project folder, run: '
+        f'pip install ".[{extra}]". Or save the table as CSV.'
+    )

@@ -2,7 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -10,100 +12,149 @@ import polars as pl
 
 from bayescli.errors import UsageError
 from bayescli.inputs.tables import cells
-from bayescli.inputs.tables.columns import Columns
-from bayescli.inputs.tables.source import Row, add_note, where
+from bayescli.inputs.tables.columns import Columns, missing
+from bayescli.inputs.tables.labelled_totals import SUM_TOLERANCE, Labelled, labelled_rows
+from bayescli.inputs.tables.source import File, Row, add_note, where
+from bayescli.inputs.tables.subset import Subset
 from bayescli.inputs.tables.values import parse
-from bayescli.phrases import listed, quoted
+from bayescli.phrases import counted, listed, quoted
 
-_TOTAL_WORDS = "totals?|totaal|totale|summe|gesamt|gesamtergebnis|insgesamt|合計|合计|итого"
-_TOTAL = re.compile(rf"\W*(?:(?:grand|sub|overall)[ -]?)?(?:{_TOTAL_WORDS})\W*(?:\(.*\))?")
-_MEAN = re.compile(r"\W*(?:mean|average|avg|mittelwert|moyenne)\W*")
-# These are also ordinary labels, so the numbers beside them must bear them out.
-_PERHAPS_TOTAL = re.compile(rf"^\W*(?:sum|all|overall|combined)\b|(?:\b|sub)(?:{_TOTAL_WORDS})\b")
 _LAST_ROWS = 4
-# Totals of rounded numbers do not add up exactly, and means are rounded themselves.
-_SUM_TOLERANCE, _MEAN_TOLERANCE = 2e-3, 1e-2
 
 
-def check_summary_rows(columns: Columns, notes: list[str]) -> None:
-    """Look at the ends of a file for what would be counted as data but is not."""
-    head = columns.file.head
-    if len(head) < 2:
-        return
-    _refuse_units(columns, head[0], head[1:6])
-    last = columns.tail[-_LAST_ROWS:]
-    for back, row in enumerate(reversed(last), 1):
-        _refuse_last_total(columns, row, -back)
-    _refuse_subtotals(columns)
-    _check_inner_totals(columns, notes)
-    if len(last) == _LAST_ROWS:
-        _check_unlabelled_total(columns, last, notes)
-
-
-def _place(columns: Columns, index: int) -> str:
-    """The place of a row of the head, or of one counted back from the end."""
-    places = np.empty(0, np.int64)
-    for chunk in columns.file.chunks({}):
-        places = np.concatenate([places[-_LAST_ROWS:] if index < 0 else places, chunk.places])
-        if 0 <= index < len(places):
+def _place(file: File, index: int) -> int:
+    """The place of a row of the head, or of the last row for -1."""
+    for chunk in file.chunks({}):
+        if 0 <= index < len(chunk.places):
             break
-    return where(columns.file, int(places[index]))
+        index -= len(chunk.places) if index >= 0 else 0
+    return int(chunk.places[index])
 
 
-def _refuse_units(columns: Columns, first: Row, below: Sequence[Row]) -> None:
-    """Words over several columns of numbers, and no number beside them."""
+def check_first_row(columns: Columns, notes: list[str]) -> None:
+    """Words over columns of numbers, with no number beside them, may belong to the header."""
+    first, *below = columns.file.head[:6]
+    if not below or any(cells.is_number(cell or "") for cell in first):
+        return
     words = [
         cell
-        for place, cell in enumerate(first)
-        if cell and cells.is_word(cell) and all(cells.is_number(row[place] or "") for row in below)
+        for name, cell, *under in zip(columns.file.names.columns, first, *below, strict=True)
+        if cell and cells.is_word(cell) and not columns.is_missing(name, cell)
+        if cell.strip() not in cells.PLACEHOLDERS and not any(map(cells.is_word, under))
+        if 2 * sum(cells.is_number(each or "") for each in under) > len(under)
     ]
-    if len(words) > 1 and not any(cells.is_number(cell or "") for cell in first):
-        place = _place(columns, 0)
-        raise UsageError(
-            f"{place}: this row has {listed(map(quoted, words), most=3)} above columns of numbers. "
-            "If it is a row of units, remove it; if it is the header, "
-            f"add --skip {int(place.rpartition(' ')[2]) - 1}."
-        )
+    if not words or columns.file.unit != "line":
+        return
+    place = _place(columns.file, 0)
+    said = (
+        f"{where(columns.file, place)} has {listed(map(quoted, words), most=3)} above numbers. "
+        "If it is a row of units or descriptions, add --header-rows 2; if it is the header, "
+        f"--skip {place - 1}."
+    )
+    if words[1:]:
+        raise UsageError(f"{said} If it is data, add --header-rows 1.")
+    add_note(notes, said)
 
 
-def _total_error(columns: Columns, index: int, evidence: str) -> UsageError:
-    return UsageError(
-        f"{_place(columns, index)}: this looks like a row of totals ({evidence}), which would "
-        "count as one more observation. Remove it, or give it another label if it is data."
+@dataclass
+class Totals:
+    """Rows that are `certain` to be totals, that are `likely` to be, and that only might be.
+
+    The last two give, by place, the error and the note that are due if the row is used.
+    """
+
+    certain: list[Labelled] = field(default_factory=list)
+    likely: dict[int, str] = field(default_factory=dict)
+    possible: dict[int, str] = field(default_factory=dict)
+
+    def left_out(self, columns: Columns) -> Columns:
+        """The other rows."""
+        if not self.certain:
+            return columns
+        places = np.array([row.place for row in self.certain])
+        rest = Subset(columns.file, {}, lambda c: ~np.isin(c.places, places), renumbered=True)
+        return columns.of(rest)
+
+    def conclude(self, used: Columns, notes: list[str]) -> None:
+        """Refuse the likely totals that are still among the rows, and speak of the others."""
+        file = used.file
+        if self.likely or self.possible:
+            self._weigh_doubts(file, notes)
+        if self.certain:
+            rows = (f"{quoted(row.label)} ({file.unit} {row.place})" for row in self.certain)
+            add_note(
+                notes,
+                f"Left out {counted(len(self.certain), 'row')} of totals in {file.name}: "
+                f"{listed(rows, most=4)}.",
+            )
+
+    def _weigh_doubts(self, file: File, notes: list[str]) -> None:
+        doubtful = np.array([*self.likely, *self.possible])
+        left: list[int] = []
+        rows = 0
+        for chunk in file.chunks({}):
+            left += chunk.places[np.isin(chunk.places, doubtful)].tolist()
+            rows += len(chunk.places)
+        # Totals that stand alone count nothing twice.
+        if 0 < len(left) < rows:
+            if place := next(filter(self.likely.__contains__, left), None):
+                raise UsageError(f"{where(file, place)}{self.likely[place]}")
+            add_note(notes, f"{where(file, left[0])}{self.possible[left[0]]}")
+
+
+def _where_not(column: str, label: str) -> str:
+    """The option that leaves out the rows with this label, or with none."""
+    if re.fullmatch(r"[\w .:()-]*", column + label):
+        value = label or "''"
+        return f'--where "{column} != {value}"'
+    return f"--where {shlex.quote(f'{column} != `{label}`')}"
+
+
+def _refusal(evidence: str, column: str, label: str) -> str:
+    return (
+        f": this looks like a row of totals ({evidence}), which would count as one more "
+        f"observation. Leave it out with {_where_not(column, label)}, or give it another label "
+        "if it is data."
     )
 
 
-def _lone_labels(columns: Columns, row: Row) -> Iterator[str]:
-    """The row's words that do not recur: one that does is a category, as in data for --by."""
-    for column, cell in zip(columns.file.names.columns, row, strict=True):
-        if cell and cells.is_word(cell) and columns.sample(column).count(cell) < 2:
-            yield cell.strip()
+def find_totals(columns: Columns) -> Totals:
+    """Look at the ends of a file for totals, and if there is a sign of any, at all of it."""
+    totals = Totals()
+    if len(columns.file.head) < 2:
+        return totals
+    labelled, certain = labelled_rows(columns)
+    if certain:
+        totals.certain = labelled
+        return totals
+    for row in labelled:
+        if row.likely:
+            totals.likely[row.place] = _refusal(quoted(row.label), row.column, row.label)
+        else:
+            totals.possible[row.place] = (
+                f" is labelled {quoted(row.label)} and is read as data. If such rows add up "
+                f"others, leave them out with {_where_not(row.column, row.label)}."
+            )
+    if not totals.likely:
+        _find_blank_subtotals(columns, totals)
+        _find_unlabelled_total(columns, totals)
+    return totals
 
 
-def _refuse_last_total(columns: Columns, row: Row, index: int) -> None:
-    for label in _lone_labels(columns, row):
-        text = label.lower()
-        if _TOTAL.fullmatch(text) and any(cells.is_number(cell or "") for cell in row):
-            raise _total_error(columns, index, quoted(label))
-        if _PERHAPS_TOTAL.search(text) and any(_summarised(columns, row)):
-            raise _total_error(columns, index, quoted(label))
-        if _MEAN.fullmatch(text) and _most(_summarised(columns, row, means=True)):
-            raise _total_error(columns, index, quoted(label))
-
-
-def _refuse_subtotals(columns: Columns) -> None:
-    """Excel ends each group with a row like `North Total`, and SQL's ROLLUP with no label."""
-    head = columns.file.head
+def _find_blank_subtotals(columns: Columns, totals: Totals) -> None:
+    """SQL's ROLLUP ends each group with a row that has no label. One such sum may be chance."""
+    head, names = columns.file.head, columns.file.names.columns
     labelled = [place for place, cell in enumerate(head[0]) if cells.is_word(cell)]
-    labels = [[(row[place] or "").lower() for place in labelled] for row in head]
-    named = [i for i, row in enumerate(labels) if re.search(_TOTAL_WORDS, " ".join(row))]
-    blank = [i for i, row in enumerate(labels) if not cells.MISSING.isdisjoint(row)]
-    # One sum under a blank label may be chance.
-    for closing, fewest in ((named, 1), (blank, 2)):
-        groups = [(start + 1, end) for start, end in pairwise([-1, *closing]) if end > start + 2]
-        sums = [end for start, end in groups if _adds_up(head[start:end], head[end])]
-        if len(sums) >= fewest and 2 * len(sums) > len(groups):
-            raise _total_error(columns, sums[0], "its numbers are the sums of the group above")
+    blank = {i: p for i, row in enumerate(head) for p in labelled if cells.is_missing(row[p])}
+    groups = [(start + 1, end) for start, end in pairwise([-1, *blank]) if end > start + 2]
+    sums = [end for start, end in groups if _adds_up(head[start:end], head[end])]
+    if len(sums) > 1 and 2 * len(sums) > len(groups):
+        column = names[blank[sums[0]]]
+        refusal = _refusal("its numbers are the sums of the group above", column, "")
+        first = _place(columns.file, sums[0])
+        for chunk in columns.file.chunks({column: pl.String}):
+            places = chunk.places[missing(chunk.cells[column], cells.MISSING).to_numpy()]
+            totals.likely |= dict.fromkeys(places[places >= first].tolist(), refusal)
 
 
 def _adds_up(group: Sequence[Row], row: Row) -> bool:
@@ -111,36 +162,21 @@ def _adds_up(group: Sequence[Row], row: Row) -> bool:
     for place, total in enumerate(map(_size, row)):
         parts = [_size(other[place]) for other in group] if total else []
         if len(set(parts)) > 1 or (parts and parts[0] != total):
-            exact = math.isclose(total, sum(parts), rel_tol=_SUM_TOLERANCE)
+            exact = math.isclose(total, sum(parts), rel_tol=SUM_TOLERANCE)
             matches.append(exact and total > max(parts))
     return _most(matches)
 
 
-def _check_inner_totals(columns: Columns, notes: list[str]) -> None:
-    """A total may come first or be sorted into the middle, and groups may have subtotals."""
-    for index, row in enumerate(columns.file.head):
-        if not re.search(_TOTAL_WORDS, " ".join(filter(None, row)).lower()):
-            continue
-        label = next((cell for cell in row if cell and _TOTAL.fullmatch(cell.lower())), None)
-        if label is None:
-            continue
-        if any(_summarised(columns, row)):
-            raise _total_error(columns, index, quoted(label.strip()))
-        add_note(
-            notes,
-            f"{_place(columns, index)} is labelled {quoted(label.strip())} and is read as data. "
-            "If such rows add up others, remove them.",
-        )
-        return
-
-
-def _check_unlabelled_total(columns: Columns, last: Sequence[Row], notes: list[str]) -> None:
+def _find_unlabelled_total(columns: Columns, totals: Totals) -> None:
     """A last row of sums is refused under a blank label. Otherwise it may be chance."""
-    *above, row = last
-    unlabelled = any(
-        not (cell or "").strip() and all((other[place] or "").strip() for other in above)
-        for place, cell in enumerate(row)
-    )
+    if len(columns.tail) < _LAST_ROWS:
+        return
+    *above, row = columns.tail[-_LAST_ROWS:]
+    blank = [
+        name
+        for name, cell, *over in zip(columns.file.names.columns, row, *above, strict=True)
+        if not (cell or "").strip() and all((each or "").strip() for each in over)
+    ]
     # Only numbers that stand out are worth a pass over the file.
     factor = 1 if columns.file.small else 10
     large = [
@@ -148,14 +184,16 @@ def _check_unlabelled_total(columns: Columns, last: Sequence[Row], notes: list[s
         for place, size in enumerate(map(_size, row))
         if size
     ]
-    if not _most(large) and not (unlabelled and any(large)):
+    if not _most(large) and not (blank and any(large)):
         return
-    matches = _summarised(columns, row)
+    matches = _sums_the_rest(columns, row)
     evidence = "its numbers are the sums of the rows above"
-    if unlabelled and (_most(matches) or sum(matches) > 1):
-        raise _total_error(columns, -1, evidence)
-    if _most(matches) and not any(map(cells.is_word, row)):
-        add_note(notes, f"{_place(columns, -1)} is read as data, but {evidence}. Is it a total?")
+    if blank and (_most(matches) or sum(matches) > 1):
+        totals.likely[_place(columns.file, -1)] = _refusal(evidence, blank[0], "")
+    elif _most(matches) and not any(map(cells.is_word, row)):
+        totals.possible[_place(columns.file, -1)] = (
+            f" is read as data, but {evidence}. Is it a total?"
+        )
 
 
 def _size(cell: str | None) -> float:
@@ -166,8 +204,8 @@ def _most(matches: list[bool]) -> bool:
     return 2 * sum(matches) > len(matches)
 
 
-def _summarised(columns: Columns, row: Row, means: bool = False) -> list[bool]:
-    """For each number in the row, whether it is the sum (or mean) of the rest of its column."""
+def _sums_the_rest(columns: Columns, row: Row) -> list[bool]:
+    """For each number in the row, whether it is the sum of the rest of its column."""
     written = {
         column: cell
         for column, cell in zip(columns.file.names.columns, row, strict=True)
@@ -178,18 +216,14 @@ def _summarised(columns: Columns, row: Row, means: bool = False) -> list[bool]:
     for chunk in columns.file.chunks(dict.fromkeys(written, pl.String)):
         for column, text in chunk.cells.items():
             values = parse(text, marks[column])
-            counted = values[np.isfinite(values) & (means | (values != 0))]
+            parts = values[np.isfinite(values) & (values != 0)]
             with np.errstate(over="ignore", invalid="ignore"):
-                sums[column] += float(counted.sum())
-            counts[column] += len(counted)
-    matches = []
-    for column, cell in written.items():
-        value = cells.number(cell, marks[column]) or math.nan
-        rest, others = sums[column] - value, counts[column] - 1
-        if means:
-            matches.append(
-                others > 2 and math.isclose(value, rest / others, rel_tol=_MEAN_TOLERANCE)
-            )
-        else:
-            matches.append(others > 1 and math.isclose(value, rest, rel_tol=_SUM_TOLERANCE))
-    return matches
+                sums[column] += float(parts.sum())
+            counts[column] += len(parts)
+    own = {
+        column: cells.number(cell, marks[column]) or math.nan for column, cell in written.items()
+    }
+    return [
+        counts[column] > 2 and math.isclose(value, sums[column] - value, rel_tol=SUM_TOLERANCE)
+        for column, value in own.items()
+    ]

@@ -1,5 +1,6 @@
 """The table that a command is handed."""
 
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from copy import copy
@@ -21,6 +22,8 @@ from bayescli.inputs.tables.labels import in_order, label_of
 from bayescli.inputs.tables.reading import Pass, Request
 from bayescli.inputs.tables.source import Source, add_note, texts
 from bayescli.inputs.tables.two_valued import MOST_SPELLINGS, choose_positive, outcome
+from bayescli.inputs.tables.values import gaps, type_for_gaps
+from bayescli.inputs.tables.weights import counts_column
 from bayescli.phrases import quoted
 
 
@@ -33,14 +36,19 @@ class Table:
     `column` and `has` takes real names, as `column` returns them.
     """
 
-    def __init__(self, columns: Columns, notes: list[str], stack: ExitStack) -> None:
-        self._judged, self._stack = columns, stack
+    def __init__(
+        self, columns: Columns, notes: list[str], stack: ExitStack, weight: str | None = None
+    ) -> None:
+        self._judged, self._stack, self._weight = columns, stack, weight
         self._names = columns.file.names
         self._rows: Source = columns.file
         self._whole = self
         self._positives: dict[tuple[str, str | None], str] = {}
         self.name = columns.file.name
-        self.columns, self.unnamed = columns.in_use, columns.unnamed
+        self.columns = tuple(name for name in columns.in_use if name != weight)
+        self.unnamed = columns.unnamed
+        self._used: set[str] = set()
+        self._counts_notes: list[str] = []
         self.notes = notes
         self.grouped_by: str | None = None
 
@@ -76,12 +84,13 @@ class Table:
         """
         self._names.require_single(column)
         others = [name for name in complete if name != column]
-        wanted = {name: pl.Float64 if self.kind(name) == "number" else pl.String for name in others}
+        wanted = {name: type_for_gaps(self._judged, name) for name in others}
         found: set[str | None] = {None}
         for chunk in self._rows.chunks({**wanted, column: pl.String}):
             text = chunk.cells[column]
             if others:
-                text = text.filter(~reduce(or_, (missing(chunk.cells[name]) for name in others)))
+                lacking = (gaps(self._judged, name, chunk.cells[name]) for name in others)
+                text = text.filter(~reduce(or_, lacking))
             for cell in text.drop_nulls().unique(maintain_order=True):
                 found.add(label_of(self._judged, column, cell))
                 if most is not None and len(found) > most + 1:
@@ -91,8 +100,10 @@ class Table:
     def all_distinct(self, column: str) -> bool:
         """Whether no label occurs twice in the whole table, judged by its first 100,000."""
         seen: set[str] = set()
+        if self._weight is not None and set(self._judged.sample(self._weight)) != {"1"}:
+            return False
         for text in texts(self._judged.file, column):
-            for cell in text.filter(~missing(text)):
+            for cell in text.filter(~missing(text, self._judged.missing_texts(column))):
                 if tidy(cell) in seen:
                     return False
                 seen.add(tidy(cell))
@@ -119,7 +130,9 @@ class Table:
     def _outcome_labels(self, column: str) -> list[str]:
         """Two outcomes in the first rows save a pass over the file."""
         self._names.require_single(column)
-        first = {label_of(self._judged, column, cell) for cell in set(self._judged.sample(column))}
+        place = self._names.position[column]
+        written = {row[place] or "" for row in self._judged.file.head}
+        first = {label_of(self._judged, column, cell) for cell in written}
         labels = in_order(filter(None, first))
         if self._judged.file.small or len(set(map(outcome, labels))) > 1:
             return labels
@@ -142,10 +155,26 @@ class Table:
         and no rows left is an error. Without it, a missing value is NaN or the code -1.
         """
         once = list(dict.fromkeys(numbers))
-        request = Request(once, labels, binary or {}, raw, complete, drop_missing)
+        request = Request(once, labels, binary or {}, raw, complete, drop_missing, self._weight)
         reading = Pass(self._rows, self._judged, request)
         yield from reading
         reading.conclude(self.notes)
+        self._look_for_counts(request)
+
+    def _look_for_counts(self, request: Request) -> None:
+        """Point to --weight if a column of counts goes unused, until a later pass uses it."""
+        used = {*request.numbers, *request.labels, *request.binary, *request.raw, *request.complete}
+        if self._weight is not None or used <= self._used:
+            return
+        self._used |= used
+        notes = self._whole.notes
+        notes[:] = [note for note in notes if note not in self._counts_notes]
+        if column := counts_column(self._judged, self._used, only_labels=not request.numbers):
+            self._counts_notes.append(
+                f"Each row of {self.name} counts as one observation. If column {quoted(column)} "
+                f"says how many it stands for, add --weight {shlex.quote(column)}."
+            )
+            notes.append(self._counts_notes[-1])
 
     def read(
         self,
@@ -210,6 +239,7 @@ class Table:
     def _count_keys(self, by: Sequence[str]) -> Mapping[Key, int]:
         reading = Pass(self._rows, self._judged, Request(labels=by))
         counts = count_keys(reading)
+        self._used.update(by)
         try:
             reading.conclude(self.notes)
         except InputError as error:

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -22,9 +23,9 @@ from bayescli.inputs.tables.records import (
     size_of,
     split,
 )
-from bayescli.inputs.tables.regular import has_blank_row, may_hold, regular_lines
+from bayescli.inputs.tables.regular import first_comment, has_blank_row, may_hold, regular_lines
 from bayescli.inputs.tables.settings import ReadSettings
-from bayescli.inputs.tables.source import Chunk, Integers, Row, Wanted
+from bayescli.inputs.tables.source import Chunk, Integers, Row, Types, Wanted
 from bayescli.inputs.tables.spool import read_at
 from bayescli.phrases import quoted
 from bayescli.progress import progress
@@ -46,16 +47,20 @@ class _Piece(NamedTuple):
 class TextFile:
     """A CSV file or one of its relatives, in UTF-8."""
 
+    # Whether the file is known to hold nothing but one header and its rows.
+    bare = False
+
     def __init__(
         self, file: IO[bytes], name: str, settings: ReadSettings, notes: list[str]
     ) -> None:
         self._file, self._notes, self._settings = file, notes, settings
-        self._layout = layout = find_layout(file, name, settings)
+        self._layout = layout = find_layout(file, name, settings, notes, self.bare)
         self._width = len(layout.headings)
         self._separator = layout.delimiter.encode()
         self.name, self.unit = name, "line"
         self.names = Names(layout.headings, name)
         self.semicolons = layout.delimiter == ";"
+        self.types: Types | None = None
         self.head: Sequence[Row] = layout.head
         self.small = layout.small
 
@@ -67,7 +72,8 @@ class TextFile:
         offset = max(self._layout.data_offset, size_of(self._file) - size)
         text = read_at(self._file, offset, size).decode(errors="replace")
         rows = split(io.StringIO(text, newline="").readlines()[1:], self._layout.delimiter, False)
-        return [row for row in rows if len(row) == self._width and "".join(row).strip()]
+        fitting = (row for row in rows if len(row) == self._width and "".join(row).strip())
+        return [row for row in fitting if not self._layout.asides.kind_of(row)]
 
     def chunks(self, wanted: Wanted) -> Iterator[Chunk]:
         """One pass over the rows."""
@@ -76,12 +82,12 @@ class TextFile:
         usual = source.BATCH_CELLS * _BYTES_PER_CELL * min(4, 1 + self._width // 1000)
         # Some passes only want a look at the first batch.
         size = usual // 8
-        types, end = dict(wanted), size_of(self._file)
+        types, end = dict(wanted), self._layout.data_end
         ready: list[Chunk] = []
         reading = progress(f"Reading {self.name}", end - offset)
         with reading as advance, ThreadPoolExecutor(1) as parser:
             while offset < end:
-                block = read_block(self._file, self.name, offset, line, size)
+                block = self._block(offset, line, size)
                 if ready:
                     # The caller works on one chunk while Polars parses the next.
                     parsing = parser.submit(self._quickly, block, types)
@@ -100,11 +106,23 @@ class TextFile:
                         yield ready.pop()
                     row += count
 
+    def _block(self, offset: int, line: int, size: int) -> Block:
+        """It stops at the table's end, and before a comment, which would slow all its rows."""
+        block = read_block(self._file, self.name, offset, line, size)
+        left = self._layout.data_end - offset
+        if len(block.data) >= left:
+            block = replace(block, data=block.data[:left], last=True)
+        if (comment := first_comment(block.data)) > _TAIL_BYTES and b'"' not in block.data:
+            block = replace(block, data=block.data[:comment], last=False)
+        return block
+
     def _quickly(self, block: Block, types: _Types) -> _Piece | None:
         """Read a block in which every line is one whole row, or give None."""
         block.require_text()
         data = block.data if block.data.endswith(b"\n") else block.data + b"\n"
         if not block.data or may_hold(data, self._layout.header, self._separator):
+            return None
+        if first_comment(data) >= 0:
             return None
         # Polars refuses long rows only if it reads every column, and fills short ones with nulls.
         all_numbers = len(types) == self._width and pl.String not in types.values()
@@ -135,6 +153,8 @@ class TextFile:
         places, end = [], 0 if b'"' in block.data and not block.last else len(lines)
         for record in block.records(lines, self._layout.delimiter):
             end = max(end, record.end)
+            if self._layout.asides.leave_out(record.cells):
+                continue
             if repeats(record.cells, self._layout.header) and self._drops_header(block, record):
                 continue
             writer.writerow(fitted(block, record, self._width))

@@ -26,10 +26,10 @@ def choose_positive(column: str, labels: Sequence[str], typed: str | None) -> st
     found = listed(map(quoted, spelling.values()), most=6)
     if len(spelling) > 2:
         shown = found if len(spelling) <= 6 else ", ".join(map(quoted, labels[:6])) + " and more"
-        counts = " To model counts of successes, see --trials." * all(map(str.isdigit, labels))
+        counts = " For counts of successes, see --trials." if all(map(str.isdigit, labels)) else ""
         raise UsageError(
             f"Column {quoted(column)} must have two values, such as 1 and 0, but has {shown}. "
-            f"Recode it to two, or choose another column.{counts}"
+            f"Recode it to two, or name a value that means missing with --missing.{counts}"
         )
     if len(labels) > len(spelling) == 1 and not is_outcome_word(labels[0]):
         raise UsageError(

@@ -8,10 +8,12 @@ from bayescli.errors import UsageError
 from bayescli.inputs.tables import cells
 from bayescli.inputs.tables.columns import Columns, missing
 from bayescli.inputs.tables.marks import MARKED
-from bayescli.inputs.tables.source import Chunk, texts, where
+from bayescli.inputs.tables.source import Chunk, where
 from bayescli.phrases import quoted
 
 Floats = NDArray[np.float64]
+# Past this, a float no longer holds every whole number.
+EXACT_WHOLES = 2.0**53
 
 
 def quickest_type(columns: Columns, column: str) -> type[pl.DataType]:
@@ -20,13 +22,14 @@ def quickest_type(columns: Columns, column: str) -> type[pl.DataType]:
     return pl.Int64 if mark is None else pl.Float64 if mark == "." else pl.String
 
 
-def parse(text: pl.Series, mark: str) -> Floats:
-    """NaN where a cell is missing, and infinity where it is anything but a finite number."""
+def parse(text: pl.Series, mark: str, absent: frozenset[str] = cells.MISSING) -> Floats:
+    """NaN where a cell is `absent`, and infinity where it is anything but a finite number."""
     values = _plain(text, mark)
     if values.null_count() == text.null_count():
         return values.to_numpy()
     result = values.to_numpy(writable=True)
-    places = (values.is_null() & ~missing(text)).arg_true()
+    places = (values.is_null() & text.is_not_null()).arg_true()
+    places = places.filter(~missing(text.gather(places), absent))
     if len(places):
         result[places.to_numpy()] = _dressed(text.gather(places).str.strip_chars(), mark)
     return result
@@ -53,25 +56,61 @@ def _dressed(text: pl.Series, mark: str) -> Floats:
 
 def _value(cell: str, mark: str) -> float:
     value = cells.number(cell, mark)
-    return value if value is not None else np.nan if cells.is_missing(cell) else np.inf
+    return value if value is not None else np.inf if cells.tidy(cell) else np.nan
+
+
+def lenient_numbers(columns: Columns, column: str, part: pl.Series) -> Floats:
+    """Values of a column: NaN where they are missing, and infinity for a word."""
+    if part.dtype != pl.String:
+        values = part.to_numpy()
+    elif columns.marks.known(column) is None and not part.str.contains(MARKED).any():
+        values = parse(part, ".", columns.missing_texts())
+    else:
+        values = parse(part, columns.marks.require(column, part), columns.missing_texts())
+    for code in columns.missing_codes:
+        values = np.where(values == code, np.nan, values)
+    return values
+
+
+def type_for_gaps(columns: Columns, column: str) -> type[pl.DataType]:
+    """The type to ask of a file, only to see which cells are missing."""
+    if columns.kind(column) != "number":
+        return pl.String
+    return quickest_type(columns, column) if columns.missing_codes else pl.Float64
+
+
+def gaps(columns: Columns, column: str, part: pl.Series) -> NDArray[np.bool_]:
+    """Which cells of a column are missing, whatever the others hold."""
+    if columns.missing_codes and columns.kind(column) == "number":
+        return np.isnan(lenient_numbers(columns, column, part))
+    return missing(part, columns.missing_texts(column)).to_numpy()
 
 
 def read_numbers(columns: Columns, chunk: Chunk, column: str) -> Floats:
     """A chunk's values, NaN where they are missing. A word or an infinity is refused."""
-    part = chunk.cells[column]
-    if part.dtype != pl.String:
-        values = part.to_numpy().astype(np.float64, copy=False)
-    elif columns.marks.known(column) is None and not part.str.contains(MARKED).any():
-        values = parse(part, ".")
-    else:
-        values = parse(part, columns.marks.require(column, part))
-    bad = np.isinf(values)
-    if bad.any():
-        raise _not_a_number(columns, chunk, column, int(bad.argmax()))
+    values = lenient_numbers(columns, column, chunk.cells[column]).astype(np.float64, copy=False)
+    if column not in columns.number_notes:
+        columns.number_notes[column] = list(filter(None, [_mixed_units_note(columns, column)]))
+    if np.fmax.reduce(abs(values)) >= EXACT_WHOLES:
+        if (bad := np.isinf(values)).any():
+            raise not_a_number(columns, chunk, column, int(bad.argmax()))
+        if column not in columns.seen_huge:
+            columns.seen_huge.add(column)
+            row = chunk.rows[(abs(values) >= EXACT_WHOLES).argmax()]
+            columns.number_notes[column] += _digits_notes(column, cell_at(columns, column, row))
     return values
 
 
-def mixed_units_note(columns: Columns, column: str) -> str | None:
+def _digits_notes(column: str, cell: str) -> list[str]:
+    if "e" in cell.lower():
+        return []
+    return [
+        f"Column {quoted(column)} has numbers like {quoted(cell)}, of which only the first 15 or "
+        "16 digits are kept. If the last digits matter, subtract a constant from the column first."
+    ]
+
+
+def _mixed_units_note(columns: Columns, column: str) -> str | None:
     """A note if the first rows mix currencies, or if one of them may have lost its percent sign."""
     sample = columns.sample(column)
     written = "".join(sample)
@@ -91,19 +130,23 @@ def mixed_units_note(columns: Columns, column: str) -> str | None:
 
 def cell_at(columns: Columns, column: str, row: int) -> str:
     """One cell as it is written, for a message."""
-    for part in texts(columns.file, column):
-        if row <= len(part):
-            return str(part[row - 1] or "").strip()
-        row -= len(part)
+    for chunk in columns.file.chunks({column: pl.String}):
+        if row <= chunk.rows[-1]:
+            return str(chunk.cells[column][int(np.searchsorted(chunk.rows, row))] or "").strip()
     return ""
 
 
-def _not_a_number(columns: Columns, chunk: Chunk, column: str, index: int) -> UsageError:
+def _may_be_heading(cell: str) -> bool:
+    return cell not in cells.PLACEHOLDERS and not any(map(str.isdigit, cell))
+
+
+def not_a_number(columns: Columns, chunk: Chunk, column: str, index: int) -> UsageError:
+    """The error for a cell that is a word or an infinity."""
     row = int(chunk.rows[index])
     cell = cell_at(columns, column, row)
     mark = columns.marks.known(column) or "."
     if cells.number(cell, mark) is not None:
-        fault = "is not a finite number. Correct it, or leave the cell empty."
+        fault = "is not a finite number. Correct it, or the step that made it."
     elif cells.is_number(cell):
         fault = (
             f"does not fit the column's decimal mark, which is '{mark}'. "
@@ -111,14 +154,22 @@ def _not_a_number(columns: Columns, chunk: Chunk, column: str, index: int) -> Us
         )
     elif columns.kind(column) == "label":
         fault = "is not a number: this column holds labels. Choose a column of numbers."
-    elif row == 1 and cell not in cells.PLACEHOLDERS and not any(map(str.isdigit, cell)):
+    elif row == 1 and columns.file.unit == "line" and _may_be_heading(cell):
         fault = (
-            "is not a number. If this is a row of units, remove it; "
-            f"if it is the header, add --skip {chunk.places[index] - 1}."
+            "is not a number. If this is a row of units, add --header-rows "
+            f"{(columns.settings.header_rows or 1) + 1}; if it is the header, "
+            f"--skip {chunk.places[index] - 1}; if it means missing, "
+            f"{columns.missing_option(cell)}."
+        )
+    elif cell.startswith(("<", ">", "≤", "≥")):
+        fault = (
+            "is a bound, not a number. Leaving such rows out would bias the answer. "
+            "Give the values, or use a model for censored data."
         )
     else:
         fault = (
-            "is not a number. Correct it, or leave the cell empty if the value is missing. "
+            f"is not a number. Correct it, or if it means missing, add "
+            f"{columns.missing_option(cell)}. "
             "If the column holds categories, a formula takes it as factor(...)."
         )
     place = where(columns.file, int(chunk.places[index]))

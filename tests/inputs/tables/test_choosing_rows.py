@@ -62,3 +62,121 @@ def test_dates_without_one_order_are_refused(load, labels):
     table = load("day,x\n" + "".join(f"{label},1\n" for label in labels))
     with pytest.raises(UsageError, match="like 2024-03-31"):
         next(table.cumulative("day"))
+
+
+PEOPLE = (
+    "x,arm,age > 65,day,dose,id\n"
+    "1,A,yes,2024-03-01,9,9007199254740992\n"
+    "2,B,no,2024-03-02T08:00,10.0,9007199254740993\n"
+    "3,A,NA,2024-03-10,none,5\n"
+    "4,C c,no,2024-02-28,,6\n"
+)
+
+
+@pytest.mark.usefixtures("any_batch_size")
+@pytest.mark.parametrize(
+    ("tests", "kept"),
+    [
+        (["arm == A"], [1, 3]),
+        (["ARM=='C c'"], [4]),
+        (["arm != A", "x < 4"], [2]),
+        (["arm > A"], [2, 4]),
+        (["age > 65 != YES"], [2, 4]),
+        (["day <= 2024-03-02 09:00"], [1, 2, 4]),
+        (["dose == 10"], [2]),
+        (["dose != 10"], [1, 3]),
+        (["dose != none", "dose >= 9.5"], [2]),
+        (["dose != ''"], [1, 2, 3]),
+        (["id == 9007199254740993"], [2]),
+    ],
+)
+def test_where(load, tests, kept):
+    batch = load(PEOPLE, where=tests).read(numbers=["x"])
+    assert batch.numbers["x"].tolist() == batch.rows.tolist() == kept
+    assert batch.where(0) == f"data.csv, line {kept[0] + 1}"
+
+
+@pytest.mark.parametrize(
+    ("test", "message"),
+    [
+        ("arm = A", "not one test"),
+        ("arm != A and x > 1", "Repeat --where"),
+        ("arms == A", "Did you mean 'arm'"),
+        ("arm == a", "no rows.*'A', 'B' and 'C c'"),
+        ("arm == NA", "--missing ''"),
+        ("x > many", "holds numbers"),
+        ("x > 1,000", "decimal mark"),
+        ("dose > 1", "line 4.*'none' is not a number"),
+        ("day > 3/1/2024", "no certain order"),
+    ],
+)
+def test_where_is_refused(load, test, message):
+    with pytest.raises(UsageError, match=message):
+        load(PEOPLE, where=[test])
+
+
+def test_where_says_what_may_surprise(load):
+    assert "left out nothing" in load(PEOPLE, where=["arm != a"]).notes[0]
+    assert "1 row with no value" in load(PEOPLE, where=["dose != 9"]).notes[0]
+    assert not load(PEOPLE, where=["arm != A"]).notes
+
+
+@pytest.mark.usefixtures("long_file")
+def test_columns_are_judged_by_the_rows_that_pass(load):
+    content = "kind,x\n" + "other,n/k\n" * 60 + "no,1\n" * 30 + "yes,2\n"
+    table = load(content, where=["kind != other"])
+    assert (table.kind("x"), table.positive_label("kind", None)) == ("number", "yes")
+    assert table.read(binary={"kind": "yes"}).numbers["kind"].sum() == 1
+
+
+@pytest.mark.parametrize("cells", [2, 50, 10**6])
+def test_weights_give_the_expanded_table(load, monkeypatch, cells):
+    monkeypatch.setattr(source, "BATCH_CELLS", cells)
+    table = load("g,x,w\na,1,3\nz,oops,0\nb,2,40\na,,7\nb,5,\na,6,1\n", weight="W")
+    batches = list(table.batches(numbers=["x"]))
+    assert max(batch.size for batch in batches) <= max(1, cells // 4)
+    assert values(table) == [1] * 3 + [2] * 40 + [6]
+    assert batches[-1].where(-1) == "data.csv, line 7"
+    assert (table.columns, table.levels("g")) == (("g", "x"), ["a", "b"])
+    assert {g: values(part) for g, part in table.groups("g")} == {"a": [1, 1, 1, 6], "b": [2] * 40}
+    assert table.notes == [
+        "Dropped 1 of 6 rows with no weight.",
+        "Dropped 1 of 4 rows, which stand for 7, with a missing value in 'x'.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("weight", "message"),
+    [("-1", "line 3.*whole"), ("0.5", "line 3.*whole"), ("0", "above 0"), ("2e8", "limit")],
+)
+def test_weights_are_counts(load, weight, message):
+    with pytest.raises(UsageError, match=message):
+        load(f"x,w\n1,0\n2,{weight}\n", weight="w")
+
+
+@pytest.mark.parametrize(
+    ("content", "noted"),
+    [
+        ("a,b,patients\nu,y,31\nu,n,9\nv,y,12\nv,n,28\n", True),
+        ("a,b,c,Freq\nu,y,p,31\nu,y,q,9\nv,n,p,12\nv,n,q,28\n", True),
+        ("a,b,count\nu,y,31\nu,y,9\nv,y,12\nv,n,28\n", False),
+        ("a,b,id\nu,y,1\nu,n,2\nv,y,3\nv,n,4\n", False),
+    ],
+)
+def test_a_table_of_counts_points_to_weight(load, content, noted):
+    table = load(content)
+    table.read(labels=["a", "b"])
+    assert any("--weight" in note for note in table.notes) == noted
+    table.read(numbers=table.columns[-1:])
+    assert not table.notes
+
+
+def test_missing_replaces_the_usual_texts(load):
+    content = "k,x,z\nNA,1,1\nb,-999.0,1\nc,3,-999\n?,4,1\n"
+    table = load(content, missing="?,-999")
+    batch = table.read(labels=["k"], numbers=["x"], complete=["z"])
+    assert batch.labels["k"].texts() == table.levels("k", complete=["x", "z"]) == ["NA"]
+    assert table.levels("x") == ["1", "3", "4"]
+    with pytest.raises(UsageError, match="add --missing=NA,--"):
+        values(load("x\n1\nNA\n --\n2\n"))
+    assert values(load("x\n1\nNA\n --\n2\n", missing="NA,--")) == [1, 2]

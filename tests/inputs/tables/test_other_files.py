@@ -3,16 +3,19 @@
 import datetime
 import gzip
 import io
+import lzma
 import os
 import sys
 import tempfile
 import threading
+from contextlib import ExitStack
 
 import polars as pl
 import pytest
 import xlsxwriter
 
 from bayescli.errors import UsageError, WriteError
+from bayescli.inputs.sources import Sources
 
 CSV = b"id,weight\na,1.5\nb,2.25\n"
 
@@ -64,9 +67,7 @@ def test_a_workbook_keeps_its_digits_and_row_numbers(load, tmp_path):
         for row, cells in enumerate([["id", "x"], ["007", 1.23456789012345e-11], ["b\nc", 3]], 3):
             sheet.write_row(row, 0, cells)
         book.add_worksheet()
-    with pytest.raises(UsageError, match="--skip 3"):
-        load(None, "book.xlsx")
-    table = load(None, "book.xlsx", skip=3)
+    table = load(None, "book.xlsx")
     batch = table.read(numbers=["x"], labels=["id"])
     assert batch.numbers["x"].tolist() == [1.23456789012345e-11, 3]
     assert batch.labels["id"].values[0] == "007"
@@ -89,7 +90,15 @@ def test_a_workbook_without_the_extra(load, monkeypatch):
         ("a.xlsx", CSV, "Excel"),
         ("a.jsonl", b'{"a": 1}\n[2]\n', "line 2"),
         ("a.jsonl", b"", "empty"),
-        ("a.json", b'[{"a": 1}]', "jsonl"),
+        ("a.json", b'{"a": {"0": 1}}', "orient"),
+        ("a.json", b"[1, 2]", "array of objects"),
+        ("a.json", b'[{"a": 1},', "not valid JSON"),
+        ("a.sav", CSV, "SPSS"),
+        ("a.csv", b"%PDF-1.7\n\xe2\xe3", "a PDF"),
+        ("a.xls", b"<html><table>", "HTML"),
+        ("a.zip", b"PK\x03\x04\x14\0a.csv", "unzip -p"),
+        ("a.csv.xz", lzma.compress(CSV), "xz -dc"),
+        ("a.rds", gzip.compress(b"X\n\0\0\0\3"), "R data"),
         ("*.csv", None, "No such file"),
         (".", None, "directory"),
     ],
@@ -122,3 +131,22 @@ def test_no_room_for_the_copy_is_a_failed_write(load, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
     with pytest.raises(WriteError, match="TMPDIR"):
         load(gzip.compress(CSV), "data.csv.gz")
+
+
+def test_only_data_are_read_with_the_main_tables_settings(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("x,w\n1,2\n5,3\n")
+    with ExitStack() as stack:
+        sources = Sources(stack, str(path), {"where": ("x > 1",), "weight": "w"})
+        tables = [sources.other_table(str(path), flag) for flag in ("arm 'A'", "--loss-file")]
+        found = [table.read(numbers=["x"]).numbers["x"].tolist() for table in tables]
+    assert found == [[5, 5, 5], [1, 5]]
+
+
+def test_a_gzipped_text_opens(tmp_path):
+    path = tmp_path / "a.fasta.gz"
+    path.write_bytes(gzip.compress(b">a\nACGT\n"))
+    assert Sources(ExitStack()).text(str(path), "--alignment") == ">a\nACGT\n"
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(UsageError, match="not a whole gzip"):
+        Sources(ExitStack()).text(str(path), "--alignment")

@@ -97,7 +97,10 @@ def test_missing_values_are_dropped_with_one_note_or_kept(load):
     for _ in range(2):
         batch = table.read(numbers=["x"], labels=["k"], complete=["z"])
     assert batch.labels["k"].values == ["a", "e"]
-    assert table.notes == ["Dropped 3 of 5 rows with a missing value in 'k', 'x' or 'z'."]
+    assert table.notes == [
+        "Dropped 3 of 5 rows with a missing value in 'k', 'x' or 'z'.",
+        "In column 'k', 'NA' is read as missing. If it is a label, add --missing ''.",
+    ]
     kept = table.read(numbers=["x"], labels=["k"], drop_missing=False)
     np.testing.assert_equal(kept.numbers["x"], [1, np.nan, 3, 4, 5])
     assert kept.labels["k"].texts() == ["a", "b", None, "d", "e"]
@@ -150,7 +153,7 @@ def test_a_third_value_far_down_is_refused(load, cells):
 @pytest.mark.usefixtures("any_batch_size")
 def test_raw_cells_are_untouched_and_echo_has_numbers(load):
     table = load(
-        "zip,long,n,x,odd,doubt,text\n"
+        "zip,long,n,x,odd,thousands,text\n"
         '007,12345678901234567890,1,1.5,2,"1,234"," a ""b"",\r\nc"\n'
         '123,1,,45%,oops,"2,500",NA\n'
     )
@@ -163,7 +166,7 @@ def test_raw_cells_are_untouched_and_echo_has_numbers(load):
         "n": [1, None],
         "x": [1.5, 0.45],
         "odd": [2, "oops"],
-        "doubt": ["1,234", "2,500"],
+        "thousands": [1234, 2500],
         "text": [' a "b",\r\nc', "NA"],
     }
     assert type(echo["n"][0]) is int

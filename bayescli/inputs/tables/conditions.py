@@ -1,0 +1,171 @@
+"""`--where`: tests that a row must pass."""
+
+import operator
+import re
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bayescli.core.arrays import Mask
+from bayescli.errors import UsageError
+from bayescli.inputs.tables import cells
+from bayescli.inputs.tables.chronology import is_local_date
+from bayescli.inputs.tables.columns import Columns
+from bayescli.inputs.tables.labels import in_order, read_labels
+from bayescli.inputs.tables.source import Chunk, Wanted, add_note
+from bayescli.inputs.tables.subset import Subset
+from bayescli.inputs.tables.two_valued import is_outcome_word, outcome
+from bayescli.inputs.tables.values import EXACT_WHOLES, lenient_numbers, not_a_number, quickest_type
+from bayescli.phrases import counted, listed, quoted
+
+_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    ">": operator.gt,
+}
+_SIGN = re.compile("|".join(_COMPARISONS))
+_JOINED = re.compile(rf"(?:\s(?:and|or)\s|[&|,]).*(?:{_SIGN.pattern})|^[=<>]", re.IGNORECASE)
+_ISO_TIME = re.compile(r"(?<=^[0-9]{4}-[0-9]{2}-[0-9]{2})[T ](?=[0-9])")
+
+
+def _unquoted(text: str) -> str:
+    text = text.strip()
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"`" else text
+
+
+def _parts(columns: Columns, typed: str) -> tuple[str, str, str]:
+    """The column, the sign and the value. A heading may itself hold a sign, as `age > 65` does."""
+    names = columns.file.names
+    splits = [(typed[: m.start()], m[0], typed[m.end() :].strip()) for m in _SIGN.finditer(typed)]
+    if splits:
+        known = (split for split in splits if names.matches(_unquoted(split[0])))
+        name, sign, value = next(known, splits[0])
+        if value and name.strip() and (value != _unquoted(value) or not _JOINED.search(value)):
+            return names.find(_unquoted(name), "--where"), sign, cells.tidy(_unquoted(value))
+    raise UsageError(
+        f"--where {quoted(typed)} is not one test. Write a column, then "
+        f"{listed(_COMPARISONS, 'or')}, then a value, like 'age >= 18'. Repeat --where for more."
+    )
+
+
+def _exactly(text: str) -> Decimal | float | None:
+    """The value of a number, with all the digits of a long identifier."""
+    if re.fullmatch(r"-?[0-9]+", text):
+        return Decimal(text)
+    value = cells.number(text, ".")
+    return cells.number(text, ",") if value is None else value
+
+
+class _Condition:
+    """One test. It counts the rows that it meets, for the notes."""
+
+    def __init__(self, columns: Columns, typed: str) -> None:
+        self._columns, self.typed = columns, typed
+        self.column, self._sign, self._value = _parts(columns, typed)
+        self._compare, self._orders = _COMPARISONS[self._sign], self._sign not in ("==", "!=")
+        self._number = _exactly(self._value)
+        self.passed = self.failed = self.lacking = 0
+        of_numbers = columns.kind(self.column) == "number"
+        if of_numbers and self._number is None and self._orders:
+            raise self._fault(f"{quoted(self.column)} holds numbers. Compare it with a number.")
+        if of_numbers and cells.mark_shown(self._value) == "?":
+            self._number = self._either_way()
+        exact = self._number is not None and -EXACT_WHOLES < self._number < EXACT_WHOLES
+        self._by_value = of_numbers and exact
+        self.needs = quickest_type(columns, self.column) if self._by_value else pl.String
+
+    def _fault(self, message: str) -> UsageError:
+        return UsageError(f"--where {quoted(self.typed)}: {message}")
+
+    def _either_way(self) -> float | None:
+        if "," in self._value:
+            raise self._fault("the comma could be a decimal mark. Write it like 1234 or 1.234.")
+        return cells.number(self._value, ".")
+
+    def _holds_for(self, label: str) -> bool:
+        value = self._value
+        if self._number is not None and (number := _exactly(label)) is not None:
+            return bool(self._compare(number, self._number))
+        if self._orders and (date := next(filter(is_local_date, (label, value)), None)):
+            raise self._fault(
+                f"dates like {quoted(date)} have no certain order. Write them like 2024-03-31."
+            )
+        if is_outcome_word(value):
+            label, value = outcome(label), outcome(value)
+        return bool(self._compare(_ISO_TIME.sub(" ", label), _ISO_TIME.sub(" ", value)))
+
+    def narrow(self, chunk: Chunk, among: Mask) -> Mask:
+        """Which of the rows `among` pass. A row that lacks the value passes no test."""
+        part = chunk.cells[self.column]
+        if self._by_value:
+            values = lenient_numbers(self._columns, self.column, part)
+            if self._orders and (words := np.isinf(values) & among).any():
+                raise not_a_number(self._columns, chunk, self.column, int(words.argmax()))
+            present, holds = ~np.isnan(values), self._compare(values, float(self._number or 0))
+        else:
+            labels = read_labels(self._columns, self.column, part)
+            present = labels.codes >= 0
+            holds = np.array([*map(self._holds_for, labels.values), False])[labels.codes]
+        passing: Mask = among & present & holds
+        self.passed += int(np.count_nonzero(passing))
+        self.failed += int(np.count_nonzero(among & present & ~holds))
+        self.lacking += int(np.count_nonzero(among & ~present))
+        return passing
+
+    def refusal(self) -> UsageError:
+        """The error for a test that left no rows."""
+        name, values = self._columns.file.name, self._columns.sample(self.column)
+        shown = listed(map(quoted, in_order(set(map(cells.tidy, values)))), most=8)
+        remedy = f"Its column has {shown}." if values else "Its column is empty."
+        if self._value and self._columns.is_missing(self.column, self._value):
+            remedy = f"If {quoted(self._value)} is a label, add --missing ''."
+        return self._fault(f"this leaves no rows of {name}. {remedy}")
+
+    def note(self) -> str | None:
+        """What may surprise, once every row has been met."""
+        test = f"--where {quoted(self.typed)}"
+        if self._columns.is_missing(self.column, self._value):
+            return None
+        if self.lacking:
+            return f"{test} also left out {counted(self.lacking, 'row')} with no value to test."
+        if self._sign == "!=" and not self.failed:
+            return f"{test} left out nothing, since no row has {quoted(self._value)}."
+        return None
+
+
+class Conditions:
+    """All the tests, in the order typed. Making them takes a pass, which counts the rows."""
+
+    def __init__(self, columns: Columns, tests: Sequence[str]) -> None:
+        self._columns = columns
+        self._tests = [_Condition(columns, typed) for typed in tests]
+        as_text = {test.column: pl.String for test in self._tests if test.needs == pl.String}
+        self._needs: Wanted = {test.column: test.needs for test in self._tests} | as_text
+        for chunk in columns.file.chunks(self._needs):
+            self._keep(chunk)
+
+    @property
+    def leave_rows(self) -> bool:
+        """Whether any row passes all the tests."""
+        return self._tests[-1].passed > 0
+
+    def _keep(self, chunk: Chunk) -> Mask:
+        keep = np.ones(len(chunk.rows), bool)
+        for test in self._tests:
+            keep = test.narrow(chunk, keep)
+        return keep
+
+    def applied(self, notes: list[str]) -> Columns:
+        """The rows that pass. None at all is an error."""
+        for test in self._tests:
+            if not test.passed:
+                raise test.refusal()
+            if note := test.note():
+                add_note(notes, note)
+        return self._columns.of(Subset(self._columns.file, self._needs, self._keep))

@@ -1,0 +1,143 @@
+"""JSON: an object on each line, an array of objects, or hyperfine's export."""
+
+import codecs
+import json
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
+from typing import IO, Any
+
+from bayescli.errors import UsageError
+from bayescli.inputs.tables.cells import NULL, mark_shown
+from bayescli.inputs.tables.converted import Converted, without_mark
+from bayescli.inputs.tables.records import size_of
+from bayescli.inputs.tables.settings import ReadSettings
+from bayescli.inputs.tables.source import Chunk, Wanted
+from bayescli.inputs.tables.spool import read_at
+from bayescli.progress import progress
+
+Record = dict[str, Any]
+
+
+class _Number(str):
+    """A number stays as it is written, so that a long identifier keeps its digits."""
+
+
+_DECODER = json.JSONDecoder(
+    parse_float=_Number,
+    parse_int=_Number,
+    parse_constant=lambda word: None if word == "NaN" else word,
+)
+
+
+def _decode(data: bytes) -> Any:
+    return _DECODER.decode(data.removeprefix(codecs.BOM_UTF8).decode())
+
+
+def _lines(file: IO[bytes], name: str) -> Iterator[Record]:
+    with (
+        progress(f"Reading {name}", size_of(file)) as advance,
+        open(file.fileno(), "rb", closefd=False) as lines,
+    ):
+        lines.seek(0)
+        for number, line in enumerate(lines, 1):
+            advance(len(line))
+            if line.isspace():
+                continue
+            try:
+                record = _decode(line)
+            except (ValueError, RecursionError):
+                record = None
+            if not isinstance(record, dict):
+                raise UsageError(
+                    f'{name}, line {number}: this is not a JSON object like {{"x": 1.5}}. '
+                    "Write one on each line, in UTF-8 or with --encoding NAME."
+                )
+            yield record
+
+
+def _are_objects(values: Any) -> bool:
+    return isinstance(values, list) and all(isinstance(value, dict) for value in values)
+
+
+def _documents(text: str) -> Iterator[Any]:
+    """The values that follow one another in the text, as jq writes them."""
+    place = 0
+    while (place := json.decoder.WHITESPACE.match(text, place).end()) < len(text):  # type: ignore[attr-defined]
+        value, place = _DECODER.raw_decode(text, place)
+        yield value
+
+
+def _whole(file: IO[bytes], name: str) -> list[Record]:
+    try:
+        values = list(_documents(read_at(file, 0, size_of(file)).decode("utf-8-sig")))
+    except (ValueError, RecursionError) as error:
+        raise UsageError(
+            f"{name} is not valid JSON ({error}). Correct it, or name its --encoding "
+            "or its --input-format."
+        ) from error
+    if len(values) == 1 and isinstance(values[0], dict):
+        runs = values[0].get("results")
+        if runs and _are_objects(runs) and all(isinstance(r.get("times"), list) for r in runs):
+            return [{"command": r.get("command"), "time": t} for r in runs for t in r["times"]]
+        if any(isinstance(value, list | dict) for value in values[0].values()):
+            raise UsageError(
+                f'{name} is one JSON object, not an array like [{{"x": 1}}, {{"x": 2}}]. '
+                'Take the array out with jq .KEY, or have pandas write orient="records". '
+                "If the object is the only row, add --input-format jsonl."
+            )
+    records = [row for value in values for row in (value if isinstance(value, list) else [value])]
+    if not _are_objects(records):
+        raise UsageError(
+            f'{name} is JSON, but not an array of objects like [{{"x": 1}}, {{"x": 2}}]. '
+            "For an array of bare values, jq 'map({x: .})' writes that form."
+        )
+    return records
+
+
+def _has_lines(file: IO[bytes]) -> bool:
+    """Whether the first line is a whole object, and more follows."""
+    first, _, rest = read_at(file, 0, 1 << 20).lstrip().partition(b"\n")
+    try:
+        return bool(rest.strip()) and isinstance(_decode(first), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _cell(value: Any, mixed: bool) -> str | None:
+    if value is None or isinstance(value, str):
+        return without_mark(value) if mixed and isinstance(value, _Number) else value
+    return json.dumps(value)
+
+
+class JsonRecords(Converted):
+    """The columns are all the keys that occur. Only a file of lines is read in flat memory."""
+
+    bare = True
+
+    def __init__(
+        self, file: IO[bytes], name: str, copy: IO[bytes], in_lines: bool, notes: list[str]
+    ) -> None:
+        in_lines = in_lines or _has_lines(file)
+        records: Callable[[], Iterable[Record]]
+        records = partial(_lines, file, name) if in_lines else _whole(file, name).__iter__
+        keys: Record = {}
+        mixed: set[str] = set()
+        for record in records():
+            keys.update(record)
+            for key, value in record.items():
+                if type(value) is str and key not in mixed and ("." in value or "," in value):
+                    mixed.update([key] if mark_shown(value) else [])
+        if not keys:
+            raise UsageError(f"{name} is empty: there are no rows. Check what wrote it.")
+        rows = ([_cell(record.get(key), key in mixed) for key in keys] for record in records())
+        # A record of nulls is a row of missing values, so it must not become a blank line.
+        filled = (row if any(row) else [NULL] * len(row) for row in rows)
+        places = {place for place, key in enumerate(keys) if key in mixed}
+        settings = ReadSettings(header=True)
+        super().__init__(chain([list(keys)], filled), places, copy, name, settings, notes)
+        self.unit = "record"
+
+    def chunks(self, wanted: Wanted) -> Iterator[Chunk]:
+        """One pass over the rows, whose lines in the copy mean nothing to the user."""
+        return (Chunk(chunk.cells, chunk.rows, chunk.rows) for chunk in super().chunks(wanted))

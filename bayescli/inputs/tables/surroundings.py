@@ -1,0 +1,169 @@
+"""What exports put around a table: titles, comments, further rows of header, further tables."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bayescli.inputs.tables.cells import is_missing, is_number, is_word
+from bayescli.inputs.tables.records import COMMENT, Block, Record
+from bayescli.inputs.tables.settings import ReadSettings
+from bayescli.inputs.tables.source import add_note
+from bayescli.phrases import counted, quoted
+
+_TOP_ROWS = 40
+
+
+def _filled(record: Record) -> int:
+    return sum(1 for cell in record.cells if cell.strip())
+
+
+def _has_numbers(record: Record) -> bool:
+    return any(map(is_number, record.cells))
+
+
+def _usual_width(records: Sequence[Record]) -> int:
+    rows = [record for record in records if not COMMENT.match(record.cells[0])] or records
+    return Counter(len(record.cells) for record in reversed(rows[:_TOP_ROWS])).most_common(1)[0][0]
+
+
+def has_words_over_numbers(record: Record, below: Sequence[Record]) -> bool:
+    """The mark of a header."""
+    rows = [row for row in below[:_TOP_ROWS] if not COMMENT.match(row.cells[0])][:3]
+    pairs = (zip(record.cells, row.cells, strict=False) for row in rows)
+    return any(is_word(top) and is_number(cell) for pair in pairs for top, cell in pair)
+
+
+@dataclass(frozen=True)
+class Asides:
+    """Tells the lines among a table's rows that are not rows. A `width` of 0 allows none."""
+
+    name: str
+    width: int
+    expected: bool  # the file starts with comments, or its rows have numbers and comments do not
+    starts_with_number: bool
+    notes: list[str]
+
+    @classmethod
+    def of(
+        cls, name: str, rows: Sequence[Record], commented: bool, bare: bool, notes: list[str]
+    ) -> "Asides":
+        """Judged from the first rows. `commented` says that comments stood above them."""
+        if commented:
+            add_note(notes, f"Left out the comments of {name}.")
+        first = next((row for row in rows if not COMMENT.match(row.cells[0])), None)
+        if bare or first is None:
+            return cls(name, 0, False, False, notes)
+        expected = commented or _has_numbers(first)
+        return cls(name, _usual_width(rows), expected, is_number(first.cells[0]), notes)
+
+    def kind_of(self, cells: list[str]) -> str | None:
+        """What the line is, if it is no row."""
+        start, fits = cells[0], len(cells) == self.width
+        if not self.width or (fits and not start.startswith("#")):
+            return None
+        # Google Analytics puts this label in a field of its own, past the last column.
+        if len(cells) == self.width + 1 and cells[-1].lower() == "grand total":
+            return "grand total"
+        if not COMMENT.match(start):
+            comment = not fits and start[:1] == "#" and start[1].isalpha() and not is_missing(start)
+        elif fits and not self.starts_with_number:
+            comment = self.expected and not any(map(is_number, cells))
+        else:
+            comment = True
+        return "comments" if comment else None
+
+    def leave_out(self, cells: list[str]) -> bool:
+        """Whether the line is no row, in which case a note says so."""
+        if kind := self.kind_of(cells):
+            add_note(self.notes, f"Left out the {kind} of {self.name}.")
+        return kind is not None
+
+
+def without_title(
+    block: Block, records: list[Record], settings: ReadSettings, notes: list[str]
+) -> list[Record]:
+    """A title fills fewer cells than the header below it. One that is in doubt is refused."""
+    top, width = records[:_TOP_ROWS], _usual_width(records)
+    first = top[0]
+    declared = settings.header or settings.header_rows
+    if len(first.cells) == width and (declared or _filled(first) >= max(2, width - 1)):
+        return records
+    # R's header is one cell short.
+    if _filled(first) == len(first.cells) == width - 1 > 2:
+        return records
+    for place, record in enumerate(top[1:-1], 1):
+        if len(record.cells) != width or _filled(record) <= max(_filled(first), width / 2):
+            continue
+        heads_numbers = has_words_over_numbers(record, top[place + 1 :])
+        if heads_numbers or len(first.cells) < width - 1:
+            title = quoted(next(cell for cell in [*first.cells, " "] if cell))
+            line = block.first_line + record.start
+            sparse = all(_filled(above) <= max(2, width / 2) for above in top[:place])
+            is_header = not _has_numbers(record) or (heads_numbers and _filled(record) == width)
+            if not sparse or not is_header or settings.header is False:
+                raise block.fault(
+                    first.start,
+                    f"{title} looks like a title, and the table seems to start on line {line}. "
+                    f"Add --skip {line - 1} to start there.",
+                )
+            add_note(notes, f"Left out the title of {block.name}, {title}, above line {line}.")
+            return records[place:]
+        if _has_numbers(record):
+            break
+    return records
+
+
+def table_end(block: Block, records: list[Record], whole: bool, notes: list[str]) -> int | None:
+    """Which record, set apart by a blank line or a comment, starts footnotes or another table."""
+    header, width = records[0], len(records[0].cells)
+    for place, record in enumerate(records[2:], 2):
+        previous = records[place - 1]
+        after_comment = bool(COMMENT.match(previous.cells[0]))
+        if (previous.end == record.start and not after_comment) or record.cells[0][:1] == "#":
+            continue
+        line = block.first_line + record.start
+        if whole and width > 1 and all(map(_is_sentence, records[place:])):
+            add_note(notes, f"Left out the footnotes of {block.name}, from line {line}.")
+            return place
+        below = records[place + 1 : place + 2]
+        other = len(record.cells) != len(records[1].cells) or after_comment
+        if (
+            other
+            and below
+            and len(below[0].cells) == len(record.cells) > 1
+            and record.cells != header.cells
+            and all(map(is_word, record.cells))
+            and has_words_over_numbers(record, below)
+        ):
+            add_note(
+                notes,
+                f"Read only one table of {block.name}. For the next, which starts with "
+                f"{quoted(record.cells[0])}, add --skip {line - 1}.",
+            )
+            return place
+    return None
+
+
+def _is_sentence(record: Record) -> bool:
+    return len(record.cells) == 1 and " " in record.cells[0].strip() and is_word(record.cells[0])
+
+
+def survey_depth(
+    name: str, records: list[Record], settings: ReadSettings, notes: list[str]
+) -> int | None:
+    """The depth of a header in which Qualtrics or SurveyMonkey spells out the questions."""
+    if settings.header is False or len(records) < 3:
+        return None
+    names, second, third = (record.cells for record in records[:3])
+    qualtrics = names[:2] == ["StartDate", "EndDate"] and second[:2] == ["Start Date", "End Date"]
+    survey_monkey = names[0] == "Respondent ID" and not any(second[:2])
+    if all(cell.startswith(('{"ImportId"', "{'ImportId'")) for cell in third):
+        depth = 3
+    elif qualtrics or survey_monkey:
+        depth = 2
+    else:
+        return None
+    add_note(
+        notes, f"The header of {name} has {counted(depth, 'row')}, and the first gives the names."
+    )
+    return depth

@@ -1,0 +1,170 @@
+"""Parquet, SPSS and Stata files, whose columns already have types."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import IO, Any
+from zoneinfo import available_timezones
+
+import numpy as np
+import polars as pl
+
+from bayescli.errors import UsageError
+from bayescli.inputs.tables import source
+from bayescli.inputs.tables.names import Names
+from bayescli.inputs.tables.source import Chunk, Row, Types, Wanted, missing_extra
+from bayescli.phrases import listed, number, quoted
+from bayescli.progress import progress
+
+_MIDNIGHT = r" 00:00:00(?:\.0+)?$"
+_zone_names = cache(available_timezones)
+
+
+@contextmanager
+def _reading(name: str, form: str, *faults: type[BaseException]) -> Iterator[None]:
+    """Report what a library cannot read as a fault of the file."""
+    faults += (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+    try:
+        yield
+    except faults as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise UsageError(
+            f"{name} cannot be read as {form} ({cause}). "
+            "Save it again, or say what it really is with --input-format."
+        ) from error
+
+
+def _pandas_text(cells: pl.Series, kind: pl.BaseExtension) -> pl.Series:
+    """A Period is stored as a count from 1970, and an Interval as its two ends."""
+    stored = cells.ext.storage()
+    if not kind.ext_name().startswith("pandas."):
+        return _as_text(stored)
+    about = json.loads(kind.ext_metadata() or "{}")
+    unit = about.get("freq", "").partition("-")[0]
+
+    def text(value: Any) -> str:
+        if isinstance(value, dict):
+            opening = "[" if about.get("closed") in ("left", "both") else "("
+            closing = "]" if about.get("closed") in ("right", "both") else ")"
+            return f"{opening}{value.get('left')}, {value.get('right')}{closing}"
+        if unit == "Q":
+            return f"{1970 + value // 4}Q{value % 4 + 1}"
+        return str(np.datetime64(value, unit)) if unit in ("Y", "M", "D") else f"period {value}"
+
+    return pl.Series([None if v is None else text(v) for v in stored.to_list()], dtype=pl.String)
+
+
+def _time_text(cells: pl.Series, kind: pl.Datetime) -> pl.Series:
+    """Polars can write only the time zones that have a name. Midnight is left unsaid."""
+    zone = kind.time_zone or "UTC"
+    if zone != "UTC" and zone not in _zone_names():
+        offset = zone if re.fullmatch(r"[+-][0-9]{2}:[0-9]{2}", zone) else "+00:00"
+        universal = cells.to_physical().cast(pl.Datetime(kind.time_unit))
+        return universal.dt.offset_by(f"{offset[:3]}h{offset[4:]}m").cast(pl.String) + offset
+    return cells.cast(pl.String).str.replace(_MIDNIGHT, "")
+
+
+def _as_text(cells: pl.Series) -> pl.Series:
+    kind = cells.dtype
+    if isinstance(kind, pl.BaseExtension):
+        return _pandas_text(cells, kind)
+    if isinstance(kind, pl.Datetime):
+        return _time_text(cells, kind)
+    if kind.is_nested() or kind in (pl.Binary, pl.Duration):
+        values = cells.to_list()
+        return pl.Series([None if v is None else str(v) for v in values], dtype=pl.String)
+    return (_as_numbers(cells).fill_nan(None) if kind.is_float() else cells).cast(pl.String)
+
+
+def _as_numbers(cells: pl.Series) -> pl.Series:
+    """Float32 stays as it is, so that its 0.1 is still written and compared as 0.1."""
+    return cells if cells.dtype == pl.Float32 else cells.cast(pl.Float64)
+
+
+class TypedFile:
+    """A file as a Polars frame. `form` names its format, and `remarks` are by heading."""
+
+    def __init__(
+        self, frame: pl.LazyFrame, name: str, form: str, remarks: Mapping[str, str] | None = None
+    ) -> None:
+        self.name, self.unit, self.semicolons = name, "row", False
+        self._frame, self._form = frame, form
+        with _reading(name, form):
+            schema = frame.collect_schema()
+            self._length: int = frame.select(pl.len()).collect().item()
+        if not self._length or not schema:
+            raise UsageError(f"{name} has no rows. Check what wrote it.")
+        self.names = Names(schema.names(), name)
+        headings = dict(zip(schema, self.names.columns, strict=True))
+        self.types: Types | None = Types(
+            frozenset(headings[heading] for heading, kind in schema.items() if kind.is_numeric()),
+            {headings[heading]: remark for heading, remark in (remarks or {}).items()},
+        )
+        self._sample = max(20, min(source.SAMPLE_ROWS, 20_000 // len(schema)))
+        self.head = self._rows_from(0)
+        self.small = self._length <= self._sample
+
+    def _rows_from(self, start: int) -> Sequence[Row]:
+        with _reading(self.name, self._form):
+            frame = self._frame.slice(start, self._sample).collect()
+            return list(zip(*(_as_text(cells).to_list() for cells in frame), strict=True))
+
+    def tail(self) -> Sequence[Row]:
+        """The last rows."""
+        return self.head if self.small else self._rows_from(self._length - self._sample)
+
+    def chunks(self, wanted: Wanted) -> Iterator[Chunk]:
+        """One pass over the rows."""
+        chosen = self._frame.select(pl.nth([self.names.position[name] for name in wanted] or [0]))
+        step = max(1, source.BATCH_CELLS // max(4, len(wanted)))
+        row = 1
+        reading = progress(f"Reading {self.name}", self._length)
+        with reading as advance, _reading(self.name, self._form):
+            for frame in chosen.collect_batches(chunk_size=step):
+                cells = {}
+                for (name, kind), part in zip(wanted.items(), frame, strict=False):
+                    numeric = kind != pl.String and part.dtype.is_numeric()
+                    cells[name] = _as_numbers(part) if numeric else _as_text(part)
+                rows = np.arange(row, row + frame.height)
+                row += frame.height
+                advance(frame.height)
+                yield Chunk(cells, rows, rows)
+
+
+def open_parquet(file: IO[bytes], name: str) -> TypedFile:
+    """A Parquet file, which stays on disk."""
+    # Polars otherwise gives up on the whole file over one column in a zone like +05:30.
+    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
+    file.seek(0)
+    with _reading(name, "Parquet"):
+        return TypedFile(pl.scan_parquet(file), name, "Parquet")
+
+
+def open_survey(file: IO[bytes], name: str, form: str, encoding: str | None) -> TypedFile:
+    """An SPSS or Stata file. A column comes as its value labels if most values have one."""
+    try:
+        import pyreadstat
+    except ImportError as error:
+        raise missing_extra(name, "stats") from error
+    read: Any = pyreadstat.read_sav if form == "SPSS" else pyreadstat.read_dta
+    file.seek(0)
+    with _reading(name, form, pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError):
+        frame, about = read(file, output_format="polars", encoding=encoding)
+    remarks = {}
+    for heading, labels in about.variable_value_labels.items():
+        values = frame[heading].drop_nulls().unique().sort().to_list()
+        labelled = [value for value in values if value in labels]
+        if 2 * len(labelled) > len(values):
+            texts = [labels.get(v, v if isinstance(v, str) else number(v, 17)) for v in values]
+            cells = frame[heading].replace_strict(values, texts, return_dtype=pl.String)
+            frame = frame.with_columns(cells)
+        elif labelled and frame[heading].dtype.is_numeric():
+            meanings = listed((f"{number(v)} is {quoted(labels[v])}" for v in labelled), most=4)
+            remarks[heading] = (
+                f"Column {quoted(heading)} is read as numbers, of which {meanings}. "
+                "Name any code that stands for no answer with --missing."
+            )
+    return TypedFile(frame.lazy(), name, form, remarks)

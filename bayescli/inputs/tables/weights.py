@@ -1,0 +1,92 @@
+"""`--weight`: rows that each stand for many."""
+
+import re
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from bayescli.core.arrays import Mask
+from bayescli.errors import UsageError
+from bayescli.inputs.tables import source
+from bayescli.inputs.tables.batch import Batch
+from bayescli.inputs.tables.columns import Columns
+from bayescli.inputs.tables.source import Chunk, add_note, where
+from bayescli.inputs.tables.subset import Subset
+from bayescli.inputs.tables.values import cell_at, quickest_type, read_numbers
+from bayescli.phrases import counted, number, quoted
+
+# Commands that hold every row in memory need about a gigabyte a column at this many.
+MAX_TOTAL_WEIGHT = 10**8
+_COUNT_NAME = re.compile(r"counts?|freq|frequency|n|tally|weight|wt", re.IGNORECASE)
+
+
+def weighed_rows(columns: Columns, weight: str, notes: list[str]) -> Columns:
+    """The rows whose weight is above 0, once every weight is known to be a count."""
+    needs = {weight: quickest_type(columns, weight)}
+    total, rows, lacking, kept = 0.0, 0, 0, 0
+    for chunk in columns.file.chunks(needs):
+        weights = read_numbers(columns, chunk, weight)
+        if (unfit := (weights < 0) | (weights % 1 > 0)).any():
+            index = int(unfit.argmax())
+            raise UsageError(
+                f"{where(columns.file, int(chunk.places[index]))}, column {quoted(weight)}: "
+                "--weight needs the number of rows that each row stands for, a whole number from "
+                f"0, but this is {quoted(cell_at(columns, weight, int(chunk.rows[index])))}. "
+                "Sampling weights and shares are not counts, and cannot be used."
+            )
+        total += float(np.nansum(weights.clip(max=1e150)))
+        rows, kept = rows + len(weights), kept + int((weights > 0).sum())
+        lacking += int(np.isnan(weights).sum())
+    if not kept:
+        raise UsageError(
+            f"{columns.file.name} has no row with a weight above 0 in {quoted(weight)}. "
+            "Check the column given to --weight."
+        )
+    if total > MAX_TOTAL_WEIGHT:
+        raise UsageError(
+            f"The weights in {quoted(weight)} add up to {number(total)}, past the limit of "
+            f"{MAX_TOTAL_WEIGHT:,} rows. Give such counts to options like --successes and --trials."
+        )
+    if lacking:
+        add_note(notes, f"Dropped {lacking:,} of {counted(rows, 'row')} with no weight.")
+
+    def counts(chunk: Chunk) -> Mask:
+        return read_numbers(columns, chunk, weight) > 0
+
+    return columns if kept == rows else columns.of(Subset(columns.file, needs, counts))
+
+
+def repeated(batch: Batch, weights: source.Integers) -> Iterator[Batch]:
+    """Each row as often as its weight says, in batches of the usual size."""
+    width = len(batch.numbers) + len(batch.labels) + len(batch.raw)
+    step = max(1, source.BATCH_CELLS // (width + 3))
+    ends = np.cumsum(weights)
+    for start in range(0, int(ends[-1]), step):
+        first, last = np.searchsorted(ends, [start, start + step - 1], "right")
+        copies = np.diff(ends[first : last + 1].clip(max=start + step), prepend=start)
+        yield batch.part(np.repeat(np.arange(first, first + len(copies)), copies))
+
+
+def counts_column(columns: Columns, used: Collection[str], only_labels: bool) -> str | None:
+    """The unused column, if any, that makes a short table look like one of counts.
+
+    Such a table has one row for each combination of the other columns' values.
+    """
+    file = columns.file
+    named = [name for name in columns.in_use if name not in columns.unnamed]
+    unused = [name for name in named if name not in used]
+    if not file.small or len(file.head) < 2:
+        return None
+    for name in unused:
+        if not _COUNT_NAME.fullmatch(name) and not (only_labels and unused == [name]):
+            continue
+        counts = [cell.strip().replace(",", "") for cell in columns.sample(name)]
+        if len(counts) < len(file.head) or not all(map(str.isdecimal, counts)):
+            continue
+        counting = counts == [str(row + 1) for row in range(len(counts))]
+        others = [[row[file.names.position[c]] for row in file.head] for c in named if c != name]
+        crossed = len(others) == 1 or all(len(set(cells)) < len(cells) for cells in others)
+        once = len(set(zip(*others, strict=True))) == len(file.head)
+        if crossed and once and not counting and not set(counts) <= {"0", "1"}:
+            return name
+    return None

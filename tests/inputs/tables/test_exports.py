@@ -1,0 +1,249 @@
+"""Files in the shapes that other programs export, with made-up numbers."""
+
+import datetime
+import json
+import re
+import shlex
+
+import pandas as pd
+import pyreadstat
+import pytest
+import xlsxwriter
+
+from bayescli.errors import UsageError
+from bayescli.inputs.tables import records
+
+ROWS = "a,2\nb,4\nc,9\n"
+# Each holds x = 2, 4 and 9, and gets a note on what else it holds.
+READ = {
+    "title": (f"Report\n\nid,x\n{ROWS}", "title.*'Report', above line 3"),
+    "title with a comma": ("Sales, 2024\nid;x;n\na;2;2\nb;4;3\nc;9;1\n", "title"),
+    "padded title": (",Report,\n,,\nid,x,n\na,2,1\nb,4,2\nc,9,2\n", "title"),
+    "bank's preamble": (
+        "Account,123\nOpened,May\n\nid,x,k,n\na,2,u,1\nb,4,v,1\nc,9,u,1\n",
+        "title",
+    ),
+    "comments": (f'# by: me, you\n#on Monday,"\nid,x\n{ROWS}', "comments"),
+    "comments in one column": ("# seeds\nx\n2\n# lost one\n4\n9\n# end\n", "comments"),
+    "comments saved by a spreadsheet": (f'"# a, b",\n#,\nid,x\n{ROWS}# end,\n', "comments"),
+    "a row commented out": ("n,x\n1,2\n# 2,3\n3,4\n4,9\n", "comments"),
+    "comments over a heading with a hash": (f"## v4.2\n#id,x\n{ROWS}", "comments"),
+    "CmdStan": (
+        "# model = m\n#   save_warmup = false (Default)\n"
+        * 30
+        + "lp__,x\n# Adaptation terminated\n# 0.53, 1.2\n-7.1,2\n-6.8,4\n-7.3,9\n"
+        "# \n#  Elapsed Time: 0.01 seconds (Warm-up)\n# \n",
+        "comments",
+    ),
+    "Google Analytics": (
+        f"# ------\n# Traffic\n# ------\n#\n\nChannel,x\n,14,Grand total\n{ROWS}",
+        "grand total",
+    ),
+    "Google Analytics, two tables": (
+        f"# Start date: 20240101\nChannel,x\n{ROWS}\n# Start date: 20240101\nDay,Users\n0000,5\n",
+        "next, which starts with 'Day', add --skip 7",
+    ),
+    "Google Ads": (
+        'Campaign report\n"May 1, 2024 - May 31, 2024"\nStatus,Campaign,Impr.,x,CTR,CPC\n'
+        'On,A,"1,000",2,0.20%,0.50\nOn,B,400,4,1.00%,0.25\nOff,C,900,9,1.00%,0.10\n'
+        'Total: Filtered, --,"2,300",15,0.65%,0.19\nTotal: Account,,"2,900",21,0.72%,0.20\n'
+        'Total: Search,,"1,900",11,0.58%,0.17\nTotal: Video,,0,0, --, --\n'
+        "Total: Display,,400,4,1.00%,0.25\n",
+        "5 rows of totals",
+    ),
+    "Qualtrics": (
+        'StartDate,x\nStart Date,"How many?\nGuess."\n'
+        f'"{{""ImportId"":""startDate""}}","{{""ImportId"":""QID1""}}"\n{ROWS}',
+        "header.*3 rows",
+    ),
+    "Qualtrics, without import names": (
+        "StartDate,EndDate,x\nStart Date,End Date,How many?\na,a,2\nb,b,4\nc,c,9\n",
+        "header.*2 rows",
+    ),
+    "total": (f"id,x\n{ROWS}Total,15\n\n", r"'Total' \(line 5\)"),
+    "total first": (f"id,x\nTotal,15\n{ROWS}", "1 row of totals"),
+    "total under years": ("year,x\n2021,2\n2022,4\n2023,9\nTotal,15\n", "1 row of totals"),
+    "total called All": (f"id,x\n{ROWS}All,15\n", "1 row of totals"),
+    "total and mean": (f"id,x\n{ROWS}Total,15\nAverage,5\n", "2 rows of totals"),
+    "footnote": (f"id,x\n{ROWS}\nSource: our own\n", "footnotes.*line 6"),
+    "JSON in a file called CSV": ('{"x":2}\n{"x":4}\n{"x":9}\n', ""),
+    "a JSON array": ('[\n {"x": 2},\n {"x": 4}, {"x": 9}\n]', ""),
+    "JSON as jq writes it": ('{\n "x": 2\n}\n{\n "x": 4\n}\n{\n "x": 9\n}\n', ""),
+    "a heading with a hash": (f"# of rows,x\n{ROWS}", ""),
+    "labels with a hash": ("#,x\n#1,2\n# 2,4\n#N/A,9\n", ""),
+}
+
+
+def column(table, name="x"):
+    return table.read(numbers=[name]).numbers[name].tolist()
+
+
+def labels(table, name):
+    return table.read(labels=[name]).labels[name].texts()
+
+
+@pytest.mark.usefixtures("any_batch_size")
+@pytest.mark.parametrize("form", READ)
+def test_exports_read_as_the_clean_file(load, form):
+    content, note = READ[form]
+    table = load(content)
+    batch = table.read(numbers=["x"])
+    assert (batch.numbers["x"].tolist(), batch.rows.tolist()) == ([2, 4, 9], [1, 2, 3])
+    assert re.search(note, " ".join(table.notes)) if note else not table.notes
+
+
+def test_the_next_table_is_where_the_note_says(load):
+    assert column(load(READ["Google Analytics, two tables"][0], skip=7), "Users") == [5]
+
+
+@pytest.mark.usefixtures("long_file")
+@pytest.mark.parametrize("grand", ["", "Grand Total,3200,7%\n"])
+def test_subtotals_are_left_out_all_the_way_down(load, grand):
+    groups = (f"g{n},{n},5%\ng{n},{n + 1},9%\ng{n} Total,{2 * n + 1},7%\n" for n in range(20, 60))
+    table = load("g,x,rate\n" + "".join(groups) + grand)
+    assert column(table) == [n + step for n in range(20, 60) for step in (0, 1)]
+
+
+def test_totals_can_be_asked_for(load):
+    content = "year,sex,x\n1,f,2\n1,m,3\n1,Total,5\n2,f,4\n2,m,7\n2,Total,11\n"
+    assert column(load(content)) == [2, 3, 4, 7]
+    assert column(load(content, where=("sex == Total",))) == [5, 11]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        f"{ROWS}Total,20\n",
+        f"{ROWS}Total: it's all,20\n",
+        f"{ROWS},15\n",
+        "a,2\nb,4\nTotal income,6\nc,1\nd,2\nTotal costs,3\nNet income,3\n",
+        "a,2\nb,4\nN Total,6\nc,1\nd,2\nS Total,3\ne,5\nf,6\nW Total,12\n",
+    ],
+)
+def test_doubtful_totals_are_refused_with_a_remedy_that_works(load, rows):
+    with pytest.raises(UsageError, match="row of totals"):
+        load(f"id,x\n{rows}")
+    tests, table = (), None
+    while table is None and len(tests) < 4:
+        try:
+            table = load(f"id,x\n{rows}", where=tests)
+        except UsageError as error:
+            tests += (shlex.split(re.search("--where (.*), or give", str(error))[1])[0],)
+    assert not any("Total" in label for label in labels(table, "id"))
+    assert column(table)[:2] == [2, 4]
+
+
+def test_a_film_is_no_total(load):
+    table = load("n,title,x\n1,Up,7\n2,Jaws,8\n3,Total Recall,6\n4,All Is Lost,5\n")
+    assert (column(table), table.notes) == ([7, 8, 6, 5], [])
+
+
+def test_further_rows_of_header(load):
+    content = f"id,x\nName,Weight in kg\n{ROWS}"
+    assert "--header-rows 2" in load(content).notes[0]
+    assert labels(load(content, header_rows=2), "id") == ["a", "b", "c"]
+
+
+def test_an_accountants_dash_is_zero(load):
+    assert column(load('id,x\na," $1,200 "\nb, $ -   \nc, $ (300)\nd,- €\n')) == [1200, 0, -300, 0]
+
+
+def test_other_columns_settle_a_comma(load):
+    table = load('x,rate\n"1,234",0.5\n850,0.25\n')
+    assert column(table) == [1234, 850]
+    assert "'1,234' is read as 1234" in table.notes[0]
+    with pytest.raises(UsageError, match="--decimal"):
+        column(load("x;version\n1,234;1.5\n850;1.6\n"))
+
+
+def test_digits_that_a_float_loses_get_a_note(load):
+    table = load(f"x,y\n{2**53},1e20\n{2**53 + 1},2e20\n")
+    table.read(numbers=["x", "y"])
+    assert ["'x'" in note and "digits" in note for note in table.notes] == [True]
+
+
+@pytest.mark.parametrize("length", [400_000, 3_000_000])
+def test_a_long_row_is_not_blamed_on_a_quote(load, monkeypatch, length):
+    monkeypatch.setattr(records, "LONGEST_RECORD", 300_000)
+    with pytest.raises(UsageError, match=r"line 2: this row is longer than the limit"):
+        column(load(f"id,x\n{'a' * length},1\n{ROWS}"))
+
+
+def test_typed_numbers_are_never_read_under_another_mark(load, tmp_path):
+    cells = {"x": [2.345, 1.125, 3.5], "mixed": [2.345, "1,5", "1.234"], "k": ["NA", "EU", None]}
+    rows = list(zip(*cells.values(), strict=True))
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        for place, row in enumerate([list(cells), *rows]):
+            sheet.write_row(place, 0, row)
+    (tmp_path / "a.json").write_text(json.dumps([dict(zip(cells, r, strict=True)) for r in rows]))
+    for name in ("a.xlsx", "a.json"):
+        for decimal in (None, ","):
+            table = load(None, name, decimal=decimal)
+            assert (column(table), column(table, "mixed")) == (cells["x"], [2.345, 1.5, 1234])
+        assert labels(table, "k") == ["NA", "EU"]
+        assert "--missing=NA" in table.notes[-1]
+        assert labels(load(None, name, missing="NA"), "k") == ["EU"]
+
+
+def test_sheets(load, tmp_path, capfd):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        chart = book.add_chart({"type": "line"})
+        chart.add_series({"values": "=Old!$A$2:$A$2"})
+        book.add_chartsheet("Chart").set_chart(chart)
+        sheets = {name: book.add_worksheet(name) for name in ("Old", "New", "2")}
+        for value, sheet in enumerate(sheets.values()):
+            sheet.write_column(0, 0, ["x", value])
+        sheets["New"].write("B1", "day")
+        dated = book.add_format({"num_format": "d/m/yy"})
+        sheets["New"].write_datetime("B2", datetime.date(2024, 3, 1), dated)
+        sheets["Old"].hide()
+    table = load(None, "a.xlsx")
+    assert (column(table), labels(table, "day")) == ([1], ["2024-03-01"])
+    assert [column(load(None, "a.xlsx", sheet=s)) for s in ("old", "3", "2")] == [[0], [1], [2]]
+    with pytest.raises(UsageError, match=r"no column 'y'.*--sheet.*'Old' or '2'"):
+        table.column("y", "--column")
+    with pytest.raises(UsageError, match=r"no sheet 'Newer'.*'New'"):
+        load(None, "a.xlsx", sheet="Newer")
+    assert not capfd.readouterr().err
+
+
+def test_what_pandas_writes_to_parquet(load, tmp_path):
+    india = datetime.timezone(datetime.timedelta(hours=5, minutes=30))
+    frame = {
+        "x": pd.array([0.1, 0.3], "float32"),
+        "month": pd.period_range("2023-12", periods=2, freq="M"),
+        "quarter": pd.period_range("2023-12", periods=2, freq="Q"),
+        "band": pd.interval_range(0, 2),
+        "at": pd.date_range("2024-01-01 01:00", periods=2, tz=india),
+        "day": pd.date_range("2024-01-01", periods=2),
+    }
+    pd.DataFrame(frame).to_parquet(tmp_path / "a.parquet")
+    table = load(None, "a.parquet", where=("x == 0.1",))
+    assert [labels(table, name) for name in frame] == [
+        ["0.1"],
+        ["2023-12"],
+        ["2023Q4"],
+        ["(0, 1]"],
+        ["2024-01-01 01:00:00.000000+05:30"],
+        ["2024-01-01"],
+    ]
+
+
+@pytest.mark.parametrize(("name", "write"), [("a.sav", "write_sav"), ("a.dta", "write_dta")])
+def test_value_labels(load, tmp_path, name, write):
+    frame = pd.DataFrame({"x": [21, 99, 34], "smokes": [1, 2, 3]})
+    meanings = {"x": {99: "Refused"}, "smokes": {1: "never", 2: "daily"}}
+    getattr(pyreadstat, write)(frame, str(tmp_path / name), variable_value_labels=meanings)
+    table = load(None, name)
+    assert (labels(table, "smokes"), column(table)) == (["never", "daily", "3"], [21, 99, 34])
+    assert "99 is 'Refused'" in table.notes[-1]
+    assert column(load(None, name, missing="99")) == [21, 34]
+
+
+def test_hyperfine(load):
+    runs = [{"command": "old", "mean": 2, "times": [1.5, 2.5]}, {"command": "new", "times": [1]}]
+    for indent in (None, 2):
+        table = load(json.dumps({"results": runs}, indent=indent), "times.json")
+        assert labels(table, "command") == ["old", "old", "new"]
+        assert column(table, "time") == [1.5, 2.5, 1]
