@@ -37,7 +37,7 @@ class _Training:
     def confusion(self, model: naive_bayes.NaiveBayes) -> Indices:
         """Held-out rows by actual class (down) and most probable class (across)."""
         rng, kinds = np.random.default_rng(self.seed), len(self.saved.classes)
-        guess = naive_bayes.cross_validate(model, self.features, self.truth, rng).argmax(axis=1)
+        guess = naive_bayes.held_out_guesses(model, self.features, self.truth, rng)
         return np.bincount(self.truth * kinds + guess, minlength=kinds**2).reshape(kinds, kinds)
 
 

@@ -1,7 +1,8 @@
 """Naive Bayes over labels, words and numbers: features are independent, given the class."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,12 @@ from bayescli.core.numerics.logs import log
 FOLDS = 10
 _MEAN_PRIOR_WEIGHT = 0.01  # the prior on a class's mean is worth this many rows
 _LEAST_SPREAD = 1e-3  # the share of a feature's variance that every class is granted
+_HELD_CELLS = 2**22  # rows x classes at a time
+_CACHED_CELLS = 2**16  # rows x classes x features, few enough to stay in the processor's cache
+
+
+def _blocks(size: int, step: int) -> list[slice]:
+    return [slice(start, start + max(step, 1)) for start in range(0, size, max(step, 1))]
 
 
 @dataclass(frozen=True)
@@ -69,15 +76,22 @@ class NaiveBayes:
         totals = counts.sum(axis=1, keepdims=True) + self.smoothing * max(seen.sum(), 1)
         return np.where(seen, np.log(counts + self.smoothing) - np.log(totals), 0.0)
 
+    @cached_property
+    def _level_logs(self) -> list[Array]:
+        return [self.level_log_probabilities(place) for place in range(len(self.counts))]
+
     def log_likelihoods(self, features: Features) -> Array:
         """log p(row | class), as (rows, classes)."""
         size, varied = len(features.numbers), self.scales.all(axis=0)
-        numbers = features.numbers[:, varied]
-        densities = map(StudentT, self.df, self.centres[:, varied], self.scales[:, varied])
-        logs = np.array([np.nansum(density.logpdf(numbers), axis=1) for density in densities])
-        for place, feature in enumerate(features.counted):
-            logs += [feature.sums(row, size) for row in self.level_log_probabilities(place)]
-        return logs.T
+        logs = np.zeros((size, len(self.df)))
+        if varied.any():
+            centres, scales = self.centres.T[varied, None], self.scales.T[varied, None]
+            densities, numbers = StudentT(self.df, centres, scales), features.numbers.T[varied]
+            for rows in _blocks(size, _CACHED_CELLS // centres.size):
+                logs[rows] = np.nansum(densities.logpdf(numbers[:, rows, None]), axis=0)
+        for feature, per_class in zip(features.counted, self._level_logs, strict=True):
+            logs += np.transpose([feature.sums(per_level, size) for per_level in per_class])
+        return logs
 
     def probabilities(self, features: Features) -> Array:
         """p(class | row), as (rows, classes)."""
@@ -94,7 +108,8 @@ def _predictives(numbers: Array, classes: Indices, sizes: Array) -> tuple[Array,
     """
     shifted = numbers - numbers[0]  # so that a constant feature has a variance of exactly 0
     overall = shifted.mean(axis=0)
-    groups = [shifted[classes == place] - overall for place in range(len(sizes))]
+    by_class = shifted[np.argsort(classes, kind="stable")] - overall
+    groups = np.split(by_class, np.cumsum(sizes[:-1], dtype=np.intp))
     means = np.array([group.sum(axis=0) / max(len(group), 1) for group in groups])
     squares = np.array(
         [((g - mean) ** 2).sum(axis=0) for g, mean in zip(groups, means, strict=True)]
@@ -131,14 +146,35 @@ def _folds(features: Features, classes: Indices, rng: np.random.Generator) -> In
     return folds
 
 
+def _held_out(
+    model: NaiveBayes, features: Features, classes: Indices, rng: np.random.Generator
+) -> Iterator[tuple[Mask, Array]]:
+    """Some rows at a time, with their class probabilities from a fit that left their fold out."""
+    folds = _folds(features, classes, rng)
+    for fold in np.unique(folds):
+        used, held = folds != fold, np.flatnonzero(folds == fold)
+        others = fit(features.within(used), classes[used], model.class_prior, model.smoothing)
+        for block in _blocks(len(held), _HELD_CELLS // len(model.class_prior)):
+            rows = np.zeros(len(classes), bool)
+            rows[held[block]] = True
+            yield rows, others.probabilities(features.within(rows))
+
+
 def cross_validate(
     model: NaiveBayes, features: Features, classes: Indices, rng: np.random.Generator
 ) -> Array:
     """Each row's class probabilities, from a fit to the other folds with the model's priors."""
-    folds = _folds(features, classes, rng)
     probabilities = np.empty((len(classes), len(model.class_prior)))
-    for fold in np.unique(folds):
-        held = folds == fold
-        others = fit(features.within(~held), classes[~held], model.class_prior, model.smoothing)
-        probabilities[held] = others.probabilities(features.within(held))
+    for rows, chances in _held_out(model, features, classes, rng):
+        probabilities[rows] = chances
     return probabilities
+
+
+def held_out_guesses(
+    model: NaiveBayes, features: Features, classes: Indices, rng: np.random.Generator
+) -> Indices:
+    """Each row's most probable class by `cross_validate`, without holding every probability."""
+    guesses = np.empty(len(classes), np.intp)
+    for rows, chances in _held_out(model, features, classes, rng):
+        guesses[rows] = chances.argmax(axis=1)
+    return guesses

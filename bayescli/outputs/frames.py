@@ -8,6 +8,7 @@ import polars as pl
 
 from bayescli.report import Cells, Columns
 
+_PIECE_CELLS = 400_000  # text is copied several times on its way out
 _WRITER = ThreadPoolExecutor(1)
 
 
@@ -39,6 +40,9 @@ def guarded(frame: pl.DataFrame, formula: str, number: str) -> pl.DataFrame:
     return frame.with_columns(pl.when(risky).then("'" + text).otherwise(text).name.keep())
 
 
-def in_background(write: Callable[[pl.DataFrame], str], frame: pl.DataFrame) -> Callable[[], str]:
-    """Start writing a frame, and give the means to wait for its text."""
-    return _WRITER.submit(write, frame).result
+def in_background(
+    write: Callable[[pl.DataFrame], str], frame: pl.DataFrame
+) -> Callable[[], list[str]]:
+    """Start writing a frame, and give the means to wait for its pieces of text."""
+    parts = frame.iter_slices(max(1, _PIECE_CELLS // frame.width))
+    return _WRITER.submit(lambda: list(map(write, parts))).result

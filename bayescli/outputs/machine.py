@@ -34,12 +34,12 @@ def _texts(
     rows: Rows, in_bulk: Callable[[pl.DataFrame], str], plainly: Callable[[Columns], str]
 ) -> Iterator[str]:
     """The text of each chunk. Polars writes a long one while the next is being worked out."""
-    writing: Callable[[], str] | None = None
+    writing: Callable[[], list[str]] | None = None
     for unordered in rows.chunks():
         chunk = {name: unordered[name] for name in rows.names}
         frame = _bulk(chunk)
         if writing:
-            yield writing()
+            yield from writing()
         if frame is None:
             writing = None
             yield plainly(chunk)
@@ -48,7 +48,7 @@ def _texts(
 
             writing = in_background(in_bulk, frame)
     if writing:
-        yield writing()
+        yield from writing()
 
 
 def _encode(value: Any) -> str:
