@@ -154,8 +154,13 @@ class DispersionTally:
         )
         rate = total / size
         share = rate if self._binomial else 0.0
-        unit_variance, tilt, shift = rate * (1 - share), 1 - 2 * share, rate - self._centres[arm]
-        if not unit_variance > 0 or rows < 2:  # such an arm cannot show any spread
+        unit_variance, tilt, shift = (
+            rate * (1 - share),
+            1 - 2 * share,
+            rate - float(self._centres[arm]),
+        )
+        # Such an arm cannot show any spread; nor can exposures whose squares leave float range.
+        if not unit_variance > 0 or rows < 2 or not np.isfinite(self._sums[arm]).all():
             return Dispersion()
         informative, triples, per_size = rows, rows, inverse
         if self._binomial:

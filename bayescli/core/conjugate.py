@@ -38,6 +38,9 @@ from bayescli.errors import InputError, NoAnswerError
 
 Family = TypeVar("Family")
 
+_LEAST_SD = 1e-150
+_GREATEST_RATE = 1e305
+
 
 @dataclass(frozen=True)
 class Improper:
@@ -171,6 +174,8 @@ class Poisson(OneParameterData):
         self.events, self.exposure = floats(events), floats(exposure)
         if not np.all((self.events >= 0) & (self.exposure > 0)):
             raise InputError("A rate needs an exposure above 0, and 0 or more events.")
+        if np.any((self.events + 1) / _GREATEST_RATE > self.exposure):
+            raise InputError("The rate is beyond float range. Give the exposure in other units.")
 
     @property
     def mle(self) -> Array:
@@ -223,6 +228,7 @@ class NormalKnownSigma(OneParameterData):
     support = (-np.inf, np.inf)
     _priors = (Normal, Improper)
 
+    @np.errstate(over="ignore", invalid="ignore")
     def __init__(self, mean: ArrayLike, n: ArrayLike, sigma: float, sd: ArrayLike | None = None):
         self.mean, n = _finite_mean(mean), above_zero("n", n)
         self.standard_error = floats(above_zero("sigma", sigma) / np.sqrt(n))
@@ -259,8 +265,13 @@ class NormalUnknownSigma(Data):
 
     def __init__(self, mean: ArrayLike, n: ArrayLike, sd: ArrayLike) -> None:
         self.mean, self.n = _finite_mean(mean), above_zero("n", n)
-        self.sum_of_squares = (self.n - 1) * above_zero("sd", sd, or_zero=True) ** 2
+        sd = above_zero("sd", sd, or_zero=True)
+        with np.errstate(over="ignore"):
+            self.sum_of_squares = (self.n - 1) * sd * sd
+        if np.any(np.isinf(self.sum_of_squares) | ((sd > 0) & (sd < _LEAST_SD))):
+            raise InputError("The sd's square is beyond float range. Use other units.")
 
+    @np.errstate(over="ignore")
     def _update(self, prior: NormalInverseGamma | Improper) -> Update[NormalInverseGamma]:
         n = self.n
         if isinstance(prior, Improper):

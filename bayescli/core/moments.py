@@ -1,9 +1,12 @@
 """The mean and spread of data that arrive in batches."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bayescli.core.arrays import Array
+from bayescli.errors import InputError
+
+_LEAST_SQUARES = 1e-300  # smaller squares lose their digits
 
 
 @dataclass(frozen=True)
@@ -13,6 +16,8 @@ class Moments:
     n: int = 0
     mean: float = 0.0
     sum_of_squares: float = 0.0
+    # What rounding took from `mean`. At a large offset it is a real share of the spread.
+    _remainder: float = field(default=0.0, repr=False, compare=False)
 
     @property
     def sd(self) -> float:
@@ -25,7 +30,15 @@ class Moments:
             return self
         shifted = values - values[0]
         offset = float(shifted.mean())
-        n, gap = self.n + len(values), float(values[0]) - self.mean + offset
+        origin = self.mean if self.n else float(values[0])
+        n, gap = self.n + len(values), float(values[0]) - origin + offset - self._remainder
         share = len(values) / n
         squares = float(((shifted - offset) ** 2).sum()) + self.n * share * gap * gap
-        return Moments(n, self.mean + share * gap, self.sum_of_squares + squares)
+        squares += self.sum_of_squares
+        if squares < _LEAST_SQUARES and (gap or shifted.any()):
+            raise InputError(
+                "The values differ too little to be squared. Multiply them by a power of 10."
+            )
+        step = self._remainder + share * gap
+        mean = origin + step
+        return Moments(n, mean, squares, step - (mean - origin))

@@ -9,14 +9,16 @@ from bayescli.core.distributions import Distribution
 from bayescli.figures import Band, Chart, Series
 
 _POINTS = 401
+_FARTHEST = 1e300  # leaves room for margins within float range
 _GUIDE_REACH = 2  # a guide widens the axes only if it is at most this much wider than the curves
 
 
 def _window(distribution: Distribution) -> tuple[float, float]:
     """Nearly all of the mass, but not so much of a heavy tail that the bulk becomes a line."""
-    least, low, middle, high, most = distribution.quantile([0.001, 0.05, 0.5, 0.95, 0.999])
+    points = np.clip(distribution.quantile([0.001, 0.05, 0.5, 0.95, 0.999]), -_FARTHEST, _FARTHEST)
+    least, low, middle, high, most = points
     start, end = max(least, middle - 3 * (middle - low)), min(most, middle + 3 * (high - middle))
-    margin = 0.05 * (end - start) or max(abs(middle), 1e-300) * 1e-9
+    margin = 0.05 * (end - start) or max(abs(middle), 1e-290) * 1e-9
     return max(start - margin, distribution.support[0]), min(end + margin, distribution.support[1])
 
 
@@ -49,11 +51,13 @@ def density_chart(
     guides = guides or {}
     x = _grid(curves.values(), guides.values())
     heights = {label: curve.pdf(x) for label, curve in curves.items()}
-    top = 1.05 * float(np.nan_to_num(max(_top(x, y) for y in heights.values()), posinf=0)) or 1.0
+    highest = float(np.nan_to_num(max(_top(x, y) for y in heights.values()), posinf=0))
+    top = 1.05 * min(highest, _FARTHEST) or 1.0
     series = [Series(label, x, np.minimum(y, 2 * top)) for label, y in heights.items()]
     series += [Series(k, x, np.minimum(d.pdf(x), 2 * top), "guide") for k, d in guides.items()]
     first, bands = next(iter(curves.values())), []
     for lower, upper in shaded:
-        stretch = np.linspace(max(lower, x[0]), min(upper, x[-1]), _POINTS)
+        start, end = np.clip([lower, upper], x[0], x[-1])
+        stretch = np.linspace(start, end, _POINTS)
         bands.append(Band(shaded_label, stretch, 0 * stretch, np.minimum(first.pdf(stretch), top)))
     return Chart(title, x_label, "density", series, bands, (0, top))

@@ -74,6 +74,7 @@ class Roc:
         """The share of positives in the data."""
         return self.positives / (self.positives + self.negatives)
 
+    @np.errstate(invalid="ignore")
     def precision(self, prevalence: float) -> Array:
         """At each threshold, the chance that a positive call is right."""
         require_probability("prevalence", prevalence, ends=True)

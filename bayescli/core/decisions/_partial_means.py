@@ -12,8 +12,8 @@ from bayescli.core.distributions import (
     StudentT,
     Uniform,
 )
+from bayescli.core.distributions._families import further_upper_moment
 from bayescli.core.numerics.logs import log, log_beta_kernel, log_gamma_kernel
-from bayescli.errors import InputError
 
 
 @np.errstate(over="ignore")
@@ -34,4 +34,4 @@ def upper_moment(belief: Distribution, x: Array) -> Array:
             return floats(belief.mean * normal.mass(log(x) - normal.variance, log(x)))
         case Uniform(lower=lower, upper=upper):
             return floats((x - lower) / belief.width * (upper - x) / 2)
-    raise InputError(f"A linear loss needs a named family, but has {type(belief).__name__}.")
+    return further_upper_moment(belief, x)

@@ -63,7 +63,8 @@ class Beta(Distribution):
         return rng.beta(self.a, self.b, count)
 
     def widened(self, factor: float) -> "Beta":
-        return Beta(self.a / factor**2, self.b / factor**2)
+        shrink = above_zero("factor", factor) ** 2
+        return Beta(self.a / shrink, self.b / shrink)
 
     def pieces(self, level: float = 0.95, kind: IntervalKind = "eti") -> list[Piece]:
         if kind == "hdi" and self.a < 1 and self.b < 1:

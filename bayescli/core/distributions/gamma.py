@@ -25,18 +25,22 @@ class Gamma(Distribution):
         return 0.0, np.inf
 
     @property
+    @np.errstate(over="ignore")
     def mean(self) -> Array:
         return floats(self.shape / self.rate)
 
     @property
+    @np.errstate(over="ignore")
     def sd(self) -> Array:
         return floats(np.sqrt(self.shape) / self.rate)
 
     @property
+    @np.errstate(over="ignore")
     def variance(self) -> Array:
         return floats(self.mean / self.rate)
 
     @property
+    @np.errstate(over="ignore")
     def mode(self) -> Array:
         return floats(np.maximum(self.shape - 1, 0) / self.rate)
 
@@ -55,13 +59,16 @@ class Gamma(Distribution):
     def log_tail(self, x: ArrayLike, upper: bool) -> Array:
         return log_gamma_tail(self.shape, floats(x) * self.rate, upper)
 
+    @np.errstate(over="ignore")
     def tail_point(self, area: ArrayLike, upper: bool) -> Array:
         guess = (special.gammainccinv if upper else special.gammaincinv)(self.shape, area)
         scaled = checked_quantile(guess, area, upper, log_gamma_tail, self.support, self.shape)
         return floats(scaled / self.rate)
 
+    @np.errstate(over="ignore")
     def draws(self, count: int, rng: np.random.Generator) -> Array:
         return rng.standard_gamma(self.shape, count) / self.rate
 
     def widened(self, factor: float) -> "Gamma":
-        return Gamma(self.shape / factor**2, self.rate / factor**2)
+        shrink = above_zero("factor", factor) ** 2
+        return Gamma(self.shape / shrink, self.rate / shrink)

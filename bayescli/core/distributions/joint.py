@@ -36,7 +36,7 @@ class Dirichlet:
 
     def widened(self, factor: float) -> "Dirichlet":
         """The same centre with about `factor` times the spread."""
-        return Dirichlet(self.alphas / factor**2)
+        return Dirichlet(self.alphas / above_zero("factor", factor) ** 2)
 
 
 class NormalInverseGamma:
@@ -63,7 +63,8 @@ class NormalInverseGamma:
 
     def widened(self, factor: float) -> "NormalInverseGamma":
         """The same beliefs about the variance, and `factor` times the spread for the mean."""
-        return NormalInverseGamma(self.mean, self.kappa / factor**2, self.shape, self.scale)
+        kappa = self.kappa / above_zero("factor", factor) ** 2
+        return NormalInverseGamma(self.mean, kappa, self.shape, self.scale)
 
 
 Joint = TypeVar("Joint", Dirichlet, NormalInverseGamma)
