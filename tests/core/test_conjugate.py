@@ -186,3 +186,10 @@ def test_moments_keep_their_digits_across_batches():
     assert (moments.n, moments.mean) == approx((300, 1e9 + 0.5), 1e-15)
     assert moments.sd == approx((values - 1e9).std(ddof=1), 1e-7)
     assert Moments().including(np.full(7, 0.1)).including(np.full(3, 0.1)).sd == 0
+
+
+def test_moments_of_batches_at_a_large_offset():
+    steps, moments = np.random.default_rng(0).integers(0, 3, 300), Moments()
+    for batch in np.split(8e15 + steps, 100):
+        moments = moments.including(batch)
+    assert moments.sd == pytest.approx(steps.std(ddof=1), 1e-12)
