@@ -3,13 +3,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint docs bench accuracy calibrate clean
+.PHONY: demo test lowest lint docs bench accuracy calibrate clean
 
 demo: .venv/with-plot
 	$(BIN)/bayescli regress 'price ~ area + age + district' examples/houses.csv --prior ridge
 
 test: .venv/with-test
 	$(BIN)/python -m pytest -q -n auto
+
+# The docs' examples, with each dependency at the lowest version that pyproject.toml allows.
+lowest: .venv/lowest/ready
+	.venv/lowest/bin/python -m pytest -q -n auto tests/test_docs.py -k 'sample_output or library'
 
 lint: .venv/with-test .venv/with-lint
 	$(BIN)/ruff check .
@@ -37,4 +41,11 @@ $(BIN)/pip:
 
 .venv/with-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	touch $@
+
+.venv/lowest/ready: pyproject.toml
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/python scripts/lowest_versions.py > $(@D)/versions.txt
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $(@D)/versions.txt \
+		--editable . hypothesis pytest pytest-xdist
 	touch $@
