@@ -13,6 +13,7 @@ import pytest
 
 from bayescli.cli.catalog import COMMANDS, GROUPS
 from bayescli.cli.help import examples
+from scripts.record_interface import whole_result
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = [
@@ -35,21 +36,15 @@ NO_PRIOR = (
 each_example = pytest.mark.parametrize("words", EXAMPLES, ids=lambda words: " ".join(words)[:60])
 
 
-def _whole_result(words):
-    """The example without the flags that choose a part or a format of its result."""
-    dropped = [i for i, word in enumerate(words) if word in ("--get", "--format", "--table", "-o")]
-    return [word for i, word in enumerate(words) if i not in dropped and i - 1 not in dropped]
-
-
 @each_example
 def test_an_example_runs_in_every_format(cli, words):
     assert cli(words).code == 0
     outcomes = {
-        name: cli([*_whole_result(words), "--format", name])
+        name: cli([*whole_result(words), "--format", name])
         for name in ("table", "json", "csv", "tsv", "markdown")
     }
     assert [outcome.code for outcome in outcomes.values()] == [0] * 5
-    result = cli.json(shlex.join(_whole_result(words)))
+    result = cli.json(shlex.join(whole_result(words)))
     assert result == json.loads(outcomes["json"].out), "a rerun differs"
     assert " ".join(words).startswith(result["command"])
     assert (result["schema_version"], bool(result["inputs"]), bool(result["summary"])) == (1, 1, 1)
@@ -67,7 +62,7 @@ def test_an_example_runs_in_every_format(cli, words):
 @each_example
 def test_an_example_shows_its_working(cli, words):
     outcome = cli(
-        [*_whole_result(words), *shlex.split("--explain --plot --plot-file p.svg --format json")]
+        [*whole_result(words), *shlex.split("--explain --plot --plot-file p.svg --format json")]
     )
     steps = json.loads(outcome.out)["explanation"]
     assert len(steps) >= 3
@@ -79,7 +74,7 @@ def test_an_example_shows_its_working(cli, words):
 
 @each_example
 def test_an_example_with_a_prior_can_vary_it(cli, words):
-    outcome = cli([*_whole_result(words), "--robustness", "--format", "json"])
+    outcome = cli([*whole_result(words), "--robustness", "--format", "json"])
     if words[0] in NO_PRIOR and outcome.code:
         assert "has none" in outcome.err
     else:

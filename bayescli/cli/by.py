@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from bayescli.cli.column_order import appended
 from bayescli.cli.overviews import across_groups, over_time
 from bayescli.cli.repeats import Remarks
 from bayescli.cli.roundup import roundup, roundup_over_time
@@ -81,7 +82,7 @@ def _results(groups: Sequence[Group]) -> Rows:
 
 
 def _stacked(tables: Sequence[tuple[Group, Rows]]) -> Rows:
-    """The groups' tables end to end. The group's columns are last, and first only for people."""
+    """The groups' tables end to end. The group's columns come first only for people."""
     names = list(dict.fromkeys(key for _, rows in tables for key in rows.names))
     named = input_names(tables[0][0].labels, names)
 
@@ -93,7 +94,7 @@ def _stacked(tables: Sequence[tuple[Group, Rows]]) -> Rows:
 
     special = any(rows.for_people for _, rows in tables)
     return Rows(
-        [*names, *named.values()],
+        appended(names, named.values()),
         chunks,
         shown=max(rows.shown for _, rows in tables),
         for_people=_stacked([(g, r.for_people or r) for g, r in tables]) if special else None,
