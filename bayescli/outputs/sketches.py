@@ -8,6 +8,7 @@ import numpy as np
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from uniplot import plot_to_string
+from uniplot.axis_labels.label_set import LabelSet
 
 from bayescli.core.arrays import Array, floats
 from bayescli.figures import Band, Bars, Chart, Figure, Forest, Means, Series
@@ -18,6 +19,18 @@ _HEIGHT = 14
 _MOST_ROWS = 40
 _MOST_REPLICATES = 20
 _MARKS = {"line": "*o#@%&=", "guide": "-+~", "points": "xo+", "replicates": ".:,'"}
+
+
+def _exact_ticks(ticks: LabelSet) -> list[str]:
+    """The fewest decimals that write every tick as it is."""
+    values = floats(ticks.labels)
+    close = 1e-6 * (np.ptp(values) or np.abs(values).max()) if values.size else 0.0
+    decimals = next((n for n in range(15) if (abs(values.round(n) - values) <= close).all()), 15)
+    return [f"{value:z,.{decimals}f}" for value in values]
+
+
+# uniplot rounds ticks for as long as they differ, so that 0.5 and 1 would read 0 and 1.
+LabelSet._find_shortest_string_representation = _exact_ticks  # type: ignore[assignment]
 
 
 class _Layer(NamedTuple):
@@ -131,7 +144,8 @@ def _bars(bars: Bars, width: int) -> Iterator[str]:
     sizes = np.nan_to_num(np.abs(values), posinf=0)
     for label, value, size in zip(labels, values, sizes, strict=False):
         room = max(width - cell_len(label) - 12, 5)
-        yield f"{label}|{'#' * round(room * size / (sizes.max() or 1))} {number(value)}"
+        stroke = "-" if value < 0 else "#"
+        yield f"{label}|{stroke * round(room * size / (sizes.max() or 1))} {number(value)}"
 
 
 def _forest(forest: Forest, width: int) -> Iterator[str]:

@@ -103,6 +103,12 @@ def test_means_stand_side_by_side():
     assert sorted(rows, key=rows.get) == ["A | low", "B | low", "A | high", "B | high"]
 
 
+def test_a_sketched_axis_does_not_round_its_ticks():
+    chart = Chart("Survival", "time", "share", [Series("a", [0, 7], [1, 0.005])])
+    ticks = [line.rpartition("│")[2].strip() for line in sketched(chart) if "│" in line]
+    assert list(filter(None, ticks)) == ["1.0", "0.5"]
+
+
 def test_nothing_finite_is_said_and_not_drawn():
     chart = Chart("Empty", "x", "y", [Series("a", [np.nan, np.inf], [1, 2])])
     assert "too large or too small" in sketched(chart)[-1]
