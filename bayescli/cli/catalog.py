@@ -44,6 +44,7 @@ SUBJECTS = {
         "bayes_factor": [
             f"bayes-factor {n}" for n in ("coin", "t-test", "correlation", "contingency", "counts")
         ],
+        "anova": ["bayes-factor anova"],
         "selection": ["bic", "select"],
     },
     "Models": {

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from bayescli.core.arrays import Array, floats
+from bayescli.errors import InputError
 
 _ROUNDING = 1e-9  # keeps a factor of exactly 1, 3, 10 or 100 in one grade
 _LIMITS = np.log([1, 3, 10, 100]) + _ROUNDING
@@ -29,6 +30,13 @@ def interpretation(log_bf10: ArrayLike) -> NDArray[np.str_]:
     return np.asarray(_WORDS[grade(log_bf10) + len(_GRADES)])
 
 
+def strength(log_bf: float) -> str:
+    """The grade in one word, whichever side it favours."""
+    return _GRADES[max(abs(int(grade(log_bf))), 1) - 1]
+
+
 def log_p_null(log_bf10: ArrayLike, prior_odds: float = 1.0) -> Array:
     """The log posterior probability of the null, given odds of the alternative to the null."""
+    if not prior_odds > 0:
+        raise InputError(f"prior_odds must be above 0, but is {prior_odds:g}.")
     return floats(special.log_expit(-floats(log_bf10) - np.log(prior_odds)))
