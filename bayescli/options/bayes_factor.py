@@ -75,7 +75,8 @@ class BayesFactorTTest(BayesFactor, CountsCommand):
 
     The alternative has a Cauchy prior on the effect size, the difference in standard deviations.
     Two groups share one variance. The difference is the other group minus the baseline, or
-    --column minus --paired.
+    --column minus --paired. With --id, each subject has a row in both groups, and the test is
+    paired.
     """
 
     t: float | None = amount("X", "The t statistic.", numbers.real, summed=False)
@@ -87,6 +88,7 @@ class BayesFactorTTest(BayesFactor, CountsCommand):
     group: str | None = option("COL", "A column with the labels of two groups.")
     baseline: str | None = option("LABEL", "The group that is subtracted.")
     paired: str | None = option("COL", "A column to subtract, row by row.")
+    id: str | None = option("COL", "The subjects, which pair the two groups' rows.")
     null: float = option("X", "The mean or difference under the null.", numbers.real, 0.0)
     scale: float = option("X", "Scale of the Cauchy prior.", _width, math.sqrt(0.5))
 
@@ -98,12 +100,16 @@ class BayesFactorCorrelation(BayesFactor, CountsCommand):
         bayescli bayes-factor correlation --columns area,price examples/houses.csv
 
     The alternative stretches a beta(1/kappa,1/kappa) prior from -1 to 1, so a kappa of 1 is
-    uniform, and a smaller one expects a weaker correlation.
+    uniform, and a smaller one expects a weaker correlation. For long rows, give --column,
+    --group and --id: each subject's values in the two groups make a pair.
     """
 
     r: float | None = amount("X", "Pearson's correlation.", _correlation, summed=False)
     n: int | None = amount("N", "Number of pairs.", numbers.count, summed=False)
     columns: tuple[str, str] | None = option("X,Y", "Two columns of numbers.", _two_columns)
+    column: str | None = option("COL", "For long rows, the one column of numbers.")
+    group: str | None = option("COL", "For long rows, the labels of the two measurements.")
+    id: str | None = option("COL", "For long rows, the subjects that pair them.")
     kappa: float = option("X", "Width of the prior.", _width, 1.0)
 
 
@@ -127,16 +133,22 @@ class BayesFactorCounts(BayesFactor):
 
         bayescli bayes-factor counts --counts 18,1,0,1 --null dirichlet:5,5,5,5 \\
           --prior dirichlet:10,1,1,1
+        bayescli bayes-factor counts --counts 40,30,30 --null 1/3,1/3,1/3 \\
+          --prior uniform
         bayescli bayes-factor counts --alignment examples/alignment.fasta
 
-    Both hypotheses are Dirichlet distributions, or mixtures of them. By default the null is
-    uniform, and the alternative says that any one category dominates: the even mixture of
-    dirichlet(10,1,...,1) and its rotations. Bases are in the order A, C, G, T.
+    The null is a list of fixed shares, `equal`, or like the alternative a Dirichlet distribution or
+    a mixture of those. uniform, the default null, does not mean equal shares: it means that the
+    shares are unknown, and could be anything. The default alternative says that any one category
+    dominates: the even mixture of dirichlet(10,1,...,1) and its rotations. Bases are in the order
+    A, C, G, T.
     """
 
     counts: NamedList[int] | None = option(
         "LIST", "The count of each category.", numbers.list_of(numbers.count)
     )
     alignment: str | None = option("FASTA", "Aligned DNA or RNA, to test site by site.")
-    null: str = option("DIST", "The shares under the null.", default="uniform")
+    null: str = option(
+        "LIST|DIST", "Fixed shares like 1/2,1/4,1/4, or their prior.", default="uniform"
+    )
     prior: str | None = option("DIST", "The shares under the alternative.")

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from bayescli.options.base import REQUIRED, choice, option
-from bayescli.options.common import TableCommand
+from bayescli.options.common import TableCommand, TwoValued
 
 
 class Hierarchical(TableCommand):
@@ -15,7 +15,7 @@ class Hierarchical(TableCommand):
     )
 
 
-class HierarchicalBeta(Hierarchical):
+class HierarchicalBeta(TwoValued, Hierarchical):
     """Estimate many proportions, shrunk towards each other.
 
         bayescli hierarchical beta --successes deaths --trials at_risk \\
@@ -23,11 +23,13 @@ class HierarchicalBeta(Hierarchical):
 
     The groups' proportions come from one beta distribution, which is learnt from them all. full
     averages over that distribution, map2 takes its most probable value, and ml2 (empirical Bayes)
-    maximises the evidence. Rows with the same name are added up.
+    maximises the evidence. Rows with the same name are added up. For a row per trial, give its
+    outcome as --column, with --group.
     """
 
-    successes: str = option("COL", "The column of successes.", default=REQUIRED)
-    trials: str = option("COL", "The column of trials.", default=REQUIRED)
+    successes: str | None = option("COL", "The column of successes.")
+    trials: str | None = option("COL", "The column of trials.")
+    column: str | None = option("COL", "A column with one outcome in each row.")
 
 
 class HierarchicalNormal(Hierarchical):
@@ -39,7 +41,9 @@ class HierarchicalNormal(Hierarchical):
     A random-effects meta-analysis: the true effects are normal with standard deviation tau. full
     averages over the mean and tau, map2 takes their most probable values, and ml2 (empirical
     Bayes) maximises the evidence. Rows with the same name are combined by their precision.
+    The prior on tau is flat; with few groups, give a --tau-prior such as 'halfnormal(0.5)'.
     """
 
     estimate: str = option("COL", "The column of estimates.", default=REQUIRED)
     se: str = option("COL", "The column of their standard errors.", default=REQUIRED)
+    tau_prior: str = option("DIST", "The prior on tau, cut off below 0.", default="flat")

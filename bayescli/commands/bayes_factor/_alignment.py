@@ -8,13 +8,13 @@ import numpy as np
 
 from bayescli.commands.bayes_factor._widths import (
     in_full,
-    short_name,
+    shares_in_words,
     under_other_priors,
     width_chart,
 )
 from bayescli.commands.common.beliefs import named_numbers
 from bayescli.core.arrays import Array, Mask
-from bayescli.core.evidence.counts import Shares, counts_log_evidence, site_log_bfs
+from bayescli.core.evidence.counts import Null, Shares, counts_log_evidence, site_log_bfs
 from bayescli.core.evidence.verdict import log_p_null
 from bayescli.figures import Chart, Figure, Series
 from bayescli.inputs.fasta import BASES, Alignment
@@ -39,7 +39,7 @@ def _conservation(p_conserved: Array) -> list[Figure]:
     return [Chart("Conservation along the alignment", "site", label, series, y_range=(-0.02, 1.02))]
 
 
-def _steps(alignment: Alignment, prior: Shares, null: Shares, sites: dict[str, Any]) -> list[str]:
+def _steps(alignment: Alignment, prior: Shares, null: Null, sites: dict[str, Any]) -> list[str]:
     top = int(np.argmax(sites["log_bf10"]))
     counts = alignment.counts[top]
     under_prior, under_null = (from_log(counts_log_evidence(counts, s)) for s in (prior, null))
@@ -47,9 +47,9 @@ def _steps(alignment: Alignment, prior: Shares, null: Shares, sites: dict[str, A
         f"Likelihood: at each site the bases of {counted(alignment.sequences, 'sequence')}, "
         f"without gaps, are a multinomial sample. Site {top + 1}, the most conserved, has "
         f"{named_numbers(BASES, counts.tolist())}.",
-        f"Null: with shares from {short_name(null)}, those counts have the probability "
+        f"Null: with {shares_in_words(null)}, those counts have the probability "
         f"{under_null}, with the multinomial coefficient.",
-        f"Prior: with shares from {short_name(prior)}, they have the probability {under_prior}.",
+        f"Prior: with {shares_in_words(prior)}, they have the probability {under_prior}.",
         f"Posterior: the ratio is bf10 = {from_log(sites['log_bf10'][top])}, and with the prior "
         f"odds that site is conserved with probability {percent(sites['p_conserved'][top])}.",
         "Conclusion: every site is judged by itself in this way, and counts as conserved if its "
@@ -57,7 +57,7 @@ def _steps(alignment: Alignment, prior: Shares, null: Shares, sites: dict[str, A
     ]
 
 
-def _robustness(alignment: Alignment, prior: Shares, null: Shares, odds: float) -> Robustness:
+def _robustness(alignment: Alignment, prior: Shares, null: Null, odds: float) -> Robustness:
     def calls(other: Shares) -> Mask:
         return site_log_bfs(alignment.counts, other, null) > -math.log(odds)
 
@@ -76,7 +76,7 @@ def _robustness(alignment: Alignment, prior: Shares, null: Shares, odds: float) 
 
 
 def alignment_report(
-    alignment: Alignment, prior: Shares, null: Shares, options: BayesFactorCounts
+    alignment: Alignment, prior: Shares, null: Null, options: BayesFactorCounts
 ) -> Report:
     """A Bayes factor for each site."""
     log_bfs, odds = site_log_bfs(alignment.counts, prior, null), options.prior_odds
@@ -102,7 +102,7 @@ def alignment_report(
         tables={"sites": Rows.of(sites, shown=40)},
         main_table="sites",
         meaning=f"Sites that are more probably conserved than not: {conserved:,} of {length:,}.",
-        notes=[ambiguous] * bool(alignment.ambiguous),
+        notes=[ambiguous] if alignment.ambiguous else [],
         steps=lambda: _steps(alignment, prior, null, sites),
         figures=lambda: _conservation(p_conserved),
         robustness=lambda: _robustness(alignment, prior, null, odds),

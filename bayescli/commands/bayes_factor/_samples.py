@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bayescli.commands.bayes_factor._pairs import paired_rows, require_two_groups
 from bayescli.commands.common.observations import wants_column
+from bayescli.core.arrays import Array
 from bayescli.core.evidence.t_test import TStatistic
 from bayescli.core.moments import Moments
 from bayescli.errors import InputError, UsageError
@@ -33,24 +37,36 @@ class Sample:
     notes: list[str] = field(default_factory=list)
 
 
-def _one_sample(table: Table, column: str, options: BayesFactorTTest) -> Sample:
-    options.forbid("baseline", when="without --group")
-    paired = options.paired and table.column(options.paired, "--paired")
-    if paired == column:
-        raise UsageError("--paired names the same column as --column. Name the other of the pair.")
+def _of_pairs(pairs: Iterable[tuple[Array, Array]], null: float) -> Moments:
+    """The moments of the first of each pair, less the second and the null."""
     moments, noise = Moments(), 0.0
-    for batch in table.batches(numbers=[column, paired] if paired else [column]):
-        values = batch.moderate(column)
-        if paired:
-            noise = max(noise, _ROUNDING * float(np.abs(values).max()))
-            values = values - batch.moderate(paired)
-        moments = moments.including(values - options.null)
+    for first, second in pairs:
+        noise = max(noise, _ROUNDING * float(np.abs(first).max()))
+        moments = moments.including(first - second - null)
     # Pairs that all differ by 0.1 do so only up to rounding, which is no spread.
-    if moments.sd < noise + bool(paired) * _ROUNDING * abs(moments.mean + options.null):
-        moments = Moments(moments.n, moments.mean)
-    quantity = f"the mean of {column} minus {paired}" if paired else f"the mean of {column}"
-    inputs = {"column": column, **({"paired": paired} if paired else {}), "null": options.null}
-    return Sample(TStatistic.of(moments), quantity, inputs, moments.mean + options.null)
+    if moments.sd < noise + _ROUNDING * abs(moments.mean + null):
+        return Moments(moments.n, moments.mean)
+    return moments
+
+
+def _one_sample(table: Table, column: str, options: BayesFactorTTest) -> Sample:
+    options.forbid("baseline", "id", when="without --group")
+    quantity, inputs = f"the mean of {column}", {"column": column}
+    if options.paired:
+        paired = inputs["paired"] = table.column(options.paired, "--paired")
+        if paired == column:
+            raise UsageError("--paired names the same column as --column. Name the other one.")
+        batches = table.batches(numbers=[column, paired])
+        moments = _of_pairs(
+            ((b.moderate(column), b.moderate(paired)) for b in batches), options.null
+        )
+        quantity += f" minus {paired}"
+    else:
+        moments = Moments()
+        for batch in table.batches(numbers=[column]):
+            moments = moments.including(batch.moderate(column) - options.null)
+    difference = moments.mean + options.null
+    return Sample(TStatistic.of(moments), quantity, {**inputs, "null": options.null}, difference)
 
 
 def _group_moments(table: Table, column: str, group: str) -> dict[str, Moments]:
@@ -65,29 +81,40 @@ def _group_moments(table: Table, column: str, group: str) -> dict[str, Moments]:
             found[label] = found.get(label, Moments()).including(part - origin)
         if len(found) > 2:
             break
-    if len(found) != 2:
-        seen = ", ".join(map(quoted, found)) + "..." * (len(found) > 6)
-        raise InputError(
-            f"A t-test compares two groups, but column {quoted(group)} has "
-            f"{'only ' * (len(found) < 2)}{seen}. "
-            "Keep the rows of two groups, or use `bayescli compare means`."
-        )
+    require_two_groups(found, group)
     return found
 
 
-def _baseline(labels: list[str], options: BayesFactorTTest) -> str:
+@lru_cache(maxsize=1)  # every group of --by asks
+def _first_label(whole: Table, group: str, column: str) -> str:
+    return whole.levels(group, complete=[column])[0]
+
+
+def _baseline(
+    found: Iterable[str], group: str, column: str, options: BayesFactorTTest, sources: Sources
+) -> str:
+    """The one that was named, or else the first of the whole table, in all groups of --by."""
+    from bayescli.inputs.tables.labels import in_order
+
+    labels = in_order(found)
     choices = listed(map(quoted, labels), "or")
-    if options.baseline is None and options.alternative != "two-sided":
+    if options.baseline is not None:
+        typed = unicodedata.normalize("NFC", options.baseline.strip())
+        if typed not in labels:
+            raise InputError(f"--baseline {quoted(typed)} is not a group. Choose {choices}.")
+        return typed
+    if options.alternative != "two-sided":
         raise UsageError(
             f"--alternative {options.alternative} needs --baseline, since a guess could reverse "
             f"the answer. Name the group to subtract: {choices}."
         )
-    if options.baseline is None:
-        return labels[0]
-    typed = unicodedata.normalize("NFC", options.baseline.strip())
-    if typed not in labels:
-        raise InputError(f"--baseline {quoted(typed)} is not a group. Choose {choices}.")
-    return typed
+    first = _first_label(sources.whole_table(), group, column) if sources.group else labels[0]
+    if first not in labels:
+        raise InputError(
+            f"The baseline of all groups, {quoted(first)}, has no rows here. Name another with "
+            "--baseline, or test this group alone with --where."
+        )
+    return first
 
 
 def _spread_notes(first: Moments, second: Moments) -> list[str]:
@@ -101,15 +128,11 @@ def _spread_notes(first: Moments, second: Moments) -> list[str]:
     ]
 
 
-def _two_groups(table: Table, column: str, typed: str, options: BayesFactorTTest) -> Sample:
-    from bayescli.inputs.tables.labels import in_order
-
-    options.forbid("paired", when="with --group")
-    group = table.column(typed, "--group")
+def _two_groups(column: str, group: str, options: BayesFactorTTest, sources: Sources) -> Sample:
     if group == column:
         raise UsageError("--group names the same column as --column. Name a column of labels.")
-    moments = _group_moments(table, column, group)
-    baseline = _baseline(in_order(moments), options)
+    moments = _group_moments(sources.table(), column, group)
+    baseline = _baseline(moments, group, column, options, sources)
     base = moments.pop(baseline)
     [(label, other)] = moments.items()
     return Sample(
@@ -118,6 +141,22 @@ def _two_groups(table: Table, column: str, typed: str, options: BayesFactorTTest
         {"column": column, "group": group, "baseline": baseline, "null": options.null},
         other.mean - base.mean,
         _spread_notes(base, other),
+    )
+
+
+def _long_pairs(column: str, group: str, options: BayesFactorTTest, sources: Sources) -> Sample:
+    subject = sources.table().column(options.id, "--id")
+    values = paired_rows(sources.table(), column, group, subject)
+    baseline = _baseline(values, group, column, options, sources)
+    base = values.pop(baseline)
+    [(label, other)] = values.items()
+    moments = _of_pairs([(other, base)], options.null)
+    inputs = {"column": column, "group": group, "id": subject, "baseline": baseline}
+    return Sample(
+        TStatistic.of(moments),
+        f"the mean {column} of {label} minus that of {baseline}",
+        {**inputs, "null": options.null},
+        moments.mean + options.null,
     )
 
 
@@ -130,8 +169,10 @@ def t_sample(options: BayesFactorTTest, sources: Sources) -> Sample:
         column = table.column(options.column, "--column")
         if options.group is None:
             return _one_sample(table, column, options)
-        return _two_groups(table, column, options.group, options)
+        options.forbid("paired", when="with --group")
+        compared = _two_groups if options.id is None else _long_pairs
+        return compared(column, table.column(options.group, "--group"), options, sources)
     if t is None or n is None:
         raise options.missing("t", "n", remedy="Give --t and --n, or --column COL.")
-    options.forbid("group", "baseline", "paired", "null", when="with --t")
+    options.forbid("group", "baseline", "paired", "id", "null", when="with --t")
     return Sample(TStatistic(t, n, n2), "the effect", {"t": t, "n": n} | ({"n2": n2} if n2 else {}))

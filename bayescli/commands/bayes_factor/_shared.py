@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,14 @@ from bayescli.commands.bayes_factor._widths import (
     width_curve,
 )
 from bayescli.commands.common.hypotheses import exponentials
+from bayescli.commands.common.summaries import interval_name
 from bayescli.core.evidence.verdict import grade, interpretation, log_p_null
+from bayescli.core.numerics._trapezoid import Marginal
 from bayescli.errors import UsageError
 from bayescli.figures import Bars, Figure
 from bayescli.inputs.sources import Sources
 from bayescli.options.bayes_factor import BayesFactor
-from bayescli.phrases import from_log, number, percent, quoted
+from bayescli.phrases import between, from_log, number, percent, quoted
 from bayescli.report import Cell, Columns, Exp, Report, Robustness, Rows
 
 _LABELS = {
@@ -153,4 +155,28 @@ def factor_report(comparison: Comparison, options: BayesFactor) -> Report:
         steps=lambda: [*comparison.steps(), *_last_steps(log_bf, odds)],
         figures=lambda: [*comparison.figures(log_bf), bars],
         robustness=lambda: _robustness(comparison, odds),
+    )
+
+
+def with_effect(report: Report, name: str, effect: Marginal | None, options: BayesFactor) -> Report:
+    """Add how large the effect is if there is one, which the Bayes factor does not say."""
+    keys = ("effect_median", "effect_lower", "effect_upper")
+    if effect is None:
+        note = f"The posterior of the {name} is too extreme to give its median and interval."
+        values = report.values | dict.fromkeys(keys)
+        return replace(report, values=values, notes=[*report.notes, note])
+    median, ends = effect.median, effect.interval(options.level, options.interval)
+    step = (
+        f"Size: the prior on both sides of 0, times the likelihood, gives the {name} a posterior "
+        f"median of {number(median)} and a {interval_name(options)} {between(*ends)}. That leaves "
+        "the null out, so it can exclude 0 while the Bayes factor is undecided."
+    )
+    return replace(
+        report,
+        values=report.values | dict(zip(keys, (median, *ends), strict=True)),
+        labels=report.labels
+        | {"effect_median": f"true {name}, if not 0", "effect_lower": interval_name(options)},
+        meaning=f"{report.meaning} If the {name} is not 0, it is about {number(median, 3)}, and "
+        f"{between(*ends)} with {percent(options.level, 6)} probability.",
+        steps=lambda: [*report.steps()[:-1], step, report.steps()[-1]],
     )

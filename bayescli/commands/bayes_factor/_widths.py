@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from bayescli.commands.common.other_priors import other_priors
+from bayescli.core.evidence.counts import FixedShares, Null
 from bayescli.errors import NoAnswerError
 from bayescli.figures import Chart, Series
-from bayescli.phrases import number
+from bayescli.phrases import listed, number
 from bayescli.report import Cell, PriorCase, Robustness
 
 _FACTORS = 2 ** np.linspace(-2, 2, 33)
@@ -45,6 +46,13 @@ def short_name(prior: object) -> str:
     parts = text.split("+")  # distributions write no plus in an exponent
     short = len(text) <= _LONGEST_NAME or len(parts) == 1
     return text if short else f"{parts[0]}+..."
+
+
+def shares_in_words(shares: Null) -> str:
+    """`shares of 0.5 and 0.5`, or `shares from dirichlet(1,1)`."""
+    if isinstance(shares, FixedShares):
+        return f"shares of {listed(map(number, shares.shares), most=8)}"
+    return f"shares from {short_name(shares)}"
 
 
 def _or_nan(log_bf: Callable[[Any], float], prior: Any) -> float:

@@ -97,7 +97,7 @@ def _steps(data: _Crossed, side: str) -> list[str]:
         "Null: one set of shares, from the same prior, gives the column totals "
         f"{listed(map(number, cells.sum(axis=0)))}. The probability of the table is then "
         f"{from_log(log_apart - log_bf)}.",
-        *[cut] * (side != "two-sided"),
+        *([] if side == "two-sided" else [cut]),
     ]
 
 

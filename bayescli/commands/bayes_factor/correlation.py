@@ -6,13 +6,23 @@ from typing import Any
 
 import numpy as np
 
+from bayescli.commands.bayes_factor._pairs import paired_rows
 from bayescli.commands.bayes_factor._pictures import Parameter, heights_chart
-from bayescli.commands.bayes_factor._shared import Comparison, factor_report, two_columns
+from bayescli.commands.bayes_factor._shared import (
+    Comparison,
+    factor_report,
+    two_columns,
+    with_effect,
+)
 from bayescli.commands.bayes_factor._widths import Tuned
 from bayescli.commands.common.hypotheses import DIFFERS
 from bayescli.core.arrays import Array
 from bayescli.core.distributions import Beta, StudentT
-from bayescli.core.evidence.correlation import Correlation, correlation_log_bf
+from bayescli.core.evidence.correlation import (
+    Correlation,
+    correlation_log_bf,
+    correlation_posterior,
+)
 from bayescli.core.frequentist.mean import log_p_value
 from bayescli.inputs.sources import Sources
 from bayescli.options.bayes_factor import BayesFactorCorrelation
@@ -29,7 +39,23 @@ def _pairs(columns: tuple[str, str], sources: Sources) -> Iterator[Array]:
         yield np.column_stack([batch.moderate(name) for name in columns])
 
 
+def _long_rows(
+    options: BayesFactorCorrelation, sources: Sources
+) -> tuple[Correlation, dict[str, Any]]:
+    typed = {"column": options.column, "group": options.group, "id": options.id}
+    if None in typed.values():
+        raise options.missing(*typed, remedy="Long rows need all three; or give --columns X,Y.")
+    options.forbid("r", "n", "columns", when="with --column, --group and --id")
+    table = sources.table()
+    names = {key: table.column(name, f"--{key}") for key, name in typed.items()}
+    (first, x), (second, y) = paired_rows(table, *names.values()).items()
+    described = f"{names['column']} in {first}", f"{names['column']} in {second}"
+    return Correlation.of([np.column_stack([x, y])], described), names
+
+
 def _data(options: BayesFactorCorrelation, sources: Sources) -> tuple[Correlation, dict[str, Any]]:
+    if options.given & {"column", "group", "id"}:
+        return _long_rows(options, sources)
     if options.columns is not None:
         options.forbid("r", "n", when="with --columns")
         columns = two_columns(options.columns, sources)
@@ -79,4 +105,5 @@ def run(options: BayesFactorCorrelation, sources: Sources) -> Report:
         figures=lambda log_bf: heights_chart(_rho(data, options.kappa), side, log_bf),
         values={"r": data.r, "n": data.n, "p_value": p_value},
     )
-    return factor_report(comparison, options)
+    effect = correlation_posterior(data, options.kappa)
+    return with_effect(factor_report(comparison, options), "correlation", effect, options)

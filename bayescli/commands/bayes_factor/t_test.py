@@ -4,11 +4,16 @@ import math
 
 from bayescli.commands.bayes_factor._pictures import Parameter, heights_chart
 from bayescli.commands.bayes_factor._samples import t_sample
-from bayescli.commands.bayes_factor._shared import Comparison, factor_report
+from bayescli.commands.bayes_factor._shared import Comparison, factor_report, with_effect
 from bayescli.commands.bayes_factor._widths import Tuned
 from bayescli.commands.common.hypotheses import DIFFERS
 from bayescli.core.distributions import StudentT
-from bayescli.core.evidence.t_test import DEFAULT_SCALE, TStatistic, t_test_log_bf
+from bayescli.core.evidence.t_test import (
+    DEFAULT_SCALE,
+    TStatistic,
+    effect_size_posterior,
+    t_test_log_bf,
+)
 from bayescli.core.frequentist.mean import log_p_value
 from bayescli.inputs.sources import Sources
 from bayescli.options.bayes_factor import BayesFactorTTest
@@ -72,4 +77,5 @@ def run(options: BayesFactorTTest, sources: Sources) -> Report:
         },
         notes=sample.notes,
     )
-    return factor_report(comparison, options)
+    effect = effect_size_posterior(statistic, options.scale)
+    return with_effect(factor_report(comparison, options), "effect size", effect, options)

@@ -1,35 +1,37 @@
 """What the two hierarchies have in common: naming the groups, and reporting on them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from bayescli.commands.common.other_priors import estimate_conclusion
 from bayescli.commands.common.summaries import asked_about, interval_name
 from bayescli.core.arrays import Array, Indices
-from bayescli.core.hierarchical import Hyper, Shrunken
+from bayescli.core.hierarchical import BetaHierarchy, Hyper, NormalHierarchy
 from bayescli.errors import NoAnswerError
 from bayescli.figures import Chart, Figure, Forest, Series
 from bayescli.inputs.tables import Batch, Table
 from bayescli.options.hierarchical import Hierarchical
-from bayescli.phrases import between, counted, number
+from bayescli.phrases import between, counted, number, percent
 from bayescli.report import Cell, PriorCase, Report, Robustness, Rows
 
 _FEW = 8  # with fewer groups, one fitted population hides much of the uncertainty
 _MOST_LABELLED, _MOST_POINTS = 40, 2000
 
+Fit = TypeVar("Fit", BetaHierarchy, NormalHierarchy)
+
 
 def read_groups(
-    table: Table, columns: tuple[str, str], group: str | None
+    table: Table, group: str | None, **columns: Any
 ) -> tuple[Batch, list[str] | list[int], Indices]:
     """The rows, the groups' names in order of first appearance, and each row's group."""
     if group is None:
-        batch = table.read(numbers=columns)
+        batch = table.read(**columns)
         return batch, batch.rows.tolist(), np.arange(batch.size)
     name = table.column(group, "--group")
-    batch = table.read(numbers=columns, labels=[name])
+    batch = table.read(**columns, labels=[name])
     labels = batch.labels[name]
     first_rows = np.sort(np.unique(labels.codes, return_index=True)[1])
     names = [labels.values[code] for code in labels.codes[first_rows]]
@@ -37,17 +39,30 @@ def read_groups(
 
 
 @dataclass(frozen=True)
-class Fitted:
-    """One fit: its flat values, its groups, and the prior on the population in words."""
+class Fitted(Generic[Fit]):
+    """One fit, its point estimates, and the prior on the population in words."""
 
+    fit: Fit
     values: dict[str, Cell]
-    groups: Shrunken
     prior: str
     pooling_note: str | None  # why every group got the pooled posterior, if it did
 
 
 @dataclass(frozen=True, kw_only=True)
-class Hierarchy:
+class Population:
+    """What one command says about the population that it fitted."""
+
+    values: dict[str, Cell]
+    labels: dict[str, str]
+    centre: float  # a typical value of the groups
+    sentence: str  # up to the clause on the group that moves most
+    steps: list[str]
+    marks: dict[str, Any]  # further fields of the forest plot
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hierarchy(Generic[Fit]):
     """What one command knows about its groups."""
 
     quantity: str
@@ -55,13 +70,13 @@ class Hierarchy:
     columns: Mapping[str, str]  # the option and the column of each input
     raw: Array
     sizes: Mapping[str, Any]  # one column on how much data each group has
-    fit: Callable[[Hyper, float], Fitted]  # given a level, and a change in the prior's width
-    labels: dict[str, str]
-    model_steps: Callable[[Fitted], list[str]]
-    notes: list[str]
+    fit: Callable[[Hyper, float], Fitted[Fit]]  # given a level, and a change in the prior's width
+    population: Callable[[Fitted[Fit]], Population]
+    null: float | None = None  # the value that means no effect
+    notes: list[str] = field(default_factory=list)
 
 
-def _notes(hierarchy: Hierarchy, fitted: Fitted, hyper: Hyper) -> list[str]:
+def _notes(hierarchy: Hierarchy[Fit], fitted: Fitted[Fit], hyper: Hyper) -> list[str]:
     count = len(hierarchy.names)
     if fitted.pooling_note:
         return [fitted.pooling_note]
@@ -84,27 +99,34 @@ def _most_moved(groups: Mapping[str, Any]) -> str:
     )
 
 
-def _figures(hierarchy: Hierarchy, groups: Mapping[str, Any], centre: float) -> list[Figure]:
-    title, quantity = "Shrinkage towards the population", hierarchy.quantity
-    if len(hierarchy.names) <= _MOST_LABELLED:
-        mean, lower, upper, raw = (groups[key] for key in ("mean", "lower", "upper", "raw"))
-        return [
-            Forest(
-                title, quantity, list(map(str, hierarchy.names)), mean, lower, upper, raw, centre
-            )
-        ]
-    shown = np.flatnonzero(~np.isnan(groups["raw"]))[:: 1 + len(hierarchy.names) // _MOST_POINTS]
-    raw, mean = groups["raw"][shown], groups["mean"][shown]
-    span = [raw.min(), raw.max()]
+def _figures(
+    hierarchy: Hierarchy[Fit], groups: Mapping[str, Any], population: Population, level: float
+) -> list[Figure]:
+    quantity, count = hierarchy.quantity, len(hierarchy.names)
+    mean, lower, upper, raw = (groups[key] for key in ("mean", "lower", "upper", "raw"))
+    title = f"Shrunken estimates, with {percent(level, 6)} intervals"
+    labels = list(map(str, hierarchy.names))
+    forest = Forest(title, quantity, labels, mean, lower, upper, raw, **population.marks)
+    if count <= _MOST_LABELLED:
+        return [forest]
+    shown = np.flatnonzero(~np.isnan(raw))[:: 1 + count // _MOST_POINTS]
+    span = [raw[shown].min(), raw[shown].max()]
     series = [
-        Series("groups", raw, mean, "points"),
+        Series("groups", raw[shown], mean[shown], "points"),
         Series("no pooling", span, span, "guide"),
-        Series("population mean", span, [centre, centre], "guide"),
+        Series("centre", span, [population.centre] * 2, "guide"),
     ]
-    return [Chart(title, f"raw {quantity}", f"shrunken {quantity}", series)]
+    title = "Shrinkage towards the population"
+    shrinkage = Chart(title, f"raw {quantity}", f"shrunken {quantity}", series)
+    if count > _MOST_POINTS:
+        return [shrinkage]
+    return [replace(forest, raw=None, raw_interval=None), shrinkage]
 
 
-def _robustness(hierarchy: Hierarchy, groups: Mapping[str, Any], hyper: Hyper) -> Robustness:
+def _robustness(
+    hierarchy: Hierarchy[Fit], groups: Mapping[str, Any], options: Hierarchical
+) -> Robustness:
+    hyper = options.hyper
     level: Hyper = "full" if hyper == "ml2" else hyper
     trials: dict[str, tuple[Hyper, float]] = {
         "as given": (hyper, 0),
@@ -118,45 +140,48 @@ def _robustness(hierarchy: Hierarchy, groups: Mapping[str, Any], hyper: Hyper) -
             fitted = hierarchy.fit(method, widening)
         except NoAnswerError:
             continue  # a prior that is improper for these data is no alternative
-        means, widths = fitted.groups.mean, groups["upper"] - groups["lower"]
+        means, widths = fitted.fit.groups.mean, groups["upper"] - groups["lower"]
         values = {key: value for key, value in fitted.values.items() if key != "pooled"}
         values["largest_move"] = np.abs(means - groups["mean"]).max()
         conclusion = estimate_conclusion(means, groups["mean"], widths)
+        if (null := hierarchy.null) is not None:
+            fit: Any = fitted.fit
+            lower, upper = fit.population.interval(options.level, options.interval)
+            holds = "includes" if lower <= null <= upper else "excludes"
+            conclusion += f", and the overall interval {holds} {number(null)}"
         cases.append(PriorCase(name, f"{method}, {fitted.prior}", values, conclusion))
     return Robustness(cases)
 
 
-def hierarchy_report(hierarchy: Hierarchy, options: Hierarchical) -> Report:
+def hierarchy_report(hierarchy: Hierarchy[Fit], options: Hierarchical) -> Report:
     """Fit the population, and put each group's raw, pooled and shrunken estimates side by side."""
     fitted, count = hierarchy.fit(options.hyper, 0), len(hierarchy.names)
-    lower, upper = fitted.groups.interval(options.level, options.interval)
-    values: dict[str, Any] = fitted.values
+    population = hierarchy.population(fitted)
+    lower, upper = fitted.fit.groups.interval(options.level, options.interval)
     groups = {
         "group": hierarchy.names,
         "raw": hierarchy.raw,
-        "mean": fitted.groups.mean,
+        "mean": fitted.fit.groups.mean,
         "lower": lower,
         "upper": upper,
-        "pooled": np.full(count, values["pooled"]),
+        "pooled": np.full(count, fitted.values["pooled"]),
         **hierarchy.sizes,
     }
-    centre = values["population_mean"]
-    meaning = f"Each estimate is pulled towards {number(centre)}; {_most_moved(groups)}."
     return Report(
         title=f"Hierarchical estimates of {counted(count, hierarchy.quantity)}",
         inputs={**hierarchy.columns, "hyper": options.hyper, "prior": fitted.prior}
         | asked_about(options),
-        values=values,
-        labels=hierarchy.labels | {"pooled": "all groups taken as one"},
+        values=fitted.values | population.values,
+        labels=population.labels,
         tables={"groups": Rows.of(groups, shown=60)},
         main_table="groups",
-        meaning=meaning,
-        notes=hierarchy.notes + _notes(hierarchy, fitted, options.hyper),
+        meaning=f"{population.sentence}; {_most_moved(groups)}.",
+        notes=hierarchy.notes + _notes(hierarchy, fitted, options.hyper) + population.notes,
         steps=lambda: [
-            *hierarchy.model_steps(fitted),
+            *population.steps,
             f"Conclusion: groups with less data move further, and {_most_moved(groups)}. The "
             f"{interval_name(options)} is a probability given these data, not a confidence level.",
         ],
-        figures=lambda: _figures(hierarchy, groups, centre),
-        robustness=lambda: _robustness(hierarchy, groups, options.hyper),
+        figures=lambda: _figures(hierarchy, groups, population, options.level),
+        robustness=lambda: _robustness(hierarchy, groups, options),
     )

@@ -1,18 +1,29 @@
 """`bayescli hierarchical beta`."""
 
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from bayescli.commands.hierarchical._shared import Fitted, Hierarchy, hierarchy_report, read_groups
-from bayescli.core.hierarchical import BetaGroups, Hyper
+from bayescli.commands.common.summaries import interval_name
+from bayescli.commands.hierarchical._shared import (
+    Fitted,
+    Hierarchy,
+    Population,
+    hierarchy_report,
+    read_groups,
+)
+from bayescli.core.arrays import Array, floats
+from bayescli.core.hierarchical import BetaGroups, BetaHierarchy, Hyper
+from bayescli.errors import UsageError
 from bayescli.inputs.arm_columns import binomial_in, refuse_excess
 from bayescli.inputs.sources import Sources
+from bayescli.inputs.tables import Table
 from bayescli.options.hierarchical import HierarchicalBeta
-from bayescli.phrases import number
+from bayescli.phrases import between, number, percent
 from bayescli.report import Cell, Report
 
+_FAR = 2
 _POPULATION = {
     "full": "every population is weighted by its prior times its evidence, on a grid that is "
     "refined until it settles. A typical one",
@@ -21,7 +32,7 @@ _POPULATION = {
 }
 
 
-def _fit(groups: BetaGroups, hyper: Hyper, widening: float) -> Fitted:
+def _fit(groups: BetaGroups, hyper: Hyper, widening: float) -> Fitted[BetaHierarchy]:
     power = -2.5 - widening / 4
     fit = groups.fit(hyper, power)
     cause = "the groups vary no more than chance would make them"
@@ -40,12 +51,11 @@ def _fit(groups: BetaGroups, hyper: Hyper, widening: float) -> Fitted:
         "pooled": groups.pooled,
     }
     prior = "none" if hyper == "ml2" else f"(a+b)^{power:g}"
-    return Fitted(values, fit.groups, prior, note if fit.all_pooled else None)
+    return Fitted(fit, values, prior, note if fit.all_pooled else None)
 
 
-def _steps(hyper: Hyper, fitted: Fitted) -> list[str]:
-    values: dict[str, Any] = fitted.values
-    a, b = values["alpha"], values["beta"]
+def _steps(hyper: Hyper, fitted: Fitted[BetaHierarchy]) -> list[str]:
+    a, b = fitted.fit.alpha, fitted.fit.beta
     steps = [
         "Likelihood: each group's successes are binomial at its own proportion.",
         f"Prior: the proportions come from one beta(a,b). The prior on a and b is {fitted.prior}.",
@@ -55,31 +65,101 @@ def _steps(hyper: Hyper, fitted: Fitted) -> list[str]:
     return [
         *steps,
         f"Population: {_POPULATION[hyper]} is beta({number(a)},{number(b)}), which has the mean "
-        f"{number(values['population_mean'])} and counts as much as {number(a + b)} trials.",
+        f"{number(fitted.fit.population_mean)} and counts as much as {number(a + b)} trials.",
         "Posterior: given a and b, k successes in n trials give beta(a+k,b+n-k)"
         + (", which is averaged over the grid." if hyper == "full" else "."),
     ]
 
 
-def run(options: HierarchicalBeta, sources: Sources) -> Report:
-    table = sources.table()
-    columns = (
-        table.column(options.successes, "--successes"),
-        table.column(options.trials, "--trials"),
+def _beyond(value: float, typical: Array) -> bool:
+    """Whether a proportion is far above all these, or as far below them when seen from 1."""
+    return bool(value > _FAR * typical.max() or 1 - value > _FAR * (1 - typical.min()))
+
+
+def _population(
+    groups: BetaGroups, options: HierarchicalBeta, fitted: Fitted[BetaHierarchy]
+) -> Population:
+    mean, posterior = fitted.fit.population_mean, fitted.fit.population
+    median = float(posterior.median)
+    lower, upper = posterior.interval(options.level, options.interval)
+    population = Population(
+        values={"population_median": median, "population_lower": lower, "population_upper": upper},
+        labels={
+            "alpha": "the proportions follow beta(alpha,beta)",
+            "pooled": "all groups taken as one",
+            "population_median": "posterior median of the population's mean",
+            "population_lower": interval_name(options),
+        },
+        centre=median,
+        sentence=f"With {percent(options.level, 6)} probability, the population's mean lies "
+        f"{between(lower, upper)}. Each estimate is pulled towards {number(median)}",
+        steps=_steps(options.hyper, fitted),
+        marks={"reference": median, "reference_label": "population_median"},
     )
-    batch, names, places = read_groups(table, columns, options.group)
-    successes, trials = (np.bincount(places, counts) for counts in binomial_in(batch, *columns))
+    estimates = fitted.fit.groups.mean[~np.isnan(groups.raw)]
+    if _beyond(median, estimates):
+        population = replace(
+            population,
+            centre=groups.pooled,
+            sentence=f"The groups' estimates lie {between(min(estimates), max(estimates))}"
+            ", but these data say little about the population",
+            marks={"reference": groups.pooled, "reference_label": "pooled"},
+        )
+        remedy = "Nor is population_median. Quote the groups' own estimates, or add more groups."
+    elif _beyond(mean, estimates) or _beyond(mean, floats(median)):
+        remedy = f"Quote population_median ({number(median)}) with its interval."
+    else:
+        return population
+    note = (
+        "With so few groups, and rates so near 0 or 1, the prior still allows a population in "
+        f"which some are very different. So population_mean ({number(mean)}), with alpha and beta, "
+        f"is not typical of these groups, whose pooled rate is {number(groups.pooled)}. {remedy}"
+    )
+    labels = population.labels | {"population_mean": "not typical of these groups; see the note"}
+    return replace(population, labels=labels, notes=[note])
+
+
+def _counts(
+    options: HierarchicalBeta, table: Table
+) -> tuple[dict[str, str], list[str] | list[int], Array, Array]:
+    """The inputs, and each group's name, successes and trials."""
+    if options.column is not None:
+        options.forbid("successes", "trials", when="with --column")
+        if options.group is None:
+            raise options.missing("group", remedy="With --column, name each row's group.")
+        column = table.column(options.column, "--column")
+        if column == table.column(options.group, "--group"):
+            raise UsageError("--group names the same column as --column. Name the groups' column.")
+        positive = table.positive_label(column, options.positive)
+        batch, names, places = read_groups(table, options.group, binary={column: positive})
+        inputs = {"column": column, "positive": positive}
+        successes = np.bincount(places, batch.numbers[column])
+        return inputs, names, floats(successes), floats(np.bincount(places))
+    options.forbid("positive", when="without --column")
+    inputs = {
+        key: table.column(getattr(options, key), f"--{key}") for key in ("successes", "trials")
+    }
+    batch, names, places = read_groups(table, options.group, numbers=list(inputs.values()))
+    successes, trials = (np.bincount(places, n) for n in binomial_in(batch, *inputs.values()))
     refuse_excess(trials)
+    return inputs, names, floats(successes), floats(trials)
+
+
+def run(options: HierarchicalBeta, sources: Sources) -> Report:
+    if options.column is None and None in (options.successes, options.trials):
+        raise options.missing("successes", "trials", remedy="Give both, or --column COL.")
+    columns, names, successes, trials = _counts(options, sources.table())
     groups = BetaGroups(successes, trials)
     hierarchy = Hierarchy(
         quantity="proportion",
         names=names,
-        columns=dict(zip(("successes", "trials"), columns, strict=True)),
+        columns=columns,
         raw=groups.raw,
         sizes={"n": trials.astype(np.int64)},
         fit=partial(_fit, groups),
-        labels={"alpha": "the proportions follow beta(alpha,beta)"},
-        model_steps=partial(_steps, options.hyper),
-        notes=[],
+        population=partial(_population, groups, options),
     )
-    return hierarchy_report(hierarchy, options)
+    report = hierarchy_report(hierarchy, options)
+    if "positive" in columns:
+        report.values["positive"] = report.inputs.pop("positive")
+    return report

@@ -3,13 +3,29 @@
 from functools import partial
 from typing import Any
 
-from bayescli.commands.hierarchical._shared import Fitted, Hierarchy, hierarchy_report, read_groups
-from bayescli.core.hierarchical import Hyper, NormalGroups
+import numpy as np
+
+from bayescli.commands.common.other_priors import WIDTH_FACTOR
+from bayescli.commands.common.summaries import interval_name
+from bayescli.commands.hierarchical._shared import (
+    Fitted,
+    Hierarchy,
+    Population,
+    hierarchy_report,
+    read_groups,
+)
+from bayescli.core.distributions import Distribution, Normal
+from bayescli.core.hierarchical import Hyper, NormalGroups, NormalHierarchy
+from bayescli.errors import UsageError
+from bayescli.figures import Interval
+from bayescli.inputs.distributions import read_one_parameter
 from bayescli.inputs.sources import Sources
 from bayescli.options.hierarchical import HierarchicalNormal
-from bayescli.phrases import counted, number
+from bayescli.phrases import between, counted, number, percent
 from bayescli.report import Cell, Report
 
+_FEW = 5  # under a flat prior on tau, fewer groups leave the overall effect with no variance
+_ZERO_REACH = 10  # a zero that is more widths of the plot away would squeeze it to nothing
 _POPULATION = {
     "full": "the mean is integrated out exactly, and tau on a grid that is refined until it "
     "settles. The posterior mean of the one and the median of the other are",
@@ -23,34 +39,128 @@ _POOLED = (
 )
 
 
-def _fit(groups: NormalGroups, hyper: Hyper, widening: float) -> Fitted:
-    fit = groups.fit(hyper, widening / 2)
+def _fit(
+    groups: NormalGroups, tau_prior: Distribution | None, hyper: Hyper, widening: float
+) -> Fitted[NormalHierarchy]:
+    if tau_prior is None:
+        fit = groups.fit(hyper, widening / 2)
+        prior = "none" if hyper == "ml2" else f"tau^{widening / 2:g}" if widening else "flat"
+    else:
+        tau_prior = tau_prior.widened(WIDTH_FACTOR**widening) if widening else tau_prior
+        fit, prior = groups.fit(hyper, tau_prior=tau_prior), str(tau_prior)
     values: dict[str, Cell] = {
         "population_mean": fit.population_mean,
         "tau": fit.tau,
         "pooled": groups.pooled,
     }
-    prior = "none" if hyper == "ml2" else f"tau^{widening / 2:g}" if widening else "flat"
-    return Fitted(values, fit.groups, prior, _POOLED if fit.all_pooled else None)
+    return Fitted(fit, values, prior, _POOLED if fit.all_pooled else None)
 
 
-def _steps(hyper: Hyper, fitted: Fitted) -> list[str]:
-    values: dict[str, Any] = fitted.values
+def _steps(hyper: Hyper, fitted: Fitted[NormalHierarchy], pooled: float) -> list[str]:
+    priors = f"The prior on its mean is flat, and that on tau is {fitted.prior}."
     return [
         "Likelihood: each estimate is normal about its group's effect, with its standard error.",
-        "Prior: the effects come from one normal distribution with standard deviation tau. The "
-        f"prior on its mean and on tau is {fitted.prior}.",
-        f"Population: {_POPULATION[hyper]} {number(values['population_mean'])} and "
-        f"{number(values['tau'])}. Pooling (tau = 0) gives {number(values['pooled'])}.",
+        "Prior: the effects come from one normal distribution with standard deviation tau. "
+        + ("Neither its mean nor tau has a prior." if hyper == "ml2" else priors),
+        f"Population: {_POPULATION[hyper]} {number(fitted.fit.population_mean)} and "
+        f"{number(fitted.fit.tau)}. Pooling (tau = 0) gives {number(pooled)}.",
         "Posterior: given tau, an estimate moves the share se^2 / (se^2 + tau^2) of the way to the "
         "mean" + (", which is averaged over the grid." if hyper == "full" else "."),
     ]
 
 
+def _prior_notes(groups: NormalGroups, tau_prior: Distribution | None, hyper: Hyper) -> list[str]:
+    count = len(groups.raw)
+    if tau_prior is None:
+        if hyper != "full" or count >= _FEW:
+            return []
+        return [
+            f"With {count} groups, the flat prior on tau leaves the intervals very wide. If you "
+            "know how much the effects could differ, say so with --tau-prior 'halfnormal(SD)'."
+        ]
+    if count < 3 or (by_data := groups.fit().tau_posterior) is None:
+        return []
+    (least, most), expected = by_data.interval(), _positive_interval(tau_prior)
+    if least <= expected[1] and expected[0] <= most:
+        return []
+    return [
+        f"The prior on tau is at odds with the data: it expects a value {between(*expected)}, but "
+        f"the data point {between(least, most)}. Check its units, and see --robustness."
+    ]
+
+
+def _positive_interval(prior: Distribution) -> list[float]:
+    areas = prior.sf(0.0) * np.array([0.975, 0.025])
+    return list(map(float, prior.tail_point(areas, upper=True)))
+
+
+def _marks(groups: NormalGroups, overall: Interval, new: Interval, level: float) -> dict[str, Any]:
+    lower, upper = Normal(groups.raw, groups.standard_errors).interval(level)
+    marks = {"raw_interval": (lower, upper), "pooled": overall, "prediction": new}
+    start, end = min(lower.min(), new.lower), max(upper.max(), new.upper)
+    if max(start, -end) > _ZERO_REACH * (end - start):
+        return marks
+    return marks | {"reference": 0.0, "reference_label": "no effect"}
+
+
+def _population(
+    groups: NormalGroups, options: HierarchicalNormal, fitted: Fitted[NormalHierarchy]
+) -> Population:
+    fit, asked = fitted.fit, (options.level, options.interval)
+    overall, new = (
+        Interval(label, fit.population_mean, *map(float, posterior.interval(*asked)))
+        for label, posterior in (
+            ("pooled, random effects", fit.population),
+            ("prediction for a new group", fit.prediction),
+        )
+    )
+    tau = fit.tau_posterior.interval(*asked) if fit.tau_posterior else (None, None)
+    of_overall, of_new = between(overall.lower, overall.upper), between(new.lower, new.upper)
+    prediction_step = (
+        "Prediction: given tau, the mean has the variance 1 / sum of 1 / (se^2 + tau^2), which "
+        f"puts it {of_overall}. A new group's true effect adds tau^2 to that, and lies {of_new}."
+    )
+    return Population(
+        values={
+            "population_lower": overall.lower,
+            "population_upper": overall.upper,
+            "tau_lower": tau[0],
+            "tau_upper": tau[1],
+            "prediction_lower": new.lower,
+            "prediction_upper": new.upper,
+        },
+        labels={
+            "population_mean": "the overall effect",
+            "tau": "standard deviation of the true effects",
+            "pooled": "all groups taken as one, with tau = 0",
+            "population_lower": interval_name(options),
+            "tau_lower": "" if fit.tau_posterior else "only --hyper full gives an interval",
+            "prediction_lower": "for a new group's true effect",
+        },
+        centre=fit.population_mean,
+        sentence=f"With {percent(options.level, 6)} probability, the overall effect lies "
+        f"{of_overall}, and a new group's true effect {of_new}. Each estimate is pulled towards "
+        f"{number(fit.population_mean)}",
+        steps=[*_steps(options.hyper, fitted, groups.pooled), prediction_step],
+        marks=_marks(groups, overall, new, options.level),
+    )
+
+
+def _tau_prior(options: HierarchicalNormal, sources: Sources) -> Distribution | None:
+    if options.hyper == "ml2":
+        options.forbid("tau_prior", when="with --hyper ml2, which has no prior")
+    if options.tau_prior.lower() in ("flat", "uniform"):
+        return None
+    prior = read_one_parameter(options.tau_prior, "--tau-prior", sources)
+    if not prior.sf(0.0) > 0.01:
+        raise UsageError(f"--tau-prior: tau is never negative, but {prior} is. Try halfnormal(SD).")
+    return prior
+
+
 def run(options: HierarchicalNormal, sources: Sources) -> Report:
-    table = sources.table()
+    tau_prior, table = _tau_prior(options, sources), sources.table()
     estimate, se = table.column(options.estimate, "--estimate"), table.column(options.se, "--se")
-    batch, names, places = read_groups(table, (estimate, se), options.group)
+    batch, names, places = read_groups(table, options.group, numbers=(estimate, se))
     estimates, errors = batch.moderate(estimate), batch.numbers[se]
     batch.require((errors > 1e-150) & (errors < 1e150), se, "above 0 (from 1e-150 to 1e150)")
     groups, repeats = NormalGroups.combining(estimates, errors, places), batch.size - len(names)
@@ -64,9 +174,9 @@ def run(options: HierarchicalNormal, sources: Sources) -> Report:
         columns={"estimate": estimate, "se": se},
         raw=groups.raw,
         sizes={"se": groups.standard_errors},
-        fit=partial(_fit, groups),
-        labels={"tau": "standard deviation of the true effects"},
-        model_steps=partial(_steps, options.hyper),
-        notes=[combined] if repeats else [],
+        fit=partial(_fit, groups, tau_prior),
+        population=partial(_population, groups, options),
+        null=0.0,
+        notes=([combined] if repeats else []) + _prior_notes(groups, tau_prior, options.hyper),
     )
     return hierarchy_report(hierarchy, options)

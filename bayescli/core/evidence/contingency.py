@@ -65,6 +65,8 @@ def contingency_log_bf(
     cells, side = floats(cells), direction(alternative)
     if cells.ndim != 2 or min(cells.shape) < 2 or not (cells >= 0).all():
         raise InputError("A contingency table needs at least 2 rows and 2 columns of counts.")
+    if not 0 < concentration < math.inf:
+        raise InputError(f"concentration must be above 0, but is {concentration:g}.")
     two_sided = _log_two_sided(cells, concentration)
     if not side:
         return two_sided

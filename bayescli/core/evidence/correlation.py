@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from bayescli.core.arrays import Array, floats
+from bayescli.core.numerics._trapezoid import Marginal, posterior_grid
 from bayescli.core.numerics.logs import log, log_rising
 from bayescli.core.numerics.quadrature import integrate
 from bayescli.core.sides import Alternative, direction
@@ -101,13 +102,17 @@ def _reach(data: Correlation, shape: float, side: int) -> float:
     return _FADED + _FADED / decay
 
 
+def _shape(kappa: float) -> float:
+    if not 0 < kappa < math.inf:
+        raise InputError(f"kappa must be above 0, but is {kappa:g}.")
+    return 1 / kappa
+
+
 def correlation_log_bf(
     data: Correlation, kappa: float = 1.0, alternative: Alternative = "two-sided"
 ) -> float:
     """log BF10 for (1 + rho) / 2 ~ beta(1/kappa, 1/kappa), cut to the alternative's side."""
-    if not 0 < kappa < math.inf:
-        raise InputError(f"kappa must be above 0, but is {kappa:g}.")
-    shape, side = 1 / kappa, direction(alternative)
+    shape, side = _shape(kappa), direction(alternative)
     reach = _reach(data, shape, side)
     # The integrand has one peak, between 0 and atanh(r).
     edges = floats([-reach, -20, -5, -2, -1, -0.3, 0, 0.3, 1, 2, 5, 20, reach])
@@ -116,3 +121,20 @@ def correlation_log_bf(
     )
     log_area = special.gammaln(0.5) - log_rising(shape, 0.5) - abs(side) * math.log(2)
     return float(integral.log_value - log_area)
+
+
+def correlation_posterior(data: Correlation, kappa: float = 1.0) -> Marginal | None:
+    """The true correlation under the two-sided prior; None if a perfect one makes it improper."""
+    shape = _shape(kappa)
+
+    def log_density(z: Array) -> Array:
+        return data._log_ratio(z) - 2 * shape * _log_cosh(z)
+
+    try:
+        reach = _reach(data, shape, 0)
+    except NoAnswerError:
+        return None
+    sizes = np.append(min(1, 4 / math.sqrt(data.n + 2 * shape)) * floats([1, 3]), [8, 20, reach])
+    scan = np.concatenate([-sizes[::-1], [0], sizes])
+    grid = posterior_grid(log_density, log_density, scan, widest_step=0.4, tolerance=1e-6)
+    return None if grid is None else grid.marginal(np.tanh)

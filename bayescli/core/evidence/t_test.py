@@ -10,6 +10,7 @@ from scipy import special
 from bayescli.core.arrays import Array, floats
 from bayescli.core.evidence._far_tails import FAR, log_tail_ratio
 from bayescli.core.moments import Moments
+from bayescli.core.numerics._trapezoid import Marginal, posterior_grid
 from bayescli.core.numerics.logs import LOG_2PI, deviance, log, log_rising, log_sum
 from bayescli.core.numerics.quadrature import integrate
 from bayescli.core.numerics.tails import log_t_tail
@@ -108,6 +109,11 @@ def _log_fit(m: int, gain: Array, agreement: float) -> Array:
     return floats(fit)
 
 
+def _require_scale(scale: float) -> None:
+    if not 1 / _LARGEST**2 <= scale <= _LARGEST**2:
+        raise InputError(f"scale must be above 0 and of ordinary size, but is {scale:g}.")
+
+
 def t_test_log_bf(
     statistic: TStatistic, scale: float = DEFAULT_SCALE, alternative: Alternative = "two-sided"
 ) -> float:
@@ -116,8 +122,7 @@ def t_test_log_bf(
     The Cauchy is normal(0, g · scale²) with g ~ inverse gamma(1/2, 1/2). Given g the factor has a
     closed form, which leaves one integral, over log g.
     """
-    if not 1 / _LARGEST**2 <= scale <= _LARGEST**2:
-        raise InputError(f"scale must be above 0 and of ordinary size, but is {scale:g}.")
+    _require_scale(scale)
     t, df = statistic.t, statistic.df
     agreement = float(np.sign(t)) * direction(alternative)
     log_unit = math.log(statistic.effective_n) + 2 * math.log(scale)
@@ -134,3 +139,27 @@ def t_test_log_bf(
     # The prior peaks at 0 and the likelihood at `best`; past both, the integrand falls as 1/g.
     best = max(math.log1p(t * t) - log_unit, 0)
     return float(integrate(log_integrand, np.arange(-8, best + 44, 4)).log_value)
+
+
+def effect_size_posterior(statistic: TStatistic, scale: float = DEFAULT_SCALE) -> Marginal | None:
+    """The true effect size under the two-sided Cauchy prior; None if floats cannot resolve it.
+
+    With effect size = unit · sinh(s), even steps follow both the prior's peak and its far tails.
+    """
+    _require_scale(scale)
+    error = math.hypot(1, statistic.t / math.sqrt(2 * statistic.df)) / statistic.effective_n**0.5
+    unit = min(scale, error)
+
+    def effect_size(s: Array) -> Array:
+        return floats(unit * np.sinh(s))
+
+    def log_density(s: Array) -> Array:
+        effect = effect_size(s)
+        log_prior = -2 * np.log(np.hypot(scale, effect))
+        return floats(log_prior + statistic.log_likelihood_ratio(effect) + np.logaddexp(s, -s))
+
+    around = statistic.effect_size + error * floats([-12, -8, -5, -2, 0, 2, 5, 8, 12])
+    near_zero = floats([-12, 0, 12]) / math.sqrt(statistic.effective_n)
+    scan = np.unique(np.arcsinh(np.append(around, near_zero) / unit))
+    grid = posterior_grid(log_density, log_density, scan, widest_step=0.3, tolerance=1e-6)
+    return None if grid is None else grid.marginal(effect_size)

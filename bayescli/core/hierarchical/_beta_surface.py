@@ -7,6 +7,7 @@ from scipy import special
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.conjugate import log_beta_binomial
+from bayescli.core.numerics._trapezoid import Marginal, sinc_area
 from bayescli.core.numerics.logs import log_rising, log_sum
 
 _MANY_CASES = 1000  # from here on the population's mean is sharply known
@@ -75,6 +76,31 @@ class Ridge:
 
 
 @dataclass(frozen=True)
+class Slices:
+    """For each s, a row of nodes in mu, with weights that add up to 1.
+
+    The nodes are `step` apart in t, where mu = best + spread · 3 sinh(t / 3).
+    """
+
+    ridge: Ridge
+    step: float
+    mu: Array
+    weights: Array
+    log_totals: Array
+
+    def mean_marginal(self, shares: Array) -> Marginal:
+        """The posterior of the population's mean, if the slices have these shares of the mass."""
+        nodes = np.arange(self.mu.shape[1]) - self.mu.shape[1] // 2
+
+        def area(at: Array) -> Array:
+            spreads = (at[..., None] - self.ridge.mu) / self.ridge.spread
+            t = _STRETCH * np.arcsinh(spreads / _STRETCH)
+            return sinc_area(t[..., None] / self.step - nodes, self.weights) @ shares
+
+        return Marginal(area, (self.mu.min(), self.mu.max()), special.expit)
+
+
+@dataclass(frozen=True)
 class Surface:
     """The evidence, times a prior that is uniform on the population's mean if `with_prior`."""
 
@@ -106,8 +132,8 @@ class Surface:
                 break  # a row that never settles is all rounding noise, and has no mass
         return Ridge(mu, spread, height)
 
-    def slices(self, s: Array, step: float, reach: float) -> tuple[Array, Array, Array]:
-        """For each s: nodes in mu, weights that add up to 1, and the log of the integral."""
+    def slices(self, s: Array, step: float, reach: float) -> Slices:
+        """The integral over mu for each s, out to `reach` spreads."""
         ridge = self.ridge(s, 0.7)
         half = int(_STRETCH * np.arcsinh(reach / _STRETCH) / step) + 1
         t = np.arange(-half, half + 1) * step / _STRETCH
@@ -115,4 +141,5 @@ class Surface:
         mu = np.clip(mu, -300, 300)
         logs = self.log_density(s, mu) + np.log(np.cosh(t))
         totals = log_sum(logs)
-        return mu, np.exp(logs - totals[:, None]), totals + np.log(ridge.spread * step)
+        weights = np.exp(logs - totals[:, None])
+        return Slices(ridge, step, mu, weights, totals + np.log(ridge.spread * step))

@@ -1,18 +1,21 @@
 """successes ~ binomial(trials, p) in each group, and p ~ beta(a, b) across the groups."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from bayescli.core._arguments import require_choice
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.conjugate import Binomial
 from bayescli.core.distributions import Beta
-from bayescli.core.hierarchical._beta_surface import Evidence, Surface
-from bayescli.core.hierarchical._scale import Grid, highest, posterior_grid, unsettled
+from bayescli.core.hierarchical._beta_surface import Evidence, Slices, Surface
+from bayescli.core.hierarchical._scale import highest, population_grid, unsettled
 from bayescli.core.hierarchical.shrunken import Hyper, Shrunken
+from bayescli.core.numerics._trapezoid import Grid, Marginal
 from bayescli.errors import InputError, NoAnswerError
 
 _NO_WEIGHT = 1e-8
@@ -25,6 +28,9 @@ class BetaHierarchy:
     Under full Bayes, `alpha` and `beta` come from the posterior mean of a / (a + b) and the
     posterior median of a + b, which has no mean. They are NaN if `all_pooled`: the evidence had
     no finite maximum, and every group has the pooled posterior under a uniform prior.
+
+    `population` has the `median` and the `interval` of the population's mean, a / (a + b). Where
+    the population is fitted, it takes a + b as known, under a uniform prior on the mean.
     """
 
     alpha: float
@@ -32,6 +38,7 @@ class BetaHierarchy:
     population_mean: float
     groups: Shrunken
     all_pooled: bool = False
+    population: Marginal | Beta = field(kw_only=True)
 
 
 def _pieces(s: float, mu: Array, weights: Array, step: float | None) -> Array:
@@ -66,6 +73,9 @@ class BetaGroups:
 
     def fit(self, hyper: Hyper = "full", power: float = -2.5) -> BetaHierarchy:
         """Fit under the prior (a + b)^power, with a power from -2.75 to -2.25; ml2 has no prior."""
+        require_choice("hyper", hyper, get_args(Hyper))
+        if not -2.75 <= power <= -2.25:
+            raise InputError(f"power must be from -2.75 to -2.25, but is {power}.")
         if hyper == "ml2":
             return self._most_evident()
         if not self.any_mixed:
@@ -107,50 +117,57 @@ class BetaGroups:
             best, limit = surface.ridge(floats([s, scan[-1]]), 0.02).height
             if best > limit + self._evidence.noise and s < scan[-2]:
                 return self._at(surface, s)
-        pooled = Beta([[self._data.successes.sum() + 1]], [[self._data.failures.sum() + 1]])
-        groups = Shrunken(np.ones(1), lambda _: pooled, np.zeros(len(self.raw), np.intp))
-        return BetaHierarchy(np.nan, np.nan, pooled.mean.item(), groups, all_pooled=True)
+        a, b = self._data.successes.sum() + 1, self._data.failures.sum() + 1
+        groups = Shrunken(
+            np.ones(1), lambda _: Beta([[a]], [[b]]), np.zeros(len(self.raw), np.intp)
+        )
+        mean = float(a / (a + b))
+        return BetaHierarchy(np.nan, np.nan, mean, groups, all_pooled=True, population=Beta(a, b))
 
     def _at(self, surface: Surface, s: float) -> BetaHierarchy:
         mu, size = surface.ridge(floats([s]), 0.02).mu[0], float(np.exp(s))
-        return self._result(size, floats([[1, size, special.expit(mu), special.expit(-mu), 0]]))
+        piece = floats([[1, size, special.expit(mu), special.expit(-mu), 0]])
+        only = Surface(self._evidence, with_prior=True).slices(floats([s]), 0.2, 40.0)
+        return self._result(size, piece, only.mean_marginal(np.ones(1)))
 
     def _integrated(self, surface: Surface, tilt: float) -> BetaHierarchy:
         many = self._evidence.many_cases  # then one beta can stand for each slice
         step, reach = (0.6, 9.0) if many else (0.2, 20.0)
         for _ in range(4):
-            grid, (mu, weights) = self._grid(surface, tilt, step, reach)
+            grid, slices = self._grid(surface, tilt, step, reach)
+            mu, weights = slices.mu, slices.weights
             s, back = self._capped(grid.s)
-            shares = np.bincount(back, grid.weights)
+            shares = floats(np.bincount(back, grid.weights))
             odd_less_even = weights @ (-1) ** np.arange(weights.shape[1])
             if shares @ (np.abs(odd_less_even) + 1e3 * weights[:, [0, -1]].sum(axis=1)) < 1e-3:
-                slices = [
+                pieces = [
                     _pieces(s[i], mu[i], weights[i], None if many else step) * [share, 1, 1, 1, 1]
                     for i, share in enumerate(shares)
                     if share > _NO_WEIGHT
                 ]
-                return self._result(float(np.exp(grid.median)), np.concatenate(slices))
+                size = grid.marginal(np.exp).median
+                return self._result(size, np.concatenate(pieces), slices.mean_marginal(shares))
             step, reach = step / 2, reach * 2
         raise unsettled()
 
     def _grid(
         self, surface: Surface, tilt: float, step: float, reach: float
-    ) -> tuple[Grid, list[Array]]:
-        """The grid over s, and the nodes and weights in mu of each of its distinct slices."""
-        latest: list[Array] = []
+    ) -> tuple[Grid, Slices]:
+        """The grid over s, and its distinct slices."""
+        tried: list[Slices] = []
 
         def laplace(s: Array) -> Array:
             ridge = surface.ridge(s, 0.7)
             return ridge.height + np.log(ridge.spread)
 
         def exact(s: Array) -> Array:
-            *latest[:], totals = surface.slices(s, step, reach)
-            return totals
+            tried.append(surface.slices(s, step, reach))
+            return tried[-1].log_totals
 
         marginal, rough = self._along_s(exact, tilt), self._along_s(laplace, tilt)
-        return posterior_grid(marginal, rough, self._scan(), widest_step=0.6), latest
+        return population_grid(marginal, rough, self._scan(), widest_step=0.6), tried[-1]
 
-    def _result(self, typical_size: float, pieces: Array) -> BetaHierarchy:
+    def _result(self, typical_size: float, pieces: Array, population: Marginal) -> BetaHierarchy:
         weights, size, mean, rest, variance = pieces[pieces[:, 0] > _NO_WEIGHT / 10].T
         weights = weights / weights.sum()
 
@@ -165,4 +182,5 @@ class BetaGroups:
 
         groups = Shrunken(weights, components, self._evidence.case_of)
         centre, complement = float(weights @ mean), float(weights @ rest)
-        return BetaHierarchy(centre * typical_size, complement * typical_size, centre, groups)
+        alpha, beta = centre * typical_size, complement * typical_size
+        return BetaHierarchy(alpha, beta, centre, groups, population=population)

@@ -1,14 +1,18 @@
 """estimate ~ normal(effect, se) in each group, and effect ~ normal(mean, tau) across groups."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayescli.core._arguments import require_choice
 from bayescli.core.arrays import Array, Indices, floats
-from bayescli.core.distributions import Normal
-from bayescli.core.hierarchical._scale import highest, posterior_grid
+from bayescli.core.distributions import Distribution, Mixture, Normal
+from bayescli.core.hierarchical._scale import highest, population_grid
+from bayescli.core.hierarchical._tau_priors import PowerPrior, ProperPrior
 from bayescli.core.hierarchical.shrunken import Hyper, Shrunken
+from bayescli.core.numerics._trapezoid import Marginal
 from bayescli.errors import InputError, NoAnswerError
 
 
@@ -19,12 +23,18 @@ class NormalHierarchy:
     Under full Bayes, `population_mean` is a posterior mean and `tau` a posterior median. If
     `all_pooled`, the evidence was highest at tau = 0, and every group has the posterior of the
     common mean.
+
+    `population` is the posterior of the population's mean, and `prediction` that of a new group's
+    true effect. Where tau is fitted, both take it as known, and there is no `tau_posterior`.
     """
 
     population_mean: float
     tau: float
     groups: Shrunken
     all_pooled: bool = False
+    population: Distribution = field(kw_only=True)
+    prediction: Distribution = field(kw_only=True)
+    tau_posterior: Marginal | None = field(default=None, kw_only=True)
 
 
 class NormalGroups:
@@ -33,6 +43,8 @@ class NormalGroups:
     def __init__(self, estimates: ArrayLike, standard_errors: ArrayLike) -> None:
         self.raw = floats(estimates)
         self.standard_errors = errors = floats(standard_errors)
+        if self.raw.ndim != 1 or self.raw.shape != errors.shape:
+            raise InputError("Give one list of estimates, and a standard error for each.")
         if not (self.raw.size and np.all(np.isfinite(self.raw + errors) & (errors > 0))):
             raise InputError("Every group needs a finite estimate, and a standard error above 0.")
         # Counted from the most precise estimate in units of its error, so any scale will do.
@@ -53,32 +65,43 @@ class NormalGroups:
         totals = np.bincount(groups, precisions)
         return cls(np.bincount(groups, precisions / totals[groups] * estimates), totals**-0.5)
 
-    def fit(self, hyper: Hyper = "full", power: float = 0.0) -> NormalHierarchy:
+    def fit(
+        self, hyper: Hyper = "full", power: float = 0.0, tau_prior: Distribution | None = None
+    ) -> NormalHierarchy:
         """Fit under a flat prior on the mean, and tau^power with a power from -0.5 to 0.5.
 
-        map2 is the mode in the mean and log tau. ml2 has no prior.
+        The positive part of `tau_prior` takes the place of that power. map2 is the mode in the
+        mean and log tau. ml2 has no prior.
         """
-        top = np.log(max(np.ptp(self._y), np.sqrt(self._variances.max()))) + 3
-        far = 1.5 ** np.arange(1, 11)
-        scan = np.concatenate([-8 - far[::-1], np.arange(-8, top, 0.5), top + far])
+        require_choice("hyper", hyper, get_args(Hyper))
+        if not abs(power) <= 0.5:
+            raise InputError(f"power must be from -0.5 to 0.5, but is {power}.")
+        if tau_prior is not None and (power or hyper == "ml2"):
+            raise InputError("A tau_prior goes with neither a power nor ml2. Leave one out.")
+        prior = PowerPrior(power) if tau_prior is None else ProperPrior(tau_prior, self._unit)
+        scan = prior.scan(np.log(max(np.ptp(self._y), np.sqrt(self._variances.max()))) + 3)
         if hyper == "ml2":
             return self._most_evident(scan)
-        if len(self.raw) < 3:
+        if len(self.raw) < 3 and tau_prior is None:
             raise NoAnswerError(
                 "The posterior is improper: a flat prior on tau needs at least three groups. "
-                "Add groups, or use --hyper ml2."
+                "Add groups, or say how much they could differ with --tau-prior 'halfnormal(SD)'."
             )
         if hyper == "map2":
-            return self._at(highest(lambda s: self._given(np.exp(s))[0] + (1 + power) * s, scan))
+            s = highest(lambda s: self._given(prior.tau(s))[0] + prior.log_density(s), scan)
+            return self._at(float(prior.tau(floats(s))))
 
         def marginal(s: Array) -> Array:
-            evidence, _, variance = self._given(np.exp(s))
-            return floats(evidence + np.log(variance) / 2 + (1 + power) * s)
+            evidence, _, variance = self._given(prior.tau(s))
+            log_prior = prior.log_density(s) + prior.log_slope(s)
+            return floats(evidence + np.log(variance) / 2 + log_prior)
 
-        grid = posterior_grid(marginal, marginal, scan, widest_step=0.25)
+        grid = population_grid(marginal, marginal, scan, prior.widest_step)
         kept = grid.weights > 1e-11
         weights = grid.weights[kept] / grid.weights[kept].sum()
-        return self._result(np.exp(grid.median), np.exp(grid.s[kept]), weights, mean_known=False)
+        fit = self._result(prior.tau(grid.s[kept]), weights, mean_known=False)
+        tau = grid.marginal(lambda s: self._unit * prior.tau(s))
+        return replace(fit, tau=tau.median, tau_posterior=tau)
 
     def _given(self, taus: Array) -> Array:
         """For each tau: the log evidence at the best mean, that mean, and its variance."""
@@ -95,14 +118,13 @@ class NormalGroups:
         s = highest(lambda at: self._given(np.exp(at))[0], scan)
         best, at_zero = self._given(floats([np.exp(s), 0]))[0]
         if best > at_zero + 1e-9:
-            return self._at(s)
-        groups = self._result(0.0, np.zeros(1), np.ones(1), mean_known=False).groups
-        return NormalHierarchy(self.pooled, 0.0, groups, all_pooled=True)
+            return self._at(np.exp(s))
+        return replace(self._result(np.zeros(1), np.ones(1), mean_known=False), all_pooled=True)
 
-    def _at(self, s: float) -> NormalHierarchy:
-        return self._result(np.exp(s), np.exp([s]), np.ones(1), mean_known=True)
+    def _at(self, tau: float) -> NormalHierarchy:
+        return self._result(floats([tau]), np.ones(1), mean_known=True)
 
-    def _result(self, tau: float, taus: Array, weights: Array, mean_known: bool) -> NormalHierarchy:
+    def _result(self, taus: Array, weights: Array, mean_known: bool) -> NormalHierarchy:
         _, means, variances = self._given(taus)
 
         def components(groups: Indices) -> Normal:
@@ -112,6 +134,11 @@ class NormalGroups:
             centre = self._origin + self._unit * (kept * y + shrunk * means)
             return Normal(centre, self._unit * np.sqrt(variance))
 
-        mean = float(self._origin + self._unit * (weights @ means))
-        groups = Shrunken(weights, components, np.arange(len(self.raw)))
-        return NormalHierarchy(mean, float(self._unit * tau), groups)
+        centres = self._origin + self._unit * means
+        return NormalHierarchy(
+            float(self._origin + self._unit * (weights @ means)),
+            float(self._unit * (weights @ taus)),
+            Shrunken(weights, components, np.arange(len(self.raw))),
+            population=Mixture(weights, Normal(centres, self._unit * np.sqrt(variances))),
+            prediction=Mixture(weights, Normal(centres, self._unit * np.sqrt(variances + taus**2))),
+        )

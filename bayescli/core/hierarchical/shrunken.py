@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from scipy import special
 
+from bayescli.core._arguments import require_interval
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Beta, IntervalKind, Mixture, Normal
 from bayescli.core.numerics.logs import LOG_2PI
@@ -55,6 +56,7 @@ class Shrunken:
 
     def interval(self, level: float = 0.95, kind: IntervalKind = "eti") -> tuple[Array, Array]:
         """Each group's credible interval. An HDI is always one piece."""
+        require_interval(level, kind)
         ends = np.concatenate([self._ends(cases, level, kind) for cases in self._blocks()], axis=1)
         return ends[0][self._cases], ends[1][self._cases]
 

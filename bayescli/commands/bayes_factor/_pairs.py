@@ -1,0 +1,64 @@
+"""Long rows, with one for each subject and group, as pairs."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayescli.core.arrays import Array
+from bayescli.errors import InputError, UsageError
+from bayescli.phrases import counted, listed, quoted
+
+if TYPE_CHECKING:
+    from bayescli.inputs.tables import Table
+
+
+def require_two_groups(labels: Collection[str], group: str) -> None:
+    """Refuse a column of groups that has any other number of labels."""
+    if len(labels) == 2:
+        return
+    seen = ", ".join(map(quoted, list(labels)[:6])) + (", ..." if len(labels) > 6 else "")
+    if len(labels) < 2:
+        raise InputError(
+            f"This test needs two groups, but column {quoted(group)} has only {seen}. "
+            "Give rows of both."
+        )
+    raise InputError(
+        f"This test needs two groups, but column {quoted(group)} has {seen}. Keep the rows of two "
+        "with --where, or compare all their means with `bayescli bayes-factor anova`."
+    )
+
+
+def paired_rows(table: Table, column: str, group: str, subject: str) -> dict[str, Array]:
+    """For each of the two groups, the values of the subjects who are in both, in one order."""
+    if len({column, group, subject}) < 3:
+        raise UsageError("--column, --group and --id must name three different columns.")
+    batch = table.read(numbers=[column], labels=[group, subject])
+    groups, subjects = batch.labels[group], batch.labels[subject]
+    labels = [groups.values[code] for code in np.unique(groups.codes)]
+    require_two_groups(labels, group)
+    sides = groups.recode(labels)
+    rows = np.bincount(2 * subjects.codes + sides, minlength=2 * len(subjects.values))
+    if rows.max() > 1:
+        code, side = divmod(int(rows.argmax()), 2)
+        raise InputError(
+            f"{subject} {quoted(subjects.values[code])} has {rows.max()} rows of {group} "
+            f"{quoted(labels[side])}, so its pair is unclear. Give one row each, or use "
+            "`bayescli bayes-factor anova` with (1|id) for repeated rows."
+        )
+    values = np.full((2, len(subjects.values)), np.nan)
+    values[sides, subjects.codes] = batch.moderate(column)
+    present = rows.reshape(-1, 2).sum(axis=1)
+    if not (present == 2).any():
+        raise InputError(
+            f"No {subject} has a row in both groups, so nothing is paired. Check --id, or leave "
+            "it out if the groups are independent."
+        )
+    if alone := [quoted(subjects.values[code]) for code in np.flatnonzero(present == 1)]:
+        table.notes.append(
+            f"Left out {counted(len(alone), 'row')} with no partner in the other group: "
+            f"{subject} {listed(alone, most=5)}."
+        )
+    return dict(zip(labels, values[:, present == 2], strict=True))
