@@ -52,20 +52,15 @@ def _steps(models: Likelihoods, criteria: Criteria) -> list[str]:
 
 def _small_sample(models: Likelihoods) -> list[str]:
     most = max(models.parameters)
+    if models.n >= _ROWS_PER_PARAMETER * most:
+        return []
     return [
         f"BIC is a large-sample rule, but here is a model with {counted(most, 'parameter')} for "
         f"{counted(models.n, 'observation')}. `bayescli select` weighs the evidence itself."
-    ] * (models.n < _ROWS_PER_PARAMETER * most)
+    ]
 
 
-def run(options: Bic, sources: Sources) -> Report:
-    if options.formulas:
-        from bayescli.commands.bic._fitted import fitted
-
-        options.forbid("loglik", "parameters", "n", when="with a formula")
-        models = fitted(options, sources.table())
-    else:
-        models = typed(options)
+def _report(models: Likelihoods) -> Report:
     criteria = information_criteria(models.loglik, models.parameters, models.n)
     columns: dict[str, Cells] = {"model": models.names, "loglik": models.loglik}
     columns |= {"parameters": models.parameters}
@@ -83,3 +78,14 @@ def run(options: Bic, sources: Sources) -> Report:
             Bars("Model probabilities, from BIC", "probability", models.names, criteria.probability)
         ],
     )
+
+
+def run(options: Bic, sources: Sources) -> Report:
+    if not options.formulas:
+        return _report(typed(options))
+    from bayescli.commands.bic._fitted import fitted
+    from bayescli.commands.common.candidates import with_least_dispersion
+
+    options.forbid("loglik", "parameters", "n", when="with a formula")
+    models, dispersions = fitted(options, sources.table())
+    return with_least_dispersion(_report(models), dispersions, options.family)

@@ -33,10 +33,12 @@ def typed(options: Bic) -> Likelihoods:
     named = loglik.names is None and len(given.values) == len(loglik.values)
     names = (given if named else loglik).names_or("M")
     parameters = [int(k) if k.is_integer() else k for k in given.in_order_of(names, "--parameters")]
-    notes = [
-        "Every log-likelihood is positive, which only a density on a fine scale gives. If these "
-        "are deviances or negative log-likelihoods, the ranking is wrong."
-    ] * all(value > 0 for value in loglik.values)
+    notes = []
+    if all(value > 0 for value in loglik.values):
+        notes.append(
+            "Every log-likelihood is positive, which only a density on a fine scale gives. If "
+            "these are deviances or negative log-likelihoods, the ranking is wrong."
+        )
     inputs = {"loglik": list(loglik.values), "parameters": parameters}
     origin = "these were typed, and must all be of the same observations"
     return Likelihoods(names, loglik.values, parameters, options.n, origin, inputs, notes=notes)

@@ -1,26 +1,30 @@
 """Models that are to be compared: one response, and the same rows."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from bayescli.commands.common.dispersion import with_dispersion
 from bayescli.commands.common.glm_data import glm_data
 from bayescli.commands.common.linear_data import summarise
+from bayescli.core._dispersion import Dispersion
 from bayescli.core.arrays import Indices
-from bayescli.core.glm import GlmData
+from bayescli.core.glm import GlmData, LaplaceFit, fit_laplace
 from bayescli.core.linear import LeastSquares, Summary, least_squares
+from bayescli.core.models.families import FAMILIES
 from bayescli.core.selection import Dependence
 from bayescli.core.selection.linear import part_of
-from bayescli.errors import UsageError
+from bayescli.errors import NoAnswerError, UsageError
 from bayescli.inputs.formulas import Design, build_designs, parse_formula
 from bayescli.inputs.tables import Table
 from bayescli.inputs.tables.source import add_note
 from bayescli.options.selection import Candidates
 from bayescli.phrases import listed, quoted
+from bayescli.report import Report
 
 _MOST_NAMED = 6
 
@@ -69,6 +73,33 @@ class Candidate:
         """The fit of the independent columns."""
         return least_squares(part_of(self.summary, self.independent))
 
+    @cached_property
+    def best_fit(self) -> LaplaceFit:
+        """By maximum likelihood, without columns that repeat others. Not for gaussian rows."""
+        try:
+            return fit_laplace(self.glm, None)
+        except NoAnswerError:
+            columns = self.independent
+            if not 0 < len(columns) < len(self.glm.names):
+                raise
+            return fit_laplace(self.glm.subset(columns.tolist()), None)
+
+    @property
+    def dispersion(self) -> Dispersion | None:
+        """Of counts, or of successes out of trials, about the best fit. Other rows have none."""
+        family = FAMILIES[self.family]
+        if family.kind != "count" and self.size is None:
+            return None
+        try:
+            fit, rank = self.best_fit, len(self.best_fit.working)
+        except NoAnswerError:  # as for a level without events, where a weak prior gives a mode
+            fit, rank = fit_laplace(self.glm), len(self.independent)
+        total = Dispersion(parameters=rank)
+        for (_, rows), eta in fit.data.predictors(fit.working):
+            trials = rows.size if rows.takes == "trials" else None
+            total += Dispersion.of_rows(rows.y, rows.expected(eta), trials)
+        return total
+
     def collinear(self, groups: Sequence[Sequence[int]]) -> str:
         """`'b' is a combination of 'a'`, for some groups of `dependence`."""
         names = [quoted(name) for name in self.design.column_names[self.design.has_intercept :]]
@@ -78,17 +109,40 @@ class Candidate:
             else f"{names[last]} is constant"
             for *rest, last in groups[:_MOST_NAMED]
         ]
-        more = len(groups) - len(clauses)
-        return "; ".join(clauses + [f"and {more:,} more"] * (more > 0))
+        if more := len(groups) - len(clauses):
+            clauses.append(f"and {more:,} more")
+        return "; ".join(clauses)
 
     def asked(self) -> dict[str, Any]:
         """The inputs that describe the response."""
-        size = "exposure" if self.family == "poisson" else "trials"
+        size = str(FAMILIES[self.family].takes)
         return {"family": self.family} | ({size: self.size} if self.size else {})
 
     def positive(self) -> dict[str, str]:
         """The value `positive`, for a two-valued response."""
         return {} if self.design.positive is None else {"positive": self.design.positive}
+
+
+def fullest(models: Sequence[Candidate]) -> list[str]:
+    """The names of the models whose columns are not among those of a larger one."""
+    columns = {model.name: set(model.design.column_names) for model in models}
+    return [name for name, own in columns.items() if not any(own < c for c in columns.values())]
+
+
+def with_least_dispersion(
+    report: Report, dispersions: Iterable[Dispersion | None], family: str
+) -> Report:
+    """Judge the rows by the `fullest` model that fits best: any other may just lack a term."""
+    found = [dispersion for dispersion in dispersions if dispersion is not None]
+    least = min(found, key=lambda each: np.nan_to_num(each.ratio), default=None)
+    way = "a group term like (1|site), or one with a level for each row"
+    if roomier := FAMILIES[family].roomier:
+        way = f"--family {roomier} or a group term like (1|site)"
+    remedy = (
+        f"That favours needless terms. Fit the models by `bayescli regress` with {way}, and "
+        "compare them with `bayescli loo`."
+    )
+    return with_dispersion(report, least, remedy)
 
 
 def size_column(options: Candidates, table: Table) -> str | None:
@@ -143,7 +197,7 @@ def candidates(
         list(map(parse_formula, formulas.values())),
         table,
         exclude=[size] if size else [],
-        binary_response=options.family in ("logistic", "probit") and size is None,
+        binary_response=FAMILIES[options.family].kind == "class" and size is None,
         positive=options.positive,
         for_subsets=for_subsets,
     )

@@ -5,7 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from bayescli.commands.common.candidates import Candidate, candidates, typed_formulas
+from bayescli.commands.common.candidates import (
+    Candidate,
+    candidates,
+    fullest,
+    typed_formulas,
+    with_least_dispersion,
+)
 from bayescli.commands.select import _wording
 from bayescli.commands.select._comparison import Comparison
 from bayescli.commands.select._listed import compare_listed, polynomials
@@ -128,4 +134,6 @@ def run(options: Select, sources: Sources) -> Report:
         robustness=lambda: _robustness(compare, priors, comparison, n),
     )
     _add_files(report, comparison, first, options)
-    return report
+    judged = fullest(models)
+    dispersions = (model.dispersion for model in models if model.name in judged)
+    return with_least_dispersion(report, dispersions, options.family)

@@ -37,7 +37,7 @@ def polynomials(options: Select, degrees: Sequence[int], table: Table) -> dict[s
         add_note(table.notes, f"The degrees are those of {quoted(x.name)}, the first numeric term.")
     start = f"{as_typed((model.response,), table)} ~ {int(model.has_intercept)}"
     rest = "".join(f" + {as_typed(term, table)}" for term in others)
-    powers = {k: f" + poly({x.expression.written(True)},{k})" * (k > 0) for k in degrees}
+    powers = {k: f" + poly({x.expression.written(True)},{k})" if k else "" for k in degrees}
     return {f"degree {k}": start + power + rest for k, power in powers.items()}
 
 
@@ -98,6 +98,6 @@ def compare_listed(models: Sequence[Candidate], priors: Priors, options: Select)
         moments=weighed.moments,
         terms={name: chance for name, chance in inclusions if name != "Intercept"},
         designs=designs,
-        predictor=weighed.predictor,
-        notes=[f"Probability 0 for collinear columns: {reasons}."] * bool(impossible),
+        predictor=lambda: weighed.predictor(options.seed),
+        notes=[f"Probability 0 for collinear columns: {reasons}."] if impossible else [],
     )

@@ -60,13 +60,17 @@ def _formulas(full: Candidate, space: ModelSpace, models: list[int]) -> list[str
 def _collinear_notes(full: Candidate) -> list[str]:
     """With more columns than rows, nearly every column is a combination of many others."""
     room, groups = full.summary.n - full.design.has_intercept, full.dependence.groups
-    notes = [
-        f"With {counted(full.n, 'row')}, a model can have at most {counted(room, 'slope')}. "
-        "Larger subsets get probability 0."
-    ] * (len(full.summary.means) > room)
+    notes = []
+    if len(full.summary.means) > room:
+        notes.append(
+            f"With {counted(full.n, 'row')}, a model can have at most {counted(room, 'slope')}. "
+            "Larger subsets get probability 0."
+        )
     if named := [group for group in groups if len(group) <= room]:
         repeated = full.collinear(named)
-        hint = " For powers of a large number, use poly() or --degrees." * ("^" in repeated)
+        names = full.design.column_names[full.design.has_intercept :]
+        powers = any("^" in names[place] for group in named for place in group)
+        hint = " For powers of a large number, use poly() or --degrees." if powers else ""
         notes.append(
             f"Collinear columns: {repeated}. A subset that is collinear gets probability 0, so "
             f"columns that stand in for each other share their inclusion.{hint}"
@@ -100,7 +104,7 @@ def compare_subsets(full: Candidate, priors: Priors, options: Select) -> Compari
         moments=subsets.reported(averaged.moments),
         terms={term.name: p for term, p in zip(design.terms, averaged.inclusion, strict=True)},
         designs=[design],
-        predictor=lambda: averaged_predictor(subsets, space, averaged),
+        predictor=lambda: averaged_predictor(subsets, space, averaged, options.seed),
         search=averaged.search,
         notes=_collinear_notes(full),
     )

@@ -8,18 +8,19 @@ from bayescli.commands.common.candidates import Candidate
 from bayescli.commands.common.sampled import FEW_EFFECTIVE
 from bayescli.commands.select._comparison import Comparison
 from bayescli.commands.select._priors import Priors
-from bayescli.core.selection import GPrior, Kept
+from bayescli.core.selection import GPrior, Kept, RidgePrior
 from bayescli.figures import Bars, Figure
 from bayescli.phrases import counted, from_log, listed, number, percent, quoted
 
 _MOST_BARS = 40
+_NEARLY_ALL = 0.999
 _VAGUE = 1000  # times the larger of the two usual values of g
 
 
 def meaning(comparison: Comparison) -> str:
     """The best model, and the terms that are more likely in than out."""
     chance, name = comparison.probabilities[0], quoted(comparison.models[0], 120)
-    among = counted(comparison.count, "model") + " tried" * (comparison.method == "mcmc")
+    among = counted(comparison.count, "model") + (" tried" if comparison.search else "")
     best = f"Of {among}, {name} is the most probable"
     best += "" if np.isnan(chance) else f", at {percent(chance)}"
     if comparison.method == "listed":
@@ -41,8 +42,9 @@ def _evidence_step(priors: Priors) -> str:
             "(1+g)^((m-k)/2) / (1 + g (1-R2))^(m/2), where m is the rows less any intercept"
         )
     noise = "" if options.sigma else ", and so is the noise's variance under the prior 1/variance"
-    own = " Each model has its own lambda" * (getattr(prior, "lambda_", 1) is None)
-    return f"the coefficients are integrated out exactly{noise}{'.' * bool(own)}{own}"
+    step = f"the coefficients are integrated out exactly{noise}"
+    own = isinstance(prior, RidgePrior) and prior.lambda_ is None
+    return f"{step}. Each model has its own lambda" if own else step
 
 
 def _method_step(comparison: Comparison) -> str:
@@ -59,6 +61,7 @@ def steps(comparison: Comparison, priors: Priors, n: int, log_bf10: float) -> li
     """From the prior to the averaged coefficients."""
     shares = "every model" if priors.models == "uniform" else "every size of model"
     likeliest = sorted(comparison.terms.items(), key=lambda item: -item[1])[:3]
+    examples = listed(f"{number(chance)} for {name}" for name, chance in likeliest)
     return [
         f"Likelihood: each model is a {priors.options.family} regression on the same {n:,} rows.",
         f"Prior: {shares} is equally likely beforehand. Within a model, the prior is: {priors}.",
@@ -68,7 +71,7 @@ def steps(comparison: Comparison, priors: Priors, n: int, log_bf10: float) -> li
         "evidence: it has the other sign, and a factor of two.",
         f"Posterior: {_method_step(comparison)}. {meaning(comparison)}",
         "Averaging: a term's inclusion is the total probability of the models that have it"
-        f"{': ' * bool(likeliest)}{listed(f'{number(p)} for {name}' for name, p in likeliest)}. "
+        f"{f': {examples}' if examples else ''}. "
         "Its mean and sd count it as 0 in the others, and so include the doubt about the model.",
         "Check: loo adds up the log density of each row as predicted from all the other rows. "
         "Higher is better. It depends little on the prior, and often favours larger models.",
@@ -105,12 +108,16 @@ def search_notes(comparison: Comparison, asked_for: bool) -> list[str]:
 
 
 def prior_notes(priors: Priors, n: int) -> list[str]:
-    """A vague prior hands the comparison to the smallest model."""
+    """A vague prior hands the comparison to the smallest model, and a tuned one to larger ones."""
     prior = priors.coefficients
-    vague = isinstance(prior, GPrior) and prior.g > _VAGUE * max(n, len(priors.names) ** 2)
-    return [
-        "So vague a prior favours small models whatever the data say. See --robustness."
-    ] * vague
+    if isinstance(prior, GPrior) and prior.g > _VAGUE * max(n, len(priors.names) ** 2):
+        return ["So vague a prior favours small models whatever the data say. See --robustness."]
+    if isinstance(prior, RidgePrior) and prior.lambda_ is None and prior.hyper != "full":
+        return [
+            "Each model is scored at the lambda that suits it best, which overstates its evidence "
+            "and finds predictors even in noise. Use --hyper full, which averages over lambda."
+        ]
+    return []
 
 
 def data_notes(models: Sequence[Candidate], comparison: Comparison) -> list[str]:
@@ -119,19 +126,35 @@ def data_notes(models: Sequence[Candidate], comparison: Comparison) -> list[str]
         return []
     solutions = {quoted(model.name): model.least_squares for model in models}
     exact = [name for name, fit in solutions.items() if fit.df and not fit.residual]
-    notes = [
-        f"An exact fit, by {listed(exact, most=3)}: only the prior keeps the evidence finite. "
-        "Check that no term was computed from the response."
-    ] * bool(exact)
+    notes = []
+    if exact:
+        notes.append(
+            f"An exact fit, by {listed(exact, most=3)}: only the prior keeps the evidence finite. "
+            "Check that no term was computed from the response."
+        )
     if np.isnan(comparison.moments.noise_variance):
         notes.append("With so few rows the coefficients have no finite sd. Add rows, or --sigma.")
     return notes
 
 
 def saved_notes(kept: Kept) -> list[str]:
-    """What share of the probability the saved models hold, if not all."""
-    return [
+    """Which models were saved as draws, and what share of the probability they hold, if not all."""
+    parts, notes = kept.predictor.parts, []
+    if drawn := sum(part.means.size > 0 and not part.axes.size for part in parts):
+        notes.append(
+            f"The normal approximation is poor for {counted(drawn, 'model')}, as with few events, "
+            "so the saved file has draws from the posterior itself. The evidence, means and sds "
+            "shown here still rest on that approximation."
+        )
+    held = (
         f"The saved file has the {counted(kept.models, 'most probable model')}, with "
-        f"{percent(kept.share)} of the probability. One more component stands in for the rest, "
-        "with their mean and spread, so the predicted intervals are approximate."
-    ] * (len(kept.predictor.parts) > kept.models)
+        f"{percent(kept.share)} of the probability."
+    )
+    if len(parts) > kept.models:
+        notes.append(
+            f"{held} One more component stands in for the rest, with their mean and spread, so "
+            "the predicted intervals are approximate."
+        )
+    elif drawn and kept.share < _NEARLY_ALL:
+        notes.append(f"{held} The rest are left out, so the predictions are approximate.")
+    return notes

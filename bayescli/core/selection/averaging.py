@@ -21,6 +21,7 @@ from bayescli.errors import InputError
 MOST_ENUMERATED = 2**22
 MOST_KEPT = 1024  # components of a predictor
 NEGLIGIBLE = 1e-12
+_HARMLESS = 1e-4  # a share of poor approximations that adds next to nothing to a variance
 _MOST_SECONDS = 60  # by `seconds_per_fit`, for models that are fitted one by one
 _ALWAYS_FITTED = 256  # a search would try about as many
 _DEFAULT_RUN = Run()
@@ -114,11 +115,14 @@ class Kept(NamedTuple):
     share: float
 
 
-def averaged_predictor(subsets: Subsets, space: ModelSpace, averaged: Averaged) -> Kept:
+def averaged_predictor(
+    subsets: Subsets, space: ModelSpace, averaged: Averaged, seed: int = 1
+) -> Kept:
     """Predicts by model averaging, with as many of the listed models as is practical.
 
     One more component stands in for all the others, so that the mean and the covariance of the
-    coefficients are still those of the whole average.
+    coefficients are still those of the whole average. It is left out where the models need draws,
+    since it would have the faults of their normal approximations.
     """
     fits, shares, components = [], [], 0
     for model, share in averaged.shares.items():
@@ -129,7 +133,10 @@ def averaged_predictor(subsets: Subsets, space: ModelSpace, averaged: Averaged) 
         components += len(fits[-1].predictor.weights)
     count, weights, whole = len(fits), floats(shares), averaged.moments
     held = float(weights.sum())
-    if 1 - held > MOST_KEPT * NEGLIGIBLE and np.isfinite(whole.covariance).all():
-        fits.append(_as_fit(_remainder(whole, fits, weights), fits[0].predictor, subsets.centre))
+    saved = [subsets.faithful(fit, share, seed) for fit, share in zip(fits, shares, strict=True)]
+    drawn = weights @ [new is not old for new, old in zip(saved, fits, strict=True)]
+    rest = 1 - held > MOST_KEPT * NEGLIGIBLE and np.isfinite(whole.covariance).all()
+    if rest and drawn < _HARMLESS:
+        saved.append(_as_fit(_remainder(whole, fits, weights), fits[0].predictor, subsets.centre))
         weights = np.append(weights, 1 - held)
-    return Kept(mixture_predictor(fits, weights, subsets.centre), count, min(held, 1.0))
+    return Kept(mixture_predictor(saved, weights, subsets.centre), count, min(held, 1.0))

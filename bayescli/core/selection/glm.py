@@ -1,34 +1,32 @@
 """Logistic, probit and Poisson models, weighed by the Laplace approximation to their evidence."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.glm import (
     CovariancePrior,
-    Family,
     GlmData,
     IndependentPrior,
     LaplaceFit,
-    Logistic,
-    Poisson,
-    Probit,
     fit_laplace,
     pointwise_loo,
 )
 from bayescli.core.predictors import GlmFamily, GlmPredictor
+from bayescli.core.predictors.coefficients import MOST_DRAWS
 from bayescli.core.selection.results import ModelFit
 from bayescli.core.selection.subsets import Subsets
-
-_NAMES: dict[type[Family], GlmFamily] = {Logistic: "logistic", Probit: "probit", Poisson: "poisson"}
 
 
 class GlmSubsets(Subsets):
     """A covariance prior is that of the full model, and a subset takes its marginal."""
 
     def __init__(self, data: GlmData, prior: IndependentPrior | CovariancePrior) -> None:
-        self._data, self._family, self._prior = data, _NAMES[data.family], prior
+        self._data, self._family, self._prior = data, cast(GlmFamily, data.family.name), prior
         self.n, self.centre, width = data.n, data.centres, len(data.names)
         self.to_reported = np.eye(width) if data.basis is None else data.basis
         self.seconds_per_fit = 1e-3 + data.n * (4e-7 + 2e-8 * width + 3e-10 * width**2)
@@ -52,6 +50,18 @@ class GlmSubsets(Subsets):
             mode, root, log_evidence = np.zeros(0), np.zeros((0, 0)), self._loglik_of_nothing()
         predictor = GlmPredictor.of(mode / scales, root / scales[:, None], centre, self._family)
         return ModelFit(log_evidence, columns, predictor)
+
+    def faithful(self, fit: ModelFit, share: float, seed: int) -> ModelFit:
+        from bayescli.core.selection._draws import draws_if_poor  # which loads the samplers
+
+        if not len(fit.columns):
+            return fit
+        rng = np.random.default_rng([seed, *fit.columns])
+        working = draws_if_poor(self._laplace(fit.columns), math.ceil(share * MOST_DRAWS), rng)
+        if working is None:
+            return fit
+        draws, centre = working / self._data.scales[fit.columns], self.centre[fit.columns]
+        return replace(fit, predictor=GlmPredictor.of_draws(draws, centre, self._family))
 
     def loo(self, models: Sequence[Indices]) -> Array:
         return floats(

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import get_args
 
 import numpy as np
@@ -26,13 +26,18 @@ class Weighed:
     names: list[str]
     inclusion: Array
     moments: Moments
+    models: Sequence[Subsets] = field(default=(), repr=False)
 
-    def predictor(self) -> Kept:
+    def predictor(self, seed: int = 1) -> Kept:
         """Predicts by model averaging, from the working columns of all the models side by side."""
         centres = [fit.predictor.centre for fit in self.fits]
         starts = np.cumsum([0, *map(len, centres)])
         kept = np.flatnonzero(self.probabilities > NEGLIGIBLE).tolist()
-        fits = [replace(self.fits[i], columns=self.fits[i].columns + starts[i]) for i in kept]
+        fits = []
+        for i in kept:
+            fit, share = self.fits[i], self.probabilities[i]
+            fit = self.models[i].faithful(fit, share, seed) if self.models else fit
+            fits.append(replace(fit, columns=fit.columns + starts[i]))
         predictor = mixture_predictor(fits, self.probabilities[kept], np.concatenate(centres))
         return Kept(predictor, len(kept), 1.0)
 
@@ -65,4 +70,4 @@ def weigh_models(
             average.add(model.reported(fit.moments), columns, np.log(chance))
     everywhere = [all(name in own for own in names) for name in places]
     inclusion = np.where(everywhere, 1, np.minimum(inclusion, 1))
-    return Weighed(fits, probabilities, list(places), inclusion, average.moments)
+    return Weighed(fits, probabilities, list(places), inclusion, average.moments, models)

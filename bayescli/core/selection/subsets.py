@@ -32,6 +32,13 @@ class Subsets(ABC):
     def loo(self, models: Sequence[Indices]) -> Array:
         """Each model's leave-one-out log predictive density; NaN if a row has none."""
 
+    def faithful(self, fit: ModelFit, share: float, seed: int) -> ModelFit:
+        """The same fit, unless it is an approximation too poor to predict from.
+
+        Then it has draws instead, as many as a model with this `share` of probability needs.
+        """
+        return fit
+
     def reported(self, moments: Moments) -> Moments:
         """The moments of all the coefficients, in the data's own units."""
         mapping = self.to_reported - np.outer(self.to_reported[:, 0], self.centre)
