@@ -21,6 +21,7 @@ _ZERO_AT_THE_END = re.compile(r"-?[0-9]+[.,][0-9]*[1-9]0+")
 _BARE_NUMBER = re.compile(r"[-+0-9.,eE]+")
 # A Polars query costs as much as a Python loop over this many cells.
 _FEW_ROWS = 2000
+_FEW_LABELS = 6
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,17 @@ def in_order(labels: Iterable[str]) -> list[str]:
 def _factorised(text: pl.Series) -> tuple[list[str], NDArray[np.intp]]:
     """The distinct cells, and each row's place among them: -1 for an empty one."""
     if len(text) > _FEW_ROWS:
-        distinct = text.drop_nulls().unique()
-        places = text.replace_strict(distinct, pl.Series(np.arange(len(distinct))), default=-1)
-        return distinct.to_list(), places.to_numpy()
+        distinct = text.head(_FEW_ROWS).drop_nulls().unique().to_list()
+        if len(distinct) <= _FEW_LABELS:
+            # Arms and outcomes all show early, and comparing is much quicker than hashing.
+            codes = np.full(len(text), -1, np.int8)
+            for code, cell in enumerate(distinct, 1):
+                codes += text.eq_missing(cell).to_numpy() * np.int8(code)
+            if np.count_nonzero(codes < 0) == text.null_count():
+                return distinct, codes.astype(np.intp)
+        labels = text.drop_nulls().unique()
+        places = text.cast(pl.Enum(labels)).to_physical().cast(pl.Int64).fill_null(-1)
+        return labels.to_list(), places.to_numpy()
     place: dict[str, int] = {}
     found = [-1 if cell is None else place.setdefault(cell, len(place)) for cell in text.to_list()]
     return list(place), np.array(found, np.intp)

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from bayescli.inputs.tables import source
-from bayescli.inputs.tables.cells import is_number
+from bayescli.inputs.tables.cells import is_number, is_word
 from bayescli.inputs.tables.layout import find_layout, fitted, repeats
 from bayescli.inputs.tables.names import Names
 from bayescli.inputs.tables.records import (
@@ -120,30 +120,44 @@ class TextFile:
         """Read a block in which every line is one whole row, or give None."""
         block.require_text()
         data = block.data if block.data.endswith(b"\n") else block.data + b"\n"
-        if not block.data or may_hold(data, self._layout.header, self._separator):
+        if not block.data or first_comment(data) >= 0:
             return None
-        if first_comment(data) >= 0:
-            return None
-        # Polars refuses long rows only if it reads every column, and fills short ones with nulls.
-        all_numbers = len(types) == self._width and pl.String not in types.values()
-        self_checking = all_numbers and b'"' not in data
-        count = None if self_checking else regular_lines(data, self._separator, self._width)
+        # Without quotes, and with the last column, what Polars reads can itself prove the lines.
+        provable = self.names.columns[-1] in types and b'"' not in data and self._separator != b" "
+        count = None if provable else regular_lines(data, self._separator, self._width)
         if count == 0:
             return None
         try:
             cells = self._parse(data, types)
         except pl.exceptions.PolarsError:
             return None
-        filled = [len(c) for c in cells.values() if c.dtype != pl.String and not c.has_nulls()]
+        filled = [name for name, c in cells.items() if c.dtype != pl.String and not c.has_nulls()]
         if count is None:
-            proven = len(filled) == self._width
-            count = filled[0] if proven else regular_lines(data, self._separator, self._width)
+            last = cells[self.names.columns[-1]]
+            proven = filled and not last.has_nulls() and self._has_no_long_rows(data, cells)
+            count = len(last) if proven else regular_lines(data, self._separator, self._width)
         if any(len(column) != count for column in cells.values()):
             return None
         if not filled and has_blank_row(data, self._separator):
             return None
+        # A repeated header would have put a word among the numbers.
+        if not any(map(self._has_word_above, filled)) and may_hold(
+            data, self._layout.header, self._separator
+        ):
+            return None
         after = block.first_line + count
         return _Piece(cells, np.arange(block.first_line, after), len(block.data), after)
+
+    def _has_no_long_rows(self, data: bytes, cells: dict[str, pl.Series]) -> bool:
+        """Given that none is short. Polars refuses long rows only if it reads every column."""
+        if len(cells) == self._width:
+            return True
+        separators = np.count_nonzero(np.frombuffer(data, np.uint8) == self._separator[0])
+        return bool(separators == len(next(iter(cells.values()))) * (self._width - 1))
+
+    def _has_word_above(self, column: str) -> bool:
+        header = self._layout.header or []
+        return len(header) == self._width and is_word(header[self.names.position[column]])
 
     def _carefully(self, block: Block, types: _Types) -> _Piece:
         """Read the whole records of any block, and name the line of any fault."""

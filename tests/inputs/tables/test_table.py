@@ -61,10 +61,15 @@ def test_levels(load, cells, levels):
     assert table.read(labels=["k"]).labels["k"].values == levels
 
 
-@pytest.mark.parametrize("cells", [["b", "", " a", "NA", "a"], [""] * 5])
+@pytest.mark.parametrize("cells", [["b", "", " a", "NA", "a"], [""] * 5, [*"abcdefgh", ""]])
 def test_labels_of_many_rows_are_those_of_few(load, cells):
     few, many = (load(lines(*cells * n)).read(labels=["k"], drop_missing=False) for n in (1, 500))
     assert many.labels["k"].texts() == few.labels["k"].texts() * 500
+
+
+def test_a_label_that_first_shows_far_down(load):
+    cells = ["a", "b"] * 1500 + ["c"]
+    assert load(lines(*cells)).read(labels=["k"]).labels["k"].texts() == cells
 
 
 def test_levels_of_complete_rows_and_of_many(load):

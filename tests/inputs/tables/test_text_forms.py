@@ -104,13 +104,31 @@ def test_refusals_name_the_cause(numbers, form):
 
 
 @pytest.mark.usefixtures("long_file")
-@pytest.mark.parametrize("used", [["a"], ["a", "b", "c"]])
+@pytest.mark.parametrize("used", [["a"], ["c"], ["a", "b", "c"]])
 @pytest.mark.parametrize(
-    "fault", ["1,2\n1,2,3,4\n", "1,2,3,4\n", "1,2\n", "1,2,3,\n", '1,"2,3\n', '1,2"x,y",3\n']
+    "fault",
+    [
+        "1,2\n1,2,3,4\n",
+        "1,2,3,4\n",
+        "1,2\n",
+        "1,2,3,\n",
+        "1,2\r1,2,3\n",
+        '1,"2,3\n',
+        '1,2"x,y",3\n',
+    ],
 )
 def test_ragged_rows_are_found_far_down_whichever_columns_are_used(load, used, fault):
     with pytest.raises(UsageError, match="line 62:"):
         load("a,b,c\n" + "1,2,3\n" * 60 + fault + "1,2,3\n" * 30).read(numbers=used)
+
+
+@pytest.mark.usefixtures("long_file")
+@pytest.mark.parametrize("used", [[], ["k"]])
+@pytest.mark.parametrize("odd", ["", ",,", "  ", "k,m,x"])
+def test_lines_that_are_no_rows_are_counted_far_down(load, used, odd):
+    table = load("k,m,x\n" + "a,b,1\n" * 60 + f"{odd}\n" + "a,b,2\n" * 30)
+    batch = table.read(numbers=["x"], labels=used, raw=used and ["m"], drop_missing=False)
+    assert (batch.size, batch.where(60)) == (90, "data.csv, line 63")
 
 
 @pytest.mark.usefixtures("long_file")
