@@ -66,8 +66,33 @@ def messages(rng: np.random.Generator, n: int = 80) -> Columns:
     return {"label": label, "body": body}
 
 
+def reading(rng: np.random.Generator, pupils: int = 14, weeks: int = 8) -> Columns:
+    pupil, week = np.repeat(np.arange(pupils), weeks), np.tile(np.arange(weeks), pupils)
+    start, pace = rng.normal(50, 8, pupils), rng.normal(2.5, 1.2, pupils)
+    score = start[pupil] + pace[pupil] * week + rng.normal(0, 3, len(week))
+    return {"pupil": [f"p{p + 1:02}" for p in pupil], "week": week, "score": score.round()}
+
+
+def pumps(rng: np.random.Generator, n: int = 90) -> Columns:
+    seal, load = rng.choice(["rubber", "ceramic"], n), rng.integers(40, 101, n)
+    life = np.exp(4.2 - 0.015 * load + 0.45 * (seal == "ceramic")) * rng.weibull(2, n)
+    watched = rng.uniform(20, 60, n)
+    months, failed = np.minimum(life, watched).round(1), np.where(life < watched, "yes", "no")
+    return {"months": months, "failed": failed, "seal": seal, "load": load}
+
+
+def tasting(rng: np.random.Generator, tasters: int = 12) -> Columns:
+    taster = np.repeat(np.arange(tasters), 6)
+    roast = np.tile(["light", "dark"], 3 * tasters)
+    liking = 1.2 * (roast == "light") + rng.normal(0, 1, tasters)[taster]
+    places = np.searchsorted([-1.2, 0.5, 2.2], rng.logistic(liking))
+    verdict = np.array(["poor", "fair", "good", "great"])[places]
+    return {"taster": [f"t{t + 1:02}" for t in taster], "roast": roast, "verdict": verdict}
+
+
 def main() -> None:
-    for make in (houses, patients, claims, growth, visits, timings, messages):
+    makers = (houses, patients, claims, growth, visits, timings, messages, reading, pumps, tasting)
+    for make in makers:
         columns = make(np.random.default_rng(7))
         with open(EXAMPLES / f"{make.__name__}.csv", "w", newline="") as file:
             writer = csv.writer(file, lineterminator="\n")

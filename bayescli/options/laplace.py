@@ -3,32 +3,12 @@
 from typing import Literal
 
 from bayescli.inputs import numbers
-from bayescli.options.base import Options, choice, option, switch
-from bayescli.options.common import TableCommand, TwoValued
-from bayescli.options.models import (
-    PRIOR,
-    SAMPLING,
-    FitTables,
-    OneFormula,
-    Sampling,
-    Saving,
-    Standardizing,
-)
+from bayescli.options.base import choice, option, switch
+from bayescli.options.common import TwoValued
+from bayescli.options.models import PRIOR, SAMPLING, Exposure, FitCommand, Standardizing, Trials
 
 
-class Trials(Options):
-    """For rows that each hold several trials."""
-
-    trials: str | None = option("COL", "Trials in each row; the response then counts successes.")
-
-
-class Exposure(Options):
-    """For counts over unequal exposures."""
-
-    exposure: str | None = option("COL", "Time or area over which each row's events were counted.")
-
-
-class LaplaceOptions(Sampling, Standardizing, Saving, FitTables, TableCommand, OneFormula):
+class LaplaceOptions(Standardizing, FitCommand):
     """What the three families have in common."""
 
     prior: Literal["normal", "flat"] = choice(
@@ -53,8 +33,8 @@ class LaplaceLogistic(Trials, TwoValued, LaplaceOptions):
         bayescli laplace logistic 'signups ~ arm' examples/visits.csv \\
           --trials visitors --mcmc
 
-    The posterior is approximated by a normal distribution at its mode, and khat checks that:
-    above 0.7, use --mcmc. The exponential of a coefficient is an odds ratio.
+    The posterior is approximated by a normal distribution at its mode. Where that is poor, a
+    note gives the true intervals. The exponential of a coefficient is an odds ratio.
     """
 
 
@@ -63,8 +43,8 @@ class LaplaceProbit(Trials, TwoValued, LaplaceOptions):
 
         bayescli laplace probit 'ill ~ glucose + smoker' examples/patients.csv
 
-    The posterior is approximated by a normal distribution at its mode, and khat checks that:
-    above 0.7, use --mcmc. A coefficient is a shift of the z-score whose area is the probability.
+    The posterior is approximated by a normal distribution at its mode. Where that is poor, a
+    note gives the true intervals. A coefficient shifts the z-score whose area is the chance.
     """
 
 
@@ -74,6 +54,6 @@ class LaplacePoisson(Exposure, LaplaceOptions):
         bayescli laplace poisson 'claims ~ age + region' examples/claims.csv \\
           --exposure years
 
-    The posterior is approximated by a normal distribution at its mode, and khat checks that:
-    above 0.7, use --mcmc. The exponential of a coefficient is a ratio of rates.
+    The posterior is approximated by a normal distribution at its mode. Where that is poor, a
+    note gives the true intervals. The exponential of a coefficient is a ratio of rates.
     """

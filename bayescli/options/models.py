@@ -2,9 +2,12 @@
 
 from typing import Literal
 
+from bayescli.errors import InputError
 from bayescli.inputs import numbers
 from bayescli.inputs.numbers import NamedList
 from bayescli.options.base import Options, argument, choice, option, switch
+from bayescli.options.common import TableCommand
+from bayescli.phrases import quoted
 
 PRIOR, SAMPLING = "The prior", "Sampling"
 
@@ -28,6 +31,36 @@ class FitTables(Options):
     diagnostics: bool = switch("Add residuals, leverage and leave-one-out checks.")
 
 
+def _reference(text: str) -> tuple[str, str]:
+    column, sign, level = text.partition("=")
+    if not (sign and column.strip() and level.strip()):
+        raise InputError(f"must be like arm=control, but is {quoted(text)}.")
+    return column.strip(), level.strip()
+
+
+class Referencing(Options):
+    """For a model with factors."""
+
+    reference: tuple[tuple[str, str], ...] = option(
+        "COL=LEVEL",
+        "The level that a factor's others are set against.",
+        _reference,
+        repeatable=True,
+    )
+
+
+class Trials(Options):
+    """For rows that each hold several trials."""
+
+    trials: str | None = option("COL", "Trials in each row; the response then counts successes.")
+
+
+class Exposure(Options):
+    """For counts over unequal exposures."""
+
+    exposure: str | None = option("COL", "Time or area over which each row's events were counted.")
+
+
 class Standardizing(Options):
     """For a prior that treats all slopes alike."""
 
@@ -46,6 +79,15 @@ class Sampling(Options):
     )
     chains: int = option("N", "Independent chains.", numbers.whole(1, 64), 4, section=SAMPLING)
     draws_file: str | None = option("CSV", "Write the draws here.", section=SAMPLING)
+
+    @property
+    def uses_draws(self) -> bool:
+        """Whether something was asked that needs draws, even from a posterior in closed form."""
+        return self.draws_file is not None
+
+
+class FitCommand(Sampling, Referencing, FitTables, Saving, OneFormula, TableCommand):
+    """What can be asked of any one fitted model."""
 
 
 class LinearPriors(Standardizing):

@@ -121,7 +121,7 @@ def test_groups_keep_their_rows(cli):
     [
         (f"{PRICES} {HOUSES} --cost-fp 2", "no classes"),
         (f"{PRICES} {PATIENTS}", "no column 'area'"),
-        (f"{PRICES} {HOUSES} -o {PRICES}", "replace the model"),
+        (f"{PRICES} {HOUSES} -o {PRICES}", "is in use as MODEL"),
         (f"{HOUSES} {PRICES}", "comes before the table"),
         (f"{ILLNESS} {PATIENTS} --cost-fp 2 --loss-file x.csv", "with --loss-file"),
         (f"{ILLNESS} {PATIENTS} --positive no", "positive class is 'yes'"),

@@ -1,6 +1,6 @@
 """The tables, picture and words that describe the coefficients of any fit."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -8,10 +8,9 @@ from bayescli.core.arrays import Array, Indices
 from bayescli.core.distributions import Distribution
 from bayescli.figures import Forest
 from bayescli.options.common import Command
-from bayescli.phrases import counted, listed, percent
-from bayescli.report import Cell, Columns, PriorCase, Rows, input_names
+from bayescli.phrases import between, counted, listed, percent
+from bayescli.report import Cell, PriorCase, Rows, input_names
 
-DIAGNOSTICS = ("row", "fitted", "residual", "leverage", "loo_pit")
 _MOST_DRAWN = 40
 _MOST_COMPARED = 3
 
@@ -29,8 +28,8 @@ def coefficient_columns(
         for part in parts
     ]
     keys = ("mean", "sd", "lower", "upper", "p_positive")
-    columns = zip(keys, zip(*summaries, strict=True), strict=True)
-    return {"term": np.array(names, object)} | {key: np.hstack(cells) for key, cells in columns}
+    cells = np.hstack([np.zeros((5, 0)), *(np.vstack(summary) for summary in summaries)])
+    return {"term": np.array(names, object), **dict(zip(keys, cells, strict=True))}
 
 
 def _above_zero(marginal: Distribution) -> Array:
@@ -44,15 +43,10 @@ def covariance_table(names: Sequence[str], covariance: Array) -> Rows:
     return Rows.of({"term": list(names), **dict(zip(headings, covariance.T, strict=True))})
 
 
-def diagnostics_table(chunks: Callable[[], Iterable[Columns]]) -> Rows:
-    """A streamed table, whose chunks have the columns in DIAGNOSTICS."""
-    return Rows(DIAGNOSTICS, chunks, shown=20)
-
-
 def _slopes(columns: Mapping[str, Array]) -> Indices:
     """The places of all coefficients but the intercept, unless that is the only one."""
     places = np.flatnonzero(columns["term"] != "Intercept")
-    return places if len(places) else np.arange(1)
+    return places if len(places) else np.arange(len(columns["term"]))
 
 
 def _clearest(columns: Mapping[str, Array], most: int) -> list[int]:
@@ -80,8 +74,7 @@ def forest(columns: Mapping[str, Array], options: Command, x_label: str = "coeff
     )
 
 
-def conclusion(columns: Mapping[str, Array]) -> str:
-    """Which slopes have an interval that lies on one side of zero."""
+def _sides(columns: Mapping[str, Array]) -> str:
     places = _slopes(columns)
     names = columns["term"][places]
     sides = {"above": columns["lower"][places] > 0, "below": columns["upper"][places] < 0}
@@ -91,19 +84,31 @@ def conclusion(columns: Mapping[str, Array]) -> str:
         if clear.any()
     ]
     if not found:
-        return f"the interval includes zero for {names[0] if len(names) == 1 else 'every slope'}"
-    return f"the interval lies {', and '.join(found)}"
+        return f"includes zero for {names[0] if len(names) == 1 else 'every slope'}"
+    return f"lies {', and '.join(found)}"
 
 
-def meaning(columns: Mapping[str, Array], options: Command) -> str:
-    """One sentence on which effects have a clear sign."""
-    places = _slopes(columns)
+def conclusion(columns: Mapping[str, Array]) -> str:
+    """Which slopes have an interval that lies on one side of zero."""
+    return f"the interval {_sides(columns)}"
+
+
+def meaning(columns: Mapping[str, Array], options: Command, followed: bool = False) -> str:
+    """One sentence on which effects have a clear sign.
+
+    If it is `followed` by one on groups or curves, a lone intercept is given by its size.
+    """
+    places, level = _slopes(columns), percent(options.level, 6)
+    if not len(places):
+        return "The model has no slopes."
+    if followed and list(columns["term"]) == ["Intercept"]:
+        ends = between(columns["lower"][0], columns["upper"][0])
+        return f"With {level} probability, the intercept lies {ends}."
     unclear = int(((columns["lower"] <= 0) & (columns["upper"] >= 0))[places].sum())
     rest = (
         f"; it includes zero for {counted(unclear, 'other')}" if 0 < unclear < len(places) else ""
     )
-    level = percent(options.level, 6)
-    return f"The {level} credible {conclusion(columns).removeprefix('the ')}{rest}."
+    return f"The {level} credible interval {_sides(columns)}{rest}."
 
 
 def prior_case(

@@ -1,17 +1,14 @@
 """What every command with a sampler reports about its draws."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Protocol
 
 import numpy as np
 
-from bayescli.commands.common.coefficients import coefficient_columns
 from bayescli.core.arrays import Array
-from bayescli.core.distributions import Draws
 from bayescli.core.sampling import Chains, Run
 from bayescli.figures import Chart, Series
-from bayescli.options.common import Command
 from bayescli.phrases import counted, number
 from bayescli.progress import progress
 from bayescli.report import Cell, Columns, Rows, input_names
@@ -19,6 +16,7 @@ from bayescli.report import Cell, Columns, Rows, input_names
 SAMPLER_LABELS = {
     "rhat_max": "near 1 when the chains agree",
     "ess_min": "fewest effectively independent draws",
+    "divergences": "moves of the sampler that broke down",
 }
 FEW_EFFECTIVE = 400
 _UNEASY_RHAT = 1.01
@@ -56,13 +54,6 @@ def sampler_inputs(options: _Sizes, chains: Chains) -> dict[str, int]:
     return {"draws": chains.count, "chains": len(chains.values), "seed": options.seed}
 
 
-def sampled_columns(chains: Chains, width: int, options: Command) -> dict[str, Array]:
-    """The table `coefficients`, with `mcse`, for the first `width` quantities."""
-    marginals = [Draws(column) for column in chains.pooled.T[:width]]
-    columns = coefficient_columns(chains.names[:width], marginals, options)
-    return columns | {"mcse": chains.convergence.mcse[:width]}
-
-
 def sampler_values(chains: Chains) -> dict[str, Cell]:
     """`rhat_max` and `ess_min`."""
     return {"rhat_max": chains.convergence.rhat_max, "ess_min": round(chains.convergence.ess_min)}
@@ -82,6 +73,17 @@ def sampler_notes(chains: Chains) -> list[str]:
     return [
         f"The draws are worth only {round(ess):,} independent ones, with R-hat up to {rhat:.3f}, "
         "so the ends of the intervals are rough. Raise --draws."
+    ]
+
+
+def divergence_notes(divergences: int, moves: int) -> list[str]:
+    """A note if any move broke down."""
+    if not divergences:
+        return []
+    return [
+        f"{divergences:,} of the sampler's {counted(moves, 'move')} diverged: the posterior has a "
+        "steep edge, near which the draws may be too few. Compare another --seed, or use a "
+        "narrower prior."
     ]
 
 
@@ -117,13 +119,18 @@ def traces(chains: Chains) -> list[Chart]:
 
 def draws_table(chains: Chains, width: int) -> Rows:
     """For --draws-file: `chain`, `draw`, the `width` coefficients, and any other quantities."""
-    others = chains.names[width:]
-    names = [*input_names(chains.names[:width], ["chain", "draw", *others]).values(), *others]
+    return table_of_draws(chains.names, chains.pooled, chains.values.shape[1], width)
+
+
+def table_of_draws(quantities: Sequence[str], draws: Array, length: int, width: int) -> Rows:
+    """As `draws_table`, from draws that come chain after chain, with `length` in each."""
+    others = quantities[width:]
+    names = [*input_names(quantities[:width], ["chain", "draw", *others]).values(), *others]
 
     def chunks() -> Iterator[Columns]:
-        for start in range(0, chains.count, _ROWS_AT_ONCE):
-            values = chains.pooled[start : start + _ROWS_AT_ONCE]
-            chain, draw = np.divmod(start + np.arange(len(values)), chains.values.shape[1])
+        for start in range(0, len(draws), _ROWS_AT_ONCE):
+            values = draws[start : start + _ROWS_AT_ONCE]
+            chain, draw = np.divmod(start + np.arange(len(values)), length)
             yield {"chain": chain + 1, "draw": draw + 1, **dict(zip(names, values.T, strict=True))}
 
     return Rows(["chain", "draw", *names], chunks)

@@ -1,6 +1,6 @@
 """`bayescli laplace logistic`."""
 
-from bayescli.commands.laplace._report import laplace_report
+from bayescli.commands.laplace._fitting import laplace_report
 from bayescli.inputs.sources import Sources
 from bayescli.options.laplace import LaplaceLogistic
 from bayescli.report import Report

@@ -1,19 +1,19 @@
 """`bayescli predict`."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from bayescli.commands.predict._amounts import Amounts
+from bayescli.commands.predict._chances import Chances, Ranks
 from bayescli.commands.predict._classes import Classes
 from bayescli.commands.predict._forecast import Added, Forecast
-from bayescli.commands.predict._regressions import regression_forecast
 from bayescli.commands.predict._survey import Survey
-from bayescli.errors import UsageError
+from bayescli.core.models.predictive import family_of
 from bayescli.figures import Bars, Figure
 from bayescli.inputs.formulas.rows import pieces
-from bayescli.inputs.saved_models import SavedRegression, read_model
+from bayescli.inputs.saved_models import SavedRegression, SavedSample, read_model
 from bayescli.inputs.sources import Sources
 from bayescli.inputs.tables import Batch, Table
 from bayescli.options.prediction import Predict
@@ -82,16 +82,18 @@ class _Example:
         return self._forecast.figures(self._sample, self._forecast.predict(self._sample))
 
 
+def _forecast(options: Predict, sources: Sources) -> Forecast:
+    model = read_model(sources.text(options.model, "MODEL"), file_name(options.model))
+    if not isinstance(model, SavedRegression | SavedSample):
+        return Classes(model, options, sources)
+    kind = family_of(model.predictor).kind
+    if kind == "rank" and isinstance(model, SavedSample):
+        return Ranks(model, options, sources)
+    return Chances(model, options, sources) if kind == "class" else Amounts(model, options)
+
+
 def run(options: Predict, sources: Sources) -> Report:
-    if options.output and os.path.realpath(options.output) == os.path.realpath(options.model):
-        raise UsageError(f"-o would replace the model in {options.model}. Write to another file.")
-    name = file_name(options.model)
-    model = read_model(sources.text(options.model, "MODEL"), name)
-    forecast: Forecast = (
-        regression_forecast(model, options, sources)
-        if isinstance(model, SavedRegression)
-        else Classes(model, options, sources)
-    )
+    forecast = _forecast(options, sources)
     rows = _NewRows(sources.table(), forecast)
     survey = Survey(forecast, rows.batches())
     example = _Example(forecast, survey.sample) if survey.sample else None

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from bayescli.core.arrays import Array, Indices, Mask
+from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.models.families.base import Family
 from bayescli.core.models.spectrum import Spectrum
 
@@ -56,7 +56,7 @@ class GroupDraws:
         """The effects of one new level, (draws, columns). The noise has its exact two moments."""
         noise = np.random.default_rng(0).standard_normal(self.roots.shape[:2])
         noise = (noise - noise.mean(axis=0)) / noise.std(axis=0)
-        return (self.roots @ noise[:, :, None])[:, :, 0]
+        return floats(self.roots @ noise[:, :, None])[:, :, 0]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayescli.core.arrays import Array
+from bayescli.core.arrays import Array, floats
 from bayescli.core.numerics.logs import LOG_2PI
 from bayescli.core.numerics.roots import solve
 
@@ -61,4 +61,4 @@ class Spectrum:
         """Of the waves' weights, for parameters shaped (chains, 1)."""
         (frequencies, weights), share = self._nodes, length / self.range
         logs = np.log(share * weights) - ((share * frequencies) ** 2 + LOG_2PI) / 2
-        return np.tile(np.maximum(logs, _LEAST_LOG_VARIANCE), 2) + 2 * np.log(sd)
+        return floats(np.tile(np.maximum(logs, _LEAST_LOG_VARIANCE), 2) + 2 * np.log(sd))

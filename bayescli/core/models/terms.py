@@ -164,7 +164,7 @@ class Fixed(Term):
     @cached_property
     def standardising(self) -> Array:
         """Takes effects to their distance from each prior's centre, in its scales; 0 if flat."""
-        scales = floats([np.inf if prior is None else prior.scale for prior in self.priors])
+        scales = floats([np.inf if prior is None else float(prior.scale) for prior in self.priors])
         return self.measures / scales[:, None]
 
     @cached_property
@@ -233,13 +233,11 @@ class Grouping(Term):
         return replace(self, columns=self.columns[:, rows], codes=self.codes[rows])
 
     def times(self, effects: Array) -> Array:
-        total = None
-        for place, column in enumerate(self.columns):
-            part = effects[:, place].take(self.codes, axis=1, mode="clip")
-            if not self._ones[place]:
+        parts = [effects[:, a].take(self.codes, 1, mode="clip") for a in range(len(self.columns))]
+        for part, column, ones in zip(parts, self.columns, self._ones, strict=True):
+            if not ones:
                 part *= column
-            total = part if total is None else total + part
-        return floats(total)
+        return floats(sum(parts[1:], parts[0]))
 
     def transposed(self, values: Array) -> Array:
         sums = np.empty((len(values), *self.shape))

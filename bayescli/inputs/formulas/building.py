@@ -1,6 +1,6 @@
 """Designs from formulas and a table: the levels, knots and centres that the rows imply."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -19,7 +19,7 @@ from bayescli.inputs.formulas.working import Extent, power_of_two
 from bayescli.inputs.tables import Batch, Table
 from bayescli.inputs.tables.labels import in_order
 from bayescli.inputs.tables.source import add_note
-from bayescli.phrases import quoted
+from bayescli.phrases import listed, quoted
 
 
 def build_designs(
@@ -30,20 +30,26 @@ def build_designs(
     binary_response: bool = False,
     positive: str | None = None,
     for_subsets: bool = False,
+    ranked_response: bool = False,
+    references: Mapping[str, str] | None = None,
+    complete: Sequence[str] = (),
 ) -> list[Design]:
     """A design for each formula, all on the rows that lack no value that any of them uses.
 
-    `exclude` names columns that `.` leaves out but that rows must have. With `for_subsets`, the
-    working basis stays valid for every subset of terms that respects `Term.requires`.
+    Rows must also have the columns in `complete`, and in `exclude`, which `.` leaves out. With
+    `for_subsets`, the working basis stays valid for every subset of terms that respects
+    `Term.requires`. `references` has, as typed, the first level of some factors.
     """
     models = [expand(formula, table, exclude) for formula in formulas]
     for model in models:
-        _refuse_unusable(model, table, binary_response)
+        _refuse_unusable(model, table, binary_response or ranked_response)
     positives = [
         table.positive_label(model.response.expression.word, positive) if binary_response else None
         for model in models
     ]
-    survey = _Survey(models, table, exclude)
+    survey = _Survey(models, table, [*exclude, *complete])
+    for column, level in (references or {}).items():
+        _put_first(survey.levels, table.column(column, "--reference"), level)
     designs = []
     for typed, label in zip(models, positives, strict=True):
         model = _without_constant_factors(typed, survey.levels, table)
@@ -54,7 +60,21 @@ def build_designs(
     return designs
 
 
-def _refuse_unusable(model: Model, table: Table, binary_response: bool) -> None:
+def _put_first(levels: dict[str, list[str]], column: str, level: str) -> None:
+    if column not in levels:
+        raise UsageError(
+            f"--reference: {quoted(column)} is not a factor of this model. Name one that is, or "
+            f"write factor({column}) in the formula."
+        )
+    if level not in levels[column]:
+        raise InputError(
+            f"--reference: {quoted(column)} has no level {quoted(level)} in the rows used. "
+            f"Choose {listed(map(quoted, levels[column]), 'or')}."
+        )
+    levels[column].sort(key=level.__ne__)
+
+
+def _refuse_unusable(model: Model, table: Table, labelled: bool) -> None:
     response = model.response
     for variable in (response, *model.variables):
         if variable.kind == "text":
@@ -67,12 +87,13 @@ def _refuse_unusable(model: Model, table: Table, binary_response: bool) -> None:
                     f"{variable.name} needs numbers, but column {quoted(column)} holds text. "
                     "Use the column on its own, as a factor."
                 )
-    if response.size or (binary_response and response.column is None):
+    if response.size or (labelled and response.column is None):
         raise UsageError(f"{response.name} cannot be the response. Put a column before the ~.")
-    if response.kind == "factor" and not binary_response:
+    if response.kind == "factor" and not labelled:
         raise UsageError(
             f"The response {quoted(response.name)} must be numbers, but holds labels. For two "
-            "labels, use `bayescli laplace logistic`; for more, `bayescli classify`."
+            "labels, use `bayescli regress --family logistic` or `bayescli laplace logistic`; for "
+            "ordered ones, --family ordinal; for others, `bayescli classify`."
         )
 
 

@@ -28,6 +28,27 @@ from bayescli.phrases import quoted
 _LARGEST = 1e140  # sums of squares of such values stay within float range
 
 
+def first_faults(found: Sequence[Mapping[str, Mask]], size: int) -> dict[str, Mask]:
+    """Several sets of faults as one, with each row under the first reason that it has."""
+    faults: dict[str, Mask] = {}
+    faulty = np.zeros(size, bool)
+    for reason, rows in (fault for reasons in found for fault in reasons.items()):
+        if (rows & ~faulty).any():
+            faults[reason] = faults.get(reason, False) | (rows & ~faulty)
+            faulty |= rows
+    return faults
+
+
+def _moderate(values: Array, batch: Batch) -> Array:
+    if not -_LARGEST < values.min() <= values.max() < _LARGEST:
+        row = np.nonzero(~(abs(values) < _LARGEST))[0][0]
+        raise InputError(
+            f"{batch.where(int(row))}: a value is too large to fit a model to. "
+            "Correct it, or rescale its column."
+        )
+    return values
+
+
 @dataclass(frozen=True, eq=False)
 class Design:
     """Turns rows into matrices in a well-conditioned *working basis*.
@@ -144,32 +165,28 @@ class Design:
     ) -> Iterator[tuple[Array, Array, Batch]]:
         """The working matrix (column-major), the response and the rows, batch by batch."""
         for batch in self.read(table, extra_numbers):
-            matrix = self._matrix(batch.size, *self._training_inputs(batch))
-            response = defined_values(self.model.response.expression, batch)
-            for values in (matrix, response):
-                if not -_LARGEST < values.min() <= values.max() < _LARGEST:
-                    row = np.nonzero(~(abs(values) < _LARGEST))[0][0]
-                    raise InputError(
-                        f"{batch.where(int(row))}: a value is too large to fit a model to. "
-                        "Correct it, or rescale its column."
-                    )
-            yield matrix, response, batch
+            yield self.training_matrix(batch), self.training_response(batch), batch
+
+    def training_matrix(self, batch: Batch) -> Array:
+        """The working matrix of rows that lack no value."""
+        return _moderate(self._matrix(batch.size, *self._training_inputs(batch)), batch)
+
+    def training_response(self, batch: Batch) -> Array:
+        """Their response."""
+        return _moderate(defined_values(self.model.response.expression, batch), batch)
 
     def exact_columns(self, batch: Batch) -> list[Doubled]:
         """The working columns of training rows, with centring and powers in twice the precision."""
         return list(self._columns(batch.size, *self._training_inputs(batch), Doubled.of))
 
-    def matrix_for(
-        self, batch: Batch, names: Mapping[str, str] | None = None
-    ) -> tuple[Array, dict[str, Mask]]:
+    def matrix_for(self, batch: Batch) -> tuple[Array, dict[str, Mask]]:
         """The working matrix of new rows, read with `drop_missing=False`, and their faults.
 
         A row that cannot be predicted is NaN, and is marked under one reason, such as `a missing
-        value in 'x'`. `names` maps the model's columns to the batch's, where they differ.
+        value in 'x'`.
         """
-        names = names or {}
-        numbers = {name: batch.numbers[names.get(name, name)] for name in self.number_columns}
-        labels = {name: batch.labels[names.get(name, name)] for name in self.label_columns}
+        numbers = {name: batch.numbers[name] for name in self.number_columns}
+        labels = {name: batch.labels[name] for name in self.label_columns}
         codes = {name: column.recode(self.levels[name]) for name, column in labels.items()}
         gaps = {name: np.isnan(values) for name, values in numbers.items()}
         gaps |= {name: column.codes < 0 for name, column in labels.items()}
@@ -179,11 +196,9 @@ class Design:
         faults |= {f"an undefined {b.as_variable()}": np.isnan(v) for b, v in values.items()}
         matrix = self._matrix(batch.size, values, codes)
         faults["a value too large to use"] = ~(abs(matrix).max(axis=1) < _LARGEST)
-        reasons, faulty = {}, np.zeros(batch.size, bool)
-        for reason, rows in faults.items():
-            if (rows & ~faulty).any():
-                reasons[reason], faulty = rows & ~faulty, rows | faulty
-        matrix[faulty] = np.nan
+        reasons = first_faults([faults], batch.size)
+        for rows in reasons.values():
+            matrix[rows] = np.nan
         return matrix, reasons
 
     def matrix_along(self, column: str, grid: Array) -> Array:

@@ -7,6 +7,7 @@ from bayescli.errors import InputError, UsageError
 from bayescli.inputs.saved_models.classifier import CLASSIFIER, SavedClassifier
 from bayescli.inputs.saved_models.fields import FORMAT, VERSION, entry, wrong
 from bayescli.inputs.saved_models.regression import REGRESSIONS, SavedRegression
+from bayescli.inputs.saved_models.sampled import SAMPLED, SAMPLED_VERSION, SavedSample
 from bayescli.phrases import quoted
 
 _HOW_TO_SAVE = "Write one with --save MODEL on regress, laplace, select or classify."
@@ -35,20 +36,23 @@ def _parsed(text: str, name: str) -> dict[str, Any]:
     return data
 
 
-def read_model(text: str, name: str) -> SavedRegression | SavedClassifier:
+def read_model(text: str, name: str) -> SavedRegression | SavedSample | SavedClassifier:
     """The model in the text of the file `name`. Anything else raises a UsageError."""
     data = _parsed(text, name)
     version, kind = data.get("version"), data.get("kind")
-    if type(version) is int and version > VERSION:
+    newest = SAMPLED_VERSION if kind == SAMPLED else VERSION
+    if type(version) is int and version > newest:
         raise UsageError(
             f"{name} is a model of format version {quoted(str(version))[1:-1]}, from a newer "
-            f"bayescli; this one reads version {VERSION}. {_NEWER}"
+            f"bayescli; this one reads version {newest} of its kind. {_NEWER}"
         )
-    if isinstance(kind, str) and kind not in (*REGRESSIONS, CLASSIFIER):
+    if isinstance(kind, str) and kind not in (*REGRESSIONS, CLASSIFIER, SAMPLED):
         raise UsageError(f"{name} holds an unknown kind of model, {quoted(kind)}. {_NEWER}")
     try:
-        if version != VERSION:
+        if version != newest:
             raise wrong("version")
+        if kind == SAMPLED:
+            return SavedSample.from_json(data)
         if kind == CLASSIFIER:
             return SavedClassifier.from_json(data)
         return SavedRegression.from_json(entry(data, "kind", str), data)

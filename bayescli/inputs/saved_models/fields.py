@@ -15,9 +15,9 @@ FORMAT, VERSION = "bayescli-model", 1
 T = TypeVar("T")
 
 
-def file_text(kind: str, entries: Mapping[str, Any]) -> str:
+def file_text(kind: str, entries: Mapping[str, Any], version: int = VERSION) -> str:
     """A whole model file, with one entry on each line."""
-    whole = {"format": FORMAT, "version": VERSION, "kind": kind, **entries}
+    whole = {"format": FORMAT, "version": version, "kind": kind, **entries}
     encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False, default=np.ndarray.tolist).encode
     return "{\n" + ",\n".join(f"  {encode(k)}: {encode(v)}" for k, v in whole.items()) + "\n}\n"
 

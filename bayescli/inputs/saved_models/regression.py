@@ -1,26 +1,23 @@
-"""A linear, logistic, probit or Poisson model as a file."""
+"""Version 1: a linear, logistic, probit or Poisson model as a file."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast, get_args
 
 import numpy as np
 
-from bayescli.core.arrays import Array
+from bayescli.core.arrays import Array, Mask
+from bayescli.core.models.predictive import family_of
+from bayescli.core.models.sample import Inputs
 from bayescli.core.predictors import Coefficients, GlmFamily, GlmPredictor, LinearPredictor
 from bayescli.inputs.formulas import Design
+from bayescli.inputs.formulas.design import first_faults
 from bayescli.inputs.saved_models.fields import array, entry, file_text, texts, wrong
-from bayescli.inputs.tables import Table
-from bayescli.inputs.tables.two_valued import MOST_SPELLINGS, POSITIVE_FOR, outcome
+from bayescli.inputs.tables import Batch
 
-REGRESSIONS: dict[str, GlmFamily | None] = {
-    "linear": None,
-    "logistic": "logistic",
-    "probit": "probit",
-    "poisson": "poisson",
-}
-_TWO_CLASSES = ("logistic", "probit")
+_LINEAR = "linear"
+REGRESSIONS = (_LINEAR, *get_args(GlmFamily))
 
 
 def _each_once(groups: Iterable[Iterable[str]]) -> list[str]:
@@ -32,6 +29,7 @@ class SavedRegression:
     """The predictor's columns are the working columns of all the designs, side by side.
 
     `ranges` are those of the training rows. `classes` are the negative and the positive label.
+    A normal approximation is `checked` if it was compared with the posterior before it was saved.
     """
 
     designs: Sequence[Design]
@@ -39,11 +37,12 @@ class SavedRegression:
     ranges: Mapping[str, Array]
     classes: Sequence[str] = ()
     exposure: str | None = None
+    checked: bool = True
 
     @property
     def kind(self) -> str:
         """One of REGRESSIONS."""
-        return self.predictor.family if isinstance(self.predictor, GlmPredictor) else "linear"
+        return self.predictor.family if isinstance(self.predictor, GlmPredictor) else _LINEAR
 
     @cached_property
     def number_columns(self) -> list[str]:
@@ -56,6 +55,12 @@ class SavedRegression:
         """The columns that prediction reads as labels."""
         return _each_once(design.label_columns for design in self.designs)
 
+    def inputs_for(self, batch: Batch) -> tuple[Inputs, dict[str, Mask]]:
+        """New rows, and those that each fault rules out."""
+        matrices, found = zip(*(design.matrix_for(batch) for design in self.designs), strict=True)
+        matrix = np.hstack(matrices) if matrices[1:] else matrices[0]
+        return Inputs(matrix, np.zeros(batch.size)), first_faults(found, batch.size)
+
     def text(self) -> str:
         """The whole file."""
         predictor = self.predictor
@@ -66,6 +71,7 @@ class SavedRegression:
             entries |= {"df": df, "noise": predictor.noise}
         else:
             entries |= {"classes": self.classes} if self.classes else {"exposure": self.exposure}
+            entries |= {"checked": True} if self.checked else {}
         entries |= {"centre": predictor.centre, "parts": list(map(asdict, predictor.parts))}
         return file_text(self.kind, entries)
 
@@ -78,19 +84,20 @@ class SavedRegression:
         centre = array(data, "centre", sum(len(design.column_names) for design in designs))
         parts = [_coefficients(part, len(centre)) for part in entry(data, "parts", list)]
         predictor: LinearPredictor | GlmPredictor
-        if family := REGRESSIONS[kind]:
-            predictor = GlmPredictor(parts, centre, family)
+        if kind != _LINEAR:
+            predictor = GlmPredictor(parts, centre, cast(GlmFamily, kind))
         else:
             df = np.inf if data.get("df", 0) is None else float(array(data, "df"))
             predictor = LinearPredictor(parts, centre, array(data, "noise", -1), df)
-        classes = texts(data, "classes") if kind in _TWO_CLASSES else []
-        if kind in _TWO_CLASSES and len(classes) != 2:
+        family = family_of(predictor)
+        classes = texts(data, "classes") if family.kind == "class" else []
+        if family.kind == "class" and len(classes) != 2:
             raise wrong("classes")
-        has_exposure = kind == "poisson" and data.get("exposure", "") is not None
+        has_exposure = family.takes == "exposure" and data.get("exposure", "") is not None
         exposure = entry(data, "exposure", str) if has_exposure else None
         numbers = _each_once(design.number_columns for design in designs)
         ranges = {name: array(entry(data, "ranges", dict), name, 2) for name in numbers}
-        return cls(designs, predictor, ranges, classes, exposure)
+        return cls(designs, predictor, ranges, classes, exposure, data.get("checked") is True)
 
 
 def _coefficients(part: object, width: int) -> Coefficients:
@@ -101,35 +108,3 @@ def _coefficients(part: object, width: int) -> Coefficients:
     # JSON has no way to give the width of a matrix without rows.
     axes = array(part, "axes", -1, -1) if len(columns) else np.zeros((0, scales.shape[1]))
     return Coefficients(weights, means, axes, scales, columns.astype(np.intp))
-
-
-def _ranges(designs: Sequence[Design], table: Table) -> dict[str, Array]:
-    names = _each_once(design.number_columns for design in designs)
-    batches = table.batches(numbers=names, complete=designs[0].complete) if names else ()
-    ends = np.array([[(b.numbers[n].min(), b.numbers[n].max()) for n in names] for b in batches])
-    return {n: np.array([ends[:, i].min(), ends[:, i].max()]) for i, n in enumerate(names)}
-
-
-def _classes(design: Design, table: Table) -> list[str]:
-    """Counts of successes have no labels, and a label that never occurred is made up."""
-    if design.positive is None:
-        return ["0", "1"]
-    positive = outcome(design.positive)
-    labels = table.levels(design.model.response.expression.word, most=MOST_SPELLINGS)
-    others = [label for label in labels if outcome(label) != positive]
-    others += [negative for negative, label in POSITIVE_FOR.items() if label == positive]
-    return [others[0] if others else f"not {design.positive}", design.positive]
-
-
-def model_text(
-    design: Design | Sequence[Design],
-    predictor: LinearPredictor | GlmPredictor,
-    table: Table,
-    *,
-    exposure: str | None = None,
-) -> str:
-    """The file for `--save`. `table` holds the training rows, which are read once more."""
-    designs = [design] if isinstance(design, Design) else design
-    two_classes = isinstance(predictor, GlmPredictor) and predictor.family in _TWO_CLASSES
-    classes = _classes(designs[0], table) if two_classes else ()
-    return SavedRegression(designs, predictor, _ranges(designs, table), classes, exposure).text()

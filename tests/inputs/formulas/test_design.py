@@ -104,9 +104,9 @@ def test_too_many_levels_are_refused(table_of):
 
 def test_new_rows_that_cannot_be_predicted_are_marked(table_of, frame):
     design = design_of("y ~ log(a) + g", table_of(frame))
-    new = table_of("A,g\n2,p\n,p\n-1,q\n2,z\n")
-    batch = new.read(numbers=["A"], labels=["g"], drop_missing=False)
-    matrix, reasons = design.matrix_for(batch, {"a": "A"})
+    new = table_of("a,g\n2,p\n,p\n-1,q\n2,z\n")
+    batch = new.read(numbers=["a"], labels=["g"], drop_missing=False)
+    matrix, reasons = design.matrix_for(batch)
     assert_allclose(matrix[0] @ design.to_working, [1, np.log(2), 0, 0], atol=1e-15)
     assert np.isnan(matrix[1:]).all()
     assert {reason: rows.nonzero()[0].tolist() for reason, rows in reasons.items()} == {

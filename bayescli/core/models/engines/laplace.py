@@ -7,6 +7,7 @@ from typing import cast
 
 import numpy as np
 
+from bayescli.core._dispersion import Dispersion
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Normal
 from bayescli.core.glm import LaplaceFit, SampledFit
@@ -167,6 +168,15 @@ class Departure:
         working = fit.working + kept.reshape(-1, width) @ fit.spread.T
         drawn = SampledFit(chains, working, sampler.divergences, sampler.transitions)
         return RefinedPosterior.of(fit, drawn)
+
+
+def dispersion_of(fit: LaplaceFit) -> Dispersion:
+    """Of the counts about their fit at the mode."""
+    total = Dispersion(parameters=len(fit.working))
+    for (_, outcomes), eta in fit.data.predictors(fit.working):
+        trials = outcomes.sizes if outcomes.takes == "trials" else None
+        total += Dispersion.of_rows(outcomes.y, outcomes.expected(eta), trials)
+    return total
 
 
 def faithful_predictor(fit: LaplaceFit, seed: int = 1) -> GlmPredictor:

@@ -126,7 +126,7 @@ class Family(ABC):
 
     def residuals(self, eta: Array, *further: Array) -> Array:
         """Each response minus its expected value."""
-        return self.y - self.expected(eta, *further)
+        return floats(self.y - self.expected(eta, *further))
 
     @abstractmethod
     def variance(self, eta: Array, *further: Array) -> Array:
@@ -160,7 +160,7 @@ def mean_and_sd(values: Array) -> tuple[float, float]:
 
 def are_counts(y: Array) -> Mask:
     """Which values are whole numbers that a float holds exactly."""
-    return (y >= 0) & (y <= LARGEST_COUNT) & (y == np.floor(y))
+    return np.asarray((y >= 0) & (y <= LARGEST_COUNT) & (y == np.floor(y)))
 
 
 class IdentityLink(Family):

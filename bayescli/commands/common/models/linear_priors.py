@@ -1,19 +1,21 @@
 """The prior that the options ask for, and the others that `--robustness` tries."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from bayescli.commands.common.linear_data import exact_least_squares, normal_prior
+from bayescli.commands.common.linear_data import exact_least_squares, normal_prior, summarise
 from bayescli.commands.common.other_priors import WIDTH_FACTOR
 from bayescli.core.linear import Fit, LeastSquares, Summary, fit_flat, fit_g, fit_normal, fit_ridge
 from bayescli.inputs.formulas import Design
+from bayescli.inputs.formulas.expressions import Expression
+from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.numbers import NamedList
 from bayescli.inputs.sources import Sources
 from bayescli.inputs.tables import Table
-from bayescli.options.regress import Regress
+from bayescli.options.regress import Regressing
 from bayescli.phrases import number
 
 _WIDTHS = {"narrower": 1 / WIDTH_FACTOR, "wider": WIDTH_FACTOR}
@@ -23,9 +25,23 @@ _WIDTHS = {"narrower": 1 / WIDTH_FACTOR, "wider": WIDTH_FACTOR}
 class Data:
     """The rows of one regression, and what has been made of them."""
 
-    design: Design
-    summary: Summary
+    frame: Frame
     table: Table
+
+    @cached_property
+    def design(self) -> Design:
+        """With any offsets taken off the response."""
+        design, response = self.frame.design, self.frame.design.model.response
+        for offset in self.frame.offsets:
+            response = replace(response, expression=Expression("-", (response.expression, offset)))
+        if not self.frame.offsets:
+            return design
+        return replace(design, model=replace(design.model, response=response))
+
+    @cached_property
+    def summary(self) -> Summary:
+        """From one pass over the table."""
+        return summarise(self.design, self.table)
 
     @cached_property
     def least_squares(self) -> LeastSquares:
@@ -41,16 +57,16 @@ class Prior:
     fit: Callable[[], Fit]
 
 
-def _flat(data: Data, options: Regress) -> Prior:
+def _flat(data: Data, options: Regressing) -> Prior:
     return Prior("flat", lambda: fit_flat(data.least_squares, options.sigma))
 
 
-def _g(data: Data, options: Regress, width: float = 1.0) -> Prior:
+def _g(data: Data, options: Regressing, width: float = 1.0) -> Prior:
     g = (options.g or data.summary.n) * width**2
     return Prior(f"g = {number(g)}", lambda: fit_g(data.least_squares, g, options.sigma))
 
 
-def _ridge(data: Data, options: Regress, lambda_: float | None) -> Prior:
+def _ridge(data: Data, options: Regressing, lambda_: float | None) -> Prior:
     def fit() -> Fit:
         scaled = not options.no_standardize
         return fit_ridge(
@@ -67,25 +83,25 @@ def _typed(values: NamedList[float] | None, absent: str, factor: float = 1.0) ->
     return f"[{written}]" if values.values[1:] else written
 
 
-def _normal(data: Data, options: Regress, sources: Sources, width: float = 1.0) -> Prior:
+def _normal(data: Data, options: Regressing, sources: Sources, width: float = 1.0) -> Prior:
     mean, root = normal_prior(options, data.design.column_names, sources)
     spread = _typed(options.prior_sd, str(options.prior_cov), width)
     name = f"normal({_typed(options.prior_mean, '0')},{spread})"
     return Prior(name, lambda: fit_normal(data.summary, mean, width * root, options.sigma))
 
 
-def chosen_prior(data: Data, options: Regress, sources: Sources) -> Prior:
+def chosen_prior(data: Data, options: Regressing, sources: Sources) -> Prior:
     """The prior in use."""
-    if options.prior == "normal":
+    if options.prior_name == "normal":
         return _normal(data, options, sources)
-    if options.prior == "ridge":
+    if options.prior_name == "ridge":
         return _ridge(data, options, options.lambda_)
-    return _g(data, options) if options.prior == "g" else _flat(data, options)
+    return _g(data, options) if options.prior_name == "g" else _flat(data, options)
 
 
-def other_priors(data: Data, options: Regress, sources: Sources, given: Fit) -> dict[str, Prior]:
+def other_priors(data: Data, options: Regressing, sources: Sources, given: Fit) -> dict[str, Prior]:
     """Half and twice the width, and flat. A flat prior is set against the two that shrink."""
-    if options.prior == "flat":
+    if options.prior_name == "flat":
         return {"unit-information": _g(data, options), "shrinking": _ridge(data, options, None)}
     lambda_ = given.lambda_ if 0 < given.lambda_ < np.inf else 1.0
     widened: dict[str, Callable[[float], Prior]] = {
@@ -93,5 +109,5 @@ def other_priors(data: Data, options: Regress, sources: Sources, given: Fit) -> 
         "ridge": lambda width: _ridge(data, options, lambda_ / width**2),
         "normal": lambda width: _normal(data, options, sources, width),
     }
-    others = {case: widened[options.prior](width) for case, width in _WIDTHS.items()}
+    others = {case: widened[options.prior_name](width) for case, width in _WIDTHS.items()}
     return others | {"reference": _flat(data, options)}

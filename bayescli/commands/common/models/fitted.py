@@ -1,0 +1,58 @@
+"""A fitted model, as each engine hands it to the report."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from bayescli.core._dispersion import Dispersion
+from bayescli.core.arrays import Array
+from bayescli.core.models.families.base import Family
+from bayescli.core.models.posterior import Posterior
+from bayescli.core.models.sample import Inputs
+from bayescli.inputs.formulas.frame import Frame
+from bayescli.inputs.tables import Batch, Table
+from bayescli.report import Cell, Rows
+
+Coefficients = Mapping[str, Array]  # the columns of the table `coefficients`
+
+
+class Alternative(NamedTuple):
+    """A row of --robustness. Without `posterior`, it is the fit as given."""
+
+    case: str
+    prior: str
+    posterior: Callable[[], Posterior] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fitted:
+    """A posterior, the rows that it came from, and what its engine has to say about it.
+
+    `faithful` is the posterior itself, where `posterior` is an approximation that proved poor.
+    """
+
+    frame: Frame
+    table: Table
+    n: int
+    posterior: Posterior
+    faithful: Posterior | None = None
+    inputs: dict[str, Any]
+    values: dict[str, Cell]
+    labels: dict[str, str] = field(default_factory=dict)
+    columns: dict[str, Array] = field(default_factory=dict)  # further ones of `coefficients`
+    tables: dict[str, Rows] = field(default_factory=dict)
+    remark: str = ""  # a sentence on what the coefficients leave out
+    notes: list[str] = field(default_factory=list)
+    doubt: str = ""
+    dispersion: Dispersion | None = None
+    steps: Callable[[Coefficients], list[str]]
+    alternatives: Callable[[], Iterable[Alternative]]
+
+    @property
+    def best(self) -> Posterior:
+        """The posterior that conclusions and predictions rest on."""
+        return self.faithful or self.posterior
+
+    def rows(self) -> Iterator[tuple[Inputs, Family, Batch]]:
+        """Another pass over the rows that were fitted."""
+        return self.frame.batches(self.table)

@@ -1,0 +1,158 @@
+"""Any model that is sampled whole: a family, groups, curves, and priors by name."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from bayescli.commands.common.models import sampled_notes, sampled_words
+from bayescli.commands.common.models.fitted import Alternative, Fitted
+from bayescli.commands.common.models.sampled_tables import groups_table, parameter_columns
+from bayescli.commands.common.other_priors import WIDTH_FACTOR
+from bayescli.commands.common.sampled import sampler_values, watched_run
+from bayescli.core.distributions import Distribution
+from bayescli.core.models.engines.sampled import sample_model, suitable_chains
+from bayescli.core.models.families.base import Family
+from bayescli.core.models.identification import require_proper
+from bayescli.core.models.model import Model
+from bayescli.core.models.posterior import DrawnPosterior
+from bayescli.core.models.sample import Inputs
+from bayescli.core.models.terms import Curve, Fixed, Grouping
+from bayescli.errors import InputError, UsageError
+from bayescli.inputs.distributions import read_one_parameter
+from bayescli.inputs.formulas.frame import Frame
+from bayescli.inputs.sources import Sources
+from bayescli.inputs.tables.batch import joined
+from bayescli.options.regress import Regressing
+from bayescli.phrases import listed, number, quoted
+from bayescli.report import Cell, Rows
+
+
+def weak_model(frame: Frame, inputs: Inputs, outcomes: Family) -> Model:
+    """The model of these rows, with the default priors."""
+    design, repeats, units = frame.design, outcomes.repeats, outcomes.units()
+    fixed = Fixed.weak(
+        inputs.fixed, design.column_names, design.to_reported, repeats, units, design.has_intercept
+    )
+    groupings = []
+    for factor, (codes, columns) in zip(frame.factors, inputs.groups, strict=True):
+        if len(factor.levels) < 2:
+            raise InputError(
+                f"{factor.name} has only one level in the rows used, so it makes no groups. "
+                "Take its term out of the formula."
+            )
+        levels = len(factor.levels)
+        groupings.append(
+            Grouping.of(factor.name, codes, levels, columns, factor.sets, repeats, units[1])
+        )
+    pairs = zip(frame.curve_names, inputs.curves, strict=True)
+    return Model(
+        outcomes,
+        outcomes.parameters(),
+        inputs.offset,
+        np.ones(len(repeats)),
+        fixed.without_intercept() if frame.ranks else fixed,
+        tuple(groupings),
+        tuple(Curve.of(name, x, units[1]) for name, x in pairs),
+    )
+
+
+def _named_priors(
+    options: Regressing, names: Sequence[str], sources: Sources
+) -> dict[str, Distribution]:
+    priors: dict[str, Distribution] = {}
+    for typed, text in options.named_priors:
+        found = [name for name in names if name == typed]
+        found = found or [n for n in names if n.replace(" ", "") == typed.replace(" ", "")]
+        if not found:
+            raise UsageError(
+                f"--prior: the model has nothing named {quoted(typed)}. It has {listed(names)}."
+            )
+        if found[1:] or found[0] in priors:
+            raise UsageError(
+                f"--prior: {quoted(typed)} names two things, or is given twice. Give it once, and "
+                "rename any column that shares its name with a parameter."
+            )
+        priors[found[0]] = read_one_parameter(text, "--prior", sources)
+    return priors
+
+
+def _under_options(model: Model, options: Regressing, sources: Sources, linear: bool) -> Model:
+    """A linear model's own default is flat, in its coefficients and in the log of sigma."""
+    prior = options.typed_prior or ("flat" if linear and not options.prior_only else "weak")
+    if prior not in ("weak", "flat"):
+        raise UsageError(
+            f"--prior {prior} is for a plain linear model, without another family, groups, gp(), "
+            "--se, --prior-only or priors by name. Leave it out, and set any prior that you need "
+            "like --prior 'x=normal(0,1)'."
+        )
+    options.refuse_foreign(prior)
+    options.forbid("sigma", when="in a sampled model, where --se COL gives known errors")
+    if prior == "flat":
+        model = replace(model, fixed=model.fixed.flat())
+    if prior == "flat" and linear and not options.prior_only:
+        [sigma] = model.further.parameters
+        model = replace(
+            model, further=replace(model.further, parameters=(replace(sigma, prior=None),))
+        )
+    names = [*model.fixed.names, *model.parameter_names]
+    model = model.under(_named_priors(options, names, sources))
+    return replace(model, prior_only=options.prior_only)
+
+
+def sampled_posterior(model: Model, options: Regressing) -> DrawnPosterior:
+    """Raises NoAnswerError if the posterior is improper, or the chains do not mix."""
+    require_proper(model)
+    with watched_run(options, suitable_chains(model)) as run:
+        return sample_model(model, run)
+
+
+def _alternatives(model: Model, prior: str, options: Regressing) -> Iterator[Alternative]:
+    others = {
+        "narrower": (f"widths x {number(1 / WIDTH_FACTOR)}", model.widened(1 / WIDTH_FACTOR)),
+        "wider": (f"widths x {number(WIDTH_FACTOR)}", model.widened(WIDTH_FACTOR)),
+    }
+    if any(model.fixed.priors) and not model.prior_only:
+        others["reference"] = "flat coefficients", replace(model, fixed=model.fixed.flat())
+    yield Alternative("as given", prior)
+    for case, (name, other) in others.items():
+        yield Alternative(case, name, partial(sampled_posterior, other, options))
+
+
+def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: bool) -> Fitted:
+    """Hold the rows in memory, and sample. A `linear` model has defaults of its own."""
+    table = sources.table()
+    batch = joined(list(frame.read(table)))
+    frame = frame.with_levels_of(batch)
+    inputs, outcomes = frame.training(batch)
+    model = _under_options(weak_model(frame, inputs, outcomes), options, sources, linear)
+    posterior = sampled_posterior(model, options)
+    named = [f"{name}={text}" for name, text in options.named_priors]
+    prior = "; ".join(["flat" if None in model.fixed.priors else "weak", *named])
+    asked: dict[str, Cell] = {"family": frame.family.name, "prior": prior}
+    asked |= {str(frame.family.takes): frame.size} if frame.size else {}
+    asked |= {"prior_only": True} if model.prior_only else {}
+    positive = frame.design.positive or frame.event
+    parameters = parameter_columns(posterior, options)
+    tables = {"parameters": Rows.of(parameters, 200 if model.parameter_names else 0)}
+    tables["groups"] = groups_table(frame, posterior.sample, options)
+    doubts = sampled_notes.doubts(frame, model)
+    return Fitted(
+        frame=frame,
+        table=table,
+        n=batch.size,
+        posterior=posterior,
+        inputs=asked,
+        values=({} if positive is None else {"positive": positive})
+        | sampler_values(posterior.mixed)
+        | {"divergences": posterior.divergences},
+        labels={"positive": f"the {'event' if frame.event else 'outcome that is modelled'}"},
+        tables=tables,
+        remark=sampled_words.remark(frame, model, parameters, options),
+        notes=[*doubts, *sampled_notes.notes(frame, model, posterior)],
+        doubt="But see the note: the model may not be the one you meant." if doubts else "",
+        dispersion=sampled_notes.dispersion(model, posterior.sample, inputs),
+        steps=lambda columns: sampled_words.steps(frame, model, posterior, columns, options),
+        alternatives=lambda: _alternatives(model, prior, options),
+    )

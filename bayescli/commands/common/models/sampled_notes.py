@@ -1,0 +1,98 @@
+"""Notes on sampled fits that should not be taken at face value."""
+
+from itertools import compress
+
+import numpy as np
+
+from bayescli.commands.common.models.prior_notes import conflict_note, identification_note
+from bayescli.commands.common.prior_notes import PRIOR_OUTWEIGHS
+from bayescli.commands.common.sampled import divergence_notes, sampler_notes
+from bayescli.core._dispersion import Dispersion
+from bayescli.core.arrays import floats
+from bayescli.core.models.identification import stand_in
+from bayescli.core.models.model import Model
+from bayescli.core.models.posterior import DrawnPosterior
+from bayescli.core.models.sample import Inputs, Sample
+from bayescli.inputs.formulas.frame import Frame
+from bayescli.phrases import counted, listed, number, quoted
+
+_FAR = 8.0  # sds of a column from zero, beyond which an intercept there says little of the data
+_LEAST_DATA_SHARE = 0.25
+_FEW_DRAWS = 1000
+
+
+def doubts(frame: Frame, model: Model) -> list[str]:
+    """Notes on group terms that the data cannot support as they were written."""
+    found = []
+    for factor, grouping in zip(frame.factors, model.groupings, strict=True):
+        for name, column in zip(factor.column_names, grouping.columns, strict=True):
+            if 0 < _FAR * column.std() < abs(column.mean()):
+                centred = f"I({name}{-column.mean():+.4g})"
+                found.append(
+                    f"The slopes of {name} by {factor.name} turn about {name} = 0, far from the "
+                    f"data, where the prior on the intercepts holds them together. Centre the "
+                    f"column in the group term: ({centred}|{factor.name})."
+                )
+        noisy = frame.family.kind == "measurement" and frame.size is None
+        if grouping.levels == len(model.base) and (noisy or frame.design.positive or frame.ranks):
+            found.append(
+                f"Every level of {factor.name} has one row, so only the prior tells its effects "
+                "from the noise. Take its term out, or name the column that really groups the rows."
+            )
+    return found
+
+
+def _prior_note(model: Model, posterior: DrawnPosterior) -> str | None:
+    fixed = model.fixed
+    proper = np.array([prior is not None for prior in fixed.priors], bool)
+    if not proper.any():
+        return None
+    if note := identification_note(stand_in(model), sampled=True):
+        return note
+    effects = posterior.sample.coefficients[:, -fixed.size :] - fixed.origin
+    distances = effects @ fixed.standardising[proper].T
+    names, left = list(compress(fixed.names, proper)), distances.var(axis=0)
+    if note := conflict_note(names, distances.mean(axis=0), left):
+        return note
+    slopes = left[[name != "Intercept" for name in names]]
+    weak = len(slopes) == fixed.size - ("Intercept" in fixed.names) > 0
+    return PRIOR_OUTWEIGHS if weak and 1 - slopes.mean() < _LEAST_DATA_SHARE else None
+
+
+def notes(frame: Frame, model: Model, posterior: DrawnPosterior) -> list[str]:
+    """All that apply; none for an ordinary fit."""
+    found = [None if model.prior_only else _prior_note(model, posterior)]
+    if frame.ranks:
+        counts = np.bincount(model.outcomes.y.astype(int), minlength=len(frame.ranks))
+        if unused := list(compress(frame.ranks, counts == 0)):
+            found.append(
+                f"No row is {listed(map(quoted, unused), 'or')}, so the prior places its cuts."
+            )
+    if frame.event is not None and model.outcomes.censored.all():
+        found.append(f"No row has the event, {quoted(frame.event)}. Check --event and --positive.")
+    kept = len(posterior.sample)
+    if frame.factors and kept < min(_FEW_DRAWS, posterior.mixed.count / 2):
+        found.append(
+            f"With so many groups, their own effects rest on {counted(kept, 'draw')}, which place "
+            f"each mean to about {number(kept**-0.5, 1)} of its sd."
+        )
+    found += sampler_notes(posterior.mixed)
+    found += divergence_notes(posterior.divergences, posterior.moves)
+    return [note for note in found if note]
+
+
+def dispersion(model: Model, sample: Sample, inputs: Inputs) -> Dispersion | None:
+    """Of counts about their fit, for a family that fixes their variance."""
+    outcomes = model.outcomes
+    counts = outcomes.kind == "count" or (outcomes.kind == "class" and outcomes.size is not None)
+    if not counts or model.further.names or model.prior_only:
+        return None
+    total = Dispersion()
+    for rows, eta in sample.thinned(_FEW_DRAWS // 4).pieces(inputs):
+        own = outcomes.take(rows)
+        expected = own.expected(eta)
+        # The share of a row's variance that its own fit takes up adds to the parameters in effect.
+        used = np.minimum(expected.var(axis=0) / (own.variance(eta).mean(axis=0) + 1e-300), 1)
+        trials = own.size if own.takes == "trials" else None
+        total += Dispersion.of_rows(own.y, floats(expected.mean(axis=0)), trials, used.sum())
+    return total

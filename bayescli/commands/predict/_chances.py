@@ -1,0 +1,114 @@
+"""Forecasts of a class or a rank, from a regression."""
+
+from typing import Any
+
+import numpy as np
+
+from bayescli.commands.common.summaries import asked_about, interval_name
+from bayescli.commands.predict._decisions import decider
+from bayescli.commands.predict._forecast import Added
+from bayescli.commands.predict._regressions import MOST_DRAWN, Regression, row_labels
+from bayescli.core.arrays import Array
+from bayescli.core.models import predictive
+from bayescli.core.models.sample import Inputs
+from bayescli.figures import Bars, Figure, Forest
+from bayescli.inputs.saved_models import SavedRegression, SavedSample
+from bayescli.inputs.sources import Sources
+from bayescli.inputs.tables import Batch
+from bayescli.options.prediction import Predict
+from bayescli.phrases import between, listed, number, percent, quoted
+
+_CAUTION = "Extrapolation beyond the training data, where the model may not hold"
+
+
+class Chances(Regression):
+    """The probability of the positive class with its interval, and a decision."""
+
+    added = ("probability", "decision", "probability_lower", "probability_upper")
+    caution = _CAUTION
+
+    def __init__(
+        self, model: SavedRegression | SavedSample, options: Predict, sources: Sources
+    ) -> None:
+        super().__init__(model)
+        self._options, self._positive = options, model.classes[1]
+        self._decider = decider(options, sources, model.classes, self._positive)
+        self.inputs = {"positive": self._positive} | self._decider.inputs | asked_about(options)
+
+    def predict(self, batch: Batch) -> Added:
+        level, kind = self._options.level, self._options.interval
+        p, lower, upper = self._where_sound(
+            batch, 3, lambda inputs, _: predictive.chances(self._source, inputs, level, kind)
+        )
+        decisions = self._decider.decisions(np.column_stack([1 - p, p]))
+        return dict(zip(self.added, (p, decisions, lower, upper), strict=True))
+
+    def meaning(self, row: int, first: dict[str, Any]) -> str:
+        chance, decision = percent(first["probability"]), quoted(str(first["decision"]))
+        return (
+            f"For row {row}, {self._response} is {quoted(self._positive)} with probability "
+            f"{chance}, and the decision is {decision}."
+        )
+
+    def steps(self, row: int, first: dict[str, Any]) -> list[str]:
+        p, ends = (
+            first["probability"],
+            between(first["probability_lower"], first["probability_upper"]),
+        )
+        return [
+            self._posterior_step(),
+            self._likelihood_step(quoted(self._positive)),
+            f"Average: over the posterior, that is {number(p)} for row {row}, with its "
+            f"{interval_name(self._options)} {ends}. Putting in the best coefficients alone, as "
+            "R's predict does, ignores the doubt about them and gives a probability further from "
+            "one half.",
+            self._decider.step([1 - p, p], str(first["decision"])),
+        ]
+
+    def figures(self, batch: Batch, added: Added) -> list[Figure]:
+        label = f"probability of {self._positive}"
+        p, _, lower, upper = (added[key][:MOST_DRAWN] for key in self.added)
+        forest = Forest(self.title, label, row_labels(batch), p, lower, upper)
+        return self._curve(batch, added, label, "credible interval") or [forest]
+
+
+class Ranks(Regression):
+    """The probability of each ordered label, and a decision."""
+
+    caution = _CAUTION
+
+    def __init__(self, model: SavedSample, options: Predict, sources: Sources) -> None:
+        super().__init__(model)
+        self._sample, self._decider = model.predictor, decider(options, sources, model.classes)
+        self._keys = [f"p_{label}" for label in model.classes]
+        self.added, self.inputs = [*self._keys, "decision"], self._decider.inputs
+
+    def _shares(self, inputs: Inputs, _: Array | None) -> list[Array]:
+        return list(predictive.rank_shares(self._sample, self._sample.eta(inputs)).mean(axis=1))
+
+    def predict(self, batch: Batch) -> Added:
+        shares = self._where_sound(batch, len(self._keys), self._shares)
+        return dict(zip(self.added, [*shares, self._decider.decisions(shares.T)], strict=True))
+
+    def meaning(self, row: int, first: dict[str, Any]) -> str:
+        chance, label = max(zip(map(first.get, self._keys), self._model.classes, strict=True))
+        return (
+            f"For row {row}, the most probable {self._response} is {quoted(label)}, at "
+            f"{percent(chance or 0)}, and the decision is {quoted(first['decision'])}."
+        )
+
+    def steps(self, row: int, first: dict[str, Any]) -> list[str]:
+        chances = [first[key] for key in self._keys]
+        pairs = zip(chances, self._model.classes, strict=True)
+        each = listed((f"{number(p)} for {quoted(label)}" for p, label in pairs), most=8)
+        return [
+            self._posterior_step(),
+            self._likelihood_step(self._response),
+            f"Average: over the posterior, row {row} has the probabilities {each}.",
+            self._decider.step(chances, first["decision"]),
+        ]
+
+    def figures(self, batch: Batch, added: Added) -> list[Figure]:
+        shares = [added[key].mean() for key in self._keys]
+        label = f"probability, averaged over {batch.size:,} rows"
+        return [Bars(self.title, label, self._model.classes, shares)]
