@@ -19,6 +19,8 @@ from bayescli.report import Columns, Group, Report, Rows, input_names
 _MOST_EXPLAINED = 12
 
 Part = tuple[dict[str, str], Table]
+# Given the groups' labels and a way to answer one of them: the reports that can be had quicker.
+ShortCut = Callable[[Sequence[dict[str, str]], Callable[[int], Report]], dict[int, Report]]
 
 
 def _by_columns(table: Table, typed: str | None) -> list[str]:
@@ -44,13 +46,17 @@ def _parts(table: Table, by: Sequence[str], time: str | None) -> Iterator[Part]:
 
 
 def _answers(
-    answer: Callable[[Sources], Report], parts: Sequence[Part], sources: Sources, remarks: Remarks
+    answer: Callable[[int], Report],
+    parts: Sequence[Part],
+    short_cut: ShortCut | None,
+    remarks: Remarks,
 ) -> list[Group]:
+    ready = short_cut([labels for labels, _ in parts], answer) if short_cut else {}
     groups, failures = [], []
     with progress("Answering groups", len(parts)) as advance:
-        for labels, part in parts:
+        for place, (labels, part) in enumerate(parts):
             try:
-                report = answer(sources.for_group(part))
+                report = ready.get(place) or answer(place)
             except UsageError:
                 raise
             except BayesError as error:
@@ -123,7 +129,10 @@ def _steps(groups: Sequence[Group]) -> list[str]:
 
 
 def for_each_group(
-    answer: Callable[[Sources], Report], options: TableCommand, sources: Sources
+    answer: Callable[[Sources], Report],
+    options: TableCommand,
+    sources: Sources,
+    short_cut: ShortCut | None,
 ) -> Report:
     """One report from the reports of all the groups. A group that fails gets an empty row."""
     table = sources.table()
@@ -133,7 +142,9 @@ def for_each_group(
         raise UsageError(f"--by and --cumulative both name {quoted(time)}. Keep it in one of them.")
     parts = list(_parts(table, by, time))
     remarks = Remarks("/".join(parts[0][0]))
-    groups = _answers(answer, parts, sources, remarks)
+    groups = _answers(
+        lambda place: answer(sources.for_group(parts[place][1])), parts, short_cut, remarks
+    )
     reports = [group.report for group in groups if group.report]
 
     title, inputs = reports[0].title, _shared_inputs(reports)

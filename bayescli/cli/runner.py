@@ -82,8 +82,15 @@ def _report(
         return for_each_row(module.run, getattr(module, "each", None), options, columns, sources)
     if isinstance(options, TableCommand) and (options.by, options.cumulative) != (None, None):
         from bayescli.cli.by import for_each_group
+        from bayescli.options.posterior import PosteriorBeta
 
-        return for_each_group(partial(_answer, module, options, columns), options, sources)
+        short_cut = None
+        if isinstance(options, PosteriorBeta) and options.cumulative is None:
+            from bayescli.cli.beta_groups import ordinary_groups
+
+            short_cut = partial(ordinary_groups, options, columns, sources)
+        answer = partial(_answer, module, options, columns)
+        return for_each_group(answer, options, sources, short_cut)
     return _answer(module, options, columns, sources)
 
 

@@ -5,6 +5,7 @@ The class's docstring is its help: a summary line, then indented examples, then 
 
 from collections.abc import Callable, Iterable
 from dataclasses import MISSING, dataclass, field, fields
+from functools import cache
 from typing import Any, ClassVar, Literal, dataclass_transform
 
 from bayescli.errors import InputError, UsageError
@@ -106,6 +107,7 @@ class Options(_Declared):
     given: frozenset[str] = frozenset()  # the fields that the user typed
 
     @classmethod
+    @cache
     def specs(cls) -> dict[str, tuple[Spec, Any]]:
         """Each field's spec and default."""
         return {f.name: (f.metadata["spec"], f.default) for f in fields(cls) if f.metadata}

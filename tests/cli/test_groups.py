@@ -4,11 +4,14 @@ import csv
 import io
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 from pytest import approx
 from scipy import stats
 
 from bayescli import progress
+from bayescli.cli import beta_groups, repeats
+from bayescli.commands.posterior import beta
 
 BETA = "posterior beta --successes k --trials n"
 COMPARE = "compare proportions --group arm --successes k --trials n"
@@ -186,3 +189,42 @@ def test_groups_report_their_progress(cli):
 )
 def test_contradictory_calls(cli, line, words):
     assert words in cli.error(line, DAYS)
+
+
+def _many_groups():
+    """Rare and common rates, with overdispersed, empty and incomplete groups among them."""
+    rng = np.random.default_rng(3)
+    lines = ["g,h,k,n", "empty,x,0,0", "gap,x,,4", "gap,x,1,4", ",x,1,2", "full,y,9,9"]
+    for group in range(90):
+        rate, spread = 10 ** rng.uniform(-3, -0.3), rng.choice([0, 0.9])
+        for n in rng.integers(1, rng.choice([5, 3000]), 1 + group % 4):
+            k = rng.binomial(n, rate * (1 + spread * rng.uniform(-1, 1)))
+            lines.append(f"g{group},{'xy'[n % 2]},{k},{n}")
+    return "\n".join(lines) + "\n"
+
+
+@pytest.mark.parametrize(
+    ("flags", "last_row", "is_quick"),
+    [
+        ("--by g --explain", "", True),
+        ("--by h,g --interval hdi --above 0.1 --prior jeffreys", "", True),
+        ("--by g --prior beta:1.5,12 --level 0.8", "", True),
+        ("--by g", "bad,x,5,4\n", False),
+    ],
+)
+def test_many_groups_at_once_equal_one_at_a_time(cli, monkeypatch, flags, last_row, is_quick):
+    monkeypatch.setattr(repeats, "_MOST_NOTES", 1000)
+    monkeypatch.setattr(beta_groups, "_FEWEST_GROUPS", 10)
+    runs, run = [], beta.run
+    monkeypatch.setattr(beta, "run", lambda *call: runs.append(1) or run(*call))
+    line, table = f"{BETA} {flags}", _many_groups() + last_row
+    at_once = cli.json(line, table)
+    assert (len(runs) < len(at_once["results"]) * 0.7) == is_quick
+    monkeypatch.setattr(beta_groups, "_FEWEST_GROUPS", 1000)
+    in_turn = cli.json(line, table)
+    assert any("overdispersed" in note for note in in_turn["notes"])
+    for name in ("results", "intervals"):
+        for together, alone in zip(at_once.pop(name), in_turn.pop(name), strict=True):
+            near = [(k, approx(v, 1e-12) if isinstance(v, float) else v) for k, v in alone.items()]
+            assert list(together.items()) == near
+    assert at_once == in_turn
