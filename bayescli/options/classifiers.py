@@ -40,6 +40,8 @@ class Roc(TwoValued, TableCommand):
     expected cost; without costs it is Youden's, with the most sensitivity + specificity.
     """
 
+    expands_weight = False  # its weights may be fractions, and the curve uses them itself
+
     truth: str = option("COL", "The column of true classes.", default=REQUIRED)
     score: str = option("COL", "The column of scores.", default=REQUIRED)
     weight: str | None = option("COL", "The number of cases in each row.")

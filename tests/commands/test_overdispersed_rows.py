@@ -70,3 +70,11 @@ def test_other_data_have_no_dispersion(cli, line):
 
 def test_single_trials_leave_it_undefined(cli):
     assert cli.json("posterior beta --successes k --trials 1", "k\n0\n1\n1\n")["dispersion"] is None
+
+
+@pytest.mark.parametrize("command", ["normal", "grid --family normal --prior t:3,0,9"])
+@pytest.mark.parametrize(("tail", "doubted"), [(0.0005, True), (0.002, False)])
+def test_measurements_that_vary_more_than_a_known_sigma(cli, command, tail, doubted):
+    sd = 2 * (stats.chi2.isf(tail, 29) / 29) ** 0.5
+    result = cli.json(f"posterior {command} --mean 1 --n 30 --sd {sd} --sigma 2")
+    assert ("overstates" in result["summary"], bool(result["notes"])) == (doubted, doubted)

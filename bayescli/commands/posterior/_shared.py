@@ -1,7 +1,7 @@
 """The report that the one-parameter posteriors have in common."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from bayescli.commands.common.summaries import (
     tail_sentences,
 )
 from bayescli.commands.posterior._data import Observed
+from bayescli.core._dispersion import Dispersion
 from bayescli.core.arrays import Array
 from bayescli.core.conjugate import Improper, OneParameterData, Update
 from bayescli.core.distributions import Distribution, JointMixture, Mixture
@@ -142,6 +143,22 @@ def _robustness(analysis: Analysis, given: Mapping[str, Array], options: Command
         )
         cases.append(PriorCase(name, str(prior), shown, listed(tail_conclusion(shown)) or moved))
     return Robustness(cases)
+
+
+def with_sigma_checked(report: Report, sigma: float | None) -> Report:
+    """Add a doubt if the sample varies clearly more than a `sigma` that was taken as known."""
+    sample: dict[str, Any] = report.values
+    if sigma is None or sample.get("sample_sd") is None:
+        return report
+    ratio, spare = min(sample["sample_sd"] / sigma, 1e100), sample["n"] - 1
+    if not Dispersion.of_chi_square(spare * ratio**2, spare).matters:
+        return report
+    note = (
+        f"The sample's sd ({number(sample['sample_sd'])}) is too large for a --sigma of "
+        f"{number(sigma)}. Leave --sigma out to learn the spread from the data."
+    )
+    doubt = "But the values vary more than --sigma allows, so this overstates the certainty."
+    return replace(report, notes=[*report.notes, note], doubt=doubt)
 
 
 def posterior_report(analysis: Analysis, options: Command) -> Report:

@@ -6,7 +6,7 @@ from bayescli.commands.common.dispersion import with_dispersion
 from bayescli.commands.common.observations import normal_sample
 from bayescli.commands.common.other_priors import BETA_REFERENCES, RATE_REFERENCES
 from bayescli.commands.posterior import _data
-from bayescli.commands.posterior._shared import analysis_of, posterior_report
+from bayescli.commands.posterior._shared import analysis_of, posterior_report, with_sigma_checked
 from bayescli.core.conjugate import Improper, OneParameterData
 from bayescli.core.nonconjugate import update_numerically
 from bayescli.inputs.distributions import read_one_parameter
@@ -62,6 +62,5 @@ def run(options: PosteriorGrid, sources: Sources) -> Report:
     analysis.data = {"family": options.family, **analysis.data}
     analysis.update = lambda any_prior: update_numerically(observed.data, any_prior)
     analysis.closed_form = False
-    return with_dispersion(
-        posterior_report(analysis, options), observed.dispersion, observed.remedy
-    )
+    report = with_sigma_checked(posterior_report(analysis, options), options.sigma)
+    return with_dispersion(report, observed.dispersion, observed.remedy)

@@ -13,6 +13,7 @@ from bayescli.commands.posterior._shared import (
     analysis_of,
     posterior_report,
     posterior_values,
+    with_sigma_checked,
 )
 from bayescli.core.arrays import Array
 from bayescli.core.conjugate import Improper, NormalKnownSigma, NormalUnknownSigma
@@ -90,7 +91,7 @@ def run(options: PosteriorNormal, sources: Sources) -> Report:
         )
     analysis.values |= _predictive_values(analysis.update(prior).posterior, options)
     analysis.labels = _LABELS
-    return posterior_report(analysis, options)
+    return with_sigma_checked(posterior_report(analysis, options), options.sigma)
 
 
 def each(
