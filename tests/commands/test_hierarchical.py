@@ -1,10 +1,19 @@
 """`hierarchical` from the command line."""
 
+from contextlib import ExitStack
+
+import numpy as np
 import pytest
+
+from bayescli.commands.hierarchical import beta, normal
+from bayescli.inputs.sources import Sources
+from bayescli.options.hierarchical import HierarchicalBeta, HierarchicalNormal
+from bayescli.phrases import between, number
 
 BETA = "hierarchical beta --successes y --trials n"
 NORMAL = "hierarchical normal --estimate y --se n"
 CITIES = "hierarchical beta --successes deaths --trials at_risk --group city examples/cities.csv"
+CLINICS = "hierarchical normal --estimate effect --se se examples/clinics.csv"
 
 
 def test_raw_pooled_and_shrunken_stand_side_by_side(cli):
@@ -63,3 +72,112 @@ def test_groups_all_alike_keep_their_width(cli, command, hyper):
 )
 def test_impossible_input_names_its_cause(cli, command, rows, cause, code):
     assert cause in cli.error(command, f"y,n\n{rows}", code)
+
+
+def ends(result, name):
+    return result[f"{name}_lower"], result[f"{name}_upper"]
+
+
+def figures(command, options, file):
+    with ExitStack() as stack:
+        return command.run(options, Sources(stack, file)).figures()
+
+
+def test_empirical_bayes_has_metafor_s_intervals(cli):
+    result = cli.json(f"{CLINICS} --hyper ml2")  # predict(rma(effect, sei = se, method = "ML"))
+    assert ends(result, "population") == pytest.approx((1.6791688, 6.1444011))
+    assert ends(result, "prediction") == pytest.approx((-1.6627944, 9.4863643))
+    assert ends(result, "tau") == (None, None)
+
+
+def test_a_meta_analysis_says_and_draws_its_intervals(cli):
+    result = cli.json(f"{CLINICS} --explain")
+    overall, new = ends(result, "population"), ends(result, "prediction")
+    assert (
+        f"lies {between(*overall)}, and a new group's true effect {between(*new)}"
+        in result["summary"]
+    )
+    *_, population, _, prediction, _ = result["explanation"]
+    assert f"are {number(result['population_mean'])} and {number(result['tau'])}." in population
+    assert f"puts it {between(*overall)}. " in prediction
+    assert prediction.endswith(f"lies {between(*new)}.")
+
+    [forest] = figures(
+        normal, HierarchicalNormal(estimate="effect", se="se"), "examples/clinics.csv"
+    )
+    drawn = {
+        "mean": forest.estimates,
+        "lower": forest.lower,
+        "upper": forest.upper,
+        "raw": forest.raw,
+    }
+    assert {k: list(v) for k, v in drawn.items()} == {k: result.column("groups", k) for k in drawn}
+    se = np.array(result.column("groups", "se"))
+    assert forest.raw_interval[0] == pytest.approx(forest.raw - 1.959964 * se)
+    assert (forest.reference, forest.reference_label) == (0, "no effect")
+    assert forest.pooled.estimate == result["population_mean"]
+    assert [(i.lower, i.upper) for i in (forest.pooled, forest.prediction)] == [overall, new]
+
+
+def test_robustness_halves_and_doubles_the_prior_on_tau(cli):
+    result = cli.json(f"{CLINICS} --tau-prior halfnormal:4 --robustness")
+    for case, sd in (("narrower", 2), ("wider", 8)):
+        alone = cli.json(f"{CLINICS} --tau-prior halfnormal:{sd}")
+        assert result.row("robustness", case)["tau"] == pytest.approx(alone["tau"])
+    assert result["notes"] == []
+
+
+def test_a_wider_default_prior_allows_more_spread(cli):
+    narrower, wider = cli.json(f"{CLINICS} --robustness").column("robustness", "tau")[1:3]
+    assert narrower < cli.json(CLINICS)["tau"] < wider
+    narrower, wider = cli.json(f"{CITIES} --robustness").column("robustness", "beta")[1:3]
+    assert narrower > cli.json(CITIES)["beta"] > wider
+
+
+def test_notes_on_the_prior_on_tau(cli):
+    assert "at odds" in cli.json(f"{CLINICS} --tau-prior halfnormal:0.1")["notes"][0]
+    assert "--tau-prior" in cli.json(NORMAL, "y,n\n1,1\n2,1\n4,1\n")["notes"][0]
+    assert "never negative" in cli.error(f"{CLINICS} --tau-prior uniform:-2,-1")
+    assert "no prior" in cli.error(f"{CLINICS} --tau-prior halfnormal:1 --hyper ml2")
+
+
+def test_proportions_say_and_draw_their_population(cli):
+    result = cli.json(f"{CITIES} --explain")
+    median, size = result["population_median"], result["alpha"] + result["beta"]
+    assert f"lies {between(*ends(result, 'population'))}" in result["summary"]
+    assert f"towards {number(median)}; group 10 moves most" in result["summary"]
+    assert f"beta({number(result['alpha'])},{number(result['beta'])})" in result["explanation"][2]
+    assert f"as much as {number(size)} trials" in result["explanation"][2]
+    options = HierarchicalBeta(successes="deaths", trials="at_risk")
+    [forest] = figures(beta, options, "examples/cities.csv")
+    assert (forest.reference, list(forest.estimates)) == (median, result.column("groups", "mean"))
+
+
+def test_many_groups_are_drawn_raw_against_shrunken(cli, tmp_path):
+    (tmp_path / "many.csv").write_text("y,n\n" + "".join(f"{i % 17},30\n" for i in range(70)))
+    result = cli.json(f"{BETA} many.csv")
+    forest, chart = figures(beta, HierarchicalBeta(successes="y", trials="n"), "many.csv")
+    assert list(chart.series[0].x) == result.column("groups", "raw")
+    assert list(chart.series[0].y) == list(forest.estimates) == result.column("groups", "mean")
+
+
+@pytest.mark.parametrize("counts", [(1, 4, 2), (7999, 7996, 7998)], ids=["rare", "near certain"])
+def test_a_population_mean_far_from_every_group_is_not_the_headline(cli, counts):
+    result = cli.json(BETA, "y,n\n" + "".join(f"{count},8000\n" for count in counts))
+    assert 0.1 < result["population_mean"] < 0.9
+    assert "is not typical" in result["notes"][0]
+    means = result.column("groups", "mean")
+    assert result["summary"].startswith(
+        f"The groups' estimates lie {between(min(means), max(means))}"
+    )
+
+
+def test_single_outcomes_are_counted(cli):
+    counts = {"z": (1, 4), "a": (3, 5), "m": (2, 2)}
+    rows = [f"{g},{'won' if i < k else 'lost'}" for g, (k, n) in counts.items() for i in range(n)]
+    single = cli.json(
+        "hierarchical beta --column r --positive won --group g", "\n".join(["g,r", *rows])
+    )
+    summed = cli.json(f"{BETA} --group g", "g,y,n\nz,1,4\na,3,5\nm,2,2\n")
+    assert (single["groups"], single["positive"]) == (summed["groups"], "won")
+    assert "--group is missing" in cli.error("hierarchical beta --column r", "r\n1\n0\n")

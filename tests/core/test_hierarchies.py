@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from scipy import integrate, optimize, special, stats
 
+from bayescli.core.distributions import Normal, Uniform
+from bayescli.core.evidence.t_test import TStatistic, t_test_log_bf
 from bayescli.core.hierarchical import BetaGroups, NormalGroups
-from bayescli.errors import NoAnswerError
+from bayescli.errors import InputError, NoAnswerError
 
 # Stomach cancer deaths in 20 cities of Missouri: Tsutakawa, Shoop and Marienfeld (1985).
 DEATHS = [0, 0, 2, 0, 1, 1, 0, 2, 1, 3, 0, 1, 1, 1, 54, 0, 0, 1, 3, 0]
@@ -188,3 +190,67 @@ def test_intervals_cover_effects_drawn_from_a_population(family):
         lower, upper = groups.fit().groups.interval()
         covered.append((lower < truth) & (truth < upper))
     assert np.mean(covered) == pytest.approx(0.95, abs=0.017)
+
+
+def test_the_posterior_of_the_population_s_proportion():
+    mus = np.arange(-9, 7, 0.005)
+    mu, s = np.meshgrid(mus, np.arange(-8, 22, 0.5))
+    weights = np.exp(log_posterior(SPREAD, mu, s)).sum(axis=0)
+    areas = (np.cumsum(weights) - weights / 2) / weights.sum()
+    population = BetaGroups(*SPREAD).fit().population
+    points = special.logit([population.median, *population.interval()])
+    assert np.interp(points, mus, areas) == pytest.approx([0.5, 0.025, 0.975], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("count", "prior", "density", "span"),
+    [
+        (5, None, lambda tau: 1, (0, np.inf)),
+        (2, Normal(0, 2), stats.halfnorm(0, 2).pdf, (0, 40)),
+        (5, Uniform(0.5, 1.5), lambda tau: 1, (0.5, 1.5)),
+    ],
+)
+def test_the_intervals_of_a_meta_analysis(count, prior, density, span):
+    y, se = np.array([[1.0, 4.5, -2.0, 2.2, 0.3], [0.8, 1.5, 1.1, 0.4, 2.0]])[:, :count]
+
+    def average(of, end=span[1]):
+        def integrand(tau):
+            weights = 1 / (se**2 + tau**2)
+            mean, sd = weights @ y / weights.sum(), weights.sum() ** -0.5
+            evidence = sd * np.sqrt(weights.prod()) * np.exp(-weights @ (y - mean) ** 2 / 2)
+            return density(tau) * evidence * of(tau, mean, sd)
+
+        return integrate.quad(integrand, span[0], end, epsabs=0)[0]
+
+    fit = NormalGroups(y, se).fit(tau_prior=prior)
+    lower, new = fit.population.interval()[0], fit.prediction.interval()[1]
+    areas = [
+        average(lambda tau, mean, sd: special.ndtr((lower - mean) / sd)),
+        average(lambda tau, mean, sd: special.ndtr((new - mean) / np.hypot(sd, tau))),
+        *(average(lambda *_: 1, end) for end in (fit.tau, *fit.tau_posterior.interval())),
+    ]
+    expected = [0.025, 0.975, 0.5, 0.025, 0.975]
+    assert np.array(areas) / average(lambda *_: 1) == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_shortest_interval_of_tau_can_start_at_zero():
+    tau = NormalGroups([1, 1.1, 0.9, 1], [1, 1, 1, 1]).fit().tau_posterior
+    assert tau.interval(0.9, "hdi") == pytest.approx((0, tau.interval(0.8)[1]))
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        lambda: BetaGroups(*SPREAD).fit("ML2"),
+        lambda: BetaGroups(*SPREAD).fit(power=2.5),
+        lambda: BetaGroups(*SPREAD).fit().groups.interval(0.9, "HDI"),
+        lambda: BetaGroups(*SPREAD).fit().population.interval(95),
+        lambda: NormalGroups(*SPREAD).fit("ML2"),
+        lambda: NormalGroups(*SPREAD).fit("ml2", tau_prior=Normal(0, 1)),
+        lambda: NormalGroups([1, 2, 3], [1]),
+        lambda: t_test_log_bf(TStatistic(2, 9), alternative="two.sided"),
+    ],
+)
+def test_slips_are_refused(slip):
+    with pytest.raises(InputError):
+        slip()

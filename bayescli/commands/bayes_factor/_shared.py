@@ -168,8 +168,8 @@ def with_effect(report: Report, name: str, effect: Marginal | None, options: Bay
     median, ends = effect.median, effect.interval(options.level, options.interval)
     step = (
         f"Size: the prior on both sides of 0, times the likelihood, gives the {name} a posterior "
-        f"median of {number(median)} and a {interval_name(options)} {between(*ends)}. That leaves "
-        "the null out, so it can exclude 0 while the Bayes factor is undecided."
+        f"median of {number(median)} and its {interval_name(options)} {between(*ends)}. That "
+        "leaves the null out, so it can exclude 0 while the Bayes factor is undecided."
     )
     return replace(
         report,

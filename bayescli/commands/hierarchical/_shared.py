@@ -145,8 +145,7 @@ def _robustness(
         values["largest_move"] = np.abs(means - groups["mean"]).max()
         conclusion = estimate_conclusion(means, groups["mean"], widths)
         if (null := hierarchy.null) is not None:
-            fit: Any = fitted.fit
-            lower, upper = fit.population.interval(options.level, options.interval)
+            lower, upper = fitted.fit.population.interval(options.level, options.interval)
             holds = "includes" if lower <= null <= upper else "excludes"
             conclusion += f", and the overall interval {holds} {number(null)}"
         cases.append(PriorCase(name, f"{method}, {fitted.prior}", values, conclusion))
@@ -156,7 +155,7 @@ def _robustness(
 def hierarchy_report(hierarchy: Hierarchy[Fit], options: Hierarchical) -> Report:
     """Fit the population, and put each group's raw, pooled and shrunken estimates side by side."""
     fitted, count = hierarchy.fit(options.hyper, 0), len(hierarchy.names)
-    population = hierarchy.population(fitted)
+    population: Population = hierarchy.population(fitted)
     lower, upper = fitted.fit.groups.interval(options.level, options.interval)
     groups = {
         "group": hierarchy.names,

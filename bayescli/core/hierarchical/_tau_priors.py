@@ -10,7 +10,7 @@ from bayescli.core.distributions import Distribution, Mixture
 from bayescli.core.numerics.logs import log
 from bayescli.errors import InputError
 
-_WIDEST_STEP = 0.25
+_PROPER_STEP = 0.18  # a light tail falls off steeply in s
 _FAR = 1.5 ** np.arange(1, 11)
 
 
@@ -23,7 +23,7 @@ class PowerPrior:
     """tau^power, over s = log tau. Here and below, tau is counted in the groups' own unit."""
 
     power: float
-    widest_step = _WIDEST_STEP
+    widest_step = 0.25
 
     def tau(self, s: Array) -> Array:
         return floats(np.exp(s))
@@ -55,7 +55,7 @@ class ProperPrior:
         quartiles = floats([p.tail_point(p.sf(0.0) * floats([0.75, 0.25]), True) for p in parts])
         excess = log(np.maximum(quartiles - least, 0) / unit)
         self._marks = marks = excess[np.isfinite(excess).all(axis=1)]
-        self.widest_step = float(np.diff(marks).min(initial=2 * _WIDEST_STEP) / 2) or 1e-16
+        self.widest_step = float(np.diff(marks).min(initial=2 * _PROPER_STEP) / 2) or 1e-16
 
     def _log_excess(self, s: Array) -> Array:
         return floats(-np.logaddexp(-s, -self._log_width))

@@ -96,6 +96,48 @@ def test_correlation_from_rows(cli):
     assert [result["r"], result["p_value"], result["n"]] == pytest.approx([*expected, 12])
 
 
+def test_long_rows_are_paired_by_id(cli):
+    rows = [
+        f"{v},{g},s{i}" for g, values in (("pre", Y), ("post", X)) for i, v in enumerate(values)
+    ]
+    long = "\n".join(["v,when,who", "9,pre,alone", *np.random.default_rng(2).permutation(rows)])
+    pairs = "--column v --group when --id who"
+    for command, wide in (
+        (f"t-test {pairs} --baseline pre --null 0.2", "t-test --column x --paired y --null 0.2"),
+        (f"correlation {pairs}", "correlation --columns x,y"),
+    ):
+        found = cli.json(f"bayes-factor {command}", long)
+        expected = cli.json(f"bayes-factor {wide}", ROWS)
+        for key in ("log_bf10", "effect_median", "n"):
+            assert found[key] == pytest.approx(expected[key])
+        assert found["notes"] == ["Left out 1 row with no partner in the other group: who 'alone'."]
+
+
+def test_all_groups_share_one_baseline(cli):
+    arms = {"p": "ab", "q": "bc", "r": "ba"}
+    rows = [f"{i % 3 + 9 * (g == 'b')},{g},{k}" for k in arms for i, g in enumerate(arms[k] * 3)]
+    result = cli.json(
+        "bayes-factor t-test --column x --group g --by k", "\n".join(["x,g,k", *rows])
+    )
+    assert result.column("results", "estimate") == [pytest.approx(9), None, pytest.approx(9)]
+    assert "baseline of all groups, 'a'" in result["notes"][0]
+
+
+@pytest.mark.parametrize("null", ["1/2,1/4,1/4", "b=25%,c=0.25,a=.5"])
+def test_a_list_as_the_null_is_fixed_shares(cli, null):
+    result = cli.json(f"bayes-factor counts --counts a=30,b=6,c=14 --null {null} --prior uniform")
+    fixed = stats.multinomial.pmf([30, 6, 14], 50, [0.5, 0.25, 0.25])
+    assert result["bf01"] == pytest.approx(fixed * math.comb(52, 2))
+    assert "if the shares are 0.5, 0.25 and 0.25" in result["summary"]
+
+
+def test_two_equal_shares_are_a_fair_coin_at_any_size(cli):
+    heads, tails = 5 * 10**13 + 10**7, 5 * 10**13
+    counts = cli.json(f"bayes-factor counts --counts {heads},{tails} --null equal --prior uniform")
+    coin = cli.json(f"bayes-factor coin --heads {heads} --flips {heads + tails}")
+    assert counts["log_bf10"] == pytest.approx(coin["log_bf10"], abs=1e-7)
+
+
 def test_contingency_from_rows(cli):
     rows = "x,y\nb,u\na,v\na,u\na,u\nb,v\nb,v\nc,\n"
     result = cli.json("bayes-factor contingency --columns x,y --alternative greater", rows)
@@ -161,10 +203,11 @@ def test_the_drawn_posterior_has_unit_area(command, options, data, side):
         ("bayes-factor t-test --t 25 --n 30 --scale 100", None),
         ("bayes-factor correlation --r 0.3 --n 30 --kappa 100", "so vague"),
         ("bayes-factor counts --counts 9,1 --prior uniform", "the same"),
+        ("bayes-factor counts --counts 9,1 --null equal", "uniform: bf10 is 9.31."),
     ],
 )
 def test_notes(cli, line, note):
-    assert [note in text for text in cli.json(line)["notes"]] == [True] * bool(note)
+    assert [note in text for text in cli.json(line)["notes"]] == ([True] if note else [])
 
 
 def test_unequal_spreads_in_unequal_groups_get_a_note(cli):
@@ -194,6 +237,13 @@ def test_a_perfect_correlation_can_still_be_finite(cli):
         ("t-test --column x --group g --paired y", ROWS, 2, "--paired cannot be used"),
         ("t-test --column x", "x\n0.1\n0.1\n0.1\n", 3, "constant"),
         ("t-test --column x --paired y", "x,y\n0.3,0.2\n1.1,1\n7.8,7.7\n", 3, "constant"),
+        ("t-test --column x --id y", ROWS, 2, "without --group"),
+        ("t-test --column x --group g --id y", ROWS, 2, "nothing is paired"),
+        ("t-test --column x --group g --id i", "x,g,i\n1,a,1\n2,a,1\n3,b,1\n", 2, "has 2 rows"),
+        ("correlation --column x --group g", ROWS, 2, "--id is missing"),
+        ("counts --counts 1,2,3 --null 1,1,1", "", 2, "add up to 3"),
+        ("counts --counts 1,2,3 --null 1/2,1/2", "", 2, "2 values"),
+        ("counts --counts 1,2 --null 0,1", "", 2, "--null: must be"),
         ("correlation --r 1 --n 10", "", 3, "infinite"),
         ("correlation --r 1.1 --n 10", "", 2, "from -1 to 1"),
         ("correlation --columns x,X", ROWS, 2, "twice"),

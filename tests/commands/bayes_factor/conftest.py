@@ -1,0 +1,16 @@
+import pytest
+
+from bayescli.outputs import sketches
+
+
+@pytest.fixture
+def figures(cli, monkeypatch):
+    """The figures that a command line hands to the renderer."""
+    seen = []
+    monkeypatch.setattr(sketches, "sketch", lambda drawn, stream: seen.append(drawn) or "")
+
+    def of(line, stdin=""):
+        cli.json(f"{line} --plot", stdin)
+        return seen.pop()
+
+    return of
