@@ -142,3 +142,18 @@ def test_a_damaged_model_is_refused_or_gives_probabilities(cli, data, damage):
     Path("m.json").write_text(json.dumps(model))
     outcome = cli("predict m.json --get predictions.1.decision", NEW)
     assert (outcome.code, outcome.out == "null\n") in [(0, False), (2, False)]
+
+
+def test_blocks_of_rows_change_nothing(monkeypatch):
+    rng = np.random.default_rng(0)
+    classes, prior = rng.integers(7, size=200), np.full(7, 1 / 7)
+    said = naive_bayes.Occurrences(np.repeat(np.arange(200), 2), rng.integers(5, size=400), 5)
+    features = naive_bayes.Features(rng.normal(classes[:, None], 2, (200, 3)), [said])
+    model = naive_bayes.fit(features, classes, prior)
+    whole = naive_bayes.cross_validate(model, features, classes, np.random.default_rng(1))
+    monkeypatch.setattr(naive_bayes, "_HELD_CELLS", 50)
+    monkeypatch.setattr(naive_bayes, "_CACHED_CELLS", 1)
+    arguments = model, features, classes
+    assert naive_bayes.cross_validate(*arguments, np.random.default_rng(1)) == approx(whole)
+    guesses = naive_bayes.held_out_guesses(*arguments, np.random.default_rng(1))
+    assert guesses.tolist() == whole.argmax(axis=1).tolist()

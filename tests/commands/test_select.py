@@ -170,3 +170,12 @@ def test_refusals(cli, line, words):
 
 def test_a_constant_response_has_no_answer(cli):
     assert "never varies" in cli.error("select y", csv(y=[0.1] * 5, x=range(5)), 3)
+
+
+@pytest.mark.parametrize(
+    ("flags", "warned"),
+    [("", True), ("--hyper map2", True), ("--hyper full", False), ("--lambda 2", False)],
+)
+def test_evidence_at_the_best_lambda_gets_a_note(cli, flags, warned):
+    notes = cli.json(f"select 'price ~ area' {HOUSES} --prior ridge {flags}")["notes"]
+    assert any("--hyper full" in note for note in notes) == warned
