@@ -116,7 +116,7 @@ def test_a_saved_average_predicts_with_the_quantiles_of_the_mixture(cli):
 
 
 def test_saved_listed_models_keep_their_own_designs(cli):
-    formulas, rest = ("ill ~ bs(glucose, 3)", "ill ~ glucose + smoker"), "examples/patients.csv"
+    formulas, rest = ("ill ~ log(glucose)", "ill ~ glucose + smoker"), "examples/patients.csv"
     result = cli.json(f"select {' '.join(map(repr, formulas))} {rest} --family logistic --save m")
     expected = 0
     for formula in formulas:

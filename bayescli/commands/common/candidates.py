@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -87,18 +87,14 @@ class Candidate:
     @property
     def dispersion(self) -> Dispersion | None:
         """Of counts, or of successes out of trials, about the best fit. Other rows have none."""
-        family = FAMILIES[self.family]
-        if family.kind != "count" and self.size is None:
+        if FAMILIES[self.family].kind != "count" and self.size is None:
             return None
+        from bayescli.core.models.engines.laplace import dispersion_of
+
         try:
-            fit, rank = self.best_fit, len(self.best_fit.working)
+            return dispersion_of(self.best_fit)
         except NoAnswerError:  # as for a level without events, where a weak prior gives a mode
-            fit, rank = fit_laplace(self.glm), len(self.independent)
-        total = Dispersion(parameters=rank)
-        for (_, rows), eta in fit.data.predictors(fit.working):
-            trials = rows.size if rows.takes == "trials" else None
-            total += Dispersion.of_rows(rows.y, rows.expected(eta), trials)
-        return total
+            return replace(dispersion_of(fit_laplace(self.glm)), parameters=len(self.independent))
 
     def collinear(self, groups: Sequence[Sequence[int]]) -> str:
         """`'b' is a combination of 'a'`, for some groups of `dependence`."""
