@@ -1,10 +1,11 @@
 """The totals and moments of arms whose rows are in a table, in flat memory."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 import numpy as np
 
+from bayescli.core._dispersion import DispersionTally
 from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.moments import Moments
 from bayescli.errors import InputError, UsageError
@@ -54,7 +55,8 @@ def _sorted(found: dict[str, T]) -> dict[str, T]:
     return {name: found[name] for name in in_order(found)}
 
 
-def _arms_in(batch: Batch, group: str, seen: Iterable[str]) -> tuple[list[str], Indices]:
+def arms_in(batch: Batch, group: str, seen: Iterable[str]) -> tuple[list[str], Indices]:
+    """A batch's arms and each row's place among them. With those `seen` there is a limit."""
     labels = batch.labels[group]
     if len({*seen, *labels.values}) > MOST_ARMS:
         raise UsageError(
@@ -65,12 +67,16 @@ def _arms_in(batch: Batch, group: str, seen: Iterable[str]) -> tuple[list[str], 
 
 
 def arm_totals(
-    rows: Iterator[tuple[Batch, Sequence[Array]]], group: str
+    rows: Iterator[tuple[Batch, tuple[Array, Array]]],
+    group: str,
+    tally: DispersionTally | None = None,
 ) -> dict[str, tuple[float, ...]]:
-    """For each label of `group`, in sorted order, the sum of each array."""
+    """For each label of `group`, in sorted order, the sums of the counts and of the sizes."""
     totals: dict[str, Array] = {}
     for batch, columns in rows:
-        names, codes = _arms_in(batch, group, totals)
+        names, codes = arms_in(batch, group, totals)
+        if tally is not None:
+            tally.add(*columns, codes, names)
         sums = floats([np.bincount(codes, column, len(names)) for column in columns])
         for code in np.flatnonzero(np.bincount(codes)):
             totals[names[code]] = totals.get(names[code], 0) + sums[:, code]
@@ -82,16 +88,22 @@ def pair_totals(
     group: str,
     columns: tuple[str, str],
     read: Callable[[Batch, str, str], tuple[Array, Array]],
+    tally: DispersionTally,
 ) -> dict[str, tuple[float, ...]]:
     """`arm_totals` of two columns, which `read` checks."""
     batches = table.batches(numbers=columns, labels=[group])
-    return arm_totals(((batch, read(batch, *columns)) for batch in batches), group)
+    return arm_totals(((batch, read(batch, *columns)) for batch in batches), group, tally)
 
 
 def _measurements(batch: Batch, column: str, logs: bool) -> Array:
     values = batch.moderate(column)
-    if logs:
-        batch.require(values > 0, column, "above 0 for --log")
+    if logs and (values <= 0).any():
+        index = int(np.argmax(values <= 0))
+        raise InputError(
+            f"{batch.where(index)}, column {quoted(column)}: must be above 0 for --log, but is "
+            f"{values[index]:g}. Keep such rows, since dropping them would bias the answer: leave "
+            "out --log, or use `bayescli compare metrics`, which suits revenue with zeros."
+        )
     return np.log(values) if logs else values
 
 
@@ -107,8 +119,31 @@ def arm_moments(table: Table, group: str, column: str, logs: bool) -> dict[str, 
     """For each label of `group`, in sorted order, the moments of a column or of its logarithms."""
     found: dict[str, Moments] = {}
     for batch in table.batches(numbers=[column], labels=[group]):
-        names, codes = _arms_in(batch, group, found)
+        names, codes = arms_in(batch, group, found)
         values = _measurements(batch, column, logs)
         for code in np.flatnonzero(np.bincount(codes)):
             found[names[code]] = found.get(names[code], Moments()).including(values[codes == code])
+    return _sorted(found)
+
+
+def _pooled(first: Moments, second: Moments) -> Moments:
+    n, gap = first.n + second.n, second.mean - first.mean
+    share = second.n / n
+    squares = first.sum_of_squares + second.sum_of_squares + first.n * share * gap * gap
+    return Moments(n, first.mean + share * gap, squares)
+
+
+def arm_summaries(table: Table, group: str, mean: str, sd: str, n: str) -> dict[str, Moments]:
+    """For each label of `group`, in sorted order, its rows of summaries pooled into one."""
+    found: dict[str, Moments] = {}
+    for batch in table.batches(numbers=[mean, sd, n], labels=[group]):
+        names, codes = arms_in(batch, group, found)
+        means, sds, sizes = batch.moderate(mean), batch.numbers[sd], counts_in(batch, n)
+        batch.require(sizes > 0, n, "at least 1")
+        batch.require((sds == 0) | (sds > 1e-140) & (sds < 1e140), sd, "0, or 1e-140 to 1e140")
+        rows = codes, sizes, means, (sizes - 1) * sds * sds
+        for code, size, centre, squares in zip(*(row.tolist() for row in rows), strict=True):
+            before = found.get(names[code], Moments())
+            found[names[code]] = _pooled(before, Moments(int(size), centre, squares))
+    refuse_excess(moments.n for moments in found.values())
     return _sorted(found)

@@ -23,12 +23,17 @@ def _threshold(text: str) -> float:
     return value
 
 
-class Arms(Options):
-    """Where the arms are, if they are not typed, and which one the others are measured from."""
+class Baseline(Options):
+    """The column of arms, and the arm that the others are measured from."""
 
     group: str | None = option("COL", "The column that names each row's arm.")
-    column: str | None = option("COL", "A column with one observation in each row.")
     baseline: str | None = option("ARM", "The arm to measure from; the first if left out.")
+
+
+class Arms(Baseline):
+    """Where the arms are, if they are not typed."""
+
+    column: str | None = option("COL", "A column with one observation in each row.")
 
 
 class ProportionArms(TwoValued, Arms):
@@ -56,7 +61,8 @@ class CompareProportions(ProportionArms, Compare):
           --trials visitors --relative --above 5% examples/visits.csv
 
     Gives each arm's chance of being best and the expected loss of choosing it, and each arm's
-    difference and lift from the baseline. --above, --below and --rope ask about the difference.
+    difference, lift and odds ratio from the baseline. --above, --below and --rope ask about the
+    difference.
     """
 
     prior: str = option("DIST", "Belief about each arm before the data.", default="uniform")
@@ -86,14 +92,18 @@ class CompareMeans(Compare):
         bayescli compare means --group build --column seconds --log \\
           --lower-is-better examples/timings.csv
 
-    An arm may also be a file of measurements: old=@old.txt new=@new.txt. Each arm has its own
-    variance. The prior is proportional to 1/variance, or nig(mean,kappa,shape,scale). --above,
-    --below and --rope ask about each arm's difference from the baseline.
+    An arm may also be a file of measurements, as in old=@old.txt new=@new.txt, or rows of
+    summaries with --mean, --sd and --n. Each arm has its own variance. The prior is proportional
+    to 1/variance, or nig(mean,kappa,shape,scale). --above, --below and --rope ask about each arm's
+    difference from the baseline.
     """
 
     arms: tuple[Arm[tuple[float, ...] | str], ...] = _typed_arms(
         "NAME=MEAN,SD,N or NAME=@FILE", arms.mean_arm
     )
+    mean: str | None = option("COL", "A column of means, for rows of summaries.")
+    sd: str | None = option("COL", "Their sample standard deviations.")
+    n: str | None = option("COL", "Their sizes. Rows of one arm are pooled.")
     log: bool = switch("Compare geometric means, as suits timings.")
     prior: str = option("DIST", "Belief about each arm before the data.", default="jeffreys")
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from bayescli.core.comparison import Comparison, mean_posterior
+from bayescli.core.comparison import Comparison, Trial, mean_posterior
 from bayescli.core.distributions import Beta, Gamma, Mixture, Normal, StudentT
 from bayescli.core.moments import Moments
 from bayescli.errors import InputError, NoAnswerError
@@ -180,3 +180,39 @@ def test_the_reference_posterior_of_a_mean_is_the_t_interval():
 def test_unfit_arms_are_refused(arms):
     with pytest.raises(InputError, match="rms"):
         Comparison(arms)
+
+
+@pytest.mark.parametrize("ratio", [1e-9, 0.3, 1.0, 40.0])
+def test_the_odds_ratio_of_two_uniforms_has_its_closed_form(ratio):
+    below = 0.5 if ratio == 1 else ratio * (ratio - 1 - math.log(ratio)) / (ratio - 1) ** 2
+    odds = Comparison([Beta(1, 1), Beta(1, 1)]).odds_ratio(1, 0)
+    assert odds.tail(ratio, upper=False) == close(below)
+    assert odds.tail_point(below, upper=False) == close(ratio)
+
+
+def test_the_odds_ratio_of_huge_arms_is_woolfs():
+    odds = Comparison([Beta(1e12, 9e12), Beta(2e12, 8e12)]).odds_ratio(1, 0)
+    reach = stats.norm.ppf(0.975) * math.sqrt(1e-12 * (1 + 1 / 9 + 1 / 2 + 1 / 8))
+    assert np.log(np.array(odds.interval()) / 2.25) == close([-reach, reach], rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        lambda c: c.difference(1, 0).interval(0.9, "HDI"),
+        lambda c: c.difference(1, 0).interval(95),
+        lambda c: c.difference(1, 0).tail_point(2, upper=True),
+        lambda c: c.difference(1, 0).tail(math.nan, upper=True),
+        lambda c: c.difference(1, 1),
+        lambda c: c.lift(2, 0),
+        lambda c: c.mean_difference(-1, 1),
+        lambda c: Comparison(c.posteriors, logs=True),
+        lambda c: Comparison([Gamma(1, 1), Gamma(2, 1)]).odds_ratio(1, 0),
+        lambda c: Trial(*c.posteriors).plan(80),
+        lambda c: Trial(*c.posteriors).p_decisive(2.5),
+        lambda c: Trial(*c.posteriors, rates=(5, 6)),
+    ],
+)
+def test_a_slip_in_a_call_raises(slip):
+    with pytest.raises(InputError):
+        slip(Comparison([Beta(3, 5), Beta(4, 4)]))

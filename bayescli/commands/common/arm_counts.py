@@ -1,14 +1,38 @@
 """The arms of a comparison or a plan, whether typed or read from columns."""
 
+from __future__ import annotations
+
+import shlex
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayescli.errors import UsageError
-from bayescli.inputs.arms import MOST_ARMS, Arm, T, by_name
+from bayescli.core._dispersion import Dispersion, DispersionTally
+from bayescli.errors import InputError, UsageError
+from bayescli.inputs.arms import MOST_ARMS, Arm, T, baseline_among, by_name
 from bayescli.inputs.sources import Sources
-from bayescli.options.compare import Arms, ProportionArms
+from bayescli.options.compare import Arms, Baseline, ProportionArms
+from bayescli.phrases import quoted
 from bayescli.report import Cell
+
+if TYPE_CHECKING:
+    from bayescli.inputs.tables import Table
+
+
+@dataclass(frozen=True)
+class ArmCounts:
+    """Each arm's count with its trials or exposure, and what else their rows showed."""
+
+    totals: dict[str, tuple[float, ...]]
+    dispersion: Dispersion | None = None
+    values: dict[str, Cell] = field(default_factory=dict)
+
+    def written(self) -> list[str]:
+        """`A=90/100` for each arm."""
+        return [f"{name}={count:.0f}/{size:.16g}" for name, (count, size) in self.totals.items()]
 
 
 def typed_arms(options: Arms, arms: Sequence[Arm[T]], *column_options: str) -> dict[str, T]:
@@ -24,12 +48,10 @@ def typed_arms(options: Arms, arms: Sequence[Arm[T]], *column_options: str) -> d
     return by_name(arms)
 
 
-def proportion_arms(
-    options: ProportionArms, sources: Sources
-) -> tuple[dict[str, tuple[float, ...]], dict[str, Cell]]:
+def proportion_arms(options: ProportionArms, sources: Sources) -> ArmCounts:
     """Each arm's successes and trials; and for a two-valued column, the flat value `positive`."""
     if typed := typed_arms(options, options.arms, "column", "successes", "trials", "positive"):
-        return typed, {}
+        return ArmCounts(typed)
     from bayescli.inputs.arm_columns import arm_totals, binomial_in, pair_totals, refuse_excess
 
     if options.column is not None:
@@ -45,16 +67,45 @@ def proportion_arms(
         positive = table.positive_label(column, options.positive)
         batches = table.batches(binary={column: positive}, labels=[group])
         rows = ((batch, (batch.numbers[column], np.ones(batch.size))) for batch in batches)
-        return arm_totals(rows, group), {"positive": positive}
+        return ArmCounts(arm_totals(rows, group), values={"positive": positive})
     columns = (
         table.column(options.successes, "--successes"),
         table.column(options.trials, "--trials"),
     )
-    totals = pair_totals(table, group, columns, binomial_in)
+    tally = DispersionTally(binomial=True)
+    totals = pair_totals(table, group, columns, binomial_in, tally)
     refuse_excess(trials for _, trials in totals.values())
-    return totals, {}
+    return ArmCounts(totals, tally.result())
 
 
-def written_counts(arms: dict[str, tuple[float, ...]]) -> list[str]:
-    """`A=90/100` for each arm."""
-    return [f"{name}={count:.0f}/{size:.16g}" for name, (count, size) in arms.items()]
+@lru_cache(maxsize=1)  # every group asks, and the answer takes a pass over the whole table
+def _first_arm(table: Table, group: str | None) -> str:
+    return table.levels(table.column(group, "--group"))[0]
+
+
+def baseline_place(names: Sequence[str], options: Baseline, sources: Sources) -> int:
+    """The place of the baseline among the arms. Under --by it is the same arm in every group."""
+    if sources.group is None or options.group is None:
+        return baseline_among(names, options.baseline)
+    name = options.baseline or _first_arm(sources.whole_table(), options.group)
+    if name.strip() not in names:
+        raise InputError(
+            f"The baseline {quoted(name)} has no rows here. Add them, or name a --baseline that "
+            "every group has."
+        )
+    return baseline_among(names, name)
+
+
+def metrics_advice(
+    options: Arms, sources: Sources, count: str | None, size: str | None, minimize: bool = False
+) -> str:
+    """The remedy for overdispersed rows: the `compare metrics` line for the same columns."""
+    metric = f"{count}/{size}" if size else str(count)
+    words = ["bayescli", "compare", "metrics", "--group", str(options.group), "--metric", metric]
+    if minimize:
+        words += ["--minimize", metric]
+    if options.baseline:
+        words += ["--baseline", options.baseline]
+    if sources.file:
+        words.append(sources.file)
+    return f"To take the spread from the rows themselves, use `{shlex.join(words)}`."

@@ -9,6 +9,7 @@ from bayescli.commands.common.densities import density_chart
 from bayescli.commands.common.other_priors import other_priors, tail_conclusion
 from bayescli.commands.common.prior_notes import prior_notes
 from bayescli.commands.common.summaries import asked_about, interval_name
+from bayescli.commands.compare._questions import asked_chances
 from bayescli.commands.compare._study import Outcome, Study
 from bayescli.core.arrays import floats
 from bayescli.core.comparison import leads_by_prior
@@ -21,6 +22,7 @@ from bayescli.report import PriorCase, Report, Robustness, Rows
 
 _MOST_CURVES = 8
 _MOST_TOLD = 6
+_MOST_ANSWERED = 3
 _DECISIVE = 0.95
 _LABELS = {
     "p_best": "its chance of being best",
@@ -58,7 +60,7 @@ def _prior_notes(outcome: Outcome) -> list[str]:
     return []
 
 
-def _meaning(outcome: Outcome) -> str:
+def _leader(outcome: Outcome) -> str:
     best, p_best, loss = outcome.headline().values()
     side = "lowest" if outcome.options.lower_is_better else "highest"
     sentence = f"{best} has the {side} {outcome.study.quantity} with probability {percent(p_best)}"
@@ -66,6 +68,20 @@ def _meaning(outcome: Outcome) -> str:
         return f"{sentence}."
     cost = f"about {percent(loss)}" if outcome.study.logs else number(loss)
     return f"{sentence}, and choosing it gives up {cost} on average."
+
+
+def _meaning(outcome: Outcome, differences: list[dict[str, Any]]) -> str:
+    """The answers to --above, --below and --rope come before the leader."""
+    options, baseline = outcome.options, outcome.study.names[outcome.baseline]
+    answers = []
+    for row in differences[:_MOST_ANSWERED]:
+        if chances := asked_chances(row, options, options.relative):
+            name = row["arm"]
+            lift, difference = f"The lift of {name} over {baseline}", f"{name} minus {baseline}"
+            answers.append(f"{lift if options.relative else difference} is {chances}.")
+    if answers and differences[_MOST_ANSWERED:]:
+        answers.append("The table has the other arms.")
+    return " ".join([*answers, _leader(outcome)])
 
 
 def _steps(outcome: Outcome, differences: list[dict[str, Any]]) -> list[str]:
@@ -81,6 +97,13 @@ def _steps(outcome: Outcome, differences: list[dict[str, Any]]) -> list[str]:
         f"{between(row['lower'], row['upper'])}"
         for row in differences
     )
+    ratios = [
+        f"{number(row['odds_ratio'])} for {row['arm']}, "
+        f"{between(row['odds_ratio_lower'], row['odds_ratio_upper'])}"
+        for row in differences
+        if study.odds
+    ]
+    odds = "Odds ratio: an arm's p / (1 - p) over the baseline's has the median "
     return [
         f"Likelihood: {study.likelihood_step}",
         f"Prior: {study.prior}, for each arm independently.",
@@ -92,7 +115,8 @@ def _steps(outcome: Outcome, differences: list[dict[str, Any]]) -> list[str]:
         f"Differences from {study.names[outcome.baseline]}: {listed(gaps, most=_MOST_TOLD)} "
         f"({interval_name(outcome.options)}). These are probabilities given the data, not "
         "p-values or confidence intervals.",
-        f"Conclusion: {_meaning(outcome)}",
+        *([f"{odds}{listed(ratios, most=_MOST_TOLD)}."] if ratios else []),
+        f"Conclusion: {_meaning(outcome, differences)}",
     ]
 
 
@@ -146,7 +170,7 @@ def comparison_report(study: Study, options: Compare) -> Report:
         labels=_LABELS | {"baseline": "differences are each arm minus this one"},
         tables={"arms": Rows.of(arms), "differences": Rows.of_records(differences)},
         main_table="arms",
-        meaning=_meaning(outcome),
+        meaning=_meaning(outcome, differences),
         notes=_notes(outcome),
         steps=lambda: _steps(outcome, differences),
         figures=lambda: _figures(outcome, arms),

@@ -10,7 +10,6 @@ import numpy as np
 from bayescli.core.comparison import Comparison, Contrast
 from bayescli.core.distributions import Distribution
 from bayescli.errors import NoAnswerError
-from bayescli.inputs.arms import baseline_among
 from bayescli.options.compare import Compare
 from bayescli.phrases import percent, quoted
 from bayescli.progress import progress
@@ -23,6 +22,7 @@ class Study:
 
     quantity: str
     names: list[str]
+    baseline: int
     written: list[str]  # each arm's data as it could be typed
     sizes: Sequence[float]
     observed: Sequence[float]  # the estimate without a prior; NaN without data
@@ -32,6 +32,7 @@ class Study:
     likelihood: Callable[[int], Distribution | None]  # an arm's posterior under a flat prior
     likelihood_step: str
     logs: bool = False  # `observed` and the posteriors are of logarithms
+    odds: bool = False  # the arms are proportions, and so have odds ratios
     values: dict[str, Cell] = field(default_factory=dict)
 
 
@@ -51,7 +52,7 @@ class Outcome:
 
     def __init__(self, study: Study, prior: Any, options: Compare) -> None:
         self.study, self.options = study, options
-        self.baseline = baseline_among(study.names, options.baseline)
+        self.baseline = study.baseline
         self.posteriors = study.posteriors(prior)
         self._comparison = Comparison(self.posteriors, logs=study.logs)
         self.ranking = self._comparison.ranking(lower_is_better=options.lower_is_better)
@@ -127,4 +128,10 @@ class Outcome:
             "lift_lower": lift_lower,
             "lift_upper": lift_upper,
             **asked,
+            **(self._odds_ratio(arm) if self.study.odds else {}),
         }
+
+    def _odds_ratio(self, arm: int) -> dict[str, float]:
+        ratio = self._comparison.odds_ratio(arm, self.baseline)
+        lower, upper = ratio.interval(self.options.level, self.options.interval)
+        return {"odds_ratio": ratio.median, "odds_ratio_lower": lower, "odds_ratio_upper": upper}

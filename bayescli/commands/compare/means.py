@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bayescli.commands.common.arm_counts import typed_arms
+from bayescli.commands.common.arm_counts import baseline_place, typed_arms
 from bayescli.commands.compare._report import comparison_report
 from bayescli.commands.compare._study import Study
 from bayescli.core.comparison import mean_posterior
@@ -16,8 +16,9 @@ from bayescli.options.compare import CompareMeans
 from bayescli.phrases import quoted
 from bayescli.report import Report
 
+_SUMMARIES = ("mean", "sd", "n")
 _JEFFREYS = Improper("jeffreys", -1)
-_REFERENCES = {
+VARIANCE_PRIORS = {
     "jeffreys": _JEFFREYS,
     "narrower variance": Improper("variance^-1.5", -1.5),
     "wider variance": Improper("variance^-0.5", -0.5),
@@ -40,15 +41,29 @@ def _typed(
     return Moments(int(n), mean, (n - 1) * sd * sd)
 
 
+def _from_summaries(options: CompareMeans, sources: Sources) -> dict[str, Moments]:
+    from bayescli.inputs.arm_columns import arm_summaries
+
+    options.forbid("column", "log", when="with --mean, --sd and --n")
+    if None in (options.mean, options.sd, options.n):
+        raise options.missing(*_SUMMARIES, remedy="Rows of summaries need --mean, --sd and --n.")
+    table = sources.table()
+    columns = (table.column(getattr(options, name), f"--{name}") for name in ("group", *_SUMMARIES))
+    return arm_summaries(table, *columns)
+
+
 def _arms(options: CompareMeans, sources: Sources) -> dict[str, Moments]:
-    if typed := typed_arms(options, options.arms):
+    if typed := typed_arms(options, options.arms, *_SUMMARIES):
         if not any(isinstance(data, str) for data in typed.values()):
             options.forbid("column", when="when no arm is a file")
         return {name: _typed(name, data, options, sources) for name, data in typed.items()}
+    if options.given.intersection(_SUMMARIES):
+        return _from_summaries(options, sources)
     from bayescli.inputs.arm_columns import arm_moments
 
     if options.column is None:
-        raise options.missing("column", remedy="Name the column of measurements.")
+        remedy = "Name the column of measurements, or give --mean, --sd and --n for summaries."
+        raise options.missing("column", remedy=remedy)
     table = sources.table()
     group, column = table.column(options.group, "--group"), table.column(options.column, "--column")
     return arm_moments(table, group, column, options.log)
@@ -72,6 +87,7 @@ def run(options: CompareMeans, sources: Sources) -> Report:
     study = Study(
         quantity="geometric mean" if options.log else "mean",
         names=list(arms),
+        baseline=baseline_place(list(arms), options, sources),
         written=[
             f"{name} ({s.n:,} logs)" if options.log else f"{name}={s.mean:.10g},{s.sd:.6g},{s.n}"
             for name, s in arms.items()
@@ -79,7 +95,7 @@ def run(options: CompareMeans, sources: Sources) -> Report:
         sizes=[sample.n for sample in samples],
         observed=[sample.mean for sample in samples],
         prior=prior,
-        references=_REFERENCES,
+        references=VARIANCE_PRIORS,
         posteriors=lambda prior: [_posterior(name, s, prior) for name, s in arms.items()],
         likelihood=lambda arm: mean_posterior(samples[arm]) if samples[arm].sd > 0 else None,
         likelihood_step=f"each arm's {'logarithms' if options.log else 'values'} are normal, with "

@@ -1,6 +1,7 @@
 """`bayescli compare proportions`."""
 
-from bayescli.commands.common.arm_counts import proportion_arms, written_counts
+from bayescli.commands.common.arm_counts import baseline_place, metrics_advice, proportion_arms
+from bayescli.commands.common.dispersion import with_dispersion
 from bayescli.commands.common.other_priors import BETA_REFERENCES
 from bayescli.commands.compare._report import comparison_report
 from bayescli.commands.compare._study import Study
@@ -13,12 +14,14 @@ from bayescli.report import Report
 
 def run(options: CompareProportions, sources: Sources) -> Report:
     prior = beta_prior(options.prior, sources)
-    arms, positive = proportion_arms(options, sources)
+    counted = proportion_arms(options, sources)
+    arms = counted.totals
     data = [Binomial(*counts) for counts in arms.values()]
     study = Study(
         quantity="proportion",
         names=list(arms),
-        written=written_counts(arms),
+        baseline=baseline_place(list(arms), options, sources),
+        written=counted.written(),
         sizes=[trials for _, trials in arms.values()],
         observed=[float(arm.mle) for arm in data],
         prior=prior,
@@ -27,6 +30,9 @@ def run(options: CompareProportions, sources: Sources) -> Report:
         likelihood=lambda arm: data[arm].scaled_likelihood() if data[arm].trials else None,
         likelihood_step="in an arm with proportion p, k successes in n trials have the "
         "probability C(n, k) p^k (1-p)^(n-k).",
-        values=positive,
+        odds=True,
+        values=counted.values,
     )
-    return comparison_report(study, options)
+    columns = options.successes, options.trials
+    advice = metrics_advice(options, sources, *columns, options.lower_is_better)
+    return with_dispersion(comparison_report(study, options), counted.dispersion, advice)

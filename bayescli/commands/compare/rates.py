@@ -2,10 +2,17 @@
 
 import numpy as np
 
-from bayescli.commands.common.arm_counts import typed_arms, written_counts
+from bayescli.commands.common.arm_counts import (
+    ArmCounts,
+    baseline_place,
+    metrics_advice,
+    typed_arms,
+)
+from bayescli.commands.common.dispersion import with_dispersion
 from bayescli.commands.common.other_priors import RATE_REFERENCES
 from bayescli.commands.compare._report import comparison_report
 from bayescli.commands.compare._study import Study
+from bayescli.core._dispersion import DispersionTally
 from bayescli.core.conjugate import Poisson
 from bayescli.errors import InputError
 from bayescli.inputs.priors import gamma_prior
@@ -15,7 +22,7 @@ from bayescli.phrases import quoted
 from bayescli.report import Report
 
 
-def _from_columns(options: CompareRates, sources: Sources) -> dict[str, tuple[float, ...]]:
+def _from_columns(options: CompareRates, sources: Sources) -> ArmCounts:
     from bayescli.inputs.arm_columns import (
         arm_totals,
         counts_in,
@@ -28,34 +35,37 @@ def _from_columns(options: CompareRates, sources: Sources) -> dict[str, tuple[fl
         options.forbid("events", "exposure", when="with --column")
     elif options.events is None or options.exposure is None:
         raise options.missing("events", "exposure", remedy="Give both, or --column COL.")
-    table = sources.table()
+    table, tally = sources.table(), DispersionTally(binomial=False)
     group = table.column(options.group, "--group")
     if options.column is not None:
         column = table.column(options.column, "--column")
         batches = table.batches(numbers=[column], labels=[group])
-        totals = arm_totals(((b, (counts_in(b, column), np.ones(b.size))) for b in batches), group)
+        rows = ((batch, (counts_in(batch, column), np.ones(batch.size))) for batch in batches)
+        totals = arm_totals(rows, group, tally)
     else:
         names = (
             table.column(options.events, "--events"),
             table.column(options.exposure, "--exposure"),
         )
-        totals = pair_totals(table, group, names, poisson_in)
+        totals = pair_totals(table, group, names, poisson_in, tally)
     refuse_excess(events for events, _ in totals.values())
     for name, (_, exposure) in totals.items():
         if not exposure:
             raise InputError(f"Arm {quoted(name)} has no exposure, so no rate. Remove its rows.")
-    return totals
+    return ArmCounts(totals, tally.result())
 
 
 def run(options: CompareRates, sources: Sources) -> Report:
     prior = gamma_prior(options.prior, sources)
     typed = typed_arms(options, options.arms, "column", "events", "exposure")
-    arms = typed or _from_columns(options, sources)
+    counted = ArmCounts(typed) if typed else _from_columns(options, sources)
+    arms = counted.totals
     data = [Poisson(*counts) for counts in arms.values()]
     study = Study(
         quantity="rate",
         names=list(arms),
-        written=written_counts(arms),
+        baseline=baseline_place(list(arms), options, sources),
+        written=counted.written(),
         sizes=[exposure for _, exposure in arms.values()],
         observed=[float(arm.mle) for arm in data],
         prior=prior,
@@ -65,4 +75,6 @@ def run(options: CompareRates, sources: Sources) -> Report:
         likelihood_step="in an arm with rate r, k events in an exposure t have the Poisson "
         "probability (r t)^k exp(-r t) / k!.",
     )
-    return comparison_report(study, options)
+    columns = options.column or options.events, options.exposure
+    advice = metrics_advice(options, sources, *columns, options.lower_is_better)
+    return with_dispersion(comparison_report(study, options), counted.dispersion, advice)

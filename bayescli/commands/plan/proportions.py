@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from bayescli.commands.common.arm_counts import proportion_arms, written_counts
+from bayescli.commands.common.arm_counts import baseline_place, proportion_arms
+from bayescli.commands.common.dispersion import with_dispersion
 from bayescli.commands.common.other_priors import BETA_REFERENCES, other_priors
 from bayescli.core.comparison import Comparison, Plan, Trial
 from bayescli.core.comparison.planning import MOST_TRIALS
@@ -10,7 +11,6 @@ from bayescli.core.conjugate import Binomial
 from bayescli.core.distributions import Beta
 from bayescli.errors import InputError, UsageError
 from bayescli.figures import Chart, Figure, Series
-from bayescli.inputs.arms import baseline_among
 from bayescli.inputs.priors import beta_prior
 from bayescli.inputs.sources import Sources
 from bayescli.options.compare import PlanProportions
@@ -119,22 +119,25 @@ def run(options: PlanProportions, sources: Sources) -> Report:
     prior = beta_prior(options.prior, sources)
     if not isinstance(prior, Beta):
         raise UsageError("--prior cannot be a mixture in a plan. Give one beta distribution.")
-    arms, positive = proportion_arms(options, sources)
-    names = list(arms)
-    if len(names) > 2:
-        raise InputError(f"A plan is for two arms, but there are {len(names)}. Keep the best two.")
-    names = names[::-1] if baseline_among(names, options.baseline) else names
-    counts = [arms[name] for name in names]
+    arms = proportion_arms(options, sources)
+    names = list(arms.totals)
+    if len(names) != 2:
+        remedy = "Keep the best two." if names[2:] else "Give another."
+        raise InputError(f"A plan is for two arms, but has {len(names)}. {remedy}")
+    # Only a lift is measured from a baseline, so without one a group may have any two arms.
+    if options.lift is not None and baseline_place(names, options, sources):
+        names.reverse()
+    counts = [arms.totals[name] for name in names]
     trial = _trial(counts, prior, options)
     plan, ranking = trial.plan(options.power), Comparison([trial.first, trial.second]).ranking()
-    inputs: dict[str, Any] = {"arms": written_counts(arms), "prior": str(prior)}
+    inputs: dict[str, Any] = {"arms": arms.written(), "prior": str(prior)}
     if options.lift is not None:
         inputs |= {"baseline": names[0], "lift": options.lift}
     leader = {"best": names[ranking.best], "p_best": ranking.p_best[ranking.best]}
-    return Report(
+    report = Report(
         title="Plan for comparing two proportions",
         inputs=inputs | {"threshold": options.threshold, "power": options.power},
-        values=vars(plan) | leader | positive,
+        values=vars(plan) | leader | arms.values,
         labels=_LABELS,
         meaning=_meaning(plan, options),
         notes=_notes(plan, options),
@@ -142,3 +145,8 @@ def run(options: PlanProportions, sources: Sources) -> Report:
         figures=lambda: _figures(trial, plan, options.power),
         robustness=lambda: _robustness(counts, prior, plan, options),
     )
+    remedy = (
+        "Multiply the trials needed by the first of those numbers, and read the test out with "
+        "`bayescli compare metrics`, which takes the spread from the rows."
+    )
+    return with_dispersion(report, arms.dispersion, remedy)

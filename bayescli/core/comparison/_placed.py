@@ -75,8 +75,8 @@ class Placed(ABC):
     @cached_property
     def spread(self) -> float:
         """Roughly the standard deviation."""
-        squares = self.spreads**2 + (self.centres - self.centre) ** 2
-        return float(np.sqrt((self.weights * squares).sum()))
+        distances = np.hypot(self.spreads, self.centres - self.centre)
+        return float(np.hypot.reduce(np.sqrt(self.weights) * distances, axis=None))
 
     @cached_property
     def edges(self) -> Array:
@@ -117,10 +117,11 @@ class _LogGamma(Placed):
         self.weights, self._shape, self._rate = weights, shape, rate
         self.centres, self.spreads = np.log((shape + 0.25) / rate), (shape + 0.25) ** -0.5
 
+    @np.errstate(over="ignore")
     def _scaled(self, u: Array) -> tuple[Array, Array]:
         """The value times the rate, and the fall in the logarithms beyond where that is kept."""
         near = np.clip(u, self.centres - _POWER_LAW, self.centres + _POWER_LAW)
-        return self._rate * np.exp(near), self._shape * np.abs(u - near)
+        return np.minimum(self._rate * np.exp(near), 1e300), self._shape * np.abs(u - near)
 
     def _log_densities(self, u: Array) -> Array:
         x, fall = self._scaled(u)
@@ -134,6 +135,11 @@ class _LogGamma(Placed):
 
 class _Student(Placed):
     def __init__(self, weights: Array, df: Array, loc: Array, scale: Array) -> None:
+        if np.any(scale > 1e150):
+            raise NoAnswerError(
+                "One arm's standard error is over 1e150 times another's, which is too far to "
+                "integrate. Check the standard deviations."
+            )
         if np.any(scale <= 1e-11 * np.abs(loc)):
             raise NoAnswerError(
                 "The arms are more than 1e11 standard errors apart, which is too far to "
@@ -173,6 +179,12 @@ def place(posteriors: Sequence[Distribution], logs: bool = False) -> tuple[Axis,
     if isinstance(first, Beta):
         return LogOdds(), [_LogOddsBeta(*_columns(p, Beta, "a", "b")) for p in posteriors]
     if isinstance(first, Gamma):
+        with np.errstate(all="ignore"):
+            means = np.log10([p.mean for p in posteriors])
+        if not (np.abs(means).max() < 305 and np.ptp(means) < 250):
+            raise NoAnswerError(
+                "The rates are beyond float range, or over 1e250 times apart. Check the exposures."
+            )
         unit = float(min(posteriors, key=lambda p: float(p.sd / p.mean)).mean)
         gammas = (_columns(p, Gamma, "shape", "rate") for p in posteriors)
         return Logarithmic(unit), [_LogGamma(w, shape, rate * unit) for w, shape, rate in gammas]

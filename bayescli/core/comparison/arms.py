@@ -1,15 +1,16 @@
 """The chance that each arm is best, the cost of choosing it, and its distance from another."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.comparison._axes import Linear
-from bayescli.core.comparison._placed import integrals, log_complement, place
+from bayescli.core.comparison._axes import Linear, LogOdds
+from bayescli.core.comparison._placed import Placed, integrals, log_complement, place
 from bayescli.core.comparison.contrasts import Contrast
-from bayescli.core.distributions import Beta, Distribution
+from bayescli.core.distributions import Beta, Distribution, Gamma
 from bayescli.errors import InputError
 
 NEGLIGIBLE_NEGATIVE = 0.001  # a baseline that is negative more often than this gives no lift
@@ -45,6 +46,8 @@ class Comparison:
     def __init__(self, posteriors: Sequence[Distribution], *, logs: bool = False) -> None:
         if len(posteriors) < 2:
             raise InputError(f"A comparison needs at least two arms, but has {len(posteriors)}.")
+        if logs and isinstance(posteriors[0], Beta | Gamma):
+            raise InputError("logs is for Student t posteriors of logarithms. Leave it out.")
         self.posteriors, self._logs = tuple(posteriors), logs
         self._axis, self._arms = place(posteriors, logs)
 
@@ -70,6 +73,7 @@ class Comparison:
 
     def mean_difference(self, arm: int, baseline: int) -> float:
         """The mean of arm - baseline. With `logs` it has none, so this compares the medians."""
+        self._pair(arm, baseline)
         x, y = self.posteriors[arm], self.posteriors[baseline]
         if self._logs:
             return float(np.exp(y.median) * np.expm1(x.median - y.median))
@@ -83,7 +87,7 @@ class Comparison:
 
     def lift(self, arm: int, baseline: int) -> Contrast | None:
         """The distribution of arm / baseline - 1; None if the baseline may be negative."""
-        axis, x, y = self._axis, self._arms[arm], self._arms[baseline]
+        axis, (x, y) = self._axis, self._pair(arm, baseline)
         if not isinstance(axis, Linear):
             return self.contrast(arm, baseline, axis.lift, lambda t: (t, 0.0), (-1, np.inf))
         if self.posteriors[baseline].cdf(0) > NEGLIGIBLE_NEGATIVE:
@@ -91,6 +95,19 @@ class Comparison:
         middle = axis.lift(x.centre, y.centre)
         spread = axis.lift(y.centre + x.spread + abs(1 + middle) * y.spread, y.centre)
         return Contrast(axis, x, y, lambda t: (t, 0), lambda z: middle + z * spread, _is_ratio=True)
+
+    def odds_ratio(self, arm: int, baseline: int) -> Contrast:
+        """The distribution of the arm's odds over the baseline's, for Beta posteriors."""
+        if not isinstance(self._axis, LogOdds):
+            raise InputError("An odds ratio is for proportions. Give Beta posteriors.")
+        x, y = self._pair(arm, baseline)
+
+        @np.errstate(over="ignore")
+        def path(z: float) -> float:
+            return float(np.exp(x.centre - y.centre + z * (x.spread + y.spread)))
+
+        # The positions are log odds, so a ratio of odds is a plain shift along the axis.
+        return Contrast(Linear(0, 1), x, y, lambda t: (0.0, math.log(t)), path, (0, np.inf))
 
     def contrast(
         self,
@@ -104,12 +121,24 @@ class Comparison:
 
         `line` maps t to (a, b). For Beta posteriors, `value` is given the two log odds.
         """
-        x, y = self._arms[arm], self._arms[baseline]
+        x, y = self._pair(arm, baseline)
 
         def path(z: float) -> float:
             return value(x.centre + z * x.spread, y.centre - z * y.spread)
 
         return Contrast(self._axis, x, y, line, path, support)
+
+    def _pair(self, arm: int, baseline: int) -> tuple[Placed, Placed]:
+        """An arm against itself would be taken for an independent copy, so that is refused."""
+        count = len(self._arms)
+        if not (-count <= min(arm, baseline) <= max(arm, baseline) < count) or (
+            arm % count == baseline % count
+        ):
+            raise InputError(
+                f"arm and baseline must be two different places among the {count} arms, but are "
+                f"{arm} and {baseline}."
+            )
+        return self._arms[arm], self._arms[baseline]
 
 
 def leads_by_prior(observed: Array, means: Array, ranking: Ranking) -> bool:

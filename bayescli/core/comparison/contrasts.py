@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import special
 
+from bayescli.core._arguments import require_interval, require_probability
 from bayescli.core.arrays import Array, floats
 from bayescli.core.comparison._axes import Axis
 from bayescli.core.comparison._placed import Placed, integrals, resolution
@@ -13,7 +14,7 @@ from bayescli.core.distributions import IntervalKind
 from bayescli.core.numerics.logs import log
 from bayescli.core.numerics.roots import solve
 from bayescli.core.numerics.shortest import settled, shortest_interval
-from bayescli.errors import NoAnswerError
+from bayescli.errors import InputError, NoAnswerError
 
 _FURTHEST = 1e30
 
@@ -45,6 +46,9 @@ class Contrast:
 
     def tail_point(self, area: float, upper: bool) -> float:
         """The point beyond which one tail has this area."""
+        require_probability("area", area, ends=True)
+        if area in (0, 1):
+            return self.support[(area == 0) == upper]
         target = float(special.ndtri(area)) * (-1 if upper else 1)
         tolerance = 1e-9 + 2 * resolution([self._x, self._y])
 
@@ -61,6 +65,7 @@ class Contrast:
 
     def interval(self, level: float = 0.95, kind: IntervalKind = "eti") -> tuple[float, float]:
         """A credible interval. An HDI is always one piece."""
+        require_interval(level, kind)
         if kind == "eti":
             return self.tail_point((1 - level) / 2, False), self.tail_point((1 - level) / 2, True)
         median = self.median
@@ -79,6 +84,8 @@ class Contrast:
 
     def _tails(self, t: float) -> Array:
         """P(T < t) and P(T > t)."""
+        if np.isnan(t):
+            raise InputError("A tail area needs a number, but has NaN.")
         if not self.support[0] < t < self.support[1]:
             return floats([t > self.support[0], t <= self.support[0]])
         axis, x, y = self._axis, self._x, self._y

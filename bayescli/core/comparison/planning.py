@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+from bayescli.core._arguments import require_counts, require_probability
 from bayescli.core.arrays import Array, floats
 from bayescli.core.comparison._decisive import LEAST_SHAPE, exceeds
 from bayescli.core.distributions import Beta
@@ -87,6 +88,8 @@ class Trial:
     def __post_init__(self) -> None:
         if not 0.5 < self.threshold < 1:
             raise InputError(f"threshold must be above 0.5 and below 1, but is {self.threshold}.")
+        for rate in self.rates or ():
+            require_probability("Each of the rates", rate, ends=True)
         if min(self.first.a, self.first.b, self.second.a, self.second.b) < LEAST_SHAPE:
             raise InputError(
                 f"A plan needs posteriors with shapes of at least {LEAST_SHAPE}, but has "
@@ -97,6 +100,7 @@ class Trial:
         """The chance of a decisive result after so many more trials in each arm."""
         if not 0 <= additional <= MOST_TRIALS:
             raise InputError(f"The further trials must be from 0 to 1e15, but are {additional}.")
+        require_counts(additional=additional)
         arms, rates = (self.first, self.second), self.rates
         if rates is None or not additional:
             futures = [_beta_binomial(additional, arm) for arm in arms]
@@ -107,6 +111,7 @@ class Trial:
 
     def plan(self, power: float = 0.8) -> Plan:
         """The size at which `p_decisive` reaches `power`."""
+        require_probability("power", power)
         chance = cache(self.p_decisive)
         short, enough = -1, 0
         while chance(enough) < power:
