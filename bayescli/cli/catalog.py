@@ -38,6 +38,7 @@ SUBJECTS = {
         "posterior": [f"posterior {n}" for n in ("beta", "normal", "gamma", "dirichlet", "grid")],
         "distributions": ["credible-interval", "elicit", "sample"],
         "compare": ["compare proportions", "compare rates", "compare means", "plan proportions"],
+        "experiments": ["compare metrics", "compare paired"],
         "hierarchical": ["hierarchical beta", "hierarchical normal"],
     },
     "Evidence": {

@@ -1,0 +1,221 @@
+"""An experiment's findings as rows, words and a picture."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from bayescli.commands.compare._findings import Finding
+from bayescli.figures import Figure, Forest
+from bayescli.options.experiments import CompareMetrics
+from bayescli.phrases import between, counted, listed, number, percent, quoted
+from bayescli.report import Rows
+
+Row = dict[str, Any]
+
+_NUMBERS = (
+    "baseline mean difference sd lower upper lift lift_lower lift_upper p_better expected_loss"
+)
+_MOST_TOLD = 8
+_MANY_TIES = 0.25
+_IMBALANCED = 4.0  # standard errors; by chance, once in 16,000 experiments
+
+
+def verdict(finding: Finding, level: float) -> str | None:
+    """`better` or `worse` if the equal-tailed interval leaves out zero; `same`; or `unclear`."""
+    if (effect := finding.effect) is None:
+        return None
+    if effect.method == "constant" and not effect.difference_estimate:
+        return "same"
+    p_better = effect.p_better(finding.metric.minimize)
+    if abs(p_better - 0.5) > level / 2:
+        return "better" if p_better > 0.5 else "worse"
+    return "unclear"
+
+
+def row_of(finding: Finding, options: CompareMetrics) -> Row:
+    """A row of the table `metrics`."""
+    effect, minimize = finding.effect, finding.metric.minimize
+    numbers: list[Any] = [math.nan] * len(_NUMBERS.split())
+    if effect is not None:
+        asked = options.level, options.interval
+        numbers = [
+            *(effect.pair.baseline, effect.pair.arm, effect.difference_estimate, effect.sd),
+            *effect.difference.interval(*asked),
+            effect.lift_estimate,
+            *(effect.lift.interval(*asked) if effect.lift else (math.nan, math.nan)),
+            *(effect.p_better(minimize), effect.expected_loss(minimize)),
+        ]
+    return {
+        "name": finding.name,
+        "metric": finding.metric.name,
+        "arm": finding.arm,
+        "n": finding.sizes[1],
+        **dict(zip(_NUMBERS.split(), map(float, numbers), strict=True)),
+        "baseline_n": finding.sizes[0],
+        "verdict": verdict(finding, options.level),
+        "doubtful": bool(finding.caution),
+    }
+
+
+def _changes(row: Row, digits: int = 3) -> list[str]:
+    """The lift and its interval's ends; or the difference's, in its own unit, if there is none."""
+    if math.isnan(row["lift"]):
+        sizes, unit = [row[key] for key in ("difference", "lower", "upper")], ""
+    else:
+        sizes, unit = [100 * row[key] for key in ("lift", "lift_lower", "lift_upper")], "%"
+    return [f"{'+' if size > 0 else ''}{number(size, digits)}{unit}" for size in sizes]
+
+
+def _chance(p: float) -> str:
+    return ">0.999" if 0.999 < p < 1 else "<0.001" if 0 < p < 0.001 else f"{p:.3f}"
+
+
+def scorecard(rows: Sequence[Row], options: CompareMetrics, narrow: bool) -> Rows:
+    """The few columns that a person reads first. A `narrow` one leaves room for a group's name."""
+    cards = []
+    for row in rows:
+        card = {"name": row["name"]} | ({} if narrow else {"baseline": row["baseline"]})
+        if row["verdict"] is None:
+            card |= {"change": None, "interval": None, "p_better": None, "verdict": "no answer"}
+        else:
+            change, lower, upper = _changes(row, max(options.digits - 1, 1))
+            card |= {
+                "change": change,
+                "interval": f"{lower} to {upper}",
+                "p_better": _chance(row["p_better"]),
+                "verdict": f"{row['verdict']}?" if row["doubtful"] else row["verdict"],
+            }
+        cards.append(card)
+    return Rows.of_records(cards)
+
+
+def meaning(rows: Sequence[Row], baseline: str, level: float) -> str:
+    """One row in full, or else the rows under each verdict."""
+    if len(rows) == 1:
+        [row] = rows
+        change, lower, upper = _changes(row)
+        return (
+            f"Against {baseline}, {row['arm']} changes {row['metric']} by {change} ({lower} to "
+            f"{upper}), and is better with probability {percent(row['p_better'])}."
+        )
+    phrases = {
+        "better": f"better with probability over {percent((1 + level) / 2, 6)}",
+        "worse": f"worse with probability over {percent((1 + level) / 2, 6)}",
+        "same": "the same",
+        "unclear": "unclear",
+        None: "without an answer",
+    }
+    parts = [
+        f"{listed(names, most=_MOST_TOLD)} {'are' if names[1:] else 'is'} {phrase}"
+        for key, phrase in phrases.items()
+        if (names := [row["name"] for row in rows if row["verdict"] == key])
+    ]
+    return f"Against {baseline}, {'; '.join(parts)}."
+
+
+def _remarks(
+    finding: Finding, totals: tuple[int, int], baseline: str, prior: bool
+) -> Iterator[str]:
+    effect, covariate = finding.effect, quoted(finding.metric.covariate or "")
+    if effect is None:
+        yield f"No answer, since {finding.cause}"
+        return
+    if finding.caution:
+        yield f"Too few units to be sure, since {finding.caution}"
+    if finding.sizes != totals:
+        counts = zip((baseline, finding.arm), finding.sizes, totals, strict=True)
+        lacking = listed(f"{total - n:,} of {total:,} in {arm}" for arm, n, total in counts)
+        yield (
+            f"Units without a value are left out of this metric: {lacking}. That biases it if the "
+            "arm decides who has one. If an empty cell means 0, write 0."
+        )
+    if effect.method == "constant":
+        yield (
+            "The metric does not vary within either arm, so the difference is taken as exact. If "
+            "the values are rounded, as by a coarse timer, it may be off by one step."
+        )
+    elif effect.p_tie > _MANY_TIES:
+        yield (
+            f"The values are coarse, so the arms tie with probability {percent(effect.p_tie, 2)}. "
+            "A tie counts half towards p_better. The mean would show a smaller change."
+        )
+    if effect.lift is None:
+        yield (
+            "The baseline may be 0 or less, so there is no lift"
+            f"{', and --lift-prior does not apply' if prior else ''}. Use the difference."
+        )
+    if finding.metric.covariate is not None and not finding.adjusted.slope:
+        yield f"The covariate {covariate} tells nothing here, so nothing is adjusted."
+    if finding.adjusted.imbalance > _IMBALANCED:
+        yield (
+            f"The arms differ in the covariate {covariate} by far more than chance. Unless it "
+            "was measured before the experiment, adjusting for it biases the answer."
+        )
+
+
+def notes(
+    findings: Sequence[Finding], sizes: Mapping[str, int], baseline: str, prior: bool
+) -> list[str]:
+    """Each remark once, after the rows that it concerns."""
+    concerned: dict[str, list[str]] = {}
+    for finding in findings:
+        for remark in _remarks(finding, (sizes[baseline], sizes[finding.arm]), baseline, prior):
+            concerned.setdefault(remark, []).append(finding.name)
+    return [f"{listed(names, most=_MOST_TOLD)}: {remark}" for remark, names in concerned.items()]
+
+
+def _working(finding: Finding, row: Row, baseline: str) -> Iterator[str]:
+    effect, metric = finding.effect, finding.metric
+    if effect is None:
+        yield f"there is no answer, since {finding.cause}"
+        return
+    pair, kind = effect.pair, "ratio of sums" if metric.is_ratio else "mean"
+    first, second = finding.raw or (pair.baseline, pair.arm)
+    yield (
+        f"the {kind if metric.quantile is None else 'quantile'} is {number(first)} in {baseline} "
+        f"({counted(finding.sizes[0], 'unit')}) and {number(second)} in {finding.arm} "
+        f"({finding.sizes[1]:,})."
+    )
+    if finding.adjusted.slope:
+        yield (
+            f"Taking off {number(finding.adjusted.slope)} for each 1 that an arm's mean "
+            f"{metric.covariate} lies above {number(finding.adjusted.centre)} gives "
+            f"{number(pair.baseline)} and {number(pair.arm)}."
+        )
+    sds = listed(number(math.sqrt(v)) for v in (pair.baseline_variance, pair.arm_variance))
+    yield {
+        "normal": f"The normal limit holds, with the standard deviations {sds}.",
+        "bootstrap": f"Random weights give the standard deviations {sds}.",
+        "constant": "Neither varies.",
+    }[effect.method]
+    yield f"The difference is {number(row['difference'])}, {between(row['lower'], row['upper'])},"
+    if effect.lift is not None:
+        yield f"the lift is {percent(row['lift'])},"
+    side = "lower" if metric.minimize else "higher"
+    yield f"and {finding.arm} is {side} with probability {number(row['p_better'])}."
+
+
+def metric_steps(findings: Sequence[Finding], rows: Sequence[Row], baseline: str) -> list[str]:
+    """The working of the first few rows."""
+    steps = [
+        f"{finding.name}: {' '.join(_working(finding, row, baseline))}"
+        for finding, row in zip(findings[:_MOST_TOLD], rows, strict=False)
+    ]
+    return [*steps, "The other rows follow the same steps."] if rows[_MOST_TOLD:] else steps
+
+
+def forests(rows: Sequence[Row], baseline: str) -> list[Figure]:
+    """The lifts; and the differences of the rows that have no lift."""
+
+    def forest(chosen: list[Row], what: str, unit: str, scale: float, *keys: str) -> Forest:
+        estimates, lower, upper = ([scale * row[key] for row in chosen] for key in keys)
+        names, title = [row["name"] for row in chosen], f"{what.capitalize()} against {baseline}"
+        return Forest(title, f"{what}, {unit}", names, estimates, lower, upper, reference=0)
+
+    lifts = [row for row in rows if not math.isnan(row["lift"])]
+    others = [row for row in rows if row["verdict"] and math.isnan(row["lift"])]
+    figures = [
+        forest(lifts, "lift", "in %", 100, "lift", "lift_lower", "lift_upper"),
+        forest(others, "difference", "in the metric's unit", 1, "difference", "lower", "upper"),
+    ]
+    return [figure for figure in figures if figure.labels]

@@ -1,0 +1,217 @@
+"""`bayescli compare metrics`."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from bayescli.commands.common.arm_counts import baseline_place
+from bayescli.commands.common.other_priors import other_priors
+from bayescli.commands.common.summaries import asked_about
+from bayescli.commands.compare import _scorecard
+from bayescli.commands.compare._findings import Finding, Means, quantile_findings
+from bayescli.core.comparison._split import split_log_bf
+from bayescli.core.distributions import Distribution, Normal
+from bayescli.errors import InputError, NoAnswerError, UsageError
+from bayescli.inputs._metrics import Metric, read_metrics
+from bayescli.inputs._units import EventRows, UnitRows, positive_labels
+from bayescli.inputs.distributions import read_one_parameter
+from bayescli.inputs.sources import Sources
+from bayescli.options.experiments import CompareMetrics
+from bayescli.phrases import counted, listed, number, percent, quoted
+from bayescli.progress import progress
+from bayescli.report import PriorCase, Report, Robustness, Rows
+
+_DECISIVE = math.log(100)
+_SCEPTICS = {"sceptical": Normal(0, 0.1), "mildly sceptical": Normal(0, 0.3)}
+
+
+def _lift_prior(options: CompareMetrics, sources: Sources) -> Distribution | None:
+    if options.lift_prior is None:
+        return None
+    prior = read_one_parameter(options.lift_prior, "--lift-prior", sources)
+    if not prior.support[0] < 0 < prior.support[1]:
+        raise UsageError(
+            f"--lift-prior {prior} allows only one sign, which decides every verdict in advance. "
+            "A lift of 0 is no change: try 'normal(0,0.1)'."
+        )
+    return prior
+
+
+def _open(options: CompareMetrics, sources: Sources) -> tuple[list[Metric], UnitRows]:
+    table = sources.table()
+    group = table.column(options.group, "--group")
+    metrics = read_metrics(table, options.metric, options.minimize, options.covariate)
+    columns = list(dict.fromkeys(name for metric in metrics for name in metric.columns))
+    positives = positive_labels(sources.whole_table(), columns, options.positive)
+    if options.unit is None:
+        return metrics, UnitRows(table, group, metrics, positives)
+    unit = table.column(options.unit, "--unit")
+    return metrics, EventRows(table, group, metrics, positives, unit)
+
+
+def _findings(
+    metrics: Sequence[Metric], units: UnitRows, options: CompareMetrics, sources: Sources
+) -> tuple[str, list[Finding]]:
+    """The baseline, and the findings in the order of the metrics."""
+    means = Means(units, [metric for metric in metrics if metric.quantile is None])
+    arms = list(units.sizes)
+    if not arms:
+        raise InputError(f"Column {quoted(options.group)} is empty. Name the column of arms.")
+    baseline = arms.pop(baseline_place(arms, options, sources))
+    streams = [means.findings(baseline, arms, options.seed)]
+    streams += [
+        quantile_findings(units, metric, metric.quantile, baseline, arms, options.seed)
+        for metric in metrics
+        if metric.quantile is not None
+    ]
+    findings = []
+    with progress("Comparing arms", len(metrics) * len(arms)) as advance:
+        for stream in streams:
+            for finding in stream:
+                findings.append(finding)
+                advance(1)
+    if not any(finding.effect for finding in findings):
+        raise NoAnswerError(f"{findings[0].name} has no answer, since {findings[0].cause}")
+    return baseline, sorted(findings, key=lambda finding: metrics.index(finding.metric))
+
+
+def _under(prior: Distribution | None, findings: list[Finding], seed: int) -> list[Finding]:
+    return [
+        replace(each, effect=each.effect.under(prior, seed)) if prior and each.effect else each
+        for each in findings
+    ]
+
+
+def _planned_shares(options: CompareMetrics, arms: tuple[str, ...]) -> list[float]:
+    weights = options.split.in_order_of(arms, "--split") if options.split else [1.0] * len(arms)
+    scaled = [weight / max(weights) for weight in weights]
+    return [weight / sum(scaled) for weight in scaled]
+
+
+def _split_label(log_bf: float) -> str:
+    if log_bf > _DECISIVE:
+        return "the split is not as planned"
+    return "the split is a little off the plan" if log_bf > 0 else "the split fits the plan"
+
+
+def _split_words(sizes: Mapping[str, int], shares: Sequence[float]) -> str:
+    total = sum(sizes.values())
+    found = listed((f"{n:,} ({percent(n / total)})" for n in sizes.values()), most=6)
+    return (
+        f"the arms {listed(sizes, most=6)} have {found} units, against the planned "
+        f"{listed(map(percent, shares), most=6)}"
+    )
+
+
+def _reading_notes(
+    metrics: Sequence[Metric], units: UnitRows, options: CompareMetrics
+) -> list[str]:
+    notes = [
+        f"{counted(count, 'unit')} without a value in {quoted(column)} stay in, at its mean."
+        for column, count in units.without_covariate.items()
+        if count
+    ]
+    if units.without_arm:
+        rows = counted(units.without_arm, "row")
+        notes.append(f"Dropped {rows} with a missing value in {quoted(options.group)}.")
+    summed = (name for m in metrics if m.quantile is None and not m.per_row for name in m.measured)
+    if repeated := [quoted(name) for name in dict.fromkeys(summed) if units.repeats(name)]:
+        notes.append(
+            f"All rows of a unit have the same {listed(repeated)}, and --unit adds them up. If "
+            "that is a total for the unit, keep it on one row and write 0 on the others."
+        )
+    return notes
+
+
+def _doubt(findings: Sequence[Finding], uneven: bool) -> str:
+    doubts = ["the arms' sizes do not fit the planned split"] if uneven else []
+    if thin := [finding.name for finding in findings if finding.caution]:
+        doubts.append(f"{listed(thin, most=6)} {'rest' if thin[1:] else 'rests'} on too few units")
+    return f"But {', and '.join(doubts)}, so do not rely on this." if doubts else ""
+
+
+def _robustness(
+    flat: list[Finding], prior: Distribution | None, options: CompareMetrics
+) -> Robustness:
+    priors = other_priors(prior, {"flat": None}) if prior else {"as given": None, **_SCEPTICS}
+    cases = []
+    for name, other in priors.items():
+        chances, verdicts = {}, []
+        for finding in _under(other, flat, options.seed):
+            if finding.effect is not None:
+                chances[finding.name] = finding.effect.p_better(finding.metric.minimize)
+                if (word := _scorecard.verdict(finding, options.level)) in ("better", "worse"):
+                    verdicts.append(f"{finding.name} is {word}")
+        conclusion = listed(verdicts, most=len(flat)) or "no metric is clearly better or worse"
+        cases.append(PriorCase(name, str(other or "flat"), chances, conclusion))
+    return Robustness(cases)
+
+
+def _model_steps(prior: Distribution | None, options: CompareMetrics) -> list[str]:
+    unit = f"The rows of one {options.unit} are a unit" if options.unit else "Each row is a unit"
+    belief = "none on the lift beyond that."
+    if prior is not None:
+        belief = (
+            f"{prior} on every lift, times the likelihood of two normal estimates. It shrinks the "
+            "difference and the lift, and leaves each arm's own estimate as it was."
+        )
+    return [
+        f"Model: {unit}, and an arm's units are independent draws from a distribution of any "
+        "shape. The Bayesian bootstrap gives each unit a random weight, and works the metric out "
+        "again. With many units that has a normal limit, whose variance is the delta method's.",
+        f"Prior: {belief}",
+    ]
+
+
+def run(options: CompareMetrics, sources: Sources) -> Report:
+    prior = _lift_prior(options, sources)
+    metrics, units = _open(options, sources)
+    baseline, flat = _findings(metrics, units, options, sources)
+    findings, sizes = _under(prior, flat, options.seed), units.sizes
+    rows = [_scorecard.row_of(finding, options) for finding in findings]
+    shares = _planned_shares(options, tuple(sizes))
+    log_bf, split = split_log_bf(list(sizes.values()), shares), _split_words(sizes, shares)
+    uneven = log_bf > _DECISIVE
+    notes = _reading_notes(metrics, units, options)
+    notes += _scorecard.notes(findings, sizes, baseline, prior is not None)
+    if uneven:
+        notes.insert(
+            0,
+            f"The split went wrong: {split}. Units may have been lost from one arm, which biases "
+            "every metric. Find the cause, or give the shares that were planned with --split.",
+        )
+    inputs = {
+        "arms": sizes,
+        "unit": options.unit,
+        "covariates": {m.name: m.covariate for m in metrics if m.covariate is not None},
+        "minimize": [metric.name for metric in metrics if metric.minimize],
+        "positive": dict(units.positives),
+        "split": shares if options.split else None,
+        "lift_prior": str(prior or "flat"),
+    }
+    meaning = _scorecard.meaning(rows, baseline, options.level)
+    card = _scorecard.scorecard(rows, options, narrow=sources.group is not None)
+    return Report(
+        title="Comparison of metrics",
+        inputs={key: value for key, value in inputs.items() if value} | asked_about(options),
+        values={"split_log_bf10": log_bf, "baseline": baseline, "min_n": min(sizes.values())},
+        labels={
+            "split_log_bf10": _split_label(log_bf),
+            "baseline": "changes are measured from this arm",
+            "min_n": "units in the smallest arm",
+        },
+        tables={"metrics": replace(Rows.of_records(rows), for_people=card)},
+        main_table="metrics",
+        meaning=meaning,
+        doubt=_doubt(findings, uneven),
+        notes=notes,
+        steps=lambda: [
+            *_model_steps(prior, options),
+            f"Split: {split}. The log Bayes factor for any other shares is {number(log_bf)}, and "
+            f"over {number(_DECISIVE, 2)} is decisive.",
+            *_scorecard.metric_steps(findings, rows, baseline),
+            f"Conclusion: {meaning}",
+        ],
+        figures=lambda: _scorecard.forests(rows, baseline),
+        robustness=lambda: _robustness(flat, prior, options),
+    )

@@ -1,0 +1,162 @@
+"""`bayescli compare paired`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayescli.commands.common.densities import density_chart
+from bayescli.commands.common.other_priors import tail_conclusion
+from bayescli.commands.common.summaries import (
+    asked_about,
+    interval_name,
+    summary_labels,
+    tail_values,
+)
+from bayescli.commands.compare._questions import asked_chances
+from bayescli.commands.compare.means import VARIANCE_PRIORS
+from bayescli.core.comparison import mean_posterior
+from bayescli.core.comparison._paired import PairedDifference
+from bayescli.core.distributions import Distribution
+from bayescli.errors import NoAnswerError
+from bayescli.inputs._pairs import Pairs, read_pairs
+from bayescli.inputs.sources import Sources
+from bayescli.options.experiments import ComparePaired
+from bayescli.phrases import between, counted, listed, number, percent, quoted
+from bayescli.report import PriorCase, Report, Robustness
+
+_CONCENTRATIONS = {"uniform": 1.0, "jeffreys": 0.5, "narrower": 2.0}
+_DECISIVE = 0.95
+_DOMINANT_SHARE, _ENOUGH_TO_TELL = 0.5, 20
+
+
+@dataclass(frozen=True)
+class _Model:
+    """The priors by name, the one in use first, and how one of them gives a posterior."""
+
+    priors: Mapping[str, tuple[str, float]]
+    posterior: Callable[[float], Distribution]
+    steps: list[str]
+
+
+def _outcomes(pairs: Pairs) -> _Model:
+    (first, second), higher, lower = pairs.columns, pairs.higher, pairs.lower
+    ties = pairs.differences.n - higher - lower
+    return _Model(
+        {name: (f"dirichlet({a:g},{a:g},{a:g},{a:g})", a) for name, a in _CONCENTRATIONS.items()},
+        lambda concentration: PairedDifference(higher, lower, ties, concentration),
+        [
+            f"Likelihood: each item falls in one of four cells. Only {second} is positive on "
+            f"{higher:,}, only {first} on {lower:,}, and they agree on {ties:,}.",
+            "Prior: uniform on the shares of the four cells, which adds 1 to each count.",
+            f"Posterior: the difference has the mean ({higher} - {lower}) / "
+            f"({pairs.differences.n} + 4). Its sign depends only on the items where the two "
+            f"differ: {second}'s share of those is beta({higher + 1},{lower + 1}).",
+        ],
+    )
+
+
+def _numbers(pairs: Pairs) -> _Model:
+    sample, (first, second) = pairs.differences, pairs.columns
+    if pairs.alike:
+        raise NoAnswerError(
+            f"{quoted(second)} minus {quoted(first)} is {number(sample.mean)} on every item, so "
+            "the spread of the difference cannot be learnt. Give more items, or finer values."
+        )
+    return _Model(
+        {name: (str(prior), prior.power) for name, prior in VARIANCE_PRIORS.items()},
+        lambda power: mean_posterior(sample, power),
+        [
+            f"Likelihood: the differences, {second} minus {first}, are normal. The {sample.n:,} "
+            f"of them have the mean {number(sample.mean)} and the sd {number(sample.sd)}.",
+            "Prior: flat on their mean, and proportional to 1/variance.",
+            f"Posterior: Student's t with {counted(sample.n - 1, 'degree')} of freedom, centred on "
+            f"that mean, with the scale sd / sqrt(n) = {number(sample.sd / np.sqrt(sample.n))}.",
+        ],
+    )
+
+
+def _chances(posterior: Distribution, options: ComparePaired) -> dict[str, Any]:
+    p_better = posterior.tail(0, upper=not options.lower_is_better)
+    return {"p_better": p_better, **tail_values(posterior, options)}
+
+
+def _robustness(model: _Model, pairs: Pairs, options: ComparePaired) -> Robustness:
+    cases: list[PriorCase] = []
+    for name, (written, parameter) in model.priors.items():
+        try:
+            values = _chances(model.posterior(parameter), options)
+        except NoAnswerError:
+            continue  # a reference prior that is improper for these data is no alternative
+        p = values["p_better"]
+        leader = f"{pairs.columns[int(p > 0.5)]} is" if max(p, 1 - p) > _DECISIVE else "neither is"
+        verdicts = [f"{leader} better with probability over 95%", *tail_conclusion(values)]
+        cases.append(PriorCase(name if cases else "as given", written, values, listed(verdicts)))
+    return Robustness(cases)
+
+
+def _dominance_note(pairs: Pairs) -> str:
+    share, place = pairs.largest_share()
+    if pairs.two_valued or pairs.differences.n < _ENOUGH_TO_TELL or share <= _DOMINANT_SHARE:
+        return ""
+    return (
+        f"One item ({place}) makes up {percent(share, 2)} of the variance of the differences, "
+        "which are then far from normal. Check it. If the items differ in scale, as timings do, "
+        "compare their logarithms."
+    )
+
+
+def run(options: ComparePaired, sources: Sources) -> Report:
+    pairs = read_pairs(sources.table(), sources.whole_table(), options.columns, options.positive)
+    model = _outcomes(pairs) if pairs.two_valued else _numbers(pairs)
+    prior, parameter = next(iter(model.priors.values()))
+    posterior, (first, second) = model.posterior(parameter), pairs.columns
+    lower, upper = map(float, posterior.interval(options.level, options.interval))
+    difference = float(posterior.mean) if pairs.two_valued else pairs.differences.mean
+    chances = _chances(posterior, options)
+    wins, losses = (pairs.higher, pairs.lower)[:: -1 if options.lower_is_better else 1]
+    values: dict[str, Any] = {"n": pairs.differences.n, "difference": difference}
+    values |= {"lower": lower, "upper": upper, **chances, "wins": wins, "losses": losses}
+    values |= dict(zip(("first_mean", "second_mean"), pairs.means, strict=True))
+    meaning = (
+        f"{second} is better than {first} with probability {percent(chances['p_better'])}, and "
+        f"differs from it by {number(difference)}, {between(lower, upper)}."
+    )
+    if asked := asked_chances(chances, options):
+        meaning = f"{second} minus {first} is {asked}. {meaning}"
+    inputs: dict[str, Any] = {"columns": [first, second], "prior": prior}
+    inputs |= {"positive": pairs.positives} if pairs.positives else {}
+    inputs |= {"lower_is_better": True} if options.lower_is_better else {}
+    note = _dominance_note(pairs)
+    return Report(
+        title="Paired comparison",
+        inputs=inputs | asked_about(options),
+        values=values,
+        labels=summary_labels(options)
+        | {
+            "n": "items with both results",
+            "difference": f"{second} minus {first}",
+            "wins": f"items where {second} is better",
+            "losses": f"items where {first} is better",
+            "p_better": f"chance that {second} is better on average",
+        },
+        meaning=meaning,
+        doubt="But one item dominates, so do not rely on this." if note else "",
+        notes=[note] if note else [],
+        steps=lambda: [
+            *model.steps,
+            f"Interval: the {interval_name(options)} lies {between(lower, upper)}.",
+            f"Conclusion: {meaning}",
+        ],
+        figures=lambda: [
+            density_chart(
+                "Posterior of the difference",
+                f"{second} minus {first}",
+                {"posterior": posterior},
+                shaded=[(lower, upper)],
+                shaded_label=interval_name(options),
+            )
+        ],
+        robustness=lambda: _robustness(model, pairs, options),
+    )

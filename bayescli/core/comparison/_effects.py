@@ -1,0 +1,189 @@
+"""The posterior of an arm's difference and lift from the baseline, on one metric."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from bayescli.core.arrays import Array, floats
+from bayescli.core.comparison.arms import NEGLIGIBLE_NEGATIVE
+from bayescli.core.distributions import Distribution, Draws, Normal, Numerical
+from bayescli.core.numerics.logs import log
+
+DRAWS = 20_000
+_ROUNDING = 1e-13
+_STANDARD = Normal(0, 1)
+
+Method = Literal["normal", "bootstrap", "constant"]
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two estimates with their own variances, and a variance that moves both alike."""
+
+    baseline: float
+    arm: float
+    baseline_variance: float
+    arm_variance: float
+    shared_variance: float = 0.0
+
+    @property
+    def sd(self) -> float:
+        """The standard deviation of the difference."""
+        return math.sqrt(self.baseline_variance + self.arm_variance)
+
+
+class _NormalLift(Distribution):
+    """arm / baseline - 1 for normal estimates (Fieller, 1954), if the baseline is all but positive.
+
+    The lift is below t when arm - (1 + t) · baseline, which is normal, is below zero.
+    """
+
+    support = (-np.inf, np.inf)
+    mean = variance = mode = floats(np.nan)
+
+    def __init__(self, pair: Pair) -> None:
+        self._centre = (pair.arm - pair.baseline) / pair.baseline
+        variances = floats([pair.baseline_variance, pair.arm_variance, pair.shared_variance])
+        self._base, self._arm, self._shared = variances / pair.baseline / pair.baseline
+
+    def _spread(self, t: ArrayLike) -> Array:
+        t = np.clip(floats(t), -1e100, 1e100)
+        return floats(np.sqrt(self._arm + self._base * (1 + t) ** 2 + self._shared * t * t))
+
+    def _bend(self, t: ArrayLike) -> Array:
+        """Half the derivative of the squared spread."""
+        return floats(self._base * (1 + floats(t)) + self._shared * floats(t))
+
+    def tail(self, x: ArrayLike, upper: bool) -> Array:
+        return Normal(self._centre, self._spread(x)).tail(x, upper)
+
+    @np.errstate(all="ignore")
+    def tail_point(self, area: ArrayLike, upper: bool) -> Array:
+        z = special.ndtri(area) * (-1 if upper else 1)
+        room, pull = 1 - z * z * (self._base + self._shared), z * self._bend(self._centre)
+        step = z * (pull + np.sqrt(pull * pull + room * self._spread(self._centre) ** 2)) / room
+        return floats(np.where(room > 0, self._centre + step, z * np.inf))
+
+    @np.errstate(all="ignore")
+    def log_likelihood(self, x: ArrayLike) -> Array:
+        """Of the two estimates at this lift, with a flat prior on the baseline."""
+        return Normal(self._centre, np.maximum(self._spread(x), 1e-150)).logpdf(x)
+
+    @np.errstate(all="ignore")
+    def logpdf(self, x: ArrayLike) -> Array:
+        stretch = 1 - (floats(x) - self._centre) * self._bend(x) / self._spread(x) ** 2
+        return floats(
+            self.log_likelihood(x) + log(np.where(np.isfinite(stretch), np.maximum(stretch, 0), 0))
+        )
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The posteriors of the difference and of the lift, each with its point estimate.
+
+    There is no lift if the baseline may be zero or less. `df` is that of the difference's tails.
+    """
+
+    pair: Pair
+    method: Method
+    difference: Distribution
+    lift: Distribution | None
+    difference_estimate: float
+    lift_estimate: float
+    df: float = math.inf
+
+    @property
+    def sd(self) -> float:
+        """Of the difference; NaN where the units are too few for it to be finite."""
+        return float(self.difference.sd) if self.df > 2 else math.nan
+
+    @property
+    def p_tie(self) -> float:
+        """The chance of no difference at all, as between quantiles of a coarse timer."""
+        return float(self.difference.mass(0, 0)) if isinstance(self.difference, Draws) else 0.0
+
+    def p_better(self, lower_is_better: bool) -> float:
+        """The chance that the arm is the better one. A tie counts half."""
+        exact = self.lift if isinstance(self.lift, Numerical) else self.difference
+        chance = float(exact.tail(0, upper=not lower_is_better))
+        if not isinstance(exact, Draws):
+            return chance
+        count = len(exact.values)  # so many draws cannot show certainty
+        return ((chance + self.p_tie / 2) * count + 0.5) / (count + 1)
+
+    def expected_loss(self, lower_is_better: bool) -> float:
+        """How far the arm falls short of the baseline, on average, counting 0 where it does not."""
+        sign = 1 if lower_is_better else -1
+        if isinstance(self.difference, Draws):
+            losses = np.maximum(sign * self.difference.values, 0)
+            return float(losses.mean()) if self.df > 1 else math.nan
+        gap, sd = sign * self.difference_estimate, self.sd
+        if not sd:
+            return max(0.0, gap)
+        return max(0.0, float(sd * _STANDARD.pdf(gap / sd) + gap * _STANDARD.cdf(gap / sd)))
+
+    def under(self, prior: Distribution, seed: int) -> "Effect":
+        """With a prior on the lift. The data count as normal estimates with the same variances.
+
+        Reweighting draws would not do: a sceptical prior can put the posterior beyond them all.
+        """
+        pair = self.pair
+        if self.lift is None or self.method == "constant":
+            return self
+        data = _NormalLift(pair)
+        lift = Numerical(
+            lambda t: prior.logpdf(t) + data.log_likelihood(t),
+            prior.support,
+            np.append(prior.landmarks(), data.landmarks()),
+        )
+        knots = np.linspace(-4.5, 4.5, 91)
+        scores = special.ndtri((np.arange(DRAWS) + 0.5) / DRAWS)
+        lifts = np.interp(scores, knots, lift.quantile(special.ndtr(knots)))
+        # Given the lift, the baseline is normal: both arms measure it.
+        link = (1 + lifts) * pair.baseline_variance + lifts * pair.shared_variance
+        total = pair.arm_variance + (1 + lifts) * link - lifts * pair.shared_variance
+        centre = pair.baseline + link / total * (pair.arm - (1 + lifts) * pair.baseline)
+        variance = np.maximum(pair.baseline_variance + pair.shared_variance - link**2 / total, 0)
+        difference = Draws(lifts * np.random.default_rng(seed).normal(centre, np.sqrt(variance)))
+        return replace(
+            self,
+            difference=difference,
+            lift=lift,
+            difference_estimate=float((lifts * centre).mean()),
+            lift_estimate=float(lift.median),
+            df=math.inf,
+        )
+
+
+def normal_effect(pair: Pair) -> Effect:
+    """The effect when both estimates are normal, or exact."""
+    method: Method = "normal" if pair.sd else "constant"
+    gap = pair.arm - pair.baseline
+    if not pair.sd and abs(gap) <= _ROUNDING * abs(pair.baseline):
+        gap = 0.0
+    difference = Normal(gap, pair.sd)
+    baseline = Normal(pair.baseline, math.sqrt(pair.baseline_variance + pair.shared_variance))
+    if baseline.cdf(0) > NEGLIGIBLE_NEGATIVE:
+        return Effect(pair, method, difference, None, gap, math.nan)
+    lift = _NormalLift(pair) if pair.sd else Normal(gap / pair.baseline, 0)
+    return Effect(pair, method, difference, lift, gap, gap / pair.baseline)
+
+
+def drawn_effect(
+    estimates: tuple[float, float], draws: Array, shared: Array | float = 0.0, df: float = math.inf
+) -> Effect:
+    """The effect from two rows of draws, the baseline's first, and draws that move both alike."""
+    first, second = np.where(np.ptp(draws, axis=1) > 0, draws.var(axis=1), 0).tolist()
+    pair = Pair(*estimates, first, second, float(np.var(shared)))
+    if not pair.sd:
+        return normal_effect(pair)
+    gap, gaps, baselines = pair.arm - pair.baseline, draws[1] - draws[0], draws[0] + shared
+    positive = baselines > 0
+    if pair.baseline <= 0 or 1 - positive.mean() > NEGLIGIBLE_NEGATIVE:
+        return Effect(pair, "bootstrap", Draws(gaps), None, gap, math.nan, df)
+    lift = Draws(gaps[positive] / baselines[positive])
+    return Effect(pair, "bootstrap", Draws(gaps), lift, gap, gap / pair.baseline, df)
