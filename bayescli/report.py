@@ -46,6 +46,7 @@ class Rows:
     `chunks` may be called more than once. `shown` caps the rows printed for a person; the
     machine formats always hold them all. The terminal shows `for_people`, if any, in its place.
     `named_by` are the columns that tell the rows apart, if the first alone does not.
+    With `latest_shown`, the cap keeps the last rows instead of the first.
     """
 
     names: Sequence[str]
@@ -53,6 +54,7 @@ class Rows:
     shown: int = 200
     for_people: Rows | None = None
     named_by: Sequence[str] = ()
+    latest_shown: bool = False
 
     @classmethod
     def of(cls, columns: Columns, shown: int = 200) -> Rows:

@@ -7,9 +7,11 @@ import re
 import shlex
 import subprocess
 import sys
+from itertools import islice
 from pathlib import Path
 
 import pytest
+from pytest import approx
 
 from bayescli.cli.catalog import COMMANDS, GROUPS
 from bayescli.cli.help import examples
@@ -81,6 +83,31 @@ def test_an_example_with_a_prior_can_vary_it(cli, words):
         result = json.loads(outcome.out)
         assert len(result["robustness"]) >= 2
         assert "The conclusion" in result["summary"]
+
+
+def _first_examples_with_a_table():
+    for name in COMMANDS:
+        own = (words for words in EXAMPLES if words[: len(name.split())] == name.split())
+        plain = (words for words in own if {"--save", "--by", "--each"}.isdisjoint(words))
+        yield from islice((w for w in plain if any(x.endswith(".csv") for x in w)), 1)
+
+
+@pytest.mark.parametrize(
+    "words", list(_first_examples_with_a_table()), ids=lambda w: " ".join(w[:2])
+)
+def test_a_group_gets_the_answer_of_its_rows_alone(cli, words):
+    line = shlex.join(whole_result(words))
+    alone = cli.json(line)
+    table = Path([word for word in words if word.endswith(".csv")][-1])
+    header, *rows = table.read_text("utf-8").splitlines()
+    table.write_text("\n".join([f"{header},part", *(f"{row},1" for row in rows), ""]), "utf-8")
+    for flag in ("--by", "--cumulative"):
+        outcome = cli(f"{line} {flag} part --plot --format json")
+        assert (outcome.code, "across:" in outcome.err) == (0, True), outcome.err
+        [group] = json.loads(outcome.out)["results"]
+        assert group.pop("part") == "1"
+        for key, value in group.items():
+            assert value == (approx(alone[key], 1e-6) if isinstance(value, float) else alone[key])
 
 
 @pytest.mark.parametrize("name", ["", *GROUPS, *COMMANDS])

@@ -87,7 +87,7 @@ def _results(groups: Sequence[Group]) -> Rows:
     return replace(Rows.of_records(records), named_by=list(named.values()))
 
 
-def _stacked(tables: Sequence[tuple[Group, Rows]]) -> Rows:
+def _stacked(tables: Sequence[tuple[Group, Rows]], in_time: bool) -> Rows:
     """The groups' tables end to end. The group's columns come first only for people."""
     names = list(dict.fromkeys(key for _, rows in tables for key in rows.names))
     named = input_names(tables[0][0].labels, names)
@@ -98,22 +98,26 @@ def _stacked(tables: Sequence[tuple[Group, Rows]]) -> Rows:
             constants |= {named[column]: label for column, label in group.labels.items()}
             yield from rows.with_columns(constants).chunks()
 
-    special = any(rows.for_people for _, rows in tables)
+    for_people = None
+    if any(rows.for_people for _, rows in tables):
+        for_people = _stacked([(group, rows.for_people or rows) for group, rows in tables], in_time)
     return Rows(
         appended(names, named.values()),
         chunks,
         shown=max(rows.shown for _, rows in tables),
-        for_people=_stacked([(g, r.for_people or r) for g, r in tables]) if special else None,
+        for_people=for_people,
         named_by=[*named.values(), *tables[0][1].naming],
+        latest_shown=in_time,
     )
 
 
-def _tables(groups: Sequence[Group]) -> dict[str, Rows]:
+def _tables(groups: Sequence[Group], in_time: bool) -> dict[str, Rows]:
     tables: dict[str, list[tuple[Group, Rows]]] = {}
     for group in groups:
         for name, rows in group.report.tables.items() if group.report else ():
             tables.setdefault(name, []).append((group, rows))
-    return {"results": _results(groups)} | {name: _stacked(each) for name, each in tables.items()}
+    stacked = {name: _stacked(each, in_time) for name, each in tables.items()}
+    return {"results": replace(_results(groups), latest_shown=in_time), **stacked}
 
 
 def _shared_inputs(reports: Sequence[Report]) -> dict[str, Any]:
@@ -160,15 +164,13 @@ def for_each_group(
         title=title,
         inputs=inputs,
         values={},
-        tables=_tables(groups),
+        tables=_tables(groups, in_time=time is not None),
         main_table="results",
         meaning=roundup(groups) if time is None else roundup_over_time(groups, latest, time),
         notes=remarks.notes(foremost={group.label for group in latest}),
         steps=lambda: _steps(latest) if any(g.report for g in latest) else _steps(groups),
         figures=lambda: (
-            across_groups(groups, title)
-            if time is None
-            else over_time(groups, time, title, options.level)
+            across_groups(groups, title) if time is None else over_time(groups, time, options.level)
         ),
         groups=groups,
     )

@@ -89,7 +89,7 @@ def _zsh_option(option: str, spec: Spec) -> str:
     description = spec.help.translate({ord(c): f"\\{c}" for c in "[]:\\"})
     action = f"({' '.join(spec.choices)})" if spec.choices else "_files"
     value = "" if spec.kind == "switch" else f":{option[2:]}:{action}"
-    return shlex.quote(f"{'*' * spec.repeatable}{option}[{description}]{value}")
+    return shlex.quote(f"{'*' if spec.repeatable else ''}{option}[{description}]{value}")
 
 
 def _zsh_cases(shared: set[str]) -> Iterator[str]:
@@ -123,7 +123,9 @@ def _fish_quote(text: str) -> str:
 
 
 def _fish_option(condition: str, option: str, spec: Spec) -> str:
-    value = f" -xa '{' '.join(spec.choices)}'" if spec.choices else " -r" * (spec.kind != "switch")
+    value = "" if spec.kind == "switch" else " -r"
+    if spec.choices:
+        value = f" -xa '{' '.join(spec.choices)}'"
     return (
         f'complete -c {PROGRAM} -n "{condition}" -l {option[2:]}{value} -d {_fish_quote(spec.help)}'
     )

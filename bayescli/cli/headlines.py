@@ -92,7 +92,9 @@ def _in_tables(report: Report) -> dict[str, Estimate]:
             return {
                 f"{path}.{key}": estimate
                 for path, record in _named_rows(name, rows)
-                for key, estimate in _with_intervals(record, zero).items()
+                for key, estimate in _with_intervals(
+                    record, zero and not path.endswith(".Intercept")
+                ).items()
             }
     for name, rows in tables.items():
         for key in (key for key in _WEIGHTS if key in rows.names):

@@ -1,9 +1,11 @@
 """Pictures of many answers: side by side for `--by` and `--each`, in turn for `--cumulative`."""
 
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import groupby, islice
+from statistics import median
 
 from bayescli.cli.headlines import Estimate, headlines
 from bayescli.figures import Bars, Chart, Figure, Forest, Series
@@ -15,14 +17,11 @@ from bayescli.report import Group, Rows
 _MOST_DRAWN = 200
 _MOST_PANELS = 6
 _MOST_LINES = 7
+_WIDEST = 5  # times the median width of the intervals
 
 
 def _zero(estimates: Sequence[Estimate]) -> float | None:
     return 0.0 if any(estimate.from_zero for estimate in estimates) else None
-
-
-def _of_first(title: str, shown: int, total: int, things: str) -> str:
-    return title if shown >= total else f"{title} (the first {shown} {things} of {total:,})"
 
 
 def _side_by_side(
@@ -67,12 +66,27 @@ def _axis(labels: Sequence[str], column: str) -> tuple[dict[str, float], str]:
     return places, f"{column}, from 1 ({order[0]}) to {len(order)} ({order[-1]})"
 
 
-def over_time(groups: Sequence[Group], time: str, title: str, level: float) -> list[Figure]:
+def _y_range(estimates: Sequence[Estimate]) -> tuple[float, float] | None:
+    """The first few intervals can be so wide that they would flatten all the rest."""
+    if any(estimate.is_chance for estimate in estimates):
+        return -0.02, 1.02
+    banded = [estimate for estimate in estimates if estimate.has_interval]
+    widest = _WIDEST * median([e.upper - e.lower for e in banded] or [0])
+    usual = [estimate for estimate in banded if estimate.upper - estimate.lower <= widest]
+    if len(usual) == len(banded) or not widest:
+        return None
+    shown = [*(e.value for e in estimates), *(end for e in usual for end in (e.lower, e.upper))]
+    shown = [y for y in [*shown, _zero(estimates)] if y is not None and math.isfinite(y)]
+    margin = (max(shown) - min(shown)) / 10
+    return min(shown) - margin, max(shown) + margin
+
+
+def over_time(groups: Sequence[Group], time: str, level: float) -> list[Figure]:
     """A chart for each quantity, with a line for each group of `--by`."""
     places, x_label = _axis(list(dict.fromkeys(group.labels[time] for group in groups)), time)
     names = ["/".join(v for column, v in g.labels.items() if column != time) for g in groups]
     lines = [list(steps) for _, steps in groupby(range(len(groups)), names.__getitem__)]
-    title = _of_first(title, _MOST_LINES, len(lines), "groups")
+    of_some = f", in the first {_MOST_LINES} groups" if lines[_MOST_LINES:] else ""
 
     def chart(path: str, estimates: Sequence[Estimate]) -> Chart:
         banded = any(estimate.has_interval for estimate in estimates)
@@ -87,12 +101,13 @@ def over_time(groups: Sequence[Group], time: str, title: str, level: float) -> l
             )
             for steps in lines[:_MOST_LINES]
         ]
+        key = path.rpartition(".")[2]
         return Chart(
-            title,
+            f"{path} up to each {time}{of_some}",
             x_label,
-            f"{path}, with {percent(level, 6)} interval" if banded else path,
+            f"{key}, with {percent(level, 6)} interval" if banded else key,
             series,
-            y_range=(-0.02, 1.02) if any(estimate.is_chance for estimate in estimates) else None,
+            y_range=_y_range(estimates),
             reference=_zero(estimates),
         )
 

@@ -54,13 +54,15 @@ def _warnings(answers: Sequence[tuple[str, Report]]) -> Iterator[str]:
 
 def _unanswered(groups: Sequence[Group]) -> list[str]:
     labels = [group.label for group in groups if not group.report]
-    return [f"There is no answer for {_named(labels)}."] if labels else []
+    return (
+        [f"There is no answer for {'/'.join(groups[0].labels)} {_named(labels)}."] if labels else []
+    )
 
 
 def _answered(groups: Sequence[Group]) -> list[str]:
     answers = [(group.label, group.report) for group in groups if group.report]
     if len(answers) <= _MOST_IN_FULL:
-        return [f"For {label}: {report.meaning}" for label, report in answers]
+        return [f"For {group.name}: {group.report.meaning}" for group in groups if group.report]
     spread = "; ".join(_ranges(answers)) or "see the table"
     return [f"Across {counted(len(answers), 'group')}, {spread}.", *_warnings(answers)]
 

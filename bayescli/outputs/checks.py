@@ -31,7 +31,8 @@ _MOST_NAMED = 5
 def _names_in(report: Report) -> Iterator[Collection[str]]:
     """The sets of things that a report chooses among: arms, hypotheses, models, actions."""
     for name, rows in report.tables.items():
-        names = [str(cell) for chunk in rows.chunks() for cell in chunk[rows.names[0]]]
+        firsts = (cell for chunk in rows.chunks() for cell in chunk[rows.names[0]])
+        names = [cell for cell in firsts if isinstance(cell, str)]
         weighed = report.values.get("model_count") if name == "models" else None
         if not (isinstance(weighed, int) and weighed > len(names)):
             yield names

@@ -144,7 +144,7 @@ class Delivery:
         if name is None or (name == "values" and report.values):
             return Rows.of_records([report.values])
         if name not in report.tables:
-            names = listed([*report.tables, *["values"] * bool(report.values)], "or")
+            names = listed([*report.tables, "values"] if report.values else report.tables, "or")
             raise UsageError(f"--table: the result has no table {quoted(name)}. Use {names}.")
         return report.tables[name]
 

@@ -1,5 +1,6 @@
 """Writing files whole or not at all."""
 
+import errno
 import os
 import re
 import shutil
@@ -22,10 +23,10 @@ def writing_to(name: str) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise WriteError(
-            f"Cannot write {name}: {error.strerror}. Check the folder, its permissions and the "
-            "free space."
-        ) from error
+        cause = f"{error.strerror}. Check the folder, its permissions and the free space."
+        if error.errno == errno.EBADF:
+            cause = "it is closed. To discard it, send it to /dev/null."
+        raise WriteError(f"Cannot write {name}: {cause}") from error
 
 
 def _pour(content: Content, file: BinaryIO) -> None:

@@ -73,7 +73,11 @@ def _tables(rows: Rows, digits: int, width: int) -> Iterator[RenderableType]:
     records: list[dict[str, Any]] = []
     total = 0
     for chunk in rows.chunks():
-        records += islice(Rows.of(chunk).records(), rows.shown - len(records))
+        if rows.latest_shown:
+            last = {name: cells[-rows.shown :] for name, cells in chunk.items()}
+            records = [*records, *Rows.of(last).records()][-rows.shown :]
+        else:
+            records += islice(Rows.of(chunk).records(), rows.shown - len(records))
         total += len(chunk[rows.names[0]])
     texts = [rounded_row(record, digits) for record in records]
     words = {name for name in rows.names if any(isinstance(r[name], str | bool) for r in records)}
@@ -95,7 +99,10 @@ def _tables(rows: Rows, digits: int, width: int) -> Iterator[RenderableType]:
         yield table
     if total > rows.shown:
         more = total - rows.shown
-        yield Text(f"  and {counted(more, 'more row')}; --format csv or json gives them all", "dim")
+        rest = f"and {counted(more, 'more row')}"
+        if rows.latest_shown:
+            rest = f"after {counted(more, 'earlier row')}"
+        yield Text(f"  {rest}; --format csv or json gives them all", "dim")
 
 
 def _parts(

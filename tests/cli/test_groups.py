@@ -96,7 +96,7 @@ def test_the_group_is_first_for_people_and_last_for_programs(cli):
 
 def test_the_sentence_covers_a_few_groups_in_full(cli):
     summary = cli.json(f"{COMPARE} --by g", SHOPS)["summary"]
-    assert all(part in summary for part in ("For EU: B", "For US: A", "no answer for UK."))
+    assert all(part in summary for part in ("For g EU: B", "For g US: A", "no answer for g UK."))
 
 
 def test_the_sentence_gives_the_range_of_many_groups(cli):
@@ -112,7 +112,7 @@ def test_cumulative_is_the_answer_from_the_rows_so_far(cli):
         ("2024-03-02", "beta(9,33)"),
         ("2024-03-10", "beta(23,79)"),
     ]
-    assert result["summary"].endswith(f"For 2024-03-10: {cli.json(BETA, DAYS)['summary']}")
+    assert result["summary"].endswith(f"For day 2024-03-10: {cli.json(BETA, DAYS)['summary']}")
 
 
 def test_cumulative_draws_the_answer_and_its_band_over_time(drawn):
@@ -131,6 +131,20 @@ def test_cumulative_follows_an_answer_that_is_in_a_table(cli, drawn):
     assert difference.series[0].upper == rows.column("differences", "upper")
     assert (difference.reference, chance.y_range) == (0, approx((0, 1), abs=0.05))
     assert chance.series[0].y == rows.column("differences", "p_better")
+
+
+def test_a_huge_first_interval_does_not_flatten_the_chart(drawn):
+    table = "t,x\n" + "".join(f"{t},{t % 2}\n" for t in range(20))
+    [chart] = drawn("posterior normal --cumulative t", table)
+    [series], (low, high) = chart.series, chart.y_range
+    assert series.lower[1] < low < series.lower[3] < series.upper[3] < high < series.upper[1]
+
+
+def test_a_long_run_of_steps_shows_the_latest(cli):
+    table = "t,k,n\n" + "".join(f"step{t},1,2\n" for t in range(205))
+    text = cli(f"{BETA} --cumulative t", table).out
+    assert (" step204 " in text, " step4 " in text) == (True, False)
+    assert "after 5 earlier rows" in text
 
 
 def test_cumulative_follows_the_evidence(cli, drawn):
