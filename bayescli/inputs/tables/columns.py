@@ -129,7 +129,9 @@ class Columns:
             if not sure and total and not numbers:
                 place = self.file.names.position[column]
                 sure = not cells.count_numbers(self._present(row[place] for row in self.tail[-20:]))
-            placeholders = sum(map(sample.count, cells.PLACEHOLDERS))
+            placeholders = (
+                sum(cell.strip() in cells.PLACEHOLDERS for cell in sample) if numbers < total else 0
+            )
             self._kinds[column] = _kind_of(numbers, total, placeholders) if sure else None
         return self._kinds[column]
 
@@ -144,7 +146,9 @@ class Columns:
                 numbers[name] += _count_numbers(present)
                 totals[name] += len(present)
                 if present.dtype == pl.String:
-                    placeholders[name] += int(present.is_in(cells.PLACEHOLDERS).sum())
+                    placeholders[name] += int(
+                        present.str.strip_chars().is_in(cells.PLACEHOLDERS).sum()
+                    )
         return {
             name: _kind_of(numbers[name], totals[name], placeholders[name]) for name in doubtful
         }

@@ -35,12 +35,14 @@ def find_delimiter(lines: list[str]) -> str:
     filled = [line for line in lines if line.strip()][: 10 * _LINES]
     unquoted = _QUOTED.sub("x", "".join(filled)).partition('\n"')[0].splitlines()[:_LINES]
     held = ["".join(each for each in _DELIMITERS if each in line) for line in unquoted]
-    usual = set(max(held, key=held.count, default=""))
-    usual = usual.intersection(*held[:1]) or usual
+    commonest = max(held, key=held.count, default="")
+    # The header holds no decimal commas, and stands just above the first of the usual lines.
+    above = held[: held.index(commonest)] if held else []
+    usual = set(commonest).intersection(*above[-1:]) or set(commonest)
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_DELIMITERS)
     try:
-        return sniffer.sniff("\n".join(filter(usual.intersection, held)), _DELIMITERS).delimiter
+        return sniffer.sniff("\n".join(filter(usual.intersection, held)), "".join(usual)).delimiter
     except csv.Error:  # as for a single column
         return ","
 

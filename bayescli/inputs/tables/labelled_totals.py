@@ -16,8 +16,8 @@ from bayescli.inputs.tables.values import parse
 
 _WORDS = "totals?|totaal|totale|summe|gesamt|gesamtergebnis|insgesamt|合計|合计|итого"
 # Nothing but a total is called `Total`, `Grand total (EUR)` or `Total: Search`.
-_TOTAL = re.compile(
-    rf"\W*(?:(?:grand|sub|overall)[ -]?)?(?:{_WORDS})(?:\W*(?:\(.*\))?|\s*:.*|\s+[-–—]\s.*)", re.I
+_TOTAL = (
+    rf"(?i)^\W*(?:(?:grand|sub|overall)[ -]?)?(?:{_WORDS})(?:\W*(?:\(.*\))?|\s*:.*|\s+[-–—]\s.*)$"
 )
 # `North Total` and `Total Recall`: the numbers must tell which is which.
 _WITH_TOTAL = rf"(?i)(?:\b|sub)(?:{_WORDS})\b"
@@ -38,6 +38,7 @@ class Labelled:
     column: str
     label: str
     likely: bool
+    below_data: bool
 
 
 def _close(values: Array, sums: Array, tolerance: float = SUM_TOLERANCE) -> Mask:
@@ -97,7 +98,7 @@ class _Verdict:
     def __init__(self, ledger: _Ledger) -> None:
         self._ledger, count = ledger, len(ledger.rows)
         labels = [label for _, _, label in ledger.rows]
-        self.named = np.array([bool(_TOTAL.fullmatch(label)) for label in labels], bool)
+        self.named = np.array([bool(re.match(_TOTAL, label)) for label in labels], bool)
         self.means = np.array([bool(_MEAN.fullmatch(label)) for label in labels], bool)
         own, top, bottom = np.arange(1, count + 1), np.zeros(count, int), np.full(count, count + 1)
         self.rows_below = ledger.filled[-1] - ledger.filled[own]
@@ -127,6 +128,7 @@ class _Verdict:
         equal, of_several = self._ledger.span(start, end)
         matches = of_several.sum(axis=1)
         enough = (matches > 1) | (2 * matches > self._numbers) | (self.named & (matches > 0))
+        enough |= self.named & (equal.sum(axis=1) > 1)
         new = (enough | (equal & self._additive).any(axis=1)) & ~self.means & ~self.proven
         size = len(start) + 2
         steps = np.bincount(start[new], minlength=size) - np.bincount(end[new], minlength=size)
@@ -142,18 +144,20 @@ def _suggests_total(row: Row) -> bool:
     return bool(re.search(_WORDS, " ".join(filter(None, row)).lower()))
 
 
-def _patterns(names: Sequence[str], rows: Iterable[Row], last: Sequence[Row]) -> dict[str, str]:
+def _patterns(
+    names: Sequence[str], rows: Iterable[Row], last: Sequence[Row], usual: str = _WITH_TOTAL
+) -> dict[str, str]:
     """For each column with a suggestive label in these rows, what such labels look like."""
     patterns: dict[str, str] = {}
     for row in rows:
         for name, cell in zip(names, row, strict=True):
-            if cell and re.search(_WITH_TOTAL, cell):
-                patterns[name] = _WITH_TOTAL
+            if cell and re.search(usual, cell):
+                patterns[name] = usual
     for row in last:
         for name, cell in zip(names, row, strict=True):
-            if cell and (_CLOSING.match(cell) or _MEAN.fullmatch(cell)):
+            if cell and (_MEAN.fullmatch(cell) or (usual != _TOTAL and _CLOSING.match(cell))):
                 literal = "".join(rf"\x{{{ord(letter):x}}}" for letter in cell)
-                patterns[name] = f"{patterns.get(name, _WITH_TOTAL)}|^{literal}$"
+                patterns[name] = f"{patterns.get(name, usual)}|^{literal}$"
     return patterns
 
 
@@ -165,12 +169,11 @@ def _summed_columns(columns: Columns, rows: Sequence[Row]) -> list[str]:
     return [name for name in names[:_MOST_COLUMNS] if columns.sample(name) != counting] or names
 
 
-def _ledger(columns: Columns) -> _Ledger | None:
+def _ledger(columns: Columns, suggestive: list[Row], usual: str) -> _Ledger | None:
     """None if the ends of the file show no sign of a total, which saves a pass."""
     file, last = columns.file, columns.tail[-_LAST_ROWS:]
     names = file.names.columns
-    suggestive = list(filter(_suggests_total, [*columns.tail[-_DEEPEST_GROUP:], *file.head]))
-    patterns = _patterns(names, suggestive, last)
+    patterns = _patterns(names, suggestive, last, usual)
     closing = [row for row in last if _patterns(names, [], [row])]
     summed = _summed_columns(columns, suggestive[:_DEEPEST_GROUP] + closing) if patterns else []
     if not summed:
@@ -189,9 +192,18 @@ def _ledger(columns: Columns) -> _Ledger | None:
 
 def labelled_rows(columns: Columns) -> tuple[list[Labelled], bool]:
     """The rows that may be totals, and whether it is certain that all of them are."""
-    ledger = _ledger(columns)
-    if ledger is None or not ledger.rows:
-        return [], False
+    ends = [*columns.tail[-_DEEPEST_GROUP:], *columns.file.head]
+    suggestive = list(filter(_suggests_total, ends))
+    # If the plain totals add up with `Total Recall` among the data, that settles what it is.
+    for usual in (_TOTAL, _WITH_TOTAL):
+        ledger = _ledger(columns, suggestive, usual)
+        rows, certain = _judged(ledger) if ledger and ledger.rows else ([], False)
+        if certain:
+            break
+    return rows, certain
+
+
+def _judged(ledger: _Ledger) -> tuple[list[Labelled], bool]:
     verdict = _Verdict(ledger)
     uses = Counter(label for _, _, label in ledger.rows)
     # A label that recurs is a category, unless its numbers add up.
@@ -201,13 +213,18 @@ def labelled_rows(columns: Columns) -> tuple[list[Labelled], bool]:
     if 2 * np.count_nonzero(adds_up) <= np.count_nonzero(~last & ~verdict.means):
         adds_up &= verdict.grand
     likely = adds_up | verdict.grand | last | verdict.averages
-    # Below the data, one total that adds up vouches for its kin, such as `Total: Search`.
-    footer = verdict.named & (verdict.rows_below == 0)
-    whole = len(ledger.rows) <= _MOST_ROWS and adds_up.any() and verdict.covers_all()
+    # Below the data, one total that adds up vouches for its kin, and so do `Total: Account` and
+    # `Total: Search` for each other, though they count rows that the export left out.
+    below = verdict.rows_below == 0
+    footer = verdict.named & below
+    kinds = sum(bool(re.search(r": *\w", ledger.rows[i][2])) for i in np.flatnonzero(footer))
+    whole = len(ledger.rows) <= _MOST_ROWS and (
+        kinds > 1 or (adds_up.any() and verdict.covers_all())
+    )
     suspect = likely | verdict.named
-    sure = adds_up | footer | (verdict.averages & (verdict.rows_below == 0))
+    sure = adds_up | footer | (verdict.averages & below)
     # A subtotal that fails to add up must not pass for data beside those that do.
-    if np.count_nonzero(adds_up & ~verdict.grand) > 0:
+    if (adds_up & ~verdict.grand & ~footer).any():
         suspect = likely = suspect | ~verdict.means
-    rows = [Labelled(*ledger.rows[i], bool(likely[i])) for i in np.flatnonzero(suspect)]
+    rows = [Labelled(*ledger.rows[i], likely[i], below[i]) for i in np.flatnonzero(suspect)]
     return rows, bool(whole and sure[suspect].all())

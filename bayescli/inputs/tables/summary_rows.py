@@ -10,11 +10,12 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from bayescli.core.arrays import Mask
 from bayescli.errors import UsageError
 from bayescli.inputs.tables import cells
 from bayescli.inputs.tables.columns import Columns, missing
 from bayescli.inputs.tables.labelled_totals import SUM_TOLERANCE, Labelled, labelled_rows
-from bayescli.inputs.tables.source import File, Row, add_note, where
+from bayescli.inputs.tables.source import Chunk, File, Row, add_note, where
 from bayescli.inputs.tables.subset import Subset
 from bayescli.inputs.tables.values import parse
 from bayescli.phrases import counted, listed, quoted
@@ -64,6 +65,7 @@ class Totals:
     """
 
     certain: list[Labelled] = field(default_factory=list)
+    footnotes: bool = False  # rows without numbers follow the last of them
     likely: dict[int, str] = field(default_factory=dict)
     possible: dict[int, str] = field(default_factory=dict)
 
@@ -72,7 +74,12 @@ class Totals:
         if not self.certain:
             return columns
         places = np.array([row.place for row in self.certain])
-        rest = Subset(columns.file, {}, lambda c: ~np.isin(c.places, places), renumbered=True)
+        end = places[-1] if self.footnotes else np.inf
+
+        def is_data(chunk: Chunk) -> Mask:
+            return ~np.isin(chunk.places, places) & (chunk.places < end)
+
+        rest = Subset(columns.file, {}, is_data, renumbered=True)
         return columns.of(rest)
 
     def conclude(self, used: Columns, notes: list[str]) -> None:
@@ -85,7 +92,7 @@ class Totals:
             add_note(
                 notes,
                 f"Left out {counted(len(self.certain), 'row')} of totals in {file.name}: "
-                f"{listed(rows, most=4)}.",
+                f"{listed(rows, most=4)}{', with the words below' if self.footnotes else ''}.",
             )
 
     def _weigh_doubts(self, file: File, notes: list[str]) -> None:
@@ -125,8 +132,9 @@ def find_totals(columns: Columns) -> Totals:
         return totals
     labelled, certain = labelled_rows(columns)
     if certain:
-        totals.certain = labelled
-        return totals
+        last = labelled[-1]
+        ends_file = any(last.label == (cell or "").strip() for cell in columns.tail[-1])
+        return Totals(labelled, footnotes=last.below_data and not ends_file)
     for row in labelled:
         if row.likely:
             totals.likely[row.place] = _refusal(quoted(row.label), row.column, row.label)

@@ -1,5 +1,6 @@
 """What exports put around a table: titles, comments, further rows of header, further tables."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from bayescli.inputs.tables.source import add_note
 from bayescli.phrases import counted, quoted
 
 _TOP_ROWS = 40
+_YEAR = re.compile(r"(?:19|20)[0-9]{2}")
 
 
 def _filled(record: Record) -> int:
@@ -64,6 +66,8 @@ class Asides:
         # Google Analytics puts this label in a field of its own, past the last column.
         if len(cells) == self.width + 1 and cells[-1].lower() == "grand total":
             return "grand total"
+        if cells == ["```"]:
+            return "Markdown fence"
         if not COMMENT.match(start):
             comment = not fits and start[:1] == "#" and start[1].isalpha() and not is_missing(start)
         elif fits and not self.starts_with_number:
@@ -99,7 +103,9 @@ def without_title(
             title = quoted(next(cell for cell in [*first.cells, " "] if cell))
             line = block.first_line + record.start
             sparse = all(_filled(above) <= max(2, width / 2) for above in top[:place])
-            is_header = not _has_numbers(record) or (heads_numbers and _filled(record) == width)
+            years = all(map(_YEAR.fullmatch, filter(is_number, record.cells)))
+            named = years and any(map(is_word, record.cells))
+            is_header = named or (heads_numbers and _filled(record) == width)
             if not sparse or not is_header or settings.header is False:
                 raise block.fault(
                     first.start,

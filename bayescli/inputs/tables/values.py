@@ -136,8 +136,10 @@ def cell_at(columns: Columns, column: str, row: int) -> str:
     return ""
 
 
-def _may_be_heading(cell: str) -> bool:
-    return cell not in cells.PLACEHOLDERS and not any(map(str.isdigit, cell))
+def _may_be_heading(columns: Columns, cell: str) -> bool:
+    """Whether a cell of the first row has no digits, and no number beside it."""
+    beside = (cells.is_number(other or "") for other in columns.file.head[0])
+    return columns.file.unit == "line" and not any(map(str.isdigit, cell)) and not any(beside)
 
 
 def not_a_number(columns: Columns, chunk: Chunk, column: str, index: int) -> UsageError:
@@ -152,19 +154,19 @@ def not_a_number(columns: Columns, chunk: Chunk, column: str, index: int) -> Usa
             f"does not fit the column's decimal mark, which is '{mark}'. "
             "Write all its numbers one way, and name the mark with --decimal."
         )
+    elif cell.startswith(("<", ">", "≤", "≥")) and cells.is_number(cell.lstrip("<>≤≥=")):
+        fault = (
+            "is a bound, not a number. Leaving such rows out would bias the answer. "
+            "Give the values, or use a model for censored data."
+        )
     elif columns.kind(column) == "label":
         fault = "is not a number: this column holds labels. Choose a column of numbers."
-    elif row == 1 and columns.file.unit == "line" and _may_be_heading(cell):
+    elif row == 1 and _may_be_heading(columns, cell):
         fault = (
             "is not a number. If this is a row of units, add --header-rows "
             f"{(columns.settings.header_rows or 1) + 1}; if it is the header, "
             f"--skip {chunk.places[index] - 1}; if it means missing, "
             f"{columns.missing_option(cell)}."
-        )
-    elif cell.startswith(("<", ">", "≤", "≥")):
-        fault = (
-            "is a bound, not a number. Leaving such rows out would bias the answer. "
-            "Give the values, or use a model for censored data."
         )
     else:
         fault = (

@@ -1,5 +1,6 @@
 """`--weight`: rows that each stand for many."""
 
+import math
 import re
 from collections.abc import Collection, Iterator
 
@@ -17,7 +18,7 @@ from bayescli.phrases import counted, number, quoted
 
 # Commands that hold every row in memory need about a gigabyte a column at this many.
 MAX_TOTAL_WEIGHT = 10**8
-_COUNT_NAME = re.compile(r"counts?|freq|frequency|n|tally|weight|wt", re.IGNORECASE)
+_COUNT_NAME = re.compile(r"counts?|freq|frequency|n|tally|cases|weight", re.IGNORECASE)
 
 
 def weighed_rows(columns: Columns, weight: str, notes: list[str]) -> Columns:
@@ -78,15 +79,23 @@ def counts_column(columns: Columns, used: Collection[str], only_labels: bool) ->
     if not file.small or len(file.head) < 2:
         return None
     for name in unused:
-        if not _COUNT_NAME.fullmatch(name) and not (only_labels and unused == [name]):
+        says_so = bool(_COUNT_NAME.fullmatch(name))
+        if not says_so and not (unused == [name] and (only_labels or len(named) > 2)):
             continue
-        counts = [cell.strip().replace(",", "") for cell in columns.sample(name)]
-        if len(counts) < len(file.head) or not all(map(str.isdecimal, counts)):
-            continue
-        counting = counts == [str(row + 1) for row in range(len(counts))]
         others = [[row[file.names.position[c]] for row in file.head] for c in named if c != name]
-        crossed = len(others) == 1 or all(len(set(cells)) < len(cells) for cells in others)
+        combinations = math.prod(len(set(cells)) for cells in others)
+        crossed = combinations <= len(file.head) * (10 if says_so else 1.5)
+        crossed &= len(others) == 1 or all(len(set(cells)) < len(cells) for cells in others)
         once = len(set(zip(*others, strict=True))) == len(file.head)
-        if crossed and once and not counting and not set(counts) <= {"0", "1"}:
+        if crossed and once and _are_counts(columns.sample(name), len(file.head)):
             return name
     return None
+
+
+def _are_counts(sample: list[str], rows: int) -> bool:
+    """Whole numbers, but neither an outcome nor the numbers of the rows."""
+    digits = [cell.strip().replace(",", "") for cell in sample]
+    if len(digits) < rows or not all(cell.isdecimal() and len(cell) < 10 for cell in digits):
+        return False
+    counts = np.array([int(cell) for cell in digits])
+    return bool(counts.max() > 1 and (np.diff(counts) != 1).any())

@@ -64,6 +64,20 @@ READ = {
     "total first": (f"id,x\nTotal,15\n{ROWS}", "1 row of totals"),
     "total under years": ("year,x\n2021,2\n2022,4\n2023,9\nTotal,15\n", "1 row of totals"),
     "total called All": (f"id,x\n{ROWS}All,15\n", "1 row of totals"),
+    "total among namesakes": (
+        "id,x\nTotal Wine,2\nb,4\nc,9\nTOTAL,15\nAccrual basis,\n",
+        "words below",
+    ),
+    "totals of more than is listed": (
+        f"id,x\n{ROWS}Total: Account,20\nTotal: Search,7\n",
+        "2 rows",
+    ),
+    "title over years": ("GDP\n\nid,x,2020,2021\na,2,1,1\nb,4,1,1\nc,9,1,1\n", "title"),
+    "title over tabs": (
+        "Ads\nMay 1, 2024\nid\tx\tn\na\t2\t1,000\nb\t4\t2,000\nc\t9\t3,000\n",
+        "title",
+    ),
+    "Markdown fence": (f"```csv\nid,x\n{ROWS}```\n", "fence"),
     "total and mean": (f"id,x\n{ROWS}Total,15\nAverage,5\n", "2 rows of totals"),
     "footnote": (f"id,x\n{ROWS}\nSource: our own\n", "footnotes.*line 6"),
     "JSON in a file called CSV": ('{"x":2}\n{"x":4}\n{"x":9}\n', ""),
