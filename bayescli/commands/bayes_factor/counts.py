@@ -5,7 +5,7 @@ import re
 
 from bayescli.commands.bayes_factor._alignment import alignment_report
 from bayescli.commands.bayes_factor._shared import Comparison, factor_report
-from bayescli.commands.bayes_factor._widths import in_full, shares_in_words
+from bayescli.commands.bayes_factor._widths import in_full, shares_in_words, short_name
 from bayescli.commands.common.hypotheses import exponentials
 from bayescli.core.distributions import Dirichlet
 from bayescli.core.evidence.counts import (
@@ -62,7 +62,7 @@ def _claim(shares: Null, size: int) -> str:
         return "the shares could be anything"
     if size <= _MOST_ROTATIONS and str(shares) == str(one_dominates(size)):
         return "one category dominates"
-    return f"they have {shares_in_words(shares)}"
+    return f"the shares come from {short_name(shares)}"
 
 
 def _notes(counts: tuple[int, ...], prior: Shares, null: Null, is_default: bool) -> list[str]:

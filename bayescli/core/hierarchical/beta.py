@@ -74,8 +74,8 @@ class BetaGroups:
     def fit(self, hyper: Hyper = "full", power: float = -2.5) -> BetaHierarchy:
         """Fit under the prior (a + b)^power, with a power from -2.75 to -2.25; ml2 has no prior."""
         require_choice("hyper", hyper, get_args(Hyper))
-        if not -2.75 <= power <= -2.25:
-            raise InputError(f"power must be from -2.75 to -2.25, but is {power}.")
+        if not power < -2:
+            raise InputError(f"power must be below -2 for a proper posterior, but is {power}.")
         if hyper == "ml2":
             return self._most_evident()
         if not self.any_mixed:

@@ -74,8 +74,8 @@ class NormalGroups:
         mean and log tau. ml2 has no prior.
         """
         require_choice("hyper", hyper, get_args(Hyper))
-        if not abs(power) <= 0.5:
-            raise InputError(f"power must be from -0.5 to 0.5, but is {power}.")
+        if not power > -1:
+            raise InputError(f"power must be above -1 for a proper posterior, but is {power}.")
         if tau_prior is not None and (power or hyper == "ml2"):
             raise InputError("A tau_prior goes with neither a power nor ml2. Leave one out.")
         prior = PowerPrior(power) if tau_prior is None else ProperPrior(tau_prior, self._unit)

@@ -18,6 +18,7 @@ Curve = Callable[[Array], Array]
 
 _DEPTH = 22.0  # the range is kept while the log density is within this of its peak
 _LEAST_STEPS, _MOST_STEPS = 24, 16_000
+_NARROWEST = 0.01  # intervals with less mass differ too little in width
 _NOISE = 1e-10  # in an area
 
 
@@ -45,18 +46,34 @@ class Marginal:
         return float(self.value(self._point(floats(0.5))))
 
     def interval(self, level: float = 0.95, kind: str = "eti") -> tuple[float, float]:
-        """An HDI is the shortest single interval, found by zooming in on its lower tail's area."""
+        """An HDI is one piece. A very narrow one lies amid a wider one, or against its edge."""
         require_interval(level, kind)
-        shares = floats([0.5]) if kind == "eti" else np.linspace(0, 1, 21)
-        for _ in range(1 if kind == "eti" else 5):
-            below = (1 - level) * shares
-            lower, upper = self.value(self._point(np.stack([below, below + level])))
-            # An end that leaves nothing outside is the edge of the support.
-            lower = np.where(shares == 0, self.value(floats(-np.inf)), lower)
-            upper = np.where(shares == 1, self.value(floats(np.inf)), upper)
+        mass = max(level, _NARROWEST) if kind == "hdi" else level
+        below = self._outside_shortest(mass) if kind == "hdi" else (1 - mass) / 2
+        if 0 < below < 1 - mass:
+            below += (mass - level) / 2
+        elif below:
+            below = 1 - level
+        lower, upper = self._ends(floats(below), level)
+        return float(lower), float(upper)
+
+    def _ends(self, below: Array, level: float) -> tuple[Array, Array]:
+        """An end that leaves nothing outside is the edge of the support."""
+        lower, upper = self._point(np.stack([below, below + level]))
+        return (
+            self.value(np.where(below == 0, -np.inf, lower)),
+            self.value(np.where(below == 1 - level, np.inf, upper)),
+        )
+
+    def _outside_shortest(self, level: float) -> float:
+        """The area below the shortest interval, by zooming in."""
+        start, end = 0.0, 1 - level
+        for _ in range(5):
+            below = np.linspace(start, end, 21)
+            lower, upper = self._ends(below, level)
             best = int(np.argmin(upper - lower))
-            shares = np.linspace(shares[max(best - 1, 0)], shares[best : best + 2][-1], 21)
-        return float(lower[best]), float(upper[best])
+            start, end = below[max(best - 1, 0)], below[min(best + 1, len(below) - 1)]
+        return float(below[best])
 
 
 @dataclass(frozen=True)

@@ -153,6 +153,7 @@ NOISE = np.sin(np.arange(40) ** 2).round(3)
             "b settles that of a",
         ),
         ("y ~ a", [(y, i % 4, 0) for i, y in enumerate(NOISE)], "4 levels in no order"),
+        ("y ~ a", [(y, f"s{i % 20}", 0) for i, y in enumerate(NOISE)], "write (1|a) instead"),
         ("y ~ a", [(int(y > 0), i % 2, 0) for i, y in enumerate(NOISE)], "only two values"),
     ],
 )

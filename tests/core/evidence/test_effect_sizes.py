@@ -31,6 +31,8 @@ def test_an_effect_size(t, n, n2, scale):
     assert areas == approx([0.5, 0.05, 0.95], abs=1e-6)
     lower, upper = posterior.interval(0.9, "hdi")
     assert density(lower) == approx(density(upper), rel=0.005)
+    mode, _ = posterior.interval(1e-17, "hdi")
+    assert density(mode) > max(density(mode - 0.01), density(mode + 0.01))
 
 
 @pytest.mark.parametrize(("r", "n", "kappa"), [(0.6, 20, 1), (-0.3, 5, 1 / 3), (0.95, 60, 2)])

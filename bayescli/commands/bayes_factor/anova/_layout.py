@@ -105,6 +105,11 @@ def _check_factor(variable: Variable, labels: Labels, table: Table) -> None:
             f"{name} holds {count:,} different numbers. If they are subjects, write (1|{name}); "
             f"if they are conditions, factor({name}); for a slope, use `bayescli regress`."
         )
+    if count > _MANY_LEVELS:
+        table.notes.append(
+            f"{name} has {count:,} levels, and is tested like any other factor. If they are "
+            f"subjects, write (1|{name}) instead."
+        )
     if variable.kind == "number" and count > 2:
         table.notes.append(
             f"The numbers in {name} count as {count} levels in no order. Write factor({name}) to "
