@@ -219,7 +219,7 @@ def test_the_tableau_is_right_wherever_it_answers(prior, sigma, gap):
     x, y = data(p=8)
     x[:, 8] = x[:, 1] - x[:, 2] + gap * x[:, 8]
     rule = Conjugate.of(*problem(x * np.logspace(0, 8, 9), y, prior, sigma))
-    columns = [range(0, 1), range(1, 2), range(2, 4), *(range(j, j + 1) for j in range(4, 8))]
+    columns = [range(1), range(1, 2), range(2, 4), *(range(j, j + 1) for j in range(4, 8))]
     tableau, rng, start, answered = Tableau(rule, columns), np.random.default_rng(0), 0, 0
     for first, second in rng.integers(7, size=(600, 2)).tolist():
         model = start ^ (1 << first | (1 << second) * (second % 2))
