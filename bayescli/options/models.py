@@ -1,6 +1,6 @@
 """Groups of options that the commands for models share."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from bayescli.errors import InputError
 from bayescli.inputs import numbers
@@ -9,7 +9,7 @@ from bayescli.options.base import Options, argument, choice, option, switch
 from bayescli.options.common import TableCommand
 from bayescli.phrases import quoted
 
-PRIOR, SAMPLING = "The prior", "Sampling"
+PRIOR, SAMPLING, QUESTIONS = "The prior", "Sampling", "Questions to the fit"
 
 
 class OneFormula(Options):
@@ -86,8 +86,47 @@ class Sampling(Options):
         return self.draws_file is not None
 
 
-class FitCommand(Sampling, Referencing, FitTables, Saving, OneFormula, TableCommand):
+class Questions(Options):
+    """From coefficients to conclusions."""
+
+    effect: tuple[str, ...] = option(
+        "COL",
+        "Means and contrasts of a factor or of COL=10,20; else a number's average slope.",
+        repeatable=True,
+        section=QUESTIONS,
+    )
+    within: str | None = option(
+        "COL", "Give each effect at every level of this column, or at COL=1,2.", section=QUESTIONS
+    )
+    rope: tuple[float, float] | None = option(
+        "A,B",
+        "Give the probability that each effect, or else coefficient, is between A and B.",
+        numbers.bounds,
+        section=QUESTIONS,
+    )
+    ratios: bool = switch("Add exp() of the coefficients, as odds ratios.", section=QUESTIONS)
+    derive: tuple[str, ...] = option(
+        "NAME=EXPR",
+        "A function of coefficients, like 'ld50=-Intercept/x'.",
+        repeatable=True,
+        section=QUESTIONS,
+    )
+    predictive_check: bool = switch("Set the data against replicates of them.", section=QUESTIONS)
+
+    @property
+    def questions(self) -> dict[str, Any]:
+        """Those that were asked, by name."""
+        if not self.effect:
+            self.forbid("within", when="without --effect")
+        return {name: getattr(self, name) for name in Questions.specs() if getattr(self, name)}
+
+
+class FitCommand(Questions, Sampling, Referencing, FitTables, Saving, OneFormula, TableCommand):
     """What can be asked of any one fitted model."""
+
+    @property
+    def uses_draws(self) -> bool:
+        return bool(super().uses_draws or self.effect or self.derive or self.predictive_check)
 
 
 class LinearPriors(Standardizing):

@@ -10,8 +10,10 @@ from bayescli.core.arrays import Array
 from bayescli.core.distributions import Distribution, Draws
 from bayescli.core.models.families.base import Family
 from bayescli.core.models.sample import Inputs, Sample
+from bayescli.core.numerics.logs import log_sum
 from bayescli.core.predictors import GlmPredictor, LinearPredictor
 from bayescli.core.sampling import Chains
+from bayescli.core.sampling.pareto import smoothed_weights
 from bayescli.core.sampling.reweighting import RowChecks, affordable, reweighted_checks
 
 INDEPENDENT_DRAWS = 4000  # from a posterior that is known in closed form
@@ -56,6 +58,11 @@ class Posterior(ABC):
     def row_checks(self, inputs: Inputs, outcomes: Family, n: int) -> Iterator[RowChecks]:
         """Fit and leave-one-out for some of the `n` rows that were fitted, a few at a time."""
 
+    def held_out(self, inputs: Inputs, outcomes: Family, n: int) -> Iterator[tuple[Array, Array]]:
+        """Each row's log density given the others, and the shape of the tail that it rests on."""
+        for part in self.row_checks(inputs, outcomes, n):
+            yield part.log_density, np.zeros(len(part.log_density))
+
 
 @dataclass(frozen=True)
 class DrawnPosterior(Posterior):
@@ -91,13 +98,25 @@ class DrawnPosterior(Posterior):
     def predictor(self) -> LinearPredictor | GlmPredictor | None:
         return None
 
-    def row_checks(self, inputs: Inputs, outcomes: Family, n: int) -> Iterator[RowChecks]:
+    def _pieces(
+        self, inputs: Inputs, outcomes: Family, n: int
+    ) -> Iterator[tuple[Family, tuple[Array, ...], Array]]:
+        """A few rows, the arguments of their family's methods, and their leverage."""
         sample = self.joint.thinned(len(range(len(self.joint))[affordable(len(self.joint), n)]))
         for rows, eta in sample.pieces(inputs):
-            own, further = outcomes.take(rows), sample.parameters
-            fitted = own.expected(eta, *further).mean(axis=0)
-            curvature = own.derivatives(eta, *further)[1].mean(axis=0)
+            own, arguments = outcomes.take(rows), (eta, *sample.parameters)
+            curvature = own.derivatives(*arguments)[1].mean(axis=0)
             # Draws alone cannot show that a row decides an effect by itself: the weights do.
-            leverage = np.minimum(curvature * eta.var(axis=0), 1)
-            loglik, cdf = own.log(eta, *further), own.mid_cdf(eta, *further)
+            yield own, arguments, np.minimum(curvature * eta.var(axis=0), 1)
+
+    def row_checks(self, inputs: Inputs, outcomes: Family, n: int) -> Iterator[RowChecks]:
+        for own, arguments, leverage in self._pieces(inputs, outcomes, n):
+            fitted = own.expected(*arguments).mean(axis=0)
+            loglik, cdf = own.log(*arguments), own.mid_cdf(*arguments)
             yield reweighted_checks(own.y, fitted, leverage, loglik, cdf)
+
+    def held_out(self, inputs: Inputs, outcomes: Family, n: int) -> Iterator[tuple[Array, Array]]:
+        for own, arguments, leverage in self._pieces(inputs, outcomes, n):
+            loglik = own.log(*arguments)
+            logs, shapes = smoothed_weights(-loglik)
+            yield log_sum(logs + loglik, axis=0), np.maximum(shapes, leverage)

@@ -78,6 +78,13 @@ class Sample:
         """The family's further parameters, shaped as its methods take them beside `eta`."""
         return list(self.further.T[:, :, None])
 
+    @property
+    def middle(self) -> "Sample":
+        """One draw in the middle of all. It is for a model without groups."""
+        curves = [(spectrum, weights.mean(axis=0)[None]) for spectrum, weights in self.curves]
+        coefficients, further = self.coefficients.mean(axis=0), np.median(self.further, axis=0)
+        return Sample(self.family, coefficients[None], self.centre, further[None], (), curves)
+
     def thinned(self, most: int) -> "Sample":
         """At most so many draws, evenly spaced."""
         if len(self) <= most:

@@ -1,4 +1,4 @@
-"""Leave-one-out from posterior draws, by truncated importance sampling (Ionides, 2008)."""
+"""Leave-one-out from posterior draws, by Pareto-smoothed importance sampling."""
 
 from dataclasses import dataclass
 
@@ -6,12 +6,11 @@ import numpy as np
 
 from bayescli.core.arrays import Array, Mask
 from bayescli.core.numerics.logs import log_sum
+from bayescli.core.sampling.pareto import UNRELIABLE, smoothed_weights
 
 _BUDGET = 2 * 10**7  # draws times rows
 _LEAST_DRAWS, _MOST_DRAWS = 100, 4000
-_LEAST_SHARE = 0.05
-# A row's leverage is about the Pareto tail index of its weights.
-_DOUBTFUL, _HOPELESS = 0.7, 0.9
+_HOPELESS = 0.9  # of a row's leverage, which is about the shape of its weights' tail
 
 
 def affordable(draws: int, rows: int) -> slice:
@@ -38,15 +37,13 @@ def reweighted_checks(
 
     Weights turn the posterior into that without one row. Where they cannot, the result is NaN.
     """
-    logs = np.minimum(-loglik, log_sum(-loglik, axis=0) - np.log(len(loglik)) / 2)
-    logs -= log_sum(logs, axis=0)
+    logs, shapes = smoothed_weights(-loglik)
     weights, gap = np.exp(logs), np.where(leverage > _HOPELESS, np.nan, 0.0)
-    lopsided = (weights**2).sum(axis=0) * len(weights) > 1 / _LEAST_SHARE
     return RowChecks(
         fitted,
         y - fitted,
         leverage,
         loo_pit=(weights * cdf).sum(axis=0) + gap,
         log_density=log_sum(logs + loglik, axis=0) + gap,
-        doubtful=lopsided | (leverage > _DOUBTFUL),
+        doubtful=np.maximum(shapes, leverage) > UNRELIABLE,
     )

@@ -16,8 +16,9 @@ from bayescli.inputs.formulas.design import Design, first_faults
 from bayescli.inputs.formulas.expressions import Expression
 from bayescli.inputs.formulas.rows import defined_values
 from bayescli.inputs.tables import Batch, Table
+from bayescli.inputs.tables.labels import Labels
 from bayescli.inputs.tables.source import add_note
-from bayescli.phrases import counted, listed, quoted
+from bayescli.phrases import counted, listed, number, quoted
 
 
 def _each_once(*groups: Sequence[str]) -> list[str]:
@@ -131,6 +132,22 @@ class Frame:
         own = (design.label_columns for design in self.designs)
         return _each_once(*own, *(factor.by for factor in self.factors))
 
+    def levels_of(self, column: str) -> Sequence[str] | None:
+        """Of a factor, the reference first, or of a column that only names groups."""
+        for design in self.designs:
+            if column in design.levels:
+                return design.levels[column]
+        for factor in self.factors:
+            if factor.by == (column,) and column not in self.number_columns:
+                return [level for (level,) in factor.levels]
+        return None
+
+    @property
+    def settable_columns(self) -> list[str]:
+        """Those that `inputs_with` can change."""
+        labels = [column for column in self.label_columns if self.levels_of(column)]
+        return _each_once(self.number_columns, labels)
+
     def with_levels_of(self, batch: Batch) -> Frame:
         """Knowing the groups of these rows, which must be all of them."""
         return replace(self, factors=tuple(f.with_levels_of(batch) for f in self.factors))
@@ -222,6 +239,33 @@ class Frame:
             groups.append((factor.codes(batch), factor.columns(own)))
         offset = sum(offsets, np.zeros(batch.size))
         return Inputs(fixed, offset, groups, curves), first_faults(found, batch.size)
+
+    def inputs_with(self, batch: Batch, values: Mapping[str, str | float | Array]) -> Inputs:
+        """Rows of `read`, as if some columns had these values.
+
+        Rows stay in their own groups, unless a column does nothing but name the groups.
+        """
+        numbers, labels = dict(batch.numbers), dict(batch.labels)
+        for column, value in values.items():
+            if isinstance(value, str):
+                labels[column] = Labels(np.zeros(batch.size, np.intp), [value])
+            if column in self.number_columns:
+                numbers[column] = np.full(batch.size, value, float)
+        changed = replace(batch, numbers=numbers, labels=labels)
+        inputs, faults = self.inputs_for(changed)
+        for fault, rows in faults.items():
+            row = int(rows.argmax())
+            cells = (f"{c} = {number(numbers[c][row], 6)}" for c in values if c in numbers)
+            raise InputError(
+                f"The model meets {fault} at {listed(cells) or 'that level'}. "
+                "Ask for the effect at values where it is defined, as COL=a,b."
+            )
+        predictors = {*self.number_columns, *(c for d in self.designs for c in d.label_columns)}
+        groups = [
+            (codes if len(f.by) == 1 and f.by[0] not in predictors else f.codes(batch), columns)
+            for f, (codes, columns) in zip(self.factors, inputs.groups, strict=True)
+        ]
+        return replace(inputs, groups=groups)
 
     def inputs_along(self, column: str, grid: Array) -> Inputs:
         """At these values of the only number that the model reads, in a group that is new."""

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from bayescli.commands.common import coefficients, sampled
 from bayescli.commands.common.dispersion import with_dispersion
+from bayescli.commands.common.models.alternatives import alternative_posteriors
 from bayescli.commands.common.models.figures import figures
 from bayescli.commands.common.models.fitted import Coefficients, Fitted
 from bayescli.commands.common.models.row_checks import with_row_checks
+from bayescli.commands.common.models.wording import interaction_steps
 from bayescli.commands.common.summaries import asked_about
 from bayescli.core.arrays import Array
 from bayescli.core.models.posterior import Posterior
-from bayescli.errors import NoAnswerError
 from bayescli.options.models import FitCommand
 from bayescli.report import Report, Robustness, Rows
 
@@ -23,13 +24,8 @@ def summarised(posterior: Posterior, options: FitCommand) -> dict[str, Array]:
 
 def _robustness(fitted: Fitted, given: Coefficients, options: FitCommand) -> Robustness:
     cases = []
-    for case, prior, posterior in fitted.alternatives():
-        try:
-            columns = given if posterior is None else summarised(posterior(), options)
-        except NoAnswerError:
-            if case in ("narrower", "wider"):
-                raise
-            continue  # a flat prior has no posterior if columns are collinear or separate the rows
+    for case, prior, posterior in alternative_posteriors(fitted):
+        columns = given if posterior is None else summarised(posterior, options)
         cases.append(coefficients.prior_case(case, prior, columns, given))
     return Robustness(cases)
 
@@ -85,10 +81,14 @@ def model_report(fitted: Fitted, options: FitCommand) -> Report:
         meaning=" ".join(filter(None, sentences)),
         doubt=fitted.doubt,
         notes=[*fitted.notes],
-        steps=lambda: fitted.steps(trusted),
+        steps=lambda: [*fitted.steps(trusted), *interaction_steps(frame.design)],
         figures=lambda: figures(fitted, trusted, options),
         robustness=lambda: _robustness(fitted, trusted, options),
     )
+    if options.questions:
+        from bayescli.commands.common.models.questions import with_questions
+
+        report = with_questions(report, fitted, options)
     if options.covariance:
         table = coefficients.covariance_table(posterior.names, posterior.covariance)
         report = replace(report, tables=report.tables | {"covariance": table})

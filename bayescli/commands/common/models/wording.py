@@ -4,8 +4,9 @@ import numpy as np
 
 from bayescli.commands.common.models.fitted import Coefficients
 from bayescli.core.models.families.base import Family
+from bayescli.inputs.formulas import Design, Variable
 from bayescli.inputs.formulas.frame import Frame
-from bayescli.phrases import counted, from_log, number
+from bayescli.phrases import counted, from_log, listed, number
 
 
 def likelihood_step(frame: Frame, outcomes: Family) -> str:
@@ -45,3 +46,27 @@ def reading_step(frame: Frame, columns: Coefficients) -> str:
         effect = f"multiplies the {family.multiplied} by exp({number(mean)}) = {from_log(mean)}"
     held = "the other columns and the group" if frame.factors else "the other columns"
     return f"Reading: one more unit of {term}, with {held} held still, {effect}."
+
+
+def _origin(design: Design, variable: Variable) -> str:
+    """Where all of a variable's columns are zero."""
+    name = variable.expression.written()
+    if variable.kind == "factor":
+        return f"{name} = {design.levels[name][0]}"
+    return f"{name} = {number(design.knots[variable][0]) if variable.kind == 'bs' else 0}"
+
+
+def interaction_steps(design: Design) -> list[str]:
+    """Where the coefficients of a term hold, if it is part of an interaction."""
+    clauses = []
+    for term in design.model.terms:
+        larger = (other for other in design.model.terms if set(term) < set(other))
+        if partners := [v for other in larger for v in other if v not in term]:
+            origins = dict.fromkeys(_origin(design, variable) for variable in partners)
+            clauses.append(f"{':'.join(v.name for v in term)} only at {listed(origins)}")
+    step = (
+        "Interaction: a coefficient is not an average effect. It gives the effect of "
+        f"{'; of '.join(clauses[:8])}. --effect COL averages over the rows, and --within gives it "
+        "at each level."
+    )
+    return [step] if clauses else []

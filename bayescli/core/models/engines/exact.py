@@ -1,7 +1,7 @@
 """Linear models whose posterior is in closed form, or a sum over one hyperparameter."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +33,17 @@ class ExactPosterior(Posterior):
     @property
     def covariance(self) -> Array:
         return self.fit.covariance
+
+    def combination(self, weights: Array, shifts: Array, reported: bool = False) -> Distribution:
+        """The exact posterior of `shifts` plus each row of `weights` times the coefficients.
+
+        These are of the design's working columns, unless they are the `reported` ones.
+        """
+        fit = self.fit
+        # The centre is zero unless the first column is the intercept.
+        centred = weights - weights[:, :1] * fit.centre
+        located = fit.reported.mapped(weights) if reported else fit.working.mapped(centred)
+        return replace(fit, reported=replace(located, means=located.means + shifts)).marginals
 
     @cached_property
     def _drawn(self) -> tuple[Array, Array, Array]:

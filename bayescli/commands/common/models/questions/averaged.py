@@ -1,0 +1,75 @@
+"""The expected response, averaged over the fitted rows with some columns set to chosen values."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from bayescli.commands.common.models.fitted import Fitted
+from bayescli.commands.common.models.questions.scales import Scale
+from bayescli.commands.common.models.questions.settings import Setting
+from bayescli.core.arrays import Array
+from bayescli.core.models.averages import Averages, Averaging, Term
+from bayescli.core.models.posterior import Posterior
+from bayescli.inputs.formulas.frame import Frame
+from bayescli.inputs.tables import Batch
+from bayescli.progress import progress
+
+# Half the step of a derivative, as a share of the column's sd. Near zero, where a logarithm or a
+# root bends sharply, it shrinks with the value.
+_STEP, _LEAST_STEP = 1e-5, 1e-8
+
+
+@dataclass(frozen=True)
+class Effect:
+    """Of one column, within the levels of another if that is given."""
+
+    setting: Setting
+    within: Setting | None
+
+    @property
+    def is_slope(self) -> bool:
+        """Whether it is a derivative, and not a comparison of values."""
+        return not self.setting.values
+
+    @property
+    def strata(self) -> list[str]:
+        """Like `dose=0.5`; or one without a name."""
+        within = self.within
+        return [""] if within is None else [f"{within.column}={name}" for name in within.names]
+
+    @property
+    def cells(self) -> list[Mapping[str, str | float]]:
+        """What is set for each average, stratum by stratum."""
+        own, within = self.setting, self.within
+        outer = [{}] if within is None else [{within.column: value} for value in within.values]
+        inner = [{own.column: value} for value in own.values] or [{}]
+        return [stratum | cell for stratum in outer for cell in inner]
+
+
+def _terms(frame: Frame, effect: Effect, batch: Batch, place: int) -> Sequence[Term]:
+    cell, column, spread = effect.cells[place], effect.setting.column, effect.setting.spread
+    if not effect.is_slope or spread is None:
+        return [(frame.inputs_with(batch, cell), 1.0)]
+    x, sd = batch.numbers[column], spread.moments.sd
+    step = np.maximum(np.clip(_STEP * abs(x), _LEAST_STEP * sd, _STEP * sd), 2 * abs(np.spacing(x)))
+    above, below = x + step, x - step
+    ends: list[tuple[Array, int]] = [(above, 1), (below, -1)]
+    return [
+        (frame.inputs_with(batch, {**cell, column: at}), by / (above - below)) for at, by in ends
+    ]
+
+
+def averaged(fitted: Fitted, posterior: Posterior, effect: Effect, scale: Scale) -> Averages:
+    """One pass over the rows. The quantities run over strata, then values, then categories."""
+    frame = fitted.frame
+    averaging = Averaging(posterior, scale.expectation, len(effect.cells), fitted.n)
+    weighed = frame.size is not None and frame.family.takes in ("trials", "exposure")
+    with progress("Averaging", fitted.n) as advance:
+        for whole in frame.read(fitted.table):
+            for batch in frame.design.pieces(whole):
+                weights = batch.numbers[str(frame.size)] if weighed else np.ones(batch.size)
+                averaging.add(weights, partial(_terms, frame, effect, batch))
+                advance(batch.size)
+    return averaging.result()

@@ -1,0 +1,187 @@
+"""`--derive`: any function of the coefficients and parameters."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from bayescli.commands.common.models.fitted import Fitted
+from bayescli.commands.common.models.questions.answers import (
+    Answer,
+    Summary,
+    heavy_tail_notes,
+    rope_sentence,
+    stacked,
+    summary,
+    table,
+    with_interval,
+)
+from bayescli.core._language.operations import COMPARISONS
+from bayescli.core.arrays import Array, floats
+from bayescli.core.distributions import Draws
+from bayescli.core.models.engines.exact import ExactPosterior
+from bayescli.core.models.posterior import Posterior
+from bayescli.errors import UsageError
+from bayescli.figures import Figure, Forest
+from bayescli.inputs.formulas.arithmetic import parse_arithmetic
+from bayescli.inputs.formulas.expressions import Expression
+from bayescli.options.models import FitCommand
+from bayescli.phrases import counted, listed, percent, quoted
+
+_NAMED = re.compile(r"\s*([^\W\d][\w. ]*?)\s*=(?!=)(.*)", re.DOTALL)
+_UNBOUNDED = ("+", "-", "*", "/", "^", "negative", "exp", "abs")  # they pass a pole on
+_MOST_STATED = 3
+
+
+def _parsed(texts: Sequence[str], names: Sequence[str]) -> dict[str, Expression]:
+    """A quantity without a name is called by its own text."""
+    found: dict[str, Expression] = {}
+    for text in texts:
+        match = _NAMED.fullmatch(text)
+        name, rest = match.groups() if match else (text.strip(), text)
+        if name in found:
+            raise UsageError(f"--derive: {quoted(name)} is given twice. Rename one.")
+        try:
+            found[name] = parse_arithmetic(rest.strip(), names)
+        except UsageError as error:
+            raise UsageError(f"--derive: {error}") from error
+    return found
+
+
+def _is_linear(expression: Expression) -> bool:
+    if expression.is_column or not expression.columns:
+        return True
+    varying = [bool(part.columns) for part in expression.parts]
+    scaled = {"*": not all(varying), "/": not varying[-1]}.get(expression.operation, False)
+    plain = scaled or expression.operation in ("+", "-", "negative")
+    return plain and all(map(_is_linear, expression.parts))
+
+
+def _pole(expression: Expression, anywhere: Mapping[str, Array]) -> Expression | None:
+    """A divisor that can pass through zero. However rarely it does, the quotient has no mean."""
+    if expression.operation not in _UNBOUNDED:
+        return None
+    first, last = expression.parts[0], expression.parts[-1]
+    inverted = expression.operation == "^" and not last.columns and last.evaluate({}) <= -1
+    if inverted or expression.operation == "/":
+        divisor = first if inverted else last
+        values = divisor.evaluate(anywhere)
+        if (values > 0).any() and (values < 0).any():
+            return divisor
+    return next(filter(None, (_pole(part, anywhere) for part in expression.parts)), None)
+
+
+def _anywhere(draws: Mapping[str, Array], coefficients: Sequence[str]) -> dict[str, Array]:
+    """Coefficients have no bounds, so these go far beyond their draws, on both sides of zero."""
+    rng, found = np.random.default_rng(0), dict(draws)
+    for name in coefficients:
+        own = draws[name]
+        reach = (abs(own.mean()) + own.std()) * (own.std() > 0)
+        found[name] = own + reach * rng.standard_cauchy(len(own))
+    return found
+
+
+def _summary(
+    name: str, expression: Expression, posterior: Posterior, options: FitCommand
+) -> tuple[Summary, list[str]]:
+    """With the reason for any empty cell."""
+    known, width = list(posterior.names), len(posterior.names)
+    if isinstance(posterior, ExactPosterior) and _is_linear(expression):
+        used = expression.columns
+        if used and set(used) <= set(known):
+            corners = dict(zip(used, np.eye(len(used), len(used) + 1), strict=True))
+            values, weights = expression.evaluate(corners), np.zeros((1, width))
+            weights[0, [known.index(column) for column in used]] = values[:-1] - values[-1]
+            if np.isfinite(values).all():
+                exact = posterior.combination(weights, values[-1:], reported=True)
+                columns = summary([name], exact, options)
+                return columns, heavy_tail_notes(columns["term"], columns)
+    names, columns_of_draws = posterior.draws
+    draws = dict(reversed([*zip(names, columns_of_draws.T, strict=True)]))
+    values = floats(np.broadcast_to(expression.evaluate(draws), len(columns_of_draws)))
+    columns = summary([name], [Draws(np.nan_to_num(values))], options, wild=True)
+    if undefined := np.isnan(values).mean():
+        note = (
+            f"{name} is undefined or too large in {percent(undefined)} of the posterior, so it has "
+            "no summary. Look for a logarithm or root of a negative number, or a division by zero."
+        )
+        return {key: own if key == "term" else own * np.nan for key, own in columns.items()}, [note]
+    if divisor := _pole(
+        expression, _anywhere(draws, [c for c in expression.columns if c in known])
+    ):
+        note = (
+            f"{name} has no finite mean or sd, as it divides by {divisor.written()}, which the "
+            "posterior allows to be zero. Its median, interval and probabilities hold."
+        )
+        return columns | {"mean": floats([np.nan]), "sd": floats([np.nan])}, [note]
+    return columns, heavy_tail_notes(columns["term"], columns)
+
+
+def _is_test(expression: Expression) -> bool:
+    """A comparison, or a product of them."""
+    if expression.operation == "*":
+        return all(map(_is_test, expression.parts))
+    return expression.operation in COMPARISONS
+
+
+def _sentence(columns: Summary, expressions: Sequence[Expression], options: FitCommand) -> str:
+    clauses, measured = [], []
+    for place, expression in enumerate(expressions[:_MOST_STATED]):
+        name = columns["term"][place]
+        values = [columns[key][place] for key in ("median", "lower", "upper")]
+        if np.isnan(values[0]):
+            clauses.append(f"{name} is undefined")
+        elif _is_test(expression):
+            clauses.append(f"{name} has the probability {percent(columns['p_positive'][place])}")
+        else:
+            clauses.append(f"{name} has the median {with_interval(values, options)}")
+            measured.append(place)
+    sentence = f"In the posterior, {listed(clauses)}."
+    if options.rope is None or not measured:
+        return sentence
+    rope = rope_sentence([*columns["term"][measured]], columns["p_rope"][measured], options.rope)
+    return f"{sentence} {rope}"
+
+
+def _figures(columns: Summary, options: FitCommand) -> list[Figure]:
+    """One each, since their units differ."""
+    level = percent(options.level, 6)
+    return [
+        Forest(
+            f"{name}: its median and {level} interval",
+            name,
+            [name],
+            *(columns[key][[place]] for key in ("median", "lower", "upper")),
+        )
+        for place, name in enumerate(columns["term"])
+        if not np.isnan(columns["median"][place])
+    ]
+
+
+def derived_answer(fitted: Fitted, options: FitCommand) -> Answer:
+    """The table `derived`."""
+    names, draws = fitted.best.draws
+    expressions = _parsed(options.derive, names)
+
+    def under(posterior: Posterior) -> Summary:
+        return stacked([_summary(*each, posterior, options)[0] for each in expressions.items()])
+
+    found = [_summary(*each, fitted.best, options) for each in expressions.items()]
+    columns = stacked([own for own, _ in found])
+    keys = ("mean", "sd", "median", "lower", "upper", "p_positive", "p_rope")
+    exact = (
+        " A linear one is exact, and needs none." if isinstance(fitted.best, ExactPosterior) else ""
+    )
+    step = (
+        f"Derived: work out {listed(e.written() for e in expressions.values())} in each of "
+        f"{counted(len(draws), 'draw')}, which keeps the ties between the coefficients.{exact}"
+    )
+    return Answer(
+        tables={"derived": table(columns, "name", *keys)},
+        headline=columns,
+        under=under,
+        sentence=_sentence(columns, [*expressions.values()], options),
+        notes=[note for _, notes in found for note in notes],
+        steps=[step],
+        figures=lambda: _figures(columns, options),
+    )

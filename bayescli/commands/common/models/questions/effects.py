@@ -1,0 +1,94 @@
+"""`--effect`: the tables `means`, `contrasts` and `slopes`."""
+
+import numpy as np
+
+from bayescli.commands.common.models.fitted import Fitted
+from bayescli.commands.common.models.questions import effect_figures, effect_words
+from bayescli.commands.common.models.questions.answers import (
+    Answer,
+    Summary,
+    heavy_tail_notes,
+    stacked,
+    table,
+)
+from bayescli.commands.common.models.questions.averaged import Effect
+from bayescli.commands.common.models.questions.estimated import Estimated
+from bayescli.commands.common.models.questions.scales import scale_of
+from bayescli.commands.common.models.questions.settings import setting_of
+from bayescli.core.models.posterior import Posterior
+from bayescli.errors import UsageError
+from bayescli.options.models import FitCommand
+from bayescli.phrases import listed, quoted
+
+MAX_MEANS, MAX_CONTRASTS = 1000, 5000
+_MOMENTS = ("mean", "sd", "lower", "upper")
+
+
+def _effects(fitted: Fitted, options: FitCommand, outputs: int) -> list[Effect]:
+    within = None if options.within is None else setting_of(fitted, options.within, "--within")
+    effects = [Effect(setting_of(fitted, text, "--effect"), within) for text in options.effect]
+    columns = [effect.setting.column for effect in effects]
+    for effect, column in zip(effects, columns, strict=True):
+        if within is not None and column == within.column:
+            raise UsageError(f"--effect and --within both name {quoted(column)}. Change one.")
+        if [other.setting.column for other in effects if other.is_slope == effect.is_slope].count(
+            column
+        ) > 1:
+            raise UsageError(f"--effect names {quoted(column)} twice. List all its values once.")
+        means = len(effect.cells) * outputs
+        if means > MAX_MEANS or means * (len(effect.setting.values) - 1) > 2 * MAX_CONTRASTS:
+            raise UsageError(
+                f"--effect {column} is past the limit of {MAX_MEANS:,} means or {MAX_CONTRASTS:,} "
+                "contrasts. Choose some levels, like COL=a,b,c."
+            )
+    return effects
+
+
+def _tables(found: list[Estimated]) -> dict[str, Summary]:
+    tables = {}
+    if means := [own.means for own in found if not own.effect.is_slope]:
+        tables["means"] = table(stacked(means), "level", *_MOMENTS)
+    if compared := [own.contrasts | own.ratios for own in found if own.pairs]:
+        ratios = ("ratio", "ratio_lower", "ratio_upper")
+        keys = (*_MOMENTS, "p_positive", *ratios, "p_rope")
+        tables["contrasts"] = table(stacked(compared), "contrast", *keys)
+    if slopes := [own.means for own in found if own.effect.is_slope]:
+        tables["slopes"] = table(stacked(slopes), "term", *_MOMENTS, "p_positive", "p_rope")
+    return tables
+
+
+def _notes(found: list[Estimated]) -> list[str]:
+    settings = [own.effect.setting for own in found] + [*filter(None, [found[0].effect.within])]
+    notes = [*filter(None, [found[0].scale.note]), *(note for s in settings for note in s.notes)]
+    every = stacked([part for own in found for part in (own.means, own.contrasts)])
+    notes += heavy_tail_notes(every["term"], every)
+    lacking = [
+        term for own in found for term in own.contrasts["term"][np.isnan(own.ratios["ratio"])]
+    ]
+    if lacking:
+        notes.append(
+            f"There is no ratio for {listed(lacking, most=3)}: the mean that it would divide by "
+            "is not surely above zero."
+        )
+    return notes
+
+
+def effects_answer(fitted: Fitted, options: FitCommand) -> Answer:
+    """If several columns have means, the names of each start with the column's."""
+    scale = scale_of(fitted.frame)
+    effects = _effects(fitted, options, len(scale.categories))
+    several = sum(not effect.is_slope for effect in effects) > 1
+
+    def estimated(posterior: Posterior) -> list[Estimated]:
+        return [Estimated(fitted, posterior, e, scale, options, several) for e in effects]
+
+    found = estimated(fitted.best)
+    return Answer(
+        tables=_tables(found),
+        headline=stacked([own.headline for own in found]),
+        under=lambda posterior: stacked([own.headline for own in estimated(posterior)]),
+        sentence=" ".join(map(effect_words.sentence, found)),
+        notes=_notes(found),
+        steps=[step for own in found for step in effect_words.steps(own)],
+        figures=lambda: [figure for own in found for figure in effect_figures.figures(own)],
+    )

@@ -1,0 +1,121 @@
+"""What "the expected response" is for a model, as a function of eta and in words."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayescli.core.arrays import Array, floats
+from bayescli.core.models.averages import Expectation
+from bayescli.core.models.families.base import IdentityLink
+from bayescli.core.models.predictive import rank_shares
+from bayescli.core.models.sample import Sample
+from bayescli.inputs.formulas.expressions import Expression
+from bayescli.inputs.formulas.frame import Frame
+
+_LOGS_OF_BASES = {"log": 1.0, "log1p": 1.0, "log2": math.log(2), "log10": math.log(10)}
+
+
+@dataclass(frozen=True)
+class Scale:
+    """`subject` reads like `expected weight`. Without an `expectation`, it is eta itself.
+
+    An ordered response has an output for each of its `categories`.
+    """
+
+    subject: str
+    expectation: Expectation | None
+    categories: Sequence[str] = ("",)
+    bounded: bool = False
+    step: str = ""
+    note: str = ""
+
+    def subject_of(self, category: str) -> str:
+        """`probability that rating is High`."""
+        return f"{self.subject} {category}".strip()
+
+
+def log_of_base(response: Expression) -> float | None:
+    """For a response that is a logarithm."""
+    return _LOGS_OF_BASES.get(response.operation)
+
+
+def _own_mean(sample: Sample, eta: Array) -> Array:
+    return sample.family(np.ones(eta.shape[1])).mean(eta, *sample.parameters)[None]
+
+
+def _only_rescaled(expression: Expression) -> bool:
+    """Whether it is sums, products and quotients, which a reader takes as a response of its own."""
+    parts = expression.parts
+    reciprocal = expression.operation == "/" and not parts[0].columns
+    plain = expression.operation in ("+", "-", "*", "/", "negative") and not reciprocal
+    return (
+        expression.is_column
+        or not expression.columns
+        or (plain and all(map(_only_rescaled, parts)))
+    )
+
+
+def _undone(frame: Frame, response: Expression) -> Scale:
+    """The response inside a logarithm or a square root."""
+    inner, shift = response.parts[0], float(response.operation == "log1p")
+    if inner.operation == "+":
+        inner, *constant = sorted(inner.parts, key=lambda part: not part.columns)
+        if constant[0].columns:
+            inner = response.parts[0]
+        else:
+            shift += float(constant[0].evaluate({}))
+    base, name = log_of_base(response), inner.written()
+    normal = frame.family(np.ones(1)).as_normal() is not None
+    noisy = normal and frame.size is None
+
+    def expectation(sample: Sample, eta: Array) -> Array:
+        anyone = sample.family(np.ones(eta.shape[1]))
+        variance = anyone.variance(eta[:, :1], *sample.parameters) if noisy else 0.0
+        values = np.exp(base * eta + base**2 * variance / 2) if base else eta**2 + variance
+        return floats(values - shift)[None]
+
+    typed = frame.design.response_name
+    back = "eta^2" if base is None else "exp(eta)" if base == 1 else f"{math.exp(base):g}^eta"
+    if noisy:
+        more = "plus sigma^2" if base is None else "times exp(sigma^2/2)"
+        more = more if base in (None, 1) else f"times exp(({base:.4g} sigma)^2/2)"
+        how = f"{back} {more}, the mean under normal noise"
+    elif normal:
+        how = f"{back}, since the known errors are no part of the true value"
+    else:
+        how = f"{back}, its median, since tails this heavy need not leave it a finite mean"
+    less = f", less {shift:g}" if shift else ""
+    note = f"The model is of {typed}, but the effects are on {name} itself: {how}{less}."
+    return Scale(f"{'expected' if normal else 'median'} {name}", expectation, note=note)
+
+
+def scale_of(frame: Frame) -> Scale:
+    """Per trial or unit of exposure, and on the scale of the data as far as that can be had."""
+    family, design = frame.family, frame.design
+    name, response = design.response_name, design.model.response.expression
+    if frame.ranks:
+        return Scale(f"probability that {name} is", rank_shares, frame.ranks, bounded=True)
+    if family.kind == "class":
+        if frame.size is None:
+            return Scale(f"probability that {name} is {design.positive}", _own_mean, bounded=True)
+        step = f"A row counts once for each of its {frame.size}."
+        return Scale(f"rate of {name} out of {frame.size}", _own_mean, bounded=True, step=step)
+    if family.takes == "exposure" and frame.size is not None:
+        step = f"A row counts in proportion to its {frame.size}."
+        return Scale(f"expected {name} per unit of {frame.size}", _own_mean, step=step)
+    centred = issubclass(family, IdentityLink)
+    if centred and (log_of_base(response) or response.operation == "sqrt"):
+        return _undone(frame, response)
+    scale = Scale(f"expected {name}", None if centred else _own_mean)
+    if frame.event is not None:
+        step = "It is the mean time to the event, which reaches beyond any censoring."
+        scale = replace(scale, step=step)
+    if _only_rescaled(response):
+        return scale
+    note = (
+        f"The effects are on {name}, which is not undone: only a logarithm or a square root with "
+        "symmetric noise is."
+    )
+    return replace(scale, note=note)

@@ -1,0 +1,126 @@
+"""The columns that --effect and --within name, and the values that they are set to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescli.commands.common.models.fitted import Fitted
+from bayescli.core.models.spectrum import REACH
+from bayescli.core.moments import Moments
+from bayescli.errors import InputError, UsageError
+from bayescli.inputs import numbers
+from bayescli.inputs.formulas.frame import Frame
+from bayescli.phrases import digits_to_separate, listed, number, quoted
+
+_MOST_DISTINCT = 12  # values of a number, for --within to take each of them
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Of a number in the fitted rows. `distinct` is empty if it takes many values."""
+
+    low: float
+    high: float
+    moments: Moments
+    distinct: Sequence[float]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A column and its values. A number without values is asked for its slope."""
+
+    column: str
+    values: Sequence[str | float]
+    spread: Spread | None = None
+
+    @property
+    def names(self) -> list[str]:
+        """The values as results have them."""
+        return [v if isinstance(v, str) else number(v, 15) for v in self.values]
+
+    @property
+    def notes(self) -> list[str]:
+        """On values that the data do not reach."""
+        if self.spread is None:
+            return []
+        low, high = self.spread.low, self.spread.high
+        pairs = zip(self.names, self.values, strict=True)
+        outside = [name for name, value in pairs if not low <= float(value) <= high]
+        note = (
+            f"{self.column} runs from {number(low, 6)} to {number(high, 6)} in the data, so the "
+            f"answer at {listed(outside, most=5)} rests on the model's shape alone."
+        )
+        return [note] if outside else []
+
+
+def _spread(fitted: Fitted, column: str) -> Spread:
+    low, high, moments, distinct = np.inf, -np.inf, Moments(), np.zeros(0)
+    for batch in fitted.frame.read(fitted.table):
+        values = batch.numbers[column]
+        low, high = min(low, float(values.min())), max(high, float(values.max()))
+        moments = moments.including(values)
+        if len(distinct) <= _MOST_DISTINCT:
+            distinct = np.union1d(distinct, values)
+    return Spread(low, high, moments, distinct.tolist() if len(distinct) <= _MOST_DISTINCT else [])
+
+
+def _levels(column: str, levels: Sequence[str], typed: str | None, flag: str) -> Sequence[str]:
+    if typed is None:
+        return levels
+    chosen = [typed] if typed in levels else [word.strip() for word in typed.split(",")]
+    for level in chosen:
+        if level not in levels:
+            raise InputError(
+                f"{flag}: {quoted(column)} has no level {quoted(level)} in the rows used. "
+                f"Choose {listed(map(quoted, levels), 'or')}."
+            )
+    return list(dict.fromkeys(chosen))
+
+
+def _numbers(frame: Frame, column: str, spread: Spread, typed: str, flag: str) -> list[float]:
+    try:
+        values = list(dict.fromkeys(map(numbers.real, typed.split(","))))
+    except InputError as error:
+        raise UsageError(f"{flag} {column}: {error}") from error
+    reach = REACH * (spread.high - spread.low)
+    far = [value for value in values if not spread.low - reach <= value <= spread.high + reach]
+    if far and any(column in curve.columns for curve in frame.curves):
+        raise InputError(
+            f"{flag}: {column} = {number(far[0], 15)} is too far outside the data for gp(), which "
+            f"reaches from {number(spread.low - reach)} to {number(spread.high + reach)}."
+        )
+    return values
+
+
+def setting_of(fitted: Fitted, text: str, flag: str) -> Setting:
+    """From `COL` or `COL=a,b`. A column whose own name holds the sign wins."""
+    frame, table = fitted.frame, fitted.table
+    name, sign, rest = (text, "", "") if table.has(text) else text.partition("=")
+    typed = rest.strip() if sign else None
+    known = frame.settable_columns
+    column = table.column(name.strip(), flag) if table.has(name.strip()) else name.strip()
+    if column not in known:
+        choices = f"Choose {listed(map(quoted, known), 'or')}, or add" if known else "Add"
+        raise UsageError(
+            f"{flag}: {quoted(column)} is not a column that the model predicts from. "
+            f"{choices} a column to the formula."
+        )
+    if (levels := frame.levels_of(column)) is not None:
+        return Setting(column, _levels(column, levels, typed, flag))
+    spread = _spread(fitted, column)
+    if typed is not None:
+        return Setting(column, _numbers(frame, column, spread, typed, flag), spread)
+    if spread.low == spread.high:
+        raise InputError(f"{flag}: {quoted(column)} never varies in the rows used. Name another.")
+    if flag == "--effect":
+        return Setting(column, spread.distinct if len(spread.distinct) == 2 else (), spread)
+    if not spread.distinct:
+        mean, sd = spread.moments.mean, spread.moments.sd
+        usual = np.clip([mean - sd, mean, mean + sd], spread.low, spread.high)
+        digits = digits_to_separate(usual[0], usual[2], 3)
+        raise UsageError(
+            f"{flag}: {quoted(column)} takes more than {_MOST_DISTINCT} values. Choose some, like "
+            f"{flag} {column}={','.join(number(value, digits) for value in usual)}."
+        )
+    return Setting(column, spread.distinct, spread)
