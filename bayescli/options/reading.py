@@ -47,5 +47,5 @@ class Reading(Options):
             "header": self.header or (False if self.no_header else None),
             "missing": self.missing_,
             "where": self.where,
-            "weight": self.weight if self.expands_weight and type(self).__name__ != "Roc" else None,
+            "weight": self.weight if self.expands_weight else None,
         }

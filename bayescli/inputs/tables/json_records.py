@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -17,10 +18,13 @@ from bayescli.inputs.tables.spool import read_at
 from bayescli.progress import progress
 
 Record = dict[str, Any]
+_VISIBLE = re.compile(r"\S")
 
 
 class _Number(str):
     """A number stays as it is written, so that a long identifier keeps its digits."""
+
+    __slots__ = ()
 
 
 _DECODER = json.JSONDecoder(
@@ -63,8 +67,8 @@ def _are_objects(values: Any) -> bool:
 def _documents(text: str) -> Iterator[Any]:
     """The values that follow one another in the text, as jq writes them."""
     place = 0
-    while (place := json.decoder.WHITESPACE.match(text, place).end()) < len(text):  # type: ignore[attr-defined]
-        value, place = _DECODER.raw_decode(text, place)
+    while start := _VISIBLE.search(text, place):
+        value, place = _DECODER.raw_decode(text, start.start())
         yield value
 
 
@@ -104,10 +108,13 @@ def _has_lines(file: IO[bytes]) -> bool:
         return False
 
 
-def _cell(value: Any, mixed: bool) -> str | None:
-    if value is None or isinstance(value, str):
-        return without_mark(value) if mixed and isinstance(value, _Number) else value
-    return json.dumps(value)
+def _row(values: Iterable[object], mixed: Iterable[int]) -> list[str | None]:
+    """A record of nulls is a row of missing values, so it must not become a blank line."""
+    row = [v if v is None or isinstance(v, str) else json.dumps(v) for v in values]
+    for place in mixed:
+        if isinstance(cell := row[place], _Number):
+            row[place] = without_mark(cell)
+    return row if any(row) else [NULL] * len(row)
 
 
 class JsonRecords(Converted):
@@ -126,16 +133,14 @@ class JsonRecords(Converted):
         for record in records():
             keys.update(record)
             for key, value in record.items():
-                if type(value) is str and key not in mixed and ("." in value or "," in value):
-                    mixed.update([key] if mark_shown(value) else [])
+                if type(value) is str and ("." in value or "," in value) and mark_shown(value):
+                    mixed.add(key)
         if not keys:
             raise UsageError(f"{name} is empty: there are no rows. Check what wrote it.")
-        rows = ([_cell(record.get(key), key in mixed) for key in keys] for record in records())
-        # A record of nulls is a row of missing values, so it must not become a blank line.
-        filled = (row if any(row) else [NULL] * len(row) for row in rows)
         places = {place for place, key in enumerate(keys) if key in mixed}
+        rows = (_row(map(record.get, keys), places) for record in records())
         settings = ReadSettings(header=True)
-        super().__init__(chain([list(keys)], filled), places, copy, name, settings, notes)
+        super().__init__(chain([list(keys)], rows), places, copy, name, settings, notes)
         self.unit = "record"
 
     def chunks(self, wanted: Wanted) -> Iterator[Chunk]:

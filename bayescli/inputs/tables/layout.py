@@ -193,9 +193,11 @@ def _leading_comments(block: Block, lines: list[str], settings: ReadSettings) ->
     if not hashed or count == len(lines):
         return count if hashed and all(COMMENT.match(lines[index]) for index in hashed) else 0
     delimiter, body = _first_records(block, ["\n"] * count + lines[count:], settings)
-    if not body or has_words_over_numbers(body[0], body[1:]):
+    if not body:
         return count
     width, has_numbers = len(body[0].cells), any(map(is_number, body[0].cells))
+    if not has_numbers and has_words_over_numbers(body[0], body[1:]):
+        return count
     for index in reversed(hashed):
         cells = next(split(lines, delimiter, strict=False, first=index))
         cells = cells[1:] if delimiter == BLANKS and cells[0] == "#" else cells

@@ -45,17 +45,28 @@ def _filled_sheets(book: "ExcelReader", typed: str | None, name: str) -> Iterato
             yield sheet
 
 
-def _cells(text: pl.Series, value: pl.Series, typed: pl.Series) -> tuple[pl.Series, bool]:
-    """A column's cells, and whether a text among them has a decimal mark."""
-    # As text, fastexcel rounds numbers to nine decimals.
+def _written(text: pl.Series, value: pl.Series) -> pl.Series:
+    """As text, fastexcel rounds numbers to nine decimals, and gives every date a time."""
     rounded = (text.cast(pl.Float64, strict=False) != value).fill_null(False)
     cells = value.cast(pl.String).zip_with(rounded, text).str.replace_all(r"[\r\n]+", " ")
-    cells = cells.str.replace(r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$", "${1}")
-    texts = cells.filter(~typed & cells.str.contains("[0-9][.,]|[.,][0-9]"))
-    if not any(map(mark_shown, texts.unique())):
-        return cells, False
-    pairs = zip(cells, typed, strict=True)
-    return pl.Series([without_mark(cell) if number else cell for cell, number in pairs]), True
+    return cells.str.replace(r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$", "${1}")
+
+
+def _columns(
+    book: "ExcelReader", sheet: "ExcelSheet", decimal: str | None
+) -> tuple[list[pl.Series], set[int]]:
+    """The cells as text, and the places of the columns where a text has a decimal mark."""
+    values = pl.DataFrame(_load(book, sheet.name, "float"))
+    columns = list(map(_written, pl.DataFrame(sheet), values))
+    mixed: set[int] = set()
+    if decimal == "," or any(cells.str.contains("[,，][0-9０-９]").any() for cells in columns):
+        # A text that looks like a number has a float too, but only a number has a truth value.
+        for place, truths in enumerate(pl.DataFrame(_load(book, sheet.name, "boolean"))):
+            if any(map(mark_shown, columns[place].filter(truths.is_null()).drop_nulls().unique())):
+                pairs = zip(columns[place], truths.is_not_null(), strict=True)
+                columns[place] = pl.Series([without_mark(c) if typed else c for c, typed in pairs])
+                mixed.add(place)
+    return columns, mixed
 
 
 def open_sheet(
@@ -76,13 +87,7 @@ def open_sheet(
                 f"{name} has no cells to read on {'that' if settings.sheet else 'any visible'} "
                 f"sheet. Choose among {listed(map(quoted, book.sheet_names))} with --sheet."
             )
-        values = pl.DataFrame(_load(book, sheet.name, "float"))
-        # A text that looks like a number has a float too, but only a real number has a truth value.
-        truths = pl.DataFrame(_load(book, sheet.name, "boolean"))
-        columns = [
-            _cells(text, value, truth.is_not_null())
-            for text, value, truth in zip(pl.DataFrame(sheet), values, truths, strict=True)
-        ]
+        columns, mixed = _columns(book, sheet, settings.decimal)
     except fastexcel.FastExcelError as error:
         raise UsageError(
             f"{name} cannot be read as an Excel workbook. Save it again as .xlsx or CSV, without "
@@ -93,8 +98,7 @@ def open_sheet(
     name = f"sheet {quoted(sheet.name)} of {name}" if others else name
     if others and settings.sheet is None:
         add_note(notes, f"Read only {name}.{hint}")
-    rows = zip(*(cells.to_list() for cells, _ in columns), strict=True)
-    mixed = {place for place, (_, has_marks) in enumerate(columns) if has_marks}
+    rows = zip(*(cells.to_list() for cells in columns), strict=True)
     try:
         table = Converted(rows, mixed, copy, name, settings, notes)
     except UsageError as error:
