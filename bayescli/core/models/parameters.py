@@ -131,10 +131,12 @@ class Covariance(Block):
 
     The coordinates are log sds and canonical partial correlations (Lewandowski, Kurowicka and Joe,
     2009). They describe the effects of centred columns, since an intercept far from the data is
-    tied to its slope; `uncentring` takes those effects to the typed columns', which have the prior.
+    tied to its slope; `uncentring` takes those effects to the typed columns', which are reported.
+    These have the prior too, unless it is `centred`.
     """
 
     uncentring: Array
+    centred: bool = False
 
     @property
     def width(self) -> int:
@@ -152,7 +154,8 @@ class Covariance(Block):
 
     @property
     def described(self) -> list[str]:
-        return [p.described if p.prior else f"{p.name} ~ LKJ(2)" for p in self.parameters]
+        each = [p.described if p.prior else f"{p.name} ~ LKJ(2)" for p in self.parameters]
+        return [f"at the columns' means, {', '.join(each)}"] if self.centred else each
 
     def under(self, priors: Mapping[str, Distribution]) -> Self:
         if self.width > 2 and (named := [n for n in self.names[self.width :] if n in priors]):
@@ -161,12 +164,10 @@ class Covariance(Block):
                 "Leave its prior out, or make the effects independent with ||."
             )
         changed = super().under(priors)
-        if all(
-            a.upper == b.upper for a, b in zip(self.parameters, changed.parameters, strict=True)
-        ):
+        if all(a.upper == b.upper for a, b in zip(self.parameters, changed.parameters, strict=True)):
             return changed
         # A prior's own bounds hold for the typed columns, so the coordinates must be theirs.
-        return replace(changed, uncentring=np.eye(self.width))
+        return replace(changed, uncentring=np.eye(self.width), centred=False)
 
     def evaluate(self, theta: Array) -> tuple[Array, Array]:
         return self.factored(theta)[:2]
@@ -192,16 +193,22 @@ class Covariance(Block):
             log_sds += np.log(sd)
             total += slope
         log_determinant = log_sds + np.log(left).sum(axis=1) / 2
-        root = self.uncentring @ root
+        typed = self.uncentring @ root
+        values = self._sds_and_correlations(typed)
+        measured = self._sds_and_correlations(root) if self.centred else values
+        sds = measured[:, :width]
+        measured_log_sds = np.log(sds).sum(axis=1)
+        # Uncentring keeps volumes of covariances, which are Π sd^width times those of (sd, cor).
+        total += width * (log_sds - measured_log_sds)
+        total += sum(p.log_prior(sds[:, place]) for place, p in enumerate(sd_parameters))
+        if self.parameters[-1].prior is None:
+            total += 2 * (log_determinant - measured_log_sds)
+        else:
+            total += self.parameters[-1].log_prior(measured[:, -1])
+        return values, total, typed, log_determinant
+
+    def _sds_and_correlations(self, root: Array) -> Array:
         covariance = root @ root.mT
         sds = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))
         correlations = [covariance[:, a, b] / sds[:, a] / sds[:, b] for a, b in self._pairs]
-        typed_log_sds = np.log(sds).sum(axis=1)
-        # Uncentring keeps volumes of covariances, which are Π sd^width times those of (sd, cor).
-        total += width * (log_sds - typed_log_sds)
-        total += sum(p.log_prior(sds[:, place]) for place, p in enumerate(sd_parameters))
-        if self.parameters[-1].prior is None:
-            total += 2 * (log_determinant - typed_log_sds)
-        else:
-            total += self.parameters[-1].log_prior(correlations[0])
-        return np.column_stack([sds, *correlations]), total, root, log_determinant
+        return np.column_stack([sds, *correlations])

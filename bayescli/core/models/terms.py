@@ -19,6 +19,7 @@ from bayescli.core.models.spectrum import Spectrum
 from bayescli.errors import InputError
 
 SLOPE_SD, INTERCEPT_SD = 2.5, 10.0  # of the weak prior, in the family's units
+FAR = 8.0  # sds of a column from zero, as calendar years are
 
 
 def weighted_moments(columns: Array, repeats: Array) -> tuple[Array, Array]:
@@ -217,7 +218,10 @@ class Grouping(Term):
             uncentring = np.eye(len(own))
             if (columns[start] == 1).all():
                 uncentring[0, 1:] = -means[start + 1 : start + len(own)]
-            blocks.append(Covariance((*spreads, *correlations), uncentring=uncentring))
+            # A prior on intercepts so far from the data would force the slopes to be all alike.
+            far = (abs(uncentring[0, 1:]) > FAR * sds[start + 1 : start + len(own)]).any()
+            parameters = (*spreads, *correlations)
+            blocks.append(Covariance(parameters, uncentring=uncentring, centred=bool(far)))
             start += len(own)
         return cls(columns, tuple(blocks), codes, levels)
 

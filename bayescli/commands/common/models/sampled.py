@@ -19,7 +19,7 @@ from bayescli.core.models.model import Model
 from bayescli.core.models.posterior import DrawnPosterior
 from bayescli.core.models.sample import Inputs
 from bayescli.core.models.terms import Curve, Fixed, Grouping
-from bayescli.errors import InputError, UsageError
+from bayescli.errors import InputError, NoAnswerError, UsageError
 from bayescli.inputs.distributions import read_one_parameter
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.sources import Sources
@@ -127,7 +127,11 @@ def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: boo
     frame = frame.with_levels_of(batch)
     inputs, outcomes = frame.training(batch)
     model = _under_options(weak_model(frame, inputs, outcomes), options, sources, linear)
-    posterior = sampled_posterior(model, options)
+    doubts = sampled_notes.doubts(frame, model)
+    try:
+        posterior = sampled_posterior(model, options)
+    except NoAnswerError as error:
+        raise NoAnswerError(" ".join([str(error), *doubts])) from error
     named = [f"{name}={text}" for name, text in options.named_priors]
     prior = "; ".join(["flat" if None in model.fixed.priors else "weak", *named])
     asked: dict[str, Cell] = {"family": frame.family.name, "prior": prior}
@@ -137,7 +141,6 @@ def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: boo
     parameters = parameter_columns(posterior, options)
     tables = {"parameters": Rows.of(parameters, 200 if model.parameter_names else 0)}
     tables["groups"] = groups_table(frame, posterior.sample, options)
-    doubts = sampled_notes.doubts(frame, model)
     return Fitted(
         frame=frame,
         table=table,

@@ -1,5 +1,6 @@
 """Notes on sampled fits that should not be taken at face value."""
 
+from collections.abc import Iterator
 from itertools import compress
 
 import numpy as np
@@ -13,26 +14,31 @@ from bayescli.core.models.identification import stand_in
 from bayescli.core.models.model import Model
 from bayescli.core.models.posterior import DrawnPosterior
 from bayescli.core.models.sample import Inputs, Sample
+from bayescli.core.models.terms import FAR
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.phrases import counted, listed, number, quoted
 
-_FAR = 8.0  # sds of a column from zero, beyond which an intercept there says little of the data
 _LEAST_DATA_SHARE = 0.25
 _FEW_DRAWS = 1000
 
 
+def _far_slopes(frame: Frame, model: Model, centred: bool) -> Iterator[tuple[str, str, str]]:
+    """Columns far from zero that have slopes by group: each with its factor and a better term."""
+    for factor, grouping in zip(frame.factors, model.groupings, strict=True):
+        flags = [block.centred for block in grouping.blocks for _ in range(block.width)]
+        for name, column, flag in zip(factor.column_names, grouping.columns, flags, strict=True):
+            if flag == centred and 0 < FAR * column.std() < abs(column.mean()):
+                yield name, factor.name, f"(I({name}{-column.mean():+.6g})|{factor.name})"
+
+
 def doubts(frame: Frame, model: Model) -> list[str]:
     """Notes on group terms that the data cannot support as they were written."""
-    found = []
+    found = [
+        f"The slopes of {name} by {factor} turn about {name} = 0, so far from the data that they "
+        f"are forced to be alike. Centre the column in the group term: {better}."
+        for name, factor, better in _far_slopes(frame, model, centred=False)
+    ]
     for factor, grouping in zip(frame.factors, model.groupings, strict=True):
-        for name, column in zip(factor.column_names, grouping.columns, strict=True):
-            if 0 < _FAR * column.std() < abs(column.mean()):
-                centred = f"I({name}{-column.mean():+.4g})"
-                found.append(
-                    f"The slopes of {name} by {factor.name} turn about {name} = 0, far from the "
-                    f"data, where the prior on the intercepts holds them together. Centre the "
-                    f"column in the group term: ({centred}|{factor.name})."
-                )
         noisy = frame.family.kind == "measurement" and frame.size is None
         if grouping.levels == len(model.base) and (noisy or frame.design.positive or frame.ranks):
             found.append(
@@ -62,6 +68,11 @@ def _prior_note(model: Model, posterior: DrawnPosterior) -> str | None:
 def notes(frame: Frame, model: Model, posterior: DrawnPosterior) -> list[str]:
     """All that apply; none for an ordinary fit."""
     found = [None if model.prior_only else _prior_note(model, posterior)]
+    found += [
+        f"The intercepts by {factor} are those at {name} = 0, far from the data, so their prior was "
+        f"put at its mean. To have them reported there too, write {better}."
+        for name, factor, better in _far_slopes(frame, model, centred=True)
+    ]
     if frame.ranks:
         counts = np.bincount(model.outcomes.y.astype(int), minlength=len(frame.ranks))
         if unused := list(compress(frame.ranks, counts == 0)):

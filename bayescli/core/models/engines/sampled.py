@@ -49,7 +49,7 @@ class _Kept:
 
     def __init__(self, model: Model, chains: int) -> None:
         self._model, self._chains = model, chains
-        cells = sum(term.size for term in model.terms)
+        cells = sum(term.size for term in model.terms) + len(model.start)
         draws = min(max(_MOST_JOINT_CELLS // cells, 2 * _LEAST_JOINT_DRAWS), _MOST_JOINT_DRAWS)
         self._most, self._stride, self._seen = max(draws // chains, 2), 1, 0
         self._states: dict[int, State] = {}
