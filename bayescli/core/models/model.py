@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayescli.core.arrays import Array, floats
+from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution
 from bayescli.core.models.families.base import Family
 from bayescli.core.models.parameters import Block
@@ -110,12 +110,16 @@ class Model:
             )
             if len(first) > 0.8 * len(kinds):
                 return self
+        return replace(self.take(first), counts=floats(np.bincount(kinds, self.counts)))
+
+    def take(self, rows: Indices) -> "Model":
+        """Of some of the rows, under the same priors."""
         return replace(
             self,
-            outcomes=self.outcomes.take(first),
-            offset=self.offset[first],
-            counts=floats(np.bincount(kinds, self.counts)),
-            fixed=self.fixed.take(first),
-            groupings=tuple(term.take(first) for term in self.groupings),
-            curves=tuple(term.take(first) for term in self.curves),
+            outcomes=self.outcomes.take(rows),
+            offset=self.offset[rows],
+            counts=self.counts[rows],
+            fixed=self.fixed.take(rows),
+            groupings=tuple(term.take(rows) for term in self.groupings),
+            curves=tuple(term.take(rows) for term in self.curves),
         )

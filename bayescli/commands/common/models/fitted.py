@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from bayescli.core._dispersion import Dispersion
 from bayescli.core.arrays import Array
 from bayescli.core.models.families.base import Family
+from bayescli.core.models.model import Model
 from bayescli.core.models.posterior import Posterior
 from bayescli.core.models.sample import Inputs
 from bayescli.inputs.formulas.frame import Frame
@@ -36,6 +37,7 @@ class Fitted:
     n: int
     posterior: Posterior
     faithful: Posterior | None = None
+    model: Model | None = None  # of a fit that can be sampled again, on other rows
     inputs: dict[str, Any]
     values: dict[str, Cell]
     labels: dict[str, str] = field(default_factory=dict)

@@ -146,6 +146,7 @@ def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: boo
         table=table,
         n=batch.size,
         posterior=posterior,
+        model=model,
         inputs=asked,
         values=({} if positive is None else {"positive": positive})
         | sampler_values(posterior.mixed)
