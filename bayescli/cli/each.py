@@ -125,6 +125,7 @@ def for_each_row(
         title=f"{pattern.title}, for each row",
         inputs=pattern.inputs | each.columns,
         values={},
+        choices=pattern.choices,
         tables={"results": results},
         main_table="results",
         meaning=f"Every row is answered by itself. For row {first_row}: {pattern.meaning}",

@@ -90,9 +90,10 @@ def over_time(groups: Sequence[Group], time: str, level: float) -> list[Figure]:
 
     def chart(path: str, estimates: Sequence[Estimate]) -> Chart:
         banded = any(estimate.has_interval for estimate in estimates)
+        key = path.rpartition(".")[2]
         series = [
             Series(
-                names[steps[0]] or path,
+                names[steps[0]] or key,
                 [places[groups[step].labels[time]] for step in steps],
                 [estimates[step].value for step in steps],
                 "line" if steps[1:] else "points",
@@ -101,7 +102,6 @@ def over_time(groups: Sequence[Group], time: str, level: float) -> list[Figure]:
             )
             for steps in lines[:_MOST_LINES]
         ]
-        key = path.rpartition(".")[2]
         return Chart(
             f"{path} up to each {time}{of_some}",
             x_label,

@@ -80,8 +80,7 @@ def _convert(label: str, spec: Spec, texts: list[str]) -> Any:
     try:
         values = tuple(map(spec.parse, texts))
     except InputError as error:
-        joiner = " " if str(error).startswith(("must", "needs")) else ": "
-        raise UsageError(f"{label}{joiner}{error}") from error
+        raise UsageError(f"{label}: {error}") from error
     return values if spec.repeatable else values[0]
 
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from bayescli.cli.headlines import Estimate, headlines
+from bayescli.inputs.numbers import is_number
 from bayescli.phrases import counted, listed, number, percent
 from bayescli.report import Group, Report
 
@@ -15,6 +16,11 @@ _MOST_RANGES = 4
 
 def _named(labels: Sequence[str]) -> str:
     return listed(labels, most=_MOST_NAMED)
+
+
+def _called(group: Group) -> str:
+    """A bare number would not read as a group."""
+    return group.name if is_number(group.label) else group.label
 
 
 def _written(estimate: Estimate) -> str:
@@ -60,7 +66,7 @@ def _unanswered(groups: Sequence[Group]) -> list[str]:
 
 
 def _answered(groups: Sequence[Group]) -> list[str]:
-    answers = [(group.label, group.report) for group in groups if group.report]
+    answers = [(_called(group), group.report) for group in groups if group.report]
     if len(answers) <= _MOST_IN_FULL:
         return [f"For {group.name}: {group.report.meaning}" for group in groups if group.report]
     spread = "; ".join(_ranges(answers)) or "see the table"
