@@ -7,9 +7,9 @@ them dealt onto the shelves, in a temporary file, and each shelf is then loaded 
 import io
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import IO
 
 import numpy as np
 import polars as pl
@@ -21,7 +21,7 @@ from bayescli.inputs.tables.columns import Columns
 from bayescli.inputs.tables.labels import Labels, read_labels
 from bayescli.inputs.tables.records import size_of
 from bayescli.inputs.tables.source import Chunk, Source, Wanted
-from bayescli.inputs.tables.spool import append, read_at, temporary
+from bayescli.inputs.tables.spool import append, read_at
 
 # A group's label in each of the columns.
 Key = tuple[str, ...]
@@ -50,8 +50,8 @@ def count_keys(batches: Iterable[Batch]) -> Counter[Key]:
 class _Shelves:
     """Some columns of all the groups. The frames end with each row's number, place and group."""
 
-    def __init__(self, names: Sequence[str], stack: ExitStack) -> None:
-        self._names, self._file = names, temporary(stack)
+    def __init__(self, names: Sequence[str], file: IO[bytes]) -> None:
+        self._names, self._file = names, file
         self._pieces: dict[int, list[tuple[int, int]]] = defaultdict(list)
         self._loaded: dict[int, Chunk] = {}
 
@@ -81,7 +81,7 @@ class _Shelves:
 
 
 class Split:
-    """The rows of the groups in `counts`, which can be read for as long as `stack` is open."""
+    """The rows of the groups in `counts`, kept at the end of a temporary `file`."""
 
     def __init__(
         self,
@@ -89,9 +89,9 @@ class Split:
         columns: Columns,
         by: Sequence[str],
         counts: dict[Key, int],
-        stack: ExitStack,
+        file: IO[bytes],
     ) -> None:
-        self._rows, self._columns, self._by, self._stack = rows, columns, by, stack
+        self._rows, self._columns, self._by, self._file = rows, columns, by, file
         self._number = {key: number for number, key in enumerate(counts)}
         self._starts = [0, *accumulate(counts.values())]
         room = max(1, source.BATCH_CELLS // (len(columns.file.names.columns) + 3))
@@ -100,7 +100,7 @@ class Split:
         self._dealt: dict[tuple[object, ...], _Shelves] = {}
 
     def _deal(self, wanted: Wanted) -> _Shelves:
-        shelves = _Shelves(list(wanted), self._stack)
+        shelves = _Shelves(list(wanted), self._file)
         for chunk in self._rows.chunks({**wanted, **dict.fromkeys(self._by, pl.String)}):
             labels = [read_labels(self._columns, name, chunk.cells[name]) for name in self._by]
             keys, codes = _combinations(labels)

@@ -180,7 +180,8 @@ def _ledger(columns: Columns, suggestive: list[Row], usual: str) -> _Ledger | No
         return None
     marks = {name: columns.marks.known(name) or "." for name in summed}
     wanted = dict.fromkeys([*marks, *patterns], pl.String)
-    if not file.small and not _patterns(names, last, last):
+    near_end = _patterns(names, columns.tail[-_DEEPEST_GROUP:], [], _TOTAL)
+    if not file.small and not near_end and not _patterns(names, last, last):
         places = np.arange(len(file.head))
         texts = {c: [row[file.names.position[c]] for row in file.head] for c in wanted}
         head = Chunk({c: pl.Series(t, dtype=pl.String) for c, t in texts.items()}, places, places)

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from copy import copy
-from functools import reduce
+from functools import cache, partial, reduce
 from operator import getitem, itemgetter, or_
 from typing import Any, overload
 
@@ -21,6 +21,7 @@ from bayescli.inputs.tables.groups import Groups, Key, Split, count_keys
 from bayescli.inputs.tables.labels import in_order, label_of
 from bayescli.inputs.tables.reading import Pass, Request
 from bayescli.inputs.tables.source import Source, add_note, texts
+from bayescli.inputs.tables.spool import temporary
 from bayescli.inputs.tables.two_valued import MOST_SPELLINGS, choose_positive, outcome
 from bayescli.inputs.tables.values import gaps, type_for_gaps
 from bayescli.inputs.tables.weights import counts_column
@@ -39,7 +40,9 @@ class Table:
     def __init__(
         self, columns: Columns, notes: list[str], stack: ExitStack, weight: str | None = None
     ) -> None:
-        self._judged, self._stack, self._weight = columns, stack, weight
+        self._judged, self._weight = columns, weight
+        # Groups within groups share one file, since a process may open only so many.
+        self._scratch = cache(partial(temporary, stack))
         self._names = columns.file.names
         self._rows: Source = columns.file
         self._whole = self
@@ -219,7 +222,9 @@ class Table:
         levels = (in_order(set(labels)) for labels in zip(*counts, strict=True))
         ranks = [{label: rank for rank, label in enumerate(labels)} for labels in levels]
         keys = sorted(counts, key=lambda key: list(map(getitem, ranks, key)))
-        split = Split(self._rows, self._judged, by, {key: counts[key] for key in keys}, self._stack)
+        split = Split(
+            self._rows, self._judged, by, {key: counts[key] for key in keys}, self._scratch()
+        )
         rest = tuple(name for name in self.columns if name not in by)
         # Of one place, itemgetter gives the label alone.
         labels_of = itemgetter(*map(by.index, columns))
@@ -231,7 +236,7 @@ class Table:
         counts = self._count_keys([column])
         labels = in_time_order([label for (label,) in counts], column)
         ordered: dict[Key, int] = {(label,): counts[label,] for label in labels}
-        split = Split(self._rows, self._judged, [column], ordered, self._stack)
+        split = Split(self._rows, self._judged, [column], ordered, self._scratch())
         rest = tuple(name for name in self.columns if name != column)
         for number, label in enumerate(labels):
             yield label, self._part(Groups(split, 0, number), column, rest)

@@ -1,5 +1,8 @@
 """Groups, running totals, tests on rows and weights."""
 
+import tempfile
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
@@ -32,6 +35,15 @@ def test_cumulative_tables_hold_all_rows_so_far(load, monkeypatch, cells):
     table = load("day,x\n" + "".join(f"{day},{row}\n" for row, day in enumerate(days)))
     found = [(int(day), sorted(values(part))) for day, part in table.cumulative("day")]
     assert found == [(day, np.flatnonzero(days <= day).tolist()) for day in np.unique(days)]
+
+
+def test_groups_within_groups_share_one_temporary_file(load, monkeypatch):
+    made = Mock(wraps=tempfile.TemporaryFile)
+    monkeypatch.setattr(tempfile, "TemporaryFile", made)
+    groups = load("g,day,x\na,2,1\nb,1,2\na,1,3\nb,2,4\n").groups("g")
+    parts = [part for _, group in groups for _, part in group.cumulative("day")]
+    assert [sum(values(part)) for part in parts] == [3, 4, 2, 6]
+    assert made.call_count == 1
 
 
 @pytest.mark.parametrize(

@@ -118,6 +118,12 @@ def test_subtotals_are_left_out_all_the_way_down(load, grand):
     assert column(table) == [n + step for n in range(20, 60) for step in (0, 1)]
 
 
+@pytest.mark.usefixtures("long_file")
+def test_a_total_is_found_above_many_footnotes(load):
+    table = load("id,x\n" + "a,1\n" * 100 + "Total,100\n" + "A footnote,\n" * 6)
+    assert labels(table, "id") == ["a"] * 100
+
+
 def test_totals_can_be_asked_for(load):
     content = "year,sex,x\n1,f,2\n1,m,3\n1,Total,5\n2,f,4\n2,m,7\n2,Total,11\n"
     assert column(load(content)) == [2, 3, 4, 7]
