@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from scipy.special import ndtri
 
 from benchmarks import tables
 from benchmarks.measure import in_turn, run
@@ -87,6 +88,14 @@ def false_winners(runs: int = 2000) -> Table:
         )
 
 
+def daily_looks(runs: int = 200_000) -> Table:
+    """In the normal limit an A/A test's z-score is a scaled random walk, whatever the metric."""
+    walks = np.random.default_rng(0).normal(size=(runs, 28)).cumsum(axis=1)
+    ahead = np.logical_or.accumulate(walks / np.sqrt(np.arange(1, 29)) > ndtri(0.975), axis=1)
+    yield "Looks", "`p_better` > 0.975 at least once"
+    yield from ((looks, f"{ahead[:, looks - 1].mean():.1%}") for looks in (1, 7, 14, 28))
+
+
 def _users(rng: np.random.Generator, size: int) -> dict[str, np.ndarray]:
     converted, sessions = rng.random(size) < 0.1, rng.geometric(0.2, size)
     return {
@@ -118,6 +127,6 @@ def readout() -> Table:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        for section in (readout, false_winners):
+        for section in (readout, false_winners, daily_looks):
             for row in section():
                 print(*row, sep=" | ", flush=True)

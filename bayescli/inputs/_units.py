@@ -18,8 +18,6 @@ from bayescli.inputs.tables.labels import in_order
 from bayescli.inputs.tables.two_valued import MOST_SPELLINGS, outcome
 from bayescli.phrases import quoted
 
-_LARGEST = 1e50  # fourth powers of these must stay within float range
-
 
 @dataclass(frozen=True)
 class Sample:
@@ -33,16 +31,14 @@ class Sample:
 
 def _members(names: Sequence[str], codes: Indices) -> dict[str, Indices]:
     """The places of each arm. Those with the code -1 have none."""
-    order = np.argsort(codes.astype(np.int16), kind="stable")  # a radix sort, for so small a type
-    starts = np.searchsorted(codes, np.arange(len(names) + 1), sorter=order)
-    parts = zip(names, np.split(order, starts)[1:], strict=False)
-    return {name: places for name, places in parts if len(places)}
+    members = {name: np.flatnonzero(codes == code) for code, name in enumerate(names)}
+    return {name: places for name, places in members.items() if len(places)}
 
 
 def _complete(columns: Sequence[Array]) -> Mask | None:
     """Which places have a value in all the columns; None if all do."""
-    gaps = np.logical_or.reduce([np.isnan(column) for column in columns])
-    return ~gaps if gaps.any() else None
+    gaps = [np.isnan(column) for column in columns if np.isnan(column.max())]
+    return ~np.logical_or.reduce(gaps) if gaps else None
 
 
 def positive_labels(table: Table, columns: Sequence[str], typed: str | None) -> dict[str, str]:
@@ -81,15 +77,10 @@ class UnitRows:
 
     def _batches(self, columns: Sequence[str]) -> Iterator[Batch]:
         binary = {name: self.positives[name] for name in columns if name in self.positives}
-        numbers = [name for name in dict.fromkeys(columns) if name not in binary]
-        for batch in self._table.batches(
+        numbers = [name for name in columns if name not in binary]
+        return self._table.batches(
             numbers=numbers, binary=binary, labels=[self._group], drop_missing=False
-        ):
-            for name in numbers:
-                values = batch.numbers[name]
-                if np.fmax.reduce(values) >= _LARGEST or np.fmin.reduce(values) <= -_LARGEST:
-                    batch.require(~(abs(values) >= _LARGEST), name, "smaller than 1e50 in size")
-            yield batch
+        )
 
     def _covariate_parts(self, column: str) -> Iterator[Array]:
         for batch in self._batches([column]):
@@ -122,7 +113,7 @@ class UnitRows:
         for arm, every in members.items():
             places = every if complete is None else every[complete[every]]
             if len(places):
-                chosen = [column.take(places) for column in columns]
+                chosen = [column[places] for column in columns]
                 yield Sample(metric, arm, chosen, partial(name_among, places))
 
     def samples(self, metrics: Sequence[Metric]) -> Iterator[Sample]:

@@ -14,7 +14,8 @@ from bayescli.core._dispersion import Dispersion, DispersionTally
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.arms import MOST_ARMS, Arm, T, baseline_among, by_name
 from bayescli.inputs.sources import Sources
-from bayescli.options.compare import Arms, Baseline, ProportionArms
+from bayescli.options.base import flag
+from bayescli.options.compare import Arms, Baseline, Compare, ProportionArms
 from bayescli.phrases import quoted
 from bayescli.report import Cell
 
@@ -96,16 +97,17 @@ def baseline_place(names: Sequence[str], options: Baseline, sources: Sources) ->
     return baseline_among(names, name)
 
 
-def metrics_advice(
-    options: Arms, sources: Sources, count: str | None, size: str | None, minimize: bool = False
-) -> str:
+def metrics_advice(options: Compare, count: str | None, size: str | None) -> str:
     """The remedy for overdispersed rows: the `compare metrics` line for the same columns."""
     metric = f"{count}/{size}" if size else str(count)
     words = ["bayescli", "compare", "metrics", "--group", str(options.group), "--metric", metric]
-    if minimize:
+    if options.lower_is_better:
         words += ["--minimize", metric]
-    if options.baseline:
-        words += ["--baseline", options.baseline]
-    if sources.file:
-        words.append(sources.file)
+    for test in options.where:
+        words += ["--where", test]
+    for name in ("baseline", "weight", "by", "cumulative"):
+        if name in options.given:
+            words += [flag(name), getattr(options, name)]
+    if options.file:
+        words.append(options.file)
     return f"To take the spread from the rows themselves, use `{shlex.join(words)}`."

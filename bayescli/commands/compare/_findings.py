@@ -1,5 +1,6 @@
 """Each arm's effect on each metric of an experiment, or the reason why there is none."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -12,6 +13,7 @@ from bayescli.core.comparison._bootstrap import (
 )
 from bayescli.core.comparison._effects import Effect, Pair, normal_effect
 from bayescli.core.comparison._unit_means import (
+    LARGEST,
     Adjustment,
     Estimate,
     PowerSums,
@@ -20,13 +22,14 @@ from bayescli.core.comparison._unit_means import (
 )
 from bayescli.inputs._metrics import Metric
 from bayescli.inputs._units import UnitRows
-from bayescli.phrases import counted, number, percent, quoted
+from bayescli.phrases import counted, percent, quoted
 
 _FEW_UNITS = 30
 _FEW_IDENTICAL = 10
 _FEW_BEYOND = 10
 _FEW_CONTRIBUTORS = 5
 _DOMINANT_SHARE = 0.5
+_TOO_LARGE = "its values reach 1e50 in size. Check them, or change their unit."
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,8 @@ def _small(arm: str, n: int) -> str:
 def _unusable(metric: Metric, arm: str, sums: PowerSums | None) -> str:
     if sums is None or sums.n < 2:
         return _too_few(arm, sums.n if sums else 0)
+    if not sums.in_range:
+        return _TOO_LARGE
     if not metric.is_ratio:
         return ""
     total, squares = sums.n * sums.means[1], sums.scatter[1, 1] + sums.n * sums.means[1] ** 2
@@ -70,7 +75,7 @@ def _unusable(metric: Metric, arm: str, sums: PowerSums | None) -> str:
             f"fewer than two units of arm {quoted(arm)} have a {quoted(metric.denominator or '1')} "
             "above 0 to divide by. Give more rows, or compare the numerator alone."
         )
-    return ""
+    return _TOO_LARGE if abs(sums.means[0]) > LARGEST * sums.means[1] else ""
 
 
 def _thin(arm: str, own: Residuals, other: Residuals) -> str:
@@ -160,10 +165,12 @@ class Means:
 def _beyond_reach(arm: str, quantile: Quantile | None, p: float) -> str:
     if quantile is None or quantile.n < 2:
         return _too_few(arm, quantile.n if quantile else 0)
+    if quantile.largest >= LARGEST:
+        return _TOO_LARGE
     if quantile.beyond < 1:
         return (
             f"this quantile lies beyond the values of arm {quoted(arm)}. Give at least "
-            f"{number(round(1 / min(p, 1 - p), 6), 1)} of them, or take one nearer the median."
+            f"{math.ceil(round(1 / min(p, 1 - p), 6)):,} of them, or take one nearer the median."
         )
     return ""
 

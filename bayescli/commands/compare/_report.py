@@ -8,8 +8,7 @@ import numpy as np
 from bayescli.commands.common.densities import density_chart
 from bayescli.commands.common.other_priors import other_priors, tail_conclusion
 from bayescli.commands.common.prior_notes import prior_notes
-from bayescli.commands.common.summaries import asked_about, interval_name
-from bayescli.commands.compare._questions import asked_chances
+from bayescli.commands.common.summaries import asked_about, interval_name, tail_sentences
 from bayescli.commands.compare._study import Outcome, Study
 from bayescli.core.arrays import floats
 from bayescli.core.comparison import leads_by_prior
@@ -75,10 +74,8 @@ def _meaning(outcome: Outcome, differences: list[dict[str, Any]]) -> str:
     options, baseline = outcome.options, outcome.study.names[outcome.baseline]
     answers = []
     for row in differences[:_MOST_ANSWERED]:
-        if chances := asked_chances(row, options, options.relative):
-            name = row["arm"]
-            lift, difference = f"The lift of {name} over {baseline}", f"{name} minus {baseline}"
-            answers.append(f"{lift if options.relative else difference} is {chances}.")
+        lift, gap = f"lift of {row['arm']} over {baseline}", f"difference {row['arm']} - {baseline}"
+        answers += tail_sentences(lift if options.relative else gap, row, options)
     if answers and differences[_MOST_ANSWERED:]:
         answers.append("The table has the other arms.")
     return " ".join([*answers, _leader(outcome)])

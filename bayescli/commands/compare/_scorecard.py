@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from bayescli.commands.compare._findings import Finding
@@ -131,8 +132,8 @@ def _remarks(
         )
     if effect.method == "constant":
         yield (
-            "The metric does not vary within either arm, so the difference is taken as exact. If "
-            "the values are rounded, as by a coarse timer, it may be off by one step."
+            "The metric does not vary within either arm, so the difference is taken as exact. It "
+            "is not if a timer is coarse, or if a rare value has yet to occur."
         )
     elif effect.p_tie > _MANY_TIES:
         yield (
@@ -210,7 +211,8 @@ def forests(rows: Sequence[Row], baseline: str) -> list[Figure]:
     def forest(chosen: list[Row], what: str, unit: str, scale: float, *keys: str) -> Forest:
         estimates, lower, upper = ([scale * row[key] for row in chosen] for key in keys)
         names, title = [row["name"] for row in chosen], f"{what.capitalize()} against {baseline}"
-        return Forest(title, f"{what}, {unit}", names, estimates, lower, upper, reference=0)
+        drawn = Forest(title, f"{what}, {unit}", names, estimates, lower, upper)
+        return replace(drawn, reference=0, reference_label="no change")
 
     lifts = [row for row in rows if not math.isnan(row["lift"])]
     others = [row for row in rows if row["verdict"] and math.isnan(row["lift"])]

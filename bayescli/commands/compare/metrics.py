@@ -107,7 +107,7 @@ def _reading_notes(
     metrics: Sequence[Metric], units: UnitRows, options: CompareMetrics
 ) -> list[str]:
     notes = [
-        f"{counted(count, 'unit')} without a value in {quoted(column)} stay in, at its mean."
+        f"Kept {counted(count, 'unit')} without a value in {quoted(column)}, at its mean."
         for column, count in units.without_covariate.items()
         if count
     ]

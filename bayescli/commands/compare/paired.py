@@ -12,9 +12,9 @@ from bayescli.commands.common.summaries import (
     asked_about,
     interval_name,
     summary_labels,
+    tail_sentences,
     tail_values,
 )
-from bayescli.commands.compare._questions import asked_chances
 from bayescli.commands.compare.means import VARIANCE_PRIORS
 from bayescli.core.comparison import mean_posterior
 from bayescli.core.comparison._paired import PairedDifference
@@ -123,8 +123,9 @@ def run(options: ComparePaired, sources: Sources) -> Report:
         f"{second} is better than {first} with probability {percent(chances['p_better'])}, and "
         f"differs from it by {number(difference)}, {between(lower, upper)}."
     )
-    if asked := asked_chances(chances, options):
-        meaning = f"{second} minus {first} is {asked}. {meaning}"
+    meaning = " ".join(
+        [*tail_sentences(f"difference {second} - {first}", chances, options), meaning]
+    )
     inputs: dict[str, Any] = {"columns": [first, second], "prior": prior}
     inputs |= {"positive": pairs.positives} if pairs.positives else {}
     inputs |= {"lower_is_better": True} if options.lower_is_better else {}

@@ -33,6 +33,5 @@ def run(options: CompareProportions, sources: Sources) -> Report:
         odds=True,
         values=counted.values,
     )
-    columns = options.successes, options.trials
-    advice = metrics_advice(options, sources, *columns, options.lower_is_better)
+    advice = metrics_advice(options, options.successes, options.trials)
     return with_dispersion(comparison_report(study, options), counted.dispersion, advice)

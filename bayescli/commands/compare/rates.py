@@ -75,6 +75,5 @@ def run(options: CompareRates, sources: Sources) -> Report:
         likelihood_step="in an arm with rate r, k events in an exposure t have the Poisson "
         "probability (r t)^k exp(-r t) / k!.",
     )
-    columns = options.column or options.events, options.exposure
-    advice = metrics_advice(options, sources, *columns, options.lower_is_better)
+    advice = metrics_advice(options, options.column or options.events, options.exposure)
     return with_dispersion(comparison_report(study, options), counted.dispersion, advice)

@@ -20,7 +20,7 @@ PRIOR_WEIGHT = 1 / 6
 def _weights(seed: int) -> Array:
     """For the baseline and for the other arm: two rows for the prior, then one for each unit."""
     rng = np.random.default_rng([seed, 1])
-    shapes = np.append([PRIOR_WEIGHT] * 2, np.ones(_KEPT + 2))
+    shapes = np.append([PRIOR_WEIGHT] * 2, np.ones(_KEPT))
     return floats(rng.standard_gamma(shapes[:, None], (2, len(shapes), DRAWS)))
 
 
@@ -45,10 +45,10 @@ class Residuals:
         if abs(residuals[place]) > self.largest:
             self.largest, self.largest_name = abs(float(residuals[place])), name_of(place)
         units = np.hstack([self.kept, [residuals, denominators]])
-        keep = np.zeros(units.shape[1], bool)
-        keep[np.argpartition(-self._influence(units), min(_KEPT, len(keep) - 1))[:_KEPT]] = True
-        keep[[units[0].argmin(), units[0].argmax()]] = True
-        kept, rest = units[:, keep], units[:, ~keep]
+        influence = self._influence(units)
+        influence[[units[0].argmin(), units[0].argmax()]] = np.inf
+        order = np.argpartition(-influence, min(_KEPT, len(influence) - 1))
+        kept, rest = units[:, order[:_KEPT]], units[:, order[_KEPT:]]
         self.kept = kept[:, np.lexsort(kept[::-1])]
         self._rest_sums += rest.sum(axis=1)
         self._rest_products += rest @ rest.T
@@ -141,6 +141,7 @@ class Quantile:
     def __init__(self, values: Array, p: float, units: Indices | None = None) -> None:
         self._sorted, self._p = np.sort(values), p
         self.value = float(np.quantile(self._sorted, p))
+        self.largest = float(abs(self._sorted[[0, -1]]).max())
         self.n, self.design_effect = len(values), 1.0
         if units is not None:
             self.n = int(np.count_nonzero(np.bincount(units)))

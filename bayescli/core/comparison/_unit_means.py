@@ -13,6 +13,8 @@ import numpy as np
 
 from bayescli.core.arrays import Array, floats
 
+LARGEST = 1e50
+_BLOCK = 8192  # units whose products stay in the processor's cache
 _ROUNDING = 1e-13
 _RESOLVED = 1e-6  # a smaller share of the columns' squares loses its fourth powers to cancellation
 _NORMAL_UNITS, _NORMAL_CONTRIBUTORS = 100, 10
@@ -27,16 +29,26 @@ class PowerSums:
         self._first, self._second = np.triu_indices(len(origin) + 1)
         self._sums = np.zeros((len(self._first),) * 2)
 
+    @np.errstate(over="ignore", invalid="ignore")
     def add(self, columns: Sequence[Array]) -> None:
         """Take more units."""
-        width = len(columns) + 1
-        terms = np.empty((len(self._first), len(columns[0])))
-        terms[0] = 1
-        for row, (column, origin) in enumerate(zip(columns, self._origin, strict=True), 1):
-            np.subtract(column, origin, out=terms[row])
-        for row in range(width, len(terms)):
-            np.multiply(terms[self._first[row]], terms[self._second[row]], out=terms[row])
-        self._sums += terms @ terms.T
+        count, width = len(columns[0]), len(columns) + 1
+        block = np.ones((len(self._first), min(count, _BLOCK)))
+        for start in range(0, count, _BLOCK):
+            terms = block[:, : count - start]
+            for row, (column, origin) in enumerate(zip(columns, self._origin, strict=True), 1):
+                np.subtract(column[start : start + _BLOCK], origin, out=terms[row])
+            for row in range(width, len(terms)):
+                np.multiply(terms[self._first[row]], terms[self._second[row]], out=terms[row])
+            # For so few rows, BLAS takes three times as long over the symmetric terms @ terms.T.
+            self._sums[1:] += terms[1:] @ terms.T
+        self._sums[0, 1:] = self._sums[1:, 0]
+        self._sums[0, 0] += count
+
+    @property
+    def in_range(self) -> bool:
+        """Whether the values are small enough for their fourth powers."""
+        return bool(abs(self._origin).max() < LARGEST and abs(self._sums).max() < LARGEST**4)
 
     @property
     def n(self) -> int:

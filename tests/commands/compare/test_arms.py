@@ -227,7 +227,7 @@ def test_dispersion_is_pearsons_ratio_and_excess_is_doubted(cli, command, binomi
 def test_the_advice_on_overdispersion_can_be_typed(cli):
     Path("my rows.csv").write_text(_rows_of_counts(1)[3])
     line = "compare rates --group arm --events k --exposure n 'my rows.csv'"
-    before = cli.json(f"{line} --lower-is-better --baseline B")
+    before = cli.json(f"{line} --lower-is-better --baseline B --where 'n > 25'")
     [advice] = re.findall("`bayescli (.*)`", before["notes"][-1])
     [after], [narrow] = cli.json(advice)["metrics"], before["differences"]
     assert (after["name"], after["mean"]) == ("k/n[A]", pytest.approx(before["arms"][0]["raw"]))
@@ -242,20 +242,16 @@ def test_a_zero_under_log_is_not_advised_away(cli):
 
 
 def test_the_sentence_answers_what_was_asked(cli):
-    line = "compare means A=10,1,2 B=14,1,2"  # the difference is Cauchy, with the scale sqrt(2)
+    summary = cli.json("compare means A=10,1,2 B=14,1,2 --above 3 --below 2 --rope=-1,1")["summary"]
     difference = stats.cauchy(4, math.sqrt(2))
-    chances = 100 * np.array(
-        [difference.sf(3), difference.cdf(2), np.diff(difference.cdf([-1, 1]))[0]]
-    )
-    assert cli.json(f"{line} --above 3 --below 2 --rope=-1,1")["summary"].startswith(
-        "B minus A is above 3 with probability {:.3g}%, below 2 with probability {:.3g}% and "
-        "between -1 and 1 with probability {:.3g}%.".format(*chances)
-    )
-    result = cli.json("compare rates A=20/10 B=30/10 --relative --above 5%")
-    chance = 100 * stats.f.sf(1.05 * 20.5 / 30.5, 61, 41)
-    assert result["summary"].startswith(
-        f"The lift of B over A is above 5% with probability {chance:.3g}%."
-    )
+    assert re.findall(r"difference B - A is (.*?) is (\S+)%", summary) == [
+        ("above 3", f"{100 * difference.sf(3):.3g}"),
+        ("below 2", f"{100 * difference.cdf(2):.3g}"),
+        ("between -1 and 1", f"{100 * (difference.cdf(1) - difference.cdf(-1)):.3g}"),
+    ]
+    summary = cli.json("compare rates A=20/10 B=30/10 --relative --above 5%")["summary"]
+    chance = stats.f.sf(1.05 * 20.5 / 30.5, 61, 41)
+    assert f"lift of B over A is above 0.05 is {chance:.1%}" in summary
 
 
 def test_odds_ratios_come_last_and_invert_with_the_baseline(cli):

@@ -220,6 +220,7 @@ def test_odd_metrics_get_an_answer_or_a_cause_and_spoil_no_other(cli):
         "zero": b * x,
         "patchy": np.where(np.arange(80) % 4, x, np.nan),
         "absent": np.where(b, x, np.nan),
+        "huge": x * 1e200,
         "won": np.where(x > 1, "yes", "no"),
     }
     rows = two_arms(x[:40], x[40:], **odd)
@@ -237,7 +238,7 @@ def test_odd_metrics_get_an_answer_or_a_cause_and_spoil_no_other(cli):
         30,
     )
     assert found["won"]["mean"] == approx((x[b] > 1).mean())
-    for name in ("absent", "x/zero", "x/profit", "p99(x)"):
+    for name in ("absent", "huge", "x/zero", "x/profit", "p99(x)"):
         assert found[name]["p_better"] is found[name]["verdict"] is None
         assert f"{name}[B]: No answer, since" in notes
     assert re.search(r"profit\[B\] and zero\[B\]: The baseline may be 0", notes)
@@ -280,6 +281,18 @@ def test_a_group_without_the_baseline_has_no_answer(cli):
     rows = csv_of(g=[*"uuuuvvvv"], arm=[*"AABBBBCC"], x=np.arange(8) ** 2)
     result = cli.json(f"{METRICS} --metric x --by g", rows)
     assert result.column("results", "baseline") == ["A", None]
+
+
+def test_weights_and_running_answers_are_those_of_the_rows_they_stand_for(cli):
+    users, flags = pl.read_csv("examples/users.csv"), "--metric revenue --metric 'p90(latency)'"
+    early = users.filter(pl.col("day") <= 2).select("arm", "revenue", "latency")
+    expected = cli.json(f"{METRICS} {flags}", early.write_csv())["metrics"]
+    counts = early.group_by(pl.all(), maintain_order=True).len().write_csv()
+    weighed = cli.json(f"{METRICS} {flags} --weight len", counts)["metrics"]
+    running = cli.json(f"{USERS} {flags} --cumulative day --where 'day <= 3'")["metrics"][2:4]
+    for rows in (weighed, running):
+        for row, same in zip(rows, expected, strict=True):
+            assert {key: row[key] for key in same} == approx(same)
 
 
 def test_the_scorecard_fits_and_the_file_keeps_every_column(cli):
@@ -351,11 +364,10 @@ def test_the_steps_work_an_analysis_of_covariance(report_of):
         ("--metric x --baseline C", "'A' or 'B'"),
         ("--metric x --positive won", "no two-valued"),
         ("--metric x --lift-prior 'gamma(1,1)'", "only one sign"),
-        ("--metric z", "smaller than 1e50"),
     ],
 )
 def test_bad_input_names_its_cause(cli, flags, cause):
-    rows = "user,arm,x,z\nu1,A,1,1\nu2,A,2,1\nu2,B,3,1e60\nu3,B,5,1\n"
+    rows = "user,arm,x,z\nu1,A,1,1\nu2,A,2,1\nu2,B,3,1\nu3,B,5,1\n"
     assert cause in cli.error(f"{METRICS} {flags}", rows)
 
 

@@ -32,9 +32,7 @@ def test_twenty_wins_and_five_losses_are_decisive_only_when_paired(cli):
     )
     chances = [(draws > 0.02).mean(), (draws < 0.01).mean(), (abs(draws - 0.005) < 0.015).mean()]
     assert [result[key] for key in ("p_above", "p_below", "p_rope")] == approx(chances, abs=0.002)
-    assert result["summary"].startswith(
-        f"new minus old is above 0.02 with probability {chances[0]:.1%}"[:-3]
-    )
+    assert f"new - old is above 0.02 is {result['p_above']:.1%}" in result["summary"]
     assert cli.json("compare proportions A=405/500 B=420/500")["p_best"] == approx(0.89, abs=0.005)
 
 
