@@ -13,11 +13,11 @@ from bayescli.core.comparison._bootstrap import (
 )
 from bayescli.core.comparison._effects import Effect, Pair, normal_effect
 from bayescli.core.comparison._unit_means import (
-    LARGEST,
     Adjustment,
     Estimate,
     PowerSums,
     estimates,
+    is_moderate,
     near_normal,
 )
 from bayescli.inputs._metrics import Metric
@@ -29,7 +29,7 @@ _FEW_IDENTICAL = 10
 _FEW_BEYOND = 10
 _FEW_CONTRIBUTORS = 5
 _DOMINANT_SHARE = 0.5
-_TOO_LARGE = "its values reach 1e50 in size. Check them, or change their unit."
+_OUT_OF_RANGE = "its values are beyond 1e-50 to 1e50 in size. Change their unit."
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def _unusable(metric: Metric, arm: str, sums: PowerSums | None) -> str:
     if sums is None or sums.n < 2:
         return _too_few(arm, sums.n if sums else 0)
     if not sums.in_range:
-        return _TOO_LARGE
+        return _OUT_OF_RANGE
     if not metric.is_ratio:
         return ""
     total, squares = sums.n * sums.means[1], sums.scatter[1, 1] + sums.n * sums.means[1] ** 2
@@ -75,7 +75,7 @@ def _unusable(metric: Metric, arm: str, sums: PowerSums | None) -> str:
             f"fewer than two units of arm {quoted(arm)} have a {quoted(metric.denominator or '1')} "
             "above 0 to divide by. Give more rows, or compare the numerator alone."
         )
-    return _TOO_LARGE if abs(sums.means[0]) > LARGEST * sums.means[1] else ""
+    return "" if is_moderate(sums.means[0] / sums.means[1]) else _OUT_OF_RANGE
 
 
 def _thin(arm: str, own: Residuals, other: Residuals) -> str:
@@ -165,8 +165,8 @@ class Means:
 def _beyond_reach(arm: str, quantile: Quantile | None, p: float) -> str:
     if quantile is None or quantile.n < 2:
         return _too_few(arm, quantile.n if quantile else 0)
-    if quantile.largest >= LARGEST:
-        return _TOO_LARGE
+    if not is_moderate(quantile.largest):
+        return _OUT_OF_RANGE
     if quantile.beyond < 1:
         return (
             f"this quantile lies beyond the values of arm {quoted(arm)}. Give at least "

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from scipy import special
 
 from bayescli.core.arrays import floats
+from bayescli.core.numerics.logs import log
 
 
 def split_log_bf(sizes: Sequence[int], shares: Sequence[float]) -> float:
@@ -14,6 +14,6 @@ def split_log_bf(sizes: Sequence[int], shares: Sequence[float]) -> float:
     log_posterior = (
         special.gammaln(counts.sum() + arms)
         - special.gammaln(counts + 1).sum()
-        + counts @ np.log(shares)
+        + counts @ log(shares)
     )
     return float(special.gammaln(arms) - log_posterior)

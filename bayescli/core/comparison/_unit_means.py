@@ -13,12 +13,17 @@ import numpy as np
 
 from bayescli.core.arrays import Array, floats
 
-LARGEST = 1e50
+_LARGEST = 1e50
 _BLOCK = 8192  # units whose products stay in the processor's cache
 _ROUNDING = 1e-13
 _RESOLVED = 1e-6  # a smaller share of the columns' squares loses its fourth powers to cancellation
 _NORMAL_UNITS, _NORMAL_CONTRIBUTORS = 100, 10
 _NORMAL_SKEW = 0.15  # moves the ends of a 95% interval by 0.07 sd
+
+
+def is_moderate(size: float) -> bool:
+    """Whether a number is 0, or from 1e-50 to 1e50 in size."""
+    return size == 0 or 1 / _LARGEST < abs(size) < _LARGEST
 
 
 class PowerSums:
@@ -47,8 +52,9 @@ class PowerSums:
 
     @property
     def in_range(self) -> bool:
-        """Whether the values are small enough for their fourth powers."""
-        return bool(abs(self._origin).max() < LARGEST and abs(self._sums).max() < LARGEST**4)
+        """Whether the values' fourth powers are within float range."""
+        sizes = np.maximum(abs(self._origin), abs(self._offsets))
+        return bool(abs(self._sums).max() < _LARGEST**4) and all(map(is_moderate, sizes))
 
     @property
     def n(self) -> int:

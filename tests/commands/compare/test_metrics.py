@@ -221,6 +221,7 @@ def test_odd_metrics_get_an_answer_or_a_cause_and_spoil_no_other(cli):
         "patchy": np.where(np.arange(80) % 4, x, np.nan),
         "absent": np.where(b, x, np.nan),
         "huge": x * 1e200,
+        "tiny": x * 1e-200,
         "won": np.where(x > 1, "yes", "no"),
     }
     rows = two_arms(x[:40], x[40:], **odd)
@@ -238,9 +239,9 @@ def test_odd_metrics_get_an_answer_or_a_cause_and_spoil_no_other(cli):
         30,
     )
     assert found["won"]["mean"] == approx((x[b] > 1).mean())
-    for name in ("absent", "huge", "x/zero", "x/profit", "p99(x)"):
+    for name in ("absent", "huge", "tiny", "x/zero", "x/profit", "p99(x)"):
         assert found[name]["p_better"] is found[name]["verdict"] is None
-        assert f"{name}[B]: No answer, since" in notes
+        assert re.search(re.escape(f"{name}[B]") + ".*: No answer, since", notes)
     assert re.search(r"profit\[B\] and zero\[B\]: The baseline may be 0", notes)
     assert "10 of 40 in A and 10 of 40 in B" in notes
     assert cli(f"{METRICS} {flags} --check 'metrics.*.p_better > 0'", rows).code == 2
