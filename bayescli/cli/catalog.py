@@ -50,6 +50,7 @@ SUBJECTS = {
     },
     "Models": {
         "regress": ["regress"],
+        "loo": ["loo"],
         "laplace": ["laplace logistic", "laplace probit", "laplace poisson"],
         "classify": ["classify"],
         "prediction": ["predict"],

@@ -20,7 +20,7 @@ Expectation: TypeAlias = Callable[[Sample, Array], Array]
 Term: TypeAlias = tuple[Inputs, Array | float]
 Marginals: TypeAlias = Distribution | Sequence[Distribution]
 
-_CELLS = 6 * 10**7  # draws times rows, over all the averages
+_CELLS, _GROUPED_CELLS = 2 * 10**7, 10**8  # draws times rows, over all the averages
 _LEAST_ROWS, _LEAST_DRAWS = 1000, 1000
 _NUDGE = 1e-3
 _LARGEST = 1e150
@@ -166,7 +166,7 @@ class Averaging:
             return
         sample = posterior.sample
         if sample.groups:  # each has its own uncertainty, for which other rows cannot stand in
-            sample = sample.thinned(max(2 * _CELLS // (count * n), _LEAST_DRAWS))
+            sample = sample.thinned(max(_GROUPED_CELLS // (count * n), _LEAST_DRAWS))
         else:
             self._share = min(max(_CELLS / (count * len(sample)), _LEAST_ROWS) / n, 1)
         middle = sample.middle if self._share < 1 else None

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescli.core.arrays import Array
+from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Distribution, Draws
 from bayescli.core.models.families.base import Family
+from bayescli.core.models.lone_levels import integrated_log, lone_rows
 from bayescli.core.models.sample import Inputs, Sample
 from bayescli.core.numerics.logs import log_sum
 from bayescli.core.predictors import GlmPredictor, LinearPredictor
 from bayescli.core.sampling import Chains
 from bayescli.core.sampling.pareto import smoothed_weights
-from bayescli.core.sampling.reweighting import RowChecks, affordable, reweighted_checks
+from bayescli.core.sampling.reweighting import RowChecks, affordable, reweighted_checks, tail_shapes
 
 INDEPENDENT_DRAWS = 4000  # from a posterior that is known in closed form
 
@@ -98,25 +99,34 @@ class DrawnPosterior(Posterior):
     def predictor(self) -> LinearPredictor | GlmPredictor | None:
         return None
 
-    def _pieces(
-        self, inputs: Inputs, outcomes: Family, n: int
-    ) -> Iterator[tuple[Family, tuple[Array, ...], Array]]:
-        """A few rows, the arguments of their family's methods, and their leverage."""
-        sample = self.joint.thinned(len(range(len(self.joint))[affordable(len(self.joint), n)]))
-        for rows, eta in sample.pieces(inputs):
-            own, arguments = outcomes.take(rows), (eta, *sample.parameters)
-            curvature = own.derivatives(*arguments)[1].mean(axis=0)
-            # Draws alone cannot show that a row decides an effect by itself: the weights do.
-            yield own, arguments, np.minimum(curvature * eta.var(axis=0), 1)
+    def _affordable(self, n: int) -> Sample:
+        return self.joint.thinned(len(range(len(self.joint))[affordable(len(self.joint), n)]))
 
     def row_checks(self, inputs: Inputs, outcomes: Family, n: int) -> Iterator[RowChecks]:
-        for own, arguments, leverage in self._pieces(inputs, outcomes, n):
-            fitted = own.expected(*arguments).mean(axis=0)
-            loglik, cdf = own.log(*arguments), own.mid_cdf(*arguments)
-            yield reweighted_checks(own.y, fitted, leverage, loglik, cdf)
+        sample = self._affordable(n)
+        for rows, eta in sample.pieces(inputs):
+            own, further = outcomes.take(rows), sample.parameters
+            fitted = own.expected(eta, *further).mean(axis=0)
+            loglik, cdf = own.log(eta, *further), own.mid_cdf(eta, *further)
+            yield reweighted_checks(own.y, fitted, _leverage(own, eta, further), loglik, cdf)
 
     def held_out(self, inputs: Inputs, outcomes: Family, n: int) -> Iterator[tuple[Array, Array]]:
-        for own, arguments, leverage in self._pieces(inputs, outcomes, n):
-            loglik = own.log(*arguments)
+        sample = self._affordable(n)
+        lone = lone_rows(inputs) if len(outcomes.y) == n else []
+        for rows, eta in sample.pieces(inputs):
+            own, further = outcomes.take(rows), sample.parameters
+            loglik, leverage = own.log(eta, *further), _leverage(own, eta, further)
+            if len(places := np.flatnonzero(np.any([alone[rows] for alone in lone], axis=0))):
+                at = rows.start + places
+                masks, leverage[places] = [alone[at] for alone in lone], 0
+                loglik[:, places] = integrated_log(
+                    sample, inputs.take(at), outcomes.take(at), masks
+                )
             logs, shapes = smoothed_weights(-loglik)
-            yield log_sum(logs + loglik, axis=0), np.maximum(shapes, leverage)
+            yield log_sum(logs + loglik, axis=0), tail_shapes(shapes, leverage)
+
+
+def _leverage(outcomes: Family, eta: Array, further: Sequence[Array]) -> Array:
+    """The share of what is known about each row's eta that is its own."""
+    curvature = outcomes.derivatives(eta, *further)[1].mean(axis=0)
+    return floats(np.minimum(curvature * eta.var(axis=0), 1))

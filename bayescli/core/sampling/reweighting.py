@@ -10,6 +10,7 @@ from bayescli.core.sampling.pareto import UNRELIABLE, smoothed_weights
 
 _BUDGET = 2 * 10**7  # draws times rows
 _LEAST_DRAWS, _MOST_DRAWS = 100, 4000
+_HEAVY = 0.5
 _HOPELESS = 0.9  # of a row's leverage, which is about the shape of its weights' tail
 
 
@@ -30,6 +31,11 @@ class RowChecks:
     doubtful: Mask
 
 
+def tail_shapes(fitted: Array, leverage: Array) -> Array:
+    """Draws understate the heaviest tails, so there the leverage has a say too."""
+    return np.where(fitted > _HEAVY, np.maximum(fitted, leverage), fitted)
+
+
 def reweighted_checks(
     y: Array, fitted: Array, leverage: Array, loglik: Array, cdf: Array
 ) -> RowChecks:
@@ -45,5 +51,5 @@ def reweighted_checks(
         leverage,
         loo_pit=(weights * cdf).sum(axis=0) + gap,
         log_density=log_sum(logs + loglik, axis=0) + gap,
-        doubtful=np.maximum(shapes, leverage) > UNRELIABLE,
+        doubtful=tail_shapes(shapes, leverage) > UNRELIABLE,
     )

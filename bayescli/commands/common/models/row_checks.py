@@ -69,7 +69,8 @@ def _notes(survey: _Survey, fitted: Fitted) -> list[str]:
     elif survey.doubtful:
         notes.append(
             f"The fit leans so heavily on {counted(survey.doubtful, 'row')} that loo is "
-            "unreliable. See the leverage in the table diagnostics; bayescli loo refits them."
+            "unreliable. See the leverage in the table diagnostics"
+            + ("." if fitted.model is None else "; bayescli loo refits the worst few.")
         )
     rows = np.unique(survey.worst[0, 2 * fitted.n * _tail(survey.worst[4]) < _BY_CHANCE])
     if len(rows):

@@ -91,7 +91,7 @@ def heavy_tail_notes(names: Array, columns: Summary) -> list[str]:
 
 
 def with_interval(values: Sequence[float] | Array, options: FitCommand, word: str = "") -> str:
-    """`8.66 higher (95% interval 4.284 to 13.04)`, from an estimate and the two ends."""
+    """`8.66 at dose=1 (95% interval 4.284 to 13.04)`, from an estimate and the two ends."""
     digits = digits_to_separate(*values[1:])
     estimate, lower, upper = (number(value, digits) for value in values)
     level = percent(options.level, 6)

@@ -98,6 +98,8 @@ def _summary(
                 return columns, heavy_tail_notes(columns["term"], columns)
     names, columns_of_draws = posterior.draws
     draws = dict(reversed([*zip(names, columns_of_draws.T, strict=True)]))
+    # Another prior of --robustness may lack a parameter.
+    draws |= {name: floats(np.nan) for name in expression.columns if name not in draws}
     values = floats(np.broadcast_to(expression.evaluate(draws), len(columns_of_draws)))
     columns = summary([name], [Draws(np.nan_to_num(values))], options, wild=True)
     if undefined := np.isnan(values).mean():

@@ -25,12 +25,8 @@ def _panels(own: Estimated) -> list[tuple[str, list[str], Array]]:
     return [(endings[at], [*own.scale.categories], cells[:, at].mT) for at in range(strata)]
 
 
-def _measure(own: Estimated) -> str:
-    return own.scale.subject_of("each level" if own.shape[2] > 1 else "")
-
-
 def _title(own: Estimated, ending: str, marks: str) -> str:
-    measure, level = _measure(own), percent(own.options.level, 6)
+    measure, level = own.scale.subject, percent(own.options.level, 6)
     column = own.effect.setting.column
     return f"{measure[0].upper()}{measure[1:]} by {column}{ending}, with {level} {marks}"
 
@@ -48,10 +44,10 @@ def _curves(own: Estimated) -> list[Figure]:
     for ending, names, cells in _panels(along):
         series = [
             Series(name, grid, middle, lower=lower, upper=upper)
-            for name, middle, lower, upper in zip(names or [_measure(own)], *cells, strict=True)
+            for name, middle, lower, upper in zip(names or [own.scale.subject], *cells, strict=True)
         ]
         title = _title(own, ending, "bands" if series[1:] else "band")
-        charts.append(Chart(title, setting.column, _measure(own), series))
+        charts.append(Chart(title, setting.column, own.scale.subject, series))
     return charts
 
 
@@ -64,7 +60,7 @@ def figures(own: Estimated) -> list[Figure]:
         Means(
             _title(own, end, "intervals"),
             setting.column,
-            _measure(own),
+            own.scale.subject,
             setting.names,
             *cells,
             names,
@@ -75,7 +71,7 @@ def figures(own: Estimated) -> list[Figure]:
         found.append(
             Forest(
                 f"Contrasts, with {percent(own.options.level, 6)} intervals",
-                f"difference in the {own.scale.subject_of(own.scale.categories[-1])}",
+                f"difference in the {own.scale.stated}",
                 [*columns["term"]],
                 estimates(columns),
                 columns["lower"],

@@ -9,7 +9,8 @@ from bayescli.commands.common.models.questions.answers import (
 )
 from bayescli.commands.common.models.questions.estimated import Estimated
 from bayescli.core.models.engines.exact import ExactPosterior
-from bayescli.phrases import counted, listed, number
+from bayescli.inputs import numbers
+from bayescli.phrases import counted, digits_to_separate, listed, number, percent
 
 _MOST_STATED = 3
 
@@ -29,14 +30,17 @@ def _clause(own: Estimated, place: int) -> str:
     values = np.array([estimates(columns)[place], columns["lower"][place], columns["upper"][place]])
     where = f" at {own.effect.strata[stratum]}" if own.effect.within else ""
     if not own.effect.is_slope and not own.pairs:
-        return f"{with_interval(values, options)}{where}"
-    words = ("higher", "lower")
-    if values[0] < 0:
-        values, words = -values[[0, 2, 1]], words[::-1]
-    size = with_interval(values + 0.0, options, words[0])
-    if own.effect.is_slope:
-        return f"{size}{where}"
-    return f"{size} with {setting.names[own.pairs[pair][1]]}{where}"
+        return with_interval(values, options, where.strip())
+    if not own.effect.is_slope:
+        name = setting.names[own.pairs[pair][1]]
+        where = f" with {f'{setting.column} = {name}' if numbers.is_number(name) else name}{where}"
+    digits = digits_to_separate(*values[1:])
+    size, lower, upper = (number(abs(value), digits) for value in values)
+    ends = f"{lower} to {upper}" if values[1] >= 0 else f"{upper} to {lower}"
+    if values[1] < 0 < values[2]:
+        ends = f"{lower} lower to {upper} higher"
+    way = "lower" if values[0] < 0 else "higher"
+    return f"{size} {way}{where} ({percent(options.level, 6)} interval {ends})"
 
 
 def _adjustment(own: Estimated) -> str:
@@ -50,7 +54,7 @@ def _adjustment(own: Estimated) -> str:
 def sentence(own: Estimated) -> str:
     """The main effect in the data's words, and the answer to --rope."""
     setting, places, columns = own.effect.setting, _stated(own), own.headline
-    subject = own.scale.subject_of(own.scale.categories[-1])
+    subject = own.scale.stated
     if own.effect.is_slope:
         opening = f"For each unit more of {setting.column}, the {subject} is on average"
     elif own.pairs:
@@ -71,7 +75,7 @@ def steps(own: Estimated) -> list[str]:
     """What is averaged, by which method, and one contrast worked out."""
     frame, effect, scale = own.fitted.frame, own.effect, own.scale
     column, rows = effect.setting.column, counted(own.fitted.n, "row")
-    subject = scale.subject_of("each level" if frame.ranks else "")
+    subject = scale.subject
     what = f"set {column} to each of {listed(effect.setting.names, most=6)} in all {rows}, and "
     what += f"average the {subject}"
     if effect.is_slope:

@@ -45,10 +45,10 @@ def remedy(frame: Frame, checks: Mapping[str, Check], failed: Sequence[str], who
         return f"The rows differ by more than their {frame.size} allows: {own_effect}."
     floored = least >= 0 and np.median(checks["min"].replicated) < 0 and "min" not in wider
     if floored and issubclass(family, IdentityLink) and frame.design.model.response.column:
-        kinds = [("count", "for counts, ")] if whole else []
-        kinds += [("measurement", "for amounts, " if whole else "")] if least > 0 else []
-        tries = [f"{words}--family {_families(kind, least)}" for kind, words in kinds]
-        advice = f"Try {'; '.join(tries)}" if tries else "Try sqrt() or log1p() of the response"
+        kinds = [("count", " for counts")] if whole else []
+        kinds += [("measurement", " for amounts" if whole else "")] if least > 0 else []
+        tries = [f"--family {_families(kind, least)}{words}" for kind, words in kinds]
+        advice = f"Try {', or '.join(tries)}" if tries else "Try sqrt() or log1p() of the response"
         return f"The model makes negative values, and the data have none. {advice}."
     roomier = family.roomier
     if wider and roomier:

@@ -19,6 +19,7 @@ from bayescli.progress import progress
 from bayescli.report import Report, Rows
 
 _MOST_BARS, _STEPS = 40, 200
+_VAST = 20  # times the largest of the data, beyond which the axis is logarithmic
 
 
 def _scores(frame: Frame) -> Array | None:
@@ -53,8 +54,13 @@ def _measure(frame: Frame) -> str:
 def _chart(frame: Frame, shown: Array, source: str) -> Chart:
     """Shares of each whole value, or kernel densities. A few wild replicates set no axis."""
     tails = np.quantile(shown[1:], [0.005, 0.995], method="inverted_cdf").clip(-1e150, 1e150)
+    measure, continuous = _measure(frame), frame.family.kind == "measurement"
+    if shown.min() >= 0 and tails[1] > _VAST * shown[0].max() > 0:  # as under a vague prior
+        lift = 0 if shown.min() > 0 else 1
+        shown, tails = np.log10(lift + shown), np.log10(lift + tails)
+        measure, continuous = f"log10({'1 + ' if lift else ''}{measure})", True
     low, high = min(shown[0].min(), tails[0]), max(shown[0].max(), tails[1])
-    if frame.family.kind == "measurement":
+    if continuous:
         grid, label = np.linspace(low, high, _STEPS), "density"
         heights = floats([_density(line, grid) for line in shown])
     else:
@@ -71,7 +77,7 @@ def _chart(frame: Frame, shown: Array, source: str) -> Chart:
         Series("replicates", grid, heights[1:], "replicates"),
     ]
     title = f"The data, and {len(shown) - 1} data sets drawn from the {source}"
-    return Chart(title, _measure(frame), label, series)
+    return Chart(title, measure, label, series)
 
 
 @np.errstate(all="ignore")
@@ -88,7 +94,7 @@ def _described(name: str, check: Check, level: float) -> str:
     lower, upper = _interval(check, level)
     digits = digits_to_separate(lower, upper)
     ends = " to ".join(dict.fromkeys(number(end, digits) for end in (lower, upper)))
-    return f"{_noun(name)} is {number(check.observed, digits)}, against {ends}"
+    return f"the {_noun(name)} is {number(check.observed, digits)}, not {ends}"
 
 
 def _noun(name: str) -> str:
@@ -101,25 +107,25 @@ def _verdict(
     """A sentence, notes and a doubt."""
     frame, failed = fitted.frame, misfits(checks)
     name, share = frame.design.response_name, percent(level, 6)
-    found = "; ".join(f"its {_described(key, checks[key], level)}" for key in failed)
+    found = "; ".join(_described(key, checks[key], level) for key in failed)
+    found = f"The data differ from {share} of their replicates: {found}."
     if fitted.inputs.get("prior_only"):
         mean, sd = (" to ".join(map(number, _interval(checks[k], level))) for k in ("mean", "sd"))
         sentence = (
             f"In {share} of data sets from the prior, {name} has a mean of {mean}, and an sd "
             f"of {sd}."
         )
-        note = f"The prior all but rules out the real {name}: {found}. Widen it, or move it."
+        note = f"The prior all but rules out the real {name}. {found} Widen the prior, or move it."
         return sentence, [note] if failed else [], ""
     if not failed:
         passed = f"Data drawn from the model have a {listed(map(_noun, checks))} like the real ones"
         weak = frame.ranks or frame.design.positive
         return passed + (", as almost any model of labels would." if weak else "."), [], ""
-    note = (
-        f"The {frame.family.name} model does not fit {name}: {found} in {share} of data sets drawn "
-        f"from the model. {remedy(frame, checks, failed, whole)}"
-    )
-    doubt = f"But the model cannot reproduce the data's {listed(map(_noun, failed))}: see the note."
-    return "", [note], doubt
+    note = f"The model does not fit {name}. {found} {remedy(frame, checks, failed, whole)}"
+    misfit = f"model cannot reproduce the data's {listed(map(_noun, failed))}"
+    if fitted.dispersion is not None and fitted.dispersion.matters:  # which has its own doubt
+        return f"The {misfit}.", [note], ""
+    return "", [note], f"But the {misfit}: see the note."
 
 
 def _step(fitted: Fitted, count: int, checks: Mapping[str, Check], source: str) -> str:

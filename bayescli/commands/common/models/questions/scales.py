@@ -27,13 +27,15 @@ class Scale:
     subject: str
     expectation: Expectation | None
     categories: Sequence[str] = ("",)
+    highest: str = ""
     bounded: bool = False
     step: str = ""
     note: str = ""
 
-    def subject_of(self, category: str) -> str:
-        """`probability that rating is High`."""
-        return f"{self.subject} {category}".strip()
+    @property
+    def stated(self) -> str:
+        """The subject of a sentence, which has room for only the highest category."""
+        return self.highest or self.subject
 
 
 def log_of_base(response: Expression) -> float | None:
@@ -96,10 +98,11 @@ def scale_of(frame: Frame) -> Scale:
     family, design = frame.family, frame.design
     name, response = design.response_name, design.model.response.expression
     if frame.ranks:
-        return Scale(f"probability that {name} is", rank_shares, frame.ranks, bounded=True)
+        highest = f"probability of {name} = {frame.ranks[-1]}"
+        return Scale(f"probability of each {name}", rank_shares, frame.ranks, highest, bounded=True)
     if family.kind == "class":
         if frame.size is None:
-            return Scale(f"probability that {name} is {design.positive}", _own_mean, bounded=True)
+            return Scale(f"probability of {name} = {design.positive}", _own_mean, bounded=True)
         step = f"A row counts once for each of its {frame.size}."
         return Scale(f"rate of {name} out of {frame.size}", _own_mean, bounded=True, step=step)
     if family.takes == "exposure" and frame.size is not None:
