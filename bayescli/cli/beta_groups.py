@@ -57,7 +57,7 @@ def _sums(
 
 def _prior_is_beyond_doubt(prior: Beta, successes: Array, trials: Array) -> Mask:
     """Where the data are not far out in the prior, and narrower, so that it gets no note."""
-    if (prior.a, prior.b) == (1, 1):
+    if prior.a == prior.b == 1:
         return np.full(len(trials), True)
     lower, upper = Beta(successes + 1, trials - successes + 1).interval(0.9)
     least, most = prior.interval(0.9)
