@@ -8,7 +8,7 @@ import numpy as np
 
 from bayescli.commands.common.models.alternatives import alternative_posteriors
 from bayescli.commands.loo._candidates import candidates
-from bayescli.commands.loo._ranking import CLEAR, Ranking
+from bayescli.commands.loo._ranking import CLEAR, SLIGHT, Ranking
 from bayescli.commands.loo._scores import Scored, held_out, scored
 from bayescli.core.arrays import Array, Indices
 from bayescli.core.sampling._stacking import stacking_weights
@@ -49,6 +49,20 @@ def _notes(models: Sequence[Scored]) -> list[str]:
     return notes
 
 
+def _lopsided(ranking: Ranking, best: Scored) -> list[str]:
+    """A note if one row makes most of a large lead."""
+    if not ranking.names[1:]:
+        return []
+    gaps = ranking.densities[0] - ranking.densities[1]
+    if not gaps.max() > gaps.sum() / 2 > SLIGHT / 2:
+        return []
+    return [
+        f"Row {best.rows[gaps.argmax()]} alone gives {number(gaps.max(), 3)} of the lead over "
+        f"{ranking.names[1]}, so the standard error is rough. If that row is no error, the "
+        "leader allows for it far better."
+    ]
+
+
 def _doubt(ranked: Sequence[Scored], models: Sequence[Scored]) -> str:
     best, doubts = ranked[0], []
     if len(ranked) < len(models):
@@ -56,7 +70,9 @@ def _doubt(ranked: Sequence[Scored], models: Sequence[Scored]) -> str:
     if len(best.doubtful):
         doubts.append("its own score is probably too high")
     if best.fitted.dispersion is not None and best.fitted.dispersion.matters:
-        doubts.append("the rows vary more than even this model allows")
+        roomier = best.fitted.frame.family.roomier
+        remedy = f", so add --family {roomier}" if roomier else ""
+        doubts.append(f"the rows vary more than it allows{remedy}")
     return f"But {listed(doubts)}." if doubts else ""
 
 
@@ -193,7 +209,7 @@ def run(options: Loo, sources: Sources) -> Report:
         main_table="models",
         meaning=ranking.sentence,
         doubt=_doubt(ranked, models),
-        notes=shared_out + _notes(models),
+        notes=shared_out + _notes(models) + _lopsided(ranking, best),
         steps=lambda: _steps(ranked, ranking, weights),
         figures=lambda: [_forest(ranking)],
         robustness=lambda: _robustness(ranked),

@@ -1,7 +1,8 @@
 """Every formula under every family, on the same rows, each with the options that suit it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from bayescli.commands.common.models.regression import frame_of, is_linear
 from bayescli.core.models.families import FAMILIES
@@ -35,7 +36,8 @@ def _without(options: Loo, name: str, item: object = None) -> Loo:
     """As if an option had not been typed, or one `item` of a repeatable one."""
     rest = () if item is None else tuple(own for own in getattr(options, name) if own != item)
     given = options.given if rest else options.given - {name}
-    return replace(options, **{name: rest or options.specs()[name][1]}, given=given)
+    changes: dict[str, Any] = {name: rest or options.specs()[name][1], "given": given}
+    return replace(options, **changes)
 
 
 class _Routing:
@@ -46,17 +48,11 @@ class _Routing:
         self.notes: list[str] = []
 
     def share(
-        self,
-        name: str,
-        suits: Callable[[int, Candidate], bool],
-        item: object = None,
-        typed: str = "",
+        self, name: str, suited: Sequence[bool], item: object = None, typed: str = ""
     ) -> None:
         """An option that suits none stays with all, so that the first refuses it."""
-        if not any(name in own.options.given for own in self.candidates):
-            return
-        suited = [suits(place, own) for place, own in enumerate(self.candidates)]
-        if all(suited) or not any(suited):
+        given = any(name in own.options.given for own in self.candidates)
+        if not given or all(suited) or not any(suited):
             return
         pairs = list(zip(self.candidates, suited, strict=True))
         takers = listed((own.name for own, ok in pairs if ok), most=4)
@@ -121,10 +117,11 @@ def _listed(options: Loo) -> list[Candidate]:
 
 
 def _share_response(routing: _Routing) -> None:
+    families = [FAMILIES[own.family] for own in routing.candidates]
     for name in _COMPANIONS:
-        routing.share(name, lambda _, own, name=name: FAMILIES[own.family].takes == name)
-    routing.share("levels", lambda _, own: FAMILIES[own.family].kind == "rank")
-    routing.share("positive", lambda _, own: FAMILIES[own.family].kind == "class")
+        routing.share(name, [family.takes == name for family in families])
+    routing.share("levels", [family.kind == "rank" for family in families])
+    routing.share("positive", [family.kind == "class" for family in families])
 
 
 def _quantities(frame: Frame, table: Table) -> set[str]:
@@ -141,18 +138,18 @@ def _share_priors(routing: _Routing, frames: Sequence[Frame], options: Loo, tabl
     names = [_quantities(frame, table) for frame in frames if options.named_priors]
     for item in options.named_priors:
         bare = item[0].replace(" ", "")
-        routing.share("prior", lambda at, _, bare=bare: bare in names[at], item, "=".join(item))
-
-    def plain(at: int, own: Candidate) -> bool:
-        weak = options.typed_prior == "weak"
-        return is_linear(frames[at]) and not (own.options.named_priors or weak)
-
-    if (prior := options.prior_name) not in _ANYONES_PRIORS:
+        routing.share("prior", [bare in own for own in names], item, "=".join(item))
+    prior = options.prior_name
+    plain = [
+        is_linear(frame) and not own.options.named_priors and prior != "weak"
+        for own, frame in zip(routing.candidates, frames, strict=True)
+    ]
+    if prior not in _ANYONES_PRIORS:
         routing.share("prior", plain, ("", prior), prior)
     for name in LinearPriors.specs():
         routing.share(name, plain)
     for name in ("draws", "chains"):
-        routing.share(name, lambda at, own: prior == "lasso" or not plain(at, own))
+        routing.share(name, [prior == "lasso" or not exact for exact in plain])
 
 
 def candidates(options: Loo, sources: Sources) -> tuple[list[tuple[Candidate, Frame]], list[str]]:
@@ -165,7 +162,7 @@ def candidates(options: Loo, sources: Sources) -> tuple[list[tuple[Candidate, Fr
     factors = [{c for model in models for c in model.columns(labels=True)} for models, _ in parts]
     for item in options.reference:
         column = table.column(item[0], "--reference")
-        routing.share("reference", lambda at, _, c=column: c in factors[at], item, "=".join(item))
+        routing.share("reference", [column in own for own in factors], item, "=".join(item))
     variables = [v for models, _ in parts for m in models for v in (m.response, *m.variables)]
     used = [name for variable in variables for name in variable.expression.columns]
     complete = list(dict.fromkeys(used + [name for _, others in parts for name in others]))

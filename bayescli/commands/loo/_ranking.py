@@ -10,7 +10,7 @@ from bayescli.core.arrays import Array, floats
 from bayescli.phrases import listed, number
 
 CLEAR = 2.0  # standard errors
-_SMALL = 4.0  # a difference below which its standard error is itself unreliable
+SLIGHT = 4.0  # a difference below which its standard error is itself unreliable
 
 
 def _error_of_sum(values: Array) -> Array:
@@ -59,11 +59,11 @@ class Ranking:
         best, columns = self.names[0], self.columns
         if not self.names[1:]:
             loo, error = (number(columns[key][0]) for key in ("loo", "loo_se"))
-            return f"The model {best} scores {loo}, with a standard error of {error}."
+            return f"The score of {best} is {loo}, with a standard error of {error}."
         gap, error = abs(columns["loo_diff"][1]), columns["loo_diff_se"][1]
         lead = (
-            f"The model {best} predicts best: it leads {self.names[1]} by {number(gap, 3)}, with a "
-            f"standard error of {number(error, 3)}."
+            f"The highest score is that of {best}: it leads {self.names[1]} by {number(gap, 3)}, "
+            f"with a standard error of {number(error, 3)}."
         )
         if self.rivals == [self.names[1]]:
             return f"{lead} That is too small for its standard error to choose between them."
@@ -72,5 +72,5 @@ class Ranking:
                 f"{lead} Its lead over {listed(self.rivals, 'or', 4)} is too small for its "
                 "standard error to choose between them."
             )
-        small = f" A lead under {_SMALL:g} is slight, and its standard error is rough."
-        return lead + (small if gap < _SMALL else "")
+        small = f" A lead under {SLIGHT:g} is slight, and its standard error is rough."
+        return lead + (small if gap < SLIGHT else "")

@@ -46,7 +46,8 @@ class Scored:
 
 def held_out(fitted: Fitted, posterior: Posterior) -> tuple[Indices, Array, Array]:
     """The rows' numbers, their log densities, and the shapes of their weights' tails."""
-    rows, parts = [], []
+    rows = []
+    parts: list[tuple[Array, Array]] = []
     for inputs, outcomes, batch in fitted.rows():
         rows.append(batch.rows)
         parts += posterior.held_out(inputs, outcomes, fitted.n)

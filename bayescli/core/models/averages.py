@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution, Draws
@@ -96,8 +97,8 @@ class _EtaSum:
 
     def draws(self, sample: Sample) -> Array:
         columns, offset, total, *others = self.sums
-        effects = [group.effects.reshape(len(sample), -1) for group in sample.groups]
-        effects += [weights for _, weights in sample.curves]
+        grouped = [group.effects.reshape(len(sample), -1) for group in sample.groups]
+        effects: list[NDArray[np.floating]] = [*grouped, *(weights for _, weights in sample.curves)]
         rest = sum(own @ sums for own, sums in zip(effects, others, strict=True))
         return floats(sample.coefficients @ (columns - total * sample.centre) + offset + rest)
 

@@ -30,7 +30,7 @@ def _fitted_tails(largest: Array) -> tuple[Array, Array]:
     rates = 1 / excess[:, -1] + steps[:, None] / (3 * np.where(quartile > 0, quartile, np.nan))
     shapes = floats([np.log1p(-rate[:, None] * excess).mean(axis=1) for rate in rates])
     profile = size * (np.log(-rates / shapes) - shapes - 1)
-    rate = np.vecdot(rates, special.softmax(profile, axis=0), axis=0)
+    rate = (rates * special.softmax(profile, axis=0)).sum(axis=0)
     shape = np.log1p(-rate[:, None] * excess).mean(axis=1)
     return (size * shape + _PRIOR_WEIGHT * _PRIOR_SHAPE) / (size + _PRIOR_WEIGHT), -shape / rate
 

@@ -22,7 +22,9 @@ def _with_answers(report: Report, answers: list[Answer], fitted: Fitted, rope: R
         meaning=" ".join([*(answer.sentence for answer in answers), *prior_only]),
         notes=report.notes + [note for answer in answers for note in answer.notes],
         steps=lambda: [*report.steps(), *(step for answer in answers for step in answer.steps)],
-        figures=lambda: [figure for answer in answers for figure in answer.figures()],
+        figures=lambda: (
+            [figure for answer in answers for figure in answer.figures()] or report.figures()
+        ),
         robustness=lambda: robustness(answers, fitted, rope),
     )
 

@@ -25,7 +25,7 @@ Summary: TypeAlias = dict[str, Array]  # term, mean, sd, lower, upper, p_positiv
 Rope: TypeAlias = tuple[float, float] | None
 
 _NO_VARIANCE = 0.5  # the shape of a tail beyond which squares have no mean
-_MOST_COMPARED = 3
+_MOST_COMPARED, _FEW_VALUES = 3, 50
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,8 +42,11 @@ class Answer:
 
 
 def _tail_shape(draws: Draws) -> float:
-    distances = abs(draws.values - draws.median)
-    return np.inf if distances.max() > 1e140 else pareto_khat(log(distances + 1e-300))
+    """Draws of a few values, such as those of a comparison, have no tail."""
+    distances = np.unique(abs(draws.values - draws.median))
+    if distances[-1] > 1e140:
+        return np.inf
+    return pareto_khat(log(distances[1:])) if len(distances) > _FEW_VALUES else 0.0
 
 
 def summary(
@@ -130,7 +133,7 @@ def _conclusion(columns: Mapping[str, Array], rope: Rope) -> str:
 
 def robustness(answers: Sequence[Answer], fitted: Fitted, rope: Rope) -> Robustness:
     """The quantities that were asked for, under each of the fit's other priors."""
-    cases = []
+    cases: list[PriorCase] = []
     for case, prior, posterior in alternative_posteriors(fitted):
         columns = stacked(
             [a.headline if posterior is None else a.under(posterior) for a in answers]

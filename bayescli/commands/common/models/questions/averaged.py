@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class Effect:
         within = self.within
         return [""] if within is None else [f"{within.column}={name}" for name in within.names]
 
-    @property
+    @cached_property
     def cells(self) -> list[Mapping[str, str | float]]:
         """What is set for each average, stratum by stratum."""
         own, within = self.setting, self.within

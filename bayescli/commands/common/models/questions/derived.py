@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from bayescli.commands.common.densities import density_chart
 from bayescli.commands.common.models.fitted import Fitted
 from bayescli.commands.common.models.questions.answers import (
     Answer,
@@ -16,13 +17,14 @@ from bayescli.commands.common.models.questions.answers import (
     table,
     with_interval,
 )
+from bayescli.commands.common.summaries import interval_name
 from bayescli.core._language.operations import COMPARISONS
 from bayescli.core.arrays import Array, floats
-from bayescli.core.distributions import Draws
+from bayescli.core.distributions import Distribution, Draws
 from bayescli.core.models.engines.exact import ExactPosterior
 from bayescli.core.models.posterior import Posterior
 from bayescli.errors import UsageError
-from bayescli.figures import Figure, Forest
+from bayescli.figures import Bars, Figure
 from bayescli.inputs.formulas.arithmetic import parse_arithmetic
 from bayescli.inputs.formulas.expressions import Expression
 from bayescli.options.models import FitCommand
@@ -74,33 +76,44 @@ def _pole(expression: Expression, anywhere: Mapping[str, Array]) -> Expression |
 def _anywhere(draws: Mapping[str, Array], coefficients: Sequence[str]) -> dict[str, Array]:
     """Coefficients have no bounds, so these go far beyond their draws, on both sides of zero."""
     rng, found = np.random.default_rng(0), dict(draws)
-    for name in coefficients:
+    for name in filter(coefficients.__contains__, draws):
         own = draws[name]
         reach = (abs(own.mean()) + own.std()) * (own.std() > 0)
         found[name] = own + reach * rng.standard_cauchy(len(own))
     return found
 
 
+def _exact(expression: Expression, posterior: Posterior) -> Distribution | None:
+    """For a linear function of coefficients that are known in closed form."""
+    known, used = list(posterior.names), expression.columns
+    if not (used and set(used) <= set(known) and _is_linear(expression)):
+        return None
+    values = expression.evaluate(dict(zip(used, np.eye(len(used), len(used) + 1), strict=True)))
+    weights = np.zeros((1, len(known)))
+    weights[0, [known.index(column) for column in used]] = values[:-1] - values[-1]
+    if isinstance(posterior, ExactPosterior) and np.isfinite(values).all():
+        return posterior.combination(weights, values[-1:], reported=True)
+    return None
+
+
+def _drawn(expression: Expression, posterior: Posterior) -> tuple[Array, dict[str, Array]]:
+    """Its value in each draw, and the draws that it reads. Another prior may lack a parameter."""
+    names, values = posterior.draws
+    read = {
+        name: values[:, list(names).index(name)] if name in names else floats(np.nan)
+        for name in expression.columns
+    }
+    return floats(np.broadcast_to(expression.evaluate(read), len(values))), read
+
+
 def _summary(
     name: str, expression: Expression, posterior: Posterior, options: FitCommand
 ) -> tuple[Summary, list[str]]:
     """With the reason for any empty cell."""
-    known, width = list(posterior.names), len(posterior.names)
-    if isinstance(posterior, ExactPosterior) and _is_linear(expression):
-        used = expression.columns
-        if used and set(used) <= set(known):
-            corners = dict(zip(used, np.eye(len(used), len(used) + 1), strict=True))
-            values, weights = expression.evaluate(corners), np.zeros((1, width))
-            weights[0, [known.index(column) for column in used]] = values[:-1] - values[-1]
-            if np.isfinite(values).all():
-                exact = posterior.combination(weights, values[-1:], reported=True)
-                columns = summary([name], exact, options)
-                return columns, heavy_tail_notes(columns["term"], columns)
-    names, columns_of_draws = posterior.draws
-    draws = dict(reversed([*zip(names, columns_of_draws.T, strict=True)]))
-    # Another prior of --robustness may lack a parameter.
-    draws |= {name: floats(np.nan) for name in expression.columns if name not in draws}
-    values = floats(np.broadcast_to(expression.evaluate(draws), len(columns_of_draws)))
+    if (exact := _exact(expression, posterior)) is not None:
+        columns = summary([name], exact, options)
+        return columns, heavy_tail_notes(columns["term"], columns)
+    values, draws = _drawn(expression, posterior)
     columns = summary([name], [Draws(np.nan_to_num(values))], options, wild=True)
     if undefined := np.isnan(values).mean():
         note = (
@@ -108,9 +121,7 @@ def _summary(
             "no summary. Look for a logarithm or root of a negative number, or a division by zero."
         )
         return {key: own if key == "term" else own * np.nan for key, own in columns.items()}, [note]
-    if divisor := _pole(
-        expression, _anywhere(draws, [c for c in expression.columns if c in known])
-    ):
+    if divisor := _pole(expression, _anywhere(draws, posterior.names)):
         note = (
             f"{name} has no finite mean or sd, as it divides by {divisor.written()}, which the "
             "posterior allows to be zero. Its median, interval and probabilities hold."
@@ -145,19 +156,22 @@ def _sentence(columns: Summary, expressions: Sequence[Expression], options: FitC
     return f"{sentence} {rope}"
 
 
-def _figures(columns: Summary, options: FitCommand) -> list[Figure]:
-    """One each, since their units differ."""
-    level = percent(options.level, 6)
-    return [
-        Forest(
-            f"{name}: its median and {level} interval",
-            name,
-            [name],
-            *(columns[key][[place]] for key in ("median", "lower", "upper")),
-        )
-        for place, name in enumerate(columns["term"])
-        if not np.isnan(columns["median"][place])
-    ]
+def _figures(
+    expressions: Mapping[str, Expression], columns: Summary, fitted: Fitted, options: FitCommand
+) -> list[Figure]:
+    """A density for each that has one, since their units differ, and bars for the comparisons."""
+    found: list[Figure] = []
+    tests = np.array([_is_test(expression) for expression in expressions.values()])
+    for place, (name, expression) in enumerate(expressions.items()):
+        ends = columns["lower"][place], columns["upper"][place]
+        if ends[0] < ends[1] and not tests[place]:
+            curves = {"posterior": Draws(_drawn(expression, fitted.best)[0])}
+            title, label = f"The posterior of {name}", interval_name(options)
+            found.append(density_chart(title, name, curves, None, [ends], label))
+    if tests.any():
+        names, chances = [*columns["term"][tests]], columns["p_positive"][tests]
+        found.append(Bars("Posterior probabilities", "probability", names, chances))
+    return found
 
 
 def derived_answer(fitted: Fitted, options: FitCommand) -> Answer:
@@ -185,5 +199,5 @@ def derived_answer(fitted: Fitted, options: FitCommand) -> Answer:
         sentence=_sentence(columns, [*expressions.values()], options),
         notes=[note for _, notes in found for note in notes],
         steps=[step],
-        figures=lambda: _figures(columns, options),
+        figures=lambda: _figures(expressions, columns, fitted, options),
     )

@@ -56,17 +56,10 @@ def figures(own: Estimated) -> list[Figure]:
     if own.effect.is_slope:
         return _curves(own)
     setting, columns = own.effect.setting, own.headline
-    found: list[Figure] = [
-        Means(
-            _title(own, end, "intervals"),
-            setting.column,
-            own.scale.subject,
-            setting.names,
-            *cells,
-            names,
-        )
-        for end, names, cells in _panels(own)
-    ]
+    found: list[Figure] = []
+    for ending, names, (middle, lower, upper) in _panels(own):
+        words = _title(own, ending, "intervals"), setting.column, own.scale.subject
+        found.append(Means(*words, setting.names, middle, lower, upper, names))
     if own.pairs and len(columns["term"]) <= _MOST_CONTRASTS:
         found.append(
             Forest(

@@ -27,13 +27,12 @@ _MOMENTS = ("mean", "sd", "lower", "upper")
 def _effects(fitted: Fitted, options: FitCommand, outputs: int) -> list[Effect]:
     within = None if options.within is None else setting_of(fitted, options.within, "--within")
     effects = [Effect(setting_of(fitted, text, "--effect"), within) for text in options.effect]
-    columns = [effect.setting.column for effect in effects]
-    for effect, column in zip(effects, columns, strict=True):
+    asked = [(effect.setting.column, effect.is_slope) for effect in effects]
+    for effect in effects:
+        column = effect.setting.column
         if within is not None and column == within.column:
             raise UsageError(f"--effect and --within both name {quoted(column)}. Change one.")
-        if [other.setting.column for other in effects if other.is_slope == effect.is_slope].count(
-            column
-        ) > 1:
+        if asked.count((column, effect.is_slope)) > 1:
             raise UsageError(f"--effect names {quoted(column)} twice. List all its values once.")
         means = len(effect.cells) * outputs
         if means > MAX_MEANS or means * (len(effect.setting.values) - 1) > 2 * MAX_CONTRASTS:

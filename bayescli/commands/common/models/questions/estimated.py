@@ -1,5 +1,6 @@
 """One effect under one posterior: its means or slopes, and the contrasts between the means."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -63,19 +64,19 @@ class Estimated:
     def means(self) -> Summary:
         """Or the slopes."""
         setting = self.effect.setting
-        return self._summary(setting.names or [setting.column], np.eye(np.prod(self.shape)))
+        return self._summary(setting.names or [setting.column], np.eye(math.prod(self.shape)))
 
     @cached_property
     def _compared(self) -> tuple[Indices, Indices]:
         """The places among the means of each contrast's later value, and of its earlier one."""
-        places = np.arange(np.prod(self.shape)).reshape(self.shape)
+        places = np.arange(math.prod(self.shape)).reshape(self.shape)
         earlier, later = np.array(self.pairs, np.intp).reshape(-1, 2).T
         return places[:, later].ravel(), places[:, earlier].ravel()
 
     @cached_property
     def contrasts(self) -> Summary:
         """Differences between the means."""
-        names, unit = self.effect.setting.names, np.eye(np.prod(self.shape))
+        names, unit = self.effect.setting.names, np.eye(math.prod(self.shape))
         later, earlier = self._compared
         middles = [f"{names[b]} - {names[a]}" for a, b in self.pairs]
         return self._summary(middles, unit[later] - unit[earlier])

@@ -16,7 +16,7 @@ from bayescli.inputs.formulas.frame import Frame
 from bayescli.options.models import FitCommand
 from bayescli.phrases import counted, digits_to_separate, listed, number, percent
 from bayescli.progress import progress
-from bayescli.report import Report, Rows
+from bayescli.report import Columns, Report, Rows
 
 _MOST_BARS, _STEPS = 40, 200
 _VAST = 20  # times the largest of the data, beyond which the axis is logarithmic
@@ -153,17 +153,19 @@ def with_predictive_check(
             replicates.add(inputs, outcomes)
             advance(batch.size)
     checks = replicates.checks()
-    rows = [
-        {"statistic": name, "observed": check.observed}
-        | dict(zip(("lower", "upper"), _interval(check, options.level), strict=True))
-        | {"p_greater": check.p_greater}
-        for name, check in checks.items()
-    ]
+    lower, upper = np.transpose([_interval(check, options.level) for check in checks.values()])
+    columns: Columns = {
+        "statistic": [*checks],
+        "observed": [check.observed for check in checks.values()],
+        "lower": lower,
+        "upper": upper,
+        "p_greater": [check.p_greater for check in checks.values()],
+    }
     sentence, notes, doubt = _verdict(fitted, checks, replicates.whole, options.level)
     source = "prior" if fitted.inputs.get("prior_only") else "fit"
     return replace(
         report,
-        tables=report.tables | {"checks": Rows.of_records(rows)},
+        tables=report.tables | {"checks": Rows.of(columns)},
         meaning=f"{report.meaning} {sentence}".strip(),
         doubt=f"{report.doubt} {doubt}".strip(),
         notes=report.notes + notes,
