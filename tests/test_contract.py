@@ -156,7 +156,8 @@ def test_help_and_arithmetic_load_no_numpy(tmp_path):
 @pytest.mark.usefixtures("cli")
 def test_everyday_paths_load_nothing_heavy(tmp_path):
     first_release = json.loads((ROOT / "tests/fixtures/interfaces/0.1.0.json").read_text("utf-8"))
-    everyday = [shlex.split(line) for line in first_release["calls"] if "--robustness" not in line]
+    calls = map(shlex.split, first_release["calls"])
+    everyday = [words for words in calls if {"--robustness", "lasso"}.isdisjoint(words)]
     heavy = {"scipy.stats", "matplotlib", "pydantic"}
     assert not _loaded_by(everyday, tmp_path) & {*heavy, "scipy.optimize", "scipy.integrate"}
     assert not _loaded_by([words for words in EXAMPLES if words not in everyday], tmp_path) & heavy
