@@ -54,6 +54,7 @@ SUBJECTS = {
         "laplace": ["laplace logistic", "laplace probit", "laplace poisson"],
         "classify": ["classify"],
         "prediction": ["predict"],
+        "model": ["model"],
     },
     "Decisions": {
         "decide": ["decide table", "decide rules", "decide estimate"],

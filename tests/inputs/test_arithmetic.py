@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bayescli.errors import UsageError
-from bayescli.inputs.formulas.arithmetic import parse_arithmetic
+from bayescli.inputs.arithmetic.parser import parse_arithmetic
 
 VALUES = {
     "Intercept": 6.0,

@@ -306,6 +306,9 @@ class Between(LogNormal):
     def __str__(self) -> str:
         return written("between", self.lower, self.upper)
 
+    def widened(self, factor: float) -> "Between":
+        return Between(*super().widened(factor).interval(0.9))
+
 
 @np.errstate(all="ignore")
 def further_upper_moment(belief: Distribution, x: Array) -> Array:

@@ -1,0 +1,117 @@
+"""`bayescli model`."""
+
+import sys
+from collections.abc import Sequence
+from functools import cache
+
+from bayescli.commands.common.sampled import (
+    SAMPLER_LABELS,
+    sampler_inputs,
+    sampler_values,
+    watched_run,
+)
+from bayescli.commands.model import _results, _words
+from bayescli.commands.model._figures import figures
+from bayescli.core._language.model import Model as WrittenModel
+from bayescli.core._language.solving import Answer, solve_model, suitable_chains
+from bayescli.errors import UsageError
+from bayescli.inputs.language.binding import Bound, bind
+from bayescli.inputs.language.names import may_use_table
+from bayescli.inputs.language.parser import Statement, parse_model
+from bayescli.inputs.sources import Sources
+from bayescli.options.model import Model
+from bayescli.phrases import listed
+from bayescli.report import Cell, Report, Rows
+
+_LABELS = SAMPLER_LABELS | {
+    "log_evidence": "log probability of the data under the model",
+    "log_evidence_se": "the error that sampling leaves in it",
+}
+
+
+def _is_piped() -> bool:
+    """Whether standard input holds anything. It is looked at, and none of it is used up."""
+    if sys.stdin is None or sys.stdin.isatty():
+        return False
+    stream = sys.stdin.buffer
+    if not stream.seekable():
+        return bool(stream.peek(1))  # type: ignore[union-attr]
+    start = stream.tell()
+    return stream.seek(0, 2) > stream.seek(start)
+
+
+def _bound(statements: Sequence[Statement], options: Model, sources: Sources) -> Bound:
+    """Standard input is left alone unless the model makes sense only with a table, or best so."""
+    wants_table = may_use_table(statements, needs_data=options.evidence or options.laplace)
+    has_table = sources.has_table or (wants_table and options.text != "@-" and _is_piped())
+    labels_of = cache(lambda column: sources.whole_table().levels(column))
+    return bind(statements, sources.table() if has_table else None, labels_of)
+
+
+def _require_evidence(model: WrittenModel) -> None:
+    if not model.observations:
+        raise UsageError(
+            "--evidence is the probability of data, but nothing is observed. Leave it out."
+        )
+    if flat := [unknown.name for unknown in model.fitted if not unknown.law.is_proper]:
+        raise UsageError(
+            f"--evidence needs proper priors, since a flat one has no scale. Give {listed(flat)} "
+            "a prior of a plausible width."
+        )
+
+
+def _values(answer: Answer, options: Model) -> dict[str, Cell]:
+    solution = answer.solution
+    values: dict[str, Cell] = {"method": solution.method}
+    if solution.chains:
+        values |= sampler_values(solution.chains)
+    if options.evidence:
+        values["log_evidence"] = solution.log_evidence
+        if solution.log_evidence_se is not None:
+            values["log_evidence_se"] = solution.log_evidence_se
+    return values
+
+
+def _inputs(statements: Sequence[Statement], answer: Answer, options: Model) -> dict[str, object]:
+    solution = answer.solution
+    inputs: dict[str, object] = {"model": "; ".join(each.source.text for each in statements)}
+    if answer.model.observations:
+        inputs["observed"] = sum(len(seen.values) for seen in answer.model.observations)
+    inputs |= {"level": options.level, "interval": options.interval}
+    if solution.chains:
+        return inputs | sampler_inputs(options, solution.chains)
+    if any(name not in solution.exact for name in answer.names):
+        inputs |= {"draws": solution.count, "seed": options.seed}
+    return inputs
+
+
+def run(options: Model, sources: Sources) -> Report:
+    is_file = options.text.startswith("@")
+    statements = parse_model(sources.text(options.text[1:], "TEXT") if is_file else options.text)
+    bound = _bound(statements, options, sources)
+    if options.evidence:
+        _require_evidence(bound.model)
+
+    def solve(model: WrittenModel) -> Answer:
+        with watched_run(options, suitable_chains(model)) as sizes:
+            return solve_model(model, sizes, laplace=options.laplace, evidence=options.evidence)
+
+    answer = solve(bound.model)
+    columns = _results.parameters(answer, options)
+    has_rows = bool(answer.names)
+    return Report(
+        title="Your model" if bound.observed else "Uncertain numbers",
+        inputs=_inputs(statements, answer, options),
+        values=_values(answer, options),
+        meaning=_words.meaning(bound, answer, columns, options),
+        doubt=_words.doubt(answer, options),
+        labels=_LABELS,
+        choices={"method": ("simulation", "quadrature", "mcmc", "laplace")},
+        tables={"parameters": Rows.of(columns)} if has_rows else {},
+        main_table="parameters" if has_rows else None,
+        notes=[*bound.notes, *_words.notes(bound, answer, columns, options)],
+        steps=lambda: _words.steps(bound, answer, options),
+        figures=lambda: figures(answer, columns, options),
+        robustness=_results.other_priors(answer, columns, solve, options),
+        files={options.draws_file: _results.draws(answer, options)} if options.draws_file else {},
+    )

@@ -1,0 +1,90 @@
+"""Pictures of a written model: each quantity before and after the data."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from bayescli.commands.common.densities import density_chart
+from bayescli.commands.common.sampled import traces
+from bayescli.commands.model._results import headline
+from bayescli.core._language.graph import evaluate, inputs_of
+from bayescli.core._language.marginals import Atoms, Sample
+from bayescli.core._language.model import Model as WrittenModel
+from bayescli.core._language.model import Quantity, Unknown
+from bayescli.core._language.solving import Answer
+from bayescli.core.arrays import Array
+from bayescli.core.distributions import Distribution
+from bayescli.errors import BayesError
+from bayescli.figures import Bars, Chart, Figure, Forest, Series
+from bayescli.options.model import Model
+from bayescli.phrases import number, percent
+
+_MOST_SINGLE, _MOST_WITH_LEVELS, _MOST_BARS, _MOST_POINTS = 4, 2, 12, 400
+_PRIOR_DRAWS = 50_000
+
+
+def _prior(model: WrittenModel, quantity: Quantity, seed: int) -> Distribution | None:
+    """None if it is improper, or cannot be drawn."""
+    is_whole_prior = isinstance(quantity, Unknown) and quantity.node not in model.cuts
+    if isinstance(quantity, Unknown) and is_whole_prior and (prior := quantity.law.distribution()):
+        return prior
+    needed = {unknown.node for unknown in model.behind(inputs_of([quantity.node]))}
+    others = {each.node: np.zeros((1, 1, 1)) for each in model.unknowns if each.node not in needed}
+    with suppress(BayesError):
+        values = model.simulate(others, _PRIOR_DRAWS, np.random.default_rng(seed))
+        return Sample(evaluate([quantity.node], values)[0].ravel(), _PRIOR_DRAWS)
+    return None
+
+
+def _atoms(distribution: Distribution | None) -> Atoms | None:
+    shape = distribution.shape if isinstance(distribution, Sample) else distribution
+    return shape if isinstance(shape, Atoms) else None
+
+
+def _masses(name: str, label: str, posterior: Atoms, prior: Atoms | None) -> Figure:
+    if len(posterior.values) <= _MOST_BARS and not prior:
+        labels = [number(value) for value in posterior.values]
+        return Bars(f"Distribution of {name}", "probability", labels, posterior.masses)
+    least, most = posterior.quantile([1e-4, 1 - 1e-4])
+    x = np.union1d(posterior.values, prior.values if prior else [])
+    margin = max((most - least) / 4, 1)
+    x = x[(x >= least - margin) & (x <= most + margin)]
+    x = x[:: 1 + len(x) // _MOST_POINTS]
+    series = [Series(label, x, posterior.pdf(x), "points" if len(x) <= 100 else "line")]
+    if prior:
+        series.append(Series("prior", x, prior.pdf(x), "guide"))
+    top = 1.05 * max(float(np.max(each.y)) for each in series)
+    return Chart(f"Distribution of {name}", name, "probability", series, y_range=(0, top))
+
+
+def _single(answer: Answer, quantity: Quantity, options: Model) -> Figure:
+    name, posterior = quantity.name, answer.marginals[quantity.name]
+    has_data = bool(answer.model.observations)
+    prior = _prior(answer.model, quantity, options.seed) if has_data else None
+    label = "posterior" if has_data else name
+    if atoms := _atoms(posterior):
+        return _masses(name, label, atoms, _atoms(prior))
+    return density_chart(
+        f"Distribution of {name}",
+        name,
+        {label: posterior},
+        {"prior": prior} if prior and not _atoms(prior) else {},
+        posterior.pieces(options.level, options.interval),
+        f"{percent(options.level, 6)} interval",
+    )
+
+
+def figures(answer: Answer, columns: dict[str, Array], options: Model) -> list[Figure]:
+    def drawn() -> Iterator[Figure]:
+        for quantity in headline(answer.model)[:_MOST_SINGLE]:
+            yield _single(answer, quantity, options)
+        for quantity in [each for each in answer.model.reported if each.levels][:_MOST_WITH_LEVELS]:
+            rows = np.isin(columns["name"], quantity.names)
+            title = f"Medians of {quantity.name}, with {percent(options.level, 6)} intervals"
+            median, lower, upper = (columns[key][rows] for key in ("median", "lower", "upper"))
+            yield Forest(title, quantity.name, quantity.levels, median, lower, upper)
+        if answer.solution.chains:
+            yield traces(answer.solution.chains)[0]
+
+    return list(drawn())

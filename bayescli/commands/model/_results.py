@@ -1,0 +1,100 @@
+"""The tables of a written model: its parameters, its draws, and both under other priors."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from bayescli.commands.common.other_priors import WIDTH_FACTOR, estimate_conclusion
+from bayescli.commands.common.sampled import table_of_draws
+from bayescli.core._language.graph import ancestry, inputs_of
+from bayescli.core._language.model import Model as WrittenModel
+from bayescli.core._language.model import Quantity
+from bayescli.core._language.solving import Answer
+from bayescli.core.arrays import Array, floats
+from bayescli.errors import InputError, NoAnswerError, UsageError
+from bayescli.options.model import Model
+from bayescli.report import PriorCase, Robustness, Rows, input_names
+
+_MOST_COMPARED = 3
+
+
+def parameters(answer: Answer, options: Model) -> dict[str, Array]:
+    """`name mean sd median lower upper`, and `mcse` if the draws come from chains."""
+    rows = [
+        (each.mean, each.sd, each.median, *each.interval(options.level, options.interval))
+        for each in answer.marginals.values()
+    ]
+    numbers = floats(rows).reshape(-1, 5).T
+    keys = ("mean", "sd", "median", "lower", "upper")
+    columns = {"name": np.array(answer.names, object), **dict(zip(keys, numbers, strict=True))}
+    if answer.solution.chains:
+        columns["mcse"] = np.where(np.isnan(columns["sd"]), np.nan, answer.mcse)
+    return columns
+
+
+def headline(model: WrittenModel) -> list[Quantity]:
+    """The single numbers, by likely interest: what is derived from the rest comes first."""
+    single = [each for each in model.reported if not each.levels and inputs_of([each.node])]
+    steps = {node for law in model.laws for node in ancestry(law.nodes)}
+    ends = [each for each in single if each not in model.unknowns and each.node not in steps]
+    rest = [each for each in single if each not in ends]
+    return ends[::-1] + (rest if model.observations else rest[::-1])
+
+
+def is_yes_or_no(answer: Answer, name: str) -> bool:
+    """Whether a quantity is only ever 0 or 1, so that its mean is a probability."""
+    return bool(np.isin(answer.draws[:, answer.names.index(name)], (0, 1)).all())
+
+
+def draws(answer: Answer, options: Model) -> Rows:
+    """For --draws-file. Independent draws count as one chain, and are --draws in number."""
+    chains = answer.solution.chains
+    kept = answer.draws if chains else answer.draws[: options.draws]
+    length = chains.values.shape[1] if chains else len(kept)
+    return table_of_draws(answer.names, kept, length, len(answer.names))
+
+
+def other_priors(
+    answer: Answer,
+    columns: dict[str, Array],
+    solve: Callable[[WrittenModel], Answer],
+    options: Model,
+) -> Callable[[], Robustness]:
+    """The model again, with every prior that is typed in numbers at half and twice its width."""
+    model = answer.model
+
+    def cases() -> Iterator[PriorCase]:
+        # Medians are compared; but for a yes or no, its probability.
+        is_chance = np.array([is_yes_or_no(answer, name) for name in answer.names], bool)
+        widths = np.where(is_chance, 1.0, columns["upper"] - columns["lower"])
+        shown = [each.name for each in headline(model)][:_MOST_COMPARED] or answer.names[:1]
+        headings = input_names(shown, ["case", "prior", "log_evidence"])
+        given = np.where(is_chance, columns["mean"], columns["median"])
+        for name, factor in (
+            ("as given", 1),
+            ("narrower", 1 / WIDTH_FACTOR),
+            ("wider", WIDTH_FACTOR),
+        ):
+            prior = "as typed" if factor == 1 else f"widths times {factor:g}"
+            try:
+                other = answer if factor == 1 else solve(model.widened(factor))
+                found = parameters(other, options)
+            except (InputError, NoAnswerError):
+                yield PriorCase(name, prior, {}, "there is no answer")
+                continue
+            estimates = np.where(is_chance, found["mean"], found["median"])
+            values = {headings[key]: estimates[answer.names.index(key)] for key in shown}
+            if options.evidence:
+                values["log_evidence"] = other.solution.log_evidence
+            yield PriorCase(name, prior, values, estimate_conclusion(estimates, given, widths))
+
+    def robustness() -> Robustness:
+        wider = model.widened(WIDTH_FACTOR)
+        if all(a.law == b.law for a, b in zip(model.unknowns, wider.unknowns, strict=True)):
+            raise UsageError(
+                "--robustness varies the priors that are typed in numbers, but this call has none. "
+                "Leave it out, or replace a flat prior."
+            )
+        return Robustness(list(cases()))
+
+    return robustness

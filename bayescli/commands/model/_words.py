@@ -1,0 +1,207 @@
+"""What is said about a written model: its summary, its notes and its working."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayescli.commands.common.sampled import divergence_notes, sampler_notes, sampler_step
+from bayescli.commands.model._results import headline, is_yes_or_no
+from bayescli.core._language.checks import misfit
+from bayescli.core._language.marginals import Atoms
+from bayescli.core._language.model import Cut, Quantity
+from bayescli.core._language.solving import Answer
+from bayescli.core.arrays import Array
+from bayescli.inputs.language.binding import Bound
+from bayescli.inputs.language.parser import Statement
+from bayescli.options.model import Model
+from bayescli.phrases import between, counted, from_log, listed, number, percent, quoted
+
+_MOST_NAMED = 6
+_NOTABLE_CUT = 0.999
+
+
+def meaning(bound: Bound, answer: Answer, columns: dict[str, Array], options: Model) -> str:
+    """One sentence on the quantity that is most likely the point of the model."""
+    if not answer.names:
+        chance = from_log(answer.solution.log_evidence or 0.0)
+        return f"Nothing is unknown, and the data have the probability or density {chance}."
+    name = next((each.name for each in headline(answer.model)), answer.names[0])
+    row = answer.names.index(name)
+    mean, median, lower, upper = (columns[key][row] for key in ("mean", "median", "lower", "upper"))
+    statement = bound.targets.get(name)
+    if (
+        statement
+        and not statement.is_random
+        and statement.right.columns
+        and is_yes_or_no(answer, name)
+    ):
+        if mean in (0, 1) and not isinstance(answer.solution.exact.get(name), Atoms):
+            share = "all" if mean else "none"
+            return f"{name} holds in {share} of {counted(answer.solution.count, 'draw')}."
+        return f"The probability of {name} ({statement.right_text}) is {percent(mean)}."
+    if lower == upper:
+        return f"With at least {percent(options.level, 6)} probability, {name} is {number(median)}."
+    return (
+        f"With {percent(options.level, 6)} probability, {name} lies {between(lower, upper)}; its "
+        f"median is {number(median)}."
+    )
+
+
+def doubt(answer: Answer, options: Model) -> str:
+    """A sentence on the first data that the fitted model would hardly have given."""
+    rng = np.random.default_rng([options.seed, 2])
+    for seen in answer.model.observations:
+        found = misfit(seen, answer.values, answer.solution.count, rng)
+        if found and answer.names:
+            name = quoted(seen.name, 30)
+            if found.outlier is None:
+                return (
+                    f"But the model does not fit: the values of {name} lie much further from what "
+                    "it expects than its own would. Widen a prior that is far from the data, or "
+                    "allow more scatter, as negbinomial does for poisson."
+                )
+            return (
+                f"But the model does not fit: it would hardly ever give a value of {name} as far "
+                f"out as {number(found.outlier)}. Check that value, or allow heavier tails, as t "
+                "does for normal."
+            )
+    return ""
+
+
+def _range(cut: Cut) -> str:
+    return "from 0 to 1" if cut.upper <= 1 else "above 0"
+
+
+def _model_notes(bound: Bound, answer: Answer, options: Model) -> Iterator[str]:
+    model = answer.model
+    for unknown in model.unknowns:
+        if (cut := model.cuts.get(unknown.node)) and cut.mass < _NOTABLE_CUT:
+            yield (
+                f"{unknown.name} is used where it must be {_range(cut)}, so its prior is cut to "
+                f"that range, which holds {percent(cut.mass)} of it."
+            )
+    for seen, statement in bound.observed.items():
+        if seen.law.is_fixed and model.unknowns and statement.left.is_column:
+            yield (
+                f"{quoted(seen.name)} is data, so statement {statement.source.number} is no prior "
+                "and bears on no unknown. If it was meant as one, give it another name."
+            )
+        if options.evidence and statement.left.columns and not statement.left.is_column:
+            yield (
+                f"The evidence is for {seen.name}. Compare it only with that of models that have "
+                "the same left side."
+            )
+
+
+def notes(bound: Bound, answer: Answer, columns: dict[str, Array], options: Model) -> Iterator[str]:
+    solution = answer.solution
+    yield from _model_notes(bound, answer, options)
+    if len(heavy := columns["name"][~np.isfinite(columns["sd"])]):
+        yield (
+            f"The tails of {listed(heavy, most=_MOST_NAMED)} are so heavy that a mean or an sd "
+            "does not exist, or cannot be told. Quote the median and the interval."
+        )
+    if solution.modes > 1:
+        mixed = any(law.is_mixture for law in answer.model.laws) or bool(answer.states.levels > 1)
+        advice = (
+            "Parts that can swap their labels do that: report 'low = min(a, b)', or order them by "
+            "'gap ~ halfnormal(5); b = a + gap'."
+            if mixed
+            else "Look at --plot."
+        )
+        yield (
+            f"The posterior has {solution.modes} separate modes, and the results cover them all, "
+            f"so a mean or a median may fall between them. {advice}"
+        )
+    if solution.chains:
+        yield from sampler_notes(solution.chains)
+        yield from divergence_notes(*solution.divergences)
+    if solution.outside > 0.01:
+        yield (
+            f"The normal approximation puts {percent(solution.outside, 2)} of its mass on values "
+            "that are out of range. Leave --laplace out, for the posterior itself."
+        )
+
+
+def _named(quantities: list[Quantity]) -> str:
+    return listed(
+        f"{each.name} ({counted(len(each.levels), 'level')})" if each.levels else each.name
+        for each in quantities
+    )
+
+
+def _factor(statement: Statement, count: int) -> str:
+    """`normal(y | mu, sd)`, under a product sign if there are several."""
+    right, left = statement.right_text, statement.left_text
+    left = left if len(left) <= 30 else "the list"
+    if statement.right.operation in ("+", "*", "/"):
+        density = f"[{right}]({left})"
+    else:
+        arguments = right[right.index("(") + 1 : right.rindex(")")].strip()
+        given = f" | {arguments}" if arguments else ""
+        density = f"{statement.right.operation}({left}{given})"
+    return f"prod({density}, {count:,} terms)" if count > 1 else density
+
+
+def _roles(bound: Bound, answer: Answer) -> Iterator[str]:
+    model = answer.model
+    observed = [
+        f"{quoted(seen.name, 30)} ({counted(len(seen.values), 'value')})"
+        for seen in model.observations
+    ]
+    yield f"Observed: {listed(observed) or 'nothing'}."
+    if unknowns := model.fitted if observed else list(model.unknowns):
+        yield f"Unknown: {_named([*unknowns])}."
+    if observed and model.predicted:
+        yield f"Predicted, as no data depend on them: {_named([*model.predicted])}."
+    if defined := [each.source.text for each in bound.targets.values() if not each.is_random]:
+        yield f"Defined: {'; '.join(defined)}."
+    factors = [_factor(bound.targets[each.name], len(each.levels)) for each in unknowns]
+    factors += [_factor(statement, len(seen.values)) for seen, statement in bound.observed.items()]
+    if factors:
+        yield f"Joint density: {' * '.join(factors)}."
+
+
+def _method(answer: Answer) -> Iterator[str]:
+    solution, states = answer.solution, answer.states
+    drawn = counted(solution.count, "draw")
+    if states.unknowns:
+        each = " in each level" if states.levels > 1 else ""
+        yield (
+            f"Sum: {listed(unknown.name for unknown in states.unknowns)} can take "
+            f"{counted(len(states.table), 'value')}{each}, and the density is added up over them."
+        )
+    if solution.method == "simulation":
+        yield f"Simulation: {drawn} are made, of each unknown after those that it depends on."
+    elif solution.method == "quadrature":
+        yield (
+            f"Quadrature: the density is worked out at {counted(solution.evaluations, 'point')}, "
+            "closer where it changes faster, and divided by its total."
+        )
+    elif solution.method == "laplace":
+        yield (
+            "Approximation: a normal is centred on the density's highest point, with the inverse "
+            "of its curvature there as the covariance."
+        )
+    else:
+        assert solution.chains
+        yield (
+            "Sampling: Hamiltonian Monte Carlo starts from the modes that a search from scattered "
+            f"points finds, and its draws lie around {counted(solution.modes, 'mode')}. It works "
+            "on scales with no bounds, and learns the posterior's shape as it warms up."
+        )
+        yield sampler_step(solution.chains)
+    if solution.exact and (rest := [name for name in answer.names if name not in solution.exact]):
+        yield f"Summaries: those of {listed(rest, most=_MOST_NAMED)} are from {drawn}."
+
+
+def steps(bound: Bound, answer: Answer, options: Model) -> list[str]:
+    found = [*_roles(bound, answer), *_method(answer)]
+    if options.evidence and (log_evidence := answer.solution.log_evidence) is not None:
+        how = ", by bridge sampling" if answer.solution.chains else ""
+        found.append(
+            f"Evidence: the joint density, totalled over the unknowns{how}, is "
+            f"{from_log(log_evidence)}. The ratio of two models' evidence for the same data is "
+            "their Bayes factor."
+        )
+    return found

@@ -1,0 +1,170 @@
+"""The distribution of one reported number, whichever way it was found."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayescli.core.arrays import Array, floats
+from bayescli.core.distributions import Distribution, Draws
+from bayescli.core.distributions.base import IntervalKind, Piece
+from bayescli.core.distributions.peaks import ManyPeaked
+from bayescli.core.numerics.logs import log
+from bayescli.core.sampling import pareto_khat
+
+# Pareto shapes of 1 and 1/2 end the mean and the variance, and draws miss them well before that.
+_NO_MEAN, _NO_VARIANCE = 0.75, 0.42
+_FEW_VALUES = 50
+
+
+class Gridded(ManyPeaked):
+    """A density that is constant within each of many fine cells, whose `middles` carry its moments.
+
+    A moment is NaN if its integrand has not died away where the cells end.
+    """
+
+    def __init__(self, edges: Array, middles: Array, masses: Array) -> None:
+        self._edges, self._middles, self._masses = edges, middles, masses
+        self._below = np.append(0, np.cumsum(masses))
+        self._above = np.append(np.cumsum(masses[::-1])[::-1], 0)
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return float(self._edges[0]), float(self._edges[-1])
+
+    @np.errstate(all="ignore")
+    def _average(self, values: Array) -> Array:
+        terms = np.where(self._masses > 0, self._masses * values, 0)
+        far = np.minimum(self._below[1:], self._above[:-1]) < 1e-17
+        settled = np.abs(terms[far]).sum() <= 1e-3 * np.abs(terms).sum() < np.inf
+        return floats(terms.sum() if settled else np.nan)
+
+    @property
+    def mean(self) -> Array:
+        mean = self.median + self._average(self._middles - self.median)
+        return np.where(np.abs(mean) < 1e-10 * np.ptp(self.quantile([0.25, 0.75])), 0.0, mean)
+
+    @property
+    def peaks(self) -> int:
+        """How many stand ten times as high as a valley on the way to another."""
+        gaps = np.diff(self.quantile(np.linspace(0.005, 0.995, 100)))
+        left, right = np.minimum.accumulate(gaps), np.minimum.accumulate(gaps[::-1])[::-1]
+        is_valley = gaps > 10 * np.maximum(left, right)
+        return 1 + int((is_valley[1:] & ~is_valley[:-1]).sum())
+
+    @property
+    @np.errstate(all="ignore")
+    def variance(self) -> Array:
+        return self._average((self._middles - self.mean) ** 2)
+
+    @np.errstate(all="ignore")
+    def logpdf(self, x: ArrayLike) -> Array:
+        widths = np.diff(self._edges)
+        kept = (widths > 0) & (widths < np.inf)
+        density = np.interp(floats(x), self._middles[kept], self._masses[kept] / widths[kept])
+        return log(np.where((self._edges[0] <= x) & (x <= self._edges[-1]), density, 0))
+
+    def tail(self, x: ArrayLike, upper: bool) -> Array:
+        return floats(np.interp(floats(x), self._edges, self._above if upper else self._below))
+
+    def tail_point(self, area: ArrayLike, upper: bool) -> Array:
+        if upper:
+            return floats(np.interp(floats(area), self._above[::-1], self._edges[::-1]))
+        return floats(np.interp(floats(area), self._below, self._edges))
+
+
+class Atoms(Distribution):
+    """Separate values with their probabilities. Intervals end on values, and hold their ends."""
+
+    def __init__(self, values: Array, weights: Array | None = None) -> None:
+        self.values, places = np.unique(values, return_inverse=True)
+        self.masses = np.bincount(places, weights) / (
+            len(values) if weights is None else weights.sum()
+        )
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return float(self.values[0]), float(self.values[-1])
+
+    @property
+    def mean(self) -> Array:
+        return floats(self.masses @ self.values)
+
+    @property
+    def variance(self) -> Array:
+        return floats(self.masses @ (self.values - self.mean) ** 2)
+
+    @property
+    def mode(self) -> Array:
+        return floats(self.values[self.masses.argmax()])
+
+    def logpdf(self, x: ArrayLike) -> Array:
+        place = np.minimum(np.searchsorted(self.values, x), len(self.values) - 1)
+        return log(np.where(self.values[place] == x, self.masses[place], 0))
+
+    def tail(self, x: ArrayLike, upper: bool) -> Array:
+        x = floats(x)[..., None]
+        return floats((self.values > x if upper else self.values < x) @ self.masses)
+
+    def tail_point(self, area: ArrayLike, upper: bool) -> Array:
+        below = 1 - floats(area) if upper else floats(area)
+        place = np.searchsorted(np.cumsum(self.masses), below - 1e-12)
+        return floats(self.values[np.minimum(place, len(self.values) - 1)])
+
+    def _hdi(self, level: float) -> tuple[Array, Array]:
+        """The shortest run of values that holds the level, and the likeliest of those."""
+        below = np.append(0, np.cumsum(self.masses))
+        ends = np.searchsorted(below, below[:-1] + level - 1e-12)
+        starts = np.flatnonzero(ends < len(below))
+        ends = np.maximum(ends[starts], starts + 1)
+        lengths = self.values[ends - 1] - self.values[starts]
+        best = np.lexsort((below[starts] - below[ends], lengths))[0]
+        return floats(self.values[starts[best]]), floats(self.values[ends[best] - 1])
+
+
+class Sample(Distribution):
+    """Draws worth `effective` independent ones. A moment that their tails put in doubt is NaN."""
+
+    def __init__(self, draws: Array, effective: float) -> None:
+        self.shape: Draws | Atoms = Draws(draws)
+        ordered = self.shape.values
+        distinct = 1 + np.count_nonzero(np.diff(ordered))
+        if distinct <= _FEW_VALUES or (distinct < len(draws) / 2 and (ordered % 1 == 0).all()):
+            self.shape = Atoms(draws)
+        sizes = np.abs(ordered - ordered[len(ordered) // 2])
+        heaviness = 0.0
+        if distinct > _FEW_VALUES and sizes.max() > 10 * np.quantile(sizes, 0.9):
+            with np.errstate(all="ignore"):
+                error = 2 / np.sqrt(3 * np.sqrt(effective))
+                heaviness = pareto_khat(log(sizes)) - error
+        self._has_mean, self._has_variance = not heaviness > _NO_MEAN, not heaviness > _NO_VARIANCE
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return self.shape.support
+
+    @property
+    def mean(self) -> Array:
+        return self.shape.mean if self._has_mean else floats(np.nan)
+
+    @property
+    @np.errstate(over="ignore")
+    def variance(self) -> Array:
+        return self.shape.variance if self._has_variance else floats(np.nan)
+
+    @property
+    def mode(self) -> Array:
+        return self.shape.mode
+
+    def logpdf(self, x: ArrayLike) -> Array:
+        return self.shape.logpdf(x)
+
+    def tail(self, x: ArrayLike, upper: bool) -> Array:
+        return self.shape.tail(x, upper)
+
+    def tail_point(self, area: ArrayLike, upper: bool) -> Array:
+        return self.shape.tail_point(area, upper)
+
+    def pieces(self, level: float = 0.95, kind: IntervalKind = "eti") -> list[Piece]:
+        return self.shape.pieces(level, kind)
+
+    def _hdi(self, level: float) -> tuple[Array, Array]:
+        return self.shape.interval(level, "hdi")

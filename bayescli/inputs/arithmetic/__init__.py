@@ -1,0 +1,1 @@
+"""The arithmetic that formulas, derived quantities and written models share. It loads no Polars."""

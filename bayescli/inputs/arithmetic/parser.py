@@ -1,0 +1,179 @@
+"""Text into an `Expression`, by recursive descent. Nothing is ever run as code."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial, reduce
+from typing import ClassVar
+
+from bayescli.core._language.operations import COMPARISONS
+from bayescli.errors import UsageError
+from bayescli.inputs.arithmetic.expressions import FUNCTIONS, Expression
+from bayescli.inputs.arithmetic.tokens import Tokens
+from bayescli.phrases import counted, listed, quoted
+
+_MAX_OPERATIONS = 200  # in one variable, which keeps every walk over it within Python's stack
+
+
+class Arithmetic:
+    """What stands inside a function, where + - * / ^ have their everyday meaning."""
+
+    _LEAF = "a column"
+
+    def __init__(self, tokens: Tokens) -> None:
+        self._tokens = tokens
+        self._operations = 0
+
+    def _joined(self, operation: str, *parts: Expression) -> Expression:
+        self._operations += 1
+        if self._operations > _MAX_OPERATIONS:
+            raise self._tokens.error(
+                f"one term is past the limit of {_MAX_OPERATIONS} operations. "
+                "Work it out as a column first."
+            )
+        return Expression(operation, parts, place=parts[0].place if parts else 0)
+
+    def _chain(self, part: Callable[[], Expression], *signs: str) -> Expression:
+        result = part()
+        while sign := self._tokens.take(*signs):
+            result = self._joined(sign, result, part())
+        return result
+
+    def whole(self) -> Expression:
+        """All that can stand between parentheses."""
+        return self.sum()
+
+    def sum(self) -> Expression:
+        with self._tokens.nested():
+            return self._chain(lambda: self._chain(self._signed, "*", "/"), "+", "-")
+
+    def _signed(self) -> Expression:
+        if self._tokens.take("-"):
+            with self._tokens.nested():
+                return self._joined("negative", self._signed())
+        base = self.atom()
+        if not self._tokens.take("^"):
+            return base
+        with self._tokens.nested():
+            return self._joined("^", base, self._signed())
+
+    def atom(self) -> Expression:
+        tokens = self._tokens
+        if tokens.take("(") or tokens.take_call("I"):
+            inner = self.whole()
+            tokens.expect(")")
+            return inner
+        if tokens.at_call():
+            return self._call()
+        place = tokens.next.place
+        if tokens.next.kind in ("name", "quoted"):
+            return Expression("column", word=tokens.pop().text, place=place)
+        if tokens.next.kind != "number" or math.isinf(float(tokens.next.text)):
+            raise tokens.unexpected(f"{self._LEAF} or a finite number")
+        word = repr(float(tokens.pop().text)).removesuffix(".0")
+        return Expression("number", word=word, place=place)
+
+    def _call(self) -> Expression:
+        tokens = self._tokens
+        if not (name := tokens.take_call(*FUNCTIONS)):
+            raise tokens.error(
+                f"{quoted(tokens.next.text + '()')} is not a function here. Use I(), "
+                f"{listed((f'{name}()' for name in FUNCTIONS), 'or')}; or, as a term of its own, "
+                "factor(), poly() or bs()."
+            )
+        inner = self.whole()
+        tokens.expect(")")
+        return self._joined(name, inner)
+
+
+class Calculation(Arithmetic):
+    """Arithmetic with comparisons, which are worth 0 or 1, and with further functions."""
+
+    _LEAF = "a name"
+    # Each function with its arguments, as a message shows them.
+    CALLS: ClassVar[dict[str, str]] = {
+        **dict.fromkeys((*FUNCTIONS, "logistic", "logit", "phi"), "x"),
+        "min": "a,b",
+        "max": "a,b",
+        "if": "test,a,b",
+    }
+
+    def whole(self) -> Expression:
+        """`a < b < c` holds when both of its comparisons do."""
+        left, tests = self.sum(), []
+        while sign := self._tokens.take(*COMPARISONS):
+            before = self._operations
+            right = self.sum()
+            if self._tokens.next.text in COMPARISONS:
+                self._operations += self._operations - before  # it stands in two comparisons
+            tests.append(self._joined(sign, left, right))
+            left = right
+        return reduce(partial(self._joined, "*"), tests) if tests else left
+
+    def _refusal(self, problem: str, place: int) -> UsageError:
+        return self._tokens.error(problem)
+
+    def _unknown_call(self, name: str) -> str:
+        known = listed((f"{name}()" for name in self.CALLS), "or")
+        return f"{quoted(name + '()')} is not a function. Use {known}."
+
+    def _call(self) -> Expression:
+        tokens = self._tokens
+        place = tokens.next.place
+        if not (name := tokens.take_call(*self.CALLS)):
+            raise self._refusal(self._unknown_call(tokens.next.text), place)
+        parts = []
+        if not tokens.take(")"):
+            parts.append(self.whole())
+            while tokens.take(","):
+                parts.append(self.whole())
+            tokens.expect(")")
+        if name in ("min", "max") and len(parts) > 2:
+            return reduce(partial(self._joined, name), parts)
+        if len(parts) != len(re.findall(r"\w+", self.CALLS[name])):
+            raise self._refusal(
+                f"{name} is written {name}({self.CALLS[name]}), but has "
+                f"{counted(len(parts), 'argument')}.",
+                place,
+            )
+        return replace(self._joined(name, *parts), place=place)
+
+
+class _QuantityTokens(Tokens):
+    def error(self, problem: str) -> UsageError:
+        return UsageError(f"Cannot read {quoted(self._text)}: {problem}")
+
+    def unexpected(self, wanted: str) -> UsageError:
+        if self.next.kind == "end":
+            return self.error(f"it ends where {wanted} should come.")
+        found = quoted(self.next.text)
+        return self.error(f"{wanted} should come at character {self.next.place + 1}, not {found}.")
+
+
+class _OnNames(Calculation):
+    def __init__(self, text: str, names: Sequence[str]) -> None:
+        super().__init__(_QuantityTokens(text, names))
+        self._names = names
+
+    def _known(self) -> str:
+        return f"The names are {listed(map(quoted, self._names), most=30)}."
+
+    def _unknown_call(self, name: str) -> str:
+        return f"{super()._unknown_call(name)} {self._known()}"
+
+    def parsed(self) -> Expression:
+        expression = self.whole()
+        if unknown := [name for name in expression.columns if name not in self._names]:
+            raise self._tokens.error(f"{quoted(unknown[0])} is not known. {self._known()}")
+        if self._tokens.next.kind != "end":
+            raise UsageError(f"{self._tokens.unexpected('an operator or the end')} {self._known()}")
+        return expression
+
+
+def parse_arithmetic(text: str, names: Sequence[str]) -> Expression:
+    """A `Calculation` whose columns are among `names`, which may hold signs: `sd(Intercept|g)`.
+
+    The longest name wins, so with both `x` and `x^2` the square of the first is `(x)^2`.
+    """
+    return _OnNames(text, names).parsed()

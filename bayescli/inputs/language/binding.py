@@ -1,0 +1,214 @@
+"""Statements and a table into a `Model`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayescli.core._language.graph import Node, placeholder, take
+from bayescli.core._language.laws import Law
+from bayescli.core._language.model import Model, Observation, Quantity, Unknown
+from bayescli.errors import InputError
+from bayescli.inputs.language import faults
+from bayescli.inputs.language.building import Builder, require_alike
+from bayescli.inputs.language.frames import Frame, LevelFrame, RowFrame, VariesByRowError
+from bayescli.inputs.language.names import Names
+from bayescli.inputs.language.parser import SUMMARIES, Statement
+from bayescli.inputs.language.reading import parts_of, read_columns
+from bayescli.phrases import counted, listed, quoted
+
+if TYPE_CHECKING:
+    from bayescli.inputs.tables import Table
+
+MAX_UNKNOWNS = 2000
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A model, with the statement behind each of its names and observations."""
+
+    model: Model
+    targets: dict[str, Statement]
+    observed: dict[Observation, Statement]
+    notes: list[str]
+
+
+@dataclass
+class _Binder:
+    names: Names
+    labels_of: Callable[[str], list[str]]
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.batch = read_columns(self.names)
+        self.builder = Builder(self.names, self.batch, self.labels_of)
+        self.unknown_count = 0
+        self.scalars = Frame()
+
+    def _levels(self, name: str, by: str) -> tuple[str, ...]:
+        """Those of every column that indexes the name, as `home` and `away` both hold teams."""
+        assert self.batch
+        own = self.batch.labels[by].values
+        if not own:
+            raise InputError(f"Column {quoted(by)} is empty, so {name} has no levels. Fill it in.")
+        levels = dict.fromkeys(own)
+        for statement, part in parts_of(self.names):
+            is_lookup = part.operation == "index" and part.word == name
+            if is_lookup and (column := self.names.index_column(part.parts[0])):
+                theirs = self.batch.labels[column].values
+                if set(own).isdisjoint(theirs):
+                    raise InputError(
+                        f"{statement.source.pointing(part.place)}: column {quoted(column)} shares "
+                        f"no level with {quoted(by)}, which {name} has one value for. Write "
+                        f"{name}[{by}], or quote a single level."
+                    )
+                levels |= dict.fromkeys(theirs)
+        return tuple(levels)
+
+    def _frame(self, statement: Statement) -> tuple[Frame, tuple[str, ...]]:
+        if not statement.left.parts:
+            return self.scalars, ()
+        by = self.names.index_column(statement.left.parts[0])
+        assert by
+        assert self.batch
+        levels = self._levels(statement.left.word, by)
+        return LevelFrame(self.batch, by, levels), levels
+
+    def _varies(self, statement: Statement, cause: str) -> InputError:
+        name = statement.left.word
+        if statement.left.parts:
+            problem = f"{statement.left_text} has one value for each level, but {cause} does not."
+            return statement.source.error(
+                f"{problem} Move that to the statement about the rows.", 0
+            )
+        return statement.source.error(
+            f"{quoted(name)} is not a column, so it is one unknown number, but its distribution "
+            f"changes from row to row with {cause}.{self.names.suggestion(name)} For a "
+            "prediction, put numbers in place of the columns; for one unknown in each level, "
+            f"write {name}[COL].",
+            0,
+        )
+
+    def unknown(self, statement: Statement) -> Unknown:
+        frame, levels = self._frame(statement)
+        self.unknown_count += len(levels) or 1
+        if self.unknown_count > MAX_UNKNOWNS:
+            raise statement.source.error(
+                f"the model is past the limit of {MAX_UNKNOWNS:,} unknowns. For many groups, use "
+                "`bayescli regress` with (1|group), or `bayescli hierarchical`.",
+                0,
+            )
+        try:
+            law = self.builder.law(statement.right, statement.source, frame)
+        except VariesByRowError as error:
+            raise self._varies(statement, quoted(str(error))) from error
+        if any(node.width not in (1, len(levels)) for node in law.nodes):
+            raise self._varies(statement, "a list")
+        faults.require_sound(law, statement, frame)
+        unknown = Unknown(statement.left.word, levels, placeholder(len(levels) or 1), law)
+        self.builder.quantities[unknown.name] = unknown
+        return unknown
+
+    def definition(self, statement: Statement) -> Quantity | None:
+        """None if it varies by row, and so is only written out where it is used."""
+        name, right, source = statement.left.word, statement.right, statement.source
+        frame, levels = self._frame(statement)
+        try:
+            node: Node | None = self.builder.node(right, source, frame)
+        except VariesByRowError as error:
+            if levels:
+                raise self._varies(statement, quoted(str(error))) from error
+            node = None
+        if node is None or node.width not in (1, len(levels)):
+            if levels:
+                raise self._varies(statement, "a list")
+            if not self.names.uses[name] and all(s.left.word != name for s in self.names.observed):
+                self.notes.append(
+                    f"{quoted(name)} varies by row, so it is not reported, and nothing uses it. To "
+                    "see it, put numbers in place of its columns or lists."
+                )
+            return None
+        faults.require_finite([node], statement, right.place, frame)
+        if levels and node.width == 1:
+            node = take(node, np.zeros(len(levels), np.intp))
+        self.builder.quantities[name] = Quantity(name, levels, node)
+        return self.builder.quantities[name]
+
+    def _has_list(self, statement: Statement) -> bool:
+        """Also in the definitions that it uses, but not inside mean() or sd()."""
+        waiting, seen = [statement.left, statement.right], set(self.builder.quantities)
+        while waiting:
+            part = waiting.pop()
+            if part.operation == "list" and len(part.parts) > 1:
+                return True
+            if part.is_column and part.word in self.names.targets and part.word not in seen:
+                seen.add(part.word)
+                waiting.append(self.names.targets[part.word].right)
+            elif part.operation not in ("index", *SUMMARIES):
+                waiting += part.parts
+        return False
+
+    def observation(self, statement: Statement) -> Observation:
+        source = statement.source
+
+        def build(frame: Frame) -> tuple[Node, Law]:
+            left = self.builder.node(statement.left, source, frame)
+            return left, self.builder.law(statement.right, source, frame)
+
+        try:
+            (left, law), frame, every = self.builder.over_rows(build)
+        except VariesByRowError as error:
+            raise source.error("lag() needs a column.", 0) from error
+        if not left.is_constant:
+            raise source.error(
+                "the left of ~ must be one new name, or data alone, but it depends on an unknown. "
+                "Move that to the right side.",
+                0,
+            )
+        if frame.used and self._has_list(statement):
+            raise source.error("a list cannot stand beside columns. Put it in the table.", 0)
+        require_alike([left, *law.nodes], source, 0)
+        values = np.broadcast_to(left.value.ravel(), max(node.width for node in [left, *law.nodes]))
+        faults.require_finite([left], statement, 0, frame)
+        faults.require_sound(law, statement, frame)
+        faults.require_supported(values, law, statement, frame)
+        self._note_dropped(statement, every)
+        return Observation(statement.left_text, values, law)
+
+    def _note_dropped(self, statement: Statement, every: Frame) -> None:
+        if not isinstance(every, RowFrame):
+            return
+        lacking = {name: rows for name, rows in every.lacking.items() if name and rows.any()}
+        if lacking:
+            dropped = int(np.any(list(lacking.values()), axis=0).sum())
+            self.notes.append(
+                f"For {statement.left_text}, dropped {dropped:,} of "
+                f"{counted(len(every.rows), 'row')} with a missing value in "
+                f"{listed(map(quoted, lacking), 'or', 8)}."
+            )
+
+
+def bind(
+    statements: Sequence[Statement], table: Table | None, labels_of: Callable[[str], list[str]]
+) -> Bound:
+    """`labels_of` gives a column's labels in the whole table, of which `table` may be one group."""
+    names = Names(statements, table)
+    binder = _Binder(names, labels_of, list(names.lookalikes()))
+    built = {
+        statement: binder.unknown(statement)
+        if statement.is_random
+        else binder.definition(statement)
+        for statement in names.targets.values()
+    }
+    observed = {binder.observation(statement): statement for statement in names.observed}
+    model = Model(
+        tuple(quantity for quantity in built.values() if isinstance(quantity, Unknown)),
+        tuple(observed),
+        tuple(quantity for statement in statements if (quantity := built.get(statement))),
+    )
+    if table and binder.batch is None:
+        binder.notes.append(f"The model uses no column of {table.name}, so that changes nothing.")
+    return Bound(model, names.targets, observed, binder.notes)

@@ -1,0 +1,203 @@
+"""Expressions into graphs, and the right side of `~` into a law."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from bayescli.core._language.families import FAMILIES
+from bayescli.core._language.graph import Node, apply, constant, take
+from bayescli.core._language.laws import Law, Part
+from bayescli.core._language.model import Quantity
+from bayescli.core.arrays import Array
+from bayescli.errors import InputError
+from bayescli.inputs.arithmetic.expressions import Expression
+from bayescli.inputs.language.frames import Frame, RowFrame, VariesByRowError
+from bayescli.inputs.language.names import Names
+from bayescli.inputs.language.parser import SUMMARIES, Source, walk
+from bayescli.inputs.language.reading import label_test
+from bayescli.phrases import listed, quoted
+
+if TYPE_CHECKING:
+    from bayescli.inputs.tables import Batch
+
+T = TypeVar("T")
+MAX_OPERATIONS = 50_000  # once every definition is written out, for each lag
+
+
+def _has_family(expression: Expression) -> bool:
+    return any(part.operation in FAMILIES for part in walk(expression))
+
+
+class Builder:
+    """`quantities` are the unknowns, and the definitions with levels, that are built so far."""
+
+    def __init__(self, names: Names, batch: Batch | None, labels_of: Callable[[str], list[str]]):
+        self._names, self._batch, self._labels_of = names, batch, labels_of
+        self.quantities: dict[str, Quantity] = {}
+        self._operations = 0
+        self._summaries: dict[Expression, Node] = {}
+
+    def over_rows(self, build: Callable[[Frame], T]) -> tuple[T, Frame, Frame]:
+        """What `build` makes of the complete rows, with their frame and that of all the rows."""
+        if self._batch is None:
+            return build(frame := Frame()), frame, frame
+        every = RowFrame(self._batch, np.arange(self._batch.size))
+        built = build(every)
+        if len(rows := every.complete) == self._batch.size:
+            return built, every, every
+        if not len(rows):
+            raise InputError(
+                f"No row has all that is needed of {listed(map(quoted, sorted(every.used)))}. "
+                "Check those columns, and any lags."
+            )
+        return build(kept := RowFrame(self._batch, rows)), kept, every
+
+    def node(self, part: Expression, source: Source, frame: Frame) -> Node:
+        self._operations += 1
+        if self._operations > MAX_OPERATIONS:
+            problem = f"the model is past the limit of {MAX_OPERATIONS:,} operations. Shorten it."
+            raise source.error(problem, part.place)
+        match part.operation:
+            case "number":
+                return constant(float(part.word))
+            case "column":
+                return self._named(part.word, frame)
+            case "index":
+                return self._looked_up(part, source, frame)
+            case "list":
+                return constant([self._number(item, source, "in a list") for item in part.parts])
+            case "lag":
+                return self._lagged(part, source, frame)
+            case name if name in SUMMARIES:
+                return self._summary(part, source)
+        return self._applied(part, source, frame)
+
+    def _applied(self, part: Expression, source: Source, frame: Frame) -> Node:
+        if part.operation == "label":
+            problem = 'a quoted label can only be compared with a column, as in group == "B".'
+            raise source.error(f"{problem} Put `backticks` around an odd name.", part.place)
+        if part.operation in FAMILIES:
+            problem = f"a distribution is no number. Name it, as in 'x ~ {part.operation}(...)'."
+            raise source.error(problem, part.place)
+        if test := label_test(part):
+            return self._label_test(part.operation, *test, source, frame)
+        parents = [self.node(inner, source, frame) for inner in part.parts]
+        require_alike(parents, source, part.place)
+        return apply(part.operation, *parents)
+
+    def _lagged(self, part: Expression, source: Source, frame: Frame) -> Node:
+        lag = self._number(part.parts[1], source, "as a lag")
+        if not (lag >= 1 and lag.is_integer()):
+            raise source.error("a lag is a whole number above 0.", part.parts[1].place)
+        lagged = self.node(part.parts[0], source, frame.earlier(int(lag)))
+        if not frame.used:
+            raise source.error("lag() needs a column.", part.place)
+        return lagged
+
+    def _named(self, name: str, frame: Frame) -> Node:
+        if name in self._names.columns:
+            return constant(frame.numbers(self._names.columns[name]))
+        if name in self.quantities:
+            return self.quantities[name].node
+        if name not in frame.built:
+            statement = self._names.targets[name]
+            frame.built[name] = self.node(statement.right, statement.source, frame)
+        return frame.built[name]
+
+    def _looked_up(self, part: Expression, source: Source, frame: Frame) -> Node:
+        quantity, inside = self.quantities[part.word], part.parts[0]
+        column = self._names.index_column(inside)
+        if column:
+            places = frame.places(column, quantity.levels)
+        else:
+            known = inside.word in quantity.levels
+            places = np.array([quantity.levels.index(inside.word) if known else -1])
+        if (places < 0).any():
+            missing = frame.where(int(places.argmin())) if column else quoted(inside.word)
+            raise InputError(
+                f"{source.pointing(inside.place)}: {missing} is neither a column nor a level of "
+                f"{part.word}. Its levels are {listed(map(quoted, quantity.levels), most=8)}."
+            )
+        return take(quantity.node, places)
+
+    def _label_test(
+        self, sign: str, name: Expression, label: Expression, source: Source, frame: Frame
+    ) -> Node:
+        if not (column := self._names.columns.get(name.word)):
+            problem = f"{quoted(name.word)} is not a column, so it has no labels. Compare a number."
+            raise source.error(problem, name.place)
+        if label.word not in (labels := self._labels_of(column)):
+            raise source.error(
+                f"no row of column {quoted(column)} is {quoted(label.word)}. Its labels are "
+                f"{listed(map(quoted, labels), most=8)}.",
+                label.place,
+            )
+        return constant((frame.places(column, [label.word]) == 0) == (sign == "=="))
+
+    def _data(self, part: Expression, source: Source) -> Array | None:
+        """The values in the rows that have them, or None if they depend on an unknown."""
+        try:
+            node, _, _ = self.over_rows(lambda frame: self.node(part, source, frame))
+        except VariesByRowError as error:
+            raise source.error("lag() needs a column.", part.place) from error
+        return node.value.ravel() if node.is_constant else None
+
+    def _number(self, part: Expression, source: Source, role: str) -> float:
+        if part.operation == "number":
+            return float(part.word)
+        values = self._data(part, source)
+        if values is None or values.size > 1:
+            raise source.error(f"only a known number can stand {role}.", part.place)
+        return float(values[0])
+
+    def _summary(self, part: Expression, source: Source) -> Node:
+        if part not in self._summaries:
+            values = self._data(part.parts[0], source)
+            if values is None:
+                problem = f"{part.operation}() takes a column or a list, and no unknown."
+                raise source.error(problem, part.place)
+            with np.errstate(all="ignore"):
+                spread = np.sqrt(np.square(values - values.mean()).sum() / (len(values) - 1))
+                self._summaries[part] = constant(
+                    values.mean() if part.operation == "mean" else spread
+                )
+        return self._summaries[part]
+
+    def _parts(
+        self, right: Expression, weight: Node, source: Source, frame: Frame
+    ) -> Iterator[Part]:
+        operation, inner = right.operation, right.parts
+        if operation in FAMILIES:
+            yield Part(operation, tuple(self.node(each, source, frame) for each in inner), weight)
+        elif operation == "+":
+            for each in inner:
+                yield from self._parts(each, weight, source, frame)
+        elif operation in ("*", "/") and any(map(_has_family, inner)):
+            law, factor = inner if operation == "/" or _has_family(inner[0]) else inner[::-1]
+            share = self.node(factor, source, frame)
+            require_alike([weight, share], source, right.place)
+            yield from self._parts(law, apply(operation, weight, share), source, frame)
+        else:
+            raise source.error(
+                "a distribution should come here, like normal(0, 1), or a mixture, like "
+                "w*normal(a,s) + (1-w)*normal(b,s). For arithmetic, write = in place of ~.",
+                right.place,
+            )
+
+    def law(self, right: Expression, source: Source, frame: Frame) -> Law:
+        law = Law(tuple(self._parts(right, constant(1), source, frame)))
+        require_alike(law.nodes, source, right.place)
+        return law
+
+
+def require_alike(nodes: Sequence[Node], source: Source, place: int) -> None:
+    """Lists that meet must be as long as each other."""
+    if len(widths := sorted({node.width for node in nodes} - {1})) > 1:
+        raise source.error(
+            f"{widths[0]:,} values meet {widths[1]:,} here. Make the lists as long as each other, "
+            "or put them all in the table.",
+            place,
+        )

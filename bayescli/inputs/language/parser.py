@@ -1,0 +1,192 @@
+"""A model's text into statements. Nothing is ever run as code.
+
+Beside the operations of arithmetic, an expression here may be a `list`, a quoted `label`, an
+`index` such as `theta[school]`, or a call of a distribution. Every name is a `column` leaf.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from typing import ClassVar
+
+from bayescli.core._language.families import FAMILIES
+from bayescli.errors import UsageError
+from bayescli.inputs.arithmetic.expressions import Expression
+from bayescli.inputs.arithmetic.parser import Calculation
+from bayescli.inputs.arithmetic.tokens import Tokens
+from bayescli.phrases import listed, quoted
+
+MAX_CHARACTERS = 100_000
+MAX_STATEMENTS = 500
+SUMMARIES = ("mean", "sd")
+_SHOWN = 70
+_PIECE = re.compile(r"""`[^`\n]*`|"[^"\n]*"|'[^'\n]*'|#[^\n]*|[^`"'#;\n]+|.""", re.DOTALL)
+_UNFINISHED = tuple(",(+-*/[\\")
+
+
+@dataclass(frozen=True)
+class Source:
+    """One statement as it was typed, without comments. `line` is 0 if the model has but one."""
+
+    text: str
+    number: int
+    line: int
+
+    def pointing(self, place: int) -> str:
+        """The start of a message about one character."""
+        start = max(0, min(place - _SHOWN // 2, len(self.text) - _SHOWN))
+        shown = quoted(f"...{self.text[start:]}" if start else self.text, _SHOWN + 3)
+        line = f" (line {self.line})" if self.line else ""
+        return f"Statement {self.number}{line}, {shown}, character {place + 1}"
+
+    def error(self, problem: str, place: int) -> UsageError:
+        return UsageError(f"{self.pointing(place)}: {problem}")
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """`left ~ right` if it `is_random`, and else `left = right`."""
+
+    source: Source
+    left: Expression
+    is_random: bool
+    right: Expression
+    left_text: str
+    right_text: str
+
+
+def walk(expression: Expression) -> Iterator[Expression]:
+    """An expression and all its parts, but not the word between the brackets of an index."""
+    waiting = [expression]
+    while waiting:
+        yield (part := waiting.pop())
+        if part.operation != "index":
+            waiting += reversed(part.parts)
+
+
+class _StatementTokens(Tokens):
+    def __init__(self, source: Source) -> None:
+        super().__init__(source.text)
+        self.source = source
+
+    def error(self, problem: str) -> UsageError:
+        return self.source.error(problem, self.next.place)
+
+    def unexpected(self, wanted: str) -> UsageError:
+        found = (
+            "the statement ends" if self.next.kind == "end" else f"{quoted(self.next.text)} does"
+        )
+        return self.error(
+            f"{wanted} should come here, but {found}. Write statements like 'x ~ normal(0, 1)' "
+            "and 'y = 2 * x', with a ; between them."
+        )
+
+
+class _Grammar(Calculation):
+    CALLS: ClassVar[dict[str, str]] = {
+        **Calculation.CALLS,
+        "lag": "COL,k",
+        **dict.fromkeys(SUMMARIES, "COL"),
+        **{name: ",".join(family.parameters) for name, family in FAMILIES.items()},
+    }
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(_StatementTokens(source))
+        self._source = source
+
+    def _refusal(self, problem: str, place: int) -> UsageError:
+        return self._source.error(problem, place)
+
+    def _unknown_call(self, name: str) -> str:
+        close = get_close_matches(name.lower()[:50], self.CALLS, 1, 0.7)
+        guess = f" Did you mean {close[0]}({self.CALLS[close[0]]})?" if close else ""
+        functions = [call for call in self.CALLS if call not in FAMILIES]
+        return (
+            f"{quoted(name + '()')} is not known.{guess} The distributions are "
+            f"{listed(FAMILIES, most=30)}, and the functions {listed(functions, most=30)}."
+        )
+
+    def atom(self) -> Expression:
+        tokens = self._tokens
+        place = tokens.next.place
+        if tokens.next.kind == "label":
+            return Expression("label", word=tokens.pop().text[1:-1], place=place)
+        if tokens.take("["):
+            return self._list(place)
+        is_bare = tokens.next.kind != "sign"
+        found = super().atom()
+        if is_bare and found.operation == "number" and tokens.take("%"):
+            return replace(found, word=repr(float(found.word) / 100))
+        if not (is_bare and found.is_column and tokens.take("[")):
+            return found
+        if tokens.next.kind in ("sign", "end"):
+            raise tokens.unexpected("a column or one of its levels")
+        token = tokens.pop()
+        is_label = token.kind in ("label", "number")
+        word = token.text[1:-1] if token.kind == "label" else token.text
+        tokens.expect("]")
+        inside = Expression("label" if is_label else "column", word=word, place=token.place)
+        return Expression("index", (inside,), found.word, place)
+
+    def _list(self, place: int) -> Expression:
+        tokens = self._tokens
+        items: list[Expression] = []
+        while not items or tokens.take(","):
+            counted_so_far = self._operations
+            items.append(self.sum())
+            self._operations = counted_so_far  # a long list of negative numbers is no deeper
+        tokens.expect("]")
+        return Expression("list", tuple(items), place=place)
+
+    def statement(self) -> Statement:
+        tokens = self._tokens
+        left = self.whole()
+        if left.operation == "<" and tokens.next.kind == "end" and "<-" in self._source.text:
+            raise self._source.error("write = in place of <-.", self._source.text.index("<-"))
+        place = tokens.next.place
+        if not (sign := tokens.take("~", "=")):
+            raise tokens.unexpected("'~' or '='")
+        right = self.whole()
+        if tokens.next.kind != "end":
+            raise tokens.unexpected("an operator or the end")
+        text = self._source.text
+        return Statement(
+            self._source, left, sign == "~", right, text[:place].strip(), text[place + 1 :].strip()
+        )
+
+
+def _sources(text: str) -> Iterator[Source]:
+    """A line goes on if it ends in a comma, an operator, an opening bracket or a backslash."""
+    typed, number, line, first_line = "", 0, 1, 1
+    has_lines = "\n" in text.strip()
+    for piece in [*_PIECE.findall(text), ";"]:
+        first_line = first_line if typed.strip() else line
+        line += piece == "\n"
+        if piece == ";" or (piece == "\n" and not typed.rstrip().endswith(_UNFINISHED)):
+            if typed.strip():
+                number += 1
+                yield Source(typed.strip(), number, first_line if has_lines else 0)
+            typed = ""
+        elif piece == "\n":
+            typed = typed.rstrip().removesuffix("\\").rstrip() + " "
+        elif not piece.startswith("#"):
+            typed += piece.lstrip() if typed.endswith(" ") else piece
+
+
+def parse_model(text: str) -> list[Statement]:
+    """The statements, in the order typed."""
+    if len(text) > MAX_CHARACTERS:
+        raise UsageError(
+            f"The model is past the limit of {MAX_CHARACTERS:,} characters. Put data in a table."
+        )
+    sources = list(_sources(unicodedata.normalize("NFC", text)))
+    if not sources:
+        raise UsageError("The model is empty. Write one like 'p ~ beta(1, 1); 6 ~ binomial(9, p)'.")
+    if len(sources) > MAX_STATEMENTS:
+        raise UsageError(
+            f"The model is past the limit of {MAX_STATEMENTS} statements. For many unknowns of one "
+            "kind, write one like 'theta[group] ~ normal(mu, tau)'."
+        )
+    return [_Grammar(source).statement() for source in sources]

@@ -1,0 +1,70 @@
+"""The columns that a model uses, each read as numbers, as labels or as both."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from bayescli.errors import UsageError
+from bayescli.inputs.arithmetic.expressions import Expression
+from bayescli.inputs.language.names import Names
+from bayescli.inputs.language.parser import Statement, walk
+from bayescli.phrases import listed, quoted
+
+if TYPE_CHECKING:
+    from bayescli.inputs.tables import Batch, Table
+
+
+def label_test(expression: Expression) -> tuple[Expression, Expression] | None:
+    """The two sides of `group == "B"`, the label last."""
+    if expression.operation not in ("==", "!="):
+        return None
+    other, label = sorted(expression.parts, key=lambda part: part.operation == "label")
+    return (other, label) if label.operation == "label" and other.is_column else None
+
+
+def parts_of(names: Names) -> Iterator[tuple[Statement, Expression]]:
+    """Every part of every statement."""
+    for statement in names.statements:
+        for side in (statement.left, statement.right):
+            yield from ((statement, part) for part in walk(side))
+
+
+def _positive_label(table: Table, column: str, statement: Statement, part: Expression) -> str:
+    """Words such as yes and no count as 1 and 0. Other labels must be compared with one."""
+    try:
+        return table.positive_label(column, None)
+    except UsageError as error:
+        labels = table.levels(column, most=5)
+        raise statement.source.error(
+            f"column {quoted(column)} holds labels ({listed(map(quoted, labels), most=4)}), not "
+            f'numbers. Compare it with one, as in ({part.word} == "{labels[0]}"), or use it in '
+            f"brackets, as in effect[{part.word}].",
+            part.place,
+        ) from error
+
+
+def read_columns(names: Names) -> Batch | None:
+    """All the rows, with missing cells kept, since each statement drops its own."""
+    if (table := names.table) is None:
+        return None
+    numbers: list[str] = []
+    labels: list[str] = []
+    binary: dict[str, str] = {}
+    compared: set[int] = set()
+    for statement, part in parts_of(names):
+        if test := label_test(part):
+            compared.add(id(test[0]))
+        elif part.operation == "index" and (column := names.index_column(part.parts[0])):
+            labels.append(column)
+        elif part.is_column and (column := names.columns.get(part.word)):
+            if id(part) in compared:
+                labels.append(column)
+            elif table.kind(column) != "label":
+                numbers.append(column)
+            else:
+                binary[column] = _positive_label(table, column, statement, part)
+    if not (numbers or labels or binary):
+        return None
+    labels = list(dict.fromkeys(labels))
+    return table.read(numbers=numbers, labels=labels, binary=binary, drop_missing=False)

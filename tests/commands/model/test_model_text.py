@@ -1,0 +1,139 @@
+"""How `model` reads its text and its table, and what it says when it cannot."""
+
+import random
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from bayescli.errors import InputError
+from bayescli.inputs.language.binding import bind
+from bayescli.inputs.language.parser import parse_model
+from bayescli.inputs.tables import ReadSettings, open_table
+
+TABLE = "team,rival,height,won,size\nA,B,1,yes,5\nB,C,2,no,7\nA,C,,yes,5\nB,A,6,yes,7\n"
+
+
+def mean(cli, text, name, table=TABLE):
+    return cli.json(f"model '{text}'", table).row("parameters", name)["mean"]
+
+
+def test_a_file_with_comments_in_any_order(cli):
+    Path("m.txt").write_text(
+        "6 ~ binomial(n, p)  # it's 6; of 9\nodds = p /\n  (1 - p)\n\np ~ beta(1,\n 1); n = 9\n"
+    )
+    result = cli.json("model @m.txt")
+    assert result.column("parameters", "name") == ["odds", "p", "n"]
+    assert result.column("parameters", "mean") == pytest.approx([7 / 3, 7 / 11, 9], rel=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("m ~ flat(); height ~ normal(m, 1)", 3),
+        ("m ~ flat(); HEIGHT ~ normal(m, 1)", 3),
+        ("m ~ flat(); log2(height) ~ normal(m, 1)", np.log2(12) / 3),
+        ("m ~ flat(); height ~ normal(m + lag(height, 1), 1)", 1),
+        ("m ~ flat(); size ~ normal(m + mean(height) * sd([1, 3, 5]), 1)", 0),
+        ("m ~ beta(1, 1); won ~ bernoulli(m)", 4 / 6),
+        ('m ~ beta(1, 1); (rival != "B") ~ bernoulli(m)', 4 / 6),
+        ("t[team] ~ normal(size, 1e-3); m = t[B] - t[A]", 2),
+        ("t[team] ~ normal(1, 1e-3); u[rival] = 2 * t[rival]; m = u[C]", 2),
+        ("p ~ uniform(0, 10%); m = p", 0.05),
+    ],
+)
+def test_what_columns_mean(cli, text, expected):
+    assert mean(cli, text, "m") == pytest.approx(expected, abs=1e-3)
+
+
+def test_each_statement_drops_only_its_own_rows(cli):
+    text = "a ~ flat(); b ~ flat(); height ~ normal(a, 1); size ~ normal(b, 1)"
+    result = cli.json(f"model '{text}'", TABLE)
+    assert result.column("parameters", "sd") == pytest.approx([3**-0.5, 0.5], rel=1e-4)
+    assert "For height, dropped 1 of 4 rows" in result["notes"][0]
+
+
+def test_by_answers_for_each_group(cli):
+    result = cli.json("model 'm ~ flat(); height ~ normal(m, 1)' --by team", TABLE)
+    assert result.column("parameters", "mean") == pytest.approx([1, 4])
+
+
+def test_a_name_close_to_a_column_gets_a_note(cli):
+    result = cli.json("model 'm ~ normal(0, 1); hieght ~ normal(m, 1)'", TABLE)
+    assert re.search("'hieght' is not a column.*'height'", result["notes"][0])
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("p ~ beta(1,1); 6 ~ binomial(9, q)", r"Statement 2, .* character 17: 'q' is not known"),
+        ("a ~ normal(b, 1); b ~ normal(a, 1)", "circle: [ab] needs [ab], which needs [ab]"),
+        ("a ~ normal(0)", r"character 5: normal is written normal\(mean,sd\), but has 1 argument"),
+        ("a ~ dnorm(0, 1)", r"Did you mean normal\(mean,sd\)"),
+        ("a ~ normal(0, -1)", "sd must be above 0, but is -1"),
+        ("a ~ uniform(2, 1)", "hi must be above its lo"),
+        ("a ~ normal(0, 1", r"character 16: '\)' should come"),
+        ("a <- 1", "write = in place of <-"),
+        ("a ~ 2 * normal(0, 1)", "add up to 1"),
+        ("a = normal(0, 1)", "a distribution is no number"),
+        ("a ~ normal(0, 1); a ~ normal(0, 2)", "also given in statement 1"),
+        ("p ~ beta(1,1); 10 ~ binomial(9, p)", "10 is outside the support.*at most 9"),
+        ("p ~ beta(1,1); height ~ binomial(5, p)", "line 5: 6 is outside the support"),
+        ("m ~ flat(); log(height - 1) ~ normal(m, 1)", "line 2: the arithmetic has no finite"),
+        ("m ~ flat(); hieght ~ normal(m * size, 1)", "from row to row.*Did you mean 'height'"),
+        ("m ~ flat(); size ~ normal(m * team, 1)", r'team == "A"'),
+        ('m ~ flat(); size ~ normal(m * (team == "a"), 1)', "no row of column 'team' is 'a'"),
+        ("t[team] ~ normal(height, 1)", "line 5: column 'height' changes within team 'B'"),
+        ("t[team] ~ normal(0, 1); d = t[Z]", "'Z' is neither a column nor a level"),
+        ("t[team] ~ normal(0, 1); d = t", r"like t\[team\]"),
+        ("m ~ flat(); [1, 2] ~ normal(m * [1, 2, 3], 1)", "2 values meet 3"),
+        ("m ~ flat(); size ~ normal(m * [1, 2, 3, 4], 1)", "beside columns"),
+        ("m ~ flat(); 2 * m ~ normal(0, 1)", "depends on an unknown"),
+        ("a ~ normal(0, 1); b ~ normal(0, a + 1)", "Cannot draw b: normal's sd must be above 0"),
+        ("x = __import__(1)", "is not known"),
+        ("a = " + "(" * 40 + "1" + ")" * 40, "limit of 32"),
+        ("a = " + "1+" * 300 + "1", "limit of 200"),
+        ("a = 1;" * 501, "limit of 500"),
+        ("#" * 100_001, "limit of 100,000"),
+        ("a0 = 1;" + "".join(f"a{k + 1} = a{k} + 1;" for k in range(300)), "limit of 220"),
+        ("n ~ integers(1, 1e9); 5 ~ poisson(n)", "limit"),
+    ],
+    ids=lambda text: text[:40],
+)
+def test_an_error_points_at_its_cause(cli, text, words):
+    assert re.search(words, cli.error(["model", text], TABLE))
+
+
+def test_too_many_unknowns_are_refused_at_once(cli):
+    table = "g\n" + "\n".join(map(str, range(2001)))
+    assert "limit of 2,000" in cli.error("model 't[g] ~ normal(0, 1)'", table)
+
+
+def test_evidence_needs_data_and_proper_priors(cli):
+    assert "proper" in cli.error("model 'm ~ flat(); 1 ~ normal(m, 1)' --evidence")
+    assert "nothing is observed" in cli.error("model 'm ~ normal(0, 1)' --evidence")
+
+
+def test_mangled_text_is_read_or_refused(tmp_path):
+    seeds = [
+        "m ~ flat(); s ~ halfnormal(1); t[team] ~ normal(m + size, s); height ~ t(3, t[team], s)",
+        'w ~ beta(1, 1); d = if(rival == "B", w, lag(height, 1)); won ~ bernoulli(d)',
+        "k ~ integers(1, 4); [1, 2] ~ 0.5*poisson(k) + 0.5*binomial(9, logistic(mean(size) ^ -k))",
+    ]
+    pieces = [re.findall(r'\w+(?:\.\d)?|".*?"|==|\S', seed) for seed in seeds]
+    spare = [*(piece for each in pieces for piece in each), "`", "'", "#", "\n", "1e999", "0", "%"]
+    rng, outcomes = random.Random(1), set()
+    (tmp_path / "d.csv").write_text(TABLE)
+    with open_table(str(tmp_path / "d.csv"), ReadSettings(), []) as table:
+        for _ in range(1500):
+            words = rng.choice(pieces).copy()
+            for _ in range(rng.randint(1, 2)):
+                place = rng.randrange(len(words))
+                words[place : place + rng.randint(0, 1)] = rng.sample(spare, rng.randint(0, 1))
+            try:
+                bind(parse_model(" ".join(words)), rng.choice([table, table, None]), table.levels)
+                outcomes.add("read")
+            except InputError:
+                outcomes.add("refused")
+    assert outcomes == {"read", "refused"}
