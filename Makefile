@@ -11,9 +11,10 @@ demo: .venv/with-plot
 test: .venv/with-test
 	$(BIN)/python -m pytest -q -n auto
 
-# The docs' examples, with each dependency at the lowest version that pyproject.toml allows.
+# The docs' examples and the optional readers, at the lowest versions that pyproject.toml allows.
 lowest: .venv/lowest/ready
-	.venv/lowest/bin/python -m pytest -q -n auto tests/test_docs.py -k 'sample_output or library'
+	.venv/lowest/bin/python -m pytest -q -n auto tests/test_docs.py tests/inputs/tables/test_exports.py \
+		-k 'sample_output or library_page or (test_exports and not pandas)'
 
 lint: .venv/with-test .venv/with-lint
 	$(BIN)/ruff check .
@@ -47,5 +48,5 @@ $(BIN)/pip:
 	$(PYTHON) -m venv --clear $(@D)
 	$(@D)/bin/python scripts/lowest_versions.py > $(@D)/versions.txt
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $(@D)/versions.txt \
-		--editable . hypothesis pytest pytest-xdist
+		--editable . hypothesis pandas pytest pytest-xdist xlsxwriter
 	touch $@

@@ -94,6 +94,12 @@ def _report(
     return _answer(module, options, columns, sources)
 
 
+def _with_choice_of_rows(report: Report, options: Command) -> Report:
+    """A result shows which rows it rests on."""
+    chosen = {name: getattr(options, name) for name in ("where", "weight") if name in options.given}
+    return replace(report, inputs=report.inputs | chosen)
+
+
 def run(entry: Entry, options: Command, columns: dict[str, str]) -> int:
     """Run one command, and return its exit code."""
     delivery = Delivery(entry.name, options)
@@ -102,4 +108,4 @@ def run(entry: Entry, options: Command, columns: dict[str, str]) -> int:
             stack.callback(progress.display.reset, progress.display.set(ProgressBars()))
         sources = _sources(options, stack, delivery.guard)
         report = _report(entry.module(), options, columns, sources)
-        return delivery.deliver(report, sources.notes)
+        return delivery.deliver(_with_choice_of_rows(report, options), sources.notes)

@@ -69,6 +69,11 @@ def test_a_label_is_judged_against_all_groups(cli):
     assert codes == [0, 1, 2]
 
 
+def test_a_result_shows_which_rows_it_used(cli):
+    inputs = cli.json(f"{BETA} --by g --where 'arm == A' --weight n", SHOPS)["inputs"]
+    assert (inputs["where"], inputs["weight"]) == (["arm == A"], "n")
+
+
 def test_by_several_columns(cli):
     result = cli.json(f"{BETA} --by g,arm", SHOPS)
     assert [list(row.values())[:3] for row in result["results"][1:3]] == [
@@ -223,6 +228,7 @@ def _many_groups():
         ("--by g --explain", "", True),
         ("--by h,g --interval hdi --above 0.1 --prior jeffreys", "", True),
         ("--by g --prior beta:1.5,12 --level 0.8", "", True),
+        ("--by g --weight n --where 'n < 2000'", "", True),
         ("--by g", "bad,x,5,4\n", False),
     ],
 )
