@@ -1,11 +1,12 @@
 """Numbers and lists as they are typed on the command line."""
 
 import math
+import operator
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from bayescli.errors import InputError
 from bayescli.phrases import counted, listed, quoted
@@ -13,6 +14,16 @@ from bayescli.phrases import counted, listed, quoted
 MAX_COUNT = 10**15
 MAX_DEGREE = 30
 MAX_DRAWS = 10**8
+
+# Those of two characters come first, so that they can be joined into a pattern.
+COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    ">": operator.gt,
+}
 
 UNSIGNED = r"(?:[0-9]+(?:_[0-9]+)*(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?"
 _NUMBER = re.compile(rf"\s*([+-]?{UNSIGNED})\s*(?:(%)|/\s*({UNSIGNED}))?\s*")

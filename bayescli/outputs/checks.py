@@ -1,27 +1,19 @@
 """`--check`. A test passes only if it is well formed and true of every value at its path."""
 
 import math
-import operator
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from bayescli.errors import InputError
+from bayescli.inputs.numbers import COMPARISONS
 from bayescli.outputs.cells import in_full, json_value
 from bayescli.outputs.paths import Found, as_number, look_up
 from bayescli.phrases import listed, quoted
 from bayescli.report import Exp, Report, plain
 
-_OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
-    "<=": operator.le,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    ">": operator.gt,
-}
-_ANY_OPERATOR = "|".join(_OPERATORS)
+_ANY_OPERATOR = "|".join(COMPARISONS)
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 _SECOND_TEST = re.compile(r"[<>=;'\"]|&&|(\s|^)(&|\|\|?|and|or)(\s|$)", re.IGNORECASE)
 _ONE_EACH = "Each --check holds one test; repeat the flag for more."
@@ -123,7 +115,7 @@ class _Test:
         raise InputError(f"--check: {self.path} cannot be {quoted(self.target)}. {remedy}")
 
     def _holds(self, cell: Any) -> bool:
-        value, compare = _comparable(cell), _OPERATORS[self.operator]
+        value, compare = _comparable(cell), COMPARISONS[self.operator]
         if isinstance(value, Exp):
             target = self._number()
             return compare(value.log, math.log(target) if target > 0 else -math.inf)
@@ -175,7 +167,7 @@ class Check:
         if not self._readings:
             raise InputError(
                 f"--check {quoted(text)} is not a test. Write it in quotes, like 'mean > 0.5', "
-                f"with one of {' '.join(_OPERATORS)}."
+                f"with one of {' '.join(COMPARISONS)}."
             )
 
     def failure(self, report: Report) -> str | None:
