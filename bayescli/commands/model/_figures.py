@@ -20,20 +20,21 @@ from bayescli.figures import Bars, Chart, Figure, Forest, Series
 from bayescli.options.model import Model
 from bayescli.phrases import number, percent
 
-_MOST_SINGLE, _MOST_WITH_LEVELS, _MOST_BARS, _MOST_POINTS = 4, 2, 12, 400
-_PRIOR_DRAWS = 50_000
+_MOST_SINGLE, _MOST_WITH_LEVELS, _MOST_BARS, _MOST_POINTS = 4, 2, 12, 100
+_PRIOR_DRAWS = 400_000
 
 
 def _prior(model: WrittenModel, quantity: Quantity, seed: int) -> Distribution | None:
     """None if it is improper, or cannot be drawn."""
-    is_whole_prior = isinstance(quantity, Unknown) and quantity.node not in model.cuts
-    if isinstance(quantity, Unknown) and is_whole_prior and (prior := quantity.law.distribution()):
+    is_uncut = quantity.node not in model.cuts
+    if isinstance(quantity, Unknown) and is_uncut and (prior := quantity.law.distribution()):
         return prior
     needed = {unknown.node for unknown in model.behind(inputs_of([quantity.node]))}
     others = {each.node: np.zeros((1, 1, 1)) for each in model.unknowns if each.node not in needed}
     with suppress(BayesError):
-        values = model.simulate(others, _PRIOR_DRAWS, np.random.default_rng(seed))
-        return Sample(evaluate([quantity.node], values)[0].ravel(), _PRIOR_DRAWS)
+        count = max(_PRIOR_DRAWS // sum(node.width for node in needed), 1000)
+        values = model.simulate(others, count, np.random.default_rng(seed))
+        return Sample(evaluate([quantity.node], values)[0].ravel(), count)
     return None
 
 
@@ -42,19 +43,28 @@ def _atoms(distribution: Distribution | None) -> Atoms | None:
     return shape if isinstance(shape, Atoms) else None
 
 
-def _masses(name: str, label: str, posterior: Atoms, prior: Atoms | None) -> Figure:
-    if len(posterior.values) <= _MOST_BARS and not prior:
-        labels = [number(value) for value in posterior.values]
-        return Bars(f"Distribution of {name}", "probability", labels, posterior.masses)
-    least, most = posterior.quantile([1e-4, 1 - 1e-4])
-    x = np.union1d(posterior.values, prior.values if prior else [])
+def _masses(name: str, curves: dict[str, Atoms]) -> Figure:
+    """The first curve sets the range. Many values are averaged in runs, which evens out draws."""
+    first = next(iter(curves.values()))
+    x = np.unique(np.concatenate([curve.values for curve in curves.values()]))
+    if len(x) * len(curves) <= _MOST_BARS:
+        labels = [f"{number(value)}, {label}" for label in curves for value in x]
+        chances = np.concatenate([curve.pdf(x) for curve in curves.values()])
+        return Bars(f"Distribution of {name}", "probability", labels, chances)
+    least, most = first.quantile([1e-4, 1 - 1e-4])
     margin = max((most - least) / 4, 1)
     x = x[(x >= least - margin) & (x <= most + margin)]
-    x = x[:: 1 + len(x) // _MOST_POINTS]
-    series = [Series(label, x, posterior.pdf(x), "points" if len(x) <= 100 else "line")]
-    if prior:
-        series.append(Series("prior", x, prior.pdf(x), "guide"))
-    top = 1.05 * max(float(np.max(each.y)) for each in series)
+    runs = np.array_split(x, min(len(x), _MOST_POINTS))
+    series = [
+        Series(
+            label,
+            [run.mean() for run in runs],
+            [curve.pdf(run).mean() for run in runs],
+            "guide" if label == "prior" else "points" if len(x) == len(runs) else "line",
+        )
+        for label, curve in curves.items()
+    ]
+    top = 1.05 * max(max(each.y) for each in series)
     return Chart(f"Distribution of {name}", name, "probability", series, y_range=(0, top))
 
 
@@ -62,9 +72,10 @@ def _single(answer: Answer, quantity: Quantity, options: Model) -> Figure:
     name, posterior = quantity.name, answer.marginals[quantity.name]
     has_data = bool(answer.model.observations)
     prior = _prior(answer.model, quantity, options.seed) if has_data else None
-    label = "posterior" if has_data else name
+    label = "posterior" if has_data else "simulated"
     if atoms := _atoms(posterior):
-        return _masses(name, label, atoms, _atoms(prior))
+        before = _atoms(prior)
+        return _masses(name, {label: atoms, **({"prior": before} if before else {})})
     return density_chart(
         f"Distribution of {name}",
         name,

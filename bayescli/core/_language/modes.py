@@ -1,5 +1,6 @@
 """A posterior's modes, found by climbing from many starts, and the signs that it is improper."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,15 +8,17 @@ from scipy import optimize
 
 from bayescli.core._language.joint import Joint
 from bayescli.core._language.solution import improper
-from bayescli.core._language.starts import is_plain, mirror_images, starts
-from bayescli.core.arrays import Array, floats
+from bayescli.core._language.starts import extreme_scales, is_plain, mirror_images, starts
+from bayescli.core.arrays import Array, Mask
 from bayescli.core.sampling._ellipsoids import Density, Ellipsoid
 from bayescli.errors import NoAnswerError
 
 MOST_MODES = 24
 _NEGLIGIBLE = 12.0  # how far below the best a mode's log mass may be
+_EFFORT = 3e9  # for all the climbs, in passes over one number
 _ROUNDS, _ITERATIONS = 12, 50
 _SECANT = 0.3  # in sds: wide enough to see past a kink
+_BELL = 0.05  # the sd of a coordinate that is held still
 _THINNEST = 1e11  # the most that a marginal sd may be of a conditional one
 _NEAR_OVERFLOW = 200
 _KINKS = {"abs", "min", "max", "if", "floor"}
@@ -59,15 +62,15 @@ def reshaped(shape: Ellipsoid, density: Density, rounds: int, step: float = _SEC
     return shape
 
 
-def _held(density: Density, abrupt: Array, shape: Ellipsoid) -> Density:
-    """The density with its abrupt coordinates held, and a narrow bell in their place."""
-    if not abrupt.any():
+def _held(density: Density, still: Mask, shape: Ellipsoid) -> Density:
+    """The density with some coordinates held still, and a narrow bell in their place."""
+    if not still.any():
         return density
 
     def held(points: Array) -> tuple[Array, Array]:
-        z = (points - shape.centre) * abrupt / 0.05
-        logs, gradients = density(np.where(abrupt, shape.centre, points))
-        return logs - np.square(z).sum(axis=1) / 2, np.where(abrupt, -z / 0.05, gradients)
+        z = (points - shape.centre) * still / _BELL
+        logs, gradients = density(np.where(still, shape.centre, points))
+        return logs - np.square(z).sum(axis=1) / 2, np.where(still, -z / _BELL, gradients)
 
     return held
 
@@ -112,7 +115,7 @@ def _climbed(joint: Joint, point: Array, signs: Array, known: list[Mode]) -> Mod
     enough = 0.05 if signs.any() else 1e-6
     for done in range(_ROUNDS):
         shape = replace(shape, centre=_scanned(joint, shape.centre))
-        whole = _held(joint.program.with_gradient, floats(joint.abrupt), shape)
+        whole = _held(joint.program.with_gradient, joint.abrupt, shape)
         # Far from a mode the curvature misleads, so the first round scales each coordinate alone.
         if done:
             shape = reshaped(shape, _smoothed(whole, offset), 2)
@@ -129,6 +132,16 @@ def _climbed(joint: Joint, point: Array, signs: Array, known: list[Mode]) -> Mod
         if done and gain < enough:
             break
     return Mode(reshaped(shape, _smoothed(whole, offset), 4), height)
+
+
+def _with_scales_held(joint: Joint, point: Array) -> Iterator[Array]:
+    """Further starts, from climbs that follow only the data, and only the priors."""
+    for moved, scales in extreme_scales(joint, point):
+        shape = Ellipsoid.ball(moved, 1e-3 * np.maximum(np.abs(moved), 1e-3))
+        density = _held(joint.program.with_gradient, scales, shape)
+        reached, height, _ = _ascended(reshaped(shape, density, 2), density)
+        if np.isfinite(height):
+            yield np.where(scales, point, reached)
 
 
 def _is_joined(joint: Joint, one: Mode, other: Mode) -> bool:
@@ -169,8 +182,9 @@ def moving_along(joint: Joint, direction: Array, shape: Ellipsoid) -> list[str]:
 @np.errstate(all="ignore")
 def find_modes(joint: Joint, rng: np.random.Generator, *, smooth: bool = True) -> list[Mode]:
     """The modes that hold any mass to speak of, the heaviest first."""
-    plain, is_large = is_plain(joint), joint.dimension > 50
-    count = (1 if is_large else 4) if plain else (6 if is_large else 32)
+    plain = is_plain(joint)
+    affordable = _EFFORT / joint.program.cost(1) / (10 * joint.dimension + 100)
+    count = int(np.clip(affordable / 4, 1, 4) if plain else np.clip(affordable, 6, 32))
     signs = rng.choice([-1.0, 1.0], joint.dimension) * joint.nested * smooth
     modes: list[Mode] = []
     unpinned: list[str] = []
@@ -189,6 +203,8 @@ def find_modes(joint: Joint, rng: np.random.Generator, *, smooth: bool = True) -
         joined = [other for other in modes if _is_joined(joint, mode, other)]
         if any(other.height >= mode.height - 0.01 for other in joined):
             continue
+        if not modes:
+            waiting += _with_scales_held(joint, mode.shape.centre)
         modes = sorted([mode, *(m for m in modes if m not in joined)], key=lambda m: -m.log_mass)
         if not plain and mode.log_mass > modes[0].log_mass - _NEGLIGIBLE:
             waiting += mirror_images(joint, mode.shape.centre)

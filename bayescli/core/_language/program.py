@@ -11,6 +11,7 @@ from bayescli.core._language.sums import possible
 from bayescli.core.arrays import Array
 
 _CELLS_AT_ONCE = 2**16  # in one array, which then stays in the processor's cache
+_CALL_COST = 1500  # of a NumPy call, in passes over one number
 
 
 def _spread_axes(node: Node, parent: Node) -> tuple[int, ...] | None:
@@ -41,9 +42,13 @@ class Program:
                 self._steps.append((slot[node], node.operation.function, parents, edges))
         sizes = [node.states * node.width for node in nodes if not node.is_constant]
         self.kinds = {node.kind for node in nodes}
-        self.operations, self.cells = len(self._steps), sum(sizes)
+        self.cells = sum(sizes)
         self._at_once = max(1, _CELLS_AT_ONCE // max(sizes, default=1))
         self._guarded = False
+
+    def cost(self, points: int) -> int:
+        """About how many passes over one number the gradients at so many points take."""
+        return 3 * (self.cells * points + _CALL_COST * (len(self._steps) + 10))
 
     def _forward(self, points: Array) -> list[Array]:
         values = self._start.copy()

@@ -20,9 +20,10 @@ from bayescli.errors import NoAnswerError
 _WINDOWS = (15, 25, 40, 60, 100, 150)  # moves of 16 chains between fits of the metric
 _SETTLED = 0.2  # a smaller change in every log sd ends the warm-up
 _REFINEMENTS = (3, 9)
+_FEW_LEVELS = 30  # leave a scale so uncertain that no one step suits all of it
 _SHARES = np.linspace(0, 1, 11)
-_EFFORT = 2.5e10  # in passes over one number
-_OVERHEAD = 1500  # the same for one NumPy call
+_EFFORT = 2e10  # in passes over one number
+_MANY_LEAPS = 80  # in a move; more warm-up would not mend a posterior that needs so many
 _FEW_DIVERGENT, _MANY_DIVERGENT = 0.005, 0.05
 _REMEDY = (
     "The posterior may be improper, or have a shape that the sampler cannot follow. Use proper "
@@ -87,14 +88,15 @@ def _require_falling(joint: Joint, shapes: list[Ellipsoid], points: Array) -> No
     centre = np.median(points, axis=0)
     points = points[:: 1 + len(points) // 200]
     far = joint.program(centre + 1e6 * (points - centre))
-    is_level = (far > joint.program(points) - 3) & (points != centre).any(axis=1)
+    is_apart = (np.abs(points - centre) > 0.1 * points.std(axis=0)).any(axis=1)
+    is_level = (far > joint.program(points) - 3) & is_apart
     if is_level.any():
         raise improper(moving_along(joint, points[is_level.argmax()] - centre, shapes[0]))
 
 
 def _warmed_up(joint: Joint, chains: int, rng: np.random.Generator) -> tuple[Joint, Hamiltonian]:
     joint, sampler = _started(joint, chains, rng)
-    sampler.refinement = _REFINEMENTS[0] if joint.nested.any() else 1
+    sampler.refinement = _REFINEMENTS[0] if 0 < joint.nested.sum() <= _FEW_LEVELS else 1
     longer = max(1.0, np.sqrt(16 / chains))
     for done, moves in enumerate(_WINDOWS):
         window = sampler.tune(round(moves * longer))
@@ -112,7 +114,8 @@ def _warmed_up(joint: Joint, chains: int, rng: np.random.Generator) -> tuple[Joi
                 centre = _carried(shape.centre[None], old, joint)[0]
                 sampler.shapes[place] = replace(shape, centre=centre)
         least = 3 if joint.nested.any() or len(sampler.shapes) > 1 else 1
-        if sampler.reshape(window) < _SETTLED and done >= least:
+        change = sampler.reshape(window)
+        if done >= least and (change < _SETTLED or sampler.leaps > _MANY_LEAPS):
             break
         if sampler.divergent and done:
             sampler.refinement = _REFINEMENTS[0]
@@ -141,11 +144,7 @@ def sample_model(
         columns = [drawn[chart.unknown.node] for chart in joint.charts]
         return np.concatenate(columns, axis=-1).reshape(points.shape)
 
-    cost = (
-        (sampler.leaps + 2)
-        * 3
-        * (program.cells * run.chains + _OVERHEAD * (program.operations + 10))
-    )
+    cost = (sampler.leaps + 2) * program.cost(run.chains)
     most_moves = int(np.clip(_EFFORT / cost, 4000 / run.chains, 20_000))
     chains, points = sample_until(
         sampler.states(), run, joint.names, continuous, most_moves, _REMEDY

@@ -76,9 +76,13 @@ class Answer:
 
 
 def suitable_chains(model: Model) -> int:
-    """Many chains cost little more than one while the arrays are small."""
+    """Many chains cost little more than one while the arrays are small.
+
+    With many unknowns, fewer and longer chains bring the worst of their R-hats down sooner.
+    """
     rows = sum(len(seen.compressed[0]) for seen in model.observations)
-    return 16 if rows <= 500 else 8 if rows <= 5000 else 4
+    size = rows + 12 * sum(unknown.node.width for unknown in model.fitted)
+    return 16 if size <= 500 else 8 if size <= 1500 else 4
 
 
 def _cheap_count(model: Model, run: Run) -> int:

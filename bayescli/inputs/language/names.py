@@ -144,8 +144,8 @@ class Names:
             self.columns[name] = self.table.column(name, "the model")
         else:
             raise error(
-                f"{quoted(name)} is not known.{self.suggestion(name)} Give it a prior with ~, or a "
-                "value with =.",
+                f"{quoted(name)} is not known. Give it a prior with ~, or a value with =."
+                f"{self.suggestion(name)}",
                 part.place,
             )
 

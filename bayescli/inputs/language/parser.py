@@ -146,6 +146,8 @@ class _Grammar(Calculation):
         if left.operation == "<" and tokens.next.kind == "end" and "<-" in self._source.text:
             raise self._source.error("write = in place of <-.", self._source.text.index("<-"))
         place = tokens.next.place
+        if left.is_column and tokens.next.kind == "end" and "." in left.word:
+            raise tokens.error(f"the model comes first, or is read from a file by @{left.word}.")
         if not (sign := tokens.take("~", "=")):
             raise tokens.unexpected("'~' or '='")
         right = self.whole()

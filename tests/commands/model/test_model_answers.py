@@ -176,6 +176,15 @@ def test_unequal_modes_get_their_weights(cli):
         assert "2 separate modes" in result["notes"][0]
 
 
+def test_data_that_overrule_their_priors(cli):
+    """Another mode, which calls the data noise, is far lower but much easier to reach."""
+    x = np.linspace(-2, 2, 400)
+    y = 30 + 20 * x + np.random.default_rng(1).normal(0, 0.1, 400)
+    table = "x,y\n" + "".join(f"{a},{b}\n" for a, b in zip(x, y, strict=True))
+    text = "a ~ normal(0,1); b ~ normal(0,1); s ~ halfcauchy(1); y ~ normal(a + b*x, s)"
+    assert near(cli.json(f"model '{text}'", table), "a", y.mean() - 30 * 0.1**2 / 400, 0.0047)
+
+
 def test_a_mixture_whose_labels_can_swap(cli):
     data = np.random.default_rng(1).normal([-4] * 20 + [5] * 40).round(2)
     text = "a ~ normal(0,10); b ~ normal(0,10); w ~ beta(1,1); low = min(a, b); "
@@ -268,9 +277,13 @@ def test_the_plot_shows_prior_and_posterior(figures_of):
 
 
 def test_the_plots_of_whole_numbers_and_of_levels(figures_of):
-    _, [chart] = figures_of("model 'n ~ integers(1, 4); 3 ~ integers(1, n)'")
-    assert list(chart.series[0].x) == [2, 3, 4]
-    assert chart.series[0].y == pytest.approx([0, 4 / 7, 3 / 7])
+    _, [bars] = figures_of("model 'n ~ integers(2, 4); 3 ~ integers(1, n)'")
+    assert bars.labels[2:4] == ["4, posterior", "2, prior"]
+    assert bars.values == pytest.approx([0, 4 / 7, 3 / 7, 1 / 3, 1 / 3, 1 / 3], abs=0.005)
+    _, [chart] = figures_of("model 'n ~ integers(1, 20); 1 ~ integers(1, n)'")
+    n = np.arange(1, 21)
+    assert list(chart.series[0].x) == list(n)
+    assert chart.series[0].y == pytest.approx(1 / n / (1 / n).sum())
     result, drawn = figures_of("model 't[site] ~ normal(0, 9); y ~ normal(t[site], se)'", SITES)
     assert list(drawn[0].labels) == list("ABCDEF")
     assert list(drawn[0].lower) == result.column("parameters", "lower")
