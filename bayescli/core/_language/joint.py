@@ -263,6 +263,18 @@ class Joint:
         return self.mask([chart for chart in self.charts if chart.is_bounded])
 
     @cached_property
+    def scales(self) -> Mask:
+        """The coordinates of unknowns with a fixed lower bound and no upper one."""
+        charts = [chart for chart in self.charts if chart.is_fixed and chart.is_bounded]
+        return self.mask([chart for chart in charts if chart.upper.equals(INF)])
+
+    @cached_property
+    def spreads(self) -> Array:
+        """How far a unit of each coordinate moves its unbounded value, where that is fixed."""
+        fixed = [chart.log_spread if chart.is_fixed else constant(0) for chart in self.charts]
+        return floats(np.exp(self.columns(fixed, np.zeros((1, self.dimension)))[0]))
+
+    @cached_property
     def abrupt(self) -> Mask:
         """The coordinates that enter a comparison, along which the density may jump."""
         nodes = ancestry(node for law in self.model.laws for node in law.nodes)

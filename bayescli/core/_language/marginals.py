@@ -11,7 +11,7 @@ from bayescli.core.numerics.logs import log
 from bayescli.core.sampling import pareto_khat
 
 # Pareto shapes of 1 and 1/2 end the mean and the variance, and draws miss them well before that.
-_NO_MEAN, _NO_VARIANCE = 0.75, 0.42
+_NO_MEAN, _NO_VARIANCE = 0.78, 0.42
 _FEW_VALUES = 50
 
 
@@ -133,9 +133,10 @@ class Sample(Distribution):
         heaviness = 0.0
         if distinct > _FEW_VALUES and sizes.max() > 10 * np.quantile(sizes, 0.9):
             with np.errstate(all="ignore"):
-                error = 2 / np.sqrt(3 * np.sqrt(effective))
-                heaviness = pareto_khat(log(sizes)) - error
-        self._has_mean, self._has_variance = not heaviness > _NO_MEAN, not heaviness > _NO_VARIANCE
+                heaviness = pareto_khat(log(sizes))
+        noise = 2 / np.sqrt(3 * np.sqrt(effective))  # two standard errors of that shape
+        self._has_mean = not heaviness > _NO_MEAN
+        self._has_variance = self._has_mean and not heaviness > _NO_VARIANCE + noise
 
     @property
     def support(self) -> tuple[float, float]:

@@ -8,7 +8,7 @@ from scipy import optimize
 
 from bayescli.core._language.joint import Joint
 from bayescli.core._language.solution import improper
-from bayescli.core._language.starts import extreme_scales, is_plain, mirror_images, starts
+from bayescli.core._language.starts import is_plain, mirror_images, starts
 from bayescli.core.arrays import Array, Mask
 from bayescli.core.sampling._ellipsoids import Density, Ellipsoid
 from bayescli.errors import NoAnswerError
@@ -18,6 +18,7 @@ _NEGLIGIBLE = 12.0  # how far below the best a mode's log mass may be
 _EFFORT = 3e9  # for all the climbs, in passes over one number
 _ROUNDS, _ITERATIONS = 12, 50
 _SECANT = 0.3  # in sds: wide enough to see past a kink
+_EXTREME = 8.0  # in the logarithm of a scale
 _BELL = 0.05  # the sd of a coordinate that is held still
 _THINNEST = 1e11  # the most that a marginal sd may be of a conditional one
 _NEAR_OVERFLOW = 200
@@ -135,8 +136,14 @@ def _climbed(joint: Joint, point: Array, signs: Array, known: list[Mode]) -> Mod
 
 
 def _with_scales_held(joint: Joint, point: Array) -> Iterator[Array]:
-    """Further starts, from climbs that follow only the data, and only the priors."""
-    for moved, scales in extreme_scales(joint, point):
+    """Further starts, from climbs with the scales held far smaller, and then far larger.
+
+    Where priors and data conflict, one mode follows the data, and another follows the priors and
+    calls the data noise. These climbs lead to each.
+    """
+    scales = joint.scales
+    for step in (-_EXTREME, _EXTREME) if scales.any() and not joint.bounded.all() else ():
+        moved = point + step * scales / joint.spreads
         shape = Ellipsoid.ball(moved, 1e-3 * np.maximum(np.abs(moved), 1e-3))
         density = _held(joint.program.with_gradient, scales, shape)
         reached, height, _ = _ascended(reshaped(shape, density, 2), density)

@@ -21,6 +21,7 @@ _WINDOWS = (15, 25, 40, 60, 100, 150)  # moves of 16 chains between fits of the 
 _SETTLED = 0.2  # a smaller change in every log sd ends the warm-up
 _REFINEMENTS = (3, 9)
 _FEW_LEVELS = 30  # leave a scale so uncertain that no one step suits all of it
+_VAGUE_SCALE = 0.2  # the sd of its logarithm
 _SHARES = np.linspace(0, 1, 11)
 _EFFORT = 2e10  # in passes over one number
 _MANY_LEAPS = 80  # in a move; more warm-up would not mend a posterior that needs so many
@@ -97,6 +98,9 @@ def _require_falling(joint: Joint, shapes: list[Ellipsoid], points: Array) -> No
 def _warmed_up(joint: Joint, chains: int, rng: np.random.Generator) -> tuple[Joint, Hamiltonian]:
     joint, sampler = _started(joint, chains, rng)
     sampler.refinement = _REFINEMENTS[0] if 0 < joint.nested.sum() <= _FEW_LEVELS else 1
+    is_vague = joint.scales & (sampler.shapes[0].sds * joint.spreads > _VAGUE_SCALE)
+    if is_vague.any() and not joint.bounded.all() and not joint.nested.any():
+        sampler.funnel = ~joint.bounded, np.diag(1 / joint.spreads)[is_vague]
     longer = max(1.0, np.sqrt(16 / chains))
     for done, moves in enumerate(_WINDOWS):
         window = sampler.tune(round(moves * longer))

@@ -9,6 +9,7 @@ from bayescli.core._language.graph import Node, Values, evaluate
 from bayescli.core._language.marginals import Atoms, Sample
 from bayescli.core._language.model import Model
 from bayescli.core._language.panels import UnresolvedError
+from bayescli.core._language.propriety import require_proper
 from bayescli.core._language.quadrature import integrate_model, suits_quadrature
 from bayescli.core._language.solution import Solution
 from bayescli.core._language.states import States, enumerate_states
@@ -106,6 +107,7 @@ def _simulated(model: Model, count: int) -> Solution:
 
 def _fit(model: Model, states: States, run: Run, *, laplace: bool, evidence: bool) -> Solution:
     rng, count = np.random.default_rng([run.seed, 0]), _cheap_count(model, run)
+    require_proper(model, states, rng)
     # The optimiser is slow to import, and quadrature needs none.
     if laplace:
         from bayescli.core._language.approximation import approximate_model

@@ -5,14 +5,12 @@ from itertools import combinations
 
 import numpy as np
 
-from bayescli.core._language.families import INF
 from bayescli.core._language.graph import Node, ancestry, inputs_of
 from bayescli.core._language.joint import IMPOSSIBLE, Chart, Joint
-from bayescli.core.arrays import Array, Mask, floats
+from bayescli.core.arrays import Array, floats
 from bayescli.errors import NoAnswerError
 
 _LARGEST_HEAT = 64
-_EXTREME = 8.0  # in the logarithm of a scale
 _STRAIGHT = {"input", "constant", "take", "+", "-", "negative"}
 _LINKS = {"exp", "logistic", "phi", "sqrt"}
 _HEAVY_TAILED = {"t", "cauchy"}
@@ -34,21 +32,6 @@ def is_plain(joint: Joint) -> bool:
         elif not (is_scaling or (node.kind in _LINKS and straight.issuperset(varying))):
             return False
     return True
-
-
-def extreme_scales(joint: Joint, point: Array) -> Iterator[tuple[Array, Mask]]:
-    """The point with its scales, which are marked, far smaller and then far larger.
-
-    Where priors and data conflict, one mode follows the data, and another follows the priors and
-    calls the data noise. A climb with the scales held at these extremes leads to each.
-    """
-    scales = [c for c in joint.charts if c.is_fixed and c.is_bounded and c.upper.equals(INF)]
-    if scales and not joint.bounded.all():
-        for step in (-1, 1):
-            moved = point.copy()
-            for chart in scales:
-                moved[chart.part] += step * _EXTREME / np.exp(chart.log_spread.value[0, 0])
-            yield moved, joint.mask(scales)
 
 
 def _guesses(chart: Chart, data: Array, count: int, rng: np.random.Generator) -> Array:

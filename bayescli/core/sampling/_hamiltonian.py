@@ -55,6 +55,8 @@ class Hamiltonian:
         self._shares = np.full(len(shapes), 1 / len(shapes))
         self._width = 1.0
         self.refinement = 1  # how much shorter the step is in some moves, which reach into necks
+        # The coordinates that widen with a scale, and each scale's move that adds 1 to its log.
+        self.funnel: tuple[Mask, Array] | None = None
         self._near = np.zeros(len(points), np.intp)
         self._stride = 1.0  # of the trajectory's length, less than 1 where walls cut it short
         self.trajectories = self.divergences = self._walled = 0
@@ -126,6 +128,20 @@ class Hamiltonian:
         logs, gradients = self._density(points)
         self._accept(logs - self._logs, points, logs, gradients)
 
+    def _zoom(self) -> None:
+        """Multiply one scale, and the distances from the centre, by the same random factor.
+
+        That is the way up a funnel's wide mouth, where trajectories of the usual length only crawl.
+        """
+        assert self.funnel
+        lines, shifts = self.funnel
+        count = len(self.points)
+        log_factor = self._rng.normal(size=(count, 1))
+        points = self.points + (self.points - self._centres[0]) * np.expm1(log_factor) * lines
+        points += log_factor * shifts[self._rng.integers(len(shifts), size=count)]
+        logs, gradients = self._density(points)
+        self._accept(logs - self._logs + log_factor[:, 0] * lines.sum(), points, logs, gradients)
+
     def _glide(self) -> Array:
         """One trajectory for each chain. Returns by how much its acceptance beat the one wanted."""
         rng, count = self._rng, len(self.points)
@@ -170,6 +186,8 @@ class Hamiltonian:
     def _move(self) -> Array:
         for _ in self._abrupt[:3]:
             self._hop()
+        if self.funnel:
+            self._zoom()
         if len(self.shapes) > 1:
             self._jump()
         return self._glide()
@@ -203,7 +221,7 @@ class Hamiltonian:
                 # Noise alone gives a widest direction this far above 1 (Marchenko and Pastur).
                 noise = 1 + np.sqrt(z.shape[1] / len(z))
                 widest = np.sqrt(np.linalg.eigvalsh(z.T @ z / len(z))[-1]) / noise
-                self._width = max(self._width, widest)
+                self._width = max(self._width, min(widest, 2) if self.funnel else widest)
                 change = max(change, np.abs(np.log(new.sds / old.sds)).max())
         return change
 

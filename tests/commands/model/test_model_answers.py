@@ -176,6 +176,13 @@ def test_unequal_modes_get_their_weights(cli):
         assert "2 separate modes" in result["notes"][0]
 
 
+def test_the_sampler_reaches_the_wide_mouth_of_a_funnel(cli):
+    text = "a ~ flat(); b ~ flat(); s ~ halfflat(); [1, 2, 4, 3] ~ normal(a + b*[1, 2, 3, 4], s)"
+    _, sd, _, _, upper = summary(cli.json(f"model '{text}'"), "s")
+    assert stats.invgamma(0.5, scale=0.9).sf(upper**2) == pytest.approx(0.025, abs=0.01)
+    assert sd is None
+
+
 def test_data_that_overrule_their_priors(cli):
     """Another mode, which calls the data noise, is far lower but much easier to reach."""
     x = np.linspace(-2, 2, 400)
@@ -217,6 +224,10 @@ def test_the_sampler_is_calibrated(cli):
         "a ~ flat(); b ~ flat(); c ~ flat(); [0,1,0,1] ~ bernoulli(logistic(a + b*[1,3,2,4] + "
         "c*[1,1,0,0]))",
         "a ~ flat(); b = 2 * a",
+        "a ~ flat(); b ~ flat(); s ~ halfflat(); [1, 2, 4] ~ normal(a + b*[1, 2, 3], s)",
+        "a ~ flat(); [-30, -31, 30, 31] ~ 0.5*normal(a, 1) + 0.5*normal(30, 1)",
+        "m ~ gamma(1, 1); shape ~ halfflat(); [0, 0, 90, 2] ~ negbinomial(m, shape)",
+        "m ~ flat(); s ~ halfflat(); a ~ normal(m,s); b ~ normal(m,s); 1 ~ t(3,a,1); 2 ~ t(3,b,1)",
     ],
 )
 def test_an_improper_posterior_is_refused(cli, text):
