@@ -34,6 +34,11 @@ class Model:
         """The fixed term first."""
         return self.fixed, *self.groupings, *self.curves
 
+    @cached_property
+    def is_normal(self) -> bool:
+        """Whether the effects are exactly normal, given θ."""
+        return self.prior_only or self.outcomes.as_normal() is not None
+
     @property
     def blocks(self) -> list[Block]:
         """All the parameters that are not effects."""

@@ -164,7 +164,9 @@ class Covariance(Block):
                 "Leave its prior out, or make the effects independent with ||."
             )
         changed = super().under(priors)
-        if all(a.upper == b.upper for a, b in zip(self.parameters, changed.parameters, strict=True)):
+        if all(
+            a.upper == b.upper for a, b in zip(self.parameters, changed.parameters, strict=True)
+        ):
             return changed
         # A prior's own bounds hold for the typed columns, so the coordinates must be theirs.
         return replace(changed, uncentring=np.eye(self.width), centred=False)

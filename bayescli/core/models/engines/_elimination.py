@@ -26,10 +26,9 @@ class Factor:
     dense: Array
     inverse: Array
 
-    @property
-    def log_determinant(self) -> Array:
-        """Of U."""
-        large = np.log(np.diagonal(self.pivots, axis1=1, axis2=2)).sum(axis=(1, 2))
+    def log_determinant(self, shares: Array) -> Array:
+        """Of U, with each level counted `shares` times."""
+        large = (shares @ np.log(np.diagonal(self.pivots, axis1=1, axis2=2))).sum(axis=1)
         return floats(large + np.log(np.diagonal(self.dense, axis1=1, axis2=2)).sum(axis=1))
 
     def _halves(self, vector: Array) -> tuple[Array, Array]:

@@ -9,6 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from bayescli.core.arrays import Array, floats
+from bayescli.core.models.engines._plan import CollapsedSweep
 from bayescli.core.models.engines._pseudo_data import PseudoData
 from bayescli.core.models.engines._sweep import Sweep
 from bayescli.core.models.model import Model
@@ -29,17 +30,9 @@ class State:
     theta: Array
     effects: list[Array]
 
-    def enter(self, sweep: Sweep) -> Array:
-        """Hold the terms that are not the sweep's, and return its x."""
-        if not sweep.whole:
-            terms = enumerate(sweep.model.terms)
-            others = (t.times(self.effects[i]) for i, t in terms if i not in sweep.members)
-            sweep.hold(floats(sum(others)))
-        return np.hstack([self.effects[i].reshape(len(self.theta), -1) for i in sweep.members])
-
     def leave(self, sweep: Sweep, x: Array) -> None:
         """Take the effects that a sweep has moved."""
-        for member, effects in zip(sweep.members, sweep.effects(x), strict=True):
+        for member, effects in sweep.effects(x).items():
             self.effects[member] = effects
 
 
@@ -81,7 +74,7 @@ def _parameter_step(sweep: Sweep, theta: Array) -> tuple[Array, float, float, Ar
 
 def _effect_step(sweep: Sweep, state: State) -> float:
     """Newton's step for the effects, halved until it climbs. Returns the gain."""
-    x = state.enter(sweep)
+    x = sweep.entered(state.effects)
     given = sweep.conditional(state.theta)
     goal = sweep.located(given, np.zeros_like(x))
     if sweep.pseudo.exact:
@@ -122,11 +115,13 @@ def find_mode(model: Model, sweeps: list[Sweep]) -> Mode:
         _settle_effects(model, sweeps, state, exact is not None)
         gains, covariances = 0.0, []
         for sweep in sweeps:
-            state.enter(sweep)
+            sweep.entered(state.effects)
             state.theta, height, gain, covariance = _parameter_step(sweep, state.theta)
             gains += gain
             covariances.append(covariance)
         if not gains > _NEAR:
             break
     _settle_effects(model, sweeps, state, exact is not None)
+    if isinstance(sweep, CollapsedSweep):
+        state.effects[sweep.left_out] = sweep.large_effects(state.theta, state.effects, None)
     return Mode(state, height, covariances)

@@ -7,9 +7,9 @@ import numpy as np
 
 from bayescli.core.arrays import Array, floats
 
-_DF = 9.0
-_BENDS = np.linspace(-0.6, 0.6, 13)
-_DRAWS_FOR_EACH = 6  # the weight of the last fit in the next, in draws for each coordinate
+_BENDS = np.linspace(-0.6, 0.6, 25)
+_LEAST_DF = 7  # and one more for each coordinate, or the tails would cost most proposals
+_NOISE = 2.0  # standard errors, within which a change of the covariance is not believed
 
 
 def _bent(distance: Array, bend: Array) -> Array:
@@ -34,18 +34,24 @@ class Proposal:
         """With no bend."""
         return cls(mode, np.full(len(mode), 1e-9), np.zeros(len(mode)), covariance)
 
-    def refitted(self, draws: Array) -> "Proposal":
-        """To (draws, coordinates). The fewer the draws, the more of this fit stays."""
+    def refitted(self, chains: Array) -> "Proposal":
+        """To draws shaped (moves, chains, coordinates), as far as they differ by more than noise."""
+        draws = chains.reshape(-1, chains.shape[2])
+        between = chains.mean(axis=0).var(axis=0, ddof=1) / (draws.var(axis=0) + 1e-300)
+        effective = min(chains.shape[1] / max(between.mean(), 1e-9), len(draws))
         pivot = np.median(draws, axis=0)
-        trials = _bent(draws - pivot, _BENDS[:, None, None] + 1e-9)
-        spreads = trials.var(axis=1)
-        # The likelihood of a normal for the bent draws, with a slight preference for no bend.
+        spreads = _bent(draws - pivot, _BENDS[:, None, None] + 1e-9).var(axis=1)
+        # The likelihood of a normal for the bent draws, with a preference for the last bend.
         misfit = np.log(spreads + 1e-300) / 2 - _BENDS[:, None] * (draws - pivot).mean(axis=0)
-        bend = _BENDS[np.argmin(misfit + _BENDS[:, None] ** 2 / len(draws), axis=0)] + 1e-9
+        misfit += 8 * (_BENDS[:, None] - self.bend) ** 2 / effective
+        bend = _BENDS[np.argmin(misfit, axis=0)] + 1e-9
         bent = _bent(draws - pivot, bend)
-        centred, kept = bent - bent.mean(axis=0), _DRAWS_FOR_EACH * len(pivot)
-        covariance = (centred.T @ centred + kept * self.covariance) / (len(draws) + kept)
-        return Proposal(pivot, bend, bent.mean(axis=0), covariance)
+        whitened, identity = (bent - bent.mean(axis=0)) @ self._whitening, np.eye(len(pivot))
+        gap = whitened.T @ whitened / len(draws) - identity
+        gap *= np.maximum(1 - _NOISE**2 / effective / (gap**2 + 1e-300), identity)
+        values, vectors = np.linalg.eigh(identity + gap)
+        root = self.root @ vectors * np.sqrt(np.maximum(values, 0.05))
+        return Proposal(pivot, bend, bent.mean(axis=0), root @ root.T)
 
     @cached_property
     def root(self) -> Array:
@@ -62,13 +68,14 @@ class Proposal:
         It is a Crank-Nicolson step that leaves the t unchanged: a fresh draw when `step` is 1, and
         a random walk when it is small.
         """
-        power = (_DF + theta.shape[1]) / 2
+        df = _LEAST_DF + theta.shape[1]
+        power = (df + theta.shape[1]) / 2
         old = (_bent(theta - self.pivot, self.bend) - self.mean) @ self._whitening
-        before = _DF + np.vecdot(old, old)
+        before = df + np.vecdot(old, old)
         spread = np.sqrt(before / 2 / rng.standard_gamma(power, len(theta)))[:, None]
         new = np.sqrt(1 - step**2) * old + step * spread * rng.standard_normal(old.shape)
         proposed = self.pivot + np.log1p(self.bend * (self.mean + new @ self.root.T)) / self.bend
-        factor = power * np.log((_DF + np.vecdot(new, new)) / before)
+        factor = power * np.log((df + np.vecdot(new, new)) / before)
         factor += (theta - proposed) @ self.bend
         usable = np.isfinite(factor)
         return np.where(usable[:, None], proposed, theta), np.where(usable, factor, -np.inf)

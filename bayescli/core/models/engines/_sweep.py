@@ -16,9 +16,6 @@ from bayescli.core.models.engines._pseudo_data import PseudoData, further_values
 from bayescli.core.models.model import Model
 from bayescli.core.models.terms import Grouping, cross_products, own_products
 
-# The work of one factorisation, up to which a further grouping factor is taken in whole.
-_MOST_WORK, _WORK_PER_ROW = 1e7, 100
-
 
 @dataclass
 class Conditional:
@@ -58,29 +55,10 @@ def overwrite(old: Any, new: Any, chains: Mask) -> None:
             old[chain] = new[chain]
 
 
-def plan(model: Model) -> list["Sweep"]:
-    """One sweep if that is cheap, and else one for each large grouping factor.
-
-    Taking turns is the collapsed Gibbs sampler of Papaspiliopoulos, Roberts and Zanella (2020),
-    whose time grows in step with the rows of a crossed design.
-    """
-    terms = model.terms
-    groups = sorted(range(1, 1 + len(model.groupings)), key=lambda place: terms[place].size)
-    dense = [place for place in range(len(terms)) if place not in groups]
-    if not groups:
-        return [Sweep(model, None, dense)]
-    for place in groups[:-1]:
-        width = sum(terms[member].size for member in [*dense, place])
-        if (terms[groups[-1]].size + width) * width**2 > _MOST_WORK + _WORK_PER_ROW * len(
-            model.base
-        ):
-            break
-        dense.append(place)
-    return [Sweep(model, place, dense) for place in reversed(groups) if place not in dense]
-
-
 class Sweep:
     """Moves the grouping factor `large`, if any, with the `dense` terms. Both index `terms`."""
+
+    left_out: int | None = None  # a member whose effects are not in x
 
     def __init__(self, model: Model, large: int | None, dense: list[int]) -> None:
         self.model, self._dense = model, dense
@@ -94,12 +72,28 @@ class Sweep:
         places = [model.places[member] for member in [*self.members, -1]]
         self.coordinates = np.concatenate([np.arange(p.start, p.stop) for p in places])
         self.whole = len(self.members) == len(model.terms)
-        self._held = np.zeros((1, len(model.base)))
+        self._shares = np.ones(self._shape[1])  # how many levels each block stands for
 
-    def effects(self, x: Array) -> list[Array]:
+    @property
+    def work(self) -> float:
+        """Roughly what a factorisation costs, as a number of rows."""
+        width = self._parts[-1].stop - self._first_dense
+        return self._first_dense * (width + 4 + width**2 / 100) / 12 + width**3 / 800
+
+    def effects(self, x: Array) -> dict[int, Array]:
         """Those of each member, as views."""
-        pairs = zip(self._terms, self._parts, strict=True)
-        return [x[:, part].reshape(len(x), *term.shape) for term, part in pairs]
+        parts = zip(self.members, self._terms, self._parts, strict=True)
+        return {member: x[:, part].reshape(len(x), *term.shape) for member, term, part in parts}
+
+    def _gathered(self, effects: list[Array]) -> Array:
+        return np.hstack([effects[m].reshape(len(effects[m]), -1) for m in self.members])
+
+    def entered(self, effects: list[Array]) -> Array:
+        """From the effects of all the terms: hold those of the others, and return x."""
+        if not self.whole:
+            terms = enumerate(self.model.terms)
+            self._hold(floats(sum(t.times(effects[i]) for i, t in terms if i not in self.members)))
+        return self._gathered(effects)
 
     def _transposed(self, values: Array) -> Array:
         parts = (term.transposed(values).reshape(len(values), term.size) for term in self._terms)
@@ -124,24 +118,26 @@ class Sweep:
         self._products = np.block(cells)
         self._tilts = self._transposed(pseudo.tilts)
         self._observed = 0.0 if self.model.prior_only else float(self.model.counts.sum())
-        self.hold(self._held)
+        self._hold(np.zeros((1, len(weights))))
 
-    def hold(self, held: Array) -> None:
+    def _hold(self, held: Array) -> None:
         """Set the other terms' part of eta: one row for each chain, or one for all."""
-        pseudo, self._held = self.pseudo, held
+        pseudo = self.pseudo
         self._pull = self._transposed(pseudo.pull - pseudo.weights * held)
         self._base = self.model.base + held
         if pseudo.peaks is not None:
             self._squares = (pseudo.peaks - held) ** 2 @ pseudo.weights
 
+    def _family(self, theta: Array) -> tuple[list[Array], Array, Array]:
+        """The family's parameters, their log prior, and its information as (chains, 1)."""
+        further, log_prior = further_values(self.model, theta[:, self.model.places[-1]])
+        scale = 1.0 if self.model.prior_only else self.model.outcomes.information(*further)
+        return further, log_prior, scale * np.ones((len(theta), 1))
+
     def conditional(self, theta: Array) -> Conditional:
         """Raises LinAlgError if θ is so extreme that rounding leaves no factor."""
         model, chains, width = self.model, len(theta), len(self._products)
-        own = theta[:, model.places[-1]]
-        further, constant = further_values(model, own)
-        scale = np.ones((chains, 1))
-        if not model.prior_only:
-            scale *= model.outcomes.information(*further)
+        further, constant, scale = self._family(theta)
         large, dense = np.zeros((chains, 0, 0)), np.zeros((chains, width, width))
         for member, term, part in zip(self.members, self._terms, self._parts, strict=True):
             precision, log_prior = term.prior(theta[:, model.places[member]])
@@ -154,9 +150,9 @@ class Sweep:
             dense[:, at, at] = (
                 _by_level(precision[..., None], term.shape[1]) if is_grouped else precision
             )
-        target = np.broadcast_to(self._pull, (chains, self.size))
+        target = np.broadcast_to(self._pull, (chains, self._pull.shape[1]))
         if len(self._tilts):
-            target = target + (own - self.pseudo.anchor) @ self._tilts
+            target = target + (theta[:, model.places[-1]] - self.pseudo.anchor) @ self._tilts
         factor, centre = eliminated(
             self._blocks + (large / scale[:, :, None])[..., None],
             self._crossed,
@@ -165,7 +161,7 @@ class Sweep:
             invert=not self.pseudo.exact,
         )
         log_scale = np.log(scale[:, 0])
-        constant -= factor.log_determinant + self.size / 2 * log_scale
+        constant -= factor.log_determinant(self._shares) + self._parts[-1].stop / 2 * log_scale
         if self.pseudo.exact:
             misfit = self._squares - np.vecdot(centre, centre)
             constant += (self._observed * log_scale - scale[:, 0] * misfit) / 2
@@ -174,7 +170,7 @@ class Sweep:
 
     def eta(self, x: Array) -> Array:
         """The linear predictor."""
-        first, *others = map(lambda term, own: term.times(own), self._terms, self.effects(x))
+        first, *others = (self.model.terms[m].times(own) for m, own in self.effects(x).items())
         for part in (*others, self._base):
             first += part
         return floats(first)
@@ -226,7 +222,7 @@ class Sweep:
         failed = np.zeros(len(theta), bool)
         for chain in range(len(theta)):
             try:
-                self.conditional(theta[[chain] * len(self._held)])
+                self.conditional(theta[[chain] * len(self._pull)])
             except np.linalg.LinAlgError:
                 failed[chain] = True
         usable = self.model.start if failed.all() else theta[np.argmin(failed)]

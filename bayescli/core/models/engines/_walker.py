@@ -15,9 +15,9 @@ from bayescli.core.models.engines._pseudo_data import Averages
 from bayescli.core.models.engines._sweep import Point, Sweep, overwrite
 from bayescli.core.sampling._split import DIVERGENT, QUARTER_TURN, trajectory, tuned
 
-_HAMILTONIAN_ACCEPTANCE, _METROPOLIS_ACCEPTANCE = 0.9, 0.3
+_HAMILTONIAN_ACCEPTANCE, _METROPOLIS_ACCEPTANCE = 0.82, 0.25
 _ONE_MOVE_ENOUGH = 0.7  # the acceptance above which a fresh draw of θ needs no second try
-_LEAST_WINDOWS, _MOST_WINDOWS = 2, 9
+_LEAST_WINDOWS, _FITTING_WINDOWS, _MOST_WINDOWS = 2, 4, 8
 
 
 class _Mover:
@@ -32,7 +32,7 @@ class _Mover:
 
     def _entered(self, state: State) -> Point:
         sweep, chains = self.sweep, len(state.theta)
-        x = state.enter(sweep)
+        x = sweep.entered(state.effects)
         self._force = None
         if sweep.pseudo.exact:
             return sweep.point(state.theta.copy(), np.zeros((chains, 0)))
@@ -121,7 +121,7 @@ class Walker:
     def _scatter(self, mover: _Mover) -> None:
         """Wider than the approximation, but drawn in where the density falls off a cliff."""
         sweep, state, chains = mover.sweep, self.state, len(self.state.theta)
-        state.enter(sweep)
+        sweep.entered(state.effects)
         z = self._rng.standard_normal((chains, sweep.size))
         away = np.zeros_like(state.theta)
         noise = self._rng.standard_normal((chains, len(sweep.coordinates)))
@@ -158,11 +158,11 @@ class Walker:
                 steps.append([math.log(mover.step) for mover in self._movers])
                 if averages and last.point:
                     averages.add(last.point.eta, visited[-1][:, self._model.places[-1]])
-        thetas, better = np.concatenate(visited), averages and averages.result()
+        thetas, better = np.stack(visited), averages and averages.result()
         for mover, step in zip(self._movers, np.exp(np.mean(steps, axis=0)), strict=True):
             mover.step = float(step)
             if len(mover.sweep.coordinates) and refit:
-                mover.proposal = mover.proposal.refitted(thetas[:, mover.sweep.coordinates])
+                mover.proposal = mover.proposal.refitted(thetas[:, :, mover.sweep.coordinates])
             if better:
                 mover.sweep.use(better)
                 mover.point = None
@@ -174,9 +174,9 @@ class Walker:
         length, before = max(12, (120 + 20 * count) // chains), None
         for window in range(1, _MOST_WINDOWS + 1):
             thetas = self._window(length, refit=True)
-            mean, sd = thetas.mean(axis=0), thetas.std(axis=0)
+            mean, sd = thetas.mean(axis=(0, 1)), thetas.std(axis=(0, 1))
             drifting = before is None or (abs(mean - before) > 0.7 * sd).any()
-            fitting = all(mover.stride > 0.9 for mover in self._movers)
+            fitting = window >= _FITTING_WINDOWS or all(m.stride > 0.9 for m in self._movers)
             if window >= _LEAST_WINDOWS and not drifting and fitting:
                 break
             length, before = math.ceil(1.5 * length), mean

@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayescli.core.arrays import Array
-from bayescli.core.models.engines._mode import Mode, State, find_mode
+from bayescli.core.models.engines._kept import Kept
+from bayescli.core.models.engines._mode import Mode, find_mode
 from bayescli.core.models.engines._pseudo_data import PseudoData
-from bayescli.core.models.engines._sweep import Sweep, plan
+from bayescli.core.models.engines._plan import plan
+from bayescli.core.models.engines._sweep import Sweep
 from bayescli.core.models.engines._walker import Walker
 from bayescli.core.models.model import Model
 from bayescli.core.models.posterior import DrawnPosterior
-from bayescli.core.models.sample import GroupDraws, Sample
 from bayescli.core.models.spectrum import FINEST_RESOLUTION
 from bayescli.core.models.terms import Curve
 from bayescli.core.sampling.chains import Run, sample_until
 from bayescli.errors import NoAnswerError
 
 _LEAST_CHAINS = 4  # the warm-up learns from the chains together, even if fewer are kept
-_MOST_JOINT_DRAWS, _LEAST_JOINT_DRAWS, _MOST_JOINT_CELLS = 8000, 200, 6 * 10**7
 _EFFORT, _LEAST_MOVES = 2 * 10**8, 3000  # the former is in rows times moves of a chain
 _OVERHEAD = 15_000  # of Python in one move, as a number of rows
 _SURE_CORRELATION = 4.0  # in standard errors
@@ -31,64 +31,16 @@ _REMEDY = (
 
 def _work(model: Model) -> int:
     """Roughly what one move of one chain costs, as a number of rows."""
-    sweeps, rows = plan(model), len(model.base)
-    dense = model.fixed.size + sum(curve.size for curve in model.curves)
-    factoring = sum(sweep.size * (dense + 4) // 12 + dense**3 // 400 for sweep in sweeps)
-    normal = model.prior_only or model.outcomes.as_normal() is not None
-    return factoring + rows * (len(sweeps) if not normal else (len(sweeps) - 1) // 2)
+    sweeps = plan(model)
+    factoring = sum(sweep.work for sweep in sweeps)
+    passes = (len(sweeps) - 1) / 20 if model.is_normal else len(sweeps)
+    return int(factoring + passes * len(model.base))
 
 
 def suitable_chains(model: Model) -> int:
     """Small models run many short chains, which share Python's overhead."""
     work = _work(model)
     return 16 if work < 600 else 8 if work < 4000 else _LEAST_CHAINS
-
-
-class _Kept:
-    """Evenly spaced states, as many as memory allows."""
-
-    def __init__(self, model: Model, chains: int) -> None:
-        self._model, self._chains = model, chains
-        cells = sum(term.size for term in model.terms) + len(model.start)
-        draws = min(max(_MOST_JOINT_CELLS // cells, 2 * _LEAST_JOINT_DRAWS), _MOST_JOINT_DRAWS)
-        self._most, self._stride, self._seen = max(draws // chains, 2), 1, 0
-        self._states: dict[int, State] = {}
-
-    def add(self, state: State) -> None:
-        """The chains' next state."""
-        self._seen += 1
-        if self._seen % self._stride:
-            return
-        if len(self._states) >= self._most:
-            self._stride *= 2
-            self._states = {at: s for at, s in self._states.items() if not at % self._stride}
-        if not self._seen % self._stride:
-            grouped = range(1, 1 + len(self._model.groupings))
-            effects: list[Array] = [
-                own[: self._chains].astype(np.float32 if place in grouped else float)
-                for place, own in enumerate(state.effects)
-            ]
-            self._states[self._seen] = State(state.theta[: self._chains].copy(), effects)
-
-    def sample(self, moves: int) -> Sample:
-        """From the last so many moves."""
-        model = self._model
-        states = [state for at, state in self._states.items() if at > self._seen - moves]
-        theta = np.concatenate([state.theta for state in states])
-        fixed, *others = map(np.concatenate, zip(*(state.effects for state in states), strict=True))
-        groups = [
-            GroupDraws(effects, term.factored(theta[:, place])[0])
-            for term, effects, place in zip(model.groupings, others, model.places[1:], strict=False)
-        ]
-        curves = [
-            (curve.spectrum, weights[:, :, 0])
-            for curve, weights in zip(model.curves, others[len(groups) :], strict=True)
-        ]
-        coefficients, centre = model.fixed.origin + fixed[:, :, 0], model.fixed.centre
-        if model.outcomes.kind == "rank":  # the design's intercept is in the cuts
-            coefficients, centre = np.pad(coefficients, ((0, 0), (1, 0))), np.pad(centre, (1, 0))
-        further = model.further.evaluate(theta[:, model.places[-1]])[0]
-        return Sample(type(model.outcomes), coefficients, centre, further, groups, curves)
 
 
 @dataclass(frozen=True)
@@ -172,13 +124,14 @@ def sample_model(model: Model, run: Run) -> DrawnPosterior:
     """Raises NoAnswerError unless the chains mix."""
     names = [*model.fixed.names, *model.parameter_names]
     run.require_feasible(len(names))
-    start = _Start.of(model if model.outcomes.as_normal() or model.prior_only else model.merged())
+    start = _Start.of(model if model.is_normal else model.merged())
     for index in range(len(model.curves)):
         start = start.resolving(index)
     model, chains = start.model, max(run.chains, _LEAST_CHAINS)
-    walker = Walker(start.sweeps, start.mode, chains, np.random.default_rng(run.seed))
+    rng = np.random.default_rng(run.seed)
+    walker = Walker(start.sweeps, start.mode, chains, rng)
     walker.warm_up()
-    kept, width = _Kept(model, run.chains), model.fixed.size
+    kept, width = Kept(start.sweeps[0], run.chains), model.fixed.size
 
     def states() -> Iterator[Array]:
         while True:
@@ -192,7 +145,7 @@ def sample_model(model: Model, run: Run) -> DrawnPosterior:
 
     most = max(_EFFORT // (_OVERHEAD + chains * _work(model)), _LEAST_MOVES)
     mixed, _ = sample_until(states(), run, names, reported, most, _REMEDY)
-    sample = kept.sample(mixed.values.shape[1] * mixed.thinning)
+    sample = kept.sample(mixed.values.shape[1] * mixed.thinning, rng)
     posterior = DrawnPosterior(model.fixed.names, mixed, sample, walker.divergences, walker.moves)
     _require_resolved(model, posterior)
     return posterior
