@@ -14,7 +14,9 @@ from scipy import stats
 from bayescli.core.glm import FAMILIES, GlmData, IndependentPrior, fit_laplace, sample_posterior
 from bayescli.core.linear import Summary
 from bayescli.core.linear.lasso import fit_lasso
+from bayescli.core.models.families import FAMILIES as ALL
 from bayescli.core.sampling import Run
+from benchmarks.synthetic_models import calibrated
 
 FALSE_ALARMS = 0.001  # the chance that a right sampler fails on one model
 DRAWS, STRIDE = 400, 4
@@ -68,6 +70,23 @@ MODELS = {
     "lasso, sigma known": partial(lasso, sigma=0.5),
     "lasso, more columns than rows": partial(lasso, rows=6, slopes=10),
 }
+_INTERCEPTS = [(6, [["Intercept"]])]
+# Each takes a few tenths of a second, and so gets a fifth of the repeats.
+MULTILEVEL = {f"{name} + (1|g)": partial(calibrated, name, terms=_INTERCEPTS) for name in ALL} | {
+    "trials + (1|g)": partial(calibrated, "logistic", terms=_INTERCEPTS, second="trials"),
+    "known errors + (1|row)": partial(
+        calibrated, "gaussian", terms=[(12, [["Intercept"]])], second="se", rows=12
+    ),
+    "censored lognormal": partial(calibrated, "lognormal", second="event"),
+    "censored weibull": partial(calibrated, "weibull", second="event"),
+    "gaussian + (x|g)": partial(calibrated, "gaussian", terms=[(6, [["Intercept", "x"]])]),
+    "poisson + (x|g)": partial(calibrated, "poisson", terms=[(6, [["Intercept", "x"]])]),
+    "gaussian + (x||g) + (1|h)": partial(
+        calibrated, "gaussian", terms=[(6, [["Intercept"], ["x"]]), (4, [["Intercept"]])]
+    ),
+    "gaussian + gp(t)": partial(calibrated, "gaussian", curve=True),
+    "a t prior": partial(calibrated, "logistic", heavy=True),
+}
 
 
 def ranks(model, repeats, seed):
@@ -90,14 +109,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("words", nargs="*", help="only the models whose names hold one of these")
     options = parser.parse_args()
     print(f"{'model':32}{'95% intervals cover':>20}{'p':>8}")
     failed = False
-    for name, model in MODELS.items():
-        shares = ranks(model, options.repeats, options.seed)
+    for name, model in (MODELS | MULTILEVEL).items():
+        if options.words and not any(word in name for word in options.words):
+            continue
+        shares = ranks(model, options.repeats // (5 if name in MULTILEVEL else 1), options.seed)
         p, covered = p_value(shares), (np.abs(shares - 0.5) < 0.475).mean()
         failed |= p < FALSE_ALARMS
-        print(f"{name:32}{covered:20.1%}{p:8.3f}{'  FAILED' * int(p < FALSE_ALARMS)}", flush=True)
+        print(
+            f"{name:32}{covered:20.1%}{p:8.3f}{'  FAILED' if p < FALSE_ALARMS else ''}", flush=True
+        )
     return int(failed)
 
 

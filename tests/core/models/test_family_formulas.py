@@ -1,0 +1,126 @@
+"""Every family against SciPy's distribution of the same name, and at extremes against mpmath."""
+
+import mpmath
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import special, stats
+
+from bayescli.core.models.families import FAMILIES
+
+ETA = np.array([-0.8, 0.1, 1.3, 0.6])
+SIZES = np.array([3.0, 1.0, 8.0, 5.0])
+CUTS = (-1.0, 0.4, 2.0)
+
+
+def _ranks(eta):
+    shares = np.diff(special.expit(np.array([-np.inf, *CUTS, np.inf]) - eta))
+    return stats.rv_discrete(values=(range(4), shares / shares.sum()))
+
+
+# The family, its second column, its parameters, and the distribution at one eta and one size.
+CASES = {
+    "gaussian": ("gaussian", None, [1.7], lambda e, _: stats.norm(e, 1.7)),
+    "known errors": ("gaussian", SIZES, [], lambda e, size: stats.norm(e, size)),
+    "student": ("student", None, [1.7, 6.5], lambda e, _: stats.t(6.5, e, 1.7)),
+    "lognormal": ("lognormal", None, [0.5], lambda e, _: stats.lognorm(0.5, scale=np.exp(e))),
+    "gamma": ("gamma", None, [3.0], lambda e, _: stats.gamma(3, scale=np.exp(e) / 3)),
+    "weibull": ("weibull", None, [1.6], lambda e, _: stats.weibull_min(1.6, scale=np.exp(e))),
+    "logistic": ("logistic", SIZES, [], lambda e, size: stats.binom(int(size), special.expit(e))),
+    "probit": ("probit", SIZES, [], lambda e, size: stats.binom(int(size), special.ndtr(e))),
+    "poisson": ("poisson", SIZES, [], lambda e, size: stats.poisson(size * np.exp(e))),
+    "negative-binomial": (
+        "negative-binomial",
+        SIZES,
+        [2.5],
+        lambda e, size: stats.nbinom(2.5, 2.5 / (2.5 + size * np.exp(e))),
+    ),
+    "ordinal": ("ordinal", None, CUTS, lambda e, _: _ranks(e)),
+}
+
+
+@pytest.fixture(params=CASES)
+def case(request):
+    name, size, further, make = CASES[request.param]
+    peers = [make(eta, own) for eta, own in zip(ETA, SIZES, strict=True)]
+    y = np.array([peer.ppf(p) for peer, p in zip(peers, [0.2, 0.5, 0.9, 0.7], strict=True)])
+    return FAMILIES[name](y, size), [np.full((1, 1), value) for value in further], peers
+
+
+def test_every_family_has_a_case():
+    assert {name for name, *_ in CASES.values()} == set(FAMILIES)
+    assert [family.name for family in FAMILIES.values()] == list(FAMILIES)
+
+
+def test_density_cdf_and_moments(case):
+    outcomes, further, peers = case
+    pairs = list(zip(peers, outcomes.y, strict=True))
+    logs = [peer.logpdf(y) if hasattr(peer, "pdf") else peer.logpmf(y) for peer, y in pairs]
+    arguments = ETA[None], *further
+    assert_allclose(outcomes.log(*arguments)[0], logs, rtol=1e-12)
+    assert_allclose(outcomes.cdf(outcomes.y, *arguments)[0], [p.cdf(y) for p, y in pairs])
+    assert_allclose(outcomes.expected(*arguments)[0], [peer.mean() for peer in peers])
+    assert_allclose(outcomes.variance(*arguments)[0], [peer.var() for peer in peers])
+    halves = [p.cdf(y) - (0 if hasattr(p, "pdf") else p.pmf(y) / 2) for p, y in pairs]
+    assert_allclose(outcomes.mid_cdf(*arguments)[0], halves)
+
+
+def test_draws_follow_the_distribution(case):
+    outcomes, further, peers = case
+    draws = outcomes.draw(np.random.default_rng(1), np.tile(ETA, (20_000, 1)), *further)
+    for own, peer in zip(draws.T, peers, strict=True):
+        points = peer.ppf([0.1, 0.5, 0.9])
+        assert_allclose((own[:, None] <= points).mean(axis=0), peer.cdf(points), atol=0.015)
+
+
+def _check_derivatives(outcomes, further, true_curvature=True):
+    low, middle, high = outcomes.log(ETA + np.array([[-1e-4], [0], [1e-4]]), *further)
+    slope, curvature = outcomes.derivatives(ETA[None], *further)
+    assert_allclose(slope[0], (high - low) / 2e-4, atol=1e-6)
+    assert_allclose(outcomes.score(ETA[None], *further), slope, atol=1e-14)
+    bend = (2 * middle - low - high) / 1e-8
+    if true_curvature:
+        assert_allclose(curvature[0], bend, rtol=1e-4)
+    else:
+        assert (curvature[0] > np.maximum(bend - 1e-6, 0)).all()
+
+
+def test_derivatives_match_differences(case):
+    outcomes, further, _ = case
+    _check_derivatives(outcomes, further, true_curvature=outcomes.name != "student")
+
+
+@pytest.mark.parametrize("name", ["lognormal", "weibull"])
+def test_a_censored_row_counts_by_its_survival(name):
+    _, _, [value], make = CASES[name]
+    y, event = np.array([0.5, 2, 30, 1]), np.array([1.0, 0, 0, 1])
+    outcomes, further = FAMILIES[name](y, event), [np.full((1, 1), value)]
+    expected = np.where(event, make(ETA, 1).logpdf(y), make(ETA, 1).logsf(y))
+    assert_allclose(outcomes.log(ETA[None], *further)[0], expected, rtol=1e-12)
+    assert outcomes.as_normal() is None
+    _check_derivatives(outcomes, further)
+
+
+def _one(name, y, eta, *further):
+    arguments = (np.full((1, 1), value) for value in (eta, *further))
+    return FAMILIES[name](np.array([float(y)])).log(*arguments).item()
+
+
+def test_large_shapes_reach_the_limiting_families():
+    assert _one("negative-binomial", 7, 1.5, 1e12) == pytest.approx(_one("poisson", 7, 1.5), 1e-9)
+    assert _one("student", 2, 1, 0.7, 1e12) == pytest.approx(_one("gaussian", 2, 1, 0.7), 1e-9)
+    assert _one("weibull", 2, 1, 1) == pytest.approx(_one("gamma", 2, 1, 1), 1e-12)
+    assert _one("ordinal", 1, 0.3, 0.0) == pytest.approx(_one("logistic", 1, 0.3), 1e-12)
+
+
+def test_extremes_keep_their_digits():
+    with mpmath.workdps(400):
+        y, shape, mean = mpmath.mpf(10**7), mpmath.mpf(3), mpmath.exp(16)
+        counts = mpmath.binomial(y + shape - 1, y) * (shape / (shape + mean)) ** shape
+        counts *= (mean / (shape + mean)) ** y
+        rank = 1 / (1 + mpmath.exp(-501)) - 1 / (1 + mpmath.exp(-500))
+        sharp = mpmath.mpf(10**9)
+        gamma = sharp * mpmath.log(sharp) - mpmath.loggamma(sharp) - sharp
+        expected = [float(value) for value in (mpmath.log(counts), mpmath.log(rank), gamma)]
+    found = [_one("negative-binomial", 1e7, 16, 3), _one("ordinal", 1, -500, 0, 1)]
+    assert [*found, _one("gamma", 1, 0, 1e9)] == pytest.approx(expected, rel=1e-9)

@@ -1,0 +1,192 @@
+"""The sampler against dense formulas and grids."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import special, stats
+
+from bayescli.core.distributions import Normal, StudentT
+from bayescli.core.models.engines import _plan
+from bayescli.core.models.engines._pseudo_data import PseudoData
+from bayescli.core.models.engines.sampled import sample_model
+from bayescli.core.models.families import FAMILIES
+from bayescli.core.models.sample import Inputs
+from bayescli.core.sampling import Run
+from benchmarks import calibration
+from benchmarks.synthetic_models import SCALE, calibrated, model_of, simulated
+
+RUN = Run(chains=16, until_enough=True)
+INTERCEPTS, SLOPES = [["Intercept"]], [["Intercept", "x"]]
+
+
+def _dense_covariance(model, theta):
+    """Of eta, from the parameters as they are reported."""
+    names = [*model.fixed.names, *model.parameter_names]
+    values = dict(zip(names, model.reported(np.zeros((1, 2)), theta[None])[0], strict=True))
+    x = model.fixed.columns[1] + model.fixed.centre[1]
+    total = SCALE**2 * (1 + np.outer(x, x))
+    for number, grouping in enumerate(model.groupings):
+        first, second = (values.get(f"sd({name}|g{number})", 0) for name in ("Intercept", "x"))
+        both = first * second * values.get(f"cor(Intercept,x|g{number})", 0)
+        own = first**2 + both * (x[:, None] + x) + second**2 * np.outer(x, x)
+        total += own * (grouping.codes[:, None] == grouping.codes)
+    for curve in model.curves:
+        gaps = (curve.x[:, None] - curve.x) / values["length(gp(t))"]
+        total += values["sd(gp(t))"] ** 2 * np.exp(-(gaps**2) / 2)
+    return total, values["sigma"]
+
+
+def _dense_density(model, theta):
+    covariance, sigma = _dense_covariance(model, theta)
+    y, start, prior = model.outcomes.y, 0, 0.0
+    for block in model.blocks:
+        prior += block.evaluate(theta[None, start : start + len(block.names)])[1][0]
+        start += len(block.names)
+    return prior + stats.multivariate_normal(
+        0 * y + 0.5, covariance + sigma**2 * np.eye(len(y))
+    ).logpdf(y)
+
+
+@pytest.mark.parametrize(
+    "design",
+    [
+        {"terms": [(20, INTERCEPTS)]},
+        {"terms": [(7, SLOPES), (4, SLOPES), (3, [["Intercept"], ["x"]])]},
+        {"terms": [(5, INTERCEPTS)], "curve": True},
+    ],
+    ids=["like groups", "crossed slopes", "curve"],
+)
+def test_the_effects_are_integrated_out_exactly(design):
+    model, _ = simulated("gaussian", np.random.default_rng(1), rows=63, **design)
+    [sweep] = _plan.plan(model)
+    sweep.use(PseudoData.of_normal(model))
+    thetas = model.start + np.random.default_rng(2).normal(0, 0.4, (5, len(model.start)))
+    gaps = sweep.conditional(thetas).constant - [_dense_density(model, theta) for theta in thetas]
+    assert np.ptp(gaps) < (1e-3 if model.curves else 1e-9)
+
+
+def _close(draws, mean, sd):
+    """Within four Monte Carlo errors, at an effective size of 1,000."""
+    assert_allclose((draws.mean(axis=0) - mean) / sd, 0, atol=0.13)
+    assert_allclose(draws.std(axis=0) / sd, 1, atol=0.13)
+
+
+def _moments(logs, values):
+    weights = special.softmax(logs)
+    mean = weights @ values
+    return mean, np.sqrt(weights @ (values - mean) ** 2)
+
+
+def _inputs(model):
+    fixed = model.fixed.columns.T + model.fixed.centre
+    return Inputs(fixed, model.offset, [(g.codes, g.columns) for g in model.groupings])
+
+
+@pytest.mark.parametrize("route", ["one sweep", "taking turns", "no closed form", "both"])
+def test_crossed_groups_match_a_grid_over_the_dense_formula(route, monkeypatch):
+    rng = np.random.default_rng(5)
+    model, _ = simulated("gaussian", rng, terms=[(12, INTERCEPTS), (5, INTERCEPTS)], rows=36)
+    y = model.outcomes.y
+    axes = np.linspace(-6, 1.5, 26), np.linspace(-6, 1.5, 26), np.linspace(-1.6, 0.6, 14)
+    thetas = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 3)
+    same = [g.codes[:, None] == g.codes for g in model.groupings]
+    x, sds = _inputs(model).fixed, np.exp(thetas)
+    prior = SCALE**2 * x @ x.T + np.einsum("tk,kij->tij", sds[:, :2] ** 2, same)
+    whole = prior + sds[:, 2, None, None] ** 2 * np.eye(len(y))
+    pulled = np.linalg.solve(whole, y - 0.5)
+    logs = -(pulled @ (y - 0.5) + np.linalg.slogdet(whole)[1]) / 2
+    logs += (thetas - sds / SCALE)[:, :2].sum(axis=1) + stats.norm.logpdf(thetas[:, 2], -0.5, 0.4)
+    eta, between = _moments(logs, 0.5 + np.einsum("tij,tj->ti", prior, pulled))
+    within = np.diagonal(prior - prior @ np.linalg.solve(whole, prior), axis1=1, axis2=2)
+    if route in ("taking turns", "both"):
+        monkeypatch.setattr(_plan, "_MOST_WORK", -1e9)
+    if route in ("no closed form", "both"):
+        monkeypatch.setattr(FAMILIES["gaussian"], "as_normal", lambda _: None)
+    assert len(_plan.plan(replace(model))) == 1 + (route in ("taking turns", "both"))
+    posterior = sample_model(replace(model), RUN)
+    _close(posterior.mixed.pooled[:, 2:], *_moments(logs, sds))
+    eta_sd = np.sqrt(between**2 + special.softmax(logs) @ within)
+    _close(posterior.sample.eta(_inputs(model)), eta, eta_sd)
+
+
+@pytest.mark.parametrize(
+    ("family", "second"),
+    [(name, None) for name in FAMILIES] + [("lognormal", "event"), ("weibull", "event")],
+)
+def test_each_family_matches_importance_sampling_from_its_prior(family, second):
+    """With eight rows the prior covers the posterior, and the two methods share only `log`."""
+    rng, count = np.random.default_rng(7), 300_000
+    model, _ = simulated(family, rng, second=second, rows=8)
+    sigma = rng.lognormal(-0.5, 0.4, count)
+    df = stats.gamma.isf(rng.random(count) * stats.gamma.sf(1, 2, scale=10), 2, scale=10)
+    further = {
+        "gaussian": [sigma],
+        "student": [sigma, df],
+        "lognormal": [sigma],
+        "gamma": [rng.lognormal(1, 0.5, count)],
+        "weibull": [rng.lognormal(0, 0.5, count)],
+        "negative-binomial": [rng.exponential(size=count) ** -2],
+        "ordinal": list(np.sort(rng.normal(0, 1.5, (3, count)), axis=0)),
+    }.get(family, [])
+    coefficients = rng.normal([0.5, 0], SCALE, (count, 2))[:, -model.fixed.size :]
+    eta = coefficients @ model.fixed.columns
+    logs = model.outcomes.log(eta, *(values[:, None] for values in further)).sum(axis=1)
+    values, draws = np.column_stack([coefficients, *further]), sample_model(model, RUN).mixed.pooled
+    if family == "negative-binomial":  # whose shape has no mean
+        values[:, -1], draws[:, -1] = values[:, -1] ** -0.5, draws[:, -1] ** -0.5
+    _close(draws, *_moments(logs, values))
+
+
+def test_small_binary_groups_match_quadrature_and_not_laplace():
+    rng, codes = np.random.default_rng(3), np.arange(150) // 3
+    y = 1.0 * (rng.random(150) < special.expit(rng.normal(0.5, 2.5, 50)[codes]))
+    model = model_of(FAMILIES["logistic"](y), np.zeros(150), [(codes, INTERCEPTS)])
+    grid = np.stack(np.meshgrid(np.linspace(-2, 3, 50), np.linspace(0.02, 7, 70)), -1).reshape(
+        -1, 2
+    )
+    nodes = np.linspace(-6, 6, 121)
+    p = special.expit(grid[:, :1] + grid[:, 1:] * nodes)
+    logs = stats.norm.logpdf(grid[:, 0], 0.5, SCALE) - grid[:, 1] / SCALE
+    for successes in np.bincount(codes, y):
+        logs += np.log(p**successes * (1 - p) ** (3 - successes) @ stats.norm.pdf(nodes))
+    _close(sample_model(model, RUN).mixed.pooled[:, [0, 2]], *_moments(logs, grid))
+
+
+def test_a_t_prior_gives_way_to_distant_data():
+    x = stats.zscore(np.arange(10.0))
+    outcomes, prior = FAMILIES["gaussian"](0.5 + 2 * x, np.full(10, 1.5)), StudentT(2, 0, 0.2)
+    slopes = np.linspace(-2, 5, 1400)
+    logs = stats.t.logpdf(slopes, 2, 0, 0.2) + stats.norm.logpdf(slopes, 2, 1.5 / np.sqrt(10))
+    draws = sample_model(model_of(outcomes, x, priors={"x": prior}), RUN).mixed.pooled
+    _close(draws[:, 1:], *_moments(logs, slopes[:, None]))
+
+
+def test_the_prior_alone_is_the_prior():
+    model, _ = simulated("poisson", np.random.default_rng(1), terms=[(6, SLOPES)])
+    model = replace(model.under({"x": Normal(3, 0.1)}), prior_only=True)
+    _close(
+        sample_model(model, RUN).mixed.pooled,
+        [0.5, 3, SCALE, SCALE, 0],
+        [SCALE, 0.1, SCALE, SCALE, 0.2**0.5],
+    )
+
+
+def test_rows_that_are_alike_are_merged():
+    rng, x = np.random.default_rng(1), np.arange(60.0) % 3
+    model = model_of(
+        FAMILIES["logistic"](1.0 * (rng.random(60) < 0.4)), x, [(np.arange(60) % 2, INTERCEPTS)]
+    )
+    merged, effects = model.merged(), [rng.normal(size=(1, *term.shape)) for term in model.terms]
+    totals = [m.outcomes.log(m.eta(effects)) @ m.counts for m in (model, merged)]
+    assert len(merged.counts) <= 12
+    assert_allclose(*totals)
+
+
+def test_calibration_passes_the_sampler_and_catches_a_wrong_prior():
+    right = partial(calibrated, "gaussian", terms=[(6, INTERCEPTS)], rows=12)
+    assert calibration.p_value(calibration.ranks(right, 20, seed=1)) > calibration.FALSE_ALARMS
+    wrong = partial(right, wrong_by=0.1)
+    assert calibration.p_value(calibration.ranks(wrong, 20, seed=1)) < calibration.FALSE_ALARMS
