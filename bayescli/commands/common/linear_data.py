@@ -45,7 +45,11 @@ def normal_prior(
     options: LinearPriors, names: tuple[str, ...], sources: Sources
 ) -> tuple[Array, Array]:
     """The mean of `--prior normal`, and the Cholesky factor of its covariance."""
-    mean = _for_each(options.prior_mean or NamedList((0.0,)), names, "--prior-mean")
+    means = options.prior_mean or NamedList((0.0,))
+    if means.names and set(means.names) < set(names):  # the others keep the default
+        rest = [name for name in names if name not in means.names]
+        means = NamedList((*means.values, *[0.0] * len(rest)), (*means.names, *rest))
+    mean = _for_each(means, names, "--prior-mean")
     if options.prior_cov is not None:
         covariance = read_covariance(sources.other_table(options.prior_cov, "--prior-cov"), names)
         return mean, floats(np.linalg.cholesky(covariance))

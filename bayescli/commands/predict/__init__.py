@@ -33,7 +33,7 @@ class _NewRows:
             {name: table.column(name, "which the model needs") for name in names}
             for names in (forecast.numbers, forecast.labels)
         )
-        self._echoed = [name for name in table.columns if name != table.grouped_by]
+        self._echoed = list(table.columns)
         self._headings = input_names(self._echoed, ["row", *forecast.added])
 
     def batches(self, raw: Sequence[str] = ()) -> Iterator[Batch]:
@@ -93,6 +93,7 @@ def _forecast(options: Predict, sources: Sources) -> Forecast:
 
 
 def run(options: Predict, sources: Sources) -> Report:
+    options.forbid("weight", when="with predict, which answers each row once")
     forecast = _forecast(options, sources)
     rows = _NewRows(sources.table(), forecast)
     survey = Survey(forecast, rows.batches())

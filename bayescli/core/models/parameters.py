@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from bayescli.core.arrays import Array, floats
+from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution, Gamma
 from bayescli.core.distributions._families import Exponential
 from bayescli.errors import InputError
@@ -130,32 +130,34 @@ class Covariance(Block):
     """The sds of some group effects, and then their correlations, which are LKJ(2).
 
     The coordinates are log sds and canonical partial correlations (Lewandowski, Kurowicka and Joe,
-    2009). They describe the effects of centred columns, since an intercept far from the data is
-    tied to its slope; `uncentring` takes those effects to the typed columns', which are reported.
-    These have the prior too, unless it is `centred`.
+    2009). If they and the prior are those of centred columns, `uncentring` takes their effects to
+    the typed columns', which are reported.
     """
 
-    uncentring: Array
-    centred: bool = False
-
-    @property
-    def width(self) -> int:
-        """The number of effects."""
-        return len(self.uncentring)
+    width: int
+    uncentring: Array | None = None
 
     @cached_property
-    def _pairs(self) -> list[tuple[int, int]]:
-        return [(a, b) for a in range(self.width) for b in range(a + 1, self.width)]
+    def _pairs(self) -> tuple[Indices, ...]:
+        return np.triu_indices(self.width, 1)
+
+    @cached_property
+    def _sds(self) -> Block:
+        return Block(self.parameters[: self.width])
 
     @property
     def start(self) -> Array:
-        sds = [parameter.free(parameter.start) for parameter in self.parameters[: self.width]]
-        return floats(sds + [0.0] * len(self._pairs))
+        return np.append(self._sds.start, np.zeros(len(self._pairs[0])))
 
     @property
     def described(self) -> list[str]:
         each = [p.described if p.prior else f"{p.name} ~ LKJ(2)" for p in self.parameters]
         return [f"at the columns' means, {', '.join(each)}"] if self.centred else each
+
+    @property
+    def centred(self) -> bool:
+        """Whether the prior holds at the columns' means."""
+        return self.uncentring is not None
 
     def under(self, priors: Mapping[str, Distribution]) -> Self:
         if self.width > 2 and (named := [n for n in self.names[self.width :] if n in priors]):
@@ -163,54 +165,30 @@ class Covariance(Block):
                 f"{named[0]} is one of several correlations, which share the prior LKJ(2). "
                 "Leave its prior out, or make the effects independent with ||."
             )
-        changed = super().under(priors)
-        if all(
-            a.upper == b.upper for a, b in zip(self.parameters, changed.parameters, strict=True)
-        ):
-            return changed
-        # A prior's own bounds hold for the typed columns, so the coordinates must be theirs.
-        return replace(changed, uncentring=np.eye(self.width), centred=False)
+        return super().under(priors)
 
     def evaluate(self, theta: Array) -> tuple[Array, Array]:
         return self.factored(theta)[:2]
 
     def factored(self, theta: Array) -> tuple[Array, Array, Array, Array]:
         """As `evaluate`, with a square root of the covariance and its log determinant."""
-        width, sd_parameters = self.width, self.parameters[: self.width]
+        width, last = self.width, self.parameters[-1]
+        sds, total = self._sds.evaluate(theta[:, :width])
         if width == 1:
-            values, total = super().evaluate(theta)
-            return values, total, values[:, :, None], np.log(values[:, 0])
-        root, left = np.zeros((len(theta), width, width)), np.ones((len(theta), width))
-        total = np.zeros(len(theta))
-        for place, (a, b) in enumerate(self._pairs, width):
-            partial, slope = self.parameters[place].constrained(2 * theta[:, place])
-            root[:, b, a] = partial * np.sqrt(left[:, b])
-            left[:, b] *= 1 - partial**2
-            total += slope + (width - 2 - a) / 2 * np.log1p(-(partial**2))
-        root[:, range(width), range(width)] = np.sqrt(left)
-        log_sds = np.zeros(len(theta))
-        for place, parameter in enumerate(sd_parameters):
-            sd, slope = parameter.constrained(theta[:, place])
-            root[:, place] *= sd[:, None]
-            log_sds += np.log(sd)
-            total += slope
-        log_determinant = log_sds + np.log(left).sum(axis=1) / 2
-        typed = self.uncentring @ root
-        values = self._sds_and_correlations(typed)
-        measured = self._sds_and_correlations(root) if self.centred else values
-        sds = measured[:, :width]
-        measured_log_sds = np.log(sds).sum(axis=1)
-        # Uncentring keeps volumes of covariances, which are Π sd^width times those of (sd, cor).
-        total += width * (log_sds - measured_log_sds)
-        total += sum(p.log_prior(sds[:, place]) for place, p in enumerate(sd_parameters))
-        if self.parameters[-1].prior is None:
-            total += 2 * (log_determinant - measured_log_sds)
-        else:
-            total += self.parameters[-1].log_prior(measured[:, -1])
-        return values, total, typed, log_determinant
-
-    def _sds_and_correlations(self, root: Array) -> Array:
+            return sds, total, sds[:, :, None], np.log(sds[:, 0])
+        partials, slopes = last.constrained(2 * theta[:, width:])
+        (firsts, seconds), log_rests = self._pairs, np.log1p(-(partials**2))
+        total += slopes.sum(axis=1) + log_rests @ (width - 2 - firsts) / 2
+        total += log_rests.sum(axis=1) if last.prior is None else last.log_prior(partials[:, 0])
+        # Each partial correlation takes its share of the variance that the earlier ones left.
+        shares = np.tile(np.eye(width), (len(theta), 1, 1))
+        shares[:, seconds, firsts] = partials
+        left = np.cumulative_prod(1 - shares[:, :, :-1] ** 2, axis=2, include_initial=True)
+        root = sds[:, :, None] * shares * np.sqrt(left)
+        log_determinant = np.log(sds).sum(axis=1) + log_rests.sum(axis=1) / 2
+        if self.uncentring is not None:
+            root = self.uncentring @ root
         covariance = root @ root.mT
         sds = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))
-        correlations = [covariance[:, a, b] / sds[:, a] / sds[:, b] for a, b in self._pairs]
-        return np.column_stack([sds, *correlations])
+        correlations = covariance[:, firsts, seconds] / sds[:, firsts] / sds[:, seconds]
+        return np.hstack([sds, correlations]), total, root, log_determinant

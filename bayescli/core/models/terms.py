@@ -221,7 +221,9 @@ class Grouping(Term):
             # A prior on intercepts so far from the data would force the slopes to be all alike.
             far = (abs(uncentring[0, 1:]) > FAR * sds[start + 1 : start + len(own)]).any()
             parameters = (*spreads, *correlations)
-            blocks.append(Covariance(parameters, uncentring=uncentring, centred=bool(far)))
+            blocks.append(
+                Covariance(parameters, width=len(own), uncentring=uncentring if far else None)
+            )
             start += len(own)
         return cls(columns, tuple(blocks), codes, levels)
 

@@ -21,7 +21,7 @@ from bayescli.inputs.formulas.expansion import Model
 from bayescli.inputs.formulas.expressions import Expression
 from bayescli.inputs.formulas.rows import defined_values, pieces
 from bayescli.inputs.formulas.syntax import Variable
-from bayescli.inputs.formulas.working import Extent, WorkingBasis, as_matrix
+from bayescli.inputs.formulas.working import Extent, WorkingBasis, as_map, as_matrix
 from bayescli.inputs.tables import Batch, Table
 from bayescli.phrases import quoted
 
@@ -131,7 +131,7 @@ class Design:
             for powers in self._working.powers
         ]
         rounding = np.finfo(float).eps / 2 * np.array(offsets)
-        maps = (self.to_reported, self.to_working)
+        maps = as_map(self._working.combinations), as_map(self._working.inverse)
         return Basis(self.column_names, self.has_intercept, *maps, rounding)
 
     def exactly_reported(self, working: Doubled) -> Array:

@@ -1,7 +1,8 @@
 """Input columns as they are shown beside results."""
 
 import re
-from typing import Any
+from functools import lru_cache
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -9,16 +10,16 @@ from numpy.typing import NDArray
 
 from bayescli.inputs.tables.columns import Columns
 from bayescli.inputs.tables.marks import MARKED
-from bayescli.inputs.tables.values import parse
+from bayescli.inputs.tables.values import Floats, parse
 
 # Identifiers such as 007, +4412345 and 12E3, or with more digits than a float holds.
 _IDENTIFIER = r"^\s*(?:0[0-9]+|\+[0-9]{6,}|[0-9]+E[0-9]+|-?[0-9]{16,})\s*$"
 _LARGEST_WHOLE = 1e15
 
 
-def _are_identifiers(sample: list[str]) -> bool:
+@lru_cache(maxsize=1024)  # asked again for every batch
+def _are_identifiers(lines: str) -> bool:
     """Final zeros are padding in 4.50 beside 3.25, but part of the name in 3.10 beside 3.9."""
-    lines = "\n".join(sample)
     fractions = re.findall(r"^[0-9]+\.([0-9]*[1-9]0*)$", lines, re.MULTILINE)
     ragged = len(set(map(len, fractions))) > 1
     return bool(re.search(_IDENTIFIER, lines, re.MULTILINE)) or (
@@ -26,16 +27,23 @@ def _are_identifiers(sample: list[str]) -> bool:
     )
 
 
-def echoed(columns: Columns, column: str, text: pl.Series) -> NDArray[Any]:
-    """Numbers where the column holds numbers. Whatever cannot be one stays as it is written."""
+def echoed(columns: Columns, column: str, text: pl.Series, read: Floats | None) -> NDArray[Any]:
+    """Numbers where the column holds numbers. Whatever cannot be one stays as it is written.
+
+    `read` are its numbers, if they have been parsed already.
+    """
     mark = None
-    if columns.kind(column) == "number" and not _are_identifiers(columns.sample(column)):
-        mark = columns.marks.find(column, text) if text.str.contains(MARKED).any() else "."
+    if columns.kind(column) == "number" and not _are_identifiers("\n".join(columns.sample(column))):
+        marked = columns.marks.known(column) or text.str.contains(MARKED).any()
+        mark = columns.marks.find(column, text) if marked else "."
     if mark is None:
         return text.to_numpy()
-    values = parse(text, mark, columns.missing_texts())
-    as_text = np.isinf(values) | text.str.contains(_IDENTIFIER).fill_null(False).to_numpy()
-    whole = (values == np.trunc(values)) & (np.abs(values) <= _LARGEST_WHOLE)
+    unread = read is None or column in columns.outcomes
+    values = parse(text, mark, columns.missing_texts()) if unread else cast(Floats, read)
+    as_text, whole = np.isinf(values), values == np.trunc(values)
+    if whole.any():  # every identifier reads as a whole number
+        as_text[whole] |= text.filter(pl.Series(whole)).str.contains(_IDENTIFIER).to_numpy()
+    whole &= np.abs(values) <= _LARGEST_WHOLE
     if not as_text.any():
         # Judged from the first rows, so that a column has one type in every batch.
         if not all(cell.strip().lstrip("+-").isdigit() for cell in columns.sample(column)):

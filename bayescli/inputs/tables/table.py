@@ -33,8 +33,7 @@ class Table:
 
     `name` is for messages. `columns` are cleaned and unique, and `unnamed` are those of them whose
     heading was blank. Columns that group or weigh the rows are not among them, but can still be
-    named; `grouped_by` is the first that this table is one group of, if any. Every method but
-    `column` and `has` takes real names, as `column` returns them.
+    named. Every method but `column` and `has` takes real names, as `column` returns them.
     """
 
     def __init__(
@@ -53,7 +52,6 @@ class Table:
         self._used: set[str] = set()
         self._counts_notes: list[str] = []
         self.notes = notes
-        self.grouped_by: str | None = None
 
     def has(self, name: str) -> bool:
         """Whether `name` is a column, apart from case, spaces and Unicode form."""
@@ -206,7 +204,10 @@ class Table:
         Whole numbers come as int64, and decimals as float64 with NaN for a missing cell. Any
         other mixture comes as objects: int, float, str and None. No cell is ever refused.
         """
-        return {name: echoed(self._judged, name, batch.raw.series[name]) for name in columns}
+        return {
+            name: echoed(self._judged, name, batch.raw.series[name], batch.numbers.get(name))
+            for name in columns
+        }
 
     @overload
     def groups(self, column: str, /) -> Iterator[tuple[str, "Table"]]: ...
@@ -229,7 +230,7 @@ class Table:
         # Of one place, itemgetter gives the label alone.
         labels_of = itemgetter(*map(by.index, columns))
         for number, key in enumerate(keys):
-            yield labels_of(key), self._part(Groups(split, number, number), by[0], rest)
+            yield labels_of(key), self._part(Groups(split, number, number), rest)
 
     def cumulative(self, column: str) -> Iterator[tuple[str, "Table"]]:
         """Each label of a column, earliest first, with a table of its rows and all earlier ones."""
@@ -239,7 +240,7 @@ class Table:
         split = Split(self._rows, self._judged, [column], ordered, self._scratch())
         rest = tuple(name for name in self.columns if name != column)
         for number, label in enumerate(labels):
-            yield label, self._part(Groups(split, 0, number), column, rest)
+            yield label, self._part(Groups(split, 0, number), rest)
 
     def _count_keys(self, by: Sequence[str]) -> Mapping[Key, int]:
         reading = Pass(self._rows, self._judged, Request(labels=by))
@@ -251,7 +252,7 @@ class Table:
             raise UsageError(str(error)) from error
         return counts
 
-    def _part(self, rows: Source, grouped_by: str, columns: tuple[str, ...]) -> "Table":
+    def _part(self, rows: Source, columns: tuple[str, ...]) -> "Table":
         part = copy(self)
-        part._rows, part.grouped_by, part.columns, part.notes = rows, grouped_by, columns, []
+        part._rows, part.columns, part.notes = rows, columns, []
         return part

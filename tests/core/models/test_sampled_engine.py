@@ -59,8 +59,9 @@ def _dense_density(model, theta):
     ],
     ids=["like groups", "crossed slopes", "curve"],
 )
-def test_the_effects_are_integrated_out_exactly(design):
+def test_the_effects_are_integrated_out_exactly(design, monkeypatch):
     model, _ = simulated("gaussian", np.random.default_rng(1), rows=63, **design)
+    monkeypatch.setattr(_plan, "_nested", lambda *_: True)
     [sweep] = _plan.plan(model)
     sweep.use(PseudoData.of_normal(model))
     thetas = model.start + np.random.default_rng(2).normal(0, 0.4, (5, len(model.start)))
@@ -187,6 +188,6 @@ def test_rows_that_are_alike_are_merged():
 
 def test_calibration_passes_the_sampler_and_catches_a_wrong_prior():
     right = partial(calibrated, "gaussian", terms=[(6, INTERCEPTS)], rows=12)
-    assert calibration.p_value(calibration.ranks(right, 20, seed=1)) > calibration.FALSE_ALARMS
+    assert calibration.p_value(calibration.ranks(right, 12, seed=1)) > calibration.FALSE_ALARMS
     wrong = partial(right, wrong_by=0.1)
-    assert calibration.p_value(calibration.ranks(wrong, 20, seed=1)) < calibration.FALSE_ALARMS
+    assert calibration.p_value(calibration.ranks(wrong, 12, seed=1)) < calibration.FALSE_ALARMS

@@ -185,7 +185,7 @@ def test_groups_keep_lines_and_the_whole_tables_judgements(load):
     ten = groups["10"]
     batch = ten.read(numbers=["x"])
     assert (batch.numbers["x"].tolist(), batch.where(0)) == ([1.234], "data.csv, line 2")
-    assert (ten.grouped_by, ten.columns) == ("g", ("x", "won"))
+    assert ten.columns == ("x", "won")
     assert (ten.positive_label("won", None), ten.levels("won")) == ("yes", ["no"])
     assert ten.notes == ["Dropped 1 of 2 rows with a missing value in 'x'."]
     assert table.notes == ["Dropped 1 of 5 rows with a missing value in 'g'."]

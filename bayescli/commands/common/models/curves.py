@@ -16,13 +16,19 @@ _MOST_POINTS, _STEPS, _DRAWS = 2000, 201, 2000
 _MOST_BINS, _ROWS_PER_BIN = 30, 15
 
 
-def _observations(fitted: Fitted, column: str) -> Array:
-    """x, y and the trials or exposure, for each row that is not censored."""
-    parts = []
+def _observations(fitted: Fitted, column: str) -> tuple[Array, tuple[float, float]]:
+    """x, y and the trials or exposure of rows that are not censored, and the range of all x.
+
+    Measurements are drawn one by one, so evenly spaced rows are enough.
+    """
+    measured = fitted.frame.family.kind == "measurement"
+    stride = -(-fitted.n // _MOST_POINTS) if measured else 1
+    parts, seen, low, high = [], 0, np.inf, -np.inf
     for _, outcomes, batch in fitted.rows():
-        sizes = outcomes.sizes if outcomes.kind in ("count", "class") else np.ones(batch.size)
-        parts.append(np.array([batch.numbers[column], outcomes.y, sizes])[:, ~outcomes.censored])
-    return np.hstack(parts)
+        x, kept = batch.numbers[column], (seen + np.arange(batch.size)) % stride == 0
+        parts.append(np.array([x, outcomes.y, outcomes.sizes])[:, kept & ~outcomes.censored])
+        seen, low, high = seen + batch.size, min(low, x.min()), max(high, x.max())
+    return np.hstack(parts), (low, high)
 
 
 def _binned(x: Array, y: Array, sizes: Array) -> Series:
@@ -45,25 +51,25 @@ def _typical(inputs: Inputs) -> Inputs:
 
 def _fitted_curve(fitted: Fitted, column: str, options: Command) -> Chart:
     frame, name = fitted.frame, fitted.frame.design.response_name
-    x, y, sizes = _observations(fitted, column)
-    grid = np.linspace(x.min(), x.max(), _STEPS)
+    (x, y, sizes), ends = _observations(fitted, column)
+    grid = np.linspace(*ends, _STEPS)
     inputs = frame.inputs_along(column, grid)
     defined = np.flatnonzero(np.isfinite(np.vstack([inputs.fixed.T, *inputs.curves])).all(axis=0))
     grid, inputs, level = grid[defined], inputs.take(defined), percent(options.level, 6)
     source = fitted.best.predictor or fitted.best.sample.thinned(_DRAWS)
     lower, middle, upper = predictive.mean_band(source, _typical(inputs), options.level)
-    bands = [Band(f"{level} credible band", grid, lower, upper)]
     where = ", typical group" if frame.factors else ""
     if frame.family.kind == "measurement":
-        stride = -(-len(x) // _MOST_POINTS)
+        bands = []
         series = [
-            Series(f"fit{where}", grid, middle),
-            Series("data", x[::stride], y[::stride], "points"),
+            Series(f"fit{where}", grid, middle, lower=lower, upper=upper),
+            Series("data", x, y, "points"),
         ]
         if frame.family.takes != "se" or frame.size is None:
             new = predictive.amounts(source, inputs, None, options.level, options.interval)
-            bands.insert(0, Band(f"{level} of new values", grid, new.lower, new.upper))
+            bands = [Band(f"{level} of new values", grid, new.lower, new.upper)]
         return Chart(f"{name} against {column}", column, name, series, bands)
+    bands = [Band(f"{level} credible band", grid, lower, upper)]
     measure = name + ("" if frame.size is None else f" per unit of {frame.size}")
     if frame.design.positive is not None:
         measure = f"P({name} = {frame.design.positive})"

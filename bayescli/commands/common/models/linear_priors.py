@@ -79,8 +79,10 @@ def _ridge(data: Data, options: Regressing, lambda_: float | None) -> Prior:
 def _typed(values: NamedList[float] | None, absent: str, factor: float = 1.0) -> str:
     if values is None:
         return absent if factor == 1 else f"{number(factor**2)} * {absent}"
-    written = ",".join(number(factor * value, 6) for value in values.values)
-    return f"[{written}]" if values.values[1:] else written
+    each = [number(factor * value, 6) for value in values.values]
+    if values.names:
+        return f"[{','.join(map('='.join, zip(values.names, each, strict=True)))}]"
+    return f"[{','.join(each)}]" if each[1:] else each[0]
 
 
 def _normal(data: Data, options: Regressing, sources: Sources, width: float = 1.0) -> Prior:

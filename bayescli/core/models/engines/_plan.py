@@ -16,6 +16,12 @@ _MOST_WORK, _WORK_PER_ROW = 5e6, 30
 _CELLS = 400_000
 
 
+def _nested(inner: Grouping, outer: Grouping) -> bool:
+    parents = np.zeros(inner.levels, np.intp)
+    parents[inner.codes] = outer.codes
+    return bool((parents[inner.codes] == outer.codes).all())
+
+
 def plan(model: Model) -> list[Sweep]:
     """One sweep if that is cheap, and else one for each large grouping factor.
 
@@ -31,7 +37,10 @@ def plan(model: Model) -> list[Sweep]:
         width = sum(terms[member].size for member in [*dense, place])
         if (terms[groups[-1]].size + width) * width**2 > budget:
             break
-        dense.append(place)
+        # Factors with many parameters each do better apart, unless nesting ties their effects.
+        inner, outer = model.groupings[groups[-1] - 1], model.groupings[place - 1]
+        if len(outer.columns) == 1 or _nested(inner, outer):
+            dense.append(place)
     large = [place for place in reversed(groups) if place not in dense]
     kind = Sweep if not model.is_normal else CrossedSweep if large[1:] else CollapsedSweep
     return [kind(model, place, dense) for place in large]

@@ -8,7 +8,7 @@ import numpy as np
 from bayescli.core.arrays import Array, floats
 
 _BENDS = np.linspace(-0.6, 0.6, 25)
-_LEAST_DF = 7  # and one more for each coordinate, or the tails would cost most proposals
+_LEAST_DF = 3  # and one more for each coordinate, or the tails would cost most proposals
 _NOISE = 2.0  # standard errors, within which a change of the covariance is not believed
 
 
@@ -62,7 +62,7 @@ class Proposal:
     def _whitening(self) -> Array:
         return floats(np.linalg.inv(self.root).T)
 
-    def move(self, theta: Array, step: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    def move(self, theta: Array, step: float, rng: np.random.Generator) -> tuple[Array, Array]:
         """A proposal for each chain, and the log of Hastings' factor, which is -inf if it failed.
 
         It is a Crank-Nicolson step that leaves the t unchanged: a fresh draw when `step` is 1, and
@@ -79,3 +79,16 @@ class Proposal:
         factor += (theta - proposed) @ self.bend
         usable = np.isfinite(factor)
         return np.where(usable[:, None], proposed, theta), np.where(usable, factor, -np.inf)
+
+    def wander(self, theta: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """As `move`, by a random walk in exp(θ) of one coordinate, reflected at zero.
+
+        An sd often has a little mass all the way to zero, which this enters and leaves in one step.
+        """
+        chains, chosen = np.arange(len(theta)), rng.integers(theta.shape[1], size=len(theta))
+        scale = np.minimum(2.5 * np.sqrt(np.diag(self.covariance)), 1.5)[chosen]
+        old = theta[chains, chosen] - self.pivot[chosen]
+        new = np.log(abs(np.exp(old) + scale * rng.standard_t(3, len(theta))))
+        proposed = theta.copy()
+        proposed[chains, chosen] += new - old
+        return proposed, old - new

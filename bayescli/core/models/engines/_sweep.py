@@ -233,5 +233,7 @@ class Sweep:
 
 def _by_level(blocks: Array, levels: int) -> Array:
     """Blocks (chains, columns, columns, levels or 1) as whole matrices that join no two levels."""
-    whole = blocks[:, :, None, :, :] * np.eye(levels)[:, None, :]
-    return whole.reshape(len(blocks), blocks.shape[1] * levels, blocks.shape[1] * levels)
+    (chains, columns), each = blocks.shape[:2], np.arange(levels)
+    whole = np.zeros((chains, columns, levels, columns, levels))
+    whole[:, :, each, :, each] = np.moveaxis(blocks, 3, 0)
+    return whole.reshape(chains, columns * levels, columns * levels)

@@ -5,6 +5,8 @@ moves by Hamiltonian steps with θ held. Under a normal likelihood z is drawn af
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -16,7 +18,7 @@ from bayescli.core.models.engines._sweep import Point, Sweep, overwrite
 from bayescli.core.sampling._split import DIVERGENT, QUARTER_TURN, trajectory, tuned
 
 _HAMILTONIAN_ACCEPTANCE, _METROPOLIS_ACCEPTANCE = 0.82, 0.25
-_ONE_MOVE_ENOUGH = 0.7  # the acceptance above which a fresh draw of θ needs no second try
+_ONE_MOVE_ENOUGH = 0.5  # the acceptance above which a fresh draw of θ needs no second try
 _LEAST_WINDOWS, _FITTING_WINDOWS, _MOST_WINDOWS = 2, 4, 8
 
 
@@ -39,9 +41,9 @@ class _Mover:
         given, eta = sweep.conditional(state.theta.copy()), sweep.eta(x)
         return Point(given, sweep.standardised(given, x), x, eta, sweep.height(given, x, eta))
 
-    def _metropolis(self, point: Point, stride: Array) -> float:
+    def _metropolis(self, point: Point, propose: Callable[[Array], tuple[Array, Array]]) -> float:
         theta, own = point.given.theta.copy(), self.sweep.coordinates
-        theta[:, own], factor = self.proposal.move(theta[:, own], stride, self._rng)
+        theta[:, own], factor = propose(theta[:, own])
         trial = self.sweep.point(theta, point.z)
         gain = np.nan_to_num(trial.height - point.height + factor, nan=-np.inf)
         overwrite(point, trial, self._rng.standard_exponential(len(gain)) > -gain)
@@ -75,10 +77,10 @@ class _Mover:
         sweep, chains = self.sweep, len(state.theta)
         point = self.point = self.point if self.point and sweep.whole else self._entered(state)
         if count := len(sweep.coordinates):
-            accepted = self._metropolis(point, np.full((chains, 1), self.stride))
-            # Shorter strides free a chain from a place that the proposal seldom visits.
-            for _ in range(0 if self.acceptance > _ONE_MOVE_ENOUGH else min(1 + count // 4, 5)):
-                self._metropolis(point, self.stride * self._rng.uniform(0.3, 1, (chains, 1)))
+            stride = partial(self.proposal.move, step=self.stride, rng=self._rng)
+            tries = 1 if self.acceptance > _ONE_MOVE_ENOUGH else min(1 + count // 4, 4)
+            accepted = sum(self._metropolis(point, stride) for _ in range(tries)) / tries
+            self._metropolis(point, partial(self.proposal.wander, rng=self._rng))
             if turn is not None:
                 change = (accepted - _METROPOLIS_ACCEPTANCE) * 2 / math.sqrt(turn + 4)
                 self.stride = min(self.stride * math.exp(change), 1.0)

@@ -177,10 +177,3 @@ def dispersion_of(fit: LaplaceFit) -> Dispersion:
         trials = outcomes.sizes if outcomes.takes == "trials" else None
         total += Dispersion.of_rows(outcomes.y, outcomes.expected(eta), trials)
     return total
-
-
-def faithful_predictor(fit: LaplaceFit, seed: int = 1) -> GlmPredictor:
-    """The approximation where it is good, and else draws from the posterior itself."""
-    departure = Departure(fit)
-    refined = departure.sampled(seed) if abs(departure.errors).max() > POOR else None
-    return (refined or LaplacePosterior(fit.data.names, fit)).predictor
