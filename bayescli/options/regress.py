@@ -81,6 +81,8 @@ class Regress(Regressing, FitCommand):
 
         bayescli regress 'price ~ area + age + district' examples/houses.csv
         bayescli regress price examples/houses.csv --prior ridge
+        bayescli regress 'price ~ area + district' examples/houses.csv \\
+          --effect district
         bayescli regress 'score ~ week + (week|pupil)' examples/reading.csv
         bayescli regress 'claims ~ age + region' examples/claims.csv \\
           --family negative-binomial --exposure years

@@ -62,7 +62,8 @@ class _Measurements(Distribution):
         return np.full(self.eta.shape[1], np.nan)
 
     def logpdf(self, x: ArrayLike) -> Array:
-        logs = self.sample.family(floats(x)).log(self.eta, *self.sample.parameters)
+        inside = np.clip(floats(x), self.support[0] + 1e-300, 1e300)
+        logs = self.sample.family(np.maximum(inside, -1e300)).log(self.eta, *self.sample.parameters)
         return floats(log_sum(logs, axis=0) - np.log(len(logs)))
 
     def tail(self, x: ArrayLike, upper: bool) -> Array:

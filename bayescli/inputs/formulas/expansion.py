@@ -122,7 +122,7 @@ class _Expansion:
     def _others(self) -> _Terms:
         """What `.` stands for."""
         table = self._table
-        taken = {*self.response.expression.columns, *self._exclude}
+        taken: set[str | None] = {*self.response.expression.columns, *self._exclude}
         taken |= {variable.column for variable in self.typed if variable.kind == "text"}
         reasons = {name: self._unusable(name) for name in table.columns if name not in taken}
         named = {variable.column for variable in self.typed}

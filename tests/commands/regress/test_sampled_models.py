@@ -1,6 +1,5 @@
 """Families, groups and curves from the command line. The sampler itself is tested in core."""
 
-import csv
 from pathlib import Path
 
 import numpy as np
@@ -179,7 +178,7 @@ def test_a_reference_level_turns_the_coefficient_round(cli):
 )
 def test_every_fit_writes_its_draws(cli, line):
     result = cli.json(f"{line} examples/patients.csv --draws-file d.csv --draws 3000")
-    draws = np.array([row["bmi"] for row in csv.DictReader(Path("d.csv").open())], float)
+    draws = pd.read_csv("d.csv").bmi
     assert len(draws) == 3000
     near(result.row("coefficients", "bmi"), draws.mean(), draws.std(), 0.08)
 

@@ -32,12 +32,12 @@ def show(cli, monkeypatch):
     reports, deliver = [], Delivery.deliver
 
     def keep(delivery, report, *rest):
-        reports.append(report)
+        reports.append(Shown(report))  # now, while its table is open
         return deliver(delivery, report, *rest)
 
     def run(line, stdin=""):
         cli.json(line, stdin)
-        return Shown(reports[-1])
+        return reports[-1]
 
     monkeypatch.setattr(Delivery, "deliver", keep)
     return run

@@ -183,7 +183,7 @@ def test_grouped_rows_give_the_answer_of_single_ones(cli):
 
 
 def test_a_normal_prior_that_contradicts_one_coefficient_is_noted(cli):
-    line = "regress 'price ~ area' examples/houses.csv --prior normal --prior-sd 20"
+    line = "regress 'price ~ area' examples/houses.csv --prior normal --prior-sd 10"
     assert "pull Intercept" in cli.json(line)["notes"][0]
     named = cli.json(f"{line} --prior-mean Intercept=60")
-    assert (named["notes"], named["inputs"]["prior"]) == ([], "normal([Intercept=60],20)")
+    assert (named["notes"], named["inputs"]["prior"]) == ([], "normal([Intercept=60],10)")

@@ -69,8 +69,8 @@ def notes(frame: Frame, model: Model, posterior: DrawnPosterior) -> list[str]:
     """All that apply; none for an ordinary fit."""
     found = [None if model.prior_only else _prior_note(model, posterior)]
     found += [
-        f"The intercepts by {factor} are those at {name} = 0, far from the data, so their prior was "
-        f"put at its mean. To have them reported there too, write {better}."
+        f"The intercepts by {factor} are those at {name} = 0, far from the data, so their prior "
+        f"was put at its mean. To have them reported there too, write {better}."
         for name, factor, better in _far_slopes(frame, model, centred=True)
     ]
     if frame.ranks:

@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from bayescli.core.arrays import Array, floats
+from bayescli.core.arrays import Array
 from bayescli.core.models.engines._plan import CollapsedSweep
 from bayescli.core.models.engines._pseudo_data import PseudoData
 from bayescli.core.models.engines._sweep import Sweep

@@ -35,7 +35,7 @@ class Proposal:
         return cls(mode, np.full(len(mode), 1e-9), np.zeros(len(mode)), covariance)
 
     def refitted(self, chains: Array) -> "Proposal":
-        """To draws shaped (moves, chains, coordinates), as far as they differ by more than noise."""
+        """To draws (moves, chains, coordinates), as far as they differ by more than noise."""
         draws = chains.reshape(-1, chains.shape[2])
         between = chains.mean(axis=0).var(axis=0, ddof=1) / (draws.var(axis=0) + 1e-300)
         effective = min(chains.shape[1] / max(between.mean(), 1e-9), len(draws))

@@ -65,7 +65,7 @@ class Sweep:
         self._large = large
         self.members = dense if large is None else [large, *dense]
         self._terms = [model.terms[member] for member in self.members]
-        ends = np.cumsum([term.size for term in self._terms]).tolist()
+        ends: list[int] = np.cumsum([term.size for term in self._terms]).tolist()
         self._parts = [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
         self._shape = (0, 0) if large is None else model.terms[large].shape
         self._first_dense, self.size = self._shape[0] * self._shape[1], ends[-1]
@@ -77,7 +77,7 @@ class Sweep:
     @property
     def work(self) -> float:
         """Roughly what a factorisation costs, as a number of rows."""
-        width = self._parts[-1].stop - self._first_dense
+        width: int = self._parts[-1].stop - self._first_dense
         return self._first_dense * (width + 4 + width**2 / 100) / 12 + width**3 / 800
 
     def effects(self, x: Array) -> dict[int, Array]:

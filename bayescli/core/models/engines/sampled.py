@@ -8,8 +8,8 @@ import numpy as np
 from bayescli.core.arrays import Array
 from bayescli.core.models.engines._kept import Kept
 from bayescli.core.models.engines._mode import Mode, find_mode
-from bayescli.core.models.engines._pseudo_data import PseudoData
 from bayescli.core.models.engines._plan import plan
+from bayescli.core.models.engines._pseudo_data import PseudoData
 from bayescli.core.models.engines._sweep import Sweep
 from bayescli.core.models.engines._walker import Walker
 from bayescli.core.models.model import Model
