@@ -90,9 +90,48 @@ def tasting(rng: np.random.Generator, tasters: int = 12) -> Columns:
     return {"taster": [f"t{t + 1:02}" for t in taster], "roast": roast, "verdict": verdict}
 
 
+def reactions(rng: np.random.Generator, n: int = 24) -> Columns:
+    subject, task = np.repeat(np.arange(n), 3), np.tile(["simple", "choice", "search"], n)
+    sleep = np.where(subject < n // 2, "normal", "short")
+    time = 300 + 40 * (task == "choice") + 70 * (task == "search") + 35 * (sleep == "short")
+    time = time + rng.normal(0, 25, n)[subject] + rng.normal(0, 20, 3 * n)
+    return {"subject": subject + 1, "sleep": sleep, "task": task, "time": time.round()}
+
+
+def users(rng: np.random.Generator, n: int = 3000) -> Columns:
+    treated = rng.random(n) < 0.5
+    sessions, habit = 1 + rng.poisson(3, n), rng.normal(30, 8, n)
+    buys = rng.random(n) < np.where(treated, 0.26, 0.20)
+    return {
+        "day": np.sort(rng.integers(1, 15, n)),
+        "device": rng.choice(["pc", "phone"], n),
+        "arm": np.where(treated, "B", "A"),
+        "revenue": (buys * rng.lognormal(3, 0.6, n)).round(),
+        "sessions": sessions,
+        "clicks": rng.binomial(sessions, rng.beta(1.5, 4.5, n)),
+        "pre_minutes": np.maximum(habit + rng.normal(0, 3, n), 0).round(),
+        "minutes": np.maximum(habit + 0.8 * treated + rng.normal(0, 3, n), 0).round(),
+        "latency": rng.lognormal(5, 0.3, n).round(),
+    }
+
+
+def answers(rng: np.random.Generator) -> Columns:
+    cells = np.repeat([[1, 1], [0, 1], [1, 0], [0, 0]], [400, 20, 5, 75], axis=0)
+    old, new = rng.permutation(cells).T
+    return {"old": old, "new": new}
+
+
+def trial(rng: np.random.Generator, n: int = 90) -> Columns:
+    arm = rng.permutation(np.repeat(["placebo", "low", "high"], n // 3))
+    sex, before = rng.choice(["f", "m"], n), rng.normal(152, 11, n).round()
+    drop = 4 * (arm == "low") + 9 * (arm == "high")
+    after = (30 + 0.78 * before - drop + rng.normal(0, 6.5, n)).round()
+    return {"arm": arm, "sex": sex, "before": before, "after": after}
+
+
 def main() -> None:
-    makers = (houses, patients, claims, growth, visits, timings, messages, reading, pumps, tasting)
-    for make in makers:
+    makers = [houses, patients, claims, growth, visits, timings, messages, reading, pumps, tasting]
+    for make in (*makers, reactions, users, answers, trial):
         columns = make(np.random.default_rng(7))
         with open(EXAMPLES / f"{make.__name__}.csv", "w", newline="") as file:
             writer = csv.writer(file, lineterminator="\n")

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import shlex
 import shutil
 import sys
@@ -13,6 +14,7 @@ from hypothesis import HealthCheck, settings
 
 from bayescli import app
 
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as in the program, and before NumPy loads
 ROOT = Path(__file__).parent.parent
 
 settings.register_profile(

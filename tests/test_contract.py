@@ -33,7 +33,6 @@ NO_PRIOR = (
     "frequentist",
     "roc",
     "bic",
-    "loo",
 )
 each_example = pytest.mark.parametrize("words", EXAMPLES, ids=lambda words: " ".join(words)[:60])
 

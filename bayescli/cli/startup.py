@@ -29,8 +29,9 @@ def tune() -> None:
     """Call before NumPy is imported. This takes about two fifths off a one-liner."""
     # Imports make many objects and no garbage.
     gc.set_threshold(500_000)
-    # Idle OpenBLAS threads otherwise spin, on cores that Polars or the imports could use.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    # Threads would move a sum's last digits, and spin on cores that Polars could use.
+    for library in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        os.environ[library] = os.environ.get("BAYESCLI_THREADS", "1")
     sys.meta_path.insert(0, _DeferringFinder())
 
 

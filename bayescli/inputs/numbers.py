@@ -16,7 +16,7 @@ MAX_DEGREE = 30
 MAX_DRAWS = 10**8
 
 # Those of two characters come first, so that they can be joined into a pattern.
-COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "<=": operator.le,
     ">=": operator.ge,
     "==": operator.eq,

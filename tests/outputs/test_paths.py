@@ -91,7 +91,14 @@ ARMS = "compare proportions A=90/100 B=2/200"
         (ARMS, "best != A,B"),
         (ARMS, 'best != "A'),
         (ARMS, "0.5 < p_best < 0.6"),
-        ("plan proportions A=90/100 B=2/200", "best != a"),
+        ("plan proportions A=90/100 B=2/200", "best != C"),
+        ("bayes-factor coin --heads 90 --flips 100", "interpretation != decisive"),
+        (
+            "bayes-factor anova 'price ~ district' examples/houses.csv",
+            "terms.*.interpretation != x",
+        ),
+        ("predict examples/illness.json examples/patients.csv", "predictions.*.decision != yse"),
+        ("select price examples/houses.csv --top 1", "method != exact"),
         ("bayes-rule --prior a=.5,b=.5 --likelihood 1,.5", "inputs.prior > 0"),
         ("bayes-rule --prior a=.5,b=.5 --likelihood 1,.5", "inputs.likelihood != 0"),
         ("select price examples/houses.csv --top 1", "method != Enumeration"),
@@ -108,6 +115,11 @@ def test_a_mistyped_check_is_refused(cli, line, check):
     [
         (ARMS, "best != B", 0),
         (ARMS, "best!=A", 1),
+        (
+            "bayes-factor coin --heads 9 --flips 9",
+            "interpretation != weak evidence for the null",
+            0,
+        ),
         ("plan proportions A=90/100 B=2/200", "best != B", 0),
         ("posterior dirichlet --counts 'a && b=5,c=1'", "largest == 'a && b'", 0),
         ("posterior dirichlet --counts 'a or b=0,c=1'", "largest != a or b", 0),

@@ -65,6 +65,10 @@ def two_columns(typed: tuple[str, str], sources: Sources) -> tuple[str, str]:
     return first, second
 
 
+# A log Bayes factor in each of Jeffreys' grades.
+EVERY_GRADE = (-5, -3, -2, -1, 0, 1, 2, 3, 5)
+
+
 def factor_columns(log_bf10: ArrayLike, prior_odds: float) -> Columns:
     """The values that every Bayes factor has, for many at once."""
     logs = np.atleast_1d(log_bf10)
@@ -149,6 +153,7 @@ def factor_report(comparison: Comparison, options: BayesFactor) -> Report:
         inputs={**comparison.data, "prior": in_full(comparison.prior), "prior_odds": odds},
         values=values | comparison.values,
         labels=_LABELS | comparison.labels,
+        choices={"interpretation": interpretation(EVERY_GRADE).tolist()},
         tables=tables,
         meaning=_meaning(comparison, log_bf),
         notes=_vague_notes(comparison, log_bf) + comparison.notes,

@@ -143,6 +143,7 @@ def run(options: DecideRules, sources: Sources) -> Report:
         },
         tables=tables,
         main_table="policy",
+        choices={"action": problem.actions},
         meaning=f"Choose {listed(plan, most=8)}; the test is worth {number(policy.evsi)}.",
         notes=notes,
         steps=lambda: _steps(problem, test.rows, policy),

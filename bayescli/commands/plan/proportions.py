@@ -139,6 +139,7 @@ def run(options: PlanProportions, sources: Sources) -> Report:
         inputs=inputs | {"threshold": options.threshold, "power": options.power},
         values=vars(plan) | leader | arms.values,
         labels=_LABELS,
+        choices={"best": names},
         meaning=_meaning(plan, options),
         notes=_notes(plan, options),
         steps=lambda: _steps(names, trial, prior, plan),

@@ -107,6 +107,7 @@ def run(options: Predict, sources: Sources) -> Report:
         labels={"n": "rows", "predicted": "rows with a prediction"},
         tables={"predictions": rows.predictions(survey.n)},
         main_table="predictions",
+        choices={"decision": forecast.actions} if forecast.actions else {},
         meaning=example.meaning() if example else _NOTHING,
         notes=forecast.notes,
         steps=example.steps if example else lambda: [_NOTHING],

@@ -33,6 +33,7 @@ class Chances(Regression):
         super().__init__(model)
         self._options, self._positive = options, model.classes[1]
         self._decider = decider(options, sources, model.classes, self._positive)
+        self.actions = self._decider.actions
         self.inputs = {"positive": self._positive} | self._decider.inputs | asked_about(options)
 
     def predict(self, batch: Batch) -> Added:
@@ -80,6 +81,7 @@ class Ranks(Regression):
     def __init__(self, model: SavedSample, options: Predict, sources: Sources) -> None:
         super().__init__(model)
         self._sample, self._decider = model.predictor, decider(options, sources, model.classes)
+        self.actions = self._decider.actions
         self._keys = [f"p_{label}" for label in model.classes]
         self.added, self.inputs = [*self._keys, "decision"], self._decider.inputs
 

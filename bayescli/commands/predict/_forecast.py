@@ -34,6 +34,7 @@ class Forecast(ABC):
     numbers: Sequence[str]
     labels: Sequence[str]
     added: Sequence[str]
+    actions: Sequence[str] = ()  # what the column `decision` can hold
     inputs: dict[str, Any]
     width: int  # the cells that one row takes while it is worked on
 

@@ -119,6 +119,7 @@ def run(options: Select, sources: Sources) -> Report:
         | first.asked()
         | {"prior": str(priors), "model_prior": priors.models, "sigma": options.sigma},
         values=values | first.positive(),
+        choices={"method": ("listed", "enumeration", "mcmc")},
         labels={"probability": "of the best model", "model_count": "models weighed"},
         tables={"terms": _terms_table(comparison), "models": Rows.of(ranking, options.top + 200)},
         main_table="terms",

@@ -16,16 +16,14 @@ from bayescli.core.predictors import Coefficients, LinearPredictor
 from bayescli.core.predictors.bells import BellMixture
 
 
-@dataclass(frozen=True)
 class Located:
     """In one basis: each component's location (K, p), and the axes (p, r) that they all share.
 
     The axes are the `leading` ones, and then any that are `unreached`, which have equal spreads.
     """
 
-    means: Array
-    leading: Array
-    unreached: Unreached | None = None
+    def __init__(self, means: Array, axes: Array, unreached: Unreached | None = None) -> None:
+        self.means, self.leading, self.unreached = means, axes, unreached
 
     @cached_property
     def axes(self) -> Array:

@@ -108,7 +108,8 @@ class DrawnPosterior(Posterior):
             own, further = outcomes.take(rows), sample.parameters
             fitted = own.expected(eta, *further).mean(axis=0)
             loglik, cdf = own.log(eta, *further), own.mid_cdf(eta, *further)
-            yield reweighted_checks(own.y, fitted, _leverage(own, eta, further), loglik, cdf)
+            y = np.where(own.censored, np.nan, own.y)  # a censored row has no residual
+            yield reweighted_checks(y, fitted, _leverage(own, eta, further), loglik, cdf)
 
     def held_out(self, inputs: Inputs, outcomes: Family, n: int) -> Iterator[tuple[Array, Array]]:
         sample = self._affordable(n)

@@ -1,16 +1,15 @@
 """`--where`: tests that a row must pass."""
 
-import operator
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from bayescli.core.arrays import Mask
 from bayescli.errors import UsageError
+from bayescli.inputs.numbers import COMPARISONS
 from bayescli.inputs.tables import cells
 from bayescli.inputs.tables.chronology import is_local_date
 from bayescli.inputs.tables.columns import Columns
@@ -21,15 +20,7 @@ from bayescli.inputs.tables.two_valued import is_outcome_word, outcome
 from bayescli.inputs.tables.values import EXACT_WHOLES, lenient_numbers, not_a_number, quickest_type
 from bayescli.phrases import counted, listed, quoted
 
-_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
-    "<=": operator.le,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    ">": operator.gt,
-}
-_SIGN = re.compile("|".join(_COMPARISONS))
+_SIGN = re.compile("|".join(COMPARISONS))
 _JOINED = re.compile(rf"(?:\s(?:and|or)\s|[&|,]).*(?:{_SIGN.pattern})|^[=<>]", re.IGNORECASE)
 _ISO_TIME = re.compile(r"(?<=^[0-9]{4}-[0-9]{2}-[0-9]{2})[T ](?=[0-9])")
 
@@ -50,7 +41,7 @@ def _parts(columns: Columns, typed: str) -> tuple[str, str, str]:
             return names.find(_unquoted(name), "--where"), sign, cells.tidy(_unquoted(value))
     raise UsageError(
         f"--where {quoted(typed)} is not one test. Write a column, then "
-        f"{listed(_COMPARISONS, 'or')}, then a value, like 'age >= 18'. Repeat --where for more."
+        f"{listed(COMPARISONS, 'or')}, then a value, like 'age >= 18'. Repeat --where for more."
     )
 
 
@@ -68,7 +59,7 @@ class _Condition:
     def __init__(self, columns: Columns, typed: str) -> None:
         self._columns, self.typed = columns, typed
         self.column, self._sign, self._value = _parts(columns, typed)
-        self._compare, self._orders = _COMPARISONS[self._sign], self._sign not in ("==", "!=")
+        self._compare, self._orders = COMPARISONS[self._sign], self._sign not in ("==", "!=")
         self._number = _exactly(self._value)
         self.passed = self.failed = self.lacking = 0
         of_numbers = columns.kind(self.column) == "number"

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bayescli.commands.bayes_factor._shared import EVERY_GRADE
 from bayescli.commands.bayes_factor.anova._checks import design_notes, misfits
 from bayescli.commands.bayes_factor.anova._layout import Layout, read_layout, written
 from bayescli.commands.bayes_factor.anova._means import means_figure
@@ -154,6 +155,7 @@ def run(options: BayesFactorAnova, sources: Sources) -> Report:
             "error": compared.error,
         },
         labels=_LABELS,
+        choices={"interpretation": list(map(_verdict, EVERY_GRADE))},
         tables=_tables(layout, compared, inclusions),
         main_table="models",
         meaning=_meaning(layout, inclusions),

@@ -86,7 +86,7 @@ def _notes(survey: _Survey, fitted: Fitted) -> list[str]:
 
 def _residual_chart(survey: _Survey) -> Chart:
     _, fitted, residual, *_ = np.hstack([*survey.plotted, survey.worst])
-    points = np.unique([fitted, residual], axis=1)
+    points = np.unique(np.array([fitted, residual])[:, ~np.isnan(residual)], axis=1)
     series = [Series("rows", points[0], points[1], "points")]
     return Chart("Residuals against the fit", "fitted", "residual", series, reference=0.0)
 

@@ -43,7 +43,8 @@ class ExactPosterior(Posterior):
         # The centre is zero unless the first column is the intercept.
         centred = weights - weights[:, :1] * fit.centre
         located = fit.reported.mapped(weights) if reported else fit.working.mapped(centred)
-        return replace(fit, reported=replace(located, means=located.means + shifts)).marginals
+        located.means = located.means + shifts
+        return replace(fit, reported=located).marginals
 
     @cached_property
     def _drawn(self) -> tuple[Array, Array, Array]:
