@@ -1,6 +1,6 @@
 """Whole-process timings beside the peers, printed as Markdown tables.
 
-    python -m benchmarks.speed [peers] [floors] [commands] [growth]
+    python -m benchmarks.speed [SECTION...]
 
 It writes about 5 GB of temporary tables. A peer in R is left out where it is not installed.
 """
@@ -19,7 +19,13 @@ from pathlib import Path
 from bayescli.cli.catalog import COMMANDS
 from bayescli.cli.help import examples
 from benchmarks import tables
+from benchmarks.anova import anova
+from benchmarks.costs import costs
+from benchmarks.experiments import readout
+from benchmarks.groups import many_groups
+from benchmarks.language import eight_schools, small_models
 from benchmarks.measure import in_turn, run
+from benchmarks.multilevel import many_rows, multilevel
 
 HERE = Path(__file__).resolve().parent
 PEERS = shlex.quote(str(HERE / "peers"))
@@ -193,10 +199,13 @@ def _print(table: Table) -> None:
 
 
 def main() -> None:
-    sections = {section.__name__: section for section in (peers, floors, commands, growth)}
+    every = [peers, multilevel, many_rows, anova, eight_schools, small_models, readout]
+    sections = {s.__name__: s for s in (*every, costs, many_groups, floors, commands, growth)}
+    needs = {"multilevel": ("rstanarm", "lme4", "HSAUR3"), "anova": ("BayesFactor",)}
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         for name in sys.argv[1:] or sections:
-            _print(sections[name]())
+            if all(map(_installed, needs.get(name, ()))):
+                _print(sections[name]())
 
 
 if __name__ == "__main__":
