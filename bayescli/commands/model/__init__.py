@@ -14,7 +14,7 @@ from bayescli.commands.model import _results, _words
 from bayescli.commands.model._figures import figures
 from bayescli.core._language.model import Model as WrittenModel
 from bayescli.core._language.solving import Answer, solve_model, suitable_chains
-from bayescli.errors import UsageError
+from bayescli.errors import BayesError, UsageError
 from bayescli.inputs.language.binding import Bound, bind
 from bayescli.inputs.language.names import may_use_table
 from bayescli.inputs.language.parser import Statement, parse_model
@@ -89,14 +89,17 @@ def run(options: Model, sources: Sources) -> Report:
     is_file = options.text.startswith("@")
     statements = parse_model(sources.text(options.text[1:], "TEXT") if is_file else options.text)
     bound = _bound(statements, options, sources)
-    if options.evidence:
-        _require_evidence(bound.model)
 
     def solve(model: WrittenModel) -> Answer:
         with watched_run(options, suitable_chains(model)) as sizes:
             return solve_model(model, sizes, laplace=options.laplace, evidence=options.evidence)
 
-    answer = solve(bound.model)
+    try:
+        if options.evidence:
+            _require_evidence(bound.model)
+        answer = solve(bound.model)
+    except BayesError as error:
+        raise type(error)(" ".join([str(error), *bound.slips])) from error
     columns = _results.parameters(answer, options)
     has_rows = bool(answer.names)
     return Report(
@@ -109,7 +112,7 @@ def run(options: Model, sources: Sources) -> Report:
         choices={"method": ("simulation", "quadrature", "mcmc", "laplace")},
         tables={"parameters": Rows.of(columns)} if has_rows else {},
         main_table="parameters" if has_rows else None,
-        notes=[*bound.notes, *_words.notes(bound, answer, columns, options)],
+        notes=[*bound.slips, *bound.notes, *_words.notes(bound, answer, columns, options)],
         steps=lambda: _words.steps(bound, answer, options),
         figures=lambda: figures(answer, columns, options),
         robustness=_results.other_priors(answer, columns, solve, options),

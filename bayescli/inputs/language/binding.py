@@ -33,6 +33,7 @@ class Bound:
     model: Model
     targets: dict[str, Statement]
     observed: dict[Observation, Statement]
+    slips: list[str]  # notes on names that may be mistyped columns
     notes: list[str]
 
 
@@ -196,7 +197,7 @@ def bind(
 ) -> Bound:
     """`labels_of` gives a column's labels in the whole table, of which `table` may be one group."""
     names = Names(statements, table)
-    binder = _Binder(names, labels_of, list(names.lookalikes()))
+    binder = _Binder(names, labels_of)
     built = {
         statement: binder.unknown(statement)
         if statement.is_random
@@ -211,4 +212,4 @@ def bind(
     )
     if table and binder.batch is None:
         binder.notes.append(f"The model uses no column of {table.name}, so that changes nothing.")
-    return Bound(model, names.targets, observed, binder.notes)
+    return Bound(model, names.targets, observed, list(names.lookalikes()), binder.notes)

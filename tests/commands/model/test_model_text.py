@@ -62,6 +62,7 @@ def test_by_answers_for_each_group(cli):
 def test_a_name_close_to_a_column_gets_a_note(cli):
     result = cli.json("model 'm ~ normal(0, 1); hieght ~ normal(m, 1)'", TABLE)
     assert re.search("'hieght' is not a column.*'height'", result["notes"][0])
+    assert "'height'" in cli.error("model 'm ~ flat(); hieght ~ normal(m, 1)'", TABLE, code=3)
 
 
 @pytest.mark.parametrize(
