@@ -26,6 +26,10 @@ class Exp:
             return math.inf
 
 
+class Certain(float):
+    """A probability that is 1 by construction, and not by rounding."""
+
+
 # None and NaN both mean "undefined". NumPy scalars and 0-d arrays count as numbers.
 Cell: TypeAlias = Union[float, int, bool, str, Exp, "NDArray[Any]", None]
 Cells: TypeAlias = Union[Sequence[Cell], "NDArray[Any]"]

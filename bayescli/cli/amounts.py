@@ -62,7 +62,7 @@ def amounts_in(batch: Batch, options: Command, columns: dict[str, str]) -> dict[
 
 def _counts_and_sizes(amounts: dict[str, Array]) -> dict[str, tuple[Array, Array]]:
     """Each count that has a rate of its own, with its trials or its exposure."""
-    sized = {"successes": "trials", "events": "exposure"}
+    sized = {"successes": "trials", "heads": "flips", "events": "exposure"}
     pairs = {k: (amounts[k], amounts[n]) for k, n in sized.items() if {k, n} <= amounts.keys()}
     for right, wrong in (("tp", "fn"), ("tn", "fp")):
         if {right, wrong} <= amounts.keys():

@@ -108,7 +108,4 @@ def run(entry: Entry, options: Command, columns: dict[str, str]) -> int:
             stack.callback(progress.display.reset, progress.display.set(ProgressBars()))
         sources = _sources(options, stack, delivery.guard)
         report = _report(entry.module(), options, columns, sources)
-        if isinstance(options, TableCommand):
-            chosen = {name: getattr(options, name) for name in ("where", "weight")}
-            report.inputs |= {name: typed for name, typed in chosen.items() if typed}
         return delivery.deliver(_with_choice_of_rows(report, options), sources.notes)

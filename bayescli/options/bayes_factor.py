@@ -5,6 +5,7 @@ import math
 from bayescli.errors import InputError
 from bayescli.inputs import numbers
 from bayescli.inputs.numbers import NamedList
+from bayescli.options._count_rows import CountRows
 from bayescli.options.base import amount, option
 from bayescli.options.common import BinomialData, Command, CountsCommand, Sided, TableCommand
 from bayescli.phrases import quoted
@@ -49,7 +50,7 @@ class BayesFactor(Sided, Command):
     )
 
 
-class BayesFactorCoin(BayesFactor, BinomialData, CountsCommand):
+class BayesFactorCoin(BayesFactor, CountRows, BinomialData, CountsCommand):
     """Test whether a coin, or any proportion, is as claimed.
 
         bayescli bayes-factor coin --heads 115 --flips 200

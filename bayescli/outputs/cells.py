@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 
 from bayescli import phrases
-from bayescli.report import Cell, Exp, plain
+from bayescli.report import Cell, Certain, Exp, plain
 
 # Control codes, line separators, direction overrides and undecodable bytes.
 _UNSAFE = r"\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
@@ -68,7 +68,9 @@ def rounded(cell: Cell, digits: int) -> str:
 def _nearly_certain(key: str, cell: Cell, digits: int) -> str | None:
     """`>0.9999` for a probability that would round to 1."""
     value = plain(cell)
-    if not isinstance(value, float | Exp) or not 0.9 < float(value) < 1 + 1e-12:
+    if isinstance(value, Certain) or not isinstance(value, float | Exp):
+        return None
+    if not 0.9 < float(value) < 1 + 1e-12:
         return None
     if not (_PROBABILITIES.fullmatch(key) or (float(value) != 1 and _SHARES.fullmatch(key))):
         return None

@@ -90,6 +90,13 @@ def _layers(chart: Chart, width: int) -> list[_Layer]:
     ]
 
 
+def _levelled(parts: Sequence[Array]) -> list[Array]:
+    """An axis whose values differ by rounding alone has one value, as no ticks fit between them."""
+    values = np.concatenate(parts)
+    level = np.ptp(values) <= 8 * np.spacing(abs(values[0]))
+    return [np.full_like(part, values[0]) if level else part for part in parts]
+
+
 def _unit(values: Array) -> float:
     """A power of ten for an axis whose numbers would overflow the labelling, or crowd it."""
     span = float(np.ptp(values) or abs(values[0])) if values.size else 0.0
@@ -106,7 +113,8 @@ def _chart(chart: Chart, width: int, colour: bool) -> Iterator[str]:
     if not (layers := _layers(chart, width)):
         yield "  The numbers are too large or too small to draw."
         return
-    labels, marks, lines, across, up = zip(*layers[::-1], strict=True)
+    labels, marks, lines, *axes = zip(*layers[::-1], strict=True)
+    across, up = map(_levelled, axes)
     y_range = floats(chart.y_range or ())
     x_unit = _unit(np.concatenate(across))
     y_unit = _unit(y_range if y_range.size else np.concatenate(up))

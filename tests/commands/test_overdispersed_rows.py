@@ -27,6 +27,8 @@ CALLS = [
         "hier",
     ),
     ("frequentist proportion --successes k --trials n", binomial, "hierarchical beta"),
+    ("bayes-factor coin --heads k --flips n", binomial, "hierarchical beta"),
+    ("bayes-factor coin --successes k --trials n", binomial, "hierarchical beta"),
     ("posterior gamma --events k --exposure n", poisson, "negative-binomial"),
     ("posterior gamma --column k", lambda k, n: poisson(k, n**0), "negative-binomial"),
     ("posterior gamma --events k --exposure 2", lambda k, n: poisson(k, n**0), "negative-binomial"),

@@ -179,3 +179,13 @@ def test_a_constant_response_has_no_answer(cli):
 def test_evidence_at_the_best_lambda_gets_a_note(cli, flags, warned):
     notes = cli.json(f"select 'price ~ area' {HOUSES} --prior ridge {flags}")["notes"]
     assert any("--hyper full" in note for note in notes) == warned
+
+
+@pytest.mark.parametrize(
+    ("models", "area"),
+    [("'price ~ .'", ">0.9999"), ("'price ~ area' 'price ~ area + age'", "1")],
+)
+def test_a_term_in_every_model_is_shown_as_certain(cli, models, area):
+    lines = cli(f"select {models} examples/houses.csv").out.splitlines()
+    shown = dict(line.split()[:2] for line in lines if line.startswith((" Intercept", " area")))
+    assert shown == {"Intercept": "1", "area": area}

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure as Canvas
 from pytest import approx
@@ -112,6 +113,13 @@ def test_a_sketched_axis_does_not_round_its_ticks():
 def test_nothing_finite_is_said_and_not_drawn():
     chart = Chart("Empty", "x", "y", [Series("a", [np.nan, np.inf], [1, 2])])
     assert "too large or too small" in sketched(chart)[-1]
+
+
+@pytest.mark.parametrize("height", [1.0, -1e15, 1e-20])
+def test_a_curve_that_varies_by_rounding_alone_is_level(height):
+    ys = [height, np.nextafter(height, 0), height]
+    lines = sketched(Chart("Level", "x", "y", [Series("a", [1, 2, 3], ys)]))
+    assert sum("*" in line for line in lines) == 1
 
 
 def test_the_users_matplotlib_settings_change_nothing(tmp_path):

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayescli.commands.bayes_factor._pictures import Parameter, heights_chart
 from bayescli.commands.bayes_factor._shared import Comparison, factor_columns, factor_report
+from bayescli.commands.common.dispersion import UNEQUAL_PROPORTIONS, with_dispersion
 from bayescli.commands.common.hypotheses import DIFFERS, exponentials
 from bayescli.commands.common.observations import binomial_counts
 from bayescli.commands.common.other_priors import BETA_REFERENCES
@@ -98,7 +99,8 @@ def run(options: BayesFactorCoin, sources: Sources) -> Report:
         comparison.notes = prior_notes(
             prior, data.update(prior).posterior, data.scaled_likelihood()
         )
-    return factor_report(comparison, options)
+    report = factor_report(comparison, options)
+    return with_dispersion(report, options.dispersion, UNEQUAL_PROPORTIONS)
 
 
 def each(options: BayesFactorCoin, amounts: Mapping[str, Array], sources: Sources) -> Columns:

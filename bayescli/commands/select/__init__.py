@@ -23,7 +23,7 @@ from bayescli.inputs.saved_models import model_text
 from bayescli.inputs.sources import Sources
 from bayescli.options.selection import Select
 from bayescli.phrases import quoted
-from bayescli.report import Cell, Cells, PriorCase, Report, Robustness, Rows, input_names
+from bayescli.report import Cell, Cells, Certain, PriorCase, Report, Robustness, Rows, input_names
 
 Compare = Callable[[Priors], Comparison]
 
@@ -42,7 +42,13 @@ def _candidates(options: Select, sources: Sources) -> list[Candidate]:
 
 def _terms_table(comparison: Comparison) -> Rows:
     mean, covariance, _ = comparison.moments
-    columns: dict[str, Cells] = {"term": comparison.coefficients, "inclusion": comparison.inclusion}
+    chances = dict(zip(comparison.coefficients, comparison.inclusion.tolist(), strict=True))
+    designs = comparison.designs
+    in_every_model = {"Intercept"} if all(design.has_intercept for design in designs) else set()
+    if comparison.method == "listed":
+        in_every_model = set(chances).intersection(*(design.column_names for design in designs))
+    chances |= dict.fromkeys(in_every_model, Certain(1))
+    columns: dict[str, Cells] = {"term": list(chances), "inclusion": list(chances.values())}
     columns |= {"mean": mean, "sd": np.sqrt(np.maximum(covariance.diagonal(), 0))}
     if comparison.search:
         [design] = comparison.designs

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
+from bayescli.core._arguments import require_interval
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import IntervalKind
 
@@ -66,6 +67,7 @@ class CountMixture:
 
     def interval(self, level: float, kind: IntervalKind) -> tuple[Array, Array]:
         """Whole numbers that enclose at least `level` of the probability."""
+        require_interval(level, kind)
         outside = np.full(len(self.locations), 1 - level)
         best = self._quantile(outside / 2), self._quantile(1 - outside / 2)
         for share in _SHARES_BELOW[:-1] if kind == "hdi" else ():

@@ -22,7 +22,7 @@ from bayescli.phrases import counted, listed, quoted
 
 _SIGN = re.compile("|".join(COMPARISONS))
 _JOINED = re.compile(rf"(?:\s(?:and|or)\s|[&|,]).*(?:{_SIGN.pattern})|^[=<>]", re.IGNORECASE)
-_ISO_TIME = re.compile(r"(?<=^[0-9]{4}-[0-9]{2}-[0-9]{2})[T ](?=[0-9])")
+_ISO_TIME = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})[T ]([0-9][0-9:.]*)(?:Z|[+-][0-9:]+)?")
 
 
 def _unquoted(text: str) -> str:
@@ -51,6 +51,14 @@ def _exactly(text: str) -> Decimal | float | None:
         return Decimal(text)
     value = cells.number(text, ".")
     return cells.number(text, ",") if value is None else value
+
+
+def _sortable(text: str) -> str:
+    """An ISO time without its zone and final zeros, so that a date equals its own midnight."""
+    if not (parts := _ISO_TIME.fullmatch(text)):
+        return text
+    day, time = parts.groups()
+    return f"{day} {time.rstrip('0:.')}".rstrip()
 
 
 class _Condition:
@@ -89,7 +97,7 @@ class _Condition:
             )
         if is_outcome_word(value):
             label, value = outcome(label), outcome(value)
-        return bool(self._compare(_ISO_TIME.sub(" ", label), _ISO_TIME.sub(" ", value)))
+        return bool(self._compare(_sortable(label), _sortable(value)))
 
     def narrow(self, chunk: Chunk, among: Mask) -> Mask:
         """Which of the rows `among` pass. A row that lacks the value passes no test."""

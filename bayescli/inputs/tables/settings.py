@@ -21,4 +21,5 @@ class ReadSettings:
 
     def for_further_table(self) -> "ReadSettings":
         """What also holds for a table that is not data, such as that of --loss-file."""
-        return ReadSettings(self.delimiter, self.decimal, self.encoding)
+        header = self.header if self.header_rows is None else None
+        return ReadSettings(self.delimiter, self.decimal, self.encoding, self.skip, header)

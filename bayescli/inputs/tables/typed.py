@@ -19,7 +19,6 @@ from bayescli.inputs.tables.source import Chunk, Row, Types, Wanted, missing_ext
 from bayescli.phrases import listed, number, quoted
 from bayescli.progress import progress
 
-_MIDNIGHT = r" 00:00:00(?:\.0+)?$"
 _zone_names = cache(available_timezones)
 
 
@@ -58,13 +57,13 @@ def _pandas_text(cells: pl.Series, kind: pl.BaseExtension) -> pl.Series:
 
 
 def _time_text(cells: pl.Series, kind: pl.Datetime) -> pl.Series:
-    """Polars can write only the time zones that have a name. Midnight is left unsaid."""
+    """Polars can write only the time zones that have a name."""
     zone = kind.time_zone or "UTC"
     if zone != "UTC" and zone not in _zone_names():
         offset = zone if re.fullmatch(r"[+-][0-9]{2}:[0-9]{2}", zone) else "+00:00"
         universal = cells.to_physical().cast(pl.Datetime(kind.time_unit))
         return universal.dt.offset_by(f"{offset[:3]}h{offset[4:]}m").cast(pl.String) + offset
-    return cells.cast(pl.String).str.replace(_MIDNIGHT, "")
+    return cells.cast(pl.String)
 
 
 def _as_text(cells: pl.Series) -> pl.Series:

@@ -18,7 +18,8 @@ from bayescli.phrases import counted, number, quoted
 
 # Commands that hold every row in memory need about a gigabyte a column at this many.
 MAX_TOTAL_WEIGHT = 10**8
-_COUNT_NAME = re.compile(r"counts?|freq|frequency|n|tally|cases|weight", re.IGNORECASE)
+# Not `weight`, which in a short table is more often a measurement.
+_COUNT_NAME = re.compile(r"counts?|count\(.*\)|cnt|freq|frequency|n|tally|cases", re.IGNORECASE)
 
 
 def weighed_rows(columns: Columns, weight: str, notes: list[str]) -> Columns:

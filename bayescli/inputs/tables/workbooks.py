@@ -46,10 +46,9 @@ def _filled_sheets(book: "ExcelReader", typed: str | None, name: str) -> Iterato
 
 
 def _written(text: pl.Series, value: pl.Series) -> pl.Series:
-    """As text, fastexcel rounds numbers to nine decimals, and gives every date a time."""
+    """As text, fastexcel rounds numbers to nine decimals."""
     rounded = (text.cast(pl.Float64, strict=False) != value).fill_null(False)
-    cells = value.cast(pl.String).zip_with(rounded, text).str.replace_all(r"[\r\n]+", " ")
-    return cells.str.replace(r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$", "${1}")
+    return value.cast(pl.String).zip_with(rounded, text).str.replace_all(r"[\r\n]+", " ")
 
 
 def _columns(

@@ -3,6 +3,7 @@ import pytest
 from scipy import optimize, stats
 
 from bayescli.core.predictors import Coefficients, LinearPredictor
+from bayescli.core.predictors.counts import CountMixture
 from bayescli.errors import InputError
 
 
@@ -74,3 +75,12 @@ def test_an_exact_fit_has_no_spread_at_any_degrees_of_freedom():
 def test_mismatched_shapes_are_refused():
     with pytest.raises(InputError, match="differ in size"):
         LinearPredictor.of([1.0, 2.0], [[1.0]], [0, 0], 1)
+
+
+@pytest.mark.parametrize(("level", "kind"), [(95, "eti"), (0, "hdi"), (0.9, "HDI")])
+def test_a_wrong_level_or_kind_is_refused(level, kind):
+    matrix = np.ones((1, 1))
+    with pytest.raises(InputError, match="must be"):
+        LinearPredictor.of([1.0], [[1.0]], [0], 1).predict(matrix, level, kind)
+    with pytest.raises(InputError, match="must be"):
+        CountMixture(np.ones(1), matrix, matrix).interval(level, kind)

@@ -183,6 +183,28 @@ def test_a_table_of_counts_points_to_weight(load, content, noted):
     assert not table.notes
 
 
+def test_body_weight_is_not_taken_for_a_count(load):
+    table = load("height,weight\n170,65\n182,80\n165,58\n")
+    table.read(numbers=["height"])
+    assert not table.notes
+
+
+@pytest.mark.parametrize(
+    ("test", "kept"),
+    [
+        ("at == 2024-03-10", [2]),
+        ("at <= 2024-03-10", [1, 2]),
+        ("at > 2024-03-10", [3, 4]),
+        ("at <= 2024-03-10T10:00", [1, 2, 3]),
+        ("at > 2024-03-10 10:00:00", [4]),
+    ],
+)
+def test_times_compare_whatever_their_final_zeros(load, test, kept):
+    times = ["09 23:59:59", "10 00:00:00.000", "10T10:00:00Z", "10 10:00:00.5"]
+    content = "at,x\n" + "".join(f"2024-03-{time},{x}\n" for x, time in enumerate(times, 1))
+    assert load(content, where=(test,)).read(numbers=["x"]).numbers["x"].tolist() == kept
+
+
 def test_missing_replaces_the_usual_texts(load):
     content = "k,x,z\nNA,1,1\nb,-999.0,1\nc,3,-999\n?,4,1\n"
     table = load(content, missing="?,-999")

@@ -219,7 +219,8 @@ def test_sheets(load, tmp_path, capfd):
         sheets["New"].write_datetime("B2", datetime.date(2024, 3, 1), dated)
         sheets["Old"].hide()
     table = load(None, "a.xlsx")
-    assert (column(table), labels(table, "day")) == ([1], ["2024-03-01"])
+    assert (column(table), labels(table, "day")) == ([1], ["2024-03-01 00:00:00"])
+    assert column(load(None, "a.xlsx", where=("day == 2024-03-01",))) == [1]
     assert [column(load(None, "a.xlsx", sheet=s)) for s in ("old", "3", "2")] == [[0], [1], [2]]
     with pytest.raises(UsageError, match=r"no column 'y'.*--sheet.*'Old' or '2'"):
         table.column("y", "--column")
@@ -246,7 +247,7 @@ def test_what_pandas_writes_to_parquet(load, tmp_path):
         ["2023Q4"],
         ["(0, 1]"],
         ["2024-01-01 01:00:00.000000+05:30"],
-        ["2024-01-01"],
+        ["2024-01-01 00:00:00.000000"],
     ]
 
 

@@ -143,6 +143,15 @@ def test_only_data_are_read_with_the_main_tables_settings(tmp_path):
     assert found == [[5, 5, 5], [1, 5]]
 
 
+def test_an_options_table_shares_the_lines_to_skip_and_the_header(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("9,9\nu,2\nv,3\n")
+    with ExitStack() as stack:
+        sources = Sources(stack, str(path), {"skip": 1, "header": False})
+        table = sources.other_table(str(path), "--loss-file")
+        assert table.read(numbers=["c2"]).numbers["c2"].tolist() == [2, 3]
+
+
 def test_a_gzipped_text_opens(tmp_path):
     path = tmp_path / "a.fasta.gz"
     path.write_bytes(gzip.compress(b">a\nACGT\n"))
