@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -115,7 +115,8 @@ class _Test:
         raise InputError(f"--check: {self.path} cannot be {quoted(self.target)}. {remedy}")
 
     def _holds(self, cell: Any) -> bool:
-        value, compare = _comparable(cell), COMPARISONS[self.operator]
+        value = _comparable(cell)
+        compare: Callable[[Any, Any], bool] = COMPARISONS[self.operator]
         if isinstance(value, Exp):
             target = self._number()
             return compare(value.log, math.log(target) if target > 0 else -math.inf)

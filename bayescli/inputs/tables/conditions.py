@@ -22,7 +22,10 @@ from bayescli.phrases import counted, listed, quoted
 
 _SIGN = re.compile("|".join(COMPARISONS))
 _JOINED = re.compile(rf"(?:\s(?:and|or)\s|[&|,]).*(?:{_SIGN.pattern})|^[=<>]", re.IGNORECASE)
-_ISO_TIME = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})[T ]([0-9][0-9:.]*)(?:Z|[+-][0-9:]+)?")
+_YEAR_FIRST = re.compile(
+    r"([0-9]{4})[-/]([0-9]{1,2})[-/]([0-9]{1,2})(?:[T ]([0-9]{1,2})([0-9:.]*)(?:Z|[+-][0-9:]+)?)?"
+)
+_DATE_OPENING = re.compile(r"[0-9]{4}(?:$|-[0-9]{2}|[-/][0-9]{1,2}[-/][0-9])")
 
 
 def _unquoted(text: str) -> str:
@@ -54,11 +57,12 @@ def _exactly(text: str) -> Decimal | float | None:
 
 
 def _sortable(text: str) -> str:
-    """An ISO time without its zone and final zeros, so that a date equals its own midnight."""
-    if not (parts := _ISO_TIME.fullmatch(text)):
+    """A date in ISO form, without its zone and final zeros, so that it equals its own midnight."""
+    if not (parts := _YEAR_FIRST.fullmatch(text)):
         return text
-    day, time = parts.groups()
-    return f"{day} {time.rstrip('0:.')}".rstrip()
+    year, month, day, hour, rest = parts.groups("")
+    time = f"{hour:0>2}{rest}".rstrip("0:.")
+    return f"{year}-{month:0>2}-{day:0>2} {time}".rstrip()
 
 
 class _Condition:
@@ -77,10 +81,20 @@ class _Condition:
             self._number = self._either_way()
         exact = self._number is not None and -EXACT_WHOLES < self._number < EXACT_WHOLES
         self._by_value = of_numbers and exact
+        self.names_a_label = self._sign == "==" and self._number is None
+        if self._orders and self._number is None and typed.strip().endswith(self._value):
+            self._refuse_second_column()
         self.needs = quickest_type(columns, self.column) if self._by_value else pl.String
 
     def _fault(self, message: str) -> UsageError:
         return UsageError(f"--where {quoted(self.typed)}: {message}")
+
+    def _refuse_second_column(self) -> None:
+        if self._columns.file.names.matches(self._value):
+            raise self._fault(
+                f"a test compares a column with a value, but {quoted(self._value)} is a column "
+                "too. If you mean that text, put it in quotes."
+            )
 
     def _either_way(self) -> float | None:
         if "," in self._value:
@@ -95,6 +109,8 @@ class _Condition:
             raise self._fault(
                 f"dates like {quoted(date)} have no certain order. Write them like 2024-03-31."
             )
+        if self._orders and _YEAR_FIRST.fullmatch(label) and not _DATE_OPENING.match(value):
+            raise self._fault(f"{quoted(self.column)} holds dates. Write yours like 2024-03-31.")
         if is_outcome_word(value):
             label, value = outcome(label), outcome(value)
         return bool(self._compare(_sortable(label), _sortable(value)))
@@ -131,11 +147,11 @@ class _Condition:
         test = f"--where {quoted(self.typed)}"
         if self._columns.is_missing(self.column, self._value):
             return None
-        if self.lacking:
-            return f"{test} also left out {counted(self.lacking, 'row')} with no value to test."
+        lacking = f"{counted(self.lacking, 'row')} with no value to test"
         if self._sign == "!=" and not self.failed:
-            return f"{test} left out nothing, since no row has {quoted(self._value)}."
-        return None
+            left_out = f"only {lacking}" if self.lacking else "nothing"
+            return f"{test} left out {left_out}, since no row has {quoted(self._value)}."
+        return f"{test} also left out {lacking}." if self.lacking else None
 
 
 class Conditions:
@@ -150,9 +166,9 @@ class Conditions:
             self._keep(chunk)
 
     @property
-    def leave_rows(self) -> bool:
-        """Whether any row passes all the tests."""
-        return self._tests[-1].passed > 0
+    def name_an_absent_label(self) -> bool:
+        """Whether the test that left no rows asks for a label, as `sex == Total` does."""
+        return next((test.names_a_label for test in self._tests if not test.passed), False)
 
     def _keep(self, chunk: Chunk) -> Mask:
         keep = np.ones(len(chunk.rows), bool)

@@ -28,12 +28,12 @@ def open_table(path: str, settings: ReadSettings, notes: list[str]) -> Iterator[
 
 
 def _chosen_rows(whole: Columns, tests: tuple[str, ...], notes: list[str]) -> Columns:
-    """The rows that are not totals and pass the tests. Tests that only totals pass mean those."""
+    """The rows that are not totals and pass the tests, or the totals that a test names."""
     totals = find_totals(whole)
     columns = totals.left_out(whole)
     if tests:
         conditions = Conditions(columns, tests)
-        if columns is not whole and not conditions.leave_rows:
+        if columns is not whole and conditions.name_an_absent_label:
             return Conditions(whole, tests).applied(notes)
         columns = conditions.applied(notes)
     totals.conclude(columns, notes)

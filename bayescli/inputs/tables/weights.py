@@ -20,6 +20,11 @@ from bayescli.phrases import counted, number, quoted
 MAX_TOTAL_WEIGHT = 10**8
 # Not `weight`, which in a short table is more often a measurement.
 _COUNT_NAME = re.compile(r"counts?|count\(.*\)|cnt|freq|frequency|n|tally|cases", re.IGNORECASE)
+# These are as often an exposure, unless the only other column holds the values that they count.
+_COUNTED = re.compile(
+    r"respondents|responses|people|patients|students|users|customers|votes|number|n_.+|.+_count",
+    re.IGNORECASE,
+)
 
 
 def weighed_rows(columns: Columns, weight: str, notes: list[str]) -> Columns:
@@ -80,7 +85,7 @@ def counts_column(columns: Columns, used: Collection[str], only_labels: bool) ->
     if not file.small or len(file.head) < 2:
         return None
     for name in unused:
-        says_so = bool(_COUNT_NAME.fullmatch(name))
+        says_so = bool(_COUNT_NAME.fullmatch(name) or (not named[2:] and _COUNTED.fullmatch(name)))
         if not says_so and not (unused == [name] and (only_labels or len(named) > 2)):
             continue
         others = [[row[file.names.position[c]] for row in file.head] for c in named if c != name]

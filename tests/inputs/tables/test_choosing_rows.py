@@ -183,10 +183,24 @@ def test_a_table_of_counts_points_to_weight(load, content, noted):
     assert not table.notes
 
 
-def test_body_weight_is_not_taken_for_a_count(load):
-    table = load("height,weight\n170,65\n182,80\n165,58\n")
+@pytest.mark.parametrize(("name", "noted"), [("weight", False), ("respondents", True)])
+def test_beside_numbers_a_column_of_counts_is_known_by_its_name(load, name, noted):
+    table = load(f"height,{name}\n170,65\n182,80\n165,58\n")
     table.read(numbers=["height"])
-    assert not table.notes
+    assert any("--weight" in note for note in table.notes) == noted
+
+
+@pytest.mark.parametrize(
+    ("test", "cause"),
+    [
+        ("end < start", "is a column too"),
+        ("end <= 20240305", "holds dates"),
+        ("end < 2024-3", "holds dates"),
+    ],
+)
+def test_dates_are_not_ordered_against_other_text(load, test, cause):
+    with pytest.raises(UsageError, match=cause):
+        load("start,end,x\n2024-03-01,2024-03-09,1\n", where=(test,))
 
 
 @pytest.mark.parametrize(
@@ -195,6 +209,8 @@ def test_body_weight_is_not_taken_for_a_count(load):
         ("at == 2024-03-10", [2]),
         ("at <= 2024-03-10", [1, 2]),
         ("at > 2024-03-10", [3, 4]),
+        ("at < 2024/3/10 9:30", [1, 2]),
+        ("at >= 2024-03", [1, 2, 3, 4]),
         ("at <= 2024-03-10T10:00", [1, 2, 3]),
         ("at > 2024-03-10 10:00:00", [4]),
     ],

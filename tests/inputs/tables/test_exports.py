@@ -128,6 +128,9 @@ def test_totals_can_be_asked_for(load):
     content = "year,sex,x\n1,f,2\n1,m,3\n1,Total,5\n2,f,4\n2,m,7\n2,Total,11\n"
     assert column(load(content)) == [2, 3, 4, 7]
     assert column(load(content, where=("sex == Total",))) == [5, 11]
+    assert column(load(content, where=("year == 2", "sex == Total"))) == [11]
+    with pytest.raises(UsageError, match="leaves no rows"):
+        load(content, where=("x > 7",))
 
 
 @pytest.mark.parametrize(
