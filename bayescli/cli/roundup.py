@@ -29,7 +29,8 @@ def _written(estimate: Estimate) -> str:
 
 def _ranges(answers: Sequence[tuple[str, Report]]) -> Iterator[str]:
     labels, reports = zip(*answers, strict=True)
-    for path, estimates in list(headlines(reports).items())[:_MOST_RANGES]:
+    quantities = list(headlines(reports).items())
+    for path, estimates in quantities[:_MOST_RANGES]:
         known = [(e, g) for e, g in zip(estimates, labels, strict=True) if not math.isnan(e.value)]
         if known:
             low, high = (pick(known, key=lambda item: item[0].value) for pick in (min, max))
@@ -38,6 +39,8 @@ def _ranges(answers: Sequence[tuple[str, Report]]) -> Iterator[str]:
             else:
                 ends = (f"{_written(estimate)} ({label})" for estimate, label in (low, high))
                 yield f"{path} runs from {' to '.join(ends)}"
+    if quantities[_MOST_RANGES:]:
+        yield "the tables have the rest"
 
 
 def _warnings(answers: Sequence[tuple[str, Report]]) -> Iterator[str]:

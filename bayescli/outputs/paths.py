@@ -1,5 +1,6 @@
 """Finding values in a report by path, for `--get` and `--check`."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from bayescli.phrases import listed, quoted
 from bayescli.report import Group, Report, Rows
 
 _MOST_ROWS_NAMED = 20
+_MIDNIGHT = re.compile(r" 00:00:00(?:\.0+)?(?=,|$)")
 
 
 @dataclass(frozen=True)
@@ -44,14 +46,17 @@ def _row_name(rows: Rows, record: Mapping[str, Any]) -> str:
 
 
 def _matches(rows: Rows, row: str) -> Sequence[tuple[int, Mapping[str, Any]]]:
-    """The rows of that name, with their places. Failing any, blanks do not count: `y~a+b`."""
+    """The rows of that name, with their places.
+
+    Failing any, blanks do not count, as in `y~a+b`, and nor does a date's midnight.
+    """
     number, bare = as_number(row), row.replace(" ", "")
     exact, loose = [], []
     for place, record in enumerate(rows.records()):
         first, name = record[rows.names[0]], _row_name(rows, record)
         if row in (name, in_full(first)) or (number is not None and first == number):
             exact.append((place, record))
-        elif name.replace(" ", "") == bare:
+        elif bare in (name.replace(" ", ""), _MIDNIGHT.sub("", name).replace(" ", "")):
             loose.append((place, record))
     return exact or loose
 

@@ -248,3 +248,10 @@ def test_many_groups_at_once_equal_one_at_a_time(cli, monkeypatch, flags, last_r
             near = [(k, approx(v, 1e-12) if isinstance(v, float) else v) for k, v in alone.items()]
             assert list(together.items()) == near
     assert at_once == in_turn
+
+
+@pytest.mark.parametrize(("more", "said"), [("", False), ("--metric latency", True)])
+def test_the_sentence_says_when_it_leaves_quantities_out(cli, more, said):
+    line = "compare metrics examples/users.csv --group arm --by day --where 'day <= 4'"
+    summary = cli.json(f"{line} --metric minutes --metric sessions {more}")["summary"]
+    assert ("the tables have the rest" in summary) == said

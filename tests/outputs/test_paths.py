@@ -173,3 +173,12 @@ def test_a_command_can_list_the_labels_of_a_column():
     assert "for row 1" in Check("t.*.decision == reject").failure(report)
     with pytest.raises(InputError, match="'accept' or 'reject'"):
         Check("t.*.decision != acept").failure(report)
+
+
+def test_a_date_names_the_row_of_its_midnight():
+    days = ["2024-03-01 00:00:00.000000", "2024-03-01 00:00:00.500000"]
+    tables = {"days": Rows.of({"day": days, "n": [1, 2]})}
+    report = Report(
+        title="", inputs={}, values={}, tables=tables, meaning="", steps=list, figures=list
+    )
+    assert [found.value for found in look_up(report, "days.2024-03-01.n")] == [1]

@@ -109,6 +109,11 @@ class _Condition:
             raise self._fault(
                 f"dates like {quoted(date)} have no certain order. Write them like 2024-03-31."
             )
+        if self._orders and self._number is not None and label[:1].isalpha():
+            raise self._fault(
+                f"{quoted(self.column)} holds labels like {quoted(label)}, which are neither above "
+                "nor below a number. Choose among them with == or !=."
+            )
         if self._orders and _YEAR_FIRST.fullmatch(label) and not _DATE_OPENING.match(value):
             raise self._fault(f"{quoted(self.column)} holds dates. Write yours like 2024-03-31.")
         if is_outcome_word(value):

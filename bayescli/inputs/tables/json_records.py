@@ -13,8 +13,9 @@ from bayescli.inputs.tables.cells import NULL, mark_shown
 from bayescli.inputs.tables.converted import Converted, without_mark
 from bayescli.inputs.tables.records import size_of
 from bayescli.inputs.tables.settings import ReadSettings
-from bayescli.inputs.tables.source import Chunk, Wanted
+from bayescli.inputs.tables.source import Chunk, Wanted, add_note
 from bayescli.inputs.tables.spool import read_at
+from bayescli.phrases import counted, quoted
 from bayescli.progress import progress
 
 Record = dict[str, Any]
@@ -72,7 +73,27 @@ def _documents(text: str) -> Iterator[Any]:
         yield value
 
 
-def _whole(file: IO[bytes], name: str) -> list[Record]:
+def _runs(benchmarks: list[Record], name: str, notes: list[str]) -> list[Record]:
+    """hyperfine's export as a row for each run."""
+    commands = [str(benchmark.get("command")) for benchmark in benchmarks]
+    for command, benchmark in zip(commands, benchmarks, strict=True):
+        codes = benchmark.get("exit_codes")
+        if isinstance(codes, list) and (failed := len(codes) - codes.count("0")):
+            add_note(
+                notes,
+                f"{quoted(command)} failed in {failed:,} of {counted(len(codes), 'run')} of "
+                f"{name}. Their times are kept, and may be short because the work was not done.",
+            )
+        if commands.count(command) > 1:
+            add_note(
+                notes,
+                f"{name} has several benchmarks called {quoted(command)}, whose runs now count as "
+                "those of one command. To keep them apart, name each with hyperfine's -n.",
+            )
+    return [{"command": b.get("command"), "time": t} for b in benchmarks for t in b["times"]]
+
+
+def _whole(file: IO[bytes], name: str, notes: list[str]) -> list[Record]:
     try:
         values = list(_documents(read_at(file, 0, size_of(file)).decode("utf-8-sig")))
     except (ValueError, RecursionError) as error:
@@ -83,7 +104,7 @@ def _whole(file: IO[bytes], name: str) -> list[Record]:
     if len(values) == 1 and isinstance(values[0], dict):
         runs = values[0].get("results")
         if runs and _are_objects(runs) and all(isinstance(r.get("times"), list) for r in runs):
-            return [{"command": r.get("command"), "time": t} for r in runs for t in r["times"]]
+            return _runs(runs, name, notes)
         if any(isinstance(value, list | dict) for value in values[0].values()):
             raise UsageError(
                 f'{name} is one JSON object, not an array like [{{"x": 1}}, {{"x": 2}}]. '
@@ -127,7 +148,7 @@ class JsonRecords(Converted):
     ) -> None:
         in_lines = in_lines or _has_lines(file)
         records: Callable[[], Iterable[Record]]
-        records = partial(_lines, file, name) if in_lines else _whole(file, name).__iter__
+        records = partial(_lines, file, name) if in_lines else _whole(file, name, notes).__iter__
         keys: Record = {}
         mixed: set[str] = set()
         for record in records():

@@ -221,6 +221,11 @@ def test_times_compare_whatever_their_final_zeros(load, test, kept):
     assert load(content, where=(test,)).read(numbers=["x"]).numbers["x"].tolist() == kept
 
 
+def test_words_are_not_ordered_against_a_number(load):
+    with pytest.raises(UsageError, match="holds labels like 'bad'"):
+        load("rating,x\nbad,1\ngood,2\n", where=("rating >= 3",))
+
+
 def test_missing_replaces_the_usual_texts(load):
     content = "k,x,z\nNA,1,1\nb,-999.0,1\nc,3,-999\n?,4,1\n"
     table = load(content, missing="?,-999")

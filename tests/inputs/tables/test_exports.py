@@ -265,6 +265,19 @@ def test_value_labels(load, tmp_path, name, write):
     assert column(load(None, name, missing="99")) == [21, 34]
 
 
+@pytest.mark.parametrize(
+    ("second", "codes", "notes"),
+    [("new", [0, 0], []), ("new", [None, 0], ["failed in 1 of 2"]), ("old", [0, 0], ["several"])],
+)
+def test_hyperfines_failed_runs_and_shared_names_are_noted(load, second, codes, notes):
+    runs = [
+        {"command": "old", "times": [1, 2], "exit_codes": [0, 0]},
+        {"command": second, "times": [1, 2], "exit_codes": codes},
+    ]
+    found = load(json.dumps({"results": runs}), "times.json").notes
+    assert all(words in note for words, note in zip(notes, found, strict=True))
+
+
 def test_hyperfine(load):
     runs = [{"command": "old", "mean": 2, "times": [1.5, 2.5]}, {"command": "new", "times": [1]}]
     for indent in (None, 2):
