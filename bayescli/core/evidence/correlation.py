@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +19,8 @@ from bayescli.errors import InputError, NoAnswerError
 _SERIES_FROM = 30  # SciPy's 2F1 overflows for a large c, where the plain series is quick
 _SERIES_TERMS = 40
 _FADED = 60  # the integrand is followed until it has fallen by exp(-60)
+_EDGES = floats([-30, -14, -8, -5, -2.5, 0, 2.5, 5, 8, 14, 30])
+_SCAN = np.append(np.arange(-12, 13), _EDGES)
 
 
 def _log_cosh(z: Array) -> Array:
@@ -32,7 +35,8 @@ def _log_hypergeometric(c: float, x: Array) -> Array:
         return log(special.hyp2f1(0.5, 0.5, c, x))
     k = np.arange(_SERIES_TERMS)
     coefficients = np.cumprod((k + 0.5) ** 2 / ((c + k) * (k + 1)))
-    return floats(np.log1p(x * np.polyval(coefficients[::-1], x)))
+    telling = coefficients[coefficients > 1e-17 * coefficients[0]]
+    return floats(np.log1p(x * np.polyval(telling[::-1], x)))
 
 
 @dataclass(frozen=True)
@@ -81,12 +85,15 @@ class Correlation:
     def _log_ratio(self, z: Array) -> Array:
         """The same for z = atanh(rho), in which the ends of the range keep their digits."""
         r, n = self.r, self.n
-        product = r * np.tanh(z)
-        near_one = np.logaddexp(log((1 - r) / 2) + z, log((1 + r) / 2) - z) - _log_cosh(z)
+        product, log_cosh = r * np.tanh(z), _log_cosh(z)
+        near_one = np.logaddexp(log((1 - r) / 2) + z, log((1 + r) / 2) - z) - log_cosh
         log_gap = np.where(product < 0.5, np.log1p(-np.minimum(product, 0.5)), near_one)
-        series = _log_hypergeometric(n - 0.5, (1 + product) / 2)
-        series = series - _log_hypergeometric(n - 0.5, floats(0.5))
-        return floats(series - (n - 1) * _log_cosh(z) - (n - 1.5) * log_gap)
+        series = _log_hypergeometric(n - 0.5, (1 + product) / 2) - self._null_series
+        return floats(series - (n - 1) * log_cosh - (n - 1.5) * log_gap)
+
+    @cached_property
+    def _null_series(self) -> Array:
+        return _log_hypergeometric(self.n - 0.5, floats(0.5))
 
 
 def _reach(data: Correlation, shape: float, side: int) -> float:
@@ -102,6 +109,13 @@ def _reach(data: Correlation, shape: float, side: int) -> float:
     return _FADED + _FADED / decay
 
 
+def _landmarks(data: Correlation, shape: float, reach: float, widths: Array) -> Array:
+    """Values of z from -reach to reach, most of them so many `widths` from the likely peak."""
+    weight = data.n + 2 * shape
+    near = math.atanh(data.r * min(data.n / weight, 1 - 1e-15)) + widths / math.sqrt(weight)
+    return np.unique(np.append(near.clip(-reach, reach), [-reach, -20, 0, 20, reach]))
+
+
 def _shape(kappa: float) -> float:
     if not 0 < kappa < math.inf:
         raise InputError(f"kappa must be above 0, but is {kappa:g}.")
@@ -115,7 +129,7 @@ def correlation_log_bf(
     shape, side = _shape(kappa), direction(alternative)
     reach = _reach(data, shape, side)
     # The integrand has one peak, between 0 and atanh(r).
-    edges = floats([-reach, -20, -5, -2, -1, -0.3, 0, 0.3, 1, 2, 5, 20, reach])
+    edges = _landmarks(data, shape, reach, _EDGES)
     integral = integrate(
         lambda z: data._log_ratio(z) - 2 * shape * _log_cosh(z), edges[edges * side >= 0]
     )
@@ -134,7 +148,7 @@ def correlation_posterior(data: Correlation, kappa: float = 1.0) -> Marginal | N
         reach = _reach(data, shape, 0)
     except NoAnswerError:
         return None
-    sizes = np.append(min(1, 4 / math.sqrt(data.n + 2 * shape)) * floats([1, 3]), [8, 20, reach])
-    scan = np.concatenate([-sizes[::-1], [0], sizes])
-    grid = posterior_grid(log_density, log_density, scan, widest_step=0.4, tolerance=1e-6)
+    scan = _landmarks(data, shape, reach, _SCAN)
+    step = 0.4 / math.sqrt(data.n + 2 * shape) if abs(data.r) < 1 else 0.4
+    grid = posterior_grid(log_density, log_density, scan, widest_step=step, tolerance=1e-6)
     return None if grid is None else grid.marginal(np.tanh)

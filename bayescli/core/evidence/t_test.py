@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,14 +13,18 @@ from bayescli.core.evidence._far_tails import FAR, log_tail_ratio
 from bayescli.core.moments import Moments
 from bayescli.core.numerics._trapezoid import Marginal, posterior_grid
 from bayescli.core.numerics.logs import LOG_2PI, deviance, log, log_rising, log_sum
-from bayescli.core.numerics.quadrature import integrate
 from bayescli.core.numerics.tails import log_t_tail
 from bayescli.core.sides import Alternative, direction
 from bayescli.errors import InputError, NoAnswerError
 
 DEFAULT_SCALE = math.sqrt(0.5)
 _LARGEST = 1e100
-_STEPS = np.arange(-45, 10, 1 / 3)  # a trapezoid rule, in widths of the peak
+# Trapezoid rules, in widths of the peak. From 30 degrees of freedom that is close to a bell.
+_SKEWED_STEPS, _BELL_STEPS = np.arange(-45, 10, 1 / 3), np.arange(-28, 10, 0.6)
+_BELL_FROM = 30
+_CANCELLING_FROM = 1e5  # degrees of freedom, past which exp(y) - 1 - y needs its series
+_LOG_G_STEP = 0.2
+_SCAN = np.arange(-12, 12.5, 0.5)  # in standard errors
 
 
 @dataclass(frozen=True)
@@ -73,23 +78,33 @@ class TStatistic:
 
         With λ = effect size · √N it is exp(-λ²/2) E[exp(pull · X)] for X ~ chi(df + 1).
         """
+        top, angle = self._peak(floats(effect_size))
+        return floats(top + _log_chi_area(self.df + 1.0, angle) - self._log_null_area)
+
+    @cached_property
+    def _log_null_area(self) -> Array:
+        return _log_chi_area(self.df + 1.0, floats(0.0))
+
+    def _peak(self, effect_size: Array) -> tuple[Array, Array]:
+        """The log height of the weighted chi density, which peaks at √m · exp(angle)."""
         m, total = self.df + 1.0, self.df + self.t**2
-        shift = floats(effect_size) * math.sqrt(self.effective_n)
+        shift = effect_size * math.sqrt(self.effective_n)
         pull = shift * self.t / math.sqrt(total)
-        # The weighted chi density peaks at √m · exp(angle).
         angle = np.arcsinh(pull / (2 * math.sqrt(m)))
         unexplained = np.where(pull > 0, self.df / total, 1.0)
         top = m * angle + (pull * math.sqrt(m) * np.exp(-abs(angle)) - shift**2 * unexplained) / 2
-        return floats(top + _log_chi_area(m, angle) - _log_chi_area(m, floats(0.0)))
+        return top, angle
 
 
 def _log_chi_area(m: float, angle: Array) -> Array:
     """The log area under the weighted chi density, in log x and with its peak scaled to 1."""
-    peak_squared = m * np.exp(2 * angle)[..., None]
+    peak_squared = m * np.exp(2 * angle)
     width = 1 / np.sqrt(peak_squared + m)
-    rise = np.expm1(width * _STEPS)
-    fall = deviance(m, m * rise, math.log(m) + width * _STEPS) + peak_squared * rise**2 / 2
-    return log_sum(np.log(width) - fall)
+    y = width[..., None] * (_SKEWED_STEPS if m < _BELL_FROM else _BELL_STEPS)
+    rise = np.expm1(y)
+    fall = m * (rise - y) if m < _CANCELLING_FROM else deviance(m, m * rise, math.log(m) + y)
+    heights = np.exp(-fall - peak_squared[..., None] / 2 * rise**2)
+    return log(width * heights.sum(axis=-1))
 
 
 def _log_fit(m: int, gain: Array, agreement: float) -> Array:
@@ -138,7 +153,9 @@ def t_test_log_bf(
 
     # The prior peaks at 0 and the likelihood at `best`; past both, the integrand falls as 1/g.
     best = max(math.log1p(t * t) - log_unit, 0)
-    return float(integrate(log_integrand, np.arange(-8, best + 44, 4)).log_value)
+    # Whatever the data, its peak is smooth and about 1 wide, so one trapezoid rule is exact.
+    log_g = np.arange(-8 / _LOG_G_STEP, (best + 44) / _LOG_G_STEP) * _LOG_G_STEP
+    return float(log_sum(log_integrand(log_g))) + math.log(_LOG_G_STEP)
 
 
 def effect_size_posterior(statistic: TStatistic, scale: float = DEFAULT_SCALE) -> Marginal | None:
@@ -153,13 +170,18 @@ def effect_size_posterior(statistic: TStatistic, scale: float = DEFAULT_SCALE) -
     def effect_size(s: Array) -> Array:
         return floats(unit * np.sinh(s))
 
-    def log_density(s: Array) -> Array:
+    def log_density(s: Array, rough: bool = False) -> Array:
         effect = effect_size(s)
-        log_prior = -2 * np.log(np.hypot(scale, effect))
-        return floats(log_prior + statistic.log_likelihood_ratio(effect) + np.logaddexp(s, -s))
+        top, angle = statistic._peak(effect)
+        log_prior = np.logaddexp(s, -s) - 2 * np.log(np.hypot(scale, effect))
+        if rough:  # Laplace's approximation: the area goes as the width of the peak
+            return floats(log_prior + top - np.logaddexp(0, 2 * angle) / 2)
+        return floats(log_prior + top + _log_chi_area(statistic.df + 1.0, angle))
 
-    around = statistic.effect_size + error * floats([-12, -8, -5, -2, 0, 2, 5, 8, 12])
+    around = statistic.effect_size + error * _SCAN
     near_zero = floats([-12, 0, 12]) / math.sqrt(statistic.effective_n)
     scan = np.unique(np.arcsinh(np.append(around, near_zero) / unit))
-    grid = posterior_grid(log_density, log_density, scan, widest_step=0.3, tolerance=1e-6)
+    # Unless the prior is the narrower, this is a third of the peak's width, which needs no halving.
+    step = 0.3 if scale < error else 0.3 * error / math.hypot(error, statistic.effect_size)
+    grid = posterior_grid(log_density, partial(log_density, rough=True), scan, step, tolerance=1e-6)
     return None if grid is None else grid.marginal(effect_size)
