@@ -201,8 +201,13 @@ def resolution(arms: Sequence[Placed]) -> float:
     return finest * float(np.finfo(float).eps)
 
 
+def tail_noise(arms: Sequence[Placed]) -> float:
+    """The relative error that the spacing of floats puts in the arms' tail areas."""
+    return min(200 * resolution(arms), 1e-5)
+
+
 def integrals(log_f: Callable[[Array], Array], edges: Array, arms: Sequence[Placed]) -> Array:
     """∫ exp(log_f) along the axis, as closely as the arms' tail areas can be known."""
-    tolerance = 1e-8 + min(200 * resolution(arms), 1e-5)
+    tolerance = 1e-8 + tail_noise(arms)
     found = integrate(lambda u: np.logaddexp(log_f(u), _FLOOR), edges, tolerance=tolerance)
     return np.exp(found.log_value)

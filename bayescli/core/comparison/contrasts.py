@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -9,7 +10,7 @@ from scipy import special
 from bayescli.core._arguments import require_interval, require_probability
 from bayescli.core.arrays import Array, floats
 from bayescli.core.comparison._axes import Axis
-from bayescli.core.comparison._placed import Placed, integrals, resolution
+from bayescli.core.comparison._placed import Placed, integrals, resolution, tail_noise
 from bayescli.core.distributions import IntervalKind
 from bayescli.core.numerics.logs import log
 from bayescli.core.numerics.roots import solve
@@ -17,6 +18,8 @@ from bayescli.core.numerics.shortest import settled, shortest_interval
 from bayescli.errors import InputError, NoAnswerError
 
 _FURTHEST = 1e30
+_REACH, _MOST_NODES = 40, 4000  # of the even rule, in spreads from the centre and in all
+_FAINT = 1e-18  # the weight of a node that it leaves out
 
 
 @dataclass(frozen=True)
@@ -91,18 +94,40 @@ class Contrast:
         axis, x, y = self._axis, self._x, self._y
         lift, offset = self._line(t)
 
-        def integrands(u: Array) -> Array:
+        def log_tails(u: Array) -> Array:
             tails = floats(x.log_tails(axis.moved(u, lift, offset)))
-            if self._is_ratio:
-                tails = np.where(axis.negative(u), tails[::-1], tails)
-            return tails + y.log_density(u)
+            return np.where(axis.negative(u), tails[::-1], tails) if self._is_ratio else tails
 
+        if self._even_rule is not None:
+            nodes, weights, lost = self._even_rule
+            terms = np.exp(log_tails(nodes)) * weights
+            even, odd = terms[:, ::2].sum(axis=1), terms[:, 1::2].sum(axis=1)
+            if (abs(even - odd) + lost < (1e-10 + tail_noise([x, y])) * (even + odd)).all():
+                return floats((even + odd) / terms.sum())
         edges = y.edges
         if lift > -1:
             steps = axis.moved(x.edges, -lift / (1 + lift), -offset / (1 + lift))
             edges = np.append(edges, steps[(steps > edges[0]) & (steps < edges[-1])])
-        areas = integrals(integrands, edges, [x, y])
+        areas = integrals(lambda u: log_tails(u) + y.log_density(u), edges, [x, y])
         return floats(areas / areas.sum())
+
+    @cached_property
+    def _even_rule(self) -> tuple[Array, Array, float] | None:
+        """Trapezoid nodes for Y, their weights and the mass they miss; None if they are too many.
+
+        All values of t share them, and need no adaptive rule where the odd and even ones agree.
+        """
+        y = self._y
+        step = float(min(self._x.spreads.min(), y.spreads.min())) / 4
+        count = _REACH * y.spread / step
+        if not 2 * count < _MOST_NODES:
+            return None
+        nodes = y.centre + step * np.arange(-int(count), count)
+        weights = np.exp(y.log_density(nodes)) * step
+        lost, kept = abs(weights.sum() - 1) + _FAINT * _MOST_NODES, np.flatnonzero(weights > _FAINT)
+        if not lost < 1e-9:
+            return None
+        return nodes[kept[0] : kept[-1] + 1], weights[kept[0] : kept[-1] + 1], float(lost)
 
     def _score(self, place: float) -> float:
         """The normal score of the path's value, on which scale the search is nearly linear."""
