@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -39,6 +39,20 @@ def _complete(columns: Sequence[Array]) -> Mask | None:
     """Which places have a value in all the columns; None if all do."""
     gaps = [np.isnan(column) for column in columns if np.isnan(column.max())]
     return ~np.logical_or.reduce(gaps) if gaps else None
+
+
+def _taken(column: Array, places: Indices) -> Array:
+    return column.take(places, mode="clip")  # which skips the check of bounds
+
+
+def _sample(
+    metric: Metric, arm: str, columns: list[Array], places: Indices, name_of: Callable[[int], str]
+) -> Iterator[Sample]:
+    """Those of an arm's units, found at `places`, that have all the columns; if there are any."""
+    if (complete := _complete(columns)) is not None:
+        columns, places = [column[complete] for column in columns], places[complete]
+    if len(places):
+        yield Sample(metric, arm, columns, lambda place: name_of(int(places[place])))
 
 
 def positive_labels(table: Table, columns: Sequence[str], typed: str | None) -> dict[str, str]:
@@ -99,23 +113,6 @@ class UnitRows:
             self.without_covariate[column] = int(lacking)
         return np.where(gaps, self._covariate_means[column], values)
 
-    def _by_arm(
-        self,
-        metric: Metric,
-        columns: list[Array],
-        members: Mapping[str, Indices],
-        name_of: Callable[[int], str],
-    ) -> Iterator[Sample]:
-        def name_among(places: Indices, place: int) -> str:
-            return name_of(int(places[place]))
-
-        complete = _complete(columns)
-        for arm, every in members.items():
-            places = every if complete is None else every[complete[every]]
-            if len(places):
-                chosen = [column[places] for column in columns]
-                yield Sample(metric, arm, chosen, partial(name_among, places))
-
     def samples(self, metrics: Sequence[Metric]) -> Iterator[Sample]:
         """One pass over the units, for means and ratios."""
         self._sizes, self.without_arm = Counter(), 0
@@ -123,13 +120,19 @@ class UnitRows:
             members = _members(*arms_in(batch, self._group, self._sizes))
             self._sizes.update({arm: len(places) for arm, places in members.items()})
             self.without_arm += batch.size - sum(map(len, members.values()))
-            for metric in metrics:
-                columns = [batch.numbers[name] for name in metric.measured]
-                if metric.per_row:
-                    columns.append(np.ones(batch.size))
-                if metric.covariate is not None:
-                    columns.append(self._filled(metric.covariate, batch.numbers[metric.covariate]))
-                yield from self._by_arm(metric, columns, members, batch.where)
+            covariates = {m.covariate for m in metrics if m.covariate is not None}
+            filled = {name: self._filled(name, batch.numbers[name]) for name in covariates}
+            measured = {name for metric in metrics for name in metric.measured}
+            for arm, places in members.items():
+                # Metrics often share columns, and picking out an arm costs as much as its sums.
+                own = {name: _taken(batch.numbers[name], places) for name in measured}
+                for metric in metrics:
+                    columns = [own[name] for name in metric.measured]
+                    if metric.per_row:
+                        columns.append(np.ones(len(places)))
+                    if metric.covariate is not None:
+                        columns.append(_taken(filled[metric.covariate], places))
+                    yield from _sample(metric, arm, columns, places, batch.where)
 
     def events(self, metric: Metric) -> dict[str, tuple[Array, Indices | None]]:
         """For a quantile, all of each arm's values, and the unit of each if units have several."""
@@ -208,7 +211,9 @@ class EventRows(UnitRows):
             if metric.covariate is not None:
                 [covariate] = self._covariate_parts(metric.covariate)
                 columns.append(self._filled(metric.covariate, covariate))
-            yield from self._by_arm(metric, columns, self._members, self._name_of)
+            for arm, places in self._members.items():
+                chosen = [_taken(column, places) for column in columns]
+                yield from _sample(metric, arm, chosen, places, self._name_of)
 
     def events(self, metric: Metric) -> dict[str, tuple[Array, Indices | None]]:
         values = self._numbers[metric.column]
