@@ -1,12 +1,12 @@
 """From options and a table to the Laplace approximation, checked against the posterior itself."""
 
-import shlex
 from collections.abc import Iterator
 from functools import partial
 
 from bayescli.commands.common.glm_data import glm_data
 from bayescli.commands.common.models.fitted import Alternative, Fitted
 from bayescli.commands.common.models.report import model_report
+from bayescli.commands.common.models.retyping import regress_command, typed_formula
 from bayescli.commands.common.other_priors import WIDTH_FACTOR
 from bayescli.commands.common.sampled import sampler_values, watched_run
 from bayescli.commands.laplace._notes import MOST_KHAT, Verdict, judged, notes
@@ -27,7 +27,7 @@ from bayescli.core.models.posterior import Posterior
 from bayescli.core.sampling import Run
 from bayescli.errors import UsageError
 from bayescli.inputs.covariances import read_covariance
-from bayescli.inputs.formulas import Design, Formula, parse_formula
+from bayescli.inputs.formulas import Design, Formula
 from bayescli.inputs.formulas.framing import Response, build_frame
 from bayescli.inputs.sources import Sources
 from bayescli.options.laplace import LaplaceOptions
@@ -39,13 +39,9 @@ _WIDTHS = ("prior_sd", "intercept_sd", "no_standardize")
 
 def _refuse_unused(options: LaplaceOptions, formula: Formula, response: Response) -> None:
     if formula != formula.fixed:
-        words = ["bayescli", "regress", formula.text, options.file or "-"]
-        flags = {"family": response.family.name, response.family.takes: response.size}
-        for name, value in (flags | {"positive": response.positive}).items():
-            words += [f"--{name}", value] if value else []
         raise UsageError(
             "laplace takes no groups, gp() or offset(), but regress samples them. "
-            f"Type: {shlex.join(words)}"
+            f"Type: {regress_command(options, formula.text, response.family.name)}"
         )
     if not options.mcmc:
         unused = ("chains",) if options.uses_draws else ("draws", "chains")
@@ -130,12 +126,16 @@ def laplace_report(
     family: str, options: LaplaceOptions, sources: Sources, size: str | None, positive: str | None
 ) -> Report:
     """Fit the model, and describe it. `size` is what --trials or --exposure says."""
-    formula, response = parse_formula(options.formula), Response(FAMILIES[family], size, positive)
+    formula, response = typed_formula(options, family), Response(FAMILIES[family], size, positive)
     _refuse_unused(options, formula, response)
     table = sources.table()
     frame = build_frame(formula, response, table, dict(options.reference))
     if options.mcmc:
         Run(options.draws, options.chains).require_feasible(len(frame.design.column_names))
+    if options.questions and options.mcmc:
+        from bayescli.commands.common.models.questions import refuse_unanswerable
+
+        refuse_unanswerable(frame, table, frame.design.column_names, options)
     prior = _prior(options, frame.design, sources)
     fit = fit_laplace(glm_data(frame.design, table, family, frame.size), prior)
     (posterior, verdict), tail_index = _posterior(fit, options), khat(fit, options.seed)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from bayescli.commands.common.models.regression import frame_of, is_linear
+from bayescli.commands.common.models.regression import COMPANIONS, frame_of, is_linear
 from bayescli.core.models.families import FAMILIES
 from bayescli.errors import UsageError
 from bayescli.inputs.formulas import Formula, Model, expand, parse_formula
@@ -18,7 +18,6 @@ from bayescli.options.models import LinearPriors
 from bayescli.options.regress import FAMILY_NAMES
 from bayescli.phrases import listed, quoted
 
-_COMPANIONS = ("trials", "exposure", "se", "event")
 _ANYONES_PRIORS = ("flat", "weak")
 
 
@@ -68,9 +67,7 @@ def _designs(formula: Formula, options: Loo, table: Table) -> tuple[list[Model],
     named = [name for term in formula.group_terms for name in term.by]
     named += [name for each in (*formula.curves, *formula.offsets) for name in each.columns]
     others = [table.column(name, "in the formula") for name in named]
-    others += [
-        table.column(getattr(options, n), flag(n)) for n in _COMPANIONS if n in options.given
-    ]
+    others += [table.column(getattr(options, n), flag(n)) for n in COMPANIONS if n in options.given]
     varying = [Formula(formula.text, formula.response, t.varying) for t in formula.group_terms]
     return [expand(part, table, others) for part in (formula.fixed, *varying)], others
 
@@ -118,7 +115,7 @@ def _listed(options: Loo) -> list[Candidate]:
 
 def _share_response(routing: _Routing) -> None:
     families = [FAMILIES[own.family] for own in routing.candidates]
-    for name in _COMPANIONS:
+    for name in COMPANIONS:
         routing.share(name, [family.takes == name for family in families])
     routing.share("levels", [family.kind == "rank" for family in families])
     routing.share("positive", [family.kind == "class" for family in families])
@@ -131,7 +128,7 @@ def _quantities(frame: Frame, table: Table) -> set[str]:
     batch = joined(list(frame.read(table)))
     frame = frame.with_levels_of(batch)
     model = weak_model(frame, *frame.training(batch))
-    return {name.replace(" ", "") for name in (*model.fixed.names, *model.parameter_names)}
+    return {name.replace(" ", "") for name in model.names}
 
 
 def _share_priors(routing: _Routing, frames: Sequence[Frame], options: Loo, table: Table) -> None:

@@ -61,6 +61,11 @@ class Model:
         """Those that are reported."""
         return [name for block in self.blocks for name in block.names if name]
 
+    @property
+    def names(self) -> list[str]:
+        """Of the coefficients, and then the parameters."""
+        return [*self.fixed.names, *self.parameter_names]
+
     @cached_property
     def base(self) -> Array:
         """eta where all effects are zero."""

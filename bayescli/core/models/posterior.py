@@ -2,14 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from bayescli.core.arrays import Array, floats
+from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.distributions import Distribution, Draws
 from bayescli.core.models.families.base import Family
-from bayescli.core.models.lone_levels import integrated_log, lone_rows
+from bayescli.core.models.lone_levels import integrated_log, lone_rows, redrawn_eta
 from bayescli.core.models.sample import Inputs, Sample
 from bayescli.core.numerics.logs import log_sum
 from bayescli.core.predictors import GlmPredictor, LinearPredictor
@@ -99,35 +100,62 @@ class DrawnPosterior(Posterior):
     def predictor(self) -> LinearPredictor | GlmPredictor | None:
         return None
 
-    def _affordable(self, n: int) -> Sample:
-        return self.joint.thinned(len(range(len(self.joint))[affordable(len(self.joint), n)]))
-
-    def row_checks(self, inputs: Inputs, outcomes: Family, n: int) -> Iterator[RowChecks]:
-        sample = self._affordable(n)
-        for rows, eta in sample.pieces(inputs):
-            own, further = outcomes.take(rows), sample.parameters
-            fitted = own.expected(eta, *further).mean(axis=0)
-            loglik, cdf = own.log(eta, *further), own.mid_cdf(eta, *further)
-            y = np.where(own.censored, np.nan, own.y)  # a censored row has no residual
-            yield reweighted_checks(y, fitted, _leverage(own, eta, further), loglik, cdf)
-
-    def held_out(self, inputs: Inputs, outcomes: Family, n: int) -> Iterator[tuple[Array, Array]]:
-        sample = self._affordable(n)
+    def _pieces(self, inputs: Inputs, outcomes: Family, n: int) -> Iterator["_Piece"]:
+        draws = range(len(self.joint))[affordable(len(self.joint), n)]
+        sample = self.joint.thinned(len(draws))
         lone = lone_rows(inputs) if len(outcomes.y) == n else []
         for rows, eta in sample.pieces(inputs):
-            own, further = outcomes.take(rows), sample.parameters
-            loglik, leverage = own.log(eta, *further), _leverage(own, eta, further)
-            if len(places := np.flatnonzero(np.any([alone[rows] for alone in lone], axis=0))):
-                at = rows.start + places
-                masks, leverage[places] = [alone[at] for alone in lone], 0
-                loglik[:, places] = integrated_log(
-                    sample, inputs.take(at), outcomes.take(at), masks
-                )
+            own = [alone[rows] for alone in lone]
+            yield _Piece(sample, inputs.take(rows), outcomes.take(rows), eta, own)
+
+    def row_checks(self, inputs: Inputs, outcomes: Family, n: int) -> Iterator[RowChecks]:
+        return (piece.checks() for piece in self._pieces(inputs, outcomes, n))
+
+    def held_out(self, inputs: Inputs, outcomes: Family, n: int) -> Iterator[tuple[Array, Array]]:
+        for piece in self._pieces(inputs, outcomes, n):
+            loglik, leverage = piece.to_reweight()
             logs, shapes = smoothed_weights(-loglik)
             yield log_sum(logs + loglik, axis=0), tail_shapes(shapes, leverage)
 
 
-def _leverage(outcomes: Family, eta: Array, further: Sequence[Array]) -> Array:
-    """The share of what is known about each row's eta that is its own."""
-    curvature = outcomes.derivatives(eta, *further)[1].mean(axis=0)
-    return floats(np.minimum(curvature * eta.var(axis=0), 1))
+@dataclass(frozen=True)
+class _Piece:
+    """A few fitted rows. `lone` has, for each grouping factor, those alone in their level."""
+
+    sample: Sample
+    inputs: Inputs
+    outcomes: Family
+    eta: Array
+    lone: list[Mask]
+
+    @cached_property
+    def _leverage(self) -> Array:
+        """The share of what is known about each row's eta that is its own."""
+        curvature = self.outcomes.derivatives(self.eta, *self.sample.parameters)[1].mean(axis=0)
+        return floats(np.minimum(curvature * self.eta.var(axis=0), 1))
+
+    @cached_property
+    def _alone(self) -> tuple[Indices, Inputs, list[Mask]]:
+        at = np.flatnonzero(np.any(self.lone, axis=0))
+        return at, self.inputs.take(at), [alone[at] for alone in self.lone]
+
+    def to_reweight(self) -> tuple[Array, Array]:
+        """The log-likelihoods and leverages, without the effects that are one row's alone."""
+        loglik = self.outcomes.log(self.eta, *self.sample.parameters)
+        leverage, (at, inputs, lone) = self._leverage.copy(), self._alone
+        if len(at):
+            loglik[:, at] = integrated_log(self.sample, inputs, self.outcomes.take(at), lone)
+            leverage[at] = 0
+        return loglik, leverage
+
+    def checks(self) -> RowChecks:
+        """A censored row has no residual."""
+        outcomes, further = self.outcomes, self.sample.parameters
+        eta, weights, (at, inputs, lone) = self.eta.copy(), np.ones_like(self.eta), self._alone
+        if len(at):
+            eta[:, at], weights[:, at] = redrawn_eta(self.sample, inputs, lone)
+        y = np.where(outcomes.censored, np.nan, outcomes.y)
+        fitted = outcomes.expected(self.eta, *further).mean(axis=0)
+        (loglik, leverage), cdf = self.to_reweight(), outcomes.mid_cdf(eta, *further)
+        checks = reweighted_checks(y, fitted, leverage, loglik, cdf, weights)
+        return replace(checks, leverage=self._leverage)

@@ -37,19 +37,24 @@ def tail_shapes(fitted: Array, leverage: Array) -> Array:
 
 
 def reweighted_checks(
-    y: Array, fitted: Array, leverage: Array, loglik: Array, cdf: Array
+    y: Array,
+    fitted: Array,
+    leverage: Array,
+    loglik: Array,
+    cdf: Array,
+    cdf_weights: Array | float = 1.0,
 ) -> RowChecks:
     """From each row's log-likelihood and cdf at each draw, (draws, rows).
 
     Weights turn the posterior into that without one row. Where they cannot, the result is NaN.
     """
     logs, shapes = smoothed_weights(-loglik)
-    weights, gap = np.exp(logs), np.where(leverage > _HOPELESS, np.nan, 0.0)
+    weights, gap = np.exp(logs) * cdf_weights, np.where(leverage > _HOPELESS, np.nan, 0.0)
     return RowChecks(
         fitted,
         y - fitted,
         leverage,
-        loo_pit=(weights * cdf).sum(axis=0) + gap,
+        loo_pit=(weights * cdf).sum(axis=0) / weights.sum(axis=0) + gap,
         log_density=log_sum(logs + loglik, axis=0) + gap,
         doubtful=tail_shapes(shapes, leverage) > UNRELIABLE,
     )

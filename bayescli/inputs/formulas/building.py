@@ -9,10 +9,10 @@ import numpy as np
 from bayescli.core.arrays import Array
 from bayescli.core.splines import quantile_knots
 from bayescli.errors import InputError, UsageError
+from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas.coding import bases
 from bayescli.inputs.formulas.design import Design
 from bayescli.inputs.formulas.expansion import Model, expand
-from bayescli.inputs.formulas.expressions import Expression
 from bayescli.inputs.formulas.rows import defined_values
 from bayescli.inputs.formulas.syntax import MAX_LEVELS, Formula, Variable
 from bayescli.inputs.formulas.working import Extent, power_of_two

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from itertools import product
 
 from bayescli.errors import UsageError
+from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas.expansion import Model
-from bayescli.inputs.formulas.expressions import Expression
 from bayescli.inputs.formulas.syntax import MAX_COLUMNS, Variable, too_many_columns
 from bayescli.phrases import quoted
 

@@ -15,10 +15,10 @@ from bayescli.core.doubled import Doubled
 from bayescli.core.linear.summary import Basis
 from bayescli.core.splines import spline_basis
 from bayescli.errors import InputError
+from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas import storage
 from bayescli.inputs.formulas.coding import Column, Levels, Term, code
 from bayescli.inputs.formulas.expansion import Model
-from bayescli.inputs.formulas.expressions import Expression
 from bayescli.inputs.formulas.rows import defined_values, pieces
 from bayescli.inputs.formulas.syntax import Variable
 from bayescli.inputs.formulas.working import Extent, WorkingBasis, as_map, as_matrix

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
 from bayescli.errors import UsageError
-from bayescli.inputs.formulas.expressions import Expression
+from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas.syntax import MAX_COLUMNS, Formula, Group, Variable, too_many_columns
 from bayescli.inputs.tables import Table
 from bayescli.inputs.tables.source import add_note

@@ -12,8 +12,8 @@ from bayescli.core.arrays import Array, Indices, Mask
 from bayescli.core.models.families.base import Counts, Family, are_counts
 from bayescli.core.models.sample import Inputs
 from bayescli.errors import InputError
+from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas.design import Design, first_faults
-from bayescli.inputs.formulas.expressions import Expression
 from bayescli.inputs.formulas.rows import defined_values
 from bayescli.inputs.tables import Batch, Table
 from bayescli.inputs.tables.labels import Labels

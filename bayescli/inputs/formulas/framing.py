@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from bayescli.core.models.families.base import Family
 from bayescli.errors import InputError, UsageError
+from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas.building import build_designs
 from bayescli.inputs.formulas.design import Design
-from bayescli.inputs.formulas.expressions import Expression
 from bayescli.inputs.formulas.frame import Factor, Frame
 from bayescli.inputs.formulas.syntax import Formula
 from bayescli.inputs.tables import Table

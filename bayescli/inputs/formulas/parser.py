@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 
 from bayescli.errors import UsageError
+from bayescli.inputs.arithmetic.expressions import Expression
+from bayescli.inputs.arithmetic.parser import Arithmetic
+from bayescli.inputs.arithmetic.tokens import Tokens
 from bayescli.inputs.formulas._from_r import refuse_r_idioms
-from bayescli.inputs.formulas.arithmetic import Arithmetic
-from bayescli.inputs.formulas.expressions import Expression
 from bayescli.inputs.formulas.syntax import MAX_COLUMNS, Formula, Group, GroupTerm, Kind, Variable
-from bayescli.inputs.formulas.tokens import Tokens
 from bayescli.inputs.numbers import MAX_DEGREE
 from bayescli.phrases import quoted
 

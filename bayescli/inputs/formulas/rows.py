@@ -6,7 +6,7 @@ import numpy as np
 
 from bayescli.core.arrays import Array
 from bayescli.errors import InputError
-from bayescli.inputs.formulas.expressions import Expression
+from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.tables import Batch
 from bayescli.phrases import listed, number, quoted
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from bayescli.errors import UsageError
-from bayescli.inputs.formulas.expressions import Expression
+from bayescli.inputs.arithmetic.expressions import Expression
 
 MAX_COLUMNS = 5000
 MAX_LEVELS = 1000

@@ -17,8 +17,8 @@ from itertools import product
 from bayescli.core.arrays import Array
 from bayescli.core.linear._maps import Map, dense, of_entries
 from bayescli.errors import InputError
+from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas.coding import Column, Levels
-from bayescli.inputs.formulas.expressions import Expression
 
 Combination = dict[int, Fraction]  # a weight for each of some columns
 

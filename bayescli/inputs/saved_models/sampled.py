@@ -11,9 +11,9 @@ from bayescli.core.arrays import Array, Mask, floats
 from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.sample import GroupDraws, Inputs, Sample
 from bayescli.core.models.spectrum import FINEST_RESOLUTION, REACH, Spectrum
+from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas import Design
 from bayescli.inputs.formulas.design import first_faults
-from bayescli.inputs.formulas.expressions import Expression
 from bayescli.inputs.formulas.frame import Factor, Frame
 from bayescli.inputs.formulas.parser import parse_variable
 from bayescli.inputs.saved_models.fields import array, entry, file_text, texts, wrong

@@ -80,7 +80,7 @@ def test_counts_agree_with_maximum_likelihood_and_an_offset_is_an_exposure(cli):
         assert result.row("parameters", "shape")["median"] == approx(1 / peer.params["alpha"], 0.05)
     poisson = cli.json("regress 'y ~ x' --exposure t --family poisson --robustness", text)
     assert (poisson["dispersion"] > 2, poisson["robust"]) == (True, False)
-    assert "--family negative-binomial --exposure t" in poisson["notes"][0]
+    assert "again with --family negative-binomial" in poisson["notes"][0]
 
 
 def test_an_offset_in_a_linear_model_stays_exact(cli):
@@ -273,8 +273,8 @@ ROWS = "y,x,g,h,t\n1,1,a,lo,1\n2,2,a,hi,1\n-1,3,b,lo,1\n4,5,b,mid,0\n"
         ("regress 'y ~ gp(g)'", "gp() needs numbers"),
         ("regress 'y ~ g' --reference g=z", "Choose 'a' or 'b'"),
         ("regress 'y ~ g' --reference x=1", "factor(x)"),
-        ("regress 'cbind(y, t - y) ~ x'", "regress 'y ~ x' FILE --family logistic --trials t"),
-        ("regress 'Surv(x, t) ~ s(y)'", "regress 'x ~ gp(y)' FILE --family weibull --event t"),
+        ("regress 'cbind(y, t - y) ~ x'", "regress 'y ~ x' - --family logistic --trials t"),
+        ("regress 'Surv(x, t) ~ s(y)'", "regress 'x ~ gp(y)' - --family weibull --event t"),
         (
             "laplace poisson 'x ~ (1|g)' --exposure t",
             "regress 'x ~ (1|g)' - --family poisson --exposure t",

@@ -9,8 +9,8 @@ import numpy as np
 from bayescli.commands.common.linear_data import exact_least_squares, normal_prior, summarise
 from bayescli.commands.common.other_priors import WIDTH_FACTOR
 from bayescli.core.linear import Fit, LeastSquares, Summary, fit_flat, fit_g, fit_normal, fit_ridge
+from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas import Design
-from bayescli.inputs.formulas.expressions import Expression
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.numbers import NamedList
 from bayescli.inputs.sources import Sources

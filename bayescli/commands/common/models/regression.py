@@ -15,13 +15,13 @@ from bayescli.inputs.sources import Sources
 from bayescli.options.regress import Regressing
 from bayescli.phrases import listed
 
-_COMPANIONS = ("trials", "exposure", "se", "event")
+COMPANIONS = ("trials", "exposure", "se", "event")
 
 
 def response_of(options: Regressing, name: str) -> Response:
     """What the options say of a response of this family. Another family's options are refused."""
     family = FAMILIES[name]
-    for other in _COMPANIONS:
+    for other in COMPANIONS:
         if other != family.takes and other in options.given:
             takers = [name for name, each in FAMILIES.items() if each.takes == other]
             raise UsageError(

@@ -1,6 +1,5 @@
 """One report for any fitted model."""
 
-import shlex
 from dataclasses import replace
 
 from bayescli.commands.common import coefficients, sampled
@@ -8,6 +7,7 @@ from bayescli.commands.common.dispersion import with_dispersion
 from bayescli.commands.common.models.alternatives import alternative_posteriors
 from bayescli.commands.common.models.figures import figures
 from bayescli.commands.common.models.fitted import Coefficients, Fitted
+from bayescli.commands.common.models.retyping import regress_command
 from bayescli.commands.common.models.row_checks import with_row_checks
 from bayescli.commands.common.models.wording import interaction_steps
 from bayescli.commands.common.summaries import asked_about
@@ -40,12 +40,12 @@ def _references(fitted: Fitted) -> dict[str, str]:
     return {"reference": ", ".join(f"{c}={level}" for c, level in firsts)} if firsts else {}
 
 
-def _roomier_model(fitted: Fitted, formula: str) -> str:
+def _roomier_model(fitted: Fitted, options: FitCommand) -> str:
     """The remedy for counts that vary more than the family allows."""
-    frame = fitted.frame
-    if frame.family.roomier:
-        size = f" --{frame.family.takes} {shlex.quote(frame.size)}" if frame.size else ""
-        return f"Try: bayescli regress {shlex.quote(formula)} --family {frame.family.roomier}{size}"
+    if roomier := fitted.frame.family.roomier:
+        if "family" in options.given:
+            return f"Run it again with --family {roomier}."
+        return f"Try: {regress_command(options, options.formula, roomier)}"
     return (
         "Look for a missing predictor, or let each row have a rate of its own: in bayescli "
         "regress, add (1|ID), where the column ID names the row."
@@ -101,4 +101,4 @@ def model_report(fitted: Fitted, options: FitCommand) -> Report:
         report.files[options.draws_file] = table
     if options.save is not None:
         report.files[options.save] = lambda: _model_text(fitted)
-    return with_dispersion(report, fitted.dispersion, _roomier_model(fitted, options.formula))
+    return with_dispersion(report, fitted.dispersion, _roomier_model(fitted, options))

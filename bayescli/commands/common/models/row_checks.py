@@ -51,7 +51,8 @@ class _Survey:
         self.loo = self.loo.including(part.log_density[defined])
         self.undefined += int((~defined).sum())
         self.doubtful += int(part.doubtful.sum())
-        cells = np.hstack([self.worst, cells])
+        firsts = np.diff(rows, prepend=-1) != 0  # --weight repeats a row
+        cells = np.hstack([self.worst, cells[:, firsts]])
         tails = _tail(cells[4])
         if len(tails) > _SHOWN:
             cells = cells[:, tails <= np.partition(tails, _SHOWN)[_SHOWN]]

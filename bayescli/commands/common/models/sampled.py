@@ -24,6 +24,7 @@ from bayescli.inputs.distributions import read_one_parameter
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.sources import Sources
 from bayescli.inputs.tables.batch import joined
+from bayescli.options.models import FitCommand
 from bayescli.options.regress import Regressing
 from bayescli.phrases import listed, number, quoted
 from bayescli.report import Cell, Rows
@@ -78,7 +79,7 @@ def _named_priors(
     return priors
 
 
-def _under_options(model: Model, options: Regressing, sources: Sources, linear: bool) -> Model:
+def _under_options(model: Model, options: Regressing, linear: bool) -> Model:
     """A linear model's own default is flat, in its coefficients and in the log of sigma."""
     prior = options.typed_prior or ("flat" if linear and not options.prior_only else "weak")
     if prior not in ("weak", "flat"):
@@ -96,8 +97,6 @@ def _under_options(model: Model, options: Regressing, sources: Sources, linear: 
         model = replace(
             model, further=replace(model.further, parameters=(replace(sigma, prior=None),))
         )
-    names = [*model.fixed.names, *model.parameter_names]
-    model = model.under(_named_priors(options, names, sources))
     return replace(model, prior_only=options.prior_only)
 
 
@@ -126,12 +125,19 @@ def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: boo
     batch = joined(list(frame.read(table)))
     frame = frame.with_levels_of(batch)
     inputs, outcomes = frame.training(batch)
-    model = _under_options(weak_model(frame, inputs, outcomes), options, sources, linear)
+    weak = weak_model(frame, inputs, outcomes)
+    priors = _named_priors(options, weak.names, sources)
+    model = _under_options(weak, options, linear).under(priors)
+    if isinstance(options, FitCommand) and options.questions:
+        from bayescli.commands.common.models.questions import refuse_unanswerable
+
+        refuse_unanswerable(frame, table, model.names, options)
     doubts = sampled_notes.doubts(frame, model)
     try:
         posterior = sampled_posterior(model, options)
     except NoAnswerError as error:
         raise NoAnswerError(" ".join([str(error), *doubts])) from error
+    strained = [] if model.prior_only else sampled_notes.strained_priors(weak, priors, posterior)
     named = [f"{name}={text}" for name, text in options.named_priors]
     prior = "; ".join(["flat" if None in model.fixed.priors else "weak", *named])
     asked: dict[str, Cell] = {"family": frame.family.name, "prior": prior}
@@ -154,7 +160,7 @@ def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: boo
         labels={"positive": f"the {'event' if frame.event else 'outcome that is modelled'}"},
         tables=tables,
         remark=sampled_words.remark(frame, model, parameters, options),
-        notes=[*doubts, *sampled_notes.notes(frame, model, posterior)],
+        notes=doubts + strained + sampled_notes.notes(frame, model, posterior),
         doubt="But see the note: the model may not be the one you meant." if doubts else "",
         dispersion=sampled_notes.dispersion(model, posterior.sample, inputs),
         steps=lambda columns: sampled_words.steps(frame, model, posterior, columns, options),

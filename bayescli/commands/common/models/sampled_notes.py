@@ -1,6 +1,6 @@
 """Notes on sampled fits that should not be taken at face value."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import compress
 
 import numpy as np
@@ -10,16 +10,19 @@ from bayescli.commands.common.prior_notes import PRIOR_OUTWEIGHS
 from bayescli.commands.common.sampled import divergence_notes, sampler_notes
 from bayescli.core._dispersion import Dispersion
 from bayescli.core.arrays import floats
+from bayescli.core.distributions import Distribution, Draws
 from bayescli.core.models.identification import stand_in
 from bayescli.core.models.model import Model
 from bayescli.core.models.posterior import DrawnPosterior
 from bayescli.core.models.sample import Inputs, Sample
 from bayescli.core.models.terms import FAR
+from bayescli.core.prior_checks import conflicts
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.phrases import counted, listed, number, quoted
 
 _LEAST_DATA_SHARE = 0.25
 _FEW_DRAWS = 1000
+_PILED_UP = 0.25  # of the draws, within a tenth of their range from an end of the prior
 
 
 def _far_slopes(frame: Frame, model: Model, centred: bool) -> Iterator[tuple[str, str, str]]:
@@ -63,6 +66,30 @@ def _prior_note(model: Model, posterior: DrawnPosterior) -> str | None:
     slopes = left[[name != "Intercept" for name in names]]
     weak = len(slopes) == fixed.size - ("Intercept" in fixed.names) > 0
     return PRIOR_OUTWEIGHS if weak and 1 - slopes.mean() < _LEAST_DATA_SHARE else None
+
+
+def strained_priors(
+    default: Model, priors: Mapping[str, Distribution], posterior: DrawnPosterior
+) -> list[str]:
+    """Notes on priors for parameters, set by name, that the data press against."""
+    names, draws = posterior.draws
+    found = []
+    for parameter in (p for block in default.blocks for p in block.parameters if p.name in priors):
+        name, prior = parameter.name, priors[parameter.name]
+        own = draws[:, list(names).index(name)]
+        ends = [
+            end
+            for end in prior.support
+            if parameter.lower < end < parameter.upper
+            and np.mean(abs(own - end) < np.ptp(own) / 10) > _PILED_UP
+        ]
+        if ends or conflicts(prior, Draws(own)):
+            where = f"against its end at {number(ends[0])}" if ends else "far into its tail"
+            found.append(
+                f"The prior {prior} is at odds with the data, which push {name} {where}. "
+                "Check the prior's units, or widen it."
+            )
+    return found
 
 
 def notes(frame: Frame, model: Model, posterior: DrawnPosterior) -> list[str]:

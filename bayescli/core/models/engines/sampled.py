@@ -122,7 +122,7 @@ def _require_resolved(model: Model, posterior: DrawnPosterior) -> None:
 
 def sample_model(model: Model, run: Run) -> DrawnPosterior:
     """Raises NoAnswerError unless the chains mix."""
-    names = [*model.fixed.names, *model.parameter_names]
+    names = model.names
     run.require_feasible(len(names))
     start = _Start.of(model if model.is_normal else model.merged())
     for index in range(len(model.curves)):

@@ -19,6 +19,7 @@ _NAMES = (
     "negative-binomial",
     "ordinal",
 )
+USUAL_WITH = {"trials": "logistic", "event": "weibull"}  # the family to suggest for such a column
 
 
 class _Families(Mapping[str, "type[Family]"]):

@@ -1,15 +1,31 @@
 """Questions to a fitted model. Each is a function of `Fitted`, whatever its family or engine."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from bayescli.commands.common.models.fitted import Fitted
 from bayescli.commands.common.models.questions.answers import Answer, Rope, robustness
-from bayescli.commands.common.models.questions.coefficients import with_coefficient_questions
-from bayescli.commands.common.models.questions.derived import derived_answer
-from bayescli.commands.common.models.questions.effects import effects_answer
+from bayescli.commands.common.models.questions.coefficients import (
+    multiplied_by_ratios,
+    with_coefficient_questions,
+)
+from bayescli.commands.common.models.questions.derived import asked_expressions, derived_answer
+from bayescli.commands.common.models.questions.effects import asked_effects, effects_answer
 from bayescli.commands.common.models.questions.predictive_check import with_predictive_check
+from bayescli.inputs.formulas.frame import Frame
+from bayescli.inputs.tables import Table
 from bayescli.options.models import FitCommand
 from bayescli.report import Report, Rows
+
+
+def refuse_unanswerable(
+    frame: Frame, table: Table, names: Sequence[str], options: FitCommand
+) -> None:
+    """Raise before a long fit what the questions would raise after it."""
+    asked_effects(frame, table, options)
+    asked_expressions(options.derive, names)
+    if options.ratios:
+        multiplied_by_ratios(frame)
 
 
 def _with_answers(report: Report, answers: list[Answer], fitted: Fitted, rope: Rope) -> Report:

@@ -1,6 +1,7 @@
 """`--ratios`, and `--rope` where it is about the coefficients."""
 
 import math
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -23,7 +24,7 @@ _RATIOS = {"ratio": "median", "ratio_lower": "lower", "ratio_upper": "upper"}
 _MOST_NAMED = 3
 
 
-def _multiplied(frame: Frame) -> tuple[str, float]:
+def multiplied_by_ratios(frame: Frame) -> tuple[str, float]:
     """What a ratio multiplies, if anything is known to be, and the log of its base."""
     family, response = frame.family, frame.design.model.response.expression
     if family.multiplied:
@@ -38,13 +39,27 @@ def _multiplied(frame: Frame) -> tuple[str, float]:
     return "", 1.0
 
 
+def _stand_alone(frame: Frame) -> set[str]:
+    """The coefficients that are the whole effect of a step in their column, or from a reference."""
+    design = frame.design
+    expressions = [v.expression for term in design.model.terms for v in term] + [*frame.curves]
+    uses = Counter(column for expression in expressions for column in expression.columns)
+    found: set[str] = set()
+    for (variable, *partners), term in zip(design.model.terms, design.terms, strict=True):
+        steps = len(design.levels[variable.expression.word]) - 1 if variable.kind == "factor" else 1
+        once = all(uses[column] == 1 for column in variable.expression.columns)
+        if once and not partners and len(term.columns) == steps:
+            found.update(design.column_names[place] for place in term.columns)
+    return found
+
+
 def _slopes(columns: Summary) -> Indices:
-    """The clearest few, or a lone intercept."""
+    """From the clearest, or a lone intercept."""
     with np.errstate(all="ignore"):
         clarity = np.nan_to_num(abs(columns["median"]) / (columns["upper"] - columns["lower"]))
     places = np.argsort(-clarity, kind="stable")
     slopes = places[columns["term"][places] != "Intercept"]
-    return (slopes if len(slopes) else places)[:_MOST_NAMED]
+    return slopes if len(slopes) else places
 
 
 def with_coefficient_questions(report: Report, fitted: Fitted, options: FitCommand) -> Report:
@@ -59,7 +74,7 @@ def with_coefficient_questions(report: Report, fitted: Fitted, options: FitComma
     added: dict[str, Cells] = {}
     sentences, notes = [report.meaning], [*report.notes]
     if options.ratios:
-        multiplied, base = _multiplied(fitted.frame)
+        multiplied, base = multiplied_by_ratios(fitted.frame)
         added |= {
             name: [Exp(base * x) for x in shown[key].tolist()] for name, key in _RATIOS.items()
         }
@@ -68,8 +83,9 @@ def with_coefficient_questions(report: Report, fitted: Fitted, options: FitComma
                 f"The ratios mean something only if {fitted.frame.design.response_name} is itself "
                 "a natural logarithm. If not, fit its log(), or see the ratios of --effect COL."
             )
-        elif len(places) and (term := trusted["term"][places[0]]) != "Intercept":
-            logs = [base * trusted[key][places[0]] for key in _RATIOS.values()]
+        elif len(plain := places[np.isin(trusted["term"][places], [*_stand_alone(fitted.frame)])]):
+            term = trusted["term"][plain[0]]
+            logs = [base * trusted[key][plain[0]] for key in _RATIOS.values()]
             if not options.effect and max(logs) < math.log(1e300):
                 factor = with_interval(np.exp(logs), options)
                 unit = "" if term.endswith("]") else "one more unit of "
@@ -77,7 +93,7 @@ def with_coefficient_questions(report: Report, fitted: Fitted, options: FitComma
     if rope is not None:
         added["p_rope"] = shown["p_rope"]
         if len(places) and not options.derive:
-            places = np.sort(places)
+            places = np.sort(places[:_MOST_NAMED])
             sentences.append(
                 rope_sentence([*trusted["term"][places]], trusted["p_rope"][places], rope)
             )

@@ -25,8 +25,8 @@ from bayescli.core.models.engines.exact import ExactPosterior
 from bayescli.core.models.posterior import Posterior
 from bayescli.errors import UsageError
 from bayescli.figures import Bars, Figure
-from bayescli.inputs.formulas.arithmetic import parse_arithmetic
-from bayescli.inputs.formulas.expressions import Expression
+from bayescli.inputs.arithmetic.expressions import Expression
+from bayescli.inputs.arithmetic.parser import parse_arithmetic
 from bayescli.options.models import FitCommand
 from bayescli.phrases import counted, listed, percent, quoted
 
@@ -35,7 +35,7 @@ _UNBOUNDED = ("+", "-", "*", "/", "^", "negative", "exp", "abs")  # they pass a 
 _MOST_STATED = 3
 
 
-def _parsed(texts: Sequence[str], names: Sequence[str]) -> dict[str, Expression]:
+def asked_expressions(texts: Sequence[str], names: Sequence[str]) -> dict[str, Expression]:
     """A quantity without a name is called by its own text."""
     found: dict[str, Expression] = {}
     for text in texts:
@@ -177,7 +177,7 @@ def _figures(
 def derived_answer(fitted: Fitted, options: FitCommand) -> Answer:
     """The table `derived`."""
     names, draws = fitted.best.draws
-    expressions = _parsed(options.derive, names)
+    expressions = asked_expressions(options.derive, names)
 
     def under(posterior: Posterior) -> Summary:
         return stacked([_summary(*each, posterior, options)[0] for each in expressions.items()])

@@ -51,6 +51,19 @@ def _adjustment(own: Estimated) -> str:
     return f", adjusted for {listed(others, most=5)}" if others else ""
 
 
+def own_group_notes(own: Estimated) -> list[str]:
+    """Averaging over the groups' own slopes leaves out the doubt about other groups."""
+    column, within = own.effect.setting.column, own.effect.within
+    return [
+        f"The effect of {column} varies by {factor.name}, and this is its average in the "
+        f"{counted(len(factor.levels), 'level')} of the data. For the population that they come "
+        "from it is less certain: report the coefficients, or --derive it from them."
+        for factor in own.fitted.frame.factors
+        if any(column in (*d.number_columns, *d.label_columns) for d in factor.designs)
+        and not (within and factor.by == (within.column,))
+    ]
+
+
 def sentence(own: Estimated) -> str:
     """The main effect in the data's words, and the answer to --rope."""
     setting, places, columns = own.effect.setting, _stated(own), own.headline

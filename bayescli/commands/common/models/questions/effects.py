@@ -17,6 +17,8 @@ from bayescli.commands.common.models.questions.scales import scale_of
 from bayescli.commands.common.models.questions.settings import setting_of
 from bayescli.core.models.posterior import Posterior
 from bayescli.errors import UsageError
+from bayescli.inputs.formulas.frame import Frame
+from bayescli.inputs.tables import Table
 from bayescli.options.models import FitCommand
 from bayescli.phrases import listed, quoted
 
@@ -24,9 +26,10 @@ MAX_MEANS, MAX_CONTRASTS = 1000, 5000
 _MOMENTS = ("mean", "sd", "lower", "upper")
 
 
-def _effects(fitted: Fitted, options: FitCommand, outputs: int) -> list[Effect]:
-    within = None if options.within is None else setting_of(fitted, options.within, "--within")
-    effects = [Effect(setting_of(fitted, text, "--effect"), within) for text in options.effect]
+def asked_effects(frame: Frame, rows: Table, options: FitCommand) -> list[Effect]:
+    """Raises if the model cannot give one of them."""
+    within = None if options.within is None else setting_of(frame, rows, options.within, "--within")
+    effects = [Effect(setting_of(frame, rows, text, "--effect"), within) for text in options.effect]
     asked = [(effect.setting.column, effect.is_slope) for effect in effects]
     for effect in effects:
         column = effect.setting.column
@@ -34,7 +37,7 @@ def _effects(fitted: Fitted, options: FitCommand, outputs: int) -> list[Effect]:
             raise UsageError(f"--effect and --within both name {quoted(column)}. Change one.")
         if asked.count((column, effect.is_slope)) > 1:
             raise UsageError(f"--effect names {quoted(column)} twice. List all its values once.")
-        means = len(effect.cells) * outputs
+        means = len(effect.cells) * (len(frame.ranks) or 1)
         if means > MAX_MEANS or means * (len(effect.setting.values) - 1) > 2 * MAX_CONTRASTS:
             raise UsageError(
                 f"--effect {column} is past the limit of {MAX_MEANS:,} means or {MAX_CONTRASTS:,} "
@@ -59,6 +62,7 @@ def _tables(found: list[Estimated]) -> dict[str, Summary]:
 def _notes(found: list[Estimated]) -> list[str]:
     settings = [own.effect.setting for own in found] + [*filter(None, [found[0].effect.within])]
     notes = [*filter(None, [found[0].scale.note]), *(note for s in settings for note in s.notes)]
+    notes += [note for own in found for note in effect_words.own_group_notes(own)]
     every = stacked([part for own in found for part in (own.means, own.contrasts)])
     notes += heavy_tail_notes(every["term"], every)
     lacking = [
@@ -75,7 +79,7 @@ def _notes(found: list[Estimated]) -> list[str]:
 def effects_answer(fitted: Fitted, options: FitCommand) -> Answer:
     """If several columns have means, the names of each start with the column's."""
     scale = scale_of(fitted.frame)
-    effects = _effects(fitted, options, len(scale.categories))
+    effects = asked_effects(fitted.frame, fitted.table, options)
     several = sum(not effect.is_slope for effect in effects) > 1
 
     def estimated(posterior: Posterior) -> list[Estimated]:

@@ -11,7 +11,7 @@ from bayescli.core.models.averages import Expectation
 from bayescli.core.models.families.base import IdentityLink
 from bayescli.core.models.predictive import rank_shares
 from bayescli.core.models.sample import Sample
-from bayescli.inputs.formulas.expressions import Expression
+from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas.frame import Frame
 
 _LOGS_OF_BASES = {"log": 1.0, "log1p": 1.0, "log2": math.log(2), "log10": math.log(10)}

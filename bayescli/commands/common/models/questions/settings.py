@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescli.commands.common.models.fitted import Fitted
 from bayescli.core.models.spectrum import REACH
 from bayescli.core.moments import Moments
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs import numbers
 from bayescli.inputs.formulas.frame import Frame
+from bayescli.inputs.tables import Table
 from bayescli.phrases import digits_to_separate, listed, number, quoted
 
 _MOST_DISTINCT = 12  # values of a number, for --within to take each of them
@@ -54,9 +54,9 @@ class Setting:
         return [note] if outside else []
 
 
-def _spread(fitted: Fitted, column: str) -> Spread:
+def _spread(frame: Frame, table: Table, column: str) -> Spread:
     low, high, moments, distinct = np.inf, -np.inf, Moments(), np.zeros(0)
-    for batch in fitted.frame.read(fitted.table):
+    for batch in frame.read(table):
         values = batch.numbers[column]
         low, high = min(low, float(values.min())), max(high, float(values.max()))
         moments = moments.including(values)
@@ -93,9 +93,8 @@ def _numbers(frame: Frame, column: str, spread: Spread, typed: str, flag: str) -
     return values
 
 
-def setting_of(fitted: Fitted, text: str, flag: str) -> Setting:
+def setting_of(frame: Frame, table: Table, text: str, flag: str) -> Setting:
     """From `COL` or `COL=a,b`. A column whose own name holds the sign wins."""
-    frame, table = fitted.frame, fitted.table
     name, sign, rest = (text, "", "") if table.has(text) else text.partition("=")
     typed = rest.strip() if sign else None
     known = frame.settable_columns
@@ -108,7 +107,7 @@ def setting_of(fitted: Fitted, text: str, flag: str) -> Setting:
         )
     if (levels := frame.levels_of(column)) is not None:
         return Setting(column, _levels(column, levels, typed, flag))
-    spread = _spread(fitted, column)
+    spread = _spread(frame, table, column)
     if typed is not None:
         return Setting(column, _numbers(frame, column, spread, typed, flag), spread)
     if spread.low == spread.high:
