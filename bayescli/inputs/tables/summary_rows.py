@@ -20,7 +20,7 @@ from bayescli.inputs.tables.subset import Subset
 from bayescli.inputs.tables.values import parse
 from bayescli.phrases import counted, listed, quoted
 
-_LAST_ROWS = 4
+_END_ROWS = 4
 
 
 def _place(file: File, index: int) -> int:
@@ -145,7 +145,8 @@ def find_totals(columns: Columns) -> Totals:
             )
     if not totals.likely:
         _find_blank_subtotals(columns, totals)
-        _find_unlabelled_total(columns, totals)
+        _find_unlabelled_total(columns, totals, 0, columns.file.head[:_END_ROWS])
+        _find_unlabelled_total(columns, totals, -1, columns.tail[-_END_ROWS:][::-1])
     return totals
 
 
@@ -175,31 +176,34 @@ def _adds_up(group: Sequence[Row], row: Row) -> bool:
     return _most(matches)
 
 
-def _find_unlabelled_total(columns: Columns, totals: Totals) -> None:
-    """A last row of sums is refused under a blank label. Otherwise it may be chance."""
-    if len(columns.tail) < _LAST_ROWS:
+def _find_unlabelled_total(columns: Columns, totals: Totals, end: int, rows: Sequence[Row]) -> None:
+    """Sums in the first row (`end` 0) or the last (-1) are refused under a blank label.
+
+    Otherwise they may be chance. `rows` run from that end inwards.
+    """
+    if len(rows) < _END_ROWS:
         return
-    *above, row = columns.tail[-_LAST_ROWS:]
+    row, *beside = rows
     blank = [
         name
-        for name, cell, *over in zip(columns.file.names.columns, row, *above, strict=True)
-        if not (cell or "").strip() and all((each or "").strip() for each in over)
+        for name, cell, *near in zip(columns.file.names.columns, row, *beside, strict=True)
+        if not (cell or "").strip() and all((each or "").strip() for each in near)
     ]
     # Only numbers that stand out are worth a pass over the file.
     factor = 1 if columns.file.small else 10
     large = [
-        size > factor * max(_size(other[place]) for other in above)
+        size > factor * max(_size(other[place]) for other in beside)
         for place, size in enumerate(map(_size, row))
         if size
     ]
-    if not _most(large) and not (blank and any(large)):
+    if not (any(large) if blank else end and _most(large)):
         return
     matches = _sums_the_rest(columns, row)
-    evidence = "its numbers are the sums of the rows above"
+    evidence = f"its numbers are the sums of the rows {'above' if end else 'below'}"
     if blank and (_most(matches) or sum(matches) > 1):
-        totals.likely[_place(columns.file, -1)] = _refusal(evidence, blank[0], "")
+        totals.likely[_place(columns.file, end)] = _refusal(evidence, blank[0], "")
     elif _most(matches) and not any(map(cells.is_word, row)):
-        totals.possible[_place(columns.file, -1)] = (
+        totals.possible[_place(columns.file, end)] = (
             f" is read as data, but {evidence}. Is it a total?"
         )
 

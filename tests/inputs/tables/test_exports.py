@@ -139,6 +139,7 @@ def test_totals_can_be_asked_for(load):
         f"{ROWS}Total,20\n",
         f"{ROWS}Total: it's all,20\n",
         f"{ROWS},15\n",
+        f",15\n{ROWS}",
         "a,2\nb,4\nTotal income,6\nc,1\nd,2\nTotal costs,3\nNet income,3\n",
         "a,2\nb,4\nN Total,6\nc,1\nd,2\nS Total,3\ne,5\nf,6\nW Total,12\n",
     ],
