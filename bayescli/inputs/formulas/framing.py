@@ -53,8 +53,8 @@ def _ranks(design: Design, levels: Sequence[str], table: Table) -> tuple[str, ..
         raise InputError(f"{quoted(column)} has only one level. Check that it is the response.")
     if not levels and table.kind(column) != "number":
         raise UsageError(
-            f"The labels of {quoted(column)} have no order of their own. Give them from the lowest "
-            f"to the highest, like --levels {','.join(found)}."
+            f"The labels of {quoted(column)} have no order of their own. Give "
+            f"{listed(map(quoted, found))} in your order, as --levels LOWEST,...,HIGHEST."
         )
     return tuple(found)
 

@@ -128,3 +128,21 @@ def test_the_sentence_gives_only_a_ratio_that_is_a_whole_effect(cli, terms, name
         cli(f"regress 'log(price) ~ {terms}' examples/houses.csv --ratios").out.split()
     )
     assert f"ratio of the median for {named}" in shown if named else "ratio of the" not in shown
+
+
+def test_every_outlier_is_counted(cli):
+    text = "y,t\n" + "20,1\n" * 200 + "70,1\n" * 30
+    notes = cli.json("laplace poisson 'y ~ 1' --exposure t --diagnostics", text)["notes"]
+    assert "208 and 22 more of the data are outliers" in notes[0]
+    assert notes[0].endswith("try --family negative-binomial.")
+
+
+def test_a_column_that_is_both_a_factor_and_a_group_is_named(cli, counts):
+    assert "both a factor and a group" in cli(f"regress 'y ~ g + (1|g)' {counts}").err
+    assert "both a factor" not in cli(f"regress 'y ~ g + (0+x|g)' {counts}").err
+
+
+def test_an_offset_without_its_logarithm_is_named(cli):
+    text = "y,size\n3,100\n9,400\n50,2000\n"
+    assert "write offset(log(size))" in cli("regress 'y ~ offset(size)' --family poisson", text).err
+    assert cli.json("regress 'y ~ offset(log(size))' --family poisson", text)["notes"] == []

@@ -40,6 +40,7 @@ class _Survey:
     loo: Moments = field(default_factory=Moments)
     undefined: int = 0
     doubtful: int = 0
+    outliers: set[int] = field(default_factory=set)
     worst: Array = field(default_factory=lambda: np.zeros((len(_COLUMNS) + 1, 0)))
     plotted: list[Array] = field(default_factory=list)
 
@@ -51,6 +52,7 @@ class _Survey:
         self.loo = self.loo.including(part.log_density[defined])
         self.undefined += int((~defined).sum())
         self.doubtful += int(part.doubtful.sum())
+        self.outliers.update(rows[2 * n * _tail(part.loo_pit) < _BY_CHANCE].tolist())
         firsts = np.diff(rows, prepend=-1) != 0  # --weight repeats a row
         cells = np.hstack([self.worst, cells[:, firsts]])
         tails = _tail(cells[4])
@@ -73,12 +75,12 @@ def _notes(survey: _Survey, fitted: Fitted) -> list[str]:
             "unreliable. See the leverage in the table diagnostics"
             + ("." if fitted.model is None else "; bayescli loo refits the worst few.")
         )
-    rows = np.unique(survey.worst[0, 2 * fitted.n * _tail(survey.worst[4]) < _BY_CHANCE])
-    if len(rows):
-        roomier = fitted.frame.family.roomier if fitted.frame.size is None else ""
+    if rows := sorted(survey.outliers):
+        frame = fitted.frame
+        roomier = "" if frame.size and frame.family.takes == "se" else frame.family.roomier
         notes.append(
-            f"{'Rows' if rows[1:].size else 'Row'} {listed(rows.astype(int), most=8)} of the data "
-            f"{'are outliers' if rows[1:].size else 'is an outlier'}, too far from what the other "
+            f"{'Rows' if rows[1:] else 'Row'} {listed(rows, most=8)} of the data "
+            f"{'are outliers' if rows[1:] else 'is an outlier'}, too far from what the other "
             "rows predict to be chance. Check for a recording error"
             + (f"; if there is none, try --family {roomier}." if roomier else ".")
         )

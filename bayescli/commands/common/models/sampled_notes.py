@@ -22,6 +22,7 @@ from bayescli.phrases import counted, listed, number, quoted
 
 _LEAST_DATA_SHARE = 0.25
 _FEW_DRAWS = 1000
+_WIDEST_OFFSET = 20  # on a log scale, so a ratio of 5e8
 _PILED_UP = 0.25  # of the draws, within a tenth of their range from an end of the prior
 
 
@@ -35,18 +36,31 @@ def _far_slopes(frame: Frame, model: Model, centred: bool) -> Iterator[tuple[str
 
 
 def doubts(frame: Frame, model: Model) -> list[str]:
-    """Notes on group terms that the data cannot support as they were written."""
+    """Notes on terms that the data cannot support as they were written."""
     found = [
         f"The slopes of {name} by {factor} turn about {name} = 0, so far from the data that they "
         f"are forced to be alike. Centre the column in the group term: {better}."
         for name, factor, better in _far_slopes(frame, model, centred=False)
     ]
+    fixed_terms = [term.name for term in frame.design.terms]
     for factor, grouping in zip(frame.factors, model.groupings, strict=True):
         noisy = frame.family.kind == "measurement" and frame.size is None
         if grouping.levels == len(model.base) and (noisy or frame.design.positive or frame.ranks):
             found.append(
                 f"Every level of {factor.name} has one row, so only the prior tells its effects "
                 "from the noise. Take its term out, or name the column that really groups the rows."
+            )
+        fixed = factor.name in frame.design.levels and factor.name in fixed_terms
+        if fixed and "Intercept" in factor.column_names:
+            found.append(
+                f"{factor.name} is both a factor and a group, so the data say nothing of "
+                f"sd(Intercept|{factor.name}). Keep one of its two terms."
+            )
+    for offset in frame.offsets if frame.family.multiplied else ():
+        if offset.is_column and np.ptp(model.offset) > _WIDEST_OFFSET:
+            found.append(
+                f"An offset is added to the {frame.family.scale}, for which {offset.word} varies "
+                f"far too much. If it is a size, write offset(log({offset.written(True)}))."
             )
     return found
 
