@@ -1,8 +1,6 @@
 """`bayescli model`."""
 
-import sys
 from collections.abc import Sequence
-from functools import cache
 
 from bayescli.commands.common.sampled import (
     SAMPLER_LABELS,
@@ -12,11 +10,10 @@ from bayescli.commands.common.sampled import (
 )
 from bayescli.commands.model import _results, _words
 from bayescli.commands.model._figures import figures
+from bayescli.commands.model._input import bound_model
 from bayescli.core._language.model import Model as WrittenModel
 from bayescli.core._language.solving import Answer, solve_model, suitable_chains
 from bayescli.errors import BayesError, UsageError
-from bayescli.inputs.language.binding import Bound, bind
-from bayescli.inputs.language.names import may_use_table
 from bayescli.inputs.language.parser import Statement, parse_model
 from bayescli.inputs.sources import Sources
 from bayescli.options.model import Model
@@ -27,25 +24,6 @@ _LABELS = SAMPLER_LABELS | {
     "log_evidence": "log probability of the data under the model",
     "log_evidence_se": "the error that sampling leaves in it",
 }
-
-
-def _is_piped() -> bool:
-    """Whether standard input holds anything. It is looked at, and none of it is used up."""
-    if sys.stdin is None or sys.stdin.isatty():
-        return False
-    stream = sys.stdin.buffer
-    if not stream.seekable():
-        return bool(stream.peek(1))  # type: ignore[union-attr]
-    start = stream.tell()
-    return stream.seek(0, 2) > stream.seek(start)
-
-
-def _bound(statements: Sequence[Statement], options: Model, sources: Sources) -> Bound:
-    """Standard input is left alone unless the model makes sense only with a table, or best so."""
-    wants_table = may_use_table(statements, needs_data=options.evidence or options.laplace)
-    has_table = sources.has_table or (wants_table and options.text != "@-" and _is_piped())
-    labels_of = cache(lambda column: sources.whole_table().levels(column))
-    return bind(statements, sources.table() if has_table else None, labels_of)
 
 
 def _require_evidence(model: WrittenModel) -> None:
@@ -88,7 +66,7 @@ def _inputs(statements: Sequence[Statement], answer: Answer, options: Model) -> 
 def run(options: Model, sources: Sources) -> Report:
     is_file = options.text.startswith("@")
     statements = parse_model(sources.text(options.text[1:], "TEXT") if is_file else options.text)
-    bound = _bound(statements, options, sources)
+    bound = bound_model(statements, options, sources)
 
     def solve(model: WrittenModel) -> Answer:
         with watched_run(options, suitable_chains(model)) as sizes:
@@ -107,7 +85,7 @@ def run(options: Model, sources: Sources) -> Report:
         inputs=_inputs(statements, answer, options),
         values=_values(answer, options),
         meaning=_words.meaning(bound, answer, columns, options),
-        doubt=_words.doubt(answer, options),
+        doubt=_words.doubt(bound, answer, options),
         labels=_LABELS,
         choices={"method": ("simulation", "quadrature", "mcmc", "laplace")},
         tables={"parameters": Rows.of(columns)} if has_rows else {},

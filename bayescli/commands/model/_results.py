@@ -25,6 +25,8 @@ def parameters(answer: Answer, options: Model) -> dict[str, Array]:
         for each in answer.marginals.values()
     ]
     numbers = floats(rows).reshape(-1, 5).T
+    moments = numbers[:2]
+    moments[np.isinf(moments)] = np.nan
     keys = ("mean", "sd", "median", "lower", "upper")
     columns = {"name": np.array(answer.names, object), **dict(zip(keys, numbers, strict=True))}
     if answer.solution.chains:

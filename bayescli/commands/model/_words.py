@@ -6,9 +6,8 @@ import numpy as np
 
 from bayescli.commands.common.sampled import divergence_notes, sampler_notes, sampler_step
 from bayescli.commands.model._results import headline, is_yes_or_no
-from bayescli.core._language.checks import misfit
-from bayescli.core._language.marginals import Atoms
-from bayescli.core._language.model import Cut, Quantity
+from bayescli.core._language.checks import Misfit, misfit
+from bayescli.core._language.model import Cut, Observation, Quantity
 from bayescli.core._language.solving import Answer
 from bayescli.core.arrays import Array
 from bayescli.inputs.language.binding import Bound
@@ -20,51 +19,77 @@ _MOST_NAMED = 6
 _NOTABLE_CUT = 0.999
 
 
+def _chance(statement: Statement, answer: Answer, chance: float) -> str:
+    """On a quantity that is 0 or 1."""
+    name, solution = statement.left.word, answer.solution
+    event = f"{name} = 1" if statement.is_random else f"{name} ({statement.right_text})"
+    if name in solution.exact:
+        return f"The probability of {event} is {percent(chance)}."
+    if chance in (0, 1):
+        return (
+            f"{event} holds in {'all' if chance else 'none'} of {counted(solution.count, 'draw')}."
+        )
+    about = "" if solution.method == "quadrature" else "about "  # whose draws are evenly spread
+    return f"The probability of {event} is {about}{percent(chance)}."
+
+
 def meaning(bound: Bound, answer: Answer, columns: dict[str, Array], options: Model) -> str:
     """One sentence on the quantity that is most likely the point of the model."""
-    if not answer.names:
+    model = answer.model
+    if model.observations and not model.unknowns:
         chance = from_log(answer.solution.log_evidence or 0.0)
         return f"Nothing is unknown, and the data have the probability or density {chance}."
-    name = next((each.name for each in headline(answer.model)), answer.names[0])
+    if not answer.names:
+        return "Nothing is unknown or observed."
+    if not model.unknowns:
+        return f"Nothing is unknown: {answer.names[-1]} is {number(columns['median'][-1])}."
+    name = next((each.name for each in headline(model)), answer.names[0])
     row = answer.names.index(name)
     mean, median, lower, upper = (columns[key][row] for key in ("mean", "median", "lower", "upper"))
-    statement = bound.targets.get(name)
-    if (
-        statement
-        and not statement.is_random
-        and statement.right.columns
-        and is_yes_or_no(answer, name)
-    ):
-        if mean in (0, 1) and not isinstance(answer.solution.exact.get(name), Atoms):
-            share = "all" if mean else "none"
-            return f"{name} holds in {share} of {counted(answer.solution.count, 'draw')}."
-        return f"The probability of {name} ({statement.right_text}) is {percent(mean)}."
+    if name in bound.targets and is_yes_or_no(answer, name):
+        return _chance(bound.targets[name], answer, mean)
+    level = percent(options.level, 6)
     if lower == upper:
-        return f"With at least {percent(options.level, 6)} probability, {name} is {number(median)}."
+        return f"With at least {level} probability, {name} is {number(median)}."
     return (
-        f"With {percent(options.level, 6)} probability, {name} lies {between(lower, upper)}; its "
-        f"median is {number(median)}."
+        f"With {level} probability, {name} lies {between(lower, upper)}; its median is "
+        f"{number(median)}."
     )
 
 
-def doubt(answer: Answer, options: Model) -> str:
+def _is_device(seen: Observation, statement: Statement) -> bool:
+    """Whether it only writes a factor of the likelihood, as `1 ~ bernoulli(chance)` does."""
+    is_plain = statement.left.operation in ("column", "list")
+    is_event = seen.law.parts[0].name in ("bernoulli", "poisson")
+    return is_event and not is_plain and bool(np.isin(seen.values, (0, 1)).all())
+
+
+def _misfit_words(found: Misfit, seen: Observation, statement: Statement) -> str:
+    data = (
+        quoted(seen.name, 30) if statement.left.columns else f"statement {statement.source.number}"
+    )
+    family = seen.law.parts[0].name
+    if found.outlier is None:
+        remedy = ", as negbinomial does" if family == "poisson" else ""
+        return (
+            f"the values of {data} lie much further from what it expects than its own would. "
+            f"Widen a prior that is far from the data, or allow more scatter{remedy}."
+        )
+    remedy = ", as t does" if family == "normal" else ""
+    return (
+        f"it would hardly ever give a value of {data} as far out as {number(found.outlier)}. "
+        f"Check that value, or allow heavier tails{remedy}."
+    )
+
+
+def doubt(bound: Bound, answer: Answer, options: Model) -> str:
     """A sentence on the first data that the fitted model would hardly have given."""
     rng = np.random.default_rng([options.seed, 2])
-    for seen in answer.model.observations:
-        found = misfit(seen, answer.values, answer.solution.count, rng)
-        if found and answer.names:
-            name = quoted(seen.name, 30)
-            if found.outlier is None:
-                return (
-                    f"But the model does not fit: the values of {name} lie much further from what "
-                    "it expects than its own would. Widen a prior that is far from the data, or "
-                    "allow more scatter, as negbinomial does for poisson."
-                )
-            return (
-                f"But the model does not fit: it would hardly ever give a value of {name} as far "
-                f"out as {number(found.outlier)}. Check that value, or allow heavier tails, as t "
-                "does for normal."
-            )
+    for seen, statement in bound.observed.items():
+        if not answer.model.unknowns or _is_device(seen, statement):
+            continue
+        if found := misfit(seen, answer.values, answer.solution.count, rng):
+            return f"But the model does not fit: {_misfit_words(found, seen, statement)}"
     return ""
 
 
@@ -96,7 +121,7 @@ def _model_notes(bound: Bound, answer: Answer, options: Model) -> Iterator[str]:
 def notes(bound: Bound, answer: Answer, columns: dict[str, Array], options: Model) -> Iterator[str]:
     solution = answer.solution
     yield from _model_notes(bound, answer, options)
-    if len(heavy := columns["name"][~np.isfinite(columns["sd"])]):
+    if len(heavy := columns["name"][np.isnan(columns["sd"])]):
         yield (
             f"The tails of {listed(heavy, most=_MOST_NAMED)} are so heavy that a mean or an sd "
             "does not exist, or cannot be told. Quote the median and the interval."
@@ -198,7 +223,8 @@ def _method(answer: Answer) -> Iterator[str]:
 def steps(bound: Bound, answer: Answer, options: Model) -> list[str]:
     found = [*_roles(bound, answer), *_method(answer)]
     if options.evidence and (log_evidence := answer.solution.log_evidence) is not None:
-        how = ", by bridge sampling" if answer.solution.chains else ""
+        ways = {"mcmc": " by bridge sampling", "laplace": " as if it were that normal"}
+        how = ways.get(answer.solution.method, "")
         found.append(
             f"Evidence: the joint density, totalled over the unknowns{how}, is "
             f"{from_log(log_evidence)}. The ratio of two models' evidence for the same data is "

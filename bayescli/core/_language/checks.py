@@ -19,7 +19,6 @@ _PER_ROW, _WORST_ROW = 0.25, 8.0
 class Misfit:
     """Data that scatter more widely than the model allows, or with one `outlier` that does."""
 
-    observation: Observation
     outlier: float | None
 
 
@@ -44,7 +43,7 @@ def misfit(
         overall = np.nan_to_num((replicated - real).mean(axis=1))
         worst = np.nan_to_num(replicated.min(axis=1) - real.min(axis=1))
     if np.mean(overall <= 0) < _RARE and np.median(overall) > _PER_ROW:
-        return Misfit(seen, None)
+        return Misfit(None)
     if np.mean(worst <= 0) < _RARE and np.median(worst) > _WORST_ROW:
-        return Misfit(seen, float(seen.values[np.median(real, axis=0).argmin()]))
+        return Misfit(float(seen.values[np.median(real, axis=0).argmin()]))
     return None

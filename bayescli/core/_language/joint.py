@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,6 +47,11 @@ class Centring:
 
     share: Array
     log_scale: Array
+
+    @classmethod
+    def none(cls, model: Model) -> "Centring":
+        """Each coordinate is a deviation in units of its prior's spread."""
+        return cls(np.zeros(model.dimension), np.zeros(model.dimension))
 
     def coordinates(self, deviation: Array, centre: Array, log_spread: Array) -> Array:
         """z, from y - m, m and log s."""
@@ -130,6 +136,15 @@ def _placement(law: Law, is_cut: bool, is_bounded: bool) -> tuple[Node, Node]:
     return centre, log_of(spread)
 
 
+class _Term(NamedTuple):
+    """A factor of the joint density: the prior of `unknown`, or else a likelihood."""
+
+    logs: Node
+    weights: Array
+    arguments: list[Node]
+    unknown: Node | None = None
+
+
 class Joint:
     """The log density of the fitted unknowns and the data, as `program`.
 
@@ -151,13 +166,13 @@ class Joint:
         self.model, self.states, self.centring = model, states, centring
         self._summed, self._jacobian = summed and bool(states.unknowns), jacobian
         continuous = [unknown for unknown in model.fitted if not unknown.law.is_whole]
-        self.dimension = sum(unknown.node.width for unknown in continuous)
+        self.dimension = model.dimension
         self._inputs: dict[Node, slice] = {}
         start = 0
         for unknown in [*continuous, *(() if summed else states.unknowns)]:
             self._inputs[unknown.node] = slice(start, start := start + unknown.node.width)
         self._nodes: dict[Node, Node] = states.constants() if summed else {}
-        self._terms: list[tuple[Node, Array, list[Node]]] = []
+        self._terms: list[_Term] = []
         self.charts: list[Chart] = []
         for unknown in model.fitted:
             self._add_prior(unknown)
@@ -176,7 +191,7 @@ class Joint:
             logs = law.log_density(chart.value, is_inside=True)
             logs += log_slope if self._jacobian else 0.0
             logs -= np.log(self.model.cuts[node].mass) if node in self.model.cuts else 0.0
-        self._terms.append((logs, np.ones(node.width), [node, *unknown.law.nodes]))
+        self._terms.append(_Term(logs, np.ones(node.width), [node, *unknown.law.nodes], node))
 
     def _chart(self, unknown: Unknown, law: Law) -> tuple[Chart, Node]:
         own = placeholder(unknown.node.width)
@@ -204,7 +219,7 @@ class Joint:
         )
         return chart, log_slope + log_stretch
 
-    def _all_terms(self) -> list[tuple[Node, Array, list[Node]]]:
+    def _all_terms(self) -> list[_Term]:
         terms = list(self._terms)
         whole = {unknown.node for unknown in self.states.unknowns}
         for seen in self.model.observations:
@@ -212,21 +227,21 @@ class Joint:
             if self._summed and inputs_of(law.nodes) & whole:
                 require_room(self.states, len(values))
             logs = law.rebuilt(self._placed).log_density(constant(values))
-            terms.append((logs, weights, law.nodes))
+            terms.append(_Term(logs, weights, law.nodes))
         return terms
 
     @cached_property
     def _by_state(self) -> tuple[Node, Node, float]:
         """What varies by state, for each level; all the rest; and the size of their constants."""
         terms = self._all_terms()
-        rest, size = total((logs, weights) for logs, weights, _ in terms if logs.states == 1)
-        varying = [term for term in terms if term[0].states > 1]
+        rest, size = total((term.logs, term.weights) for term in terms if term.logs.states == 1)
+        varying = [term for term in terms if term.logs.states > 1]
         if self.states.levels == 1:
-            by_state, more = total((logs, weights) for logs, weights, _ in varying)
+            by_state, more = total((term.logs, term.weights) for term in varying)
         else:
             by_state, more = constant(0), 0.0
-            for logs, weights, nodes in varying:
-                groups = self.states.groups(nodes, len(weights))
+            for logs, weights, arguments, _ in varying:
+                groups = self.states.groups(arguments, len(weights))
                 by_state += by_group(logs * constant(weights), groups, self.states.levels)
         if self._summed and by_state.states == 1:
             by_state += constant(np.zeros((len(self.states.table), self.states.levels)))
@@ -238,6 +253,13 @@ class Joint:
         if self._summed:
             logs, _ = total([(logs, np.ones(1)), (over_states(by_state), np.ones(by_state.width))])
         return Program(logs, self._inputs)
+
+    @cached_property
+    def outside_hierarchy(self) -> Program:
+        """The log density without the priors of the nested unknowns, if nothing is summed."""
+        nested = {chart.unknown.node for chart in self.charts if chart.is_nested}
+        terms = [term for term in self._all_terms() if term.unknown not in nested]
+        return Program(total((term.logs, term.weights) for term in terms)[0], self._inputs)
 
     @property
     def rounding(self) -> float:

@@ -37,10 +37,18 @@ class Gridded(ManyPeaked):
         settled = np.abs(terms[far]).sum() <= 1e-3 * np.abs(terms).sum() < np.inf
         return floats(terms.sum() if settled else np.nan)
 
+    def _tidied(self, centre: Array) -> Array:
+        """0 in place of the rounding that is left of it where the density is symmetric."""
+        lower, upper = self.quantile([0.25, 0.75])
+        return np.where(np.abs(centre) < 1e-10 * min(-lower, upper), 0.0, centre)
+
+    @property
+    def median(self) -> Array:
+        return self._tidied(self.quantile(0.5))
+
     @property
     def mean(self) -> Array:
-        mean = self.median + self._average(self._middles - self.median)
-        return np.where(np.abs(mean) < 1e-10 * np.ptp(self.quantile([0.25, 0.75])), 0.0, mean)
+        return self._tidied(self.median + self._average(self._middles - self.median))
 
     @property
     def peaks(self) -> int:

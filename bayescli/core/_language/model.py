@@ -89,6 +89,11 @@ class Model:
         return self.behind(inputs_of(node for seen in self.observations for node in seen.law.nodes))
 
     @property
+    def dimension(self) -> int:
+        """How many continuous numbers are fitted."""
+        return sum(unknown.node.width for unknown in self.fitted if not unknown.law.is_whole)
+
+    @property
     def predicted(self) -> list[Unknown]:
         return [unknown for unknown in self.unknowns if unknown not in self.fitted]
 

@@ -32,11 +32,10 @@ _NEAR_OVERFLOW = 300
 
 def suits_quadrature(model: Model, states: States) -> bool:
     """Whether there are few enough unknowns."""
-    dimension = sum(unknown.node.width for unknown in model.fitted if not unknown.law.is_whole)
     if states.levels > 1:
         return False
-    return not dimension or (
-        dimension + len(states.unknowns) <= 2 and len(states.table) <= _MOST_SLICES
+    return not model.dimension or (
+        model.dimension + len(states.unknowns) <= 2 and len(states.table) <= _MOST_SLICES
     )
 
 

@@ -136,8 +136,7 @@ def sample_model(
     model: Model, states: States, run: Run, rng: np.random.Generator, *, evidence: bool
 ) -> Solution:
     """Raises NoAnswerError unless the chains agree."""
-    dimension = sum(unknown.node.width for unknown in model.fitted if not unknown.law.is_whole)
-    joint = Joint(model, states, Centring(np.zeros(dimension), np.zeros(dimension)))
+    joint, dimension = Joint(model, states, Centring.none(model)), model.dimension
     if not dimension:
         return _drawn_directly(joint, run, rng)
     joint, sampler = _warmed_up(joint, run.chains, rng)

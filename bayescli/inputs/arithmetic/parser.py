@@ -119,10 +119,12 @@ class Calculation(Arithmetic):
         return f"{quoted(name + '()')} is not a function. Use {known}."
 
     def _call(self) -> Expression:
+        """Case is free, since books print `Normal` and `Phi`."""
         tokens = self._tokens
-        place = tokens.next.place
-        if not (name := tokens.take_call(*self.CALLS)):
-            raise self._refusal(self._unknown_call(tokens.next.text), place)
+        place, typed = tokens.next.place, tokens.next.text
+        if (name := typed.lower()) not in self.CALLS:
+            raise self._refusal(self._unknown_call(typed), place)
+        tokens.take_call(typed)
         parts = []
         if not tokens.take(")"):
             parts.append(self.whole())

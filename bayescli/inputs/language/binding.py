@@ -211,5 +211,8 @@ def bind(
         tuple(quantity for statement in statements if (quantity := built.get(statement))),
     )
     if table and binder.batch is None:
-        binder.notes.append(f"The model uses no column of {table.name}, so that changes nothing.")
+        binder.notes.append(
+            f"The model uses no column of {table.name}, so the results owe nothing to it. Its "
+            f"columns are {listed(map(quoted, table.columns), most=8)}."
+        )
     return Bound(model, names.targets, observed, list(names.lookalikes()), binder.notes)

@@ -27,23 +27,35 @@ def _mentions(statements: Sequence[Statement]) -> Iterator[tuple[Statement, Expr
             yield from ((statement, part) for part in walk(side) if part.operation in _NAMED)
 
 
-def may_use_table(statements: Sequence[Statement], *, needs_data: bool) -> bool:
-    """Whether the model makes sense only with a table, or could well be meant to observe one.
+def _observes_typed(statements: Sequence[Statement]) -> bool:
+    """Whether the left of some ~ is anything but a new name, as a number or a list is."""
+    defined = {each.left.word for each in statements if not each.is_random}
+    lefts = [each.left for each in statements if each.is_random]
+    return any(not left.is_column or left.word in defined for left in lefts)
 
-    The second holds if it observes nothing typed, and either `needs_data` or ends in a name whose
-    distribution depends on others, like y in `mu ~ normal(0, 5); y ~ normal(mu, 1)`.
-    """
+
+def needs_table(statements: Sequence[Statement], *, wants_data: bool) -> bool:
+    """Whether it has no answer without a table. `wants_data` is true if an option needs data."""
     names = {each.left.word for each in statements if each.left.is_column}
     used = {part.word for _, part in _mentions(statements)}
     operations = {part.operation for each in statements for part in walk(each.right)}
     has_levels = any(each.left.operation == "index" for each in statements)
     if used - names or has_levels or operations & {"lag", "label"}:
         return True
-    defined = {each.left.word for each in statements if not each.is_random}
-    random = [each for each in statements if each.is_random]
-    if not all(each.left.is_column and each.left.word not in defined for each in random):
-        return False
-    return needs_data or any(each.left.word not in used and each.right.columns for each in random)
+    has_flat_prior = bool(operations & {"flat", "halfflat"})
+    return (wants_data or has_flat_prior) and not _observes_typed(statements)
+
+
+def possible_columns(statements: Sequence[Statement]) -> list[str]:
+    """Names that could be data or predictions, like y in `mu ~ normal(0, 5); y ~ normal(mu, 1)`.
+
+    Nothing uses them, their distributions depend on other names, and no data are typed.
+    """
+    if _observes_typed(statements):
+        return []
+    used = {part.word for _, part in _mentions(statements)}
+    ends = [each for each in statements if each.is_random and each.left.word not in used]
+    return [each.left.word for each in ends if each.right.columns]
 
 
 class Names:

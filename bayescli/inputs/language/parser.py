@@ -21,6 +21,7 @@ from bayescli.phrases import listed, quoted
 MAX_CHARACTERS = 100_000
 MAX_STATEMENTS = 500
 SUMMARIES = ("mean", "sd")
+_INVERSE_LINKS = {"log": "exp", "logit": "logistic"}  # for `logit(p) = a + b*x`
 _SHOWN = 70
 _PIECE = re.compile(r"""`[^`\n]*`|"[^"\n]*"|'[^'\n]*'|#[^\n]*|[^`"'#;\n]+|.""", re.DOTALL)
 _UNFINISHED = tuple(",(+-*/[\\")
@@ -154,9 +155,12 @@ class _Grammar(Calculation):
         if tokens.next.kind != "end":
             raise tokens.unexpected("an operator or the end")
         text = self._source.text
-        return Statement(
-            self._source, left, sign == "~", right, text[:place].strip(), text[place + 1 :].strip()
-        )
+        left_text, right_text = text[:place].strip(), text[place + 1 :].strip()
+        if sign == "=" and (inverse := _INVERSE_LINKS.get(left.operation)):
+            left, right = left.parts[0], Expression(inverse, (right,), place=right.place)
+            left_text = left_text[left_text.index("(") + 1 : -1].strip()
+            right_text = f"{inverse}({right_text})"
+        return Statement(self._source, left, sign == "~", right, left_text, right_text)
 
 
 def _sources(text: str) -> Iterator[Source]:

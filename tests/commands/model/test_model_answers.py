@@ -234,6 +234,58 @@ def test_an_improper_posterior_is_refused(cli, text):
     assert "improper" in cli.error(f"model '{text}'", code=3)
 
 
+@pytest.mark.parametrize(
+    ("priors", "named"),
+    [
+        ("m ~ flat(); s ~ flat(); u[g] ~ normal(m, exp(s)); p[g] = logistic(u[g])", "s"),
+        ("a ~ halfflat(); b ~ halfflat(); p[g] ~ beta(a, b)", "a, b"),
+        ("a ~ flat(); b ~ flat(); p[g] ~ beta(exp(a), exp(b))", "a, b"),
+        ("m ~ beta(1, 1); k ~ halfflat(); p[g] ~ beta(m*k, (1-m)*k)", "k"),
+    ],
+)
+def test_levels_that_can_shrink_to_one_value_leave_a_flat_prior_improper(cli, priors, named):
+    """The groups differ so much that no chain would wander out to where they are all alike."""
+    table = "g,y\n" + "".join(f"{g},{y}\n" for g, y in enumerate([5, 20, 35, 50, 70, 90]))
+    error = cli.error(f"model '{priors}; y ~ binomial(100, p[g])'", table, code=3)
+    assert f"improper, or too nearly so to integrate, along {named}." in error
+
+
+def test_flat_priors_that_the_data_do_pin_down_are_allowed(cli):
+    result = cli.json("model 'm ~ flat(); s ~ flat(); [1e9, 2e9, 6e9] ~ normal(m, exp(s))'")
+    exact = stats.t(2, 3e9, np.sqrt(7 / 3) * 1e9)
+    assert summary(result, "m")[2:] == pytest.approx(of(exact)[2:], rel=1e-3)
+    text = "m ~ flat(); s ~ halfflat(); t[site] ~ normal(m, s); y ~ normal(t[site], se)"
+    assert cli.json(f"model '{text}' --draws 400", SITES)["method"] == "mcmc"
+
+
+@pytest.mark.parametrize(
+    "likelihood", ["1 ~ bernoulli(r^died * exp(-r*t))", "1*died ~ poisson(r*t)"]
+)
+def test_a_likelihood_written_as_events_is_not_checked_as_data(cli, likelihood):
+    table = "t,died\n" + "1,1\n3,1\n30,0\n" * 20
+    result = cli.json(f"model 'r ~ gamma(1, 1); {likelihood}'", table)
+    assert summary(result, "r") == pytest.approx(of(stats.gamma(41, scale=1 / 681)), rel=1e-4)
+    assert "does not fit" not in result["summary"]
+
+
+@pytest.mark.parametrize(
+    ("text", "sentence"),
+    [
+        ("ill ~ bernoulli(0.01); 1 ~ bernoulli(if(ill, 0.99, 0.09))", "of ill = 1 is 10"),
+        ("x ~ normal(0, 1); up = x > 0", "of up (x > 0) is about "),
+        ("x = 2; y = x + 2", "Nothing is unknown: y is 4."),
+        ("m ~ flat(); [-8, 8] ~ cauchy(m, 1)", "its median is 0."),
+        ("m ~ normal(0, 1); 10 ~ normal(m, 1)", "the values of statement 2 lie much further"),
+    ],
+)
+def test_the_summary_suits_the_quantity(cli, text, sentence):
+    assert sentence in cli.json(f"model '{text}'")["summary"]
+
+
+def test_an_infinite_sd_is_left_empty(cli):
+    assert summary(cli.json("model 'x ~ t(2, 0, 1)'"), "x")[:2] == [0, None]
+
+
 def test_a_model_that_does_not_fit_says_so(cli):
     wide, fair = "[0, 1, 40, 2, 33, 0, 5, 61]", "[3, 5, 4, 2, 6, 3]"
     text = "model 'r ~ gamma(1, 0.1); {} ~ poisson(r)'"

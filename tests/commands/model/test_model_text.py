@@ -1,12 +1,16 @@
 """How `model` reads its text and its table, and what it says when it cannot."""
 
+import os
 import random
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from bayescli import app
+from bayescli.commands.model import _input
 from bayescli.errors import InputError
 from bayescli.inputs.language.binding import bind
 from bayescli.inputs.language.parser import parse_model
@@ -41,6 +45,9 @@ def test_a_file_with_comments_in_any_order(cli):
         ("t[team] ~ normal(size, 1e-3); m = t[B] - t[A]", 2),
         ("t[team] ~ normal(1, 1e-3); u[rival] = 2 * t[rival]; m = u[C]", 2),
         ("p ~ uniform(0, 10%); m = p", 0.05),
+        ("m ~ Beta(1, 1); won ~ Bernoulli(m)", 4 / 6),
+        ("a ~ flat(); logit(m) = a; won ~ bernoulli(m)", 3 / 4),
+        ("a ~ flat(); log(m) = a; size ~ poisson(m)", 6),
     ],
 )
 def test_what_columns_mean(cli, text, expected):
@@ -57,6 +64,44 @@ def test_each_statement_drops_only_its_own_rows(cli):
 def test_by_answers_for_each_group(cli):
     result = cli.json("model 'm ~ flat(); height ~ normal(m, 1)' --by team", TABLE)
     assert result.column("parameters", "mean") == pytest.approx([1, 4])
+
+
+@pytest.fixture
+def open_pipe(monkeypatch):
+    """Standard input is a pipe that never closes. Gives a way to write to it."""
+    reader, writer = os.pipe()
+    with open(reader) as stdin, open(writer, "wb", buffering=0) as other_end:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        yield other_end.write
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a ~ normal(0, 1); b ~ normal(a, 1); c = a + b",
+        "users ~ between(800, 3000); price ~ normal(12, 2); revenue = users * price",
+        "p ~ beta(1, 1); 6 ~ binomial(9, p); next ~ bernoulli(p)",
+        "m ~ flat(); [1, 2] ~ normal(m, 1)",
+    ],
+)
+def test_a_model_that_names_no_column_leaves_standard_input_alone(open_pipe, text):
+    open_pipe(b"the next line\n")
+    assert app.run(["model", text, "--draws", "400"]) == 0
+    open_pipe(b"and another\n")
+    assert os.read(sys.stdin.fileno(), 100) == b"the next line\nand another\n"
+
+
+def test_a_silent_pipe_is_neither_waited_for_nor_taken_as_empty(open_pipe, monkeypatch, capsys):
+    monkeypatch.setattr(_input, "PATIENCE", 0.01)
+    assert app.run(["model", "m ~ normal(0, 5); y ~ normal(m, 1)"]) == 2
+    assert re.search("'y' could be a column.*put - after.*</dev/null", capsys.readouterr().err)
+
+
+def test_a_name_that_could_be_a_column_is_one_only_if_the_input_has_it(cli):
+    line = "model 'm ~ normal(0, 1); y ~ normal(m, 1)'"
+    assert cli.json(line, "y\n4\n").row("parameters", "m")["mean"] == pytest.approx(2)
+    assert cli.json(line)["notes"] == []
+    assert "was read, in case 'y' was a column" in cli.json(line, TABLE)["notes"][-1]
 
 
 def test_a_name_close_to_a_column_gets_a_note(cli):
