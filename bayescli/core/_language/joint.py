@@ -291,6 +291,16 @@ class Joint:
         return self.mask([chart for chart in charts if chart.upper.equals(INF)])
 
     @cached_property
+    def logarithms(self) -> Mask:
+        """The unbounded coordinates that are only ever used as exp(x), and so stand for scales."""
+        arguments = [node for law in self.model.laws for node in law.nodes]
+        used_as_is = set(arguments).union(
+            *(node.parents for node in ancestry(arguments) if node.kind != "exp")
+        )
+        charts = [chart for chart in self.charts if chart.unknown.node not in used_as_is]
+        return self.mask(charts) & ~self.bounded
+
+    @cached_property
     def spreads(self) -> Array:
         """How far a unit of each coordinate moves its unbounded value, where that is fixed."""
         fixed = [chart.log_spread if chart.is_fixed else constant(0) for chart in self.charts]

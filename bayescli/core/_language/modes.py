@@ -161,7 +161,8 @@ def _unpinned(joint: Joint, mode: Mode) -> list[str]:
     """The unknowns that ran to the end of floats, or lie along a ridge with no end."""
     shape = mode.shape
     free = np.abs(joint.columns([chart.free for chart in joint.charts], shape.centre[None])[0])
-    lost = (free > np.where(joint.bounded, _NEAR_OVERFLOW, 1e50)) | ~np.isfinite(shape.sds)
+    furthest = np.where(joint.bounded | joint.logarithms, _NEAR_OVERFLOW, 1e50)
+    lost = (free > furthest) | ~np.isfinite(shape.sds)
     lost |= shape.sds > _THINNEST * shape.conditional_sds
     # A peak that is as narrow as rounding is a spike, as where a scale of 0 fits the data exactly.
     nudged = joint.program(shape.centre + np.diag(1e-14 * shape.centre))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayescli.core._language.graph import ancestry, inputs_of
+from bayescli.core._language.graph import inputs_of
 from bayescli.core._language.joint import Centring, Joint
 from bayescli.core._language.model import Model
 from bayescli.core._language.program import Program
@@ -14,16 +14,6 @@ from bayescli.core.arrays import Mask
 
 _FAR = np.array([120.0, 140.0, 160.0])  # logarithms of stretches, far beyond any data
 _POINTS, _POINTS_FOR_ONE = 32, 2
-
-
-def _logarithms(joint: Joint) -> Mask:
-    """The unbounded coordinates that are only ever used as exp(x), and so stand for scales."""
-    arguments = [node for law in joint.model.laws for node in law.nodes]
-    used_as_is = set(arguments).union(
-        *(node.parents for node in ancestry(arguments) if node.kind != "exp")
-    )
-    charts = [chart for chart in joint.charts if chart.unknown.node not in used_as_is]
-    return joint.mask(charts) & ~joint.bounded
 
 
 def _stretched_together(joint: Joint, is_scale: Mask) -> Iterator[Mask]:
@@ -41,15 +31,14 @@ def _stretched_together(joint: Joint, is_scale: Mask) -> Iterator[Mask]:
 
 def _require_falling(joint: Joint, density: Program, rng: np.random.Generator) -> None:
     table, levels = joint.states.table, joint.states.levels
-    is_log = _logarithms(joint)
-    is_scale = joint.bounded | is_log
+    is_scale = joint.bounded | joint.logarithms
     for moved in _stretched_together(joint, is_scale):
         count = _POINTS if moved.sum() > 1 else _POINTS_FOR_ONE
         points = rng.normal(size=(count // 2, joint.dimension)) / 3
         points = np.vstack([points, -points])[:, None]
         far = _FAR[:, None] * moved
         # Under a flat prior on its logarithm, a scale has endless room on the way to 0 too.
-        signs = np.where(is_log, np.repeat([1, -1], count // 2)[:, None, None], 1)
+        signs = np.where(joint.logarithms, np.repeat([1, -1], count // 2)[:, None, None], 1)
         points = np.where(is_scale, points + signs * far / joint.spreads, points * np.exp(far))
         whole = table[rng.integers(len(table), size=count)]
         whole = np.repeat(np.repeat(whole, levels, axis=1), len(_FAR), axis=0)

@@ -224,6 +224,7 @@ def test_the_sampler_is_calibrated(cli):
         "a ~ flat(); b ~ flat(); c ~ flat(); [0,1,0,1] ~ bernoulli(logistic(a + b*[1,3,2,4] + "
         "c*[1,1,0,0]))",
         "a ~ flat(); b = 2 * a",
+        "m ~ flat(); s ~ flat(); [3, 3] ~ normal(m, exp(s))",
         "a ~ flat(); b ~ flat(); s ~ halfflat(); [1, 2, 4] ~ normal(a + b*[1, 2, 3], s)",
         "a ~ flat(); [-30, -31, 30, 31] ~ 0.5*normal(a, 1) + 0.5*normal(30, 1)",
         "m ~ gamma(1, 1); shape ~ halfflat(); [0, 0, 90, 2] ~ negbinomial(m, shape)",
