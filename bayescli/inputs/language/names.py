@@ -9,7 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING
 
 from bayescli.inputs.arithmetic.expressions import Expression
-from bayescli.inputs.language.parser import Statement, walk
+from bayescli.inputs.language.parser import SUMMARIES, Statement, walk
 from bayescli.phrases import listed, quoted
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def _mentions(statements: Sequence[Statement]) -> Iterator[tuple[Statement, Expr
             yield from ((statement, part) for part in walk(side) if part.operation in _NAMED)
 
 
-def _observes_typed(statements: Sequence[Statement]) -> bool:
+def observes_typed(statements: Sequence[Statement]) -> bool:
     """Whether the left of some ~ is anything but a new name, as a number or a list is."""
     defined = {each.left.word for each in statements if not each.is_random}
     lefts = [each.left for each in statements if each.is_random]
@@ -38,24 +38,26 @@ def needs_table(statements: Sequence[Statement], *, wants_data: bool) -> bool:
     """Whether it has no answer without a table. `wants_data` is true if an option needs data."""
     names = {each.left.word for each in statements if each.left.is_column}
     used = {part.word for _, part in _mentions(statements)}
-    operations = {part.operation for each in statements for part in walk(each.right)}
+    parts = [part for each in statements for part in walk(each.right)]
+    operations = {part.operation for part in parts}
+    summarised = {name for part in parts if part.operation in SUMMARIES for name in part.columns}
+    random = {each.left.word for each in statements if each.is_random}
     has_levels = any(each.left.operation == "index" for each in statements)
-    if used - names or has_levels or operations & {"lag", "label"}:
+    if used - names or summarised & random or has_levels or operations & {"lag", "label"}:
         return True
     has_flat_prior = bool(operations & {"flat", "halfflat"})
-    return (wants_data or has_flat_prior) and not _observes_typed(statements)
+    return (wants_data or has_flat_prior) and not observes_typed(statements)
 
 
 def possible_columns(statements: Sequence[Statement]) -> list[str]:
     """Names that could be data or predictions, like y in `mu ~ normal(0, 5); y ~ normal(mu, 1)`.
 
-    Nothing uses them, their distributions depend on other names, and no data are typed.
+    Nothing uses them, and their distributions depend on other names.
     """
-    if _observes_typed(statements):
-        return []
     used = {part.word for _, part in _mentions(statements)}
-    ends = [each for each in statements if each.is_random and each.left.word not in used]
-    return [each.left.word for each in ends if each.right.columns]
+    defined = {each.left.word for each in statements if not each.is_random}
+    named = [each for each in statements if each.left.is_column and each.right.columns]
+    return [each.left.word for each in named if each.left.word not in used | defined]
 
 
 class Names:

@@ -41,6 +41,7 @@ def test_a_file_with_comments_in_any_order(cli):
         ("m ~ flat(); height ~ normal(m + lag(height, 1), 1)", 1),
         ("m ~ flat(); size ~ normal(m + mean(height) * sd([1, 3, 5]), 1)", 0),
         ("m ~ beta(1, 1); won ~ bernoulli(m)", 4 / 6),
+        ("m ~ normal(mean(size), 1); size ~ normal(m, 1)", 6),
         ('m ~ beta(1, 1); (rival != "B") ~ bernoulli(m)', 4 / 6),
         ("t[team] ~ normal(size, 1e-3); m = t[B] - t[A]", 2),
         ("t[team] ~ normal(1, 1e-3); u[rival] = 2 * t[rival]; m = u[C]", 2),
@@ -102,6 +103,13 @@ def test_a_name_that_could_be_a_column_is_one_only_if_the_input_has_it(cli):
     assert cli.json(line, "y\n4\n").row("parameters", "m")["mean"] == pytest.approx(2)
     assert cli.json(line)["notes"] == []
     assert "was read, in case 'y' was a column" in cli.json(line, TABLE)["notes"][-1]
+
+
+def test_input_that_typed_data_leave_unread_gets_a_note(cli):
+    line = "model 'p ~ beta(1, 1); 1 ~ binomial(2, p); won ~ bernoulli(p)'"
+    assert "not read. If 'won' is a column of it, put -" in cli.json(line, TABLE)["notes"][0]
+    assert cli.json(f"{line} -", TABLE).row("parameters", "p")["mean"] == pytest.approx(5 / 8)
+    assert cli.json(line)["notes"] == []
 
 
 def test_a_name_close_to_a_column_gets_a_note(cli):
