@@ -78,6 +78,11 @@ class Gridded(ManyPeaked):
             return floats(np.interp(floats(area), self._above[::-1], self._edges[::-1]))
         return floats(np.interp(floats(area), self._below, self._edges))
 
+    def _hdi(self, level: float) -> tuple[Array, Array]:
+        """The cells stop just short of a bound at 0, where a falling density's interval starts."""
+        lower, upper = super()._hdi(level)
+        return np.where(0 < lower < 1e-12 * upper, 0.0, lower), upper
+
 
 class Atoms(Distribution):
     """Separate values with their probabilities. Intervals end on values, and hold their ends."""

@@ -36,6 +36,7 @@ def near(result, name, mean, sd):
             "x ~ beta(2,2); 7 ~ binomial(1e9, x)",
             "beta --successes 7 --trials 1e9 --prior beta:2,2",
         ),
+        ("x ~ beta(1,1); 0 ~ binomial(9, x)", "beta --successes 0 --trials 9 --prior beta:1,1"),
         (
             "x ~ gamma(2,1); 20 ~ poisson(12.5*x)",
             "gamma --events 20 --exposure 12.5 --prior gamma:2,1",
