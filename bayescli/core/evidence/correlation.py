@@ -20,7 +20,7 @@ _SERIES_FROM = 30  # SciPy's 2F1 overflows for a large c, where the plain series
 _SERIES_TERMS = 40
 _FADED = 60  # the integrand is followed until it has fallen by exp(-60)
 _EDGES = floats([-30, -14, -8, -5, -2.5, 0, 2.5, 5, 8, 14, 30])
-_SCAN = np.append(np.arange(-12, 13), _EDGES)
+_SCAN = np.append(np.arange(-12.0, 13.0), _EDGES)
 
 
 def _log_cosh(z: Array) -> Array:
