@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import LazyLoader
 
-# SciPy touches every name in NumPy as it loads, which imports these without using them.
-_RARELY_USED = ("numpy.f2py", "numpy.testing", "numpy.ma")
+# SciPy touches every name in NumPy as it loads, which imports the first three without using them.
+# Polars imports the last for Iceberg tables.
+_RARELY_USED = ("numpy.f2py", "numpy.testing", "numpy.ma", "importlib.metadata")
 
 
 class _DeferringFinder:

@@ -130,23 +130,32 @@ class DispersionTally:
         """Take rows of counts with their trials or exposures. Row i is of `arms[codes[i]]`."""
         size = np.broadcast_to(floats(sizes), counts.shape)
         arm = np.zeros(len(counts), np.intp) if codes is None else codes
-        count, size, arm = counts[size > 0], size[size > 0], arm[size > 0]
+        if not (used := size > 0).all():
+            counts, size, arm = counts[used], size[used], arm[used]
+        rows = np.bincount(arm)
+        present = np.flatnonzero(rows)
+        rows, names = rows[present], [arms[i] for i in present.tolist()]
+        if len(names) > 1:
+            # NumPy sorts small integers in linear time, and sums runs much quicker than bins.
+            order = arm.astype(np.min_scalar_type(len(arms))).argsort(kind="stable")
+            counts, size = counts.take(order), size.take(order)
 
         def by_arm(values: Array) -> Array:
-            return floats(np.bincount(arm, values, len(arms)))
+            return floats(np.add.reduceat(values, rows.cumsum() - rows, dtype=float))
 
-        totals, exposures, centres = by_arm(count), by_arm(size), np.zeros(len(arms))
-        present = np.flatnonzero(exposures).tolist()
+        totals, exposures = by_arm(counts), by_arm(size)
         with np.errstate(over="ignore", invalid="ignore"):
-            for i in present:
-                centres[i] = self._centres.setdefault(arms[i], totals[i] / exposures[i])
-            gap, inverse = count / size - centres[arm], 1 / size
-            residual = size * gap
-            terms = [np.ones(len(gap)), gap, residual * gap, residual**2, size * residual]
-            terms += [size**2, inverse, inverse**2]
-            sums = np.column_stack([totals, exposures, *map(by_arm, terms)])
-            for i in present:
-                self._sums[arms[i]] = self._sums.get(arms[i], 0) + sums[i]
+            centres = list(map(self._centres.setdefault, names, totals / exposures))
+            gap = counts / size
+            gap -= np.repeat(centres, rows)
+            residual, inverse = size * gap, 1 / size
+            sums = [totals, exposures, rows, by_arm(gap)]
+            pairs = (residual, gap), (residual, residual), (size, residual), (size, size)
+            product = np.empty(len(gap))
+            sums += [by_arm(np.multiply(*pair, out=product)) for pair in pairs]
+            sums += [by_arm(inverse), by_arm(np.square(inverse, out=product))]
+            for name, own in zip(names, np.column_stack(sums), strict=True):
+                self._sums[name] = self._sums.get(name, 0) + own
 
     def _of_arm(self, arm: Hashable) -> Dispersion:
         total, size, rows, gaps, weighted, squares, cross, sizes2, inverse, inverse2 = map(

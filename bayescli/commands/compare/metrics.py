@@ -192,6 +192,7 @@ def run(options: CompareMetrics, sources: Sources) -> Report:
     meaning = _scorecard.meaning(rows, baseline, options.level)
     card = _scorecard.scorecard(rows, options, narrow=sources.group is not None)
     return Report(
+        choices={"verdict": ("better", "worse", "same", "unclear")},
         title="Comparison of metrics",
         inputs={key: value for key, value in inputs.items() if value} | asked_about(options),
         values={"split_log_bf10": log_bf, "baseline": baseline, "min_n": min(sizes.values())},

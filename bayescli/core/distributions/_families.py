@@ -276,7 +276,7 @@ class Triangle(Distribution):
         below, above = (1 - area, area) if upper else (area, 1 - area)
         rising = self.lower + np.sqrt(below * self.width * self.rise)
         falling = self.upper - np.sqrt(above * self.width * self.fall)
-        return np.where(below * self.fall < above * self.rise, rising, falling)
+        return floats(np.where(below * self.fall < above * self.rise, rising, falling))
 
     def landmarks(self) -> Array:
         return np.union1d(super().landmarks(), self.peak)
@@ -325,5 +325,5 @@ def further_upper_moment(belief: Distribution, x: Array) -> Array:
             # The corner beyond x is a triangle, whose centroid is a third of the way along.
             above = belief.sf(x) * (x + (upper - x) / 3 - belief.mean)
             below = belief.cdf(x) * (belief.mean - x + (x - lower) / 3)
-            return np.where(x >= peak, above, below)
+            return floats(np.where(x >= peak, above, below))
     raise InputError(f"A linear loss needs a named family, but has {type(belief).__name__}.")

@@ -6,6 +6,7 @@ interpolant exactly, so quantiles need no further points (Stenger, 1993).
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -20,6 +21,7 @@ _DEPTH = 22.0  # the range is kept while the log density is within this of its p
 _LEAST_STEPS, _MOST_STEPS = 24, 16_000
 _NARROWEST = 0.01  # intervals with less mass differ too little in width
 _NOISE = 1e-10  # in an area
+_SECANT_STEPS = 6
 
 
 def sinc_area(offsets: Array, weights: Array) -> Array:
@@ -35,11 +37,29 @@ class Marginal:
     span: tuple[float, float]
     value: Curve
 
-    def _point(self, area: Array) -> Array:
+    @cached_property
+    def _marks(self) -> tuple[Array, Array]:
         marks = np.linspace(*self.span, 33)
-        reached = np.maximum.accumulate(self.area(marks))
-        after = np.clip(np.searchsorted(reached, area), 1, len(marks) - 1)
-        return solve(lambda s: self.area(s) - area, marks[after - 1], marks[after], _NOISE)
+        return marks, np.maximum.accumulate(self.area(marks))
+
+    @np.errstate(all="ignore")
+    def _point(self, area: Array) -> Array:
+        marks, reached = self._marks
+        after = np.searchsorted(reached[1:-1], area) + 1
+        start, end = marks[after - 1], marks[after]
+        # Normal scores are nearly linear in s, so a few secants usually spare the full search.
+        score = special.ndtri(area)
+        old, old_miss = start, special.ndtri(reached[after - 1]) - score
+        new, miss = end, special.ndtri(reached[after]) - score
+        for _ in range(_SECANT_STEPS):
+            guess = np.where(miss == old_miss, new, new - miss * (new - old) / (miss - old_miss))
+            if not ((start <= guess) & (guess <= end)).all():
+                break
+            found = self.area(guess)
+            if (abs(found - area) <= _NOISE).all():
+                return guess
+            old, old_miss, new, miss = new, miss, guess, special.ndtri(found) - score
+        return solve(lambda s: self.area(s) - area, start, end, _NOISE)
 
     @property
     def median(self) -> float:

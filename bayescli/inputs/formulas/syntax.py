@@ -8,7 +8,6 @@ from bayescli.inputs.arithmetic.expressions import Expression
 
 MAX_COLUMNS = 5000
 MAX_LEVELS = 1000
-MAX_NESTING = 32
 
 Kind: TypeAlias = Literal["number", "factor", "text", "poly", "bs"]
 

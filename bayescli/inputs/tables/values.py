@@ -59,10 +59,17 @@ def _value(cell: str, mark: str) -> float:
     return value if value is not None else np.inf if cells.tidy(cell) else np.nan
 
 
+def _joined(part: pl.Series) -> Floats:
+    """Polars parses in pieces. Joining them and making floats of them takes one pass."""
+    if part.n_chunks() == 1:
+        return part.to_numpy()
+    return np.concatenate([piece.to_numpy() for piece in part.get_chunks()], dtype=np.float64)
+
+
 def lenient_numbers(columns: Columns, column: str, part: pl.Series) -> Floats:
     """Values of a column: NaN where they are missing, and infinity for a word."""
     if part.dtype != pl.String:
-        values = part.to_numpy()
+        values = _joined(part)
     elif columns.marks.known(column) is None and not part.str.contains(MARKED).any():
         values = parse(part, ".", columns.missing_texts())
     else:
@@ -91,7 +98,7 @@ def read_numbers(columns: Columns, chunk: Chunk, column: str) -> Floats:
     values = lenient_numbers(columns, column, chunk.cells[column]).astype(np.float64, copy=False)
     if column not in columns.number_notes:
         columns.number_notes[column] = list(filter(None, [_mixed_units_note(columns, column)]))
-    if np.fmax.reduce(abs(values)) >= EXACT_WHOLES:
+    if np.fmax.reduce(values) >= EXACT_WHOLES or np.fmin.reduce(values) <= -EXACT_WHOLES:
         if (bad := np.isinf(values)).any():
             raise not_a_number(columns, chunk, column, int(bad.argmax()))
         if column not in columns.seen_huge:

@@ -374,3 +374,9 @@ def test_bad_input_names_its_cause(cli, flags, cause):
 
 def test_no_metric_with_an_answer_exits_3(cli):
     assert "only one unit" in cli.error(f"{METRICS} --metric x", "arm,x\nA,1\nB,2\nB,3\n", code=3)
+
+
+def test_a_check_on_a_verdict_that_cannot_occur_is_refused(cli):
+    line = "compare metrics examples/users.csv --group arm --metric revenue -q --check"
+    assert cli(f"{line} 'metrics.*.verdict != worse'").code == 0
+    assert cli(f"{line} 'metrics.*.verdict != wrose'").code == 2

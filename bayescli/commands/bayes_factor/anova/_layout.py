@@ -9,8 +9,8 @@ import numpy as np
 from bayescli.core.anova._design import Design, crossed, lies_within
 from bayescli.core.arrays import Array, Indices
 from bayescli.errors import InputError, UsageError
+from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas import Formula, Variable, expand
-from bayescli.inputs.formulas.expressions import Expression
 from bayescli.inputs.formulas.rows import defined_values
 from bayescli.inputs.formulas.syntax import Group, GroupTerm
 from bayescli.inputs.tables import Labels, Table

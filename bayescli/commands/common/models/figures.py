@@ -4,7 +4,7 @@ from itertools import islice
 
 import numpy as np
 
-from bayescli.commands.common.coefficients import forest
+from bayescli.commands.common.models.coefficients import forest
 from bayescli.commands.common.models.curves import curves
 from bayescli.commands.common.models.fitted import Coefficients, Fitted
 from bayescli.commands.common.models.survival import survival_chart

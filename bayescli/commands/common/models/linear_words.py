@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.commands.common import coefficients
 from bayescli.commands.common.linear_data import normal_prior
+from bayescli.commands.common.models import coefficients
 from bayescli.commands.common.models.linear_priors import Data
 from bayescli.commands.common.models.prior_notes import conflict_note
 from bayescli.commands.common.prior_notes import PRIOR_OUTWEIGHS
