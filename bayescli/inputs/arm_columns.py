@@ -5,8 +5,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from bayescli.core._counts import are_counts
 from bayescli.core._dispersion import DispersionTally
-from bayescli.core.arrays import Array, Indices, Mask, floats
+from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.moments import Moments
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.arms import MOST_ARMS
@@ -16,11 +17,6 @@ from bayescli.inputs.tables.labels import in_order
 from bayescli.phrases import quoted
 
 T = TypeVar("T")
-
-
-def are_counts(values: Array) -> Mask:
-    """Which values are whole numbers from 0 to the limit."""
-    return np.asarray((values >= 0) & (values <= MAX_COUNT) & (values == np.floor(values)))
 
 
 def counts_in(batch: Batch, column: str) -> Array:

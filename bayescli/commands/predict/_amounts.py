@@ -8,8 +8,8 @@ from bayescli.commands.common.summaries import asked_about, interval_name
 from bayescli.commands.predict._decisions import DECISION_OPTIONS
 from bayescli.commands.predict._forecast import Added
 from bayescli.commands.predict._regressions import MOST_DRAWN, Regression, row_labels
+from bayescli.core._counts import LARGEST_COUNT
 from bayescli.core._models import predictive
-from bayescli.core._models.families.base import LARGEST_COUNT
 from bayescli.core._models.sample import Inputs, Sample
 from bayescli.core.arrays import Array
 from bayescli.core.predictors import LinearPredictor

@@ -96,10 +96,6 @@ class DrawnPosterior(Posterior):
     def chains(self) -> Chains:
         return self.mixed
 
-    @property
-    def predictor(self) -> LinearPredictor | GlmPredictor | None:
-        return None
-
     def _pieces(self, inputs: Inputs, outcomes: Family, n: int) -> Iterator["_Piece"]:
         draws = range(len(self.joint))[affordable(len(self.joint), n)]
         sample = self.joint.thinned(len(draws))

@@ -8,7 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from bayescli.core._models.families.base import Counts, Family, are_counts
+from bayescli.core._counts import are_counts
+from bayescli.core._models.families.base import Counts, Family
 from bayescli.core._models.sample import Inputs
 from bayescli.core.arrays import Array, Indices, Mask
 from bayescli.errors import InputError
@@ -21,7 +22,8 @@ from bayescli.inputs.tables.source import add_note
 from bayescli.phrases import counted, listed, number, quoted
 
 
-def _each_once(*groups: Sequence[str]) -> list[str]:
+def each_once(*groups: Sequence[str]) -> list[str]:
+    """The names of all the groups, in order and without repeats."""
     return list(dict.fromkeys(name for group in groups for name in group))
 
 
@@ -124,13 +126,13 @@ class Frame:
     def number_columns(self) -> list[str]:
         """The table's columns that the linear predictor reads as numbers."""
         further = (expression.columns for expression in (*self.curves, *self.offsets))
-        return _each_once(*(design.number_columns for design in self.designs), *further)
+        return each_once(*(design.number_columns for design in self.designs), *further)
 
     @cached_property
     def label_columns(self) -> list[str]:
         """Those that it reads as labels, the names of groups too."""
         own = (design.label_columns for design in self.designs)
-        return _each_once(*own, *(factor.by for factor in self.factors))
+        return each_once(*own, *(factor.by for factor in self.factors))
 
     def levels_of(self, column: str) -> Sequence[str] | None:
         """Of a factor, the reference first, or of a column that only names groups."""
@@ -146,7 +148,7 @@ class Frame:
     def settable_columns(self) -> list[str]:
         """Those that `inputs_with` can change."""
         labels = [column for column in self.label_columns if self.levels_of(column)]
-        return _each_once(self.number_columns, labels)
+        return each_once(self.number_columns, labels)
 
     def with_levels_of(self, batch: Batch) -> Frame:
         """Knowing the groups of these rows, which must be all of them."""

@@ -1,6 +1,6 @@
 """Version 1: a linear, logistic, probit or Poisson model as a file."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, cast, get_args
@@ -13,15 +13,12 @@ from bayescli.core.arrays import Array, Mask
 from bayescli.core.predictors import Coefficients, GlmFamily, GlmPredictor, LinearPredictor
 from bayescli.inputs.formulas import Design
 from bayescli.inputs.formulas.design import first_faults
+from bayescli.inputs.formulas.frame import each_once
 from bayescli.inputs.saved_models.fields import array, entry, file_text, texts, wrong
 from bayescli.inputs.tables import Batch
 
 _LINEAR = "linear"
 REGRESSIONS = (_LINEAR, *get_args(GlmFamily))
-
-
-def _each_once(groups: Iterable[Iterable[str]]) -> list[str]:
-    return list(dict.fromkeys(name for group in groups for name in group))
 
 
 @dataclass(frozen=True)
@@ -48,12 +45,12 @@ class SavedRegression:
     def number_columns(self) -> list[str]:
         """The columns that prediction reads as numbers."""
         exposure = [self.exposure] if self.exposure else []
-        return _each_once([*(design.number_columns for design in self.designs), exposure])
+        return each_once(*(design.number_columns for design in self.designs), exposure)
 
     @cached_property
     def label_columns(self) -> list[str]:
         """The columns that prediction reads as labels."""
-        return _each_once(design.label_columns for design in self.designs)
+        return each_once(*(design.label_columns for design in self.designs))
 
     def inputs_for(self, batch: Batch) -> tuple[Inputs, dict[str, Mask]]:
         """New rows, and those that each fault rules out."""
@@ -95,7 +92,7 @@ class SavedRegression:
             raise wrong("classes")
         has_exposure = family.takes == "exposure" and data.get("exposure", "") is not None
         exposure = entry(data, "exposure", str) if has_exposure else None
-        numbers = _each_once(design.number_columns for design in designs)
+        numbers = each_once(*(design.number_columns for design in designs))
         ranges = {name: array(entry(data, "ranges", dict), name, 2) for name in numbers}
         return cls(designs, predictor, ranges, classes, exposure, data.get("checked") is True)
 

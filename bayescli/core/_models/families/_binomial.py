@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from bayescli.core._models.families.base import Counts, Family, are_counts
+from bayescli.core._counts import are_counts
+from bayescli.core._models.families.base import Counts, Family
 from bayescli.core.arrays import Array, floats
 from bayescli.core.numerics.logs import deviance, log, log_binomial_pmf
 

@@ -7,14 +7,13 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayescli.core._counts import are_counts
 from bayescli.core._models.parameters import Block
 from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.errors import InputError
 
 Kind = Literal["measurement", "count", "class", "rank"]
 Companion = Literal["trials", "exposure", "se", "event"]
-
-LARGEST_COUNT = 1e15
 
 
 @dataclass(frozen=True)
@@ -156,11 +155,6 @@ def mean_and_sd(values: Array) -> tuple[float, float]:
             "Check that it is the column you meant."
         )
     return float(values.mean()), float(values.std(ddof=1))
-
-
-def are_counts(y: Array) -> Mask:
-    """Which values are whole numbers that a float holds exactly."""
-    return np.asarray((y >= 0) & (y <= LARGEST_COUNT) & (y == np.floor(y)))
 
 
 class IdentityLink(Family):

@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from bayescli.core._models.families.base import LARGEST_COUNT, Counts
+from bayescli.core._counts import LARGEST_COUNT
+from bayescli.core._models.families.base import Counts
 from bayescli.core.arrays import Array, floats
 from bayescli.core.numerics.logs import log_poisson_pmf
 
