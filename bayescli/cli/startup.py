@@ -6,12 +6,27 @@ import re
 import sys
 import warnings
 from collections.abc import Sequence
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import LazyLoader
+from types import ModuleType
 
 # SciPy touches every name in NumPy as it loads, which imports the first three without using them.
 # Polars imports the last for Iceberg tables.
 _RARELY_USED = ("numpy.f2py", "numpy.testing", "numpy.ma", "importlib.metadata")
+_BACKENDS = "scipy.special._support_alternative_backends"
+
+
+class _NumPyOnly(SourceFileLoader):
+    """Stands in for a module of SciPy 1.17 that takes a sixth of a one-liner's time.
+
+    For NumPy arrays, all that it does is to rewrite docstrings and pass on one function. Only
+    the versions in which that was checked get the stand-in.
+    """
+
+    def exec_module(self, module: ModuleType) -> None:
+        from scipy.special._spfun_stats import multigammaln
+
+        vars(module).update(multigammaln=multigammaln)
 
 
 class _DeferringFinder:
@@ -20,6 +35,8 @@ class _DeferringFinder:
     def find_spec(
         self, name: str, path: Sequence[str] | None, _: object = None
     ) -> ModuleSpec | None:
+        if name == _BACKENDS and sys.modules["scipy"].__version__ in ("1.17.0", "1.17.1"):
+            return ModuleSpec(name, _NumPyOnly(name, __file__))
         spec = PathFinder.find_spec(name, path) if name in _RARELY_USED else None
         if spec and spec.loader:
             spec.loader = LazyLoader(spec.loader)
@@ -27,7 +44,7 @@ class _DeferringFinder:
 
 
 def tune() -> None:
-    """Call before NumPy is imported. This takes about two fifths off a one-liner."""
+    """Call before NumPy is imported. This takes about half off a one-liner."""
     # Imports make many objects and no garbage.
     gc.set_threshold(500_000)
     # Threads would move a sum's last digits, and spin on cores that Polars could use.
