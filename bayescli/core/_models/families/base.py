@@ -60,9 +60,9 @@ class Family(ABC):
         return replace(self, y=self.y[rows], size=None if self.size is None else self.size[rows])
 
     @staticmethod
-    def allows(y: Array) -> Mask:
+    def allows(values: Array) -> Mask:
         """Which responses meet the `requirement`."""
-        return np.isfinite(y)
+        return np.isfinite(values)
 
     def units(self) -> tuple[float, float]:
         """The centre m and the scale s of the default priors, on the scale of eta."""
@@ -193,8 +193,8 @@ class Positive(LogLink):
     requirement = "above 0"
 
     @staticmethod
-    def allows(y: Array) -> Mask:
-        return y > 0
+    def allows(values: Array) -> Mask:
+        return values > 0
 
     def units(self) -> tuple[float, float]:
         mean_and_sd(self.y)

@@ -75,7 +75,7 @@ class Ordinal(Family):
 
     @staticmethod
     def _edges(cuts: tuple[Array, ...]) -> Array:
-        ends = np.full_like(cuts[0], np.inf)
+        ends = np.full(cuts[0].shape, np.inf)
         return np.hstack([-ends, *cuts, ends])
 
     def log(self, eta: Array, *further: Array) -> Array:
