@@ -84,7 +84,7 @@ def test_a_workbook_without_the_extra(load, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.csv.gz", gzip.compress(CSV)[:-9], "gzip"),
+        ("a.csv.gz", gzip.compress(CSV, mtime=0)[:-9], "gzip"),
         ("a.parquet", CSV, "Parquet"),
         ("a.parquet", b"", "Parquet"),
         ("a.xlsx", CSV, "Excel"),
@@ -98,7 +98,7 @@ def test_a_workbook_without_the_extra(load, monkeypatch):
         ("a.xls", b"<html><table>", "HTML"),
         ("a.zip", b"PK\x03\x04\x14\0a.csv", "unzip -p"),
         ("a.csv.xz", lzma.compress(CSV), "xz -dc"),
-        ("a.rds", gzip.compress(b"X\n\0\0\0\3"), "R data"),
+        ("a.rds", gzip.compress(b"X\n\0\0\0\3", mtime=0), "R data"),
         ("*.csv", None, "No such file"),
         (".", None, "directory"),
     ],
