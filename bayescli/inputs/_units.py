@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from bayescli.core.arrays import Array, Indices, Mask, floats
+from bayescli.core.arrays import Array, Indices, Mask, _surely_below, floats
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs._metrics import Metric
 from bayescli.inputs.arm_columns import arms_in
@@ -37,7 +37,7 @@ def _members(names: Sequence[str], codes: Indices) -> dict[str, Indices]:
 
 def _complete(columns: Sequence[Array]) -> Mask | None:
     """Which places have a value in all the columns; None if all do."""
-    gaps = [np.isnan(column) for column in columns if np.isnan(column.max())]
+    gaps = [np.isnan(column) for column in columns if not _surely_below(column, np.inf)]
     return ~np.logical_or.reduce(gaps) if gaps else None
 
 

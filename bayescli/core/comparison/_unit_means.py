@@ -14,7 +14,7 @@ import numpy as np
 from bayescli.core.arrays import Array, floats
 
 _LARGEST = 1e50
-_BLOCK = 8192  # units whose products stay in the processor's cache
+_BLOCK = 16384  # units whose products stay in the processor's cache
 _ROUNDING = 1e-13
 _RESOLVED = 1e-6  # a smaller share of the columns' squares loses its fourth powers to cancellation
 _NORMAL_UNITS, _NORMAL_CONTRIBUTORS = 100, 10
@@ -38,7 +38,8 @@ class PowerSums:
     def add(self, columns: Sequence[Array]) -> None:
         """Take more units."""
         count, width = len(columns[0]), len(columns) + 1
-        block = np.ones((len(self._first), min(count, _BLOCK)))
+        block = np.empty((len(self._first), min(count, _BLOCK)))
+        block[0] = 1
         for start in range(0, count, _BLOCK):
             terms = block[:, : count - start]
             for row, (column, origin) in enumerate(zip(columns, self._origin, strict=True), 1):

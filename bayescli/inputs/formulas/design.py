@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.core.arrays import Array, Indices, Mask
+from bayescli.core.arrays import Array, Indices, Mask, _surely_below
 from bayescli.core.doubled import Doubled
 from bayescli.core.linear.summary import Basis
 from bayescli.core.splines import spline_basis
@@ -40,8 +40,8 @@ def first_faults(found: Sequence[Mapping[str, Mask]], size: int) -> dict[str, Ma
 
 
 def _moderate(values: Array, batch: Batch) -> Array:
-    if not -_LARGEST < values.min() <= values.max() < _LARGEST:
-        row = np.nonzero(~(abs(values) < _LARGEST))[0][0]
+    if not _surely_below(values, _LARGEST) and (large := ~(abs(values) < _LARGEST)).any():
+        row = np.nonzero(large)[0][0]
         raise InputError(
             f"{batch.where(int(row))}: a value is too large to fit a model to. "
             "Correct it, or rescale its column."

@@ -74,7 +74,7 @@ def in_order(labels: Iterable[str]) -> list[str]:
 def _factorised(text: pl.Series) -> tuple[list[str], NDArray[np.intp]]:
     """The distinct cells, and each row's place among them: -1 for an empty one."""
     if len(text) > _FEW_ROWS:
-        distinct = text.head(_FEW_ROWS).drop_nulls().unique().to_list()
+        distinct = sorted(text.head(_FEW_ROWS).drop_nulls().unique())
         if len(distinct) <= _FEW_LABELS:
             # Arms and outcomes all show early, and comparing is much quicker than hashing.
             codes = np.full(len(text), -1, np.int8)
@@ -96,6 +96,8 @@ def read_labels(columns: Columns, column: str, text: pl.Series) -> Labels:
     cleaned = [label_of(columns, column, cell) for cell in distinct]
     values = in_order({label for label in cleaned if label is not None})
     code_of = {value: code for code, value in enumerate(values)}
+    if cleaned == values:
+        return Labels(places, values)
     recoded = np.array([*(code_of.get(label or "", -1) for label in cleaned), -1], np.intp)
     return Labels(recoded[places], values)
 

@@ -6,9 +6,13 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import IO, TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from bayescli.errors import UsageError
+from bayescli.inputs.tables.regular import first_comment
 from bayescli.inputs.tables.spool import read_at
 
 if TYPE_CHECKING:
@@ -43,6 +47,11 @@ class Block:
     first_line: int
     last: bool
 
+    @cached_property
+    def comment(self) -> int:
+        """Where the first line that may be a comment starts, or -1."""
+        return first_comment(self.data)
+
     def fault(self, index: int, message: str) -> UsageError:
         """The error for a fault in the line of that index."""
         return UsageError(f"{self.name}, line {self.first_line + index}: {message}")
@@ -58,15 +67,19 @@ class Block:
                 )
         return None
 
-    def require_text(self) -> None:
-        """Refuse anything but UTF-8. Zero bytes are valid there, but mean UTF-16 or damage."""
-        bad = self.data.find(b"\0")
+    def first_non_text(self) -> int:
+        """Where it is not UTF-8, or -1. Zero bytes are valid there, but mean UTF-16 or damage."""
+        if np.frombuffer(self.data, np.int8).min(initial=1) > 0:  # ASCII, in one quick pass
+            return -1
         try:
-            if not self.data.isascii():
-                self.data.decode()
+            self.data.decode()
         except UnicodeDecodeError as error:
-            bad = error.start
-        if bad >= 0:
+            return error.start
+        return self.data.find(b"\0")
+
+    def require_text(self) -> None:
+        """Refuse anything but UTF-8."""
+        if (bad := self.first_non_text()) >= 0:
             index = len(self.data[: bad + 1].splitlines()) - 1
             cause = (
                 f"this is not UTF-8 text (byte 0x{self.data[bad]:02x})."

@@ -6,7 +6,7 @@ import numpy as np
 
 # Blanks that do not simply stand between two fields.
 _GAPS = (b"  ", b"\t", b"\n ", b" \n", b" \r")
-_COMMENT = rb'"?#[\s#=,;"-]'
+_COMMENT = rb'"?#(?:[\s#=,;"-]|$)'
 
 
 def regular_lines(data: bytes, separator: bytes, width: int) -> int:

@@ -2,8 +2,9 @@
 
 import csv
 import io
+from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from typing import IO, NamedTuple
@@ -23,7 +24,7 @@ from bayescli.inputs.tables.records import (
     size_of,
     split,
 )
-from bayescli.inputs.tables.regular import first_comment, has_blank_row, may_hold, regular_lines
+from bayescli.inputs.tables.regular import has_blank_row, may_hold, regular_lines
 from bayescli.inputs.tables.settings import ReadSettings
 from bayescli.inputs.tables.source import Chunk, Integers, Row, Types, Wanted
 from bayescli.inputs.tables.spool import read_at
@@ -32,16 +33,23 @@ from bayescli.progress import progress
 
 _BYTES_PER_CELL = 8
 _TAIL_BYTES = 1 << 16
+_MANY_COLUMNS = 50  # past this, joining each one's short pieces costs more than a further copy
+_AHEAD = 2  # blocks being parsed while the caller works; with one, cores idle between blocks
 _Types = dict[str, type[pl.DataType]]
 
 
 class _Piece(NamedTuple):
-    """The rows read from a block, the bytes that they took, and the number of the next line."""
+    """The rows read from a block, their lines counted from its first, and all that they took."""
 
     cells: dict[str, pl.Series]
     places: Integers
     length: int
-    next_line: int
+    lines: int
+    types: _Types  # those to ask of later blocks
+
+
+def _has_numbers(types: _Types) -> bool:
+    return any(kind != pl.String for kind in types.values())
 
 
 class TextFile:
@@ -77,34 +85,42 @@ class TextFile:
 
     def chunks(self, wanted: Wanted) -> Iterator[Chunk]:
         """One pass over the rows."""
-        offset, line, row = self._layout.data_offset, self._layout.data_line, 1
-        # Each column of each block has a fixed cost, so very wide tables take larger blocks.
-        usual = source.BATCH_CELLS * _BYTES_PER_CELL * min(4, 1 + self._width // 1000)
-        # Some passes only want a look at the first batch.
-        size = usual // 8
-        types, end = dict(wanted), self._layout.data_end
-        ready: list[Chunk] = []
-        reading = progress(f"Reading {self.name}", end - offset)
-        with reading as advance, ThreadPoolExecutor(1) as parser:
-            while offset < end:
-                block = self._block(offset, line, size)
-                if ready:
-                    # The caller works on one chunk while Polars parses the next.
-                    parsing = parser.submit(self._quickly, block, types)
-                    yield ready.pop()
-                    quick = parsing.result()
-                else:
-                    quick = self._quickly(block, types)
-                piece = quick or self._carefully(block, types)
-                del block
-                offset, line = offset + piece.length, piece.next_line
-                size = usual if piece.length else 2 * size
+        row, size = 1, self._layout.data_end - self._layout.data_offset
+        with progress(f"Reading {self.name}", size) as advance:
+            for line, piece in self._pieces(dict(wanted)):
                 advance(piece.length)
                 if count := len(piece.places):
-                    ready.append(Chunk(piece.cells, np.arange(row, row + count), piece.places))
-                    if row == 1 or offset >= end:
-                        yield ready.pop()
+                    yield Chunk(piece.cells, np.arange(row, row + count), line + piece.places)
                     row += count
+
+    def _pieces(self, types: _Types) -> Iterator[tuple[int, _Piece]]:
+        """Each block's rows, with the number of its first line."""
+        offset, line, end = self._layout.data_offset, self._layout.data_line, self._layout.data_end
+        # Each column of each block has a fixed cost, so wide tables take larger blocks.
+        usual = source.BATCH_CELLS * _BYTES_PER_CELL * min(4, max(1, self._width // 100))
+        # Some passes only want a look at the first batch.
+        size = usual // 8
+        ahead: deque[tuple[Block, Future[_Piece | None]]] = deque()
+        with ThreadPoolExecutor(_AHEAD) as parsers:
+            while offset < end:
+                if ahead:
+                    block, parsing = ahead.popleft()
+                    quick = parsing.result()
+                else:
+                    block = self._block(offset, line, size)
+                    quick = self._quickly(block, types)
+                piece = quick or self._carefully(replace(block, first_line=line), types)
+                if piece.length < len(block.data) or not piece.length:
+                    ahead.clear()  # they began inside a row
+                offset, types = offset + piece.length, piece.types
+                start = offset + sum(len(later.data) for later, _ in ahead)
+                while quick and size >= usual and len(ahead) < _AHEAD and start < end:
+                    block = self._block(start, line, usual)
+                    ahead.append((block, parsers.submit(self._quickly, block, types)))
+                    start += len(block.data)
+                yield line, piece
+                line += piece.lines
+                size = usual if piece.length else 2 * size
 
     def _block(self, offset: int, line: int, size: int) -> Block:
         """It stops at the table's end, and before a comment, which would slow all its rows."""
@@ -112,30 +128,30 @@ class TextFile:
         left = self._layout.data_end - offset
         if len(block.data) >= left:
             block = replace(block, data=block.data[:left], last=True)
-        if (comment := first_comment(block.data)) > _TAIL_BYTES and b'"' not in block.data:
-            block = replace(block, data=block.data[:comment], last=False)
+        if block.comment > _TAIL_BYTES and b'"' not in block.data:
+            block = replace(block, data=block.data[: block.comment], last=False)
         return block
 
     def _quickly(self, block: Block, types: _Types) -> _Piece | None:
         """Read a block in which every line is one whole row, or give None."""
-        block.require_text()
-        data = block.data if block.data.endswith(b"\n") else block.data + b"\n"
-        if not block.data or first_comment(data) >= 0:
+        if not block.data or block.first_non_text() >= 0 or block.comment >= 0:
             return None
-        # Without quotes, and with the last column, what Polars reads can itself prove the lines.
-        provable = self.names.columns[-1] in types and b'"' not in data and self._separator != b" "
+        data = block.data if block.data.endswith(b"\n") else block.data + b"\n"
+        # Without quotes, numbers and a full last column can themselves prove the lines.
+        last = self.names.columns[-1]
+        provable = _has_numbers(types) and b'"' not in data and self._separator != b" "
         count = None if provable else regular_lines(data, self._separator, self._width)
         if count == 0:
             return None
         try:
-            cells = self._parse(data, types)
+            cells, found = self._parse(data, {last: pl.String} | types if provable else types)
         except pl.exceptions.PolarsError:
             return None
         filled = [name for name, c in cells.items() if c.dtype != pl.String and not c.has_nulls()]
         if count is None:
-            last = cells[self.names.columns[-1]]
-            proven = filled and not last.has_nulls() and self._has_no_long_rows(data, cells)
-            count = len(last) if proven else regular_lines(data, self._separator, self._width)
+            count = len(cells[last])
+            if not filled or cells[last].has_nulls() or not self._rows_are_lines(data, cells):
+                count = regular_lines(data, self._separator, self._width)
         if any(len(column) != count for column in cells.values()):
             return None
         if not filled and has_blank_row(data, self._separator):
@@ -145,15 +161,18 @@ class TextFile:
             data, self._layout.header, self._separator
         ):
             return None
-        after = block.first_line + count
-        return _Piece(cells, np.arange(block.first_line, after), len(block.data), after)
+        cells, types = {name: cells[name] for name in types}, {name: found[name] for name in types}
+        return _Piece(cells, np.arange(count), len(block.data), count, types)
 
-    def _has_no_long_rows(self, data: bytes, cells: dict[str, pl.Series]) -> bool:
-        """Given that none is short. Polars refuses long rows only if it reads every column."""
+    def _rows_are_lines(self, data: bytes, cells: dict[str, pl.Series]) -> bool:
+        """Given that no row is short: whether none is long, or has a lone CR within it."""
+        rows, codes = len(next(iter(cells.values()))), np.frombuffer(data, np.uint8)
+        if b"\r" in data and np.count_nonzero(codes == ord("\r")) != rows:
+            return False
+        # Polars refuses long rows only if it reads every column.
         if len(cells) == self._width:
             return True
-        separators = np.count_nonzero(np.frombuffer(data, np.uint8) == self._separator[0])
-        return bool(separators == len(next(iter(cells.values()))) * (self._width - 1))
+        return bool(np.count_nonzero(codes == self._separator[0]) == rows * (self._width - 1))
 
     def _has_word_above(self, column: str) -> bool:
         header = self._layout.header or []
@@ -172,12 +191,11 @@ class TextFile:
             if repeats(record.cells, self._layout.header) and self._drops_header(block, record):
                 continue
             writer.writerow(fitted(block, record, self._width))
-            places.append(block.first_line + record.start)
+            places.append(record.start)
             if record.end > record.start + 1:
                 self._note_swallowed_rows(lines[record.start : record.end])
-        cells = self._parse(regular.getvalue().encode(), types) if places else {}
-        length = byte_length(lines[:end])
-        return _Piece(cells, np.array(places, np.int64), length, block.first_line + end)
+        cells, types = self._parse(regular.getvalue().encode(), types) if places else ({}, types)
+        return _Piece(cells, np.array(places, np.int64), byte_length(lines[:end]), end, types)
 
     def _note_swallowed_rows(self, lines: list[str]) -> None:
         """Two stray quotes, such as ditto marks, make valid CSV of the rows between them."""
@@ -205,16 +223,17 @@ class TextFile:
         source.add_note(self._notes, f"Left out lines of {self.name} that repeat its header.")
         return True
 
-    def _parse(self, data: bytes, types: _Types) -> dict[str, pl.Series]:
-        """Columns that turn out not to be plain numbers are changed to text in `types`."""
-        if any(kind != pl.String for kind in types.values()):
+    def _parse(self, data: bytes, types: _Types) -> tuple[dict[str, pl.Series], _Types]:
+        """The cells, and `types` with text for columns that turn out not to be plain numbers."""
+        if _has_numbers(types):
             with suppress(pl.exceptions.ComputeError):
-                return self._read_csv(data, types)
+                return self._read_csv(data, types), types
         cells = self._read_csv(data, dict.fromkeys(types, pl.String))
-        for column, text in cells.items():
-            if text.cast(types[column], strict=False).null_count() > text.null_count():
-                types[column] = pl.String
-        return cells
+        return cells, types | {
+            column: pl.String
+            for column, text in cells.items()
+            if text.cast(types[column], strict=False).null_count() > text.null_count()
+        }
 
     def _read_csv(self, data: bytes, types: Wanted) -> dict[str, pl.Series]:
         position = self.names.position
@@ -231,4 +250,6 @@ class TextFile:
             schema={str(place): types.get(name, pl.String) for name, place in position.items()},
             columns=[position[name] for name in columns] if len(columns) < self._width else None,
         )
+        if len(columns) > _MANY_COLUMNS:
+            frame = frame.rechunk()
         return dict(zip(columns, frame.get_columns(), strict=True))

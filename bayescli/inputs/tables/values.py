@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from bayescli.core.arrays import _surely_below
 from bayescli.errors import UsageError
 from bayescli.inputs.tables import cells
 from bayescli.inputs.tables.columns import Columns, missing
@@ -98,7 +99,7 @@ def read_numbers(columns: Columns, chunk: Chunk, column: str) -> Floats:
     values = lenient_numbers(columns, column, chunk.cells[column]).astype(np.float64, copy=False)
     if column not in columns.number_notes:
         columns.number_notes[column] = list(filter(None, [_mixed_units_note(columns, column)]))
-    if np.fmax.reduce(values) >= EXACT_WHOLES or np.fmin.reduce(values) <= -EXACT_WHOLES:
+    if not _surely_below(values, EXACT_WHOLES) and np.fmax.reduce(abs(values)) >= EXACT_WHOLES:
         if (bad := np.isinf(values)).any():
             raise not_a_number(columns, chunk, column, int(bad.argmax()))
         if column not in columns.seen_huge:

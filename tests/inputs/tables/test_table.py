@@ -3,6 +3,7 @@ import pytest
 
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.tables import source
+from bayescli.inputs.tables.text import TextFile
 
 
 def lines(*cells):
@@ -214,6 +215,44 @@ def test_order_and_batch_size_do_not_change_what_is_read(load, monkeypatch, seed
         found += zip(batch.numbers["id"], batch.numbers["x"], [label] * batch.size, strict=True)
     expected = [(int(row["id"]), amounts[row["x"]], labels[row["g"]]) for row in rows]
     assert sorted(found) == [row for row in expected if None not in row]
+
+
+ODD_LINES = {
+    "short": "7,a",
+    "long": "7,a,b,c",
+    "short and long": "7,a\n7,a,b,c",
+    "lone CR": "7,a,b\r8",
+    "empty last cell": "7,a,",
+    "blank": "",
+    "comment": "# so, far, good",
+    "header": "x,g,note",
+    "word": "many,a,b",
+    "zero byte": "7,a,\0",
+    "cell of many lines": '7,a,"' + "8,b,c\n" * 40 + '"',
+    "long cell": "7,a," + "b" * 600,
+}
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("odd", ODD_LINES)
+def test_parsing_ahead_reads_what_a_careful_pass_reads(load, long_file, monkeypatch, odd, end):
+    def read(text):
+        try:
+            table = load(text)
+            batch = table.read(numbers=["x"], labels=["g"])
+        except UsageError as error:
+            return str(error)
+        places = [batch.where(row) for row in range(batch.size)]
+        return batch.numbers["x"].tolist(), batch.labels["g"].texts(), places, table.notes
+
+    rows = [f"{row},{'ab'[row % 2]},fine" for row in range(200)]
+    texts = [
+        end.join(["x,g,note", *rows[:place], ODD_LINES[odd], *rows[place:], ""])
+        for place in range(90, 104, 3)
+    ]
+    quick = list(map(read, texts))
+    monkeypatch.setattr(TextFile, "_quickly", lambda *_: None)
+    assert quick == list(map(read, texts))
 
 
 def test_release_numbers_keep_their_zeros(load):
