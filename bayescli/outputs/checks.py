@@ -10,7 +10,7 @@ from bayescli.errors import InputError
 from bayescli.inputs.numbers import COMPARISONS
 from bayescli.outputs.cells import in_full, json_value
 from bayescli.outputs.paths import Found, as_number, look_up
-from bayescli.phrases import listed, quoted
+from bayescli.phrases import listed, number, quoted
 from bayescli.report import Exp, Report, plain
 
 _ANY_OPERATOR = "|".join(COMPARISONS)
@@ -18,6 +18,9 @@ _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 _SECOND_TEST = re.compile(r"[<>=;'\"]|&&|(\s|^)(&|\|\|?|and|or)(\s|$)", re.IGNORECASE)
 _ONE_EACH = "Each --check holds one test; repeat the flag for more."
 _MOST_NAMED = 5
+_PROBABILITY = re.compile(
+    r"p_(?:above|below|best|better|disease|greater|null|positive|rope|value)|probability|[pn]pv"
+)
 
 
 def _names_in(report: Report) -> Iterator[Collection[str]]:
@@ -76,6 +79,18 @@ class _Test:
         rest = "; ..." if others[_MOST_NAMED:] else ""
         named = f": {places}{rest}" if places else ""
         return f"{message} (and it fails in {len(others):,} more{named})"
+
+    def notes(self, found: list[Found]) -> list[str]:
+        """A probability that is held to a percentage gives the same outcome for any data."""
+        target, values = as_number(self.target), (_comparable(one.value) for one in found)
+        if target is None or not 1 < target <= 100 or not _PROBABILITY.fullmatch(found[0].key):
+            return []
+        if not all(isinstance(value, float | int) and 0 <= value <= 1 for value in values):
+            return []
+        return [
+            f"--check: {self.path} is a probability, from 0 to 1, so comparing it with "
+            f"{self.target} tests nothing. For {self.target}%, write {number(target / 100, 10)}."
+        ]
 
     def _refuse_gaps(self, found: list[Found]) -> None:
         if isinstance(whole := found[0].value, dict | list | tuple):
@@ -156,6 +171,7 @@ class Check:
     """
 
     def __init__(self, text: str) -> None:
+        self.notes: list[str] = []  # doubts about the test, once it has been made
         spaced = re.finditer(rf"(?<=\s)({_ANY_OPERATOR})(?=\s)", text)
         anywhere = re.finditer(rf"(?<![<>=!])({_ANY_OPERATOR})(?!=)", text)
         tests = (
@@ -180,5 +196,6 @@ class Check:
             except InputError as error:
                 errors.append(error)
             else:
+                self.notes += test.notes(found)
                 return test.failure(report, found)
         raise InputError(f"--check: {errors[0]}")

@@ -109,7 +109,7 @@ class Delivery:
     def deliver(self, report: Report, reading_notes: list[str]) -> int:
         """Write everything, or no file at all if a check is false. Return the exit code."""
         options = self.options
-        self._note_lists = (reading_notes, report.notes)
+        self._note_lists = (reading_notes, report.notes, *(check.notes for check in self.checks))
         self._steps = report.steps() if options.explain else []
         self._refuse_losses(report)
         failures = [failure for check in self.checks if (failure := check.failure(report))]

@@ -132,6 +132,21 @@ def test_a_label_that_could_have_been_the_value(cli, line, check, code):
     assert cli([*shlex.split(line), "--check", check]).code == code
 
 
+@pytest.mark.parametrize(
+    ("check", "code", "is_noted"),
+    [
+        ("p_best < 95", 0, True),
+        ("arms.B.p_best > 95", 1, True),
+        ("p_best > 95%", 0, False),
+        ("p_best <= 1", 0, False),
+        ("arms.B.mean < 95", 0, False),
+    ],
+)
+def test_a_probability_held_to_a_percentage_gets_a_note(cli, check, code, is_noted):
+    outcome = cli(["compare", "proportions", "A=10/100", "B=20/100", "--check", check])
+    assert (outcome.code, "For 95%, write 0.95." in outcome.err) == (code, is_noted)
+
+
 def _report(tables, **more):
     return Report(
         title="", inputs={}, values={}, meaning="", steps=list, figures=list, tables=tables, **more
