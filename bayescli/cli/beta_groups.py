@@ -13,8 +13,9 @@ from bayescli.commands.common.dispersion import UNEQUAL_PROPORTIONS, with_disper
 from bayescli.commands.common.prior_notes import mode_notes
 from bayescli.commands.posterior import beta
 from bayescli.core._dispersion import Dispersion, DispersionTally
-from bayescli.core.arrays import Array, Mask
+from bayescli.core.arrays import Array
 from bayescli.core.distributions import Beta
+from bayescli.core.prior_checks import _beyond_doubt, _lopsided
 from bayescli.errors import BayesError
 from bayescli.inputs.numbers import MAX_COUNT
 from bayescli.inputs.priors import beta_prior
@@ -55,16 +56,6 @@ def _sums(
     return successes, trials, tally
 
 
-def _prior_is_beyond_doubt(prior: Beta, successes: Array, trials: Array) -> Mask:
-    """Where the data are not far out in the prior, and narrower, so that it gets no note."""
-    if prior.a == prior.b == 1:
-        return np.full(len(trials), True)
-    lower, upper = Beta(successes + 1, trials - successes + 1).interval(0.9)
-    least, most = prior.interval(0.9)
-    is_inside = np.minimum(prior.cdf(upper), prior.sf(lower)) >= 0.005
-    return np.asarray(is_inside & (upper - lower <= most - least))
-
-
 def _reports(
     options: PosteriorBeta,
     prior: Beta,
@@ -78,7 +69,7 @@ def _reports(
     assert columns is not None
     lower, upper, mode = (np.asarray(columns[key]) for key in ("lower", "upper", "mode"))
     mass = posterior.mass(lower, upper)
-    is_skewed = np.minimum(posterior.cdf(mode), posterior.sf(mode)) < 0.1
+    is_skewed = _lopsided(posterior, mode)
     pattern = in_full(0)
     rows = zip(*(np.asarray(cells).tolist() for cells in columns.values()), strict=True)
 
@@ -115,14 +106,15 @@ def ordinary_groups(
     try:
         k, n, tally = _sums(options, columns, sources.table(), list(groups[0]), keys)
         places = np.flatnonzero((k >= 0) & (n > 0) & (n <= MAX_COUNT))
-        places = places[_prior_is_beyond_doubt(prior, k[places], n[places])].tolist()
+        if not prior.a == prior.b == 1:  # a uniform prior never gets a note
+            places = places[_beyond_doubt(prior, Beta(k[places] + 1, (n - k)[places] + 1))]
         if len(places) < _FEWEST_GROUPS:
             return {}
         sums = {"successes": k[places], "trials": n[places]}
-        reports = _reports(options, prior, sums, sources, lambda i: in_full(places[i]))
+        reports = _reports(options, prior, sums, sources, lambda i: in_full(int(places[i])))
     except BayesError:
         return {}  # going group by group finds those at fault, and answers the others
     return {
         place: with_dispersion(report, tally.of_group(place), UNEQUAL_PROPORTIONS)
-        for place, report in zip(places, reports, strict=True)
+        for place, report in zip(places.tolist(), reports, strict=True)
     }
