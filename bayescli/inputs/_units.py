@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from bayescli.core.arrays import Array, Indices, Mask, _surely_below, floats
 from bayescli.errors import InputError, UsageError
@@ -29,10 +31,24 @@ class Sample:
     name_of: Callable[[int], str]
 
 
-def _members(names: Sequence[str], codes: Indices) -> dict[str, Indices]:
-    """The places of each arm. Those with the code -1 have none."""
-    members = {name: np.flatnonzero(codes == code) for code, name in enumerate(names)}
-    return {name: places for name, places in members.items() if len(places)}
+class _Members:
+    """Those of some units, or of their rows, that are in one arm."""
+
+    def __init__(self, is_member: Mask) -> None:
+        self._mask, self.size = pl.Series(is_member), int(np.count_nonzero(is_member))
+
+    def of(self, column: NDArray[Any]) -> NDArray[Any]:
+        """Their values. Polars filters in a third of the time that NumPy takes."""
+        return pl.Series(column).filter(self._mask).to_numpy()
+
+    def place(self, member: int) -> int:
+        return int(self._mask.arg_true()[member])
+
+
+def _members(names: Sequence[str], codes: Indices) -> dict[str, _Members]:
+    """Those with the code -1 have no arm."""
+    members = {name: _Members(codes == code) for code, name in enumerate(names)}
+    return {name: own for name, own in members.items() if own.size}
 
 
 def _complete(columns: Sequence[Array]) -> Mask | None:
@@ -41,18 +57,20 @@ def _complete(columns: Sequence[Array]) -> Mask | None:
     return ~np.logical_or.reduce(gaps) if gaps else None
 
 
-def _taken(column: Array, places: Indices) -> Array:
-    return column.take(places, mode="clip")  # which skips the check of bounds
-
-
 def _sample(
-    metric: Metric, arm: str, columns: list[Array], places: Indices, name_of: Callable[[int], str]
+    metric: Metric, arm: str, columns: list[Array], members: _Members, name_of: Callable[[int], str]
 ) -> Iterator[Sample]:
-    """Those of an arm's units, found at `places`, that have all the columns; if there are any."""
-    if (complete := _complete(columns)) is not None:
-        columns, places = [column[complete] for column in columns], places[complete]
-    if len(places):
-        yield Sample(metric, arm, columns, lambda place: name_of(int(places[place])))
+    """Those of an arm's `members` that have all the columns; if there are any."""
+    complete = _complete(columns)
+
+    def name_among_complete(place: int) -> str:
+        member = place if complete is None else int(np.flatnonzero(complete)[place])
+        return name_of(members.place(member))
+
+    if complete is not None:
+        columns = [column[complete] for column in columns]
+    if len(columns[0]):
+        yield Sample(metric, arm, columns, name_among_complete)
 
 
 def positive_labels(table: Table, columns: Sequence[str], typed: str | None) -> dict[str, str]:
@@ -117,22 +135,22 @@ class UnitRows:
         """One pass over the units, for means and ratios."""
         self._sizes, self.without_arm = Counter(), 0
         for batch in self._batches([name for metric in metrics for name in metric.columns]):
-            members = _members(*arms_in(batch, self._group, self._sizes))
-            self._sizes.update({arm: len(places) for arm, places in members.items()})
-            self.without_arm += batch.size - sum(map(len, members.values()))
+            arms = _members(*arms_in(batch, self._group, self._sizes))
+            self._sizes.update({arm: members.size for arm, members in arms.items()})
+            self.without_arm += batch.size - sum(members.size for members in arms.values())
             covariates = {m.covariate for m in metrics if m.covariate is not None}
             filled = {name: self._filled(name, batch.numbers[name]) for name in covariates}
             measured = {name for metric in metrics for name in metric.measured}
-            for arm, places in members.items():
+            for arm, members in arms.items():
                 # Metrics often share columns, and picking out an arm costs as much as its sums.
-                own = {name: _taken(batch.numbers[name], places) for name in measured}
+                own = {name: members.of(batch.numbers[name]) for name in measured}
                 for metric in metrics:
                     columns = [own[name] for name in metric.measured]
                     if metric.per_row:
-                        columns.append(np.ones(len(places)))
+                        columns.append(np.ones(members.size))
                     if metric.covariate is not None:
-                        columns.append(_taken(filled[metric.covariate], places))
-                    yield from _sample(metric, arm, columns, places, batch.where)
+                        columns.append(members.of(filled[metric.covariate]))
+                    yield from _sample(metric, arm, columns, members, batch.where)
 
     def events(self, metric: Metric) -> dict[str, tuple[Array, Indices | None]]:
         """For a quantile, all of each arm's values, and the unit of each if units have several."""
@@ -177,7 +195,7 @@ class EventRows(UnitRows):
                 "give all its rows the arm that it was assigned to."
             )
         self._members = _members(arms, arm_of)
-        self._sizes = Counter({arm: len(units) for arm, units in self._members.items()})
+        self._sizes = Counter({arm: units.size for arm, units in self._members.items()})
 
     def _name_of(self, unit: int) -> str:
         return f"{self._unit_column} {quoted(self._names[int(unit)])}"
@@ -211,14 +229,14 @@ class EventRows(UnitRows):
             if metric.covariate is not None:
                 [covariate] = self._covariate_parts(metric.covariate)
                 columns.append(self._filled(metric.covariate, covariate))
-            for arm, places in self._members.items():
-                chosen = [_taken(column, places) for column in columns]
-                yield from _sample(metric, arm, chosen, places, self._name_of)
+            for arm, members in self._members.items():
+                chosen = list(map(members.of, columns))
+                yield from _sample(metric, arm, chosen, members, self._name_of)
 
     def events(self, metric: Metric) -> dict[str, tuple[Array, Indices | None]]:
         values = self._numbers[metric.column]
         members = _members(self._arms, np.where(np.isnan(values), -1, self._codes))
-        return {arm: (values[rows], self._units[rows]) for arm, rows in members.items()}
+        return {arm: (rows.of(values), rows.of(self._units)) for arm, rows in members.items()}
 
     def repeats(self, column: str) -> bool:
         values, one = self._numbers[column], np.empty(len(self._names))

@@ -26,7 +26,7 @@ from bayescli.inputs.tables.records import (
 )
 from bayescli.inputs.tables.regular import has_blank_row, may_hold, regular_lines
 from bayescli.inputs.tables.settings import ReadSettings
-from bayescli.inputs.tables.source import Chunk, Integers, Row, Types, Wanted
+from bayescli.inputs.tables.source import Chunk, Row, Types, Wanted
 from bayescli.inputs.tables.spool import read_at
 from bayescli.phrases import quoted
 from bayescli.progress import progress
@@ -42,7 +42,7 @@ class _Piece(NamedTuple):
     """The rows read from a block, their lines counted from its first, and all that they took."""
 
     cells: dict[str, pl.Series]
-    places: Integers
+    places: Sequence[int]
     length: int
     lines: int
     types: _Types  # those to ask of later blocks
@@ -90,7 +90,10 @@ class TextFile:
             for line, piece in self._pieces(dict(wanted)):
                 advance(piece.length)
                 if count := len(piece.places):
-                    yield Chunk(piece.cells, np.arange(row, row + count), line + piece.places)
+                    rows = np.arange(row, row + count)
+                    in_step = count == piece.lines
+                    places = rows + (line - row) if in_step else np.add(piece.places, line)
+                    yield Chunk(piece.cells, rows, places)
                     row += count
 
     def _pieces(self, types: _Types) -> Iterator[tuple[int, _Piece]]:
@@ -162,7 +165,7 @@ class TextFile:
         ):
             return None
         cells, types = {name: cells[name] for name in types}, {name: found[name] for name in types}
-        return _Piece(cells, np.arange(count), len(block.data), count, types)
+        return _Piece(cells, range(count), len(block.data), count, types)
 
     def _rows_are_lines(self, data: bytes, cells: dict[str, pl.Series]) -> bool:
         """Given that no row is short: whether none is long, or has a lone CR within it."""
@@ -195,7 +198,7 @@ class TextFile:
             if record.end > record.start + 1:
                 self._note_swallowed_rows(lines[record.start : record.end])
         cells, types = self._parse(regular.getvalue().encode(), types) if places else ({}, types)
-        return _Piece(cells, np.array(places, np.int64), byte_length(lines[:end]), end, types)
+        return _Piece(cells, places, byte_length(lines[:end]), end, types)
 
     def _note_swallowed_rows(self, lines: list[str]) -> None:
         """Two stray quotes, such as ditto marks, make valid CSV of the rows between them."""
