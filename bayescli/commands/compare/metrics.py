@@ -152,8 +152,9 @@ def _model_steps(prior: Distribution | None, options: CompareMetrics) -> list[st
     belief = "none on the lift beyond that."
     if prior is not None:
         belief = (
-            f"{prior} on every lift, times the likelihood of two normal estimates. It shrinks the "
-            "difference and the lift, and leaves each arm's own estimate as it was."
+            f"{prior} on every lift, times the likelihood of two normal estimates, or times the "
+            "density of the draws if there are any. It shrinks the difference and the lift, and "
+            "leaves each arm's own estimate as it was."
         )
     return [
         f"Model: {unit}, and an arm's units are independent draws from a distribution of any "

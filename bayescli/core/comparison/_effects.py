@@ -9,12 +9,14 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from bayescli.core.arrays import Array, floats
+from bayescli.core.comparison._reweighted import reweighted
 from bayescli.core.comparison.arms import NEGLIGIBLE_NEGATIVE
 from bayescli.core.distributions import Distribution, Draws, Normal, Numerical
 from bayescli.core.numerics.logs import log
 
 DRAWS = 20_000
 _ROUNDING = 1e-13
+_NEIGHBOURS = 50
 _STANDARD = Normal(0, 1)
 
 Method = Literal["normal", "bootstrap", "constant"]
@@ -95,6 +97,7 @@ class Effect:
     difference_estimate: float
     lift_estimate: float
     df: float = math.inf
+    baselines: Array | None = None  # the baseline in each of the sorted draws of the lift
 
     @property
     def sd(self) -> float:
@@ -127,13 +130,12 @@ class Effect:
         return max(0.0, float(sd * _STANDARD.pdf(gap / sd) + gap * _STANDARD.cdf(gap / sd)))
 
     def under(self, prior: Distribution, seed: int) -> "Effect":
-        """With a prior on the lift. The data count as normal estimates with the same variances.
-
-        Reweighting draws would not do: a sceptical prior can put the posterior beyond them all.
-        """
+        """With a prior on the lift."""
         pair = self.pair
         if self.lift is None or self.method == "constant":
             return self
+        if isinstance(self.lift, Draws) and self.baselines is not None:
+            return self._drawn_under(prior, self.lift.values, self.baselines, seed)
         data = _NormalLift(pair)
         lift = Numerical(
             lambda t: prior.logpdf(t) + data.log_likelihood(t),
@@ -155,7 +157,19 @@ class Effect:
             lift=lift,
             difference_estimate=float((lifts * centre).mean()),
             lift_estimate=float(lift.median),
-            df=math.inf,
+        )
+
+    def _drawn_under(
+        self, prior: Distribution, flat: Array, baselines: Array, seed: int
+    ) -> "Effect":
+        """Two normal estimates would not do: they can be surer than skewed or tied draws are."""
+        lifts, shares = reweighted(flat, prior, DRAWS)
+        # Each lift takes the baseline of one of the draws that are nearest to it.
+        nearest = np.clip(shares * len(flat), _NEIGHBOURS, len(flat) - _NEIGHBOURS).astype(np.intp)
+        nearest += np.random.default_rng(seed).integers(-_NEIGHBOURS, _NEIGHBOURS, DRAWS)
+        lift, difference = Draws(lifts), Draws(lifts * baselines[nearest])
+        return Effect(
+            self.pair, self.method, difference, lift, float(difference.median), float(lift.median)
         )
 
 
@@ -185,5 +199,8 @@ def drawn_effect(
     positive = baselines > 0
     if pair.baseline <= 0 or 1 - positive.mean() > NEGLIGIBLE_NEGATIVE:
         return Effect(pair, "bootstrap", Draws(gaps), None, gap, math.nan, df)
-    lift = Draws(gaps[positive] / baselines[positive])
-    return Effect(pair, "bootstrap", Draws(gaps), lift, gap, gap / pair.baseline, df)
+    lifts = gaps[positive] / baselines[positive]
+    baselines = baselines[positive][np.argsort(lifts)]
+    return Effect(
+        pair, "bootstrap", Draws(gaps), Draws(lifts), gap, gap / pair.baseline, df, baselines
+    )

@@ -9,6 +9,7 @@ from pytest import approx
 from scipy import stats
 
 from bayescli.core.comparison._bootstrap import PRIOR_WEIGHT
+from bayescli.core.comparison._effects import DRAWS
 from bayescli.inputs.tables import source
 from benchmarks.experiments import null_experiments
 
@@ -178,6 +179,43 @@ def test_a_sceptical_prior_shrinks_as_two_normals_do(cli):
         differences = [row[key] for key in ("difference", "lower", "upper")]
         assert differences == approx(lifts * row["baseline"], rel=0.02)
         assert row["p_better"] == approx(shrunk.sf(0), abs=0.005)
+
+
+@pytest.mark.parametrize("prior_sd", [100, 0.5, 0.1])
+@pytest.mark.parametrize("counts", [(50, 5000, 0, 100), (8, 5000, 18, 5000)])
+def test_a_prior_on_a_skewed_lift_weights_two_betas(cli, counts, prior_sd):
+    rng, arms = np.random.default_rng(0), (counts[:2], counts[2:])
+    rows = two_arms(*(np.arange(n) < k for k, n in arms))
+    row, _ = only_row(cli, f"--metric x --lift-prior 'normal(0,{prior_sd})'", rows)
+    a, b = (rng.beta(k + PRIOR_WEIGHT, n - k + PRIOR_WEIGHT, 400_000) for k, n in arms)
+    weights = stats.norm.pdf(b / a - 1, 0, prior_sd)
+    error = 0.5 / np.sqrt(DRAWS * weights.mean() ** 2 / (weights**2).mean())  # of so many draws
+    assert row["p_better"] == approx(np.average(b > a, weights=weights), abs=3 * error)
+    for draws, keys in (
+        (b / a - 1, "lift_lower lift lift_upper"),
+        (b - a, "lower difference upper"),
+    ):
+        expected = np.quantile(draws, [0.025, 0.5, 0.975], weights=weights, method="inverted_cdf")
+        assert [row[key] for key in keys.split()] == approx(expected, abs=0.04 * np.ptp(expected))
+
+
+@pytest.mark.parametrize("prior", ["normal(0,100)", "normal(0,0.02)", "uniform(-0.01,0.01)"])
+def test_a_sceptical_prior_makes_no_winner_of_a_tied_quantile(cli, prior):
+    rows = two_arms(np.repeat([40, 41], [600, 400]), np.repeat([40, 41], [490, 510]))
+    row, _ = only_row(cli, f"--metric 'median(x)' --lift-prior '{prior}'", rows)
+    tie = stats.binom.cdf(489, 999, 0.5)
+    odds = {"normal(0,100)": 1, "normal(0,0.02)": np.exp(-(1.25**2) / 2)}.get(prior, 0)
+    expected = 1 - tie / (tie + odds * (1 - tie)) / 2
+    assert (row["p_better"], row["verdict"]) == (approx(expected, abs=0.005), "unclear")
+
+
+def test_a_sceptical_prior_reaches_beyond_the_draws(cli):
+    grid = stats.norm.ppf((np.arange(90) + 0.5) / 90)
+    rows = two_arms(100 + grid, 102 + grid)
+    row, _ = only_row(cli, "--metric x --lift-prior 'normal(0,0.0015)'", rows)
+    kept = 0.0015**2 / (0.0015**2 + 2 / 90 / 100**2)
+    assert row["lift"] == approx(0.02 * kept, rel=0.1)
+    assert row["lift_upper"] - row["lift"] == approx(1.96 * 0.0015 * np.sqrt(1 - kept), rel=0.1)
 
 
 def test_robustness_gives_the_answer_under_each_prior(cli):
