@@ -44,6 +44,7 @@ class Finding:
     caution: str = ""  # why the effect rests on too few units
     adjusted: Adjustment = field(default_factory=Adjustment)
     raw: tuple[float, float] | None = None  # the estimates before any adjustment
+    tied: bool = False  # a quantile that ties make certain, of values that vary
 
     @property
     def name(self) -> str:
@@ -60,6 +61,11 @@ def _too_few(arm: str, n: int) -> str:
 
 def _small(arm: str, n: int) -> str:
     return f"arm {quoted(arm)} has only {counted(n, 'unit')}, which may not show how units vary."
+
+
+def _held(arm: str, size: float, what: str) -> str:
+    units = "one unit holds" if size < 1.5 else f"about {round(size)} units hold"
+    return f"{units} most of the {what} of arm {quoted(arm)}."
 
 
 def _unusable(metric: Metric, arm: str, sums: PowerSums | None) -> str:
@@ -83,13 +89,16 @@ def _thin(arm: str, own: Residuals, other: Residuals) -> str:
     estimate, name = own.estimate, quoted(arm)
     if estimate.n < (_FEW_UNITS if own.largest or other.largest else _FEW_IDENTICAL):
         return _small(arm, estimate.n)
+    single_event = own.largest <= 1 and own.largest_share > (1 - 1 / estimate.n) * (1 - 1e-12)
+    if single_event and not estimate.is_ratio:
+        return f"all units of arm {name} but one ({own.largest_name}) have the same value."
     if own.largest_share > _DOMINANT_SHARE:
         return (
             f"one unit ({own.largest_name}) makes up {percent(own.largest_share, 2)} of the "
             f"variance of arm {name}. Check it. If you cap the values, cap every arm alike."
         )
     if estimate.size < _FEW_UNITS / 3:
-        return f"about {counted(round(estimate.size), 'unit')} hold the denominator of arm {name}."
+        return _held(arm, estimate.size, "denominator")
     if other.largest and not own.largest:
         return f"every unit of arm {name} has the same value, though the other arm's units vary."
     if 0 < estimate.contributors < _FEW_CONTRIBUTORS:
@@ -178,6 +187,8 @@ def _beyond_reach(arm: str, quantile: Quantile | None, p: float) -> str:
 def _thin_tail(arm: str, quantile: Quantile) -> str:
     if quantile.n < _FEW_UNITS:
         return _small(arm, quantile.n)
+    if quantile.size < _FEW_UNITS / 3:
+        return _held(arm, quantile.size, "rows")
     if (beyond := quantile.beyond / quantile.design_effect) < _FEW_BEYOND:
         count = counted(max(1, int(beyond)), "independent value")
         return f"arm {quoted(arm)} has only about {count} beyond this quantile."
@@ -197,4 +208,5 @@ def quantile_findings(
         else:
             effect = quantile_effect(arms[baseline], arms[arm], seed)
             caution = _thin_tail(baseline, arms[baseline]) or _thin_tail(arm, arms[arm])
-            yield Finding(metric, arm, (first, second), effect, caution=caution)
+            tied = effect.method == "constant" and (arms[baseline].varies or arms[arm].varies)
+            yield Finding(metric, arm, (first, second), effect, caution=caution, tied=tied)

@@ -94,6 +94,8 @@ def meaning(rows: Sequence[Row], baseline: str, level: float) -> str:
     """One row in full, or else the rows under each verdict."""
     if len(rows) == 1:
         [row] = rows
+        if row["verdict"] == "same":
+            return f"Against {baseline}, {row['arm']} leaves {row['metric']} the same."
         change, lower, upper = _changes(row)
         return (
             f"Against {baseline}, {row['arm']} changes {row['metric']} by {change} ({lower} to "
@@ -114,6 +116,23 @@ def meaning(rows: Sequence[Row], baseline: str, level: float) -> str:
     return f"Against {baseline}, {'; '.join(parts)}."
 
 
+def _why_exact(finding: Finding) -> str:
+    if finding.tied:
+        return (
+            "So many values tie at this quantile that it is all but certain in each arm. It hides "
+            "a change in the other values, which the mean would show."
+        )
+    if finding.adjusted.slope:
+        return (
+            f"The covariate {quoted(finding.metric.covariate or '')} predicts every unit exactly, "
+            "so the difference is taken as exact. Check that it was measured before the experiment."
+        )
+    return (
+        "The metric does not vary within either arm, so the difference is taken as exact. It is "
+        "not if a timer is coarse, or if a rare value has yet to occur."
+    )
+
+
 def _remarks(
     finding: Finding, totals: tuple[int, int], baseline: str, prior: bool
 ) -> Iterator[str]:
@@ -131,22 +150,23 @@ def _remarks(
             "arm decides who has one. If an empty cell means 0, write 0."
         )
     if effect.method == "constant":
-        yield (
-            "The metric does not vary within either arm, so the difference is taken as exact. It "
-            "is not if a timer is coarse, or if a rare value has yet to occur."
-        )
+        yield _why_exact(finding)
     elif effect.p_tie > _MANY_TIES:
         yield (
             f"The values are coarse, so the arms tie with probability {percent(effect.p_tie, 2)}. "
-            "A tie counts half towards p_better. The mean would show a smaller change."
+            "A tie counts half towards p_better. The mean can show a change of under one step."
         )
     if effect.lift is None:
+        why = "is too uncertain to divide by" if effect.pair.baseline > 0 else "may be 0 or less"
         yield (
-            "The baseline may be 0 or less, so there is no lift"
+            f"The baseline {why}, so there is no lift"
             f"{', and --lift-prior does not apply' if prior else ''}. Use the difference."
         )
     if finding.metric.covariate is not None and not finding.adjusted.slope:
-        yield f"The covariate {covariate} tells nothing here, so nothing is adjusted."
+        yield (
+            f"The covariate {covariate} is lacking or constant in an arm, or tells nothing of this "
+            "metric, so nothing is adjusted."
+        )
     if finding.adjusted.imbalance > _IMBALANCED:
         yield (
             f"The arms differ in the covariate {covariate} by far more than chance. Unless it "
@@ -187,13 +207,14 @@ def _working(finding: Finding, row: Row, baseline: str) -> Iterator[str]:
     yield {
         "normal": f"The normal limit holds, with the standard deviations {sds}.",
         "bootstrap": f"Random weights give the standard deviations {sds}.",
-        "constant": "Neither varies.",
+        "constant": "Random weights move neither.",
     }[effect.method]
     yield f"The difference is {number(row['difference'])}, {between(row['lower'], row['upper'])},"
     if effect.lift is not None:
         yield f"the lift is {percent(row['lift'])},"
     side = "lower" if metric.minimize else "higher"
-    yield f"and {finding.arm} is {side} with probability {number(row['p_better'])}."
+    tie = ", counting a tie as half" if effect.p_tie or row["verdict"] == "same" else ""
+    yield f"and {finding.arm} is {side} with probability {number(row['p_better'])}{tie}."
 
 
 def metric_steps(findings: Sequence[Finding], rows: Sequence[Row], baseline: str) -> list[str]:
@@ -206,7 +227,7 @@ def metric_steps(findings: Sequence[Finding], rows: Sequence[Row], baseline: str
 
 
 def forests(rows: Sequence[Row], baseline: str) -> list[Figure]:
-    """The lifts; and the differences of the rows that have no lift."""
+    """The lifts; and the differences of the rows that have no lift, which share no unit."""
 
     def forest(chosen: list[Row], what: str, unit: str, scale: float, *keys: str) -> Forest:
         estimates, lower, upper = ([scale * row[key] for row in chosen] for key in keys)
@@ -216,8 +237,11 @@ def forests(rows: Sequence[Row], baseline: str) -> list[Figure]:
 
     lifts = [row for row in rows if not math.isnan(row["lift"])]
     others = [row for row in rows if row["verdict"] and math.isnan(row["lift"])]
-    figures = [
-        forest(lifts, "lift", "in %", 100, "lift", "lift_lower", "lift_upper"),
-        forest(others, "difference", "in the metric's unit", 1, "difference", "lower", "upper"),
+    metrics = dict.fromkeys(row["metric"] for row in others)
+    panels = [[row for row in others if row["metric"] == metric] for metric in metrics]
+    figures = [forest(lifts, "lift", "in %", 100, "lift", "lift_lower", "lift_upper")]
+    figures += [
+        forest(chosen, "difference", "in the metric's unit", 1, "difference", "lower", "upper")
+        for chosen in (panels if len(panels) <= _MOST_TOLD else [others])
     ]
     return [figure for figure in figures if figure.labels]

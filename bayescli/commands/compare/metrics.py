@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from bayescli.commands.common.arm_counts import baseline_place
 from bayescli.commands.common.other_priors import other_priors
@@ -16,6 +17,7 @@ from bayescli.inputs._metrics import Metric, read_metrics
 from bayescli.inputs._units import EventRows, UnitRows, positive_labels
 from bayescli.inputs.distributions import read_one_parameter
 from bayescli.inputs.sources import Sources
+from bayescli.inputs.tables import Table
 from bayescli.options.experiments import CompareMetrics
 from bayescli.phrases import counted, listed, number, percent, quoted
 from bayescli.progress import progress
@@ -82,6 +84,27 @@ def _under(prior: Distribution | None, findings: list[Finding], seed: int) -> li
     ]
 
 
+@lru_cache(maxsize=1)  # every group asks, and the answer takes a pass over the whole table
+def _all_arms(whole: Table, group: str) -> list[str]:
+    return whole.levels(whole.column(group, "--group"))
+
+
+def _assigned(
+    sizes: dict[str, int], options: CompareMetrics, sources: Sources
+) -> tuple[dict[str, int], list[str]]:
+    """The arms to check the split of, with any that this group has lost; or else a note on them."""
+    arms = sizes if sources.group is None else _all_arms(sources.whole_table(), options.group)
+    if not (lost := [quoted(arm) for arm in arms if arm not in sizes]):
+        return sizes, []
+    if options.split and len(options.split.values) != len(sizes):
+        return {arm: sizes.get(arm, 0) for arm in arms}, []
+    # The groups may be separate experiments, each with arms of its own.
+    return sizes, [
+        f"There are no rows of {listed(lost, 'or', most=6)} here, so the split is checked among "
+        "the other arms. If units were planned for every arm, give all the shares with --split."
+    ]
+
+
 def _planned_shares(options: CompareMetrics, arms: tuple[str, ...]) -> list[float]:
     weights = options.split.in_order_of(arms, "--split") if options.split else [1.0] * len(arms)
     scaled = [weight / max(weights) for weight in weights]
@@ -103,17 +126,34 @@ def _split_words(sizes: Mapping[str, int], shares: Sequence[float]) -> str:
     )
 
 
+def _unpaired_note(metric: Metric, units: UnitRows) -> str:
+    """Events that lack half of a ratio leave its sums, though their unit may stay and hide that."""
+    over, under = (
+        sum(len(values) for values, _ in units.events(Metric(column, column)).values())
+        for column in metric.measured
+    )
+    if over == under:
+        return ""
+    return (
+        f"{metric.name}: {quoted(metric.column)} has a value in {counted(over, 'row')} and "
+        f"{quoted(metric.measured[1])} in {under:,}, and only the rows with both are added up. If "
+        "an empty cell means 0, write 0."
+    )
+
+
 def _reading_notes(
     metrics: Sequence[Metric], units: UnitRows, options: CompareMetrics
 ) -> list[str]:
     notes = [
         f"Kept {counted(count, 'unit')} without a value in {quoted(column)}, at its mean."
         for column, count in units.without_covariate.items()
-        if count
+        if 0 < count < sum(units.sizes.values())
     ]
     if units.without_arm:
         rows = counted(units.without_arm, "row")
         notes.append(f"Dropped {rows} with a missing value in {quoted(options.group)}.")
+    if options.unit is not None:
+        notes += filter(None, (_unpaired_note(m, units) for m in metrics if m.denominator))
     summed = (name for m in metrics if m.quantile is None and not m.per_row for name in m.measured)
     if repeated := [quoted(name) for name in dict.fromkeys(summed) if units.repeats(name)]:
         notes.append(
@@ -127,7 +167,9 @@ def _doubt(findings: Sequence[Finding], uneven: bool) -> str:
     doubts = ["the arms' sizes do not fit the planned split"] if uneven else []
     if thin := [finding.name for finding in findings if finding.caution]:
         doubts.append(f"{listed(thin, most=6)} {'rest' if thin[1:] else 'rests'} on too few units")
-    return f"But {', and '.join(doubts)}, so do not rely on this." if doubts else ""
+    answered = sum(finding.effect is not None for finding in findings)
+    what = "this" if uneven or len(thin) == answered else "those rows" if thin[1:] else "that row"
+    return f"But {', and '.join(doubts)}, so do not rely on {what}." if doubts else ""
 
 
 def _robustness(
@@ -170,10 +212,11 @@ def run(options: CompareMetrics, sources: Sources) -> Report:
     baseline, flat = _findings(metrics, units, options, sources)
     findings, sizes = _under(prior, flat, options.seed), units.sizes
     rows = [_scorecard.row_of(finding, options) for finding in findings]
-    shares = _planned_shares(options, tuple(sizes))
-    log_bf, split = split_log_bf(list(sizes.values()), shares), _split_words(sizes, shares)
+    assigned, notes = _assigned(sizes, options, sources)
+    shares = _planned_shares(options, tuple(assigned))
+    log_bf, split = split_log_bf(list(assigned.values()), shares), _split_words(assigned, shares)
     uneven = log_bf > _DECISIVE
-    notes = _reading_notes(metrics, units, options)
+    notes += _reading_notes(metrics, units, options)
     notes += _scorecard.notes(findings, sizes, baseline, prior is not None)
     if uneven:
         notes.insert(

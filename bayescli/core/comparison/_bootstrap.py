@@ -142,9 +142,12 @@ class Quantile:
         self._sorted, self._p = np.sort(values), p
         self.value = float(np.quantile(self._sorted, p))
         self.largest = float(abs(self._sorted[[0, -1]]).max())
+        self.varies = bool(self._sorted[0] < self._sorted[-1])
         self.n, self.design_effect = len(values), 1.0
+        self.size = float(self.n)  # Kish's effective number of units, from their rows
         if units is not None:
-            self.n = int(np.count_nonzero(np.bincount(units)))
+            rows = floats(np.bincount(units))
+            self.n, self.size = int(np.count_nonzero(rows)), float(rows.sum() ** 2 / (rows @ rows))
             sides = np.sign(values - self.value)
             sides -= sides.mean()
             if sides.any() and self.n > 1:

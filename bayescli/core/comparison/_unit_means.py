@@ -142,6 +142,11 @@ def adjustment(arms: Sequence[PowerSums], is_ratio: bool) -> Adjustment:
         products += mix @ arm.scatter[-1] / denominator
     slope, centre = products / squares, sizes @ means / total
     variance = squares / (total - len(arms))
+    # An arm that lacks the covariate sits at the others' mean. Nothing is then taken off the
+    # difference, so nothing may be taken off its variance.
+    flat = floats([arm.scatter[-1, -1] for arm in arms]) == 0
+    if (abs(means[flat] - centre) < 1e-6 * math.sqrt(variance)).any():
+        return Adjustment()
     distances = abs(means - centre) / np.sqrt(variance * (1 / sizes - 1 / total))
     return Adjustment(slope, centre, slope * slope * variance / total, distances.max())
 

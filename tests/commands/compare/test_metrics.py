@@ -291,6 +291,75 @@ def test_a_coarse_quantile_counts_ties_as_half(cli):
     assert (row["p_better"], "tie" in notes) == (approx(0.5, abs=0.01), True)
 
 
+def test_a_quantile_that_ties_make_certain_is_not_called_constant(cli):
+    values = np.repeat([1, 4, 5], [100, 600, 300])
+    line, rows = f"{METRICS} --metric 'median(x)'", two_arms(values, values)
+    result = cli.json(line, rows)
+    [note] = result["notes"]
+    assert "tie at this quantile" in note
+    assert result["summary"] == "Against A, B leaves median(x) the same."
+    assert "a tie as half" in " ".join(cli(f"{line} --explain", rows).out.split())
+    assert "does not vary" in only_row(cli, "--metric 'median(x)'", two_arms([4] * 50, [4] * 50))[1]
+
+
+def test_a_quantile_of_one_units_rows_is_doubtful(cli):
+    rng, user = np.random.default_rng(0), np.append(np.arange(400), [400] * 3000)
+    a, b = rng.lognormal(5, 0.5, (2, 200))
+    rows = two_arms(a, np.append(b, rng.normal(50, 2, 3000)), user=user)
+    row, notes = only_row(cli, "--metric 'median(x)' --unit user", rows)
+    assert (row["doubtful"], "one unit holds most of the rows of arm 'B'" in notes) == (True, True)
+
+
+def test_a_single_event_is_no_outlier_and_casts_no_doubt_on_other_rows(cli):
+    y = np.random.default_rng(0).normal(10, 1, 2000)
+    rows = two_arms(np.arange(1000) < 1, np.arange(1000) < 3, y=y)
+    result = cli.json(f"{METRICS} --metric x --metric y", rows)
+    single, no_lift = result["notes"]
+    assert "all units of arm 'A' but one (standard input, line 2) have the same value" in single
+    assert "too uncertain to divide by" in no_lift
+    assert result["summary"].endswith("x[B] rests on too few units, so do not rely on that row.")
+
+
+def test_events_that_lack_half_of_a_ratio_are_noted(cli):
+    row, rng = np.arange(2000), np.random.default_rng(0)
+    x = np.where(row % 5, np.nan, rng.normal(10, 1, 2000))
+    rows = two_arms(x[:1000], x[1000:], user=row // 5, views=row % 3 + 1)
+    _, notes = only_row(cli, "--metric x/views --unit user", rows)
+    assert "'x' has a value in 400 rows and 'views' in 2,000" in notes
+
+
+@pytest.mark.parametrize("lacking", [200, 400])
+def test_a_covariate_that_an_arm_lacks_narrows_nothing(cli, lacking):
+    z, noise = np.random.default_rng(0).normal(10, 1, (2, 400))
+    a, b = np.split(z + noise / 2, 2)
+    rows = two_arms(a, b, z=np.where(np.arange(400) < lacking, np.nan, z))
+    row, notes = only_row(cli, "--metric x --covariate x=z", rows)
+    assert row["sd"] == approx(np.hypot(stats.sem(a), stats.sem(b)))
+    assert ("nothing is adjusted" in notes, "at its mean" in notes) == (True, lacking < 400)
+
+
+def test_a_covariate_that_copies_the_metric_is_named(cli):
+    z = np.random.default_rng(0).normal(10, 1, 400)
+    _, notes = only_row(cli, "--metric x --covariate x=z", two_arms(z[:200], z[200:], z=z))
+    assert ("predicts every unit exactly" in notes, "does not vary" in notes) == (True, False)
+
+
+def test_a_group_that_lost_an_arm_does_not_pass_for_a_good_split(cli):
+    x = np.random.default_rng(0).normal(10, 1, 200)
+    rows = csv_of(g=np.repeat([*"uv"], [120, 80]), arm=np.repeat([*"ABCAB"], 40), x=x)
+    [note] = cli.json(f"{METRICS} --metric x --by g", rows)["notes"]
+    assert "g v: There are no rows of 'C'" in note
+    result = cli.json(f"{METRICS} --metric x --by g --split 1,1,1", rows)
+    null = stats.multinomial.logpmf([40, 40, 0], 80, [1 / 3] * 3)
+    assert result.column("results", "split_log_bf10")[1] == approx(np.log(2 / 81 / 82) - null)
+
+
+def test_differences_in_different_units_get_a_forest_each(report_of):
+    x = np.random.default_rng(0).normal(-1, 1, 400)
+    report = report_of(f"{METRICS} --metric x --metric y", two_arms(x[:200], x[200:], y=1000 * x))
+    assert [figure.labels for figure in report.figures()] == [["x[B]"], ["y[B]"]]
+
+
 def test_a_dominant_unit_is_named_and_decides_nothing(cli):
     x = np.random.default_rng(0).exponential(1, 1000)
     x[700] = 1e4
