@@ -234,7 +234,7 @@ def run(options: CompareMetrics, sources: Sources) -> Report:
         "lift_prior": str(prior or "flat"),
     }
     meaning = _scorecard.meaning(rows, baseline, options.level)
-    card = _scorecard.scorecard(rows, options, narrow=sources.group is not None)
+    card = _scorecard.scorecard(rows, options, grouped=sources.group is not None)
     return Report(
         choices={"verdict": ("better", "worse", "same", "unclear")},
         title="Comparison of metrics",

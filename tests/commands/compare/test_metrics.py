@@ -423,6 +423,36 @@ def test_the_scorecard_fits_and_the_file_keeps_every_column(cli):
     )
 
 
+@pytest.mark.parametrize(
+    ("arms", "flags", "tables"),
+    [
+        (["A", "treatment"], "", 1),
+        (["control", "new_checkout", "one_click"], "", 1),
+        (["./new", "./target/release/old --input big.txt"], "", 1),
+        (["A", "B"], "--cumulative day", 1),
+        (["A", "B", "checkout_with_a_single_page"], "", 2),
+        (["A", "new_checkout"], "--cumulative day", 2),
+    ],
+)
+def test_long_names_keep_the_verdicts_in_the_first_table(cli, arms, flags, tables):
+    rng, n = np.random.default_rng(0), 6000
+    converted, sessions = (rng.random(n) < 0.1).astype(int), rng.geometric(0.3, n)
+    rows = csv_of(
+        arm=rng.choice(arms, n),
+        day=rng.choice(["2026-03-01", "2026-03-02"], n),
+        converted=converted,
+        revenue=converted * rng.lognormal(3.5, 1, n),
+        sessions=sessions,
+        clicks=rng.binomial(sessions, 0.2),
+        latency=rng.lognormal(5, 0.5, n),
+    )
+    names = ["revenue", "revenue/converted", "clicks/sessions", "'p95(latency)'", "converted"]
+    lines = cli(f"{METRICS} --metric {' --metric '.join(names)} {flags}", rows).out.splitlines()
+    heads = [line.split() for line in lines if "name" in line.split()]
+    assert (len(heads), "verdict" in heads[0]) == (tables, True)
+    assert max(map(len, lines)) <= 80
+
+
 def test_the_forests_hold_the_lifts_and_the_other_differences(report_of):
     x = np.random.default_rng(0).normal(10, 1, 400) + np.repeat([0, 1], 200)
     report = report_of(f"{METRICS} --metric x --metric loss", two_arms(x[:200], x[200:], loss=-x))
