@@ -113,6 +113,8 @@ def scorecard(rows: Sequence[Row], options: CompareMetrics, grouped: bool) -> Ro
     """
     digits = max(options.digits - 1, 1)
     fewer = digits if "digits" in options.given else digits - 1
+    columns: Sequence[str]
+    layouts: list[tuple[str, int, Sequence[str]]]
     if grouped:
         spare = _SCREEN - _GROUPED - _width(rows, "name", digits)
         columns = _BRIEF if spare >= 0 else _VERDICT_FIRST
