@@ -9,6 +9,7 @@ from pytest import approx
 from scipy import stats
 
 from bayescli.core.comparison._bootstrap import PRIOR_WEIGHT
+from bayescli.core.comparison._effects import DRAWS
 from bayescli.inputs.tables import source
 from benchmarks.experiments import null_experiments
 
@@ -180,6 +181,43 @@ def test_a_sceptical_prior_shrinks_as_two_normals_do(cli):
         assert row["p_better"] == approx(shrunk.sf(0), abs=0.005)
 
 
+@pytest.mark.parametrize("prior_sd", [100, 0.5, 0.1])
+@pytest.mark.parametrize("counts", [(50, 5000, 0, 100), (8, 5000, 18, 5000)])
+def test_a_prior_on_a_skewed_lift_weights_two_betas(cli, counts, prior_sd):
+    rng, arms = np.random.default_rng(0), (counts[:2], counts[2:])
+    rows = two_arms(*(np.arange(n) < k for k, n in arms))
+    row, _ = only_row(cli, f"--metric x --lift-prior 'normal(0,{prior_sd})'", rows)
+    a, b = (rng.beta(k + PRIOR_WEIGHT, n - k + PRIOR_WEIGHT, 400_000) for k, n in arms)
+    weights = stats.norm.pdf(b / a - 1, 0, prior_sd)
+    error = 0.5 / np.sqrt(DRAWS * weights.mean() ** 2 / (weights**2).mean())  # of so many draws
+    assert row["p_better"] == approx(np.average(b > a, weights=weights), abs=3 * error)
+    for draws, keys in (
+        (b / a - 1, "lift_lower lift lift_upper"),
+        (b - a, "lower difference upper"),
+    ):
+        expected = np.quantile(draws, [0.025, 0.5, 0.975], weights=weights, method="inverted_cdf")
+        assert [row[key] for key in keys.split()] == approx(expected, abs=0.04 * np.ptp(expected))
+
+
+@pytest.mark.parametrize("prior", ["normal(0,100)", "normal(0,0.02)", "uniform(-0.01,0.01)"])
+def test_a_sceptical_prior_makes_no_winner_of_a_tied_quantile(cli, prior):
+    rows = two_arms(np.repeat([40, 41], [600, 400]), np.repeat([40, 41], [490, 510]))
+    row, _ = only_row(cli, f"--metric 'median(x)' --lift-prior '{prior}'", rows)
+    tie = stats.binom.cdf(489, 999, 0.5)
+    odds = {"normal(0,100)": 1, "normal(0,0.02)": np.exp(-(1.25**2) / 2)}.get(prior, 0)
+    expected = 1 - tie / (tie + odds * (1 - tie)) / 2
+    assert (row["p_better"], row["verdict"]) == (approx(expected, abs=0.005), "unclear")
+
+
+def test_a_sceptical_prior_reaches_beyond_the_draws(cli):
+    grid = stats.norm.ppf((np.arange(90) + 0.5) / 90)
+    rows = two_arms(100 + grid, 102 + grid)
+    row, _ = only_row(cli, "--metric x --lift-prior 'normal(0,0.0015)'", rows)
+    kept = 0.0015**2 / (0.0015**2 + 2 / 90 / 100**2)
+    assert row["lift"] == approx(0.02 * kept, rel=0.1)
+    assert row["lift_upper"] - row["lift"] == approx(1.96 * 0.0015 * np.sqrt(1 - kept), rel=0.1)
+
+
 def test_robustness_gives_the_answer_under_each_prior(cli):
     line = f"{USERS} --metric revenue"
     result = cli.json(f"{line} --lift-prior 'normal(0,0.1)' --robustness")
@@ -253,6 +291,75 @@ def test_a_coarse_quantile_counts_ties_as_half(cli):
     assert (row["p_better"], "tie" in notes) == (approx(0.5, abs=0.01), True)
 
 
+def test_a_quantile_that_ties_make_certain_is_not_called_constant(cli):
+    values = np.repeat([1, 4, 5], [100, 600, 300])
+    line, rows = f"{METRICS} --metric 'median(x)'", two_arms(values, values)
+    result = cli.json(line, rows)
+    [note] = result["notes"]
+    assert "tie at this quantile" in note
+    assert result["summary"] == "Against A, B leaves median(x) the same."
+    assert "a tie as half" in " ".join(cli(f"{line} --explain", rows).out.split())
+    assert "does not vary" in only_row(cli, "--metric 'median(x)'", two_arms([4] * 50, [4] * 50))[1]
+
+
+def test_a_quantile_of_one_units_rows_is_doubtful(cli):
+    rng, user = np.random.default_rng(0), np.append(np.arange(400), [400] * 3000)
+    a, b = rng.lognormal(5, 0.5, (2, 200))
+    rows = two_arms(a, np.append(b, rng.normal(50, 2, 3000)), user=user)
+    row, notes = only_row(cli, "--metric 'median(x)' --unit user", rows)
+    assert (row["doubtful"], "one unit holds most of the rows of arm 'B'" in notes) == (True, True)
+
+
+def test_a_single_event_is_no_outlier_and_casts_no_doubt_on_other_rows(cli):
+    y = np.random.default_rng(0).normal(10, 1, 2000)
+    rows = two_arms(np.arange(1000) < 1, np.arange(1000) < 3, y=y)
+    result = cli.json(f"{METRICS} --metric x --metric y", rows)
+    single, no_lift = result["notes"]
+    assert "all units of arm 'A' but one (standard input, line 2) have the same value" in single
+    assert "too uncertain to divide by" in no_lift
+    assert result["summary"].endswith("x[B] rests on too few units, so do not rely on that row.")
+
+
+def test_events_that_lack_half_of_a_ratio_are_noted(cli):
+    row, rng = np.arange(2000), np.random.default_rng(0)
+    x = np.where(row % 5, np.nan, rng.normal(10, 1, 2000))
+    rows = two_arms(x[:1000], x[1000:], user=row // 5, views=row % 3 + 1)
+    _, notes = only_row(cli, "--metric x/views --unit user", rows)
+    assert "'x' has a value in 400 rows and 'views' in 2,000" in notes
+
+
+@pytest.mark.parametrize("lacking", [200, 400])
+def test_a_covariate_that_an_arm_lacks_narrows_nothing(cli, lacking):
+    z, noise = np.random.default_rng(0).normal(10, 1, (2, 400))
+    a, b = np.split(z + noise / 2, 2)
+    rows = two_arms(a, b, z=np.where(np.arange(400) < lacking, np.nan, z))
+    row, notes = only_row(cli, "--metric x --covariate x=z", rows)
+    assert row["sd"] == approx(np.hypot(stats.sem(a), stats.sem(b)))
+    assert ("nothing is adjusted" in notes, "at its mean" in notes) == (True, lacking < 400)
+
+
+def test_a_covariate_that_copies_the_metric_is_named(cli):
+    z = np.random.default_rng(0).normal(10, 1, 400)
+    _, notes = only_row(cli, "--metric x --covariate x=z", two_arms(z[:200], z[200:], z=z))
+    assert ("predicts every unit exactly" in notes, "does not vary" in notes) == (True, False)
+
+
+def test_a_group_that_lost_an_arm_does_not_pass_for_a_good_split(cli):
+    x = np.random.default_rng(0).normal(10, 1, 200)
+    rows = csv_of(g=np.repeat([*"uv"], [120, 80]), arm=np.repeat([*"ABCAB"], 40), x=x)
+    [note] = cli.json(f"{METRICS} --metric x --by g", rows)["notes"]
+    assert "g v: There are no rows of 'C'" in note
+    result = cli.json(f"{METRICS} --metric x --by g --split 1,1,1", rows)
+    null = stats.multinomial.logpmf([40, 40, 0], 80, [1 / 3] * 3)
+    assert result.column("results", "split_log_bf10")[1] == approx(np.log(2 / 81 / 82) - null)
+
+
+def test_differences_in_different_units_get_a_forest_each(report_of):
+    x = np.random.default_rng(0).normal(-1, 1, 400)
+    report = report_of(f"{METRICS} --metric x --metric y", two_arms(x[:200], x[200:], y=1000 * x))
+    assert [figure.labels for figure in report.figures()] == [["x[B]"], ["y[B]"]]
+
+
 def test_a_dominant_unit_is_named_and_decides_nothing(cli):
     x = np.random.default_rng(0).exponential(1, 1000)
     x[700] = 1e4
@@ -314,6 +421,36 @@ def test_the_scorecard_fits_and_the_file_keeps_every_column(cli):
         "name,metric,arm,n,baseline,mean,difference,sd,lower,upper,lift,lift_lower,lift_upper,"
         "p_better,expected_loss,"
     )
+
+
+@pytest.mark.parametrize(
+    ("arms", "flags", "tables"),
+    [
+        (["A", "treatment"], "", 1),
+        (["control", "new_checkout", "one_click"], "", 1),
+        (["./new", "./target/release/old --input big.txt"], "", 1),
+        (["A", "B"], "--cumulative day", 1),
+        (["A", "B", "checkout_with_a_single_page"], "", 2),
+        (["A", "new_checkout"], "--cumulative day", 2),
+    ],
+)
+def test_long_names_keep_the_verdicts_in_the_first_table(cli, arms, flags, tables):
+    rng, n = np.random.default_rng(0), 6000
+    converted, sessions = (rng.random(n) < 0.1).astype(int), rng.geometric(0.3, n)
+    rows = csv_of(
+        arm=rng.choice(arms, n),
+        day=rng.choice(["2026-03-01", "2026-03-02"], n),
+        converted=converted,
+        revenue=converted * rng.lognormal(3.5, 1, n),
+        sessions=sessions,
+        clicks=rng.binomial(sessions, 0.2),
+        latency=rng.lognormal(5, 0.5, n),
+    )
+    names = ["revenue", "revenue/converted", "clicks/sessions", "'p95(latency)'", "converted"]
+    lines = cli(f"{METRICS} --metric {' --metric '.join(names)} {flags}", rows).out.splitlines()
+    heads = [line.split() for line in lines if "name" in line.split()]
+    assert (len(heads), "verdict" in heads[0]) == (tables, True)
+    assert max(map(len, lines)) <= 80
 
 
 def test_the_forests_hold_the_lifts_and_the_other_differences(report_of):
