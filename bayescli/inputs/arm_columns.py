@@ -129,13 +129,22 @@ def _pooled(first: Moments, second: Moments) -> Moments:
     return Moments(n, first.mean + share * gap, squares)
 
 
+def _summary_rows(table: Table, group: str, mean: str, sd: str, n: str) -> Iterator[Batch]:
+    """The rows with an arm, a mean and a count. SQL gives no sd for a single unit."""
+    needed = table.read(numbers=[mean, n], labels=[group]).rows
+    for batch in table.batches(numbers=[mean, sd, n], labels=[group], drop_missing=False):
+        yield batch.part(np.flatnonzero(np.isin(batch.rows, needed)))
+
+
 def arm_summaries(table: Table, group: str, mean: str, sd: str, n: str) -> dict[str, Moments]:
     """For each label of `group`, in sorted order, its rows of summaries pooled into one."""
     found: dict[str, Moments] = {}
-    for batch in table.batches(numbers=[mean, sd, n], labels=[group]):
+    for batch in _summary_rows(table, group, mean, sd, n):
         names, codes = arms_in(batch, group, found)
-        means, sds, sizes = batch.moderate(mean), batch.numbers[sd], counts_in(batch, n)
+        means, sizes = batch.moderate(mean), counts_in(batch, n)
         batch.require(sizes > 0, n, "at least 1")
+        sds = np.where(sizes == 1, 0, batch.numbers[sd])
+        batch.require(sds >= 0, sd, "a number from 0 up, unless the row has only one unit")
         batch.require((sds == 0) | (sds > 1e-140) & (sds < 1e140), sd, "0, or 1e-140 to 1e140")
         rows = codes, sizes, means, (sizes - 1) * sds * sds
         for code, size, centre, squares in zip(*(row.tolist() for row in rows), strict=True):

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bayescli.commands.common.beliefs import chance_in_words
 from bayescli.commands.common.densities import density_chart
 from bayescli.commands.common.other_priors import other_priors, tail_conclusion
 from bayescli.commands.common.prior_notes import prior_notes
@@ -62,7 +63,8 @@ def _prior_notes(outcome: Outcome) -> list[str]:
 def _leader(outcome: Outcome) -> str:
     best, p_best, loss = outcome.headline().values()
     side = "lowest" if outcome.options.lower_is_better else "highest"
-    sentence = f"{best} has the {side} {outcome.study.quantity} with probability {percent(p_best)}"
+    chance = chance_in_words(p_best)
+    sentence = f"{best} has the {side} {outcome.study.quantity} with probability {chance}"
     if np.isnan(loss):
         return f"{sentence}."
     cost = f"about {percent(loss)}" if outcome.study.logs else number(loss)

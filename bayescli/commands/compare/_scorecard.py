@@ -5,28 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from bayescli.commands.common.beliefs import chance_in_words
+from bayescli.commands.compare._card import Row, changes
 from bayescli.commands.compare._findings import Finding
 from bayescli.figures import Figure, Forest
 from bayescli.options.experiments import CompareMetrics
 from bayescli.phrases import between, counted, listed, number, percent, quoted
-from bayescli.report import Rows
-
-Row = dict[str, Any]
 
 _NUMBERS = (
     "baseline mean difference sd lower upper lift lift_lower lift_upper p_better expected_loss"
 )
-_FULL = ("name", "baseline", "change", "interval", "p_better", "verdict")
-_BRIEF = ("name", "change", "interval", "p_better", "verdict")
-_VERDICT_FIRST = (
-    "name",
-    "verdict",
-    "p_better",
-    "change",
-    "interval",
-)  # for a table that must split
-_SCREEN, _GAP = 80, 2
-_GROUPED, _THIRD_DIGITS = 58, 4  # the room for a date and the numbers, and for a digit more in each
 _MOST_TOLD = 8
 _MANY_TIES = 0.25
 _IMBALANCED = 4.0  # standard errors; by chance, once in 16,000 experiments
@@ -69,78 +57,17 @@ def row_of(finding: Finding, options: CompareMetrics) -> Row:
     }
 
 
-def _changes(row: Row, digits: int = 3) -> list[str]:
-    """The lift and its interval's ends; or the difference's, in its own unit, if there is none."""
-    if math.isnan(row["lift"]):
-        sizes, unit = [row[key] for key in ("difference", "lower", "upper")], ""
-    else:
-        sizes, unit = [100 * row[key] for key in ("lift", "lift_lower", "lift_upper")], "%"
-    return [f"{'+' if size > 0 else ''}{number(size, digits)}{unit}" for size in sizes]
-
-
-def _chance(p: float) -> str:
-    return ">0.999" if 0.999 < p < 1 else "<0.001" if 0 < p < 0.001 else f"{p:.3f}"
-
-
-def _card(row: Row, name: str, digits: int) -> Row:
-    card = {"name": row[name], "baseline": row["baseline"]}
-    if row["verdict"] is None:
-        return card | {"change": None, "interval": None, "p_better": None, "verdict": "no answer"}
-    change, lower, upper = _changes(row, digits)
-    return card | {
-        "change": change,
-        "interval": f"{lower} to {upper}",
-        "p_better": _chance(row["p_better"]),
-        "verdict": f"{row['verdict']}?" if row["doubtful"] else row["verdict"],
-    }
-
-
-def _width(cards: Sequence[Row], column: str, digits: int) -> int:
-    """In the terminal, with the gap before it. Numbers line up on their point."""
-    cells = [card[column] for card in cards]
-    texts = [number(cell, digits) if isinstance(cell, float) else cell or "" for cell in cells]
-    if column != "baseline":
-        return max(map(len, [column, *texts])) + _GAP
-    tails = [len(text.lstrip("-0123456789")) for text in texts if text != "undefined"]
-    heads = [len(text) - len(text.lstrip("-0123456789")) for text in texts]
-    return max(len(column), max(heads) + max(tails, default=0)) + _GAP
-
-
-def scorecard(rows: Sequence[Row], options: CompareMetrics, grouped: bool) -> Rows:
-    """The few columns that a person reads first, with as much detail as 80 columns hold.
-
-    All groups need the same columns, so theirs go by the names and the room a date would take.
-    """
-    digits = max(options.digits - 1, 1)
-    fewer = digits if "digits" in options.given else digits - 1
-    columns: Sequence[str]
-    layouts: list[tuple[str, int, Sequence[str]]]
-    if grouped:
-        spare = _SCREEN - _GROUPED - _width(rows, "name", digits)
-        columns = _BRIEF if spare >= 0 else _VERDICT_FIRST
-        layouts = [("name", digits if spare >= _THIRD_DIGITS else fewer, columns)]
-    else:
-        short = "name" if len({row["arm"] for row in rows}) > 1 else "metric"
-        layouts = [("name", digits, _FULL), ("name", digits, _BRIEF), ("name", fewer, _BRIEF)]
-        layouts += [(short, digits, _FULL), (short, fewer, _BRIEF)]
-        layouts += [("name", digits, (*_VERDICT_FIRST, "baseline"))]
-    for name, shown, columns in layouts:
-        cards = [_card(row, name, shown) for row in rows]
-        if sum(_width(cards, column, options.digits) for column in columns) <= _SCREEN:
-            break
-    return Rows.of({column: [card[column] for card in cards] for column in columns})
-
-
 def meaning(rows: Sequence[Row], baseline: str, level: float) -> str:
     """One row in full, or else the rows under each verdict."""
     if len(rows) == 1:
         [row] = rows
         if row["verdict"] == "same":
             return f"Against {baseline}, {row['arm']} leaves {row['metric']} the same."
-        change, lower, upper = _changes(row)
+        change, lower, upper = changes(row)
+        in_words = percent if row["sd"] == 0 else chance_in_words
         return (
             f"Against {baseline}, {row['arm']} changes {row['metric']} by {change} ({lower} to "
-            f"{upper}), and is better with probability {percent(row['p_better'])}."
+            f"{upper}), and is better with probability {in_words(row['p_better'])}."
         )
     phrases = {
         "better": f"better with probability over {percent((1 + level) / 2, 6)}",

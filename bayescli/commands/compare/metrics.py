@@ -9,6 +9,7 @@ from bayescli.commands.common.arm_counts import baseline_place
 from bayescli.commands.common.other_priors import other_priors
 from bayescli.commands.common.summaries import asked_about
 from bayescli.commands.compare import _scorecard
+from bayescli.commands.compare._card import scorecard
 from bayescli.commands.compare._findings import Finding, Means, quantile_findings
 from bayescli.core.comparison._split import split_log_bf
 from bayescli.core.distributions import Distribution, Normal
@@ -234,7 +235,7 @@ def run(options: CompareMetrics, sources: Sources) -> Report:
         "lift_prior": str(prior or "flat"),
     }
     meaning = _scorecard.meaning(rows, baseline, options.level)
-    card = _scorecard.scorecard(rows, options, grouped=sources.group is not None)
+    card = scorecard(rows, options, grouped=sources.group is not None)
     return Report(
         choices={"verdict": ("better", "worse", "same", "unclear")},
         title="Comparison of metrics",

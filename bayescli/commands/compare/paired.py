@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bayescli.commands.common.beliefs import chance_in_words
 from bayescli.commands.common.densities import density_chart
 from bayescli.commands.common.other_priors import tail_conclusion
 from bayescli.commands.common.summaries import (
@@ -120,8 +121,8 @@ def run(options: ComparePaired, sources: Sources) -> Report:
     values |= {"lower": lower, "upper": upper, **chances, "wins": wins, "losses": losses}
     values |= dict(zip(("first_mean", "second_mean"), pairs.means, strict=True))
     meaning = (
-        f"{second} is better than {first} with probability {percent(chances['p_better'])}, and "
-        f"differs from it by {number(difference)}, {between(lower, upper)}."
+        f"{second} is better than {first} with probability {chance_in_words(chances['p_better'])}, "
+        f"and differs from it by {number(difference)}, {between(lower, upper)}."
     )
     meaning = " ".join(
         [*tail_sentences(f"difference {second} - {first}", chances, options), meaning]

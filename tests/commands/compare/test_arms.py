@@ -269,10 +269,10 @@ def test_odds_ratios_come_last_and_invert_with_the_baseline(cli):
 
 
 def test_rows_of_summaries_pool_to_the_rows_themselves(cli):
-    parts = [("A", [1, 2, 6]), ("B", [4, 9]), ("A", [10, 12]), ("B", [5, 5, 8, 1])]
+    parts = [("A", [1, 2, 6]), ("B", [4, 9]), ("A", [10, 12]), ("B", [5, 5, 8, 1]), ("A", [50])]
     rows = "arm,x\n" + "".join(f"{arm},{x}\n" for arm, values in parts for x in values)
-    summaries = "arm,m,s,k\n" + "".join(
-        f"{arm},{np.mean(v)},{np.std(v, ddof=1)},{len(v)}\n" for arm, v in parts
+    summaries = "arm,m,s,k\nB,,,0\n" + "".join(
+        f"{arm},{np.mean(v)},{np.std(v, ddof=1) if v[1:] else ''},{len(v)}\n" for arm, v in parts
     )
     pooled = cli.json("compare means --group arm --mean m --sd s --n k", summaries)
     whole = cli.json("compare means --group arm --column x", rows)

@@ -403,6 +403,16 @@ def test_weights_and_running_answers_are_those_of_the_rows_they_stand_for(cli):
             assert {key: row[key] for key in same} == approx(same)
 
 
+def test_only_an_exact_difference_reads_as_certain(cli):
+    noise = np.random.default_rng(0).normal(size=500)
+    far, exact = (
+        " ".join(cli(f"{METRICS} --metric x", two_arms(10 + x, 20 + x)).out.split())
+        for x in (noise, 0 * noise)
+    )
+    assert ">0.999 better" in far and "probability over 99.99%" in far
+    assert "1.000 better" in exact and "probability 100%" in exact
+
+
 def test_the_scorecard_fits_and_the_file_keeps_every_column(cli):
     line = f"{USERS} --metric revenue --metric clicks/sessions --metric 'p95(latency)'"
     [row, *_], lines = cli.json(line)["metrics"], cli(line).out.splitlines()
