@@ -42,6 +42,7 @@ class Columns:
 
     def __init__(self, file: File, settings: ReadSettings) -> None:
         self.file, self.settings = file, settings
+        self.codes = file.types.codes if file.types else {}
         self.marks = Marks(file, self.sample, settings.decimal)
         typed = {text.strip().lower() for text in (settings.missing or "").split(",")}
         self._missing = cells.MISSING if settings.missing is None else frozenset({"", *typed})
@@ -96,13 +97,14 @@ class Columns:
 
     @cached_property
     def in_use(self) -> tuple[str, ...]:
-        """The columns, less the empty ones that separators at the ends of lines make."""
+        """The columns, less codes, and the empty ones that separators at the ends of lines make."""
         names = list(self.file.names.columns)
         while names[1:] and names[-1] in self.file.names.unnamed and not self.sample(names[-1]):
             if self._present(row[len(names) - 1] for row in self.tail):
                 break
             names.pop()
-        return tuple(names)
+        codes = set(self.codes.values())
+        return tuple(name for name in names if name not in codes)
 
     @cached_property
     def unnamed(self) -> frozenset[str]:
@@ -122,6 +124,8 @@ class Columns:
 
     def _kind_at_a_glance(self, column: str) -> Kind | None:
         """None if the ends of the file leave a doubt, as when words are sorted to the top."""
+        if column in self.codes:
+            return "label"
         if column not in self._kinds:
             sample = self.sample(column)
             numbers, total = cells.count_numbers(sample), len(sample)

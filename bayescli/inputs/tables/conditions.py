@@ -74,6 +74,11 @@ class _Condition:
         self._compare, self._orders = COMPARISONS[self._sign], self._sign not in ("==", "!=")
         self._number = _exactly(self._value)
         self.passed = self.failed = self.lacking = 0
+        if self._orders and (codes := columns.codes.get(self.column)):
+            raise self._fault(
+                f"value labels are not in the order of their text. Compare {quoted(codes)}, "
+                "the numbers behind them, with a number."
+            )
         of_numbers = columns.kind(self.column) == "number"
         if of_numbers and self._number is None and self._orders:
             raise self._fault(f"{quoted(self.column)} holds numbers. Compare it with a number.")
@@ -143,6 +148,8 @@ class _Condition:
         name, values = self._columns.file.name, self._columns.sample(self.column)
         shown = listed(map(quoted, in_order(set(map(cells.tidy, values)))), most=8)
         remedy = f"Its column has {shown}." if values else "Its column is empty."
+        if self._number is not None and (codes := self._columns.codes.get(self.column)):
+            remedy += f" The numbers behind them are in {quoted(codes)}."
         if self._value and self._columns.is_missing(self.column, self._value):
             remedy = f"If {quoted(self._value)} is a label, add --missing ''."
         return self._fault(f"this leaves no rows of {name}. {remedy}")

@@ -91,7 +91,7 @@ def open_file(path: str, settings: ReadSettings, notes: list[str], stack: ExitSt
 
         if form == "parquet":
             return open_parquet(data, name)
-        return open_survey(data, name, form, settings.encoding)
+        return open_survey(data, name, form, settings)
     if form == "workbook":
         from bayescli.inputs.tables.workbooks import open_sheet
 

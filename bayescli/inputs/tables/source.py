@@ -1,7 +1,7 @@
 """What every kind of file provides: its cells, a bounded number at a time."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -48,11 +48,13 @@ class Types:
     """What a file with typed cells knows.
 
     `pointed` are the columns whose numbers, as text, are sure to have decimal points. `remarks`
-    are notes on columns, due if they are used.
+    are notes on columns, due if they are used. `codes` names, for a column of value labels, the
+    further column with the numbers behind them.
     """
 
     pointed: frozenset[str]
     remarks: Mapping[str, str]
+    codes: Mapping[str, str] = field(default_factory=dict)
 
 
 class Source(Protocol):

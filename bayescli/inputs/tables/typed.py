@@ -14,7 +14,9 @@ import polars as pl
 
 from bayescli.errors import UsageError
 from bayescli.inputs.tables import source
+from bayescli.inputs.tables.cells import is_number
 from bayescli.inputs.tables.names import Names
+from bayescli.inputs.tables.settings import ReadSettings
 from bayescli.inputs.tables.source import Chunk, Row, Types, Wanted, missing_extra
 from bayescli.phrases import listed, number, quoted
 from bayescli.progress import progress
@@ -84,10 +86,15 @@ def _as_numbers(cells: pl.Series) -> pl.Series:
 
 
 class TypedFile:
-    """A file as a Polars frame. `form` names its format, and `remarks` are by heading."""
+    """A file as a Polars frame. `form` names its format; the mappings are those of `Types`."""
 
     def __init__(
-        self, frame: pl.LazyFrame, name: str, form: str, remarks: Mapping[str, str] | None = None
+        self,
+        frame: pl.LazyFrame,
+        name: str,
+        form: str,
+        remarks: Mapping[str, str] | None = None,
+        codes: Mapping[str, str] | None = None,
     ) -> None:
         self.name, self.unit, self.semicolons = name, "row", False
         self._frame, self._form = frame, form
@@ -101,6 +108,7 @@ class TypedFile:
         self.types: Types | None = Types(
             frozenset(headings[heading] for heading, kind in schema.items() if kind.is_numeric()),
             {headings[heading]: remark for heading, remark in (remarks or {}).items()},
+            {headings[heading]: headings[coded] for heading, coded in (codes or {}).items()},
         )
         self._sample = max(20, min(source.SAMPLE_ROWS, 20_000 // len(schema)))
         self.head = self._rows_from(0)
@@ -142,7 +150,30 @@ def open_parquet(file: IO[bytes], name: str) -> TypedFile:
         return TypedFile(pl.scan_parquet(file), name, "Parquet")
 
 
-def open_survey(file: IO[bytes], name: str, form: str, encoding: str | None) -> TypedFile:
+def _labels_by_value(
+    values: list[Any], labels: Mapping[Any, str], missing: str | None
+) -> dict[Any, str]:
+    """The text of each value, less those that --missing names by code or by label."""
+    absent = {text.strip().lower() for text in (missing or "").split(",")}
+    texts = {}
+    for value in values:
+        code = value if isinstance(value, str) else number(value, 17)
+        if not absent & {code.lower(), labels.get(value, code).strip().lower()}:
+            texts[value] = labels.get(value) or code
+    return texts
+
+
+def _codes_remark(column: str, labelled: Mapping[Any, str]) -> str:
+    """Codes for no answer are the first or the last, so a long list shows its ends."""
+    meanings = [f"{number(value)} is {quoted(label)}" for value, label in labelled.items()]
+    return (
+        f"Column {quoted(column)} is read as numbers, of which "
+        f"{listed(meanings[:3] + meanings[3:][-3:])}. "
+        "Name any code that stands for no answer with --missing."
+    )
+
+
+def open_survey(file: IO[bytes], name: str, form: str, settings: ReadSettings) -> TypedFile:
     """An SPSS or Stata file. A column comes as its value labels if most values have one."""
     try:
         import pyreadstat
@@ -151,19 +182,29 @@ def open_survey(file: IO[bytes], name: str, form: str, encoding: str | None) -> 
     read: Any = pyreadstat.read_sav if form == "SPSS" else pyreadstat.read_dta
     file.seek(0)
     with _reading(name, form, pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError):
-        frame, about = read(file, output_format="polars", encoding=encoding)
-    remarks = {}
+        frame, about = read(file, output_format="polars", encoding=settings.encoding)
+    # pyreadstat widens Stata's usual type, whose 0.1 would then be above 0.1.
+    stored = about.readstat_variable_types
+    narrow = (c for c in frame.columns if stored[c] == "float" and frame[c].dtype.is_float())
+    frame = frame.cast(dict.fromkeys(narrow, pl.Float32))
+    taken = {heading.casefold() for heading in frame.columns}
+    remarks, codes = {}, {}
     for heading, labels in about.variable_value_labels.items():
-        values = frame[heading].drop_nulls().unique().sort().to_list()
-        labelled = [value for value in values if value in labels]
-        if 2 * len(labelled) > len(values):
-            texts = [labels.get(v, v if isinstance(v, str) else number(v, 17)) for v in values]
-            cells = frame[heading].replace_strict(values, texts, return_dtype=pl.String)
-            frame = frame.with_columns(cells)
-        elif labelled and frame[heading].dtype.is_numeric():
-            meanings = listed((f"{number(v)} is {quoted(labels[v])}" for v in labelled), most=4)
-            remarks[heading] = (
-                f"Column {quoted(heading)} is read as numbers, of which {meanings}. "
-                "Name any code that stands for no answer with --missing."
-            )
-    return TypedFile(frame.lazy(), name, form, remarks)
+        cells = frame[heading]
+        values = cells.drop_nulls().unique().sort().to_list()
+        texts = _labels_by_value(values, labels, settings.missing)
+        words = cells.replace_strict(texts, default=None, return_dtype=pl.String)
+        coded = heading
+        if 2 * sum(value in labels for value in values) > len(values):
+            frame, coded = frame.with_columns(words), f"{heading}_code"
+            # Labels that are all numbers are the values themselves.
+            if coded.casefold() in taken or all(map(is_number, texts.values())):
+                continue
+        if not cells.dtype.is_numeric():
+            continue
+        frame = frame.with_columns(pl.when(words.is_not_null()).then(cells).alias(coded))
+        if coded != heading:
+            codes[heading] = coded
+        if labelled := {value: text for value, text in texts.items() if value in labels}:
+            remarks[coded] = _codes_remark(coded, labelled)
+    return TypedFile(frame.lazy(), name, form, remarks, codes)

@@ -155,7 +155,11 @@ def not_a_number(columns: Columns, chunk: Chunk, column: str, index: int) -> Usa
     row = int(chunk.rows[index])
     cell = cell_at(columns, column, row)
     mark = columns.marks.known(column) or "."
-    if cells.number(cell, mark) is not None:
+    if column in columns.codes:
+        fault = (
+            f"is a value label. For its number, name the column {quoted(columns.codes[column])}."
+        )
+    elif cells.number(cell, mark) is not None:
         fault = "is not a finite number. Correct it, or the step that made it."
     elif cells.is_number(cell):
         fault = (

@@ -266,6 +266,44 @@ def test_value_labels(load, tmp_path, name, write):
     assert column(load(None, name, missing="99")) == [21, 34]
 
 
+@pytest.fixture(params=["sav", "dta"])
+def scale(request, tmp_path):
+    """The name of a file in which every value of `q` has a label."""
+    frame = pd.DataFrame({"q": [1, 3, 2, 9, 3], "x": [1, 2, 3, 4, 5]})
+    meanings = {"q": {1: "Disagree", 2: "Neutral", 3: "Agree", 9: "Refused"}}
+    name = f"a.{request.param}"
+    write = getattr(pyreadstat, f"write_{request.param}")
+    write(frame, str(tmp_path / name), variable_value_labels=meanings)
+    return name
+
+
+def test_a_labelled_scale_has_its_numbers_in_a_further_column(load, scale):
+    table = load(None, scale)
+    with pytest.raises(UsageError, match=r"'Disagree' is a value label.*'q_code'"):
+        column(table, "q")
+    assert (table.columns, column(table, "q_code")) == (("q", "x"), [1, 3, 2, 9, 3])
+    assert "9 is 'Refused'" in table.notes[-1]
+
+
+@pytest.mark.parametrize("missing", ["9", "refused"])
+def test_a_missing_code_and_its_label_are_one(load, scale, missing):
+    table = load(None, scale, missing=missing)
+    assert labels(table, "q") == ["Disagree", "Agree", "Neutral", "Agree"]
+    assert column(table, "q_code") == [1, 3, 2, 3]
+
+
+def test_a_scale_is_not_ordered_by_the_alphabet(load, scale):
+    for test in ("q >= Neutral", "q == 2"):
+        with pytest.raises(UsageError, match="'q_code'"):
+            load(None, scale, where=(test,))
+    assert column(load(None, scale, where=("q_code >= 2",))) == [2, 3, 4, 5]
+
+
+def test_statas_floats_compare_as_they_are_shown(load, tmp_path):
+    pd.DataFrame({"x": pd.array([0.1, 0.2, 0.3], "float32")}).to_stata(tmp_path / "a.dta")
+    assert labels(load(None, "a.dta", where=("x <= 0.2",)), "x") == ["0.1", "0.2"]
+
+
 @pytest.mark.parametrize(
     ("second", "codes", "notes"),
     [("new", [0, 0], []), ("new", [None, 0], ["failed in 1 of 2"]), ("old", [0, 0], ["several"])],
