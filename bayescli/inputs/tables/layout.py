@@ -30,6 +30,8 @@ from bayescli.inputs.tables.spool import read_at
 from bayescli.inputs.tables.surroundings import (
     Asides,
     has_words_over_numbers,
+    lower_headings,
+    repeats,
     survey_depth,
     table_end,
     without_title,
@@ -56,6 +58,7 @@ class Layout:
     data_line: int
     head: list[list[str]]
     small: bool
+    lower_headings: dict[str, int]
 
 
 def find_layout(
@@ -79,11 +82,14 @@ def find_layout(
     if settings.delimiter is None:
         _refuse_blank_columns(block, records)
     end, depth = size_of(file), settings.header_rows
+    lower: dict[str, int] = {}
     if not bare:
         records = without_title(block, records, settings, notes)
-        if (stop := table_end(block, records, whole, notes)) is not None:
-            end, whole = offset + byte_length(lines[: records[stop].start]), True
-            records = records[:stop]
+        lower = lower_headings(block, records)
+        if stop := table_end(file, block, offset, records, delimiter, notes):
+            end, whole = stop.offset, line + records[-1].start >= stop.line
+            records = [record for record in records if line + record.start < stop.line]
+            lower |= stop.headings
         depth = depth or survey_depth(name, records, settings, notes)
     first = records[0]
     has_header = bool(depth) or (
@@ -108,6 +114,7 @@ def find_layout(
         line + rows[0].start,
         [fitted(block, row, len(headings)) for row in data],
         whole,
+        lower,
     )
 
 
@@ -127,13 +134,6 @@ def fitted(block: Block, record: Record, width: int) -> list[str]:
         f"{counted(width, 'column')}. {remedy}. If the table starts further down, use --skip N; "
         "if it has another separator, --delimiter.",
     )
-
-
-def repeats(cells: list[str], header: list[str] | None) -> bool:
-    """Whether a row is the header again, as where files were joined."""
-    if header is None or (len(cells) > 1 and cells[-1] != header[-1]):
-        return False
-    return [cells[0].lstrip("\N{BYTE ORDER MARK}").strip('"'), *cells[1:]] == header
 
 
 def _after_skipped(file: IO[bytes], name: str, skip: int) -> tuple[int, int]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from bayescli.errors import UsageError
@@ -19,9 +19,14 @@ def _clean(name: str) -> str:
 
 
 class Names:
-    """The headings of a table, made unique: blank ones are c1.., repeated ones x, x_2.."""
+    """The headings of a table, made unique: blank ones are c1.., repeated ones x, x_2..
 
-    def __init__(self, headings: Sequence[str], table: str) -> None:
+    `lower` gives the line of each word that may head a table further down.
+    """
+
+    def __init__(
+        self, headings: Sequence[str], table: str, lower: Mapping[str, int] | None = None
+    ) -> None:
         cleaned = [_clean(heading) for heading in headings]
         uses = Counter(cleaned)
         self.position: dict[str, int] = {}
@@ -36,6 +41,7 @@ class Names:
         self._headings = dict(zip(self.columns, cleaned, strict=True))
         self._repeated = {heading for heading, count in uses.items() if heading and count > 1}
         self._table = table
+        self._lower = {_clean(text).casefold(): line for text, line in (lower or {}).items()}
         # A sentence on where else a column may be, as on a workbook's other sheets.
         self.elsewhere = ""
         blank = frozenset(
@@ -84,6 +90,8 @@ class Names:
 
         nearest = get_close_matches(typed.casefold()[:200], self._by_folded, n=1)
         guess = f" Did you mean {quoted(self._by_folded[nearest[0]][0])}?" if nearest else ""
+        if line := self._lower.get(_clean(typed).casefold()):
+            guess = f" If the table starts on line {line}, which has it, add --skip {line - 1}."
         return f"{self._table} has no column {quoted(typed)} ({flag}).{guess} {self.listing()}"
 
     def listing(self) -> str:

@@ -198,13 +198,20 @@ def _find_unlabelled_total(columns: Columns, totals: Totals, end: int, rows: Seq
     ]
     if not (any(large) if blank else end and _most(large)):
         return
-    matches = _sums_the_rest(columns, row)
+    shares = _shares_of_the_rest(columns, row)
+    matches = [math.isclose(share, 1, rel_tol=SUM_TOLERANCE) for share in shares]
     evidence = f"its numbers are the sums of the rows {'above' if end else 'below'}"
     if blank and (_most(matches) or sum(matches) > 1):
         totals.likely[_place(columns.file, end)] = _refusal(evidence, blank[0], "")
     elif _most(matches) and not any(map(cells.is_word, row)):
         totals.possible[_place(columns.file, end)] = (
             f" is read as data, but {evidence}. Is it a total?"
+        )
+    elif end and columns.file.names.columns[0] in blank and any(0 < s < 1 for s in shares):
+        # An export of the top rows ends with the total of all.
+        totals.possible[_place(columns.file, end)] = (
+            " is read as data, but it has no label, and a number above the sum of its column's "
+            f"others. If it is a total, leave it out with {_where_not(blank[0], '')}."
         )
 
 
@@ -216,8 +223,8 @@ def _most(matches: list[bool]) -> bool:
     return 2 * sum(matches) > len(matches)
 
 
-def _sums_the_rest(columns: Columns, row: Row) -> list[bool]:
-    """For each number in the row, whether it is the sum of the rest of its column."""
+def _shares_of_the_rest(columns: Columns, row: Row) -> list[float]:
+    """For each number in the row, the share of it that the rest of its column adds up to."""
     written = {
         column: cell
         for column, cell in zip(columns.file.names.columns, row, strict=True)
@@ -236,6 +243,6 @@ def _sums_the_rest(columns: Columns, row: Row) -> list[bool]:
         column: cells.number(cell, marks[column]) or math.nan for column, cell in written.items()
     }
     return [
-        counts[column] > 2 and math.isclose(value, sums[column] - value, rel_tol=SUM_TOLERANCE)
+        sums[column] / value - 1 if counts[column] > 2 else math.nan
         for column, value in own.items()
     ]

@@ -14,20 +14,20 @@ import polars as pl
 
 from bayescli.inputs.tables import source
 from bayescli.inputs.tables.cells import is_number, is_word
-from bayescli.inputs.tables.layout import find_layout, fitted, repeats
+from bayescli.inputs.tables.layout import find_layout, fitted
 from bayescli.inputs.tables.names import Names
 from bayescli.inputs.tables.records import (
     Block,
     Record,
     byte_length,
     read_block,
-    size_of,
     split,
 )
 from bayescli.inputs.tables.regular import has_blank_row, may_hold, regular_lines
 from bayescli.inputs.tables.settings import ReadSettings
 from bayescli.inputs.tables.source import Chunk, Integers, Row, Types, Wanted
 from bayescli.inputs.tables.spool import read_at
+from bayescli.inputs.tables.surroundings import repeats
 from bayescli.phrases import quoted
 from bayescli.progress import progress
 
@@ -66,7 +66,7 @@ class TextFile:
         self._width = len(layout.headings)
         self._separator = layout.delimiter.encode()
         self.name, self.unit = name, "line"
-        self.names = Names(layout.headings, name)
+        self.names = Names(layout.headings, name, layout.lower_headings)
         self.semicolons = layout.delimiter == ";"
         self.types: Types | None = None
         self.head: Sequence[Row] = layout.head
@@ -77,8 +77,8 @@ class TextFile:
         if self.small:
             return self.head
         size = max(_TAIL_BYTES, 100 * self._width)
-        offset = max(self._layout.data_offset, size_of(self._file) - size)
-        text = read_at(self._file, offset, size).decode(errors="replace")
+        offset = max(self._layout.data_offset, self._layout.data_end - size)
+        text = read_at(self._file, offset, self._layout.data_end - offset).decode(errors="replace")
         rows = split(io.StringIO(text, newline="").readlines()[1:], self._layout.delimiter, False)
         fitting = (row for row in rows if len(row) == self._width and "".join(row).strip())
         return [row for row in fitting if not self._layout.asides.kind_of(row)]

@@ -11,7 +11,7 @@ import pytest
 import xlsxwriter
 
 from bayescli.errors import UsageError
-from bayescli.inputs.tables import records
+from bayescli.inputs.tables import records, surroundings
 
 ROWS = "a,2\nb,4\nc,9\n"
 # Each holds x = 2, 4 and 9, and gets a note on what else it holds.
@@ -80,6 +80,14 @@ READ = {
     "Markdown fence": (f"```csv\nid,x\n{ROWS}```\n", "fence"),
     "total and mean": (f"id,x\n{ROWS}Total,15\nAverage,5\n", "2 rows of totals"),
     "footnote": (f"id,x\n{ROWS}\nSource: our own\n", "footnotes.*line 6"),
+    "footnotes with commas": (f"id,x\n{ROWS}\nNotes:\nRounded, mostly, by us\n", "footnotes"),
+    "footnote saved by a spreadsheet": (f"id,x\n{ROWS},\nSource: our own,\n", "footnotes.*line 6"),
+    "a table of the same width below": (f"id,x\n{ROWS}\nland,x\nUS,70\n", "'land', add --skip 5"),
+    "a titled table lower on the sheet": (
+        "id,x,k\na,2,u\nb,4,u\nc,9,v\n,,\nTable 2,,\nland,n,\nUS,70,\n",
+        "'land', add --skip 6",
+    ),
+    "files joined with a gap": ("id,x\na,2\n\n\ufeffid,x\nb,4\nc,9\n", "repeat its header"),
     "JSON in a file called CSV": ('{"x":2}\n{"x":4}\n{"x":9}\n', ""),
     "a JSON array": ('[\n {"x": 2},\n {"x": 4}, {"x": 9}\n]', ""),
     "JSON as jq writes it": ('{\n "x": 2\n}\n{\n "x": 4\n}\n{\n "x": 9\n}\n', ""),
@@ -104,6 +112,54 @@ def test_exports_read_as_the_clean_file(load, form):
     batch = table.read(numbers=["x"])
     assert (batch.numbers["x"].tolist(), batch.rows.tolist()) == ([2, 4, 9], [1, 2, 3])
     assert re.search(note, " ".join(table.notes)) if note else not table.notes
+
+
+LONG = "id,x\n" + "".join(f"p{row},{row % 7}\n" for row in range(3000))
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("below", "note"),
+    [
+        ("\nSource: our own\n", "footnotes.*line 3003"),
+        (",\nSource: our own,\n", "footnotes.*line 3003"),
+        ("Total,8994\n\n(c) 2024 Us\n", "footnotes.*1 row of totals"),
+        ("\n# Start date: 20240101\nDay,Users\n0000,5\n", "add --skip 3003"),
+        ("\nland,n,m\n" + "US,1,2\n" * 200, "add --skip 3002"),
+    ],
+    ids=["footnote", "padded footnote", "total", "table after a comment", "long table"],
+)
+def test_a_long_table_ends_as_a_short_one_does(load, monkeypatch, line_end, below, note):
+    monkeypatch.setattr(surroundings, "_END_BYTES", 500)
+    table = load((LONG + below).replace("\n", line_end))
+    assert (sum(column(table)), len(labels(table, "id"))) == (8994, 3000)
+    assert re.search(note, " ".join(table.notes))
+
+
+@pytest.mark.parametrize(
+    "below", ['"two\n\nland,x\nUS,70\n",1\n', "\nBob,absent\nz,1\n", "\nNew York,\nz,1\n"]
+)
+def test_a_gap_among_rows_ends_no_table(load, below):
+    table = load(LONG + below + "last,1\n")
+    assert (labels(table, "id")[-1], table.notes) == ("last", [])
+
+
+@pytest.mark.parametrize(
+    "above",
+    ["Meter,XR\nRate,100\n", "Meter,XR\nBy,Kim\n\n", f"{LONG}\n# next\n".replace("x", "y")],
+    ids=["preamble", "preamble and gap", "long table"],
+)
+def test_a_column_further_down_gets_a_skip_that_works(load, above):
+    content = f"{above}id,x\n{ROWS}"
+    with pytest.raises(UsageError, match="add --skip") as refusal:
+        load(content).column("X", "--column")
+    skip = int(re.search(r"--skip (\d+)", str(refusal.value))[1])
+    assert column(load(content, skip=skip)) == [2, 4, 9]
+
+
+def test_an_unlabelled_total_of_more_than_is_listed_gets_a_note(load):
+    assert "--where \"id != ''\"" in load(f"id,x\n{ROWS},40\n").notes[0]
+    assert not load(f"id,x\n{ROWS},10\n").notes
 
 
 def test_the_next_table_is_where_the_note_says(load):
