@@ -75,6 +75,8 @@ def open_bytes(path: str, name: str, stack: ExitStack) -> IO[bytes]:
         return stream if _is_whole_file(stream) else _copy(stream, name, stack)
     except OSError as error:
         remedy = "Download it first." if "://" in path else "Check the path."
+        if isinstance(error, IsADirectoryError):
+            remedy = "Name one file. If the folder holds a table in parts, save them as one."
         raise UsageError(f"Cannot read {name}: {error.strerror}. {remedy}") from error
 
 

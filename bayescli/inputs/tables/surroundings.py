@@ -29,6 +29,8 @@ _END_BYTES, _BELOW_GAP_BYTES = 1 << 18, 1 << 16
 _MOST_GAPS = 30
 # Blank lines or comments, with something else below them.
 _GAP = re.compile(rb"\n(?:(?:[ ,;\t\r]*|#[\s#=-][^\n]*|#)\n)++(?=[^#])")
+_RULE = re.compile(r":?-{3}[-+]*:?")
+_ROW_COUNT = re.compile(r"\([0-9]+ rows?(?: affected)?\)")
 _YEAR = re.compile(r"(?:19|20)[0-9]{2}")
 
 
@@ -98,6 +100,8 @@ class Asides:
         # Google Analytics puts this label in a field of its own, past the last column.
         if len(cells) == self.width + 1 and cells[-1].lower() == "grand total":
             return "grand total"
+        if len(cells) == 1 and _ROW_COUNT.fullmatch(start):
+            return "count of rows"
         if cells == ["```"]:
             return "Markdown fence"
         if not COMMENT.match(start):
@@ -297,15 +301,19 @@ def lower_headings(block: Block, records: list[Record]) -> dict[str, int]:
 def survey_depth(
     name: str, records: list[Record], settings: ReadSettings, notes: list[str]
 ) -> int | None:
-    """The depth of a header in which Qualtrics or SurveyMonkey spells out the questions."""
+    """The depth of a header in which Qualtrics or SurveyMonkey spells out the questions.
+
+    Markdown and SQL clients put a rule of dashes there.
+    """
     if settings.header is False or len(records) < 3:
         return None
     names, second, third = (record.cells for record in records[:3])
     qualtrics = names[:2] == ["StartDate", "EndDate"] and second[:2] == ["Start Date", "End Date"]
     survey_monkey = names[0] == "Respondent ID" and not any(second[:2])
+    ruled = _filled(records[1]) and all(map(_RULE.fullmatch, _texts(records[1])))
     if all(cell.startswith(('{"ImportId"', "{'ImportId'")) for cell in third):
         depth = 3
-    elif qualtrics or survey_monkey:
+    elif qualtrics or survey_monkey or ruled:
         depth = 2
     else:
         return None

@@ -88,6 +88,8 @@ READ = {
         "'land', add --skip 6",
     ),
     "files joined with a gap": ("id,x\na,2\n\n\ufeffid,x\nb,4\nc,9\n", "repeat its header"),
+    "Markdown": ("| id | x |\n|:---|---:|\n| a | 2 |\n| b | 4 |\n| c | 9 |\n", "header.*2 rows"),
+    "psql": (" id | x\n----+---\n a  | 2\n b  | 4\n c  | 9\n(3 rows)\n\n", "count of rows"),
     "JSON in a file called CSV": ('{"x":2}\n{"x":4}\n{"x":9}\n', ""),
     "a JSON array": ('[\n {"x": 2},\n {"x": 4}, {"x": 9}\n]', ""),
     "JSON as jq writes it": ('{\n "x": 2\n}\n{\n "x": 4\n}\n{\n "x": 9\n}\n', ""),
@@ -211,6 +213,12 @@ def test_doubtful_totals_are_refused_with_a_remedy_that_works(load, rows):
             tests += (shlex.split(re.search("--where (.*), or give", str(error))[1])[0],)
     assert not any("Total" in label for label in labels(table, "id"))
     assert column(table)[:2] == [2, 4]
+
+
+def test_a_folder_of_parts_is_not_blamed_on_the_path(load, tmp_path):
+    (tmp_path / "a.parquet").mkdir()
+    with pytest.raises(UsageError, match="save them as one"):
+        load(None, "a.parquet")
 
 
 def test_a_film_is_no_total(load):
