@@ -20,6 +20,7 @@ _CALENDAR_WORDS = "|".join(
 )
 _DATE = re.compile(
     rf"\b(?:{_CALENDAR_WORDS})\b|^[0-9]{{1,2}}[-/][0-9]|^[0-9]{{1,2}}\.[0-9]{{1,2}}\.[0-9]{{2}}"
+    r"|\b(?:spring|summer|autumn|fall|winter)\b|^[QH][1-4]\W+(?:FY)?[0-9]{2}"
     r"|[0-9]\W+(?:19|20)[0-9]{2}\b|[0-9] ?[ap]m\b",
     re.IGNORECASE,
 )
@@ -40,7 +41,8 @@ def _readings(labels: Sequence[str]) -> Iterator[list[str]]:
             yield sorted(labels, key=moments.__getitem__)
 
 
-def _naturally(label: str) -> list[str | int]:
+def naturally(label: str) -> list[str | int]:
+    """A sort key that takes the numbers in a label by value."""
     parts = re.split(r"([0-9]{1,99})", label)
     return [int(part) if place % 2 else part for place, part in enumerate(parts)]
 
@@ -53,7 +55,7 @@ def in_time_order(labels: Sequence[str], column: str) -> list[str]:
         return sorted(sorted(labels), key=datetime.fromisoformat)
     dates = [label for label in labels if is_local_date(label)]
     if not dates:
-        return sorted(sorted(labels), key=_naturally)
+        return sorted(sorted(labels), key=naturally)
     orders = {tuple(order) for order in _readings(sorted(labels))}
     if len(orders) != 1:
         doubt = "could have the day or the month first" if orders else "have no certain order"

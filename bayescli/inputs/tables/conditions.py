@@ -11,7 +11,7 @@ from bayescli.core.arrays import Mask
 from bayescli.errors import UsageError
 from bayescli.inputs.numbers import COMPARISONS
 from bayescli.inputs.tables import cells
-from bayescli.inputs.tables.chronology import is_local_date
+from bayescli.inputs.tables.chronology import is_local_date, naturally
 from bayescli.inputs.tables.columns import Columns
 from bayescli.inputs.tables.labels import in_order, read_labels
 from bayescli.inputs.tables.source import Chunk, Wanted, add_note
@@ -25,6 +25,7 @@ _JOINED = re.compile(rf"(?:\s(?:and|or)\s|[&|,]).*(?:{_SIGN.pattern})|^[=<>]", r
 _YEAR_FIRST = re.compile(
     r"([0-9]{4})[-/]([0-9]{1,2})[-/]([0-9]{1,2})(?:[T ]([0-9]{1,2})([0-9:.]*)(?:Z|[+-][0-9:]+)?)?"
 )
+_EARLY_TIME = re.compile(r"[0-9](?::[0-9]{2}){1,2}(?:\.[0-9]+)?")
 _DATE_OPENING = re.compile(r"[0-9]{4}(?:$|-[0-9]{2}|[-/][0-9]{1,2}[-/][0-9])")
 
 
@@ -58,6 +59,8 @@ def _exactly(text: str) -> Decimal | float | None:
 
 def _sortable(text: str) -> str:
     """A date in ISO form, without its zone and final zeros, so that it equals its own midnight."""
+    if _EARLY_TIME.fullmatch(text):
+        return f"0{text}"
     if not (parts := _YEAR_FIRST.fullmatch(text)):
         return text
     year, month, day, hour, rest = parts.groups("")
@@ -74,6 +77,7 @@ class _Condition:
         self._compare, self._orders = COMPARISONS[self._sign], self._sign not in ("==", "!=")
         self._number = _exactly(self._value)
         self.passed = self.failed = self.lacking = 0
+        self._misplaced: str | None = None  # a label that its numbers would put on the other side
         if self._orders and (codes := columns.codes.get(self.column)):
             raise self._fault(
                 f"value labels are not in the order of their text. Compare {quoted(codes)}, "
@@ -123,7 +127,11 @@ class _Condition:
             raise self._fault(f"{quoted(self.column)} holds dates. Write yours like 2024-03-31.")
         if is_outcome_word(value):
             label, value = outcome(label), outcome(value)
-        return bool(self._compare(_sortable(label), _sortable(value)))
+        holds = bool(self._compare(_sortable(label), _sortable(value)))
+        if self._orders and not self._misplaced and not _DATE_OPENING.match(label):
+            by_value = self._compare(naturally(_sortable(label)), naturally(_sortable(value)))
+            self._misplaced = label if by_value != holds else None
+        return holds
 
     def narrow(self, chunk: Chunk, among: Mask) -> Mask:
         """Which of the rows `among` pass. A row that lacks the value passes no test."""
@@ -153,6 +161,16 @@ class _Condition:
         if self._value and self._columns.is_missing(self.column, self._value):
             remedy = f"If {quoted(self._value)} is a label, add --missing ''."
         return self._fault(f"this leaves no rows of {name}. {remedy}")
+
+    def order_note(self) -> str | None:
+        """Text order suits codes like C189, but not `week 10`."""
+        if self._misplaced is None:
+            return None
+        first, second = map(quoted, sorted([self._misplaced, self._value]))
+        return (
+            f"--where {quoted(self.typed)} compares letter by letter, so {first} comes before "
+            f"{second}. To go by their numbers, pad them with zeros, or leave out labels with !=."
+        )
 
     def note(self) -> str | None:
         """What may surprise, once every row has been met."""
@@ -193,6 +211,6 @@ class Conditions:
         for test in self._tests:
             if not test.passed:
                 raise test.refusal()
-            if note := test.note():
+            for note in filter(None, (test.note(), test.order_note())):
                 add_note(notes, note)
         return self._columns.of(Subset(self._columns.file, self._needs, self._keep))

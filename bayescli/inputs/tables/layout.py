@@ -31,9 +31,9 @@ from bayescli.inputs.tables.surroundings import (
     Asides,
     has_words_over_numbers,
     lower_headings,
-    repeats,
     survey_depth,
     table_end,
+    without_headers,
     without_title,
 )
 from bayescli.inputs.tables.two_valued import is_outcome_word
@@ -41,6 +41,7 @@ from bayescli.phrases import counted
 
 _SAMPLE_BYTES = 1 << 17
 _FEWEST_SAMPLE_ROWS = 20
+_WARM_UP = re.compile(r"#\s*save_warmup ?= ?(?:1|true)\b")
 _HASH = re.compile(r'#|"#\s')
 _EXCEL_HINT = re.compile(r'"?sep=([^"])"?[,;\t]*\s*', re.IGNORECASE)
 
@@ -52,6 +53,7 @@ class Layout:
     delimiter: str
     headings: list[str]
     header: list[str] | None
+    subheaders: list[list[str]]
     asides: Asides
     data_offset: int
     data_end: int
@@ -78,6 +80,13 @@ def find_layout(
     if not records:
         after = f" after --skip {settings.skip}" if settings.skip else ""
         raise UsageError(f"{name} is empty{after}: there are no rows. Check what wrote it.")
+    if any(map(_WARM_UP.match, lines[:comments])):
+        source.add_note(
+            notes,
+            f"{name} was written with save_warmup, and its warm-up draws are read with the rest. "
+            "To leave them out, pipe it through "
+            "sed '/save_warmup/d; /^lp__/,/^# Adaptation/{/^lp__/!d;}'.",
+        )
     whole = block.last and len(records) <= source.SAMPLE_ROWS
     if settings.delimiter is None:
         _refuse_blank_columns(block, records)
@@ -102,12 +111,14 @@ def find_layout(
         remedy = "Check --header-rows." if depth else "If its one line is data, add --no-header."
         raise UsageError(f"{name} has a header but no rows. {remedy}")
     header = first.cells if has_header else None
-    data = [row for row in rows if not repeats(row.cells, header)] or rows
+    subheaders = [record.cells for record in records[1 : depth or 1]]
+    data = list(without_headers(rows, header, subheaders)) or rows
     headings = _headings(lines, first, data, delimiter) if has_header else [""] * len(first.cells)
     return Layout(
         delimiter,
         headings,
         header,
+        subheaders,
         asides,
         offset + byte_length(lines[: rows[0].start]),
         end,

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 import polars as pl
@@ -21,6 +21,13 @@ from bayescli.inputs.tables.values import parse
 from bayescli.phrases import counted, listed, quoted
 
 _END_ROWS = 4
+_CENTRE = re.compile(r"\W*(?:mean|average|avg|median)\W*", re.I)
+_SPREAD = re.compile(
+    r"\W*(?:s\.?[de]|sem|std|(?:std?|standard)\W*(?:dev|deviation|err|error)|var|variance)\W*", re.I
+)
+_STATISTIC = re.compile(
+    rf"{_CENTRE.pattern}|{_SPREAD.pattern}|\W*(?:m(?:in|ax)(?:imum)?|n|count|sum|total)\W*", re.I
+)
 
 
 def _place(file: File, index: int) -> int:
@@ -143,11 +150,36 @@ def find_totals(columns: Columns) -> Totals:
                 f" is labelled {quoted(row.label)} and is read as data. If such rows add up "
                 f"others, leave them out with {_where_not(row.column, row.label)}."
             )
+    _find_statistics(columns, totals)
     if not totals.likely:
         _find_blank_subtotals(columns, totals)
         _find_unlabelled_total(columns, totals, 0, columns.file.head[:_END_ROWS])
         _find_unlabelled_total(columns, totals, -1, columns.tail[-_END_ROWS:][::-1])
     return totals
+
+
+def _find_statistics(columns: Columns, totals: Totals) -> None:
+    """Sheets end with rows like Mean and SD. Without a centre, SD is a state and Max a name."""
+    for column, place in columns.file.names.position.items():
+        upward = ((row[place] or "").strip() for row in reversed(columns.tail))
+        labels = list(takewhile(_STATISTIC.fullmatch, upward))[::-1]
+        if len(labels) < 2 or not any(map(_CENTRE.fullmatch, labels)):
+            continue
+        places: list[int] = []
+        for chunk in columns.file.chunks({column: pl.String}):
+            named = chunk.cells[column].str.strip_chars().is_in(labels).fill_null(False)
+            places += chunk.places[named.to_numpy()][: len(labels) + 1].tolist()
+        # Labels that recur are categories.
+        if len(places) != len(set(labels)):
+            continue
+        rows = f"the rows {listed(map(quoted, labels))} look like statistics of those above"
+        remedy = " ".join(_where_not(column, label) for label in labels)
+        if any(map(_SPREAD.fullmatch, labels)):
+            said = f": {rows}. Leave them out with {remedy}, or relabel them if they are data."
+            totals.likely |= dict.fromkeys(places, said)
+        else:
+            said = f" is read as data, but {rows}. If they are, leave them out with {remedy}."
+            totals.possible |= dict.fromkeys(places, said)
 
 
 def _find_blank_subtotals(columns: Columns, totals: Totals) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise, takewhile
 from typing import IO
@@ -67,6 +67,22 @@ def repeats(cells: list[str], header: list[str] | None) -> bool:
     if header is None or (len(cells) > 1 and cells[-1] != header[-1]):
         return False
     return [cells[0].lstrip("\N{BYTE ORDER MARK}").strip('"'), *cells[1:]] == header
+
+
+def without_headers(
+    records: Iterable[Record],
+    header: list[str] | None,
+    subheaders: list[list[str]],
+    drops: Callable[[Record], bool] = lambda record: True,
+) -> Iterator[Record]:
+    """Less each repeated header that `drops` agrees to, with the header's further rows below it."""
+    in_header = False
+    for record in records:
+        in_header = (in_header and record.cells in subheaders) or (
+            repeats(record.cells, header) and drops(record)
+        )
+        if not in_header:
+            yield record
 
 
 @dataclass(frozen=True)

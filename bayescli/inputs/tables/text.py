@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -27,7 +28,7 @@ from bayescli.inputs.tables.regular import has_blank_row, may_hold, regular_line
 from bayescli.inputs.tables.settings import ReadSettings
 from bayescli.inputs.tables.source import Chunk, Integers, Row, Types, Wanted
 from bayescli.inputs.tables.spool import read_at
-from bayescli.inputs.tables.surroundings import repeats
+from bayescli.inputs.tables.surroundings import without_headers
 from bayescli.phrases import quoted
 from bayescli.progress import progress
 
@@ -183,13 +184,18 @@ class TextFile:
         lines = block.lines()
         regular = io.StringIO()
         writer = csv.writer(regular, delimiter=self._layout.delimiter)
-        places, end = [], 0 if b'"' in block.data and not block.last else len(lines)
-        for record in block.records(lines, self._layout.delimiter):
-            end = max(end, record.end)
-            if self._layout.asides.leave_out(record.cells):
-                continue
-            if repeats(record.cells, self._layout.header) and self._drops_header(block, record):
-                continue
+        layout, places = self._layout, []
+        end = 0 if b'"' in block.data and not block.last else len(lines)
+
+        def rows() -> Iterator[Record]:
+            nonlocal end
+            for record in block.records(lines, layout.delimiter):
+                end = max(end, record.end)
+                if not layout.asides.leave_out(record.cells):
+                    yield record
+
+        drops = partial(self._drops_header, block)
+        for record in without_headers(rows(), layout.header, layout.subheaders, drops):
             writer.writerow(fitted(block, record, self._width))
             places.append(record.start)
             if record.end > record.start + 1:

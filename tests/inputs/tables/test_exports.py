@@ -221,6 +221,41 @@ def test_a_folder_of_parts_is_not_blamed_on_the_path(load, tmp_path):
         load(None, "a.parquet")
 
 
+def test_a_mean_and_an_sd_below_the_rows_are_no_data(load):
+    content = f"id,x\n{ROWS}\nMean,5\nStd. dev.,3.6\n"
+    with pytest.raises(UsageError, match=r"line 6.*statistics") as refusal:
+        load(content)
+    tests = re.findall(r'--where "(.*?)"', str(refusal.value))
+    assert column(load(content, where=tuple(tests))) == [2, 4, 9]
+    assert "statistics" in load(f"id,x\n{ROWS}Median,4\nMax,9\n").notes[0]
+    for data in (f"{ROWS}SD,3\nMax,1\n", "mean,1\nsd,2\n" * 2, "mean,1\nsd,2\n"):
+        assert not load(f"id,x\n{data}").notes
+
+
+def test_joined_files_lose_every_row_of_their_headers(load):
+    table = load(READ["Qualtrics"][0] * 2)
+    assert (column(table), table.kind("x")) == ([2, 4, 9] * 2, "number")
+    assert column(load("id,x\na,2\nb,4\na,2\n", header_rows=2)) == [4, 2]
+
+
+def test_saved_warm_up_draws_get_a_note(load):
+    assert "warm-up draws" in load(READ["CmdStan"][0].replace("false (Default)", "true")).notes[0]
+    assert len(load(READ["CmdStan"][0]).notes) == 1
+
+
+def test_numbers_within_labels_are_not_misordered_in_silence(load):
+    assert column(load("at,x\n9:30,1\n10:15,2\n", where=("at >= 10:00",))) == [2]
+    weeks = "at,x\nweek 2,1\nweek 9,2\nweek 10,3\n"
+    assert "'week 10' comes before 'week 9'" in load(weeks, where=("at >= week 9",)).notes[0]
+    assert not load(weeks.replace("10", "8"), where=("at >= week 9",)).notes
+
+
+@pytest.mark.parametrize("times", [("Q4-23", "Q1-24"), ("Spring 2023", "Fall 2023")])
+def test_quarters_and_seasons_are_not_put_in_alphabetical_order(load, times):
+    with pytest.raises(UsageError, match="no certain order"):
+        list(load("at,x\n{},1\n{},2\n".format(*times)).cumulative("at"))
+
+
 def test_a_film_is_no_total(load):
     table = load("n,title,x\n1,Up,7\n2,Jaws,8\n3,Total Recall,6\n4,All Is Lost,5\n")
     assert (column(table), table.notes) == ([7, 8, 6, 5], [])
