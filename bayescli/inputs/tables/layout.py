@@ -30,8 +30,10 @@ from bayescli.inputs.tables.spool import read_at
 from bayescli.inputs.tables.surroundings import (
     Asides,
     has_words_over_numbers,
+    lower_headings,
     survey_depth,
     table_end,
+    without_headers,
     without_title,
 )
 from bayescli.inputs.tables.two_valued import is_outcome_word
@@ -39,6 +41,7 @@ from bayescli.phrases import counted
 
 _SAMPLE_BYTES = 1 << 17
 _FEWEST_SAMPLE_ROWS = 20
+_WARM_UP = re.compile(r"#\s*save_warmup ?= ?(?:1|true)\b")
 _HASH = re.compile(r'#|"#\s')
 _EXCEL_HINT = re.compile(r'"?sep=([^"])"?[,;\t]*\s*', re.IGNORECASE)
 
@@ -50,12 +53,14 @@ class Layout:
     delimiter: str
     headings: list[str]
     header: list[str] | None
+    subheaders: list[list[str]]
     asides: Asides
     data_offset: int
     data_end: int
     data_line: int
     head: list[list[str]]
     small: bool
+    lower_headings: dict[str, int]
 
 
 def find_layout(
@@ -75,15 +80,25 @@ def find_layout(
     if not records:
         after = f" after --skip {settings.skip}" if settings.skip else ""
         raise UsageError(f"{name} is empty{after}: there are no rows. Check what wrote it.")
+    if any(map(_WARM_UP.match, lines[:comments])):
+        source.add_note(
+            notes,
+            f"{name} was written with save_warmup, and its warm-up draws are read with the rest. "
+            "To leave them out, pipe it through "
+            "sed '/save_warmup/d; /^lp__/,/^# Adaptation/{/^lp__/!d;}'.",
+        )
     whole = block.last and len(records) <= source.SAMPLE_ROWS
     if settings.delimiter is None:
         _refuse_blank_columns(block, records)
     end, depth = size_of(file), settings.header_rows
+    lower: dict[str, int] = {}
     if not bare:
         records = without_title(block, records, settings, notes)
-        if (stop := table_end(block, records, whole, notes)) is not None:
-            end, whole = offset + byte_length(lines[: records[stop].start]), True
-            records = records[:stop]
+        lower = lower_headings(block, records)
+        if stop := table_end(file, block, offset, records, delimiter, notes):
+            end, whole = stop.offset, line + records[-1].start >= stop.line
+            records = [record for record in records if line + record.start < stop.line]
+            lower |= stop.headings
         depth = depth or survey_depth(name, records, settings, notes)
     first = records[0]
     has_header = bool(depth) or (
@@ -96,18 +111,21 @@ def find_layout(
         remedy = "Check --header-rows." if depth else "If its one line is data, add --no-header."
         raise UsageError(f"{name} has a header but no rows. {remedy}")
     header = first.cells if has_header else None
-    data = [row for row in rows if not repeats(row.cells, header)] or rows
+    subheaders = [record.cells for record in records[1 : depth or 1]]
+    data = list(without_headers(rows, header, subheaders)) or rows
     headings = _headings(lines, first, data, delimiter) if has_header else [""] * len(first.cells)
     return Layout(
         delimiter,
         headings,
         header,
+        subheaders,
         asides,
         offset + byte_length(lines[: rows[0].start]),
         end,
         line + rows[0].start,
         [fitted(block, row, len(headings)) for row in data],
         whole,
+        lower,
     )
 
 
@@ -127,13 +145,6 @@ def fitted(block: Block, record: Record, width: int) -> list[str]:
         f"{counted(width, 'column')}. {remedy}. If the table starts further down, use --skip N; "
         "if it has another separator, --delimiter.",
     )
-
-
-def repeats(cells: list[str], header: list[str] | None) -> bool:
-    """Whether a row is the header again, as where files were joined."""
-    if header is None or (len(cells) > 1 and cells[-1] != header[-1]):
-        return False
-    return [cells[0].lstrip("\N{BYTE ORDER MARK}").strip('"'), *cells[1:]] == header
 
 
 def _after_skipped(file: IO[bytes], name: str, skip: int) -> tuple[int, int]:

@@ -11,7 +11,7 @@ import pytest
 import xlsxwriter
 
 from bayescli.errors import UsageError
-from bayescli.inputs.tables import records
+from bayescli.inputs.tables import records, surroundings
 
 ROWS = "a,2\nb,4\nc,9\n"
 # Each holds x = 2, 4 and 9, and gets a note on what else it holds.
@@ -80,6 +80,16 @@ READ = {
     "Markdown fence": (f"```csv\nid,x\n{ROWS}```\n", "fence"),
     "total and mean": (f"id,x\n{ROWS}Total,15\nAverage,5\n", "2 rows of totals"),
     "footnote": (f"id,x\n{ROWS}\nSource: our own\n", "footnotes.*line 6"),
+    "footnotes with commas": (f"id,x\n{ROWS}\nNotes:\nRounded, mostly, by us\n", "footnotes"),
+    "footnote saved by a spreadsheet": (f"id,x\n{ROWS},\nSource: our own,\n", "footnotes.*line 6"),
+    "a table of the same width below": (f"id,x\n{ROWS}\nland,x\nUS,70\n", "'land', add --skip 5"),
+    "a titled table lower on the sheet": (
+        "id,x,k\na,2,u\nb,4,u\nc,9,v\n,,\nTable 2,,\nland,n,\nUS,70,\n",
+        "'land', add --skip 6",
+    ),
+    "files joined with a gap": ("id,x\na,2\n\n\ufeffid,x\nb,4\nc,9\n", "repeat its header"),
+    "Markdown": ("| id | x |\n|:---|---:|\n| a | 2 |\n| b | 4 |\n| c | 9 |\n", "header.*2 rows"),
+    "psql": (" id | x\n----+---\n a  | 2\n b  | 4\n c  | 9\n(3 rows)\n\n", "count of rows"),
     "JSON in a file called CSV": ('{"x":2}\n{"x":4}\n{"x":9}\n', ""),
     "a JSON array": ('[\n {"x": 2},\n {"x": 4}, {"x": 9}\n]', ""),
     "JSON as jq writes it": ('{\n "x": 2\n}\n{\n "x": 4\n}\n{\n "x": 9\n}\n', ""),
@@ -104,6 +114,54 @@ def test_exports_read_as_the_clean_file(load, form):
     batch = table.read(numbers=["x"])
     assert (batch.numbers["x"].tolist(), batch.rows.tolist()) == ([2, 4, 9], [1, 2, 3])
     assert re.search(note, " ".join(table.notes)) if note else not table.notes
+
+
+LONG = "id,x\n" + "".join(f"p{row},{row % 7}\n" for row in range(3000))
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("below", "note"),
+    [
+        ("\nSource: our own\n", "footnotes.*line 3003"),
+        (",\nSource: our own,\n", "footnotes.*line 3003"),
+        ("Total,8994\n\n(c) 2024 Us\n", "footnotes.*1 row of totals"),
+        ("\n# Start date: 20240101\nDay,Users\n0000,5\n", "add --skip 3003"),
+        ("\nland,n,m\n" + "US,1,2\n" * 200, "add --skip 3002"),
+    ],
+    ids=["footnote", "padded footnote", "total", "table after a comment", "long table"],
+)
+def test_a_long_table_ends_as_a_short_one_does(load, monkeypatch, line_end, below, note):
+    monkeypatch.setattr(surroundings, "_END_BYTES", 500)
+    table = load((LONG + below).replace("\n", line_end))
+    assert (sum(column(table)), len(labels(table, "id"))) == (8994, 3000)
+    assert re.search(note, " ".join(table.notes))
+
+
+@pytest.mark.parametrize(
+    "below", ['"two\n\nland,x\nUS,70\n",1\n', "\nBob,absent\nz,1\n", "\nNew York,\nz,1\n"]
+)
+def test_a_gap_among_rows_ends_no_table(load, below):
+    table = load(LONG + below + "last,1\n")
+    assert (labels(table, "id")[-1], table.notes) == ("last", [])
+
+
+@pytest.mark.parametrize(
+    "above",
+    ["Meter,XR\nRate,100\n", "Meter,XR\nBy,Kim\n\n", f"{LONG}\n# next\n".replace("x", "y")],
+    ids=["preamble", "preamble and gap", "long table"],
+)
+def test_a_column_further_down_gets_a_skip_that_works(load, above):
+    content = f"{above}id,x\n{ROWS}"
+    with pytest.raises(UsageError, match="add --skip") as refusal:
+        load(content).column("X", "--column")
+    skip = int(re.search(r"--skip (\d+)", str(refusal.value))[1])
+    assert column(load(content, skip=skip)) == [2, 4, 9]
+
+
+def test_an_unlabelled_total_of_more_than_is_listed_gets_a_note(load):
+    assert "--where \"id != ''\"" in load(f"id,x\n{ROWS},40\n").notes[0]
+    assert not load(f"id,x\n{ROWS},10\n").notes
 
 
 def test_the_next_table_is_where_the_note_says(load):
@@ -155,6 +213,47 @@ def test_doubtful_totals_are_refused_with_a_remedy_that_works(load, rows):
             tests += (shlex.split(re.search("--where (.*), or give", str(error))[1])[0],)
     assert not any("Total" in label for label in labels(table, "id"))
     assert column(table)[:2] == [2, 4]
+
+
+def test_a_folder_of_parts_is_not_blamed_on_the_path(load, tmp_path):
+    (tmp_path / "a.parquet").mkdir()
+    with pytest.raises(UsageError, match="save them as one"):
+        load(None, "a.parquet")
+
+
+def test_a_mean_and_an_sd_below_the_rows_are_no_data(load):
+    content = f"id,x\n{ROWS}\nMean,5\nStd. dev.,3.6\n"
+    with pytest.raises(UsageError, match=r"line 6.*statistics") as refusal:
+        load(content)
+    tests = re.findall(r'--where "(.*?)"', str(refusal.value))
+    assert column(load(content, where=tuple(tests))) == [2, 4, 9]
+    assert "statistics" in load(f"id,x\n{ROWS}Median,4\nMax,9\n").notes[0]
+    for data in (f"{ROWS}SD,3\nMax,1\n", "mean,1\nsd,2\n" * 2, "mean,1\nsd,2\n"):
+        assert not load(f"id,x\n{data}").notes
+
+
+def test_joined_files_lose_every_row_of_their_headers(load):
+    table = load(READ["Qualtrics"][0] * 2)
+    assert (column(table), table.kind("x")) == ([2, 4, 9] * 2, "number")
+    assert column(load("id,x\na,2\nb,4\na,2\n", header_rows=2)) == [4, 2]
+
+
+def test_saved_warm_up_draws_get_a_note(load):
+    assert "warm-up draws" in load(READ["CmdStan"][0].replace("false (Default)", "true")).notes[0]
+    assert len(load(READ["CmdStan"][0]).notes) == 1
+
+
+def test_numbers_within_labels_are_not_misordered_in_silence(load):
+    assert column(load("at,x\n9:30,1\n10:15,2\n", where=("at >= 10:00",))) == [2]
+    weeks = "at,x\nweek 2,1\nweek 9,2\nweek 10,3\n"
+    assert "'week 10' comes before 'week 9'" in load(weeks, where=("at >= week 9",)).notes[0]
+    assert not load(weeks.replace("10", "8"), where=("at >= week 9",)).notes
+
+
+@pytest.mark.parametrize("times", [("Q4-23", "Q1-24"), ("Spring 2023", "Fall 2023")])
+def test_quarters_and_seasons_are_not_put_in_alphabetical_order(load, times):
+    with pytest.raises(UsageError, match="no certain order"):
+        list(load("at,x\n{},1\n{},2\n".format(*times)).cumulative("at"))
 
 
 def test_a_film_is_no_total(load):
@@ -264,6 +363,44 @@ def test_value_labels(load, tmp_path, name, write):
     assert (labels(table, "smokes"), column(table)) == (["never", "daily", "3"], [21, 99, 34])
     assert "99 is 'Refused'" in table.notes[-1]
     assert column(load(None, name, missing="99")) == [21, 34]
+
+
+@pytest.fixture(params=["sav", "dta"])
+def scale(request, tmp_path):
+    """The name of a file in which every value of `q` has a label."""
+    frame = pd.DataFrame({"q": [1, 3, 2, 9, 3], "x": [1, 2, 3, 4, 5]})
+    meanings = {"q": {1: "Disagree", 2: "Neutral", 3: "Agree", 9: "Refused"}}
+    name = f"a.{request.param}"
+    write = getattr(pyreadstat, f"write_{request.param}")
+    write(frame, str(tmp_path / name), variable_value_labels=meanings)
+    return name
+
+
+def test_a_labelled_scale_has_its_numbers_in_a_further_column(load, scale):
+    table = load(None, scale)
+    with pytest.raises(UsageError, match=r"'Disagree' is a value label.*'q_code'"):
+        column(table, "q")
+    assert (table.columns, column(table, "q_code")) == (("q", "x"), [1, 3, 2, 9, 3])
+    assert "9 is 'Refused'" in table.notes[-1]
+
+
+@pytest.mark.parametrize("missing", ["9", "refused"])
+def test_a_missing_code_and_its_label_are_one(load, scale, missing):
+    table = load(None, scale, missing=missing)
+    assert labels(table, "q") == ["Disagree", "Agree", "Neutral", "Agree"]
+    assert column(table, "q_code") == [1, 3, 2, 3]
+
+
+def test_a_scale_is_not_ordered_by_the_alphabet(load, scale):
+    for test in ("q >= Neutral", "q == 2"):
+        with pytest.raises(UsageError, match="'q_code'"):
+            load(None, scale, where=(test,))
+    assert column(load(None, scale, where=("q_code >= 2",))) == [2, 3, 4, 5]
+
+
+def test_statas_floats_compare_as_they_are_shown(load, tmp_path):
+    pd.DataFrame({"x": pd.array([0.1, 0.2, 0.3], "float32")}).to_stata(tmp_path / "a.dta")
+    assert labels(load(None, "a.dta", where=("x <= 0.2",)), "x") == ["0.1", "0.2"]
 
 
 @pytest.mark.parametrize(
