@@ -409,8 +409,10 @@ def test_only_an_exact_difference_reads_as_certain(cli):
         " ".join(cli(f"{METRICS} --metric x", two_arms(10 + x, 20 + x)).out.split())
         for x in (noise, 0 * noise)
     )
-    assert ">0.999 better" in far and "probability over 99.99%" in far
-    assert "1.000 better" in exact and "probability 100%" in exact
+    assert ">0.999 better" in far
+    assert "probability over 99.99%" in far
+    assert "1.000 better" in exact
+    assert "probability 100%" in exact
 
 
 def test_the_scorecard_fits_and_the_file_keeps_every_column(cli):
