@@ -1,5 +1,6 @@
 """The one wrapper around every command: opens its sources, repeats it, and delivers its report."""
 
+import re
 import sys
 from contextlib import ExitStack
 from dataclasses import replace
@@ -9,7 +10,7 @@ from types import ModuleType
 from bayescli import progress
 from bayescli.cli.catalog import Entry
 from bayescli.cli.robustness import with_robustness
-from bayescli.errors import InputError, UsageError
+from bayescli.errors import InputError, NoAnswerError, UsageError
 from bayescli.inputs.sources import Sources
 from bayescli.options.base import flag
 from bayescli.options.common import Command, CountsCommand, TableCommand
@@ -18,6 +19,8 @@ from bayescli.outputs.delivery import Delivery
 from bayescli.outputs.guard import Guard
 from bayescli.outputs.progress_bar import ProgressBars
 from bayescli.report import Report
+
+_LOST_ROWS = re.compile("^Dropped |with no value to test")
 
 
 def _sources(options: Command, stack: ExitStack, guard: Guard) -> Sources:
@@ -84,6 +87,8 @@ def _report(
         from bayescli.cli.by import for_each_group
         from bayescli.options.posterior import PosteriorBeta
 
+        if getattr(options, "arms", ()):
+            options.forbid("by", "cumulative", when="when the arms are typed")
         short_cut = None
         if isinstance(options, PosteriorBeta) and options.cumulative is None:
             from bayescli.cli.beta_groups import ordinary_groups
@@ -107,5 +112,10 @@ def run(entry: Entry, options: Command, columns: dict[str, str]) -> int:
         if not options.quiet and sys.stderr.isatty():
             stack.callback(progress.display.reset, progress.display.set(ProgressBars()))
         sources = _sources(options, stack, delivery.guard)
-        report = _report(entry.module(), options, columns, sources)
+        try:
+            report = _report(entry.module(), options, columns, sources)
+        except NoAnswerError as error:
+            # No notes are shown beside an error, and these may be its cause.
+            dropped = (note for note in sources.notes if _LOST_ROWS.search(note))
+            raise NoAnswerError(" ".join([str(error), *dropped])) from error
         return delivery.deliver(_with_choice_of_rows(report, options), sources.notes)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from contextlib import contextmanager
 
 import numpy as np
@@ -72,6 +73,17 @@ def test_a_label_is_judged_against_all_groups(cli):
 def test_a_result_shows_which_rows_it_used(cli):
     inputs = cli.json(f"{BETA} --by g --where 'arm == A' --weight n", SHOPS)["inputs"]
     assert (inputs["where"], inputs["weight"]) == (["arm == A"], "n")
+
+
+@pytest.mark.parametrize("flag", ["--by", "--cumulative"])
+def test_typed_arms_have_no_groups(cli, flag):
+    assert f"{flag} cannot be used" in cli.error(f"compare proportions A=1/9 B=3/9 {flag} g")
+
+
+@pytest.mark.parametrize("flags", ["--by g", "--where 'g == a'"])
+def test_no_answer_tells_of_the_rows_that_were_dropped(cli, flags):
+    line, rows = f"posterior normal --column x {flags}", "g,x\na,1\n,2\nb,3\n,4\n"
+    assert re.search("2 (of 4 )?rows", cli.error(line, rows, code=3))
 
 
 def test_by_several_columns(cli):

@@ -85,7 +85,7 @@ def _refuse_unusable(model: Model, table: Table, labelled: bool) -> None:
             if variable.kind != "factor" and table.kind(column) == "label":
                 raise UsageError(
                     f"{variable.name} needs numbers, but column {quoted(column)} holds text. "
-                    "Use the column on its own, as a factor."
+                    f"Use the column on its own, as a factor.{table.codes_hint(column)}"
                 )
     if response.size or (labelled and response.column is None):
         raise UsageError(f"{response.name} cannot be the response. Put a column before the ~.")
@@ -94,6 +94,7 @@ def _refuse_unusable(model: Model, table: Table, labelled: bool) -> None:
             f"The response {quoted(response.name)} must be numbers, but holds labels. For two "
             "labels, use `bayescli regress --family logistic` or `bayescli laplace logistic`; for "
             "ordered ones, --family ordinal; for others, `bayescli classify`."
+            f"{table.codes_hint(response.name)}"
         )
 
 

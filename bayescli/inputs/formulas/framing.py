@@ -55,6 +55,7 @@ def _ranks(design: Design, levels: Sequence[str], table: Table) -> tuple[str, ..
         raise UsageError(
             f"The labels of {quoted(column)} have no order of their own. Give "
             f"{listed(map(quoted, found))} in your order, as --levels LOWEST,...,HIGHEST."
+            f"{table.codes_hint(column)}"
         )
     return tuple(found)
 

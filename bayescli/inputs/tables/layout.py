@@ -15,6 +15,7 @@ from bayescli.inputs.tables.delimiter import (
     is_one_number_column,
     typed_delimiter,
 )
+from bayescli.inputs.tables.ending import table_end
 from bayescli.inputs.tables.records import (
     BLANKS,
     COMMENT,
@@ -32,7 +33,6 @@ from bayescli.inputs.tables.surroundings import (
     has_words_over_numbers,
     lower_headings,
     survey_depth,
-    table_end,
     without_headers,
     without_title,
 )

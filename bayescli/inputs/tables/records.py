@@ -12,6 +12,7 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from bayescli.errors import UsageError
+from bayescli.inputs.tables.cells import is_number
 from bayescli.inputs.tables.regular import first_comment
 from bayescli.inputs.tables.spool import read_at
 
@@ -36,6 +37,25 @@ class Record(NamedTuple):
     cells: list[str]
     start: int
     end: int
+
+    @property
+    def texts(self) -> list[str]:
+        """The cells that are not blank, without their padding."""
+        return [cell.strip() for cell in self.cells if cell.strip()]
+
+    @property
+    def places(self) -> list[int]:
+        """Where those are."""
+        return [place for place, cell in enumerate(self.cells) if cell.strip()]
+
+    @property
+    def filled(self) -> int:
+        """How many there are."""
+        return len(self.places)
+
+    @property
+    def has_numbers(self) -> bool:
+        return any(map(is_number, self.cells))
 
 
 @dataclass(frozen=True)

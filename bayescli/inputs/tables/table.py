@@ -76,6 +76,11 @@ class Table:
         """`number` if most values are numbers, `empty` if there are none. TRUE is a label."""
         return self._judged.kind(column)
 
+    def codes_hint(self, column: str) -> str:
+        """A further sentence for an error, if the column has value labels where numbers are due."""
+        codes = self._judged.codes.get(column)
+        return f" The numbers behind its labels are in {quoted(codes)}." if codes else ""
+
     def levels(
         self, column: str, *, complete: Sequence[str] = (), most: int | None = None
     ) -> list[str]:

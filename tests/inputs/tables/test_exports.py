@@ -384,6 +384,11 @@ def test_a_labelled_scale_has_its_numbers_in_a_further_column(load, scale):
     assert "9 is 'Refused'" in table.notes[-1]
 
 
+@pytest.mark.parametrize("model", ["q~x", "q~x --family ordinal", "'x~log(q)'"])
+def test_a_model_that_needs_a_scales_numbers_names_them(cli, scale, model):
+    assert "'q_code'" in cli.error(f"regress {model} {scale}")
+
+
 @pytest.mark.parametrize("missing", ["9", "refused"])
 def test_a_missing_code_and_its_label_are_one(load, scale, missing):
     table = load(None, scale, missing=missing)
