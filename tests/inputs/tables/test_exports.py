@@ -11,7 +11,7 @@ import pytest
 import xlsxwriter
 
 from bayescli.errors import UsageError
-from bayescli.inputs.tables import records, surroundings
+from bayescli.inputs.tables import ending, records
 
 ROWS = "a,2\nb,4\nc,9\n"
 # Each holds x = 2, 4 and 9, and gets a note on what else it holds.
@@ -132,7 +132,7 @@ LONG = "id,x\n" + "".join(f"p{row},{row % 7}\n" for row in range(3000))
     ids=["footnote", "padded footnote", "total", "table after a comment", "long table"],
 )
 def test_a_long_table_ends_as_a_short_one_does(load, monkeypatch, line_end, below, note):
-    monkeypatch.setattr(surroundings, "_END_BYTES", 500)
+    monkeypatch.setattr(ending, "_END_BYTES", 500)
     table = load((LONG + below).replace("\n", line_end))
     assert (sum(column(table)), len(labels(table, "id"))) == (8994, 3000)
     assert re.search(note, " ".join(table.notes))
