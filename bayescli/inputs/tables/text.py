@@ -49,10 +49,6 @@ class _Piece(NamedTuple):
     types: _Types  # those to ask of later blocks
 
 
-def _has_numbers(types: _Types) -> bool:
-    return any(kind != pl.String for kind in types.values())
-
-
 class TextFile:
     """A CSV file or one of its relatives, in UTF-8."""
 
@@ -141,9 +137,9 @@ class TextFile:
         if not block.data or block.first_non_text() >= 0 or block.comment >= 0:
             return None
         data = block.data if block.data.endswith(b"\n") else block.data + b"\n"
-        # Without quotes, numbers and a full last column can themselves prove the lines.
+        # Without quotes, a last column with no gaps shows that no row is short.
         last = self.names.columns[-1]
-        provable = _has_numbers(types) and b'"' not in data and self._separator != b" "
+        provable = b'"' not in data and self._separator != b" "
         count = None if provable else regular_lines(data, self._separator, self._width)
         if count == 0:
             return None
@@ -154,7 +150,7 @@ class TextFile:
         filled = [name for name, c in cells.items() if c.dtype != pl.String and not c.has_nulls()]
         if count is None:
             count = len(cells[last])
-            if not filled or cells[last].has_nulls() or not self._rows_are_lines(data, cells):
+            if cells[last].has_nulls() or not self._rows_are_lines(data, cells):
                 count = regular_lines(data, self._separator, self._width)
         if any(len(column) != count for column in cells.values()):
             return None
@@ -171,7 +167,7 @@ class TextFile:
     def _rows_are_lines(self, data: bytes, cells: dict[str, pl.Series]) -> bool:
         """Given that no row is short: whether none is long, or has a lone CR within it."""
         rows, codes = len(next(iter(cells.values()))), np.frombuffer(data, np.uint8)
-        if b"\r" in data and np.count_nonzero(codes == ord("\r")) != rows:
+        if b"\r" in data and ((codes[:-1] == ord("\r")) & (codes[1:] != ord("\n"))).any():
             return False
         # Polars refuses long rows only if it reads every column.
         if len(cells) == self._width:
@@ -234,7 +230,7 @@ class TextFile:
 
     def _parse(self, data: bytes, types: _Types) -> tuple[dict[str, pl.Series], _Types]:
         """The cells, and `types` with text for columns that turn out not to be plain numbers."""
-        if _has_numbers(types):
+        if any(kind != pl.String for kind in types.values()):
             with suppress(pl.exceptions.ComputeError):
                 return self._read_csv(data, types), types
         cells = self._read_csv(data, dict.fromkeys(types, pl.String))

@@ -224,6 +224,7 @@ ODD_LINES = {
     "lone CR": "7,a,b\r8",
     "empty last cell": "7,a,",
     "blank": "",
+    "blank cells": " , , ",
     "comment": "# so, far, good",
     "header": "x,g,note",
     "word": "many,a,b",
@@ -243,7 +244,8 @@ def test_parsing_ahead_reads_what_a_careful_pass_reads(load, long_file, monkeypa
         except UsageError as error:
             return str(error)
         places = [batch.where(row) for row in range(batch.size)]
-        return batch.numbers["x"].tolist(), batch.labels["g"].texts(), places, table.notes
+        texts = table.read(raw=["x"]).raw["x"].tolist()
+        return batch.numbers["x"].tolist(), batch.labels["g"].texts(), texts, places, table.notes
 
     rows = [f"{row},{'ab'[row % 2]},fine" for row in range(200)]
     texts = [
@@ -253,6 +255,11 @@ def test_parsing_ahead_reads_what_a_careful_pass_reads(load, long_file, monkeypa
     quick = list(map(read, texts))
     monkeypatch.setattr(TextFile, "_quickly", lambda *_: None)
     assert quick == list(map(read, texts))
+
+
+@pytest.mark.parametrize("text", ["g\ra\rb", "g\na\nb\rc\r\n"])
+def test_a_lone_return_ends_a_row_of_text(load, text):
+    assert load(text).read(labels=["g"]).labels["g"].texts() == text.split()[1:]
 
 
 def test_release_numbers_keep_their_zeros(load):
