@@ -1,6 +1,7 @@
 """Array types shared by the core."""
 
-from typing import TypeAlias
+from collections.abc import Mapping
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 Array: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
+_Key = TypeVar("_Key")
 
 
 def floats(values: ArrayLike) -> Array:
@@ -19,3 +21,8 @@ def _surely_below(values: Array, size: float) -> bool:
     """If true, none is NaN or as large as `size`. One product is quicker than any search."""
     flat = values.ravel("K")
     return bool(np.vdot(flat, flat) < size * size / 2)
+
+
+def _gaps(columns: Mapping[_Key, Array]) -> dict[_Key, Mask]:
+    """Where each column is NaN. Those that plainly have no gap are left out."""
+    return {key: np.isnan(v) for key, v in columns.items() if not _surely_below(v, np.inf)}

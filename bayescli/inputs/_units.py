@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from bayescli.core.arrays import Array, Indices, Mask, _surely_below, floats
+from bayescli.core.arrays import Array, Indices, Mask, _gaps, floats
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs._metrics import Metric
 from bayescli.inputs.arm_columns import arms_in
@@ -53,7 +53,7 @@ def _members(names: Sequence[str], codes: Indices) -> dict[str, _Members]:
 
 def _complete(columns: Sequence[Array]) -> Mask | None:
     """Which places have a value in all the columns; None if all do."""
-    gaps = [np.isnan(column) for column in columns if not _surely_below(column, np.inf)]
+    gaps = list(_gaps(dict(enumerate(columns))).values())
     return ~np.logical_or.reduce(gaps) if gaps else None
 
 

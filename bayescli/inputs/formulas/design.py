@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.core.arrays import Array, Indices, Mask, _surely_below
+from bayescli.core.arrays import Array, Indices, Mask, _gaps, _surely_below
 from bayescli.core.doubled import Doubled
 from bayescli.core.linear.summary import Basis
 from bayescli.core.splines import spline_basis
@@ -188,14 +188,15 @@ class Design:
         numbers = {name: batch.numbers[name] for name in self.number_columns}
         labels = {name: batch.labels[name] for name in self.label_columns}
         codes = {name: column.recode(self.levels[name]) for name, column in labels.items()}
-        gaps = {name: np.isnan(values) for name, values in numbers.items()}
+        gaps = _gaps(numbers)
         gaps |= {name: column.codes < 0 for name, column in labels.items()}
         faults = {f"a missing value in {quoted(name)}": gap for name, gap in gaps.items()}
         faults |= {f"an unseen level of {quoted(name)}": at < 0 for name, at in codes.items()}
         values = {base: base.evaluate(numbers) for base in self._bases}
-        faults |= {f"an undefined {b.as_variable()}": np.isnan(v) for b, v in values.items()}
+        faults |= {f"an undefined {b.as_variable()}": gap for b, gap in _gaps(values).items()}
         matrix = self._matrix(batch.size, values, codes)
-        faults["a value too large to use"] = ~(abs(matrix).max(axis=1) < _LARGEST)
+        if not _surely_below(matrix, _LARGEST):
+            faults["a value too large to use"] = ~(abs(matrix).max(axis=1) < _LARGEST)
         reasons = first_faults([faults], batch.size)
         for rows in reasons.values():
             matrix[rows] = np.nan

@@ -27,6 +27,10 @@ def _are_identifiers(lines: str) -> bool:
     )
 
 
+def _is_digits(cell: str) -> bool:
+    return cell.strip().lstrip("+-").isdigit()
+
+
 def echoed(columns: Columns, column: str, text: pl.Series, read: Floats | None) -> NDArray[Any]:
     """Numbers where the column holds numbers. Whatever cannot be one stays as it is written.
 
@@ -43,13 +47,12 @@ def echoed(columns: Columns, column: str, text: pl.Series, read: Floats | None) 
     as_text, whole = np.isinf(values), values == np.trunc(values)
     if whole.any():  # every identifier reads as a whole number
         as_text[whole] |= text.filter(pl.Series(whole)).str.contains(_IDENTIFIER).to_numpy()
+    # Judged from the first rows, so that a column has one type in every batch.
+    if not as_text.any() and not all(map(_is_digits, columns.sample(column))):
+        return values
     whole &= np.abs(values) <= _LARGEST_WHOLE
-    if not as_text.any():
-        # Judged from the first rows, so that a column has one type in every batch.
-        if not all(cell.strip().lstrip("+-").isdigit() for cell in columns.sample(column)):
-            return values
-        if whole.all():
-            return values.astype(np.int64)
+    if not as_text.any() and whole.all():
+        return values.astype(np.int64)
     mixed = values.astype(object)
     mixed[whole] = values[whole].astype(np.int64)
     mixed[np.isnan(values)] = None

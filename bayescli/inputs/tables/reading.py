@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from bayescli.core.arrays import _surely_below
+from bayescli.core.arrays import _gaps
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.tables import cells
 from bayescli.inputs.tables.batch import Batch, RawCells
@@ -171,7 +171,7 @@ class Pass:
         self, chunk: Chunk, numbers: dict[str, Floats], labels: dict[str, Labels]
     ) -> NDArray[np.bool_] | None:
         """Which rows to keep, or None for all."""
-        absent = {name: np.isnan(v) for name, v in numbers.items() if not _surely_below(v, np.inf)}
+        absent = _gaps(numbers)
         absent |= {name: values.codes < 0 for name, values in labels.items()}
         for name in self._request.complete:
             if name not in numbers and name not in labels:
