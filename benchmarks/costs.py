@@ -39,7 +39,7 @@ def _jobs() -> list[tuple[str, str, str, str, int]]:
             f"bayescli predict linear.json {tall} -q -o /dev/null",
             "its own fit",
             f"bayescli regress y {tall} -q",
-            3,
+            7,
         ),
         ("Ridge, 50 x 4,999", ridge, bayesian_ridge, peer, 1),
         ("The same, `--hyper full`", f"{ridge} --hyper full", bayesian_ridge, peer, 1),
@@ -62,7 +62,7 @@ def _jobs() -> list[tuple[str, str, str, str, int]]:
             f"bayescli regress y {long} -q",
             "Polars summing the file",
             f"{summing} {long}",
-            1,
+            3,
         ),
         (
             "`select`, 60 predictors, by MCMC",

@@ -118,7 +118,7 @@ def readout() -> Table:
         (10 * MILLION, "Polars summing the file", "polars_sum.py"),
     ):
         table = tables._written("users", rows, _users)
-        we, they = in_turn([f"{ours} {table}", f"python {PEERS}/{script} {table}"], rounds=5)
+        we, they = in_turn([f"{ours} {table}", f"python {PEERS}/{script} {table}"], rounds=11)
         if script == "tea.py" and not math.isclose(float(we.output), float(they.output)):
             raise SystemExit(f"compare metrics gives {we.output}, but tea-tasting {they.output}")
         times = we.seconds, they.seconds, we.seconds / they.seconds
