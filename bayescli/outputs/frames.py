@@ -1,6 +1,6 @@
 """Long chunks of a table as Polars frames, which write text many times quicker than Python."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,7 +9,7 @@ import polars as pl
 from bayescli.report import Cells, Columns
 
 _PIECE_CELLS = 400_000  # text is copied several times on its way out
-_WRITER = ThreadPoolExecutor(1)
+_WRITERS = ThreadPoolExecutor(2)  # Polars gives so small a piece only one core
 
 
 def _series(name: str, cells: Cells) -> pl.Series | None:
@@ -40,9 +40,6 @@ def guarded(frame: pl.DataFrame, formula: str, number: str) -> pl.DataFrame:
     return frame.with_columns(pl.when(risky).then("'" + text).otherwise(text).name.keep())
 
 
-def in_background(
-    write: Callable[[pl.DataFrame], str], frame: pl.DataFrame
-) -> Callable[[], list[str]]:
-    """Start writing a frame, and give the means to wait for its pieces of text."""
-    parts = frame.iter_slices(max(1, _PIECE_CELLS // frame.width))
-    return _WRITER.submit(lambda: list(map(write, parts))).result
+def in_background(write: Callable[[pl.DataFrame], str], frame: pl.DataFrame) -> Iterator[str]:
+    """Start writing a frame. Its pieces of text wait to be asked for, in order."""
+    return _WRITERS.map(write, frame.iter_slices(max(1, _PIECE_CELLS // frame.width)))

@@ -34,21 +34,20 @@ def _texts(
     rows: Rows, in_bulk: Callable[[pl.DataFrame], str], plainly: Callable[[Columns], str]
 ) -> Iterator[str]:
     """The text of each chunk. Polars writes a long one while the next is being worked out."""
-    writing: Callable[[], list[str]] | None = None
+    waiting: Iterable[str] = ()
     for unordered in rows.chunks():
         chunk = {name: unordered[name] for name in rows.names}
         frame = _bulk(chunk)
-        if writing:
-            yield from writing()
         if frame is None:
-            writing = None
+            yield from waiting
+            waiting = ()
             yield plainly(chunk)
         else:
             from bayescli.outputs.frames import in_background
 
-            writing = in_background(in_bulk, frame)
-    if writing:
-        yield from writing()
+            earlier, waiting = waiting, in_background(in_bulk, frame)
+            yield from earlier
+    yield from waiting
 
 
 def _encode(value: Any) -> str:

@@ -53,6 +53,16 @@ def test_every_row_comes_out_and_the_gaps_are_counted(cli):
     assert "1 of 4 rows: 1 with 'area'" in beyond
 
 
+def test_a_predictor_is_shown_as_it_would_be_if_unused(cli):
+    cells = [("90.50", "007"), ("", "12"), ("$80.25", "9"), ("70", "010")]
+    rows = "AREA,age,district,area2,age2\n" + "".join(f"{a},{b},north,{a},{b}\n" for a, b in cells)
+    result = cli.json(f"predict {PRICES}", rows)
+    areas, ages, *copies = (
+        result.column("predictions", c) for c in ("AREA", "age", "area2", "age2")
+    )
+    assert [areas, ages] == copies == [[90.5, None, 80.25, 70], ["007", "12", "9", "010"]]
+
+
 def test_no_row_that_can_be_predicted(cli):
     result = cli.json(
         f"predict {ILLNESS} --explain --plot --plot-file a.svg", "glucose,bmi\n100,NA\n"

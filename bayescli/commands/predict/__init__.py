@@ -36,26 +36,33 @@ class _NewRows:
         self._echoed = list(table.columns)
         self._headings = input_names(self._echoed, ["row", *forecast.added])
 
-    def batches(self, raw: Sequence[str] = ()) -> Iterator[Batch]:
+    def _read(self, raw: Sequence[str]) -> Iterator[Batch]:
         numbers, labels = list(self._numbers.values()), list(self._labels.values())
         raw = raw or ([] if numbers or labels else self._table.columns[:1])
         for batch in self._table.batches(
             numbers=numbers, labels=labels, raw=raw, drop_missing=False
         ):
-            renamed = replace(
-                batch,
-                numbers={name: batch.numbers[real] for name, real in self._numbers.items()},
-                labels={name: batch.labels[real] for name, real in self._labels.items()},
-            )
-            yield from pieces(renamed, self._forecast.width)
+            yield from pieces(batch, self._forecast.width)
+
+    def _renamed(self, batch: Batch) -> Batch:
+        return replace(
+            batch,
+            numbers={name: batch.numbers[real] for name, real in self._numbers.items()},
+            labels={name: batch.labels[real] for name, real in self._labels.items()},
+        )
+
+    def batches(self) -> Iterator[Batch]:
+        return map(self._renamed, self._read(()))
 
     def predictions(self, n: int) -> Rows:
         def chunks() -> Iterator[Columns]:
+            raw = self._table.raw_for_echo(self._echoed, set(self._numbers.values()))
             with progress("Predicting", n) as advance:
-                for batch in self.batches(self._echoed):
+                for batch in self._read(raw):
                     echo = self._table.echo(batch, self._echoed)
                     inputs = {self._headings[name]: cells for name, cells in echo.items()}
-                    yield {"row": batch.rows, **inputs, **self._forecast.predict(batch)}
+                    added = self._forecast.predict(self._renamed(batch))
+                    yield {"row": batch.rows, **inputs, **added}
                     advance(batch.size)
 
         return Rows(["row", *self._headings.values(), *self._forecast.added], chunks, shown=20)

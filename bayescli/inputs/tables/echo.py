@@ -31,6 +31,13 @@ def _is_digits(cell: str) -> bool:
     return cell.strip().lstrip("+-").isdigit()
 
 
+def are_decimals(columns: Columns, column: str) -> bool:
+    """Whether the first rows show fractions, and nothing that must stay as it is written."""
+    sample = columns.sample(column)
+    plain = not (all(map(_is_digits, sample)) or _are_identifiers("\n".join(sample)))
+    return plain and columns.kind(column) == "number" and bool(columns.marks.known(column))
+
+
 def echoed(columns: Columns, column: str, text: pl.Series, read: Floats | None) -> NDArray[Any]:
     """Numbers where the column holds numbers. Whatever cannot be one stays as it is written.
 

@@ -1,7 +1,7 @@
 """The table that a command is handed."""
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from copy import copy
 from functools import cache, partial, reduce
@@ -16,7 +16,7 @@ from bayescli.inputs.tables.batch import Batch, joined
 from bayescli.inputs.tables.cells import tidy
 from bayescli.inputs.tables.chronology import in_time_order
 from bayescli.inputs.tables.columns import Columns, Kind, missing
-from bayescli.inputs.tables.echo import echoed
+from bayescli.inputs.tables.echo import are_decimals, echoed
 from bayescli.inputs.tables.groups import Groups, Key, Split, count_keys
 from bayescli.inputs.tables.labels import in_order, label_of
 from bayescli.inputs.tables.reading import Pass, Request
@@ -203,14 +203,20 @@ class Table:
         )
         return joined(list(batches))
 
+    def raw_for_echo(self, columns: Sequence[str], numbers: Collection[str]) -> list[str]:
+        """The columns whose text `echo` needs. Decimals among `numbers` are not parsed twice."""
+        return [c for c in columns if not (c in numbers and are_decimals(self._judged, c))]
+
     def echo(self, batch: Batch, columns: Sequence[str]) -> dict[str, NDArray[Any]]:
-        """Columns to show beside results, from a batch that was read with `raw=columns`.
+        """Columns to show beside results, from a batch that was read with `raw_for_echo`.
 
         Whole numbers come as int64, and decimals as float64 with NaN for a missing cell. Any
         other mixture comes as objects: int, float, str and None. No cell is ever refused.
         """
         return {
             name: echoed(self._judged, name, batch.raw.series[name], batch.numbers.get(name))
+            if name in batch.raw.series
+            else batch.numbers[name]
             for name in columns
         }
 
