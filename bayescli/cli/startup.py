@@ -10,9 +10,12 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import LazyLoader
 from types import ModuleType
 
-# SciPy touches every name in NumPy as it loads, which imports the first three without using them.
-# Polars imports the last for Iceberg tables.
-_RARELY_USED = ("numpy.f2py", "numpy.testing", "numpy.ma", "importlib.metadata")
+_RARELY_USED = (
+    # SciPy touches every name in NumPy as it loads, which imports these without using them.
+    *("numpy.f2py", "numpy.testing", "numpy.ma", "numpy.polynomial"),
+    "pydoc",  # SciPy imports it for the docstrings of classes
+    "importlib.metadata",  # Polars imports it for Iceberg tables
+)
 _BACKENDS = "scipy.special._support_alternative_backends"
 
 

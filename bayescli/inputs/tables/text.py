@@ -252,6 +252,7 @@ class TextFile:
             skip_lines=int(guarded),
             has_header=False,
             separator=self._layout.delimiter,
+            quote_char='"' if b'"' in data else None,
             schema={str(place): types.get(name, pl.String) for name, place in position.items()},
             columns=[position[name] for name in columns] if len(columns) < self._width else None,
         )
