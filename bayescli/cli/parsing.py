@@ -6,6 +6,7 @@ import Pydantic, which would add a fifth to the time of a one-liner.
 
 import inspect
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -74,6 +75,15 @@ def _assign(specs: dict[str, tuple[Spec, Any]], words: list[str]) -> dict[str, l
     return assigned
 
 
+def _refuse_pictures(words: Sequence[str]) -> None:
+    """After `--plot`, a picture's name would be taken for the table to read."""
+    for word in words:
+        if word.lower().endswith((".png", ".svg", ".pdf")):
+            raise UsageError(
+                f"--plot draws in the terminal. To save {quoted(word)}, put --plot-file before it."
+            )
+
+
 def _convert(label: str, spec: Spec, texts: list[str]) -> Any:
     if len(set(texts)) > 1 and not spec.repeatable:
         raise UsageError(f"{label} is given more than once. Keep one value.")
@@ -95,6 +105,8 @@ def parse(options: type[Options], words: list[str]) -> Call:
     raw = _split(specs, words)
     if raw.pop("help", False):
         raise HelpRequested
+    if "plot" in raw:
+        _refuse_pictures(raw["words"] or ())
     raw |= _assign(specs, list(raw.pop("words") or ()))
     values: dict[str, Any] = {}
     columns: dict[str, str] = {}

@@ -213,6 +213,8 @@ def test_a_bug_does_not_pass_for_bad_input(cli, monkeypatch):
         ("monty-hall --robustness", "none"),
         ("monty-hall -o r.xlsx", ".csv"),
         ("monty-hall --plot-file r.gif", ".png"),
+        ("monty-hall --plot r.png", "--plot-file"),
+        ("posterior beta --successes 3 --trials 9 --plot r.SVG", "--plot-file"),
         ("monty-hall --table other", "no table"),
         ("posterior normal --column price examples/houses.csv -o examples/houses.csv", "in use"),
     ],
