@@ -97,6 +97,9 @@ def _chart(axes: Axes, chart: Chart) -> None:
         guides += series.style == "guide"
     marks += [(b.label, _shade(axes, b.x, b.lower, b.upper, "C0")) for b in chart.bands]
     _legend(axes, marks + _reference(axes, chart), 1 if chart.reference_label else 2)
+    places = np.unique(np.concatenate([[], *(np.ravel(series.x) for series in chart.series)]))
+    if len(places) > 2 and (places == places.round()).all():  # there is no day 2.5
+        axes.locator_params(axis="x", integer=True, steps=[1, 2, 5, 10])
     axes.set_ylabel(one_line(chart.y_label))
     if chart.y_range:
         axes.set_ylim(chart.y_range)

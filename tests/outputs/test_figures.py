@@ -94,6 +94,14 @@ def test_replicates_share_one_entry():
     assert sketched(chart)[-2:] == ["  * data", "  . copies"]
 
 
+@pytest.mark.parametrize(
+    ("x", "whole"), [(range(1, 15), True), ([1, 2, 3], True), ([1, 1.5, 3], False), ([0, 1], False)]
+)
+def test_counted_steps_have_whole_ticks(x, whole):
+    ticks = drawn(Chart("Days", "day", "y", [Series("a", list(x), list(x))])).get_xticks()
+    assert all(tick % 1 == 0 for tick in ticks) == whole
+
+
 def test_means_stand_side_by_side():
     axes = drawn(DOSES)
     low, high = axes.lines
