@@ -8,10 +8,12 @@ is the delta method (Deng, Knoblich and Lu, 2018), with CUPED (Deng and others, 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import combinations_with_replacement
 
 import numpy as np
 
-from bayescli.core.arrays import Array, floats
+from bayescli.core.arrays import Array, Indices, floats
 
 _LARGEST = 1e50
 _BLOCK = 16384  # units whose products stay in the processor's cache
@@ -26,6 +28,18 @@ def is_moderate(size: float) -> bool:
     return size == 0 or 1 / _LARGEST < abs(size) < _LARGEST
 
 
+@cache
+def _distinct_products(width: int) -> tuple[list[tuple[int, int]], Indices]:
+    """A pair of quadratic terms for each distinct product, and which of them every pair equals."""
+    terms = list(combinations_with_replacement(range(width), 2))
+    products = {
+        (i, j): tuple(sorted(terms[i] + terms[j])) for i, j in np.ndindex(len(terms), len(terms))
+    }
+    pair_of = {factors: pair for pair, factors in products.items()}
+    places = [list(pair_of).index(factors) for factors in products.values()]
+    return list(pair_of.values()), np.reshape(places, (len(terms), -1))
+
+
 class PowerSums:
     """Sums of all products of up to four columns, and so the moments of any mix of the columns."""
 
@@ -38,18 +52,17 @@ class PowerSums:
     def add(self, columns: Sequence[Array]) -> None:
         """Take more units."""
         count, width = len(columns[0]), len(columns) + 1
+        pairs, places = _distinct_products(width)
         block = np.empty((len(self._first), min(count, _BLOCK)))
         block[0] = 1
         for start in range(0, count, _BLOCK):
-            terms = block[:, : count - start]
+            terms = list(block[:, : count - start])
             for row, (column, origin) in enumerate(zip(columns, self._origin, strict=True), 1):
                 np.subtract(column[start : start + _BLOCK], origin, out=terms[row])
             for row in range(width, len(terms)):
                 np.multiply(terms[self._first[row]], terms[self._second[row]], out=terms[row])
-            # For so few rows, BLAS takes three times as long over the symmetric terms @ terms.T.
-            self._sums[1:] += terms[1:] @ terms.T
-        self._sums[0, 1:] = self._sums[1:, 0]
-        self._sums[0, 0] += count
+            # For so few rows, BLAS takes twice as long over one product of matrices.
+            self._sums += floats([terms[i].dot(terms[j]) for i, j in pairs])[places]
 
     @property
     def in_range(self) -> bool:
