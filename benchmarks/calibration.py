@@ -11,10 +11,10 @@ from functools import partial
 import numpy as np
 from scipy import stats
 
-from bayescli.core._models.families import FAMILIES as ALL
 from bayescli.core.glm import FAMILIES, GlmData, IndependentPrior, fit_laplace, sample_posterior
 from bayescli.core.linear import Summary
 from bayescli.core.linear.lasso import fit_lasso
+from bayescli.core.models.families import FAMILIES as ALL
 from bayescli.core.sampling import Run
 from benchmarks.synthetic_models import calibrated
 

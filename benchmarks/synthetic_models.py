@@ -3,11 +3,11 @@
 import numpy as np
 from scipy import stats
 
-from bayescli.core._models.engines.sampled import sample_model
-from bayescli.core._models.families import FAMILIES
-from bayescli.core._models.model import Model
-from bayescli.core._models.terms import Curve, Fixed, Grouping
 from bayescli.core.distributions import LogNormal, Normal, StudentT
+from bayescli.core.models.engines.sampled import sample_model
+from bayescli.core.models.families import FAMILIES
+from bayescli.core.models.model import Model
+from bayescli.core.models.terms import Curve, Fixed, Grouping
 from bayescli.core.sampling import Run
 
 SCALE = 0.6  # of the priors on the effects

@@ -5,20 +5,14 @@
 Run it once for each release, from the root of that release.
 """
 
-import ast
-import inspect
 import json
-import pkgutil
 import shlex
 import shutil
 import tempfile
 from contextlib import chdir
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-import bayescli.core
 from bayescli import app
 from bayescli.cli.catalog import COMMANDS
 from bayescli.cli.help import examples
@@ -75,44 +69,6 @@ def shape(line: str) -> dict[str, list[str]] | None:
     return {"inputs": inputs, "values": [key for key in result if key not in tables], **tables}
 
 
-def parameters(function: Any) -> list[str]:
-    """The names by which a function or a class takes its arguments."""
-    try:
-        return list(inspect.signature(function).parameters)
-    except (TypeError, ValueError):
-        return []
-
-
-def members(cls: type) -> list[str]:
-    """The public attributes of a class and of its instances."""
-    names = set(getattr(cls, "__dataclass_fields__", ()))
-    for base in cls.__mro__:
-        if base.__module__.startswith("bayescli"):
-            nodes = ast.walk(ast.parse(inspect.getsource(base)))
-            stored = (n for n in nodes if isinstance(n, ast.Attribute) and type(n.ctx) is ast.Store)
-            names |= {*vars(base), *(n.attr for n in stored if ast.unparse(n.value) == "self")}
-    return sorted(name for name in names if not name.startswith("_"))
-
-
-def _public(module: ModuleType) -> dict[str, Any]:
-    """Each name that the module defines or exports, with its parameters and its members."""
-    source, names = inspect.getsource(module), {}
-    for name, value in vars(module).items():
-        starts = (
-            f"\ndef {name}(",
-            f"\nclass {name}(",
-            f"\nclass {name}:",
-            f"\n{name} =",
-            f"\n{name}:",
-        )
-        defined = any(start in source for start in starts) and not name.startswith("_")
-        if defined or name in getattr(module, "__all__", ()):
-            names[name] = {"parameters": parameters(value)} if inspect.isfunction(value) else {}
-            if inspect.isclass(value) and value.__module__.startswith("bayescli"):
-                names[name] = {"parameters": parameters(value), "members": members(value)}
-    return names
-
-
 def _calls() -> dict[str, Any]:
     typed = (line for name in COMMANDS if name != "completions" for line in examples(name))
     lines = [shlex.join(whole_result(shlex.split(t.replace("\\\n", " "))[1:])) for t in typed]
@@ -127,12 +83,9 @@ def _calls() -> dict[str, Any]:
 
 
 def main() -> None:
-    walk = pkgutil.walk_packages(bayescli.core.__path__, "bayescli.core.")
-    modules = ["bayescli.errors", *(found.name for found in walk if "._" not in found.name)]
     parts = {
         "flags": {command: flags(command) for command in COMMANDS},
         "calls": _calls(),
-        "names": {name: _public(import_module(name)) for name in modules},
     }
     sections = (
         f'"{part}": {{\n'

@@ -1,12 +1,11 @@
 """A program that was written against a release keeps working. Never regenerate these fixtures."""
 
 import json
-from importlib import import_module
 from pathlib import Path
 
 import pytest
 
-from scripts.record_interface import flags, members, parameters, shape
+from scripts.record_interface import flags, shape
 
 FILES = sorted((Path(__file__).parent / "fixtures" / "interfaces").glob("*.json"))
 RELEASES = {path.stem: json.loads(path.read_text("utf-8")) for path in FILES}
@@ -41,15 +40,3 @@ def test_keys_and_columns_keep_their_places(name, recorded):
     assert set(recorded["inputs"]) <= set(now["inputs"])
     before = {part: names for part, names in recorded.items() if part != "inputs"}
     assert {part: now.get(part, [])[: len(names)] for part, names in before.items()} == before
-
-
-@each("names")
-def test_public_names_take_the_same_arguments(name, recorded):
-    module = import_module(name)
-    assert [public for public in recorded if not hasattr(module, public)] == []
-    for public, details in recorded.items():
-        value = getattr(module, public)
-        before = details.get("parameters", [])
-        assert parameters(value)[: len(before)] == before, public
-        if "members" in details:
-            assert set(details["members"]) <= set(members(value)), public

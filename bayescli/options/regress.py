@@ -2,7 +2,7 @@
 
 import re
 
-from bayescli.core._models.families import FAMILIES
+from bayescli.core.models.families import FAMILIES
 from bayescli.errors import InputError, UsageError
 from bayescli.options.base import one_of, option, switch
 from bayescli.options.common import TableCommand, TwoValued

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from bayescli.core._language.families import FAMILIES
-from bayescli.core._language.graph import constant
-from bayescli.core._language.joint import Centring, Joint
-from bayescli.core._language.laws import Law, Part
-from bayescli.core._language.operations import OPERATIONS
-from bayescli.core._language.states import enumerate_states
+from bayescli.core.language.families import FAMILIES
+from bayescli.core.language.graph import constant
+from bayescli.core.language.joint import Centring, Joint
+from bayescli.core.language.laws import Law, Part
+from bayescli.core.language.operations import OPERATIONS
+from bayescli.core.language.states import enumerate_states
 from bayescli.inputs.language.binding import bind
 from bayescli.inputs.language.parser import parse_model
 from bayescli.inputs.tables import ReadSettings, open_table

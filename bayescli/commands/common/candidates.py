@@ -12,10 +12,10 @@ from bayescli.commands.common.dispersion import with_dispersion
 from bayescli.commands.common.glm_data import glm_data
 from bayescli.commands.common.linear_data import summarise
 from bayescli.core._dispersion import Dispersion
-from bayescli.core._models.families import FAMILIES
 from bayescli.core.arrays import Indices
 from bayescli.core.glm import GlmData, LaplaceFit, fit_laplace
 from bayescli.core.linear import LeastSquares, Summary, least_squares
+from bayescli.core.models.families import FAMILIES
 from bayescli.core.selection import Dependence
 from bayescli.core.selection.linear import part_of
 from bayescli.errors import NoAnswerError, UsageError
@@ -89,7 +89,7 @@ class Candidate:
         """Of counts, or of successes out of trials, about the best fit. Other rows have none."""
         if FAMILIES[self.family].kind != "count" and self.size is None:
             return None
-        from bayescli.core._models.engines.laplace import dispersion_of
+        from bayescli.core.models.engines.laplace import dispersion_of
 
         try:
             return dispersion_of(self.best_fit)

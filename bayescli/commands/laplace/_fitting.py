@@ -11,8 +11,6 @@ from bayescli.commands.common.other_priors import WIDTH_FACTOR
 from bayescli.commands.common.sampled import sampler_values, watched_run
 from bayescli.commands.laplace._notes import MOST_KHAT, Verdict, judged, notes
 from bayescli.commands.laplace._steps import steps
-from bayescli.core._models.engines.laplace import LaplacePosterior, RefinedPosterior, dispersion_of
-from bayescli.core._models.posterior import Posterior
 from bayescli.core.glm import (
     FAMILIES,
     CovariancePrior,
@@ -24,6 +22,8 @@ from bayescli.core.glm import (
     khat,
     sample_posterior,
 )
+from bayescli.core.models.engines.laplace import LaplacePosterior, RefinedPosterior, dispersion_of
+from bayescli.core.models.posterior import Posterior
 from bayescli.core.sampling import Run
 from bayescli.errors import UsageError
 from bayescli.inputs.covariances import read_covariance

@@ -8,16 +8,16 @@ import numpy as np
 from bayescli.commands.common.models.prior_notes import identification_note
 from bayescli.commands.common.prior_notes import PRIOR_OUTWEIGHS
 from bayescli.commands.common.sampled import divergence_notes, sampler_notes
-from bayescli.core._models.engines.laplace import (
+from bayescli.core.arrays import Array, Mask, floats
+from bayescli.core.glm import LaplaceFit
+from bayescli.core.glm.checks import data_share, prior_surprise
+from bayescli.core.models.engines.laplace import (
     POOR,
     Departure,
     LaplacePosterior,
     RefinedPosterior,
 )
-from bayescli.core._models.posterior import Posterior
-from bayescli.core.arrays import Array, Mask, floats
-from bayescli.core.glm import LaplaceFit
-from bayescli.core.glm.checks import data_share, prior_surprise
+from bayescli.core.models.posterior import Posterior
 from bayescli.errors import NoAnswerError
 from bayescli.options.common import Command
 from bayescli.phrases import between, listed, number

@@ -6,8 +6,8 @@ from bayescli.commands.common.models.wording import likelihood_step, reading_ste
 from bayescli.commands.common.sampled import sampler_step
 from bayescli.commands.common.summaries import interval_name
 from bayescli.commands.laplace._notes import MOST_KHAT, Verdict
-from bayescli.core._models.posterior import Posterior
 from bayescli.core.glm import IndependentPrior, LaplaceFit
+from bayescli.core.models.posterior import Posterior
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.options.common import Command
 from bayescli.phrases import number

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from bayescli.commands.common.models.regression import COMPANIONS, frame_of, is_linear
-from bayescli.core._models.families import FAMILIES
+from bayescli.core.models.families import FAMILIES
 from bayescli.errors import UsageError
 from bayescli.inputs.formulas import Formula, Model, expand, parse_formula
 from bayescli.inputs.formulas.frame import Frame

@@ -7,9 +7,9 @@ import numpy as np
 from bayescli.commands.common.models.fitted import Fitted
 from bayescli.commands.common.models.regression import fit_regression
 from bayescli.commands.loo._candidates import Candidate
-from bayescli.core._models.posterior import Posterior
-from bayescli.core._models.sample import Inputs
 from bayescli.core.arrays import Array, Indices
+from bayescli.core.models.posterior import Posterior
+from bayescli.core.models.sample import Inputs
 from bayescli.core.numerics.logs import log_sum
 from bayescli.core.sampling.pareto import UNRELIABLE
 from bayescli.errors import BayesError, NoAnswerError

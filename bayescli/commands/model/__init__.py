@@ -11,8 +11,8 @@ from bayescli.commands.common.sampled import (
 from bayescli.commands.model import _results, _words
 from bayescli.commands.model._figures import figures
 from bayescli.commands.model._input import bound_model
-from bayescli.core._language.model import Model as WrittenModel
-from bayescli.core._language.solving import Answer, solve_model, suitable_chains
+from bayescli.core.language.model import Model as WrittenModel
+from bayescli.core.language.solving import Answer, solve_model, suitable_chains
 from bayescli.errors import BayesError, UsageError
 from bayescli.inputs.language.parser import Statement, parse_model
 from bayescli.inputs.sources import Sources

@@ -8,13 +8,13 @@ import numpy as np
 from bayescli.commands.common.densities import density_chart
 from bayescli.commands.common.sampled import traces
 from bayescli.commands.model._results import headline
-from bayescli.core._language.graph import evaluate, inputs_of
-from bayescli.core._language.marginals import Atoms, Sample
-from bayescli.core._language.model import Model as WrittenModel
-from bayescli.core._language.model import Quantity, Unknown
-from bayescli.core._language.solving import Answer
 from bayescli.core.arrays import Array
 from bayescli.core.distributions import Distribution
+from bayescli.core.language.graph import evaluate, inputs_of
+from bayescli.core.language.marginals import Atoms, Sample
+from bayescli.core.language.model import Model as WrittenModel
+from bayescli.core.language.model import Quantity, Unknown
+from bayescli.core.language.solving import Answer
 from bayescli.errors import BayesError
 from bayescli.figures import Bars, Chart, Figure, Forest, Series
 from bayescli.options.model import Model

@@ -6,11 +6,11 @@ import numpy as np
 
 from bayescli.commands.common.other_priors import WIDTH_FACTOR, estimate_conclusion
 from bayescli.commands.common.sampled import table_of_draws
-from bayescli.core._language.graph import ancestry, inputs_of
-from bayescli.core._language.model import Model as WrittenModel
-from bayescli.core._language.model import Quantity
-from bayescli.core._language.solving import Answer
 from bayescli.core.arrays import Array, floats
+from bayescli.core.language.graph import ancestry, inputs_of
+from bayescli.core.language.model import Model as WrittenModel
+from bayescli.core.language.model import Quantity
+from bayescli.core.language.solving import Answer
 from bayescli.errors import InputError, NoAnswerError, UsageError
 from bayescli.options.model import Model
 from bayescli.report import PriorCase, Robustness, Rows, input_names

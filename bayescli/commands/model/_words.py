@@ -6,10 +6,10 @@ import numpy as np
 
 from bayescli.commands.common.sampled import divergence_notes, sampler_notes, sampler_step
 from bayescli.commands.model._results import headline, is_yes_or_no
-from bayescli.core._language.checks import Misfit, misfit
-from bayescli.core._language.model import Cut, Observation, Quantity
-from bayescli.core._language.solving import Answer
 from bayescli.core.arrays import Array
+from bayescli.core.language.checks import Misfit, misfit
+from bayescli.core.language.model import Cut, Observation, Quantity
+from bayescli.core.language.solving import Answer
 from bayescli.inputs.language.binding import Bound
 from bayescli.inputs.language.parser import Statement
 from bayescli.options.model import Model

@@ -10,7 +10,7 @@ from bayescli.commands.predict._chances import Chances, Ranks
 from bayescli.commands.predict._classes import Classes
 from bayescli.commands.predict._forecast import Added, Forecast
 from bayescli.commands.predict._survey import Survey
-from bayescli.core._models.predictive import family_of
+from bayescli.core.models.predictive import family_of
 from bayescli.figures import Bars, Figure
 from bayescli.inputs.formulas.rows import pieces
 from bayescli.inputs.saved_models import SavedRegression, SavedSample, read_model

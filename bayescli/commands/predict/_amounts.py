@@ -9,9 +9,9 @@ from bayescli.commands.predict._decisions import DECISION_OPTIONS
 from bayescli.commands.predict._forecast import Added
 from bayescli.commands.predict._regressions import MOST_DRAWN, Regression, row_labels
 from bayescli.core._counts import LARGEST_COUNT
-from bayescli.core._models import predictive
-from bayescli.core._models.sample import Inputs, Sample
 from bayescli.core.arrays import Array
+from bayescli.core.models import predictive
+from bayescli.core.models.sample import Inputs, Sample
 from bayescli.core.predictors import LinearPredictor
 from bayescli.figures import Figure, Forest
 from bayescli.inputs.saved_models import SavedRegression, SavedSample

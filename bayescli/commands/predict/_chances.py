@@ -8,9 +8,9 @@ from bayescli.commands.common.summaries import asked_about, interval_name
 from bayescli.commands.predict._decisions import decider
 from bayescli.commands.predict._forecast import Added
 from bayescli.commands.predict._regressions import MOST_DRAWN, Regression, row_labels
-from bayescli.core._models import predictive
-from bayescli.core._models.sample import Inputs
 from bayescli.core.arrays import Array
+from bayescli.core.models import predictive
+from bayescli.core.models.sample import Inputs
 from bayescli.figures import Bars, Figure, Forest
 from bayescli.inputs.saved_models import SavedRegression, SavedSample
 from bayescli.inputs.sources import Sources

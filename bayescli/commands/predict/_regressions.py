@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from bayescli.commands.predict._forecast import Added, Doubts, Forecast
-from bayescli.core._models.predictive import family_of
-from bayescli.core._models.sample import Inputs, Sample
 from bayescli.core.arrays import Array, Mask
+from bayescli.core.models.predictive import family_of
+from bayescli.core.models.sample import Inputs, Sample
 from bayescli.core.predictors import GlmPredictor
 from bayescli.figures import Band, Chart, Figure, Series
 from bayescli.inputs.formulas.design import first_faults

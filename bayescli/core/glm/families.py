@@ -1,9 +1,9 @@
 """The families that have no further parameter, and so suit the Laplace approximation."""
 
-from bayescli.core._models.families.base import Family
-from bayescli.core._models.families.logistic import Logistic
-from bayescli.core._models.families.poisson import Poisson
-from bayescli.core._models.families.probit import Probit
+from bayescli.core.models.families.base import Family
+from bayescli.core.models.families.logistic import Logistic
+from bayescli.core.models.families.poisson import Poisson
+from bayescli.core.models.families.probit import Probit
 
 __all__ = ["FAMILIES", "Family", "Logistic", "Poisson", "Probit"]
 

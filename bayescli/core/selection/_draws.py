@@ -7,9 +7,9 @@ importance resampling (Rubin 1988), and from a chain only where that gives too f
 import numpy as np
 from scipy import special
 
-from bayescli.core._models.engines.laplace import POOR, Departure
 from bayescli.core.arrays import Array, floats
 from bayescli.core.glm import LaplaceFit
+from bayescli.core.models.engines.laplace import POOR, Departure
 from bayescli.errors import NoAnswerError
 
 _DF = 5  # of the proposal, whose tails outlast those of any normal prior

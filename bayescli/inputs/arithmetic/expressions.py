@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from bayescli.core._language.operations import COMPARISONS, OPERATIONS
 from bayescli.core.arrays import Array, floats
+from bayescli.core.language.operations import COMPARISONS, OPERATIONS
 
 NAME = r"(?:[^\W\d]|\.+[^\W\d])[\w.]*"
 FUNCTIONS = ("log", "log2", "log10", "log1p", "sqrt", "exp", "abs", "sin", "cos")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial, reduce
 from typing import ClassVar
 
-from bayescli.core._language.operations import COMPARISONS
+from bayescli.core.language.operations import COMPARISONS
 from bayescli.errors import UsageError
 from bayescli.inputs.arithmetic.expressions import FUNCTIONS, Expression
 from bayescli.inputs.arithmetic.tokens import Tokens

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Mapping
 
-from bayescli.core._models.families import USUAL_WITH
+from bayescli.core.models.families import USUAL_WITH
 from bayescli.errors import UsageError
 
 _COLUMN = r"\s*(`[^`]+`|[\w.]+)\s*"

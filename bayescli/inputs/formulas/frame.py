@@ -9,9 +9,9 @@ from functools import cached_property
 import numpy as np
 
 from bayescli.core._counts import are_counts
-from bayescli.core._models.families.base import Counts, Family
-from bayescli.core._models.sample import Inputs
 from bayescli.core.arrays import Array, Indices, Mask
+from bayescli.core.models.families.base import Counts, Family
+from bayescli.core.models.sample import Inputs
 from bayescli.errors import InputError
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas.design import Design, first_faults

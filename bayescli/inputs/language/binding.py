@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayescli.core._language.graph import Node, placeholder, take
-from bayescli.core._language.laws import Law
-from bayescli.core._language.model import Model, Observation, Quantity, Unknown
+from bayescli.core.language.graph import Node, placeholder, take
+from bayescli.core.language.laws import Law
+from bayescli.core.language.model import Model, Observation, Quantity, Unknown
 from bayescli.errors import InputError
 from bayescli.inputs.language import faults
 from bayescli.inputs.language.building import Builder, require_alike

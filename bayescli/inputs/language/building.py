@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from bayescli.core._language.families import FAMILIES
-from bayescli.core._language.graph import Node, apply, constant, take
-from bayescli.core._language.laws import Law, Part
-from bayescli.core._language.model import Quantity
 from bayescli.core.arrays import Array
+from bayescli.core.language.families import FAMILIES
+from bayescli.core.language.graph import Node, apply, constant, take
+from bayescli.core.language.laws import Law, Part
+from bayescli.core.language.model import Quantity
 from bayescli.errors import InputError
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.language.frames import Frame, RowFrame, VariesByRowError

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bayescli.core._language.families import FAMILIES
-from bayescli.core._language.graph import Node, ancestry, constant, evaluate, inputs_of
-from bayescli.core._language.laws import WEIGHT_SLACK, Law, Part
 from bayescli.core.arrays import Array, Mask
+from bayescli.core.language.families import FAMILIES
+from bayescli.core.language.graph import Node, ancestry, constant, evaluate, inputs_of
+from bayescli.core.language.laws import WEIGHT_SLACK, Law, Part
 from bayescli.errors import InputError
 from bayescli.inputs.language.frames import Frame
 from bayescli.inputs.language.parser import Statement, walk

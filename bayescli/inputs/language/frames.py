@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayescli.core._language.graph import Node
 from bayescli.core.arrays import Array, Indices, Mask, floats
+from bayescli.core.language.graph import Node
 from bayescli.errors import InputError
 from bayescli.phrases import quoted
 

@@ -7,9 +7,9 @@ from typing import Any, cast, get_args
 
 import numpy as np
 
-from bayescli.core._models.predictive import family_of
-from bayescli.core._models.sample import Inputs
 from bayescli.core.arrays import Array, Mask
+from bayescli.core.models.predictive import family_of
+from bayescli.core.models.sample import Inputs
 from bayescli.core.predictors import Coefficients, GlmFamily, GlmPredictor, LinearPredictor
 from bayescli.inputs.formulas import Design
 from bayescli.inputs.formulas.design import first_faults

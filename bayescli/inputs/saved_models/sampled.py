@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.core._models.families import FAMILIES
-from bayescli.core._models.sample import GroupDraws, Inputs, Sample
-from bayescli.core._models.spectrum import FINEST_RESOLUTION, REACH, Spectrum
 from bayescli.core.arrays import Array, Mask, floats
+from bayescli.core.models.families import FAMILIES
+from bayescli.core.models.sample import GroupDraws, Inputs, Sample
+from bayescli.core.models.spectrum import FINEST_RESOLUTION, REACH, Spectrum
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas import Design
 from bayescli.inputs.formulas.design import first_faults

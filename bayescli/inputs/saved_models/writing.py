@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayescli.core._models.posterior import Posterior
-from bayescli.core._models.predictive import family_of
 from bayescli.core.arrays import Array
+from bayescli.core.models.posterior import Posterior
+from bayescli.core.models.predictive import family_of
 from bayescli.core.predictors import GlmPredictor, LinearPredictor
 from bayescli.inputs.formulas import Design
 from bayescli.inputs.formulas.frame import Frame

@@ -9,7 +9,7 @@ import statsmodels.formula.api as smf
 from pytest import approx
 from scipy import special, stats
 
-from bayescli.core._models.families import FAMILIES
+from bayescli.core.models.families import FAMILIES
 from bayescli.inputs.saved_models import read_model
 
 READING = "'score ~ week + (week|pupil)' examples/reading.csv"
@@ -300,7 +300,7 @@ def test_no_command_names_a_family_that_came_with_the_sampler():
     folders = (
         "commands/common/models",
         "commands/predict",
-        "core/_models/engines",
+        "core/models/engines",
         "inputs/formulas",
     )
     sources = "".join(p.read_text("utf-8") for f in folders for p in (root / f).rglob("*.py"))

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from scipy import special, stats
 
-from bayescli.core._models import averages
+from bayescli.core.models import averages
 from bayescli.outputs import pictures
 
 TRIAL = "regress 'after ~ before * arm' examples/trial.csv --reference arm=placebo"

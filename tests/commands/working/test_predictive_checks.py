@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from bayescli.core._models.replicates import follow_up
+from bayescli.core.models.replicates import follow_up
 
 NEWCOMB = "regress 'time ~ 1' examples/newcomb.csv --predictive-check"
 

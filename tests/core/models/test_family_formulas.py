@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from bayescli.core._models.families import FAMILIES
+from bayescli.core.models.families import FAMILIES
 
 ETA = np.array([-0.8, 0.1, 1.3, 0.6])
 SIZES = np.array([3.0, 1.0, 8.0, 5.0])

@@ -8,12 +8,12 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from bayescli.core._models.engines import _plan
-from bayescli.core._models.engines._pseudo_data import PseudoData
-from bayescli.core._models.engines.sampled import sample_model
-from bayescli.core._models.families import FAMILIES
-from bayescli.core._models.sample import Inputs
 from bayescli.core.distributions import Normal, StudentT
+from bayescli.core.models.engines import _plan
+from bayescli.core.models.engines._pseudo_data import PseudoData
+from bayescli.core.models.engines.sampled import sample_model
+from bayescli.core.models.families import FAMILIES
+from bayescli.core.models.sample import Inputs
 from bayescli.core.sampling import Run
 from benchmarks import calibration
 from benchmarks.synthetic_models import SCALE, calibrated, model_of, simulated

@@ -5,11 +5,11 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import differentiate, stats
 
-from bayescli.core._models.engines._elimination import eliminated
-from bayescli.core._models.families import FAMILIES
-from bayescli.core._models.spectrum import REACH, Spectrum
-from bayescli.core._models.terms import Fixed, Grouping
 from bayescli.core.distributions import Normal, Uniform
+from bayescli.core.models.engines._elimination import eliminated
+from bayescli.core.models.families import FAMILIES
+from bayescli.core.models.spectrum import REACH, Spectrum
+from bayescli.core.models.terms import Fixed, Grouping
 from bayescli.errors import InputError
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bayescli.commands.common.models.fitted import Fitted
-from bayescli.core._models.posterior import Posterior
+from bayescli.core.models.posterior import Posterior
 from bayescli.errors import NoAnswerError
 
 

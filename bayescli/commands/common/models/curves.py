@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from bayescli.commands.common.models.fitted import Fitted
-from bayescli.core._models import predictive
-from bayescli.core._models.sample import Inputs
 from bayescli.core.arrays import Array
+from bayescli.core.models import predictive
+from bayescli.core.models.sample import Inputs
 from bayescli.figures import Band, Chart, Series
 from bayescli.options.common import Command
 from bayescli.phrases import percent

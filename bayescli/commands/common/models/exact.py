@@ -6,8 +6,8 @@ from functools import partial
 from bayescli.commands.common.models.fitted import Alternative, Fitted
 from bayescli.commands.common.models.linear_priors import Data, Prior, chosen_prior, other_priors
 from bayescli.commands.common.models.linear_words import LABELS, model_inputs, notes, steps
-from bayescli.core._models.engines.exact import ExactPosterior
 from bayescli.core.linear import Fit
+from bayescli.core.models.engines.exact import ExactPosterior
 from bayescli.inputs.sources import Sources
 from bayescli.options.regress import Regressing
 from bayescli.report import Cell

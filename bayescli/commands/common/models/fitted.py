@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from bayescli.core._dispersion import Dispersion
-from bayescli.core._models.families.base import Family
-from bayescli.core._models.model import Model
-from bayescli.core._models.posterior import Posterior
-from bayescli.core._models.sample import Inputs
 from bayescli.core.arrays import Array
+from bayescli.core.models.families.base import Family
+from bayescli.core.models.model import Model
+from bayescli.core.models.posterior import Posterior
+from bayescli.core.models.sample import Inputs
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.tables import Batch, Table
 from bayescli.report import Cell, Rows

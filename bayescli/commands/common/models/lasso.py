@@ -12,11 +12,11 @@ from bayescli.commands.common.models.linear_priors import Data
 from bayescli.commands.common.models.linear_words import LABELS, constant_slopes, model_inputs
 from bayescli.commands.common.other_priors import WIDTH_FACTOR
 from bayescli.commands.common.summaries import interval_name
-from bayescli.core._models.engines.exact import ExactPosterior
-from bayescli.core._models.engines.lasso import LassoPosterior
 from bayescli.core.arrays import Array
 from bayescli.core.linear import Summary, fit_flat
 from bayescli.core.linear.lasso import LassoFit, fit_lasso
+from bayescli.core.models.engines.exact import ExactPosterior
+from bayescli.core.models.engines.lasso import LassoPosterior
 from bayescli.options.regress import Regressing
 from bayescli.phrases import counted, listed, number
 from bayescli.report import Cell

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from bayescli.commands.common.models.exact import fit_exact
 from bayescli.commands.common.models.fitted import Fitted
 from bayescli.commands.common.models.linear_priors import Data
-from bayescli.core._models.families import FAMILIES
-from bayescli.core._models.families.gaussian import Gaussian
+from bayescli.core.models.families import FAMILIES
+from bayescli.core.models.families.gaussian import Gaussian
 from bayescli.errors import UsageError
 from bayescli.inputs.formulas import Formula
 from bayescli.inputs.formulas.frame import Frame

@@ -12,8 +12,8 @@ from bayescli.commands.common.models.retyping import regress_command
 from bayescli.commands.common.models.row_checks import with_row_checks
 from bayescli.commands.common.models.wording import interaction_steps
 from bayescli.commands.common.summaries import asked_about
-from bayescli.core._models.posterior import Posterior
 from bayescli.core.arrays import Array
+from bayescli.core.models.posterior import Posterior
 from bayescli.options.models import FitCommand
 from bayescli.report import Report, Robustness, Rows
 

@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from bayescli.core._models.families import FAMILIES
+from bayescli.core.models.families import FAMILIES
 from bayescli.errors import UsageError
 from bayescli.inputs.formulas import Formula, parse_formula
 from bayescli.inputs.formulas._from_r import RIdiomError

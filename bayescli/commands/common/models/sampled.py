@@ -11,14 +11,14 @@ from bayescli.commands.common.models.fitted import Alternative, Fitted
 from bayescli.commands.common.models.sampled_tables import groups_table, parameter_columns
 from bayescli.commands.common.other_priors import WIDTH_FACTOR
 from bayescli.commands.common.sampled import sampler_values, watched_run
-from bayescli.core._models.engines.sampled import sample_model, suitable_chains
-from bayescli.core._models.families.base import Family
-from bayescli.core._models.identification import require_proper
-from bayescli.core._models.model import Model
-from bayescli.core._models.posterior import DrawnPosterior
-from bayescli.core._models.sample import Inputs
-from bayescli.core._models.terms import Curve, Fixed, Grouping
 from bayescli.core.distributions import Distribution
+from bayescli.core.models.engines.sampled import sample_model, suitable_chains
+from bayescli.core.models.families.base import Family
+from bayescli.core.models.identification import require_proper
+from bayescli.core.models.model import Model
+from bayescli.core.models.posterior import DrawnPosterior
+from bayescli.core.models.sample import Inputs
+from bayescli.core.models.terms import Curve, Fixed, Grouping
 from bayescli.errors import InputError, NoAnswerError, UsageError
 from bayescli.inputs.distributions import read_one_parameter
 from bayescli.inputs.formulas.frame import Frame

@@ -9,13 +9,13 @@ from bayescli.commands.common.models.prior_notes import conflict_note, identific
 from bayescli.commands.common.prior_notes import PRIOR_OUTWEIGHS
 from bayescli.commands.common.sampled import divergence_notes, sampler_notes
 from bayescli.core._dispersion import Dispersion
-from bayescli.core._models.identification import stand_in
-from bayescli.core._models.model import Model
-from bayescli.core._models.posterior import DrawnPosterior
-from bayescli.core._models.sample import Inputs, Sample
-from bayescli.core._models.terms import FAR
 from bayescli.core.arrays import floats
 from bayescli.core.distributions import Distribution, Draws
+from bayescli.core.models.identification import stand_in
+from bayescli.core.models.model import Model
+from bayescli.core.models.posterior import DrawnPosterior
+from bayescli.core.models.sample import Inputs, Sample
+from bayescli.core.models.terms import FAR
 from bayescli.core.prior_checks import conflicts
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.phrases import counted, listed, number, quoted

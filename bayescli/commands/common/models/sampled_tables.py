@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 
-from bayescli.core._models.posterior import DrawnPosterior
-from bayescli.core._models.sample import Sample
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Draws
+from bayescli.core.models.posterior import DrawnPosterior
+from bayescli.core.models.sample import Sample
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.options.common import Command
 from bayescli.report import Columns, Rows

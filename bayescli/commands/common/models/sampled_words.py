@@ -10,9 +10,9 @@ from bayescli.commands.common.models.fitted import Coefficients
 from bayescli.commands.common.models.wording import likelihood_step, reading_step
 from bayescli.commands.common.sampled import sampler_step
 from bayescli.commands.common.summaries import interval_name
-from bayescli.core._models.model import Model
-from bayescli.core._models.posterior import DrawnPosterior
 from bayescli.core.arrays import Array
+from bayescli.core.models.model import Model
+from bayescli.core.models.posterior import DrawnPosterior
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.options.common import Command
 from bayescli.phrases import counted, listed, number, percent

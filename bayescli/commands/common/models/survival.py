@@ -3,8 +3,8 @@
 import numpy as np
 
 from bayescli.commands.common.models.fitted import Fitted
-from bayescli.core._models.sample import Inputs
 from bayescli.core.arrays import Array, Mask
+from bayescli.core.models.sample import Inputs
 from bayescli.figures import Chart, Series
 from bayescli.options.common import Command
 from bayescli.phrases import percent

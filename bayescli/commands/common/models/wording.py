@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayescli.commands.common.models.fitted import Coefficients
-from bayescli.core._models.families.base import Family
+from bayescli.core.models.families.base import Family
 from bayescli.inputs.formulas import Design, Variable
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.phrases import counted, from_log, listed, number

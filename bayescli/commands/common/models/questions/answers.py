@@ -10,10 +10,10 @@ from bayescli.commands.common.beliefs import chance_in_words
 from bayescli.commands.common.models import coefficients
 from bayescli.commands.common.models.alternatives import alternative_posteriors
 from bayescli.commands.common.models.fitted import Fitted
-from bayescli.core._models.averages import Marginals
-from bayescli.core._models.posterior import Posterior
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Distribution, Draws
+from bayescli.core.models.averages import Marginals
+from bayescli.core.models.posterior import Posterior
 from bayescli.core.numerics.logs import log
 from bayescli.core.sampling.pareto import UNRELIABLE, pareto_khat
 from bayescli.figures import Figure

@@ -9,9 +9,9 @@ import numpy as np
 from bayescli.commands.common.models.fitted import Fitted
 from bayescli.commands.common.models.questions.scales import Scale
 from bayescli.commands.common.models.questions.settings import Setting
-from bayescli.core._models.averages import Averages, Averaging, Term
-from bayescli.core._models.posterior import Posterior
 from bayescli.core.arrays import Array
+from bayescli.core.models.averages import Averages, Averaging, Term
+from bayescli.core.models.posterior import Posterior
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.tables import Batch
 from bayescli.progress import progress

@@ -18,11 +18,11 @@ from bayescli.commands.common.models.questions.answers import (
     with_interval,
 )
 from bayescli.commands.common.summaries import interval_name
-from bayescli.core._language.operations import COMPARISONS
-from bayescli.core._models.engines.exact import ExactPosterior
-from bayescli.core._models.posterior import Posterior
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Distribution, Draws
+from bayescli.core.language.operations import COMPARISONS
+from bayescli.core.models.engines.exact import ExactPosterior
+from bayescli.core.models.posterior import Posterior
 from bayescli.errors import UsageError
 from bayescli.figures import Bars, Figure
 from bayescli.inputs.arithmetic.expressions import Expression

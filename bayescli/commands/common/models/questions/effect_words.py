@@ -8,7 +8,7 @@ from bayescli.commands.common.models.questions.answers import (
     with_interval,
 )
 from bayescli.commands.common.models.questions.estimated import Estimated
-from bayescli.core._models.engines.exact import ExactPosterior
+from bayescli.core.models.engines.exact import ExactPosterior
 from bayescli.inputs import numbers
 from bayescli.phrases import counted, digits_to_separate, listed, number, percent
 

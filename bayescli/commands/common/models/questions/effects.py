@@ -15,7 +15,7 @@ from bayescli.commands.common.models.questions.averaged import Effect
 from bayescli.commands.common.models.questions.estimated import Estimated
 from bayescli.commands.common.models.questions.scales import scale_of
 from bayescli.commands.common.models.questions.settings import setting_of
-from bayescli.core._models.posterior import Posterior
+from bayescli.core.models.posterior import Posterior
 from bayescli.errors import UsageError
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.tables import Table

@@ -11,9 +11,9 @@ from bayescli.commands.common.models.fitted import Fitted
 from bayescli.commands.common.models.questions.answers import Summary, summary
 from bayescli.commands.common.models.questions.averaged import Effect, averaged
 from bayescli.commands.common.models.questions.scales import Scale
-from bayescli.core._models.averages import Averages
-from bayescli.core._models.posterior import Posterior
 from bayescli.core.arrays import Array, Indices
+from bayescli.core.models.averages import Averages
+from bayescli.core.models.posterior import Posterior
 from bayescli.options.models import FitCommand
 
 _SURELY_POSITIVE = 5e-4  # the most chance of a divisor below zero, for a ratio to mean something

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from bayescli.core._models.families import FAMILIES
-from bayescli.core._models.families.base import IdentityLink
-from bayescli.core._models.replicates import Check
 from bayescli.core.arrays import floats
+from bayescli.core.models.families import FAMILIES
+from bayescli.core.models.families.base import IdentityLink
+from bayescli.core.models.replicates import Check
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.phrases import listed
 

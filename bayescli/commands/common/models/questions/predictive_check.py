@@ -8,8 +8,8 @@ import numpy as np
 from bayescli.commands.common.models.fitted import Fitted
 from bayescli.commands.common.models.questions.misfits import misfits, remedy
 from bayescli.commands.common.models.survival import kaplan_meier
-from bayescli.core._models.replicates import Check, Replicates, follow_up
 from bayescli.core.arrays import Array, floats
+from bayescli.core.models.replicates import Check, Replicates, follow_up
 from bayescli.figures import Chart, Series
 from bayescli.inputs import numbers
 from bayescli.inputs.formulas.frame import Frame

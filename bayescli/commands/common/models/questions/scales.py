@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayescli.core._models.averages import Expectation
-from bayescli.core._models.families.base import IdentityLink
-from bayescli.core._models.predictive import rank_shares
-from bayescli.core._models.sample import Sample
 from bayescli.core.arrays import Array, floats
+from bayescli.core.models.averages import Expectation
+from bayescli.core.models.families.base import IdentityLink
+from bayescli.core.models.predictive import rank_shares
+from bayescli.core.models.sample import Sample
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas.frame import Frame
 

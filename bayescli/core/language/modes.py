@@ -1,0 +1,228 @@
+"""A posterior's modes, found by climbing from many starts, and the signs that it is improper."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import optimize
+
+from bayescli.core.arrays import Array, Mask
+from bayescli.core.language.joint import Joint
+from bayescli.core.language.solution import improper
+from bayescli.core.language.starts import is_plain, mirror_images, starts
+from bayescli.core.sampling._ellipsoids import Density, Ellipsoid
+from bayescli.errors import NoAnswerError
+
+MOST_MODES = 24
+_NEGLIGIBLE = 12.0  # how far below the best a mode's log mass may be
+_EFFORT = 3e9  # for all the climbs, in passes over one number
+_ROUNDS, _ITERATIONS = 12, 50
+_SECANT = 0.3  # in sds: wide enough to see past a kink
+_EXTREME = 8.0  # in the logarithm of a scale
+_BELL = 0.05  # the sd of a coordinate that is held still
+_THINNEST = 1e11  # the most that a marginal sd may be of a conditional one
+_NEAR_OVERFLOW = 200
+_KINKS = {"abs", "min", "max", "if", "floor"}
+
+
+@dataclass(frozen=True, eq=False)
+class Mode:
+    """A high point, and the shape of the density around it."""
+
+    shape: Ellipsoid
+    height: float
+
+    @property
+    def log_mass(self) -> float:
+        return self.height + self.shape.log_volume
+
+
+def _smoothed(density: Density, offset: Array) -> Density:
+    """The average at two points on either side.
+
+    A hierarchy has no mode to speak of: its density grows without end as its scale shrinks or, in
+    other coordinates, as it grows. An offset of one sd makes this the mean-field objective of
+    variational inference, which does have one.
+    """
+    if not offset.any():
+        return density
+
+    def averaged(points: Array) -> tuple[Array, Array]:
+        logs, gradients = density(np.vstack([points - offset, points + offset]))
+        return logs.reshape(2, -1).mean(axis=0), gradients.reshape(2, *points.shape).mean(axis=0)
+
+    return averaged
+
+
+def reshaped(shape: Ellipsoid, density: Density, rounds: int, step: float = _SECANT) -> Ellipsoid:
+    """Fitted to the curvature at its centre, again and again while that still changes it much."""
+    for _ in range(rounds):
+        shape, change = shape.curved(shape.curvature(density, step))
+        if change < 0.5:
+            break
+    return shape
+
+
+def _held(density: Density, still: Mask, shape: Ellipsoid) -> Density:
+    """The density with some coordinates held still, and a narrow bell in their place."""
+    if not still.any():
+        return density
+
+    def held(points: Array) -> tuple[Array, Array]:
+        z = (points - shape.centre) * still / _BELL
+        logs, gradients = density(np.where(still, shape.centre, points))
+        return logs - np.square(z).sum(axis=1) / 2, np.where(still, -z / _BELL, gradients)
+
+    return held
+
+
+def _scanned(joint: Joint, point: Array) -> Array:
+    """The best place on a grid for each abrupt coordinate in turn."""
+    for axis in np.flatnonzero(joint.abrupt):
+        line = np.tile(point, (202, 1))
+        line[1:, axis] = np.append(
+            np.linspace(-3, 3, 160), point[axis] + np.linspace(-0.1, 0.1, 41)
+        )
+        point = line[joint.program(line).argmax()]
+    return point
+
+
+def _ascended(shape: Ellipsoid, density: Density) -> tuple[Array, float, float]:
+    """L-BFGS in the ellipsoid's coordinates: the point reached, its height, and the gain."""
+    start = density(shape.centre[None])[0].item()
+    if start == -np.inf:
+        return shape.centre, start, 0.0
+
+    best, height = shape.centre, start
+
+    def loss(z: Array) -> tuple[float, Array]:
+        nonlocal best, height
+        logs, gradients = density(point := shape.placed(z)[None])
+        if logs[0] > height:
+            best, height = point[0], logs[0]
+        fall, slope = start - logs[0], -shape.axes @ gradients[0]
+        # The line search needs a moderate value to back away from.
+        return (fall, slope) if fall < 0 else (min(np.log1p(fall), 1e3), slope / (1 + fall))
+
+    options = {"maxiter": _ITERATIONS, "ftol": 1e-12, "gtol": 1e-6}
+    optimize.minimize(loss, 0 * shape.centre, jac=True, method="L-BFGS-B", options=options)
+    return best, height, height - start
+
+
+def _climbed(joint: Joint, point: Array, signs: Array, known: list[Mode]) -> Mode | None:
+    """The mode above a point, or None once it proves to be a known one."""
+    shape = Ellipsoid.ball(point, 1e-3 * np.maximum(np.abs(point), 1e-3))
+    offset, height = np.zeros(joint.dimension), -np.inf
+    enough = 0.05 if signs.any() else 1e-6
+    for done in range(_ROUNDS):
+        shape = replace(shape, centre=_scanned(joint, shape.centre))
+        whole = _held(joint.program.with_gradient, joint.abrupt, shape)
+        # Far from a mode the curvature misleads, so the first round scales each coordinate alone.
+        if done:
+            shape = reshaped(shape, _smoothed(whole, offset), 2)
+        else:
+            sds = reshaped(shape, whole, 1).conditional_sds
+            shape = Ellipsoid.ball(shape.centre, np.minimum(sds, 1 + np.abs(point)))
+        offset = signs * np.minimum(shape.conditional_sds, 1)
+        if _smoothed(whole, offset)(shape.centre[None])[0] == -np.inf:
+            offset = 0 * offset
+        point, height, gain = _ascended(shape, _smoothed(whole, offset))
+        shape = replace(shape, centre=point)
+        if any(np.linalg.norm(mode.shape.standardised(point)) < 1 for mode in known):
+            return None
+        if done and gain < enough:
+            break
+    return Mode(reshaped(shape, _smoothed(whole, offset), 4), height)
+
+
+def _with_scales_held(joint: Joint, point: Array) -> Iterator[Array]:
+    """Further starts, from climbs with the scales held far smaller, and then far larger.
+
+    Where priors and data conflict, one mode follows the data, and another follows the priors and
+    calls the data noise. These climbs lead to each.
+    """
+    scales = joint.scales
+    for step in (-_EXTREME, _EXTREME) if scales.any() and not joint.bounded.all() else ():
+        moved = point + step * scales / joint.spreads
+        shape = Ellipsoid.ball(moved, 1e-3 * np.maximum(np.abs(moved), 1e-3))
+        density = _held(joint.program.with_gradient, scales, shape)
+        reached, height, _ = _ascended(reshaped(shape, density, 2), density)
+        if np.isfinite(height):
+            yield np.where(scales, point, reached)
+
+
+def _is_joined(joint: Joint, one: Mode, other: Mode) -> bool:
+    """Whether no valley lies on the line between them."""
+    logs = joint.program(np.linspace(one.shape.centre, other.shape.centre, 21))
+    return bool(logs.min() > logs[[0, -1]].min() - 0.5)
+
+
+def _unpinned(joint: Joint, mode: Mode) -> list[str]:
+    """The unknowns that ran to the end of floats, or lie along a ridge with no end."""
+    shape = mode.shape
+    free = np.abs(joint.columns([chart.free for chart in joint.charts], shape.centre[None])[0])
+    furthest = np.where(joint.bounded | joint.logarithms, _NEAR_OVERFLOW, 1e50)
+    lost = (free > furthest) | ~np.isfinite(shape.sds)
+    lost |= shape.sds > _THINNEST * shape.conditional_sds
+    # A peak that is as narrow as rounding is a spike, as where a scale of 0 fits the data exactly.
+    nudged = joint.program(shape.centre + np.diag(1e-14 * shape.centre))
+    lost |= np.isfinite(nudged) & (nudged < joint.program(shape.centre[None]) - 1)
+    return [name for name, is_lost in zip(joint.names, lost, strict=True) if is_lost]
+
+
+def _require_curved(joint: Joint, mode: Mode) -> None:
+    """Under flat priors, a smooth mode with no curvature in some direction is a bent ridge."""
+    if all(law.is_proper for law in joint.model.laws):
+        return
+    if joint.nested.any() or joint.program.kinds & _KINKS:
+        return
+    values, vectors = np.linalg.eigh(mode.shape.curvature(joint.program.with_gradient, 1e-3))
+    if values[0] < 1e-3:
+        raise improper(moving_along(joint, vectors[:, 0] @ mode.shape.axes, mode.shape))
+
+
+def moving_along(joint: Joint, direction: Array, shape: Ellipsoid) -> list[str]:
+    """The unknowns that change most in a direction."""
+    sizes = np.abs(direction) / shape.sds
+    return [name for name, size in zip(joint.names, sizes, strict=True) if size > sizes.max() / 3]
+
+
+@np.errstate(all="ignore")
+def find_modes(joint: Joint, rng: np.random.Generator, *, smooth: bool = True) -> list[Mode]:
+    """The modes that hold any mass to speak of, the heaviest first."""
+    plain = is_plain(joint)
+    affordable = _EFFORT / joint.program.cost(1) / (10 * joint.dimension + 100)
+    count = int(np.clip(affordable / 4, 1, 4) if plain else np.clip(affordable, 6, 32))
+    signs = rng.choice([-1.0, 1.0], joint.dimension) * joint.nested * smooth
+    modes: list[Mode] = []
+    unpinned: list[str] = []
+    highest_unpinned = -np.inf
+    waiting = list(starts(joint, count, rng))
+    for _ in range(count + 6 * MOST_MODES):
+        if not waiting:
+            break
+        mode = _climbed(joint, waiting.pop(0), signs, modes)
+        if mode is None or not np.isfinite(mode.height):
+            continue
+        # A mixture's part can shrink onto one value. Such a spike is no mode, if there is another.
+        if lost := _unpinned(joint, mode):
+            unpinned, highest_unpinned = lost, max(highest_unpinned, mode.height)
+            continue
+        joined = [other for other in modes if _is_joined(joint, mode, other)]
+        if any(other.height >= mode.height - 0.01 for other in joined):
+            continue
+        if not modes:
+            waiting += _with_scales_held(joint, mode.shape.centre)
+        modes = sorted([mode, *(m for m in modes if m not in joined)], key=lambda m: -m.log_mass)
+        if not plain and mode.log_mass > modes[0].log_mass - _NEGLIGIBLE:
+            waiting += mirror_images(joint, mode.shape.centre)
+    if not modes or (plain and modes[0].height < highest_unpinned):
+        raise improper(unpinned or joint.names)
+    _require_curved(joint, modes[0])
+    modes = [mode for mode in modes if mode.log_mass > modes[0].log_mass - _NEGLIGIBLE]
+    if modes[MOST_MODES:] and modes[MOST_MODES].log_mass > modes[0].log_mass - 5:
+        raise NoAnswerError(
+            f"The posterior has more than {MOST_MODES} separate modes, which is the limit. Tell "
+            "them apart by the priors: order the parts of a mixture, or fix a sign."
+        )
+    return modes[:MOST_MODES]

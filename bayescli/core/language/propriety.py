@@ -1,0 +1,67 @@
+"""A test, before any fitting, for the flat priors that leave a posterior with endless mass."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayescli.core.arrays import Mask
+from bayescli.core.language.graph import inputs_of
+from bayescli.core.language.joint import Centring, Joint
+from bayescli.core.language.model import Model
+from bayescli.core.language.program import Program
+from bayescli.core.language.solution import improper
+from bayescli.core.language.states import States
+
+_FAR = np.array([120.0, 140.0, 160.0])  # logarithms of stretches, far beyond any data
+_POINTS, _POINTS_FOR_ONE = 32, 2
+
+
+def _stretched_together(joint: Joint, is_scale: Mask) -> Iterator[Mask]:
+    """Flat unknowns: each alone, the unbounded with one scale or none, and those of one prior."""
+    flat = [chart for chart in joint.charts if not chart.unknown.law.is_proper]
+    is_flat, alone = joint.mask(flat), np.eye(joint.dimension, dtype=bool)
+    yield from alone[is_flat]
+    lines, scales = is_flat & ~is_scale, is_flat & is_scale
+    groups = [lines, *(alone[scales] | lines)]
+    for law in (chart.unknown.law for chart in joint.charts if chart.is_nested):
+        used = inputs_of(law.nodes)
+        groups.append(joint.mask([chart for chart in flat if chart.unknown.node in used]))
+    yield from (group for group in groups if group.sum() > 1)
+
+
+def _require_falling(joint: Joint, density: Program, rng: np.random.Generator) -> None:
+    table, levels = joint.states.table, joint.states.levels
+    is_scale = joint.bounded | joint.logarithms
+    for moved in _stretched_together(joint, is_scale):
+        count = _POINTS if moved.sum() > 1 else _POINTS_FOR_ONE
+        points = rng.normal(size=(count // 2, joint.dimension)) / 3
+        points = np.vstack([points, -points])[:, None]
+        far = _FAR[:, None] * moved
+        # Under a flat prior on its logarithm, a scale has endless room on the way to 0 too.
+        signs = np.where(joint.logarithms, np.repeat([1, -1], count // 2)[:, None, None], 1)
+        points = np.where(is_scale, points + signs * far / joint.spreads, points * np.exp(far))
+        whole = table[rng.integers(len(table), size=count)]
+        whole = np.repeat(np.repeat(whole, levels, axis=1), len(_FAR), axis=0)
+        logs = density(np.hstack([points.reshape(-1, joint.dimension), whole]))
+        logs = logs.reshape(count, -1) + _FAR * (moved & ~is_scale).sum()
+        first, second = np.diff(logs).T
+        if ((first > -0.01) & (np.abs(first - second) < 0.01) & (logs[:, 0] > -1e12)).any():
+            raise improper([joint.names[axis] for axis in np.flatnonzero(moved)])
+
+
+@np.errstate(all="ignore")
+def require_proper(model: Model, states: States, rng: np.random.Generator) -> None:
+    """Stretch unknowns with flat priors about 0, far beyond any data.
+
+    The mass is endless if, from some random point, density times volume follows a power law that
+    does not fall. That finds a level tail however low it lies, which no search would reach.
+    """
+    if all(unknown.law.is_proper for unknown in model.fitted):
+        return
+    joint = Joint(model, states, summed=False)
+    _require_falling(joint, joint.program, rng)
+    if joint.nested.any():
+        # Again with the levels carried along, as when they shrink to one value. Their priors then
+        # hold the same mass all the way, and are left out, since they would be lost to rounding.
+        carried = Joint(model, states, Centring.none(model), summed=False)
+        _require_falling(carried, carried.outside_hierarchy, rng)

@@ -1,0 +1,63 @@
+"""Fewer rows for the same likelihood, so that a long table with few kinds of row is quick."""
+
+import numpy as np
+
+from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.language.graph import Node, ancestry, substituted, take
+from bayescli.core.language.laws import Law
+
+_FEW_ROWS = 16
+
+
+def _kinds(columns: list[Array], rows: int, most: float) -> Indices | None:
+    """A code for each row, shared by rows that are alike. None if that takes over `most` codes."""
+    codes = np.zeros(rows, np.intp)
+    for column in columns:
+        _, own = np.unique(column, return_inverse=True)
+        distinct, codes = np.unique(codes * rows + own, return_inverse=True)
+        if len(distinct) > most:
+            return None
+    return codes
+
+
+def _sources(law: Law) -> list[Node]:
+    """The nodes through which rows enter the law: columns, and the levels that rows look up."""
+    lookups = [node for node in ancestry(law.nodes) if node.kind == "take" and node.width > 1]
+    reached = ancestry(law.nodes, {node for node in ancestry(law.nodes) if node.kind == "take"})
+    used = {*law.nodes, *(parent for node in reached for parent in node.parents)}
+    leaves = [node for node in reached if not node.parents and node.width > 1]
+    return leaves + [node for node in lookups if node in used]
+
+
+def _in_rows(law: Law, rows: Indices) -> Law:
+    replacements = {node: node for node in ancestry(law.nodes) if node.width == 1}
+    for node in _sources(law):
+        is_lookup = node.kind == "take"
+        replacements[node] = (
+            take(node.parents[0], node.index[rows]) if is_lookup else take(node, rows)
+        )
+    return law.rebuilt(lambda node: substituted(node, replacements))
+
+
+def distinct_rows(values: Array, law: Law) -> tuple[Array, Law, Array]:
+    """One row of each kind, with its count as its weight."""
+    count, sources = len(values), _sources(law)
+    unchanged = values, law, np.ones(count)
+    if count < _FEW_ROWS or any(node.kind == "input" for node in sources):
+        return unchanged
+    columns = [
+        floats(node.index) if node.kind == "take" else node.value.ravel() for node in sources
+    ]
+    is_normal = [part.name for part in law.parts] == ["normal"]
+    if is_normal and (codes := _kinds(columns, count, count / 3)) is not None:
+        # Normal data matter only by their mean and sd, which two points can stand for.
+        _, first, sizes = np.unique(codes, return_index=True, return_counts=True)
+        offsets = values - values[first][codes]
+        means = np.bincount(codes, offsets) / sizes
+        sds = np.sqrt(np.bincount(codes, (offsets - means[codes]) ** 2) / sizes)
+        pairs = np.tile(values[first] + means, 2) + np.append(-sds, sds)
+        return pairs, _in_rows(law, np.tile(first, 2)), np.tile(sizes / 2, 2)
+    if (codes := _kinds([values, *columns], count, 0.75 * count)) is None:
+        return unchanged
+    _, first, sizes = np.unique(codes, return_index=True, return_counts=True)
+    return values[first], _in_rows(law, first), floats(sizes)

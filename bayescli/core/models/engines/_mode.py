@@ -1,0 +1,127 @@
+"""Where the chains start: the peak of θ under the Laplace approximation to the effects.
+
+Warm-up corrects what this leaves, so the search needs no more than a fraction of an sd.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from bayescli.core.arrays import Array
+from bayescli.core.models.engines._plan import CollapsedSweep
+from bayescli.core.models.engines._pseudo_data import PseudoData
+from bayescli.core.models.engines._sweep import Sweep
+from bayescli.core.models.model import Model
+
+_NUDGE = 0.003
+_LONGEST_STEP = 1.5
+_SHARES = np.array([2, 1, 0.5, 0.2, 0.05, 0.01, 0.001, 0])
+_LEAST_CURVATURE = 0.25  # no first guess at a coordinate's sd is above 2
+_NEAR = 0.03  # a gain in log density
+_MOST_ROUNDS = 60
+_CELLS = 4 * 10**6
+
+
+@dataclass
+class State:
+    """For each chain: θ, and the effects of every term."""
+
+    theta: Array
+    effects: list[Array]
+
+    def leave(self, sweep: Sweep, x: Array) -> None:
+        """Take the effects that a sweep has moved."""
+        for member, effects in sweep.effects(x).items():
+            self.effects[member] = effects
+
+
+@dataclass(frozen=True)
+class Mode:
+    """One chain's `state`, the log density there, and each sweep's covariance of its θ."""
+
+    state: State
+    height: float
+    covariances: list[Array]
+
+
+def _heights(sweep: Sweep, thetas: Array) -> Array:
+    step = max(1, _CELLS // max(len(sweep.model.base), sweep.size * 30))
+    parts = np.split(thetas, range(step, len(thetas), step))
+    return np.concatenate([sweep.point(t, np.zeros((len(t), sweep.size))).height for t in parts])
+
+
+def _parameter_step(sweep: Sweep, theta: Array) -> tuple[Array, float, float, Array]:
+    """Newton's step on differences. Returns θ, its height, the gain, and the covariance."""
+    count = len(sweep.coordinates)
+    axes = np.eye(theta.shape[1])[sweep.coordinates]
+    first, second = np.array(list(combinations(range(count), 2)), np.intp).reshape(-1, 2).T
+    nudges = np.vstack([0 * theta, axes, -axes, axes[first] + axes[second]])
+    heights = _heights(sweep, theta + _NUDGE * nudges)
+    rises = np.nan_to_num(heights - heights[0], neginf=-1.0, posinf=1.0)
+    up, down, both = np.split(rises[1:], [count, 2 * count])
+    bend = np.diag(-(up + down))
+    bend[first, second] = bend[second, first] = up[first] + up[second] - both
+    values, vectors = np.linalg.eigh(bend / _NUDGE**2)
+    covariance = vectors / np.maximum(abs(values), _LEAST_CURVATURE) @ vectors.T
+    step = covariance @ (up - down) / (2 * _NUDGE)
+    step *= _LONGEST_STEP / max(_LONGEST_STEP, abs(step).max(initial=0))
+    trials = theta + _SHARES[:, None] * (step @ axes)
+    reached = _heights(sweep, trials)
+    best = int(np.argmax(reached))
+    return trials[best][None], float(reached[best]), float(reached[best] - heights[0]), covariance
+
+
+def _effect_step(sweep: Sweep, state: State) -> float:
+    """Newton's step for the effects, halved until it climbs. Returns the gain."""
+    x = sweep.entered(state.effects)
+    given = sweep.conditional(state.theta)
+    goal = sweep.located(given, np.zeros_like(x))
+    if sweep.pseudo.exact:
+        state.leave(sweep, goal)
+        return 0.0
+    before = sweep.height(given, x, sweep.eta(x))[0]
+    for _ in range(60):
+        gain = float(sweep.height(given, goal, sweep.eta(goal))[0] - before)
+        if gain >= 0:
+            state.leave(sweep, goal)
+            return gain
+        goal = (x + goal) / 2
+    return 0.0
+
+
+def _settle_effects(model: Model, sweeps: list[Sweep], state: State, exact: bool) -> None:
+    for _ in range(_MOST_ROUNDS):
+        if not exact:
+            anchor = state.theta[0, model.places[-1]]
+            pseudo = PseudoData.at(model, model.eta(state.effects)[0], anchor)
+            for sweep in sweeps:
+                sweep.use(pseudo)
+        if sum(_effect_step(sweep, state) for sweep in sweeps) < _NEAR:
+            return
+
+
+def find_mode(model: Model, sweeps: list[Sweep]) -> Mode:
+    """Improve the effects and θ in turn. The sweeps are left with pseudo-data at the peak."""
+    state = State(model.start[None], [np.zeros((1, *term.shape)) for term in model.terms])
+    coefficients = np.zeros(model.fixed.size)
+    if model.fixed.size and (model.fixed.columns[0] == 1).all():
+        coefficients[0] = model.outcomes.level() - model.offset.mean()
+    state.effects[0][0, :, 0] = coefficients - model.fixed.origin
+    if exact := PseudoData.of_normal(model):
+        for sweep in sweeps:
+            sweep.use(exact)
+    for _ in range(_MOST_ROUNDS):
+        _settle_effects(model, sweeps, state, exact is not None)
+        gains, covariances = 0.0, []
+        for sweep in sweeps:
+            sweep.entered(state.effects)
+            state.theta, height, gain, covariance = _parameter_step(sweep, state.theta)
+            gains += gain
+            covariances.append(covariance)
+        if not gains > _NEAR:
+            break
+    _settle_effects(model, sweeps, state, exact is not None)
+    if isinstance(sweep, CollapsedSweep):
+        state.effects[sweep.left_out] = sweep.large_effects(state.theta, state.effects, None)
+    return Mode(state, height, covariances)

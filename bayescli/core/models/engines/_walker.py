@@ -1,0 +1,189 @@
+"""Markov chains on the true posterior of a model, all moving at once.
+
+In each sweep θ moves by Metropolis with z held, which needs no gradient of the factor, and then z
+moves by Hamiltonian steps with θ held. Under a normal likelihood z is drawn afresh instead.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from bayescli.core.arrays import Array
+from bayescli.core.models.engines._mode import Mode, State
+from bayescli.core.models.engines._proposal import Proposal
+from bayescli.core.models.engines._pseudo_data import Averages
+from bayescli.core.models.engines._sweep import Point, Sweep, overwrite
+from bayescli.core.sampling._split import DIVERGENT, QUARTER_TURN, trajectory, tuned
+
+_HAMILTONIAN_ACCEPTANCE, _METROPOLIS_ACCEPTANCE = 0.82, 0.25
+_ONE_MOVE_ENOUGH = 0.5  # the acceptance above which a fresh draw of θ needs no second try
+_LEAST_WINDOWS, _FITTING_WINDOWS, _MOST_WINDOWS = 2, 4, 8
+
+
+class _Mover:
+    """One sweep's proposal and step sizes. `point` is stale once another sweep has moved."""
+
+    def __init__(self, sweep: Sweep, proposal: Proposal, rng: np.random.Generator) -> None:
+        self.sweep, self.proposal, self._rng = sweep, proposal, rng
+        self.point: Point | None = None
+        self.stride, self.step, self.acceptance = 1.0, QUARTER_TURN / 2, 0.0
+        self.divergences = 0
+        self._force: Array | None = None
+
+    def _entered(self, state: State) -> Point:
+        sweep, chains = self.sweep, len(state.theta)
+        x = sweep.entered(state.effects)
+        self._force = None
+        if sweep.pseudo.exact:
+            return sweep.point(state.theta.copy(), np.zeros((chains, 0)))
+        given, eta = sweep.conditional(state.theta.copy()), sweep.eta(x)
+        return Point(given, sweep.standardised(given, x), x, eta, sweep.height(given, x, eta))
+
+    def _metropolis(self, point: Point, propose: Callable[[Array], tuple[Array, Array]]) -> float:
+        theta, own = point.given.theta.copy(), self.sweep.coordinates
+        theta[:, own], factor = propose(theta[:, own])
+        trial = self.sweep.point(theta, point.z)
+        gain = np.nan_to_num(trial.height - point.height + factor, nan=-np.inf)
+        overwrite(point, trial, self._rng.standard_exponential(len(gain)) > -gain)
+        self._force = None
+        return float(np.exp(np.minimum(gain, 0)).mean())
+
+    def _hamiltonian(self, point: Point) -> float:
+        sweep, given = self.sweep, point.given
+        x, eta = point.x, point.eta
+
+        def force_at(z: Array) -> Array:
+            nonlocal x, eta
+            x = sweep.located(given, z)
+            eta = sweep.eta(x)
+            return sweep.force(given, z, x, eta)
+
+        if self._force is None:
+            self._force = sweep.force(given, point.z, x, eta)
+        z, force, gained = trajectory(point.z, self._force, force_at, self.step, self._rng)
+        trial = Point(given, z, x, eta, sweep.height(given, x, eta))
+        error = np.nan_to_num(gained - trial.height + point.height, nan=np.inf)
+        accepted = self._rng.standard_exponential(len(error)) > error
+        for old, new in ((point.z, z), (point.x, x), (point.eta, eta), (self._force, force)):
+            overwrite(old, new, accepted)
+        overwrite(point.height, trial.height, accepted)
+        self.divergences += int((error > DIVERGENT).sum())
+        return float(np.exp(-np.maximum(error, 0)).mean())
+
+    def move(self, state: State, turn: int | None) -> None:
+        """Move every chain. During warm-up, `turn` counts the moves of a window."""
+        sweep, chains = self.sweep, len(state.theta)
+        point = self.point = self.point if self.point and sweep.whole else self._entered(state)
+        if count := len(sweep.coordinates):
+            stride = partial(self.proposal.move, step=self.stride, rng=self._rng)
+            tries = 1 if self.acceptance > _ONE_MOVE_ENOUGH else min(1 + count // 4, 4)
+            accepted = sum(self._metropolis(point, stride) for _ in range(tries)) / tries
+            self._metropolis(point, partial(self.proposal.wander, rng=self._rng))
+            if turn is not None:
+                change = (accepted - _METROPOLIS_ACCEPTANCE) * 2 / math.sqrt(turn + 4)
+                self.stride = min(self.stride * math.exp(change), 1.0)
+                self.acceptance += (accepted - self.acceptance) / (turn + 1)
+        state.theta = point.given.theta
+        if sweep.pseudo.exact:
+            state.leave(
+                sweep, sweep.located(point.given, self._rng.standard_normal((chains, sweep.size)))
+            )
+            return
+        accepted = self._hamiltonian(point)
+        state.leave(sweep, point.x)
+        if turn is not None:
+            self.step = tuned(self.step, _HAMILTONIAN_ACCEPTANCE - accepted, turn + 4)
+
+
+class Walker:
+    """Chains that start scattered about the `mode`. `state` is overwritten as they move."""
+
+    @np.errstate(all="ignore")
+    def __init__(
+        self, sweeps: list[Sweep], mode: Mode, chains: int, rng: np.random.Generator
+    ) -> None:
+        self._model, self._rng = sweeps[0].model, rng
+        theta, effects = mode.state.theta, mode.state.effects
+        self.state = State(theta.repeat(chains, 0), [own.repeat(chains, 0) for own in effects])
+        self._movers = [
+            _Mover(sweep, Proposal.about(theta[0, sweep.coordinates], covariance), rng)
+            for sweep, covariance in zip(sweeps, mode.covariances, strict=True)
+        ]
+        for mover in self._movers:
+            self._scatter(mover)
+        self.moves = 0
+
+    @property
+    def divergences(self) -> int:
+        """The Hamiltonian moves since the warm-up that broke down, and were rejected."""
+        return sum(mover.divergences for mover in self._movers)
+
+    def _scatter(self, mover: _Mover) -> None:
+        """Wider than the approximation, but drawn in where the density falls off a cliff."""
+        sweep, state, chains = mover.sweep, self.state, len(self.state.theta)
+        sweep.entered(state.effects)
+        z = self._rng.standard_normal((chains, sweep.size))
+        away = np.zeros_like(state.theta)
+        noise = self._rng.standard_normal((chains, len(sweep.coordinates)))
+        away[:, sweep.coordinates] = 1.5 * noise @ mover.proposal.root.T
+        slack = 2 * len(sweep.coordinates) + 5 + (0 if sweep.pseudo.exact else sweep.size)
+        floor = sweep.point(state.theta, 0 * z).height - slack
+        for _ in range(60):
+            point = sweep.point(state.theta + away, z)
+            too_low = ~(point.height > floor)
+            if not too_low.any():
+                break
+            away[too_low] /= 2
+            z[too_low] /= 2
+        state.theta = point.given.theta
+        state.leave(sweep, sweep.located(point.given, z))
+
+    @np.errstate(all="ignore")
+    def move(self, turn: int | None = None) -> None:
+        """One move of each sweep."""
+        for mover in self._movers:
+            mover.move(self.state, turn)
+        self.moves += len(self.state.theta) * len(self._movers)
+
+    @np.errstate(all="ignore")
+    def _window(self, length: int, refit: bool) -> Array:
+        """Tune the steps, and then refit to the later moves. Returns their θ."""
+        last, pseudo = self._movers[-1], self._movers[0].sweep.pseudo
+        averages = Averages(self._model, pseudo) if refit and not pseudo.exact else None
+        visited, steps = [], []
+        for turn in range(length):
+            self.move(turn)
+            if turn >= length // 4:
+                visited.append(self.state.theta.copy())
+                steps.append([math.log(mover.step) for mover in self._movers])
+                if averages and last.point:
+                    averages.add(last.point.eta, visited[-1][:, self._model.places[-1]])
+        thetas, better = np.stack(visited), averages and averages.result()
+        for mover, step in zip(self._movers, np.exp(np.mean(steps, axis=0)), strict=True):
+            mover.step = float(step)
+            if len(mover.sweep.coordinates) and refit:
+                mover.proposal = mover.proposal.refitted(thetas[:, :, mover.sweep.coordinates])
+            if better:
+                mover.sweep.use(better)
+                mover.point = None
+        return thetas
+
+    def warm_up(self) -> None:
+        """Windows go on, each longer, while θ drifts or its proposal fits badly."""
+        chains, count = self.state.theta.shape
+        length, before = max(12, (120 + 20 * count) // chains), None
+        for window in range(1, _MOST_WINDOWS + 1):
+            thetas = self._window(length, refit=True)
+            mean, sd = thetas.mean(axis=(0, 1)), thetas.std(axis=(0, 1))
+            drifting = before is None or (abs(mean - before) > 0.7 * sd).any()
+            fitting = window >= _FITTING_WINDOWS or all(m.stride > 0.9 for m in self._movers)
+            if window >= _LEAST_WINDOWS and not drifting and fitting:
+                break
+            length, before = math.ceil(1.5 * length), mean
+        if not self._movers[0].sweep.pseudo.exact:
+            self._window(max(12, 120 // chains), refit=False)
+        self.moves = 0
+        for mover in self._movers:
+            mover.divergences = 0

@@ -1,0 +1,77 @@
+"""Linear models whose posterior is in closed form, or a sum over one hyperparameter."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bayescli.core.arrays import Array
+from bayescli.core.distributions import Distribution
+from bayescli.core.linear import Fit, diagnose
+from bayescli.core.models.families.base import Family
+from bayescli.core.models.families.gaussian import Gaussian
+from bayescli.core.models.posterior import INDEPENDENT_DRAWS, Posterior
+from bayescli.core.models.sample import Inputs, Sample
+from bayescli.core.predictors import LinearPredictor
+from bayescli.core.sampling.reweighting import RowChecks
+
+
+@dataclass(frozen=True)
+class ExactPosterior(Posterior):
+    """Nothing is simulated unless draws are asked for."""
+
+    names: Sequence[str]
+    fit: Fit
+    seed: int = 1
+    count: int = INDEPENDENT_DRAWS
+
+    @property
+    def marginals(self) -> Distribution:
+        return self.fit.marginals
+
+    @property
+    def covariance(self) -> Array:
+        return self.fit.covariance
+
+    def combination(self, weights: Array, shifts: Array, reported: bool = False) -> Distribution:
+        """The exact posterior of `shifts` plus each row of `weights` times the coefficients.
+
+        These are of the design's working columns, unless they are the `reported` ones.
+        """
+        fit = self.fit
+        # The centre is zero unless the first column is the intercept.
+        centred = weights - weights[:, :1] * fit.centre
+        located = fit.reported.mapped(weights) if reported else fit.working.mapped(centred)
+        located.means = located.means + shifts
+        return replace(fit, reported=located).marginals
+
+    @cached_property
+    def _drawn(self) -> tuple[Array, Array, Array]:
+        """The working coefficients, the reported ones, and sigma."""
+        fit, rng = self.fit, np.random.default_rng(self.seed)
+        parts = rng.choice(len(fit.noise), self.count, p=fit.weights / fit.weights.sum())
+        sigma = fit.noise[parts, None]
+        if np.isfinite(fit.df):
+            sigma = sigma * np.sqrt(fit.df / rng.chisquare(fit.df, sigma.shape))
+        along = sigma * fit.spreads[parts] * rng.standard_normal((self.count, fit.spreads.shape[1]))
+        working, reported = (b.means[parts] + along @ b.axes.T for b in (fit.working, fit.reported))
+        return working, reported, sigma
+
+    @cached_property
+    def sample(self) -> Sample:
+        working, _, sigma = self._drawn
+        return Sample(Gaussian, working, self.fit.centre, sigma)
+
+    @property
+    def draws(self) -> tuple[Sequence[str], Array]:
+        return [*self.names, "sigma"], np.hstack(self._drawn[1:])
+
+    @property
+    def predictor(self) -> LinearPredictor:
+        return self.fit.predictor
+
+    def row_checks(self, inputs: Inputs, outcomes: Family, n: int) -> Iterator[RowChecks]:
+        rows = diagnose(self.fit, inputs.fixed, outcomes.y - inputs.offset)
+        fitted, undefined = rows.fitted + inputs.offset, ~np.isfinite(rows.loo)
+        yield RowChecks(fitted, rows.residual, rows.leverage, rows.loo_pit, rows.loo, undefined)

@@ -1,0 +1,140 @@
+"""Data sets drawn from a fitted model, and their statistics beside those of the real one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescli.core.arrays import Array, Mask, floats
+from bayescli.core.models.families.base import Family
+from bayescli.core.models.sample import Inputs, Sample
+
+_CELLS = 3 * 10**7  # replicates times rows
+_LEAST_REPLICATES, _MOST_REPLICATES = 100, 4000
+_SHOWN_REPLICATES, _SHOWN_ROWS = 40, 3000
+_BY_CHANCE = 0.002  # for each side of each statistic
+_FAR = 5.0  # in sds, for when the replicates are too few to show a chance that small
+
+
+@dataclass(frozen=True)
+class Check:
+    """One statistic of the data, and of each replicate."""
+
+    observed: float
+    replicated: Array
+
+    @property
+    def p_greater(self) -> float:
+        """The share of replicates above the data. Ties count half."""
+        return float((np.sign(self.replicated - self.observed).mean() + 1) / 2)
+
+    @property
+    @np.errstate(all="ignore")
+    def side(self) -> int:
+        """+1 or -1 if the data lie above or below the replicates beyond chance, and else 0."""
+        gaps = self.observed - self.replicated
+        side = 1 if self.p_greater < 0.5 else -1
+        rare = np.mean(side * gaps <= 0) < _BY_CHANCE
+        sure = len(gaps) * _BY_CHANCE >= 2 or abs(gaps.mean()) > _FAR * gaps.std()
+        return side if rare and sure else 0
+
+
+def follow_up(times: Array, still_followed: Array) -> Callable[..., Array]:
+    """Draws of when each row would have been censored, as in Davison and Hinkley's bootstrap.
+
+    A censored row keeps its time. One with the event was followed for longer, by an amount drawn
+    from the share that is `still_followed` beyond each of the `times`, and at most to the last.
+    """
+
+    def ends(rng: np.random.Generator, y: Array, censored: Mask, count: int) -> Array:
+        before = still_followed[np.searchsorted(times, y) - 1]
+        places = np.searchsorted(-still_followed, -before * rng.random((count, len(y))))
+        return np.where(censored, y, times[np.minimum(places, len(times) - 1)])
+
+    return ends
+
+
+class Replicates:
+    """Running statistics of the data, which are line 0 of every array, and of the replicates.
+
+    `scores` are the numbers that stand for ranks. `ends` is a result of `follow_up`.
+    """
+
+    def __init__(
+        self,
+        sample: Sample,
+        n: int,
+        seed: int,
+        scores: Array | None = None,
+        ends: Callable[..., Array] | None = None,
+    ) -> None:
+        self._sample = sample.thinned(min(max(_CELLS // n, _LEAST_REPLICATES), _MOST_REPLICATES))
+        self._rng, self._scores, self._ends = np.random.default_rng(seed), scores, ends
+        self.count, self._n = len(self._sample), n
+        self._origin = np.nan  # sums are taken about it, against cancellation
+        self._sums = np.zeros((3, self.count + 1))
+        self._weighted, self._precision = np.zeros((2, self.count + 1)), 0.0
+        self._least, self._most = np.full((2, self.count + 1), [[np.inf], [-np.inf]])
+        self._zeros_matter = False
+        self._shown: list[Array] = []
+        self.whole = True  # whether all the data are whole numbers
+
+    @np.errstate(all="ignore")
+    def add(self, inputs: Inputs, outcomes: Family) -> None:
+        """Some of the rows that were fitted, with their trials, exposures or errors."""
+        self._zeros_matter = outcomes.kind == "count" or (
+            outcomes.kind == "class" and outcomes.size is not None
+        )
+        self.whole &= bool((outcomes.y == outcomes.y.round()).all())
+        for rows, eta in self._sample.pieces(inputs):
+            own = outcomes.take(rows)
+            drawn = own.draw(self._rng, eta, *self._sample.parameters)
+            if self._ends is not None:
+                drawn = np.minimum(drawn, self._ends(self._rng, own.y, own.censored, self.count))
+            values = np.vstack([own.y, drawn])
+            if self._scores is not None:
+                values = self._scores[values.astype(np.intp)]
+            self._include(values, own.size if own.takes == "se" else None)
+
+    def _include(self, values: Array, errors: Array | None) -> None:
+        if np.isnan(self._origin):
+            self._origin = values[0, 0]
+        gaps = values - self._origin
+        zeros = np.count_nonzero(values == 0, axis=1) if self._zeros_matter else 0 * gaps[:, 0]
+        self._sums += [gaps.sum(axis=1), np.vecdot(gaps, gaps), zeros]
+        self._least = np.minimum(self._least, values.min(axis=1))
+        self._most = np.maximum(self._most, values.max(axis=1))
+        if errors is not None:
+            self._weighted += [gaps @ errors**-2.0, gaps**2 @ errors**-2.0]
+            self._precision += float((errors**-2.0).sum())
+        lines = np.linspace(0, self.count, _SHOWN_REPLICATES + 1).astype(np.intp)
+        kept = self._rng.random(values.shape[1]) < _SHOWN_ROWS / self._n
+        self._shown.append(values[lines][:, kept])
+
+    @property
+    def shown(self) -> Array:
+        """A few thousand rows of the data, and under them those of some replicates."""
+        return np.hstack(self._shown)
+
+    @np.errstate(all="ignore")
+    def checks(self) -> dict[str, Check]:
+        """With known errors, `weighted_sd` lets the precise rows show their spread."""
+        (total, squares, zeros), n = self._sums, self._n
+        found = {
+            "mean": self._origin + total / n,
+            "sd": np.sqrt(np.maximum(squares - total**2 / n, 0) / max(n - 1, 1)),
+            "min": self._least,
+            "max": self._most,
+        }
+        if self._zeros_matter:
+            found["zeros"] = zeros
+        if self._precision:
+            first, second = self._weighted / self._precision
+            found["weighted_sd"] = np.sqrt(np.maximum(second - first**2, 0))
+        checks = {}
+        for name, values in found.items():
+            observed, replicated = float(values[0]), np.where(np.isnan(values), np.inf, values)[1:]
+            # Sums of the same values in another order are ties, whatever the rounding.
+            tied = abs(replicated - observed) <= 1e-12 * found["sd"][0]
+            checks[name] = Check(observed, floats(np.where(tied, observed, replicated)))
+        return checks
