@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs import numbers
-from bayescli.phrases import listed, quoted
+from bayescli.phrases import quoted
 
 MOST_ARMS = 1000
 
@@ -76,17 +76,3 @@ def by_name(arms: Sequence[Arm[T]]) -> dict[str, T]:
             raise UsageError(f"Two arms are named {quoted(name)}. Give each its own name.")
         named[name] = arm.data
     return named
-
-
-def baseline_among(names: Sequence[str], typed: str | None) -> int:
-    """The place of the arm that --baseline names, or else of the first."""
-    if len(names) < 2:
-        raise InputError(
-            f"There is only one arm, {quoted(names[0])}. Give at least two to compare."
-        )
-    if typed is None:
-        return 0
-    if typed.strip() not in names:
-        choices = listed(map(quoted, names), "or")
-        raise InputError(f"--baseline {quoted(typed)} is not an arm. Choose {choices}.")
-    return names.index(typed.strip())

@@ -27,7 +27,9 @@ class Baseline(Options):
     """The column of arms, and the arm that the others are measured from."""
 
     group: str | None = option("COL", "The column that names each row's arm.")
-    baseline: str | None = option("ARM", "The arm to measure from; the first if left out.")
+    baseline: str | None = option(
+        "ARM", "The arm to measure from; else one named like a control, or the first."
+    )
 
 
 class Arms(Baseline):

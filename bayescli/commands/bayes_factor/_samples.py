@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +13,8 @@ from bayescli.commands.common.observations import wants_column
 from bayescli.core.arrays import Array
 from bayescli.core.evidence.t_test import TStatistic
 from bayescli.core.moments import Moments
-from bayescli.errors import InputError, UsageError
+from bayescli.errors import UsageError
+from bayescli.inputs.baseline import choose_baseline
 from bayescli.inputs.sources import Sources
 from bayescli.options.bayes_factor import BayesFactorTTest
 from bayescli.phrases import listed, number, quoted
@@ -85,36 +84,14 @@ def _group_moments(table: Table, column: str, group: str) -> dict[str, Moments]:
     return found
 
 
-@lru_cache(maxsize=1)  # every group of --by asks
-def _first_label(whole: Table, group: str, column: str) -> str:
-    return whole.levels(group, complete=[column])[0]
-
-
-def _baseline(
-    found: Iterable[str], group: str, column: str, options: BayesFactorTTest, sources: Sources
-) -> str:
-    """The one that was named, or else the first of the whole table, in all groups of --by."""
-    from bayescli.inputs.tables.labels import in_order
-
-    labels = in_order(found)
-    choices = listed(map(quoted, labels), "or")
-    if options.baseline is not None:
-        typed = unicodedata.normalize("NFC", options.baseline.strip())
-        if typed not in labels:
-            raise InputError(f"--baseline {quoted(typed)} is not a group. Choose {choices}.")
-        return typed
-    if options.alternative != "two-sided":
+def _baseline(labels: list[str], group: str, options: BayesFactorTTest, sources: Sources) -> str:
+    if options.baseline is None and options.alternative != "two-sided":
+        choices = listed(map(quoted, sorted(labels)), "or")
         raise UsageError(
             f"--alternative {options.alternative} needs --baseline, since a guess could reverse "
             f"the answer. Name the group to subtract: {choices}."
         )
-    first = _first_label(sources.whole_table(), group, column) if sources.group else labels[0]
-    if first not in labels:
-        raise InputError(
-            f"The baseline of all groups, {quoted(first)}, has no rows here. Name another with "
-            "--baseline, or test this group alone with --where."
-        )
-    return first
+    return choose_baseline(sorted(labels), options.baseline, sources, group).name
 
 
 def _spread_notes(first: Moments, second: Moments) -> list[str]:
@@ -132,7 +109,7 @@ def _two_groups(column: str, group: str, options: BayesFactorTTest, sources: Sou
     if group == column:
         raise UsageError("--group names the same column as --column. Name a column of labels.")
     moments = _group_moments(sources.table(), column, group)
-    baseline = _baseline(moments, group, column, options, sources)
+    baseline = _baseline(list(moments), group, options, sources)
     base = moments.pop(baseline)
     [(label, other)] = moments.items()
     return Sample(
@@ -147,7 +124,7 @@ def _two_groups(column: str, group: str, options: BayesFactorTTest, sources: Sou
 def _long_pairs(column: str, group: str, options: BayesFactorTTest, sources: Sources) -> Sample:
     subject = sources.table().column(options.id, "--id")
     values = paired_rows(sources.table(), column, group, subject)
-    baseline = _baseline(values, group, column, options, sources)
+    baseline = _baseline(list(values), group, options, sources)
     base = values.pop(baseline)
     [(label, other)] = values.items()
     moments = _of_pairs([(other, base)], options.null)

@@ -5,22 +5,16 @@ from __future__ import annotations
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayescli.core._dispersion import Dispersion, DispersionTally
-from bayescli.errors import InputError, UsageError
-from bayescli.inputs.arms import MOST_ARMS, Arm, T, baseline_among, by_name
+from bayescli.errors import UsageError
+from bayescli.inputs.arms import MOST_ARMS, Arm, T, by_name
 from bayescli.inputs.sources import Sources
 from bayescli.options.base import flag
-from bayescli.options.compare import Arms, Baseline, Compare, ProportionArms
-from bayescli.phrases import quoted
+from bayescli.options.compare import Arms, Compare, ProportionArms
 from bayescli.report import Cell
-
-if TYPE_CHECKING:
-    from bayescli.inputs.tables import Table
 
 
 @dataclass(frozen=True)
@@ -77,24 +71,6 @@ def proportion_arms(options: ProportionArms, sources: Sources) -> ArmCounts:
     totals = pair_totals(table, group, columns, binomial_in, tally)
     refuse_excess(trials for _, trials in totals.values())
     return ArmCounts(totals, tally.result())
-
-
-@lru_cache(maxsize=1)  # every group asks, and the answer takes a pass over the whole table
-def _first_arm(table: Table, group: str | None) -> str:
-    return table.levels(table.column(group, "--group"))[0]
-
-
-def baseline_place(names: Sequence[str], options: Baseline, sources: Sources) -> int:
-    """The place of the baseline among the arms. Under --by it is the same arm in every group."""
-    if sources.group is None or options.group is None:
-        return baseline_among(names, options.baseline)
-    name = options.baseline or _first_arm(sources.whole_table(), options.group)
-    if name.strip() not in names:
-        raise InputError(
-            f"The baseline {quoted(name)} has no rows here. Add them, or name a --baseline that "
-            "every group has."
-        )
-    return baseline_among(names, name)
 
 
 def metrics_advice(options: Compare, count: str | None, size: str | None) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 from bayescli.core.comparison import Comparison, Contrast
 from bayescli.core.distributions import Distribution
 from bayescli.errors import NoAnswerError
+from bayescli.inputs.baseline import Baseline
 from bayescli.options.compare import Compare
 from bayescli.phrases import percent, quoted
 from bayescli.progress import progress
@@ -22,7 +23,7 @@ class Study:
 
     quantity: str
     names: list[str]
-    baseline: int
+    baseline: Baseline
     written: list[str]  # each arm's data as it could be typed
     sizes: Sequence[float]
     observed: Sequence[float]  # the estimate without a prior; NaN without data
@@ -52,7 +53,7 @@ class Outcome:
 
     def __init__(self, study: Study, prior: Any, options: Compare) -> None:
         self.study, self.options = study, options
-        self.baseline = study.baseline
+        self.baseline = study.names.index(study.baseline.name)
         self.posteriors = study.posteriors(prior)
         self._comparison = Comparison(self.posteriors, logs=study.logs)
         self.ranking = self._comparison.ranking(lower_is_better=options.lower_is_better)

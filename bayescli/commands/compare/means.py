@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bayescli.commands.common.arm_counts import baseline_place, typed_arms
+from bayescli.commands.common.arm_counts import typed_arms
 from bayescli.commands.compare._report import comparison_report
 from bayescli.commands.compare._study import Study
 from bayescli.core.comparison import mean_posterior
@@ -10,6 +10,7 @@ from bayescli.core.conjugate import Improper, NormalUnknownSigma
 from bayescli.core.distributions import Distribution
 from bayescli.core.moments import Moments
 from bayescli.errors import NoAnswerError, UsageError
+from bayescli.inputs.baseline import choose_baseline
 from bayescli.inputs.priors import nig_prior
 from bayescli.inputs.sources import Sources
 from bayescli.options.compare import CompareMeans
@@ -87,7 +88,7 @@ def run(options: CompareMeans, sources: Sources) -> Report:
     study = Study(
         quantity="geometric mean" if options.log else "mean",
         names=list(arms),
-        baseline=baseline_place(list(arms), options, sources),
+        baseline=choose_baseline(list(arms), options.baseline, sources, options.group),
         written=[
             f"{name} ({s.n:,} logs)" if options.log else f"{name}={s.mean:.10g},{s.sd:.6g},{s.n}"
             for name, s in arms.items()

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from bayescli.commands.common.arm_counts import baseline_place
 from bayescli.commands.common.other_priors import other_priors
 from bayescli.commands.common.summaries import asked_about
 from bayescli.commands.compare import _scorecard
@@ -16,6 +15,7 @@ from bayescli.core.distributions import Distribution, Normal
 from bayescli.errors import InputError, NoAnswerError, UsageError
 from bayescli.inputs._metrics import Metric, read_metrics
 from bayescli.inputs._units import EventRows, UnitRows, positive_labels
+from bayescli.inputs.baseline import Baseline, choose_baseline
 from bayescli.inputs.distributions import read_one_parameter
 from bayescli.inputs.sources import Sources
 from bayescli.inputs.tables import Table
@@ -54,13 +54,14 @@ def _open(options: CompareMetrics, sources: Sources) -> tuple[list[Metric], Unit
 
 def _findings(
     metrics: Sequence[Metric], units: UnitRows, options: CompareMetrics, sources: Sources
-) -> tuple[str, list[Finding]]:
+) -> tuple[Baseline, list[Finding]]:
     """The baseline, and the findings in the order of the metrics."""
     means = Means(units, [metric for metric in metrics if metric.quantile is None])
     arms = list(units.sizes)
     if not arms:
         raise InputError(f"Column {quoted(options.group)} is empty. Name the column of arms.")
-    baseline = arms.pop(baseline_place(arms, options, sources))
+    chosen = choose_baseline(arms, options.baseline, sources, options.group)
+    baseline = arms.pop(arms.index(chosen.name))
     streams = [means.findings(baseline, arms, options.seed)]
     streams += [
         quantile_findings(units, metric, metric.quantile, baseline, arms, options.seed)
@@ -75,7 +76,7 @@ def _findings(
                 advance(1)
     if not any(finding.effect for finding in findings):
         raise NoAnswerError(f"{findings[0].name} has no answer, since {findings[0].cause}")
-    return baseline, sorted(findings, key=lambda finding: metrics.index(finding.metric))
+    return chosen, sorted(findings, key=lambda finding: metrics.index(finding.metric))
 
 
 def _under(prior: Distribution | None, findings: list[Finding], seed: int) -> list[Finding]:
@@ -210,7 +211,8 @@ def _model_steps(prior: Distribution | None, options: CompareMetrics) -> list[st
 def run(options: CompareMetrics, sources: Sources) -> Report:
     prior = _lift_prior(options, sources)
     metrics, units = _open(options, sources)
-    baseline, flat = _findings(metrics, units, options, sources)
+    chosen, flat = _findings(metrics, units, options, sources)
+    baseline = chosen.name
     findings, sizes = _under(prior, flat, options.seed), units.sizes
     rows = [_scorecard.row_of(finding, options) for finding in findings]
     assigned, notes = _assigned(sizes, options, sources)

@@ -1,11 +1,12 @@
 """`bayescli compare proportions`."""
 
-from bayescli.commands.common.arm_counts import baseline_place, metrics_advice, proportion_arms
+from bayescli.commands.common.arm_counts import metrics_advice, proportion_arms
 from bayescli.commands.common.dispersion import with_dispersion
 from bayescli.commands.common.other_priors import BETA_REFERENCES
 from bayescli.commands.compare._report import comparison_report
 from bayescli.commands.compare._study import Study
 from bayescli.core.conjugate import Binomial
+from bayescli.inputs.baseline import choose_baseline
 from bayescli.inputs.priors import beta_prior
 from bayescli.inputs.sources import Sources
 from bayescli.options.compare import CompareProportions
@@ -20,7 +21,7 @@ def run(options: CompareProportions, sources: Sources) -> Report:
     study = Study(
         quantity="proportion",
         names=list(arms),
-        baseline=baseline_place(list(arms), options, sources),
+        baseline=choose_baseline(list(arms), options.baseline, sources, options.group),
         written=counted.written(),
         sizes=[trials for _, trials in arms.values()],
         observed=[float(arm.mle) for arm in data],

@@ -4,7 +4,6 @@ import numpy as np
 
 from bayescli.commands.common.arm_counts import (
     ArmCounts,
-    baseline_place,
     metrics_advice,
     typed_arms,
 )
@@ -15,6 +14,7 @@ from bayescli.commands.compare._study import Study
 from bayescli.core._dispersion import DispersionTally
 from bayescli.core.conjugate import Poisson
 from bayescli.errors import InputError
+from bayescli.inputs.baseline import choose_baseline
 from bayescli.inputs.priors import gamma_prior
 from bayescli.inputs.sources import Sources
 from bayescli.options.compare import CompareRates
@@ -64,7 +64,7 @@ def run(options: CompareRates, sources: Sources) -> Report:
     study = Study(
         quantity="rate",
         names=list(arms),
-        baseline=baseline_place(list(arms), options, sources),
+        baseline=choose_baseline(list(arms), options.baseline, sources, options.group),
         written=counted.written(),
         sizes=[exposure for _, exposure in arms.values()],
         observed=[float(arm.mle) for arm in data],

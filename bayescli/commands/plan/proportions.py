@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bayescli.commands.common.arm_counts import baseline_place, proportion_arms
+from bayescli.commands.common.arm_counts import proportion_arms
 from bayescli.commands.common.dispersion import with_dispersion
 from bayescli.commands.common.other_priors import BETA_REFERENCES, other_priors
 from bayescli.core.comparison import Comparison, Plan, Trial
@@ -11,10 +11,11 @@ from bayescli.core.conjugate import Binomial
 from bayescli.core.distributions import Beta
 from bayescli.errors import InputError, UsageError
 from bayescli.figures import Chart, Figure, Series
+from bayescli.inputs.baseline import choose_baseline
 from bayescli.inputs.priors import beta_prior
 from bayescli.inputs.sources import Sources
 from bayescli.options.compare import PlanProportions
-from bayescli.phrases import counted, listed, number, percent
+from bayescli.phrases import counted, listed, number, percent, quoted
 from bayescli.report import PriorCase, Report, Robustness
 
 _LABELS = {
@@ -125,8 +126,14 @@ def run(options: PlanProportions, sources: Sources) -> Report:
         remedy = "Keep the best two." if names[2:] else "Give another."
         raise InputError(f"A plan is for two arms, but has {len(names)}. {remedy}")
     # Only a lift is measured from a baseline, so without one a group may have any two arms.
-    if options.lift is not None and baseline_place(names, options, sources):
-        names.reverse()
+    if options.lift is not None:
+        baseline = choose_baseline(names, options.baseline, sources, options.group).name
+        names.sort(key=lambda name: name != baseline)
+        if not arms.totals[baseline][1] and options.prior.lower() in ("uniform", "jeffreys"):
+            raise InputError(
+                f"--lift needs a base rate, but {quoted(baseline)} has no trials. Give its past "
+                "counts, or a --prior: 'beta(5,95)' is a rate near 5%, worth 100 trials."
+            )
     counts = [arms.totals[name] for name in names]
     trial = _trial(counts, prior, options)
     plan, ranking = trial.plan(options.power), Comparison([trial.first, trial.second]).ranking()

@@ -120,7 +120,7 @@ def test_all_groups_share_one_baseline(cli):
         "bayes-factor t-test --column x --group g --by k", "\n".join(["x,g,k", *rows])
     )
     assert result.column("results", "estimate") == [pytest.approx(9), None, pytest.approx(9)]
-    assert "baseline of all groups, 'a'" in result["notes"][0]
+    assert "baseline 'a' has no rows" in result["notes"][0]
 
 
 @pytest.mark.parametrize("null", ["1/2,1/4,1/4", "b=25%,c=0.25,a=.5"])

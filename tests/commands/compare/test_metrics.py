@@ -529,3 +529,14 @@ def test_a_check_on_a_verdict_that_cannot_occur_is_refused(cli):
     line = "compare metrics examples/users.csv --group arm --metric revenue -q --check"
     assert cli(f"{line} 'metrics.*.verdict != worse'").code == 0
     assert cli(f"{line} 'metrics.*.verdict != wrose'").code == 2
+
+
+def test_a_covariate_is_centred_on_all_units_however_the_arms_differ_in_size(cli):
+    rng = np.random.default_rng(4)
+    arm = np.arange(2200) >= 2000
+    before = rng.normal(10 + 0.2 * arm, 2)
+    x = 3 * before + rng.normal(size=2200)
+    rows = two_arms(x[~arm], x[arm], before=before)
+    row, _ = only_row(cli, "--metric x --covariate x=before --split 10,1", rows)
+    design = np.column_stack([~arm, arm, before - before.mean()])
+    assert [row["baseline"], row["mean"]] == approx(np.linalg.lstsq(design, x)[0][:2], rel=1e-9)
