@@ -111,6 +111,31 @@ class Robustness:
     figures: Sequence[Figure] = ()
 
 
+# New text for some fields of a call, as one would type it. True sets a switch; None drops a field.
+Changes: TypeAlias = Mapping[str, str | Sequence[str] | bool | None]
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A fault that a check found in a fit. Unless it is `repaired`, nothing vouches for the answer.
+
+    `remedy` changes the call into one that fits better, perhaps of another `command`. The wrapper
+    spells that as `remedy_line`.
+    """
+
+    check: str
+    message: str  # whole sentences; for a repair, what was done
+    remedy: Changes | None = None
+    repaired: bool = False
+    command: str | None = None
+    remedy_line: str = ""
+
+    @property
+    def sentence(self) -> str:
+        """The message, with the remedy if there is one."""
+        return f"{self.message} Try: {self.remedy_line}" if self.remedy_line else self.message
+
+
 @dataclass(frozen=True)
 class Group:
     """One part of a table, by its label in each column, with its report or why it has none."""
@@ -139,6 +164,14 @@ class Report:
     values: dict[str, Cell]
     meaning: str  # one plain sentence on the answer
     doubt: str = ""  # a sentence on why the model does not fit, so that nothing vouches for it
+    doubts: Sequence[Doubt] = ()
+    # Why --check may not test every row of a table with `*`, as when the alphabet chose a baseline.
+    unordered: str = ""
+    # The range of each `KEY` or `TABLE.COLUMN` that has one beyond what its name tells, such as a
+    # mean that is a proportion, so that --check refuses a test that cannot fail.
+    bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    # How many independent draws the probabilities are shares of, if `ess_min` does not tell.
+    effective_draws: float | None = None
     labels: dict[str, str] = field(default_factory=dict)  # a few words for a key of `values`
     # Every label that a key or a column can hold, so that --check refuses any other. A flat value
     # that names a row of one of the tables needs no entry.
@@ -151,6 +184,16 @@ class Report:
     robustness: Callable[[], Robustness] | None = None
     files: dict[str, Callable[[], str] | Rows] = field(default_factory=dict)  # path: text or CSV
     groups: Sequence[Group] = ()  # under --by or --cumulative, one for each row of `results`
+
+    @property
+    def standing_doubts(self) -> list[Doubt]:
+        """Those that are not repaired."""
+        return [doubt for doubt in self.doubts if not doubt.repaired]
+
+    @property
+    def answers(self) -> list[Report]:
+        """The report itself, or those of its groups."""
+        return [group.report for group in self.groups if group.report] or [self]
 
 
 def input_names(columns: Iterable[str], taken: Iterable[str]) -> dict[str, str]:

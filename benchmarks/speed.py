@@ -16,8 +16,8 @@ from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 
-from bayescli.cli.catalog import COMMANDS
 from bayescli.cli.help import examples
+from bayescli.options.catalog import COMMANDS
 from benchmarks import tables
 from benchmarks.anova import anova
 from benchmarks.costs import costs

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from bayescli import app
-from bayescli.cli.catalog import COMMANDS
 from bayescli.cli.help import examples
 from bayescli.options.base import flag
+from bayescli.options.catalog import COMMANDS
 
 _VISITS = "--successes signups --trials visitors examples/visits.csv"
 # Keys and tables that no example in the help shows.

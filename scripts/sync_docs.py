@@ -15,9 +15,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bayescli.cli.catalog import COMMANDS
 from bayescli.cli.completions import FILE_NAMES, script
 from bayescli.cli.help import command_help, group_help, shared_help
+from bayescli.options.catalog import COMMANDS
 
 ROOT = Path(__file__).parent.parent
 REFERENCE = ROOT / "docs" / "reference.md"

@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from bayescli.cli.catalog import COMMANDS, GROUPS
 from bayescli.cli.help import examples
+from bayescli.options.catalog import COMMANDS, GROUPS
 from scripts.record_interface import whole_result
 
 ROOT = Path(__file__).parent.parent

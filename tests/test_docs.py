@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from bayescli.cli.catalog import COMMANDS
+from bayescli.options.catalog import COMMANDS
 from scripts import sync_docs
 
 ROOT = sync_docs.ROOT

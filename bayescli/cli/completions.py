@@ -3,9 +3,9 @@
 import shlex
 from collections.abc import Iterator
 
-from bayescli.cli.catalog import COMMANDS, GROUPS, PROGRAM, children
 from bayescli.cli.help import summary
 from bayescli.options.base import Spec, flag
+from bayescli.options.catalog import COMMANDS, GROUPS, PROGRAM, children
 from bayescli.options.common import RESULT, Command
 from bayescli.options.reading import READING
 

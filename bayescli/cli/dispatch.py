@@ -7,10 +7,10 @@ import typer
 
 from bayescli import __version__
 from bayescli.cli import runner
-from bayescli.cli.catalog import COMMANDS, PROGRAM, children
 from bayescli.cli.help import command_help, group_help
 from bayescli.cli.parsing import HelpRequested, parse
 from bayescli.errors import UsageError
+from bayescli.options.catalog import COMMANDS, PROGRAM, children
 from bayescli.options.common import Command
 from bayescli.outputs.streams import show
 from bayescli.phrases import listed, quoted
@@ -34,19 +34,19 @@ def _unknown(group: str, word: str) -> UsageError:
 def _run(name: str, words: list[str]) -> int:
     entry = COMMANDS[name]
     try:
-        call = parse(entry.options(), words)
+        options = parse(entry.options(), words)
     except HelpRequested:
         show([command_help(name, _width())])
         return 0
     except typer.TyperException as error:
         message = error.format_message().rstrip(".")
         raise UsageError(f"{message}. See `{PROGRAM} {name} --help`.") from error
-    if isinstance(call.options, Command):
-        return runner.run(entry, call.options, call.columns)
+    if isinstance(options, Command):
+        return runner.run(options)
     # The one command that is not an analysis prints the command line's own description.
     from bayescli.cli.completions import script
 
-    show([script(vars(call.options)["shell"])])
+    show([script(vars(options)["shell"])])
     return 0
 
 

@@ -6,8 +6,8 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from bayescli.cli.catalog import ABOUT, COMMANDS, GROUPS, PROGRAM, children
 from bayescli.options.base import REQUIRED, Options, Spec, flag
+from bayescli.options.catalog import ABOUT, COMMANDS, GROUPS, PROGRAM, children
 from bayescli.options.common import RESULT, WORKING, CountsCommand
 from bayescli.options.reading import READING
 

@@ -7,26 +7,17 @@ import Pydantic, which would add a fifth to the time of a one-liner.
 import inspect
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import typer
 
 from bayescli.cli.help import ordered_specs
-from bayescli.errors import InputError, UsageError
-from bayescli.inputs.numbers import is_number
-from bayescli.options.base import REQUIRED, Options, Spec, flag
+from bayescli.errors import UsageError
+from bayescli.options.base import Options, Spec, flag
+from bayescli.options.spelling import from_texts
 from bayescli.phrases import listed, quoted
 
 _PATHS = ("FILE", "MODEL", "CSV", "FASTA")
-
-
-@dataclass(frozen=True)
-class Call:
-    """A parsed command line. `columns` holds the amounts that were given as names of columns."""
-
-    options: Options
-    columns: dict[str, str]
 
 
 class HelpRequested(Exception):  # noqa: N818 - a request, not an error
@@ -84,22 +75,12 @@ def _refuse_pictures(words: Sequence[str]) -> None:
             )
 
 
-def _convert(label: str, spec: Spec, texts: list[str]) -> Any:
-    if len(set(texts)) > 1 and not spec.repeatable:
-        raise UsageError(f"{label} is given more than once. Keep one value.")
-    try:
-        values = tuple(map(spec.parse, texts))
-    except InputError as error:
-        raise UsageError(f"{label}: {error}") from error
-    return values if spec.repeatable else values[0]
-
-
 def _as_utf8(word: str) -> str:
     """Undo what an ASCII locale does to a name or a label on the command line."""
     return os.fsencode(word).decode(errors="replace") if not word.isprintable() else word
 
 
-def parse(options: type[Options], words: list[str]) -> Call:
+def parse(options: type[Options], words: list[str]) -> Options:
     """Check and convert the words that follow a command's name."""
     specs = ordered_specs(options)
     raw = _split(specs, words)
@@ -108,19 +89,7 @@ def parse(options: type[Options], words: list[str]) -> Call:
     if "plot" in raw:
         _refuse_pictures(raw["words"] or ())
     raw |= _assign(specs, list(raw.pop("words") or ()))
-    values: dict[str, Any] = {}
-    columns: dict[str, str] = {}
-    for name, (spec, default) in specs.items():
-        label = spec.metavar if spec.kind == "argument" else flag(name)
-        if name not in raw:
-            if default is REQUIRED:
-                raise UsageError(f"{label} is missing. {spec.help} --help has an example.")
-        elif spec.kind == "switch":
-            values[name] = True
-        else:
-            texts = raw[name] if spec.metavar in _PATHS else list(map(_as_utf8, raw[name]))
-            if spec.from_column and not is_number(texts[-1]):
-                columns[name] = texts[-1]
-            else:
-                values[name] = _convert(label, spec, texts)
-    return Call(options(**values, given=frozenset([*values, *columns])), columns)
+    typed = {name: () if specs[name][0].kind == "switch" else texts for name, texts in raw.items()}
+    for name in (name for name in typed if specs[name][0].metavar not in _PATHS):
+        typed[name] = list(map(_as_utf8, typed[name]))
+    return from_texts(options, typed)

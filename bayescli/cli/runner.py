@@ -1,121 +1,19 @@
-"""The one wrapper around every command: opens its sources, repeats it, and delivers its report."""
+"""Runs one command from the command line: opens its sources, and delivers its report."""
 
-import re
 import sys
 from contextlib import ExitStack
-from dataclasses import replace
-from functools import partial
-from types import ModuleType
 
-from bayescli import progress
-from bayescli.cli.catalog import Entry
-from bayescli.cli.robustness import with_robustness
-from bayescli.errors import InputError, NoAnswerError, UsageError
-from bayescli.inputs.sources import Sources
-from bayescli.options.base import flag
-from bayescli.options.common import Command, CountsCommand, TableCommand
-from bayescli.options.reading import Reading
+from bayescli import analysis, progress
+from bayescli.options.common import Command
 from bayescli.outputs.delivery import Delivery
-from bayescli.outputs.guard import Guard
 from bayescli.outputs.progress_bar import ProgressBars
-from bayescli.report import Report
-
-_LOST_ROWS = re.compile("^Dropped |with no value to test")
 
 
-def _sources(options: Command, stack: ExitStack, guard: Guard) -> Sources:
-    if not isinstance(options, TableCommand):
-        return Sources(stack, on_read=guard.reading)
-    return Sources(stack, options.file, options.read_settings(), on_read=guard.reading)
-
-
-def _refuse_excess(options: Command) -> None:
-    for name, (spec, _) in options.specs().items():
-        if spec.at_most:
-            value, bound = getattr(options, name), getattr(options, spec.at_most)
-            if value is not None and bound is not None and value > bound:
-                raise InputError(
-                    f"{flag(name)} ({value}) is more than {flag(spec.at_most)} ({bound}). "
-                    "Correct one of them, or swap the two."
-                )
-
-
-def _refuse_unused_table(options: Command, sources: Sources) -> None:
-    if isinstance(options, TableCommand) and not sources.table_was_used:
-        options.forbid("by", "cumulative", when="when every number is typed")
-        if options.file is not None:
-            raise UsageError(
-                f"{options.file} would not be read, since every number is typed. "
-                "Name a column, or leave the file out."
-            )
-        if not sources.any_table_was_read:
-            options.forbid(*Reading.specs(), when="when no table is read")
-
-
-def _answer(
-    module: ModuleType, options: Command, columns: dict[str, str], sources: Sources
-) -> Report:
-    for name, typed in columns.items():
-        if options.specs()[name][0].from_column == "each":
-            raise UsageError(
-                f"{flag(name)} {typed} is not a number. To take it from a column of that name, "
-                "add --each, since such values cannot be added up."
-            )
-    if columns:
-        from bayescli.cli.amounts import with_sums
-
-        options = with_sums(options, columns, sources.table())
-    _refuse_excess(options)
-    report: Report = module.run(options, sources)
-    _refuse_unused_table(options, sources)
-    if report.doubt:
-        report = replace(report, meaning=f"{report.meaning} {report.doubt}")
-    return with_robustness(report) if options.robustness else report
-
-
-def _report(
-    module: ModuleType, options: Command, columns: dict[str, str], sources: Sources
-) -> Report:
-    if isinstance(options, CountsCommand) and options.each:
-        from bayescli.cli.each import for_each_row
-
-        options.forbid("by", "cumulative", "robustness", when="with --each")
-        if not columns:
-            raise UsageError("--each needs a column's name in place of a count. See --help.")
-        return for_each_row(module.run, getattr(module, "each", None), options, columns, sources)
-    if isinstance(options, TableCommand) and (options.by, options.cumulative) != (None, None):
-        from bayescli.cli.by import for_each_group
-        from bayescli.options.posterior import PosteriorBeta
-
-        if getattr(options, "arms", ()):
-            options.forbid("by", "cumulative", when="when the arms are typed")
-        short_cut = None
-        if isinstance(options, PosteriorBeta) and options.cumulative is None:
-            from bayescli.cli.beta_groups import ordinary_groups
-
-            short_cut = partial(ordinary_groups, options, columns, sources)
-        answer = partial(_answer, module, options, columns)
-        return for_each_group(answer, options, sources, short_cut)
-    return _answer(module, options, columns, sources)
-
-
-def _with_choice_of_rows(report: Report, options: Command) -> Report:
-    """A result shows which rows it rests on."""
-    chosen = {name: getattr(options, name) for name in ("where", "weight") if name in options.given}
-    return replace(report, inputs=report.inputs | chosen)
-
-
-def run(entry: Entry, options: Command, columns: dict[str, str]) -> int:
+def run(options: Command) -> int:
     """Run one command, and return its exit code."""
-    delivery = Delivery(entry.name, options)
+    delivery = Delivery(options)
     with ExitStack() as stack:
         if not options.quiet and sys.stderr.isatty():
             stack.callback(progress.display.reset, progress.display.set(ProgressBars()))
-        sources = _sources(options, stack, delivery.guard)
-        try:
-            report = _report(entry.module(), options, columns, sources)
-        except NoAnswerError as error:
-            # No notes are shown beside an error, and these may be its cause.
-            dropped = (note for note in sources.notes if _LOST_ROWS.search(note))
-            raise NoAnswerError(" ".join([str(error), *dropped])) from error
-        return delivery.deliver(_with_choice_of_rows(report, options), sources.notes)
+        sources = analysis.sources_of(options, stack, delivery.guard.reading)
+        return delivery.deliver(analysis.run(options, sources), sources.notes)

@@ -37,6 +37,7 @@ class Sources:
     notes: list[str] = field(default_factory=list)
     group: Table | None = None
     on_read: Callable[[str, str], None] = lambda path, flag: None  # told of every file, first
+    may_read_stdin: bool = True  # False in a call from Python
     _tables: dict[tuple[str, str], Table] = field(default_factory=dict)
     _texts: dict[tuple[str, str], str] = field(default_factory=dict)
     _stdin_claims: list[str] = field(default_factory=list)
@@ -106,6 +107,8 @@ class Sources:
         self.on_read(path, flag)
         if path not in ("-", "/dev/stdin"):
             return
+        if not self.may_read_stdin:
+            raise UsageError(f"Nothing is given for {flag}. Pass data: a path, a frame or a dict.")
         if self._stdin_claims:
             raise UsageError(
                 f"Both {self._stdin_claims[0]} and {flag} would come from standard input. "

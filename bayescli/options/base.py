@@ -3,7 +3,7 @@
 The class's docstring is its help: a summary line, then indented examples, then details.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from functools import cache
 from typing import Any, ClassVar, Literal, dataclass_transform
@@ -104,7 +104,14 @@ class Options(_Declared):
 
     default_format: ClassVar[str] = "table"
 
-    given: frozenset[str] = frozenset()  # the fields that the user typed
+    # The texts that the user gave for each field, and the amounts given as names of columns.
+    typed: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    amount_columns: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def given(self) -> frozenset[str]:
+        """The fields that the user typed."""
+        return frozenset(self.typed)
 
     @classmethod
     @cache

@@ -4,10 +4,14 @@ import re
 from typing import Literal
 
 from bayescli.inputs import numbers
-from bayescli.options.base import Options, amount, argument, choice, option, switch
+from bayescli.options.base import Options, amount, argument, choice, one_of, option, switch
 from bayescli.options.reading import READING, Reading
 
 FORMATS = ("table", "json", "csv", "tsv", "markdown")
+CHECKS = (
+    *("serial", "spread", "dispersion", "strata", "heterogeneity", "curve", "zeros", "shape"),
+    *("proportional", "placebo", "prior", "sampling", "split", "few"),
+)
 RESULT, WORKING = "Results", "Showing the working"
 
 
@@ -59,6 +63,23 @@ class CountsCommand(TableCommand):
     """A command with `amount` options, which may name columns."""
 
     each: bool = switch("Answer for every row instead of adding rows up.", section=READING)
+
+
+class Checked(Options):
+    """For a command that checks its fit."""
+
+    accept: tuple[str, ...] = option(
+        "CHECK",
+        "Take the model as it stands despite this doubt, or all.",
+        one_of((*CHECKS, "all")),
+        choices=(*CHECKS, "all"),
+        repeatable=True,
+        section=WORKING,
+    )
+
+    def accepts(self, check: str) -> bool:
+        """Whether the user wants no repair and no bar to a gate from this check."""
+        return check in self.accept or "all" in self.accept
 
 
 class TwoValued(Options):

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 
 from bayescli import phrases
-from bayescli.report import Cell, Certain, Exp, plain
+from bayescli.report import Cell, Certain, Exp, Report, plain
 
 # Control codes, line separators, direction overrides and undecodable bytes.
 _UNSAFE = r"\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
@@ -89,3 +89,11 @@ def rounded_row(row: Mapping[str, Cell], digits: int) -> dict[str, str]:
         or rounded(cell, fine if _LOCATIONS.search(key) else digits)
         for key, cell in row.items()
     }
+
+
+def conclusion(report: Report) -> list[tuple[str, bool]]:
+    """The report's sentences, cut where they give a command; each part says if it is one."""
+    lines = {doubt.remedy_line for answer in report.answers for doubt in answer.doubts} - {""}
+    pattern = "|".join(map(re.escape, sorted(lines, key=len, reverse=True)))
+    parts = re.split(f"({pattern})", report.meaning) if lines else [report.meaning]
+    return [(part.strip(), part in lines) for part in parts if part.strip()]

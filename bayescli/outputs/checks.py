@@ -2,15 +2,15 @@
 
 import math
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bayescli.errors import InputError
+from bayescli.errors import InputError, NoAnswerError
 from bayescli.inputs.numbers import COMPARISONS
 from bayescli.outputs.cells import in_full, json_value
 from bayescli.outputs.paths import Found, as_number, look_up
-from bayescli.phrases import listed, number, quoted
+from bayescli.phrases import counted, listed, number, quoted
 from bayescli.report import Exp, Report, plain
 
 _ANY_OPERATOR = "|".join(COMPARISONS)
@@ -18,9 +18,11 @@ _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 _SECOND_TEST = re.compile(r"[<>=;'\"]|&&|(\s|^)(&|\|\|?|and|or)(\s|$)", re.IGNORECASE)
 _ONE_EACH = "Each --check holds one test; repeat the flag for more."
 _MOST_NAMED = 5
+_SAME_EITHER_WAY = ("arms.", "groups.", "doubts.")  # tables that no baseline changes
 _PROBABILITY = re.compile(
-    r"p_(?:above|below|best|better|disease|greater|null|positive|rope|value)|probability|[pn]pv"
+    r"p_[a-z_]+|(probability|[pn]pv|auc)(_lower|_upper)?|posterior|inclusion|power|mass|coverage"
 )
+_NEVER_NEGATIVE = re.compile(r"(.+_)?(sd|se|mcse|loss)|n|n_[a-z]+|bf(10|01)|ess_min|divergences")
 
 
 def _names_in(report: Report) -> Iterator[Collection[str]]:
@@ -80,17 +82,54 @@ class _Test:
         named = f": {places}{rest}" if places else ""
         return f"{message} (and it fails in {len(others):,} more{named})"
 
-    def notes(self, found: list[Found]) -> list[str]:
-        """A probability that is held to a percentage gives the same outcome for any data."""
-        target, values = as_number(self.target), (_comparable(one.value) for one in found)
-        if target is None or not 1 < target <= 100 or not _PROBABILITY.fullmatch(found[0].key):
+    def _bounds(self, report: Report, found: list[Found]) -> tuple[float, float]:
+        """The values that the key can take. A column copied from the input may only look alike."""
+        key, table = found[0].key, self.path.partition(".")[0]
+        name = key if table in (key, "results") else f"{table}.{key}"
+        low, high = report.answers[0].bounds.get(name) or (
+            0 if _PROBABILITY.fullmatch(key) or _NEVER_NEGATIVE.fullmatch(key) else -math.inf,
+            1 if _PROBABILITY.fullmatch(key) else math.inf,
+        )
+        inside = all(low <= value <= high + 1e-12 for value in _numbers(found))
+        return (low, high) if inside else (-math.inf, math.inf)
+
+    def notes(self, report: Report, found: list[Found]) -> list[str]:
+        """Refuse a test that no value could fail, and remark on one that none could pass."""
+        target, (low, high) = as_number(self.target), self._bounds(report, found)
+        if target is None or not _numbers(found):
             return []
-        if not all(isinstance(value, float | int) and 0 <= value <= 1 for value in values):
+        nearest = min(max(target, low), high)
+        outcomes = {COMPARISONS[self.operator](value, target) for value in (low, nearest, high)}
+        if len(outcomes) > 1:
             return []
-        return [
-            f"--check: {self.path} is a probability, from 0 to 1, so comparing it with "
-            f"{self.target} tests nothing. For {self.target}%, write {number(target / 100, 10)}."
-        ]
+        span = f"from {number(low)} to {number(high)}" if high < math.inf else f"{low:g} or more"
+        remedy = "Choose a threshold inside that range."
+        if high == 1 and 1 < abs(target) <= 100:
+            remedy = f"For {self.target}%, write {number(target / 100, 10)}."
+        message = (
+            f"--check: {self.path} is always {span}, so {self.operator} {self.target} can never "
+            f"{'fail' if True in outcomes else 'hold'}. {remedy}"
+        )
+        if True in outcomes:
+            raise InputError(message)
+        return [message]
+
+    def too_fine(self, report: Report, found: list[Found]) -> str | None:
+        """Why the draws cannot tell: both value and target are within one draw of 0 or 1."""
+        counts = (r.effective_draws or plain(r.values.get("ess_min")) for r in report.answers)
+        draws = min((count for count in counts if isinstance(count, float | int)), default=None)
+        target = as_number(self.target)
+        if not draws or target is None or not 0 <= target <= 1:
+            return None
+        end = round(target)
+        if not _PROBABILITY.fullmatch(found[0].key) or abs(target - end) * draws >= 1:
+            return None
+        if all(abs(value - end) * draws >= 1 for value in _numbers(found)):
+            return None
+        return (
+            f"{self.path} rests on {counted(round(draws), 'effective draw')}, too few to tell it "
+            f"from {self.target}. Choose a threshold further from {end}, or raise --draws."
+        )
 
     def _refuse_gaps(self, found: list[Found]) -> None:
         if isinstance(whole := found[0].value, dict | list | tuple):
@@ -163,6 +202,11 @@ def _comparable(cell: Any) -> float | int | bool | str | Exp | None:
     return value if beyond_range else json_value(value)
 
 
+def _numbers(found: list[Found]) -> list[float]:
+    values = (_comparable(one.value) for one in found)
+    return [float(x) for x in values if isinstance(x, float | int | Exp) and type(x) is not bool]
+
+
 class Check:
     """A test such as `p_best > 0.95`.
 
@@ -187,15 +231,59 @@ class Check:
                 f"with one of {' '.join(COMPARISONS)}."
             )
 
-    def failure(self, report: Report) -> str | None:
-        """Why the test is false, or None if it holds."""
+    def reading(self, report: Report) -> tuple[_Test, list[Found]]:
+        """The first reading whose path is in the report, with the values there."""
         errors = []
         for test in self._readings:
             try:
-                found = look_up(report, test.path)
+                return test, look_up(report, test.path)
             except InputError as error:
                 errors.append(error)
-            else:
-                self.notes += test.notes(found)
-                return test.failure(report, found)
         raise InputError(f"--check: {errors[0]}")
+
+
+def _doubts(report: Report) -> list[str]:
+    places = [(f"For {g.name}: ", g.report) for g in report.groups if g.report] or [("", report)]
+    return [
+        f"{place}{doubt.message} "
+        f"Add --accept {doubt.check} to test the model as it stands"
+        + (f", or try: {doubt.remedy_line}" if doubt.remedy_line else ".")
+        for place, answer in places
+        for doubt in answer.standing_doubts
+    ][:_MOST_NAMED]
+
+
+@dataclass(frozen=True)
+class Gate:
+    """The outcome of all the checks: those that are false, and why any cannot be decided."""
+
+    failures: list[str]
+    undecided: list[str]
+
+    @classmethod
+    def of(cls, checks: Sequence[Check], report: Report) -> "Gate":
+        """While a doubt stands, no check is either true or false."""
+        failures, undecided = [], []
+        for check in checks:
+            test, found = check.reading(report)
+            unordered = next((r.unordered for r in report.answers if r.unordered), "")
+            if unordered and ".*." in test.path and not test.path.startswith(_SAME_EITHER_WAY):
+                raise InputError(f"--check {test.path}: {unordered}")
+            failure = test.failure(report, found)
+            check.notes += test.notes(report, found)
+            if cause := test.too_fine(report, found):
+                undecided.append(cause)
+            elif failure:
+                failures.append(failure)
+        doubts = _doubts(report) if checks else []
+        return cls([], doubts) if doubts else cls(failures, undecided)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether every check holds."""
+        return not (self.failures or self.undecided)
+
+    @property
+    def exit_code(self) -> int:
+        """A check that is false decides the matter, whatever the others are."""
+        return 1 if self.failures else 0 if self.is_open else NoAnswerError.exit_code

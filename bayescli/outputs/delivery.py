@@ -9,9 +9,10 @@ from importlib.util import find_spec
 from typing import Any, TextIO
 
 from bayescli.errors import UsageError
+from bayescli.options.catalog import name_of
 from bayescli.options.common import FORMATS, Command
 from bayescli.outputs.cells import in_full
-from bayescli.outputs.checks import Check
+from bayescli.outputs.checks import Check, Gate
 from bayescli.outputs.files import Content, write_files
 from bayescli.outputs.guard import STANDARD_OUTPUT, Guard
 from bayescli.outputs.machine import as_csv, as_json
@@ -70,8 +71,8 @@ def _bare(value: Any) -> str:
 class Delivery:
     """The output options of one call. They are checked before the work starts."""
 
-    def __init__(self, command: str, options: Command) -> None:
-        self.command, self.options = command, options
+    def __init__(self, options: Command) -> None:
+        self.command, self.options = name_of(options), options
         self.checks = [Check(text) for text in options.check]
         self.stated_format = options.format or _FORMAT_OF.get(_extension(options.output))
         self.format = self.stated_format or ("csv" if options.table else options.default_format)
@@ -112,12 +113,12 @@ class Delivery:
         self._note_lists = (reading_notes, report.notes, *(check.notes for check in self.checks))
         self._steps = report.steps() if options.explain else []
         self._refuse_losses(report)
-        failures = [failure for check in self.checks if (failure := check.failure(report))]
+        gate = Gate.of(self.checks, report)
         got = [f"{_bare(one.value)}\n" for path in options.get for one in look_up(report, path)]
         self._main_rows(report)
 
-        to_file = bool(options.output) and not failures
-        if not failures:
+        to_file = bool(options.output) and gate.is_open
+        if gate.is_open:
             write_files(self._files(report, got))
         for_a_person = self.format == "table" and not got and not to_file
         if for_a_person:
@@ -132,9 +133,14 @@ class Delivery:
 
         for note in () if options.quiet else self._notes():
             tell("Note", note)
-        for failure in failures:
+        if not (options.quiet or gate.undecided or for_a_person):
+            for doubt in dict.fromkeys(d.sentence for r in report.answers[:12] for d in r.doubts):
+                tell("Doubt", doubt)
+        for failure in gate.failures:
             tell("Check failed", failure)
-        return 1 if failures else 0
+        for cause in gate.undecided:
+            tell("Check undecided", cause)
+        return gate.exit_code
 
     def _notes(self) -> list[str]:
         return list(dict.fromkeys(note for notes in self._note_lists for note in notes))

@@ -11,7 +11,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from bayescli.outputs.cells import one_line, rounded_row
+from bayescli.outputs.cells import conclusion, one_line, rounded_row
 from bayescli.phrases import counted
 from bayescli.report import Report, Rows
 
@@ -118,7 +118,10 @@ def _parts(
         if rows.shown:
             yield Text(f"\n{name}", "bold")
             yield from _tables(rows.for_people or rows, digits, width)
-    yield Text("\n" + _wrapped(one_line(report.meaning), width))
+    yield ""
+    for text, is_command in conclusion(report):
+        # A command stays on one line, so that it can be copied.
+        yield Text(f"  {one_line(text)}" if is_command else _wrapped(one_line(text), width))
 
 
 def as_table(

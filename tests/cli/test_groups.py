@@ -11,7 +11,7 @@ from pytest import approx
 from scipy import stats
 
 from bayescli import progress
-from bayescli.cli import beta_groups, repeats
+from bayescli.analysis import beta_groups, repeats
 from bayescli.commands.posterior import beta
 
 BETA = "posterior beta --successes k --trials n"

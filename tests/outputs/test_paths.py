@@ -5,11 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bayescli.errors import InputError
-from bayescli.outputs.checks import Check
+from bayescli.outputs.checks import Check, Gate
 from bayescli.outputs.paths import look_up
 from bayescli.report import Report, Rows
 
 SHARES = "posterior dirichlet --counts 'a.b=2,<5=0,7=1'"
+
+
+def failure(text, report):
+    return next(iter(Gate.of([Check(text)], report).failures), None)
 
 
 @pytest.mark.parametrize(
@@ -135,14 +139,17 @@ def test_a_label_that_could_have_been_the_value(cli, line, check, code):
 @pytest.mark.parametrize(
     ("check", "code", "is_noted"),
     [
-        ("p_best < 95", 0, True),
+        ("p_best < 95", 2, True),
         ("arms.B.p_best > 95", 1, True),
         ("p_best > 95%", 0, False),
-        ("p_best <= 1", 0, False),
+        ("p_best <= 1", 2, False),
+        ("p_best < 1", 0, False),
+        ("p_best != 95", 2, True),
+        ("arms.*.p_best >= 0", 2, False),
         ("arms.B.mean < 95", 0, False),
     ],
 )
-def test_a_probability_held_to_a_percentage_gets_a_note(cli, check, code, is_noted):
+def test_a_check_that_cannot_fail_is_refused(cli, check, code, is_noted):
     outcome = cli(["compare", "proportions", "A=10/100", "B=20/100", "--check", check])
     assert (outcome.code, "For 95%, write 0.95." in outcome.err) == (code, is_noted)
 
@@ -177,17 +184,17 @@ def test_any_name_can_stand_in_a_path(place, name, column):
     for typed in (path, path.replace(" ", "")):
         assert [found.value for found in look_up(report, typed)] == [place]
     for blank in ("", " "):
-        assert Check(f"{path}{blank}<={blank}{100 * place}%").failure(report) is None
-        assert Check(f"{path}{blank}<{blank}{place}").failure(report)
+        assert failure(f"{path}{blank}<={blank}{100 * place}%", report) is None
+        assert failure(f"{path}{blank}<{blank}{place}", report)
 
 
 def test_a_command_can_list_the_labels_of_a_column():
     rows = Rows.of({"row": [1, 2], "decision": ["accept", "accept"]})
     report = _report({"t": rows}, choices={"decision": ["accept", "reject"]})
-    assert Check("t.*.decision != reject").failure(report) is None
-    assert "for row 1" in Check("t.*.decision == reject").failure(report)
+    assert failure("t.*.decision != reject", report) is None
+    assert "for row 1" in failure("t.*.decision == reject", report)
     with pytest.raises(InputError, match="'accept' or 'reject'"):
-        Check("t.*.decision != acept").failure(report)
+        failure("t.*.decision != acept", report)
 
 
 def test_a_date_names_the_row_of_its_midnight():

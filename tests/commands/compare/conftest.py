@@ -1,6 +1,6 @@
 import pytest
 
-from bayescli.cli.catalog import COMMANDS
+from bayescli.options.catalog import COMMANDS
 
 
 @pytest.fixture

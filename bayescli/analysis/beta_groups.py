@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.cli.amounts import amounts_in, real_columns
+from bayescli.analysis.amounts import amounts_in, real_columns
 from bayescli.commands.common.dispersion import UNEQUAL_PROPORTIONS, with_dispersion
 from bayescli.commands.common.prior_notes import mode_notes
 from bayescli.commands.posterior import beta

@@ -72,11 +72,15 @@ class Entry:
     subject: str
     declared_in: str
 
+    @property
+    def class_name(self) -> str:
+        """Of the class that declares it."""
+        return self.name.title().replace("-", "").replace(" ", "")
+
     def options(self) -> type[Options]:
         """The class that declares the command's options and help."""
-        class_name = self.name.title().replace("-", "").replace(" ", "")
         declared: type[Options] = getattr(
-            import_module(f"bayescli.options.{self.declared_in}"), class_name
+            import_module(f"bayescli.options.{self.declared_in}"), self.class_name
         )
         return declared
 
@@ -92,6 +96,12 @@ def _entries() -> Iterator[Entry]:
 
 
 COMMANDS = {entry.name: entry for entry in _entries()}
+_BY_CLASS = {entry.class_name: name for name, entry in COMMANDS.items()}
+
+
+def name_of(options: Options) -> str:
+    """The command that these options are for."""
+    return _BY_CLASS[type(options).__name__]
 
 
 def children(group: str) -> dict[str, str]:

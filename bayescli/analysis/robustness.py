@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bayescli.cli.column_order import appended
+from bayescli.analysis.column_order import appended
 from bayescli.errors import UsageError
 from bayescli.phrases import listed
 from bayescli.report import Report, Rows
@@ -26,11 +26,11 @@ def with_robustness(report: Report) -> Report:
     else:
         verdict = f"The conclusion survives all {len(others) + 1} priors: {used.conclusion}."
     rows = [{"case": case.name, "prior": case.prior, **case.values} for case in robustness.cases]
-    values = report.values | {"robust": not (dissent or report.doubt)}
+    values = report.values | {"robust": not (dissent or report.doubt or report.standing_doubts)}
     return replace(
         report,
         values={key: values[key] for key in appended(report.values, ["robust"])},
         tables=report.tables | {"robustness": Rows.of_records(rows)},
-        meaning=f"{report.meaning} {verdict}",
+        meaning=report.meaning if report.standing_doubts else f"{report.meaning} {verdict}",
         figures=lambda: [*report.figures(), *robustness.figures],
     )

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from bayescli.cli.headlines import Estimate, headlines
+from bayescli.analysis.headlines import Estimate, headlines
 from bayescli.inputs.numbers import is_number
 from bayescli.phrases import counted, listed, number, percent
 from bayescli.report import Group, Report
@@ -55,6 +55,11 @@ def _warnings(answers: Sequence[tuple[str, Report]]) -> Iterator[str]:
         if others:
             labels = [label for other in others for label in doubts[other]]
             yield f"The answer is in doubt for {_named(labels)} too."
+    for repaired, state in ((False, "in doubt"), (True, "repaired")):
+        found = [(label, d) for label, r in answers for d in r.doubts if d.repaired == repaired]
+        if found:
+            labels, (first, shown) = list(dict(found)), found[0]
+            yield f"The answer is {state} for {_named(labels)}. For {first}: {shown.message}"
     if fragile := [label for label, report in answers if not report.values.get("robust", True)]:
         yield f"The conclusion is not robust for {_named(fragile)}."
     elif "robust" in answers[0][1].values:

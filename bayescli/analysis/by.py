@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from bayescli.cli.column_order import appended
-from bayescli.cli.overviews import across_groups, over_time
-from bayescli.cli.repeats import Remarks
-from bayescli.cli.roundup import roundup, roundup_over_time
+from bayescli.analysis.column_order import appended
+from bayescli.analysis.overviews import across_groups, over_time
+from bayescli.analysis.repeats import Remarks
+from bayescli.analysis.roundup import roundup, roundup_over_time
 from bayescli.errors import BayesError, UsageError
 from bayescli.inputs.sources import Sources
 from bayescli.inputs.tables import Table

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.cli.amounts import amounts_in, real_columns, with_amounts
-from bayescli.cli.overviews import across_rows
-from bayescli.cli.repeats import Remarks, Run
+from bayescli.analysis.amounts import amounts_in, real_columns, with_amounts
+from bayescli.analysis.overviews import across_rows
+from bayescli.analysis.repeats import Remarks, Run
 from bayescli.core.arrays import Array, Mask
 from bayescli.errors import BayesError, InputError, UsageError
 from bayescli.inputs.sources import Sources

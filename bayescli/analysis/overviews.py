@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from itertools import groupby, islice
 from statistics import median
 
-from bayescli.cli.headlines import Estimate, headlines
+from bayescli.analysis.headlines import Estimate, headlines
 from bayescli.figures import Bars, Chart, Figure, Forest, Series
 from bayescli.inputs.numbers import real
 from bayescli.inputs.tables.chronology import in_time_order
