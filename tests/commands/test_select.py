@@ -22,7 +22,8 @@ def assert_same_rows(ours, theirs):
 )
 def test_each_subset_has_the_evidence_and_loo_of_regress(cli, prior):
     result = cli.json(f"select 'price ~ area * district + I(area^2)' {HOUSES} --prior {prior}")
-    assert result["model_count"] == 10
+    centred = "ridge" in prior and "--no-standardize" not in prior  # so area^2 needs area
+    assert result["model_count"] == (8 if centred else 10)
     bayes_factors = np.exp(result.column("models", "log_bf10"))
     chances = bayes_factors / bayes_factors.sum()
     assert result.column("models", "probability") == pytest.approx(chances, rel=1e-8, abs=0)

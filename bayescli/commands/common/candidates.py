@@ -196,6 +196,7 @@ def candidates(
         binary_response=FAMILIES[options.family].kind == "class" and size is None,
         positive=options.positive,
         for_subsets=for_subsets,
+        trials=size if options.trials else None,
     )
     _require_one_response(list(formulas), designs)
     _note_twins(list(formulas), designs, table)

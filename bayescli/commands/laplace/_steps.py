@@ -20,7 +20,8 @@ def _prior(fit: LaplaceFit, text: str) -> str:
         at_means = ", and the intercept is eta at their means" if fit.data.intercept else ""
         return (
             f"Prior: {text}. Scaled slopes are those of columns divided by their "
-            f"sample sd{at_means}. The table is in the data's own units."
+            f"sample sd{at_means}. Products and powers are of centred columns. "
+            "The table is in the data's own units."
         )
     return f"Prior: {text}, in the data's own units."
 

@@ -1,6 +1,7 @@
 """`bayescli select`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,7 +16,7 @@ from bayescli.commands.common.candidates import (
 from bayescli.commands.select import _wording
 from bayescli.commands.select._comparison import Comparison
 from bayescli.commands.select._listed import compare_listed, polynomials
-from bayescli.commands.select._priors import Priors, chosen_priors, refuse_foreign
+from bayescli.commands.select._priors import Priors, chosen_priors, is_standardized, refuse_foreign
 from bayescli.commands.select._subsets import SAMPLING_OPTIONS, compare_subsets
 from bayescli.core.selection import Search
 from bayescli.errors import NoAnswerError, UsageError
@@ -37,7 +38,12 @@ def _candidates(options: Select, sources: Sources) -> list[Candidate]:
         formulas = polynomials(options, options.degrees, table)
     if len(formulas) > 1:
         options.forbid("mcmc", *SAMPLING_OPTIONS, when="with listed models or --degrees")
-    return candidates(formulas, options, table, for_subsets=len(formulas) == 1)
+        return candidates(formulas, options, table)
+    if not is_standardized(options):
+        return candidates(formulas, options, table, for_subsets=True)
+    # The prior is on centred powers, so a subset with a power must have the lower ones too.
+    [full] = candidates(formulas, options, table)
+    return [replace(full, design=full.design.in_nested_order())]
 
 
 def _terms_table(comparison: Comparison) -> Rows:

@@ -114,6 +114,12 @@ def refuse_foreign(options: Select) -> None:
         raise UsageError(f"--prior-sd takes one number {when}. For more, use --prior-cov FILE.")
 
 
+def is_standardized(options: Select) -> bool:
+    """Whether the prior is on columns that are centred and scaled."""
+    scaled = options.prior == "ridge" or (options.family != "gaussian" and not options.prior_cov)
+    return scaled and not options.no_standardize
+
+
 def chosen_priors(options: Select, models: Sequence[Candidate], sources: Sources) -> Priors:
     """What the options ask for."""
     names = tuple(dict.fromkeys(name for model in models for name in model.design.column_names))

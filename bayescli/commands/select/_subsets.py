@@ -43,7 +43,7 @@ def _space(design: Design, prior: ModelPrior) -> ModelSpace:
             "model. Keep the intercept, or list the formulas to compare."
         )
     bits = {term.name: 1 << place for place, term in enumerate(design.terms)}
-    needs = [sum(bits[name] for name in term.requires) for term in design.terms]
+    needs = [sum(bits[name] for name in term.requires) for term in design.nested_terms]
     widths = [len(term.columns) for term in design.terms]
     return ModelSpace(widths, needs, int(design.has_intercept), prior)
 

@@ -174,7 +174,7 @@ def _standardise(blocks: list[Block], names: Sequence[str], intercept: bool) -> 
     if not np.isfinite(sds).all():
         name = names[int(np.argmin(np.isfinite(sds)))]
         raise InputError(f"{name} has values that are not finite, or too large. Rescale it.")
-    scales = np.where(sds > 0, sds, unit)
+    scales = np.where(sds > 1e-12 * unit, sds, unit)  # less is the rounding of a constant
     for z, _ in blocks:
         z -= centres[:, None]
         z *= 1 / scales[:, None]

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from bayescli.core.arrays import Array, floats
+from bayescli.core.arrays import Array
 from bayescli.core.glm.data import GlmData
 from bayescli.errors import InputError
 
@@ -23,26 +23,12 @@ def _penalty(raw_root: Array, data: GlmData) -> Penalty:
     return Penalty(raw_root @ data.to_raw, float(np.log(diagonals).sum()))
 
 
-def _raw_sds(data: GlmData) -> Array:
-    """The sample sd of each reported column. A constant one counts as its own size."""
-    own = 1 / np.abs(np.diag(data.to_raw))
-    slopes = data.to_raw[data.intercept :, data.intercept :]
-    if np.count_nonzero(slopes) == len(slopes):  # no column mixes several working ones
-        return floats(own)
-    mixing = np.linalg.inv(own[:, None] * data.to_raw)
-    rows = [(z, outcomes.repeats) for z, outcomes in data.blocks]
-    n = sum(repeats.sum() for _, repeats in rows)
-    means = sum(z @ repeats[:, None] for z, repeats in rows) / n
-    squares = sum((mixing.T @ (z - means)) ** 2 @ repeats for z, repeats in rows)
-    return floats(own * np.where(squares > 0, np.sqrt(squares / max(1, n - 1)), 1.0))
-
-
 @dataclass(frozen=True)
 class IndependentPrior:
     """Each slope ~ N(0, slope_sd²), and the intercept ~ N(0, intercept_sd²).
 
-    With `standardize`, the slopes are those of columns divided by their sample sd, and the
-    intercept is the linear predictor at the columns' means.
+    With `standardize`, the slopes are those of the working columns divided by their sample sd,
+    and the intercept is the linear predictor at the columns' means.
     """
 
     slope_sd: float = 2.5
@@ -60,10 +46,7 @@ class IndependentPrior:
         sds[0] = self.intercept_sd if data.intercept else self.slope_sd
         if not self.standardize:
             return _penalty(np.diag(1 / sds), data)
-        penalty = _penalty(np.diag(_raw_sds(data) / sds), data)
-        if data.intercept:
-            penalty.root[0, 1:] = 0  # the working intercept is already the one at the means
-        return penalty
+        return Penalty(np.diag(1 / sds), -float(np.log(sds).sum()))
 
     def widened(self, factor: float) -> "IndependentPrior":
         """The prior with every sd multiplied by `factor`."""

@@ -28,19 +28,14 @@ def of_entries(
     return matrix
 
 
-def identity(width: int) -> Map:
-    """The map that changes nothing."""
-    return of_entries(width, np.arange(width), np.arange(width), np.ones(width))
+def diagonal(values: Array) -> Map:
+    """The map that multiplies each coordinate by its value."""
+    return of_entries(len(values), np.arange(len(values)), np.arange(len(values)), values)
 
 
 def dense(mapping: Map) -> Array:
     """The map as a NumPy array."""
     return floats(mapping.toarray() if hasattr(mapping, "toarray") else mapping)
-
-
-def columns_divided(mapping: Map, divisors: Array) -> Map:
-    """Each column over its divisor."""
-    return mapping / divisors if isinstance(mapping, np.ndarray) else (mapping / divisors).tocsr()
 
 
 def below_zeros(mapping: Map) -> Map:

@@ -110,19 +110,20 @@ def _require_proper(summary: Summary, lambda_: float | None, sigma: float | None
 class _Layout:
     """A state of the sampler is [intercept at the means, scaled slopes, σ and λ where sampled]."""
 
-    def __init__(self, summary: Summary, scaler: Array) -> None:
+    def __init__(self, summary: Summary, scaler: Array, standardize: bool) -> None:
         basis, self._slopes, self._scaler = summary.basis, summary.slopes, scaler
         self.width, self._intercept = len(basis.names), summary.has_intercept
         self.centre = np.append(0, summary.means) if self._intercept else np.zeros(self.width)
-        # Going by way of the working basis would cancel digits, and spoil exact zeros.
-        self._per_unit = np.diag(scaler) * np.diag(basis.to_reported)[self._slopes]
+        # Raw slopes by way of the working basis would cancel digits, and spoil exact zeros.
+        to_reported = basis.to_reported[self._slopes, self._slopes]
+        self._to_raw = to_reported * np.diag(scaler) if standardize else np.eye(len(scaler))
         self._raw_means = (basis.to_working[0] + self.centre @ basis.to_working)[self._slopes]
 
     def reported(self, states: Array) -> Array:
         """With the coefficients in the data's own units."""
         values = states.copy()
         slopes = values[..., self._intercept : self.width]
-        slopes *= self._per_unit
+        slopes[:] = slopes @ self._to_raw.T
         if self._intercept:
             values[..., 0] -= slopes @ self._raw_means
         return values + 0.0
@@ -158,7 +159,7 @@ def fit_lasso(
     run.require_feasible(len(names))
     _require_proper(summary, lambda_, sigma)
     scaler, unit = summary.standardizer(standardize), sigma or float(lengths(summary.centred)[-1])
-    data, layout = _reduced(summary, scaler, unit), _Layout(summary, scaler)
+    data, layout = _reduced(summary, scaler, unit), _Layout(summary, scaler, standardize)
     gibbs = LassoGibbs(data, lambda_, sigma and 1.0, np.random.default_rng(run.seed))
     try:
         chains, kept = mixed_chains(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayescli.core.arrays import Array, Mask, floats
-from bayescli.core.linear._maps import Map, columns_divided, dense, identity
+from bayescli.core.linear._maps import Map, dense, diagonal
 from bayescli.errors import InputError
 
 EPSILON = float(np.finfo(float).eps)
@@ -51,7 +51,8 @@ class Basis:
     def plain(cls, width: int, has_intercept: bool = True) -> "Basis":
         """Columns that are fitted as they are."""
         names = ["Intercept"] * has_intercept + [f"x{j + 1}" for j in range(width - has_intercept)]
-        return cls(names, has_intercept, identity(width), identity(width), np.zeros(width))
+        identity = diagonal(np.ones(width))
+        return cls(names, has_intercept, identity, identity, np.zeros(width))
 
 
 def lengths(matrix: Array) -> Array:
@@ -178,13 +179,8 @@ class Summary:
 
     @cached_property
     def sds(self) -> Array:
-        """The sample sd of each slope's reported column."""
-        raw = self._about_means[:, :-1] @ self.basis.working[self.slopes, self.slopes]
-        if not self.has_intercept:
-            # A constant here may be a sum of working columns, which do not cancel exactly.
-            whole = lengths(self.root[:, 1:-1] @ self.basis.working)
-            raw = np.where(lengths(raw) > 16 * EPSILON * whole, raw, 0.0)
-        return floats(lengths(raw) / np.sqrt(max(self.n - 1, 1)))
+        """The sample sd of each slope's working column."""
+        return floats(lengths(self._about_means[:, :-1]) / np.sqrt(max(self.n - 1, 1)))
 
     @property
     def constant(self) -> Mask:
@@ -192,7 +188,7 @@ class Summary:
         return ~(self.sds > 0)
 
     def standardizer(self, standardize: bool = True) -> Array:
-        """S, where centred[:, :-1] @ S stands for the reported columns divided by their sds.
+        """S, where centred[:, :-1] @ S is the working columns over their sds, or else the raw ones.
 
         Working slopes are S @ (coefficients of those columns). A constant column has no sd: it
         becomes zero, or without an intercept is divided by its value.
@@ -201,9 +197,7 @@ class Summary:
 
     def scaling(self, standardize: bool) -> Map:
         """`standardizer`, sparse if the basis is."""
-        to_working = self.basis.working[self.slopes, self.slopes]
         if not standardize:
-            return to_working
-        values = 0.0 if self.has_intercept else abs(self.means @ to_working)
-        scales = np.where(self.constant, values, self.sds)
-        return columns_divided(to_working, np.where(scales > 0, scales, np.inf))
+            return self.basis.working[self.slopes, self.slopes]
+        scales = np.where(self.constant, 0.0 if self.has_intercept else abs(self.means), self.sds)
+        return diagonal(1 / np.where(scales > 0, scales, np.inf))

@@ -97,23 +97,24 @@ class Fixed(Term):
         repeats: Array,
         units: tuple[float, float],
         intercept: bool,
+        constant_columns: Sequence[int] = (),
     ) -> "Fixed":
-        """From a design's working matrix, (rows, columns), with the default prior."""
+        """From a design's working matrix, (rows, columns), with the default prior.
+
+        That is on the working columns, which are products and powers of centred numbers. The
+        `constant_columns` add up to 1, as in `y ~ 0 + g`, and so have an intercept's prior.
+        """
         means, covariance = weighted_moments(matrix.T, repeats)
         centre = means * intercept
         centre[:intercept] = 0
-        to_working = np.linalg.inv(to_reported)
-        sds = np.sqrt(np.maximum(np.einsum("ij,ij->j", to_working, covariance @ to_working), 0))
-        sizes = abs(means @ to_working)
-        sds = np.where(sds > 1e-14 * sizes, sds, np.where(sizes > 0, sizes, 1))
+        sds, sizes = np.sqrt(np.diag(covariance)), abs(means)
+        sds = np.where(sds > 1e-12 * sizes, sds, np.where(sizes > 0, sizes, 1))
         to_raw = to_reported - np.outer(to_reported[:, 0], centre)
-        priors = [Normal(0, SLOPE_SD * units[1] / sd) for sd in sds]
-        measures = to_raw.copy()
-        if intercept:
-            measures[0], priors[0] = (
-                np.arange(len(names)) == 0,
-                Normal(units[0], INTERCEPT_SD * units[1]),
-            )
+        per_unit = np.diag(to_reported)
+        priors = [Normal(0, SLOPE_SD * units[1] * scale) for scale in per_unit / sds]
+        for place in [0] if intercept else constant_columns:
+            priors[place] = Normal(units[0], INTERCEPT_SD * units[1])
+        measures = np.diag(per_unit)
         columns = np.ascontiguousarray((matrix - centre).T)
         locations = floats([prior.loc for prior in priors])
         shift = np.zeros(len(names))

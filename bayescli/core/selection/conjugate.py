@@ -46,8 +46,8 @@ class Conjugate:
             return None
         if dependence.groups or summary.constant.any():
             return None
-        sizes = np.sqrt(prior.lambda_) * (summary.sds[:, None] if prior.standardize else 1)
-        rows = sizes * summary.basis.to_reported[summary.slopes, summary.slopes]
+        raw = summary.basis.to_reported[summary.slopes, summary.slopes]
+        rows = np.sqrt(prior.lambda_) * (np.diag(summary.sds) if prior.standardize else raw)
         factor = square_triangle(np.vstack([factor, np.pad(rows, ((0, 0), (0, 1)))]))
         log_scales = np.log(abs(rows.diagonal()))
         return cls(subsets, factor, np.zeros(len(rows)), unit, log_scales=log_scales)

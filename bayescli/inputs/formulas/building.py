@@ -21,6 +21,8 @@ from bayescli.inputs.tables.labels import in_order
 from bayescli.inputs.tables.source import add_note
 from bayescli.phrases import listed, quoted
 
+_NO_OVERFLOW = 2.0**-90  # scales the terms of a sum
+
 
 def build_designs(
     formulas: Sequence[Formula],
@@ -33,12 +35,14 @@ def build_designs(
     ranked_response: bool = False,
     references: Mapping[str, str] | None = None,
     complete: Sequence[str] = (),
+    trials: str | None = None,
 ) -> list[Design]:
     """A design for each formula, all on the rows that lack no value that any of them uses.
 
     Rows must also have the columns in `complete`, and in `exclude`, which `.` leaves out. With
     `for_subsets`, the working basis stays valid for every subset of terms that respects
-    `Term.requires`. `references` has, as typed, the first level of some factors.
+    `Term.requires`. `references` has, as typed, the first level of some factors. In a column's
+    mean, a row counts once for each of its `trials`.
     """
     models = [expand(formula, table, exclude) for formula in formulas]
     for model in models:
@@ -47,7 +51,7 @@ def build_designs(
         table.positive_label(model.response.expression.word, positive) if binary_response else None
         for model in models
     ]
-    survey = _Survey(models, table, [*exclude, *complete])
+    survey = _Survey(models, table, [*exclude, *complete], trials)
     for column, level in (references or {}).items():
         _put_first(survey.levels, table.column(column, "--reference"), level)
     designs = []
@@ -108,32 +112,43 @@ def _without_constant_factors(model: Model, levels: dict[str, list[str]], table:
     return replace(model, terms=tuple(t for t in model.terms if set(t).isdisjoint(constant)))
 
 
+def _is_plain(term: Sequence[Variable]) -> bool:
+    """Whether it is one number to the first power, on whose centre no prior depends."""
+    [first, *others] = term
+    return not others and first.kind == "number" and first.degree == 1
+
+
 class _Survey:
     """One look at the rows. Plain numeric terms need only the first of them."""
 
-    def __init__(self, models: Sequence[Model], table: Table, exclude: Sequence[str]) -> None:
+    def __init__(
+        self, models: Sequence[Model], table: Table, exclude: Sequence[str], trials: str | None
+    ) -> None:
         variables = [variable for model in models for variable in model.variables]
         sides = [*variables, *(model.response for model in models)]
         used = [*(name for variable in sides for name in variable.expression.columns), *exclude]
         self.used = tuple(dict.fromkeys(used))
         self._ranges = {base: (np.inf, -np.inf) for model in models for base in bases(model)}
-        self._sums, self._count = dict.fromkeys(self._ranges, 0.0), 0
+        self._sums, self._count = dict.fromkeys(self._ranges, 0.0), 0.0
         self._kept: dict[Expression, list[Array]]
         self._kept = {v.expression: [] for v in variables if v.kind == "bs"}
         self._seen: dict[str, set[str]] = {v.name: set() for v in variables if v.kind == "factor"}
         numbers = dict.fromkeys(name for model in models for name in model.columns(labels=False))
+        numbers |= dict.fromkeys(filter(None, [trials]))
         batches = table.batches(numbers=list(numbers), labels=list(self._seen), complete=self.used)
-        plain = all(v.kind == "number" and v.expression.operation != "^" for v in variables)
+        plain = all(_is_plain(term) for model in models for term in model.terms)
         for batch in islice(batches, 1 if plain else None):
-            self._include(batch)
+            # Trials that are not counts are refused later, by their line.
+            counts = batch.numbers[trials].clip(0, 2.0**53) if trials else np.ones(batch.size)
+            self._include(batch, counts)
         self.levels = {name: in_order(seen) for name, seen in self._seen.items()}
 
-    def _include(self, batch: Batch) -> None:
-        self._count += batch.size
+    def _include(self, batch: Batch, counts: Array) -> None:
+        self._count += float(counts.sum())
         for base, (low, high) in self._ranges.items():
             values = defined_values(base, batch)
             self._ranges[base] = min(low, float(values.min())), max(high, float(values.max()))
-            self._sums[base] += float((values * 2.0**-60).sum())  # scaled so as not to overflow
+            self._sums[base] += float((values * _NO_OVERFLOW * counts).sum())
         for base, kept in self._kept.items():
             kept.append(defined_values(base, batch).copy())
         for name, seen in self._seen.items():
@@ -145,13 +160,13 @@ class _Survey:
                 )
 
     def extent(self, base: Expression) -> Extent:
-        """A centre near the mean, and round in binary so that subtracting it is mostly exact."""
+        """The mean, rounded in binary so that one of zero, or a whole number, is exactly that."""
         low, high = self._ranges[base]
         if low == high:
             return Extent(low, 0.0)
-        mean = min(max(self._sums[base] / self._count * 2.0**60, low), high)
+        mean = min(max(self._sums[base] / (self._count or 1) / _NO_OVERFLOW, low), high)
         reach = power_of_two(high / 2 - low / 2)
-        return Extent(round(mean / reach * 1024) / 1024 * reach, reach)
+        return Extent(round(mean / reach * 2**44) / 2**44 * reach, reach)
 
     def knots(self, variable: Variable) -> list[float]:
         """The knots of a spline, boundaries included."""

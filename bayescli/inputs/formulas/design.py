@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -91,6 +91,32 @@ class Design:
     def terms(self) -> tuple[Term, ...]:
         """The terms in the order of their columns. The intercept is not one."""
         return self._coded[1]
+
+    @cached_property
+    def nested_terms(self) -> list[Term]:
+        """The terms, each also requiring those without which its columns are not as centred."""
+        if self.for_subsets:
+            return list(self.terms)
+        owners = {place: term.name for term in self.terms for place in term.columns}
+        terms = []
+        for term in self.terms:
+            lower = set[int]().union(*map(self._working.lower_columns, term.columns))
+            names = [owners[place] for place in sorted(lower - {*term.columns}) if place in owners]
+            terms.append(replace(term, requires=tuple(dict.fromkeys([*term.requires, *names]))))
+        return terms
+
+    def in_nested_order(self) -> Design:
+        """With every one of `nested_terms` after those that it requires."""
+        places = {term.name: place for place, term in enumerate(self.terms)}
+        if all(places[name] < places[t.name] for t in self.nested_terms for name in t.requires):
+            return self
+        terms = sorted(self.model.terms, key=lambda term: sum(v.degree for v in term))
+        return replace(self, model=replace(self.model, terms=tuple(terms)))
+
+    @property
+    def constant_columns(self) -> list[int]:
+        """Those that add up to 1 in every row: the intercept, or all the levels of a factor."""
+        return self._working.constant_columns
 
     @property
     def has_intercept(self) -> bool:

@@ -26,6 +26,13 @@ class Variable:
         return self.expression.word if self.expression.is_column else None
 
     @property
+    def degree(self) -> int:
+        """The highest total power of numbers in its columns."""
+        if self.kind not in ("number", "poly"):
+            return 0
+        return self.expression.powers().total() * (self.size or 1)
+
+    @property
     def name(self) -> str:
         """The name in results: `x`, `x^2`, `group`, `poly(x,3)`."""
         if self.kind in ("number", "factor"):

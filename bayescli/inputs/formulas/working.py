@@ -3,6 +3,9 @@
 A year and its square are nearly collinear, but (year - 2000) and its square are not. A number is
 centred in a column only if every lower power that this brings in is in the model, so the working
 columns span the same space, and an exact linear map leads back to the columns as typed.
+
+Every prior that is scaled to the data is set on these columns, so that none depends on where a
+number has its zero.
 """
 
 import math
@@ -63,6 +66,18 @@ class WorkingBasis:
         chosen = [self._centred(place) for place in range(len(columns))]
         self.powers = [powers for powers, _ in chosen]
         self.combinations = [combination for _, combination in chosen]
+
+    @property
+    def constant_columns(self) -> list[int]:
+        """Those that add up to 1 in every row: the intercept, or all the levels of a factor."""
+        return sorted(self._find(Column(), 0) or ())
+
+    def lower_columns(self, place: int) -> set[int]:
+        """Those with lower powers of its numbers, and any others that centring it brings in."""
+        column = self._columns[place]
+        degrees = product(*([(base, k) for k in range(top + 1)] for base, top in column.powers))
+        lower = (Column(frozenset(p for p in pairs if p[1]), column.picks) for pairs in degrees)
+        return {*self.combinations[place], *(self._places.get(c, place) for c in lower)} - {place}
 
     def _direct(self, column: Column, user: int) -> Combination | None:
         place = self._places.get(column, -1)

@@ -65,12 +65,14 @@ def test_the_other_positive_label_reverses_every_sign(cli):
     assert estimates(no) == pytest.approx(estimates(yes) * [[-1], [1]])
 
 
-def test_the_prior_is_on_the_typed_columns_not_the_centred_ones(cli):
+def test_the_prior_is_on_products_and_powers_of_centred_columns(cli):
     data = patients()
-    x = np.column_stack([np.ones(200), data.age**2, data.age, data.bmi, data.age * data.bmi])
+    age, bmi = data.age - data.age.mean(), data.bmi - data.bmi.mean()
+    x = np.column_stack([np.ones(200), age**2, age, bmi, age * bmi])
     fit = fit_laplace(GlmData.of("logistic", x, data.ill))
     result = cli.json("laplace logistic 'ill ~ I(age^2) + age * bmi' examples/patients.csv")
-    assert estimates(result) == pytest.approx(np.array([fit.mean, fit.sd]), rel=1e-8)
+    highest = np.array([fit.mean, fit.sd])[:, [1, 4]]  # which centring leaves as they are
+    assert estimates(result)[:, [1, 4]] == pytest.approx(highest, rel=1e-8)
     assert result["log_evidence"] == pytest.approx(fit.log_evidence, rel=1e-11)
 
 

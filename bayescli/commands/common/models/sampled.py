@@ -34,7 +34,13 @@ def weak_model(frame: Frame, inputs: Inputs, outcomes: Family) -> Model:
     """The model of these rows, with the default priors."""
     design, repeats, units = frame.design, outcomes.repeats, outcomes.units()
     fixed = Fixed.weak(
-        inputs.fixed, design.column_names, design.to_reported, repeats, units, design.has_intercept
+        inputs.fixed,
+        design.column_names,
+        design.to_reported,
+        repeats,
+        units,
+        design.has_intercept,
+        design.constant_columns,
     )
     groupings = []
     for factor, (codes, columns) in zip(frame.factors, inputs.groups, strict=True):
