@@ -64,11 +64,6 @@ def _answers(
                 groups.append(Group(labels, None, str(error)))
                 remarks.add_failure(groups[-1].label, str(error))
             else:
-                if report.files:
-                    raise UsageError(
-                        f"Every answer would be saved to {listed(report.files)}. "
-                        "Save one at a time, with --where in place of --by or --cumulative."
-                    )
                 groups.append(Group(labels, report))
                 remarks.add(groups[-1].label, [*part.notes, *report.notes])
             advance(1)
@@ -139,6 +134,13 @@ def for_each_group(
     short_cut: ShortCut | None,
 ) -> Report:
     """One report from the reports of all the groups. A group that fails gets an empty row."""
+    if paths := [
+        getattr(options, name) for name in ("save", "draws_file") if name in options.given
+    ]:
+        raise UsageError(
+            f"Every answer would be saved to {listed(paths)}. "
+            "Save one at a time, with --where in place of --by or --cumulative."
+        )
     table = sources.table()
     by = _by_columns(table, options.by)
     time = None if options.cumulative is None else table.column(options.cumulative, "--cumulative")

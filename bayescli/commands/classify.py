@@ -195,5 +195,5 @@ def run(options: Classify, sources: Sources) -> Report:
         steps=lambda: _steps(saved, right, n),
         figures=lambda: _figures(saved, hits / sizes),
         robustness=lambda: _robustness(training, accuracy),
-        files={options.save: saved.text} if options.save else {},
+        saved=saved.text,
     )

@@ -177,6 +177,10 @@ class Delivery:
             else [content()]
             for path, content in report.files.items()
         }
+        if (path := self._named["--save"]) and report.saved:
+            files[path] = [report.saved()]
+        if (path := self._named["--draws-file"]) and report.draws:
+            files[path] = as_csv(report.draws(), ",", not options.no_escape)
         if options.plot_file:
             from bayescli.outputs.pictures import picture
 

@@ -85,14 +85,12 @@ def _robustness(compare: Compare, priors: Priors, given: Comparison, n: int) -> 
 
 
 def _add_files(report: Report, comparison: Comparison, first: Candidate, options: Select) -> None:
-    if options.draws_file and comparison.search:
-        report.files[options.draws_file] = _draws_table(comparison.search, list(comparison.terms))
-    if options.save:
-        if options.save == options.draws_file:
-            raise UsageError("--save and --draws-file name one file. Give each its own.")
+    if comparison.search:
+        report.draws = partial(_draws_table, comparison.search, list(comparison.terms))
+    if options.save:  # or else too few of the models were kept
         kept = comparison.predictor()
         exposure = first.size if options.exposure else None
-        report.files[options.save] = partial(
+        report.saved = partial(
             model_text, comparison.designs, kept.predictor, first.table, exposure=exposure
         )
         report.notes += _wording.saved_notes(kept)

@@ -59,6 +59,12 @@ def _model_text(fitted: Fitted) -> str:
     return posterior_text(fitted.frame, fitted.best, fitted.table)
 
 
+def _draws(fitted: Fitted) -> Rows:
+    names, values = fitted.best.draws
+    length = len(values) if fitted.best.chains is None else fitted.best.chains.values.shape[1]
+    return sampled.table_of_draws(names, values, length, len(fitted.posterior.names))
+
+
 def model_report(fitted: Fitted, options: FitCommand) -> Report:
     """Describe the fit, with all that the options ask of it."""
     frame, posterior, chains = fitted.frame, fitted.posterior, fitted.posterior.chains
@@ -85,6 +91,8 @@ def model_report(fitted: Fitted, options: FitCommand) -> Report:
         steps=lambda: [*fitted.steps(trusted), *interaction_steps(frame.design)],
         figures=lambda: figures(fitted, trusted, options),
         robustness=lambda: _robustness(fitted, trusted, options),
+        saved=lambda: _model_text(fitted),
+        draws=lambda: _draws(fitted),
     )
     if options.questions:
         from bayescli.commands.common.models.questions import with_questions
@@ -95,11 +103,4 @@ def model_report(fitted: Fitted, options: FitCommand) -> Report:
         report = replace(report, tables=report.tables | {"covariance": table})
     if options.diagnostics:
         report = with_row_checks(report, fitted)
-    if options.draws_file is not None:
-        names, values = fitted.best.draws
-        length = len(values) if fitted.best.chains is None else fitted.best.chains.values.shape[1]
-        table = sampled.table_of_draws(names, values, length, len(posterior.names))
-        report.files[options.draws_file] = table
-    if options.save is not None:
-        report.files[options.save] = lambda: _model_text(fitted)
     return with_dispersion(report, fitted.dispersion, _roomier_model(fitted, options))
