@@ -32,13 +32,13 @@ class Sources:
     """Opens each source once and on demand, so standard input is untouched unless it is needed."""
 
     stack: ExitStack
-    file: str | None = None
+    file: object = None  # a path, or a frame as `open_table` takes it
     settings: dict[str, Any] = field(default_factory=dict)  # the fields of ReadSettings
     notes: list[str] = field(default_factory=list)
     group: Table | None = None
     on_read: Callable[[str, str], None] = lambda path, flag: None  # told of every file, first
     may_read_stdin: bool = True  # False in a call from Python
-    _tables: dict[tuple[str, str], Table] = field(default_factory=dict)
+    _tables: dict[tuple[str | int, str], Table] = field(default_factory=dict)
     _texts: dict[tuple[str, str], str] = field(default_factory=dict)
     _stdin_claims: list[str] = field(default_factory=list)
     _table_requests: list[str] = field(default_factory=list)
@@ -65,23 +65,25 @@ class Sources:
 
     def whole_table(self) -> Table:
         """The command's table with all its rows, also under `--by`."""
-        return self.other_table(self.file or "-", MAIN_TABLE)
+        return self.other_table("-" if self.file is None else self.file, MAIN_TABLE)
 
-    def other_table(self, path: str, flag: str) -> Table:
+    def other_table(self, path: object, flag: str) -> Table:
         """A further table. `flag` is the option that named it, or else says what data it holds.
 
         Data, such as an arm's file, are read like the main table, and an option's table is not.
         """
-        if (path, flag) not in self._tables:
-            self._claim(path, flag)
+        key = (path if isinstance(path, str) else id(path), flag)
+        if key not in self._tables:
+            if isinstance(path, str):
+                self._claim(path, flag)
             from bayescli.inputs.tables import ReadSettings, open_table
 
             settings = ReadSettings(**self.settings)
             if flag.startswith("--"):
                 settings = settings.for_further_table()
             opened = open_table(path, settings, self.notes)
-            self._tables[path, flag] = self.stack.enter_context(opened)
-        return self._tables[path, flag]
+            self._tables[key] = self.stack.enter_context(opened)
+        return self._tables[key]
 
     def text(self, path: str, flag: str) -> str:
         """The whole of a UTF-8 text file, gzipped or not, or of standard input for `-`."""

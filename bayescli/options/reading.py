@@ -1,11 +1,22 @@
 """The options that say how a table is read, and which of its rows count."""
 
+import re
 from typing import Any, ClassVar
 
+from bayescli.errors import InputError
 from bayescli.inputs import numbers
 from bayescli.options.base import Options, choice, option, switch
 
 READING = "Reading the table"
+
+
+def _date_format(text: str) -> str:
+    has_year, has_hour, has_minute = (re.search(f"%-?[{c}]", text) for c in ("YyGFDs", "HIkl", "M"))
+    if not has_year or bool(has_hour) != bool(has_minute) or re.search("%[^-.:#%a-zA-Z]|%$", text):
+        raise InputError(
+            "this is not the format of a date. Write it like '%d/%m/%Y' or '%m/%d/%y %H:%M'."
+        )
+    return text
 
 
 class Reading(Options):
@@ -29,6 +40,9 @@ class Reading(Options):
         "CHAR", "Column separator; ' ' for runs of blanks.", section=READING
     )
     decimal: str | None = choice((".", ","), "The decimal mark.", section=READING)
+    date_format: str | None = option(
+        "FORMAT", "How dates are written, like '%d/%m/%Y'.", _date_format, section=READING
+    )
     encoding: str | None = option("NAME", "Text encoding, if not UTF-8.", section=READING)
     skip: int = option("N", "Skip this many lines first.", numbers.count, 0, section=READING)
     header: bool = switch("The first line holds column names.", section=READING)
@@ -47,5 +61,13 @@ class Reading(Options):
             "header": self.header or (False if self.no_header else None),
             "missing": self.missing_,
             "where": self.where,
+            "date_format": self.date_format,
             "weight": self.weight if self.expands_weight else None,
+            "time": self.time if isinstance(self, Timed) else None,
         }
+
+
+class Timed(Options):
+    """For a command that needs the rows' order in time. `Table.time_column` knows of it."""
+
+    time: str | None = option("COL", "The rows' order in time, if not the only column of dates.")

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from bayescli.errors import InputError
 from bayescli.inputs.tables.columns import Columns
 from bayescli.inputs.tables.labels import Labels, in_order
-from bayescli.inputs.tables.source import Integers, where
-from bayescli.inputs.tables.values import Floats, cell_at
+from bayescli.inputs.tables.source import Floats, Integers, where
+from bayescli.inputs.tables.values import cell_at
 from bayescli.phrases import quoted
 
 
@@ -45,11 +45,27 @@ class Batch:
     rows: Integers
     _places: Integers = field(repr=False)
     _columns: Columns = field(repr=False)
+    _weights: Floats | None = field(default=None, repr=False)
 
     @property
     def size(self) -> int:
         """The number of rows."""
         return len(self.rows)
+
+    @property
+    def weighted(self) -> bool:
+        """Whether the rows come with the counts of --weight."""
+        return self._weights is not None
+
+    @property
+    def weights(self) -> Floats:
+        """How many observations each row stands for: 1, unless the batch is `weighted`."""
+        return np.ones(self.size) if self._weights is None else self._weights
+
+    @property
+    def count(self) -> int:
+        """The number of observations."""
+        return self.size if self._weights is None else int(self._weights.sum())
 
     def part(self, rows: slice | NDArray[np.intp]) -> "Batch":
         """The rows of a slice or of an array of indexes. Label `values` stay as they are."""
@@ -60,6 +76,7 @@ class Batch:
             self.rows[rows],
             self._places[rows],
             self._columns,
+            None if self._weights is None else self._weights[rows],
         )
 
     def where(self, index: int) -> str:
@@ -97,6 +114,7 @@ def joined(batches: Sequence[Batch]) -> Batch:
         np.concatenate([batch.rows for batch in batches]),
         np.concatenate([batch._places for batch in batches]),
         first._columns,
+        np.concatenate([batch.weights for batch in batches]) if first.weighted else None,
     )
 
 

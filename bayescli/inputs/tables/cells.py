@@ -23,6 +23,11 @@ _DRESSED = re.compile(
 )
 # The accounting format of spreadsheets writes zero as a dash beside the currency.
 _NIL = re.compile(rf"\s*(?:{_CURRENCY}\s*[-–—]|[-–—]\s*{_CURRENCY})\s*")
+# As clocks, spreadsheets, Python and pandas write them.
+_DURATION = re.compile(
+    r"(?P<sign>-?)(?:(?P<days>[0-9]{1,9}) days?,? )?"
+    r"(?P<hours>[0-9]{1,9}):(?P<minutes>[0-5][0-9]):(?P<seconds>[0-5][0-9](?:[.,][0-9]+)?)"
+)
 _INFINITY = re.compile(r"[+-]?(?:inf|infinity|∞)", re.IGNORECASE)
 _EITHER = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 _PLAIN = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
@@ -69,6 +74,8 @@ def number(cell: str, mark: str) -> float | None:
         return float(cell)
     match = _undress(cell)
     if not match:
+        if ":" in cell:
+            return _seconds(cell)
         if _NIL.fullmatch(cell):
             return 0.0
         return math.inf if _INFINITY.fullmatch(cell.strip()) else None
@@ -80,6 +87,17 @@ def number(cell: str, mark: str) -> float | None:
     # Shifting the exponent makes 7% the same float as 0.07, which dividing would not.
     power = int(match["power"] or 0) - (2 if "%" in match["after"] else 0)
     return float(f"{sign}{whole}.{digits['fraction'] or 0}e{power}")
+
+
+def _seconds(cell: str) -> float | None:
+    match = _DURATION.fullmatch(cell.strip())
+    if not match:
+        return None
+    days = int(match["sign"] + (match["days"] or "0"))
+    clock = 3600 * int(match["hours"]) + 60 * int(match["minutes"])
+    seconds = clock + float(match["seconds"].replace(",", "."))
+    # In `-1 day, 23:00:00` the sign is that of the days alone.
+    return 86400 * days + (-seconds if match["sign"] and not days else seconds)
 
 
 def is_number(cell: str) -> bool:

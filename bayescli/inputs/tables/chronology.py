@@ -1,44 +1,28 @@
-"""The order of labels that stand for times: numbers, dates, and names like `week 9`."""
+"""The order of a column that stands for time: dates, numbers, or names like `week 9`."""
 
-import calendar
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from datetime import datetime
-from itertools import product
+from collections.abc import Sequence
 
 from bayescli.errors import UsageError
 from bayescli.inputs.tables.cells import is_number
 from bayescli.inputs.tables.labels import in_order
 from bayescli.phrases import quoted
 
-_DAYS = ("%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%y %m %d", "%m %Y", "%Y %m %d")
-_NAMED_DAYS = ("%b %d %Y", "%d %b %Y", "%d %b %y", "%b %Y", "%Y %b", "%a %b %d %Y", "%a %d %b %Y")
-_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
-_CALENDAR_WORDS = "|".join(
-    [*calendar.month_name[1:], *calendar.month_abbr[1:], *calendar.day_name, *calendar.day_abbr]
+_CALENDAR_WORDS = (
+    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:tember)?"
+    "|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?|(?:mon|fri|sun)(?:day)?|tue(?:sday)?|wed(?:nesday)?"
+    "|thu(?:rsday)?|sat(?:urday)?|spring|summer|autumn|fall|winter"
 )
-_DATE = re.compile(
+_PART_OF_A_DATE = re.compile(
     rf"\b(?:{_CALENDAR_WORDS})\b|^[0-9]{{1,2}}[-/][0-9]|^[0-9]{{1,2}}\.[0-9]{{1,2}}\.[0-9]{{2}}"
-    r"|\b(?:spring|summer|autumn|fall|winter)\b|^[QH][1-4]\W+(?:FY)?[0-9]{2}"
-    r"|[0-9]\W+(?:19|20)[0-9]{2}\b|[0-9] ?[ap]m\b",
+    r"|^[QH][1-4]\W+(?:FY)?[0-9]{2}|[0-9]\W+(?:19|20)[0-9]{2}\b|[0-9] ?[ap]m\b",
     re.IGNORECASE,
 )
 
 
-def is_local_date(label: str) -> bool:
-    """Whether the label is a date or a time in a form whose order is not that of its text."""
-    return bool(_DATE.search(label)) and not is_number(label)
-
-
-def _readings(labels: Sequence[str]) -> Iterator[list[str]]:
-    """The labels in order of time, under each form of date that fits them all."""
-    spaced = {label: re.sub(r"[-/.,\s]+", " ", label) for label in labels}
-    short = {label: re.sub(r"(?i)([a-z]{3})[a-z]+", r"\1", text) for label, text in spaced.items()}
-    for day, time in product(_DAYS + _NAMED_DAYS, _TIMES):
-        with suppress(ValueError):
-            moments = {label: datetime.strptime(text, day + time) for label, text in short.items()}
-            yield sorted(labels, key=moments.__getitem__)
+def is_partial_date(label: str) -> bool:
+    """Whether a label like `Dec` or `Q4-23` has an order in time that is not that of its text."""
+    return bool(_PART_OF_A_DATE.search(label)) and not is_number(label)
 
 
 def naturally(label: str) -> list[str | int]:
@@ -48,19 +32,12 @@ def naturally(label: str) -> list[str | int]:
 
 
 def in_time_order(labels: Sequence[str], column: str) -> list[str]:
-    """Earliest first. Dates that could be in more than one order are refused."""
+    """Labels that are not dates, or are in ISO form, earliest first."""
     if len(labels) < 2 or all(map(is_number, labels)):
         return in_order(labels)
-    with suppress(ValueError, TypeError):
-        return sorted(sorted(labels), key=datetime.fromisoformat)
-    dates = [label for label in labels if is_local_date(label)]
-    if not dates:
-        return sorted(sorted(labels), key=naturally)
-    orders = {tuple(order) for order in _readings(sorted(labels))}
-    if len(orders) != 1:
-        doubt = "could have the day or the month first" if orders else "have no certain order"
+    if partial := next(filter(is_partial_date, labels), None):
         raise UsageError(
-            f"Column {quoted(column)} has dates like {quoted(dates[0])}, which {doubt}. "
-            "Write them like 2024-03-31, or number them."
+            f"Column {quoted(column)} has dates like {quoted(partial)}, which have no certain "
+            "order. Write them like 2024-03-31, number them, or give their --date-format."
         )
-    return list(orders.pop())
+    return sorted(sorted(labels), key=naturally)

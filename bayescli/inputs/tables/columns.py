@@ -8,6 +8,7 @@ from typing import Literal
 import polars as pl
 
 from bayescli.inputs.tables import cells
+from bayescli.inputs.tables.dates import Dates
 from bayescli.inputs.tables.marks import Marks
 from bayescli.inputs.tables.settings import ReadSettings
 from bayescli.inputs.tables.source import File, Row
@@ -44,6 +45,7 @@ class Columns:
         self.file, self.settings = file, settings
         self.codes = file.types.codes if file.types else {}
         self.marks = Marks(file, self.sample, settings.decimal)
+        self.dates = Dates(file, self.sample, settings.date_format)
         typed = {text.strip().lower() for text in (settings.missing or "").split(",")}
         self._missing = cells.MISSING if settings.missing is None else frozenset({"", *typed})
         self._blank = frozenset({"", cells.NULL.lower()} if file.types else {""})
@@ -60,9 +62,9 @@ class Columns:
         self.seen_huge: set[str] = set()
 
     def of(self, subset: File) -> "Columns":
-        """The judgements for some of the rows. Decimal marks stay those of the whole file."""
+        """The judgements for some of the rows. Marks and dates stay those of the whole file."""
         narrowed = Columns(subset, self.settings)
-        narrowed.marks = self.marks
+        narrowed.marks, narrowed.dates = self.marks, self.dates
         return narrowed
 
     def missing_texts(self, column: str | None = None) -> frozenset[str]:

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from bayescli.inputs.tables.columns import Columns
 from bayescli.inputs.tables.marks import MARKED
-from bayescli.inputs.tables.values import Floats, parse
+from bayescli.inputs.tables.source import Floats
+from bayescli.inputs.tables.values import parse
 
 # Identifiers such as 007, +4412345 and 12E3, or with more digits than a float holds.
 _IDENTIFIER = r"^\s*(?:0[0-9]+|\+[0-9]{6,}|[0-9]+E[0-9]+|-?[0-9]{16,})\s*$"

@@ -52,7 +52,9 @@ _UNUSED_SETTINGS = {
     "csv": ("sheet",),
     "workbook": ("delimiter", "encoding"),
     "parquet": (*_OF_TEXT, "encoding", "sheet"),
+    "frame": (*_OF_TEXT, "encoding", "sheet", "input_format"),
 }
+FRAME_NAME = "the data"
 
 
 def _format_of(data: IO[bytes], path: str, name: str) -> str:
@@ -75,11 +77,16 @@ def _refuse_settings(settings: ReadSettings, name: str, form: str) -> None:
         value = getattr(settings, setting)
         if value != getattr(ReadSettings(), setting):
             flag = "no-header" if value is False else setting.replace("_", "-")
-            raise UsageError(f"--{flag} does not apply to a file like {name}. Leave it out.")
+            raise UsageError(f"--{flag} does not apply to the format of {name}. Leave it out.")
 
 
-def open_file(path: str, settings: ReadSettings, notes: list[str], stack: ExitStack) -> File:
-    """A local file or standard input, which can be read for as long as `stack` is open."""
+def open_file(path: object, settings: ReadSettings, notes: list[str], stack: ExitStack) -> File:
+    """A local file, standard input or a frame, which can be read while `stack` is open."""
+    if not isinstance(path, str):
+        from bayescli.inputs.tables.typed import open_frame
+
+        _refuse_settings(settings, FRAME_NAME, "frame")
+        return open_frame(path, FRAME_NAME)
     name = file_name(path)
     data = spool.open_bytes(path, name, stack)
     if spool.read_at(data, 0, 2) == b"\x1f\x8b":

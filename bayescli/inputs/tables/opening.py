@@ -7,14 +7,14 @@ from bayescli.inputs.tables.columns import Columns
 from bayescli.inputs.tables.conditions import Conditions
 from bayescli.inputs.tables.formats import open_file
 from bayescli.inputs.tables.settings import ReadSettings
-from bayescli.inputs.tables.summary_rows import check_first_row, find_totals
+from bayescli.inputs.tables.summary_rows import Totals, check_first_row, find_totals
 from bayescli.inputs.tables.table import Table
 from bayescli.inputs.tables.weights import weighed_rows
 
 
 @contextmanager
-def open_table(path: str, settings: ReadSettings, notes: list[str]) -> Iterator[Table]:
-    """Open a local file, or standard input for `-`. Notes on it are appended to `notes`."""
+def open_table(path: object, settings: ReadSettings, notes: list[str]) -> Iterator[Table]:
+    """Open a path, `-` for standard input, or a frame. Notes on it are appended to `notes`."""
     with ExitStack() as stack:
         columns = Columns(open_file(path, settings, notes, stack), settings)
         if settings.header_rows is None:
@@ -24,12 +24,14 @@ def open_table(path: str, settings: ReadSettings, notes: list[str]) -> Iterator[
         if settings.weight is not None:
             weight = columns.file.names.find(settings.weight, "--weight")
             columns = weighed_rows(columns, weight, notes)
+        if settings.time is not None:
+            columns.file.names.find(settings.time, "--time")
         yield Table(columns, notes, stack, weight)
 
 
 def _chosen_rows(whole: Columns, tests: tuple[str, ...], notes: list[str]) -> Columns:
     """The rows that are not totals and pass the tests, or the totals that a test names."""
-    totals = find_totals(whole)
+    totals = find_totals(whole) if whole.file.unit == "line" else Totals()
     columns = totals.left_out(whole)
     if tests:
         conditions = Conditions(columns, tests)

@@ -1,6 +1,6 @@
 """One pass over a table: cells become arrays, and incomplete rows are left out."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,9 +13,15 @@ from bayescli.inputs.tables import cells
 from bayescli.inputs.tables.batch import Batch, RawCells
 from bayescli.inputs.tables.columns import Columns
 from bayescli.inputs.tables.labels import Labels, lookalike_note, read_labels
-from bayescli.inputs.tables.source import Chunk, Integers, Source, Wanted, add_note, where
+from bayescli.inputs.tables.source import Chunk, Floats, Source, Wanted, add_note, where
 from bayescli.inputs.tables.two_valued import outcome
-from bayescli.inputs.tables.values import Floats, gaps, quickest_type, read_numbers, type_for_gaps
+from bayescli.inputs.tables.values import (
+    gaps,
+    quickest_type,
+    read_days,
+    read_numbers,
+    type_for_gaps,
+)
 from bayescli.inputs.tables.weights import repeated
 from bayescli.phrases import counted, listed, quoted
 
@@ -34,6 +40,8 @@ class Request:
     complete: Sequence[str] = ()
     drop_missing: bool = True
     weight: str | None = None
+    weighted: bool = False
+    dates: Collection[str] = ()  # those of `numbers` that are read as days
 
 
 class Pass:
@@ -41,17 +49,20 @@ class Pass:
 
     def __init__(self, source: Source, columns: Columns, request: Request) -> None:
         self._source, self._columns, self._request = source, columns, request
-        self._kept = self._dropped = self._dropped_weight = 0
+        self._kept = self._count = self._dropped = self._dropped_weight = 0
         self._lacking: set[str] = set()
         self._seen: dict[str, set[str]] = {column: set() for column in request.labels}
 
     def __iter__(self) -> Iterator[Batch]:
         for chunk in self._source.chunks(self._wanted()):
-            batch, weights = self._convert(chunk)
+            batch = self._convert(chunk)
             self._kept += batch.size
             self._dropped += len(chunk.rows) - batch.size
-            if batch.size:
-                yield from [batch] if weights is None else repeated(batch, weights)
+            self._count += batch.count
+            if batch.size and batch.weighted and not self._request.weighted:
+                yield from repeated(batch, self._count)
+            elif batch.size:
+                yield batch
 
     def conclude(self, notes: list[str]) -> None:
         """Say what was left out or looked odd. No rows at all is an error."""
@@ -75,7 +86,7 @@ class Pass:
     def _column_notes(self) -> Iterator[str | None]:
         columns, request = self._columns, self._request
         for column in request.numbers:
-            yield from columns.number_notes[column]
+            yield from columns.number_notes.get(column, ())
             yield columns.marks.notes.get(column)
         if types := columns.file.types:
             yield from map(types.remarks.get, (*request.numbers, *request.labels))
@@ -112,7 +123,7 @@ class Pass:
             wanted[column] = quickest_type(columns, column) if bits else pl.String
         if request.weight is not None and wanted.get(request.weight) != pl.String:
             wanted[request.weight] = quickest_type(columns, request.weight)
-        return wanted | dict.fromkeys((*request.labels, *request.raw), pl.String)
+        return wanted | dict.fromkeys((*request.labels, *request.raw, *request.dates), pl.String)
 
     def _labels(self, chunk: Chunk, column: str) -> Labels:
         """A column's labels. One that was taken as two-valued may not turn out otherwise."""
@@ -141,10 +152,13 @@ class Pass:
         is_positive = [outcome(value) == outcome(positive) for value in labels.values]
         return np.array([*is_positive, np.nan])[labels.codes]
 
-    def _convert(self, chunk: Chunk) -> tuple[Batch, Integers | None]:
-        """The rows to use, and their weights if they have any."""
+    def _convert(self, chunk: Chunk) -> Batch:
+        """The rows to use."""
         request, columns = self._request, self._columns
-        numbers = {name: read_numbers(columns, chunk, name) for name in request.numbers}
+        numbers = {
+            name: (read_days if name in request.dates else read_numbers)(columns, chunk, name)
+            for name in request.numbers
+        }
         for name, positive in request.binary.items():
             numbers[name] = self._binary(chunk, name, positive)
         labels = {name: self._labels(chunk, name) for name in request.labels}
@@ -153,7 +167,7 @@ class Pass:
         keep = self._complete_rows(chunk, numbers, labels) if request.drop_missing else None
         weights = None
         if request.weight is not None:
-            weights = read_numbers(columns, chunk, request.weight).astype(np.int64)
+            weights = read_numbers(columns, chunk, request.weight)
             if keep is not None:
                 self._dropped_weight += int(weights[~keep].sum())
                 weights = weights[keep]
@@ -165,7 +179,7 @@ class Pass:
         for name, seen in self._seen.items():
             if len(seen) <= _MOST_COMPARED:
                 seen.update(labels[name].values)
-        return Batch(numbers, labels, RawCells(raw), rows, places, columns), weights
+        return Batch(numbers, labels, RawCells(raw), rows, places, columns, weights)
 
     def _complete_rows(
         self, chunk: Chunk, numbers: dict[str, Floats], labels: dict[str, Labels]

@@ -18,6 +18,8 @@ class ReadSettings:
     missing: str | None = None
     where: tuple[str, ...] = ()
     weight: str | None = None
+    date_format: str | None = None
+    time: str | None = None
 
     def for_further_table(self) -> "ReadSettings":
         """What also holds for a table that is not data, such as that of --loss-file."""

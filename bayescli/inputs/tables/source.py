@@ -15,6 +15,7 @@ from bayescli.inputs.tables.names import Names
 BATCH_CELLS = 1_000_000
 SAMPLE_ROWS = 1000
 
+Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Row = Sequence[str | None]
 # The columns to read. A number type is a wish: cells that do not fit it come as text.

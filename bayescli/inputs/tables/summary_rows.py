@@ -2,7 +2,6 @@
 
 import math
 import re
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
@@ -14,6 +13,7 @@ from bayescli.core.arrays import Mask
 from bayescli.errors import UsageError
 from bayescli.inputs.tables import cells
 from bayescli.inputs.tables.columns import Columns, missing
+from bayescli.inputs.tables.conditions import where_not as _where_not
 from bayescli.inputs.tables.labelled_totals import SUM_TOLERANCE, Labelled, labelled_rows
 from bayescli.inputs.tables.source import Chunk, File, Row, add_note, where
 from bayescli.inputs.tables.subset import Subset
@@ -114,14 +114,6 @@ class Totals:
             if place := next(filter(self.likely.__contains__, left), None):
                 raise UsageError(f"{where(file, place)}{self.likely[place]}")
             add_note(notes, f"{where(file, left[0])}{self.possible[left[0]]}")
-
-
-def _where_not(column: str, label: str) -> str:
-    """The option that leaves out the rows with this label, or with none."""
-    if re.fullmatch(r"[\w .:()-]*", column + label):
-        value = label or "''"
-        return f'--where "{column} != {value}"'
-    return f"--where {shlex.quote(f'{column} != `{label}`')}"
 
 
 def _refusal(evidence: str, column: str, label: str) -> str:

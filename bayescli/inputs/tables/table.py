@@ -1,13 +1,16 @@
 """The table that a command is handed."""
 
+import re
 import shlex
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from copy import copy
 from functools import cache, partial, reduce
+from itertools import islice
 from operator import getitem, itemgetter, or_
 from typing import Any, overload
 
+import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
@@ -16,11 +19,13 @@ from bayescli.inputs.tables.batch import Batch, joined
 from bayescli.inputs.tables.cells import tidy
 from bayescli.inputs.tables.chronology import in_time_order
 from bayescli.inputs.tables.columns import Columns, Kind, missing
+from bayescli.inputs.tables.conditions import Condition, where_not
+from bayescli.inputs.tables.dates import iso
 from bayescli.inputs.tables.echo import are_decimals, echoed
 from bayescli.inputs.tables.groups import Groups, Key, Split, count_keys
 from bayescli.inputs.tables.labels import in_order, label_of
 from bayescli.inputs.tables.reading import Pass, Request
-from bayescli.inputs.tables.source import Source, add_note, texts
+from bayescli.inputs.tables.source import Floats, Integers, Source, add_note, texts
 from bayescli.inputs.tables.spool import temporary
 from bayescli.inputs.tables.two_valued import MOST_SPELLINGS, choose_positive, outcome
 from bayescli.inputs.tables.values import gaps, type_for_gaps
@@ -75,6 +80,84 @@ class Table:
     def kind(self, column: str) -> Kind:
         """`number` if most values are numbers, `empty` if there are none. TRUE is a label."""
         return self._judged.kind(column)
+
+    @property
+    def weight(self) -> str | None:
+        """The column of --weight."""
+        return self._weight
+
+    def is_date(self, column: str) -> bool:
+        """Whether the column holds dates. Its `kind` is then `label`, unless they are digits."""
+        return self._judged.dates.holds(column)
+
+    def iso(self, column: str, days: Floats) -> list[str]:
+        """Days since 1970 in ISO form, as quarters, months, days or times, like the column's."""
+        return iso(days, self._judged.dates.format(column).precision)
+
+    def typed_day(self, column: str, typed: str, flag: str) -> float:
+        """The start of a date that was typed for `flag`, in ISO or as the column spells them."""
+        period = self._judged.dates.period(column, typed.strip())
+        if period is None:
+            raise UsageError(
+                f"{flag} {quoted(typed)}: {quoted(column)} holds dates. "
+                "Write yours like 2024-03-31."
+            )
+        return period.start
+
+    def time_column(self) -> str | None:
+        """The column of --time, or else the table's only column of dates, if there is one."""
+        if (typed := self._judged.settings.time) is not None:
+            return self.column(typed, "--time")
+        dated = list(islice(filter(self.is_date, self._whole.columns), 2))
+        return dated[0] if len(dated) == 1 else None
+
+    def times(self, rows: Integers, *, strict: bool = True) -> Floats | None:
+        """The times of these `Batch.rows` in `time_column`, or None if there is no such column.
+
+        They are days, numbers, or the ranks of labels like `week 9`. A time that is missing or
+        unclear is refused; but unless `strict` or --time was typed, it gives None.
+        """
+        column = self.time_column()
+        if column is None:
+            return None
+        try:
+            return self._times(column, rows)
+        except (InputError, UsageError):
+            if strict or self._judged.settings.time is not None:
+                raise
+            return None
+
+    def _times(self, column: str, rows: Integers) -> Floats:
+        dates = [column] if self.is_date(column) else []
+        if dates or self.kind(column) == "number":
+            request = Request([column], drop_missing=False, dates=dates)
+        else:
+            request = Request(labels=[column], drop_missing=False)
+        batch = joined(list(Pass(self._rows, self._judged, request)))
+        by_row = np.argsort(batch.rows, kind="stable")
+        batch = batch.part(by_row[np.searchsorted(batch.rows[by_row], rows)])
+        if labels := batch.labels.get(column):
+            ranks = labels.recode(in_time_order(labels.values, column))
+            times = np.where(ranks < 0, np.nan, ranks)
+        else:
+            times = batch.numbers[column]
+        if (unknown := np.isnan(times)).any():
+            raise InputError(
+                f"{batch.where(int(unknown.argmax()))} has no time in {quoted(column)}, so its "
+                "place among the rows is unknown. Fill it in, or leave out such rows with "
+                f"{where_not(column, '')}."
+            )
+        return times
+
+    def time_order(self, rows: Integers, *, strict: bool = True) -> NDArray[np.intp]:
+        """The indexes that sort these `Batch.rows` by their `times`, and else as in the file."""
+        times = self.times(rows, strict=strict)
+        return np.lexsort([rows] if times is None else [rows, times])
+
+    def condition(self, typed: str, flag: str) -> tuple[str, Callable[[str], bool]]:
+        """The column of a test like those of --where, and whether a label of it passes."""
+        test = Condition(self._judged, typed, flag)
+        return test.column, test.holds_for
 
     def codes_hint(self, column: str) -> str:
         """A further sentence for an error, if the column has value labels where numbers are due."""
@@ -153,15 +236,23 @@ class Table:
         raw: Sequence[str] = (),
         complete: Sequence[str] = (),
         drop_missing: bool = True,
+        dates: bool = False,
+        weighted: bool = False,
     ) -> Iterator[Batch]:
         """One pass over the rows, in batches that are never empty.
 
         `binary` maps two-valued columns to their `positive_label`. With `drop_missing`, a row is
         dropped, with a note, if it lacks a value in `numbers`, `labels`, `binary` or `complete`,
         and no rows left is an error. Without it, a missing value is NaN or the code -1.
+
+        With `dates`, columns of dates among `numbers` come as days since 1970. With `weighted`, a
+        row comes once, with its count in `Batch.weights`; without, it is repeated that often.
         """
         once = list(dict.fromkeys(numbers))
-        request = Request(once, labels, binary or {}, raw, complete, drop_missing, self._weight)
+        dated = set(filter(self.is_date, once)) if dates else set()
+        request = Request(
+            once, labels, binary or {}, raw, complete, drop_missing, self._weight, weighted, dated
+        )
         reading = Pass(self._rows, self._judged, request)
         yield from reading
         reading.conclude(self.notes)
@@ -191,6 +282,8 @@ class Table:
         raw: Sequence[str] = (),
         complete: Sequence[str] = (),
         drop_missing: bool = True,
+        dates: bool = False,
+        weighted: bool = False,
     ) -> Batch:
         """All the rows of `batches` at once."""
         batches = self.batches(
@@ -200,6 +293,8 @@ class Table:
             raw=raw,
             complete=complete,
             drop_missing=drop_missing,
+            dates=dates,
+            weighted=weighted,
         )
         return joined(list(batches))
 
@@ -244,14 +339,31 @@ class Table:
             yield labels_of(key), self._part(Groups(split, number, number), rest)
 
     def cumulative(self, column: str) -> Iterator[tuple[str, "Table"]]:
-        """Each label of a column, earliest first, with a table of its rows and all earlier ones."""
+        """Each value of a column, earliest first, with a table of its rows and all earlier ones."""
         counts = self._count_keys([column])
-        labels = in_time_order([label for (label,) in counts], column)
-        ordered: dict[Key, int] = {(label,): counts[label,] for label in labels}
+        labels = [label for (label,) in counts]
+        if self.is_date(column):
+            steps = self._steps_of_dates(column, labels)
+        else:
+            steps = {label: label for label in in_time_order(labels, column)}
+        ordered: dict[Key, int] = {(label,): counts[label,] for label in steps}
         split = Split(self._rows, self._judged, [column], ordered, self._scratch())
         rest = tuple(name for name in self.columns if name != column)
-        for number, label in enumerate(labels):
-            yield label, self._part(Groups(split, 0, number), rest)
+        for step, last in {step: number for number, step in enumerate(steps.values())}.items():
+            yield step, self._part(Groups(split, 0, last), rest)
+
+    def _steps_of_dates(self, column: str, labels: list[str]) -> dict[str, str]:
+        """The ISO spelling of each label, earliest first. Labels in ISO form stay as they are."""
+        days = self._judged.dates.format(column).days(pl.Series(labels))
+        if np.isnan(days).any():
+            self.read(numbers=[column], dates=True, weighted=True)  # names the line at fault
+        order = np.argsort(days)
+        labels = [labels[index] for index in order]
+        in_iso = all(re.match(r"[0-9]{4}-?(?:Q|[0-9]{2}(?:$|-[0-9]{2}))", each) for each in labels)
+        as_written = in_iso and len(set(days)) == len(labels)
+        return dict(
+            zip(labels, labels if as_written else self.iso(column, days[order]), strict=True)
+        )
 
     def _count_keys(self, by: Sequence[str]) -> Mapping[Key, int]:
         reading = Pass(self._rows, self._judged, Request(labels=by))

@@ -5,7 +5,9 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from functools import cache
+from numbers import Real
 from typing import IO, Any
 from zoneinfo import available_timezones
 
@@ -74,7 +76,7 @@ def _as_text(cells: pl.Series) -> pl.Series:
         return _pandas_text(cells, kind)
     if isinstance(kind, pl.Datetime):
         return _time_text(cells, kind)
-    if kind.is_nested() or kind in (pl.Binary, pl.Duration):
+    if kind.is_nested() or kind in (pl.Binary, pl.Object):
         values = cells.to_list()
         return pl.Series([None if v is None else str(v) for v in values], dtype=pl.String)
     return (_as_numbers(cells).fill_nan(None) if kind.is_float() else cells).cast(pl.String)
@@ -97,8 +99,11 @@ class TypedFile:
         codes: Mapping[str, str] | None = None,
     ) -> None:
         self.name, self.unit, self.semicolons = name, "row", False
-        self._frame, self._form = frame, form
+        self._form = form
         with _reading(name, form):
+            self._frame = frame = frame.with_columns(
+                pl.selectors.duration().dt.total_seconds(fractional=True)
+            )
             schema = frame.collect_schema()
             self._length: int = frame.select(pl.len()).collect().item()
         if not self._length or not schema:
@@ -148,6 +153,58 @@ def open_parquet(file: IO[bytes], name: str) -> TypedFile:
     file.seek(0)
     with _reading(name, "Parquet"):
         return TypedFile(pl.scan_parquet(file), name, "Parquet")
+
+
+def open_frame(data: object, name: str) -> TypedFile:
+    """A Polars or pandas frame, or a mapping of names to columns."""
+    if isinstance(data, pl.DataFrame | pl.LazyFrame):
+        return TypedFile(data.lazy(), name, "a table")
+    if not callable(items := getattr(data, "items", None)):
+        raise UsageError(
+            f"{name} is of type {type(data).__name__}. Give a path, a Polars or pandas frame, or "
+            "a dict of columns."
+        )
+    index_names = getattr(getattr(data, "index", None), "names", ())
+    if any(level is not None and level not in data for level in index_names):  # type: ignore[operator]
+        items = data.reset_index(allow_duplicates=True).items  # type: ignore[attr-defined]
+    try:
+        frame = pl.DataFrame([_column(values).alias(str(key)) for key, values in items()])
+    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise UsageError(
+            f"{name} is not a table ({cause}). Give each column a name of its own, and a list "
+            "of values as long as the others."
+        ) from error
+    return TypedFile(frame.lazy(), name, "a table")
+
+
+def _column(values: Any) -> pl.Series:
+    """pandas' own types go by way of Python's, since Polars would need PyArrow for them."""
+    if isinstance(values, pl.Series):
+        return values
+    if isinstance(values, str | bytes | Mapping) or np.ndim(values) != 1:
+        raise TypeError("a column is not a list of values")
+    kind = getattr(values, "dtype", None)
+    if isinstance(kind, np.dtype) and kind.kind in "biufmM":
+        array = np.asarray(values)
+        return pl.Series(array.astype(f"{kind.kind}8[us]") if kind.kind in "mM" else array)
+    cells = values.tolist() if hasattr(values, "tolist") else list(values)
+    gaps = values.isna() if hasattr(values, "isna") else (c is None or c != c for c in cells)
+    cells = [None if gap else cell for cell, gap in zip(cells, gaps, strict=True)]
+    present = [cell for cell in cells if cell is not None]
+    if all(isinstance(cell, timedelta) for cell in present):
+        cells = [None if cell is None else cell.total_seconds() for cell in cells]
+    elif not all(isinstance(cell, Real) and not isinstance(cell, bool) for cell in present):
+        cells = [None if cell is None else _cell_text(cell) for cell in cells]
+    column = pl.Series(cells, strict=False)
+    if getattr(kind, "ordered", False):
+        levels = [_cell_text(level) for level in values.dtype.categories]
+        return column.cast(pl.Enum(levels)) if column.dtype == pl.String else column
+    return column
+
+
+def _cell_text(cell: object) -> str:
+    return str(cell).lower() if isinstance(cell, bool | np.bool_) else str(cell)
 
 
 def _labels_by_value(

@@ -9,10 +9,9 @@ from bayescli.errors import UsageError
 from bayescli.inputs.tables import cells
 from bayescli.inputs.tables.columns import Columns, missing
 from bayescli.inputs.tables.marks import MARKED
-from bayescli.inputs.tables.source import Chunk, where
+from bayescli.inputs.tables.source import Chunk, Floats, where
 from bayescli.phrases import quoted
 
-Floats = NDArray[np.float64]
 # Past this, a float no longer holds every whole number.
 EXACT_WHOLES = 2.0**53
 
@@ -109,6 +108,22 @@ def read_numbers(columns: Columns, chunk: Chunk, column: str) -> Floats:
     return values
 
 
+def read_days(columns: Columns, chunk: Chunk, column: str, *, as_written: bool = False) -> Floats:
+    """A chunk's dates as days since 1970, NaN where they are missing. Any other cell is refused."""
+    text = chunk.cells[column]
+    days = columns.dates.format(column).days(text, as_written=as_written)
+    unread = np.flatnonzero(np.isnan(days))
+    unread = unread[~missing(text.gather(unread), columns.missing_texts()).to_numpy()]
+    if len(unread):
+        cell, stated = text[int(unread[0])].strip(), columns.settings.date_format
+        raise UsageError(
+            f"{where(columns.file, int(chunk.places[unread[0]]))}, column {quoted(column)}: "
+            f"{quoted(cell)} is not a date like {quoted(stated or columns.sample(column)[0])}. "
+            f"Correct it, or if it means missing, add {columns.missing_option(cell)}."
+        )
+    return days
+
+
 def _digits_notes(column: str, cell: str) -> list[str]:
     if "e" in cell.lower():
         return []
@@ -171,6 +186,8 @@ def not_a_number(columns: Columns, chunk: Chunk, column: str, index: int) -> Usa
             "is a bound, not a number. Leaving such rows out would bias the answer. "
             "Give the values, or use a model for censored data."
         )
+    elif columns.dates.holds(column):
+        fault = "is not a number: this column holds dates. Choose a column of numbers."
     elif columns.kind(column) == "label":
         fault = "is not a number: this column holds labels. Choose a column of numbers."
     elif row == 1 and _may_be_heading(columns, cell):

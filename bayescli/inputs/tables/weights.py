@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,8 +17,9 @@ from bayescli.inputs.tables.subset import Subset
 from bayescli.inputs.tables.values import cell_at, quickest_type, read_numbers
 from bayescli.phrases import counted, number, quoted
 
-# Commands that hold every row in memory need about a gigabyte a column at this many.
-MAX_TOTAL_WEIGHT = 10**8
+MAX_TOTAL_WEIGHT = 10**15
+# Commands that need a row for each observation take about a gigabyte a column at this many.
+MAX_REPEATED_ROWS = 10**8
 # Not `weight`, which in a short table is more often a measurement.
 _COUNT_NAME = re.compile(r"counts?|count\(.*\)|cnt|freq|frequency|n|tally|cases", re.IGNORECASE)
 # These are as often an exposure, unless the only other column holds the values that they count.
@@ -52,7 +54,7 @@ def weighed_rows(columns: Columns, weight: str, notes: list[str]) -> Columns:
     if total > MAX_TOTAL_WEIGHT:
         raise UsageError(
             f"The weights in {quoted(weight)} add up to {number(total)}, past the limit of "
-            f"{MAX_TOTAL_WEIGHT:,} rows. Give such counts to options like --successes and --trials."
+            f"{number(MAX_TOTAL_WEIGHT)}. Check the column given to --weight."
         )
     if lacking:
         add_note(notes, f"Dropped {lacking:,} of {counted(rows, 'row')} with no weight.")
@@ -63,8 +65,14 @@ def weighed_rows(columns: Columns, weight: str, notes: list[str]) -> Columns:
     return columns if kept == rows else columns.of(Subset(columns.file, needs, counts))
 
 
-def repeated(batch: Batch, weights: source.Integers) -> Iterator[Batch]:
+def repeated(batch: Batch, so_far: int) -> Iterator[Batch]:
     """Each row as often as its weight says, in batches of the usual size."""
+    if so_far > MAX_REPEATED_ROWS:
+        raise UsageError(
+            f"The counts of --weight add up to more than {MAX_REPEATED_ROWS:,}, the limit for an "
+            "analysis that takes observations one by one. Use fewer rows, with --where."
+        )
+    weights, batch = batch.weights.astype(np.int64), replace(batch, _weights=None)
     width = len(batch.numbers) + len(batch.labels) + len(batch.raw)
     step = max(1, source.BATCH_CELLS // (width + 3))
     ends = np.cumsum(weights)

@@ -52,12 +52,6 @@ def test_groups_within_groups_share_one_temporary_file(load, monkeypatch):
         ["-1", "2.5", "10"],
         ["2023-12-31", "2024-01-02", "2024-01-10"],
         ["2024-01-01T12:00+05:00", "2024-01-01T09:00Z"],
-        ["31/12/2023", "2/1/2024", "1/2/2024"],
-        ["12/31/2023", "1/2/2024", "2/1/2024"],
-        ["3/1/2024", "3/2/2024", "3/10/2024"],
-        ["30.11.2023", "01.02.2024"],
-        ["Dec 31, 2023", "Apr 1, 2024"],
-        ["December 2023", "April 2024"],
         ["week 9", "week 10"],
         ["2023-Q4", "2024-Q1"],
     ],
@@ -67,9 +61,7 @@ def test_cumulative_order(load, labels):
     assert [label for label, _ in table.cumulative("day")] == labels
 
 
-@pytest.mark.parametrize(
-    "labels", [["1/2/2024", "2/1/2024"], ["Dec", "Jan"], ["Q4 2023", "Q1 2024"], ["Mon", "Fri"]]
-)
+@pytest.mark.parametrize("labels", [["Dec", "Jan"], ["Q4-23", "Q1-24"], ["Mon", "Fri"]])
 def test_dates_without_one_order_are_refused(load, labels):
     table = load("day,x\n" + "".join(f"{label},1\n" for label in labels))
     with pytest.raises(UsageError, match="like 2024-03-31"):
@@ -119,7 +111,7 @@ def test_where(load, tests, kept):
         ("x > many", "holds numbers"),
         ("x > 1,000", "decimal mark"),
         ("dose > 1", "line 4.*'none' is not a number"),
-        ("day > 3/1/2024", "no certain order"),
+        ("day > 3/1/2024", "like 2024-03-31"),
     ],
 )
 def test_where_is_refused(load, test, message):
@@ -157,9 +149,24 @@ def test_weights_give_the_expanded_table(load, monkeypatch, cells):
     ]
 
 
+def test_weighted_rows_come_once(load):
+    table = load("g,x,w\na,1,3e9\nz,2,0\nb,,40\na,6,1\n", weight="w")
+    batch = table.read(numbers=["x"], weighted=True)
+    assert (batch.numbers["x"].tolist(), batch.weights.tolist()) == ([1, 6], [3e9, 1])
+    assert (batch.size, batch.count, batch.part(slice(1, 2)).count) == (2, 3_000_000_001, 1)
+    with pytest.raises(UsageError, match="one by one"):
+        values(table)
+
+
+def test_where_tells_versions_apart_as_by_does(load):
+    assert values(load("v,x\n1.10,1\n1.1,2\n1.9,3\n", where=("v == 1.10",))) == [1]
+    assert values(load("v,x\n1.10,1\n1.1,2\n1.9,3\n", where=("v != 1.1",))) == [1, 3]
+    assert values(load("v,x\n1.10,1\n1.25,2\n", where=("v == 1.1",))) == [1]
+
+
 @pytest.mark.parametrize(
     ("weight", "message"),
-    [("-1", "line 3.*whole"), ("0.5", "line 3.*whole"), ("0", "above 0"), ("2e8", "limit")],
+    [("-1", "line 3.*whole"), ("0.5", "line 3.*whole"), ("0", "above 0"), ("2e15", "limit")],
 )
 def test_weights_are_counts(load, weight, message):
     with pytest.raises(UsageError, match=message):
@@ -206,16 +213,20 @@ def test_dates_are_not_ordered_against_other_text(load, test, cause):
 @pytest.mark.parametrize(
     ("test", "kept"),
     [
-        ("at == 2024-03-10", [2]),
-        ("at <= 2024-03-10", [1, 2]),
-        ("at > 2024-03-10", [3, 4]),
+        ("at == 2024-03-10", [2, 3, 4]),
+        ("at <= 2024-03-10", [1, 2, 3, 4]),
+        ("at > 2024-03-09", [2, 3, 4]),
+        ("at < 2024-03-10", [1]),
+        ("at == 2024", [1, 2, 3, 4]),
+        ("at <= 2024-Q1", [1, 2, 3, 4]),
+        ("at >= 2024-03-10T12:00+02:00", [3, 4]),
         ("at < 2024/3/10 9:30", [1, 2]),
         ("at >= 2024-03", [1, 2, 3, 4]),
         ("at <= 2024-03-10T10:00", [1, 2, 3]),
         ("at > 2024-03-10 10:00:00", [4]),
     ],
 )
-def test_times_compare_whatever_their_final_zeros(load, test, kept):
+def test_a_date_covers_its_times(load, test, kept):
     times = ["09 23:59:59", "10 00:00:00.000", "10T10:00:00Z", "10 10:00:00.5"]
     content = "at,x\n" + "".join(f"2024-03-{time},{x}\n" for x, time in enumerate(times, 1))
     assert load(content, where=(test,)).read(numbers=["x"]).numbers["x"].tolist() == kept

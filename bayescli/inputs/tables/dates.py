@@ -1,0 +1,301 @@
+"""Dates and times of day, parsed by Polars."""
+
+import re
+import shlex
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from bayescli.errors import UsageError
+from bayescli.inputs.tables.source import File, Floats, texts
+from bayescli.phrases import quoted
+
+Moments = NDArray[np.datetime64]
+Precision = Literal["quarter", "month", "day", "time"]
+
+_DAY = 86_400_000_000  # microseconds
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* "
+_TH = "(?:st|nd|rd|th)"
+_QUARTERS = r"[0-9]{4}[- ]?q[1-4]|q[1-4][- /][0-9]{4}"
+_MONTHS = (
+    rf"[0-9]{{4}}(?:[-/]|-?m)[0-9]{{2}}|[0-9]{{1,2}}[-/][0-9]{{4}}|{_MONTH}[- ,]+[0-9]{{4}}"
+    rf"|[0-9]{{4}}[- ]{_MONTH}"
+)
+# A version like 1.2.10 is no date.
+_DAYS = (
+    r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.] ?[0-9]{4}"
+    r"|[0-9]{1,2}[-/][0-9]{1,2}[-/][0-9]{2}|[0-9]{2}\.[0-9]{2}\.[0-9]{2}"
+    rf"|[0-9]{{1,2}}{_TH}?[-/. ]*{_MONTH}[-/, ]*[0-9]{{2,4}}"
+    rf"|{_MONTH}[- ][0-9]{{1,2}}{_TH}?[-, ]+[0-9]{{4}}|[0-9]{{4}}[- ]{_MONTH}[- ][0-9]{{1,2}}"
+)
+_SHAPE = rf"(?i)^(?:{_WEEKDAY})?(?:{_DAYS}|{_MONTHS}|{_QUARTERS})$"
+_DAY_AND_MONTH = re.compile(r"\D*[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.]")
+_CLOCK = r"(?:T|,? +(?:at )?)[0-9]{1,2}:[0-9]{2}.*$"
+_ZONE = r" ?(?:Z|UTC|GMT|(?:UTC|GMT)?[+-][0-9]{1,2}:?(?:[0-9]{2})?)$"
+_CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p")
+# The formats of a day whose parts stand between single spaces.
+_CERTAIN = ("%Y %m %d", "%B %d %Y", "%d %B %Y", "%d %B %y", "%Y %B %d")
+_ORDERS = {
+    "dmy": ("%d %m %Y", "%d %m %y"),
+    "mdy": ("%m %d %Y", "%m %d %y"),
+    "ymd": ("%y %m %d",),
+}
+_REWRITES = {
+    rf"^{_WEEKDAY}": "",
+    rf"([0-9]){_TH}": "$1",
+    r"[-/., ]+": " ",
+    r"([a-z]{3})[a-z]+": "$1",
+    r"^([0-9]{4}) ?m([0-9])": "$1 $2",
+    r"^(q[1-4]|[0-9]{1,2}|[a-z]{3}) ([0-9]{4})$": "$2 $1",
+    **{f" ?q{quarter + 1}": f" {3 * quarter + 1}" for quarter in range(4)},
+    r"^([0-9]{4} \w+)$": "$1 1",
+}
+
+
+def to_days(moments: Moments) -> Floats:
+    """Days since 1970-01-01, with fractions for the time of day, and NaN for NaT."""
+    return (moments - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+
+
+def to_moments(days: Floats | float) -> Moments:
+    """The reverse of `to_days`, to the millisecond."""
+    return np.asarray(np.round(np.multiply(days, _DAY // 1000))).astype("datetime64[ms]")
+
+
+def iso(days: Floats, precision: Precision = "day") -> list[str]:
+    """ISO spellings, all alike, and finer than `precision` only where the values need it."""
+    moments = to_moments(days).reshape(-1)
+    months = moments.astype("datetime64[M]")
+    if precision in ("quarter", "month") and (months == moments).all():
+        count = months.astype(np.int64)
+        if precision == "quarter" and not (count % 3).any():
+            return [f"{1970 + month // 12}-Q{month % 12 // 3 + 1}" for month in count.tolist()]
+        return list(months.astype(str).tolist())
+    units = ("s",) if precision == "time" else ("D", "s")
+    coarser = (moments.astype(f"datetime64[{unit}]") for unit in units)
+    shortest = next((each for each in coarser if (each == moments).all()), moments)
+    return list(shortest.astype(str).tolist())
+
+
+def _strptime(text: pl.Series, formats: Iterable[str]) -> pl.Series:
+    """Microseconds by the first format that fits. %Y would take 24 for the year 24."""
+    found = pl.Series([None], dtype=pl.Int64).new_from_index(0, len(text))
+    for format in formats:
+        if found.null_count() == text.null_count():
+            break
+        moments = text.str.to_datetime(format, time_unit="us", strict=False)
+        found = found.fill_null(moments.to_physical().set(moments.dt.year() < 1000, None))
+    return found
+
+
+def _for_each_distinct(text: pl.Series, parse: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    distinct = text.drop_nulls().unique()
+    return parse(distinct).gather(text.cast(pl.Enum(distinct)).to_physical())
+
+
+def _midnights(days: pl.Series, order: str) -> pl.Series:
+    text = days.set(~days.str.contains(_SHAPE), None).str.to_lowercase()
+    for pattern, replacement in _REWRITES.items():
+        text = text.str.replace_all(pattern, replacement)
+    return _strptime(text, (*_CERTAIN, *_ORDERS[order]))
+
+
+def _times_of_day(clocks: pl.Series) -> pl.Series:
+    text = "1970-01-01 " + clocks.str.replace(r"^[^0-9]+", "").str.replace(",", ".", literal=True)
+    text = text.set(clocks == "", "1970-01-01 00:00")
+    return _strptime(text, (f"%Y-%m-%d {clock}" for clock in _CLOCKS))
+
+
+def _offsets(zones: pl.Series) -> pl.Series:
+    text = zones.str.replace(r"^ ?(?:Z|UTC|GMT)?", "").str.replace(r"^([+-])([0-9])\b", "${1}0$2")
+    text = "1970-01-01 00:00" + text.set(text == "", "Z")
+    return (0 - _strptime(text, ["%Y-%m-%d %H:%M%#z"])).set(zones == "", None)
+
+
+def _parse(text: pl.Series, order: str, stated: str | None = None) -> tuple[pl.Series, pl.Series]:
+    """Microseconds on the clock as written, and those by which its zone is ahead of UTC."""
+    text = text.str.replace_all("[\u00a0\u202f]", " ").str.strip_chars()
+    days = text.str.replace(_CLOCK, "")
+    rest = text.str.slice(days.str.len_chars())
+    clocks = rest.str.replace(_ZONE, "")
+    written = _for_each_distinct(days, lambda distinct: _midnights(distinct, order))
+    if stated:
+        written = _strptime(days, [stated]).fill_null(written)
+    written += _for_each_distinct(clocks, _times_of_day)
+    offsets = _for_each_distinct(rest.str.slice(clocks.str.len_chars()), _offsets)
+    if stated and not re.search("%[:#]*z", stated):
+        written = _strptime(text, [stated]).fill_null(written)
+    elif stated:
+        written = written.fill_null(_strptime(text, [stated]))
+    return written, offsets
+
+
+def _has_shape(cell: str) -> bool:
+    return len(cell) < 60 and bool(re.match(_SHAPE, re.sub(_CLOCK, "", " ".join(cell.split()))))
+
+
+def _precision(cells: Iterable[str]) -> Precision:
+    cells = [cell.strip() for cell in cells]
+    if all(re.fullmatch(_QUARTERS, cell, re.IGNORECASE) for cell in cells):
+        return "quarter"
+    if all(re.fullmatch(_MONTHS, cell, re.IGNORECASE) for cell in cells):
+        return "month"
+    return "day"
+
+
+@dataclass(frozen=True)
+class DateFormat:
+    """How one column writes its dates.
+
+    Times with zones are moved to the zone `offset`, that of the first. It is None for a column of
+    midnights, which are days whatever their zones.
+    """
+
+    order: str
+    stated: str | None
+    precision: Precision
+    offset: int | None
+
+    def days(self, text: pl.Series, *, as_written: bool = False) -> Floats:
+        """Days since 1970, and NaN for any cell that is not a date."""
+        written, offsets = _parse(text, self.order, self.stated)
+        if self.offset is not None and not as_written:
+            written += (self.offset - offsets).fill_null(0)
+        return np.divide(written.cast(pl.Float64).to_numpy(), _DAY, dtype=np.float64)
+
+
+@dataclass(frozen=True)
+class Period:
+    """What a typed date covers, in days since 1970. A time has `end` equal to `start`."""
+
+    start: float
+    end: float
+    zoned: bool
+
+    def sides(self, days: Floats) -> Floats:
+        """-1 for the days before it, 0 for those within it, and 1 for those after it."""
+        after = (days >= self.end) & (days > self.start)
+        return np.subtract(after, days < self.start, dtype=np.float64)
+
+
+class Dates:
+    """Judges each column once. `sample` gives a column's cells in the first rows."""
+
+    def __init__(self, file: File, sample: Callable[[str], list[str]], stated: str | None) -> None:
+        self._file, self._sample, self._stated = file, sample, stated
+        self._orders: dict[str, list[str]] = {}
+        self._readings: dict[str, list[DateFormat]] = {}
+
+    def holds(self, column: str) -> bool:
+        """Whether more than half of the column's first values are dates."""
+        if column not in self._orders:
+            sample = self._sample(column)
+            shaped = self._stated or any(map(_has_shape, sample[:5] + sample[-5:]))
+            self._orders[column] = self._fitting_orders(sample) if shaped else []
+        return bool(self._orders[column])
+
+    def _fitting_orders(self, sample: list[str]) -> list[str]:
+        orders = ["dmy", "mdy"]
+        if all(re.match(r"[0-9]{2}-[0-9]{2}-[0-9]{2}\b", cell) for cell in sample[:5]):
+            orders.append("ymd")
+        if not any(map(_DAY_AND_MONTH.match, sample)):
+            del orders[1:]
+        text = pl.Series(sample, dtype=pl.String)
+        fits = {order: _parse(text, order, self._stated)[0].count() for order in orders}
+        most = max(fits.values())
+        return [order for order in orders if fits[order] == most and 2 * most > len(sample)]
+
+    def readings(self, column: str) -> list[DateFormat]:
+        """The formats that fit a column of dates best, less any that changes nothing."""
+        if column not in self._readings:
+            sample = self._sample(column)
+            orders = self._settled_orders(column)
+            written, offsets = _parse(pl.Series(sample), orders[0], self._stated)
+            has_times = bool((written % _DAY != 0).any())
+            precision = "time" if has_times else _precision(sample)
+            offset = next(iter(offsets.drop_nulls()), None) if has_times else None
+            self._readings[column] = [
+                DateFormat(order, self._stated, precision, offset) for order in orders
+            ]
+        return self._readings[column]
+
+    def _settled_orders(self, column: str) -> list[str]:
+        """Rows further down may show whether the day or the month comes first."""
+        stated = "".join(re.findall(r"%-?([dmy])", (self._stated or "").lower().split(" %h")[0]))
+        if stated in ("dmy", "mdy"):
+            return [stated]
+        orders = self._orders[column]
+        if self._stated or len(orders) == 1:
+            return orders[-1:]
+        differ = False
+        for text in texts(self._file, column):
+            found = [_parse(text, order)[0] for order in orders]
+            fits = [each.count() for each in found]
+            differ |= any(not each.equals(found[0]) for each in found)
+            orders = [order for order, fit in zip(orders, fits, strict=True) if fit == max(fits)]
+            if len(orders) == 1:
+                break
+        return orders if differ else orders[:1]
+
+    def format(self, column: str) -> DateFormat:
+        """The column's format, or a refusal to guess it."""
+        first, *others = readings = self.readings(column)
+        if not others:
+            return first
+        sample = pl.Series(self._sample(column))
+        days = np.array([reading.days(sample) for reading in readings])
+        index = int(np.argmax(np.ptp(days, axis=0) > 0))
+        cell = sample[index].strip()
+        choices = (
+            f"--date-format {_as_format(cell, reading.order)} for {iso(np.floor(day))[0]}"
+            for reading, day in zip(readings, days[:, index], strict=True)
+        )
+        raise UsageError(
+            f"{self._file.name}, column {quoted(column)}: {quoted(cell)} could have the day or "
+            f"the month first, and no other cell there says which. Add {', or '.join(choices)}."
+        )
+
+    def period(self, column: str, typed: str) -> Period | None:
+        """What a date that the user typed stands for: in ISO, or spelt as the column is."""
+        format = self.format(column)
+        year = bool(re.fullmatch("[0-9]{4}", typed))
+        text = pl.Series([f"{typed}-01" if year else typed])
+        written, offsets = _parse(text, format.order, None if year else format.stated)
+        # Beside ISO dates, nothing says how 3/1/2024 is meant.
+        other = _parse(text, "mdy" if format.order == "dmy" else "dmy")[0]
+        if not self._stated and not self._shows_order(column):
+            if written[0] is not None and other[0] not in (None, written[0]):
+                return None
+            written = written.fill_null(other)
+        if written[0] is None:
+            return None
+        if offsets[0] is not None and format.offset is not None:
+            start = (written[0] - offsets[0] + format.offset) / _DAY
+            return Period(start, start, zoned=True)
+        start = written[0] / _DAY
+        if re.search(_CLOCK, typed) or start % 1:
+            return Period(start, start, zoned=False)
+        months = 12 if year else {"quarter": 3, "month": 1}.get(_precision([typed]))
+        end = to_days(to_moments(start).astype("datetime64[M]") + months) if months else start + 1
+        return Period(start, float(end), zoned=False)
+
+    def _shows_order(self, column: str) -> bool:
+        text = pl.Series(self._sample(column))
+        return not _parse(text, "dmy")[0].equals(_parse(text, "mdy")[0])
+
+
+def _as_format(cell: str, order: str) -> str:
+    """The --date-format that reads the day of a cell like 1/2/2024 in this order."""
+    letters = iter(order)
+
+    def code(part: re.Match[str]) -> str:
+        letter = next(letters, "y")
+        return "%Y" if len(part[0]) == 4 else f"%{letter}"
+
+    day = re.sub(r"^\D+", "", re.sub(_CLOCK, "", cell))
+    return "'" + shlex.quote(re.sub("[0-9]+", code, day)).strip("'") + "'"

@@ -1,0 +1,179 @@
+"""Dates and durations, against Python's own datetime."""
+
+import re
+import shlex
+from datetime import date, datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from pytest import approx
+
+from bayescli.errors import InputError, UsageError
+from bayescli.inputs.tables import ReadSettings, open_table
+
+EPOCH = datetime(1970, 1, 1)
+DAYS = [datetime(2024, 3, 25), datetime(2023, 9, 1), datetime(2024, 2, 29)]
+TIMES = [day + timedelta(hours=h, minutes=5) for day, h in zip(DAYS, (0, 12, 23), strict=True)]
+MONTHS = [datetime(2024, 1, 1), datetime(2023, 10, 1)]
+
+
+def text(cells):
+    return "d;x\n" + "".join(f"{cell};{x}\n" for x, cell in enumerate(cells, 1))
+
+
+def days(table):
+    return table.read(numbers=["d"], dates=True, drop_missing=False).numbers["d"]
+
+
+def since_1970(moments):
+    return approx([(moment - EPOCH) / timedelta(days=1) for moment in moments], abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("moments", "format"),
+    [
+        *((DAYS, f) for f in ["%Y-%m-%d", "%Y/%-m/%-d", "%-m/%-d/%Y", "%d/%m/%y", "%d.%m.%Y"]),
+        *((DAYS, f) for f in ["%b %-d, %Y", "%d-%b-%y", "%A, %-d %B %Y", "%d%b%Y", " %d.%m.%y"]),
+        *((TIMES, f) for f in ["%Y-%m-%dT%H:%M:%S.%fZ", "%Y-%m-%d %H:%M", "%F %T +0530"]),
+        *((TIMES, f) for f in ["%-m/%-d/%Y %-I:%M %p", "%b %-d, %Y, %I:%M:%S %p", "%F %T UTC"]),
+        *((MONTHS, f) for f in ["%Y-%m", "%B %Y", "%-m/%Y", "%YM%m"]),
+    ],
+)
+def test_spellings(load, moments, format):
+    cells = [moment.strftime(format) for moment in moments]
+    table = load(text(cells))
+    assert (table.is_date("d"), table.is_date("x"), table.time_column()) == (True, False, "d")
+    assert days(table) == since_1970(moments)
+    assert table.levels("d") == sorted(cell.strip() for cell in cells)
+
+
+@pytest.mark.parametrize(
+    ("cells", "spelt"),
+    [
+        (["2024Q1", "Q4 2023"], ["2024-Q1", "2023-Q4"]),
+        (["Jan 2024", "Sept 2023"], ["2024-01", "2023-09"]),
+        (["1 Jan 2024", "1st Feb 2024"], ["2024-01-01", "2024-02-01"]),
+        (["2024-01-01 0:00", "2024-01-01 9:30"], ["2024-01-01T00:00:00", "2024-01-01T09:30:00"]),
+        (["2024-03-31T00:00+01:00", "2024-04-01T00:00+02:00"], ["2024-03-31", "2024-04-01"]),
+        (
+            ["2024-03-31T01:00+01:00", "2024-03-31T03:00+02:00"],
+            ["2024-03-31T01:00:00", "2024-03-31T02:00:00"],
+        ),
+    ],
+)
+def test_results_spell_dates_in_iso(load, cells, spelt):
+    table = load(text(cells))
+    assert table.iso("d", days(table)) == spelt
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1.2.10", "1.2.11"],
+        ["2024", "2025"],
+        ["2024.03", "2024.04"],
+        ["May", "June"],
+        ["1-2", "3-4"],
+    ],
+)
+def test_what_is_no_date(load, cells):
+    assert not load(text(cells)).is_date("d")
+
+
+@pytest.mark.parametrize("cells", [["1/2/2024", "2/2/2024"], ["01.02.24 9:30", "02.02.24 9:30"]])
+def test_day_or_month_first_is_asked_and_both_answers_work(load, cells):
+    table = load(text(cells))
+    assert table.levels("d") == cells
+    assert table.times(np.array([1, 2]), strict=False) is None
+    with pytest.raises(UsageError, match="day or the month first") as refusal:
+        days(table)
+    offered = [shlex.split(f)[0] for f in re.findall(r"--date-format (\S+)", str(refusal.value))]
+    gaps = [np.diff(days(load(None, date_format=format)))[0] for format in offered]
+    assert gaps == approx([1, 31])
+
+
+@pytest.mark.usefixtures("long_file")
+def test_a_row_far_down_settles_the_order(load):
+    table = load(text(["1/2/2024"] * 90 + ["1/13/2024"]), where=("x < 3",))
+    assert days(table) == since_1970([datetime(2024, 1, 2)] * 2)
+
+
+def test_a_stated_format(load):
+    assert days(load(text(["20240325", "20230901"]), date_format="%Y%m%d")) == since_1970(DAYS[:2])
+    with pytest.raises(UsageError, match=r"line 3.*'3/25/2024' is not a date"):
+        days(load(text(["3/2/2024", "3/25/2024", "3/4/2024"]), date_format="%d/%m/%Y"))
+
+
+def test_a_cell_that_is_no_date_is_refused(load):
+    content = text(["2024-02-28", "NA", "2024-02-30", "2024-03-01"])
+    with pytest.raises(UsageError, match=r"line 4.*'2024-02-30' is not a date"):
+        days(load(content))
+    assert np.isnan(days(load(content, missing="NA,2024-02-30"))).tolist() == [0, 1, 1, 0]
+    with pytest.raises(UsageError, match="holds dates"):
+        load(content).read(numbers=["d"])
+
+
+def test_where_takes_iso_or_the_columns_spelling(load):
+    content = text(["25/3/2024", "1/4/2024", "4/1/2024"])
+    for test in ("d >= 2024-04", "d == 1/4/2024", "d > 31 Mar 2024"):
+        assert load(content, where=(test,)).read(numbers=["x"]).rows.tolist() == [2]
+
+
+def test_cumulative_steps_are_iso(load):
+    table = load(text(["Apr 1, 2024", "Dec 31, 2023", "April 1, 2024"]))
+    steps = {step: part.read(numbers=["x"]).size for step, part in table.cumulative("d")}
+    assert list(steps.items()) == [("2023-12-31", 1), ("2024-04-01", 3)]
+
+
+def test_the_order_in_time(load):
+    content = "d,w,x\n2024-03-05,week 9,1\n2024-03-04,week 10,\n2024-03-03,week 2,3\n"
+    rows = np.array([1, 2, 3])
+    assert load(content).time_order(rows).tolist() == [2, 1, 0]
+    assert load(content).time_order(rows[::2]).tolist() == [1, 0]
+    assert load(content, time="W").time_order(rows).tolist() == [2, 0, 1]
+    assert load("x\n3\n2\n1\n").time_order(rows).tolist() == [0, 1, 2]
+    with pytest.raises(InputError, match="line 3 has no time"):
+        load(content, time="x").time_order(rows, strict=False)
+
+
+def test_durations_are_seconds(numbers):
+    cells = ["1:30:00", "26:00:00", "-0:00:45.5", timedelta(days=2, seconds=5), timedelta(hours=-1)]
+    assert numbers(text(cells), "d") == [5400, 93600, -45.5, 172805, -3600]
+
+
+COLUMNS = {
+    "id": ["a", "NA", None, "Total"],
+    "y": [1.234, 2, None, 3.234],
+    "ok": [True, False, None, True],
+    "d": [date(2024, 3, 25), date(2023, 9, 1), date(2024, 2, 29), None],
+    "t": [timedelta(hours=26), timedelta(seconds=0.5), None, timedelta(0)],
+}
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        dict,
+        lambda columns: pl.DataFrame(columns, strict=False),
+        pd.DataFrame,
+        lambda columns: pd.DataFrame(columns).convert_dtypes(),
+        lambda columns: pd.DataFrame(columns).astype({"d": "M8[s]", "id": "category"}),
+        lambda columns: pd.DataFrame(columns).set_index("d"),
+    ],
+)
+def test_frames_keep_their_types_and_all_their_rows(make):
+    with open_table(make(COLUMNS), ReadSettings(), []) as table:
+        batch = table.read(numbers=["y", "t"], labels=["id", "ok"], drop_missing=False)
+        assert days(table)[:3] == since_1970(DAYS)
+    np.testing.assert_equal(batch.numbers["y"], [1.234, 2, np.nan, 3.234])
+    np.testing.assert_equal(batch.numbers["t"], [93600, 0.5, np.nan, 0])
+    assert batch.labels["id"].texts() == COLUMNS["id"]
+    assert batch.labels["ok"].texts() == ["true", "false", None, "true"]
+
+
+@pytest.mark.parametrize("data", [[1, 2], {"x": [1, 2], "y": [1, 2, 3]}, {"x": 1}, {"x": "ab"}, {}])
+def test_what_is_no_frame(data):
+    with pytest.raises(UsageError, match="the data"), open_table(data, ReadSettings(), []):
+        pass
