@@ -98,6 +98,18 @@ class Questions(Options):
     within: str | None = option(
         "COL", "Give each effect at every level of this column, or at COL=1,2.", section=QUESTIONS
     )
+    these_groups: bool = switch(
+        "Give effects for the fitted groups, not their population.", section=QUESTIONS
+    )
+    until: float | None = option(
+        "T",
+        "Give effects on the mean time to the event, up to T.",
+        numbers.positive,
+        section=QUESTIONS,
+    )
+    at: float | None = option(
+        "T", "Give effects on the chance of lasting past T.", numbers.positive, section=QUESTIONS
+    )
     rope: tuple[float, float] | None = option(
         "A,B",
         "Give the probability that each effect, or else coefficient, is between A and B.",
@@ -117,7 +129,9 @@ class Questions(Options):
     def questions(self) -> dict[str, Any]:
         """Those that were asked, by name."""
         if not self.effect:
-            self.forbid("within", when="without --effect")
+            self.forbid("within", "these_groups", "until", "at", when="without --effect")
+        if self.at is not None:
+            self.forbid("until", when="with --at")
         return {name: getattr(self, name) for name in Questions.specs() if getattr(self, name)}
 
 

@@ -45,7 +45,10 @@ class Regressing(Sampling, LinearPriors, Referencing, Exposure, TwoValued, Trial
     """All that says which model to fit, but for its formula and its family."""
 
     se: str | None = option("COL", "Each row's known standard error, as in a meta-analysis.")
-    event: str | None = option("COL", "Whether the event happened; rows without it are censored.")
+    event: str | None = option(
+        "COL", "Whether the event happened, or a test like 'status == 2'; other rows are censored."
+    )
+    censored: str | None = option("COL", "The opposite of --event: whether the row is censored.")
     levels: tuple[str, ...] | None = option("LIST", "Ordered labels, the lowest first.", _levels)
     prior: tuple[tuple[str, str], ...] = option(
         "PRIOR",

@@ -90,7 +90,7 @@ def _refuse_incomparable(models: Sequence[Model], families: Sequence[str], optio
             "counts or labels, which cannot be compared. Keep the families of one kind."
         )
     blind = [name for name in families if FAMILIES[name].takes != "event"]
-    if options.event is not None and 0 < len(blind) < len(families):
+    if (options.event or options.censored) and 0 < len(blind) < len(families):
         raise UsageError(
             f"{blind[0]} cannot take --event, so it would score censored rows as if they had "
             "ended, and could not be compared with the rest. Leave that family out."
@@ -115,8 +115,8 @@ def _listed(options: Loo) -> list[Candidate]:
 
 def _share_response(routing: _Routing) -> None:
     families = [FAMILIES[own.family] for own in routing.candidates]
-    for name in COMPANIONS:
-        routing.share(name, [family.takes == name for family in families])
+    for name, taken in COMPANIONS.items():
+        routing.share(name, [family.takes == taken for family in families])
     routing.share("levels", [family.kind == "rank" for family in families])
     routing.share("positive", [family.kind == "class" for family in families])
 

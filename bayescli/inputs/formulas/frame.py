@@ -14,6 +14,7 @@ from bayescli.core.models.families.base import Counts, Family
 from bayescli.core.models.sample import Inputs
 from bayescli.errors import InputError
 from bayescli.inputs.arithmetic.expressions import Expression
+from bayescli.inputs.events import Event
 from bayescli.inputs.formulas.design import Design, first_faults
 from bayescli.inputs.formulas.rows import defined_values
 from bayescli.inputs.tables import Batch, Table
@@ -94,8 +95,8 @@ class Factor:
 class Frame:
     """`size` is the column that the family takes beside the response, if it was given.
 
-    `event` is the label of that column for rows that are not censored. `ranks` are the labels of
-    an ordered response, from the lowest.
+    `event` says which rows that column leaves uncensored. `ranks` are the labels of an ordered
+    response, from the lowest.
     """
 
     design: Design
@@ -104,7 +105,7 @@ class Frame:
     curves: tuple[Expression, ...] = ()
     offsets: tuple[Expression, ...] = ()
     size: str | None = None
-    event: str | None = None
+    event: Event | None = None
     ranks: tuple[str, ...] = ()
 
     @property
@@ -162,8 +163,8 @@ class Frame:
             binary[response.word] = self.design.positive
         else:
             (labels if self.ranks else numbers).extend(response.columns)
-        if self.size is not None and self.event is not None:
-            binary[self.size] = self.event
+        if self.event is not None:
+            labels.append(self.event.column)
         elif self.size is not None:
             numbers.append(self.size)
         empty = used = 0
@@ -211,6 +212,8 @@ class Frame:
         within = "" if design.response_name == column else f"such that {design.response_name} is "
         if design.positive is None:
             batch.require(family.allows(y), column, within + family.requirement)
+        if self.event is not None:
+            return family(y, self.event.happened(batch).astype(float))
         if self.size is None:
             return family(y)
         sizes = batch.numbers[self.size]

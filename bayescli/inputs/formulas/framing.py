@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from bayescli.core.models.families.base import Family
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.arithmetic.expressions import Expression
+from bayescli.inputs.events import read_event
 from bayescli.inputs.formulas.building import build_designs
 from bayescli.inputs.formulas.design import Design
 from bayescli.inputs.formulas.frame import Factor, Frame
@@ -20,12 +21,16 @@ MAX_VARYING = 12  # columns, for one grouping factor
 
 @dataclass(frozen=True)
 class Response:
-    """A family, and as typed: the column that it takes, the positive label, and ordered labels."""
+    """A family, and as typed: the column that it takes, the positive label, and ordered labels.
+
+    `censored` stands in for a column of events, with the opposite coding.
+    """
 
     family: type[Family]
     size: str | None = None
     positive: str | None = None
     levels: Sequence[str] = ()
+    censored: str | None = None
 
 
 def _numeric(expression: Expression, function: str, table: Table) -> Expression:
@@ -91,7 +96,11 @@ def build_frame(
 ) -> Frame:
     """Its groups have no levels yet. Rows must also have values in the columns `complete`."""
     family = response.family
-    size = response.size and table.column(response.size, f"--{family.takes}")
+    if family.takes == "event":
+        event = read_event(table, response.size, response.censored, response.positive)
+        size = None if event is None else event.column
+    else:
+        event, size = None, response.size and table.column(response.size, f"--{family.takes}")
     keys = [
         tuple(dict.fromkeys(table.column(name, "in the formula") for name in term.by))
         for term in formula.group_terms
@@ -115,7 +124,6 @@ def build_frame(
             f"{quoted(design.response_name)} is the response, and cannot also name the groups or "
             "stand beside itself. Choose another column."
         )
-    censoring = size is not None and family.takes == "event"
     return Frame(
         design,
         family,
@@ -123,6 +131,6 @@ def build_frame(
         curves,
         offsets,
         size,
-        table.positive_label(size, response.positive) if size and censoring else None,
+        event,
         _ranks(design, response.levels, table) if family.kind == "rank" else (),
     )

@@ -193,8 +193,6 @@ def test_rows_keep_their_groups_slopes(cli):
     common = result.row("coefficients", "week")["mean"]
     own = result.row("groups", "week|pupil[p02]")["mean"]
     assert result.row("slopes", "week | pupil=p02")["mean"] == pytest.approx(common + own, abs=0.01)
-    slopes = [row["mean"] for row in result["groups"] if row["term"].startswith("week")]
-    assert cli.json(line)["slopes"][0]["mean"] == pytest.approx(common + np.mean(slopes), abs=0.01)
 
 
 def test_a_curves_slope_is_that_of_its_means(cli):

@@ -15,15 +15,16 @@ from bayescli.inputs.sources import Sources
 from bayescli.options.regress import Regressing
 from bayescli.phrases import listed
 
-COMPANIONS = ("trials", "exposure", "se", "event")
+# Each option for a second column, and what a family must take to accept it.
+COMPANIONS = {name: name for name in ("trials", "exposure", "se", "event")} | {"censored": "event"}
 
 
 def response_of(options: Regressing, name: str) -> Response:
     """What the options say of a response of this family. Another family's options are refused."""
     family = FAMILIES[name]
-    for other in COMPANIONS:
-        if other != family.takes and other in options.given:
-            takers = [name for name, each in FAMILIES.items() if each.takes == other]
+    for other, taken in COMPANIONS.items():
+        if taken != family.takes and other in options.given:
+            takers = [name for name, each in FAMILIES.items() if each.takes == taken]
             raise UsageError(
                 f"--{other} cannot be used with --family {name}. It goes with --family "
                 f"{listed(takers, 'or')}."
@@ -33,9 +34,9 @@ def response_of(options: Regressing, name: str) -> Response:
         options.forbid("levels", when=f"with --family {name}, which has no ordered labels")
     if family.kind == "class" and size is not None:
         options.forbid("positive", when="with --trials, as the response is then a count")
-    elif family.kind != "class" and options.event is None:
+    elif family.kind != "class" and options.event is None and options.censored is None:
         options.forbid("positive", when=f"with --family {name}, unless there is an --event")
-    return Response(family, size, options.positive, options.levels or ())
+    return Response(family, size, options.positive, options.levels or (), options.censored)
 
 
 def frame_of(

@@ -11,7 +11,7 @@ from bayescli.options.base import flag
 from bayescli.options.models import FitCommand, Questions
 from bayescli.options.reading import Reading
 
-_OF_THE_RESPONSE = ("trials", "exposure", "se", "event", "positive", "levels")
+_OF_THE_RESPONSE = ("trials", "exposure", "se", "event", "censored", "positive", "levels")
 _CARRIED = (
     *_OF_THE_RESPONSE,
     "reference",

@@ -149,7 +149,7 @@ def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: boo
     asked: dict[str, Cell] = {"family": frame.family.name, "prior": prior}
     asked |= {str(frame.family.takes): frame.size} if frame.size else {}
     asked |= {"prior_only": True} if model.prior_only else {}
-    positive = frame.design.positive or frame.event
+    positive = frame.design.positive if frame.event is None else frame.event.description
     parameters = parameter_columns(posterior, options)
     tables = {"parameters": Rows.of(parameters, 200 if model.parameter_names else 0)}
     tables["groups"] = groups_table(frame, posterior.sample, options)
@@ -162,8 +162,12 @@ def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: boo
         inputs=asked,
         values=({} if positive is None else {"positive": positive})
         | sampler_values(posterior.mixed)
-        | {"divergences": posterior.divergences},
-        labels={"positive": f"the {'event' if frame.event else 'outcome that is modelled'}"},
+        | {"divergences": posterior.divergences}
+        | ({} if frame.event is None else {"events": int((~outcomes.censored).sum())}),
+        labels={
+            "positive": f"the {'event' if frame.event else 'outcome that is modelled'}",
+            "events": "rows that are not censored",
+        },
         tables=tables,
         remark=sampled_words.remark(frame, model, parameters, options),
         notes=doubts + strained + sampled_notes.notes(frame, model, posterior),

@@ -121,7 +121,8 @@ def notes(frame: Frame, model: Model, posterior: DrawnPosterior) -> list[str]:
                 f"No row is {listed(map(quoted, unused), 'or')}, so the prior places its cuts."
             )
     if frame.event is not None and model.outcomes.censored.all():
-        found.append(f"No row has the event, {quoted(frame.event)}. Check --event and --positive.")
+        event = quoted(frame.event.description)
+        found.append(f"No row has the event, {event}. Check --event and --positive.")
     kept = len(posterior.sample)
     if frame.factors and kept < min(_FEW_DRAWS, posterior.mixed.count / 2):
         found.append(

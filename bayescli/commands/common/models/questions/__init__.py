@@ -34,6 +34,8 @@ def _with_answers(report: Report, answers: list[Answer], fitted: Fitted, rope: R
     prior_only = [fitted.remark] if fitted.inputs.get("prior_only") else []
     return replace(
         report,
+        values=report.values | {key: x for answer in answers for key, x in answer.values.items()},
+        labels=report.labels | {"until": "the time up to which means are taken"},
         tables=report.tables | tables,
         meaning=" ".join([*(answer.sentence for answer in answers), *prior_only]),
         notes=report.notes + [note for answer in answers for note in answer.notes],

@@ -1,7 +1,7 @@
 """What the questions share: summaries of quantities, their words, and --robustness."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
@@ -33,6 +33,7 @@ class Answer:
     """To one kind of question. `under` works the `headline` out again from another posterior."""
 
     tables: dict[str, Summary]
+    values: dict[str, float] = field(default_factory=dict)
     headline: Summary
     under: Callable[[Posterior], Summary]
     sentence: str

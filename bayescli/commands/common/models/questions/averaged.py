@@ -12,7 +12,7 @@ from bayescli.commands.common.models.questions.settings import Setting
 from bayescli.core.arrays import Array
 from bayescli.core.models.averages import Averages, Averaging, Term
 from bayescli.core.models.posterior import Posterior
-from bayescli.inputs.formulas.frame import Frame
+from bayescli.inputs.formulas.frame import Factor, Frame
 from bayescli.inputs.tables import Batch
 from bayescli.progress import progress
 
@@ -27,6 +27,12 @@ class Effect:
 
     setting: Setting
     within: Setting | None
+    these_groups: bool = False
+
+    def integrates(self, factor: Factor) -> bool:
+        """Whether a grouping factor stands for its population. One that is asked about does not."""
+        asked = [(setting.column,) for setting in (self.setting, self.within) if setting]
+        return not self.these_groups and factor.by not in asked
 
     @property
     def is_slope(self) -> bool:
@@ -64,7 +70,8 @@ def _terms(frame: Frame, effect: Effect, batch: Batch, place: int) -> Sequence[T
 def averaged(fitted: Fitted, posterior: Posterior, effect: Effect, scale: Scale) -> Averages:
     """One pass over the rows. The quantities run over strata, then values, then categories."""
     frame = fitted.frame
-    averaging = Averaging(posterior, scale.expectation, len(effect.cells), fitted.n)
+    integrated = [effect.integrates(factor) for factor in frame.factors]
+    averaging = Averaging(posterior, scale.expectation, len(effect.cells), fitted.n, integrated)
     weighed = frame.size is not None and frame.family.takes in ("trials", "exposure")
     with progress("Averaging", fitted.n) as advance:
         for whole in frame.read(fitted.table):

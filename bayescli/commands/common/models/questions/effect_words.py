@@ -51,17 +51,12 @@ def _adjustment(own: Estimated) -> str:
     return f", adjusted for {listed(others, most=5)}" if others else ""
 
 
-def own_group_notes(own: Estimated) -> list[str]:
-    """Averaging over the groups' own slopes leaves out the doubt about other groups."""
-    column, within = own.effect.setting.column, own.effect.within
-    return [
-        f"The effect of {column} varies by {factor.name}, and this is its average in the "
-        f"{counted(len(factor.levels), 'level')} of the data. For the population that they come "
-        "from it is less certain: report the coefficients, or --derive it from them."
-        for factor in own.fitted.frame.factors
-        if any(column in (*d.number_columns, *d.label_columns) for d in factor.designs)
-        and not (within and factor.by == (within.column,))
-    ]
+def _population(own: Estimated) -> str:
+    factors = own.fitted.frame.factors
+    if integrated := [factor.name for factor in factors if own.effect.integrates(factor)]:
+        return f", over the population of {listed(integrated)}"
+    levels = (f"{counted(len(factor.levels), 'level')} of {factor.name}" for factor in factors)
+    return f", over these {listed(levels)}" if own.effect.these_groups else ""
 
 
 def sentence(own: Estimated) -> str:
@@ -74,7 +69,8 @@ def sentence(own: Estimated) -> str:
         opening = f"Against {setting.column} = {setting.names[0]}, the {subject} is"
     else:
         opening = f"With {setting.column} = {setting.names[0]}, the {subject} is"
-    sentences = [f"{opening} {listed(_clause(own, place) for place in places)}{_adjustment(own)}."]
+    clauses = listed(_clause(own, place) for place in places)
+    sentences = [f"{opening} {clauses}{_adjustment(own)}{_population(own)}."]
     if len(places) < len(own.effect.strata) * max(own.shape[1] - 1, 1):
         sentences.append("Those are the clearest; the table has the rest.")
     if np.isnan(columns["mean"][places]).any():
@@ -96,9 +92,12 @@ def steps(own: Estimated) -> list[str]:
             f"in each of the {rows}, take the derivative in {column} of the {subject}, and average"
         )
     kept = ["its other columns"]
-    kept += ["its own group effects"] if frame.factors else []
+    integrated = [factor.name for factor in frame.factors if effect.integrates(factor)]
+    kept += ["its own group effects"] if len(integrated) < len(frame.factors) else []
     kept += ["its offset"] if frame.offsets else []
     parts = [f"Effect: {what}. A row keeps {listed(kept)}.", scale.step]
+    if integrated:
+        parts.append(f"The effects of {listed(integrated)} are integrated out, as for new levels.")
     if effect.within is not None:
         parts.append(f"This is repeated with every row at {listed(effect.strata, most=6)}.")
     if scale.expectation is None and isinstance(own.posterior, ExactPosterior):

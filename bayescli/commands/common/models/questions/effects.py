@@ -13,8 +13,9 @@ from bayescli.commands.common.models.questions.answers import (
 )
 from bayescli.commands.common.models.questions.averaged import Effect
 from bayescli.commands.common.models.questions.estimated import Estimated
-from bayescli.commands.common.models.questions.scales import scale_of
+from bayescli.commands.common.models.questions.scales import Scale, lifetime_scale, scale_of
 from bayescli.commands.common.models.questions.settings import setting_of
+from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.posterior import Posterior
 from bayescli.errors import UsageError
 from bayescli.inputs.formulas.frame import Frame
@@ -29,7 +30,13 @@ _MOMENTS = ("mean", "sd", "lower", "upper")
 def asked_effects(frame: Frame, rows: Table, options: FitCommand) -> list[Effect]:
     """Raises if the model cannot give one of them."""
     within = None if options.within is None else setting_of(frame, rows, options.within, "--within")
-    effects = [Effect(setting_of(frame, rows, text, "--effect"), within) for text in options.effect]
+    settings = [setting_of(frame, rows, text, "--effect") for text in options.effect]
+    effects = [Effect(setting, within, options.these_groups) for setting in settings]
+    if not frame.factors:
+        options.forbid("these_groups", when="without a group term, like (1|g)")
+    if frame.family.takes != "event":
+        timed = listed([name for name, each in FAMILIES.items() if each.takes == "event"], "or")
+        options.forbid("until", "at", when=f"without times to an event, from --family {timed}")
     asked = [(effect.setting.column, effect.is_slope) for effect in effects]
     for effect in effects:
         column = effect.setting.column
@@ -62,7 +69,6 @@ def _tables(found: list[Estimated]) -> dict[str, Summary]:
 def _notes(found: list[Estimated]) -> list[str]:
     settings = [own.effect.setting for own in found] + [*filter(None, [found[0].effect.within])]
     notes = [*filter(None, [found[0].scale.note]), *(note for s in settings for note in s.notes)]
-    notes += [note for own in found for note in effect_words.own_group_notes(own)]
     every = stacked([part for own in found for part in (own.means, own.contrasts)])
     notes += heavy_tail_notes(every["term"], every)
     lacking = [
@@ -76,10 +82,34 @@ def _notes(found: list[Estimated]) -> list[str]:
     return notes
 
 
+def _follow_up(fitted: Fitted, effects: list[Effect]) -> tuple[float, bool]:
+    """The least of the levels' last times, and whether any row is censored."""
+    settings = [setting for e in effects for setting in (e.setting, e.within) if setting]
+    last: dict[tuple[str, str | float], float] = {}
+    latest, censored = 0.0, False
+    for _, outcomes, batch in fitted.rows():
+        latest = max(latest, outcomes.y.max())
+        censored |= bool(outcomes.censored.any())
+        for setting in settings:
+            for value, rows in setting.levels_in(batch):
+                key = setting.column, value
+                last[key] = outcomes.y[rows].max(initial=last.get(key, 0.0))
+    return float(min(filter(None, last.values()), default=latest)), censored
+
+
+def _scale(fitted: Fitted, effects: list[Effect], options: FitCommand) -> Scale:
+    """A mean of censored times would rest on the family's tail, where there are no data."""
+    if fitted.frame.family.takes == "event":
+        followed, censored = _follow_up(fitted, effects)
+        if censored or options.until or options.at:
+            return lifetime_scale(fitted.frame, followed, options.until, options.at)
+    return scale_of(fitted.frame)
+
+
 def effects_answer(fitted: Fitted, options: FitCommand) -> Answer:
     """If several columns have means, the names of each start with the column's."""
-    scale = scale_of(fitted.frame)
     effects = asked_effects(fitted.frame, fitted.table, options)
+    scale = _scale(fitted, effects, options)
     several = sum(not effect.is_slope for effect in effects) > 1
 
     def estimated(posterior: Posterior) -> list[Estimated]:
@@ -88,6 +118,7 @@ def effects_answer(fitted: Fitted, options: FitCommand) -> Answer:
     found = estimated(fitted.best)
     return Answer(
         tables=_tables(found),
+        values={} if scale.until is None else {"until": scale.until},
         headline=stacked([own.headline for own in found]),
         under=lambda posterior: stacked([own.headline for own in estimated(posterior)]),
         sentence=" ".join(map(effect_words.sentence, found)),

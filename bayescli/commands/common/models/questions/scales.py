@@ -3,16 +3,19 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.models.averages import Expectation
 from bayescli.core.models.families.base import IdentityLink
+from bayescli.core.models.lifetimes import lasting_past, restricted_mean
 from bayescli.core.models.predictive import rank_shares
 from bayescli.core.models.sample import Sample
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas.frame import Frame
+from bayescli.phrases import number
 
 _LOGS_OF_BASES = {"log": 1.0, "log1p": 1.0, "log2": math.log(2), "log10": math.log(10)}
 
@@ -31,6 +34,7 @@ class Scale:
     bounded: bool = False
     step: str = ""
     note: str = ""
+    until: float | None = None  # of a restricted mean
 
     @property
     def stated(self) -> str:
@@ -93,6 +97,23 @@ def _undone(frame: Frame, response: Expression) -> Scale:
     return Scale(f"{'expected' if normal else 'median'} {name}", expectation, note=note)
 
 
+def lifetime_scale(frame: Frame, followed: float, until: float | None, at: float | None) -> Scale:
+    """The chance of lasting past `at`, or the mean up to `until`, or else up to `followed`."""
+    name, time = frame.design.response_name, at or until or followed
+    note = (
+        f"Not every level was followed past {name} = {number(followed, 6)}, so the answer at "
+        f"{number(time, 6)} rests on the family's shape beyond the data."
+    )
+    note = note if time > followed else ""
+    if at is not None:
+        subject = f"chance of lasting past {name} = {number(at, 6)}"
+        return Scale(subject, partial(lasting_past, at), bounded=True, note=note)
+    subject = f"mean {name} up to {number(time, 6)}"
+    step = "That is the restricted mean, the area under the survival curve as far as that time."
+    expectation = partial(restricted_mean, time)
+    return Scale(subject, expectation, bounded=True, step=step, note=note, until=time)
+
+
 def scale_of(frame: Frame) -> Scale:
     """Per trial or unit of exposure, and on the scale of the data as far as that can be had."""
     family, design = frame.family, frame.design
@@ -112,9 +133,6 @@ def scale_of(frame: Frame) -> Scale:
     if centred and (log_of_base(response) or response.operation == "sqrt"):
         return _undone(frame, response)
     scale = Scale(f"expected {name}", None if centred else _own_mean)
-    if frame.event is not None:
-        step = "It is the mean time to the event, which reaches beyond any censoring."
-        scale = replace(scale, step=step)
     if _only_rescaled(response):
         return scale
     note = (

@@ -1,16 +1,17 @@
 """The columns that --effect and --within name, and the values that they are set to."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from bayescli.core.arrays import Mask
 from bayescli.core.models.spectrum import REACH
 from bayescli.core.moments import Moments
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs import numbers
 from bayescli.inputs.formulas.frame import Frame
-from bayescli.inputs.tables import Table
+from bayescli.inputs.tables import Batch, Table
 from bayescli.phrases import digits_to_separate, listed, number, quoted
 
 _MOST_DISTINCT = 12  # values of a number, for --within to take each of them
@@ -38,6 +39,14 @@ class Setting:
     def names(self) -> list[str]:
         """The values as results have them."""
         return [v if isinstance(v, str) else number(v, 15) for v in self.values]
+
+    def levels_in(self, batch: Batch) -> Iterator[tuple[str | float, Mask]]:
+        """Each value with the rows that have it, unless the column is a number with many."""
+        if self.spread is None:
+            codes = batch.labels[self.column].recode(self.names)
+            yield from ((name, codes == place) for place, name in enumerate(self.names))
+        elif self.spread.distinct:
+            yield from ((value, batch.numbers[self.column] == value) for value in self.values)
 
     @property
     def notes(self) -> list[str]:
