@@ -11,7 +11,6 @@ from bayescli.core.arrays import Mask
 from bayescli.errors import UsageError
 from bayescli.inputs.numbers import COMPARISONS
 from bayescli.inputs.tables import Batch, Table
-from bayescli.inputs.tables.conditions import _Condition
 from bayescli.inputs.tables.two_valued import outcome
 from bayescli.phrases import quoted
 
@@ -58,8 +57,7 @@ def read_event(
     if not table.has(typed) and any(sign in typed for sign in COMPARISONS):
         if positive is not None:
             raise UsageError(f"--positive cannot be used with a test in {flag}. Leave that out.")
-        test = _Condition(table._judged, typed)
-        column, holds = test.column, test._holds_for
+        column, holds = table.condition(typed, flag)
         description = f"not {typed}" if opposite else typed
         return Event(column, description, lambda label: holds(label) != opposite)
     column = table.column(typed, flag)

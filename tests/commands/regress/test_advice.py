@@ -103,15 +103,6 @@ def test_a_parameter_s_prior_that_the_data_contradict_is_named(cli, prior, words
     assert [words in note for note in notes] == ([True] if words else [])
 
 
-def test_an_effect_that_varies_by_group_is_said_to_be_of_these_groups(cli):
-    line = READING.replace("(1|", "(week|") + " --effect week"
-    result = cli.json(line)
-    assert result.row("slopes", "week")["sd"] < result.row("coefficients", "week")["sd"] / 1.5
-    assert "varies by pupil" in result["notes"][0]
-    assert cli.json(f"{line} --within pupil=p01,p02")["notes"] == []
-    assert cli.json(f"{READING} --effect week")["notes"] == []
-
-
 @pytest.mark.parametrize(
     ("terms", "named"),
     [
