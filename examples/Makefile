@@ -8,10 +8,9 @@ out/ship-b.json: visits.csv | out
 	$(BAYESCLI) compare proportions --group arm --successes signups --trials visitors $< \
 	    --check 'best == B' --check 'arms.*.n >= 5000' --check 'arms.B.expected_loss < 0.0002' -o $@
 
-# Fail unless the new build is very probably less than 5% slower.
-out/no-slower.json: timings.csv | out
-	$(BAYESCLI) compare means --group build --column seconds --baseline old $< \
-	    --log --lower-is-better --relative --above 5% --check 'differences.new.p_above < 0.05' -o $@
+# Fail if any benchmark is clearly over 15% slower.
+out/no-slower.json: bench-old.txt bench-new.txt | out
+	$(BAYESCLI) compare benchmarks $^ --tolerance 15% --check 'n_slower == 0' -o $@
 
 out:
 	mkdir -p $@

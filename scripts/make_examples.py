@@ -129,7 +129,20 @@ def trial(rng: np.random.Generator, n: int = 90) -> Columns:
     return {"arm": arm, "sex": sex, "before": before, "after": after}
 
 
+def go_benchmarks(rng: np.random.Generator, changes: Mapping[str, float]) -> str:
+    nanoseconds = {"Parse": 8200, "Encode": 1450, "Sort": 96000, "Lookup": 41, "Merge": 530}
+    lines = (
+        f"Benchmark{name}-8\t{10**9 // time}\t{time * changes.get(name, 1) * noise:.5g} ns/op\n"
+        for name, time in nanoseconds.items()
+        for noise in rng.lognormal(0, 0.03 if name == "Merge" else 0.003, 10)
+    )
+    return "".join(lines)
+
+
 def main() -> None:
+    rng = np.random.default_rng(7)
+    for build, changes in {"old": {}, "new": {"Parse": 1.11, "Sort": 0.8}}.items():
+        (EXAMPLES / f"bench-{build}.txt").write_text(go_benchmarks(rng, changes))
     makers = [houses, patients, claims, growth, visits, timings, messages, reading, pumps, tasting]
     for make in (*makers, reactions, users, answers, trial):
         columns = make(np.random.default_rng(7))

@@ -39,6 +39,7 @@ SUBJECTS = {
         "distributions": ["credible-interval", "elicit", "sample"],
         "compare": ["compare proportions", "compare rates", "compare means", "plan proportions"],
         "experiments": ["compare metrics", "compare paired"],
+        "benchmarks": ["compare benchmarks"],
         "hierarchical": ["hierarchical beta", "hierarchical normal"],
     },
     "Evidence": {
