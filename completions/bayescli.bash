@@ -5,7 +5,7 @@ _bayescli() {
     case $typed in
         ' ') words='bayes-rule diagnostic-test monty-hall confusion roc posterior credible-interval elicit sample compare plan hierarchical bayes-factor bic select regress loo laplace classify predict model decide frequentist completions' flags='--help --version' ;;
         'posterior ') words='beta normal gamma dirichlet grid' flags='--help' ;;
-        'compare ') words='proportions rates means metrics paired' flags='--help' ;;
+        'compare ') words='proportions rates means metrics paired benchmarks' flags='--help' ;;
         'plan ') words='proportions' flags='--help' ;;
         'hierarchical ') words='beta normal' flags='--help' ;;
         'bayes-factor ') words='coin t-test correlation contingency counts anova' flags='--help' ;;
@@ -31,6 +31,7 @@ _bayescli() {
         'plan proportions '*) words='' flags='--level --interval --format --output --get --check --table --digits --seed --quiet --no-escape --explain --plot --plot-file --robustness --where --weight --missing --sheet --input-format --delimiter --decimal --date-format --encoding --skip --header --no-header --header-rows --by --cumulative --group --baseline --column --positive --successes --trials --lift --threshold --power --prior --help' ;;
         'compare metrics '*) words='' flags='--level --interval --format --output --get --check --table --digits --seed --quiet --no-escape --explain --plot --plot-file --robustness --where --weight --missing --sheet --input-format --delimiter --decimal --date-format --encoding --skip --header --no-header --header-rows --by --cumulative --group --baseline --positive --metric --unit --covariate --minimize --split --lift-prior --help' ;;
         'compare paired '*) words='' flags='--level --interval --format --output --get --check --table --digits --seed --quiet --no-escape --explain --plot --plot-file --robustness --where --weight --missing --sheet --input-format --delimiter --decimal --date-format --encoding --skip --header --no-header --header-rows --by --cumulative --positive --below --above --rope --columns --lower-is-better --help' ;;
+        'compare benchmarks '*) words='' flags='--level --interval --format --output --get --check --table --digits --seed --quiet --no-escape --explain --plot --plot-file --robustness --where --weight --missing --sheet --input-format --delimiter --decimal --date-format --encoding --skip --header --no-header --header-rows --accept --tolerance --help' ;;
         'hierarchical beta '*) words='' flags='--level --interval --format --output --get --check --table --digits --seed --quiet --no-escape --explain --plot --plot-file --robustness --where --weight --missing --sheet --input-format --delimiter --decimal --date-format --encoding --skip --header --no-header --header-rows --by --cumulative --group --hyper --positive --successes --trials --column --help' ;;
         'hierarchical normal '*) words='' flags='--level --interval --format --output --get --check --table --digits --seed --quiet --no-escape --explain --plot --plot-file --robustness --where --weight --missing --sheet --input-format --delimiter --decimal --date-format --encoding --skip --header --no-header --header-rows --by --cumulative --group --hyper --estimate --se --tau-prior --help' ;;
         'bayes-factor coin '*) words='' flags='--level --interval --format --output --get --check --table --digits --seed --quiet --no-escape --explain --plot --plot-file --robustness --where --weight --missing --sheet --input-format --delimiter --decimal --date-format --encoding --skip --header --no-header --header-rows --by --cumulative --each --positive --successes --trials --column --alternative --prior-odds --heads --flips --null --prior --help' ;;
@@ -65,6 +66,7 @@ _bayescli() {
         'monty-hall'*' --host ') words='knows random' ;;
         'roc'*' --direction ') words='higher lower' ;;
         'posterior grid'*' --family ') words='binomial poisson normal' ;;
+        'compare benchmarks'*' --accept ') words='serial spread dispersion strata heterogeneity curve zeros shape proportional placebo prior sampling split few all' ;;
         'hierarchical beta'*' --hyper '|'hierarchical normal'*' --hyper ') words='full map2 ml2' ;;
         'bayes-factor coin'*' --alternative '|'bayes-factor t-test'*' --alternative '|'bayes-factor correlation'*' --alternative '|'bayes-factor contingency'*' --alternative '|'bayes-factor counts'*' --alternative '|'frequentist mean'*' --alternative '|'frequentist proportion'*' --alternative '|'frequentist power'*' --alternative ') words='two-sided greater less' ;;
         'bic'*' --family '|'select'*' --family ') words='gaussian logistic probit poisson' ;;
