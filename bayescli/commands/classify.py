@@ -51,7 +51,7 @@ def _class_prior(options: Classify, classes: list[str], truth: Indices) -> Array
 
 
 def _train(options: Classify, table: Table) -> _Training:
-    model = expand(parse_formula(options.formula), table)
+    model = expand(parse_formula(options.formula), table, dates=False)
     refuse_unsuitable(model, table)
     response = model.response.expression.word
     batch = table.read(numbers=model.columns(False), labels=[response, *model.columns(True)])

@@ -8,9 +8,22 @@ from bayescli.core.arrays import Array, floats
 _DEGREE = 3
 
 
-def quantile_knots(values: ArrayLike, df: int) -> Array:
-    """The range of the values, and between its ends df - 3 knots at even quantiles."""
-    knots = floats(np.quantile(floats(values), np.linspace(0, 1, df - 1)))
+def _quantiles(values: Array, levels: Array, counts: Array | None) -> Array:
+    """NumPy's weighted quantiles do not interpolate, and so differ from those of repeated rows."""
+    if counts is None:
+        return floats(np.quantile(values, levels))
+    order, ranks = np.argsort(values), levels * (counts.sum() - 1)
+    ends = np.cumsum(counts[order])
+    low, high = (values[order][ends.searchsorted(r, "right")] for r in (ranks // 1, np.ceil(ranks)))
+    return floats(low + (high - low) * (ranks % 1))
+
+
+def quantile_knots(values: ArrayLike, df: int, counts: Array | None = None) -> Array:
+    """The range of the values, and between its ends df - 3 knots at even quantiles.
+
+    Each value occurs `counts` times.
+    """
+    knots = _quantiles(floats(values), np.linspace(0, 1, df - 1), counts)
     inner = knots[1:-1]
     free = inner[(inner > knots[0]) & (inner < knots[-1])]
     if len(free):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bayescli.commands.common.dispersion import with_dispersion
+from bayescli.commands.common.formulas import parsed_formulas
 from bayescli.commands.common.glm_data import glm_data
 from bayescli.commands.common.linear_data import summarise
 from bayescli.core._dispersion import Dispersion
@@ -19,7 +20,9 @@ from bayescli.core.models.families import FAMILIES
 from bayescli.core.selection import Dependence
 from bayescli.core.selection.linear import part_of
 from bayescli.errors import NoAnswerError, UsageError
-from bayescli.inputs.formulas import Design, build_designs, parse_formula
+from bayescli.inputs.formulas import Design, Formula
+from bayescli.inputs.formulas.building import Response, build_frames
+from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.tables import Table
 from bayescli.inputs.tables.source import add_note
 from bayescli.options.selection import Candidates
@@ -31,26 +34,32 @@ _MOST_NAMED = 6
 
 @dataclass(frozen=True)
 class Candidate:
-    """A named design, whose rows are read when they are first needed.
-
-    `size` is the column of trials or exposures, if any.
-    """
+    """A named model, whose rows are read when they are first needed."""
 
     name: str
-    design: Design
+    formula: Formula
+    frame: Frame
     table: Table
-    family: str
-    size: str | None
+
+    @property
+    def design(self) -> Design:
+        """Of the fixed terms."""
+        return self.frame.design
+
+    @property
+    def family(self) -> str:
+        """The family's name."""
+        return self.frame.family.name
 
     @cached_property
     def summary(self) -> Summary:
         """The rows as a linear model needs them."""
-        return summarise(self.design, self.table)
+        return summarise(self.frame, self.table)
 
     @cached_property
     def glm(self) -> GlmData:
         """The rows as the other families need them."""
-        return glm_data(self.design, self.table, self.family, self.size)
+        return glm_data(self.frame, self.table)
 
     @property
     def n(self) -> int:
@@ -87,7 +96,7 @@ class Candidate:
     @property
     def dispersion(self) -> Dispersion | None:
         """Of counts, or of successes out of trials, about the best fit. Other rows have none."""
-        if FAMILIES[self.family].kind != "count" and self.size is None:
+        if self.frame.family.kind != "count" and self.frame.size is None:
             return None
         from bayescli.core.models.engines.laplace import dispersion_of
 
@@ -111,8 +120,8 @@ class Candidate:
 
     def asked(self) -> dict[str, Any]:
         """The inputs that describe the response."""
-        size = str(FAMILIES[self.family].takes)
-        return {"family": self.family} | ({size: self.size} if self.size else {})
+        takes, size = str(self.frame.family.takes), self.frame.size
+        return {"family": self.family} | ({takes: size} if size else {})
 
     def positive(self) -> dict[str, str]:
         """The value `positive`, for a two-valued response."""
@@ -141,16 +150,7 @@ def with_least_dispersion(
     return with_dispersion(report, least, remedy)
 
 
-def size_column(options: Candidates, table: Table) -> str | None:
-    """The column of trials or exposures, if one was named."""
-    options.refuse_other_families()
-    flag, typed = (
-        ("--trials", options.trials) if options.trials else ("--exposure", options.exposure)
-    )
-    return None if typed is None else table.column(typed, flag)
-
-
-def typed_formulas(options: Candidates) -> dict[str, str]:
+def typed_formulas(options: Candidates) -> dict[str, Formula]:
     """Each formula under its own text."""
     for place, (text, uses) in enumerate(Counter(options.formulas).items()):
         if uses > 1:
@@ -160,7 +160,7 @@ def typed_formulas(options: Candidates) -> dict[str, str]:
                 f"{quoted(text)} is not a formula. Write each in quotes, like 'y ~ a + b', and "
                 "give one FILE last."
             )
-    return {text: text for text in options.formulas}
+    return dict(zip(options.formulas, parsed_formulas(options, options.formulas), strict=True))
 
 
 def _require_one_response(names: Sequence[str], designs: Sequence[Design]) -> None:
@@ -185,20 +185,24 @@ def _note_twins(names: Sequence[str], designs: Sequence[Design], table: Table) -
 
 
 def candidates(
-    formulas: dict[str, str], options: Candidates, table: Table, for_subsets: bool = False
+    formulas: dict[str, Formula],
+    options: Candidates,
+    table: Table,
+    for_subsets: bool = False,
+    fill_empty_cells: bool = False,
 ) -> list[Candidate]:
     """A candidate for each named formula."""
-    size = size_column(options, table)
-    designs = build_designs(
-        list(map(parse_formula, formulas.values())),
+    options.refuse_other_families()
+    size = options.trials or options.exposure
+    response = Response(FAMILIES[options.family], size, options.positive)
+    frames = build_frames(
+        [(formula, response) for formula in formulas.values()],
         table,
-        exclude=[size] if size else [],
-        binary_response=FAMILIES[options.family].kind == "class" and size is None,
-        positive=options.positive,
         for_subsets=for_subsets,
-        trials=size if options.trials else None,
+        fill_empty_cells=fill_empty_cells,
     )
+    designs = [frame.design for frame in frames]
     _require_one_response(list(formulas), designs)
     _note_twins(list(formulas), designs, table)
-    pairs = zip(formulas, designs, strict=True)
-    return [Candidate(name, design, table, options.family, size) for name, design in pairs]
+    pairs = zip(formulas.items(), frames, strict=True)
+    return [Candidate(name, formula, frame, table) for (name, formula), frame in pairs]

@@ -6,7 +6,7 @@ from bayescli.core.arrays import Array, floats
 from bayescli.core.linear import LeastSquares, Summary, least_squares, refined
 from bayescli.errors import UsageError
 from bayescli.inputs.covariances import read_covariance
-from bayescli.inputs.formulas import Design
+from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.formulas.rows import defined_values
 from bayescli.inputs.numbers import NamedList
 from bayescli.inputs.sources import Sources
@@ -14,22 +14,26 @@ from bayescli.inputs.tables import Table
 from bayescli.options.models import LinearPriors
 
 
-def summarise(design: Design, table: Table) -> Summary:
+def summarise(frame: Frame, table: Table) -> Summary:
     """Reduce the rows to a small factor, in one pass."""
-    summary = Summary.empty(design.basis)
-    for matrix, response, _ in design.batches(table):
-        summary = summary.including(matrix, response)
+    summary = Summary.empty(frame.design.basis)
+    for rows in frame.matrices(table):
+        summary = summary.including(*rows)
     return summary
 
 
-def exact_least_squares(design: Design, summary: Summary, table: Table) -> LeastSquares:
+def exact_least_squares(frame: Frame, summary: Summary, table: Table) -> LeastSquares:
     """Least squares, with further passes over the table only if it is ill-conditioned."""
-    response = design.model.response.expression
+    design, response = frame.design, frame.design.model.response.expression
     return refined(
         least_squares(summary),
         lambda: (
-            (design.exact_columns(batch), defined_values(response, batch))
-            for batch in design.read(table)
+            (
+                design.exact_columns(batch),
+                defined_values(response, batch),
+                batch.weights if batch.weighted else None,
+            )
+            for batch in frame.pieces(table, weighted=True)
         ),
         design.exactly_reported,
     )

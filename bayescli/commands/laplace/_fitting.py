@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
+from bayescli.commands.common.formulas import parsed_formulas
 from bayescli.commands.common.glm_data import glm_data
 from bayescli.commands.common.models.fitted import Alternative, Fitted
 from bayescli.commands.common.models.report import model_report
-from bayescli.commands.common.models.retyping import regress_command, typed_formula
 from bayescli.commands.common.other_priors import WIDTH_FACTOR
 from bayescli.commands.common.sampled import sampler_values, watched_run
 from bayescli.commands.laplace._notes import MOST_KHAT, Verdict, judged, notes
@@ -25,10 +25,9 @@ from bayescli.core.glm import (
 from bayescli.core.models.engines.laplace import LaplacePosterior, RefinedPosterior, dispersion_of
 from bayescli.core.models.posterior import Posterior
 from bayescli.core.sampling import Run
-from bayescli.errors import UsageError
 from bayescli.inputs.covariances import read_covariance
-from bayescli.inputs.formulas import Design, Formula
-from bayescli.inputs.formulas.framing import Response, build_frame
+from bayescli.inputs.formulas import Design
+from bayescli.inputs.formulas.building import Response, build_frames
 from bayescli.inputs.sources import Sources
 from bayescli.options.laplace import LaplaceOptions
 from bayescli.phrases import number
@@ -37,12 +36,7 @@ from bayescli.report import Cell, Report
 _WIDTHS = ("prior_sd", "intercept_sd", "no_standardize")
 
 
-def _refuse_unused(options: LaplaceOptions, formula: Formula, response: Response) -> None:
-    if formula != formula.fixed:
-        raise UsageError(
-            "laplace takes no groups, gp() or offset(), but regress samples them. "
-            f"Type: {regress_command(options, formula.text, response.family.name)}"
-        )
+def _refuse_unused(options: LaplaceOptions, response: Response) -> None:
     if not options.mcmc:
         unused = ("chains",) if options.uses_draws else ("draws", "chains")
         options.forbid(*unused, when="without --mcmc")
@@ -126,10 +120,13 @@ def laplace_report(
     family: str, options: LaplaceOptions, sources: Sources, size: str | None, positive: str | None
 ) -> Report:
     """Fit the model, and describe it. `size` is what --trials or --exposure says."""
-    formula, response = typed_formula(options, family), Response(FAMILIES[family], size, positive)
-    _refuse_unused(options, formula, response)
-    table = sources.table()
-    frame = build_frame(formula, response, table, dict(options.reference))
+    [formula] = parsed_formulas(options, [options.formula])
+    response = Response(FAMILIES[family], size, positive)
+    _refuse_unused(options, response)
+    table, filled = sources.table(), options.prior_cov is not None
+    [frame] = build_frames(
+        [(formula, response)], table, dict(options.reference), fill_empty_cells=filled
+    )
     if options.mcmc:
         Run(options.draws, options.chains).require_feasible(len(frame.design.column_names))
     if options.questions and options.mcmc:
@@ -137,7 +134,7 @@ def laplace_report(
 
         refuse_unanswerable(frame, table, frame.design.column_names, options)
     prior = _prior(options, frame.design, sources)
-    fit = fit_laplace(glm_data(frame.design, table, family, frame.size), prior)
+    fit = fit_laplace(glm_data(frame, table), prior)
     (posterior, verdict), tail_index = _posterior(fit, options), khat(fit, options.seed)
     values: dict[str, Cell] = {"positive": frame.design.positive} if frame.design.positive else {}
     values |= {"loglik": fit.loglik, "log_evidence": fit.log_evidence, "khat": tail_index}

@@ -9,7 +9,7 @@ import numpy as np
 from bayescli.commands.common.models.alternatives import alternative_posteriors
 from bayescli.commands.loo._candidates import candidates
 from bayescli.commands.loo._ranking import CLEAR, SLIGHT, Ranking
-from bayescli.commands.loo._scores import Scored, held_out, scored
+from bayescli.commands.loo._scores import Scored, held_out, scored, shape_limit
 from bayescli.core.arrays import Array, Indices
 from bayescli.core.sampling._stacking import stacking_weights
 from bayescli.errors import InputError, NoAnswerError
@@ -101,7 +101,8 @@ def _steps(ranked: Sequence[Scored], ranking: Ranking, weights: Array) -> list[s
     if not all(own.is_exact for own in ranked):
         steps.append(
             "Reweighting: a draw counts in inverse proportion to the density that it gave the row. "
-            "The largest weights are smoothed by a Pareto tail, which fails above a shape of 0.7."
+            "The largest weights are smoothed by a Pareto tail, which with these draws fails above "
+            f"a shape of {min(shape_limit(own.fitted) for own in ranked if not own.is_exact):.2f}."
         )
     if names[1:]:
         gap, error = columns["loo_diff"][1], columns["loo_diff_se"][1]
@@ -176,7 +177,7 @@ def _table(models: Sequence[Scored], ranking: Ranking, weights: Array) -> Rows:
 def run(options: Loo, sources: Sources) -> Report:
     options.forbid("prior_only", "draws_file", when="in loo, but only in regress")
     framed, shared_out = candidates(options, sources)
-    models = [scored(candidate, frame, sources, len(framed) > 1) for candidate, frame in framed]
+    models = [scored(*each, sources, len(framed) > 1) for each in framed]
     if not all(np.array_equal(own.rows, models[0].rows) for own in models):
         raise InputError(
             "Rows with no trials or no exposure count for only some of these families. "
@@ -189,7 +190,8 @@ def run(options: Loo, sources: Sources) -> Report:
     weights, best = stacking_weights(ranking.densities), ranked[0]
     families = list(dict.fromkeys(own.candidate.family for own in models))
     priors = dict.fromkeys(own.fitted.inputs["prior"] for own in models)
-    sizes = {str(frame.family.takes): frame.size for _, frame in framed if frame.size}
+    frames = [candidate.frame for candidate, _ in framed]
+    sizes = {str(frame.family.takes): frame.size for frame in frames if frame.size}
     listing = [*ranked, *(own for own in models if not own.is_defined)]
     return Report(
         title=f"Leave-one-out comparison for {best.fitted.frame.design.response_name}",

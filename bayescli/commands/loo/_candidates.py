@@ -1,13 +1,22 @@
 """Every formula under every family, on the same rows, each with the options that suit it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
-from bayescli.commands.common.models.regression import COMPANIONS, frame_of, is_linear
+from bayescli.commands.common.candidates import Candidate
+from bayescli.commands.common.formulas import parsed_formulas
+from bayescli.commands.common.models.regression import (
+    COMPANIONS,
+    fills_empty_cells,
+    is_linear,
+    response_of,
+)
 from bayescli.core.models.families import FAMILIES
 from bayescli.errors import UsageError
-from bayescli.inputs.formulas import Formula, Model, expand, parse_formula
+from bayescli.inputs.formulas import Formula
+from bayescli.inputs.formulas.building import build_frames
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.sources import Sources
 from bayescli.inputs.tables import Table
@@ -21,68 +30,46 @@ from bayescli.phrases import listed, quoted
 _ANYONES_PRIORS = ("flat", "weak")
 
 
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """`name` has as much of the formula and the family as tells it from the others."""
-
-    name: str
-    formula: Formula
-    family: str
-    options: Loo
-
-
 def _without(options: Loo, name: str, item: object = None) -> Loo:
     """As if an option had not been typed, or one `item` of a repeatable one."""
     rest = () if item is None else tuple(own for own in getattr(options, name) if own != item)
-    given = options.given if rest else options.given - {name}
-    changes: dict[str, Any] = {name: rest or options.specs()[name][1], "given": given}
+    typed = {key: texts for key, texts in options.typed.items() if rest or key != name}
+    changes: dict[str, Any] = {name: rest or options.specs()[name][1], "typed": typed}
     return replace(options, **changes)
 
 
 class _Routing:
     """Takes options away from the models that they do not suit."""
 
-    def __init__(self, candidates: Sequence[Candidate]) -> None:
-        self.candidates = list(candidates)
+    def __init__(self, names: Sequence[str], options: Loo) -> None:
+        self._names, self.options = names, [options] * len(names)
         self.notes: list[str] = []
 
     def share(
         self, name: str, suited: Sequence[bool], item: object = None, typed: str = ""
     ) -> None:
         """An option that suits none stays with all, so that the first refuses it."""
-        given = any(name in own.options.given for own in self.candidates)
+        given = any(name in own.given for own in self.options)
         if not given or all(suited) or not any(suited):
             return
-        pairs = list(zip(self.candidates, suited, strict=True))
-        takers = listed((own.name for own, ok in pairs if ok), most=4)
+        takers = listed(compress(self._names, suited), most=4)
         self.notes.append(f"{f'{flag(name)} {typed}'.strip()} applies only to {takers}.")
-        self.candidates = [
-            own if ok else replace(own, options=_without(own.options, name, item))
-            for own, ok in pairs
-        ]
+        pairs = zip(self.options, suited, strict=True)
+        self.options = [own if ok else _without(own, name, item) for own, ok in pairs]
 
 
-def _designs(formula: Formula, options: Loo, table: Table) -> tuple[list[Model], list[str]]:
-    """The fixed terms and those that vary by group, and the columns that are used besides."""
-    named = [name for term in formula.group_terms for name in term.by]
-    named += [name for each in (*formula.curves, *formula.offsets) for name in each.columns]
-    others = [table.column(name, "in the formula") for name in named]
-    others += [table.column(getattr(options, n), flag(n)) for n in COMPANIONS if n in options.given]
-    varying = [Formula(formula.text, formula.response, t.varying) for t in formula.group_terms]
-    return [expand(part, table, others) for part in (formula.fixed, *varying)], others
-
-
-def _refuse_incomparable(models: Sequence[Model], families: Sequence[str], options: Loo) -> None:
-    first = models[0].response
-    for other in (
-        model.response for model in models if model.response.expression != first.expression
-    ):
+def _require_one_response(frames: Sequence[Frame]) -> None:
+    first, *others = (frame.design.model.response for frame in frames)
+    for other in (response for response in others if response.expression != first.expression):
         same = set(other.expression.columns) == set(first.expression.columns)
         raise UsageError(
             f"{quoted(first.name)} and {quoted(other.name)} are different responses, whose "
             "densities cannot be compared. Give every formula the same one"
             + (". To try a log scale, add --family gaussian --family lognormal." if same else ".")
         )
+
+
+def _refuse_incomparable(families: Sequence[str], options: Loo) -> None:
     measured = [name for name in families if FAMILIES[name].kind == "measurement"]
     if measured and (whole := [name for name in families if name not in measured]):
         raise UsageError(
@@ -97,8 +84,9 @@ def _refuse_incomparable(models: Sequence[Model], families: Sequence[str], optio
         )
 
 
-def _listed(options: Loo) -> list[Candidate]:
-    formulas = {text: parse_formula(text) for text in options.formulas}
+def _listed(options: Loo) -> dict[str, tuple[Formula, str]]:
+    """Each name has as much of the formula and the family as tells it from the others."""
+    formulas = dict(zip(options.formulas, parsed_formulas(options, options.formulas), strict=True))
     families = list(dict.fromkeys(options.family or FAMILY_NAMES[:1]))
 
     def name(text: str, family: str) -> str:
@@ -106,15 +94,15 @@ def _listed(options: Loo) -> list[Candidate]:
             return quoted(text)
         return f"{quoted(text)} as {family}" if len(formulas) > 1 else family
 
-    return [
-        Candidate(name(text, family), formula, family, options)
+    return {
+        name(text, family): (formula, family)
         for text, formula in formulas.items()
         for family in families
-    ]
+    }
 
 
-def _share_response(routing: _Routing) -> None:
-    families = [FAMILIES[own.family] for own in routing.candidates]
+def _share_response(routing: _Routing, names: Sequence[str]) -> None:
+    families = [FAMILIES[name] for name in names]
     for name, taken in COMPANIONS.items():
         routing.share(name, [family.takes == taken for family in families])
     routing.share("levels", [family.kind == "rank" for family in families])
@@ -138,8 +126,8 @@ def _share_priors(routing: _Routing, frames: Sequence[Frame], options: Loo, tabl
         routing.share("prior", [bare in own for own in names], item, "=".join(item))
     prior = options.prior_name
     plain = [
-        is_linear(frame) and not own.options.named_priors and prior != "weak"
-        for own, frame in zip(routing.candidates, frames, strict=True)
+        is_linear(frame) and not own.named_priors and prior != "weak"
+        for own, frame in zip(routing.options, frames, strict=True)
     ]
     if prior not in _ANYONES_PRIORS:
         routing.share("prior", plain, ("", prior), prior)
@@ -149,22 +137,20 @@ def _share_priors(routing: _Routing, frames: Sequence[Frame], options: Loo, tabl
         routing.share(name, [prior == "lasso" or not exact for exact in plain])
 
 
-def candidates(options: Loo, sources: Sources) -> tuple[list[tuple[Candidate, Frame]], list[str]]:
-    """With notes on the options that went to only some of them."""
-    table, routing = sources.table(), _Routing(_listed(options))
-    parts = [_designs(own.formula, options, table) for own in routing.candidates]
-    families = [own.family for own in routing.candidates]
-    _refuse_incomparable([models[0] for models, _ in parts], families, options)
-    _share_response(routing)
-    factors = [{c for model in models for c in model.columns(labels=True)} for models, _ in parts]
-    for item in options.reference:
-        column = table.column(item[0], "--reference")
-        routing.share("reference", [column in own for own in factors], item, "=".join(item))
-    variables = [v for models, _ in parts for m in models for v in (m.response, *m.variables)]
-    used = [name for variable in variables for name in variable.expression.columns]
-    complete = list(dict.fromkeys(used + [name for _, others in parts for name in others]))
-    frames = [
-        frame_of(c.formula, c.family, c.options, sources, complete) for c in routing.candidates
-    ]
+def candidates(options: Loo, sources: Sources) -> tuple[list[tuple[Candidate, Loo]], list[str]]:
+    """Each with its options, and notes on the options that went to only some of them."""
+    table, models = sources.table(), _listed(options)
+    formulas, families = zip(*models.values(), strict=True)
+    routing = _Routing(list(models), options)
+    _refuse_incomparable(families, options)
+    _share_response(routing, families)
+    frames = build_frames(
+        list(zip(formulas, map(response_of, routing.options, families), strict=True)),
+        table,
+        dict(options.reference),
+        fill_empty_cells=fills_empty_cells(options),
+    )
+    _require_one_response(frames)
     _share_priors(routing, frames, options, table)
-    return list(zip(routing.candidates, frames, strict=True)), routing.notes
+    found = (Candidate(*each, table) for each in zip(models, formulas, frames, strict=True))
+    return list(zip(found, routing.options, strict=True)), routing.notes

@@ -38,12 +38,14 @@ def _candidates(options: Select, sources: Sources) -> list[Candidate]:
         formulas = polynomials(options, options.degrees, table)
     if len(formulas) > 1:
         options.forbid("mcmc", *SAMPLING_OPTIONS, when="with listed models or --degrees")
-        return candidates(formulas, options, table)
-    if not is_standardized(options):
-        return candidates(formulas, options, table, for_subsets=True)
+    centred = is_standardized(options)
+    filled = options.prior in ("ridge", "normal") or options.prior_cov is not None
+    models = candidates(formulas, options, table, len(formulas) == 1 and not centred, filled)
+    if models[1:] or not centred:
+        return models
     # The prior is on centred powers, so a subset with a power must have the lower ones too.
-    [full] = candidates(formulas, options, table)
-    return [replace(full, design=full.design.in_nested_order())]
+    [full] = models
+    return [replace(full, frame=replace(full.frame, design=full.design.in_nested_order()))]
 
 
 def _terms_table(comparison: Comparison) -> Rows:
@@ -89,7 +91,7 @@ def _add_files(report: Report, comparison: Comparison, first: Candidate, options
         report.draws = partial(_draws_table, comparison.search, list(comparison.terms))
     if options.save:  # or else too few of the models were kept
         kept = comparison.predictor()
-        exposure = first.size if options.exposure else None
+        exposure = first.frame.size if options.exposure else None
         report.saved = partial(
             model_text, comparison.designs, kept.predictor, first.table, exposure=exposure
         )

@@ -4,26 +4,27 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayescli.commands.common.candidates import Candidate, size_column
+from bayescli.commands.common.candidates import Candidate
 from bayescli.commands.select._comparison import Comparison
 from bayescli.commands.select._priors import Priors
 from bayescli.commands.select._subsets import as_typed
 from bayescli.core.arrays import Array, floats
 from bayescli.core.selection import GPrior, weigh_models
 from bayescli.errors import NoAnswerError, UsageError
-from bayescli.inputs.formulas import expand, parse_formula
+from bayescli.inputs.formulas import Formula, expand, parse_formula
 from bayescli.inputs.tables import Table
 from bayescli.inputs.tables.source import add_note
 from bayescli.options.selection import Select
 from bayescli.phrases import listed, quoted
 
 
-def polynomials(options: Select, degrees: Sequence[int], table: Table) -> dict[str, str]:
+def polynomials(options: Select, degrees: Sequence[int], table: Table) -> dict[str, Formula]:
     """A formula for each degree of the first numeric term. Other terms are in every model."""
     if options.formulas[1:]:
         raise UsageError("--degrees takes one formula, like 'y ~ x'. Leave out the others.")
-    size = size_column(options, table)
-    model = expand(parse_formula(options.formulas[0]), table, [size] if size else [])
+    size = options.trials or options.exposure or ""
+    taken = [table.column(size, "--degrees")] if table.has(size) else []
+    model = expand(parse_formula(options.formulas[0]), table, taken)
     numeric = [term for term in model.terms if len(term) == 1 and term[0].kind == "number"]
     if not numeric:
         raise UsageError("--degrees needs a numeric column to take powers of, as in 'y ~ x'.")
@@ -38,7 +39,7 @@ def polynomials(options: Select, degrees: Sequence[int], table: Table) -> dict[s
     start = f"{as_typed((model.response,), table)} ~ {int(model.has_intercept)}"
     rest = "".join(f" + {as_typed(term, table)}" for term in others)
     powers = {k: f" + poly({x.expression.written(True)},{k})" if k else "" for k in degrees}
-    return {f"degree {k}": start + power + rest for k, power in powers.items()}
+    return {f"degree {k}": parse_formula(start + power + rest) for k, power in powers.items()}
 
 
 def _impossible(models: Sequence[Candidate], priors: Priors) -> dict[str, str]:

@@ -81,7 +81,7 @@ class Priors:
             model.summary,
             prior,
             self.options.sigma,
-            lambda: ((matrix, y) for matrix, y, _ in design.batches(model.table)),
+            lambda: model.frame.matrices(model.table),
         )
 
     def others(self, n: int) -> dict[str, "Priors"]:

@@ -17,6 +17,7 @@ from bayescli.core.selection import (
 from bayescli.core.selection.averaging import MOST_KEPT
 from bayescli.errors import UsageError
 from bayescli.inputs.formulas import Design, Variable
+from bayescli.inputs.formulas.expansion import holds_text
 from bayescli.inputs.tables import Table
 from bayescli.options.selection import Select
 from bayescli.phrases import counted
@@ -28,7 +29,7 @@ SAMPLING_OPTIONS = ("draws", "chains", "draws_file")
 def as_typed(term: tuple[Variable, ...], table: Table) -> str:
     """A term as a formula would have it. A column of labels needs no `factor()`."""
     return ":".join(
-        v.expression.written(True) if v.column and table.kind(v.column) == "label" else v.written()
+        v.expression.written(True) if v.column and holds_text(table, v.column) else v.written()
         for v in term
     )
 

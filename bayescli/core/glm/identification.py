@@ -8,9 +8,9 @@ import numpy as np
 from bayescli.core.arrays import Array, floats
 from bayescli.core.glm._newton import Point
 from bayescli.core.glm.data import GlmData
+from bayescli.core.linear.rank import independent_columns
 from bayescli.errors import NoAnswerError
 
-_DEPENDENT = 1e-9  # the share of a column that the earlier ones may leave unexplained
 _CLEARLY_INDEPENDENT = 1e-9  # the least eigenvalue of a correlation matrix that proves full rank
 _TIE = 1e-8  # a smaller overlap of the classes, against the spread of a direction, is a tie
 _ROWS_PER_ROUND = 200
@@ -37,13 +37,7 @@ def _independent(data: GlmData) -> tuple[list[int], list[int]]:
         root = floats(np.linalg.qr(np.vstack([root, block.z.T]), mode="r"))
     lengths = np.linalg.norm(root, axis=0)
     units = root / np.where(lengths > 0, lengths, 1)
-    basis, kept = np.zeros((len(root), 0)), []
-    for column, rest in enumerate(units.T):
-        for _ in range(2):  # once leaves rounding errors along the basis
-            rest = rest - basis @ (rest @ basis)
-        if (length := np.linalg.norm(rest)) > _DEPENDENT:
-            basis = np.column_stack([basis, rest / length])
-            kept.append(column)
+    kept = independent_columns(units)
     repeats = sorted(set(range(len(lengths))) - set(kept))
     weights = np.linalg.lstsq(units[:, kept], units[:, repeats])[0]
     used = np.abs(weights).max(axis=1, initial=0) > 1e-6

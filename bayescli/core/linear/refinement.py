@@ -11,7 +11,7 @@ from bayescli.core.linear.least_squares import LeastSquares, rounding_length
 from bayescli.core.linear.summary import EPSILON, lengths
 from bayescli.errors import NoAnswerError
 
-ExactRows = Callable[[], Iterable[tuple[Sequence[Doubled], Array]]]
+ExactRows = Callable[[], Iterable[tuple[Sequence[Doubled], Array, Array | None]]]
 
 _DIGITS = 2e-13
 _SHARE_OF_SE = 1e-8
@@ -50,13 +50,15 @@ def _needs_refining(solution: LeastSquares) -> bool:
 def _residuals(rows: ExactRows, coefficients: Doubled) -> tuple[Array, float]:
     """W'r, and the length of the residuals r."""
     gradient, length = Doubled.of(np.zeros_like(coefficients.high)), 0.0
-    for columns, response in rows():
+    for columns, response, counts in rows():
         residuals = Doubled.of(response)
         for place, column in enumerate(columns):
             residuals -= column * coefficients[place]
-        sums = [(column * residuals).sum() for column in columns]
+        counted = residuals if counts is None else residuals * Doubled.of(counts)
+        sums = [(column * counted).sum() for column in columns]
         gradient += Doubled(floats([s.high for s in sums]), floats([s.low for s in sums]))
-        length = float(np.hypot(length, lengths(residuals.high)))
+        scaled = residuals.high if counts is None else residuals.high * np.sqrt(counts)
+        length = float(np.hypot(length, lengths(scaled)))
     return gradient.high, length
 
 
@@ -74,7 +76,7 @@ def refined(
 ) -> LeastSquares:
     """The solution to about 13 digits. `rows` is read only if rounding may have cost some.
 
-    `rows` yields batches of working columns and responses. `to_reported` must round only once.
+    `rows` yields working columns, responses and any counts. `to_reported` must round only once.
     """
     if not _needs_refining(solution):
         return solution

@@ -112,13 +112,20 @@ class Summary:
             raise InputError("The first column must be all ones, or has_intercept false.")
         return cls.empty(Basis.plain(x.shape[1], has_intercept)).including(x, y)
 
-    def including(self, matrix: Array, response: Array) -> "Summary":
-        """This summary with more rows of the working matrix."""
+    def including(self, matrix: Array, response: Array, counts: Array | None = None) -> "Summary":
+        """This summary with more rows of the working matrix, each occurring `counts` times."""
         shift = self.shift if self.n else float(response[0] + (response - response[0]).mean())
         x = matrix if self.has_intercept else np.column_stack([np.ones(len(matrix)), matrix])
         y = response - shift
-        grown = replace(self, n=self.n + len(y), shift=shift)
-        if grown.n * x.shape[1] ** 2 > _CHEAP and grown.n > x.shape[1]:
+        grown = replace(
+            self, n=self.n + int(len(y) if counts is None else counts.sum()), shift=shift
+        )
+        if counts is not None:
+            x, y = x * np.sqrt(counts)[:, None], y * np.sqrt(counts)
+            # The factor must have the rows that the repeats would have given it.
+            spare = max(min(grown.n, x.shape[1] + 1) - len(self.root) - len(y), 0)
+            x, y = np.pad(x, ((0, spare), (0, 0))), np.pad(y, (0, spare))
+        elif grown.n * x.shape[1] ** 2 > _CHEAP and grown.n > x.shape[1]:
             cross = y @ x
             products = np.block([[x.T @ x, cross[:, None]], [cross, y @ y]])
             root = _cholesky(products + self.root.T @ self.root)

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayescli.core.arrays import Array, Mask
 from bayescli.core.numerics.logs import log_sum
-from bayescli.core.sampling.pareto import UNRELIABLE, smoothed_weights
+from bayescli.core.sampling.pareto import greatest_shape, smoothed_weights
 
 _BUDGET = 2 * 10**7  # draws times rows
 _LEAST_DRAWS, _MOST_DRAWS = 100, 4000
@@ -56,5 +56,5 @@ def reweighted_checks(
         leverage,
         loo_pit=(weights * cdf).sum(axis=0) / weights.sum(axis=0) + gap,
         log_density=log_sum(logs + loglik, axis=0) + gap,
-        doubtful=tail_shapes(shapes, leverage) > UNRELIABLE,
+        doubtful=tail_shapes(shapes, leverage) > greatest_shape(len(loglik)),
     )

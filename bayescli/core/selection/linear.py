@@ -25,7 +25,7 @@ from bayescli.core.selection.results import ModelFit
 from bayescli.core.selection.subsets import Subsets
 from bayescli.errors import NoAnswerError
 
-Rows: TypeAlias = Callable[[], Iterable[tuple[Array, Array]]]
+Rows: TypeAlias = Callable[[], Iterable[tuple[Array, Array, Array | None]]]
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def _normal(summary: Summary, mean: Array, root: Array, sigma: float | None) -> 
 
 
 class LinearSubsets(Subsets):
-    """`rows` yields batches of the working matrix and the response, and only `loo` calls it.
+    """`rows` yields batches of the working matrix, the response and any counts, for `loo`.
 
     The log evidence is relative to the model without slopes, except under the normal prior.
     """
@@ -143,7 +143,8 @@ class LinearSubsets(Subsets):
 
     def loo(self, models: Sequence[Indices]) -> Array:
         fits, totals = [self._solved(columns)[0] for columns in models], np.zeros(len(models))
-        for matrix, response in self._rows():
+        for matrix, response, counts in self._rows():
             pairs = zip(fits, models, strict=True)
-            totals += [diagnose(fit, matrix[:, own], response).loo.sum() for fit, own in pairs]
+            each = floats([diagnose(fit, matrix[:, own], response).loo for fit, own in pairs])
+            totals += each.sum(axis=1) if counts is None else each @ counts
         return totals

@@ -11,14 +11,17 @@ from bayescli.core.arrays import Array, floats
 from bayescli.core.language.operations import COMPARISONS, OPERATIONS
 
 NAME = r"(?:[^\W\d]|\.+[^\W\d])[\w.]*"
-FUNCTIONS = ("log", "log2", "log10", "log1p", "sqrt", "exp", "abs", "sin", "cos")
+FUNCTIONS = ("log", "log2", "log10", "log1p", "sqrt", "exp", "abs", "sin", "cos", "logit")
 _BINDING = dict.fromkeys(COMPARISONS, 0) | {"+": 1, "-": 1, "*": 2, "/": 2, "negative": 3, "^": 4}
 _TIGHTEST = 5
 
 
 @dataclass(frozen=True)
 class Expression:
-    """An operation on `parts`, or a leaf: a `column` or a `number`, spelt in `word`."""
+    """An operation on `parts`, or a leaf: a `column` or a `number`, spelt in `word`.
+
+    Once it has met a table, `scale(x)` has the mean and the sd of x as two more parts.
+    """
 
     operation: str
     parts: tuple["Expression", ...] = ()
@@ -36,6 +39,13 @@ class Expression:
         inner = (name for part in self.parts for name in part.columns)
         return (self.word,) if self.is_column else tuple(dict.fromkeys(inner))
 
+    @property
+    def stepped_columns(self) -> set[str]:
+        """Those that stand in a test or in round(), so that the value has no slope in them."""
+        if self.operation in (*COMPARISONS, "round"):
+            return set(self.columns)
+        return set[str]().union(*(part.stepped_columns for part in self.parts))
+
     def renamed(self, real_name: Callable[[str], str]) -> "Expression":
         """The same arithmetic on columns with other names."""
         if self.is_column:
@@ -48,7 +58,8 @@ class Expression:
             odd = quoting and self.is_column and not re.fullmatch(NAME, self.word)
             return f"`{self.word.replace('`', '``')}`" if odd else self.word
         if self.operation not in _BINDING:
-            return f"{self.operation}({','.join(part.written(quoting) for part in self.parts)})"
+            parts = self.parts[:1] if self.operation == "scale" and not quoting else self.parts
+            return f"{self.operation}({','.join(part.written(quoting) for part in parts)})"
         own = _BINDING[self.operation]
         power = self.operation == "^"
         right = self.parts[-1].written(quoting, own + (not power))
@@ -84,7 +95,12 @@ class Expression:
             return numbers[self.word] if self.is_column else floats(float(self.word))
         inputs = [part.evaluate(numbers) for part in self.parts]
         with np.errstate(all="ignore"):
-            result = OPERATIONS[self.operation].function(*inputs)
+            if self.operation == "scale":
+                result = (inputs[0] - inputs[1]) / inputs[2]
+            elif self.operation == "round":
+                result = np.round(inputs[0])
+            else:
+                result = OPERATIONS[self.operation].function(*inputs)
         # NaN^0 and 1^NaN are 1, which would hide a fault further in.
         hidden = self.operation == "^" and np.isnan(inputs[0]) | np.isnan(inputs[1])
         return np.where(np.isfinite(result) & ~np.asarray(hidden), result, np.nan)

@@ -13,11 +13,12 @@ from bayescli.inputs.arithmetic.expressions import FUNCTIONS, Expression
 from bayescli.inputs.arithmetic.tokens import Tokens
 from bayescli.phrases import counted, listed, quoted
 
+_PARTS_OF_DATES = ("weekday", "month", "year")  # a table has a column for each, like `year(d)`
 _MAX_OPERATIONS = 200  # in one variable, which keeps every walk over it within Python's stack
 
 
 class Arithmetic:
-    """What stands inside a function, where + - * / ^ have their everyday meaning."""
+    """What stands inside a function, where signs mean what they usually do. A test is 0 or 1."""
 
     _LEAF = "a column"
 
@@ -41,8 +42,16 @@ class Arithmetic:
         return result
 
     def whole(self) -> Expression:
-        """All that can stand between parentheses."""
-        return self.sum()
+        """All that can stand between parentheses. `a < b < c` holds when both of its tests do."""
+        left, tests = self.sum(), []
+        while sign := self._tokens.take(*COMPARISONS):
+            before = self._operations
+            right = self.sum()
+            if self._tokens.next.text in COMPARISONS:
+                self._operations += self._operations - before  # it stands in two comparisons
+            tests.append(self._joined(sign, left, right))
+            left = right
+        return reduce(partial(self._joined, "*"), tests) if tests else left
 
     def sum(self) -> Expression:
         with self._tokens.nested():
@@ -76,40 +85,38 @@ class Arithmetic:
 
     def _call(self) -> Expression:
         tokens = self._tokens
-        if not (name := tokens.take_call(*FUNCTIONS)):
+        if part := tokens.take_call(*_PARTS_OF_DATES):
+            date = self.atom()
+            if not date.is_column:
+                raise tokens.error(f"{part}() takes a column of dates.")
+            tokens.expect(")")
+            return replace(date, word=f"{part}({date.word})")
+        if not (name := tokens.take_call(*FUNCTIONS, "round", "scale")):
             raise tokens.error(
                 f"{quoted(tokens.next.text + '()')} is not a function here. Use I(), "
-                f"{listed((f'{name}()' for name in FUNCTIONS), 'or')}; or, as a term of its own, "
-                "factor(), poly() or bs()."
+                f"{', '.join(f'{name}()' for name in FUNCTIONS)}, round() or scale(); or, as a "
+                "term of its own, factor(), poly() or bs()."
             )
-        inner = self.whole()
+        parts = [self.whole()]
+        if name == "scale" and tokens.take(","):
+            parts.append(self.sum())
+            tokens.expect(",")
+            parts.append(self.sum())
         tokens.expect(")")
-        return self._joined(name, inner)
+        return self._joined(name, *parts)
 
 
 class Calculation(Arithmetic):
-    """Arithmetic with comparisons, which are worth 0 or 1, and with further functions."""
+    """Arithmetic with further functions."""
 
     _LEAF = "a name"
     # Each function with its arguments, as a message shows them.
     CALLS: ClassVar[dict[str, str]] = {
-        **dict.fromkeys((*FUNCTIONS, "logistic", "logit", "phi"), "x"),
+        **dict.fromkeys((*FUNCTIONS, "logistic", "phi"), "x"),
         "min": "a,b",
         "max": "a,b",
         "if": "test,a,b",
     }
-
-    def whole(self) -> Expression:
-        """`a < b < c` holds when both of its comparisons do."""
-        left, tests = self.sum(), []
-        while sign := self._tokens.take(*COMPARISONS):
-            before = self._operations
-            right = self.sum()
-            if self._tokens.next.text in COMPARISONS:
-                self._operations += self._operations - before  # it stands in two comparisons
-            tests.append(self._joined(sign, left, right))
-            left = right
-        return reduce(partial(self._joined, "*"), tests) if tests else left
 
     def _refusal(self, problem: str, place: int) -> UsageError:
         return self._tokens.error(problem)

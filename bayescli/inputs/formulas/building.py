@@ -1,67 +1,198 @@
-"""Designs from formulas and a table: the levels, knots and centres that the rows imply."""
+"""Frames from formulas, a table, and what the options say of the response."""
 
+import shlex
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from itertools import islice
+from dataclasses import dataclass, replace
 
-import numpy as np
-
-from bayescli.core.arrays import Array
-from bayescli.core.splines import quantile_knots
+from bayescli.core.language.operations import COMPARISONS
+from bayescli.core.models.families.base import Family
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.arithmetic.expressions import Expression
+from bayescli.inputs.events import read_event
 from bayescli.inputs.formulas.coding import bases
 from bayescli.inputs.formulas.design import Design
-from bayescli.inputs.formulas.expansion import Model, expand
-from bayescli.inputs.formulas.rows import defined_values
-from bayescli.inputs.formulas.syntax import MAX_LEVELS, Formula, Variable
-from bayescli.inputs.formulas.working import Extent, power_of_two
-from bayescli.inputs.tables import Batch, Table
-from bayescli.inputs.tables.labels import in_order
+from bayescli.inputs.formulas.expansion import Model, expand, holds_text, resolved
+from bayescli.inputs.formulas.frame import Factor, Frame, each_once
+from bayescli.inputs.formulas.parser import parse_column
+from bayescli.inputs.formulas.survey import Survey
+from bayescli.inputs.formulas.syntax import Formula
+from bayescli.inputs.tables import Table
 from bayescli.inputs.tables.source import add_note
-from bayescli.phrases import listed, quoted
+from bayescli.phrases import counted, listed, quoted
 
-_NO_OVERFLOW = 2.0**-90  # scales the terms of a sum
+MAX_RANKS = 50
+MAX_VARYING = 12  # columns, for one grouping factor
 
 
-def build_designs(
-    formulas: Sequence[Formula],
-    table: Table,
-    *,
-    exclude: Sequence[str] = (),
-    binary_response: bool = False,
-    positive: str | None = None,
-    for_subsets: bool = False,
-    ranked_response: bool = False,
-    references: Mapping[str, str] | None = None,
-    complete: Sequence[str] = (),
-    trials: str | None = None,
-) -> list[Design]:
-    """A design for each formula, all on the rows that lack no value that any of them uses.
+@dataclass(frozen=True)
+class Response:
+    """A family, and as typed: the column that it takes, the positive label, and ordered labels.
 
-    Rows must also have the columns in `complete`, and in `exclude`, which `.` leaves out. With
-    `for_subsets`, the working basis stays valid for every subset of terms that respects
-    `Term.requires`. `references` has, as typed, the first level of some factors. In a column's
-    mean, a row counts once for each of its `trials`.
+    `censored` stands in for a column of events, with the opposite coding.
     """
-    models = [expand(formula, table, exclude) for formula in formulas]
-    for model in models:
-        _refuse_unusable(model, table, binary_response or ranked_response)
-    positives = [
-        table.positive_label(model.response.expression.word, positive) if binary_response else None
-        for model in models
-    ]
-    survey = _Survey(models, table, [*exclude, *complete], trials)
+
+    family: type[Family]
+    size: str | None = None
+    positive: str | None = None
+    levels: Sequence[str] = ()
+    censored: str | None = None
+
+
+def build_frames(
+    models: Sequence[tuple[Formula, Response]],
+    table: Table,
+    references: Mapping[str, str] | None = None,
+    *,
+    for_subsets: bool = False,
+    fill_empty_cells: bool = False,
+) -> list[Frame]:
+    """A frame for each, all on the rows that lack no value that any of them uses.
+
+    Their groups have no levels yet. `references` has, as typed, the first level of some factors.
+    With `for_subsets`, the working basis stays valid for every subset of terms that respects
+    `Term.requires`. With `fill_empty_cells`, a prior is to say what those of an interaction hold.
+    """
+    drafts = [_Draft(formula, response, table) for formula, response in models]
+    used = tuple(each_once(*(draft.columns for draft in drafts)))
+    trials = next((d.size for d in drafts if d.response.family.takes == "trials"), None)
+    survey = Survey([model for draft in drafts for model in draft.models], table, used, trials)
+    dated = any(table.is_date(column) for draft in drafts for column in draft.numbers)
     for column, level in (references or {}).items():
         _put_first(survey.levels, table.column(column, "--reference"), level)
-    designs = []
-    for typed, label in zip(models, positives, strict=True):
+
+    def design(typed: Model, positive: str | None, is_fixed: bool) -> Design:
         model = _without_constant_factors(typed, survey.levels, table)
         levels = {name: survey.levels[name] for name in model.columns(labels=True)}
         knots = {v: survey.knots(v) for v in model.variables if v.kind == "bs"}
         extents = {base: survey.extent(base) for base in bases(model)}
-        designs.append(Design(model, levels, knots, extents, label, for_subsets, survey.used))
-    return designs
+        whole = Design(model, levels, knots, extents, positive, for_subsets, used, {}, dated)
+        empty = survey.empty_cells(model) if is_fixed and not fill_empty_cells else {}
+        if not empty:
+            return whole
+        estimable = replace(whole, empty_cells=empty)
+        add_note(table.notes, _empty_cells_note(whole, estimable))
+        return estimable
+
+    return [
+        draft.frame([design(m, draft.positive, m is draft.models[0]) for m in draft.models])
+        for draft in drafts
+    ]
+
+
+class _Draft:
+    """A formula under the table's own names. `models` are its fixed terms, and then any varying."""
+
+    def __init__(self, formula: Formula, response: Response, table: Table) -> None:
+        self.formula, self.response, self._table = formula, response, table
+        family, self.event = response.family, None
+        self.size: Expression | None = None
+        if family.takes == "event":
+            self.event = read_event(table, response.size, response.censored, response.positive)
+            self.size = Expression("column", word=self.event.column) if self.event else None
+        elif response.size is not None:
+            self.size = _size(response.size, f"--{family.takes}", table)
+        self.keys = [
+            tuple(dict.fromkeys(table.column(name, "in the formula") for name in term.by))
+            for term in formula.group_terms
+        ]
+        self.curves = tuple(dict.fromkeys(_numeric(x, "gp", table) for x in formula.curves))
+        self.offsets = tuple(_numeric(offset, "offset", table) for offset in formula.offsets)
+        beside = each_once(*self.keys, self.size.columns if self.size else ())
+        taken = each_once(beside, *(each.columns for each in self.curves + self.offsets))
+        varying = [Formula(formula.text, formula.response, t.varying) for t in formula.group_terms]
+        self.models = [expand(part, table, taken) for part in (formula.fixed, *varying)]
+        outcome, two_valued = self.models[0].response, family.kind == "class" and not self.size
+        for model in self.models:
+            _refuse_unusable(model, table, two_valued or family.kind == "rank")
+        # Successes may be worked out from their trials, and trials from the successes.
+        shared = family.takes == "trials" and outcome.expression != self.size
+        if set(outcome.expression.columns) & set(each_once(*self.keys) if shared else beside):
+            raise UsageError(
+                f"{quoted(outcome.name)} is the response, and cannot also name the groups or "
+                "stand beside itself. Choose another column."
+            )
+        self.positive = None
+        if two_valued:
+            column = outcome.column
+            _refuse_shares(column, formula, table)
+            self.positive = table.positive_label(column, response.positive) if column else "1"
+        variables = [outcome, *(v for model in self.models for v in model.variables)]
+        numeric = (v.expression for v in variables if v.kind != "factor")
+        self.numbers = each_once(*(x.columns for x in (*numeric, *self.curves, *self.offsets)))
+        self.columns = each_once(*(variable.expression.columns for variable in variables), taken)
+
+    def frame(self, designs: Sequence[Design]) -> Frame:
+        """From a design for each of the `models`."""
+        design, family, size = designs[0], self.response.family, self.size
+        return Frame(
+            design,
+            family,
+            _factors(self.formula, self.keys, designs[1:]),
+            self.curves,
+            self.offsets,
+            size.written() if size else None,
+            self.event,
+            _ranks(design, self.response.levels, self._table) if family.kind == "rank" else (),
+            size if size and size.parts else None,
+        )
+
+
+def _size(typed: str, flag: str, table: Table) -> Expression:
+    """Trials and standard errors may be arithmetic. An exposure is read again, by `predict`."""
+    if flag == "--exposure" or table.has(typed) or not set(typed) & set("(+-*/^"):
+        return Expression("column", word=table.column(typed, flag))
+    size = resolved(parse_column(typed), table, flag)
+    if not size.columns:
+        raise UsageError(f"{flag} {typed} uses no column. Name one.")
+    return size
+
+
+def _refuse_shares(column: str | None, formula: Formula, table: Table) -> None:
+    """Shares of a known number of trials are the successes, once they are multiplied out."""
+    if column is None or table.kind(column) != "number":
+        return
+    values = next(table.batches(numbers=[column], drop_missing=False, weighted=True)).numbers[
+        column
+    ]
+    if not (values < 0).any() and not (values > 1).any() and ((values > 0) & (values < 1)).any():
+        size = table.weight or "SIZE"
+        instead = f" in place of --weight {shlex.quote(size)}" if table.weight else ""
+        successes = Expression("*", tuple(Expression("column", word=c) for c in (column, size)))
+        better = f"round({successes.written(True)}) ~{formula.text.partition('~')[2] or ' .'}"
+        raise UsageError(
+            f"{quoted(column)} holds shares, and not a yes or a no for each row. Write "
+            f"{shlex.quote(better)} with --trials {shlex.quote(size)}{instead}."
+            + ("" if table.weight else " If the shares have no sizes, use --family beta.")
+        )
+
+
+def _numeric(typed: Expression, function: str, table: Table) -> Expression:
+    expression = resolved(typed, table)
+    for column in expression.columns:
+        if holds_text(table, column):
+            raise UsageError(
+                f"{function}() needs numbers, but column {quoted(column)} holds text. "
+                f"Use it as a factor, or as groups: (1|{column})."
+            )
+    return expression
+
+
+def _empty_cells_note(whole: Design, estimable: Design) -> str:
+    cells = [
+        ", ".join(map("=".join, zip(names, cell, strict=True)))
+        for names, own in estimable.empty_cells.items()
+        for cell in own
+    ]
+    lost = [name for name in whole.column_names if name not in estimable.column_names]
+    shown = listed((f"({cell})" for cell in cells), "or", most=6)
+    note = f"No row has {shown}, so {'those means' if cells[1:] else 'that mean'} cannot be "
+    if not lost:
+        return note + "estimated."
+    return note + (
+        f"estimated. The model leaves out {counted(len(lost), 'coefficient')}, "
+        f"{listed(lost, most=6)}, and so others may compare different cells than their names say."
+    )
 
 
 def _put_first(levels: dict[str, list[str]], column: str, level: str) -> None:
@@ -86,12 +217,13 @@ def _refuse_unusable(model: Model, table: Table, labelled: bool) -> None:
                 f"{variable.name} counts words, which only `bayescli classify` does. Leave it out."
             )
         for column in variable.expression.columns:
-            if variable.kind != "factor" and table.kind(column) == "label":
+            if variable.kind != "factor" and holds_text(table, column):
                 raise UsageError(
                     f"{variable.name} needs numbers, but column {quoted(column)} holds text. "
                     f"Use the column on its own, as a factor.{table.codes_hint(column)}"
                 )
-    if response.size or (labelled and response.column is None):
+    is_test = response.expression.operation in COMPARISONS
+    if response.size or (labelled and response.column is None and not is_test):
         raise UsageError(f"{response.name} cannot be the response. Put a column before the ~.")
     if response.kind == "factor" and not labelled:
         raise UsageError(
@@ -112,66 +244,45 @@ def _without_constant_factors(model: Model, levels: dict[str, list[str]], table:
     return replace(model, terms=tuple(t for t in model.terms if set(t).isdisjoint(constant)))
 
 
-def _is_plain(term: Sequence[Variable]) -> bool:
-    """Whether it is one number to the first power, on whose centre no prior depends."""
-    [first, *others] = term
-    return not others and first.kind == "number" and first.degree == 1
+def _ranks(design: Design, levels: Sequence[str], table: Table) -> tuple[str, ...]:
+    if (column := design.model.response.column) is None:
+        raise UsageError(f"{design.response_name} has two values. Use --family logistic.")
+    if not design.has_intercept:
+        raise UsageError("An ordinal model has cuts in place of an intercept. Leave out the 0.")
+    found = levels or table.levels(column, complete=design.complete, most=MAX_RANKS)
+    if len(found) > MAX_RANKS:
+        raise UsageError(
+            f"{quoted(column)} has more than the limit of {MAX_RANKS} ordered levels. "
+            "Merge some, or choose a family for measurements."
+        )
+    if len(found) < 2:
+        raise InputError(f"{quoted(column)} has only one level. Check that it is the response.")
+    if not levels and table.kind(column) != "number":
+        raise UsageError(
+            f"The labels of {quoted(column)} have no order of their own. Give "
+            f"{listed(map(quoted, found))} in your order, as --levels LOWEST,...,HIGHEST."
+            f"{table.codes_hint(column)}"
+        )
+    return tuple(found)
 
 
-class _Survey:
-    """One look at the rows. Plain numeric terms need only the first of them."""
-
-    def __init__(
-        self, models: Sequence[Model], table: Table, exclude: Sequence[str], trials: str | None
-    ) -> None:
-        variables = [variable for model in models for variable in model.variables]
-        sides = [*variables, *(model.response for model in models)]
-        used = [*(name for variable in sides for name in variable.expression.columns), *exclude]
-        self.used = tuple(dict.fromkeys(used))
-        self._ranges = {base: (np.inf, -np.inf) for model in models for base in bases(model)}
-        self._sums, self._count = dict.fromkeys(self._ranges, 0.0), 0.0
-        self._kept: dict[Expression, list[Array]]
-        self._kept = {v.expression: [] for v in variables if v.kind == "bs"}
-        self._seen: dict[str, set[str]] = {v.name: set() for v in variables if v.kind == "factor"}
-        numbers = dict.fromkeys(name for model in models for name in model.columns(labels=False))
-        numbers |= dict.fromkeys(filter(None, [trials]))
-        batches = table.batches(numbers=list(numbers), labels=list(self._seen), complete=self.used)
-        plain = all(_is_plain(term) for model in models for term in model.terms)
-        for batch in islice(batches, 1 if plain else None):
-            # Trials that are not counts are refused later, by their line.
-            counts = batch.numbers[trials].clip(0, 2.0**53) if trials else np.ones(batch.size)
-            self._include(batch, counts)
-        self.levels = {name: in_order(seen) for name, seen in self._seen.items()}
-
-    def _include(self, batch: Batch, counts: Array) -> None:
-        self._count += float(counts.sum())
-        for base, (low, high) in self._ranges.items():
-            values = defined_values(base, batch)
-            self._ranges[base] = min(low, float(values.min())), max(high, float(values.max()))
-            self._sums[base] += float((values * _NO_OVERFLOW * counts).sum())
-        for base, kept in self._kept.items():
-            kept.append(defined_values(base, batch).copy())
-        for name, seen in self._seen.items():
-            seen.update(batch.labels[name].values)
-            if len(seen) > MAX_LEVELS:
-                raise UsageError(
-                    f"Column {quoted(name)} has more than the limit of {MAX_LEVELS:,} levels in a "
-                    "factor. Merge levels, or take it out of the formula."
-                )
-
-    def extent(self, base: Expression) -> Extent:
-        """The mean, rounded in binary so that one of zero, or a whole number, is exactly that."""
-        low, high = self._ranges[base]
-        if low == high:
-            return Extent(low, 0.0)
-        mean = min(max(self._sums[base] / (self._count or 1) / _NO_OVERFLOW, low), high)
-        reach = power_of_two(high / 2 - low / 2)
-        return Extent(round(mean / reach * 2**44) / 2**44 * reach, reach)
-
-    def knots(self, variable: Variable) -> list[float]:
-        """The knots of a spline, boundaries included."""
-        values = np.concatenate(self._kept[variable.expression])
-        if values.min() == values.max():
-            raise InputError(f"{variable.name} needs a column that varies. Leave it out.")
-        knots: list[float] = quantile_knots(values, variable.size).tolist()
-        return knots
+def _factors(
+    formula: Formula, keys: Sequence[tuple[str, ...]], designs: Sequence[Design]
+) -> tuple[Factor, ...]:
+    """Terms over the same groups share a factor."""
+    factors: dict[frozenset[str], Factor] = {}
+    for term, by, design in zip(formula.group_terms, keys, designs, strict=True):
+        old = factors.get(frozenset(by), Factor(by, (), ()))
+        factor = Factor(old.by, (*old.designs, design), (*old.correlated, term.correlated))
+        factors[frozenset(by)] = factor
+        if twice := [name for name, uses in Counter(factor.column_names).items() if uses > 1]:
+            raise UsageError(
+                f"{listed(twice)} would vary by {factor.name} twice, as every group term has an "
+                f"intercept unless it starts with 0. Write one term, like (x|{factor.name})."
+            )
+        if len(factor.column_names) > MAX_VARYING:
+            raise UsageError(
+                f"{len(factor.column_names)} columns would vary by {factor.name}, past the limit "
+                f"of {MAX_VARYING}. For a factor with many levels, write (1|{factor.name}/FACTOR)."
+            )
+    return tuple(factors.values())

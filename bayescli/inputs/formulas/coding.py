@@ -6,6 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
+import numpy as np
+
+from bayescli.core.linear.rank import independent_columns
 from bayescli.errors import UsageError
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas.expansion import Model
@@ -13,6 +16,7 @@ from bayescli.inputs.formulas.syntax import MAX_COLUMNS, Variable, too_many_colu
 from bayescli.phrases import quoted
 
 Levels = Mapping[str, Sequence[str]]
+Cells = Mapping[tuple[str, ...], Sequence[tuple[str, ...]]]  # factors, and some of their labels
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,36 @@ def _coded_terms(model: Model, levels: Levels) -> Iterator[list[Column]]:
         yield columns
 
 
+def factors_of(term: Sequence[Variable]) -> tuple[str, ...]:
+    """The names of a term's factors."""
+    return tuple(variable.name for variable in term if variable.kind == "factor")
+
+
+def _estimable(
+    columns: Sequence[Column],
+    earlier: Sequence[Column],
+    term: Sequence[Variable],
+    levels: Levels,
+    empty: Sequence[tuple[str, ...]],
+) -> list[Column]:
+    """A term's columns, less those that its `empty` cells make combinations of earlier ones."""
+    names, factors = factors_of(term), {v for v in term if v.kind == "factor"}
+    filled = set(product(*(levels[name] for name in names))) - set(empty)
+    labels = dict(zip(names, np.array(sorted(filled), object).T, strict=True))
+    alike: dict[object, list[Column]] = {}
+    for column in dict.fromkeys([*earlier, *columns]):
+        rest = frozenset(pick for pick in column.picks if pick[0] not in factors)
+        alike.setdefault((column.powers, rest), []).append(column)
+    kept: set[Column] = set()
+    for group in (group for group in alike.values() if group[-1] in columns):
+        matrix = np.ones((len(filled), len(group)))
+        for place, column in enumerate(group):
+            for v, level in (pick for pick in column.picks if pick[0] in factors):
+                matrix[:, place] *= labels[v.name] == levels[v.name][level]
+        kept.update(group[place] for place in independent_columns(matrix))
+    return [column for column in columns if column in kept]
+
+
 def _term_names(model: Model) -> list[str]:
     uses = Counter(variable.name for variable in model.variables)
     return [
@@ -98,7 +132,9 @@ def _term_names(model: Model) -> list[str]:
     ]
 
 
-def code(model: Model, levels: Levels) -> tuple[tuple[Column, ...], tuple[Term, ...]]:
+def code(
+    model: Model, levels: Levels, empty_cells: Cells
+) -> tuple[tuple[Column, ...], tuple[Term, ...]]:
     """The columns and the terms of a model.
 
     A column that two terms share, as in `x + poly(x,2)`, belongs to the first, which the second
@@ -109,6 +145,8 @@ def code(model: Model, levels: Levels) -> tuple[tuple[Column, ...], tuple[Term, 
     kept: dict[str, set[Variable]] = {}
     coded = _coded_terms(model, levels)
     for name, term, columns in zip(_term_names(model), model.terms, coded, strict=True):
+        if empty := empty_cells.get(factors_of(term)):
+            columns[:] = _estimable(columns, list(owners), term, levels, empty)
         lower = [other for other, inside in kept.items() if inside < set(term)] if term[1:] else []
         shared = [owners.get(column) for column in columns]
         start = len(owners)

@@ -17,14 +17,15 @@ from bayescli.core.splines import spline_basis
 from bayescli.errors import InputError
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas import storage
-from bayescli.inputs.formulas.coding import Column, Levels, Term, code
+from bayescli.inputs.formulas.coding import Cells, Column, Levels, Term, code
 from bayescli.inputs.formulas.expansion import Model
-from bayescli.inputs.formulas.rows import defined_values, pieces
+from bayescli.inputs.formulas.rows import defined_values
 from bayescli.inputs.formulas.syntax import Variable
 from bayescli.inputs.formulas.working import Extent, WorkingBasis, as_map, as_matrix
-from bayescli.inputs.tables import Batch, Table
+from bayescli.inputs.tables import Batch
 from bayescli.phrases import quoted
 
+EMPTY_CELL = "an empty cell of"  # the start of a fault
 _LARGEST = 1e140  # sums of squares of such values stay within float range
 
 
@@ -65,10 +66,12 @@ class Design:
     positive: str | None = None  # the label that counts as 1 in a two-valued response
     for_subsets: bool = False
     complete: tuple[str, ...] = ()  # further columns in which a training row must have a value
+    empty_cells: Cells = field(default_factory=dict)  # of interactions: no row says what they hold
+    reads_dates: bool = False  # whether some of the model's numbers are dates, as days since 1970
     _coded: tuple[tuple[Column, ...], tuple[Term, ...]] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "_coded", code(self.model, self.levels))
+        object.__setattr__(self, "_coded", code(self.model, self.levels, self.empty_cells))
 
     @cached_property
     def _working(self) -> WorkingBasis:
@@ -170,29 +173,6 @@ class Design:
                 totals[place] += weight * (Fraction(high) + Fraction(low))
         return np.array(totals, float)
 
-    def read(self, table: Table, extra_numbers: Sequence[str] = ()) -> Iterator[Batch]:
-        """One pass over the training rows, in batches whose matrices are small."""
-        response = self.model.response.expression
-        numeric = response.columns if self.positive is None else ()
-        for batch in table.batches(
-            numbers=[*self.number_columns, *numeric, *extra_numbers],
-            labels=self.label_columns,
-            binary=None if self.positive is None else {response.word: self.positive},
-            complete=self.complete,
-        ):
-            yield from self.pieces(batch)
-
-    def pieces(self, batch: Batch) -> Iterator[Batch]:
-        """Cut a batch so that no matrix is large, however many columns the factors make."""
-        return pieces(batch, len(self.column_names))
-
-    def batches(
-        self, table: Table, extra_numbers: Sequence[str] = ()
-    ) -> Iterator[tuple[Array, Array, Batch]]:
-        """The working matrix (column-major), the response and the rows, batch by batch."""
-        for batch in self.read(table, extra_numbers):
-            yield self.training_matrix(batch), self.training_response(batch), batch
-
     def training_matrix(self, batch: Batch) -> Array:
         """The working matrix of rows that lack no value."""
         return _moderate(self._matrix(batch.size, *self._training_inputs(batch)), batch)
@@ -218,6 +198,12 @@ class Design:
         gaps |= {name: column.codes < 0 for name, column in labels.items()}
         faults = {f"a missing value in {quoted(name)}": gap for name, gap in gaps.items()}
         faults |= {f"an unseen level of {quoted(name)}": at < 0 for name, at in codes.items()}
+        for names, cells in self.empty_cells.items():
+            shape = [len(self.levels[name]) for name in names]
+            cell = np.ravel_multi_index([codes[name] for name in names], shape, mode="clip")
+            empty = [[self.levels[n].index(c[i]) for c in cells] for i, n in enumerate(names)]
+            gap = np.isin(cell, np.ravel_multi_index(empty, shape))
+            faults[f"{EMPTY_CELL} {':'.join(names)}"] = gap
         values = {base: base.evaluate(numbers) for base in self._bases}
         faults |= {f"an undefined {b.as_variable()}": gap for b, gap in _gaps(values).items()}
         matrix = self._matrix(batch.size, values, codes)

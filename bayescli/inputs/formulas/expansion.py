@@ -1,12 +1,13 @@
 """A formula meets a table: names are resolved, and `.`, `*` and `-` are worked out."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 
-from bayescli.errors import UsageError
+from bayescli.core.moments import Moments
+from bayescli.errors import InputError, UsageError
 from bayescli.inputs.arithmetic.expressions import Expression
+from bayescli.inputs.formulas.rows import defined_values
 from bayescli.inputs.formulas.syntax import MAX_COLUMNS, Formula, Group, Variable, too_many_columns
 from bayescli.inputs.tables import Table
 from bayescli.inputs.tables.source import add_note
@@ -41,14 +42,38 @@ class Model:
         return tuple(dict.fromkeys(name for v in chosen for name in v.expression.columns))
 
 
-def expand(formula: Formula, table: Table, exclude: Sequence[str] = ()) -> Model:
-    """Resolve a formula. `.` leaves out `exclude`, the response, and columns given to text()."""
+def holds_text(table: Table, column: str) -> bool:
+    """Whether a column is neither numbers nor dates."""
+    return table.kind(column) == "label" and not table.is_date(column)
+
+
+def resolved(expression: Expression, table: Table, where: str = "in the formula") -> Expression:
+    """Under the table's own names. As in R, `scale(x)` is measured on every row that has an x."""
+    if expression.is_column:
+        return replace(expression, word=table.column(expression.word, where))
+    parts = [resolved(part, table, where) for part in expression.parts]
+    if expression.operation == "scale" and len(parts) == 1 and parts[0].columns:
+        moments = Moments()
+        for batch in table.batches(numbers=parts[0].columns, dates=True):
+            moments = moments.including(defined_values(parts[0], batch))
+        if not moments.sd > 0:
+            raise InputError(f"{expression.written()} needs a column that varies. Leave it out.")
+        parts += [Expression("number", word=repr(value)) for value in (moments.mean, moments.sd)]
+    elif expression.operation == "scale" and len(parts) == 1:
+        raise UsageError(f"{expression.written()} uses no column. Leave it out.")
+    return replace(expression, parts=tuple(parts))
+
+
+def expand(
+    formula: Formula, table: Table, exclude: Sequence[str] = (), dates: bool = True
+) -> Model:
+    """Resolve a formula. `.` leaves out `exclude`, the response, and columns given to text().
+
+    With `dates`, a column of them is a number of days, and otherwise labels.
+    """
     if formula != formula.fixed:
-        raise UsageError(
-            "Groups, gp() and offset() are for regress and loo. Type: "
-            f"bayescli regress {shlex.quote(formula.text)} FILE, with its --family if need be."
-        )
-    expansion = _Expansion(formula, table, exclude)
+        raise UsageError("Groups, gp() and offset() are for `bayescli regress` and `loo`.")
+    expansion = _Expansion(formula, table, exclude, dates)
     terms = expansion.terms(formula.right, start={_INTERCEPT: None})
     variables = list(expansion.places)
     ordered = sorted(filter(None, terms), key=len)
@@ -93,17 +118,21 @@ def _cross(left: _Terms, right: _Terms) -> _Terms:
 
 
 class _Expansion:
-    def __init__(self, formula: Formula, table: Table, exclude: Sequence[str]) -> None:
-        self._table, self._exclude = table, exclude
+    def __init__(self, formula: Formula, table: Table, exclude: Sequence[str], dates: bool) -> None:
+        self._table, self._exclude, self._dates = table, exclude, dates
+        self._resolved = cache(self._resolve)
         self.response = self._resolved(formula.response)
         self.typed = set(map(self._resolved, _typed_variables(formula.right)))
         self.places: dict[Variable, int] = {}
 
-    def _resolved(self, variable: Variable) -> Variable:
+    def _is_labels(self, column: str) -> bool:
         table = self._table
-        expression = variable.expression.renamed(lambda name: table.column(name, "in the formula"))
+        return holds_text(table, column) if self._dates else table.kind(column) == "label"
+
+    def _resolve(self, variable: Variable) -> Variable:
+        expression = resolved(variable.expression, self._table)
         plain = variable.kind == "number" and expression.is_column
-        kind = "factor" if plain and table.kind(expression.word) == "label" else variable.kind
+        kind = "factor" if plain and self._is_labels(expression.word) else variable.kind
         return replace(variable, kind=kind, expression=expression)
 
     def _main_effect(self, variable: Variable) -> frozenset[int]:
@@ -112,10 +141,9 @@ class _Expansion:
     def _unusable(self, column: str) -> str | None:
         if column in self._table.unnamed:
             return "no heading"
-        kind = self._table.kind(column)
-        if kind == "empty":
+        if self._table.kind(column) == "empty":
             return "empty"
-        distinct = kind == "label" and self._table.all_distinct(column)
+        distinct = self._is_labels(column) and self._table.all_distinct(column)
         return "a different text in every row" if distinct else None
 
     @cached_property

@@ -15,8 +15,8 @@ from bayescli.core.models.sample import Inputs
 from bayescli.errors import InputError
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.events import Event
-from bayescli.inputs.formulas.design import Design, first_faults
-from bayescli.inputs.formulas.rows import defined_values
+from bayescli.inputs.formulas.design import EMPTY_CELL, Design, first_faults
+from bayescli.inputs.formulas.rows import defined_values, pieces
 from bayescli.inputs.tables import Batch, Table
 from bayescli.inputs.tables.labels import Labels
 from bayescli.inputs.tables.source import add_note
@@ -96,7 +96,7 @@ class Frame:
     """`size` is the column that the family takes beside the response, if it was given.
 
     `event` says which rows that column leaves uncensored. `ranks` are the labels of an ordered
-    response, from the lowest.
+    response, from the lowest. A size like `sqrt(v)` is no column, but has its `size_arithmetic`.
     """
 
     design: Design
@@ -107,6 +107,7 @@ class Frame:
     size: str | None = None
     event: Event | None = None
     ranks: tuple[str, ...] = ()
+    size_arithmetic: Expression | None = None
 
     @property
     def is_plain(self) -> bool:
@@ -151,26 +152,44 @@ class Frame:
         labels = [column for column in self.label_columns if self.levels_of(column)]
         return each_once(self.number_columns, labels)
 
+    @property
+    def stepped_columns(self) -> set[str]:
+        """Numbers in which the linear predictor jumps, and so has no slope."""
+        variables = (v.expression for design in self.designs for v in design.model.variables)
+        return {
+            c for each in (*variables, *self.curves, *self.offsets) for c in each.stepped_columns
+        }
+
     def with_levels_of(self, batch: Batch) -> Frame:
         """Knowing the groups of these rows, which must be all of them."""
         return replace(self, factors=tuple(f.with_levels_of(batch) for f in self.factors))
 
-    def read(self, table: Table) -> Iterator[Batch]:
-        """One pass over the training rows, less those with no trials or no exposure."""
+    def read(self, table: Table, weighted: bool = False) -> Iterator[Batch]:
+        """One pass over the training rows, less those with no trials or no exposure.
+
+        If `weighted`, a row of --weight comes once, and the caller must heed `Batch.weights`.
+        """
         response = self.design.model.response.expression
         numbers, labels, binary = [*self.number_columns], [*self.label_columns], {}
-        if self.design.positive is not None:
+        if self.design.positive is not None and response.is_column:
             binary[response.word] = self.design.positive
         else:
             (labels if self.ranks else numbers).extend(response.columns)
         if self.event is not None:
             labels.append(self.event.column)
         elif self.size is not None:
-            numbers.append(self.size)
+            numbers += self.size_arithmetic.columns if self.size_arithmetic else [self.size]
         empty = used = 0
         for batch in table.batches(
-            numbers=numbers, labels=labels, binary=binary, complete=self.design.complete
+            numbers=numbers,
+            labels=labels,
+            binary=binary,
+            complete=self.design.complete,
+            dates=self.design.reads_dates,
+            weighted=weighted,
         ):
+            if self.size_arithmetic:
+                batch.numbers[str(self.size)] = defined_values(self.size_arithmetic, batch)
             if self.size is not None and self.family.takes in ("trials", "exposure"):
                 kept = np.flatnonzero(self._outcomes(batch).sizes > 0)
                 empty += batch.size - len(kept)
@@ -184,11 +203,22 @@ class Frame:
             note = f"Left out {counted(empty, 'row')} where {quoted(str(self.size))} is 0."
             add_note(table.notes, note)
 
-    def batches(self, table: Table) -> Iterator[tuple[Inputs, Family, Batch]]:
-        """The training rows, in parts whose matrices are small."""
-        for batch in self.read(table):
-            for part in self.design.pieces(batch):
-                yield *self.training(part), part
+    def pieces(self, table: Table, weighted: bool = False) -> Iterator[Batch]:
+        """The rows of `read`, in parts whose matrices are small."""
+        for batch in self.read(table, weighted):
+            yield from pieces(batch, len(self.design.column_names))
+
+    def batches(
+        self, table: Table, weighted: bool = False
+    ) -> Iterator[tuple[Inputs, Family, Batch]]:
+        """The `pieces`, as a model reads them."""
+        return ((*self.training(part), part) for part in self.pieces(table, weighted))
+
+    def matrices(self, table: Table) -> Iterator[tuple[Array, Array, Array | None]]:
+        """The fixed terms' working matrix, the response and any weights, for each of `pieces`."""
+        for part in self.pieces(table, weighted=True):
+            weights = part.weights if part.weighted else None
+            yield self.design.training_matrix(part), self.design.training_response(part), weights
 
     def training(self, batch: Batch) -> tuple[Inputs, Family]:
         """Rows of `read`. One that the model cannot take is refused, by its line."""
@@ -217,13 +247,20 @@ class Frame:
         if self.size is None:
             return family(y)
         sizes = batch.numbers[self.size]
+
+        def require(ok: Mask, must_be: str) -> None:
+            if self.size_arithmetic is None:
+                return batch.require(ok, str(self.size), must_be)
+            first = self.size_arithmetic.columns[0]
+            return batch.require(ok, first, f"such that {self.size} is {must_be}")
+
         if family.takes == "exposure":
-            batch.require((sizes > 0) | ((sizes == 0) & (y == 0)), self.size, "an exposure above 0")
+            require((sizes > 0) | ((sizes == 0) & (y == 0)), "an exposure above 0")
         elif family.takes == "trials":
-            batch.require(are_counts(sizes), self.size, Counts.requirement)
+            require(are_counts(sizes), Counts.requirement)
             batch.require(y <= sizes, column, f"{within}at most the trials in {quoted(self.size)}")
         elif family.takes == "se":
-            batch.require((sizes > 1e-100) & (sizes < 1e100), self.size, "a standard error above 0")
+            require((sizes > 1e-100) & (sizes < 1e100), "a standard error above 0")
         return family(y, sizes)
 
     def inputs_for(self, batch: Batch) -> tuple[Inputs, dict[str, Mask]]:
@@ -245,21 +282,29 @@ class Frame:
         offset = sum(offsets, np.zeros(batch.size))
         return Inputs(fixed, offset, groups, curves), first_faults(found, batch.size)
 
-    def inputs_with(self, batch: Batch, values: Mapping[str, str | float | Array]) -> Inputs:
-        """Rows of `read`, as if some columns had these values.
-
-        Rows stay in their own groups, unless a column does nothing but name the groups.
-        """
+    def _changed(self, batch: Batch, values: Mapping[str, str | float | Array]) -> Batch:
         numbers, labels = dict(batch.numbers), dict(batch.labels)
         for column, value in values.items():
             if isinstance(value, str):
                 labels[column] = Labels(np.zeros(batch.size, np.intp), [value])
             if column in self.number_columns:
                 numbers[column] = np.full(batch.size, value, float)
-        changed = replace(batch, numbers=numbers, labels=labels)
+        return replace(batch, numbers=numbers, labels=labels)
+
+    def meets_empty_cell(self, batch: Batch, values: Mapping[str, str | float]) -> bool:
+        """Whether these values would put one of the rows in a cell that the data never filled."""
+        faults = self.design.matrix_for(self._changed(batch, values))[1]
+        return any(fault.startswith(EMPTY_CELL) for fault in faults)
+
+    def inputs_with(self, batch: Batch, values: Mapping[str, str | float | Array]) -> Inputs:
+        """Rows of `read`, as if some columns had these values.
+
+        Rows stay in their own groups, unless a column does nothing but name the groups.
+        """
+        changed = self._changed(batch, values)
         inputs, faults = self.inputs_for(changed)
         for fault, rows in faults.items():
-            row = int(rows.argmax())
+            row, numbers = int(rows.argmax()), changed.numbers
             cells = (f"{c} = {number(numbers[c][row], 6)}" for c in values if c in numbers)
             raise InputError(
                 f"The model meets {fault} at {listed(cells) or 'that level'}. "

@@ -6,7 +6,7 @@ from bayescli.errors import UsageError
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.arithmetic.parser import Arithmetic
 from bayescli.inputs.arithmetic.tokens import Tokens
-from bayescli.inputs.formulas._from_r import refuse_r_idioms
+from bayescli.inputs.formulas.from_r import translated
 from bayescli.inputs.formulas.syntax import MAX_COLUMNS, Formula, Group, GroupTerm, Kind, Variable
 from bayescli.inputs.numbers import MAX_DEGREE
 from bayescli.phrases import quoted
@@ -36,7 +36,10 @@ def parse_formula(text: str) -> Formula:
         except UsageError:
             response = Variable("number", Expression("column", word=text.strip()))
         return Formula(text, response, Group("."))
-    refuse_r_idioms(text)
+    if foreign := translated(text):
+        raise UsageError(
+            f"{foreign.idiom} is R's way to write this. `bayescli regress` gives the way here."
+        )
     response = _variable(tokens)
     tokens.expect("~")
     further = _Further()
@@ -53,6 +56,14 @@ def parse_variable(text: str) -> Variable:
     variable = _variable(tokens)
     _require_end(tokens)
     return variable
+
+
+def parse_column(text: str) -> Expression:
+    """Read a column or arithmetic on columns, such as `a + b`."""
+    tokens = Tokens(text)
+    expression = Arithmetic(tokens).whole()
+    _require_end(tokens)
+    return expression
 
 
 def _require_end(tokens: Tokens) -> None:
@@ -164,9 +175,9 @@ def _variable(tokens: Tokens) -> Variable:
     if tokens.next.kind not in ("name", "quoted"):
         raise tokens.unexpected("a column's name")
     if name := tokens.take_call(*_LABELS):
-        if tokens.next.kind not in ("name", "quoted") or tokens.at_call():
-            raise tokens.unexpected("a column's name")
-        variable = Variable(_LABELS[name], Expression("column", word=tokens.pop().text))
+        variable = Variable(_LABELS[name], Arithmetic(tokens).atom())
+        if variable.column is None:
+            raise tokens.error(f"{name}() takes a column's name.")
         tokens.expect(")")
     elif name := tokens.take_call(*_BASES):
         variable = _basis(tokens, *_BASES[name])

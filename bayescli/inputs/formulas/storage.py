@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from bayescli.errors import InputError
-from bayescli.inputs.formulas.coding import bases
+from bayescli.inputs.formulas.coding import Cells, Levels, bases
 from bayescli.inputs.formulas.expansion import Model
 from bayescli.inputs.formulas.parser import parse_variable
 from bayescli.inputs.formulas.syntax import MAX_COLUMNS, MAX_LEVELS, Variable
@@ -21,6 +22,12 @@ T = TypeVar("T")
 
 def written(design: Design) -> dict[str, Any]:
     """The JSON object for a design."""
+    empty = [
+        dict(zip(names, cell, strict=True))
+        for names, cells in design.empty_cells.items()
+        for cell in cells
+    ]
+    rare = {"empty_cells": empty, "reads_dates": design.reads_dates}
     return {
         "response": design.model.response.written(),
         "positive": design.positive,
@@ -31,7 +38,7 @@ def written(design: Design) -> dict[str, Any]:
         "knots": {variable.written(): list(knots) for variable, knots in design.knots.items()},
         "centres": {b.written(True): [e.centre, e.reach] for b, e in design.extents.items()},
         "for_subsets": design.for_subsets,
-    }
+    } | {key: value for key, value in rare.items() if value}
 
 
 def _damaged(key: str) -> InputError:
@@ -72,6 +79,20 @@ def _knots(data: object, spline: Variable) -> list[float]:
     return knots
 
 
+def _empty_cells(data: object, levels: Levels) -> Cells:
+    def sound(cell: object) -> bool:
+        pairs = cell.items() if isinstance(cell, dict) else ()
+        return bool(pairs) and all(label in levels.get(name, ()) for name, label in pairs)
+
+    cells: dict[tuple[str, ...], list[tuple[str, ...]]] = {}
+    if isinstance(data, dict) and "empty_cells" in data:
+        for cell in _entry(data, "empty_cells", list, lambda found: all(map(sound, found))):
+            cells.setdefault(tuple(cell), []).append(tuple(cell.values()))
+    if any(len(set(own)) >= math.prod(len(levels[n]) for n in key) for key, own in cells.items()):
+        raise _damaged("empty_cells")
+    return cells
+
+
 def _model(data: object) -> Model:
     typed = _entry(data, "terms", list, lambda terms: all(map(_distinct_texts, terms)))
     terms = tuple(tuple(map(parse_variable, term)) for term in typed[: MAX_COLUMNS + 1])
@@ -86,13 +107,16 @@ def restored(cls: type[Design], data: object) -> Design:
     """The design that `written` described."""
     model = _model(data)
     has_positive = isinstance(data, dict) and data.get("positive") is not None
+    levels = {name: _levels(data, name) for name in model.columns(labels=True)}
     design = cls(
         model,
-        {name: _levels(data, name) for name in model.columns(labels=True)},
+        levels,
         {v: _knots(data, v) for v in model.variables if v.kind == "bs"},
         {b: Extent(*_numbers(data, "centres", b.written(True), 2)) for b in bases(model)},
         _entry(data, "positive", str) if has_positive else None,
         _entry(data, "for_subsets", bool),
+        empty_cells=_empty_cells(data, levels),
+        reads_dates=isinstance(data, dict) and data.get("reads_dates") is True,
     )
     _entry(data, "columns", list, lambda names: bool(names) and names == [*design.column_names])
     return design

@@ -36,7 +36,8 @@ def test_the_command_for_overdispersed_counts_fits_the_same_rows(cli, counts):
     ("line", "family"),
     [
         ("laplace poisson 'y ~ g + offset(log(t))'", "poisson"),
-        ("laplace probit 'cbind(y, n - y) ~ g'", "probit"),
+        ("laplace probit 'cbind(y, n - y) ~ g + s(x)' --prior-sd 3", "probit"),
+        ("regress 'cbind(y, n) ~ g'", "logistic"),
         ("regress 'cbind(y, n - y) ~ g'", "logistic"),
         ("regress 'y ~ g + s(x)' --family negative-binomial", "negative-binomial"),
     ],
@@ -50,7 +51,7 @@ def test_a_refused_formula_gets_a_command_that_works(cli, counts, line, family):
 def test_surv_keeps_the_family_and_the_priors(cli):
     line = "regress 'Surv(t, s == \"dead\") ~ x' a.csv --family lognormal --prior 'x=normal(0,1)'"
     assert cli.error(line).endswith(
-        "'t ~ x' a.csv --family lognormal --prior 'x=normal(0,1)' --event s --positive dead\n"
+        "'t ~ x' a.csv --family lognormal --prior 'x=normal(0,1)' --event 's == \"dead\"'\n"
     )
 
 

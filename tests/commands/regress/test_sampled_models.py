@@ -273,13 +273,13 @@ ROWS = "y,x,g,h,t\n1,1,a,lo,1\n2,2,a,hi,1\n-1,3,b,lo,1\n4,5,b,mid,0\n"
         ("regress 'y ~ gp(g)'", "gp() needs numbers"),
         ("regress 'y ~ g' --reference g=z", "Choose 'a' or 'b'"),
         ("regress 'y ~ g' --reference x=1", "factor(x)"),
-        ("regress 'cbind(y, t - y) ~ x'", "regress 'y ~ x' - --family logistic --trials t"),
-        ("regress 'Surv(x, t) ~ s(y)'", "regress 'x ~ gp(y)' - --family weibull --event t"),
+        ("regress 'cbind(y, t - y) ~ x'", "regress 'y ~ x' --trials t --family logistic"),
+        ("regress 'Surv(x, t) ~ s(y)'", "regress 'x ~ gp(y)' --event t --family weibull"),
         (
             "laplace poisson 'x ~ (1|g)' --exposure t",
-            "regress 'x ~ (1|g)' - --family poisson --exposure t",
+            "regress 'x ~ (1|g)' --exposure t --family poisson",
         ),
-        ("bic 'y ~ x' 'y ~ (1|g)'", "are for regress and loo"),
+        ("bic 'y ~ x' 'y ~ (1|g)'", "bayescli loo 'y ~ x' 'y ~ (1|g)'"),
     ],
 )
 def test_refusals_name_the_cause_and_the_remedy(cli, line, words):

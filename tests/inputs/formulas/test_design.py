@@ -9,9 +9,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.interpolate import BSpline
 
+from bayescli.core.models.families.gaussian import Gaussian
 from bayescli.core.splines import quantile_knots, spline_basis
 from bayescli.errors import InputError
-from bayescli.inputs.formulas import Design, build_designs, parse_formula
+from bayescli.inputs.formulas import Design, parse_formula
+from bayescli.inputs.formulas.building import Response, build_frames
+from bayescli.inputs.formulas.frame import Frame
 
 RICH = "log(y) ~ poly(a,2)*g + bs(b,5) + log(c) + factor(h)"
 JSON = st.recursive(
@@ -22,11 +25,15 @@ JSON = st.recursive(
 
 
 def design_of(text, table, **keywords):
-    return build_designs([parse_formula(text)], table, **keywords)[0]
+    return build_frames([(parse_formula(text), Response(Gaussian))], table, **keywords)[0].design
+
+
+def matrices(design, table):
+    return Frame(design, Gaussian).matrices(table)
 
 
 def typed_columns(design, table):
-    working = np.vstack([matrix for matrix, _, _ in design.batches(table)])
+    working = np.vstack([matrix for matrix, _, _ in matrices(design, table)])
     return dict(zip(design.column_names, (working @ design.to_working).T, strict=True))
 
 
@@ -69,14 +76,14 @@ def test_terms_require_their_lower_orders(table_of, frame):
 )
 def test_powers_of_a_timestamp_are_well_conditioned(table_of, frame, right):
     table = table_of(frame.assign(a=frame.a + 1.6e9))
-    assert np.linalg.cond(next(design_of(f"y ~ {right}", table).batches(table))[0]) < 100
+    assert np.linalg.cond(next(matrices(design_of(f"y ~ {right}", table), table))[0]) < 100
 
 
 def test_a_power_without_its_lower_ones_keeps_its_meaning(table_of, frame):
     table = table_of(frame)
     design = design_of("y ~ a + I(a^3) + a:b", table)
     typed = np.column_stack([frame.a**0, frame.a, frame.a**3, frame.a * frame.b])
-    assert_allclose(typed @ design.to_reported, next(design.batches(table))[0], atol=1e-12)
+    assert_allclose(typed @ design.to_reported, next(matrices(design, table))[0], atol=1e-12)
 
 
 def test_a_basis_for_subsets_mixes_only_required_terms(table_of, frame):
@@ -86,10 +93,11 @@ def test_a_basis_for_subsets_mixes_only_required_terms(table_of, frame):
 
 def test_designs_share_their_rows_and_levels(table_of):
     table = table_of("y,a,g,w\n1,1,u,1\n2,,x,1\n3,2,v,1\n4,5,u,\n5,3,v,1\n")
-    formulas = [parse_formula("y ~ g"), parse_formula("y ~ a")]
-    designs = build_designs(formulas, table, exclude=["w"])
+    formulas = [parse_formula("y ~ g"), parse_formula("y ~ a + offset(w)")]
+    frames = build_frames([(formula, Response(Gaussian)) for formula in formulas], table)
+    designs = [frame.design for frame in frames]
     assert designs[0].column_names == ("Intercept", "g[v]")
-    assert [next(design.batches(table))[1].tolist() for design in designs] == [[1, 3, 5]] * 2
+    assert [next(matrices(design, table))[1].tolist() for design in designs] == [[1, 3, 5]] * 2
 
 
 def test_an_undefined_value_is_refused_with_its_line(table_of):
@@ -119,7 +127,7 @@ def test_new_rows_that_cannot_be_predicted_are_marked(table_of, frame):
 def test_a_saved_design_gives_the_same_matrix(table_of, frame):
     table = table_of(frame)
     design = design_of(RICH, table)
-    matrix, _, batch = next(design.batches(table))
+    matrix, batch = next(matrices(design, table))[0], next(Frame(design, Gaussian).read(table))
     restored = Design.from_json(json.loads(json.dumps(design.to_json())))
     assert np.array_equal(restored.matrix_for(batch)[0], matrix)
 
@@ -135,7 +143,7 @@ def test_a_damaged_design_is_refused_or_usable(table_of, frame, data):
         part, key = saved[key], data.draw(st.sampled_from(sorted(saved[key])))
     part[key] = data.draw(JSON)
     with contextlib.suppress(InputError):
-        matrix, _ = Design.from_json(saved).matrix_for(next(design.read(table)))
+        matrix, _ = Design.from_json(saved).matrix_for(next(Frame(design, Gaussian).read(table)))
         assert matrix.shape == (len(frame), len(design.column_names))
 
 

@@ -6,8 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bayescli.core.models.families.gaussian import Gaussian
 from bayescli.errors import InputError, UsageError
-from bayescli.inputs.formulas import build_designs, expand, parse_formula
+from bayescli.inputs.formulas import expand, parse_formula
+from bayescli.inputs.formulas.building import Response, build_frames
 from bayescli.inputs.formulas.parser import parse_variable
 
 SUMS = st.recursive(
@@ -45,8 +47,8 @@ def test_any_text_gives_a_design_or_a_refusal(table_of, frame, text):
     table = table_of(frame)
     for formula in (text, f"y ~ {text}"):
         with contextlib.suppress(InputError):
-            [design] = build_designs([parse_formula(formula)], table)
-            matrix, response, _ = next(design.batches(table))
+            [built] = build_frames([(parse_formula(formula), Response(Gaussian))], table)
+            design, (matrix, response, _) = built.design, next(built.matrices(table))
             assert matrix.shape == (len(response), len(design.column_names))
 
 
@@ -109,4 +111,4 @@ def test_a_long_sum_is_not_deep():
 )
 def test_refusals_name_their_cause(table_of, frame, text, cause):
     with pytest.raises(UsageError, match=cause):
-        build_designs([parse_formula(text)], table_of(frame))
+        build_frames([(parse_formula(text), Response(Gaussian))], table_of(frame))

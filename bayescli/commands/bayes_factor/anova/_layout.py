@@ -141,7 +141,7 @@ def read_layout(formula: Formula, table: Table) -> Layout:
     if len(groups) > _MOST_GROUP_TERMS:
         raise UsageError(f"The limit is {_MOST_GROUP_TERMS} group terms. Use fewer.")
     grouping = [column for group in groups for column in group]
-    model = expand(formula.fixed, table, exclude=grouping)
+    model = expand(formula.fixed, table, exclude=grouping, dates=False)
     if not (model.terms and model.has_intercept):
         raise UsageError("An ANOVA needs a factor, and keeps its mean. Write it like 'y ~ a * b'.")
     terms = list(dict.fromkeys(tuple(dict.fromkeys(map(_column, term))) for term in model.terms))

@@ -29,24 +29,29 @@ class Data:
     table: Table
 
     @cached_property
-    def design(self) -> Design:
-        """With any offsets taken off the response."""
+    def _without_offsets(self) -> Frame:
         design, response = self.frame.design, self.frame.design.model.response
+        if not self.frame.offsets:
+            return self.frame
         for offset in self.frame.offsets:
             response = replace(response, expression=Expression("-", (response.expression, offset)))
-        if not self.frame.offsets:
-            return design
-        return replace(design, model=replace(design.model, response=response))
+        design = replace(design, model=replace(design.model, response=response))
+        return replace(self.frame, design=design, offsets=())
+
+    @property
+    def design(self) -> Design:
+        """With any offsets taken off the response."""
+        return self._without_offsets.design
 
     @cached_property
     def summary(self) -> Summary:
         """From one pass over the table."""
-        return summarise(self.design, self.table)
+        return summarise(self._without_offsets, self.table)
 
     @cached_property
     def least_squares(self) -> LeastSquares:
         """Worked out only for the priors that need it, since collinear columns have none."""
-        return exact_least_squares(self.design, self.summary, self.table)
+        return exact_least_squares(self._without_offsets, self.summary, self.table)
 
 
 @dataclass(frozen=True)

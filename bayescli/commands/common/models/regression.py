@@ -1,7 +1,5 @@
 """From the options of `regress` to a fitted model, by the engine that suits it."""
 
-from collections.abc import Sequence
-
 from bayescli.commands.common.models.exact import fit_exact
 from bayescli.commands.common.models.fitted import Fitted
 from bayescli.commands.common.models.linear_priors import Data
@@ -9,8 +7,8 @@ from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.families.gaussian import Gaussian
 from bayescli.errors import UsageError
 from bayescli.inputs.formulas import Formula
+from bayescli.inputs.formulas.building import Response, build_frames
 from bayescli.inputs.formulas.frame import Frame
-from bayescli.inputs.formulas.framing import Response, build_frame
 from bayescli.inputs.sources import Sources
 from bayescli.options.regress import Regressing
 from bayescli.phrases import listed
@@ -39,16 +37,17 @@ def response_of(options: Regressing, name: str) -> Response:
     return Response(family, size, options.positive, options.levels or (), options.censored)
 
 
-def frame_of(
-    formula: Formula,
-    family: str,
-    options: Regressing,
-    sources: Sources,
-    complete: Sequence[str] = (),
-) -> Frame:
+def fills_empty_cells(options: Regressing) -> bool:
+    """Whether the user chose a prior that says what an interaction's empty cells hold."""
+    chosen = options.typed_prior in ("ridge", "lasso", "normal")
+    return chosen or options.prior_only or bool(options.named_priors)
+
+
+def frame_of(formula: Formula, family: str, options: Regressing, sources: Sources) -> Frame:
     """The frame of one formula under one family."""
-    response = response_of(options, family)
-    return build_frame(formula, response, sources.table(), dict(options.reference), complete)
+    model, filled = (formula, response_of(options, family)), fills_empty_cells(options)
+    references = dict(options.reference)
+    return build_frames([model], sources.table(), references, fill_empty_cells=filled)[0]
 
 
 def is_linear(frame: Frame) -> bool:

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from bayescli.commands.common import sampled
 from bayescli.commands.common.dispersion import with_dispersion
+from bayescli.commands.common.formulas import regress_command
 from bayescli.commands.common.models import coefficients
 from bayescli.commands.common.models.alternatives import alternative_posteriors
 from bayescli.commands.common.models.figures import figures
 from bayescli.commands.common.models.fitted import Coefficients, Fitted
-from bayescli.commands.common.models.retyping import regress_command
 from bayescli.commands.common.models.row_checks import with_row_checks
 from bayescli.commands.common.models.wording import interaction_steps
 from bayescli.commands.common.summaries import asked_about
@@ -46,7 +46,7 @@ def _roomier_model(fitted: Fitted, options: FitCommand) -> str:
     if roomier := fitted.frame.family.roomier:
         if "family" in options.given:
             return f"Run it again with --family {roomier}."
-        return f"Try: {regress_command(options, options.formula, roomier)}"
+        return f"Try: {regress_command(options, roomier)}"
     return (
         "Look for a missing predictor, or let each row have a rate of its own: in bayescli "
         "regress, add (1|ID), where the column ID names the row."

@@ -1,8 +1,9 @@
 """The expected response, averaged over the fitted rows with some columns set to chosen values."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import compress
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from bayescli.core.arrays import Array
 from bayescli.core.models.averages import Averages, Averaging, Term
 from bayescli.core.models.posterior import Posterior
 from bayescli.inputs.formulas.frame import Factor, Frame
-from bayescli.inputs.tables import Batch
+from bayescli.inputs.formulas.rows import pieces
+from bayescli.inputs.tables import Batch, Table
 from bayescli.progress import progress
 
 # Half the step of a derivative, as a share of the column's sd. Near zero, where a logarithm or a
@@ -54,6 +56,31 @@ class Effect:
         return [stratum | cell for stratum in outer for cell in inner]
 
 
+def estimable(frame: Frame, table: Table, effect: Effect) -> tuple[list[Effect], list[str]]:
+    """The parts of an effect that rest on no empty cell, and the names of the means that do."""
+    lost = np.zeros(len(effect.cells), bool)
+    for batch in frame.pieces(table, weighted=True) if frame.design.empty_cells else ():
+        lost |= [frame.meets_empty_cell(batch, cell) for cell in effect.cells]
+    if not lost.any():
+        return [effect], []
+    setting, within, names = effect.setting, effect.within, []
+    strata: dict[tuple[bool, ...], list[int]] = {}
+    for place, row in enumerate(lost.reshape(len(effect.strata), -1)):
+        strata.setdefault(tuple(~row), []).append(place)
+        each = [f"{setting.column}={name}" for name in setting.names] or [setting.column]
+        names += [" | ".join(filter(None, [n, effect.strata[place]])) for n in compress(each, row)]
+    parts = [
+        replace(
+            effect,
+            setting=replace(setting, values=list(compress(setting.values, kept))),
+            within=within and replace(within, values=[within.values[place] for place in places]),
+        )
+        for kept, places in strata.items()
+        if any(kept)
+    ]
+    return parts, names
+
+
 def _terms(frame: Frame, effect: Effect, batch: Batch, place: int) -> Sequence[Term]:
     cell, column, spread = effect.cells[place], effect.setting.column, effect.setting.spread
     if not effect.is_slope or spread is None:
@@ -75,7 +102,7 @@ def averaged(fitted: Fitted, posterior: Posterior, effect: Effect, scale: Scale)
     weighed = frame.size is not None and frame.family.takes in ("trials", "exposure")
     with progress("Averaging", fitted.n) as advance:
         for whole in frame.read(fitted.table):
-            for batch in frame.design.pieces(whole):
+            for batch in pieces(whole, len(frame.design.column_names)):
                 weights = batch.numbers[str(frame.size)] if weighed else np.ones(batch.size)
                 averaging.add(weights, partial(_terms, frame, effect, batch))
                 advance(batch.size)

@@ -11,13 +11,13 @@ from bayescli.commands.common.models.questions.answers import (
     stacked,
     table,
 )
-from bayescli.commands.common.models.questions.averaged import Effect
+from bayescli.commands.common.models.questions.averaged import Effect, estimable
 from bayescli.commands.common.models.questions.estimated import Estimated
 from bayescli.commands.common.models.questions.scales import Scale, lifetime_scale, scale_of
 from bayescli.commands.common.models.questions.settings import setting_of
 from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.posterior import Posterior
-from bayescli.errors import UsageError
+from bayescli.errors import NoAnswerError, UsageError
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.tables import Table
 from bayescli.options.models import FitCommand
@@ -111,6 +111,13 @@ def effects_answer(fitted: Fitted, options: FitCommand) -> Answer:
     effects = asked_effects(fitted.frame, fitted.table, options)
     scale = _scale(fitted, effects, options)
     several = sum(not effect.is_slope for effect in effects) > 1
+    parts = [estimable(fitted.frame, fitted.table, effect) for effect in effects]
+    effects, lost = [e for own, _ in parts for e in own], [n for _, own in parts for n in own]
+    unknown = f"No mean can be estimated for {listed(lost, 'or', 6)}, which needs an empty cell."
+    if not effects:
+        raise NoAnswerError(
+            f"{unknown} Add --within for the other factor, or drop the interaction."
+        )
 
     def estimated(posterior: Posterior) -> list[Estimated]:
         return [Estimated(fitted, posterior, e, scale, options, several) for e in effects]
@@ -122,7 +129,7 @@ def effects_answer(fitted: Fitted, options: FitCommand) -> Answer:
         headline=stacked([own.headline for own in found]),
         under=lambda posterior: stacked([own.headline for own in estimated(posterior)]),
         sentence=" ".join(map(effect_words.sentence, found)),
-        notes=_notes(found),
+        notes=[unknown] * bool(lost) + _notes(found),
         steps=[step for own in found for step in effect_words.steps(own)],
         figures=lambda: [figure for own in found for figure in effect_figures.figures(own)],
     )

@@ -1,7 +1,8 @@
 """The columns that --effect and --within name, and the values that they are set to."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -34,11 +35,15 @@ class Setting:
     column: str
     values: Sequence[str | float]
     spread: Spread | None = None
+    dates: Mapping[float, str] = field(default_factory=dict)  # the spelling of values that are days
 
     @property
     def names(self) -> list[str]:
         """The values as results have them."""
-        return [v if isinstance(v, str) else number(v, 15) for v in self.values]
+        return [v if isinstance(v, str) else self._named(v, 15) for v in self.values]
+
+    def _named(self, value: float, digits: int) -> str:
+        return self.dates.get(value) or number(value, digits)
 
     def levels_in(self, batch: Batch) -> Iterator[tuple[str | float, Mask]]:
         """Each value with the rows that have it, unless the column is a number with many."""
@@ -57,8 +62,8 @@ class Setting:
         pairs = zip(self.names, self.values, strict=True)
         outside = [name for name, value in pairs if not low <= float(value) <= high]
         note = (
-            f"{self.column} runs from {number(low, 6)} to {number(high, 6)} in the data, so the "
-            f"answer at {listed(outside, most=5)} rests on the model's shape alone."
+            f"{self.column} runs from {self._named(low, 6)} to {self._named(high, 6)} in the data, "
+            f"so the answer at {listed(outside, most=5)} rests on the model's shape alone."
         )
         return [note] if outside else []
 
@@ -116,19 +121,39 @@ def setting_of(frame: Frame, table: Table, text: str, flag: str) -> Setting:
         )
     if (levels := frame.levels_of(column)) is not None:
         return Setting(column, _levels(column, levels, typed, flag))
+    setting = _of_number(frame, table, column, typed, flag)
+    if setting.spread is None or not table.is_date(column):
+        return setting
+    days = [setting.spread.low, setting.spread.high, *map(float, setting.values)]
+    return replace(setting, dates=dict(zip(days, table.iso(column, np.array(days)), strict=True)))
+
+
+def _of_number(frame: Frame, table: Table, column: str, typed: str | None, flag: str) -> Setting:
     spread = _spread(frame, table, column)
+    if typed is not None and table.is_date(column):
+        typed = ",".join(
+            repr(float(table.typed_day(column, day, flag))) for day in typed.split(",")
+        )
     if typed is not None:
         return Setting(column, _numbers(frame, column, spread, typed, flag), spread)
     if spread.low == spread.high:
         raise InputError(f"{flag}: {quoted(column)} never varies in the rows used. Name another.")
+    if flag == "--effect" and column in frame.stepped_columns and len(spread.distinct) != 2:
+        ends = f"{column}={number(spread.low, 15)},{number(spread.high, 15)}"
+        raise UsageError(
+            f"The model has a step in {quoted(column)}, and so no slope. Compare values on each "
+            f"side of it, like --effect {shlex.quote(ends)}."
+        )
     if flag == "--effect":
         return Setting(column, spread.distinct if len(spread.distinct) == 2 else (), spread)
     if not spread.distinct:
         mean, sd = spread.moments.mean, spread.moments.sd
         usual = np.clip([mean - sd, mean, mean + sd], spread.low, spread.high)
         digits = digits_to_separate(usual[0], usual[2], 3)
+        shown = [number(value, digits) for value in usual]
+        shown = table.iso(column, usual) if table.is_date(column) else shown
         raise UsageError(
             f"{flag}: {quoted(column)} takes more than {_MOST_DISTINCT} values. Choose some, like "
-            f"{flag} {column}={','.join(number(value, digits) for value in usual)}."
+            f"{flag} {column}={','.join(shown)}."
         )
     return Setting(column, spread.distinct, spread)
