@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bayescli.errors import UsageError
+from bayescli.phrases import file_name
 
 if TYPE_CHECKING:
     from bayescli.inputs.tables import Table
@@ -32,14 +33,17 @@ class Sources:
     """Opens each source once and on demand, so standard input is untouched unless it is needed."""
 
     stack: ExitStack
-    file: object = None  # a path, or a frame as `open_table` takes it
+    file: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)  # the fields of ReadSettings
     notes: list[str] = field(default_factory=list)
     group: Table | None = None
     on_read: Callable[[str, str], None] = lambda path, flag: None  # told of every file, first
     may_read_stdin: bool = True  # False in a call from Python
-    _tables: dict[tuple[str | int, str], Table] = field(default_factory=dict)
+    # Frames, dicts of columns and texts, by names that stand in place of paths.
+    held: Mapping[str, object] = field(default_factory=dict)
+    _tables: dict[tuple[str, str], Table] = field(default_factory=dict)
     _texts: dict[tuple[str, str], str] = field(default_factory=dict)
+    _bytes: dict[str, bytes] = field(default_factory=dict)
     _stdin_claims: list[str] = field(default_factory=list)
     _table_requests: list[str] = field(default_factory=list)
 
@@ -65,32 +69,36 @@ class Sources:
 
     def whole_table(self) -> Table:
         """The command's table with all its rows, also under `--by`."""
-        return self.other_table("-" if self.file is None else self.file, MAIN_TABLE)
+        return self.other_table(self.file or "-", MAIN_TABLE)
 
-    def other_table(self, path: object, flag: str) -> Table:
+    def other_table(self, path: str, flag: str) -> Table:
         """A further table. `flag` is the option that named it, or else says what data it holds.
 
         Data, such as an arm's file, are read like the main table, and an option's table is not.
         """
-        key = (path if isinstance(path, str) else id(path), flag)
-        if key not in self._tables:
-            if isinstance(path, str):
+        if (path, flag) not in self._tables:
+            if path not in self.held:
                 self._claim(path, flag)
             from bayescli.inputs.tables import ReadSettings, open_table
 
             settings = ReadSettings(**self.settings)
             if flag.startswith("--"):
                 settings = settings.for_further_table()
-            opened = open_table(path, settings, self.notes)
-            self._tables[key] = self.stack.enter_context(opened)
-        return self._tables[key]
+            opened = open_table(self.held.get(path, path), settings, self.notes)
+            self._tables[path, flag] = self.stack.enter_context(opened)
+        return self._tables[path, flag]
 
     def text(self, path: str, flag: str) -> str:
         """The whole of a UTF-8 text file, gzipped or not, or of standard input for `-`."""
+        if path in self.held:
+            if not isinstance(text := self.held[path], str):
+                raise UsageError(f"{flag} needs a path or a text, not a table.")
+            return text
         if (path, flag) not in self._texts:
             self._claim(path, flag)
             try:
                 data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
+                self._bytes[file_name(path)] = data
                 if data.startswith(b"\x1f\x8b"):
                     data = _unzipped(data, f"{flag}: {path}")
                 self._texts[path, flag] = data.decode("utf-8-sig")
@@ -100,6 +108,14 @@ class Sources:
             except UnicodeDecodeError as error:
                 raise UsageError(f"{flag}: {path} is not UTF-8 text. Save it as UTF-8.") from error
         return self._texts[path, flag]
+
+    def checksums(self) -> dict[str, str]:
+        """The SHA-256 of every file or stream that was read, by its name in messages."""
+        import hashlib
+
+        tables = {file_name(path): table.checksum() for (path, _), table in self._tables.items()}
+        texts = {name: hashlib.sha256(data).hexdigest() for name, data in self._bytes.items()}
+        return {name: digest for name, digest in (tables | texts).items() if digest}
 
     def for_group(self, group: Table) -> Sources:
         """The same sources, with one group of `--by` as the table."""

@@ -29,6 +29,9 @@ class Reading(Options):
         "TEST", "Keep the rows that pass a test like 'age >= 18'.", repeatable=True, section=READING
     )
     weight: str | None = option("COL", "How many rows each row stands for.", section=READING)
+    stack: str | None = option(
+        "A,B", "Stack these columns into name and value, with row.", section=READING
+    )
     missing_: str | None = option(
         "LIST", "What means missing, like NA,-999; '' for empty cells only.", section=READING
     )
@@ -61,6 +64,7 @@ class Reading(Options):
             "header": self.header or (False if self.no_header else None),
             "missing": self.missing_,
             "where": self.where,
+            "stack": self.stack,
             "date_format": self.date_format,
             "weight": self.weight if self.expands_weight else None,
             "time": self.time if isinstance(self, Timed) else None,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bayescli.errors import UsageError
 from bayescli.inputs.tables.cells import is_number
-from bayescli.inputs.tables.labels import in_order
+from bayescli.inputs.tables.labels import OrderedLabel, in_order
 from bayescli.phrases import quoted
 
 _CALENDAR_WORDS = (
@@ -33,7 +33,7 @@ def naturally(label: str) -> list[str | int]:
 
 def in_time_order(labels: Sequence[str], column: str) -> list[str]:
     """Labels that are not dates, or are in ISO form, earliest first."""
-    if len(labels) < 2 or all(map(is_number, labels)):
+    if len(labels) < 2 or all(isinstance(each, OrderedLabel) or is_number(each) for each in labels):
         return in_order(labels)
     if partial := next(filter(is_partial_date, labels), None):
         raise UsageError(

@@ -8,7 +8,7 @@ from typing import Literal
 import polars as pl
 
 from bayescli.inputs.tables import cells
-from bayescli.inputs.tables.dates import Dates
+from bayescli.inputs.tables.dates import CALENDAR, Dates, part_of_dates
 from bayescli.inputs.tables.marks import Marks
 from bayescli.inputs.tables.settings import ReadSettings
 from bayescli.inputs.tables.source import File, Row
@@ -54,6 +54,7 @@ class Columns:
         self.missing_codes = [x for text in typed if (x := cells.number(text, ".")) is not None]
         self._kinds: dict[str, Kind | None] = {}
         self._samples: dict[str, list[str]] = {}
+        self._ranks: dict[str, dict[str, int]] = {}
         # For each column taken as two-valued, its labels so far by outcome.
         self.outcomes: dict[str, dict[str, str]] = {}
         # What passes have found, for notes: on numbers, and on words like NA among labels.
@@ -116,9 +117,22 @@ class Columns:
     def sample(self, column: str) -> list[str]:
         """The cells that are present in the first rows."""
         if column not in self._samples:
-            place = self.file.names.position[column]
-            self._samples[column] = self._present(row[place] for row in self.file.head)
+            if part := self.file.names.date_part(column):
+                text = pl.Series(self.sample(part[1]), dtype=pl.String)
+                days = self.dates.format(part[1]).days(text, as_written=True)
+                self._samples[column] = self._present(part_of_dates(part[0], days))
+            else:
+                place = self.file.names.position[column]
+                self._samples[column] = self._present(row[place] for row in self.file.head)
         return self._samples[column]
+
+    def ranks(self, column: str) -> dict[str, int]:
+        """The place of each label, in a column whose labels have an order of their own."""
+        if column not in self._ranks:
+            part, types = self.file.names.date_part(column), self.file.types
+            order = CALENDAR.get(part[0], ()) if part else types.order(column) if types else ()
+            self._ranks[column] = {cells.tidy(label): rank for rank, label in enumerate(order)}
+        return self._ranks[column]
 
     def kind(self, column: str) -> Kind:
         """A column holds numbers if at least half of its values are numbers."""
@@ -128,6 +142,8 @@ class Columns:
         """None if the ends of the file leave a doubt, as when words are sorted to the top."""
         if column in self.codes:
             return "label"
+        if part := self.file.names.date_part(column):
+            return "label" if part[0] in CALENDAR else "number"
         if column not in self._kinds:
             sample = self.sample(column)
             numbers, total = cells.count_numbers(sample), len(sample)

@@ -17,7 +17,6 @@ from bayescli.inputs.tables.columns import Columns
 from bayescli.inputs.tables.dates import Period
 from bayescli.inputs.tables.labels import in_order, label_of, read_labels
 from bayescli.inputs.tables.source import Chunk, Wanted, add_note, texts
-from bayescli.inputs.tables.subset import Subset
 from bayescli.inputs.tables.two_valued import is_outcome_word, outcome
 from bayescli.inputs.tables.values import (
     EXACT_WHOLES,
@@ -26,6 +25,7 @@ from bayescli.inputs.tables.values import (
     quickest_type,
     read_days,
 )
+from bayescli.inputs.tables.views import Subset
 from bayescli.phrases import counted, listed, quoted
 
 _SIGN = re.compile("|".join(COMPARISONS))
@@ -153,6 +153,10 @@ class Condition:
             format = self._columns.dates.format(self.column)
             days = format.days(pl.Series([label]), as_written=not self._period.zoned)
             return bool(self._compare(self._period.sides(days)[0], 0))
+        if self._orders and (ranks := self._columns.ranks(self.column)):
+            if value not in ranks:
+                raise self._fault(f"compare it with {listed(map(quoted, ranks), 'or')}.")
+            return bool(self._compare(ranks[label], ranks[value]))
         if self._by_label:
             return bool(self._compare(label, label_of(self._columns, self.column, value)))
         if self._number is not None and (number := _exactly(label)) is not None:

@@ -17,6 +17,10 @@ from bayescli.phrases import quoted
 Moments = NDArray[np.datetime64]
 Precision = Literal["quarter", "month", "day", "time"]
 
+CALENDAR = {
+    "weekday": "Mon Tue Wed Thu Fri Sat Sun".split(),  # noqa: SIM905
+    "month": "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(),  # noqa: SIM905
+}
 _DAY = 86_400_000_000  # microseconds
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* "
@@ -80,6 +84,12 @@ def iso(days: Floats, precision: Precision = "day") -> list[str]:
     coarser = (moments.astype(f"datetime64[{unit}]") for unit in units)
     shortest = next((each for each in coarser if (each == moments).all()), moments)
     return list(shortest.astype(str).tolist())
+
+
+def part_of_dates(part: str, days: Floats) -> pl.Series:
+    """Each day's `weekday`, `month` or `year`, as text."""
+    dates = pl.Series(np.floor(days), nan_to_null=True).cast(pl.Int32).cast(pl.Date)
+    return dates.dt.strftime({"weekday": "%a", "month": "%b", "year": "%Y"}[part])
 
 
 def _strptime(text: pl.Series, formats: Iterable[str]) -> pl.Series:
@@ -166,7 +176,7 @@ class DateFormat:
         written, offsets = _parse(text, self.order, self.stated)
         if self.offset is not None and not as_written:
             written += (self.offset - offsets).fill_null(0)
-        return np.divide(written.cast(pl.Float64).to_numpy(), _DAY, dtype=np.float64)
+        return np.asarray(written.cast(pl.Float64).to_numpy() / _DAY)
 
 
 @dataclass(frozen=True)
@@ -193,6 +203,8 @@ class Dates:
 
     def holds(self, column: str) -> bool:
         """Whether more than half of the column's first values are dates."""
+        if self._file.names.date_part(column):
+            return False
         if column not in self._orders:
             sample = self._sample(column)
             shaped = self._stated or any(map(_has_shape, sample[:5] + sample[-5:]))
@@ -212,6 +224,11 @@ class Dates:
 
     def readings(self, column: str) -> list[DateFormat]:
         """The formats that fit a column of dates best, less any that changes nothing."""
+        if not self.holds(column):
+            raise UsageError(
+                f"Column {quoted(column)} of {self._file.name} does not hold dates. If it does, "
+                "say how they are written, like --date-format '%Y%m%d'."
+            )
         if column not in self._readings:
             sample = self._sample(column)
             orders = self._settled_orders(column)

@@ -80,15 +80,16 @@ def _refuse_settings(settings: ReadSettings, name: str, form: str) -> None:
             raise UsageError(f"--{flag} does not apply to the format of {name}. Leave it out.")
 
 
-def open_file(path: object, settings: ReadSettings, notes: list[str], stack: ExitStack) -> File:
-    """A local file, standard input or a frame, which can be read while `stack` is open."""
-    if not isinstance(path, str):
+def open_file(
+    path: object, data: IO[bytes] | None, settings: ReadSettings, notes: list[str], stack: ExitStack
+) -> File:
+    """The table in the `data` of a path, or else in a frame. It lasts while `stack` is open."""
+    if data is None or not isinstance(path, str):
         from bayescli.inputs.tables.typed import open_frame
 
         _refuse_settings(settings, FRAME_NAME, "frame")
         return open_frame(path, FRAME_NAME)
     name = file_name(path)
-    data = spool.open_bytes(path, name, stack)
     if spool.read_at(data, 0, 2) == b"\x1f\x8b":
         data = spool.unzipped(data, name, stack)
     form = settings.input_format or _format_of(data, path, name)

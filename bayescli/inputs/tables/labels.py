@@ -42,6 +42,12 @@ class Labels:
         return [lookup[code] for code in self.codes.tolist()]
 
 
+class OrderedLabel(str):
+    """A label of an ordered category. It carries its `rank` to wherever `in_order` meets it."""
+
+    rank: int
+
+
 def label_of(columns: Columns, column: str, cell: str) -> str | None:
     """The label that a cell stands for. Among numbers, 1, 1.0 and +1 are all `1`."""
     text = cells.tidy(cell)
@@ -49,6 +55,10 @@ def label_of(columns: Columns, column: str, cell: str) -> str | None:
         if text.isalpha() or text.lower() == "n/a":
             columns.missing_words.setdefault(column, text)
         return None
+    if (rank := columns.ranks(column).get(text)) is not None:
+        label = OrderedLabel(text)
+        label.rank = rank
+        return label
     if _AS_WRITTEN.fullmatch(text) or not _BARE_NUMBER.fullmatch(text):
         return text
     mark = columns.marks.find(column) if columns.kind(column) == "number" else None
@@ -63,8 +73,11 @@ def label_of(columns: Columns, column: str, cell: str) -> str | None:
 
 
 def in_order(labels: Iterable[str]) -> list[str]:
-    """Sorted by value if all are numbers, and else as text."""
+    """Sorted by rank if all have one, by value if all are numbers, and else as text."""
     ordered = sorted(labels)
+    ranked = [label for label in ordered if isinstance(label, OrderedLabel)]
+    if len(ranked) == len(ordered):
+        return [*sorted(ranked, key=lambda label: label.rank)]
     for mark in ".,":
         if all(cells.number(label, mark) is not None for label in ordered):
             return sorted(ordered, key=lambda label: cells.number(label, mark) or -math.ulp(0))

@@ -11,6 +11,7 @@ from bayescli.phrases import listed, quoted
 
 # No heading, or the one that pandas gives to a column that had none.
 _BLANK = re.compile(r"|Unnamed: [0-9]+|__index_level_[0-9]+__")
+_DATE_PART = re.compile(r"(weekday|month|year) ?\((.+)\)", re.IGNORECASE)
 
 
 def _clean(name: str) -> str:
@@ -44,6 +45,8 @@ class Names:
         self._lower = {_clean(text).casefold(): line for text, line in (lower or {}).items()}
         # A sentence on where else a column may be, as on a workbook's other sheets.
         self.elsewhere = ""
+        # The error that is due if a column is used.
+        self.faults: dict[str, str] = {}
         blank = frozenset(
             name for name, heading in self._headings.items() if _BLANK.fullmatch(heading)
         )
@@ -60,7 +63,15 @@ class Names:
     def matches(self, typed: str) -> list[str]:
         """The columns that `typed` could mean. An exact match stands alone."""
         name = _clean(typed)
-        return [name] if name in self.position else self._by_folded.get(name.casefold(), [])
+        found = [name] if name in self.position else self._by_folded.get(name.casefold(), [])
+        if not found and (call := _DATE_PART.fullmatch(name)) and not _DATE_PART.match(call[2]):
+            return [f"{call[1].lower()}({column})" for column in self.matches(call[2].strip("`"))]
+        return found
+
+    def date_part(self, column: str) -> tuple[str, str] | None:
+        """For a name like `month(d)` that is no heading, `month` and `d`."""
+        call = None if column in self.position else _DATE_PART.fullmatch(column)
+        return (call[1], call[2]) if call else None
 
     def find(self, typed: str, flag: str) -> str:
         """The one column that `typed` means."""
@@ -76,7 +87,11 @@ class Names:
         return found[0]
 
     def require_single(self, column: str) -> None:
-        """Refuse a column that shares its heading with another."""
+        """Refuse a column that shares its heading with another, or cannot be read."""
+        if part := self.date_part(column):
+            column = part[1]
+        if column in self.faults:
+            raise UsageError(self.faults[column])
         heading = self._headings[column]
         if heading in self._repeated:
             places = [self.position[name] + 1 for name, h in self._headings.items() if h == heading]

@@ -67,7 +67,8 @@ class Pass:
     def conclude(self, notes: list[str]) -> None:
         """Say what was left out or looked odd. No rows at all is an error."""
         file = self._columns.file
-        lacking = listed(map(quoted, sorted(self._lacking, key=file.names.columns.index)), "or", 8)
+        in_file_order = sorted(self._lacking, key=lambda name: file.names.position.get(name, -1))
+        lacking = listed(map(quoted, in_file_order), "or", 8)
         if not self._kept:
             cause = f"every row lacks a value in {lacking}" if lacking else "it holds no data"
             raise InputError(f"{file.name} has no rows to use: {cause}. Check the columns named.")

@@ -1,6 +1,6 @@
 """What every kind of file provides: its cells, a bounded number at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -50,12 +50,13 @@ class Types:
 
     `pointed` are the columns whose numbers, as text, are sure to have decimal points. `remarks`
     are notes on columns, due if they are used. `codes` names, for a column of value labels, the
-    further column with the numbers behind them.
+    further column with the numbers behind them. `order` gives the labels of an ordered category.
     """
 
     pointed: frozenset[str]
     remarks: Mapping[str, str]
     codes: Mapping[str, str] = field(default_factory=dict)
+    order: Callable[[str], Sequence[str]] = lambda column: ()
 
 
 class Source(Protocol):

@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from typing import IO
 
 from bayescli.errors import UsageError, WriteError
-from bayescli.phrases import quoted
+from bayescli.phrases import file_name, quoted
 from bayescli.progress import progress
 
 _PIECE = 1 << 20
@@ -66,8 +66,9 @@ def _is_whole_file(stream: IO[bytes]) -> bool:
     return stat.S_ISREG(status.st_mode) and status.st_size > 0 and stream.tell() == 0
 
 
-def open_bytes(path: str, name: str, stack: ExitStack) -> IO[bytes]:
+def open_bytes(path: str, stack: ExitStack) -> IO[bytes]:
     """The file itself, or a temporary copy if it can be read only once."""
+    name = file_name(path)
     if path == "-" and sys.stdin is None:
         raise UsageError("Standard input is closed. Name a file, or pipe a table in.")
     try:

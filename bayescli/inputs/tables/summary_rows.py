@@ -16,8 +16,8 @@ from bayescli.inputs.tables.columns import Columns, missing
 from bayescli.inputs.tables.conditions import where_not as _where_not
 from bayescli.inputs.tables.labelled_totals import SUM_TOLERANCE, Labelled, labelled_rows
 from bayescli.inputs.tables.source import Chunk, File, Row, add_note, where
-from bayescli.inputs.tables.subset import Subset
 from bayescli.inputs.tables.values import parse
+from bayescli.inputs.tables.views import Subset
 from bayescli.phrases import counted, listed, quoted
 
 _END_ROWS = 4

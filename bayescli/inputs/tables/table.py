@@ -6,9 +6,10 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from copy import copy
 from functools import cache, partial, reduce
+from io import BufferedReader
 from itertools import islice
 from operator import getitem, itemgetter, or_
-from typing import Any, overload
+from typing import IO, Any, cast, overload
 
 import numpy as np
 import polars as pl
@@ -42,8 +43,14 @@ class Table:
     """
 
     def __init__(
-        self, columns: Columns, notes: list[str], stack: ExitStack, weight: str | None = None
+        self,
+        columns: Columns,
+        notes: list[str],
+        stack: ExitStack,
+        weight: str | None,
+        data: IO[bytes] | None,
     ) -> None:
+        self._data = data
         self._judged, self._weight = columns, weight
         # Groups within groups share one file, since a process may open only so many.
         self._scratch = cache(partial(temporary, stack))
@@ -57,6 +64,15 @@ class Table:
         self._used: set[str] = set()
         self._counts_notes: list[str] = []
         self.notes = notes
+
+    def checksum(self) -> str | None:
+        """The SHA-256 of the file as it was given, or None for a frame."""
+        import hashlib
+
+        if self._data is None:
+            return None
+        self._data.seek(0)
+        return hashlib.file_digest(cast(BufferedReader, self._data), "sha256").hexdigest()
 
     def has(self, name: str) -> bool:
         """Whether `name` is a column, apart from case, spaces and Unicode form."""
@@ -133,7 +149,12 @@ class Table:
             request = Request([column], drop_missing=False, dates=dates)
         else:
             request = Request(labels=[column], drop_missing=False)
-        batch = joined(list(Pass(self._rows, self._judged, request)))
+        asked, parts = np.unique(rows), []
+        for batch in Pass(self._rows, self._judged, request):
+            parts.append(batch.part(np.flatnonzero(np.isin(batch.rows, asked))))
+            if sum(part.size for part in parts) == len(asked):
+                break
+        batch = joined(parts)
         by_row = np.argsort(batch.rows, kind="stable")
         batch = batch.part(by_row[np.searchsorted(batch.rows[by_row], rows)])
         if labels := batch.labels.get(column):
@@ -158,6 +179,10 @@ class Table:
         """The column of a test like those of --where, and whether a label of it passes."""
         test = Condition(self._judged, typed, flag)
         return test.column, test.holds_for
+
+    def is_ordered(self, column: str) -> bool:
+        """Whether its labels have an order of their own, which `levels` then follows."""
+        return bool(self._judged.ranks(column))
 
     def codes_hint(self, column: str) -> str:
         """A further sentence for an error, if the column has value labels where numbers are due."""
@@ -219,8 +244,7 @@ class Table:
     def _outcome_labels(self, column: str) -> list[str]:
         """Two outcomes in the first rows save a pass over the file."""
         self._names.require_single(column)
-        place = self._names.position[column]
-        written = {row[place] or "" for row in self._judged.file.head}
+        written = set(self._judged.sample(column))
         first = {label_of(self._judged, column, cell) for cell in written}
         labels = in_order(filter(None, first))
         if self._judged.file.small or len(set(map(outcome, labels))) > 1:
@@ -360,10 +384,9 @@ class Table:
         order = np.argsort(days)
         labels = [labels[index] for index in order]
         in_iso = all(re.match(r"[0-9]{4}-?(?:Q|[0-9]{2}(?:$|-[0-9]{2}))", each) for each in labels)
-        as_written = in_iso and len(set(days)) == len(labels)
-        return dict(
-            zip(labels, labels if as_written else self.iso(column, days[order]), strict=True)
-        )
+        if in_iso and len(set(days)) == len(labels):
+            return dict(zip(labels, labels, strict=True))
+        return dict(zip(labels, self.iso(column, days[order]), strict=True))
 
     def _count_keys(self, by: Sequence[str]) -> Mapping[Key, int]:
         reading = Pass(self._rows, self._judged, Request(labels=by))

@@ -23,6 +23,7 @@ from bayescli.inputs.tables.source import Chunk, Row, Types, Wanted, missing_ext
 from bayescli.phrases import listed, number, quoted
 from bayescli.progress import progress
 
+_ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
 _zone_names = cache(available_timezones)
 
 
@@ -30,6 +31,9 @@ _zone_names = cache(available_timezones)
 def _reading(name: str, form: str, *faults: type[BaseException]) -> Iterator[None]:
     """Report what a library cannot read as a fault of the file."""
     faults += (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+    # Polars otherwise gives up on a whole file over one column in a zone like +05:30.
+    borrowed = _ANY_ZONE not in os.environ
+    os.environ.setdefault(_ANY_ZONE, "1")
     try:
         yield
     except faults as error:
@@ -38,6 +42,9 @@ def _reading(name: str, form: str, *faults: type[BaseException]) -> Iterator[Non
             f"{name} cannot be read as {form} ({cause}). "
             "Save it again, or say what it really is with --input-format."
         ) from error
+    finally:
+        if borrowed:
+            os.environ.pop(_ANY_ZONE, None)
 
 
 def _pandas_text(cells: pl.Series, kind: pl.BaseExtension) -> pl.Series:
@@ -148,8 +155,6 @@ class TypedFile:
 
 def open_parquet(file: IO[bytes], name: str) -> TypedFile:
     """A Parquet file, which stays on disk."""
-    # Polars otherwise gives up on the whole file over one column in a zone like +05:30.
-    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
     file.seek(0)
     with _reading(name, "Parquet"):
         return TypedFile(pl.scan_parquet(file), name, "Parquet")

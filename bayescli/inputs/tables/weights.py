@@ -13,8 +13,8 @@ from bayescli.inputs.tables import source
 from bayescli.inputs.tables.batch import Batch
 from bayescli.inputs.tables.columns import Columns
 from bayescli.inputs.tables.source import Chunk, add_note, where
-from bayescli.inputs.tables.subset import Subset
 from bayescli.inputs.tables.values import cell_at, quickest_type, read_numbers
+from bayescli.inputs.tables.views import Subset
 from bayescli.phrases import counted, number, quoted
 
 MAX_TOTAL_WEIGHT = 10**15

@@ -149,6 +149,34 @@ def test_weights_give_the_expanded_table(load, monkeypatch, cells):
     ]
 
 
+@pytest.mark.usefixtures("any_batch_size")
+def test_stacked_columns(load):
+    content = "id;pre;w;post\na;1,5;2;3\nb;4;1;\nc;2;1;5\nTotal;7,5;4;8\n"
+    table = load(content, stack="pre,POST")
+    batch = table.read(numbers=["value", "row"], labels=["id", "name"])
+    assert table.columns == ("id", "w", "name", "value", "row")
+    assert batch.numbers["value"].tolist() == [1.5, 3, 4, 2, 5]
+    assert batch.numbers["row"].tolist() == [1, 1, 2, 3, 3]
+    assert batch.labels["name"].texts() == ["pre", "post", "pre", "pre", "post"]
+    assert ("".join(batch.labels["id"].texts()), batch.where(4)) == ("aabcc", "data.csv, line 4")
+    later = load(content, stack="pre,post", where=("name == post",), weight="w")
+    assert values(later, "value") == [3, 3, 5]
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [("a", "two or more"), ("a,a", "two or more"), ("a,name", "labels")],
+)
+def test_what_cannot_be_stacked(load, typed, message):
+    with pytest.raises(UsageError, match=message):
+        load("name,a,b\nu,1,2\n", stack=typed)
+
+
+def test_a_column_makes_way_for_a_stacked_one(load):
+    table = load("name,a,b\nu,1,2\n", stack="a,b")
+    assert (table.levels("old_name"), table.levels("name")) == (["u"], ["a", "b"])
+
+
 def test_weighted_rows_come_once(load):
     table = load("g,x,w\na,1,3e9\nz,2,0\nb,,40\na,6,1\n", weight="w")
     batch = table.read(numbers=["x"], weighted=True)

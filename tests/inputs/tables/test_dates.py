@@ -138,6 +138,21 @@ def test_the_order_in_time(load):
         load(content, time="x").time_order(rows, strict=False)
 
 
+def test_dates_are_taken_apart_in_the_calendars_order(load):
+    table = load(text(["2024-03-31 23:00", "NA", "2023-04-03", "2024-01-05"]))
+    names = [table.column(name, "--by") for name in ("Weekday(D)", "month(d)", "year(d)")]
+    assert [table.levels(name) for name in names] == [
+        ["Mon", "Fri", "Sun"],
+        ["Jan", "Mar", "Apr"],
+        ["2023", "2024"],
+    ]
+    assert table.read(numbers=["year(d)"]).numbers["year(d)"].tolist() == [2024, 2023, 2024]
+    assert [day for day, _ in table.groups("weekday(d)")] == ["Mon", "Fri", "Sun"]
+    assert load(None, where=("weekday(d) < Sat",)).read(numbers=["x"]).rows.tolist() == [3, 4]
+    with pytest.raises(UsageError, match=r"'x' of data\.csv does not hold dates"):
+        table.levels("month(x)")
+
+
 def test_durations_are_seconds(numbers):
     cells = ["1:30:00", "26:00:00", "-0:00:45.5", timedelta(days=2, seconds=5), timedelta(hours=-1)]
     assert numbers(text(cells), "d") == [5400, 93600, -45.5, 172805, -3600]

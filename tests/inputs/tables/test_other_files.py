@@ -2,6 +2,7 @@
 
 import datetime
 import gzip
+import hashlib
 import io
 import lzma
 import os
@@ -150,6 +151,16 @@ def test_an_options_table_shares_the_lines_to_skip_and_the_header(tmp_path):
         sources = Sources(stack, str(path), {"skip": 1, "header": False})
         table = sources.other_table(str(path), "--loss-file")
         assert table.read(numbers=["c2"]).numbers["c2"].tolist() == [2, 3]
+
+
+def test_checksums_are_of_the_bytes_given_and_frames_have_none(tmp_path):
+    path = tmp_path / "a.csv.gz"
+    path.write_bytes(gzip.compress(CSV))
+    with ExitStack() as stack:
+        sources = Sources(stack, "data", held={"data": {"x": [1, 2]}, "model": "x ~ flat()"})
+        assert (sources.table().columns, sources.text("model", "-f")) == (("x",), "x ~ flat()")
+        sources.other_table(str(path), "--loss-file")
+        assert sources.checksums() == {str(path): hashlib.sha256(path.read_bytes()).hexdigest()}
 
 
 def test_a_gzipped_text_opens(tmp_path):
