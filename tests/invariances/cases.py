@@ -175,6 +175,8 @@ CASES = [
         {"y": 1, "clustered": 0},
         -1,
     ),
-    Case("hierarchical beta --successes hits --trials n --group site", "population_mean", error=1e-4),
+    Case(
+        "hierarchical beta --successes hits --trials n --group site", "population_mean", error=1e-4
+    ),
     _centre_of_y("hierarchical normal --estimate y --se se", "population_mean", 1e-4, False),
 ]
