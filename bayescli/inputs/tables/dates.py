@@ -173,9 +173,14 @@ class DateFormat:
 
     def days(self, text: pl.Series, *, as_written: bool = False) -> Floats:
         """Days since 1970, and NaN for any cell that is not a date."""
-        written, offsets = _parse(text, self.order, self.stated)
-        if self.offset is not None and not as_written:
-            written += (self.offset - offsets).fill_null(0)
+
+        def parse(text: pl.Series) -> pl.Series:
+            written, offsets = _parse(text, self.order, self.stated)
+            if self.offset is None or as_written:
+                return written
+            return written + (self.offset - offsets).fill_null(0)
+
+        written = parse(text) if self.precision == "time" else _for_each_distinct(text, parse)
         return np.asarray(written.cast(pl.Float64).to_numpy() / _DAY)
 
 

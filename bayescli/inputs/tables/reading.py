@@ -17,6 +17,7 @@ from bayescli.inputs.tables.source import Chunk, Floats, Source, Wanted, add_not
 from bayescli.inputs.tables.two_valued import outcome
 from bayescli.inputs.tables.values import (
     gaps,
+    lenient_numbers,
     quickest_type,
     read_days,
     read_numbers,
@@ -42,6 +43,7 @@ class Request:
     weight: str | None = None
     weighted: bool = False
     dates: Collection[str] = ()  # those of `numbers` that are read as days
+    lenient: Sequence[str] = ()
 
 
 class Pass:
@@ -118,6 +120,10 @@ class Pass:
         for column in (*request.numbers, *request.labels, *request.binary):
             columns.file.names.require_single(column)
         wanted = {column: type_for_gaps(columns, column) for column in request.complete}
+        for column in request.lenient:
+            wanted[column] = (
+                pl.String if columns.dates.holds(column) else quickest_type(columns, column)
+            )
         wanted |= {column: quickest_type(columns, column) for column in request.numbers}
         for column, positive in request.binary.items():
             bits = positive == "1" and set(columns.outcomes.get(column, ())) == {"0", "1"}
@@ -153,6 +159,15 @@ class Pass:
         is_positive = [outcome(value) == outcome(positive) for value in labels.values]
         return np.array([*is_positive, np.nan])[labels.codes]
 
+    def _lenient(self, chunk: Chunk, column: str) -> Floats:
+        columns, part = self._columns, chunk.cells[column]
+        try:
+            if columns.dates.holds(column):
+                return columns.dates.format(column).days(part.cast(pl.String))
+            return lenient_numbers(columns, column, part).astype(np.float64, copy=False)
+        except UsageError:
+            return np.full(len(part), np.nan)
+
     def _convert(self, chunk: Chunk) -> Batch:
         """The rows to use."""
         request, columns = self._request, self._columns
@@ -166,6 +181,7 @@ class Pass:
         raw = {name: chunk.cells[name] for name in request.raw}
         rows, places = chunk.rows, chunk.places
         keep = self._complete_rows(chunk, numbers, labels) if request.drop_missing else None
+        numbers = {name: self._lenient(chunk, name) for name in request.lenient} | numbers
         weights = None
         if request.weight is not None:
             weights = read_numbers(columns, chunk, request.weight)

@@ -262,6 +262,7 @@ class Table:
         drop_missing: bool = True,
         dates: bool = False,
         weighted: bool = False,
+        lenient: Sequence[str] = (),
     ) -> Iterator[Batch]:
         """One pass over the rows, in batches that are never empty.
 
@@ -271,11 +272,22 @@ class Table:
 
         With `dates`, columns of dates among `numbers` come as days since 1970. With `weighted`, a
         row comes once, with its count in `Batch.weights`; without, it is repeated that often.
+        Columns in `lenient` join `Batch.numbers` as days or numbers, not finite where they cannot
+        be read; they drop no row and are never refused.
         """
         once = list(dict.fromkeys(numbers))
         dated = set(filter(self.is_date, once)) if dates else set()
         request = Request(
-            once, labels, binary or {}, raw, complete, drop_missing, self._weight, weighted, dated
+            once,
+            labels,
+            binary or {},
+            raw,
+            complete,
+            drop_missing,
+            self._weight,
+            weighted,
+            dated,
+            lenient,
         )
         reading = Pass(self._rows, self._judged, request)
         yield from reading

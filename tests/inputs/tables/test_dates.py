@@ -153,6 +153,12 @@ def test_dates_are_taken_apart_in_the_calendars_order(load):
         table.levels("month(x)")
 
 
+def test_lenient_columns_drop_and_refuse_nothing(load):
+    batch = load(text(["1970-01-02", "soon", "", "1970-01-04"])).batches(lenient=["d"])
+    np.testing.assert_equal(next(batch).numbers["d"], [1, np.nan, np.nan, 3])
+    assert np.isnan(next(load(text(["1/2/2024"])).batches(lenient=["d"])).numbers["d"]).all()
+
+
 def test_durations_are_seconds(numbers):
     cells = ["1:30:00", "26:00:00", "-0:00:45.5", timedelta(days=2, seconds=5), timedelta(hours=-1)]
     assert numbers(text(cells), "d") == [5400, 93600, -45.5, 172805, -3600]
