@@ -7,6 +7,12 @@ class BayesError(Exception):
     exit_code: int
 
 
+class CheckFailedError(BayesError):
+    """A `check` was false, in a call from Python."""
+
+    exit_code = 1
+
+
 class InputError(BayesError, ValueError):
     """Bad usage or bad input."""
 

@@ -46,6 +46,7 @@ class Chart:
     """Series on two numeric axes, which span the data unless `y_range` says otherwise.
 
     `reference` is the height of a line across the chart, named by `reference_label` or its value.
+    `events` are the places of vertical lines. With `dates`, x counts days from 1 January 1970.
     """
 
     title: str
@@ -56,6 +57,9 @@ class Chart:
     y_range: tuple[float, float] | None = None
     reference: float | None = None
     reference_label: str = ""
+    events: Sequence[float] = ()
+    events_label: str = ""
+    dates: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,7 @@ class Forest:
     `reference` is a vertical line, named by `reference_label` or its value. `raw_interval` gives
     the raw marks intervals of their own. Under the rows go `pooled`, as a diamond, and
     `prediction`, as a bar. Rows that are too many to label are drawn in order of their estimates.
+    A mark's area follows its row's `weights`, and its colour and shape the row's `verdicts`.
     """
 
     title: str
@@ -89,6 +94,8 @@ class Forest:
     raw_interval: tuple[Numbers, Numbers] | None = None
     pooled: Interval | None = None
     prediction: Interval | None = None
+    weights: Numbers | None = None
+    verdicts: Sequence[str] = ()  # better or faster, worse or slower, and any others
 
     def order(self, most_labels: int) -> list[int]:
         """The rows from top to bottom, where there is room for `most_labels`."""

@@ -18,6 +18,7 @@ from pathlib import Path
 from bayescli.cli.completions import FILE_NAMES, script
 from bayescli.cli.help import command_help, group_help, shared_help
 from bayescli.options.catalog import COMMANDS
+from scripts.type_stub import type_stub
 
 ROOT = Path(__file__).parent.parent
 REFERENCE = ROOT / "docs" / "reference.md"
@@ -73,7 +74,7 @@ def reference() -> str:
 def generated() -> dict[Path, str]:
     """The files that are generated whole."""
     scripts = {ROOT / "completions" / name: script(shell) for shell, name in FILE_NAMES.items()}
-    return {REFERENCE: reference(), **scripts}
+    return {REFERENCE: reference(), ROOT / "bayescli" / "__init__.pyi": type_stub(), **scripts}
 
 
 def main() -> None:

@@ -13,7 +13,10 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+import bayescli
+from bayescli.api.keywords import PRINTING, keyword_of
 from bayescli.cli.help import examples
+from bayescli.cli.parsing import parse
 from bayescli.options.catalog import COMMANDS, GROUPS
 from scripts.record_interface import whole_result
 
@@ -37,6 +40,20 @@ NO_PRIOR = (
 each_example = pytest.mark.parametrize("words", EXAMPLES, ids=lambda words: " ".join(words)[:60])
 
 
+def in_python(words):
+    """The same call, with each option's text as a keyword."""
+    [entry] = [e for name, e in COMMANDS.items() if words[: len(name.split())] == name.split()]
+    options = parse(entry.options(), words[len(entry.name.split()) :])
+    keywords = {}
+    for name, texts in options.typed.items():
+        if name not in PRINTING:
+            spec = options.specs()[name][0]
+            keywords[keyword_of(name)] = spec.kind == "switch" or (
+                texts if spec.repeatable else texts[0]
+            )
+    return getattr(bayescli, entry.function_name)(**keywords)
+
+
 @each_example
 def test_an_example_runs_in_every_format(cli, words):
     assert cli(words).code == 0
@@ -57,20 +74,28 @@ def test_an_example_runs_in_every_format(cli, words):
     assert len(set(map(len, rows))) == 1
     assert outcomes["markdown"].out.startswith("## ")
     assert not re.search(r"\bnan\b|\x1b|np\.|array\(", outcomes["table"].out)
-    assert all(len(line) <= 80 or "(" in line for line in outcomes["table"].out.splitlines())
+    lines = outcomes["table"].out.splitlines()
+    assert all(len(line) <= 80 or "(" in line or line.startswith("  bayescli ") for line in lines)
+    assert sum(line.startswith("---") for line in lines) == outcomes["markdown"].out.count("\n### ")
+
+    from_python = in_python(whole_result(words))
+    assert from_python.to_dict() == result
+    assert f"{from_python}\n" == outcomes["table"].out
+    assert from_python.table().shape == (len(rows) - 1, len(rows[0]))
+    assert "<h1>" in from_python._repr_html_()
 
 
 @each_example
 def test_an_example_shows_its_working(cli, words):
     outcome = cli(
-        [*whole_result(words), *shlex.split("--explain --plot --plot-file p.svg --format json")]
+        [*whole_result(words), *shlex.split("--explain --plot --report r.html --format json")]
     )
     steps = json.loads(outcome.out)["explanation"]
     assert len(steps) >= 3
     assert re.search(r"\d", " ".join(steps))
     assert not re.search(r"\bnan\b|np\.|array\(", " ".join(steps))
     assert "across:" in outcome.err
-    assert "<svg" in Path("p.svg").read_text("utf-8")
+    assert "data:image/svg" in Path("r.html").read_text("utf-8")
 
 
 @each_example

@@ -51,6 +51,7 @@ def test_every_command_has_a_worked_example():
     assert [name for name in COMMANDS if f"bayescli {name}" not in pages] == ["completions"]
 
 
+@pytest.mark.usefixtures("cli")
 def test_the_library_page_runs():
     page = ROOT / "docs" / "library.md"
     text = page.read_text("utf-8").replace("```", "")

@@ -120,12 +120,14 @@ def for_each_row(
             }
         notes[:] = each.remarks.notes()
 
-    results = Rows(["row", *echoed.values(), *keys], chunks)
+    labels = [echoed[name] for name in table.columns if name not in each.columns.values()]
+    results = Rows(["row", *echoed.values(), *keys], chunks, named_by=["row", *labels[:1]])
     return Report(
         title=f"{pattern.title}, for each row",
         inputs=pattern.inputs | each.columns,
         values={},
         choices=pattern.choices,
+        bounds=pattern.bounds,
         tables={"results": results},
         main_table="results",
         meaning=f"Every row is answered by itself. For row {first_row}: {pattern.meaning}",

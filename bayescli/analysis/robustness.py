@@ -32,5 +32,5 @@ def with_robustness(report: Report) -> Report:
         values={key: values[key] for key in appended(report.values, ["robust"])},
         tables=report.tables | {"robustness": Rows.of_records(rows)},
         meaning=report.meaning if report.standing_doubts else f"{report.meaning} {verdict}",
-        figures=lambda: [*report.figures(), *robustness.figures],
+        figures=lambda: [*(usual := report.figures())[:1], *robustness.figures, *usual[1:]],
     )

@@ -8,10 +8,10 @@ from typing import Any
 
 from bayescli.options.base import REQUIRED, Options, Spec, flag
 from bayescli.options.catalog import ABOUT, COMMANDS, GROUPS, PROGRAM, children
-from bayescli.options.common import RESULT, WORKING, CountsCommand
+from bayescli.options.common import PICTURES, RESULT, WORKING, CountsCommand
 from bayescli.options.reading import READING
 
-_SHARED_SECTIONS = [READING, WORKING, RESULT]
+_SHARED_SECTIONS = [READING, WORKING, PICTURES, RESULT]
 _TERM_WIDTH = 24
 
 

@@ -16,4 +16,4 @@ def run(options: Command) -> int:
         if not options.quiet and sys.stderr.isatty():
             stack.callback(progress.display.reset, progress.display.set(ProgressBars()))
         sources = analysis.sources_of(options, stack, delivery.guard.reading)
-        return delivery.deliver(analysis.run(options, sources), sources.notes)
+        return delivery.deliver(analysis.run(options, sources), sources)

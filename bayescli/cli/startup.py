@@ -68,5 +68,7 @@ def settle() -> None:
     for name in ("COLUMNS", "LINES"):
         if not re.fullmatch("0*[1-9][0-9]{0,4}", os.environ.get(name, "1")):
             del os.environ[name]
+    # Files need no backend, and Matplotlib refuses to load under Jupyter's where it is absent.
+    os.environ.pop("MPLBACKEND", None)
     if not os.environ.get("BAYESCLI_DEBUG"):
         warnings.simplefilter("ignore")

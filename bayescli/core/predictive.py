@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.core.arrays import Indices
+from bayescli.core.arrays import Array, Indices
 from bayescli.core.distributions import (
     Distribution,
     Gamma,
@@ -35,6 +35,20 @@ def event_counts(rate: Gamma | Mixture, exposure: float) -> Indices:
             "Predict for a smaller exposure."
         )
     return np.arange(int(first), int(last) + 1)
+
+
+def count_interval(probability: Array, level: float, kind: str) -> tuple[int, int]:
+    """The first and last place of the shortest (hdi) or central run that holds `level` or more."""
+    below = np.cumsum(probability) / probability.sum()
+    if kind == "eti":
+        first, last = np.searchsorted(below, [(1 - level) / 2, (1 + level) / 2])
+        return int(first), int(min(last, len(below) - 1))
+    before = np.append(0, below[:-1])
+    lasts = np.searchsorted(below, before + level)
+    firsts = np.flatnonzero(lasts < len(below))
+    masses = below[lasts[firsts]] - before[firsts]
+    best = firsts[np.lexsort((-masses, lasts[firsts] - firsts))[0]] if firsts.size else 0
+    return int(best), int(min(lasts[best], len(below) - 1))
 
 
 def new_measurement(posterior: Any, sigma: float | None = None) -> Distribution:

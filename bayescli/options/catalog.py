@@ -78,6 +78,11 @@ class Entry:
         """Of the class that declares it."""
         return self.name.title().replace("-", "").replace(" ", "")
 
+    @property
+    def function_name(self) -> str:
+        """In Python."""
+        return self.name.replace("-", "_").replace(" ", "_")
+
     def options(self) -> type[Options]:
         """The class that declares the command's options and help."""
         declared: type[Options] = getattr(

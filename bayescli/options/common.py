@@ -1,8 +1,9 @@
 """Groups of options that many commands share."""
 
 import re
-from typing import Literal
+from typing import ClassVar, Literal
 
+from bayescli.errors import InputError
 from bayescli.inputs import numbers
 from bayescli.options.base import Options, amount, argument, choice, one_of, option, switch
 from bayescli.options.reading import READING, Reading
@@ -12,11 +13,24 @@ CHECKS = (
     *("serial", "spread", "dispersion", "strata", "heterogeneity", "curve", "zeros", "shape"),
     *("proportional", "placebo", "prior", "sampling", "split", "few"),
 )
-RESULT, WORKING = "Results", "Showing the working"
+RESULT, WORKING, PICTURES = "Results", "Showing the working", "Pictures"
+_PER_INCH = {"mm": 25.4, "cm": 2.54, "in": 1.0}
+
+
+def _inches(text: str) -> tuple[float, float]:
+    parts = re.fullmatch(r"([\d.]+) *x *([\d.]+) *(mm|cm|in)", text.strip().lower())
+    if not parts:
+        raise InputError(f"needs a width, a height and mm, cm or in, like 85x60mm, but is {text}.")
+    width, height = (numbers.real(side) / _PER_INCH[parts[3]] for side in parts.groups()[:2])
+    if not (1 <= width <= 40 and 1 <= height <= 40):
+        raise InputError(f"{text} is past the limits. Give sides from 26 mm to 1 m.")
+    return width, height
 
 
 class Command(Options):
     """What every command takes."""
+
+    finishing: ClassVar[tuple[str, ...]] = ("size", "title", "xlabel", "ylabel")
 
     level: float = option(
         "P", "Probability inside each interval.", numbers.open_probability, 0.95, section=RESULT
@@ -42,8 +56,18 @@ class Command(Options):
     quiet: bool = switch("No notes and no progress.", short="-q", section=RESULT)
     no_escape: bool = switch("Do not guard CSV cells that look like formulas.", section=RESULT)
     explain: bool = switch("Work through the steps with your numbers.", section=WORKING)
-    plot: bool = switch("Draw a picture in the terminal.", section=WORKING)
-    plot_file: str | None = option("FILE", "Save a picture: PNG, SVG or PDF.", section=WORKING)
+    plot: bool = switch("Draw a picture in the terminal.", section=PICTURES)
+    plot_file: str | None = option("FILE", "Save a picture: PNG, SVG or PDF.", section=PICTURES)
+    figure: str | None = option("NAME", "Which picture to draw, or all.", section=PICTURES)
+    size: tuple[float, float] | None = option(
+        "WxH", "Its size, like 85x60mm or 6x4in.", _inches, section=PICTURES
+    )
+    title: str | None = option("TEXT", "Its title.", section=PICTURES)
+    xlabel: str | None = option("TEXT", "The name of its x axis.", section=PICTURES)
+    ylabel: str | None = option("TEXT", "The name of its y axis.", section=PICTURES)
+    report: str | None = option(
+        "FILE", "Write the whole analysis for a reader: .html or .md.", section=WORKING
+    )
     robustness: bool = switch("Repeat the answer under other priors.", section=WORKING)
 
 

@@ -8,7 +8,7 @@ from bayescli.errors import InputError, UsageError
 from bayescli.inputs.numbers import is_number
 from bayescli.options.base import REQUIRED, Options, Spec, flag
 from bayescli.options.catalog import COMMANDS, PROGRAM, name_of
-from bayescli.options.common import RESULT, WORKING
+from bayescli.options.common import PICTURES, RESULT, WORKING
 from bayescli.report import Changes
 
 Declared = TypeVar("Declared", bound=Options)
@@ -46,9 +46,23 @@ def from_texts(declared: type[Declared], typed: Mapping[str, Sequence[str]]) -> 
 
 def _is_carried(name: str, spec: Spec) -> bool:
     """A suggested command repeats the analysis, and not what was done with its result."""
-    if spec.section in (RESULT, WORKING):
+    if spec.section in (RESULT, WORKING, PICTURES):
         return name in _PART_OF_THE_ANALYSIS
     return name not in ("save", "draws_file")
+
+
+def _spelled(command: str, typed: dict[str, Sequence[str]]) -> str:
+    specs = COMMANDS[command].options().specs()
+    arguments = [n for n, (spec, _) in specs.items() if spec.kind == "argument" and n in typed]
+    words = [text for name in sorted(arguments, key="file".__eq__) for text in typed.pop(name)]
+    for name, texts in typed.items():
+        words += [word for text in texts for word in (flag(name), text)] or [flag(name)]
+    return shlex.join([PROGRAM, *command.split(), *words])
+
+
+def whole_command_line(options: Options) -> str:
+    """The command as it was typed, in a standard order."""
+    return _spelled(name_of(options), dict(options.typed))
 
 
 def command_line(options: Options, changes: Changes, command: str | None = None) -> str:
@@ -61,8 +75,4 @@ def command_line(options: Options, changes: Changes, command: str | None = None)
             typed.pop(name, None)
         else:
             typed[name] = [] if change is True else [change] if isinstance(change, str) else change
-    arguments = [n for n, (spec, _) in specs.items() if spec.kind == "argument" and n in typed]
-    words = [text for name in sorted(arguments, key="file".__eq__) for text in typed.pop(name)]
-    for name, texts in typed.items():
-        words += [word for text in texts for word in (flag(name), text)] or [flag(name)]
-    return shlex.join([PROGRAM, *command.split(), *words])
+    return _spelled(command, typed)

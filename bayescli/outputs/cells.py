@@ -18,6 +18,10 @@ _PROBABILITIES = re.compile(
 _SHARES = re.compile(r"p_value|weight|mass|prior|auc(_lower|_upper)?")
 
 
+# Either end of these is as telling as the other, so both are rounded alike.
+_TWO_SIDED = re.compile(r"p_(positive|greater|better|best)")
+
+
 def _escape(match: re.Match[str]) -> str:
     return f"\\u{ord(match[0]):04x}"
 
@@ -66,16 +70,19 @@ def rounded(cell: Cell, digits: int) -> str:
 
 
 def _nearly_certain(key: str, cell: Cell, digits: int) -> str | None:
-    """`>0.9999` for a probability that would round to 1."""
+    """`>0.9999` for a probability that would round to 1, and `<0.0001` at the other end."""
     value = plain(cell)
     if isinstance(value, Certain) or not isinstance(value, float | Exp):
         return None
+    places = min(digits, sys.float_info.dig)
+    if _TWO_SIDED.fullmatch(key) and 0 <= float(value) < 10**-places / 2:
+        return f"<{10**-places:.{places}f}"
     if not 0.9 < float(value) < 1 + 1e-12:
         return None
     if not (_PROBABILITIES.fullmatch(key) or (float(value) != 1 and _SHARES.fullmatch(key))):
         return None
     rounds_to_one = float(f"{float(value):.{digits}g}") >= 1
-    return f">0.{'9' * min(digits, sys.float_info.dig)}" if rounds_to_one else None
+    return f">0.{'9' * places}" if rounds_to_one else None
 
 
 def rounded_row(row: Mapping[str, Cell], digits: int) -> dict[str, str]:

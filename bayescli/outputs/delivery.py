@@ -4,24 +4,26 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterator
 from importlib.util import find_spec
-from typing import Any, TextIO
+from typing import Any
 
 from bayescli.errors import UsageError
-from bayescli.options.catalog import name_of
+from bayescli.inputs.sources import Sources
 from bayescli.options.common import FORMATS, Command
 from bayescli.outputs.cells import in_full
 from bayescli.outputs.checks import Check, Gate
 from bayescli.outputs.files import Content, write_files
 from bayescli.outputs.guard import STANDARD_OUTPUT, Guard
-from bayescli.outputs.machine import as_csv, as_json
+from bayescli.outputs.machine import as_csv
 from bayescli.outputs.paths import look_up
+from bayescli.outputs.presentation import NO_MATPLOTLIB, Presentation
 from bayescli.outputs.streams import aside, emit, show, tell
-from bayescli.phrases import listed, quoted
-from bayescli.report import Report, Rows, plain
+from bayescli.report import Report, plain
 
 _FORMAT_OF = {name: name for name in FORMATS} | {"md": "markdown", "tab": "tsv"}
+_REPORTS = ("html", "htm", "md")
+_MOST_DOUBTS = 12
 _PICTURES = ("png", "svg", "pdf")
 # Extensions that promise a format which is not written. A bare value is at home in the second set.
 _UNWRITABLE = re.compile(
@@ -34,6 +36,7 @@ _ONLY_FOR_VALUES = re.compile("tex|latex|typ|rst|adoc|org|htm|xml|ya?ml|toml|ndj
 _OUTPUTS = {
     "output": "-o",
     "plot_file": "--plot-file",
+    "report": "--report",
     "save": "--save",
     "draws_file": "--draws-file",
 }
@@ -51,16 +54,6 @@ def _promises_another_format(options: Command) -> bool:
     )
 
 
-def _asked(value: Any) -> str:
-    """An input as it is echoed under the title."""
-    if isinstance(value, dict):
-        return ", ".join(f"{key}={_asked(item)}" for key, item in value.items())
-    if isinstance(value, list | tuple):
-        nested = any(isinstance(item, list | tuple | dict) for item in value)
-        return ("; " if nested else ", ").join(map(_asked, value))
-    return f"{value:.10g}" if isinstance(value, float) else in_full(value)
-
-
 def _bare(value: Any) -> str:
     """A value as `--get` prints it."""
     if isinstance(value, dict | list | tuple):
@@ -68,137 +61,128 @@ def _bare(value: Any) -> str:
     return in_full(value, "null")
 
 
+def _refuse_unfit_pictures(options: Command, prints: bool) -> None:
+    if options.plot_file and _extension(options.plot_file) not in _PICTURES:
+        raise UsageError(f"--plot-file {options.plot_file} must end in .png, .svg or .pdf.")
+    if options.plot_file and not find_spec("matplotlib"):
+        raise UsageError(f"--plot-file {NO_MATPLOTLIB} --plot draws in the terminal without it.")
+    if options.report and _extension(options.report) not in _REPORTS:
+        raise UsageError(f"--report {options.report} must end in .html or .md.")
+    if prints and not (options.plot_file or options.report):
+        unused = ("size",) if options.plot else ("figure", *options.finishing)
+        options.forbid(*unused, when="without --plot-file or --report")
+
+
 class Delivery:
     """The output options of one call. They are checked before the work starts."""
 
-    def __init__(self, options: Command) -> None:
-        self.command, self.options = name_of(options), options
+    def __init__(self, options: Command, prints: bool = True) -> None:
+        self.options = options
         self.checks = [Check(text) for text in options.check]
         self.stated_format = options.format or _FORMAT_OF.get(_extension(options.output))
         self.format = self.stated_format or ("csv" if options.table else options.default_format)
         if not self.stated_format and _promises_another_format(options):
             raise UsageError(
                 f"-o cannot write {options.output}. Use .json, .csv, .tsv, .md (which pandoc "
-                "converts to Word or LaTeX) or .txt, or --plot-file for a picture."
+                "converts to Word or LaTeX) or .txt. --report writes .html, and --plot-file "
+                "a picture."
             )
         if self.format not in ("csv", "tsv"):
             options.forbid("table", when=f"with the format {self.format}, which has every table")
-        if options.plot_file and _extension(options.plot_file) not in _PICTURES:
-            raise UsageError(f"--plot-file {options.plot_file} must end in .png, .svg or .pdf.")
-        if options.plot_file and not find_spec("matplotlib"):
-            raise UsageError(
-                "--plot-file needs Matplotlib. In bayescli's source folder, run: "
-                'pip install ".[plot]". --plot draws in the terminal without it.'
-            )
+        _refuse_unfit_pictures(options, prints)
         self.guard = Guard(state=("--prior", "-o") if self.format == "json" else None)
         self._named = {flag: getattr(options, name, None) for name, flag in _OUTPUTS.items()}
-        if not options.output or (options.get and self.stated_format):
+        if prints and (not options.output or (options.get and self.stated_format)):
             self._named[STANDARD_OUTPUT] = "-"
         for flag, path in self._named.items():
             if path:
                 self.guard.writing(path, flag)
 
     def _refuse_losses(self, report: Report) -> None:
-        for path in report.files.keys() - self._named.values():
-            self.guard.writing(path, "the output")
         if self.guard.updates_state and not isinstance(plain(report.values.get("posterior")), str):
             raise UsageError(
                 f"-o {self.options.output} is in use as --prior, and this result has no "
                 "`posterior` to take its place. Write to another file."
             )
 
-    def deliver(self, report: Report, reading_notes: list[str]) -> int:
-        """Write everything, or no file at all if a check is false. Return the exit code."""
-        options = self.options
-        self._note_lists = (reading_notes, report.notes, *(check.notes for check in self.checks))
-        self._steps = report.steps() if options.explain else []
-        self._refuse_losses(report)
-        gate = Gate.of(self.checks, report)
-        got = [f"{_bare(one.value)}\n" for path in options.get for one in look_up(report, path)]
-        self._main_rows(report)
+    def write(self, shown: Presentation) -> Gate:
+        """Make the checks, and write the files: if one does not pass, only those for people."""
+        self._refuse_losses(shown.report)
+        gate = Gate.of(self.checks, shown.report)
+        shown.further_notes += (note for check in self.checks for note in check.notes)
+        found = (one for path in self.options.get for one in look_up(shown.report, path))
+        self._got = [f"{_bare(one.value)}\n" for one in found]
+        shown.rows(self.options.table)
+        write_files(self._for_people(shown, gate) | (self._results(shown) if gate.is_open else {}))
+        return gate
 
+    def deliver(self, report: Report, sources: Sources) -> int:
+        """Write and print everything. Return the exit code."""
+        options, shown = self.options, Presentation(report, self.options, sources)
+        figures = shown.figures if options.plot else []
+        gate, got = self.write(shown), self._got
         to_file = bool(options.output) and gate.is_open
-        if gate.is_open:
-            write_files(self._files(report, got))
         for_a_person = self.format == "table" and not got and not to_file
         if for_a_person:
-            show(self._rendered(report, sys.stdout))
+            show(shown.rendered(self.format, sys.stdout))
         elif got and (self.stated_format or not to_file):
             emit(got)
         elif not to_file:
-            emit(self._rendered(report, sys.stdout))
-        self._working(
-            report, for_a_person, steps_shown=not got and self.format not in ("csv", "tsv")
-        )
+            emit(shown.rendered(self.format, sys.stdout))
 
-        for note in () if options.quiet else self._notes():
-            tell("Note", note)
-        if not (options.quiet or gate.undecided or for_a_person):
-            for doubt in dict.fromkeys(d.sentence for r in report.answers[:12] for d in r.doubts):
-                tell("Doubt", doubt)
-        for failure in gate.failures:
-            tell("Check failed", failure)
-        for cause in gate.undecided:
-            tell("Check undecided", cause)
+        # Steps and sketches go to standard error wherever they would spoil a program's input.
+        for place, step in enumerate(
+            shown.steps if got or self.format in ("csv", "tsv") else (), 1
+        ):
+            tell(f"Step {place}", step)
+        if figures:
+            from bayescli.outputs.sketches import sketch
+
+            if for_a_person:
+                show([sketch(figures, sys.stdout)])
+            else:
+                aside(sketch(figures, sys.stderr))
+        for kind, message in self._messages(shown, gate, concluded=for_a_person):
+            tell(kind, message)
         return gate.exit_code
 
-    def _notes(self) -> list[str]:
-        return list(dict.fromkeys(note for notes in self._note_lists for note in notes))
+    def _messages(
+        self, shown: Presentation, gate: Gate, concluded: bool
+    ) -> Iterator[tuple[str, str]]:
+        if not self.options.quiet:
+            yield from (("Note", note) for note in shown.notes())
+        if not (self.options.quiet or concluded or gate.undecided):
+            doubts = {d.sentence: None for answer in shown.report.answers for d in answer.doubts}
+            yield from (("Doubt", doubt) for doubt in list(doubts)[:_MOST_DOUBTS])
+        yield from (("Check failed", failure) for failure in gate.failures)
+        yield from (("Check undecided", cause) for cause in gate.undecided)
 
-    def _main_rows(self, report: Report) -> Rows:
-        name = self.options.table or report.main_table
-        if name is None or (name == "values" and report.values):
-            return Rows.of_records([report.values])
-        if name not in report.tables:
-            names = listed([*report.tables, "values"] if report.values else report.tables, "or")
-            raise UsageError(f"--table: the result has no table {quoted(name)}. Use {names}.")
-        return report.tables[name]
+    def _for_people(self, shown: Presentation, gate: Gate) -> dict[str, Content]:
+        options, failed = self.options, [*gate.failures, *gate.undecided]
+        files: dict[str, Content] = {}
+        if options.plot_file:
+            files[options.plot_file] = [shown.picture(shown.figures, _extension(options.plot_file))]
+        if options.report and _extension(options.report) == "md":
+            from bayescli.outputs.markdown import markdown_report
 
-    def _rendered(self, report: Report, stream: TextIO | None) -> Iterable[str]:
-        if self.format == "json":
-            return as_json(report, self.command, self._steps, self._notes)
-        if self.format in ("csv", "tsv"):
-            delimiter = "," if self.format == "csv" else "\t"
-            return as_csv(self._main_rows(report), delimiter, not self.options.no_escape)
-        asked = {key: _asked(value) for key, value in report.inputs.items() if value is not None}
-        if self.format == "markdown":
-            from bayescli.outputs.markdown import as_markdown
+            files[options.report] = markdown_report(shown.document("png", failed))
+        elif options.report:
+            from bayescli.outputs.html import as_html
 
-            return as_markdown(report, asked, self._steps, self.options.digits)
-        from bayescli.outputs.terminal import as_table
+            files[options.report] = [as_html(shown.document("svg", failed), whole_page=True)]
+        return files
 
-        return as_table(report, asked, self._steps, self.options.digits, stream)
-
-    def _files(self, report: Report, got: list[str]) -> dict[str, Content]:
-        options = self.options
+    def _results(self, shown: Presentation) -> dict[str, Content]:
+        options, report = self.options, shown.report
         files: dict[str, Content] = {
             path: as_csv(content, ",", not options.no_escape)
-            if isinstance(content, Rows)
-            else [content()]
             for path, content in report.files.items()
         }
         if (path := self._named["--save"]) and report.saved:
             files[path] = [report.saved()]
         if (path := self._named["--draws-file"]) and report.draws:
             files[path] = as_csv(report.draws(), ",", not options.no_escape)
-        if options.plot_file:
-            from bayescli.outputs.pictures import picture
-
-            files[options.plot_file] = [picture(report.figures(), _extension(options.plot_file))]
         if options.output:
-            bare = got and not self.stated_format
-            files[options.output] = got if bare else self._rendered(report, None)
+            bare = self._got and not self.stated_format
+            files[options.output] = self._got if bare else shown.rendered(self.format)
         return files
-
-    def _working(self, report: Report, for_a_person: bool, steps_shown: bool) -> None:
-        """Steps and sketches go to standard error wherever they would spoil a program's input."""
-        if self._steps and not steps_shown:
-            for place, step in enumerate(self._steps, 1):
-                tell(f"Step {place}", step)
-        if self.options.plot:
-            from bayescli.outputs.sketches import sketch
-
-            if for_a_person:
-                show([sketch(report.figures(), sys.stdout)])
-            else:
-                aside(sketch(report.figures(), sys.stderr))

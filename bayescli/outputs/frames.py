@@ -1,4 +1,4 @@
-"""Long chunks of a table as Polars frames, which write text many times quicker than Python."""
+"""Tables as Polars frames: for callers, and since they write text much quicker than Python."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import polars as pl
 
-from bayescli.report import Cells, Columns
+from bayescli.report import Cells, Columns, Exp, Rows, plain
 
 _PIECE_CELLS = 400_000  # text is copied several times on its way out
 _WRITERS = ThreadPoolExecutor(2)  # Polars gives so small a piece only one core
@@ -31,6 +31,25 @@ def frame_of(chunk: Columns) -> pl.DataFrame | None:
     columns = [_series(name, cells) for name, cells in chunk.items()]
     whole = [series for series in columns if series is not None]
     return pl.DataFrame(whole) if len(whole) == len(columns) else None
+
+
+def _mixed(name: str, cells: Cells) -> pl.Series:
+    values = [float(x) if isinstance(x, Exp) else x for x in map(plain, cells)]
+    return pl.Series(name, values, strict=False)
+
+
+def whole_frame(rows: Rows) -> pl.DataFrame:
+    """All of a table, in which a column of several kinds takes the one that holds them all."""
+    parts = [
+        pl.DataFrame(
+            [
+                s if (s := _series(n, chunk[n])) is not None else _mixed(n, chunk[n])
+                for n in rows.names
+            ]
+        )
+        for chunk in rows.chunks()
+    ]
+    return pl.concat(parts, how="vertical_relaxed") if parts else pl.DataFrame(schema=rows.names)
 
 
 def guarded(frame: pl.DataFrame, formula: str, number: str) -> pl.DataFrame:

@@ -60,6 +60,11 @@ class Guard:
                 raise UsageError(f"{earlier} and {output} are one file. Give each its own.")
             self._refuse_loss(file)
 
+    def refuse_input(self, path: str, flag: str) -> None:
+        """For an output that is written after the call, and so may replace an earlier one."""
+        if flags := self._inputs.get(_identity(path, sys.stdout) or ""):
+            raise UsageError(f"{path} is in use as {flags[0]}. Give {flag} another file.")
+
     def _refuse_loss(self, file: Identity) -> None:
         if (output := self._outputs.get(file)) is None:
             return

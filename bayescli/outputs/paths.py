@@ -67,8 +67,8 @@ def _in_rows(rows: Rows, row: str, column: str, groups: Sequence[Group] = ()) ->
         if groups:
             yield Found(record[column], column, groups[place].name, _gap(groups[place]))
         else:
-            name = f"{rows.names[0]} {_row_name(rows, record)}" if row == "*" else ""
-            yield Found(record[column], column, name)
+            names = (f"{name} {in_full(record[name])}" for name in rows.naming if row == "*")
+            yield Found(record[column], column, ", ".join(names))
 
 
 def _in_groups(groups: Sequence[Group], table: str, row: str, column: str) -> list[Found]:

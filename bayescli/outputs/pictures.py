@@ -1,21 +1,13 @@
-"""Figures as PNG, SVG or PDF, drawn by Matplotlib."""
+"""Each kind of figure, drawn on Matplotlib's axes."""
 
-import io
-import os
 import textwrap
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
-# Files need no backend, and Matplotlib refuses to load under Jupyter's if that is not installed.
-os.environ.pop("MPLBACKEND", None)
-
-import matplotlib as mpl
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure as Canvas
-from matplotlib.rcsetup import cycler
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from bayescli.core.arrays import Array, floats
 from bayescli.figures import Bars, Chart, Figure, Forest, Means, Series
@@ -25,20 +17,15 @@ from bayescli.phrases import number
 MOST_LABELS = 60
 _CROWDED_LABELS = 30
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and three darker ones.
-_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
-_COLOURS += ["#882255", "#999933", "#332288"]
-_STYLE: dict[Any, Any] = {
-    "text.parse_math": False,  # a label with dollar signs is text
-    "svg.hashsalt": "bayescli",  # with no date either, reruns are byte-identical
-    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
-    "axes.prop_cycle": cycler(color=_COLOURS),
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.titlelocation": "left",
-    "axes.formatter.useoffset": True,
-    "legend.frameon": False,
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
+COLOURS += ["#882255", "#999933", "#332288"]
+_VERDICTS = {
+    "better": ("D", "C2"),
+    "faster": ("D", "C2"),
+    "worse": ("X", "C1"),
+    "slower": ("X", "C1"),
 }
-_NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+_NARROW = 5  # inches, under which a legend goes below the axes
 
 _Marks = list[tuple[str, Artist]]
 
@@ -50,7 +37,13 @@ def _legend(axes: Axes, marks: _Marks, fewest: int = 2) -> None:
         if label:
             entries[one_line(label)] = (*entries.get(one_line(label), ()), mark)
     if len(entries) >= fewest:
-        axes.legend(list(entries.values()), list(entries), loc="upper left", bbox_to_anchor=(1, 1))
+        handles: list[Any] = list(entries.values())
+        labels = list(entries)
+        if axes.figure.bbox.width / axes.figure.dpi >= _NARROW:
+            axes.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1))
+        else:
+            columns = 3 if max(map(len, labels)) < 16 else 2
+            axes.figure.legend(handles, labels, loc="outside lower center", ncols=columns)
 
 
 def _reference(axes: Axes, figure: Chart | Forest) -> _Marks:
@@ -96,9 +89,15 @@ def _chart(axes: Axes, chart: Chart) -> None:
         marks.append((series.label, _series(axes, series, colour, dashes[guides % 3], thickness)))
         guides += series.style == "guide"
     marks += [(b.label, _shade(axes, b.x, b.lower, b.upper, "C0")) for b in chart.bands]
+    for x in chart.events:
+        marks.append((chart.events_label, axes.axvline(x, color="0.45", ls=":", lw=1.2, zorder=1)))
     _legend(axes, marks + _reference(axes, chart), 1 if chart.reference_label else 2)
     places = np.unique(np.concatenate([[], *(np.ravel(series.x) for series in chart.series)]))
-    if len(places) > 2 and (places == places.round()).all():  # there is no day 2.5
+    if chart.dates:
+        ticks = AutoDateLocator(minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
+        labels = ConciseDateFormatter(ticks)  # type: ignore[no-untyped-call]
+        axes.xaxis.set(major_locator=ticks, major_formatter=labels)
+    elif len(places) > 2 and (places == places.round()).all():  # there is no day 2.5
         axes.locator_params(axis="x", integer=True, steps=[1, 2, 5, 10])
     axes.set_ylabel(one_line(chart.y_label))
     if chart.y_range:
@@ -128,17 +127,27 @@ def _forest(axes: Axes, forest: Forest) -> None:
     gap = len(order) / _CROWDED_LABELS if crowded else 1
     offset = 0 if forest.raw_interval is None else 0.17
 
+    sizes = np.full(len(order), float(size) ** 2)
+    if forest.weights is not None:
+        weights = floats(forest.weights)[order]
+        sizes *= np.maximum(5 * weights / np.nanmax(weights), 0.3)
+
     def rows(heights: Array, centres: Any, ends: Any, mark: str, colour: str) -> Artist:
         if ends is not None:
             lower, upper = (floats(end)[order] for end in ends)
             axes.hlines(heights, lower, upper, color=colour, alpha=0.6, lw=thickness)
-        return axes.plot(floats(centres)[order], heights, mark, ms=size, color=colour)[0]
+        return axes.scatter(floats(centres)[order], heights, sizes, colour, marker=mark, zorder=2)
 
     marks: _Marks = []
-    if forest.raw is not None:
-        marks.append(("raw", rows(places - offset, forest.raw, forest.raw_interval, "x", "C1")))
     ends = forest.lower, forest.upper
-    marks.insert(0, ("estimate", rows(places + offset, forest.estimates, ends, "o", "C0")))
+    kinds = np.array(forest.verdicts or ["estimate"] * len(order))[order]
+    for kind in dict.fromkeys(kinds.tolist()):
+        heights = np.where(kinds == kind, places + offset, np.nan)
+        mark = _VERDICTS.get(kind, ("o", "0.4" if forest.verdicts else "C0"))
+        marks.append((kind, rows(heights, forest.estimates, ends, *mark)))
+    if forest.raw is not None:
+        raw = rows(places - offset, forest.raw, forest.raw_interval, "x", "C1")
+        marks.append(("raw", raw))
     labels = _labelled_rows([forest.labels[row] for row in order])
     height = len(order) - 1 + 1.5 * gap
     if pooled := forest.pooled:
@@ -175,9 +184,10 @@ def _means(axes: Axes, means: Means) -> None:
     _legend(axes, marks, 1)
 
 
-def _height(figure: Figure) -> float:
+def natural_height(figure: Figure) -> float:
+    """In inches."""
     if isinstance(figure, Chart | Means):
-        return 4.0
+        return 3.8
     rows = len(_labelled_rows(figure.labels))
     if isinstance(figure, Forest):
         rows += sum(extra is not None for extra in (figure.pooled, figure.prediction))
@@ -185,8 +195,9 @@ def _height(figure: Figure) -> float:
     return 1.3 + 0.24 * rows
 
 
-def _draw(axes: Axes, figure: Figure) -> None:
-    axes.locator_params(axis="x", nbins=7)
+def draw(axes: Axes, figure: Figure, width: float) -> None:
+    """On the axes of a canvas that is `width` inches wide."""
+    axes.locator_params(axis="x", nbins=7 if width >= _NARROW else 4)
     if isinstance(figure, Bars):
         axes.barh(range(len(figure.labels)), figure.values)
         _label_rows(axes, _labelled_rows(figure.labels))
@@ -196,21 +207,6 @@ def _draw(axes: Axes, figure: Figure) -> None:
         _means(axes, figure)
     else:
         _chart(axes, figure)
-    axes.set_title(textwrap.fill(one_line(figure.title), 66))  # its own wrapping reads $ as math
+    # Matplotlib's own wrapping reads $ as mathematics.
+    axes.set_title(textwrap.fill(one_line(figure.title), round(12 + 6.5 * width)))
     axes.set_xlabel(one_line(figure.x_label))
-
-
-def picture(figures: Sequence[Figure], extension: str) -> bytes:
-    """The figures, one above the other, as the bytes of a file."""
-    heights = [_height(figure) for figure in figures]
-    buffer = io.BytesIO()
-    with mpl.rc_context(), warnings.catch_warnings(), np.errstate(all="ignore"):
-        mpl.rcdefaults()  # a matplotlibrc could ask for LaTeX, or for fonts that are missing
-        mpl.rcParams.update(_STYLE)
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        canvas = Canvas(figsize=(8, sum(heights)), layout="constrained")
-        panels = canvas.subplots(len(figures), squeeze=False, height_ratios=heights)
-        for axes, figure in zip(panels[:, 0], figures, strict=True):
-            _draw(axes, figure)
-        canvas.savefig(buffer, format=extension, dpi=200, metadata=_NO_DATE[extension])
-    return buffer.getvalue()

@@ -80,6 +80,9 @@ def _layers(chart: Chart, width: int) -> list[_Layer]:
         x = np.concatenate([np.ravel(one.x) for one in series])
         label = chart.reference_label or number(chart.reference)
         series.append(Series(label, [np.nanmin(x), np.nanmax(x)], [chart.reference] * 2, "guide"))
+    heights = np.concatenate([np.ravel(one.y) for one in series])
+    span = chart.y_range or (np.nanmin(heights), np.nanmax(heights)) if chart.events else ()
+    series += [Series(chart.events_label, [x, x], span, "guide") for x in chart.events]
     bands = [*chart.bands[::-1], *(band for one in series for band in _own_band(one))]
     layers = [*_curves(series), *(_filled(band, width) for band in bands)]
     finite = [np.isfinite(layer.x) & np.isfinite(layer.y) for layer in layers]
@@ -121,7 +124,7 @@ def _chart(chart: Chart, width: int, colour: bool) -> Iterator[str]:
     limits = dict(zip(("y_min", "y_max"), y_range / y_unit, strict=False))
     yield plot_to_string(
         [y / y_unit for y in up],
-        [x / x_unit for x in across],
+        [(x * 86400).astype("datetime64[s]") if chart.dates else x / x_unit for x in across],
         lines=list(lines),
         character_set="ascii",
         force_ascii_characters=list(marks),

@@ -30,7 +30,7 @@ def drawn(cli, monkeypatch):
         monkeypatch.setattr(
             "bayescli.outputs.sketches.sketch", lambda f, _: figures.extend(f) or ""
         )
-        assert cli(f"{line} --plot", stdin).code == 0
+        assert cli(f"{line} --plot --figure all", stdin).code == 0
         return figures
 
     return figures_of
@@ -161,7 +161,7 @@ def test_a_long_run_of_steps_shows_the_latest(cli):
     table = "t,k,n\n" + "".join(f"step{t},1,2\n" for t in range(205))
     text = cli(f"{BETA} --cumulative t", table).out
     assert (" step204 " in text, " step4 " in text) == (True, False)
-    assert "after 5 earlier rows" in text
+    assert "5 earlier rows" in text
 
 
 def test_cumulative_follows_the_evidence(cli, drawn):

@@ -30,7 +30,7 @@ def shown(cli, monkeypatch):
         monkeypatch.setattr(
             "bayescli.outputs.sketches.sketch", lambda drawn, _: figures.extend(drawn) or ""
         )
-        result = cli.json(f"{line} --plot --explain", rows)
+        result = cli.json(f"{line} --plot --figure all --explain", rows)
         bars = {f.title: dict(zip(f.labels, f.values, strict=True)) for f in figures}
         return result, bars, dict(step.split(": ", 1) for step in result["explanation"])
 

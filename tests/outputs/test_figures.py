@@ -4,6 +4,7 @@ import io
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,6 +14,8 @@ from pytest import approx
 
 from bayescli.figures import Chart, Forest, Interval, Means, Series
 from bayescli.outputs import pictures
+from bayescli.outputs.canvas import picture
+from bayescli.outputs.fonts import fonts_for
 from bayescli.outputs.sketches import sketch
 
 META = Forest(
@@ -30,7 +33,7 @@ DOSES = Means(
 
 def drawn(figure):
     axes = Canvas().subplots()
-    pictures._draw(axes, figure)
+    pictures.draw(axes, figure, 7.5)
     return axes
 
 
@@ -46,9 +49,10 @@ def test_a_forest_has_a_named_line_a_diamond_and_a_prediction():
     axes = drawn(META)
     assert texts(axes.get_yticklabels()) == ["a", "b", "pooled", "new"]
     assert texts(axes.get_legend().get_texts()) == ["estimate", "no effect"]
-    assert [list(line.get_xdata()) for line in axes.lines] == [[1, 3], [0, 0]]
+    rows, points, prediction = axes.collections
+    assert [list(points.get_offsets()[:, 0]), list(axes.lines[0].get_xdata())] == [[1, 3], [0, 0]]
     assert list(axes.patches[0].get_xy()[:4, 0]) == [1, 2, 3, 2]
-    bars = [list(bar[:, 0]) for lines in axes.collections for bar in lines.get_segments()]
+    bars = [list(bar[:, 0]) for lines in (rows, prediction) for bar in lines.get_segments()]
     assert bars == [[0.5, 2], [2, 4], [-1, 5]]
 
 
@@ -64,7 +68,7 @@ def test_many_rows_are_ordered_and_keep_their_own_labels():
     values = np.random.default_rng(1).permutation(300)
     forest = Forest("Many", "effect", list(map(str, values)), values, values - 1, values + 1)
     axes = drawn(forest)
-    assert list(axes.lines[0].get_xdata()) == list(range(299, -1, -1))
+    assert list(axes.collections[1].get_offsets()[:, 0]) == list(range(299, -1, -1))
     assert texts(axes.get_yticklabels()) == [f"{299 - y:.0f}" for y in axes.get_yticks()]
     rows = [line.split()[0] for line in sketched(forest)[2:42]]
     assert (rows[0], rows[-1]) == ("299", "0")
@@ -130,14 +134,54 @@ def test_a_curve_that_varies_by_rounding_alone_is_level(height):
     assert sum("*" in line for line in lines) == 1
 
 
-def test_the_users_matplotlib_settings_change_nothing(tmp_path):
-    (tmp_path / "rc").write_text("text.usetex: True\nlines.linewidth: 9\n")
-    code = (
-        "import sys; from bayescli.outputs.pictures import picture; from bayescli.figures import *;"
-        f"sys.stdout.buffer.write(picture([{META!r}], 'svg'))"
-    )
+def test_the_users_matplotlib_settings_change_nothing(cli, tmp_path):
+    (tmp_path / "rc").write_text("text.usetex: True\nlines.linewidth: 9\nfont.family: Absent\n")
+    line = ["monty-hall", "-q", "--plot-file"]
     settings = {"MPLBACKEND": "not_installed", "MATPLOTLIBRC": str(tmp_path / "rc")}
     done = subprocess.run(
-        [sys.executable, "-c", code], env=os.environ | settings, capture_output=True
+        [sys.executable, "-m", "bayescli", *line, "theirs.svg"],
+        env=os.environ | settings,
+        capture_output=True,
     )
-    assert (done.stdout, done.stderr) == (pictures.picture([META], "svg"), b"")
+    cli([*line, "ours.svg"])
+    assert done.stderr == b""
+    assert (tmp_path / "theirs.svg").read_bytes() == (tmp_path / "ours.svg").read_bytes()
+
+
+def test_a_long_forest_keeps_each_interval_with_its_point():
+    estimates = np.random.default_rng(1).permutation(200).astype(float)
+    labels = [f"g{estimate:.0f}" for estimate in estimates]
+    axes = drawn(Forest("Long", "x", labels, estimates, estimates - 1, 2 * estimates + 3))
+    bars, points = axes.collections
+    for ((lower, row), (upper, _)), (x, y) in zip(
+        bars.get_segments(), points.get_offsets(), strict=True
+    ):
+        assert (lower, upper, row, x) == (x - 1, 2 * x + 3, y, 199 - y)
+    assert texts(axes.get_yticklabels()) == [f"g{199 - y:.0f}" for y in axes.get_yticks()]
+
+
+def test_marks_show_weights_and_verdicts():
+    forest = Forest("F", "x", "abc", [1, 2, 3], [0, 1, 2], [2, 3, 4], weights=[1, 4, 2])
+    sizes = drawn(forest).collections[1].get_sizes()
+    assert sizes / sizes[0] == pytest.approx([1, 4, 2])
+    axes = drawn(replace(forest, verdicts=["better", "worse", "better"]))
+    assert texts(axes.get_legend().get_texts()) == ["better", "worse"]
+    assert axes.collections[3].get_offsets().compressed().tolist() == [2, 1]
+
+
+def test_days_are_labelled_as_dates():
+    chart = Chart("T", "day", "y", [Series("a", [19723, 19900, 20088], [1, 2, 3])], dates=True)
+    axes = drawn(chart)
+    axes.figure.draw_without_rendering()
+    assert {"2024", "Jul"} <= set(texts(axes.get_xticklabels()))
+    assert "2024-" in "".join(sketched(chart))
+
+
+def test_text_gets_a_font_that_has_it_or_a_note():
+    # DejaVu lacks this letter, which Matplotlib's STIX has.
+    families, missing = fonts_for("\U0001d49c ok", ["DejaVu Serif"])
+    assert (families[0], len(families), missing) == ("DejaVu Serif", 2, "")
+    unwritable = [replace(META, title="\U0010fffd")]
+    assert "No installed font" in picture(unwritable, "png")[1]
+    svg, note = picture(unwritable, "svg")
+    assert ("\U0010fffd</text>" in svg.decode(), note) == (True, "")

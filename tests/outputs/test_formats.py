@@ -61,7 +61,7 @@ def test_a_narrow_table_cuts_nothing(cli, monkeypatch, width):
 
 
 def test_a_long_table_says_what_it_leaves_out(cli):
-    assert "and 950 more rows" in cli("posterior beta --successes 1 --trials 2 --predict 1000").out
+    assert "800 more rows" in cli("sample normal:0,1 --draws 1000 --format table").out
 
 
 def test_long_and_short_chunks_are_written_alike(monkeypatch):

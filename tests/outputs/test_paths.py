@@ -62,9 +62,9 @@ def test_a_bayes_factor_beyond_float_range_can_be_checked(cli):
     assert [cli(f"{coin} --check 'bf10 {test}'").code for test in ("> 1e300", "< 10")] == [0, 1]
 
 
-def test_a_false_check_prints_the_result_and_writes_nothing(cli, tmp_path):
+def test_a_false_check_prints_the_result_and_writes_only_pictures(cli, tmp_path):
     outcome = cli("monty-hall --check 'p_switch > 0.7' -o r.json --plot-file r.svg")
-    assert (outcome.code, list(tmp_path.glob("r.*"))) == (1, [])
+    assert (outcome.code, list(tmp_path.glob("r.*"))) == (1, [tmp_path / "r.svg"])
     assert '"p_switch": 0.666' in outcome.out
     assert "p_switch is 0.666" in outcome.err
 

@@ -1,12 +1,14 @@
 """`bayescli posterior beta`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from bayescli.commands.common.dispersion import with_dispersion
 from bayescli.commands.common.other_priors import BETA_REFERENCES
 from bayescli.commands.posterior._data import binomial
+from bayescli.commands.posterior._prediction import with_prediction
 from bayescli.commands.posterior._shared import analysis_of, posterior_report, posterior_values
 from bayescli.core.arrays import Array
 from bayescli.core.conjugate import Binomial
@@ -15,13 +17,9 @@ from bayescli.core.distributions.notation import written_each
 from bayescli.inputs.priors import beta_prior
 from bayescli.inputs.sources import Sources
 from bayescli.options.posterior import PosteriorBeta
-from bayescli.report import Columns, Report, Rows
+from bayescli.report import Columns, Report
 
-
-def _predictive(posterior: Beta | Mixture, trials: int) -> Rows:
-    successes = np.arange(trials + 1)
-    probability = np.exp(Binomial(successes, trials).update(posterior).log_evidence)
-    return Rows.of({"successes": successes, "probability": probability}, shown=51)
+PROPORTION_BOUNDS = dict.fromkeys(("mean", "median", "mode", "mle", "lower", "upper"), (0, 1))
 
 
 def run(options: PosteriorBeta, sources: Sources) -> Report:
@@ -38,10 +36,15 @@ def run(options: PosteriorBeta, sources: Sources) -> Report:
     analysis = analysis_of(observed, prior, BETA_REFERENCES, update_step)
     if options.predict is not None:
         analysis.data["predict"] = options.predict
-        analysis.tables["predictive"] = _predictive(data.update(prior).posterior, options.predict)
-    return with_dispersion(
-        posterior_report(analysis, options), observed.dispersion, observed.remedy
-    )
+    report = posterior_report(analysis, options)
+    report = replace(report, bounds=PROPORTION_BOUNDS)
+    report = with_dispersion(report, observed.dispersion, observed.remedy)
+    if options.predict is None:
+        return report
+    posterior = data.update(prior).posterior
+    successes = np.arange(options.predict + 1)
+    probability = np.exp(Binomial(successes, options.predict).update(posterior).log_evidence)
+    return with_prediction(report, "successes", successes, probability, options)
 
 
 def each(options: PosteriorBeta, amounts: Mapping[str, Array], sources: Sources) -> Columns | None:

@@ -7,6 +7,7 @@ import numpy as np
 from bayescli.commands.common.dispersion import with_dispersion
 from bayescli.commands.common.other_priors import RATE_REFERENCES
 from bayescli.commands.posterior._data import poisson
+from bayescli.commands.posterior._prediction import with_prediction
 from bayescli.commands.posterior._shared import analysis_of, posterior_report, posterior_values
 from bayescli.core.arrays import Array
 from bayescli.core.conjugate import Durations, Poisson
@@ -17,13 +18,7 @@ from bayescli.inputs.priors import gamma_prior
 from bayescli.inputs.sources import Sources
 from bayescli.options.posterior import PosteriorGamma
 from bayescli.phrases import number
-from bayescli.report import Columns, Report, Rows
-
-
-def _predictive(posterior: Gamma | Mixture, exposure: float) -> Rows:
-    events = event_counts(posterior, exposure)
-    probability = np.exp(Poisson(events, exposure).update(posterior).log_evidence)
-    return Rows.of({"events": events, "probability": probability}, shown=21)
+from bayescli.report import Columns, Report
 
 
 def run(options: PosteriorGamma, sources: Sources) -> Report:
@@ -41,10 +36,14 @@ def run(options: PosteriorGamma, sources: Sources) -> Report:
     analysis = analysis_of(observed, prior, RATE_REFERENCES | jeffreys, update_step)
     if options.predict is not None:
         analysis.data["predict"] = options.predict
-        analysis.tables["predictive"] = _predictive(data.update(prior).posterior, options.predict)
-    return with_dispersion(
-        posterior_report(analysis, options), observed.dispersion, observed.remedy
-    )
+    report = posterior_report(analysis, options)
+    report = with_dispersion(report, observed.dispersion, observed.remedy)
+    if options.predict is None:
+        return report
+    posterior = data.update(prior).posterior
+    events = event_counts(posterior, options.predict)
+    probability = np.exp(Poisson(events, options.predict).update(posterior).log_evidence)
+    return with_prediction(report, "events", events, probability, options)
 
 
 def each(options: PosteriorGamma, amounts: Mapping[str, Array], sources: Sources) -> Columns | None:

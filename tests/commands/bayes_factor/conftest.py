@@ -10,7 +10,7 @@ def figures(cli, monkeypatch):
     monkeypatch.setattr(sketches, "sketch", lambda drawn, stream: seen.append(drawn) or "")
 
     def of(line, stdin=""):
-        cli.json(f"{line} --plot", stdin)
+        cli.json(f"{line} --plot --figure all", stdin)
         return seen.pop()
 
     return of

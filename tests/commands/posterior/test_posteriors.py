@@ -1,3 +1,6 @@
+import re
+
+import numpy as np
 import pytest
 from pytest import approx
 from scipy import stats
@@ -190,3 +193,30 @@ def test_a_stored_prior_for_the_opposite_outcome_gets_a_note(cli):
 
 def test_two_equal_peaks_are_not_called_skewed(cli):
     assert "skewed" not in cli("credible-interval '0.5*uniform(0,1)+0.5*uniform(3,4)'").err
+
+
+@pytest.mark.parametrize("interval", ["eti", "hdi"])
+def test_a_prediction_is_shown_where_its_probability_lies(cli, interval):
+    line = "posterior gamma --events 130 --exposure 2 --prior 'gamma(1,1e-9)' --predict 1"
+    result, future = cli.json(f"{line} --interval {interval}"), stats.nbinom(131, 2 / 3)
+    lower, upper = result["predictive_lower"], result["predictive_upper"]
+    assert result["predictive_mean"] == approx(future.mean())
+    if interval == "eti":
+        assert (lower, upper) == future.interval(0.95)
+    else:
+        starts = np.arange(100)
+        assert future.cdf(upper) - future.cdf(lower - 1) >= 0.95
+        assert (future.cdf(starts + upper - lower - 1) - future.cdf(starts - 1)).max() < 0.95
+    shown = re.findall(r"^ (\d+) to (\d+) +(\S+)$", cli(line).out, re.MULTILINE)
+    first, last, probability = np.array(shown, float).T
+    assert (len(shown) > 12, probability.sum()) == (True, approx(1, abs=1e-3))
+    assert probability == approx(future.cdf(last) - future.cdf(first - 1), 1e-3)
+
+
+def test_a_gate_on_each_row_names_the_label_and_knows_the_range(cli):
+    line, rows = (
+        "posterior beta --successes k --trials n --each --check",
+        "test,k,n\na,0,99\nb,9,99",
+    )
+    assert "for row 2, test b" in cli(f"{line} 'mean < 5%'", rows).err
+    assert "For 5%, write 0.05" in cli.error(f"{line} 'mean < 5'", rows)

@@ -6,7 +6,7 @@ import pytest
 from scipy import special, stats
 
 from bayescli.core.models import averages
-from bayescli.outputs import pictures
+from bayescli.outputs import canvas
 
 TRIAL = "regress 'after ~ before * arm' examples/trial.csv --reference arm=placebo"
 ENDS = ("mean", "lower", "upper")
@@ -78,7 +78,7 @@ def test_the_words_and_pictures_of_an_effect(show):
 
 def test_the_curve_of_a_slope_is_the_means_at_its_points(cli, monkeypatch):
     drawn = []
-    monkeypatch.setattr(pictures, "picture", lambda figures, _: drawn.extend(figures) or b"")
+    monkeypatch.setattr(canvas, "picture", lambda figures, *_: drawn.extend(figures) or (b"", ""))
     cli.json(f"{TRIAL} --effect before --within arm --plot-file curve.png")
     [curve] = [series for series in drawn[0].series if series.label == "arm=low"]
     before = _read("trial")["before"]
