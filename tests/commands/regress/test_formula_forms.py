@@ -102,3 +102,13 @@ def test_a_date_is_a_number_of_days(cli, rows):
     assert result.row("contrasts", "2024-03-01 - 2024-02-01")["mean"] == approx(29 * slope)
     text = "d,y\n" + "25.03.2024,1\n26.03.2024,2\n25.03.2024,4\n"
     assert cli.json("regress 'y ~ factor(d)'", text).row("coefficients", "d[26.03.2024]")
+
+
+def test_a_date_is_taken_apart_in_calendar_order(cli, rows):
+    result = cli.json("regress 'y ~ weekday(d) + month(d)' rows.csv --save m.json")
+    parts = rows.assign(weekday=(rows.day + 5) % 7, month=rows.d.dt.month)
+    fit = smf.ols("y ~ C(weekday) + C(month)", parts).fit()
+    assert result.column("coefficients", "term")[1::6] == ["weekday(d)[Tue]", "month(d)[Feb]"]
+    assert means(result) == approx(fit.params.values)
+    new = cli.json("predict m.json", "d\n2025-01-25\n")  # a Saturday in January, as the first row
+    assert new["predictions"][0]["prediction"] == approx(fit.fittedvalues[0])
