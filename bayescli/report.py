@@ -93,6 +93,10 @@ class Rows:
                 yield dict(zip(self.names, map(plain, cells), strict=True))
 
 
+# Tables that hold what was asked for, when a result also has others.
+QUESTION_TABLES = ("differences", "contrasts", "slopes", "derived")
+
+
 @dataclass(frozen=True)
 class PriorCase:
     """The headline answer under one prior. Cases agree when their `conclusion`s are equal."""

@@ -21,6 +21,9 @@ from bayescli.options.catalog import COMMANDS
 _VISITS = "--successes signups --trials visitors examples/visits.csv"
 # Keys and tables that no example in the help shows.
 _FURTHER_CALLS = [
+    f"posterior beta {_VISITS} --predict 10",
+    "posterior gamma --events claims --exposure years examples/claims.csv --predict 2",
+    "regress 'price ~ area' examples/houses.csv --by district --effect area",
     f"posterior beta {_VISITS} --below 0.1 --rope 0,0.1",
     f"posterior beta {_VISITS} --by arm",
     f"posterior beta {_VISITS} --each",
@@ -65,8 +68,9 @@ def shape(line: str) -> dict[str, list[str]] | None:
     result = json.loads(Path("result.json").read_text("utf-8"))
     del result["notes"], result["summary"]
     inputs = list(result.pop("inputs"))
-    tables = {name: list(rows[0]) for name, rows in result.items() if isinstance(rows, list)}
-    return {"inputs": inputs, "values": [key for key in result if key not in tables], **tables}
+    tables = {name: list(rows[0]) for name, rows in result.items() if rows and type(rows) is list}
+    values = [key for key, value in result.items() if type(value) is not list]
+    return {"inputs": inputs, "values": values, **tables}
 
 
 def _calls() -> dict[str, Any]:

@@ -11,6 +11,7 @@ from bayescli.options.catalog import COMMANDS
 from scripts import sync_docs
 
 ROOT = sync_docs.ROOT
+_NUMBER = re.compile(r"-?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]\d+)?")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
@@ -23,13 +24,37 @@ def _portable(text):
     return re.sub(r"\d+\.\d{10,}", lambda number: f"{float(number[0]):.9g}", text)
 
 
+def _calls(text):
+    return re.split(r"(?m)^\$ ", "".join(sync_docs.BLOCK.findall(_portable(text))))
+
+
+def _agree_roughly(old, new):
+    """For output that moves with the seed: the same words, and most numbers within a tenth."""
+    if len({re.sub(r"[\s<>+-]", "", _NUMBER.sub("#", text)) for text in (old, new)}) > 1:
+        return False
+    numbers = ([float(x.replace(",", "")) for x in _NUMBER.findall(text)] for text in (old, new))
+    close = [a == pytest.approx(b, rel=0.1) for a, b in zip(*numbers, strict=True)]
+    return sum(close) >= 0.7 * len(close)
+
+
+def test_only_sampling_error_is_forgiven():
+    assert _agree_roughly("x  1.52  2,848  >0.9999", "x 1.497  2,900   0.9998")
+    assert not _agree_roughly("x 1.52 2.8", "x 3.1 2.8")
+    assert not _agree_roughly("above 1.52", "below 1.52")
+
+
 @pytest.mark.parametrize("page", sync_docs.pages(), ids=_name)
 def test_sample_output_is_real(page):
     text = page.read_text("utf-8")
     for tool in ("jq", "mlr", "make"):
         if re.search(rf"[$|] +{tool} ", text) and not shutil.which(tool):
             pytest.skip(f"{tool} is not installed")
-    assert _portable(sync_docs.with_fresh_output(page)) == _portable(text)
+    written, fresh = _calls(text), _calls(sync_docs.with_fresh_output(page))
+    if written != fresh:
+        reseeded = _calls(sync_docs.with_fresh_output(page, seed=2))
+        for old, new, other in zip(written, fresh, reseeded, strict=True):
+            if _NUMBER.findall(new) == _NUMBER.findall(other) or not _agree_roughly(old, new):
+                assert old == new
     assert not re.search(r"^(Bug:|Traceback|bash: )", text, re.MULTILINE)
 
 

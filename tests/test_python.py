@@ -85,7 +85,7 @@ def test_a_fit_predicts_draws_and_saves_as_the_command_does(cli):
         ({"sucesses": 1}, TypeError, "Did you mean successes"),
         ({"format": "json"}, TypeError, "to_dict"),
         ({"successes": 1, "trials": 9, "check": "mean > 0.5"}, CheckFailedError, "not > 0.5"),
-        ({"successes": 0, "trials": 9, "prior": "beta(0,0)"}, NoAnswerError, "improper"),
+        ({"successes": 1, "trials": 9, "check": "mean < 5"}, InputError, "^check: mean is always"),
     ],
 )
 def test_errors_name_keywords(keywords, error, message):
@@ -137,3 +137,8 @@ assert sys.stdin.read() == "k\\n3\\n"
 """
     done = subprocess.run([sys.executable, "-c", program], input=b"k\n3\n", capture_output=True)
     assert (done.returncode, done.stdout, done.stderr.decode()) == (0, b"", "")
+
+
+def test_no_answer_is_its_own_error():
+    with pytest.raises(NoAnswerError):
+        bayescli.posterior_normal(mean=1, sd=0, n=5)

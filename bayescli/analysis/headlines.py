@@ -8,14 +8,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from bayescli.report import Cell, Exp, Report, Rows, plain
+from bayescli.report import QUESTION_TABLES, Cell, Exp, Report, Rows, plain
 
 Values = Mapping[str, Cell]
 
 # The value that an interval belongs to. In a row with a `difference`, `mean` is an arm's own.
 _CENTRES = ("difference", "mean", "estimate", "median")
-# Tables that hold what was asked for, when a result also has others.
-_QUESTIONS = ("differences", "contrasts", "slopes", "derived")
 _WEIGHTS = ("posterior", "probability", "weight", "inclusion", "expected_loss")
 _CHANCES = ("p_above", "p_below", "p_rope", "p_better")
 _MOST_ROWS = 8
@@ -82,7 +80,7 @@ def _named_rows(table: str, rows: Rows) -> Iterator[tuple[str, Values]]:
 
 
 def _in_tables(report: Report) -> dict[str, Estimate]:
-    names = dict.fromkeys([*_QUESTIONS, report.main_table, *report.tables])
+    names = dict.fromkeys([*QUESTION_TABLES, report.main_table, *report.tables])
     # A table with a row for each row of the input is not one answer.
     tables = {n: report.tables[n] for n in names if n in report.tables}
     tables = {name: rows for name, rows in tables.items() if rows.names[0] != "row"}

@@ -8,7 +8,7 @@ from typing import Any
 
 from bayescli.options.base import REQUIRED, Options, Spec, flag
 from bayescli.options.catalog import ABOUT, COMMANDS, GROUPS, PROGRAM, children
-from bayescli.options.common import PICTURES, RESULT, WORKING, CountsCommand
+from bayescli.options.common import PICTURES, RESULT, WORKING
 from bayescli.options.reading import READING
 
 _SHARED_SECTIONS = [READING, WORKING, PICTURES, RESULT]
@@ -77,29 +77,35 @@ def _option_sections(options: type[Options], titles: Iterable[str], width: int) 
             yield _section(title, rows, width, _TERM_WIDTH)
 
 
-def command_help(name: str, width: int = 80, shared: bool = True) -> str:
-    """The page for one command; without the options that all share, if not `shared`."""
+def usage(name: str) -> str:
+    """The command with its arguments."""
+    words = [f"{PROGRAM} {name} [OPTIONS]"]
+    for field, (spec, default) in _own_first(COMMANDS[name].options()).items():
+        if spec.kind == "argument":
+            term = _row(field, spec, default)[0]
+            words.append(term if default is REQUIRED else f"[{term}]")
+    return " ".join(words)
+
+
+def option_rows(name: str) -> list[tuple[str, str]]:
+    """How each of a command's options is typed, and what it does."""
+    specs = _own_first(COMMANDS[name].options())
+    return [_row(field, *specs[field]) for field in specs]
+
+
+def command_help(name: str, width: int = 80) -> str:
+    """The page for one command."""
     options = COMMANDS[name].options()
     specs = _own_first(options)
     headline, example_block, *details = _paragraphs(options.__doc__)
-    usage = [f"Usage: {PROGRAM} {name} [OPTIONS]"]
-    for field, (spec, default) in specs.items():
-        if spec.kind == "argument":
-            term = _row(field, spec, default)[0]
-            usage.append(term if default is REQUIRED else f"[{term}]")
     parts = [headline, "Examples:\n" + textwrap.indent(textwrap.dedent(example_block), "  ")]
-    parts += [*(textwrap.fill(paragraph, width) for paragraph in details), " ".join(usage)]
+    parts += [*(textwrap.fill(paragraph, width) for paragraph in details), f"Usage: {usage(name)}"]
     sections = dict.fromkeys(
         ["Arguments", "Options", *(spec.section for spec, _ in specs.values())]
     )
     own = [section for section in sections if section not in _SHARED_SECTIONS]
-    parts += _option_sections(options, own + _SHARED_SECTIONS if shared else own, width)
+    parts += _option_sections(options, own + _SHARED_SECTIONS, width)
     return "\n\n".join(parts) + "\n"
-
-
-def shared_help(width: int = 80) -> str:
-    """The options that `command_help` can leave out."""
-    return "\n\n".join(_option_sections(CountsCommand, _SHARED_SECTIONS, width)) + "\n"
 
 
 def group_help(group: str, width: int = 80) -> str:

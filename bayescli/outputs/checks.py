@@ -20,7 +20,8 @@ _ONE_EACH = "Each --check holds one test; repeat the flag for more."
 _MOST_NAMED = 5
 _SAME_EITHER_WAY = ("arms.", "groups.", "doubts.")  # tables that no baseline changes
 _PROBABILITY = re.compile(
-    r"p_[a-z_]+|(probability|[pn]pv|auc)(_lower|_upper)?|posterior|inclusion|power|mass|coverage"
+    r"p_[a-z_]+|posterior|inclusion|power|mass|coverage|share"
+    r"|(probability|[pn]pv|auc|sensitivity|specificity|precision|accuracy|f1)(_lower|_upper)?"
 )
 _NEVER_NEGATIVE = re.compile(r"(.+_)?(sd|se|mcse|loss)|n|n_[a-z]+|bf(10|01)|ess_min|divergences")
 

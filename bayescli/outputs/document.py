@@ -33,6 +33,17 @@ class Document:
     provenance: Mapping[str, str] = field(default_factory=dict)
 
 
+def _as_prose(step: str) -> str:
+    """A step without its label, where it opens with a word that may take a capital."""
+    label, _, text = step.partition(": ")
+    is_sentence = text.split()[0].lower() in ("a", "an", "each", "every", "in", "the", "given")
+    return (
+        text[0].upper() + text[1:]
+        if is_sentence and not label.startswith(("Prior", "Null", "Model "))
+        else step
+    )
+
+
 def _sampling(report: Report) -> Iterator[str]:
     inputs, values = report.inputs, report.values
     if inputs.get("chains") and inputs.get("draws"):
@@ -73,10 +84,12 @@ def methods(report: Report, accepted: Sequence[str]) -> str:
         group = next(group for group in report.groups if group.report)
         sentences.append(f"Each of {len(report.groups):,} sets of rows was analysed by itself.")
         sentences.append(f"What follows is for {group.name}.")
-    sentences += (step for step in first.steps() if _OF_THE_MODEL.match(step))
+    sentences += (_as_prose(step) for step in first.steps() if _OF_THE_MODEL.match(step))
     sentences += _sampling(first)
     if kind := _INTERVALS.get(str(first.inputs.get("interval"))):
-        sentences.append(f"Intervals are {percent(first.inputs['level'], 6)} {kind} credible ones.")
+        sentences.append(
+            f"We report {percent(first.inputs['level'], 6)} {kind} credible intervals."
+        )
     sentences += _checks(first)
     if accepted:
         sentences.append(f"These checks were waived: {', '.join(accepted)}.")

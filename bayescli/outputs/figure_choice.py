@@ -19,14 +19,13 @@ def _words(text: str) -> list[str]:
 
 
 def named(figures: Sequence[Figure]) -> dict[str, Figure]:
-    """Each figure by the first words of its title, and as many more as tell it from the rest."""
+    """Each figure by the first words of its title, or more where those are taken."""
     names: dict[str, Figure] = {}
     for place, figure in enumerate(figures, 1):
-        words = _words(f"{figure.title}") or ["figure"]
-        words += [*_words(figure.x_label), str(place)] if names else []
-        starts = ("-".join(words[:count]) for count in range(_NAME_WORDS, len(words) + _NAME_WORDS))
-        first = "-".join(_words(figure.title)[:_NAME_WORDS]) or "figure"
-        names[next(name for name in (first, *starts) if name not in names)] = figure
+        opening = _words(re.split(r"[,:;(]| with ", figure.title)[0])[:_NAME_WORDS] or ["figure"]
+        candidates = (opening, _words(figure.title), [*opening, *_words(figure.x_label)])
+        free = (name for name in map("-".join, candidates) if name and name not in names)
+        names[next(free, f"{'-'.join(opening)}-{place}")] = figure
     return names
 
 

@@ -8,6 +8,7 @@ import jinja2
 from bayescli.outputs.cells import conclusion, one_line, rounded_row, without_controls
 from bayescli.outputs.document import MOST_ROWS, PAGE_WIDTH, Document
 from bayescli.outputs.layout import layouts
+from bayescli.report import QUESTION_TABLES
 
 _NOTEBOOK_ROWS = 30
 
@@ -17,6 +18,14 @@ def as_html(document: Document, whole_page: bool) -> str:
     report, digits = document.report, document.digits
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    tables = sorted(
+        layouts(report, digits, PAGE_WIDTH, MOST_ROWS if whole_page else _NOTEBOOK_ROWS),
+        # What was asked for leads, and tables that a terminal cuts short come last.
+        key=lambda item: (
+            item[0] not in QUESTION_TABLES,
+            item[1].size > report.tables[item[0]].shown,
+        ),
     )
     template = files(__package__).joinpath("report.html").read_text("utf-8")
     page = environment.from_string(template).render(
@@ -28,11 +37,6 @@ def as_html(document: Document, whole_page: bool) -> str:
         pictures=[(title, base64.b64encode(svg).decode()) for title, svg in document.pictures],
         values=rounded_row(report.values, digits),
         labels=report.labels,
-        tables=[
-            (name, layout, list(zip(*layout.columns.values(), strict=True)))
-            for name, layout in layouts(
-                report, digits, PAGE_WIDTH, MOST_ROWS if whole_page else _NOTEBOOK_ROWS
-            )
-        ],
+        tables=[(name, t, list(zip(*t.columns.values(), strict=True))) for name, t in tables],
     )
     return without_controls(page)

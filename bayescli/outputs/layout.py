@@ -34,6 +34,7 @@ class Layout:
     columns: dict[str, list[str]]
     words: set[str]  # the columns that are not numbers
     remark: str
+    size: int  # of the whole table, in rows
 
 
 def width_of(cells: Sequence[str]) -> int:
@@ -111,7 +112,7 @@ def layout_of(rows: Rows, digits: int, width: int, most: int | None = None) -> L
     if dropped := [name for name in names if name not in kept and not _TECHNICAL.fullmatch(name)]:
         absent.append(listed(map(one_line, dropped), most=4))
     remark = f"Not shown: {'; '.join(absent)}. --format csv or json gives all." if absent else ""
-    return Layout({name: columns[name] for name in kept}, words, remark)
+    return Layout({name: columns[name] for name in kept}, words, remark, total)
 
 
 def layouts(

@@ -55,12 +55,14 @@ def test_a_browser_shows_labels_as_text(cli, tmp_path):
     command = ["chromium", *flags, "--dump-dom", (tmp_path / "r.html").as_uri()]
     page = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
     assert "<title>Comparison of means</title>" in page
-    assert "<td>&lt;img src=x onerror=document.title=1&gt;</td>" in page
+    assert "<td>&lt;img src=x onerror=document.title=1&gt;</td>" in " ".join(page.split())
     assert set(re.findall(r'<img [^>]*src="(\w+)', page)) == {"data"}
 
 
 def test_every_listed_figure_can_be_picked_and_finished(cli):
-    line = "regress 'price ~ area + age' examples/houses.csv --plot-file p.svg"
+    line = (
+        "regress 'price ~ area' examples/houses.csv --effect area --diagnostics --plot-file p.svg"
+    )
     listed = cli.error(f"{line} --figure nonesuch").partition("Use ")[2]
     names = re.split(", | or ", listed.rstrip(".\n"))
     pictures = set()
