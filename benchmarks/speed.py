@@ -20,6 +20,7 @@ from bayescli.cli.help import examples
 from bayescli.options.catalog import COMMANDS
 from benchmarks import tables
 from benchmarks.anova import anova
+from benchmarks.choices import choices
 from benchmarks.costs import costs
 from benchmarks.experiments import readout
 from benchmarks.groups import many_groups
@@ -199,7 +200,7 @@ def _print(table: Table) -> None:
 
 
 def main() -> None:
-    every = [peers, multilevel, many_rows, anova, eight_schools, small_models, readout]
+    every = [peers, multilevel, many_rows, anova, eight_schools, small_models, readout, choices]
     sections = {s.__name__: s for s in (*every, costs, many_groups, floors, commands, growth)}
     needs = {"multilevel": ("rstanarm", "lme4", "HSAUR3"), "anova": ("BayesFactor",)}
     with tempfile.TemporaryDirectory() as folder, chdir(folder):

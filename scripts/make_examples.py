@@ -129,6 +129,38 @@ def trial(rng: np.random.Generator, n: int = 90) -> Columns:
     return {"arm": arm, "sex": sex, "before": before, "after": after}
 
 
+def reviews(rng: np.random.Generator) -> Columns:
+    counts = {"Kettle": 120, "Toaster": 80, "Blender": 45, "Mixer": 60, "Grill": 25, "Juicer": 9}
+    liking = np.repeat([0.84, 0.7, 0.76, 0.55, 0.62, 0.7], list(counts.values()))
+    product = np.repeat(list(counts), list(counts.values()))
+    return {"product": [*product, "Whisk", "Whisk"], "stars": [*1 + rng.binomial(4, liking), 5, 5]}
+
+
+def games(rng: np.random.Generator, n: int = 150) -> Columns:
+    teams = np.array(["Ash", "Birch", "Cedar", "Elm", "Fir", "Oak"])
+    one, other = np.transpose([rng.choice(6, 2, replace=False) for _ in range(n)])
+    half = np.subtract(*np.array([0.3, 1.1, -0.9, 0.0, -0.8, 0.4])[[one, other],]) / 2
+    logs = np.array([half, -half, np.full(n, np.log(0.4))])
+    outcome = np.argmax(logs + rng.gumbel(size=(3, n)), axis=0)
+    winner, loser = np.where(outcome == 1, [other, one], [one, other])
+    return {"winner": teams[winner], "loser": teams[loser], "drawn": (outcome == 2).astype(int)}
+
+
+def shoppers(rng: np.random.Generator) -> Columns:
+    kind = rng.permutation(np.repeat([0, 1, 2], [110, 60, 30]))
+    means, sds = np.array([[12, 35], [30, 22], [18, 95]]), np.array([[3, 9], [5, 5], [4, 14]])
+    visits, basket = rng.normal(means[kind], sds[kind]).T
+    return {"visits": visits.round(), "basket": basket.round(2)}
+
+
+def subscribers(rng: np.random.Generator, n: int = 300) -> Columns:
+    plan, followed = rng.choice(["basic", "pro"], n), rng.integers(6, 25, n)
+    stays = rng.geometric(np.where(plan == "pro", 0.04, 0.08)) + 1
+    months = np.where(rng.random(n) < 0.2, 1, stays)  # a fifth leave after the first month
+    left = (months <= followed).astype(int)
+    return {"plan": plan, "months": np.minimum(months, followed), "left": left}
+
+
 def go_benchmarks(rng: np.random.Generator, changes: Mapping[str, float]) -> str:
     nanoseconds = {"Parse": 8200, "Encode": 1450, "Sort": 96000, "Lookup": 41, "Merge": 530}
     lines = (
@@ -144,6 +176,7 @@ def main() -> None:
     for build, changes in {"old": {}, "new": {"Parse": 1.11, "Sort": 0.8}}.items():
         (EXAMPLES / f"bench-{build}.txt").write_text(go_benchmarks(rng, changes))
     makers = [houses, patients, claims, growth, visits, timings, messages, reading, pumps, tasting]
+    makers += [reviews, games, shoppers, subscribers]
     for make in (*makers, reactions, users, answers, trial):
         columns = make(np.random.default_rng(7))
         with open(EXAMPLES / f"{make.__name__}.csv", "w", newline="") as file:

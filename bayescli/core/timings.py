@@ -62,7 +62,7 @@ class Changes:
     half_width: Array
     correlation: float  # of neighbouring runs; NaN if no file has raw timings
     shift: float  # what the suite's unchanged benchmarks have in common
-    drift: float  # the sd allowed for a change that the machine alone makes
+    drift: float  # the typical sd allowed for a change that the machine alone makes
 
 
 def _mean_variance(timings: Timings) -> tuple[Array, Array, float]:
@@ -119,12 +119,13 @@ def changes(
         floats(part).reshape(len(pairs), 2, -1) for part in zip(*parts, strict=True)
     )
     weights, noise = _correlation_weights(evidence.sum(axis=1)), variance.sum(axis=1)
-    run_sd = float(np.median([side.sd for pair in pairs for side in pair]))
+    run_sds = floats([max(old.sd, new.sd) for old, new in pairs])
     # Judged against independent runs, so that drift which is only possible hides none that is seen.
-    shift, scatter = _session_drift(log_ratio, noise[:, 0], run_sd)
+    shift, scatter = _session_drift(log_ratio, noise[:, 0], float(np.sqrt(np.mean(run_sds**2))))
     seen = max(scatter**2 + np.median(noise[:, 0] - (weights * noise).sum(axis=1)), 0)
     # A shift of the whole suite may be real, so it is excused only as far as the noise goes.
-    drift = drift_factor * np.sqrt(seen + min(abs(shift), max(scatter, run_sd)) ** 2)
+    excused = np.minimum(abs(shift), np.maximum(max(scatter, np.median(run_sds)), run_sds))
+    drift = drift_factor * np.sqrt(seen + excused[:, None] ** 2)
     total = noise + drift**2
     welch_df = total**2 / ((variance**2 / df).sum(axis=1) + drift**4 / (len(pairs) + 10))
     tail = (1 - level) / 2 / len(pairs)
@@ -137,4 +138,4 @@ def changes(
     half_width = solve(excess, np.zeros(len(pairs)), widest, near_zero=1e-9)
     has_runs = any(side.blocks is not None for pair in pairs for side in pair)
     correlation = float((weights @ _CORRELATIONS).mean()) if has_runs else np.nan
-    return Changes(log_ratio, half_width, correlation, shift, float(drift))
+    return Changes(log_ratio, half_width, correlation, shift, float(np.median(drift)))

@@ -41,6 +41,8 @@ SUBJECTS = {
         "experiments": ["compare metrics", "compare paired"],
         "benchmarks": ["compare benchmarks"],
         "hierarchical": ["hierarchical beta", "hierarchical normal"],
+        "rank": ["rank"],
+        "survival": ["survival"],
     },
     "Evidence": {
         "bayes_factor": [
@@ -54,6 +56,7 @@ SUBJECTS = {
         "loo": ["loo"],
         "laplace": ["laplace logistic", "laplace probit", "laplace poisson"],
         "classify": ["classify"],
+        "cluster": ["cluster"],
         "prediction": ["predict"],
         "model": ["model"],
     },

@@ -3,10 +3,10 @@
 from typing import Literal
 
 from bayescli.options.base import REQUIRED, choice, option
-from bayescli.options.common import TableCommand, TwoValued
+from bayescli.options.common import TableCommand, Tails, TwoValued
 
 
-class Hierarchical(TableCommand):
+class Hierarchical(Tails, TableCommand):
     """What both hierarchies take."""
 
     group: str | None = option("COL", "The groups' names; row numbers if left out.")
@@ -24,7 +24,8 @@ class HierarchicalBeta(TwoValued, Hierarchical):
     The groups' proportions come from one beta distribution, which is learnt from them all. full
     averages over that distribution, map2 takes its most probable value, and ml2 (empirical Bayes)
     maximises the evidence. Rows with the same name are added up. For a row per trial, give its
-    outcome as --column, with --group.
+    outcome as --column, with --group. --above, --below and --rope ask about each group, so
+    --above 2% --check 'groups.*.p_above < 0.95' is a gate on flaky tests.
     """
 
     successes: str | None = option("COL", "The column of successes.")

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import numpy as np
 import pytest
+from pytest import approx
 
 from bayescli.commands.hierarchical import beta, normal
 from bayescli.inputs.sources import Sources
@@ -181,3 +182,46 @@ def test_single_outcomes_are_counted(cli):
     summed = cli.json(f"{BETA} --group g", "g,y,n\nz,1,4\na,3,5\nm,2,2\n")
     assert (single["groups"], single["positive"]) == (summed["groups"], "won")
     assert "--group is missing" in cli.error("hierarchical beta --column r", "r\n1\n0\n")
+
+
+def _suite(flaky):
+    rows = (f"test_{i},{flaky.get(i, 0)},200\n" for i in range(300))
+    return "test,failed,runs\n" + "".join(rows)
+
+
+FLAKY = "hierarchical beta --group test --successes failed --trials runs"
+
+
+def test_a_gate_names_the_flaky_tests_and_passes_a_clean_suite(cli):
+    gate = f"{FLAKY} --above 2% --check 'groups.*.p_above < 0.95'"
+    failed = cli(gate, _suite({250: 30, 280: 14, 290: 1}))
+    assert failed.code == 1
+    assert "2 groups are above 0.02: test_250 and test_280." in " ".join(failed.out.split())
+    assert cli(gate, _suite({})).code == 0
+    assert cli(gate, _suite({7: 200})).code == 1
+    assert "between 0 and 1" in cli.error(f"{FLAKY} --above 2", _suite({}))
+
+
+def test_tail_areas_agree_with_the_intervals(cli):
+    line = "hierarchical normal --estimate effect --se se examples/clinics.csv"
+    first = cli.json(line)["groups"][0]
+    lower, upper = first["lower"], first["upper"]
+    row = cli.json(f"{line} --below={lower} --above={upper} --rope={lower},{upper}")["groups"][0]
+    assert [row["p_below"], row["p_above"], row["p_rope"]] == approx([0.025, 0.025, 0.95], abs=1e-5)
+
+
+def test_a_cut_table_starts_with_the_groups_that_stand_out(cli):
+    lines = cli(FLAKY, _suite({250: 30, 280: 14, 290: 1})).out.splitlines()
+    names = [line.split()[0] for line in lines if line.startswith(" test_") and "is" not in line]
+    assert names[:3] == ["test_250", "test_280", "test_290"]
+    assert sum(line.startswith(" group ") for line in lines) == 1
+    assert max(map(len, lines)) <= 80
+
+
+@pytest.mark.parametrize("more", ["", "--hyper map2", "--hyper ml2", "--tau-prior halfnormal(.01)"])
+def test_studies_that_agree_get_no_less_than_the_fixed_effect_interval(cli, more):
+    result = cli.json(
+        f"hierarchical normal --estimate y --se s {more}", "y,s\n.3,1\n.301,1\n.3,1\n"
+    )
+    width = result["population_upper"] - result["population_lower"]
+    assert width >= 2 * 1.95996 / 3**0.5

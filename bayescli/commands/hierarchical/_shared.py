@@ -1,24 +1,25 @@
 """What the two hierarchies have in common: naming the groups, and reporting on them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from bayescli.commands.common.other_priors import estimate_conclusion
-from bayescli.commands.common.summaries import asked_about, interval_name
+from bayescli.commands.common.summaries import asked_about, interval_name, tail_questions
 from bayescli.core.arrays import Array, Indices
-from bayescli.core.hierarchical import BetaHierarchy, Hyper, NormalHierarchy
+from bayescli.core.hierarchical import BetaHierarchy, Hyper, NormalHierarchy, Shrunken
 from bayescli.errors import NoAnswerError
 from bayescli.figures import Chart, Figure, Forest, Series
 from bayescli.inputs.tables import Batch, Table
 from bayescli.options.hierarchical import Hierarchical
-from bayescli.phrases import between, counted, number, percent
+from bayescli.phrases import between, counted, listed, number, percent
 from bayescli.report import Cell, PriorCase, Report, Robustness, Rows
 
 _FEW = 8  # with fewer groups, one fitted population hides much of the uncertainty
 _MOST_LABELLED, _MOST_POINTS = 40, 2000
+_MOST_SHOWN, _STANDING_OUT = 60, 20  # a longer table is cut to those that stand out
 
 Fit = TypeVar("Fit", BetaHierarchy, NormalHierarchy)
 
@@ -31,7 +32,7 @@ def read_groups(
         batch = table.read(**columns)
         return batch, batch.rows.tolist(), np.arange(batch.size)
     name = table.column(group, "--group")
-    batch = table.read(**columns, labels=[name])
+    batch = table.read(**columns, labels=[name], weighted=True)
     labels = batch.labels[name]
     first_rows = np.sort(np.unique(labels.codes, return_index=True)[1])
     names = [labels.values[code] for code in labels.codes[first_rows]]
@@ -39,7 +40,7 @@ def read_groups(
 
 
 @dataclass(frozen=True)
-class Fitted(Generic[Fit]):
+class HierarchyFit(Generic[Fit]):
     """One fit, its point estimates, and the prior on the population in words."""
 
     fit: Fit
@@ -70,13 +71,16 @@ class Hierarchy(Generic[Fit]):
     columns: Mapping[str, str]  # the option and the column of each input
     raw: Array
     sizes: Mapping[str, Any]  # one column on how much data each group has
-    fit: Callable[[Hyper, float], Fitted[Fit]]  # given a level, and a change in the prior's width
-    population: Callable[[Fitted[Fit]], Population]
+    fit: Callable[
+        [Hyper, float], HierarchyFit[Fit]
+    ]  # given a level, and a change in the prior's width
+    population: Callable[[HierarchyFit[Fit]], Population]
+    limits: tuple[float, float] = (-np.inf, np.inf)  # of a group's value
     null: float | None = None  # the value that means no effect
     notes: list[str] = field(default_factory=list)
 
 
-def _notes(hierarchy: Hierarchy[Fit], fitted: Fitted[Fit], hyper: Hyper) -> list[str]:
+def _notes(hierarchy: Hierarchy[Fit], fitted: HierarchyFit[Fit], hyper: Hyper) -> list[str]:
     count = len(hierarchy.names)
     if fitted.pooling_note:
         return [fitted.pooling_note]
@@ -97,6 +101,44 @@ def _most_moved(groups: Mapping[str, Any]) -> str:
         f"group {groups['group'][place]} moves most, from {number(raw)} to {number(mean)} "
         f"({between(lower, upper)})"
     )
+
+
+def _tail_columns(posteriors: Shrunken, options: Hierarchical) -> dict[str, Array]:
+    columns = {}
+    if options.above is not None:
+        columns["p_above"] = posteriors.tail(options.above, upper=True)
+    if options.below is not None:
+        columns["p_below"] = posteriors.tail(options.below, upper=False)
+    if options.rope is not None:
+        columns["p_rope"] = posteriors.mass(*options.rope)
+    return columns
+
+
+def _tail_findings(
+    names: Sequence[object], tails: Mapping[str, Array], options: Hierarchical
+) -> list[str]:
+    """For each question, the groups of which it is very probably true."""
+    findings = []
+    for key, place in tail_questions(options).items():
+        order = np.argsort(-tails[key], kind="stable")
+        found = [names[i] for i in order if tails[key][i] >= options.level]
+        count = counted(len(found), "group is", "groups are") if found else "no group is"
+        finding = f"with at least {percent(options.level, 6)} probability, {count} {place}"
+        findings.append(f"{finding}: {listed(found, most=5)}" if found else finding)
+    return findings
+
+
+def _groups_table(groups: Mapping[str, Any], tails: Mapping[str, Array]) -> Rows:
+    """People get a long table with the exceptions first: to a question, or else to the rest."""
+    order, shown = np.arange(len(groups["mean"])), _MOST_SHOWN
+    if len(order) > _MOST_SHOWN:
+        distances = (-np.abs(x - np.median(x)) for x in (groups["mean"], *tails.values()))
+        order, shown = (
+            np.lexsort([np.round(x / (np.ptp(x) or 1), 4) for x in distances]),
+            _STANDING_OUT,
+        )
+    columns = {key: [cells[i] for i in order] for key, cells in groups.items() if key != "pooled"}
+    return replace(Rows.of(groups, _MOST_SHOWN), for_people=Rows.of(columns, shown))
 
 
 def _figures(
@@ -148,6 +190,8 @@ def _robustness(
             lower, upper = fitted.fit.population.interval(options.level, options.interval)
             holds = "includes" if lower <= null <= upper else "excludes"
             conclusion += f", and the overall interval {holds} {number(null)}"
+        if tails := _tail_columns(fitted.fit.groups, options):
+            conclusion = "; ".join(_tail_findings(hierarchy.names, tails, options))
         cases.append(PriorCase(name, f"{method}, {fitted.prior}", values, conclusion))
     return Robustness(cases)
 
@@ -157,6 +201,7 @@ def hierarchy_report(hierarchy: Hierarchy[Fit], options: Hierarchical) -> Report
     fitted, count = hierarchy.fit(options.hyper, 0), len(hierarchy.names)
     population: Population = hierarchy.population(fitted)
     lower, upper = fitted.fit.groups.interval(options.level, options.interval)
+    tails = _tail_columns(fitted.fit.groups, options)
     groups = {
         "group": hierarchy.names,
         "raw": hierarchy.raw,
@@ -165,16 +210,25 @@ def hierarchy_report(hierarchy: Hierarchy[Fit], options: Hierarchical) -> Report
         "upper": upper,
         "pooled": np.full(count, fitted.values["pooled"]),
         **hierarchy.sizes,
+        **tails,
     }
+    findings: list[str] = _tail_findings(hierarchy.names, tails, options)
+    if not tails and count > _MOST_SHOWN:
+        furthest = np.argsort(-np.abs(groups["mean"] - np.median(groups["mean"])), kind="stable")
+        findings = [
+            f"furthest from the rest are {listed(hierarchy.names[i] for i in furthest[:3])}"
+        ]
+    sentences = [*findings, f"{population.sentence}; {_most_moved(groups)}"]
     return Report(
         title=f"Hierarchical estimates of {counted(count, hierarchy.quantity)}",
         inputs={**hierarchy.columns, "hyper": options.hyper, "prior": fitted.prior}
         | asked_about(options),
         values=fitted.values | population.values,
         labels=population.labels,
-        tables={"groups": Rows.of(groups, shown=60)},
+        tables={"groups": _groups_table(groups, tails)},
         main_table="groups",
-        meaning=f"{population.sentence}; {_most_moved(groups)}.",
+        meaning=" ".join(f"{sentence[0].upper()}{sentence[1:]}." for sentence in sentences),
+        bounds={f"groups.{key}": hierarchy.limits for key in ("raw", "mean", "lower", "upper")},
         notes=hierarchy.notes + _notes(hierarchy, fitted, options.hyper) + population.notes,
         steps=lambda: [
             *population.steps,

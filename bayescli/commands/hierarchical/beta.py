@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from bayescli.commands.common.summaries import interval_name
+from bayescli.commands.common.summaries import interval_name, tail_questions
 from bayescli.commands.hierarchical._shared import (
-    Fitted,
     Hierarchy,
+    HierarchyFit,
     Population,
     hierarchy_report,
     read_groups,
@@ -24,6 +24,10 @@ from bayescli.phrases import between, number, percent
 from bayescli.report import Cell, Report
 
 _FAR = 2
+_UNMIXED = (
+    "No group has both a success and a failure, so nothing shows how the groups vary. They are "
+    "taken to vary widely: a + b is 1."
+)
 _POPULATION = {
     "full": "every population is weighted by its prior times its evidence, on a grid that is "
     "refined until it settles. A typical one",
@@ -32,7 +36,16 @@ _POPULATION = {
 }
 
 
-def _fit(groups: BetaGroups, hyper: Hyper, widening: float) -> Fitted[BetaHierarchy]:
+def _values(groups: BetaGroups, fit: BetaHierarchy) -> dict[str, Cell]:
+    return {
+        "alpha": fit.alpha,
+        "beta": fit.beta,
+        "population_mean": fit.population_mean,
+        "pooled": groups.pooled,
+    }
+
+
+def _fit(groups: BetaGroups, hyper: Hyper, widening: float) -> HierarchyFit[BetaHierarchy]:
     power = -2.5 - widening / 4
     fit = groups.fit(hyper, power)
     cause = "the groups vary no more than chance would make them"
@@ -44,17 +57,17 @@ def _fit(groups: BetaGroups, hyper: Hyper, widening: float) -> Fitted[BetaHierar
         f"The evidence has no finite maximum, since {cause}. Every group gets the pooled posterior "
         f"under a uniform prior. {remedy}"
     )
-    values: dict[str, Cell] = {
-        "alpha": fit.alpha,
-        "beta": fit.beta,
-        "population_mean": fit.population_mean,
-        "pooled": groups.pooled,
-    }
     prior = "none" if hyper == "ml2" else f"(a+b)^{power:g}"
-    return Fitted(fit, values, prior, note if fit.all_pooled else None)
+    return HierarchyFit(fit, _values(groups, fit), prior, note if fit.all_pooled else None)
 
 
-def _steps(hyper: Hyper, fitted: Fitted[BetaHierarchy]) -> list[str]:
+def _fit_unmixed(groups: BetaGroups, _: Hyper, widening: float) -> HierarchyFit[BetaHierarchy]:
+    """A gate must answer on the day when every test passes, though the usual prior cannot."""
+    fit = groups.fit_with_size(size := 2.0**-widening)
+    return HierarchyFit(fit, _values(groups, fit), f"a+b = {size:g}", None)
+
+
+def _steps(hyper: Hyper, fitted: HierarchyFit[BetaHierarchy]) -> list[str]:
     a, b = fitted.fit.alpha, fitted.fit.beta
     steps = [
         "Likelihood: each group's successes are binomial at its own proportion.",
@@ -77,7 +90,7 @@ def _beyond(value: float, typical: Array) -> bool:
 
 
 def _population(
-    groups: BetaGroups, options: HierarchicalBeta, fitted: Fitted[BetaHierarchy]
+    groups: BetaGroups, options: HierarchicalBeta, fitted: HierarchyFit[BetaHierarchy]
 ) -> Population:
     mean, posterior = fitted.fit.population_mean, fitted.fit.population
     median = float(posterior.median)
@@ -133,14 +146,15 @@ def _counts(
         positive = table.positive_label(column, options.positive)
         batch, names, places = read_groups(table, options.group, binary={column: positive})
         inputs = {"column": column, "positive": positive}
-        successes = np.bincount(places, batch.numbers[column])
-        return inputs, names, floats(successes), floats(np.bincount(places))
+        successes = np.bincount(places, batch.numbers[column] * batch.weights)
+        return inputs, names, floats(successes), floats(np.bincount(places, batch.weights))
     options.forbid("positive", when="without --column")
     inputs = {
         key: table.column(getattr(options, key), f"--{key}") for key in ("successes", "trials")
     }
     batch, names, places = read_groups(table, options.group, numbers=list(inputs.values()))
-    successes, trials = (np.bincount(places, n) for n in binomial_in(batch, *inputs.values()))
+    counts = binomial_in(batch, *inputs.values())
+    successes, trials = (np.bincount(places, n * batch.weights) for n in counts)
     refuse_excess(trials)
     return inputs, names, floats(successes), floats(trials)
 
@@ -148,15 +162,21 @@ def _counts(
 def run(options: HierarchicalBeta, sources: Sources) -> Report:
     if options.column is None and None in (options.successes, options.trials):
         raise options.missing("successes", "trials", remedy="Give both, or --column COL.")
+    for name in ("above", "below"):
+        if (bound := getattr(options, name)) is not None and not 0 < bound < 1:
+            raise UsageError(f"--{name} must be a proportion between 0 and 1, like 0.02 or 2%.")
     columns, names, successes, trials = _counts(options, sources.table())
     groups = BetaGroups(successes, trials)
+    unmixed = bool(tail_questions(options)) and options.hyper == "full" and not groups.any_mixed
     hierarchy = Hierarchy(
         quantity="proportion",
         names=names,
         columns=columns,
         raw=groups.raw,
         sizes={"n": trials.astype(np.int64)},
-        fit=partial(_fit, groups),
+        fit=partial(_fit_unmixed if unmixed else _fit, groups),
+        limits=(0, 1),
+        notes=[_UNMIXED] if unmixed else [],
         population=partial(_population, groups, options),
     )
     report = hierarchy_report(hierarchy, options)

@@ -8,8 +8,8 @@ import numpy as np
 from bayescli.commands.common.other_priors import WIDTH_FACTOR
 from bayescli.commands.common.summaries import interval_name
 from bayescli.commands.hierarchical._shared import (
-    Fitted,
     Hierarchy,
+    HierarchyFit,
     Population,
     hierarchy_report,
     read_groups,
@@ -41,7 +41,7 @@ _POOLED = (
 
 def _fit(
     groups: NormalGroups, tau_prior: Distribution | None, hyper: Hyper, widening: float
-) -> Fitted[NormalHierarchy]:
+) -> HierarchyFit[NormalHierarchy]:
     if tau_prior is None:
         fit = groups.fit(hyper, widening / 2)
         prior = "none" if hyper == "ml2" else f"tau^{widening / 2:g}" if widening else "flat"
@@ -53,10 +53,10 @@ def _fit(
         "tau": fit.tau,
         "pooled": groups.pooled,
     }
-    return Fitted(fit, values, prior, _POOLED if fit.all_pooled else None)
+    return HierarchyFit(fit, values, prior, _POOLED if fit.all_pooled else None)
 
 
-def _steps(hyper: Hyper, fitted: Fitted[NormalHierarchy], pooled: float) -> list[str]:
+def _steps(hyper: Hyper, fitted: HierarchyFit[NormalHierarchy], pooled: float) -> list[str]:
     priors = f"The prior on its mean is flat, and that on tau is {fitted.prior}."
     return [
         "Likelihood: each estimate is normal about its group's effect, with its standard error.",
@@ -104,7 +104,7 @@ def _marks(groups: NormalGroups, overall: Interval, new: Interval, level: float)
 
 
 def _population(
-    groups: NormalGroups, options: HierarchicalNormal, fitted: Fitted[NormalHierarchy]
+    groups: NormalGroups, options: HierarchicalNormal, fitted: HierarchyFit[NormalHierarchy]
 ) -> Population:
     fit, asked = fitted.fit, (options.level, options.interval)
     overall, new = (
@@ -163,7 +163,8 @@ def run(options: HierarchicalNormal, sources: Sources) -> Report:
     batch, names, places = read_groups(table, options.group, numbers=(estimate, se))
     estimates, errors = batch.moderate(estimate), batch.numbers[se]
     batch.require((errors > 1e-150) & (errors < 1e150), se, "above 0 (from 1e-150 to 1e150)")
-    groups, repeats = NormalGroups.combining(estimates, errors, places), batch.size - len(names)
+    groups = NormalGroups.combining(estimates, errors / np.sqrt(batch.weights), places)
+    repeats = batch.count - len(names)
     combined = (
         f"Rows with the same name ({counted(repeats, 'repeat')}) were combined by their precision, "
         "as estimates of one effect. Leave out --group to make each row a group."

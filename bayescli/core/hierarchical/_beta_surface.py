@@ -24,7 +24,7 @@ def _log_risings(a: Array, counts: Array, repeats: Array) -> Array:
     return sums
 
 
-class Evidence:
+class BetaBinomialEvidence:
     """log P(all counts | s, mu), less a constant."""
 
     def __init__(self, successes: Array, trials: Array) -> None:
@@ -58,31 +58,31 @@ class Evidence:
         return _log_risings(a, *self._tallies[0]) + _log_risings(b, *self._tallies[1])
 
     def first_guess(self, s: Array) -> tuple[Array, Array]:
-        """The centre and the spread of mu, from each group's effective number of trials."""
+        """The centre and the sd of mu, from each group's effective number of trials."""
         successes, trials = self.cases
         size = np.exp(s)[:, None]
-        worth = self._repeats * (size + 1) / (size + np.maximum(trials, 1))
-        hits, misses = worth @ successes + 0.5, worth @ (trials - successes) + 0.5
+        weights = self._repeats * (size + 1) / (size + np.maximum(trials, 1))
+        hits, misses = weights @ successes + 0.5, weights @ (trials - successes) + 0.5
         return np.log(hits / misses), np.sqrt(1 / hits + 1 / misses)
 
 
 @dataclass(frozen=True)
-class Ridge:
-    """For each s, the best mu, the spread of mu about it, and the log density there."""
+class ConditionalModes:
+    """For each s, the best mu, the sd of mu about it, and the log density there."""
 
     mu: Array
-    spread: Array
-    height: Array
+    sd: Array
+    log_density: Array
 
 
 @dataclass(frozen=True)
 class Slices:
     """For each s, a row of nodes in mu, with weights that add up to 1.
 
-    The nodes are `step` apart in t, where mu = best + spread · 3 sinh(t / 3).
+    The nodes are `step` apart in t, where mu = best + sd · 3 sinh(t / 3).
     """
 
-    ridge: Ridge
+    modes: ConditionalModes
     step: float
     mu: Array
     weights: Array
@@ -93,18 +93,18 @@ class Slices:
         nodes = np.arange(self.mu.shape[1]) - self.mu.shape[1] // 2
 
         def area(at: Array) -> Array:
-            spreads = (at[..., None] - self.ridge.mu) / self.ridge.spread
-            t = _STRETCH * np.arcsinh(spreads / _STRETCH)
+            sds = (at[..., None] - self.modes.mu) / self.modes.sd
+            t = _STRETCH * np.arcsinh(sds / _STRETCH)
             return sinc_area(t[..., None] / self.step - nodes, self.weights) @ shares
 
         return Marginal(area, (self.mu.min(), self.mu.max()), special.expit)
 
 
 @dataclass(frozen=True)
-class Surface:
+class PopulationPosterior:
     """The evidence, times a prior that is uniform on the population's mean if `with_prior`."""
 
-    evidence: Evidence
+    evidence: BetaBinomialEvidence
     with_prior: bool
 
     def log_density(self, s: Array, mu: Array) -> Array:
@@ -112,34 +112,36 @@ class Surface:
         prior = special.log_expit(mu) + special.log_expit(-mu) if self.with_prior else 0.0
         return self.evidence(s[:, None], mu) + prior
 
-    def ridge(self, s: Array, precision: float) -> Ridge:
-        """Climb by parabolas through points `precision` spreads apart, until a step is shorter."""
-        (mu, spread), height = self.evidence.first_guess(s), np.zeros(len(s))
+    def conditional_modes(self, s: Array, precision: float) -> ConditionalModes:
+        """Climb by parabolas through points `precision` sds apart, until a step is shorter."""
+        (mu, sd), log_density = self.evidence.first_guess(s), np.zeros(len(s))
         active, stride = np.arange(len(s)), np.full(len(s), 1.0)
         for _ in range(60):
-            gap = precision * spread[active]
+            gap = precision * sd[active]
             points = mu[active, None] + gap[:, None] * floats([-1, 0, 1])
             before, middle, after = self.log_density(s[active], points).T
-            slope, bend = (after - before) / 2, 2 * middle - before - after
-            shift = np.where(bend > 0, slope / np.maximum(bend, 1e-300), np.sign(slope) * 1e300)
+            slope, curvature = (after - before) / 2, 2 * middle - before - after
+            shift = np.where(
+                curvature > 0, slope / np.maximum(curvature, 1e-300), np.sign(slope) * 1e300
+            )
             step = np.clip(shift, -stride[active] / gap, stride[active] / gap)
             mu[active] += step * gap
-            height[active] = middle + np.where(np.abs(step) < 1, slope * step / 2, 0)
-            change = np.clip(precision / np.sqrt(np.maximum(bend, 1e-300)), 0.1, 3)
-            spread[active] = np.minimum(spread[active] * change, 3)
+            log_density[active] = middle + np.where(np.abs(step) < 1, slope * step / 2, 0)
+            change = np.clip(precision / np.sqrt(np.maximum(curvature, 1e-300)), 0.1, 3)
+            sd[active] = np.minimum(sd[active] * change, 3)
             active = active[(np.abs(step) > 1) | (np.abs(np.log(change)) > 0.5)]
             if not len(active):
                 break  # a row that never settles is all rounding noise, and has no mass
-        return Ridge(mu, spread, height)
+        return ConditionalModes(mu, sd, log_density)
 
     def slices(self, s: Array, step: float, reach: float) -> Slices:
-        """The integral over mu for each s, out to `reach` spreads."""
-        ridge = self.ridge(s, 0.7)
+        """The integral over mu for each s, out to `reach` sds."""
+        modes = self.conditional_modes(s, 0.7)
         half = int(_STRETCH * np.arcsinh(reach / _STRETCH) / step) + 1
         t = np.arange(-half, half + 1) * step / _STRETCH
-        mu = ridge.mu[:, None] + ridge.spread[:, None] * _STRETCH * np.sinh(t)
+        mu = modes.mu[:, None] + modes.sd[:, None] * _STRETCH * np.sinh(t)
         mu = np.clip(mu, -300, 300)
         logs = self.log_density(s, mu) + np.log(np.cosh(t))
         totals = log_sum(logs)
         weights = np.exp(logs - totals[:, None])
-        return Slices(ridge, step, mu, weights, totals + np.log(ridge.spread * step))
+        return Slices(modes, step, mu, weights, totals + np.log(modes.sd * step))

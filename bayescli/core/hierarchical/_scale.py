@@ -26,16 +26,16 @@ def population_grid(log_f: Curve, rough: Curve, scan: Array, widest_step: float)
     return grid
 
 
-def highest(log_f: Curve, scan: Array) -> float:
+def mode_on_scan(log_f: Curve, scan: Array) -> float:
     """The top of the highest peak among the points `scan`, refined by parabolas."""
     s = scan
     for _ in range(40):
         logs = log_f(s)
         top = int(np.clip(np.argmax(logs), 1, len(s) - 2))
         before, middle, after = logs[top - 1 : top + 2]
-        bend, step = 2 * middle - before - after, s[top + 1] - s[top]
-        if s is not scan and (bend < 1e-5 or step < 1e-5):
-            shift = (after - before) / (2 * bend) if bend > 0 else 0.0
+        curvature, step = 2 * middle - before - after, s[top + 1] - s[top]
+        if s is not scan and (curvature < 1e-5 or step < 1e-5):
+            shift = (after - before) / (2 * curvature) if curvature > 0 else 0.0
             return float(s[top] + step * np.clip(shift, -1, 1))
         s = np.linspace(s[top - 1], s[top + 1], 9)
     raise unsettled()

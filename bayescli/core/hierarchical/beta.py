@@ -12,8 +12,12 @@ from bayescli.core._arguments import require_choice
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.conjugate import Binomial
 from bayescli.core.distributions import Beta
-from bayescli.core.hierarchical._beta_surface import Evidence, Slices, Surface
-from bayescli.core.hierarchical._scale import highest, population_grid, unsettled
+from bayescli.core.hierarchical._beta_surface import (
+    BetaBinomialEvidence,
+    PopulationPosterior,
+    Slices,
+)
+from bayescli.core.hierarchical._scale import mode_on_scan, population_grid, unsettled
 from bayescli.core.hierarchical.shrunken import Hyper, Shrunken
 from bayescli.core.numerics._trapezoid import Grid, Marginal
 from bayescli.errors import InputError, NoAnswerError
@@ -41,20 +45,20 @@ class BetaHierarchy:
     population: Marginal | Beta = field(kw_only=True)
 
 
-def _pieces(s: float, mu: Array, weights: Array, step: float | None) -> Array:
+def _mixture_components(s: float, mu: Array, weights: Array, step: float | None) -> Array:
     """Rows of weight, a + b, mean, 1 - mean and the mean's variance, that stand for one slice.
 
     Nodes are thinned while their betas still overlap. Where even neighbours do not, a group is
     all but the population's mean, which is close to one beta itself.
     """
-    size, means, rests = np.exp(s), special.expit(mu), special.expit(-mu)
-    mean, rest = weights @ means, weights @ rests
-    variance = weights @ (means - mean if mean < rest else rests - rest) ** 2
-    overlap = np.sqrt(mean * rest / (size + 1) / variance)
+    size, means, complements = np.exp(s), special.expit(mu), special.expit(-mu)
+    mean, complement = weights @ means, weights @ complements
+    variance = weights @ (means - mean if mean < complement else complements - complement) ** 2
+    overlap = np.sqrt(mean * complement / (size + 1) / variance)
     stride = int(0.8 * min(overlap, 1) / step) if step else 0
     if not stride:
-        return floats([[1, size, mean, rest, variance]])
-    rows = np.stack([weights, np.full_like(mu, size), means, rests, 0 * mu], axis=1)[::stride]
+        return floats([[1, size, mean, complement, variance]])
+    rows = np.stack([weights, np.full_like(mu, size), means, complements, 0 * mu], axis=1)[::stride]
     rows[:, 0] /= rows[:, 0].sum()
     return rows
 
@@ -66,7 +70,7 @@ class BetaGroups:
         self._data = data = Binomial(successes, trials)
         if data.trials.ndim != 1 or not data.trials.sum():
             raise InputError("No group has any trials. Give counts for at least one.")
-        self._evidence = Evidence(data.successes, data.trials)
+        self._evidence = BetaBinomialEvidence(data.successes, data.trials)
         self.raw = data.mle
         self.pooled = float(data.successes.sum() / data.trials.sum())
         self.any_mixed = bool(np.any((data.successes > 0) & (data.failures > 0)))
@@ -77,18 +81,27 @@ class BetaGroups:
         if not power < -2:
             raise InputError(f"power must be below -2 for a proper posterior, but is {power}.")
         if hyper == "ml2":
-            return self._most_evident()
+            return self._empirical_bayes()
         if not self.any_mixed:
             raise NoAnswerError(
                 "The posterior is improper: every group has all successes or zero, so nothing "
                 "shows how the groups vary. Use more trials in a group, or add the rows up with "
                 "`bayescli posterior beta`."
             )
-        surface, tilt = Surface(self._evidence, with_prior=True), power + 2
+        posterior, log_prior_slope = PopulationPosterior(self._evidence, with_prior=True), power + 2
         if hyper == "full":
-            return self._integrated(surface, tilt)
-        heights = self._along_s(lambda s: surface.ridge(s, 0.02).height, tilt)
-        return self._at(surface, highest(heights, self._scan()))
+            return self._integrated(posterior, log_prior_slope)
+        profile = self._times_prior(
+            lambda s: posterior.conditional_modes(s, 0.02).log_density, log_prior_slope
+        )
+        return self._at(posterior, mode_on_scan(profile, self._scan()))
+
+    def fit_with_size(self, size: float) -> BetaHierarchy:
+        """With a + b given, and a uniform prior on the mean. It is proper for any counts."""
+        s, step = np.log([size]), 0.1
+        only = PopulationPosterior(self._evidence, with_prior=True).slices(s, step, 40.0)
+        pieces = _mixture_components(s[0], only.mu[0], only.weights[0], step)
+        return self._result(size, pieces, only.mean_marginal(np.ones(1)))
 
     def _scan(self) -> Array:
         top = self._evidence.greatest_s
@@ -97,26 +110,28 @@ class BetaGroups:
             [-6 - 1.5 ** np.arange(12, 0, -1), middle, top + np.arange(4, 120, 4)]
         )
 
-    def _along_s(self, log_f: Callable[[Array], Array], tilt: float) -> Callable[[Array], Array]:
-        """`log_f` times exp(tilt · s), with one evaluation for all of the heavy tail."""
+    def _times_prior(
+        self, log_f: Callable[[Array], Array], log_prior_slope: float
+    ) -> Callable[[Array], Array]:
+        """`log_f` times exp(log_prior_slope · s), with one evaluation for all of the heavy tail."""
 
-        def tilted(s: Array) -> Array:
+        def log_posterior(s: Array) -> Array:
             distinct, back = self._capped(s)
-            return log_f(distinct)[back] + tilt * s
+            return log_f(distinct)[back] + log_prior_slope * s
 
-        return tilted
+        return log_posterior
 
     def _capped(self, s: Array) -> tuple[Array, Indices]:
         return np.unique(np.minimum(s, self._evidence.greatest_s), return_inverse=True)
 
-    def _most_evident(self) -> BetaHierarchy:
+    def _empirical_bayes(self) -> BetaHierarchy:
         if self.any_mixed:
-            surface, scan = Surface(self._evidence, with_prior=False), self._scan()
+            posterior, scan = PopulationPosterior(self._evidence, with_prior=False), self._scan()
             scan = scan[scan <= self._evidence.greatest_s]
-            s = highest(lambda at: surface.ridge(at, 0.02).height, scan)
-            best, limit = surface.ridge(floats([s, scan[-1]]), 0.02).height
+            s = mode_on_scan(lambda at: posterior.conditional_modes(at, 0.02).log_density, scan)
+            best, limit = posterior.conditional_modes(floats([s, scan[-1]]), 0.02).log_density
             if best > limit + self._evidence.noise and s < scan[-2]:
-                return self._at(surface, s)
+                return self._at(posterior, s)
         a, b = self._data.successes.sum() + 1, self._data.failures.sum() + 1
         groups = Shrunken(
             np.ones(1), lambda _: Beta([[a]], [[b]]), np.zeros(len(self.raw), np.intp)
@@ -124,24 +139,25 @@ class BetaGroups:
         mean = float(a / (a + b))
         return BetaHierarchy(np.nan, np.nan, mean, groups, all_pooled=True, population=Beta(a, b))
 
-    def _at(self, surface: Surface, s: float) -> BetaHierarchy:
-        mu, size = surface.ridge(floats([s]), 0.02).mu[0], float(np.exp(s))
+    def _at(self, posterior: PopulationPosterior, s: float) -> BetaHierarchy:
+        mu, size = posterior.conditional_modes(floats([s]), 0.02).mu[0], float(np.exp(s))
         piece = floats([[1, size, special.expit(mu), special.expit(-mu), 0]])
-        only = Surface(self._evidence, with_prior=True).slices(floats([s]), 0.2, 40.0)
+        only = PopulationPosterior(self._evidence, with_prior=True).slices(floats([s]), 0.2, 40.0)
         return self._result(size, piece, only.mean_marginal(np.ones(1)))
 
-    def _integrated(self, surface: Surface, tilt: float) -> BetaHierarchy:
+    def _integrated(self, posterior: PopulationPosterior, log_prior_slope: float) -> BetaHierarchy:
         many = self._evidence.many_cases  # then one beta can stand for each slice
         step, reach = (0.6, 9.0) if many else (0.2, 20.0)
         for _ in range(4):
-            grid, slices = self._grid(surface, tilt, step, reach)
+            grid, slices = self._grid(posterior, log_prior_slope, step, reach)
             mu, weights = slices.mu, slices.weights
             s, back = self._capped(grid.s)
             shares = floats(np.bincount(back, grid.weights))
             odd_less_even = weights @ (-1) ** np.arange(weights.shape[1])
             if shares @ (np.abs(odd_less_even) + 1e3 * weights[:, [0, -1]].sum(axis=1)) < 1e-3:
                 pieces = [
-                    _pieces(s[i], mu[i], weights[i], None if many else step) * [share, 1, 1, 1, 1]
+                    _mixture_components(s[i], mu[i], weights[i], None if many else step)
+                    * [share, 1, 1, 1, 1]
                     for i, share in enumerate(shares)
                     if share > _NO_WEIGHT
                 ]
@@ -151,36 +167,42 @@ class BetaGroups:
         raise unsettled()
 
     def _grid(
-        self, surface: Surface, tilt: float, step: float, reach: float
+        self, posterior: PopulationPosterior, log_prior_slope: float, step: float, reach: float
     ) -> tuple[Grid, Slices]:
         """The grid over s, and its distinct slices."""
         tried: list[Slices] = []
 
         def laplace(s: Array) -> Array:
-            ridge = surface.ridge(s, 0.7)
-            return ridge.height + np.log(ridge.spread)
+            modes = posterior.conditional_modes(s, 0.7)
+            return modes.log_density + np.log(modes.sd)
 
         def exact(s: Array) -> Array:
-            tried.append(surface.slices(s, step, reach))
+            tried.append(posterior.slices(s, step, reach))
             return tried[-1].log_totals
 
-        marginal, rough = self._along_s(exact, tilt), self._along_s(laplace, tilt)
+        marginal, rough = (
+            self._times_prior(exact, log_prior_slope),
+            self._times_prior(laplace, log_prior_slope),
+        )
         return population_grid(marginal, rough, self._scan(), widest_step=0.6), tried[-1]
 
     def _result(self, typical_size: float, pieces: Array, population: Marginal) -> BetaHierarchy:
-        weights, size, mean, rest, variance = pieces[pieces[:, 0] > _NO_WEIGHT / 10].T
+        weights, size, mean, complement, variance = pieces[pieces[:, 0] > _NO_WEIGHT / 10].T
         weights = weights / weights.sum()
 
         def components(cases: Indices) -> Beta:
             """The exact posterior at a node; for a whole slice, one with its mean and variance."""
             successes, trials = self._evidence.cases[:, cases, None]
             total = size + trials
-            p, q = (size * mean + successes) / total, (size * rest + (trials - successes)) / total
+            p, q = (
+                (size * mean + successes) / total,
+                (size * complement + (trials - successes)) / total,
+            )
             extra = variance * (size / total) ** 2
-            worth = total * (p * q - extra) / (p * q + extra * total)
-            return Beta(p * worth, q * worth)
+            concentration = total * (p * q - extra) / (p * q + extra * total)
+            return Beta(p * concentration, q * concentration)
 
         groups = Shrunken(weights, components, self._evidence.case_of)
-        centre, complement = float(weights @ mean), float(weights @ rest)
-        alpha, beta = centre * typical_size, complement * typical_size
+        centre, other = float(weights @ mean), float(weights @ complement)
+        alpha, beta = centre * typical_size, other * typical_size
         return BetaHierarchy(alpha, beta, centre, groups, population=population)

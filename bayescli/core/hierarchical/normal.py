@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from bayescli.core._arguments import require_choice
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution, Mixture, Normal
-from bayescli.core.hierarchical._scale import highest, population_grid
+from bayescli.core.hierarchical._scale import mode_on_scan, population_grid
 from bayescli.core.hierarchical._tau_priors import PowerPrior, ProperPrior
 from bayescli.core.hierarchical.shrunken import Hyper, Shrunken
 from bayescli.core.numerics._trapezoid import Marginal
@@ -53,7 +53,7 @@ class NormalGroups:
             raise InputError("A standard error is 1e50 times smaller than the rest. Check it.")
         self._y = (self.raw - self._origin) / self._unit
         self._variances = (errors / self._unit) ** 2
-        self.pooled = float(self._origin + self._unit * self._given(np.zeros(1))[1, 0])
+        self.pooled = float(self._origin + self._unit * self._given_tau(np.zeros(1))[1, 0])
 
     @classmethod
     def combining(cls, estimates: Array, standard_errors: Array, groups: Indices) -> "NormalGroups":
@@ -81,18 +81,20 @@ class NormalGroups:
         prior = PowerPrior(power) if tau_prior is None else ProperPrior(tau_prior, self._unit)
         scan = prior.scan(np.log(max(np.ptp(self._y), np.sqrt(self._variances.max()))) + 3)
         if hyper == "ml2":
-            return self._most_evident(scan)
+            return self._empirical_bayes(scan)
         if len(self.raw) < 3 and tau_prior is None:
             raise NoAnswerError(
                 "The posterior is improper: a flat prior on tau needs at least three groups. "
                 "Add groups, or say how much they could differ with --tau-prior 'halfnormal(SD)'."
             )
         if hyper == "map2":
-            s = highest(lambda s: self._given(prior.tau(s))[0] + prior.log_density(s), scan)
+            s = mode_on_scan(
+                lambda s: self._given_tau(prior.tau(s))[0] + prior.log_density(s), scan
+            )
             return self._at(float(prior.tau(floats(s))))
 
         def marginal(s: Array) -> Array:
-            evidence, _, variance = self._given(prior.tau(s))
+            evidence, _, variance = self._given_tau(prior.tau(s))
             log_prior = prior.log_density(s) + prior.log_slope(s)
             return floats(evidence + np.log(variance) / 2 + log_prior)
 
@@ -103,7 +105,7 @@ class NormalGroups:
         tau = grid.marginal(lambda s: self._unit * prior.tau(s))
         return replace(fit, tau=tau.median, tau_posterior=tau)
 
-    def _given(self, taus: Array) -> Array:
+    def _given_tau(self, taus: Array) -> Array:
         """For each tau: the log evidence at the best mean, that mean, and its variance."""
         rows = []
         for tau in taus:
@@ -114,9 +116,9 @@ class NormalGroups:
             rows.append((-misfit / 2, mean, variance))
         return np.array(rows, float).transpose()
 
-    def _most_evident(self, scan: Array) -> NormalHierarchy:
-        s = highest(lambda at: self._given(np.exp(at))[0], scan)
-        best, at_zero = self._given(floats([np.exp(s), 0]))[0]
+    def _empirical_bayes(self, scan: Array) -> NormalHierarchy:
+        s = mode_on_scan(lambda at: self._given_tau(np.exp(at))[0], scan)
+        best, at_zero = self._given_tau(floats([np.exp(s), 0]))[0]
         if best > at_zero + 1e-9:
             return self._at(np.exp(s))
         return replace(self._result(np.zeros(1), np.ones(1), mean_known=False), all_pooled=True)
@@ -125,13 +127,13 @@ class NormalGroups:
         return self._result(floats([tau]), np.ones(1), mean_known=True)
 
     def _result(self, taus: Array, weights: Array, mean_known: bool) -> NormalHierarchy:
-        _, means, variances = self._given(taus)
+        _, means, variances = self._given_tau(taus)
 
         def components(groups: Indices) -> Normal:
-            y, own = self._y[groups, None], self._variances[groups, None]
-            kept, shrunk = taus**2 / (own + taus**2), own / (own + taus**2)
-            variance = kept * own + (0 if mean_known else shrunk**2 * variances)
-            centre = self._origin + self._unit * (kept * y + shrunk * means)
+            y, noise = self._y[groups, None], self._variances[groups, None]
+            reliability, shrinkage = taus**2 / (noise + taus**2), noise / (noise + taus**2)
+            variance = reliability * noise + (0 if mean_known else shrinkage**2 * variances)
+            centre = self._origin + self._unit * (reliability * y + shrinkage * means)
             return Normal(centre, self._unit * np.sqrt(variance))
 
         centres = self._origin + self._unit * means

@@ -20,14 +20,14 @@ _MOST_CELLS = 100_000
 _NEWTON_STEPS = 12
 
 
-def _like(mixture: Mixture) -> Beta | Normal:
+def _moment_matched(mixture: Mixture) -> Beta | Normal:
     """One distribution of the components' family, with the mixture's mean and variance."""
     mean, variance = mixture.mean, mixture.variance
     if not isinstance(parts := mixture.components[0], Beta):
         return Normal(mean, np.sqrt(variance))
-    rest = (parts.b / (parts.a + parts.b)) @ mixture.weights
-    size = np.maximum(mean * rest / variance - 1, 1e-3)
-    return Beta(mean * size, rest * size)
+    complement = (parts.b / (parts.a + parts.b)) @ mixture.weights
+    size = np.maximum(mean * complement / variance - 1, 1e-3)
+    return Beta(mean * size, complement * size)
 
 
 @np.errstate(all="ignore")
@@ -60,6 +60,30 @@ class Shrunken:
         ends = np.concatenate([self._ends(cases, level, kind) for cases in self._blocks()], axis=1)
         return ends[0][self._cases], ends[1][self._cases]
 
+    def tail(self, x: float, upper: bool) -> Array:
+        """Each group's probability of lying above x, or below it."""
+        areas = [self._mixture(cases).tail(x, upper) for cases in self._blocks()]
+        return np.concatenate(areas)[self._cases]
+
+    def draws(self, count: int, rng: np.random.Generator) -> Array:
+        """Joint draws, with a column for each group. A row's groups share one population."""
+        picks = rng.choice(len(self._weights), count, p=self._weights)
+        draws = np.empty((count, len(self._cases)))
+        size = 1 + _MOST_CELLS // max(count, len(self._weights))
+        for start in range(0, len(self._cases), size):
+            parts = self._components(self._cases[start : start + size])
+            if isinstance(parts, Beta):
+                block = rng.beta(parts.a[:, picks], parts.b[:, picks])
+            else:
+                block = rng.normal(parts.mean[:, picks], parts.sd[:, picks])
+            draws[:, start : start + size] = block.T
+        return draws
+
+    def mass(self, lower: float, upper: float) -> Array:
+        """Each group's probability of lying between two values."""
+        areas = [self._mixture(cases).mass(lower, upper) for cases in self._blocks()]
+        return np.concatenate(areas)[self._cases]
+
     def _blocks(self) -> Iterator[Indices]:
         count, size = int(self._cases.max()) + 1, 1 + _MOST_CELLS // len(self._weights)
         return (np.arange(start, min(start + size, count)) for start in range(0, count, size))
@@ -69,11 +93,11 @@ class Shrunken:
 
     def _ends(self, cases: Indices, level: float, kind: IntervalKind) -> tuple[Array, Array]:
         mixture = self._mixture(cases)
-        like = _like(mixture)
+        guess = _moment_matched(mixture)
 
         def tail_point(area: Array, upper: bool) -> Array:
             area = np.broadcast_to(area, cases.shape)
-            return self._tail_point(cases, area, upper, like.tail_point(area, upper))
+            return self._tail_point(cases, area, upper, guess.tail_point(area, upper))
 
         if kind == "hdi":
             return shortest_interval(tail_point, mixture.logpdf, level)

@@ -1,0 +1,240 @@
+"""`bayescli survival`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayescli.commands.common.other_priors import estimate_conclusion
+from bayescli.commands.common.summaries import asked_about
+from bayescli.core.arrays import Array, Mask, floats
+from bayescli.core.distributions import Draws
+from bayescli.core.survival import SurvivalCurve
+from bayescli.errors import InputError, UsageError
+from bayescli.figures import Chart, Figure, Forest, Series
+from bayescli.inputs.baseline import Baseline, choose_baseline
+from bayescli.inputs.events import read_event
+from bayescli.inputs.sources import Sources
+from bayescli.options.survival import Survival
+from bayescli.phrases import between, counted, listed, number, percent, quoted
+from bayescli.report import PriorCase, Report, Robustness, Rows
+
+_DRAWS, _MOST_GROUPS, _MOST_CURVES, _MOST_STEPS = 10_000, 100, 10, 300
+_EVERYONE = "all"
+
+Record = dict[str, Any]
+Curves = Mapping[str, SurvivalCurve]
+
+
+@dataclass(frozen=True)
+class _RestrictedMeans:
+    """The rows of the tables `groups` and `differences`."""
+
+    groups: list[Record]
+    differences: list[Record]
+
+
+def _read(options: Survival, sources: Sources) -> tuple[Record, dict[str, tuple[Array, Mask]]]:
+    """The inputs, and each group's times and events."""
+    table = sources.table()
+    time = table.column(options.time, "--time")
+    event = read_event(table, options.event, options.censored, options.positive)
+    if event is None:
+        raise options.missing("event", remedy=f"If every row has it, give --event '{time} >= 0'.")
+    group = None if options.group is None else table.column(options.group, "--group")
+    if group in (time, event.column):
+        raise UsageError("--group names the column of times or of events. Name the groups' column.")
+    batch = table.read(numbers=[time], labels=[event.column, *filter(None, [group])])
+    times, happened = batch.moderate(time), event.happened(batch)
+    batch.require(times >= 0, time, "a length of time, 0 or more")
+    inputs = {"time": time, "event": event.column, "positive": event.description}
+    if group is None:
+        options.forbid("baseline", when="without --group")
+        return inputs, {_EVERYONE: (times, happened)}
+    labels = batch.labels[group]
+    if len(used := np.unique(labels.codes)) > _MOST_GROUPS:
+        raise InputError(
+            f"Column {quoted(group)} has {len(used):,} groups, and survival compares at most "
+            f"{_MOST_GROUPS}. Use --by in place of --group, or regress for a numeric column."
+        )
+    rows = {labels.values[code]: labels.codes == code for code in used}
+    return inputs | {"group": group}, {n: (times[r], happened[r]) for n, r in rows.items()}
+
+
+def _until(curves: Curves, asked: float | None) -> float:
+    if asked is None:
+        name = min(curves, key=lambda name: curves[name].times[-1])
+        if curves[name].times[-1] == 0:
+            raise InputError(f"Every time of group {quoted(name)} is 0. Check the column of times.")
+        return float(curves[name].times[-1])
+    name = min(curves, key=lambda name: curves[name].known_until)
+    if asked > (last := curves[name].known_until):
+        raise InputError(
+            f"Nothing is known of group {quoted(name)} after {number(last, 15)}, its last time. "
+            f"Give --until {number(last, 17)} or less."
+        )
+    return asked
+
+
+def _round_times(until: float) -> Array:
+    """From two to five times, a round step apart."""
+    steps = 10.0 ** np.floor(np.log10(until / 5)) * floats([1, 2, 5, 10])
+    step = steps[np.argmax(until / steps < 6)]
+    times = floats([f"{step * multiple:.3g}" for multiple in range(1, 6)])
+    return times[times <= until]
+
+
+def _shares(curves: Curves, at: Array, group: str | None, level: float) -> list[Record]:
+    ends = {name: (c.mean(at), *c.interval(at, level)) for name, c in curves.items()}
+    return [
+        {"name": number(time, 15) + (f" | {group}={name}" if group else "")}
+        | {key: end[place] for key, end in zip(("mean", "lower", "upper"), ends[name], strict=True)}
+        for place, time in enumerate(at)
+        for name in curves
+    ]
+
+
+def _means(curves: Curves, baseline: str, until: float, options: Survival) -> _RestrictedMeans:
+    def interval(draws: Array) -> Record:
+        lower, upper = Draws(draws).interval(options.level)
+        return {"lower": float(lower), "upper": float(upper)}
+
+    rng = np.random.default_rng(options.seed)
+    draws = {name: c.restricted_mean_draws(until, _DRAWS, rng) for name, c in curves.items()}
+    means = {name: curve.restricted_mean(until) for name, curve in curves.items()}
+    groups = [
+        {"group": name, "n": curve.count, "events": curve.events, "median": curve.median}
+        | {"restricted_mean": means[name], **interval(draws[name])}
+        for name, curve in curves.items()
+    ]
+    gains = {name: draws[name] - draws[baseline] for name in curves if name != baseline}
+    differences = [
+        {"group": name, "mean": means[name] - means[baseline], **interval(gain)}
+        | {"p_positive": np.mean(gain > 0) + np.mean(gain == 0) / 2}
+        for name, gain in gains.items()
+    ]
+    return _RestrictedMeans(groups, differences)
+
+
+def _conclusion(means: _RestrictedMeans, baseline: str, until: float, level: float) -> str:
+    start = f"Up to time {number(until)}, with {percent(level, 6)} intervals,"
+    if not means.differences:
+        [row] = means.groups
+        median = "More than half outlast the follow-up."
+        if not np.isnan(row["median"]):
+            median = f"Half have had the event by {number(row['median'])}."
+        return (
+            f"{start} the mean time without the event is {number(row['restricted_mean'])} "
+            f"({between(row['lower'], row['upper'])}). {median}"
+        )
+    gains = (
+        f"{'+' * (row['mean'] > 0)}{number(row['mean'])} in {row['group']} "
+        f"({between(row['lower'], row['upper'])})"
+        for row in means.differences
+    )
+    each = listed(gains, most=_MOST_CURVES)
+    return f"{start} the mean time without the event differs from {baseline}'s by {each}."
+
+
+def _steps(curves: Curves, until: float, meaning: str) -> list[str]:
+    name, curve = next(iter(curves.items()))
+    first = int(np.argmax(curve.deaths > 0))
+    deaths, at_risk = int(curve.deaths[first]), int(curve.at_risk[first])
+    return [
+        "Model: at each time of an event, those still at risk have it with a chance of that time's "
+        "own, so no shape is assumed. Censoring is taken to say nothing about the time to come.",
+        "Prior: none for the estimates, which are Kaplan and Meier's. Intervals add one unseen "
+        "subject, who with even odds outlasts everybody or has the event at the time asked about.",
+        f"Posterior: in group {name}, {deaths:,} of {at_risk:,} had the event at time "
+        f"{number(curve.times[first])}, which leaves a share of {number(curve.shares[first])}. The "
+        "curve is the product of such factors, each of them a beta distribution.",
+        f"Restricted mean: the area under that curve up to {number(until)} is "
+        f"{number(curve.restricted_mean(until))}. Its interval comes from {_DRAWS:,} drawn curves.",
+        f"Conclusion: {meaning}",
+    ]
+
+
+def _figures(
+    curves: Curves, means: _RestrictedMeans, time: str, until: float, level: float
+) -> list[Figure]:
+    series = []
+    for name, curve in list(curves.items())[:_MOST_CURVES]:
+        places = np.unique(np.linspace(0, len(curve.times) - 1, _MOST_STEPS).astype(int))
+        times = curve.times[places]
+        series.append(
+            Series(name, times, curve.mean(times), "steps", *curve.interval(times, level))
+        )
+    which = f" of the first {_MOST_CURVES} groups" if len(curves) > _MOST_CURVES else ""
+    title = f"Survival{which}, with {percent(level, 6)} bands"
+    chart = Chart(title, time, "share still without the event", series, y_range=(0, 1.02))
+    if len(curves) < 3:
+        return [chart]
+    keys = "restricted_mean", "lower", "upper"
+    mean, lower, upper = ([row[key] for row in means.groups] for key in keys)
+    title = f"Mean time without the event, up to {number(until)}"
+    return [chart, Forest(title, time, list(curves), mean, lower, upper)]
+
+
+def _robustness(
+    data: Mapping[str, tuple[Array, Mask]], baseline: str, until: float, options: Survival
+) -> Robustness:
+    cases, ends = [], []
+    for name, unseen in {"as given": 1.0, "narrower": 0.5, "wider": 2.0}.items():
+        curves = {group: SurvivalCurve(*rows, unseen) for group, rows in data.items()}
+        means = _means(curves, baseline, until, options)
+        rows = means.differences or means.groups
+        ends.append(floats([[row["lower"], row["upper"]] for row in rows]))
+        conclusion = estimate_conclusion(
+            ends[-1].mean(axis=1), ends[0].mean(axis=1), np.ptp(ends[0], axis=1)
+        )
+        if means.differences:
+            clear = [row["group"] for row in rows if row["lower"] > 0 or row["upper"] < 0]
+            conclusion = (
+                f"the difference from {baseline} is clear for {listed(clear) or 'no group'}"
+            )
+        values = {key: rows[0][key] for key in ("group", "lower", "upper")}
+        cases.append(PriorCase(name, counted(unseen, "unseen subject"), values, conclusion))
+    return Robustness(cases)
+
+
+def run(options: Survival, sources: Sources) -> Report:
+    if options.interval != "eti":
+        raise UsageError("survival gives equal-tailed intervals only. Leave out --interval.")
+    inputs, data = _read(options, sources)
+    curves = {name: SurvivalCurve(*rows) for name, rows in data.items()}
+    baseline = Baseline(next(iter(curves)))
+    if len(curves) > 1 or options.baseline is not None:
+        baseline = choose_baseline(list(curves), options.baseline, sources, options.group)
+        inputs["baseline"] = baseline.name
+    until = _until(curves, options.until)
+    at = _round_times(until) if options.at is None else np.unique(options.at.values)
+    shares = _shares(curves, at, inputs.get("group"), options.level)
+    means = _means(curves, baseline.name, until, options)
+    tables = {"survival": Rows.of_records(shares), "groups": Rows.of_records(means.groups)}
+    if means.differences:
+        tables["differences"] = Rows.of_records(means.differences)
+    unknown = [row["name"] for row in shares if np.isnan(row["mean"])]
+    note = f"Nobody was followed that long, so there is no estimate for {listed(unknown, most=5)}."
+    meaning = _conclusion(means, baseline.name, until, options.level)
+    count = sum(curve.count for curve in curves.values())
+    return Report(
+        title=f"Survival of {counted(count, 'subject')}",
+        inputs=inputs | asked_about(options),
+        values={
+            "n": count,
+            "events": sum(curve.events for curve in curves.values()),
+            "until": until,
+        },
+        labels={"until": "the end of the restricted means"},
+        tables=tables,
+        main_table="survival",
+        meaning=meaning,
+        notes=[note] if unknown else [],
+        unordered=baseline.unordered,
+        bounds={f"survival.{key}": (0, 1) for key in ("mean", "lower", "upper")},
+        effective_draws=_DRAWS,
+        steps=lambda: _steps(curves, until, meaning),
+        figures=lambda: _figures(curves, means, inputs["time"], until, options.level),
+        robustness=lambda: _robustness(data, baseline.name, until, options),
+    )

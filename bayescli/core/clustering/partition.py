@@ -1,0 +1,191 @@
+"""From a table to one partition that sums up the posterior, with each row's probability."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.clustering.components import NormalInverseWishart
+from bayescli.core.clustering.sampler import PartitionChain, members
+
+CHAINS = 2
+_FIRST_ROWS, _GROWTH = 1000, 5  # the search starts on a sample, where it is cheap
+_CANDIDATES, _DRAWS_COMPARED, _ROWS_COMPARED = 16, 100, 5000
+_REDUNDANT = 1e-4  # in sds: what is left of a column that the others determine
+_VALLEY = 0.5  # of the density at the lower of two centres
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Each row's cluster, from 0 for the largest, and the share of draws that put it there."""
+
+    labels: Indices
+    probabilities: Array
+    peaks: int  # the clusters that a valley parts from every denser one
+    disagreement: float  # how much further apart the chains are than their own draws, in nats
+
+
+def informative_columns(rows: Array) -> list[int]:
+    """Those that are neither constant nor a linear function of earlier ones."""
+    kept: list[int] = []
+    for column in np.flatnonzero(np.ptp(rows, axis=0) > 0):
+        *_, scores = chosen = _standardised(rows[:, [*kept, int(column)]])[0].T
+        residuals = scores - chosen[:-1].T @ np.linalg.lstsq(chosen[:-1].T, scores)[0]
+        # Judged by the bulk of the rows, since one far row makes any two columns alike.
+        if (
+            np.median(np.abs(residuals)) > _REDUNDANT * _bulk_range(scores)
+            or residuals.std() > 1e-3
+        ):
+            kept.append(int(column))
+    return kept
+
+
+def _standardised(rows: Array) -> tuple[Array, Array]:
+    centred = rows - rows.mean(axis=0)
+    sizes = np.abs(centred).max(axis=0)
+    units = sizes * (centred / sizes).std(axis=0)
+    return centred / units, units
+
+
+def _bulk_range(values: Array) -> float:
+    return float(np.ptp(np.quantile(np.unique(values), [0.25, 0.75])))
+
+
+def rounding_step(values: Array) -> float:
+    """The least gap between values that occurs twice, or 0 if no value is repeated."""
+    distinct = np.unique(values)
+    if len(distinct) == len(values):
+        return 0.0
+    gaps = np.sort(np.diff(distinct))
+    return float(gaps[np.argmax(np.append(gaps[1:] < 1.001 * gaps[:-1], False))])
+
+
+def default_draws(count: int) -> int:
+    """Fewer for many rows, whose partition is better known."""
+    return int(np.clip(2e7 / count, 100, 600))
+
+
+def _run(
+    chain: PartitionChain, count: int, draws: int, advance: Callable[[float], None]
+) -> list[Indices]:
+    taken = _FIRST_ROWS
+    while len(chain.labels) < count:
+        chain.take_in(min(taken, count))
+        patience, most = max(15, min(draws // 4, draws * _FIRST_ROWS // taken)), 0
+        left = patience
+        while left := left - 1:  # the search goes on for as long as it finds more clusters
+            chain.sweep()
+            for _ in range(2 + most // 2):
+                chain.split_or_merge(searching=True)
+            if (found := int(chain.labels.max())) > most:
+                most, left = found, patience
+        taken *= _GROWTH
+    kept: list[Any] = []  # in 16 bits, to save memory
+    for sweep in range(-(draws // 5), draws):
+        chain.split_or_merge()
+        chain.sweep()
+        if sweep >= 0:
+            kept.append(chain.labels.astype(np.int16))
+            advance(1)
+    return kept
+
+
+def _overlaps(first: Indices, second: Indices) -> Indices:
+    height, width = int(first.max()) + 1, int(second.max()) + 1
+    cells = first.astype(np.intp) * width + second
+    return np.bincount(cells, minlength=height * width).reshape(height, width)
+
+
+def variation_of_information(first: Indices, second: Indices) -> float:
+    """Meila's distance between two partitions, in nats."""
+    shares = _overlaps(first, second) / len(first)
+    margins = special.entr(shares.sum(axis=0)).sum() + special.entr(shares.sum(axis=1)).sum()
+    return float(2 * special.entr(shares).sum() - margins)
+
+
+def _most_central(chains: list[list[Indices]]) -> tuple[Indices, float]:
+    """The draw that is nearest to the others, and the chains' disagreement."""
+    places = np.linspace(0, len(chains[0]) - 1, _CANDIDATES).astype(int)
+    draws = [chain[place] for chain in chains for place in places]
+    distances = np.zeros((len(draws), len(draws)))
+    for i, j in combinations(range(len(draws)), 2):
+        pair = draws[i][:_ROWS_COMPARED], draws[j][:_ROWS_COMPARED]
+        distances[i, j] = distances[j, i] = variation_of_information(*pair)
+    same_chain = np.kron(np.eye(len(chains)), np.ones((_CANDIDATES, _CANDIDATES))) > 0
+    within = distances[same_chain].mean() * _CANDIDATES / (_CANDIDATES - 1)
+    return draws[np.argmin(distances.sum(axis=1))], float(distances[~same_chain].mean() - within)
+
+
+def _votes(reference: Indices, draws: list[Indices]) -> Array:
+    """How often each row is in a cluster that lies mostly in each of the reference's."""
+    votes, rows = np.zeros((len(reference), reference.max() + 1)), np.arange(len(reference))
+    for labels in draws:
+        votes[rows, _overlaps(labels, reference).argmax(axis=1)[labels]] += 1
+    return votes / len(draws)
+
+
+def _pruned(votes: Array, draws: list[Indices]) -> Array:
+    """Merge each cluster into its rival, smallest first, if that lowers the expected distance."""
+    compared = [labels[:_ROWS_COMPARED] for labels in draws[:: 1 + len(draws) // _DRAWS_COMPARED]]
+
+    def loss(votes: Array) -> float:
+        labels = votes[:_ROWS_COMPARED].argmax(axis=1)
+        return sum(variation_of_information(labels, other) for other in compared)
+
+    least = loss(votes)
+    for cluster in np.argsort(votes.sum(axis=0)):
+        rivals = votes[:, cluster] @ votes
+        rivals[cluster] = 0
+        if rivals.any():
+            merged = votes.copy()
+            merged[:, rivals.argmax()] += votes[:, cluster]
+            merged[:, cluster] = 0
+            idle = not np.any(votes.argmax(axis=1) == cluster)
+            if (merged_loss := loss(merged)) < least - 1e-9 or idle:
+                votes, least = merged, merged_loss
+    return votes
+
+
+def _peaks(rows: Array, labels: Indices, kept: Indices, prior: NormalInverseWishart) -> int:
+    clusters = members(labels)
+    components = [prior.given(rows[cluster]).typical() for cluster in clusters]
+
+    def is_shoulder(low: int, high: int) -> bool:
+        line = np.linspace(components[low].mean, components[high].mean, 40)
+        logs = [np.log(len(r)) + c.logpdf(line) for r, c in zip(clusters, components, strict=True)]
+        density = special.logsumexp(logs, axis=0)
+        return bool(density[0] < density[-1] and density.min() > density[0] + np.log(_VALLEY))
+
+    return sum(not any(is_shoulder(low, high) for high in kept if high != low) for low in kept)
+
+
+def best_partition(
+    rows: Array,
+    draws: int,
+    rng: np.random.Generator,
+    concentration: float = 1.0,
+    advance: Callable[[float], None] = lambda _: None,
+) -> Partition:
+    """Cluster rows whose columns are all informative, from `draws` partitions over all chains."""
+    order = rng.permutation(len(rows))
+    scores, units = _standardised(rows[order])
+    steps = floats([rounding_step(column) for column in rows.T]) / units
+    # A cluster of equal values would otherwise shrink to a point.
+    least_scales = np.maximum(steps**2 / 12, (1e-3 * floats(list(map(_bulk_range, scores.T)))) ** 2)
+    least_scales = np.maximum(least_scales, 1e-13 * len(rows))
+    chains = [
+        PartitionChain(scores, steps, least_scales, concentration, rng) for _ in range(CHAINS)
+    ]
+    kept = [_run(chain, len(rows), draws // CHAINS, advance) for chain in chains]
+    reference, disagreement = _most_central(kept)
+    pooled = [labels for chain in kept for labels in chain]
+    votes = _pruned(_votes(reference, pooled), pooled)
+    found, labels, sizes = np.unique(votes.argmax(axis=1), return_inverse=True, return_counts=True)
+    numbers, back = np.argsort(np.argsort(-sizes, kind="stable")), np.argsort(order)
+    jittered = scores + steps * rng.uniform(-0.5, 0.5, scores.shape)
+    peaks = _peaks(jittered, reference, found, chains[0].prior)
+    return Partition(numbers[labels][back], votes.max(axis=1)[back], peaks, disagreement)

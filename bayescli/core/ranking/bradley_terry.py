@@ -1,0 +1,235 @@
+"""Strengths from games: Bradley and Terry's model, with Davidson's (1970) chance of a tie.
+
+Win, loss and tie have chances in the ratio exp(d/2) : exp(-d/2) : nu, where d is the difference in
+strength. Strengths are normal about 0, with a half-normal prior on their sd. The sampler is split
+Hamiltonian Monte Carlo (Shahbaba et al. 2014): it moves exactly under a normal approximation, and
+takes steps only for what that leaves out.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize, sparse
+from scipy.sparse.linalg import eigsh
+
+from bayescli.core.arrays import Array, Indices, Mask, floats
+from bayescli.core.ranking.ranks import Advance, Strengths, connected_sets, ignore
+
+PRIOR_SCALE = 2.0  # of the sd of the strengths
+_TIE_PRIOR_SD = 3.0  # of log nu
+_MOST_DENSE = 1000  # players, for whom the approximation keeps its correlations
+_PAIRS_AT_ONCE = 2**14  # temporaries of this size stay in the cache
+_TARGET_ACCEPTANCE, _MOST_STEPS = 0.75, 24
+
+
+class Games:
+    """The games, added up by pair. A state is the players' strengths, and then log nu."""
+
+    def __init__(self, winners: Indices, losers: Indices, tied: Mask) -> None:
+        self.players = count = int(max(winners.max(), losers.max())) + 1
+        keys = np.minimum(winners, losers) * count + np.maximum(winners, losers)
+        pairs, games = np.unique(keys, return_counts=True)
+        self._first, self._second, self._games = *np.divmod(pairs, count), floats(games)
+        self.pairs, self._ties = len(pairs), int(tied.sum())
+        self.wins, self.losses = (np.bincount(p[~tied], minlength=count) for p in (winners, losers))
+        self.counts = np.bincount(np.concatenate([winners, losers]))
+        self.sets = connected_sets(self._first, self._second, count)
+        self._sufficient = np.append((self.wins - self.losses) / 2, self._ties)
+        self._signs = sparse.csr_array(
+            (
+                np.repeat([1.0, -1.0], self.pairs),
+                (np.concatenate([self._first, self._second]), np.tile(np.arange(self.pairs), 2)),
+            )
+        )
+
+    def segregation(self) -> float:
+        """From 0 if all play all, to 1 for divisions that hardly meet: a ratio of eigenvalues.
+
+        Adding the mean to each player's games keeps stray newcomers from passing for a division.
+        """
+        if self.players < 4:
+            return 0.0
+        scales = (self.counts + self.counts.mean()) ** -0.5
+        weights = self._games * scales[self._first] * scales[self._second]
+        links = sparse.csr_array((weights, (self._first, self._second)), (self.players,) * 2)
+        start = np.random.default_rng(0).random(self.players)
+        second, first = np.sort(eigsh(links + links.T, 2, which="LA", v0=start, tol=1e-2)[0])
+        return float(second / first)
+
+    def _weights(self, state: Array, pairs: slice) -> tuple[Array, Array, float]:
+        """Of a win for the first player, a win for the second, and a tie."""
+        half = (state.take(self._first[pairs]) - state.take(self._second[pairs])) / 2
+        win = np.exp(half)
+        return win, 1 / win, float(np.exp(state[-1])) if self._ties else 0.0
+
+    def log_likelihood(self, state: Array, with_value: bool = True) -> tuple[float, Array]:
+        """With its gradient. The value costs a logarithm for each pair, so it can be left out."""
+        value, margins, ties = float(self._sufficient @ state), np.empty(self.pairs), 0.0
+        for start in range(0, self.pairs, _PAIRS_AT_ONCE):
+            pairs = slice(start, start + _PAIRS_AT_ONCE)
+            win, loss, tie = self._weights(state, pairs)
+            total = win + loss + tie
+            shares = self._games[pairs] / total
+            margins[pairs] = shares * (win - loss)
+            ties += tie * shares.sum()
+            if with_value:
+                value -= float(self._games[pairs] @ np.log(total))
+        return value, self._sufficient - np.append(self._signs @ margins / 2, ties)
+
+    def information(self, state: Array) -> sparse.csr_array:
+        """The negative Hessian of the log likelihood."""
+        win, loss, tie = self._weights(state, slice(None))
+        total = win + loss + tie
+        margin, drawn = (win - loss) / total / 2, tie / total
+        strengths = self._signs * (self._games * ((1 - drawn) / 4 - margin**2)) @ self._signs.T
+        cross = self._signs @ (-self._games * margin * drawn)
+        corner = [[self._games @ (drawn * (1 - drawn))]]
+        return sparse.block_array([[strengths, cross[:, None]], [cross[None], corner]]).tocsr()
+
+
+def _prior_precisions(players: int, sd: float) -> Array:
+    return np.append(np.full(players, sd**-2), _TIE_PRIOR_SD**-2)
+
+
+def _mode(games: Games, start: Array, precisions: Array, scales: Array) -> Array:
+    def objective(scaled: Array) -> tuple[float, Array]:
+        state = scales * scaled
+        value, gradient = games.log_likelihood(state)
+        return float(precisions @ state**2 / 2 - value), scales * (precisions * state - gradient)
+
+    # The sampler is exact wherever this stops; the mode only makes it quick.
+    limits = {"gtol": 0.02, "ftol": 0, "maxiter": 40}
+    found = optimize.minimize(
+        objective, start / scales, jac=True, method="L-BFGS-B", options=limits
+    )
+    return floats(scales * found.x)
+
+
+@dataclass(frozen=True)
+class _Approximation:
+    """A normal likelihood that is independent along the columns of `basis`, for any prior sd."""
+
+    basis: Array | sparse.csr_array
+    curvatures: Array
+    slopes: Array  # of its logarithm, at zero
+
+    @classmethod
+    def near_the_mode(cls, games: Games) -> tuple["_Approximation", float]:
+        """With an sd of the strengths to start from, by a few rounds of EM."""
+        state, sd = np.zeros(games.players + 1), 1.0
+        curvatures = np.append(games.counts, games.counts.sum() / 2) / 4
+        for _ in range(3):
+            precisions = _prior_precisions(games.players, sd)
+            state = _mode(games, state, precisions, (curvatures + precisions) ** -0.5)
+            information = games.information(state)
+            curvatures = information.diagonal()
+            sd = float(np.sqrt(np.mean((state**2 + 1 / (curvatures + precisions))[:-1])))
+        basis = sparse.eye_array(len(state), format="csr")
+        if games.players <= _MOST_DENSE:
+            basis = np.eye(len(state))
+            curvatures[:-1], basis[:-1, :-1] = np.linalg.eigh(information[:-1, :-1].toarray())
+        curvatures = np.maximum(curvatures, 0)
+        return cls(basis, curvatures, (curvatures + precisions) * (state @ basis)), sd
+
+    def moments(self, sd: float) -> tuple[Array, Array]:
+        """The posterior means and sds along the basis."""
+        precisions = self.curvatures + _prior_precisions(len(self.slopes) - 1, sd)
+        return self.slopes / precisions, precisions**-0.5
+
+
+@dataclass(frozen=True)
+class _Point:
+    """`scores` are standard normal if the approximation is right. `excess` is what it misses."""
+
+    scores: Array
+    sd: float
+    state: Array
+    excess: float
+    gradient: Array
+
+
+class _SplitHamiltonian:
+    def __init__(self, games: Games, prior_scale: float, rng: np.random.Generator) -> None:
+        self._games, self._prior_scale, self._rng = games, prior_scale, rng
+        self._normal, sd = _Approximation.near_the_mode(games)
+        self.point = self._at(rng.standard_normal(games.players + 1), sd)
+        self.angle, self.sd_step = 0.5, 1 / np.sqrt(games.players)
+
+    def _at(self, scores: Array, sd: float, with_value: bool = True) -> _Point:
+        normal = self._normal
+        means, sds = normal.moments(sd)
+        along = means + sds * scores
+        state = normal.basis @ along
+        value, gradient = self._games.log_likelihood(state, with_value)
+        excess = value - along @ (normal.slopes - normal.curvatures * along / 2)
+        gradient = gradient @ normal.basis - normal.slopes + normal.curvatures * along
+        return _Point(scores, sd, state, float(excess), sds * gradient)
+
+    def _accept(self, proposal: _Point, log_ratio: float) -> float:
+        chance = float(np.exp(min(log_ratio, 0))) if np.isfinite(log_ratio) else 0.0
+        if self._rng.random() < chance:
+            self.point = proposal
+        return chance
+
+    def move_strengths(self) -> float:
+        """About a quarter turn, which would give an independent draw of a normal posterior."""
+        start = point = self.point
+        angle = self.angle * self._rng.uniform(0.8, 1.2)
+        momentum = self._rng.standard_normal(len(point.scores))
+        energy = (momentum @ momentum + point.scores @ point.scores) / 2 - point.excess
+        for left in reversed(range(int(np.clip(round(np.pi / 2 / angle), 1, _MOST_STEPS)))):
+            momentum = momentum + angle / 2 * point.gradient
+            scores = np.cos(angle) * point.scores + np.sin(angle) * momentum
+            momentum = np.cos(angle) * momentum - np.sin(angle) * point.scores
+            point = self._at(scores, start.sd, with_value=not left)
+            momentum = momentum + angle / 2 * point.gradient
+        after = (momentum @ momentum + point.scores @ point.scores) / 2 - point.excess
+        return self._accept(point, float(energy - after))
+
+    def _log_posterior_of_sd(self, point: _Point) -> float:
+        means, sds = self._normal.moments(point.sd)
+        evidence = means @ self._normal.slopes / 2 + np.log(sds[:-1] / point.sd).sum()
+        prior = np.log(point.sd) - (point.sd / self._prior_scale) ** 2 / 2
+        return float(point.excess + evidence + prior)
+
+    def move_sd(self) -> float:
+        """A Metropolis step that keeps the scores, so that it works for any amount of data."""
+        point = self.point
+        proposal = self._at(point.scores, point.sd * np.exp(self.sd_step * self._rng.normal()))
+        gain = self._log_posterior_of_sd(proposal) - self._log_posterior_of_sd(point)
+        return self._accept(proposal, gain)
+
+
+def sample_strengths(
+    games: Games,
+    draws: int,
+    rng: np.random.Generator,
+    width: float = 1.0,
+    advance: Advance = ignore,
+) -> Strengths:
+    """Draws in log odds that average 0. `width` scales the prior on their sd.
+
+    Sets of players that never meet may be different leagues, so each set's level is given the
+    uncertainty of one player's strength.
+    """
+    warmup, sizes = max(50, draws // 10), np.bincount(games.sets)
+    kept, sds = np.empty((draws, games.players)), np.empty(draws)
+    with np.errstate(all="ignore"):
+        chain = _SplitHamiltonian(games, width * PRIOR_SCALE, rng)
+        for sweep in range(-warmup, draws):
+            of_strengths, of_sd = chain.move_strengths(), chain.move_sd()
+            if sweep < 0:
+                rate = 1 / np.sqrt(sweep + warmup + 1)
+                chain.angle = min(
+                    chain.angle * np.exp(rate * (of_strengths - _TARGET_ACCEPTANCE)), 1
+                )
+                chain.sd_step = min(chain.sd_step * np.exp(rate * (of_sd - 0.45)), 2)
+            else:
+                strengths, sds[sweep] = chain.point.state[:-1], chain.point.sd
+                levels = rng.normal(0, sds[sweep], len(sizes))
+                strengths = (
+                    strengths + (levels - np.bincount(games.sets, strengths) / sizes)[games.sets]
+                )
+                kept[sweep] = strengths - strengths.mean()
+            advance(draws / (warmup + draws))
+    return Strengths(kept, float(np.median(sds)), games.sets)

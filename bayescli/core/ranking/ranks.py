@@ -1,0 +1,76 @@
+"""From joint draws of the competitors' values to intervals for their values and their ranks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.distributions import IntervalKind
+from bayescli.core.sampling.diagnostics import Convergence, diagnose
+
+MOST_COMPETITORS, MOST_CELLS = 200_000, 10**8
+_DRAWS_AT_ONCE, _WATCHED = 20, 12
+
+Advance = Callable[[float], None]  # told of the draws' worth of work done
+
+
+def ignore(_: float) -> None:
+    """The `Advance` for when nobody is watching."""
+
+
+@dataclass(frozen=True)
+class Strengths:
+    """Joint `draws`, with a column for each competitor, and the sd of their population.
+
+    Competitors with different numbers in `sets` were never compared, even through others.
+    """
+
+    draws: Array
+    population_sd: float
+    sets: Indices
+
+    def convergence(self) -> Convergence:
+        """Of a dozen competitors from first to last, each measured from the average."""
+        order = np.argsort(self.draws.mean(axis=0))
+        watched = order[np.unique(np.linspace(0, len(order) - 1, _WATCHED).astype(int))]
+        return diagnose((self.draws[:, watched] - self.draws.mean(axis=1, keepdims=True))[None])
+
+
+def default_draws(competitors: int, work: int = 1) -> int:
+    """As many as a few seconds allow, where `work` counts the pairs or cells in a sweep."""
+    return int(np.clip(min(2e7 / competitors, 2e8 / work), 300, 4000))
+
+
+def connected_sets(first: Indices, second: Indices, count: int) -> Indices:
+    """For each of `count` nodes, the number of the set that these links join it to."""
+    links = sparse.coo_array((np.ones(len(first)), (first, second)), shape=(count, count))
+    return np.asarray(csgraph.connected_components(links, directed=False)[1], np.intp)
+
+
+def value_intervals(draws: Array, level: float, kind: IntervalKind) -> tuple[Array, Array]:
+    """An interval for each column, in one piece."""
+    if kind == "eti":
+        lower, upper = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
+        return lower, upper
+    ordered, held = np.sort(draws, axis=0), max(2, int(np.ceil(level * len(draws))))
+    starts = np.argmin(ordered[held - 1 :] - ordered[: len(draws) - held + 1], axis=0)
+    columns = np.arange(draws.shape[1])
+    return ordered[starts, columns], ordered[starts + held - 1, columns]
+
+
+def rank_intervals(
+    draws: Array, level: float, rng: np.random.Generator
+) -> tuple[Indices, Indices, Array]:
+    """The ends of each column's rank, where the highest value is 1, and its chance of being 1."""
+    count = draws.shape[1]
+    ranks = np.empty(draws.shape, np.int32)
+    for start in range(0, len(draws), _DRAWS_AT_ONCE):
+        rows = slice(start, start + _DRAWS_AT_ONCE)
+        shuffled = rng.permutation(count)  # proportions can tie at 0 or 1
+        order = shuffled[np.argsort(-draws[rows, shuffled], axis=1)]
+        np.put_along_axis(ranks[rows], order, np.arange(1, count + 1)[None], axis=1)
+    lower, upper = np.quantile(ranks, [(1 - level) / 2, (1 + level) / 2], 0, method="inverted_cdf")
+    return lower.astype(np.intp), upper.astype(np.intp), floats((ranks == 1).mean(axis=0))

@@ -1,0 +1,122 @@
+"""score ~ normal(competitor + item, the competitor's sigma), by a collapsed Gibbs sampler.
+
+Competitors and items each come from a normal population, whose sd has a half-Cauchy prior with the
+scale of the scores. Each competitor's variance is shrunk towards the pooled one, so that a few
+equal scores do not pass for certainty.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import lsqr
+
+from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.ranking.ranks import Advance, Strengths, connected_sets, ignore
+from bayescli.errors import NoAnswerError
+
+POOLED_DF = 8  # the rows that the pooled variance counts as
+_LEAST_NOISE = 1e-6  # in sds of the scores
+
+
+@dataclass
+class _NormalEffects:
+    """Effects that are normal about an unknown mean, with the sd exp(log_sd)."""
+
+    prior_scale: float
+    log_sd: float = -1.0
+
+    def _log_posterior(self, log_sd: float, estimates: Array, variances: Array) -> float:
+        precisions = 1 / (variances + np.exp(2 * log_sd))
+        residuals = estimates - precisions @ estimates / precisions.sum()
+        evidence = np.log(precisions).sum() - np.log(precisions.sum()) - precisions @ residuals**2
+        return float(evidence / 2 + log_sd - np.log1p(np.exp(2 * log_sd) / self.prior_scale**2))
+
+    def draw(self, estimates: Array, variances: Array, rng: np.random.Generator) -> Array:
+        """Update the sd with the effects integrated out, which avoids a funnel; then draw them."""
+        current = self._log_posterior(self.log_sd, estimates, variances)
+        for step in (1.5, 3 / np.sqrt(len(estimates))):
+            proposal = self.log_sd + step * rng.normal()
+            proposed = self._log_posterior(proposal, estimates, variances)
+            if proposed - current > -rng.exponential():
+                self.log_sd, current = proposal, proposed
+        variance = np.exp(2 * self.log_sd)
+        precisions = 1 / (variances + variance)
+        mean = rng.normal(precisions @ estimates / precisions.sum(), precisions.sum() ** -0.5)
+        trust = variance * precisions
+        noise = np.sqrt(trust * variances) * rng.standard_normal(len(estimates))
+        return floats(mean + trust * (estimates - mean) + noise)
+
+
+class Scores:
+    """Rows of a competitor's number and a score. Repeats of one item count as their mean."""
+
+    def __init__(self, competitors: Indices, scores: Array, items: Indices | None = None) -> None:
+        count = int(competitors.max()) + 1
+        self._origin, self._unit = float(scores.mean()), float(scores.std()) or 1.0
+        y = (scores - self._origin) / self._unit
+        self._present = self._cells = None
+        self.sets = np.zeros(count, np.intp)
+        if items is not None:
+            keys, cell = np.unique(competitors * (items.max() + 1) + items, return_inverse=True)
+            competitors, items = np.divmod(keys, items.max() + 1)
+            y = floats(np.bincount(cell, y) / np.bincount(cell))
+            self._present = sparse.csr_array((np.ones(len(y)), (competitors, items)))
+            self._cells = sparse.csr_array((y, (competitors, items)))
+        self.counts = np.bincount(competitors)
+        self._means = floats(np.bincount(competitors, y) / self.counts)
+        deviations = y - self._means[competitors]
+        self._squares = floats(np.bincount(competitors, deviations**2))
+        residuals, self._df, self._item_start = deviations, len(y) - count, np.zeros(0)
+        if items is not None:
+            residuals = self._fit_items(competitors, items, y)
+        if self._df < 1:
+            raise NoAnswerError(
+                "Nothing shows how much a score varies by chance. Give several rows for each "
+                "competitor, and with --item, several items that they share."
+            )
+        self._pooled = max(float(residuals @ residuals) / self._df, _LEAST_NOISE**2)
+
+    def _fit_items(self, competitors: Indices, items: Indices, y: Array) -> Array:
+        """The residuals of least squares, which also gives the sampler its start."""
+        count = len(self.counts)
+        columns = np.concatenate([competitors, count + items])
+        scales = np.bincount(columns) ** -0.5
+        design = sparse.csr_array((scales[columns], (np.tile(np.arange(len(y)), 2), columns)))
+        solution = lsqr(design, y, atol=1e-10, btol=1e-10, iter_lim=500)[0]
+        self._item_start = (scales * solution)[count:]
+        sets = connected_sets(competitors, count + items, len(scales))
+        self.sets, self._df = sets[:count], len(y) - len(scales) + int(sets.max()) + 1
+        return floats(y - design @ solution)
+
+    def sample(
+        self, draws: int, rng: np.random.Generator, width: float = 1.0, advance: Advance = ignore
+    ) -> Strengths:
+        """Each competitor's mean score over all items. `width` scales the prior on their sd."""
+        competitors, items = _NormalEffects(width), _NormalEffects(1.0)
+        counts, prior_df = self.counts, min(POOLED_DF, (self._df + 1) / 2)
+        variances, effects = np.full(len(counts), self._pooled), self._item_start
+        means, squares, warmup = self._means, self._squares, max(50, draws // 10)
+        kept, sds = np.empty((draws, len(counts))), np.empty(draws)
+        present, cells = self._present, self._cells
+        for sweep in range(-warmup, draws):
+            if present is not None and cells is not None:
+                effects = effects - effects.mean()
+                offsets = present @ effects / counts
+                means = self._means - offsets
+                products = cells @ effects - counts * self._means * offsets
+                squares = self._squares - 2 * products + present @ effects**2
+                squares = np.maximum(squares - counts * offsets**2, 0)
+            values = competitors.draw(means, variances / counts, rng)
+            total = prior_df * self._pooled + squares + counts * (means - values) ** 2
+            variances = total / rng.chisquare(prior_df + counts)
+            if present is not None and cells is not None:
+                precisions = (1 / variances) @ present
+                sums = (1 / variances) @ cells - (values / variances) @ present
+                effects = items.draw(sums / precisions, 1 / precisions, rng)
+            if sweep >= 0:
+                kept[sweep], sds[sweep] = values, np.exp(competitors.log_sd)
+            advance(draws / (warmup + draws))
+        kept *= self._unit
+        kept += self._origin
+        return Strengths(kept, self._unit * float(np.median(sds)), self.sets)

@@ -1,0 +1,103 @@
+"""`rank`, `cluster` and `survival` as a user calls them."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pytest import approx
+
+STARS = "rank --group product --column stars --draws 1000"
+GAMES = "rank --winner w --loser l --draws 400"
+SURVIVAL = "survival --time t --event e"
+
+
+def _csv(**columns):
+    rows = zip(*columns.values(), strict=True)
+    return "\n".join(",".join(map(str, row)) for row in [columns, *rows])
+
+
+def test_scores_in_other_units_or_mirrored_rank_the_same(cli):
+    _, *rows = (line.split(",") for line in Path("examples/reviews.csv").read_text().split())
+    names, stars = [name for name, _ in rows], np.array([float(x) for _, x in rows])
+    plain, moved, mirrored = (
+        cli.json(f"{STARS} {more}", _csv(product=names, stars=values))
+        for more, values in (("", stars), ("", 1e6 + stars / 8), ("--lower-is-better", -stars))
+    )
+    means = np.array(plain.column("ranks", "mean"))
+    assert 8 * (np.array(moved.column("ranks", "mean")) - 1e6) == approx(means, abs=1e-4)
+    assert mirrored.column("ranks", "mean") == approx(-means, abs=0.06)
+    assert mirrored.row("ranks", "Mixer")["rank_lower"] >= 6
+    assert max(plain.column("ranks", "upper")) == 5
+
+
+def test_outcomes_rank_as_their_counts_do(cli):
+    counts = "g,k,n\nmany,90,100\ntwo,2,2\nc,50,100\nd,60,100\ne,55,100\n"
+    summed = cli.json("rank --group g --successes k --trials n", counts)
+    rows = [line.split(",") for line in counts.split()[1:]]
+    outcomes = [f"{g},{'yes' if i < int(k) else 'no'}" for g, k, n in rows for i in range(int(n))]
+    assert (
+        cli.json("rank --group g --column y", "\n".join(["g,y", *outcomes]))["ranks"]
+        == summed["ranks"]
+    )
+    assert (summed["best"], summed.row("ranks", "two")["rank_upper"]) == ("many", 5)
+
+
+def test_an_unbeaten_player_gets_a_finite_strength_and_a_note(cli):
+    result = cli.json(GAMES, "w,l\n" + "a,b\na,c\nb,c\nc,b\n" * 4)
+    assert 0 < result.row("ranks", "a")["mean"] < 4
+    assert ("'a' never lost" in result["notes"][0], result["trusted"]) == (True, True)
+
+
+def test_players_who_never_meet_stop_a_gate(cli):
+    games = "w,l\n" + "a,b\n" * 60 + "b,a\n" * 20 + "c,d\nd,c\n" * 40
+    result = cli.json(GAMES, games)
+    assert {row["name"]: row["set"] for row in result["ranks"]} == {"a": 1, "b": 1, "c": 2, "d": 2}
+    assert (result["trusted"], result.row("ranks", "a")["p_best"] < 0.9) == (False, True)
+    assert cli(f"{GAMES} --check 'best == a'", games).code == 3
+    assert "divisions" in cli.json(GAMES, games + "b,c\n")["doubts"][0]["message"]
+    assert cli.json(GAMES, games + "b,c\nd,a\n" * 20)["trusted"]
+
+
+@pytest.mark.parametrize(
+    ("line", "table", "words", "code"),
+    [
+        (GAMES, "w,l\na,b\nb,b\n", "line 3", 2),
+        (f"{GAMES} --group w", "w,l\na,b\n", "cannot be used", 2),
+        (STARS, "product,stars\na,1\na,3\n", "has 1 name", 2),
+        (STARS, "product,stars\na,1\nb,3\n", "Nothing shows", 3),
+        ("cluster --columns a", "a\n1\n1\n1\n", "the same", 2),
+        ("cluster --columns a,b", "a,b\n1,2\n3,5\n", "Give 4 or more", 2),
+        (SURVIVAL, "t,e\n1,1\n-2,0\n", "line 3", 2),
+        (f"{SURVIVAL} --until 9", "t,e\n1,1\n2,0\n", "--until 2 or less", 2),
+        ("survival --time t --event censored", "t,censored\n1,1\n2,0\n", "--censored", 2),
+    ],
+)
+def test_bad_input_is_refused(cli, line, table, words, code):
+    assert words in cli.error(line, table, code)
+
+
+def test_clusters_ignore_units_and_idle_columns(cli):
+    rng = np.random.default_rng(1)
+    kind = rng.permutation(np.repeat([1, 2], [70, 30]))
+    a, b = rng.normal(8 * kind), rng.normal(size=100)
+    table = _csv(a=1e9 + a, b=1e-9 * b, same=[7] * 100, twice=2 * a)
+    result = cli.json("cluster --columns a,b,same,twice --draws 100", table)
+    assert result.column("members", "cluster") == list(kind)
+    assert result.row("clusters", 2)["mean_twice"] == approx(2 * a[kind == 2].mean())
+    assert (result["k"], len(result["notes"])) == (2, 2)
+
+
+def test_survival_matches_a_table_worked_by_hand(cli):
+    table = _csv(
+        t=[1, 2, 2, 3, 5, 2, 4, 6], e=[1, 1, 0, 1, 0, 1, 1, 1], g=["old"] * 5 + ["new"] * 3
+    )
+    result = cli.json(f"{SURVIVAL} --group g --at 2,7", table)
+    shares = {row["name"]: row["mean"] for row in result["survival"]}
+    assert shares == approx(
+        {"2 | g=old": 0.6, "2 | g=new": 2 / 3, "7 | g=old": None, "7 | g=new": 0}
+    )
+    old = result.row("groups", "old")
+    assert (old["median"], old["restricted_mean"], result["events"]) == approx((3, 3, 6))
+    assert result.row("differences", "new")["mean"] == approx(2 + 4 / 3 + 1 / 3 - 3)
+    opposite = cli.json("survival --time t --censored 'e == 0' --group g --at 2,7", table)
+    assert opposite["groups"] == result["groups"]
