@@ -128,11 +128,17 @@ def compare_paired(data: Data | None = ..., *, columns: Value, lower_is_better: 
 def compare_benchmarks(old: Data, new: Data, *, tolerance: float | str | None = ..., accept: Value | None = ..., where: Value | None = ..., weight: Value | None = ..., stack: Value | None = ..., missing: Value | None = ..., sheet: Value | None = ..., input_format: str | None = ..., delimiter: Value | None = ..., decimal: str | None = ..., date_format: Value | None = ..., encoding: Value | None = ..., skip: float | str | None = ..., header: bool = ..., no_header: bool = ..., header_rows: float | str | None = ..., **shared: Unpack[_Shared]) -> Result:
     """Find which benchmarks of a suite got slower."""
 
-def hierarchical_beta(data: Data | None = ..., *, successes: Value | None = ..., trials: Value | None = ..., column: Value | None = ..., positive: Value | None = ..., group: Value | None = ..., hyper: str | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
+def hierarchical_beta(data: Data | None = ..., *, successes: Value | None = ..., trials: Value | None = ..., column: Value | None = ..., positive: Value | None = ..., group: Value | None = ..., hyper: str | None = ..., below: float | str | None = ..., above: float | str | None = ..., rope: Value | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Estimate many proportions, shrunk towards each other."""
 
-def hierarchical_normal(data: Data | None = ..., *, estimate: Value, se: Value, tau_prior: Value | None = ..., group: Value | None = ..., hyper: str | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
+def hierarchical_normal(data: Data | None = ..., *, estimate: Value, se: Value, tau_prior: Value | None = ..., group: Value | None = ..., hyper: str | None = ..., below: float | str | None = ..., above: float | str | None = ..., rope: Value | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Combine estimates that have known standard errors."""
+
+def rank(data: Data | None = ..., *, group: Value | None = ..., column: Value | None = ..., successes: Value | None = ..., trials: Value | None = ..., item: Value | None = ..., winner: Value | None = ..., loser: Value | None = ..., tie: Value | None = ..., lower_is_better: bool = ..., draws: float | str | None = ..., accept: Value | None = ..., positive: Value | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
+    """Rank products, models or players, and say how surely."""
+
+def survival(data: Data | None = ..., *, time: Value, event: Value | None = ..., censored: Value | None = ..., group: Value | None = ..., baseline: Value | None = ..., at: Value | None = ..., until: float | str | None = ..., accept: Value | None = ..., positive: Value | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
+    """Find how long things last, with no shape assumed."""
 
 def bayes_factor_coin(data: Data | None = ..., *, heads: float | str | None = ..., flips: float | str | None = ..., null: float | str | None = ..., prior: Value | None = ..., prior_odds: float | str | None = ..., alternative: str | None = ..., successes: float | str | None = ..., trials: float | str | None = ..., column: Value | None = ..., positive: Value | None = ..., each: bool = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Test whether a coin, or any proportion, is as claimed."""
@@ -175,6 +181,9 @@ def laplace_poisson(formula: Value, data: Data | None = ..., *, exposure: Value 
 
 def classify(formula: Value, data: Data | None = ..., *, class_prior: Value | None = ..., smoothing: float | str | None = ..., save: Path | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Sort rows or texts into classes by naive Bayes."""
+
+def cluster(data: Data | None = ..., *, columns: Value, draws: float | str | None = ..., accept: Value | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
+    """Find how many kinds of row there are, and which is which."""
 
 def predict(model: Path | Result, data: Data | None = ..., *, cost_fp: float | str | None = ..., cost_fn: float | str | None = ..., cost_reject: float | str | None = ..., loss_file: Data | None = ..., positive: Value | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Predict new rows from a saved model."""
