@@ -20,7 +20,7 @@ _MOST_ROWS = 8
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Headline:
     """A number and its interval. NaN is undefined."""
 
     value: float = math.nan
@@ -47,7 +47,7 @@ def _centre(values: Values, prefix: str) -> str | None:
     )
 
 
-def _with_intervals(values: Values, zero: bool = False) -> dict[str, Estimate]:
+def _with_intervals(values: Values, zero: bool = False) -> dict[str, Headline]:
     prefixes = [key.removesuffix("lower") for key in values if key.endswith("lower")]
     estimates = {}
     for prefix in [""] if "" in prefixes else prefixes:
@@ -55,22 +55,22 @@ def _with_intervals(values: Values, zero: bool = False) -> dict[str, Estimate]:
             value, lower, upper = (
                 _number(values[k]) for k in (key, f"{prefix}lower", f"{prefix}upper")
             )
-            estimates[key] = Estimate(value, lower, upper, from_zero=zero or key == "difference")
+            estimates[key] = Headline(value, lower, upper, from_zero=zero or key == "difference")
     chances = (key for key in _CHANCES if key in values and estimates)
-    return estimates | {key: Estimate(_number(values[key]), is_chance=True) for key in chances}
+    return estimates | {key: Headline(_number(values[key]), is_chance=True) for key in chances}
 
 
-def _flat(values: Values) -> dict[str, Estimate]:
+def _flat(values: Values) -> dict[str, Headline]:
     if "log_bf10" in values and "interpretation" in values:
-        evidence = Estimate(_number(values["log_bf10"]), from_zero=True)
+        evidence = Headline(_number(values["log_bf10"]), from_zero=True)
         return {"log_bf10": evidence} | _with_intervals(values, zero=True)
     return _with_intervals(values)
 
 
-def _first_number(values: Values) -> dict[str, Estimate]:
+def _first_number(values: Values) -> dict[str, Headline]:
     keys = [k for k, v in values.items() if isinstance(v, Exp) or type(plain(v)) in (int, float)]
     keys.sort(key=lambda key: isinstance(plain(values[key]), int))
-    return {key: Estimate(_number(values[key])) for key in keys[:1]}
+    return {key: Headline(_number(values[key])) for key in keys[:1]}
 
 
 def _named_rows(table: str, rows: Rows) -> Iterator[tuple[str, Values]]:
@@ -79,7 +79,7 @@ def _named_rows(table: str, rows: Rows) -> Iterator[tuple[str, Values]]:
         yield f"{table}.{name}", record
 
 
-def _in_tables(report: Report) -> dict[str, Estimate]:
+def _in_tables(report: Report) -> dict[str, Headline]:
     names = dict.fromkeys([*QUESTION_TABLES, report.main_table, *report.tables])
     # A table with a row for each row of the input is not one answer.
     tables = {n: report.tables[n] for n in names if n in report.tables}
@@ -96,18 +96,18 @@ def _in_tables(report: Report) -> dict[str, Estimate]:
             }
     for name, rows in tables.items():
         for key in (key for key in _WEIGHTS if key in rows.names):
-            return {f"{p}.{key}": Estimate(_number(r[key])) for p, r in _named_rows(name, rows)}
+            return {f"{p}.{key}": Headline(_number(r[key])) for p, r in _named_rows(name, rows)}
     return {}
 
 
-def headlines(answers: Sequence[Report | Values | None]) -> dict[str, list[Estimate]]:
+def headlines(answers: Sequence[Report | Values | None]) -> dict[str, list[Headline]]:
     """Each quantity that the answers are about, the main one first, with its estimate in each."""
 
-    def of(answer: Report | Values) -> dict[str, Estimate]:
+    def of(answer: Report | Values) -> dict[str, Headline]:
         if isinstance(answer, Report):
             return _flat(answer.values) or _in_tables(answer) or _first_number(answer.values)
         return _flat(answer) or _first_number(answer)
 
     found = [of(answer) if answer else {} for answer in answers]
     paths = dict.fromkeys(path for own in found for path in own)
-    return {path: [own.get(path, Estimate()) for own in found] for path in paths}
+    return {path: [own.get(path, Headline()) for own in found] for path in paths}

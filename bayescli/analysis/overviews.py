@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from itertools import groupby, islice
 from statistics import median
 
-from bayescli.analysis.headlines import Estimate, headlines
+from bayescli.analysis.headlines import Headline, headlines
 from bayescli.figures import Bars, Chart, Figure, Forest, Series
 from bayescli.inputs.numbers import real
 from bayescli.inputs.tables.chronology import in_time_order
@@ -20,12 +20,12 @@ _MOST_LINES = 7
 _WIDEST = 5  # times the median width of the intervals
 
 
-def _zero(estimates: Sequence[Estimate]) -> float | None:
+def _zero(estimates: Sequence[Headline]) -> float | None:
     return 0.0 if any(estimate.from_zero for estimate in estimates) else None
 
 
 def _side_by_side(
-    quantities: Mapping[str, Sequence[Estimate]], labels: Sequence[str], title: str
+    quantities: Mapping[str, Sequence[Headline]], labels: Sequence[str], title: str
 ) -> list[Figure]:
     figures: list[Figure] = []
     for path, estimates in quantities.items():
@@ -66,7 +66,7 @@ def _axis(labels: Sequence[str], column: str) -> tuple[dict[str, float], str]:
     return places, f"{column}, from 1 ({order[0]}) to {len(order)} ({order[-1]})"
 
 
-def _y_range(estimates: Sequence[Estimate]) -> tuple[float, float] | None:
+def _y_range(estimates: Sequence[Headline]) -> tuple[float, float] | None:
     """The first few intervals can be so wide that they would flatten all the rest."""
     if any(estimate.is_chance for estimate in estimates):
         return -0.02, 1.02
@@ -88,7 +88,7 @@ def over_time(groups: Sequence[Group], time: str, level: float) -> list[Figure]:
     lines = [list(steps) for _, steps in groupby(range(len(groups)), names.__getitem__)]
     of_some = f", in the first {_MOST_LINES} groups" if lines[_MOST_LINES:] else ""
 
-    def chart(path: str, estimates: Sequence[Estimate]) -> Chart:
+    def chart(path: str, estimates: Sequence[Headline]) -> Chart:
         banded = any(estimate.has_interval for estimate in estimates)
         key = path.rpartition(".")[2]
         series = [

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from bayescli.analysis.headlines import Estimate, headlines
+from bayescli.analysis.headlines import Headline, headlines
 from bayescli.inputs.numbers import is_number
 from bayescli.phrases import counted, listed, number, percent
 from bayescli.report import Group, Report
@@ -23,7 +23,7 @@ def _called(group: Group) -> str:
     return group.name if is_number(group.label) else group.label
 
 
-def _written(estimate: Estimate) -> str:
+def _written(estimate: Headline) -> str:
     return percent(estimate.value) if estimate.is_chance else number(estimate.value)
 
 

@@ -28,7 +28,7 @@ _TECHNICAL = re.compile(r"mcse|se|ess|rhat|variance|log_evidence|mle|mode|pooled
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextTable:
     """The text of a table's first or last rows, and a `remark` on what is left out."""
 
     columns: dict[str, list[str]]
@@ -86,7 +86,7 @@ def _wrapped(cells: Sequence[str], width: int) -> list[str]:
     return [wrapper.fill(cell) if len(cell) > width else cell for cell in cells]
 
 
-def layout_of(rows: Rows, digits: int, width: int, most: int | None = None) -> Layout | None:
+def layout_of(rows: Rows, digits: int, width: int, most: int | None = None) -> TextTable | None:
     """For a page `width` characters wide, with `most` rows or the table's own number."""
     rows = rows.for_people or rows
     records, total = _shown_records(rows, most or rows.shown)
@@ -112,12 +112,12 @@ def layout_of(rows: Rows, digits: int, width: int, most: int | None = None) -> L
     if dropped := [name for name in names if name not in kept and not _TECHNICAL.fullmatch(name)]:
         absent.append(listed(map(one_line, dropped), most=4))
     remark = f"Not shown: {'; '.join(absent)}. --format csv or json gives all." if absent else ""
-    return Layout({name: columns[name] for name in kept}, words, remark, total)
+    return TextTable({name: columns[name] for name in kept}, words, remark, total)
 
 
 def layouts(
     report: Report, digits: int, width: int, most: int | None = None
-) -> Iterator[tuple[str, Layout]]:
+) -> Iterator[tuple[str, TextTable]]:
     """Each table that is for people and has rows."""
     for name, rows in report.tables.items():
         if rows.shown and (layout := layout_of(rows, digits, width, most)):

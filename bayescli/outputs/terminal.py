@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bayescli.outputs.cells import conclusion, one_line, rounded_row
-from bayescli.outputs.layout import GAP, Layout, layouts, width_of
+from bayescli.outputs.layout import GAP, TextTable, layouts, width_of
 from bayescli.report import Report
 
 _RULED = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
@@ -43,7 +43,7 @@ def _pairs(texts: dict[str, str], labels: dict[str, str], width: int, style: str
         yield line.append(label, "dim") if cell_len(line.plain + label) <= width else line
 
 
-def _table(layout: Layout) -> Table:
+def _table(layout: TextTable) -> Table:
     table = Table(box=_RULED, show_edge=False, padding=(0, 0, 0, GAP - 1))
     for name in layout.columns:
         table.add_column(Text(one_line(name)), justify="left" if name in layout.words else "right")
