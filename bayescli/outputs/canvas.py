@@ -10,11 +10,10 @@ from typing import Any
 import matplotlib as mpl
 import matplotlib.figure
 import numpy as np
-from matplotlib.rcsetup import cycler
 
 from bayescli.figures import Figure
 from bayescli.outputs.fonts import fonts_for
-from bayescli.outputs.pictures import COLOURS, draw, natural_height
+from bayescli.outputs.pictures import draw, natural_height
 from bayescli.phrases import quoted
 
 _WIDTH = 7.5  # inches
@@ -22,7 +21,6 @@ _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a label with dollar signs is text
     "svg.hashsalt": "bayescli",  # with no date either, reruns are byte-identical
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
-    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlelocation": "left",

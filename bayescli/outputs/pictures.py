@@ -17,17 +17,22 @@ from bayescli.phrases import number
 MOST_LABELS = 60
 _CROWDED_LABELS = 30
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and three darker ones.
-COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
-COLOURS += ["#882255", "#999933", "#332288"]
+_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
+_COLOURS += ["#882255", "#999933", "#332288"]
+_BLUE, _RED, _GREEN = _COLOURS[:3]
 _VERDICTS = {
-    "better": ("D", "C2"),
-    "faster": ("D", "C2"),
-    "worse": ("X", "C1"),
-    "slower": ("X", "C1"),
+    "better": ("D", _GREEN),
+    "faster": ("D", _GREEN),
+    "worse": ("X", _RED),
+    "slower": ("X", _RED),
 }
 _NARROW = 5  # inches, under which a legend goes below the axes
 
 _Marks = list[tuple[str, Artist]]
+
+
+def _colour(place: int) -> str:
+    return _COLOURS[place % len(_COLOURS)]
 
 
 def _legend(axes: Axes, marks: _Marks, fewest: int = 2) -> None:
@@ -81,14 +86,14 @@ def _chart(axes: Axes, chart: Chart) -> None:
     for place, series in enumerate(chart.series):
         colour = "0.4"
         if series.style != "guide":
-            colour = colours.setdefault(series.label or place, f"C{len(colours)}")
+            colour = colours.setdefault(series.label or place, _colour(len(colours)))
         if series.lower is not None:
             steps = series.style == "steps"
             band = _shade(axes, series.x, series.lower, series.upper, colour, steps)
             marks.append((series.label, band))
         marks.append((series.label, _series(axes, series, colour, dashes[guides % 3], thickness)))
         guides += series.style == "guide"
-    marks += [(b.label, _shade(axes, b.x, b.lower, b.upper, "C0")) for b in chart.bands]
+    marks += [(b.label, _shade(axes, b.x, b.lower, b.upper, _BLUE)) for b in chart.bands]
     for x in chart.events:
         marks.append((chart.events_label, axes.axvline(x, color="0.45", ls=":", lw=1.2, zorder=1)))
     _legend(axes, marks + _reference(axes, chart), 1 if chart.reference_label else 2)
@@ -143,10 +148,10 @@ def _forest(axes: Axes, forest: Forest) -> None:
     kinds = np.array(forest.verdicts or ["estimate"] * len(order))[order]
     for kind in dict.fromkeys(kinds.tolist()):
         heights = np.where(kinds == kind, places + offset, np.nan)
-        mark = _VERDICTS.get(kind, ("o", "0.4" if forest.verdicts else "C0"))
+        mark = _VERDICTS.get(kind, ("o", "0.4" if forest.verdicts else _BLUE))
         marks.append((kind, rows(heights, forest.estimates, ends, *mark)))
     if forest.raw is not None:
-        raw = rows(places - offset, forest.raw, forest.raw_interval, "x", "C1")
+        raw = rows(places - offset, forest.raw, forest.raw_interval, "x", _RED)
         marks.append(("raw", raw))
     labels = _labelled_rows([forest.labels[row] for row in order])
     height = len(order) - 1 + 1.5 * gap
@@ -172,8 +177,8 @@ def _means(axes: Axes, means: Means) -> None:
     marks: _Marks = []
     for row, name in enumerate(names):
         x = places + (row - (len(names) - 1) / 2) * min(0.15, 0.7 / len(names))
-        axes.vlines(x, lower[row], upper[row], color=f"C{row}")
-        [mark] = axes.plot(x, estimates[row], "os^Dv"[row % 5], color=f"C{row}")
+        axes.vlines(x, lower[row], upper[row], color=_colour(row))
+        [mark] = axes.plot(x, estimates[row], "os^Dv"[row % 5], color=_colour(row))
         marks.append((name, mark))
     labels = {place: _shortened(level) for place, level in _labelled_rows(means.levels).items()}
     tight = len(labels) * (2 + max(map(len, labels.values()))) > 70
@@ -199,7 +204,7 @@ def draw(axes: Axes, figure: Figure, width: float) -> None:
     """On the axes of a canvas that is `width` inches wide."""
     axes.locator_params(axis="x", nbins=7 if width >= _NARROW else 4)
     if isinstance(figure, Bars):
-        axes.barh(range(len(figure.labels)), figure.values)
+        axes.barh(range(len(figure.labels)), figure.values, color=_BLUE)
         _label_rows(axes, _labelled_rows(figure.labels))
     elif isinstance(figure, Forest):
         _forest(axes, figure)
