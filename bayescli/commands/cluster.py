@@ -7,6 +7,7 @@ import numpy as np
 from bayescli.core.arrays import Array, floats
 from bayescli.core.clustering.partition import (
     CHAINS,
+    CONCENTRATION,
     Partition,
     best_partition,
     default_draws,
@@ -26,7 +27,7 @@ _MOST_COLUMNS, _MOST_CELLS, _MOST_POINTS, _MOST_COLOURS = 30, 10**9, 3000, 10
 _SURE, _MOST_DISAGREEMENT = 0.9, 0.2
 
 
-def _fit(rows: Array, draws: int, seed: int, concentration: float = 1.0) -> Partition:
+def _fit(rows: Array, draws: int, seed: int, concentration: float = CONCENTRATION) -> Partition:
     with progress("Sampling", draws) as advance:
         return best_partition(rows, draws, np.random.default_rng(seed), concentration, advance)
 
@@ -56,8 +57,8 @@ def _steps(columns: Mapping[str, Array], fit: Partition, draws: int) -> list[str
         f"Likelihood: each row of {listed(columns)} comes from one of any number of normal "
         "distributions, each with its own mean and covariance."
         + (f" Values are taken as rounded: {rounded}." if rounded else ""),
-        "Prior: a Dirichlet process with concentration 1. On standardised columns, each cluster is "
-        "normal-inverse-Wishart, and the clusters' usual size and distance are learnt too.",
+        f"Prior: a Dirichlet process with concentration {CONCENTRATION}. On standardised columns, "
+        "each cluster is normal-inverse-Wishart, and their usual size and distance are learnt too.",
         f"Posterior: {CHAINS} Markov chains move rows, and split and merge clusters. Of their "
         f"{draws:,} partitions, the one nearest to the others by variation of information names "
         "the clusters.",
@@ -92,8 +93,9 @@ def _figure(columns: Mapping[str, Array], fit: Partition) -> Chart:
 
 def _robustness(rows: Array, given: Partition, draws: int, seed: int) -> Robustness:
     cases = []
-    for name, concentration in {"as given": 1.0, "narrower": 0.25, "wider": 4.0}.items():
-        fit = given if concentration == 1 else _fit(rows, draws, seed, concentration)
+    for name, factor in {"as given": 1.0, "narrower": 0.25, "wider": 4.0}.items():
+        concentration = factor * CONCENTRATION
+        fit = given if factor == 1 else _fit(rows, draws, seed, concentration)
         k = int(fit.labels.max()) + 1
         values = {"k": k, "distance": variation_of_information(fit.labels, given.labels)}
         conclusion = f"the rows form {counted(k, 'cluster')}"

@@ -75,10 +75,11 @@ def _games(table: Table, columns: Mapping[str, str], options: Rank) -> _Contest:
 
     sides, tie = [columns["winner"], columns["loser"]], columns.get("tie")
     binary = {tie: table.positive_label(tie, options.positive)} if tie else {}
-    batch = table.read(labels=sides, binary=binary)
+    batch = table.read(labels=sides, binary=binary, weighted=True)
     names, (winners, losers) = _competitors(batch, *sides)
     batch.require(winners != losers, sides[1], "another player than the winner")
-    games = Games(winners, losers, batch.numbers[tie] == 1 if tie else np.zeros(batch.size, bool))
+    tied = batch.numbers[tie] == 1 if tie else np.zeros(batch.size, bool)
+    games = Games(winners, losers, tied, batch.weights)
     notes = [
         f"{listed((quoted(names[i]) for i in np.flatnonzero(record == games.counts)), most=5)} "
         f"never {verb}. The games bound such a strength on one side only, and the population of "
@@ -92,7 +93,7 @@ def _games(table: Table, columns: Mapping[str, str], options: Rank) -> _Contest:
         counts=games.counts,
         sample=partial(sample_strengths, games),
         prior=lambda width: f"halfnormal({number(width * PRIOR_SCALE)}) on its sd",
-        likelihood=f"in each of {counted(batch.size, 'game')}, the log odds of a win against a "
+        likelihood=f"in each of {counted(batch.count, 'game')}, the log odds of a win against a "
         "loss are the difference in strength (Bradley-Terry)."
         + (" Ties are likeliest between equals, as in Davidson's model." if tie else ""),
         work=games.pairs,
@@ -133,16 +134,18 @@ def _proportions(names: list[str], codes: Indices, successes: Array, trials: Arr
     )
 
 
-def _scores(names: list[str], codes: Indices, values: Array, items: Indices | None) -> _Contest:
-    scores = Scores(codes, values, items)
-    is_scale = len(values) >= _ROWS_OF_A_SCALE and np.ptp(values) <= 10 and not np.any(values % 1)
+def _scores(
+    names: list[str], codes: Indices, values: Array, items: Indices | None, weights: Array
+) -> _Contest:
+    scores = Scores(codes, values, items, weights)
+    is_scale = weights.sum() >= _ROWS_OF_A_SCALE and np.ptp(values) <= 10 and not np.any(values % 1)
     centre = "true mean" if items is None else "true mean plus the item's, which is learnt too"
     return _Contest(
         quantity="mean score",
         names=names,
         counts=scores.counts,
         sample=scores.sample,
-        prior=lambda width: f"halfcauchy({number(width * values.std())}) on its sd",
+        prior=lambda width: f"halfcauchy({number(width * scores.sd)}) on its sd",
         likelihood=f"a score is normal about its competitor's {centre}. Each competitor's variance "
         f"is shrunk towards the pooled one, which counts as up to {POOLED_DF} rows.",
         work=1 if items is None else int(scores.counts.sum()),
@@ -155,28 +158,28 @@ def _groups(table: Table, columns: Mapping[str, str], options: Rank) -> _Contest
     trials: Array | None = None
     if "column" not in columns:
         counts = columns["successes"], columns["trials"]
-        batch = table.read(numbers=counts, labels=labels)
+        batch = table.read(numbers=counts, labels=labels, weighted=True)
         values, trials = binomial_in(batch, *counts)
     elif table.kind(column := columns["column"]) != "number" or options.positive is not None:
         positive = table.positive_label(column, options.positive)
-        batch = table.read(binary={column: positive}, labels=labels)
+        batch = table.read(binary={column: positive}, labels=labels, weighted=True)
         values = batch.numbers[column]
     else:
-        batch = table.read(numbers=[column], labels=labels)
+        batch = table.read(numbers=[column], labels=labels, weighted=True)
         values = batch.moderate(column)
     if trials is None and np.isin(values, (0, 1)).all():
         trials = np.ones(batch.size)
     names, [codes] = _competitors(batch, labels[0])
     if "item" not in columns:
         if trials is None:
-            return _scores(names, codes, values, None)
-        return _proportions(names, codes, values, trials)
+            return _scores(names, codes, values, None, batch.weights)
+        return _proportions(names, codes, values * batch.weights, trials * batch.weights)
     _, [items] = _codes(batch, columns["item"])
     if trials is None:
-        return _scores(names, codes, values, items)
+        return _scores(names, codes, values, items, batch.weights)
     if "trials" in columns:
         batch.require(trials > 0, columns["trials"], "above 0 with --item")
-    contest = _scores(names, codes, values / trials, items)
+    contest = _scores(names, codes, values / trials, items, batch.weights)
     return replace(contest, quantity="proportion", limits=(0, 1))
 
 

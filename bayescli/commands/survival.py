@@ -18,12 +18,13 @@ from bayescli.inputs.events import read_event
 from bayescli.inputs.sources import Sources
 from bayescli.options.survival import Survival
 from bayescli.phrases import between, counted, listed, number, percent, quoted
-from bayescli.report import PriorCase, Report, Robustness, Rows
+from bayescli.report import Doubt, PriorCase, Report, Robustness, Rows
 
 _DRAWS, _MOST_GROUPS, _MOST_CURVES, _MOST_STEPS = 10_000, 100, 10, 300
 _EVERYONE = "all"
 
 Record = dict[str, Any]
+Subjects = tuple[Array, Mask, Array]  # times, events, and how many each row stands for
 Curves = Mapping[str, SurvivalCurve]
 
 
@@ -35,7 +36,7 @@ class _RestrictedMeans:
     differences: list[Record]
 
 
-def _read(options: Survival, sources: Sources) -> tuple[Record, dict[str, tuple[Array, Mask]]]:
+def _read(options: Survival, sources: Sources) -> tuple[Record, dict[str, Subjects]]:
     """The inputs, and each group's times and events."""
     table = sources.table()
     time = table.column(options.time, "--time")
@@ -45,13 +46,13 @@ def _read(options: Survival, sources: Sources) -> tuple[Record, dict[str, tuple[
     group = None if options.group is None else table.column(options.group, "--group")
     if group in (time, event.column):
         raise UsageError("--group names the column of times or of events. Name the groups' column.")
-    batch = table.read(numbers=[time], labels=[event.column, *filter(None, [group])])
+    batch = table.read(numbers=[time], labels=[event.column, *filter(None, [group])], weighted=True)
     times, happened = batch.moderate(time), event.happened(batch)
     batch.require(times >= 0, time, "a length of time, 0 or more")
     inputs = {"time": time, "event": event.column, "positive": event.description}
     if group is None:
         options.forbid("baseline", when="without --group")
-        return inputs, {_EVERYONE: (times, happened)}
+        return inputs, {_EVERYONE: (times, happened, batch.weights)}
     labels = batch.labels[group]
     if len(used := np.unique(labels.codes)) > _MOST_GROUPS:
         raise InputError(
@@ -59,7 +60,9 @@ def _read(options: Survival, sources: Sources) -> tuple[Record, dict[str, tuple[
             f"{_MOST_GROUPS}. Use --by in place of --group, or regress for a numeric column."
         )
     rows = {labels.values[code]: labels.codes == code for code in used}
-    return inputs | {"group": group}, {n: (times[r], happened[r]) for n, r in rows.items()}
+    return inputs | {"group": group}, {
+        n: (times[r], happened[r], batch.weights[r]) for n, r in rows.items()
+    }
 
 
 def _until(curves: Curves, asked: float | None) -> float:
@@ -177,7 +180,7 @@ def _figures(
 
 
 def _robustness(
-    data: Mapping[str, tuple[Array, Mask]], baseline: str, until: float, options: Survival
+    data: Mapping[str, Subjects], baseline: str, until: float, options: Survival
 ) -> Robustness:
     cases, ends = [], []
     for name, unseen in {"as given": 1.0, "narrower": 0.5, "wider": 2.0}.items():
@@ -218,12 +221,14 @@ def run(options: Survival, sources: Sources) -> Report:
     note = f"Nobody was followed that long, so there is no estimate for {listed(unknown, most=5)}."
     meaning = _conclusion(means, baseline.name, until, options.level)
     count = sum(curve.count for curve in curves.values())
+    events = sum(curve.events for curve in curves.values())
+    no_events = "No row has the event, so only lower limits are known. Check what marks it."
     return Report(
         title=f"Survival of {counted(count, 'subject')}",
         inputs=inputs | asked_about(options),
         values={
             "n": count,
-            "events": sum(curve.events for curve in curves.values()),
+            "events": events,
             "until": until,
         },
         labels={"until": "the end of the restricted means"},
@@ -231,6 +236,7 @@ def run(options: Survival, sources: Sources) -> Report:
         main_table="survival",
         meaning=meaning,
         notes=[note] if unknown else [],
+        doubts=[] if events else [Doubt("few", no_events)],
         unordered=baseline.unordered,
         bounds={f"survival.{key}": (0, 1) for key in ("mean", "lower", "upper")},
         effective_draws=_DRAWS,

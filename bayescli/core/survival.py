@@ -30,11 +30,14 @@ class SurvivalCurve:
     Each step starts at one of `times`, the first at 0. A subject censored at a time outlasts it.
     """
 
-    def __init__(self, times: Array, happened: Mask, unseen: float = 1.0) -> None:
-        self.count, self.events, self._unseen = len(times), int(happened.sum()), unseen
+    def __init__(
+        self, times: Array, happened: Mask, weights: Array | None = None, unseen: float = 1.0
+    ) -> None:
+        weights = np.ones(len(times)) if weights is None else weights
+        self.count, self.events, self._unseen = int(weights.sum()), int(weights @ happened), unseen
         self.times, places = np.unique(np.append(0.0, times), return_inverse=True)
-        ended = np.bincount(places[1:], minlength=len(self.times))
-        self.deaths = floats(np.bincount(places[1:], happened, len(self.times)))
+        ended = np.bincount(places[1:], weights, len(self.times))
+        self.deaths = floats(np.bincount(places[1:], weights * happened, len(self.times)))
         self.at_risk = floats(np.cumsum(ended[::-1])[::-1])
         self.shares = np.cumprod(1 - self.deaths / self.at_risk)
         self._remaining = self.at_risk - ended

@@ -101,3 +101,29 @@ def test_survival_matches_a_table_worked_by_hand(cli):
     assert result.row("differences", "new")["mean"] == approx(2 + 4 / 3 + 1 / 3 - 3)
     opposite = cli.json("survival --time t --censored 'e == 0' --group g --at 2,7", table)
     assert opposite["groups"] == result["groups"]
+
+
+@pytest.mark.parametrize(
+    ("line", "table"),
+    [
+        ("rank --group w --column t --draws 100", "ranks"),
+        ("rank --group w --column e --draws 100", "ranks"),
+        ("rank --winner w --loser l --tie e --draws 100", "ranks"),
+        (f"{SURVIVAL} --group w", "groups"),
+    ],
+)
+def test_a_weight_is_the_same_as_repeated_rows(cli, line, table):
+    rows = {"a,b,1,1": 3, "a,b,4,0": 9, "b,a,2,0": 5, "b,a,5,1": 2}
+    weighted = "w,l,t,e,n\n" + "".join(f"{row},{n}\n" for row, n in rows.items())
+    repeated = "w,l,t,e\n" + "".join(f"{row}\n" * n for row, n in rows.items())
+    expected = [approx(row) for row in cli.json(line, repeated)[table]]
+    assert cli.json(f"{line} --weight n", weighted)[table] == expected
+
+
+def test_a_few_equal_ratings_are_no_certainty(cli):
+    result = cli.json(STARS, "product,stars\na,5\na,5\nb,4\nb,4\nc,5\n")
+    assert result.row("ranks", "c")["lower"] < 4.5
+
+
+def test_no_events_at_all_is_a_doubt(cli):
+    assert cli.json(SURVIVAL, "t,e\n1,0\n2,0\n").column("doubts", "check") == ["few"]

@@ -13,8 +13,9 @@ from bayescli.core.clustering.components import NormalInverseWishart
 from bayescli.core.clustering.sampler import PartitionChain, members
 
 CHAINS = 2
+CONCENTRATION = 0.1  # at 1, the prior alone splits a small sample of one normal
 _FIRST_ROWS, _GROWTH = 1000, 5  # the search starts on a sample, where it is cheap
-_CANDIDATES, _DRAWS_COMPARED, _ROWS_COMPARED = 16, 100, 5000
+_CANDIDATES, _ROWS_COMPARED = 16, 5000
 _REDUNDANT = 1e-4  # in sds: what is left of a column that the others determine
 _VALLEY = 0.5  # of the density at the lower of two centres
 
@@ -128,28 +129,6 @@ def _votes(reference: Indices, draws: list[Indices]) -> Array:
     return votes / len(draws)
 
 
-def _pruned(votes: Array, draws: list[Indices]) -> Array:
-    """Merge each cluster into its rival, smallest first, if that lowers the expected distance."""
-    compared = [labels[:_ROWS_COMPARED] for labels in draws[:: 1 + len(draws) // _DRAWS_COMPARED]]
-
-    def loss(votes: Array) -> float:
-        labels = votes[:_ROWS_COMPARED].argmax(axis=1)
-        return sum(variation_of_information(labels, other) for other in compared)
-
-    least = loss(votes)
-    for cluster in np.argsort(votes.sum(axis=0)):
-        rivals = votes[:, cluster] @ votes
-        rivals[cluster] = 0
-        if rivals.any():
-            merged = votes.copy()
-            merged[:, rivals.argmax()] += votes[:, cluster]
-            merged[:, cluster] = 0
-            idle = not np.any(votes.argmax(axis=1) == cluster)
-            if (merged_loss := loss(merged)) < least - 1e-9 or idle:
-                votes, least = merged, merged_loss
-    return votes
-
-
 def _peaks(rows: Array, labels: Indices, kept: Indices, prior: NormalInverseWishart) -> int:
     clusters = members(labels)
     components = [prior.given(rows[cluster]).typical() for cluster in clusters]
@@ -167,7 +146,7 @@ def best_partition(
     rows: Array,
     draws: int,
     rng: np.random.Generator,
-    concentration: float = 1.0,
+    concentration: float = CONCENTRATION,
     advance: Callable[[float], None] = lambda _: None,
 ) -> Partition:
     """Cluster rows whose columns are all informative, from `draws` partitions over all chains."""
@@ -182,8 +161,7 @@ def best_partition(
     ]
     kept = [_run(chain, len(rows), draws // CHAINS, advance) for chain in chains]
     reference, disagreement = _most_central(kept)
-    pooled = [labels for chain in kept for labels in chain]
-    votes = _pruned(_votes(reference, pooled), pooled)
+    votes = _votes(reference, [labels for chain in kept for labels in chain])
     found, labels, sizes = np.unique(votes.argmax(axis=1), return_inverse=True, return_counts=True)
     numbers, back = np.argsort(np.argsort(-sizes, kind="stable")), np.argsort(order)
     jittered = scores + steps * rng.uniform(-0.5, 0.5, scores.shape)

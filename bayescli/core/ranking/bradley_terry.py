@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import optimize, sparse
+from scipy.sparse import csgraph
 from scipy.sparse.linalg import eigsh
 
 from bayescli.core.arrays import Array, Indices, Mask, floats
@@ -25,22 +26,26 @@ _TARGET_ACCEPTANCE, _MOST_STEPS = 0.75, 24
 class Games:
     """The games, added up by pair. A state is the players' strengths, and then log nu."""
 
-    def __init__(self, winners: Indices, losers: Indices, tied: Mask) -> None:
+    def __init__(
+        self, winners: Indices, losers: Indices, tied: Mask, weights: Array | None = None
+    ) -> None:
+        weights = np.ones(len(tied)) if weights is None else weights
         self.players = count = int(max(winners.max(), losers.max())) + 1
         keys = np.minimum(winners, losers) * count + np.maximum(winners, losers)
-        pairs, games = np.unique(keys, return_counts=True)
-        self._first, self._second, self._games = *np.divmod(pairs, count), floats(games)
-        self.pairs, self._ties = len(pairs), int(tied.sum())
-        self.wins, self.losses = (np.bincount(p[~tied], minlength=count) for p in (winners, losers))
-        self.counts = np.bincount(np.concatenate([winners, losers]))
+        pairs, places = np.unique(keys, return_inverse=True)
+        self._first, self._second = np.divmod(pairs, count)
+        self._games = floats(np.bincount(places, weights))
+        self.pairs, self._ties = len(pairs), float(weights @ tied)
+        self.wins, self.losses = (np.bincount(p, weights * ~tied, count) for p in (winners, losers))
+        self.counts = np.bincount(np.append(winners, losers), np.tile(weights, 2)).astype(np.intp)
         self.sets = connected_sets(self._first, self._second, count)
-        self._sufficient = np.append((self.wins - self.losses) / 2, self._ties)
-        self._signs = sparse.csr_array(
-            (
-                np.repeat([1.0, -1.0], self.pairs),
-                (np.concatenate([self._first, self._second]), np.tile(np.arange(self.pairs), 2)),
-            )
-        )
+        self._points = np.append((self.counts + self.wins - self.losses) / 2, self._ties)
+        self._links = sparse.csr_array((self._games, (self._first, self._second)), (count, count))
+
+    def _by_pair(self, values: Array) -> sparse.csr_array:
+        """An upper triangle with a value for each pair."""
+        links = self._links
+        return sparse.csr_array((values, links.indices, links.indptr), links.shape)
 
     def segregation(self) -> float:
         """From 0 if all play all, to 1 for divisions that hardly meet: a ratio of eigenvalues.
@@ -50,39 +55,37 @@ class Games:
         if self.players < 4:
             return 0.0
         scales = (self.counts + self.counts.mean()) ** -0.5
-        weights = self._games * scales[self._first] * scales[self._second]
-        links = sparse.csr_array((weights, (self._first, self._second)), (self.players,) * 2)
+        links = self._by_pair(self._games * scales[self._first] * scales[self._second])
         start = np.random.default_rng(0).random(self.players)
         second, first = np.sort(eigsh(links + links.T, 2, which="LA", v0=start, tol=1e-2)[0])
         return float(second / first)
 
-    def _weights(self, state: Array, pairs: slice) -> tuple[Array, Array, float]:
-        """Of a win for the first player, a win for the second, and a tie."""
-        half = (state.take(self._first[pairs]) - state.take(self._second[pairs])) / 2
-        win = np.exp(half)
-        return win, 1 / win, float(np.exp(state[-1])) if self._ties else 0.0
-
     def log_likelihood(self, state: Array, with_value: bool = True) -> tuple[float, Array]:
         """With its gradient. The value costs a logarithm for each pair, so it can be left out."""
-        value, margins, ties = float(self._sufficient @ state), np.empty(self.pairs), 0.0
+        roots, nu = np.exp(state[:-1] / 2), np.exp(state[-1]) if self._ties else 0.0
+        value, shares = float(self._points @ state), np.empty(self.pairs)
         for start in range(0, self.pairs, _PAIRS_AT_ONCE):
             pairs = slice(start, start + _PAIRS_AT_ONCE)
-            win, loss, tie = self._weights(state, pairs)
-            total = win + loss + tie
-            shares = self._games[pairs] / total
-            margins[pairs] = shares * (win - loss)
-            ties += tie * shares.sum()
+            first, second = roots.take(self._first[pairs]), roots.take(self._second[pairs])
+            total = first * (first + nu * second if nu else first) + second * second
+            np.divide(self._games[pairs], total, out=shares[pairs])
             if with_value:
                 value -= float(self._games[pairs] @ np.log(total))
-        return value, self._sufficient - np.append(self._signs @ margins / 2, ties)
+        matrix, ones = self._by_pair(shares), np.ones(self.players)
+        wins = roots**2 * (matrix @ ones + ones @ matrix)
+        half_ties = nu / 2 * roots * (matrix @ roots + roots @ matrix) if nu else 0 * ones
+        return value, self._points - np.append(wins + half_ties, half_ties.sum())
 
     def information(self, state: Array) -> sparse.csr_array:
         """The negative Hessian of the log likelihood."""
-        win, loss, tie = self._weights(state, slice(None))
-        total = win + loss + tie
-        margin, drawn = (win - loss) / total / 2, tie / total
-        strengths = self._signs * (self._games * ((1 - drawn) / 4 - margin**2)) @ self._signs.T
-        cross = self._signs @ (-self._games * margin * drawn)
+        half = (state[self._first] - state[self._second]) / 2
+        nu = np.exp(state[-1]) if self._ties else 0.0
+        total = 2 * np.cosh(half) + nu
+        margin, drawn = np.sinh(half) / total, nu / total
+        links = self._by_pair(self._games * ((1 - drawn) / 4 - margin**2))
+        strengths = csgraph.laplacian(links + links.T)
+        slopes = self._by_pair(self._games * margin * drawn)
+        cross = slopes.sum(axis=0) - slopes.sum(axis=1)
         corner = [[self._games @ (drawn * (1 - drawn))]]
         return sparse.block_array([[strengths, cross[:, None]], [cross[None], corner]]).tocsr()
 

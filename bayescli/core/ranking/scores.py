@@ -51,23 +51,32 @@ class _NormalEffects:
 class Scores:
     """Rows of a competitor's number and a score. Repeats of one item count as their mean."""
 
-    def __init__(self, competitors: Indices, scores: Array, items: Indices | None = None) -> None:
+    def __init__(
+        self,
+        competitors: Indices,
+        scores: Array,
+        items: Indices | None = None,
+        weights: Array | None = None,
+    ) -> None:
         count = int(competitors.max()) + 1
-        self._origin, self._unit = float(scores.mean()), float(scores.std()) or 1.0
-        y = (scores - self._origin) / self._unit
+        weights = np.ones(len(scores)) if weights is None else weights
+        self._origin = float(np.average(scores, weights=weights))
+        self.sd = float(np.average((scores - self._origin) ** 2, weights=weights) ** 0.5) or 1.0
+        y = (scores - self._origin) / self.sd
         self._present = self._cells = None
         self.sets = np.zeros(count, np.intp)
         if items is not None:
             keys, cell = np.unique(competitors * (items.max() + 1) + items, return_inverse=True)
             competitors, items = np.divmod(keys, items.max() + 1)
-            y = floats(np.bincount(cell, y) / np.bincount(cell))
-            self._present = sparse.csr_array((np.ones(len(y)), (competitors, items)))
+            y = floats(np.bincount(cell, weights * y) / np.bincount(cell, weights))
+            weights = np.ones(len(y))
+            self._present = sparse.csr_array((weights, (competitors, items)))
             self._cells = sparse.csr_array((y, (competitors, items)))
-        self.counts = np.bincount(competitors)
-        self._means = floats(np.bincount(competitors, y) / self.counts)
-        deviations = y - self._means[competitors]
-        self._squares = floats(np.bincount(competitors, deviations**2))
-        residuals, self._df, self._item_start = deviations, len(y) - count, np.zeros(0)
+        self.counts = np.bincount(competitors, weights).astype(np.intp)
+        self._means = floats(np.bincount(competitors, weights * y) / self.counts)
+        residuals = y - self._means[competitors]
+        self._squares = floats(np.bincount(competitors, weights * residuals**2))
+        self._df, self._item_start = int(weights.sum()) - count, np.zeros(0)
         if items is not None:
             residuals = self._fit_items(competitors, items, y)
         if self._df < 1:
@@ -75,7 +84,10 @@ class Scores:
                 "Nothing shows how much a score varies by chance. Give several rows for each "
                 "competitor, and with --item, several items that they share."
             )
-        self._pooled = max(float(residuals @ residuals) / self._df, _LEAST_NOISE**2)
+        # Ratings can agree by rounding alone, so they count one pair that is a step apart.
+        step = min(np.diff(np.unique(scores)), default=0.0) / self.sd
+        squares = weights @ residuals**2 + step**2 / 2
+        self._pooled = max(float(squares) / self._df, _LEAST_NOISE**2)
 
     def _fit_items(self, competitors: Indices, items: Indices, y: Array) -> Array:
         """The residuals of least squares, which also gives the sampler its start."""
@@ -95,6 +107,8 @@ class Scores:
         """Each competitor's mean score over all items. `width` scales the prior on their sd."""
         competitors, items = _NormalEffects(width), _NormalEffects(1.0)
         counts, prior_df = self.counts, min(POOLED_DF, (self._df + 1) / 2)
+        # The pooled variance estimates the prior's mean, which exists only with enough rows.
+        prior_squares = self._pooled * (prior_df - 2 * self._df / (self._df + 20))
         variances, effects = np.full(len(counts), self._pooled), self._item_start
         means, squares, warmup = self._means, self._squares, max(50, draws // 10)
         kept, sds = np.empty((draws, len(counts))), np.empty(draws)
@@ -108,7 +122,7 @@ class Scores:
                 squares = self._squares - 2 * products + present @ effects**2
                 squares = np.maximum(squares - counts * offsets**2, 0)
             values = competitors.draw(means, variances / counts, rng)
-            total = prior_df * self._pooled + squares + counts * (means - values) ** 2
+            total = prior_squares + squares + counts * (means - values) ** 2
             variances = total / rng.chisquare(prior_df + counts)
             if present is not None and cells is not None:
                 precisions = (1 / variances) @ present
@@ -117,6 +131,6 @@ class Scores:
             if sweep >= 0:
                 kept[sweep], sds[sweep] = values, np.exp(competitors.log_sd)
             advance(draws / (warmup + draws))
-        kept *= self._unit
+        kept *= self.sd
         kept += self._origin
-        return Strengths(kept, self._unit * float(np.median(sds)), self.sets)
+        return Strengths(kept, self.sd * float(np.median(sds)), self.sets)
