@@ -3,7 +3,8 @@
 from bayescli.errors import InputError
 from bayescli.inputs import numbers
 from bayescli.options.base import Options, argument, option
-from bayescli.options.common import TableCommand
+from bayescli.options.common import Checked, TableCommand
+from bayescli.options.reading import Timed
 
 
 def _scale(text: str) -> float:
@@ -17,7 +18,7 @@ class _Factors(Options):
     formula: str = argument("FORMULA", "Like 'y ~ a * b', with + (1|id) for repeated measures.")
 
 
-class BayesFactorAnova(TableCommand, _Factors):
+class BayesFactorAnova(Checked, Timed, TableCommand, _Factors):
     """Test which factors and interactions move a mean.
 
         bayescli bayes-factor anova 'price ~ district' examples/houses.csv

@@ -7,7 +7,15 @@ from bayescli.inputs import numbers
 from bayescli.inputs.numbers import NamedList
 from bayescli.options._count_rows import CountRows
 from bayescli.options.base import amount, option
-from bayescli.options.common import BinomialData, Command, CountsCommand, Sided, TableCommand
+from bayescli.options.common import (
+    BinomialData,
+    Checked,
+    Command,
+    CountsCommand,
+    Sided,
+    TableCommand,
+)
+from bayescli.options.reading import Timed
 from bayescli.phrases import quoted
 
 
@@ -67,7 +75,7 @@ class BayesFactorCoin(BayesFactor, CountRows, BinomialData, CountsCommand):
     prior: str = option("DIST", "The chance under the alternative.", default="uniform")
 
 
-class BayesFactorTTest(BayesFactor, CountsCommand):
+class BayesFactorTTest(Checked, Timed, BayesFactor, CountsCommand):
     """Test a mean, or the difference between two means.
 
         bayescli bayes-factor t-test --t 3.5 --n 20
@@ -94,7 +102,7 @@ class BayesFactorTTest(BayesFactor, CountsCommand):
     scale: float = option("X", "Scale of the Cauchy prior.", _width, math.sqrt(0.5))
 
 
-class BayesFactorCorrelation(BayesFactor, CountsCommand):
+class BayesFactorCorrelation(Checked, Timed, BayesFactor, CountsCommand):
     """Test whether two measurements are correlated.
 
         bayescli bayes-factor correlation --r 0.6 --n 20

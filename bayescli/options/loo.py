@@ -1,12 +1,14 @@
 """The options of `bayescli loo`."""
 
 from bayescli.options.base import argument, one_of, option
+from bayescli.options.common import Checked
+from bayescli.options.reading import Timed
 from bayescli.options.regress import FAMILY_NAMES, Regressing
 from bayescli.options.selection import _is_formula
 from bayescli.phrases import listed
 
 
-class Loo(Regressing):
+class Loo(Checked, Timed, Regressing):
     """Compare models by how well they predict left-out rows.
 
         bayescli loo 'price ~ area' 'price ~ area + age' examples/houses.csv

@@ -6,7 +6,8 @@ from bayescli.errors import InputError
 from bayescli.inputs import numbers
 from bayescli.inputs.numbers import NamedList
 from bayescli.options.base import Options, argument, choice, option, switch
-from bayescli.options.common import TableCommand
+from bayescli.options.common import Checked, TableCommand
+from bayescli.options.reading import Timed
 from bayescli.phrases import quoted
 
 PRIOR, SAMPLING, QUESTIONS = "The prior", "Sampling", "Questions to the fit"
@@ -135,7 +136,9 @@ class Questions(Options):
         return {name: getattr(self, name) for name in Questions.specs() if getattr(self, name)}
 
 
-class FitCommand(Questions, Sampling, Referencing, FitTables, Saving, OneFormula, TableCommand):
+class FitCommand(
+    Checked, Timed, Questions, Sampling, Referencing, FitTables, Saving, OneFormula, TableCommand
+):
     """What can be asked of any one fitted model."""
 
     @property

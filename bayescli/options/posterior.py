@@ -6,7 +6,15 @@ from bayescli.inputs import numbers
 from bayescli.inputs.numbers import NamedList
 from bayescli.options._count_rows import CountRows
 from bayescli.options.base import REQUIRED, amount, choice, option, switch
-from bayescli.options.common import BinomialData, CountsCommand, NormalData, TableCommand, Tails
+from bayescli.options.common import (
+    BinomialData,
+    Checked,
+    CountsCommand,
+    NormalData,
+    TableCommand,
+    Tails,
+)
+from bayescli.options.reading import Timed
 
 MAX_PREDICTED = 10**6
 
@@ -38,7 +46,7 @@ class PosteriorBeta(Tails, CountRows, BinomialData, CountsCommand):
     )
 
 
-class PosteriorNormal(Tails, NormalData, CountsCommand):
+class PosteriorNormal(Checked, Timed, Tails, NormalData, CountsCommand):
     """Estimate a mean from measurements.
 
         bayescli posterior normal --mean 10 --sd 2 --n 30
@@ -81,7 +89,7 @@ class PosteriorDirichlet(TableCommand):
     prior: str = option("DIST", "Belief before the data.", default="uniform")
 
 
-class PosteriorGrid(Tails, PoissonData, NormalData, BinomialData, CountsCommand):
+class PosteriorGrid(Checked, Timed, Tails, PoissonData, NormalData, BinomialData, CountsCommand):
     """Estimate a proportion, rate or mean under any prior.
 
         bayescli posterior grid --family binomial --successes 20 --trials 30 \\

@@ -8,8 +8,9 @@ from bayescli.errors import InputError
 from bayescli.inputs import numbers
 from bayescli.inputs.numbers import MAX_DEGREE, NamedList
 from bayescli.options.base import argument, choice, option, switch
-from bayescli.options.common import TableCommand, TwoValued
+from bayescli.options.common import Checked, TableCommand, TwoValued
 from bayescli.options.models import PRIOR, SAMPLING, LinearPriors, Sampling, Saving
+from bayescli.options.reading import Timed
 
 MAX_TOP = 10_000
 
@@ -34,7 +35,7 @@ def _degrees(text: str) -> tuple[int, ...]:
     return tuple(sorted(degrees))
 
 
-class Candidates(TwoValued):
+class Candidates(Checked, Timed, TwoValued):
     """Formulas to compare, and the family that they share."""
 
     formulas: tuple[str, ...] = argument(

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,9 +17,11 @@ from bayescli.errors import UsageError
 from bayescli.inputs.baseline import choose_baseline
 from bayescli.inputs.sources import Sources
 from bayescli.options.bayes_factor import BayesFactorTTest
-from bayescli.phrases import listed, number, quoted
+from bayescli.phrases import listed, quoted
+from bayescli.report import Doubt
 
 if TYPE_CHECKING:
+    from bayescli.inputs.checked_rows import CheckedRows
     from bayescli.inputs.tables import Table
 
 _ROUNDING = 2 * float(np.finfo(float).eps)
@@ -33,7 +35,7 @@ class Sample:
     quantity: str
     inputs: dict[str, Any]
     difference: float | None = None  # the observed quantity, if the rows are known
-    notes: list[str] = field(default_factory=list)
+    doubts: Sequence[Doubt] = ()
 
 
 def _of_pairs(pairs: Iterable[tuple[Array, Array]], null: float) -> Moments:
@@ -49,30 +51,41 @@ def _of_pairs(pairs: Iterable[tuple[Array, Array]], null: float) -> Moments:
 
 
 def _one_sample(table: Table, column: str, options: BayesFactorTTest) -> Sample:
+    from bayescli.commands.common.doubts import Refit, in_formula, normal_doubts
+    from bayescli.inputs.checked_rows import CheckedRows
+
     options.forbid("baseline", "id", when="without --group")
-    quantity, inputs = f"the mean of {column}", {"column": column}
+    quantity, inputs, rows = f"the mean of {column}", {"column": column}, CheckedRows()
     if options.paired:
         paired = inputs["paired"] = table.column(options.paired, "--paired")
         if paired == column:
             raise UsageError("--paired names the same column as --column. Name the other one.")
-        batches = table.batches(numbers=[column, paired])
+        batches = rows.watched(table.batches(numbers=[column, paired]))
         moments = _of_pairs(
             ((b.moderate(column), b.moderate(paired)) for b in batches), options.null
         )
         quantity += f" minus {paired}"
+        response = f"I({in_formula(column)} - {in_formula(paired)})"
+        values = rows.batch.numbers[column] - rows.batch.numbers[paired]
     else:
         moments = Moments()
-        for batch in table.batches(numbers=[column]):
+        for batch in rows.watched(table.batches(numbers=[column])):
             moments = moments.including(batch.moderate(column) - options.null)
-    difference = moments.mean + options.null
-    return Sample(TStatistic.of(moments), quantity, {**inputs, "null": options.null}, difference)
+        response, values = in_formula(column), rows.batch.numbers[column]
+    return Sample(
+        TStatistic.of(moments),
+        quantity,
+        {**inputs, "null": options.null},
+        moments.mean + options.null,
+        normal_doubts(table, rows, values, Refit(f"{response} ~ 1")),
+    )
 
 
-def _group_moments(table: Table, column: str, group: str) -> dict[str, Moments]:
+def _group_moments(table: Table, rows: CheckedRows, column: str, group: str) -> dict[str, Moments]:
     """Measured from the first value, so that a large offset costs the difference no digits."""
     found: dict[str, Moments] = {}
     origin = None
-    for batch in table.batches(numbers=[column], labels=[group]):
+    for batch in rows.watched(table.batches(numbers=[column], labels=[group])):
         values, labels = batch.moderate(column), batch.labels[group]
         origin = values[0] if origin is None else origin
         for code in np.unique(labels.codes).tolist()[:7]:
@@ -94,30 +107,26 @@ def _baseline(labels: list[str], group: str, options: BayesFactorTTest, sources:
     return choose_baseline(sorted(labels), options.baseline, sources, group).name
 
 
-def _spread_notes(first: Moments, second: Moments) -> list[str]:
-    """Pooling misleads only when both the spreads and the sizes are unequal."""
-    (narrow, wide), (few, many) = sorted([first.sd, second.sd]), sorted([first.n, second.n])
-    if few < 5 or wide < 2 * narrow or many < 1.5 * few:
-        return []
-    return [
-        f"The test assumes one variance, but the groups' sds are {number(narrow, 3)} and "
-        f"{number(wide, 3)}. `bayescli compare means` gives each group its own."
-    ]
-
-
 def _two_groups(column: str, group: str, options: BayesFactorTTest, sources: Sources) -> Sample:
+    from bayescli.commands.common.doubts import Refit, in_formula, normal_doubts
+    from bayescli.inputs.checked_rows import CheckedRows
+
     if group == column:
         raise UsageError("--group names the same column as --column. Name a column of labels.")
-    moments = _group_moments(sources.table(), column, group)
+    rows = CheckedRows()
+    moments = _group_moments(sources.table(), rows, column, group)
     baseline = _baseline(list(moments), group, options, sources)
     base = moments.pop(baseline)
     [(label, other)] = moments.items()
+    is_other = rows.batch.labels[group].recode([baseline, label])[:, None].astype(float)
+    formula = f"{in_formula(column)} ~ factor({in_formula(group)})"
+    refit = Refit(formula, {"reference": f"{group}={baseline}"})
     return Sample(
         TStatistic.of(replace(other, mean=other.mean - options.null), base),
         f"the mean {column} of {label} minus that of {baseline}",
         {"column": column, "group": group, "baseline": baseline, "null": options.null},
         other.mean - base.mean,
-        _spread_notes(base, other),
+        normal_doubts(sources.table(), rows, rows.batch.numbers[column], refit, is_other),
     )
 
 

@@ -1,8 +1,9 @@
 """`bayescli bayes-factor correlation`."""
 
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,6 @@ from bayescli.commands.bayes_factor._shared import (
 )
 from bayescli.commands.bayes_factor._widths import Tuned
 from bayescli.commands.common.hypotheses import DIFFERS
-from bayescli.core.arrays import Array
 from bayescli.core.distributions import Beta, StudentT
 from bayescli.core.evidence.correlation import (
     Correlation,
@@ -27,21 +27,34 @@ from bayescli.core.frequentist.mean import log_p_value
 from bayescli.inputs.sources import Sources
 from bayescli.options.bayes_factor import BayesFactorCorrelation
 from bayescli.phrases import number
-from bayescli.report import Exp, Report
+from bayescli.report import Doubt, Exp, Report
 
 
 def _stretched(kappa: float) -> Tuned:
     return Tuned("beta({0},{0}) on -1 to 1", 1 / kappa, power=-2)
 
 
-def _pairs(columns: tuple[str, str], sources: Sources) -> Iterator[Array]:
-    for batch in sources.table().batches(numbers=columns):
-        yield np.column_stack([batch.moderate(name) for name in columns])
+class _Data(NamedTuple):
+    correlation: Correlation
+    inputs: dict[str, Any]
+    doubts: Sequence[Doubt] = ()
 
 
-def _long_rows(
-    options: BayesFactorCorrelation, sources: Sources
-) -> tuple[Correlation, dict[str, Any]]:
+def _two_columns(columns: tuple[str, str], sources: Sources) -> _Data:
+    from bayescli.commands.common.doubts import Refit, in_formula, normal_doubts
+    from bayescli.inputs.checked_rows import CheckedRows
+
+    rows = CheckedRows()
+    batches = rows.watched(sources.table().batches(numbers=columns))
+    pairs = (np.column_stack([batch.moderate(name) for name in columns]) for batch in batches)
+    correlation = Correlation.of(pairs, columns)
+    x, y = (rows.batch.numbers[name] for name in columns)
+    refit = Refit(" ~ ".join(map(in_formula, columns[::-1])))
+    doubts = normal_doubts(sources.table(), rows, y, refit, x[:, None], {columns[0]: x})
+    return _Data(correlation, {"columns": columns}, doubts)
+
+
+def _long_rows(options: BayesFactorCorrelation, sources: Sources) -> _Data:
     typed = {"column": options.column, "group": options.group, "id": options.id}
     if None in typed.values():
         raise options.missing(*typed, remedy="Long rows need all three; or give --columns X,Y.")
@@ -50,19 +63,18 @@ def _long_rows(
     names = {key: table.column(name, f"--{key}") for key, name in typed.items()}
     (first, x), (second, y) = paired_rows(table, *names.values()).items()
     described = f"{names['column']} in {first}", f"{names['column']} in {second}"
-    return Correlation.of([np.column_stack([x, y])], described), names
+    return _Data(Correlation.of([np.column_stack([x, y])], described), names)
 
 
-def _data(options: BayesFactorCorrelation, sources: Sources) -> tuple[Correlation, dict[str, Any]]:
+def _data(options: BayesFactorCorrelation, sources: Sources) -> _Data:
     if options.given & {"column", "group", "id"}:
         return _long_rows(options, sources)
     if options.columns is not None:
         options.forbid("r", "n", when="with --columns")
-        columns = two_columns(options.columns, sources)
-        return Correlation.of(_pairs(columns, sources), columns), {"columns": columns}
+        return _two_columns(two_columns(options.columns, sources), sources)
     if options.r is None or options.n is None:
         raise options.missing("r", "n", remedy="Give --r and --n, or --columns X,Y.")
-    return Correlation(options.r, options.n), {"r": options.r, "n": options.n}
+    return _Data(Correlation(options.r, options.n), {"r": options.r, "n": options.n})
 
 
 def _steps(data: Correlation, options: BayesFactorCorrelation) -> list[str]:
@@ -89,7 +101,7 @@ def _rho(data: Correlation, kappa: float) -> Parameter:
 
 
 def run(options: BayesFactorCorrelation, sources: Sources) -> Report:
-    (data, inputs), side = _data(options, sources), options.alternative
+    (data, inputs, doubts), side = _data(options, sources), options.alternative
     p_value = Exp(float(log_p_value(data.t, StudentT(data.n - 2), side)))
     comparison = Comparison(
         title="Bayes factor for a correlation",
@@ -106,4 +118,5 @@ def run(options: BayesFactorCorrelation, sources: Sources) -> Report:
         values={"r": data.r, "n": data.n, "p_value": p_value},
     )
     effect = correlation_posterior(data, options.kappa)
-    return with_effect(factor_report(comparison, options), "correlation", effect, options)
+    report = with_effect(factor_report(comparison, options), "correlation", effect, options)
+    return replace(report, doubts=doubts)

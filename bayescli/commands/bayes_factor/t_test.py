@@ -1,6 +1,7 @@
 """`bayescli bayes-factor t-test`."""
 
 import math
+from dataclasses import replace
 
 from bayescli.commands.bayes_factor._pictures import Parameter, heights_chart
 from bayescli.commands.bayes_factor._samples import t_sample
@@ -75,7 +76,7 @@ def run(options: BayesFactorTTest, sources: Sources) -> Report:
             "estimate": sample.quantity,
             "effect_size": "observed, in standard deviations",
         },
-        notes=sample.notes,
     )
     effect = effect_size_posterior(statistic, options.scale)
-    return with_effect(factor_report(comparison, options), "effect size", effect, options)
+    report = with_effect(factor_report(comparison, options), "effect size", effect, options)
+    return replace(report, doubts=sample.doubts)

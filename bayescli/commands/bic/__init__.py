@@ -84,8 +84,8 @@ def run(options: Bic, sources: Sources) -> Report:
     if not options.formulas:
         return _report(typed(options))
     from bayescli.commands.bic._fitted import fitted
-    from bayescli.commands.common.candidates import with_least_dispersion
+    from bayescli.commands.common.candidates import with_fewest_doubts
 
     options.forbid("loglik", "parameters", "n", when="with a formula")
-    models, dispersions = fitted(options, sources.table())
-    return with_least_dispersion(_report(models), dispersions, options.family)
+    models, judgements = fitted(options, sources.table())
+    return with_fewest_doubts(_report(models), judgements)

@@ -1,8 +1,13 @@
 """The greatest likelihood of each formula."""
 
 from bayescli.commands.bic._likelihoods import Likelihoods
-from bayescli.commands.common.candidates import Candidate, candidates, fullest, typed_formulas
-from bayescli.core._dispersion import Dispersion
+from bayescli.commands.common.candidates import (
+    Candidate,
+    Judgement,
+    candidates,
+    fullest,
+    typed_formulas,
+)
 from bayescli.core.criteria import gaussian_loglik
 from bayescli.errors import NoAnswerError
 from bayescli.inputs.tables import Table
@@ -37,20 +42,20 @@ def _best_fit(model: Candidate, notes: list[str]) -> tuple[float, int]:
     return loglik, rank + gaussian
 
 
-def fitted(options: Bic, table: Table) -> tuple[Likelihoods, list[Dispersion | None]]:
-    """Fit the formulas, holding the rows of one at a time. The fullest have their dispersions."""
+def fitted(options: Bic, table: Table) -> tuple[Likelihoods, list[Judgement]]:
+    """Fit the formulas, holding the rows of one at a time. The fullest are checked."""
     models = candidates(typed_formulas(options), options, table)
     names, judged = [model.name for model in models], fullest(models)
     inputs, values = models[0].asked(), models[0].positive()
-    fits, notes, dispersions = [], list[str](), []
+    fits, notes, judgements = [], list[str](), []
     while models:
         model = models.pop(0)
         fits.append(_best_fit(model, notes))
         if model.name in judged:
-            dispersions.append(model.dispersion)
+            judgements.append(model.judgement)
     loglik, parameters = zip(*fits, strict=True)
     origin = "each model is fitted to the same rows by maximum likelihood, and k counts its "
     gaussian = model.family == "gaussian"
     origin += "coefficients and the noise's variance, as in R" if gaussian else "coefficients"
     found = Likelihoods(names, loglik, parameters, model.n, origin, inputs, values, notes)
-    return found, dispersions
+    return found, judgements

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.commands.common.dispersion import with_dispersion
+from bayescli.commands.common.doubts import Refit, with_dispersion_key
 from bayescli.commands.common.formulas import parsed_formulas
 from bayescli.commands.common.glm_data import glm_data
 from bayescli.commands.common.linear_data import summarise
+from bayescli.commands.common.models.doubts import Inspected, doubts_of
 from bayescli.core._dispersion import Dispersion
 from bayescli.core.arrays import Indices
 from bayescli.core.glm import GlmData, LaplaceFit, fit_laplace
@@ -27,9 +28,10 @@ from bayescli.inputs.tables import Table
 from bayescli.inputs.tables.source import add_note
 from bayescli.options.selection import Candidates
 from bayescli.phrases import listed, quoted
-from bayescli.report import Report
+from bayescli.report import Doubt, Report
 
 _MOST_NAMED = 6
+Judgement = tuple[list[Doubt], Dispersion | None]
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,17 @@ class Candidate:
         except NoAnswerError:  # as for a level without events, where a weak prior gives a mode
             return replace(dispersion_of(fit_laplace(self.glm)), parameters=len(self.independent))
 
+    @property
+    def judgement(self) -> Judgement:
+        """What the checks find in this model, with its dispersion."""
+        point = None
+        if self.n and self.family != "gaussian":
+            from bayescli.core.models.engines.laplace import LaplacePosterior
+
+            point = LaplacePosterior(self.glm.names, fit_laplace(self.glm)).sample.middle
+        refit, dispersion = Refit.plain(self.formula.text, self.family), self.dispersion
+        return doubts_of(Inspected(self.frame, self.table, refit, point, dispersion)), dispersion
+
     def collinear(self, groups: Sequence[Sequence[int]]) -> str:
         """`'b' is a combination of 'a'`, for some groups of `dependence`."""
         names = [quoted(name) for name in self.design.column_names[self.design.has_intercept :]]
@@ -134,20 +147,12 @@ def fullest(models: Sequence[Candidate]) -> list[str]:
     return [name for name, own in columns.items() if not any(own < c for c in columns.values())]
 
 
-def with_least_dispersion(
-    report: Report, dispersions: Iterable[Dispersion | None], family: str
-) -> Report:
+def with_fewest_doubts(report: Report, judged: Iterable[Judgement]) -> Report:
     """Judge the rows by the `fullest` model that fits best: any other may just lack a term."""
-    found = [dispersion for dispersion in dispersions if dispersion is not None]
-    least = min(found, key=lambda each: np.nan_to_num(each.ratio), default=None)
-    way = "a group term like (1|site), or one with a level for each row"
-    if roomier := FAMILIES[family].roomier:
-        way = f"--family {roomier} or a group term like (1|site)"
-    remedy = (
-        f"That favours needless terms. Fit the models by `bayescli regress` with {way}, and "
-        "compare them with `bayescli loo`."
+    doubts, dispersion = min(
+        judged, key=lambda each: (len(each[0]), np.nan_to_num(each[1].ratio) if each[1] else 0)
     )
-    return with_dispersion(report, least, remedy)
+    return with_dispersion_key(replace(report, doubts=doubts), dispersion)
 
 
 def typed_formulas(options: Candidates) -> dict[str, Formula]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from bayescli.commands.common.doubts import OTHER_PRIORS
 from bayescli.core.models.families import FAMILIES, USUAL_WITH
 from bayescli.errors import UsageError
 from bayescli.inputs.formulas import Formula, parse_formula
@@ -12,23 +13,6 @@ from bayescli.options.spelling import command_line
 from bayescli.report import Changes
 
 _TAKE_ANY_MODEL = ("regress", "loo")
-_OTHER_PRIORS = (
-    "prior",
-    "prior_sd",
-    "prior_mean",
-    "prior_cov",
-    "lambda_",
-    "hyper",
-    "g",
-    "sigma",
-    "no_standardize",
-)
-
-
-def regress_command(options: Options, family: str) -> str:
-    """The same model and rows under another family."""
-    dropped = () if name_of(options) == "regress" else _OTHER_PRIORS
-    return command_line(options, {**dict.fromkeys(dropped), "family": family}, "regress")
 
 
 def _families(options: Options) -> list[str]:
@@ -57,7 +41,7 @@ def _retyped(options: Options, translations: Sequence[Translation]) -> str:
     plain = (formula == formula.fixed for formula in map(parse_formula, texts))
     if not (command in _TAKE_ANY_MODEL or (added.keys() <= options.specs().keys() and all(plain))):
         command = "loo" if several else "regress"
-        changes = {**changes, **dict.fromkeys(_OTHER_PRIORS)}
+        changes = {**changes, **dict.fromkeys(OTHER_PRIORS)}
     if not command.startswith("laplace"):
         changes = {**changes, "family": families or None}
     return command_line(options, changes, command)

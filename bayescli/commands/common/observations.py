@@ -1,11 +1,14 @@
 """The data of a command, whether typed as a summary or read from a column."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 from bayescli.core.moments import Moments
 from bayescli.inputs.distributions import stored_result
 from bayescli.inputs.sources import Sources
 from bayescli.options.common import BinomialData, NormalData
 from bayescli.phrases import quoted
-from bayescli.report import Cell
+from bayescli.report import Cell, Doubt
 
 
 def wants_column(column: str | None, typed: list[object], sources: Sources) -> bool:
@@ -45,22 +48,40 @@ def binomial_counts(options: BinomialData, sources: Sources) -> tuple[int, int, 
     return successes, trials, {"positive": positive}
 
 
-def column_moments(column: str | None, sources: Sources) -> Moments:
-    """The size, mean and spread of a column of numbers."""
-    from bayescli.inputs.arm_columns import file_moments
+class NormalSample(NamedTuple):
+    """`sd` is None if it is not known. A column has its `doubts` worked out on request."""
 
-    return file_moments(sources.table(), column, logs=False)
+    mean: float
+    n: int
+    sd: float | None
+    doubts: Callable[[], list[Doubt]] = list
 
 
-def normal_sample(options: NormalData, sources: Sources) -> tuple[float, int, float | None]:
-    """The mean, the size, and the sample's sd if it is known."""
+def _of_column(typed: str | None, sources: Sources) -> NormalSample:
+    from bayescli.commands.common.doubts import Refit, in_formula, normal_doubts
+    from bayescli.inputs.checked_rows import CheckedRows
+
+    table = sources.table()
+    column, rows, moments = table.column(typed, "--column"), CheckedRows(), Moments()
+    for batch in rows.watched(table.batches(numbers=[column])):
+        moments = moments.including(batch.moderate(column))
+    refit = Refit.plain(f"{in_formula(column)} ~ 1")
+    return NormalSample(
+        moments.mean,
+        moments.n,
+        moments.sd if moments.n > 1 else None,
+        lambda: normal_doubts(sources.table(), rows, rows.batch.numbers[column], refit),
+    )
+
+
+def normal_sample(options: NormalData, sources: Sources) -> NormalSample:
+    """From a column, or as typed."""
     mean, n, sd = options.mean, options.n, options.sd
     if wants_column(options.column, [mean, n, sd], sources):
         options.forbid("mean", "n", "sd", when="with --column")
-        moments = column_moments(options.column, sources)
-        return moments.mean, moments.n, moments.sd if moments.n > 1 else None
+        return _of_column(options.column, sources)
     if mean is None or n is None:
         raise options.missing("mean", "n", remedy="Give --mean, --n and --sd, or --column COL.")
     if sd is None and options.sigma is None and n > 1:
         raise options.missing("sd", remedy="Give the sample's --sd, or the population's --sigma.")
-    return mean, n, sd
+    return NormalSample(mean, n, sd)

@@ -109,7 +109,7 @@ def run(options: FrequentistMean, sources: Sources) -> Report:
     refuse_hdi(options)
     if not wants_column(options.column, [options.mean, options.n, options.sd], sources):
         options.forbid("bootstrap", when="without --column, as it resamples the rows")
-    mean, n, sd = normal_sample(options, sources)
+    mean, n, sd, _ = normal_sample(options, sources)
     values: dict[str, Any] = {k: v[0] for k, v in _columns([mean], [n], sd or 0, options).items()}
     inputs: dict[str, Any] = {"mean": mean, "n": n}
     inputs |= {"sigma": options.sigma} if options.sigma else {"sd": sd}

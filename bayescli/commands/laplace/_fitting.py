@@ -5,11 +5,12 @@ from functools import partial
 
 from bayescli.commands.common.formulas import parsed_formulas
 from bayescli.commands.common.glm_data import glm_data
+from bayescli.commands.common.models.checking import checked
 from bayescli.commands.common.models.fitted import Alternative, Fitted
 from bayescli.commands.common.models.report import model_report
 from bayescli.commands.common.other_priors import WIDTH_FACTOR
 from bayescli.commands.common.sampled import sampler_values, watched_run
-from bayescli.commands.laplace._notes import MOST_KHAT, Verdict, judged, notes
+from bayescli.commands.laplace._notes import MOST_KHAT, Verdict, doubts, judged, notes
 from bayescli.commands.laplace._steps import steps
 from bayescli.core.glm import (
     FAMILIES,
@@ -151,8 +152,9 @@ def laplace_report(
         values=values,
         labels=_labels(tail_index, verdict),
         notes=notes(fit, posterior, verdict, tail_index),
+        suspicions=lambda _: doubts(fit, verdict, options),
         dispersion=None if frame.design.positive else dispersion_of(fit),
         steps=partial(steps, frame, fit, posterior, verdict, prior_text, tail_index, options),
         alternatives=lambda: _alternatives(fit.data, prior, options),
     )
-    return model_report(fitted, options)
+    return model_report(checked(fitted, options.formula, options), options)

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayescli.commands.common.doubts import Refit, prior_doubt
 from bayescli.commands.common.models.prior_notes import identification_note
 from bayescli.commands.common.prior_notes import PRIOR_OUTWEIGHS
 from bayescli.commands.common.sampled import divergence_notes, sampler_notes
 from bayescli.core.arrays import Array, Mask, floats
+from bayescli.core.checks.prior import prior_pull
 from bayescli.core.glm import LaplaceFit
 from bayescli.core.glm.checks import data_share, prior_surprise
 from bayescli.core.models.engines.laplace import (
@@ -19,8 +21,11 @@ from bayescli.core.models.engines.laplace import (
 )
 from bayescli.core.models.posterior import Posterior
 from bayescli.errors import NoAnswerError
+from bayescli.options.catalog import name_of
 from bayescli.options.common import Command
+from bayescli.options.laplace import LaplaceOptions
 from bayescli.phrases import between, listed, number
+from bayescli.report import Changes, Doubt
 
 MOST_KHAT = 0.7
 _MOST_SURPRISE = 3.5
@@ -65,7 +70,7 @@ def judged(normal: LaplacePosterior, options: Command) -> Verdict:
     each = (f"{normal.names[place]} {between(*true_ends[:, place])}" for place in places)
     return Verdict(
         "The events are too few for the normal approximation in the table. The posterior itself "
-        f"has {listed(each, most=6)}, and the sentence follows it. Use --mcmc for its whole table.",
+        f"has {listed(each, most=6)}, and any effects follow it. Use --mcmc for its whole table.",
         faithful,
     )
 
@@ -96,3 +101,19 @@ def notes(fit: LaplaceFit, posterior: Posterior, verdict: Verdict, khat: float) 
             + cost
         )
     return [note for note in found if note]
+
+
+def doubts(fit: LaplaceFit, verdict: Verdict, options: LaplaceOptions) -> list[Doubt]:
+    """Of the approximation, and of a prior that was left at its default."""
+    message = "The posterior is too far from normal for the intervals in the table."
+    found = [Doubt("sampling", message, {"mcmc": True})] if verdict.note else []
+    if options.given & {"prior", "prior_sd", "intercept_sd", "prior_cov"}:
+        return found
+    root = fit.peak.penalty @ fit.spread
+    if pull := prior_pull(fit.peak.penalty @ fit.working, root @ root.T):
+        wider: Changes = {"prior": "flat"}
+        if identification_note(fit, sampled=True):
+            wider = {"prior_sd": number(4 * options.prior_sd)}
+        remedy = Refit(options.formula, {**wider, "mcmc": True}, name_of(options))
+        found.insert(0, prior_doubt(pull, fit.data.names[pull.column or 0], remedy))
+    return found

@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from bayescli.commands.common.models.alternatives import alternative_posteriors
+from bayescli.commands.common.models.checking import checked
 from bayescli.commands.loo._candidates import candidates
 from bayescli.commands.loo._ranking import CLEAR, SLIGHT, Ranking
 from bayescli.commands.loo._scores import Scored, held_out, scored, shape_limit
@@ -17,7 +18,7 @@ from bayescli.figures import Forest
 from bayescli.inputs.sources import Sources
 from bayescli.options.loo import Loo
 from bayescli.phrases import counted, listed, number
-from bayescli.report import Cell, PriorCase, Report, Robustness, Rows
+from bayescli.report import Cell, Doubt, PriorCase, Report, Robustness, Rows
 
 _OTHER_PRIORS = 2
 _LABELS = {"n": "rows used by every model", "best": "by its leave-one-out score"}
@@ -63,17 +64,15 @@ def _lopsided(ranking: Ranking, best: Scored) -> list[str]:
     ]
 
 
-def _doubt(ranked: Sequence[Scored], models: Sequence[Scored]) -> str:
-    best, doubts = ranked[0], []
-    if len(ranked) < len(models):
-        doubts.append("a model with no score was left out")
+def _doubts(best: Scored, models: Sequence[Scored], options: Loo) -> list[Doubt]:
+    """Those of the leader, which make it a poor choice whatever its lead, and of the scores."""
+    found = checked(best.fitted, best.candidate.formula.text, options).doubts
+    if not all(own.is_defined for own in models):
+        found.append(Doubt("few", "A model with no score was left out.", {"prior": "weak"}))
     if len(best.doubtful):
-        doubts.append("its own score is probably too high")
-    if best.fitted.dispersion is not None and best.fitted.dispersion.matters:
-        roomier = best.fitted.frame.family.roomier
-        remedy = f", so add --family {roomier}" if roomier else ""
-        doubts.append(f"the rows vary more than it allows{remedy}")
-    return f"But {listed(doubts)}." if doubts else ""
+        message = f"The score of the leader, {best.candidate.name}, is probably too high."
+        found.append(Doubt("sampling", message))
+    return found
 
 
 def _method(own: Scored) -> str:
@@ -210,7 +209,7 @@ def run(options: Loo, sources: Sources) -> Report:
         tables={"models": _table(listing, ranking, weights)},
         main_table="models",
         meaning=ranking.sentence,
-        doubt=_doubt(ranked, models),
+        doubts=_doubts(best, models, options),
         notes=shared_out + _notes(models) + _lopsided(ranking, best),
         steps=lambda: _steps(ranked, ranking, weights),
         figures=lambda: [_forest(ranking)],

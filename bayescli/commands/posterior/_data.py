@@ -1,5 +1,6 @@
 """Each kind of data as a likelihood with its description, for the exact and the grid posterior."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -12,7 +13,7 @@ from bayescli.errors import InputError
 from bayescli.inputs.sources import Sources
 from bayescli.options.posterior import PoissonData, PosteriorBeta, PosteriorGrid
 from bayescli.phrases import number
-from bayescli.report import Cell
+from bayescli.report import Cell, Doubt
 
 Kind = TypeVar("Kind", bound=OneParameterData, covariant=True)
 
@@ -28,6 +29,7 @@ class Observed(Generic[Kind]):
     values: dict[str, Cell] = field(default_factory=dict)
     dispersion: Dispersion | None = None
     remedy: str = ""  # for overdispersion
+    doubts: Sequence[Doubt] = ()
 
 
 def binomial(options: PosteriorBeta | PosteriorGrid, sources: Sources) -> Observed[Binomial]:

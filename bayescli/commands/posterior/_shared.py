@@ -1,12 +1,13 @@
 """The report that the one-parameter posteriors have in common."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from bayescli.commands.common.densities import density_chart
+from bayescli.commands.common.observations import NormalSample
 from bayescli.commands.common.other_priors import estimate_conclusion, other_priors, tail_conclusion
 from bayescli.commands.common.prior_notes import mode_notes, prior_notes
 from bayescli.commands.common.summaries import (
@@ -29,7 +30,7 @@ from bayescli.errors import NoAnswerError
 from bayescli.figures import Figure
 from bayescli.options.common import Command
 from bayescli.phrases import from_log, listed, number
-from bayescli.report import Cell, PriorCase, Report, Robustness, Rows
+from bayescli.report import Cell, Doubt, PriorCase, Report, Robustness, Rows
 
 _LABELS = {
     "posterior": "can be the next --prior",
@@ -145,20 +146,18 @@ def _robustness(analysis: Analysis, given: Mapping[str, Array], options: Command
     return Robustness(cases)
 
 
-def with_sigma_checked(report: Report, sigma: float | None) -> Report:
-    """Add a doubt if the sample varies clearly more than a `sigma` that was taken as known."""
-    sample: dict[str, Any] = report.values
-    if sigma is None or sample.get("sample_sd") is None:
-        return report
-    ratio, spare = min(sample["sample_sd"] / sigma, 1e100), sample["n"] - 1
+def sample_doubts(sample: NormalSample, sigma: float | None) -> list[Doubt]:
+    """Those of its rows, and one if it varies clearly more than a `sigma` taken as known."""
+    if sigma is None or sample.sd is None:
+        return sample.doubts()
+    ratio, spare = min(sample.sd / sigma, 1e100), sample.n - 1
     if not Dispersion.of_chi_square(spare * ratio**2, spare).matters:
-        return report
-    note = (
-        f"The sample's sd ({number(sample['sample_sd'])}) is too large for a --sigma of "
-        f"{number(sigma)}. Leave --sigma out to learn the spread from the data."
+        return sample.doubts()
+    message = (
+        f"The sample's sd ({number(sample.sd)}) is too large for a --sigma of {number(sigma)}, "
+        "so the certainty is overstated."
     )
-    doubt = "But the values vary more than --sigma allows, so this overstates the certainty."
-    return replace(report, notes=[*report.notes, note], doubt=doubt)
+    return [Doubt("dispersion", message, {"sigma": None, "prior": None}), *sample.doubts()]
 
 
 def posterior_report(analysis: Analysis, options: Command) -> Report:

@@ -1,12 +1,13 @@
 """`bayescli posterior grid`."""
 
+from dataclasses import replace
 from typing import Any
 
 from bayescli.commands.common.dispersion import with_dispersion
 from bayescli.commands.common.observations import normal_sample
 from bayescli.commands.common.other_priors import BETA_REFERENCES, RATE_REFERENCES
 from bayescli.commands.posterior import _data
-from bayescli.commands.posterior._shared import analysis_of, posterior_report, with_sigma_checked
+from bayescli.commands.posterior._shared import analysis_of, posterior_report, sample_doubts
 from bayescli.core.conjugate import Improper, OneParameterData
 from bayescli.core.nonconjugate import update_numerically
 from bayescli.inputs.distributions import read_one_parameter
@@ -37,9 +38,10 @@ def _observed(options: PosteriorGrid, sources: Sources) -> _data.Observed[OnePar
     if options.family == "poisson":
         return _data.poisson(options, sources)
     sample = normal_sample(options, sources)
+    doubts = sample_doubts(sample, options.sigma)
     if options.sigma is None:
-        return _data.unknown_sigma(*sample)
-    return _data.known_sigma(*sample, options.sigma)
+        return replace(_data.unknown_sigma(*sample[:3]), doubts=doubts)
+    return replace(_data.known_sigma(*sample[:3], options.sigma), doubts=doubts)
 
 
 def _prior(options: PosteriorGrid, sources: Sources) -> Any:
@@ -62,5 +64,5 @@ def run(options: PosteriorGrid, sources: Sources) -> Report:
     analysis.data = {"family": options.family, **analysis.data}
     analysis.update = lambda any_prior: update_numerically(observed.data, any_prior)
     analysis.closed_form = False
-    report = with_sigma_checked(posterior_report(analysis, options), options.sigma)
+    report = replace(posterior_report(analysis, options), doubts=observed.doubts)
     return with_dispersion(report, observed.dispersion, observed.remedy)

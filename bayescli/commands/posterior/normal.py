@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from bayescli.commands.posterior._shared import (
     analysis_of,
     posterior_report,
     posterior_values,
-    with_sigma_checked,
+    sample_doubts,
 )
 from bayescli.core.arrays import Array
 from bayescli.core.conjugate import Improper, NormalKnownSigma, NormalUnknownSigma
@@ -80,7 +81,8 @@ def _predictive_values(posterior: Any, options: PosteriorNormal) -> dict[str, Ar
 
 def run(options: PosteriorNormal, sources: Sources) -> Report:
     prior = _prior(options, sources)
-    mean, n, sd = normal_sample(options, sources)
+    sample = normal_sample(options, sources)
+    mean, n, sd, _ = sample
     if options.sigma is None:
         analysis = _unknown_sigma(mean, n, sd, prior)
     else:
@@ -91,7 +93,7 @@ def run(options: PosteriorNormal, sources: Sources) -> Report:
         )
     analysis.values |= _predictive_values(analysis.update(prior).posterior, options)
     analysis.labels = _LABELS
-    return with_sigma_checked(posterior_report(analysis, options), options.sigma)
+    return replace(posterior_report(analysis, options), doubts=sample_doubts(sample, options.sigma))
 
 
 def each(

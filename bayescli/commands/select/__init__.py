@@ -11,7 +11,7 @@ from bayescli.commands.common.candidates import (
     candidates,
     fullest,
     typed_formulas,
-    with_least_dispersion,
+    with_fewest_doubts,
 )
 from bayescli.commands.select import _wording
 from bayescli.commands.select._comparison import Comparison
@@ -148,5 +148,4 @@ def run(options: Select, sources: Sources) -> Report:
     )
     _add_files(report, comparison, first, options)
     judged = fullest(models)
-    dispersions = (model.dispersion for model in models if model.name in judged)
-    return with_least_dispersion(report, dispersions, options.family)
+    return with_fewest_doubts(report, (each.judgement for each in models if each.name in judged))

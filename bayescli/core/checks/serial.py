@@ -15,6 +15,7 @@ from bayescli.core.arrays import Array, Mask, floats
 from bayescli.core.checks.evidence import (
     MATERIAL_INFLATION,
     Misfit,
+    Projection,
     less_projection,
     orthonormal,
     winsorised,
@@ -25,19 +26,24 @@ from bayescli.core.distributions import Distribution, Mixture, StudentT
 Passes: TypeAlias = Callable[[], Iterable[tuple[Array, Array, Array | None]]]
 
 BY_CHANCE = 0.005
-_LEAST_SPARE_ROWS = 6
+_LEAST_RUN = 8
 _SEARCHED, _NODES, _FEW_NODES, _NEGLIGIBLE = 41, 33, 7, 9.0
 
 
 def is_sorted(response: Array, breaks: Mask | None = None) -> bool:
     """Whether it only rises or only falls, but for the steps that `breaks` marks, as between arms.
 
-    The order of such rows was made from the response, and says nothing about time.
+    The order of such rows was made from the response, and says nothing about time. A few long
+    jumps back are taken for breaks too, between groups that the model does not name.
     """
     steps = np.diff(response)
     if breaks is not None and 3 * breaks.sum() < len(steps):
         steps = steps[~breaks]
-    return bool((steps >= 0).all() or (steps <= 0).all())
+    for backward in (-steps[steps < 0], steps[steps > 0]):
+        few = _LEAST_RUN * len(backward) <= np.count_nonzero(steps)
+        if few and (4 * backward > np.ptp(response)).all():
+            return True
+    return False
 
 
 def _durbin_watson_z(basis: Array, residuals: Array) -> float:
@@ -59,16 +65,19 @@ def serial_misfit(matrix: Array, response: Array, by_chance: float = BY_CHANCE) 
 
     Residuals may stand in for the `response`. Exempt sorted rows first, with `is_sorted`.
     """
-    basis = orthonormal(matrix)
-    residuals = less_projection(response, basis)
-    total = residuals @ residuals
-    if len(basis) - basis.shape[1] < _LEAST_SPARE_ROWS or not total > 1e-24 * (response @ response):
+    return serial_misfit_of(Projection.of(matrix, response), by_chance)
+
+
+def serial_misfit_of(fit: Projection, by_chance: float = BY_CHANCE) -> Misfit | None:
+    """As `serial_misfit`, for rows whose projection is at hand."""
+    if not fit.is_checkable:
         return None
+    matrix, basis, residuals = fit.matrix, fit.basis, fit.residuals
     z = _durbin_watson_z(basis, less_projection(winsorised(residuals), basis))
     # Rows seldom alternate, so that takes more evidence.
     if special.ndtr(-abs(z)) > (by_chance if z > 0 else by_chance / 10):
         return None
-    correlation = float(residuals[1:] @ residuals[:-1] / total)
+    correlation = float(residuals[1:] @ residuals[:-1] / (residuals @ residuals))
     columns = np.column_stack([np.ones(len(matrix)), matrix - matrix.mean(axis=0)])
     squares = np.maximum((columns**2).sum(axis=0), 1e-300)
     shared = (correlation * (columns[1:] * columns[:-1]).sum(axis=0) / squares).max()
@@ -109,7 +118,7 @@ class LaggedProducts:
 
 
 def _correlation_posterior(products: LaggedProducts, df: int) -> tuple[Array, Array, Array]:
-    """Nodes, their weights, and the errors' sd at each, under the arcsine prior.
+    """Nodes, their weights, and the errors' sd at each, under a uniform prior.
 
     The nodes are even in atanh, and reach a memory several times as long as the series.
     """
@@ -117,8 +126,8 @@ def _correlation_posterior(products: LaggedProducts, df: int) -> tuple[Array, Ar
     def log_posterior(nodes: Array) -> tuple[Array, Array]:
         factors = products.factors(np.tanh(nodes))
         logs = np.log(factors)
-        # The first row's density, and the prior in atanh, each give one 1/cosh.
-        density = -2 * np.log(np.cosh(nodes)) - logs[:, :-1].sum(axis=1) - df * logs[:, -1]
+        # The first row's density gives one 1/cosh, and the prior in atanh two.
+        density = -3 * np.log(np.cosh(nodes)) - logs[:, :-1].sum(axis=1) - df * logs[:, -1]
         return density - density.max(), factors[:, -1] * np.cosh(nodes) / np.sqrt(df)
 
     reach = np.arctanh(1 - 0.2 / products.n)
@@ -133,6 +142,13 @@ def _correlation_posterior(products: LaggedProducts, df: int) -> tuple[Array, Ar
     nodes = low + (np.arange(count) + 0.5) * (high - low) / count
     density, noise = log_posterior(nodes)
     return np.tanh(nodes), np.exp(density) / np.exp(density).sum(), noise
+
+
+def highest_correlation(fit: Projection) -> float:
+    """The correlation that the posterior exceeds with a chance of 2.5%."""
+    products = LaggedProducts([np.column_stack([fit.basis, fit.residuals])])
+    correlations, weights, _ = _correlation_posterior(products, fit.spare)
+    return float(correlations[np.searchsorted(np.cumsum(weights), 0.975)])
 
 
 def _filtered(rows: Array, rho: float, before: Array) -> Array:

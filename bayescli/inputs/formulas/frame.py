@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from bayescli.core.models.families.base import Counts, Family
 from bayescli.core.models.sample import Inputs
 from bayescli.errors import InputError
 from bayescli.inputs.arithmetic.expressions import Expression
+from bayescli.inputs.checked_rows import CheckedRows
 from bayescli.inputs.events import Event
 from bayescli.inputs.formulas.design import EMPTY_CELL, Design, first_faults
 from bayescli.inputs.formulas.rows import defined_values, pieces
@@ -108,6 +109,7 @@ class Frame:
     event: Event | None = None
     ranks: tuple[str, ...] = ()
     size_arithmetic: Expression | None = None
+    checked: CheckedRows = field(default_factory=CheckedRows)  # filled by the first `read`
 
     @property
     def is_plain(self) -> bool:
@@ -169,6 +171,9 @@ class Frame:
 
         If `weighted`, a row of --weight comes once, and the caller must heed `Batch.weights`.
         """
+        return self.checked.watched(self._read(table, weighted), len(self.design.column_names))
+
+    def _read(self, table: Table, weighted: bool) -> Iterator[Batch]:
         response = self.design.model.response.expression
         numbers, labels, binary = [*self.number_columns], [*self.label_columns], {}
         if self.design.positive is not None and response.is_column:

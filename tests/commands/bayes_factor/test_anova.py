@@ -122,13 +122,13 @@ def test_the_pictures_show_each_cell_and_each_term(cli, figures):
 def test_effects_that_differ_between_subjects_are_pointed_out(cli):
     rows = table((1, 8, 2, 1, 12), lambda a, s, b, c: b * (0.6 + 2 * math.cos(2.4 * s)))
     plain = anova(cli, "y ~ b + (1|id)", rows, "--robustness")
-    assert "Add + (1|id:b)" in plain["notes"][0]
-    assert (plain["robust"], "does not fit" in plain["summary"]) == (False, True)
+    assert "+ (1|id:b)" in plain.row("doubts", "heterogeneity")["remedy"]
+    assert (plain["robust"], "No conclusion" in plain["summary"]) == (False, True)
     mended = anova(cli, "y ~ b + (1|id) + (1|id:b)", rows)
-    assert mended["notes"] == []
+    assert mended["trusted"]
     assert plain["terms"][0]["bf_inclusion"] > 3 > 1 > mended["terms"][0]["bf_inclusion"]
     alike = table((1, 8, 2, 1, 12), lambda a, s, b, c: b + math.cos(s))
-    assert anova(cli, "y ~ b + (1|id)", alike)["notes"] == []
+    assert anova(cli, "y ~ b + (1|id)", alike)["trusted"]
 
 
 def rows_of(*rows):
@@ -141,11 +141,6 @@ NOISE = np.sin(np.arange(40) ** 2).round(3)
 @pytest.mark.parametrize(
     ("formula", "rows", "note"),
     [
-        (
-            "y ~ a",
-            [(y * (9 if i < 9 else 1), i < 9, 0) for i, y in enumerate(NOISE)],
-            "one variance",
-        ),
         ("y ~ a * b", [(y, i % 3 > 0, i % 3 > 1) for i, y in enumerate(NOISE)], "have no rows"),
         (
             "y ~ a + b",
@@ -160,6 +155,11 @@ NOISE = np.sin(np.arange(40) ** 2).round(3)
 def test_notes(cli, formula, rows, note):
     [found] = anova(cli, formula, rows_of(*rows))["notes"]
     assert note in found
+
+
+def test_a_small_noisy_cell_is_doubted(cli):
+    rows = [(y * (9 if i < 9 else 1), i < 9, 0) for i, y in enumerate(NOISE)]
+    assert "spread" in anova(cli, "y ~ a", rows_of(*rows)).column("doubts", "check")
 
 
 @pytest.mark.parametrize(

@@ -210,9 +210,10 @@ def test_notes(cli, line, note):
     assert [note in text for text in cli.json(line)["notes"]] == ([True] if note else [])
 
 
-def test_unequal_spreads_in_unequal_groups_get_a_note(cli):
-    rows = "x,g\n" + "".join(f"{i},a\n{i / 10},b\n{i / 10},b\n" for i in range(6))
-    assert "one variance" in cli.json("bayes-factor t-test --column x --group g", rows)["notes"][0]
+def test_unequal_spreads_in_unequal_groups_are_doubted(cli):
+    rows = "x,g\n" + "".join(f"{i * 5 % 11},a\n{i % 3 / 5},b\n{i % 4 / 5},b\n" for i in range(11))
+    result = cli.json("bayes-factor t-test --column x --group g", rows)
+    assert result.column("doubts", "check") == ["spread"]
 
 
 def test_a_perfect_correlation_can_still_be_finite(cli):

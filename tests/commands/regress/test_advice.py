@@ -26,7 +26,7 @@ def typed(cli, advice):
 
 def test_the_command_for_overdispersed_counts_fits_the_same_rows(cli, counts):
     first = cli.json(f"laplace poisson 'y ~ g' {counts} --exposure t --prior-sd 3")
-    second = typed(cli, first["notes"][-1])
+    second = typed(cli, first["summary"])
     assert (second["n"], second["inputs"]["family"]) == (70, "negative-binomial")
     assert second.column("means", "mean") == approx(first.column("means", "mean"), rel=0.1)
     assert second.column("contrasts", "contrast") == ["a - b"]
@@ -130,8 +130,8 @@ def test_every_outlier_is_counted(cli):
 
 
 def test_a_column_that_is_both_a_factor_and_a_group_is_named(cli, counts):
-    assert "both a factor and a group" in cli(f"regress 'y ~ g + (1|g)' {counts}").err
-    assert "both a factor" not in cli(f"regress 'y ~ g + (0+x|g)' {counts}").err
+    assert "both a factor and a group" in cli.json(f"regress 'y ~ g + (1|g)' {counts}")["summary"]
+    assert "both a factor" not in cli.json(f"regress 'y ~ g + (0+x|g)' {counts}")["summary"]
 
 
 def test_an_offset_without_its_logarithm_is_named(cli):

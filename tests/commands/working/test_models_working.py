@@ -13,7 +13,7 @@ from bayescli.figures import Forest
 
 GROWTH = "regress 'height ~ day + I(day^2)' examples/growth.csv"
 ILLNESS = "laplace logistic 'ill ~ glucose' examples/patients.csv"
-READING = "regress 'score ~ week + (1|pupil)' examples/reading.csv"
+READING = "regress 'score ~ week + (1|pupil)' examples/reading.csv --accept serial"
 
 
 def test_a_linear_curve_and_its_bands_are_those_of_least_squares(show):
@@ -155,7 +155,7 @@ def test_with_few_events_the_note_and_the_sentence_follow_the_posterior_itself(c
     words = result["notes"][0].split(" x between ")[1].replace(",", "").split()
     assert [float(words[0]), float(words[2])] == approx(ends, rel=0.1)
     assert result.row("coefficients", "x")["lower"] < 0
-    assert "lies above zero for x" in result["summary"]
+    assert result.row("doubts", "sampling")["remedy"].endswith("--mcmc")
 
 
 def test_a_level_without_events_predicts_few_and_an_unchecked_file_says_so(cli):

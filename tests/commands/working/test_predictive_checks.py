@@ -26,11 +26,8 @@ def test_replicates_of_a_normal_model_have_their_exact_distributions(cli):
 def test_newcombs_outliers_fail_a_normal_and_pass_a_t(cli):
     normal = cli.json(f"{NEWCOMB} --robustness")
     assert "the min is -44" in normal["notes"][0]
-    assert "--family student" in normal["notes"][0]
-    assert ("cannot reproduce the data's min" in normal["summary"], normal["robust"]) == (
-        True,
-        False,
-    )
+    assert "--family student" in normal["summary"]
+    assert (normal.column("doubts", "check"), normal["robust"]) == (["shape"], False)
     assert cli.json(f"{NEWCOMB} --family student")["notes"] == []
 
 
@@ -48,7 +45,7 @@ def test_overdispersed_counts_name_the_family_to_try(cli, show):
     result = cli.json(f"{line} poisson", _csv(y=y))
     zeros = result.row("checks", "zeros")
     assert (zeros["observed"], zeros["p_greater"]) == ((y == 0).sum(), 0)
-    assert "--family negative-binomial" in result["notes"][0]
+    assert "--family negative-binomial" in result["summary"]
     assert cli.json(f"{line} negative-binomial", _csv(y=y))["notes"] == []
     shares = show(f"{line} poisson", _csv(y=y)).series("data").y
     assert shares == pytest.approx(np.bincount(y) / 150)
@@ -56,9 +53,7 @@ def test_overdispersed_counts_name_the_family_to_try(cli, show):
 
 def test_skewed_amounts_are_sent_to_a_positive_family(cli):
     rows = _csv(y=np.random.default_rng(0).lognormal(size=200))
-    assert (
-        "--family lognormal, gamma" in cli.json("regress y~1 --predictive-check", rows)["notes"][0]
-    )
+    assert "--family lognormal" in cli.json("regress y~1 --predictive-check", rows)["summary"]
 
 
 def test_known_errors_show_extra_spread_among_precise_rows(cli):
@@ -66,9 +61,9 @@ def test_known_errors_show_extra_spread_among_precise_rows(cli):
     rng = np.random.default_rng(1)
     line = "regress y~1 --se se --predictive-check"
     assert cli.json(line, _csv(y=rng.normal(0, se), se=se))["notes"] == []
-    [note] = cli.json(line, _csv(y=rng.normal(0, np.hypot(se, 0.5)), se=se))["notes"]
+    rows = _csv(y=rng.normal(0, np.hypot(se, 0.5)), se=se)
+    [note] = cli.json(f"{line} --accept heterogeneity", rows)["notes"]
     assert "weighted sd" in note
-    assert "(1|ID)" in note
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def test_each_part_is_the_dense_sandwich_with_the_restricted_likelihood(unequal)
         square, solver = left @ precision @ left, np.linalg.pinv(x)
         assert found == pytest.approx(square / (n - 3) * solver @ shape @ solver.T, rel=1e-6)
         volumes = np.linalg.slogdet(shape)[1] + np.linalg.slogdet(information)[1]
-        logs.append((np.log1p(-(rho**2)) - volumes - (n - 3) * np.log(square)) / 2)
+        logs.append((2 * np.log1p(-(rho**2)) - volumes - (n - 3) * np.log(square)) / 2)
     assert errors.weights == pytest.approx(np.exp(logs) / np.exp(logs).sum(), rel=1e-6)
 
 
@@ -70,8 +70,9 @@ def test_independent_rows_and_exact_fits_are_left_alone():
 
 
 def test_sorted_rows_are_known_within_arms_too():
-    y = np.r_[np.arange(10.0), np.arange(10.0)]
+    y = np.r_[np.arange(10.0), 8 + np.arange(10.0)]
     assert (is_sorted(y), is_sorted(y, np.arange(19) == 9), is_sorted(-y[:10])) == (0, 1, 1)
+    assert is_sorted(np.arange(30.0) % 10)
 
 
 def test_a_row_sample_is_spread_runs_whatever_the_batches():

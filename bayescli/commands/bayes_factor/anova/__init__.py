@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayescli.commands.bayes_factor._shared import EVERY_GRADE
-from bayescli.commands.bayes_factor.anova._checks import design_notes, misfits
+from bayescli.commands.bayes_factor.anova._checks import design_notes, doubts
 from bayescli.commands.bayes_factor.anova._layout import Layout, read_layout, written
 from bayescli.commands.bayes_factor.anova._means import means_figure
 from bayescli.commands.common.hypotheses import exponentials
@@ -141,7 +141,6 @@ def run(options: BayesFactorAnova, sources: Sources) -> Report:
     models = hierarchical_models(list(map(frozenset, layout.terms)))
     compared = _compare(layout.design(), models, scales, seed)
     inclusions, best = _inclusions(layout, compared), int(compared.log_bfs.argmax())
-    faults = misfits(layout, scales, seed)
     return Report(
         title="Bayesian ANOVA",
         inputs={"formula": options.formula, "scale": scales.fixed}
@@ -159,8 +158,8 @@ def run(options: BayesFactorAnova, sources: Sources) -> Report:
         tables=_tables(layout, compared, inclusions),
         main_table="models",
         meaning=_meaning(layout, inclusions),
-        doubt="But the model does not fit these rows, as the note says." if faults else "",
-        notes=faults + design_notes(layout),
+        doubts=doubts(layout, sources.table(), scales, seed),
+        notes=design_notes(layout),
         steps=lambda: _steps(layout, compared, scales),
         figures=lambda: _figures(layout, inclusions, options.level),
         robustness=lambda: _robustness(layout, compared, scales, seed),

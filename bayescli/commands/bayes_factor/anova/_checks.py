@@ -5,13 +5,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
-from scipy import special
 
 from bayescli.commands.bayes_factor.anova._layout import Layout, Term, written
+from bayescli.commands.common.doubts import Refit, in_formula, normal_doubts
 from bayescli.core.anova._design import lies_within
 from bayescli.core.anova._models import Scales, model_evidence
+from bayescli.core.arrays import floats
+from bayescli.core.checks.evidence import MOST_COLUMNS
 from bayescli.errors import BayesError
-from bayescli.phrases import from_log, listed, number
+from bayescli.inputs.checked_rows import CheckedRows
+from bayescli.inputs.tables import Table
+from bayescli.phrases import from_log, listed
+from bayescli.report import Doubt
 
 _CLEAR = math.log(10)
 
@@ -31,7 +36,7 @@ def _untried_groups(layout: Layout) -> Iterator[Term]:
                 yield both
 
 
-def _varying_effects(layout: Layout, scales: Scales, seed: int) -> Iterator[str]:
+def _varying_effects(layout: Layout, scales: Scales, seed: int) -> Iterator[Doubt]:
     """Repeats of a subject whose effect is its own would count as so many further subjects."""
     untried, full = list(_untried_groups(layout)), tuple(range(len(layout.terms)))
     if not untried:
@@ -41,38 +46,33 @@ def _varying_effects(layout: Layout, scales: Scales, seed: int) -> Iterator[str]
         with suppress(BayesError):  # a design that is too large to try
             gains[group] = model_evidence(layout.design(group), full, scales, seed).log - given
     if needed := [group for group, gain in gains.items() if gain > _CLEAR]:
-        terms = " + ".join(f"(1|{written(group)})" for group in needed)
-        yield (
+        message = (
             f"The effects differ between the groups of rows, by a Bayes factor of up to "
             f"{from_log(max(gains.values()), 3)}. Without that in the model, the evidence for them "
-            f"is overstated. Add + {terms} to the formula."
+            "is overstated."
         )
+        yield Doubt("heterogeneity", message, {"formula": layout.formula(full, *needed)})
 
 
-def _unequal_spreads(layout: Layout) -> Iterator[str]:
-    """One variance misleads when both the spreads and the sizes of the cells are unequal."""
-    cells = layout.codes(layout.factors)
-    sizes = np.bincount(cells)
-    squares = np.bincount(cells, (layout.y - (np.bincount(cells, layout.y) / sizes)[cells]) ** 2)
-    usable = (sizes >= 5) & (squares > 0)
-    if layout.groups or usable.sum() < 2:
-        return
-    df = sizes[usable] - 1.0
-    variances = squares[usable] / df
-    bartlett = df @ np.log(df @ variances / df.sum() / variances)
-    narrow, wide = np.sqrt([variances.min(), variances.max()])
-    is_clear = special.chdtrc(len(df) - 1, bartlett) < 0.001
-    if is_clear and wide > 2 * narrow and df.max() + 1 >= 1.5 * (df.min() + 1):
-        yield (
-            f"The model has one variance, but the cells differ in size, and their sds run from "
-            f"{number(narrow, 3)} to {number(wide, 3)}. If they grow with the mean, try the log of "
-            "the response. `bayescli compare means` gives each group its own."
-        )
+def _residual_doubts(layout: Layout, table: Table) -> list[Doubt]:
+    """About the cells' means. With group terms, a subject's rows are alike by design."""
+    if layout.groups:
+        return []
+    rows = CheckedRows()
+    list(rows.watched([layout.batch], int(layout.codes(layout.factors).max()) + 1))
+    kept = np.searchsorted(layout.batch.rows, rows.batch.rows)
+    cells = np.unique(layout.codes(layout.factors)[kept], return_inverse=True)[1]
+    if cells.max() > MOST_COLUMNS:
+        return []
+    columns = floats(cells[:, None] == np.arange(1, cells.max() + 1))
+    terms = (":".join(f"factor({in_formula(name)})" for name in term) for term in layout.terms)
+    refit = Refit(f"{layout.response} ~ {' + '.join(terms)}")
+    return normal_doubts(table, rows, layout.y[kept], refit, columns)
 
 
-def misfits(layout: Layout, scales: Scales, seed: int) -> list[str]:
-    """Notes on faults that make the Bayes factors doubtful."""
-    return [*_varying_effects(layout, scales, seed), *_unequal_spreads(layout)]
+def doubts(layout: Layout, table: Table, scales: Scales, seed: int) -> list[Doubt]:
+    """Faults that overstate the Bayes factors."""
+    return [*_varying_effects(layout, scales, seed), *_residual_doubts(layout, table)]
 
 
 def design_notes(layout: Layout) -> list[str]:

@@ -13,7 +13,7 @@ from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas import Formula, Variable, expand
 from bayescli.inputs.formulas.rows import defined_values
 from bayescli.inputs.formulas.syntax import Group, GroupTerm
-from bayescli.inputs.tables import Labels, Table
+from bayescli.inputs.tables import Batch, Labels, Table
 from bayescli.phrases import counted, listed, quoted
 
 Term = tuple[str, ...]  # the columns that it crosses
@@ -36,6 +36,7 @@ class Layout:
     columns: dict[str, Labels]
     terms: list[Term]
     groups: list[Term]
+    batch: Batch
 
     @property
     def factors(self) -> list[str]:
@@ -158,6 +159,6 @@ def read_layout(formula: Formula, table: Table) -> Layout:
     columns = {name: _in_use(batch.labels[name]) for name in labelled}
     for variable in model.variables:
         _check_factor(variable, columns[_column(variable)], table)
-    layout = Layout(response.written(), y, columns, terms, groups)
+    layout = Layout(response.written(), y, columns, terms, groups, batch)
     _check_groups(layout)
     return layout

@@ -43,6 +43,7 @@ def fit_exact(data: Data, options: Regressing, sources: Sources) -> Fitted:
         table=data.table,
         n=data.summary.n,
         posterior=given,
+        is_linear=True,
         inputs=model_inputs(prior.name, options),
         values=_values(data, given.fit, options),
         labels=LABELS,

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from bayescli.commands.common.doubts import Refit
 from bayescli.core._dispersion import Dispersion
 from bayescli.core.arrays import Array
 from bayescli.core.models.families.base import Family
@@ -12,7 +13,7 @@ from bayescli.core.models.posterior import Posterior
 from bayescli.core.models.sample import Inputs
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.tables import Batch, Table
-from bayescli.report import Cell, Rows
+from bayescli.report import Cell, Doubt, Rows
 
 Coefficients = Mapping[str, Array]  # the columns of the table `coefficients`
 
@@ -45,7 +46,10 @@ class Fitted:
     tables: dict[str, Rows] = field(default_factory=dict)
     remark: str = ""  # a sentence on what the coefficients leave out
     notes: list[str] = field(default_factory=list)
-    doubt: str = ""
+    # What only the engine can doubt, such as its prior, with remedies that depart from a call.
+    suspicions: Callable[[Refit], list[Doubt]] = lambda _: []
+    doubts: list[Doubt] = field(default_factory=list)
+    is_linear: bool = False  # whether least squares stands for it in the checks
     dispersion: Dispersion | None = None
     steps: Callable[[Coefficients], list[str]]
     alternatives: Callable[[], Iterable[Alternative]]

@@ -91,6 +91,7 @@ def fit_lasso_model(data: Data, options: Regressing) -> Fitted:
         table=data.table,
         n=summary.n,
         posterior=posterior,
+        is_linear=True,
         inputs=model_inputs(_prior(options.lambda_), options),
         values=values | {"lambda": fit.lambda_} | sampled.sampler_values(fit.chains),
         labels=LABELS,

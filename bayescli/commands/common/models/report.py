@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from bayescli.commands.common import sampled
-from bayescli.commands.common.dispersion import with_dispersion
-from bayescli.commands.common.formulas import regress_command
+from bayescli.commands.common.doubts import with_dispersion_key
 from bayescli.commands.common.models import coefficients
 from bayescli.commands.common.models.alternatives import alternative_posteriors
 from bayescli.commands.common.models.figures import figures
@@ -41,18 +40,6 @@ def _references(fitted: Fitted) -> dict[str, str]:
     return {"reference": ", ".join(f"{c}={level}" for c, level in firsts)} if firsts else {}
 
 
-def _roomier_model(fitted: Fitted, options: FitCommand) -> str:
-    """The remedy for counts that vary more than the family allows."""
-    if roomier := fitted.frame.family.roomier:
-        if "family" in options.given:
-            return f"Run it again with --family {roomier}."
-        return f"Try: {regress_command(options, roomier)}"
-    return (
-        "Look for a missing predictor, or let each row have a rate of its own: in bayescli "
-        "regress, add (1|ID), where the column ID names the row."
-    )
-
-
 def _model_text(fitted: Fitted) -> str:
     from bayescli.inputs.saved_models import posterior_text
 
@@ -86,7 +73,7 @@ def model_report(fitted: Fitted, options: FitCommand) -> Report:
         tables={"coefficients": Rows.of(columns, 200 if posterior.names else 0)} | fitted.tables,
         main_table="coefficients",
         meaning=" ".join(filter(None, sentences)),
-        doubt=fitted.doubt,
+        doubts=fitted.doubts,
         notes=[*fitted.notes],
         steps=lambda: [*fitted.steps(trusted), *interaction_steps(frame.design)],
         figures=lambda: figures(fitted, trusted, options),
@@ -103,4 +90,4 @@ def model_report(fitted: Fitted, options: FitCommand) -> Report:
         report = replace(report, tables=report.tables | {"covariance": table})
     if options.diagnostics:
         report = with_row_checks(report, fitted)
-    return with_dispersion(report, fitted.dispersion, _roomier_model(fitted, options))
+    return with_dispersion_key(report, fitted.dispersion)

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from bayescli.commands.common.doubts import Refit
 from bayescli.commands.common.models import sampled_notes, sampled_words
 from bayescli.commands.common.models.fitted import Alternative, Fitted
 from bayescli.commands.common.models.sampled_tables import groups_table, parameter_columns
@@ -27,7 +28,7 @@ from bayescli.inputs.tables.batch import joined
 from bayescli.options.models import FitCommand
 from bayescli.options.regress import Regressing
 from bayescli.phrases import listed, number, quoted
-from bayescli.report import Cell, Rows
+from bayescli.report import Cell, Doubt, Rows
 
 
 def weak_model(frame: Frame, inputs: Inputs, outcomes: Family) -> Model:
@@ -138,11 +139,17 @@ def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: boo
         from bayescli.commands.common.models.questions import refuse_unanswerable
 
         refuse_unanswerable(frame, table, model.names, options)
-    doubts = sampled_notes.doubts(frame, model)
     try:
         posterior = sampled_posterior(model, options)
     except NoAnswerError as error:
-        raise NoAnswerError(" ".join([str(error), *doubts])) from error
+        causes = (doubt.message for doubt in sampled_notes.term_doubts(frame, model, Refit("")))
+        raise NoAnswerError(" ".join([str(error), *causes])) from error
+
+    def suspicions(refit: Refit) -> list[Doubt]:
+        chosen = options.named_priors or None in model.fixed.priors
+        pulled = () if chosen else sampled_notes.prior_doubts(model, posterior, refit)
+        return [*sampled_notes.term_doubts(frame, model, refit), *pulled]
+
     strained = [] if model.prior_only else sampled_notes.strained_priors(weak, priors, posterior)
     named = [f"{name}={text}" for name, text in options.named_priors]
     prior = "; ".join(["flat" if None in model.fixed.priors else "weak", *named])
@@ -170,8 +177,8 @@ def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: boo
         },
         tables=tables,
         remark=sampled_words.remark(frame, model, parameters, options),
-        notes=doubts + strained + sampled_notes.notes(frame, model, posterior),
-        doubt="But see the note: the model may not be the one you meant." if doubts else "",
+        notes=strained + sampled_notes.notes(frame, model, posterior),
+        suspicions=suspicions,
         dispersion=sampled_notes.dispersion(model, posterior.sample, inputs),
         steps=lambda columns: sampled_words.steps(frame, model, posterior, columns, options),
         alternatives=lambda: _alternatives(model, prior, options),

@@ -1,15 +1,18 @@
 """Notes on sampled fits that should not be taken at face value."""
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import compress
 
 import numpy as np
 
+from bayescli.commands.common.doubts import Refit, prior_doubt
 from bayescli.commands.common.models.prior_notes import conflict_note, identification_note
 from bayescli.commands.common.prior_notes import PRIOR_OUTWEIGHS
 from bayescli.commands.common.sampled import divergence_notes, sampler_notes
 from bayescli.core._dispersion import Dispersion
 from bayescli.core.arrays import floats
+from bayescli.core.checks.prior import prior_pull
 from bayescli.core.distributions import Distribution, Draws
 from bayescli.core.models.identification import stand_in
 from bayescli.core.models.model import Model
@@ -19,6 +22,7 @@ from bayescli.core.models.terms import FAR
 from bayescli.core.prior_checks import conflicts
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.phrases import counted, listed, number, quoted
+from bayescli.report import Doubt
 
 _LEAST_DATA_SHARE = 0.25
 _FEW_DRAWS = 1000
@@ -35,34 +39,59 @@ def _far_slopes(frame: Frame, model: Model, centred: bool) -> Iterator[tuple[str
                 yield name, factor.name, f"(I({name}{-column.mean():+.6g})|{factor.name})"
 
 
-def doubts(frame: Frame, model: Model) -> list[str]:
-    """Notes on terms that the data cannot support as they were written."""
-    found = [
-        f"The slopes of {name} by {factor} turn about {name} = 0, so far from the data that they "
-        f"are forced to be alike. Centre the column in the group term: {better}."
-        for name, factor, better in _far_slopes(frame, model, centred=False)
-    ]
+def term_doubts(frame: Frame, model: Model, refit: Refit) -> Iterator[Doubt]:
+    """On terms that the data cannot support as they were written."""
+    for name, group, _ in _far_slopes(frame, model, centred=False):
+        uncorrelated = rf"\(\s*{re.escape(name)}\s*\|\|"
+        yield refit.replacing(uncorrelated, f"({name}|").doubt(
+            "prior",
+            f"The slopes of {name} by {group} turn about {name} = 0, so far from the data that "
+            "they are forced to be alike. Centre the column, or let the terms be correlated.",
+        )
     fixed_terms = [term.name for term in frame.design.terms]
     for factor, grouping in zip(frame.factors, model.groupings, strict=True):
-        noisy = frame.family.kind == "measurement" and frame.size is None
+        name, noisy = factor.name, frame.family.kind == "measurement" and frame.size is None
+        without = refit.replacing(rf"\+?\s*\(\s*1\s*\|\s*`?{re.escape(name)}`?\s*\)", "+ 1")
         if grouping.levels == len(model.base) and (noisy or frame.design.positive or frame.ranks):
-            found.append(
-                f"Every level of {factor.name} has one row, so only the prior tells its effects "
-                "from the noise. Take its term out, or name the column that really groups the rows."
+            yield without.doubt(
+                "prior",
+                f"Every level of {name} has one row, so only the prior tells its effects from the "
+                "noise. Take its term out, or name the column that really groups the rows.",
             )
-        fixed = factor.name in frame.design.levels and factor.name in fixed_terms
-        if fixed and "Intercept" in factor.column_names:
-            found.append(
-                f"{factor.name} is both a factor and a group, so the data say nothing of "
-                f"sd(Intercept|{factor.name}). Keep one of its two terms."
+        if (
+            name in frame.design.levels
+            and name in fixed_terms
+            and "Intercept" in factor.column_names
+        ):
+            yield without.doubt(
+                "prior",
+                f"{name} is both a factor and a group, so the data say nothing of "
+                f"sd(Intercept|{name}). Keep one of its two terms.",
             )
     for offset in frame.offsets if frame.family.multiplied else ():
         if offset.is_column and np.ptp(model.offset) > _WIDEST_OFFSET:
-            found.append(
+            logged = f"offset(log({offset.written(True)}))"
+            yield refit.replacing(r"offset\([^()]*\)", logged).doubt(
+                "curve",
                 f"An offset is added to the {frame.family.scale}, for which {offset.word} varies "
-                f"far too much. If it is a size, write offset(log({offset.written(True)}))."
+                f"far too much. If it is a size, write {logged}.",
             )
-    return found
+
+
+def prior_doubts(model: Model, posterior: DrawnPosterior, refit: Refit) -> Iterator[Doubt]:
+    """For the default prior. The remedy is a flat one, or a wide one if flat has no posterior."""
+    fixed = model.fixed
+    if not fixed.size:
+        return
+    distances = (
+        posterior.sample.coefficients[:, -fixed.size :] - fixed.origin
+    ) @ fixed.standardising.T
+    if pull := prior_pull(distances.mean(axis=0), np.atleast_2d(np.cov(distances.T))):
+        name, prior = fixed.names[pull.column or 0], fixed.priors[pull.column or 0]
+        wider = "flat"
+        if prior is not None and identification_note(stand_in(model), sampled=True):
+            wider = f"{name}=normal({number(prior.loc, 2)},{number(4 * prior.scale, 2)})"
+        yield prior_doubt(pull, name, refit.setting(prior=wider))
 
 
 def _prior_note(model: Model, posterior: DrawnPosterior) -> str | None:

@@ -3,21 +3,13 @@
 import numpy as np
 
 from bayescli.commands.common.models.fitted import Fitted
-from bayescli.core.arrays import Array, Mask
+from bayescli.core.checks.shape import kaplan_meier
 from bayescli.core.models.sample import Inputs
 from bayescli.figures import Chart, Series
 from bayescli.options.common import Command
 from bayescli.phrases import percent
 
 _MOST_LEVELS, _MOST_ROWS, _DRAWS, _STEPS = 4, 300, 500, 60
-
-
-def kaplan_meier(times: Array, censored: Mask) -> tuple[Array, Array]:
-    """The distinct times, from 0, and the estimated share that lasts beyond each."""
-    distinct, places = np.unique(times, return_inverse=True)
-    at_risk = np.cumsum(np.bincount(places)[::-1])[::-1]
-    shares = np.cumprod(1 - np.bincount(places, ~censored) / at_risk)
-    return np.append(0, distinct), np.append(1, shares)
 
 
 def survival_chart(fitted: Fitted, options: Command) -> Chart:

@@ -98,12 +98,15 @@ def averaged(fitted: Fitted, posterior: Posterior, effect: Effect, scale: Scale)
     """One pass over the rows. The quantities run over strata, then values, then categories."""
     frame = fitted.frame
     integrated = [effect.integrates(factor) for factor in frame.factors]
-    averaging = Averaging(posterior, scale.expectation, len(effect.cells), fitted.n, integrated)
+    n = fitted.n
+    if fitted.table.weight is not None:
+        n = sum(batch.size for batch in frame.read(fitted.table, weighted=True))
+    averaging = Averaging(posterior, scale.expectation, len(effect.cells), n, integrated)
     weighed = frame.size is not None and frame.family.takes in ("trials", "exposure")
-    with progress("Averaging", fitted.n) as advance:
-        for whole in frame.read(fitted.table):
+    with progress("Averaging", n) as advance:
+        for whole in frame.read(fitted.table, weighted=True):
             for batch in pieces(whole, len(frame.design.column_names)):
-                weights = batch.numbers[str(frame.size)] if weighed else np.ones(batch.size)
+                weights = batch.weights * (batch.numbers[str(frame.size)] if weighed else 1)
                 averaging.add(weights, partial(_terms, frame, effect, batch))
                 advance(batch.size)
     return averaging.result()

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayescli.commands.common.models.checking import inspected
 from bayescli.commands.common.models.fitted import Fitted
 from bayescli.commands.common.models.questions.misfits import misfits, remedy
-from bayescli.commands.common.models.survival import kaplan_meier
 from bayescli.core.arrays import Array, floats
+from bayescli.core.checks.shape import kaplan_meier
 from bayescli.core.models.replicates import Check, Replicates, follow_up
 from bayescli.figures import Chart, Series
 from bayescli.inputs import numbers
@@ -16,9 +17,10 @@ from bayescli.inputs.formulas.frame import Frame
 from bayescli.options.models import FitCommand
 from bayescli.phrases import counted, digits_to_separate, listed, number, percent
 from bayescli.progress import progress
-from bayescli.report import Columns, Report, Rows
+from bayescli.report import Columns, Doubt, Report, Rows
 
 _MOST_BARS, _STEPS = 40, 200
+_OF_THE_DISTRIBUTION = ("dispersion", "heterogeneity", "zeros", "shape")
 _VAST = 20  # times the largest of the data, beyond which the axis is logarithmic
 
 
@@ -102,10 +104,10 @@ def _noun(name: str) -> str:
 
 
 def _verdict(
-    fitted: Fitted, checks: Mapping[str, Check], whole: bool, level: float
-) -> tuple[str, list[str], str]:
-    """A sentence, notes and a doubt."""
-    frame, failed = fitted.frame, misfits(checks)
+    fitted: Fitted, checks: Mapping[str, Check], whole: bool, options: FitCommand
+) -> tuple[str, list[str], list[Doubt]]:
+    """A sentence, notes, and a doubt unless one of the unasked checks found the same fault."""
+    frame, failed, level = fitted.frame, misfits(checks), options.level
     name, share = frame.design.response_name, percent(level, 6)
     found = "; ".join(_described(key, checks[key], level) for key in failed)
     found = f"The data differ from {share} of their replicates: {found}."
@@ -116,16 +118,16 @@ def _verdict(
             f"of {sd}."
         )
         note = f"The prior all but rules out the real {name}. {found} Widen the prior, or move it."
-        return sentence, [note] if failed else [], ""
+        return sentence, [note] if failed else [], []
     if not failed:
         passed = f"Data drawn from the model have a {listed(map(_noun, checks))} like the real ones"
         weak = frame.ranks or frame.design.positive
-        return passed + (", as almost any model of labels would." if weak else "."), [], ""
-    note = f"The model does not fit {name}. {found} {remedy(frame, checks, failed, whole)}"
-    misfit = f"model cannot reproduce the data's {listed(map(_noun, failed))}"
-    if fitted.dispersion is not None and fitted.dispersion.matters:  # which has its own doubt
-        return f"The {misfit}.", [note], ""
-    return "", [note], f"But the {misfit}: see the note."
+        return passed + (", as almost any model of labels would." if weak else "."), [], []
+    message = f"The model cannot reproduce the data's {listed(map(_noun, failed))}."
+    if any(doubt.check in _OF_THE_DISTRIBUTION and not doubt.repaired for doubt in fitted.doubts):
+        return message, [found], []
+    better = remedy(inspected(fitted, options.formula), checks, failed, whole)
+    return message, [found], [better.doubt("shape", message) if better else Doubt("shape", message)]
 
 
 def _step(fitted: Fitted, count: int, checks: Mapping[str, Check], source: str) -> str:
@@ -161,13 +163,13 @@ def with_predictive_check(
         "upper": upper,
         "p_greater": [check.p_greater for check in checks.values()],
     }
-    sentence, notes, doubt = _verdict(fitted, checks, replicates.whole, options.level)
+    sentence, notes, doubts = _verdict(fitted, checks, replicates.whole, options)
     source = "prior" if fitted.inputs.get("prior_only") else "fit"
     return replace(
         report,
         tables=report.tables | {"checks": Rows.of(columns)},
         meaning=f"{report.meaning} {sentence}".strip(),
-        doubt=f"{report.doubt} {doubt}".strip(),
+        doubts=[*report.doubts, *doubts],
         notes=report.notes + notes,
         steps=lambda: [*report.steps(), _step(fitted, replicates.count, checks, source)],
         figures=lambda: [

@@ -1,0 +1,248 @@
+"""The checks of a fitted regression. Each is a function of `Inspected`, and gives its doubts."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bayescli.commands.common import doubts as words
+from bayescli.commands.common.doubts import Refit, in_formula
+from bayescli.core._dispersion import Dispersion
+from bayescli.core.arrays import Array
+from bayescli.core.checks.counts import ExtraZeros, extra_zeros
+from bayescli.core.checks.evidence import MOST_COLUMNS, Misfit
+from bayescli.core.checks.heterogeneity import Heterogeneity, slopes_differ
+from bayescli.core.checks.proportional import hazards_misfit, odds_misfit
+from bayescli.core.checks.residuals import Patterns, patterns
+from bayescli.core.checks.shape import positive_log_likelihoods, shape_misfit
+from bayescli.core.checks.spread import UnequalSpread
+from bayescli.core.models.families.base import IdentityLink
+from bayescli.core.models.residuals import Residuals
+from bayescli.core.models.sample import Sample
+from bayescli.inputs.formulas.frame import Frame
+from bayescli.inputs.tables import Table
+from bayescli.phrases import number, percent
+from bayescli.report import Doubt
+
+_MISLEADING = 1.5  # a variance too small by this factor stops a gate; a repair is made for less
+_SCALES = {"gamma": "shape", "weibull": "shape", "beta": "precision"}  # if not sigma
+
+
+@dataclass(frozen=True, eq=False)
+class Inspected:
+    """A model whose rows have been read, at a `point` of its posterior, as `Residuals` takes it.
+
+    Without a point, `refit` is a plain regression, which repairs what the others only doubt.
+    """
+
+    frame: Frame
+    table: Table
+    refit: Refit
+    point: Sample | None = None
+    dispersion: Dispersion | None = None
+
+    @cached_property
+    def rows(self) -> Residuals:
+        """Those that the frame kept as it read."""
+        return Residuals(*self.frame.training(self.frame.checked.batch), self.point)
+
+    @cached_property
+    def numbers(self) -> dict[str, Array]:
+        """The columns of numbers whose shape the formula fixes."""
+        frame, batch = self.frame, self.frame.checked.batch
+        free = {column for curve in frame.curves for column in curve.columns}
+        return {c: batch.numbers[c] for c in frame.design.number_columns if c not in free}
+
+    @cached_property
+    def patterns(self) -> Patterns:
+        """Bends and serial errors."""
+        frame, rows = self.frame, self.rows
+        numbers = [frame.checked.batch.numbers[column] for column in frame.number_columns]
+        orders = frame.checked.orders(self.table, rows.outcomes.y, numbers)
+        return patterns(rows.projection, [*self.numbers.values()], orders, rows.signal)
+
+    @cached_property
+    def spread(self) -> UnequalSpread | None:
+        """Of a measurement whose noise the model estimates."""
+        outcomes = self.rows.outcomes
+        known = outcomes.takes == "se" and outcomes.size is not None
+        if outcomes.kind != "measurement" or known or outcomes.censored.any():
+            return None
+        return self.patterns.spread(self.rows.eta)
+
+    @cached_property
+    def zeros(self) -> ExtraZeros | None:
+        """Of a count."""
+        rows = self.rows
+        counted = rows.outcomes.kind == "count"
+        return extra_zeros(rows.outcomes.y, rows.expected, rows.cdf(0)) if counted else None
+
+    @cached_property
+    def heterogeneity(self) -> Heterogeneity | None:
+        """Of estimates whose known errors are all the noise that the model has."""
+        rows = self.rows
+        if rows.outcomes.takes != "se" or rows.outcomes.size is None:
+            return None
+        return Heterogeneity.of(rows.inputs.fixed, rows.outcomes.y - rows.eta, rows.outcomes.size)
+
+    def column_of(self, misfit: Misfit) -> str:
+        """The name of the design's column that is to blame."""
+        return self.frame.design.column_names[misfit.column or 0]
+
+
+def _curve(fit: Inspected) -> Iterator[Doubt]:
+    if fit.patterns.bend and not fit.rows.is_separated:
+        yield words.curve_doubt(fit.patterns, [*fit.numbers], fit.refit)
+
+
+def _with_memory(fit: Inspected) -> Refit:
+    """Rows that come group by group are a series within each, unless the groups' slopes differ."""
+    batch = fit.frame.checked.batch
+    for factor in reversed(fit.frame.factors):
+        codes, group = factor.codes(batch), ":".join(map(in_formula, factor.by))
+        if np.mean(np.diff(codes) == 0) < 0.5:
+            continue
+        for column, x in fit.numbers.items() if factor.column_names == ["Intercept"] else ():
+            if slopes_differ(fit.rows.projection.residuals, x, codes):
+                intercepts = rf"\(\s*1\s*\|\s*{re.escape(group)}\s*\)"
+                sloped = fit.refit.replacing(intercepts, f"({in_formula(column)}|{group})")
+                if sloped != fit.refit:
+                    return sloped
+        return fit.refit.adding(f"ar(1|{group})")
+    return fit.refit.adding("ar()")
+
+
+def _serial(fit: Inspected) -> Iterator[Doubt]:
+    if misfit := fit.patterns.serial:
+        yield words.serial_doubt(misfit, fit.refit if fit.point is None else _with_memory(fit))
+
+
+def _spread(fit: Inspected) -> Iterator[Doubt]:
+    if (spread := fit.spread) is None or spread.understated < _MISLEADING:
+        return
+    remedy, frame = fit.refit, fit.frame
+    if fit.point is not None:
+        terms = [":".join(v.written() for v in term) for term in frame.design.model.terms]
+        terms += [curve.as_variable(quoting=True) for curve in frame.curves]
+        terms += [f"(1|{':'.join(map(in_formula, f.by))})" for f in frame.factors if not terms]
+        remedy = remedy.modelling(_SCALES.get(frame.family.name, "sigma"), " + ".join(terms))
+    yield words.spread_doubt(spread, remedy)
+
+
+def roomier_counts(fit: Inspected) -> Refit:
+    """The model for counts that vary too much, or have too many zeros."""
+    if fit.frame.family.takes == "trials":
+        return fit.refit.setting(family="beta-binomial")
+    remedy = fit.refit if fit.zeros is None else fit.refit.modelling("zeros", "1")
+    narrow = fit.zeros is not None and not fit.zeros.overdispersed
+    return remedy if narrow else remedy.setting(family="negative-binomial")
+
+
+def _zeros(fit: Inspected) -> Iterator[Doubt]:
+    if fit.zeros is not None:
+        share = percent(fit.zeros.share, 2)
+        message = f"There are too many zeros: about {share} of the rows seem to be 0 come what may."
+        yield roomier_counts(fit).doubt("zeros", message)
+
+
+def _dispersion(fit: Inspected) -> Iterator[Doubt]:
+    explained = fit.zeros is not None and not fit.zeros.overdispersed
+    if fit.dispersion is not None and fit.dispersion.matters and not explained:
+        yield roomier_counts(fit).doubt(
+            "dispersion",
+            f"The rows are overdispersed: they vary {number(fit.dispersion.inflation, 3)} times as "
+            "much as the model allows.",
+        )
+
+
+def heterogeneity_finding(found: Heterogeneity) -> str:
+    """What the check saw, as a clause."""
+    return (
+        f"The estimates disagree by more than their errors allow (Q = {number(found.q, 3)} on "
+        f"{found.df} degrees of freedom)"
+    )
+
+
+def _heterogeneity(fit: Inspected) -> Iterator[Doubt]:
+    found = fit.heterogeneity if fit.frame.family.name == "gaussian" else None
+    if found is not None and found.matters:
+        yield fit.refit.adding("(1|row)").doubt("heterogeneity", f"{heterogeneity_finding(found)}.")
+
+
+def better_shape(fit: Inspected) -> Refit | None:
+    """The family for amounts that fits best, if it is another; else for times, none at all."""
+    rows, family = fit.rows, fit.frame.family
+    if not rows.outcomes.censored.any() and family.name in ("gamma", "lognormal", "weibull"):
+        logs = positive_log_likelihoods(np.log(rows.outcomes.y) - rows.eta)
+        if (best := max(logs, key=logs.__getitem__)) != family.name:
+            return fit.refit.setting(family=best, event=None, censored=None, positive=None)
+    return fit.refit.setting(family="cox") if family.takes == "event" else None
+
+
+def _shape(fit: Inspected) -> Iterator[Doubt]:
+    rows, family, batch = fit.rows, fit.frame.family, fit.frame.checked.batch
+    if family.name == "gaussian" and fit.frame.size is None:
+        is_column = fit.frame.design.model.response.column is not None
+        response = rows.outcomes.y if is_column else None
+        yield from words.wild_doubts(fit.patterns.unbent, response, batch.rows, fit.refit)
+    if family.kind != "measurement" or issubclass(family, IdentityLink):
+        return
+    if misfit := shape_misfit(rows.cdf(rows.outcomes.y), rows.outcomes.censored):
+        message = (
+            f"The rows do not follow a {family.title} distribution, which misplaces up to "
+            f"{percent(misfit.size, 2)} of them."
+        )
+        remedy = better_shape(fit)
+        yield Doubt("shape", message) if remedy is None else remedy.doubt("shape", message)
+
+
+def _odds(fit: Inspected) -> Iterator[Doubt]:
+    rows = fit.rows
+    above = np.array([1 - rows.cdf(cut) for cut in range(len(fit.frame.ranks) - 1)])
+    if misfit := odds_misfit(rows.inputs.fixed, rows.outcomes.y, above):
+        yield fit.refit.setting(family="categorical", levels=None).doubt(
+            "proportional",
+            f"The odds are not proportional: the odds ratio of {fit.column_of(misfit)} differs by "
+            f"a factor of {number(misfit.size, 2)} between low and high cuts.",
+        )
+
+
+def _hazards(fit: Inspected) -> Iterator[Doubt]:
+    rows, design = fit.rows, fit.frame.design
+    times, ended = rows.outcomes.y, ~rows.outcomes.censored
+    if fit.frame.family.name not in ("weibull", "cox") or not ended.any():
+        return
+    middle = np.median(times[ended])
+    early, whole = (
+        -np.log1p(-rows.cdf(t).clip(0, 1 - 1e-15)) for t in (times.clip(0, middle), times)
+    )
+    if misfit := hazards_misfit(rows.inputs.fixed, ended, times <= middle, early, whole):
+        name = fit.column_of(misfit)
+        message = (
+            f"The hazards are not proportional: the hazard ratio of {name} changes by a factor of "
+            f"{number(misfit.size, 2)} from the first half of the events to the second."
+        )
+        label = next((c for c in design.levels if name.startswith(f"{c}[")), None)
+        if label is None or fit.frame.event is None:
+            yield fit.refit.setting(family="lognormal", entry=None).doubt("proportional", message)
+        else:
+            curves = {"time": design.response_name, "group": label}
+            yield Doubt("proportional", message, curves, command="survival")
+
+
+def _proportional(fit: Inspected) -> Iterator[Doubt]:
+    return _odds(fit) if fit.frame.ranks else _hazards(fit)
+
+
+# What is wrong with the mean comes first, since it makes the noise look wrong too.
+_OF_THE_MEAN = (_curve, _serial)
+_OF_THE_NOISE = (_heterogeneity, _zeros, _dispersion, _spread, _proportional, _shape)
+
+
+def doubts_of(fit: Inspected) -> list[Doubt]:
+    """Of all the checks. A model with very many columns gets only that of its dispersion."""
+    if len(fit.frame.design.column_names) > MOST_COLUMNS:
+        return [*_dispersion(fit)] if fit.dispersion else []
+    return [doubt for check in (*_OF_THE_MEAN, *_OF_THE_NOISE) for doubt in check(fit)]

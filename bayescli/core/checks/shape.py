@@ -1,0 +1,80 @@
+"""The wrong distribution: wild rows under a normal model, and misplaced mass under any other."""
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+from scipy import special
+
+from bayescli.core.arrays import Array, Indices, Mask, floats
+from bayescli.core.checks.evidence import DECISIVE, Misfit, Projection
+
+_MOST_WILD, _LEAST_ROWS = 3, 20
+_LEAST_EVENTS, _LEAST_AT_RISK, _DEGREE = 20, 15, 4
+_MATERIAL_GAP = 0.05
+_SHAPES = np.geomspace(0.05, 500, 120)
+
+
+def wild_rows(fit: Projection) -> Indices:
+    """Up to three rows that are beyond chance, and without which the noise's sd would halve.
+
+    Long tails that leave more than that are no fault, since means are then near enough normal.
+    """
+    if len(fit.basis) < _LEAST_ROWS or not fit.is_checkable:
+        return np.zeros(0, np.intp)
+    residuals, total = fit.residuals, fit.residuals @ fit.residuals
+    worst = np.argsort(-abs(residuals) / np.sqrt(1 - fit.leverages))[:_MOST_WILD]
+    for count in range(1, _MOST_WILD + 1):
+        rows = worst[:count]
+        inverse = np.linalg.inv((1 + 1e-9) * np.eye(count) - fit.basis[rows] @ fit.basis[rows].T)
+        shifts, spare = inverse @ residuals[rows], fit.spare - count
+        left = (total - residuals[rows] @ shifts) / spare
+        if 1e-9 * total < 4 * left < total / fit.spare:
+            t = abs(shifts) / np.sqrt(left * inverse.diagonal())
+            if 2 * len(residuals) * special.stdtr(spare, -t.min()) < DECISIVE:
+                return np.sort(rows)
+    return np.zeros(0, np.intp)
+
+
+def kaplan_meier(times: Array, censored: Mask) -> tuple[Array, Array]:
+    """The distinct times, from 0, and the estimated share that lasts beyond each."""
+    distinct, places = np.unique(times, return_inverse=True)
+    at_risk = np.cumsum(np.bincount(places)[::-1])[::-1]
+    shares = np.cumprod(1 - np.bincount(places, ~censored) / at_risk)
+    return np.append(0, distinct), np.append(1, shares)
+
+
+def shape_misfit(below: Array, censored: Mask | None = None) -> Misfit | None:
+    """From each row's P(Y ≤ y): the largest gap between the model's cdf and the data's.
+
+    The evidence is Neyman's smooth test, on the hazard of Cox and Snell's residuals.
+    """
+    censored = np.zeros(len(below), bool) if censored is None else censored
+    events = np.count_nonzero(~censored)
+    hazards = -np.log1p(-below.clip(0, 1 - 1e-16))
+    if events < _LEAST_EVENTS or not hazards.sum() > 0:
+        return None
+    order = np.argsort(hazards)
+    hazards, ended = hazards[order], ~censored[order]
+    # The share of all expected events that come before each row's is uniform for real ones.
+    expected = np.cumsum(hazards) + hazards * np.arange(len(hazards))[::-1]
+    scores = legvander(2 * expected[ended] / expected[-1] - 1, _DEGREE)[:, 1:].sum(axis=0)
+    statistic = scores**2 @ (2 * np.arange(1, _DEGREE + 1) + 1) / events
+    if special.chdtrc(_DEGREE, statistic) > DECISIVE:
+        return None
+    places, lasting = kaplan_meier(below, censored)
+    known = places <= below[order[-_LEAST_AT_RISK]]
+    gap = float(abs(1 - lasting - places)[known].max())
+    return Misfit(gap) if gap > _MATERIAL_GAP * (1 - lasting[known][-1]) else None
+
+
+def positive_log_likelihoods(log_ratios: Array) -> dict[str, float]:
+    """For log(y / its fit), the best that each family for amounts can do with a shape and scale."""
+    logs, shapes = log_ratios - log_ratios.mean(), _SHAPES
+    log_mean = special.logsumexp(logs) - np.log(len(logs))
+    log_means = floats([special.logsumexp(shape * logs) for shape in shapes]) - np.log(len(logs))
+    gamma = shapes * (np.log(shapes) - log_mean - 1) - special.gammaln(shapes)
+    means = {
+        "lognormal": -np.log(2 * np.pi * np.e * logs.var()) / 2,
+        "gamma": gamma.max(),
+        "weibull": (np.log(shapes) - log_means - 1).max(),
+    }
+    return {name: float(len(logs) * mean) for name, mean in means.items()}

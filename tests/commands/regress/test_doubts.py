@@ -1,0 +1,118 @@
+"""Each check finds its fault, whose remedy runs and is trusted; and repairs reach every answer."""
+
+import shlex
+
+import numpy as np
+import polars as pl
+import pytest
+import statsmodels.api as sm
+from scipy import signal, special, stats
+
+N = 240
+
+
+@pytest.fixture
+def rows(cli):
+    rng, day = np.random.default_rng(3), np.arange(N)
+    x, noisy, noise = rng.uniform(0, 10, N), rng.random(N) < 0.12, rng.normal(size=N)
+    drift = signal.lfilter([1], [1, -0.7], noise)
+    columns = {"day": day, "late": np.where(day < N / 2, "a", "b"), "x": x, "n": np.full(N, 30)}
+    columns |= {"g": np.where(noisy, "b", "a"), "fine": x + noise, "drift": drift}
+    columns |= {"unequal": noise * np.where(noisy, 4, 1), "bent": (x - 3) ** 2 + 4 * noise}
+    columns |= {"wavy": 2 * np.sin(x) + noise / 2, "typo": np.where(day == 16, 300, x + noise)}
+    columns |= {"wild": rng.negative_binomial(1.5, 0.15, N), "tame": rng.poisson(np.exp(x / 5))}
+    columns |= {"hollow": rng.poisson(6, N) * (rng.random(N) < 0.7), "skew": rng.gamma(0.7, size=N)}
+    columns |= {"u": 1 * (rng.random(N) < special.expit((x - 5) ** 2 / 4 - 2))}
+    columns |= {"hits": rng.binomial(30, rng.beta(2, 3, N)), "apart": 1 * (x > 5)}
+    frame = pl.DataFrame(columns)
+    frame.write_csv("d.csv")
+    return frame
+
+
+def _standing(result):
+    return [doubt for doubt in result["doubts"] if not doubt["repaired"]]
+
+
+@pytest.mark.parametrize(
+    ("line", "check", "remedy"),
+    [
+        ("regress 'bent ~ x'", "curve", "I(x^2)"),
+        ("regress 'wavy ~ x'", "curve", "gp(x)"),
+        ("laplace logistic 'u ~ x'", "curve", "I(x^2)"),
+        ("regress 'typo ~ x'", "shape", "student"),
+        ("regress 'skew ~ 1' --family lognormal", "shape", "gamma"),
+        ("laplace poisson 'wild ~ x' --prior-sd 3", "dispersion", "negative-binomial"),
+        ("select 'wild ~ x + g' --family poisson", "dispersion", "negative-binomial"),
+        ("laplace logistic 'apart ~ x'", "prior", "--prior-sd 10"),
+        ("regress 'drift ~ late' --prior ridge", "serial", "regress"),
+        ("regress 'unequal ~ g' --family gaussian", "spread", "regress"),
+        ("bic 'drift ~ late' 'drift ~ 1'", "serial", "regress"),
+        ("loo 'bent ~ x' 'bent ~ 1'", "curve", "I(x^2)"),
+        ("posterior normal --column drift", "serial", "'drift ~ 1'"),
+        ("posterior normal --column fine --sigma 1", "dispersion", "posterior normal"),
+        ("bayes-factor t-test --column unequal --group g", "spread", "factor(g)"),
+        ("bayes-factor t-test --column drift --paired fine", None, ""),
+        ("bayes-factor correlation --columns x,bent", "curve", "I(x^2)"),
+        ("bayes-factor anova 'drift ~ late'", "serial", "factor(late)"),
+        ("regress 'fine ~ x + g'", None, ""),
+        ("laplace poisson 'tame ~ x'", None, ""),
+    ],
+)
+def test_a_fault_is_found_and_its_remedy_is_trusted(cli, rows, line, check, remedy):
+    result = cli.json(f"{line} d.csv")
+    if check is None:
+        assert (result["trusted"], result["doubts"]) == (True, [])
+        return
+    first = _standing(result)[0]
+    assert (result["trusted"], first["check"], remedy in first["remedy"]) == (False, check, True)
+    assert cli.json(shlex.join(shlex.split(first["remedy"])[1:]))["trusted"]
+
+
+def test_a_doubt_stops_a_gate_until_it_is_accepted(cli, rows):
+    line = "regress 'bent ~ x' d.csv --check 'n > 10'"
+    assert [cli(f"{line} {more}").code for more in ("", "--accept curve")] == [3, 0]
+
+
+def test_unequal_spread_gives_the_sandwich_and_each_groups_own_t(cli, rows):
+    result = cli.json("regress 'unequal ~ g' d.csv --effect g")
+    assert (result["trusted"], result.column("doubts", "repaired")) == (True, [True])
+    for level in "ab":
+        y = rows.filter(g=level)["unequal"].to_numpy()
+        row = result.row("means", level)
+        ends = stats.t.interval(0.95, len(y) - 1, y.mean(), stats.sem(y))
+        assert [row["lower"], row["upper"]] == pytest.approx(ends, abs=0.01 * stats.sem(y))
+    big = pl.concat([rows] * 3).sample(fraction=1, shuffle=True, seed=1)
+    peer = sm.OLS(big["unequal"].to_numpy(), sm.add_constant(1.0 * (big["g"].to_numpy() == "b")))
+    found = cli.json("regress 'unequal ~ g'", big.write_csv()).column("coefficients", "se")
+    assert found == pytest.approx(peer.fit(cov_type="HC2").bse)
+    weighted = rows.with_columns(w=3).write_csv()
+    counted = cli.json("regress 'unequal ~ g' --weight w", weighted).column("coefficients", "se")
+    assert counted == pytest.approx(found)
+
+
+def test_drift_widens_effects_and_saved_models_but_moves_no_estimate(cli, rows):
+    line = "regress 'drift ~ late' d.csv --effect late"
+    repaired, textbook = cli.json(f"{line} --save m.json"), cli.json(f"{line} --accept serial")
+    wide, narrow = (result["contrasts"][0] for result in (repaired, textbook))
+    assert wide["mean"] == pytest.approx(narrow["mean"])
+    assert wide["sd"] / narrow["sd"] == pytest.approx((1.7 / 0.3) ** 0.5, rel=0.3)
+    [row] = cli.json("predict m.json", "late\nb\n")["predictions"]
+    assert row["fit_sd"] == pytest.approx(repaired.row("means", "b")["sd"], rel=1e-3)
+    assert cli.json(f"{line} --robustness")["robust"]
+
+
+def test_time_gives_the_order_and_sorting_by_the_response_gives_none(cli, rows):
+    shuffled = rows.sample(fraction=1, shuffle=True, seed=1).write_csv()
+    timed = cli.json("regress 'drift ~ late' --time day", shuffled).column("coefficients", "sd")
+    assert timed == pytest.approx(
+        cli.json("regress 'drift ~ late' d.csv").column("coefficients", "sd")
+    )
+    for by in (["fine"], ["late", "fine"]):
+        assert cli.json("regress 'fine ~ x'", rows.sort(by).write_csv())["doubts"] == []
+    growing = rows.with_columns(total=pl.col("skew").cum_sum()).write_csv()
+    assert "serial" in cli.json("regress 'total ~ day'", growing).column("doubts", "check")
+
+
+def test_groups_whose_slopes_differ_are_sent_to_slopes(cli):
+    result = cli.json("regress 'score ~ week + (1|pupil)' examples/reading.csv --draws 400")
+    assert "(week|pupil)" in result.row("doubts", "serial")["remedy"]
