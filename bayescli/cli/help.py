@@ -117,7 +117,8 @@ def group_help(group: str, width: int = 80) -> str:
         parts.append(f"Usage: {PROGRAM} {group} COMMAND [OPTIONS]")
     else:
         parts = [ABOUT, f"Usage: {PROGRAM} COMMAND [OPTIONS] | --help | --version"]
+    subjects = []
     for subject in dict.fromkeys(words.values()):
         rows = [(w, summary(f"{group} {w}".strip())) for w in words if words[w] == subject]
-        parts.append(_section("Commands" if group else subject, rows, width, 21))
-    return "\n\n".join(parts) + "\n"
+        subjects.append(_section("Commands" if group else subject, rows, width, 21))
+    return "\n\n".join([*parts, "\n".join(subjects)]) + "\n"
