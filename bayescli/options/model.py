@@ -1,8 +1,9 @@
 """The options of `bayescli model`."""
 
 from bayescli.options.base import Options, argument, switch
-from bayescli.options.common import TableCommand
+from bayescli.options.common import Checked, TableCommand
 from bayescli.options.models import Sampling
+from bayescli.options.reading import Timed
 
 
 class _Written(Options):
@@ -11,7 +12,7 @@ class _Written(Options):
     text: str = argument("TEXT", "The model's statements, or @FILE to read them from a file.")
 
 
-class Model(Sampling, TableCommand, _Written):
+class Model(Checked, Timed, Sampling, TableCommand, _Written):
     """Write your own model, or calculate with uncertain numbers.
 
         bayescli model 'users ~ between(800, 3000); price ~ normal(12, 2); \\
@@ -36,4 +37,5 @@ class Model(Sampling, TableCommand, _Written):
     """
 
     evidence: bool = switch("Add log_evidence, to compare models of the same data.")
+    no_data: bool = switch("Leave standard input unread: no name is a column.")
     laplace: bool = switch("Give the normal approximation at the mode.")

@@ -1,5 +1,6 @@
 """The graphs of written models: densities against SciPy, gradients against finite differences."""
 
+import mpmath
 import numpy as np
 import pytest
 from scipy import special, stats
@@ -60,15 +61,63 @@ def test_a_negative_binomial_with_a_huge_shape_is_a_poisson():
     assert logs == pytest.approx(stats.poisson(4.5).logpmf([0, 3, 20]), rel=1e-10)
 
 
-@pytest.mark.parametrize("name", OPERATIONS)
+@pytest.mark.parametrize("name", sorted(set(OPERATIONS) - {"top_exponent"}))  # a mere unit
 def test_each_step_of_the_chain_rule(name):
     function, steps = OPERATIONS[name]
-    arguments = np.array([[0.3, 0.8], [0.7, 0.45], [1.5, 2.5]])[: len(steps)]
+    arguments = np.array([[0.3, 0.8], [0.7, 0.45], [1.5, 2.5], [0.1, 0.2]])[: len(steps)]
     for place, step in enumerate(steps):
         nudge = 1e-6 * np.eye(len(steps))[place, :, None]
         slope = (function(*(arguments + nudge)) - function(*(arguments - nudge))) / 2e-6
         found = step(np.full(2, 3.0), function(*arguments), *arguments) if step else 0 * slope
         assert found == pytest.approx(3 * slope, rel=1e-6)
+
+
+_phi = mpmath.ncdf
+
+
+def _logistic(x):
+    return 1 / (1 + mpmath.exp(-x))
+
+
+@pytest.mark.parametrize(
+    ("text", "exact"),
+    [
+        ("phi(a + 1) - phi(a)", lambda a: _phi(a + 1) - _phi(a)),
+        ("1 - phi(a)", lambda a: 1 - _phi(a)),
+        ("-logistic(a) + logistic(a + 1)", lambda a: _logistic(a + 1) - _logistic(a)),
+        ("1 - 0.3*phi(a) - 0.7*phi(a/2)", lambda a: (10 - 3 * _phi(a) - 7 * _phi(a / 2)) / 10),
+        ("1 - phi(a) * logistic(a)", lambda a: 1 - _phi(a) * _logistic(a)),
+        ("1 - phi(a / 2)^3", lambda a: 1 - _phi(a / 2) ** 3),
+        ("(phi(a + 1) - phi(a))^2 / 2", lambda a: (_phi(a + 1) - _phi(a)) ** 2 / 2),
+        ("1 - exp(-exp(a / 9))", lambda a: 1 - mpmath.exp(-mpmath.exp(a / 9))),
+        ("exp(-a^2) - exp(-2*a^2)", lambda a: mpmath.exp(-(a**2)) - mpmath.exp(-2 * a**2)),
+        (
+            "if(a > 0, 1 - phi(a), phi(a) - phi(2*a))",
+            lambda a: _phi(-abs(a)) - (a < 0) * _phi(2 * a),
+        ),
+        (
+            "(phi(a + 2) - phi(a + 1)) / (1 - phi(a))",
+            lambda a: (_phi(a + 2) - _phi(a + 1)) / (1 - _phi(a)),
+        ),
+    ],
+    ids=lambda text: text if isinstance(text, str) else "",
+)
+@pytest.mark.parametrize("event", [1, 0])
+def test_a_chance_keeps_its_far_tails(joint_of, text, exact, event):
+    points = [-45, -9, -0.3, 0.4, 9, 45] if event else [-9, -0.3, 0.4, 4]
+    joint = joint_of(f"a ~ flat(); {event} ~ bernoulli({text}); y ~ normal(0, 1)")
+    offset = stats.norm.logpdf(Y).sum()
+    logs, slopes = joint.program.with_gradient(np.array(points)[:, None] / joint.spreads)
+
+    def log_chance(a):
+        return mpmath.log(exact(a) if event else 1 - exact(a))
+
+    with mpmath.workdps(520):
+        step, exactly = mpmath.mpf("1e-12"), [mpmath.mpf(point) for point in points]
+        expected = [float(log_chance(a)) for a in exactly]
+        rates = [float((log_chance(a + step) - log_chance(a)) / step) for a in exactly]
+    assert logs - offset - np.log(joint.spreads) == pytest.approx(expected, rel=1e-9, abs=1e-9)
+    assert slopes[:, 0] / joint.spreads == pytest.approx(rates, rel=1e-7, abs=1e-9)
 
 
 RNG = np.random.default_rng(5)

@@ -11,7 +11,7 @@ from bayescli.core.sampling import Chains, Run
 from bayescli.figures import Chart, Series
 from bayescli.phrases import counted, number
 from bayescli.progress import progress
-from bayescli.report import Cell, Columns, Rows, input_names
+from bayescli.report import Cell, Columns, Doubt, Rows, input_names
 
 SAMPLER_LABELS = {
     "rhat_max": "near 1 when the chains agree",
@@ -19,6 +19,7 @@ SAMPLER_LABELS = {
     "divergences": "moves of the sampler that broke down",
 }
 FEW_EFFECTIVE = 400
+_TOO_FEW_EFFECTIVE, _TOO_MANY_DIVERGENT = 100, 0.005
 _UNEASY_RHAT = 1.01
 _TRACED, _TRACED_CHAINS, _TRACE_POINTS = 2, 4, 250
 _ROWS_AT_ONCE = 10_000
@@ -57,6 +58,35 @@ def sampler_inputs(options: _Sizes, chains: Chains) -> dict[str, int]:
 def sampler_values(chains: Chains) -> dict[str, Cell]:
     """`rhat_max` and `ess_min`."""
     return {"rhat_max": chains.convergence.rhat_max, "ess_min": round(chains.convergence.ess_min)}
+
+
+def _too_few(chains: Chains) -> bool:
+    least = FEW_EFFECTIVE if chains.stopped_short else _TOO_FEW_EFFECTIVE
+    return not chains.convergence.ess_min >= min(least, chains.count / 4)
+
+
+def sampling_doubts(chains: Chains, divergences: int = 0, moves: int = 0) -> list[Doubt]:
+    """Chains that mix so slowly, or diverge so often, that they may miss part of the posterior."""
+    doubts, convergence = [], chains.convergence
+    if _too_few(chains):
+        message = (
+            f"The chains mix slowly: their {chains.count:,} draws are worth only "
+            f"{round(convergence.ess_min):,} independent ones, with R-hat up to "
+            f"{convergence.rhat_max:.3f}. Narrower priors or a simpler model may also help."
+        )
+        doubts.append(Doubt("sampling", message, {"draws": str(max(4 * chains.count, 4000))}))
+    if divergences > _TOO_MANY_DIVERGENT * moves > 0:
+        message = (
+            f"{divergences:,} of the sampler's {counted(moves, 'move')} diverged, so the draws may "
+            "miss a narrow part of the posterior. Use priors that keep each scale away from 0."
+        )
+        doubts.append(Doubt("sampling", message))
+    return doubts
+
+
+def rough_notes(chains: Chains) -> list[str]:
+    """A note on draws that are few, but raise no doubt."""
+    return [] if _too_few(chains) else sampler_notes(chains)
 
 
 def sampler_notes(chains: Chains) -> list[str]:

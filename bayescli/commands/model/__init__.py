@@ -9,6 +9,7 @@ from bayescli.commands.common.sampled import (
     watched_run,
 )
 from bayescli.commands.model import _results, _words
+from bayescli.commands.model._doubts import doubts
 from bayescli.commands.model._figures import figures
 from bayescli.commands.model._input import bound_model
 from bayescli.core.language.model import Model as WrittenModel
@@ -18,7 +19,7 @@ from bayescli.inputs.language.parser import Statement, parse_model
 from bayescli.inputs.sources import Sources
 from bayescli.options.model import Model
 from bayescli.phrases import listed
-from bayescli.report import Cell, Report, Rows
+from bayescli.report import Cell, Report
 
 _LABELS = SAMPLER_LABELS | {
     "log_evidence": "log probability of the data under the model",
@@ -47,6 +48,8 @@ def _values(answer: Answer, options: Model) -> dict[str, Cell]:
         values["log_evidence"] = solution.log_evidence
         if solution.log_evidence_se is not None:
             values["log_evidence_se"] = solution.log_evidence_se
+    if solution.chains:
+        values["divergences"] = solution.divergences
     return values
 
 
@@ -54,7 +57,7 @@ def _inputs(statements: Sequence[Statement], answer: Answer, options: Model) -> 
     solution = answer.solution
     inputs: dict[str, object] = {"model": "; ".join(each.source.text for each in statements)}
     if answer.model.observations:
-        inputs["observed"] = sum(len(seen.values) for seen in answer.model.observations)
+        inputs["observed"] = sum(seen.count for seen in answer.model.observations)
     inputs |= {"level": options.level, "interval": options.interval}
     if solution.chains:
         return inputs | sampler_inputs(options, solution.chains)
@@ -79,20 +82,22 @@ def run(options: Model, sources: Sources) -> Report:
     except BayesError as error:
         raise type(error)(" ".join([str(error), *bound.slips])) from error
     columns = _results.parameters(answer, options)
+    is_drawn = any(name not in answer.solution.exact for name in answer.names)
     has_rows = bool(answer.names)
     return Report(
         title="Your model" if bound.observed else "Uncertain numbers",
         inputs=_inputs(statements, answer, options),
         values=_values(answer, options),
         meaning=_words.meaning(bound, answer, columns, options),
-        doubt=_words.doubt(bound, answer, options),
+        doubts=list(doubts(bound, answer, options)),
         labels=_LABELS,
         choices={"method": ("simulation", "quadrature", "mcmc", "laplace")},
-        tables={"parameters": Rows.of(columns)} if has_rows else {},
+        tables={"parameters": _results.table(answer, columns)} if has_rows else {},
         main_table="parameters" if has_rows else None,
         notes=[*bound.slips, *bound.notes, *_words.notes(bound, answer, columns, options)],
         steps=lambda: _words.steps(bound, answer, options),
         figures=lambda: figures(answer, columns, options),
         robustness=_results.other_priors(answer, columns, solve, options),
-        files={options.draws_file: _results.draws(answer, options)} if options.draws_file else {},
+        draws=lambda: _results.draws(answer, options),
+        effective_draws=answer.solution.count if is_drawn else None,
     )

@@ -1,6 +1,5 @@
 """Pictures of a written model: each quantity before and after the data."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -87,15 +86,13 @@ def _single(answer: Answer, quantity: Quantity, options: Model) -> Figure:
 
 
 def figures(answer: Answer, columns: dict[str, Array], options: Model) -> list[Figure]:
-    def drawn() -> Iterator[Figure]:
-        for quantity in headline(answer.model)[:_MOST_SINGLE]:
-            yield _single(answer, quantity, options)
-        for quantity in [each for each in answer.model.reported if each.levels][:_MOST_WITH_LEVELS]:
-            rows = np.isin(columns["name"], quantity.names)
-            title = f"Medians of {quantity.name}, with {percent(options.level, 6)} intervals"
-            median, lower, upper = (columns[key][rows] for key in ("median", "lower", "upper"))
-            yield Forest(title, quantity.name, quantity.levels, median, lower, upper)
-        if answer.solution.chains:
-            yield traces(answer.solution.chains)[0]
-
-    return list(drawn())
+    """The main quantity comes first, and then the first that has levels."""
+    singles = [_single(answer, each, options) for each in headline(answer.model)[:_MOST_SINGLE]]
+    forests: list[Figure] = []
+    for quantity in [each for each in answer.model.reported if each.levels][:_MOST_WITH_LEVELS]:
+        rows = np.isin(columns["name"], quantity.names)
+        title = f"Medians of {quantity.name}, with {percent(options.level, 6)} intervals"
+        median, lower, upper = (columns[key][rows] for key in ("median", "lower", "upper"))
+        forests.append(Forest(title, quantity.name, quantity.levels, median, lower, upper))
+    trace = traces(answer.solution.chains)[:1] if answer.solution.chains else []
+    return [*singles[:1], *forests, *singles[1:], *trace]

@@ -34,6 +34,13 @@ def parameters(answer: Answer, options: Model) -> dict[str, Array]:
     return columns
 
 
+def table(answer: Answer, columns: dict[str, Array]) -> Rows:
+    """Single numbers come before those with levels, which may be many."""
+    has_levels = [bool(each.levels) for each in answer.model.reported for _ in each.names]
+    order = np.argsort(has_levels, kind="stable")
+    return Rows.of({key: cells[order] for key, cells in columns.items()})
+
+
 def headline(model: WrittenModel) -> list[Quantity]:
     """The single numbers, by likely interest: what is derived from the rest comes first."""
     single = [each for each in model.reported if not each.levels and inputs_of([each.node])]

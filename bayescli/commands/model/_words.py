@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayescli.commands.common.sampled import divergence_notes, sampler_notes, sampler_step
+from bayescli.commands.common.sampled import rough_notes, sampler_step
 from bayescli.commands.model._results import headline, is_yes_or_no
 from bayescli.core.arrays import Array
-from bayescli.core.language.checks import Misfit, misfit
-from bayescli.core.language.model import Cut, Observation, Quantity
+from bayescli.core.language.model import Cut, Quantity
 from bayescli.core.language.solving import Answer
 from bayescli.inputs.language.binding import Bound
 from bayescli.inputs.language.parser import Statement
@@ -57,42 +56,6 @@ def meaning(bound: Bound, answer: Answer, columns: dict[str, Array], options: Mo
     )
 
 
-def _is_device(seen: Observation, statement: Statement) -> bool:
-    """Whether it only writes a factor of the likelihood, as `1 ~ bernoulli(chance)` does."""
-    is_plain = statement.left.operation in ("column", "list")
-    is_event = seen.law.parts[0].name in ("bernoulli", "poisson")
-    return is_event and not is_plain and bool(np.isin(seen.values, (0, 1)).all())
-
-
-def _misfit_words(found: Misfit, seen: Observation, statement: Statement) -> str:
-    data = (
-        quoted(seen.name, 30) if statement.left.columns else f"statement {statement.source.number}"
-    )
-    family = seen.law.parts[0].name
-    if found.outlier is None:
-        remedy = ", as negbinomial does" if family == "poisson" else ""
-        return (
-            f"the values of {data} lie much further from what it expects than its own would. "
-            f"Widen a prior that is far from the data, or allow more scatter{remedy}."
-        )
-    remedy = ", as t does" if family == "normal" else ""
-    return (
-        f"it would hardly ever give a value of {data} as far out as {number(found.outlier)}. "
-        f"Check that value, or allow heavier tails{remedy}."
-    )
-
-
-def doubt(bound: Bound, answer: Answer, options: Model) -> str:
-    """A sentence on the first data that the fitted model would hardly have given."""
-    rng = np.random.default_rng([options.seed, 2])
-    for seen, statement in bound.observed.items():
-        if not answer.model.unknowns or _is_device(seen, statement):
-            continue
-        if found := misfit(seen, answer.values, answer.solution.count, rng):
-            return f"But the model does not fit: {_misfit_words(found, seen, statement)}"
-    return ""
-
-
 def _range(cut: Cut) -> str:
     return "from 0 to 1" if cut.upper <= 1 else "above 0"
 
@@ -135,12 +98,11 @@ def notes(bound: Bound, answer: Answer, columns: dict[str, Array], options: Mode
             else "Look at --plot."
         )
         yield (
-            f"The posterior has {solution.modes} separate modes, and the results cover them all, "
-            f"so a mean or a median may fall between them. {advice}"
+            f"The posterior has at least {solution.modes} separate modes, so a mean or a median "
+            f"may fall between them. {advice}"
         )
     if solution.chains:
-        yield from sampler_notes(solution.chains)
-        yield from divergence_notes(*solution.divergences)
+        yield from rough_notes(solution.chains)
     if solution.outside > 0.01:
         yield (
             f"The normal approximation puts {percent(solution.outside, 2)} of its mass on values "
@@ -171,8 +133,7 @@ def _factor(statement: Statement, count: int) -> str:
 def _roles(bound: Bound, answer: Answer) -> Iterator[str]:
     model = answer.model
     observed = [
-        f"{quoted(seen.name, 30)} ({counted(len(seen.values), 'value')})"
-        for seen in model.observations
+        f"{quoted(seen.name, 30)} ({counted(seen.count, 'value')})" for seen in model.observations
     ]
     yield f"Observed: {listed(observed) or 'nothing'}."
     if unknowns := model.fitted if observed else list(model.unknowns):
@@ -182,7 +143,7 @@ def _roles(bound: Bound, answer: Answer) -> Iterator[str]:
     if defined := [each.source.text for each in bound.targets.values() if not each.is_random]:
         yield f"Defined: {'; '.join(defined)}."
     factors = [_factor(bound.targets[each.name], len(each.levels)) for each in unknowns]
-    factors += [_factor(statement, len(seen.values)) for seen, statement in bound.observed.items()]
+    factors += [_factor(statement, seen.count) for seen, statement in bound.observed.items()]
     if factors:
         yield f"Joint density: {' * '.join(factors)}."
 

@@ -23,7 +23,7 @@ def _only_mode(model: Model, states: States, rng: np.random.Generator) -> tuple[
         f"approximation: it is highest at an edge, at a kink, or along a ridge. {_WITHOUT}"
     )
     try:
-        first, *others = find_modes(joint, rng)
+        (first, *others), _ = find_modes(joint, rng)
     except NoAnswerError as error:
         raise NoAnswerError(no_peak) from error
     if others and others[0].log_mass > first.log_mass - 5:

@@ -26,6 +26,8 @@ def misfit(
     seen: Observation, values: Values, count: int, rng: np.random.Generator
 ) -> Misfit | None:
     """Compares the log densities of the rows with those of replicates, draw by draw."""
+    if seen.count > len(seen.values):
+        seen = seen.part(seen.evenly_spaced(max(len(seen.values), 5000)))
     rows = len(seen.values)
     replicates = int(np.clip(_CELLS / rows, _LEAST_REPLICATES, _MOST_REPLICATES))
     chosen = rng.integers(count, size=replicates)

@@ -33,7 +33,8 @@ from bayescli.core.distributions._families import (
     Triangle,
     Weibull,
 )
-from bayescli.core.language.graph import Node, Operand, apply, constant, log_of, log_of_rest
+from bayescli.core.language.graph import Node, Operand, apply, constant
+from bayescli.core.language.logarithms import log_of, log_of_rest
 from bayescli.core.numerics.logs import LOG_2PI
 
 INF = math.inf
@@ -88,7 +89,7 @@ class Family:
 
 
 def _times_log(count: Operand, logarithm: Node) -> Node:
-    if logarithm.kind in ("log", "log1p", "constant", "if"):
+    if logarithm.kind in ("log", "log1p", "log_split", "constant", "if"):
         return apply("times_log", count, logarithm)
     return logarithm * count
 

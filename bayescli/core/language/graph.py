@@ -17,6 +17,8 @@ from bayescli.core.language.operations import OPERATIONS, Operation
 Operand: TypeAlias = "Node | float"
 Values: TypeAlias = "dict[Node, Array]"
 _SMALL_MATRIX = 20_000
+_TAILS = ("exp", "logistic", "phi")
+_KEEP_TAILS = ("+", "-", "*", "/", "^", "negative", "square", "sqrt", "if")
 
 
 class Node:
@@ -34,7 +36,9 @@ class Node:
         self.value: Array  # of a constant
         self.index: Indices  # of a `take`
         self.positive = False  # whatever the inputs are
-        self.logarithm: Node | None = None  # kept, so that the terms which need it share it
+        self.has_tail = False  # it is arithmetic on a phi(), a logistic() or an exp()
+        self.form = kind, self.parents  # a constant with a tail keeps what it was folded from
+        self.derived: dict[str, tuple[Node, ...]] = {}  # such as its logarithm, to be shared
 
     @property
     def is_constant(self) -> bool:
@@ -127,16 +131,24 @@ def _inside_switch(kind: str, parents: Sequence[Node]) -> Node | None:
 def apply(kind: str, *operands: Operand) -> Node:
     """One of the OPERATIONS, on each element."""
     parents = [part if isinstance(part, Node) else constant(part) for part in operands]
+    name, inner = parents[-1].form
+    if kind == "-" and parents[0].equals(1) and name in ("logistic", "phi") and parents[1].has_tail:
+        return apply(name, -inner[0])
+    has_tail = kind in _TAILS or (kind in _KEEP_TAILS and any(each.has_tail for each in parents))
     if all(parent.is_constant for parent in parents):
         with np.errstate(all="ignore"):
-            return constant(OPERATIONS[kind].function(*(parent.value for parent in parents)))
+            node = constant(OPERATIONS[kind].function(*(parent.value for parent in parents)))
+        if has_tail:
+            node.has_tail, node.form = True, (kind, tuple(parents))
+        return node
     shape = max(parent.states for parent in parents), max(parent.width for parent in parents)
     simpler = _simplified(kind, parents) or _inside_switch(kind, parents)
     if simpler and (simpler.states, simpler.width) == shape:
         return simpler
     node = Node(kind, shape, parents, OPERATIONS[kind])
+    node.has_tail = has_tail
     node.positive = (
-        kind in ("exp", "logistic", "phi")
+        kind in _TAILS
         or (kind in ("^", "sqrt", "square") and parents[0].positive)
         or (kind in ("+", "*", "/") and all(parent.positive for parent in parents))
     )
@@ -163,54 +175,17 @@ def scatter(index: Indices, width: int) -> Callable[[Array], Array]:
 def take(source: Node, index: Indices) -> Node:
     """The elements at these places: `theta[school]`."""
     if source.is_constant:
-        return constant(source.value[..., index])
+        node = constant(source.value[..., index])
+        if source.has_tail:
+            node.has_tail, node.form, node.index = True, ("take", (source,)), index
+        return node
     if np.array_equal(index, np.arange(source.width)):
         return source
     added = scatter(index, source.width)
     operation = Operation(lambda x: x.take(index, axis=-1), (lambda g, r, x: added(g),))
     node = Node("take", (source.states, len(index)), [source], operation)
-    node.index, node.positive = index, source.positive
+    node.index, node.positive, node.has_tail = index, source.positive, source.has_tail
     return node
-
-
-def log_of(node: Node) -> Node:
-    """The logarithm, in a form that neither overflows nor underflows where there is one."""
-    if node.logarithm is None:
-        node.logarithm = _logarithm(node)
-    return node.logarithm
-
-
-def _logarithm(node: Node) -> Node:
-    match node.kind, node.parents:
-        case "exp", [exponent]:
-            return exponent
-        case "logistic" | "phi", [argument]:
-            return apply(f"log_{node.kind}", argument)
-        case "-", [one, share] if one.equals(1):
-            return log_of_rest(share)
-        case "take", [source] if source.positive:
-            return take(log_of(source), node.index)
-        case "sqrt", [square]:
-            return 0.5 * log_of(square)
-        case "^", [base, power] if node.positive:
-            return power * log_of(base)
-        case "*" | "/", [left, right] if node.positive:
-            return apply("+" if node.kind == "*" else "-", log_of(left), log_of(right))
-        case "if", [test, yes, no] if yes.positive and no.positive:
-            return apply("if", test, log_of(yes), log_of(no))
-    return apply("log", node)
-
-
-def log_of_rest(share: Node) -> Node:
-    """log(1 - share)."""
-    match share.kind, share.parents:
-        case "logistic", [odds]:
-            return log_of(share) - odds
-        case "phi", [argument]:
-            return apply("log_phi", -argument)
-        case "take", [source] if source.kind == "logistic":
-            return take(log_of_rest(source), share.index)
-    return apply("log1p", -share)
 
 
 def ancestry(nodes: Iterable[Node], known: Container[Node] = ()) -> list[Node]:

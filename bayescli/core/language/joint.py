@@ -16,12 +16,11 @@ from bayescli.core.language.graph import (
     constant,
     evaluate,
     inputs_of,
-    log_of,
-    log_of_rest,
     placeholder,
     substituted,
 )
 from bayescli.core.language.laws import Law
+from bayescli.core.language.logarithms import log_of, log_of_rest
 from bayescli.core.language.model import Model, Unknown
 from bayescli.core.language.operations import COMPARISONS
 from bayescli.core.language.program import Program
@@ -214,6 +213,7 @@ class Joint:
         deviation = shifted * apply("exp", log_stretch)
         free = centre + deviation
         value, log_slope = _bounded(free, lower, upper)
+        value.has_tail = False  # the chart's own exp() or logistic() calls for no slower sums
         chart = Chart(
             unknown, part, lower, upper, centre, log_spread, deviation, free, value, is_nested
         )

@@ -10,7 +10,8 @@ import numpy as np
 from bayescli.core.arrays import Array, Mask, floats
 from bayescli.core.distributions import Distribution, Mixture
 from bayescli.core.language.families import FAMILIES, INF, Family
-from bayescli.core.language.graph import Node, Values, apply, constant, evaluate, log_of
+from bayescli.core.language.graph import Node, Values, apply, constant, evaluate
+from bayescli.core.language.logarithms import log_of
 from bayescli.errors import InputError
 
 WEIGHT_SLACK = 1e-6

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from bayescli.core.arrays import Array, floats
+from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution
 from bayescli.core.language.families import INF
 from bayescli.core.language.graph import Node, Values, inputs_of
 from bayescli.core.language.laws import Law
-from bayescli.core.language.rows import distinct_rows
+from bayescli.core.language.rows import distinct_rows, in_rows
 from bayescli.errors import InputError, NoAnswerError
 
 
@@ -37,16 +37,32 @@ class Unknown(Quantity):
 
 @dataclass(frozen=True, eq=False)
 class Observation:
-    """Data and their distribution."""
+    """Data and their distribution. Each value stands for `weights` alike."""
 
     name: str
     values: Array
     law: Law
+    weights: Array
+
+    @property
+    def count(self) -> int:
+        return int(self.weights.sum())
+
+    def part(self, rows: Indices) -> "Observation":
+        """Some of the rows, each standing for one."""
+        return Observation(
+            self.name, self.values[rows], in_rows(self.law, rows), np.ones(len(rows))
+        )
+
+    def evenly_spaced(self, most: int) -> Indices:
+        """Each row as often as it counts, or else `most` of those."""
+        size = min(self.count, most)
+        return np.searchsorted(self.weights.cumsum(), (np.arange(size) + 0.5) * self.count / size)
 
     @cached_property
     def compressed(self) -> tuple[Array, Law, Array]:
         """The same likelihood from fewer rows: their values, their law and their weights."""
-        return distinct_rows(self.values, self.law)
+        return distinct_rows(self.values, self.law, self.weights)
 
 
 @dataclass(frozen=True)

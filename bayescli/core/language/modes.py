@@ -1,20 +1,23 @@
 """A posterior's modes, found by climbing from many starts, and the signs that it is improper."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import optimize
 
-from bayescli.core.arrays import Array, Mask
+from bayescli.core.arrays import Array, Mask, floats
 from bayescli.core.language.joint import Joint
 from bayescli.core.language.solution import improper
-from bayescli.core.language.starts import is_plain, mirror_images, starts
+from bayescli.core.language.starts import crossovers, is_plain, mirror_images, starts
+from bayescli.core.numerics.logs import log_sum
 from bayescli.core.sampling._ellipsoids import Density, Ellipsoid
 from bayescli.errors import NoAnswerError
 
 MOST_MODES = 24
 _NEGLIGIBLE = 12.0  # how far below the best a mode's log mass may be
+_MINOR = 0.005  # a share of the mass
 _EFFORT = 3e9  # for all the climbs, in passes over one number
 _ROUNDS, _ITERATIONS = 12, 50
 _SECANT = 0.3  # in sds: wide enough to see past a kink
@@ -109,8 +112,8 @@ def _ascended(shape: Ellipsoid, density: Density) -> tuple[Array, float, float]:
     return best, height, height - start
 
 
-def _climbed(joint: Joint, point: Array, signs: Array, known: list[Mode]) -> Mode | None:
-    """The mode above a point, or None once it proves to be a known one."""
+def _climbed(joint: Joint, point: Array, signs: Array, known: list[Mode]) -> Mode:
+    """The mode above a point, which may be a known one."""
     shape = Ellipsoid.ball(point, 1e-3 * np.maximum(np.abs(point), 1e-3))
     offset, height = np.zeros(joint.dimension), -np.inf
     enough = 0.05 if signs.any() else 1e-6
@@ -128,8 +131,9 @@ def _climbed(joint: Joint, point: Array, signs: Array, known: list[Mode]) -> Mod
             offset = 0 * offset
         point, height, gain = _ascended(shape, _smoothed(whole, offset))
         shape = replace(shape, centre=point)
-        if any(np.linalg.norm(mode.shape.standardised(point)) < 1 for mode in known):
-            return None
+        for mode in known:
+            if np.linalg.norm(mode.shape.standardised(point)) < 1:
+                return mode
         if done and gain < enough:
             break
     return Mode(reshaped(shape, _smoothed(whole, offset), 4), height)
@@ -187,42 +191,62 @@ def moving_along(joint: Joint, direction: Array, shape: Ellipsoid) -> list[str]:
     return [name for name, size in zip(joint.names, sizes, strict=True) if size > sizes.max() / 3]
 
 
+def _shares(modes: list[Mode]) -> Array:
+    log_masses = floats([mode.log_mass for mode in modes])
+    return floats(np.exp(log_masses - log_sum(log_masses)))
+
+
+def _may_be_more(modes: list[Mode], visits: Counter[Mode]) -> bool:
+    """After Good and Turing: modes that no climb reached weigh about as those that just one did."""
+    shares = _shares(modes)
+    once = shares[[visits[mode] == 1 for mode in modes]]
+    return bool((once > _MINOR).sum() > 2 and once.sum() > 0.1)
+
+
 @np.errstate(all="ignore")
-def find_modes(joint: Joint, rng: np.random.Generator, *, smooth: bool = True) -> list[Mode]:
-    """The modes that hold any mass to speak of, the heaviest first."""
+def find_modes(joint: Joint, rng: np.random.Generator) -> tuple[list[Mode], bool]:
+    """The modes that hold any mass to speak of, the heaviest first; and whether more are likely."""
     plain = is_plain(joint)
     affordable = _EFFORT / joint.program.cost(1) / (10 * joint.dimension + 100)
     count = int(np.clip(affordable / 4, 1, 4) if plain else np.clip(affordable, 6, 32))
-    signs = rng.choice([-1.0, 1.0], joint.dimension) * joint.nested * smooth
+    signs = rng.choice([-1.0, 1.0], joint.dimension) * joint.nested
     modes: list[Mode] = []
+    visits: Counter[Mode] = Counter()
     unpinned: list[str] = []
     highest_unpinned = -np.inf
     waiting = list(starts(joint, count, rng))
-    for _ in range(count + 6 * MOST_MODES):
+    last_found, limit = 0, count + 6 * MOST_MODES
+    for climbs in range(limit):
         if not waiting:
             break
         mode = _climbed(joint, waiting.pop(0), signs, modes)
-        if mode is None or not np.isfinite(mode.height):
+        visits[mode] += 1
+        if mode in modes or not np.isfinite(mode.height):
             continue
         # A mixture's part can shrink onto one value. Such a spike is no mode, if there is another.
         if lost := _unpinned(joint, mode):
             unpinned, highest_unpinned = lost, max(highest_unpinned, mode.height)
             continue
         joined = [other for other in modes if _is_joined(joint, mode, other)]
+        visits.update([*joined, *(mode for _ in joined)])
         if any(other.height >= mode.height - 0.01 for other in joined):
             continue
         if not modes:
             waiting += _with_scales_held(joint, mode.shape.centre)
         modes = sorted([mode, *(m for m in modes if m not in joined)], key=lambda m: -m.log_mass)
         if not plain and mode.log_mass > modes[0].log_mass - _NEGLIGIBLE:
+            last_found = climbs if _shares(modes)[modes.index(mode)] > _MINOR else last_found
             waiting += mirror_images(joint, mode.shape.centre)
+            heaviest = [other.shape.centre for other in modes[:3] if other is not mode]
+            waiting += list(crossovers(joint, mode.shape.centre, heaviest))
     if not modes or (plain and modes[0].height < highest_unpinned):
         raise improper(unpinned or joint.names)
     _require_curved(joint, modes[0])
     modes = [mode for mode in modes if mode.log_mass > modes[0].log_mass - _NEGLIGIBLE]
-    if modes[MOST_MODES:] and modes[MOST_MODES].log_mass > modes[0].log_mass - 5:
+    if _shares(modes)[MOST_MODES:].sum() > _MINOR:
         raise NoAnswerError(
             f"The posterior has more than {MOST_MODES} separate modes, which is the limit. Tell "
             "them apart by the priors: order the parts of a mixture, or fix a sign."
         )
-    return modes[:MOST_MODES]
+    was_cut_short = bool(waiting) and last_found > 0.75 * limit
+    return modes[:MOST_MODES], was_cut_short or _may_be_more(modes, visits)

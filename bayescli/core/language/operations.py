@@ -9,6 +9,8 @@ from scipy import special
 from bayescli.core.arrays import Array, floats
 from bayescli.core.numerics.logs import LOG_2PI
 
+_ROUNDING = 4 * float(np.finfo(float).eps)
+
 
 class Operation(NamedTuple):
     """A function, and for each argument its step of the chain rule; None where it is flat.
@@ -40,6 +42,29 @@ def _log_logistic(x: Array) -> Array:
 def _times_log(count: Array, logarithm: Array) -> Array:
     """0 · log(0) is 0, but the logarithm of a negative number stays undefined."""
     return np.where((count == 0) & (logarithm == -np.inf), 0.0, count * logarithm)
+
+
+def _cancelled(a: Array, b: Array) -> Array:
+    """a + b, or 0 where only rounding is left of it, as of w + (1 - w) - 1."""
+    total = a + b
+    return np.where(np.abs(total) < _ROUNDING * np.abs(a), 0.0, total)
+
+
+def _top_exponent(a: Array, m: Array, b: Array, n: Array) -> Array:
+    """The greater exponent of a·exp(m) and b·exp(n), where the factor is not 0."""
+    return np.where(a == 0, n, np.where(b == 0, m, np.maximum(m, n)))
+
+
+def _times_exp(factor: Array, exponent: Array) -> Array:
+    return np.where(factor == 0, 0.0, factor * np.exp(exponent))
+
+
+def _log_split(limit: Array, factor: Array, exponent: Array) -> Array:
+    """log(limit + factor · exp(exponent)). A sum that is 0 but for rounding is 0."""
+    share = _times_exp(factor, exponent) / limit
+    share = np.where(np.abs(share + 1) < 1000 * _ROUNDING, -1.0, share)
+    logs = np.where(limit == 1, np.log1p(share), np.log(limit + limit * share))
+    return np.where(limit == 0, np.log(factor) + exponent, logs)
 
 
 COMPARISONS = {
@@ -84,6 +109,20 @@ OPERATIONS = COMPARISONS | {
     # Users cannot type the rest, which log densities are made of.
     "square": _of(np.square, lambda g, r, x: 2 * g * x),
     "floor": _of(np.floor, None),
+    "step": _of(lambda x: floats(x > 0), None),
+    "expm1": _of(np.expm1, lambda g, r, x: g * (r + 1)),
+    "cancel": _of(_cancelled, lambda g, r, a, b: g, lambda g, r, a, b: g),
+    # Only a unit to count in, on which no result depends.
+    "top_exponent": _of(_top_exponent, None, None, None, None),
+    "times_exp": _of(
+        _times_exp, lambda g, r, a, m: _times_exp(g * (a != 0), m), lambda g, r, a, m: g * r
+    ),
+    "log_split": _of(
+        _log_split,
+        lambda g, r, limit, a, m: _times_exp(g * (limit != 0), -r),
+        lambda g, r, limit, a, m: _times_exp(g * (a != 0), m - r),
+        lambda g, r, limit, a, m: _times_exp(g * a, m - r),
+    ),
     "times_log": _of(_times_log, lambda g, r, a, b: g * b, lambda g, r, a, b: g * a),
     "log_logistic": _of(_log_logistic, lambda g, r, x: -g * np.expm1(r)),
     "log_phi": _of(special.log_ndtr, lambda g, r, x: g * np.exp(-(x * x + LOG_2PI) / 2 - r)),

@@ -13,8 +13,8 @@ def _kinds(columns: list[Array], rows: int, most: float) -> Indices | None:
     """A code for each row, shared by rows that are alike. None if that takes over `most` codes."""
     codes = np.zeros(rows, np.intp)
     for column in columns:
-        _, own = np.unique(column, return_inverse=True)
-        distinct, codes = np.unique(codes * rows + own, return_inverse=True)
+        _, places = np.unique(column, return_inverse=True)
+        distinct, codes = np.unique(codes * rows + places, return_inverse=True)
         if len(distinct) > most:
             return None
     return codes
@@ -29,7 +29,8 @@ def _sources(law: Law) -> list[Node]:
     return leaves + [node for node in lookups if node in used]
 
 
-def _in_rows(law: Law, rows: Indices) -> Law:
+def in_rows(law: Law, rows: Indices) -> Law:
+    """The law of some of the rows."""
     replacements = {node: node for node in ancestry(law.nodes) if node.width == 1}
     for node in _sources(law):
         is_lookup = node.kind == "take"
@@ -39,10 +40,10 @@ def _in_rows(law: Law, rows: Indices) -> Law:
     return law.rebuilt(lambda node: substituted(node, replacements))
 
 
-def distinct_rows(values: Array, law: Law) -> tuple[Array, Law, Array]:
+def distinct_rows(values: Array, law: Law, weights: Array) -> tuple[Array, Law, Array]:
     """One row of each kind, with its count as its weight."""
     count, sources = len(values), _sources(law)
-    unchanged = values, law, np.ones(count)
+    unchanged = values, law, weights
     if count < _FEW_ROWS or any(node.kind == "input" for node in sources):
         return unchanged
     columns = [
@@ -51,13 +52,13 @@ def distinct_rows(values: Array, law: Law) -> tuple[Array, Law, Array]:
     is_normal = [part.name for part in law.parts] == ["normal"]
     if is_normal and (codes := _kinds(columns, count, count / 3)) is not None:
         # Normal data matter only by their mean and sd, which two points can stand for.
-        _, first, sizes = np.unique(codes, return_index=True, return_counts=True)
+        first, sizes = np.unique(codes, return_index=True)[1], np.bincount(codes, weights)
         offsets = values - values[first][codes]
-        means = np.bincount(codes, offsets) / sizes
-        sds = np.sqrt(np.bincount(codes, (offsets - means[codes]) ** 2) / sizes)
+        means = np.bincount(codes, weights * offsets) / sizes
+        sds = np.sqrt(np.bincount(codes, weights * (offsets - means[codes]) ** 2) / sizes)
         pairs = np.tile(values[first] + means, 2) + np.append(-sds, sds)
-        return pairs, _in_rows(law, np.tile(first, 2)), np.tile(sizes / 2, 2)
+        return pairs, in_rows(law, np.tile(first, 2)), np.tile(sizes / 2, 2)
     if (codes := _kinds([values, *columns], count, 0.75 * count)) is None:
         return unchanged
-    _, first, sizes = np.unique(codes, return_index=True, return_counts=True)
-    return values[first], _in_rows(law, first), floats(sizes)
+    first, sizes = np.unique(codes, return_index=True)[1], np.bincount(codes, weights)
+    return values[first], in_rows(law, first), floats(sizes)

@@ -8,7 +8,7 @@ from bayescli.core.arrays import Array, floats
 from bayescli.core.language.bridge import bridge_evidence
 from bayescli.core.language.joint import IMPOSSIBLE, Centring, Joint
 from bayescli.core.language.model import Model
-from bayescli.core.language.modes import find_modes, moving_along, reshaped
+from bayescli.core.language.modes import Mode, find_modes, moving_along, reshaped
 from bayescli.core.language.solution import Solution, improper
 from bayescli.core.language.states import States
 from bayescli.core.sampling import Run
@@ -64,9 +64,11 @@ def _centred_by_draws(joint: Joint, window: Window) -> Joint:
     return Joint(joint.model, joint.states, Centring(best, log_scale))
 
 
-def _started(joint: Joint, chains: int, rng: np.random.Generator) -> tuple[Joint, Hamiltonian]:
+def _started(
+    joint: Joint, modes: list[Mode], chains: int, rng: np.random.Generator
+) -> tuple[Joint, Hamiltonian]:
     """Chains that are scattered around each of the modes in turn."""
-    shapes = [mode.shape for mode in find_modes(joint, rng)]
+    shapes = [mode.shape for mode in modes]
     if joint.nested.any():
         old, joint = joint, _centred_by_curvature(joint, shapes[0])
         for place, shape in enumerate(shapes):
@@ -95,8 +97,10 @@ def _require_falling(joint: Joint, shapes: list[Ellipsoid], points: Array) -> No
         raise improper(moving_along(joint, points[is_level.argmax()] - centre, shapes[0]))
 
 
-def _warmed_up(joint: Joint, chains: int, rng: np.random.Generator) -> tuple[Joint, Hamiltonian]:
-    joint, sampler = _started(joint, chains, rng)
+def _warmed_up(
+    joint: Joint, modes: list[Mode], chains: int, rng: np.random.Generator
+) -> tuple[Joint, Hamiltonian]:
+    joint, sampler = _started(joint, modes, chains, rng)
     sampler.refinement = _REFINEMENTS[0] if 0 < joint.nested.sum() <= _FEW_LEVELS else 1
     is_vague = joint.scales & (sampler.shapes[0].sds * joint.spreads > _VAGUE_SCALE)
     if is_vague.any() and not joint.bounded.all() and not joint.nested.any():
@@ -139,7 +143,8 @@ def sample_model(
     joint, dimension = Joint(model, states, Centring.none(model)), model.dimension
     if not dimension:
         return _drawn_directly(joint, run, rng)
-    joint, sampler = _warmed_up(joint, run.chains, rng)
+    modes, more_modes = find_modes(joint, rng)
+    joint, sampler = _warmed_up(joint, modes, run.chains, rng)
     program, drawn = joint.program, {}
 
     def continuous(points: Array) -> Array:
@@ -166,7 +171,9 @@ def sample_model(
         log_evidence_se=estimate[1],
         chains=chains,
         modes=int((np.bincount(nearest.ravel()) > 0.02 * nearest.size).sum()),
-        divergences=(sampler.divergences * (divergent > _FEW_DIVERGENT), sampler.trajectories),
+        more_modes=more_modes,
+        divergences=sampler.divergences,
+        trajectories=sampler.trajectories,
     )
 
 

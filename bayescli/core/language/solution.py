@@ -20,8 +20,10 @@ class Solution:
     log_evidence_se: float | None = None
     chains: Chains | None = None
     modes: int = 1
+    more_modes: bool = False  # the search gives reason to think that it missed some
     evaluations: int = 0  # of the density, by quadrature
-    divergences: tuple[int, int] = (0, 0)  # if they are more than a few; and of how many moves
+    divergences: int = 0
+    trajectories: int = 0  # among which the divergences were counted
     outside: float = 0.0  # the share of a normal approximation that is out of range
 
 

@@ -10,7 +10,7 @@ from bayescli.core.language.graph import Node, ancestry, inputs_of
 from bayescli.core.language.joint import IMPOSSIBLE, Chart, Joint
 from bayescli.errors import NoAnswerError
 
-_LARGEST_HEAT = 64
+_LARGEST_HEAT, _MOST_CROSSOVERS = 64, 100
 _STRAIGHT = {"input", "constant", "take", "+", "-", "negative"}
 _LINKS = {"exp", "logistic", "phi", "sqrt"}
 _HEAVY_TAILED = {"t", "cauchy"}
@@ -106,3 +106,20 @@ def mirror_images(joint: Joint, point: Array) -> Iterator[Array]:
         image = moved([(chart, -values[chart.part], -point[chart.part]) for chart in charts])
         if joint.program(image[None]) > height - 10:
             yield image
+
+
+def crossovers(joint: Joint, point: Array, others: list[Array]) -> Array:
+    """Likely points that differ in one coordinate, which changes sign or is that of another mode.
+
+    Where each level has modes of its own, these lead to their combinations.
+    """
+    values = joint.columns([chart.value for chart in joint.charts], point[None])[0]
+    opposite = point.copy()
+    for chart in joint.charts:
+        if not chart.is_bounded:
+            part = chart.part
+            opposite[part] = chart.coordinates(-values[part])[0] if chart.is_fixed else -point[part]
+    alone = np.eye(joint.dimension, dtype=bool)[:_MOST_CROSSOVERS]
+    points = np.vstack([np.where(alone, other, point) for other in (opposite, *others)])
+    logs, midway = joint.program(points), joint.program((points + point) / 2)
+    return floats(points[(logs > joint.program(point[None]) - 10) & (midway < logs - 1)])

@@ -11,7 +11,7 @@ import numpy as np
 from bayescli.core.language.graph import Node, placeholder, take
 from bayescli.core.language.laws import Law
 from bayescli.core.language.model import Model, Observation, Quantity, Unknown
-from bayescli.errors import InputError
+from bayescli.errors import InputError, UsageError
 from bayescli.inputs.language import faults
 from bayescli.inputs.language.building import Builder, require_alike
 from bayescli.inputs.language.frames import Frame, LevelFrame, RowFrame, VariesByRowError
@@ -44,7 +44,7 @@ class _Binder:
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.batch = read_columns(self.names)
+        self.batch = read_columns(self.names, self.notes)
         self.builder = Builder(self.names, self.batch, self.labels_of)
         self.unknown_count = 0
         self.scalars = Frame()
@@ -177,27 +177,41 @@ class _Binder:
         faults.require_sound(law, statement, frame)
         faults.require_supported(values, law, statement, frame)
         self._note_dropped(statement, every)
-        return Observation(statement.left_text, values, law)
+        weights = frame.weights if frame.used else np.ones(len(values))
+        return Observation(statement.left_text, values, law, weights)
 
     def _note_dropped(self, statement: Statement, every: Frame) -> None:
         if not isinstance(every, RowFrame):
             return
         lacking = {name: rows for name, rows in every.lacking.items() if name and rows.any()}
         if lacking:
-            dropped = int(np.any(list(lacking.values()), axis=0).sum())
+            dropped = int(every.weights @ np.any(list(lacking.values()), axis=0))
             self.notes.append(
                 f"For {statement.left_text}, dropped {dropped:,} of "
-                f"{counted(len(every.rows), 'row')} with a missing value in "
+                f"{counted(int(every.weights.sum()), 'row')} with a missing value in "
                 f"{listed(map(quoted, lacking), 'or', 8)}."
             )
 
 
 def bind(
-    statements: Sequence[Statement], table: Table | None, labels_of: Callable[[str], list[str]]
+    statements: Sequence[Statement],
+    table: Table | None,
+    labels_of: Callable[[str], list[str]],
+    if_unused: str = "",
 ) -> Bound:
-    """`labels_of` gives a column's labels in the whole table, of which `table` may be one group."""
+    """`labels_of` gives a column's labels in the whole table, of which `table` may be one group.
+
+    `if_unused` is the advice for a table that holds none of the model's names.
+    """
     names = Names(statements, table)
     binder = _Binder(names, labels_of)
+    if table and binder.batch is None:
+        problem = (
+            f"The model names no column of {table.name}, which has "
+            f"{listed(map(quoted, table.columns), most=8)}."
+        )
+        advice = if_unused or "If there are no data, put --no-data in place of the table."
+        raise UsageError(" ".join([problem, *names.lookalikes(), advice]))
     built = {
         statement: binder.unknown(statement)
         if statement.is_random
@@ -210,9 +224,4 @@ def bind(
         tuple(observed),
         tuple(quantity for statement in statements if (quantity := built.get(statement))),
     )
-    if table and binder.batch is None:
-        binder.notes.append(
-            f"The model uses no column of {table.name}, so the results owe nothing to it. Its "
-            f"columns are {listed(map(quoted, table.columns), most=8)}."
-        )
     return Bound(model, names.targets, observed, list(names.lookalikes()), binder.notes)

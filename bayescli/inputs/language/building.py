@@ -11,6 +11,7 @@ from bayescli.core.arrays import Array
 from bayescli.core.language.families import FAMILIES
 from bayescli.core.language.graph import Node, apply, constant, take
 from bayescli.core.language.laws import Law, Part
+from bayescli.core.language.logarithms import log_of
 from bayescli.core.language.model import Quantity
 from bayescli.errors import InputError
 from bayescli.inputs.arithmetic.expressions import Expression
@@ -86,6 +87,8 @@ class Builder:
             return self._label_test(part.operation, *test, source, frame)
         parents = [self.node(inner, source, frame) for inner in part.parts]
         require_alike(parents, source, part.place)
+        if part.operation == "log" and parents[0].has_tail:
+            return log_of(parents[0])
         return apply(part.operation, *parents)
 
     def _lagged(self, part: Expression, source: Source, frame: Frame) -> Node:
@@ -137,33 +140,34 @@ class Builder:
             )
         return constant((frame.places(column, [label.word]) == 0) == (sign == "=="))
 
-    def _data(self, part: Expression, source: Source) -> Array | None:
-        """The values in the rows that have them, or None if they depend on an unknown."""
+    def _data(self, part: Expression, source: Source) -> tuple[Array, Array] | None:
+        """The values in the rows that have them, and their weights. None if they are unknown."""
         try:
-            node, _, _ = self.over_rows(lambda frame: self.node(part, source, frame))
+            node, frame, _ = self.over_rows(lambda frame: self.node(part, source, frame))
         except VariesByRowError as error:
             raise source.error("lag() needs a column.", part.place) from error
-        return node.value.ravel() if node.is_constant else None
+        if not node.is_constant:
+            return None
+        return node.value.ravel(), frame.weights if frame.used else np.ones(node.width)
 
     def _number(self, part: Expression, source: Source, role: str) -> float:
         if part.operation == "number":
             return float(part.word)
-        values = self._data(part, source)
-        if values is None or values.size > 1:
+        data = self._data(part, source)
+        if data is None or data[0].size > 1:
             raise source.error(f"only a known number can stand {role}.", part.place)
-        return float(values[0])
+        return float(data[0][0])
 
     def _summary(self, part: Expression, source: Source) -> Node:
         if part not in self._summaries:
-            values = self._data(part.parts[0], source)
-            if values is None:
+            if (data := self._data(part.parts[0], source)) is None:
                 problem = f"{part.operation}() takes a column or a list, and no unknown."
                 raise source.error(problem, part.place)
+            values, weights = data
             with np.errstate(all="ignore"):
-                spread = np.sqrt(np.square(values - values.mean()).sum() / (len(values) - 1))
-                self._summaries[part] = constant(
-                    values.mean() if part.operation == "mean" else spread
-                )
+                mean = np.average(values, weights=weights)
+                sd = np.sqrt(weights @ np.square(values - mean) / (weights.sum() - 1))
+            self._summaries[part] = constant(mean if part.operation == "mean" else sd)
         return self._summaries[part]
 
     def _parts(

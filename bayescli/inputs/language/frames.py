@@ -26,6 +26,7 @@ class Frame:
     def __init__(self) -> None:
         self.built: dict[str, Node] = {}
         self.used: set[str] = set()
+        self.weights = np.ones(1)  # how many observations each element stands for
 
     def numbers(self, column: str) -> Array:
         raise VariesByRowError(column)
@@ -50,7 +51,7 @@ class RowFrame(Frame):
 
     def __init__(self, batch: Batch, rows: Indices) -> None:
         super().__init__()
-        self._batch, self.rows = batch, rows
+        self._batch, self.rows, self.weights = batch, rows, batch.weights[rows]
         self.lacking: dict[str, Mask] = {}
         self._lag, self._lagged = 0, {0: self}
 

@@ -27,7 +27,7 @@ def _mentions(statements: Sequence[Statement]) -> Iterator[tuple[Statement, Expr
             yield from ((statement, part) for part in walk(side) if part.operation in _NAMED)
 
 
-def observes_typed(statements: Sequence[Statement]) -> bool:
+def _observes_typed(statements: Sequence[Statement]) -> bool:
     """Whether the left of some ~ is anything but a new name, as a number or a list is."""
     defined = {each.left.word for each in statements if not each.is_random}
     lefts = [each.left for each in statements if each.is_random]
@@ -46,18 +46,17 @@ def needs_table(statements: Sequence[Statement], *, wants_data: bool) -> bool:
     if used - names or summarised & random or has_levels or operations & {"lag", "label"}:
         return True
     has_flat_prior = bool(operations & {"flat", "halfflat"})
-    return (wants_data or has_flat_prior) and not observes_typed(statements)
+    return (wants_data or has_flat_prior) and not _observes_typed(statements)
 
 
 def possible_columns(statements: Sequence[Statement]) -> list[str]:
     """Names that could be data or predictions, like y in `mu ~ normal(0, 5); y ~ normal(mu, 1)`.
 
-    Nothing uses them, and their distributions depend on other names.
+    Their distributions depend on other names, which observing them would teach something of.
     """
-    used = {part.word for _, part in _mentions(statements)}
     defined = {each.left.word for each in statements if not each.is_random}
     named = [each for each in statements if each.left.is_column and each.right.columns]
-    return [each.left.word for each in named if each.left.word not in used | defined]
+    return [each.left.word for each in named if each.left.word not in defined]
 
 
 class Names:

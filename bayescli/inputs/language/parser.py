@@ -16,13 +16,14 @@ from bayescli.errors import UsageError
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.arithmetic.parser import Calculation
 from bayescli.inputs.arithmetic.tokens import Tokens
+from bayescli.inputs.language.spellings import DIALECTS, is_foreign, rewritten
 from bayescli.phrases import listed, quoted
 
 MAX_CHARACTERS = 100_000
 MAX_STATEMENTS = 500
 SUMMARIES = ("mean", "sd")
 _INVERSE_LINKS = {"log": "exp", "logit": "logistic"}  # for `logit(p) = a + b*x`
-_SHOWN = 70
+_SHOWN, _MOST_REWRITTEN = 70, 600  # characters
 _PIECE = re.compile(r"""`[^`\n]*`|"[^"\n]*"|'[^'\n]*'|#[^\n]*|[^`"'#;\n]+|.""", re.DOTALL)
 _UNFINISHED = tuple(",(+-*/[\\")
 
@@ -101,11 +102,20 @@ class _Grammar(Calculation):
         return self._source.error(problem, place)
 
     def _unknown_call(self, name: str) -> str:
-        close = get_close_matches(name.lower()[:50], self.CALLS, 1, 0.7)
-        guess = f" Did you mean {close[0]}({self.CALLS[close[0]]})?" if close else ""
+        # A longer or shorter name, such as inv_gamma, is another function and no slip of the pen.
+        typed = name.lower()[:50]
+        alike = [
+            call for call in self.CALLS if call[0] == typed[0] and abs(len(call) - len(typed)) < 2
+        ]
+        if is_foreign(name):
+            verdict = "has no equivalent here with these arguments."
+        elif close := get_close_matches(typed, alike, 1, 0.8):
+            verdict = f"is not known. Did you mean {close[0]}({self.CALLS[close[0]]})?"
+        else:
+            verdict = "is not known, and has no equivalent here."
         functions = [call for call in self.CALLS if call not in FAMILIES]
         return (
-            f"{quoted(name + '()')} is not known.{guess} The distributions are "
+            f"{quoted(name + '()')} {verdict} The distributions are "
             f"{listed(FAMILIES, most=30)}, and the functions {listed(functions, most=30)}."
         )
 
@@ -181,6 +191,29 @@ def _sources(text: str) -> Iterator[Source]:
             typed += piece.lstrip() if typed.endswith(" ") else piece
 
 
+def _advice(faulty: Source, sources: list[Source]) -> str:
+    """The model in our spelling, if that mends the faulty statement. A further fault is raised."""
+    if len(faulty.text) > _MOST_REWRITTEN or (mended := rewritten(faulty.text, "R")) == faulty.text:
+        return ""
+    for part in _sources(mended):
+        _Grammar(replace(faulty, text=part.text)).statement()
+    is_short = sum(len(source.text) for source in sources) <= _MOST_REWRITTEN
+    texts = {
+        dialect: quoted(
+            "; ".join(
+                rewritten(each.text, dialect) for each in (sources if is_short else [faulty])
+            ),
+            20 * _MOST_REWRITTEN,
+        )
+        for dialect in DIALECTS
+    }
+    what = "the model" if is_short else "it"
+    if len(set(texts.values())) == 1:
+        return f"that is another language's spelling. Write {what} as {texts['R']}."
+    ways = (f"If it is from {dialect}, write {what} as {text}." for dialect, text in texts.items())
+    return " ".join(["that spelling has two meanings.", *ways])
+
+
 def parse_model(text: str) -> list[Statement]:
     """The statements, in the order typed."""
     if len(text) > MAX_CHARACTERS:
@@ -195,4 +228,12 @@ def parse_model(text: str) -> list[Statement]:
             f"The model is past the limit of {MAX_STATEMENTS} statements. For many unknowns of one "
             "kind, write one like 'theta[group] ~ normal(mu, tau)'."
         )
-    return [_Grammar(source).statement() for source in sources]
+    statements = []
+    for source in sources:
+        try:
+            statements.append(_Grammar(source).statement())
+        except UsageError as error:
+            if advice := _advice(source, sources):
+                raise source.error(advice, 0) from error
+            raise
+    return statements

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from bayescli.errors import UsageError
+import numpy as np
+
+from bayescli.errors import InputError, UsageError
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.language.names import Names
 from bayescli.inputs.language.parser import Statement, walk
@@ -44,7 +46,21 @@ def _positive_label(table: Table, column: str, statement: Statement, part: Expre
         ) from error
 
 
-def read_columns(names: Names) -> Batch | None:
+def _in_time_order(batch: Batch, table: Table, notes: list[str]) -> Batch:
+    times = table.times(batch.rows)
+    if times is None or (np.diff(times) >= 0).all():
+        return batch
+    column = quoted(table.time_column() or "")
+    if len(np.unique(times)) < len(np.unique(batch.rows)):
+        raise InputError(
+            f"lag() follows the times in {column}, but some repeat. Fit each series alone with "
+            "--by, or name a column that orders all the rows with --time."
+        )
+    notes.append(f"For lag(), the rows were put in order of {column}.")
+    return batch.part(np.argsort(times, kind="stable"))
+
+
+def read_columns(names: Names, notes: list[str]) -> Batch | None:
     """All the rows, with missing cells kept, since each statement drops its own."""
     if (table := names.table) is None:
         return None
@@ -60,11 +76,21 @@ def read_columns(names: Names) -> Batch | None:
         elif part.is_column and (column := names.columns.get(part.word)):
             if id(part) in compared:
                 labels.append(column)
-            elif table.kind(column) != "label":
+            elif table.kind(column) != "label" or table.is_date(column):
                 numbers.append(column)
             else:
                 binary[column] = _positive_label(table, column, statement, part)
     if not (numbers or labels or binary):
         return None
     labels = list(dict.fromkeys(labels))
-    return table.read(numbers=numbers, labels=labels, binary=binary, drop_missing=False)
+    # The copies of a weighted row differ in what comes before them.
+    has_lags = any(part.operation == "lag" for _, part in parts_of(names))
+    batch = table.read(
+        numbers=numbers,
+        labels=labels,
+        binary=binary,
+        drop_missing=False,
+        dates=True,
+        weighted=not has_lags,
+    )
+    return _in_time_order(batch, table, notes) if has_lags else batch

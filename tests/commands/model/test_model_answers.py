@@ -177,6 +177,24 @@ def test_unequal_modes_get_their_weights(cli):
         assert "2 separate modes" in result["notes"][0]
 
 
+@pytest.mark.parametrize("prior", ["normal(0, 10)", "integers(-5, 9)"])
+def test_a_rounded_value_far_out_keeps_its_pull(cli, prior):
+    y, mu = np.array([1, 0, -1, 1, 0, 0, 14]), np.linspace(-5, 9, 15 if "int" in prior else 2000)
+    gaps = np.abs(y - mu[:, None])
+    weights = (stats.norm.sf(gaps - 0.5) - stats.norm.sf(gaps + 0.5)).prod(axis=1)
+    weights *= 1 if "int" in prior else stats.norm.pdf(mu, 0, 10)
+    text = f"mu ~ {prior}; 1 ~ bernoulli(phi(y + 0.5 - mu) - phi(y - 0.5 - mu))"
+    result = cli.json(f"model '{text}'", "y\n" + "\n".join(map(str, y)))
+    assert summary(result, "mu")[0] == pytest.approx(np.average(mu, weights=weights), rel=1e-5)
+
+
+@pytest.mark.parametrize("mean", ["a[id]^2", "(a[id] - 7)^2"])
+def test_a_thousand_modes_are_refused(cli, mean):
+    table = "id,y\n" + "".join(f"{k},25\n" for k in range(10))
+    line = f"model 'a[id] ~ normal({1 if mean[0] == 'a' else 8}, 3); y ~ normal({mean}, 0.1)'"
+    assert "more than 24 separate modes" in cli.error(line, table, code=3)
+
+
 def test_the_sampler_reaches_the_wide_mouth_of_a_funnel(cli):
     text = "a ~ flat(); b ~ flat(); s ~ halfflat(); [1, 2, 4, 3] ~ normal(a + b*[1, 2, 3, 4], s)"
     _, sd, _, _, upper = summary(cli.json(f"model '{text}'"), "s")
@@ -233,7 +251,7 @@ def test_the_sampler_is_calibrated(cli):
     ],
 )
 def test_an_improper_posterior_is_refused(cli, text):
-    assert "improper" in cli.error(f"model '{text}'", code=3)
+    assert "improper" in cli.error(f"model '{text}' --no-data", code=3)
 
 
 @pytest.mark.parametrize(
