@@ -32,6 +32,8 @@ class Reading(Options):
     stack: str | None = option(
         "A,B", "Stack these columns into name and value, with row.", section=READING
     )
+    all_rows: bool = switch("Every row is data, whatever it looks like.", section=READING)
+    drop_summaries: bool = switch("Leave out rows that look like summaries.", section=READING)
     missing_: str | None = option(
         "LIST", "What means missing, like NA,-999; '' for empty cells only.", section=READING
     )
@@ -59,12 +61,16 @@ class Reading(Options):
         has_header = self.header or self.header_rows is not None
         if has_header:
             self.forbid("no_header", when=f"with --header{'' if self.header else '-rows'}")
+        if self.all_rows:
+            self.forbid("drop_summaries", when="with --all-rows")
         form = ("delimiter", "decimal", "encoding", "skip", "header_rows", "sheet", "input_format")
         return {name: getattr(self, name) for name in form} | {
             "header": self.header or (False if self.no_header else None),
             "missing": self.missing_,
             "where": self.where,
             "stack": self.stack,
+            "all_rows": self.all_rows,
+            "drop_summaries": self.drop_summaries,
             "date_format": self.date_format,
             "weight": self.weight if self.expands_weight else None,
             "time": self.time if isinstance(self, Timed) else None,

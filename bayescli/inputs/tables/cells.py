@@ -10,10 +10,8 @@ MISSING = frozenset(
     ["", "na", "n/a", "nan", "-nan", "null", "<na>", "\\n"]
     + [f"#{error}" for error in _SPREADSHEET_ERRORS.split()]
 )
-# What stands for null where an empty cell cannot.
-NULL = "\\N"
 # These often mean a missing number, so however many there are they do not make a factor.
-PLACEHOLDERS = (".", "-", "--", "?")
+PLACEHOLDERS = (".", "..", "...", "-", "--", "–", "?", ":")
 
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪¢]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR)"
 _DRESSED = re.compile(
@@ -85,7 +83,7 @@ def number(cell: str, mark: str) -> float | None:
     sign = "-" if {"-", "("} & {*match["before"], *match["after"]} else ""
     whole = "".join(filter(str.isdigit, digits["whole"]))
     # Shifting the exponent makes 7% the same float as 0.07, which dividing would not.
-    power = int(match["power"] or 0) - (2 if "%" in match["after"] else 0)
+    power = int(match["power"] or 0) - (2 if "%" in match["after"] or "¢" in cell else 0)
     return float(f"{sign}{whole}.{digits['fraction'] or 0}e{power}")
 
 
@@ -113,6 +111,11 @@ def count_numbers(sample: Sequence[str]) -> int:
 def is_word(cell: str | None) -> bool:
     """Whether the cell holds something other than a number."""
     return cell is not None and not is_number(cell) and not is_missing(cell)
+
+
+def is_bound(cell: str) -> bool:
+    """Whether the cell is like `<0.5`, as below a limit of detection."""
+    return cell.lstrip().startswith(("<", ">", "≤", "≥")) and is_number(cell.lstrip(" <>≤≥="))
 
 
 def mark_shown(cell: str) -> str | None:

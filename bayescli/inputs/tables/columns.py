@@ -1,6 +1,5 @@
 """Judgements that hold for a whole column: numbers or labels, and which decimal mark."""
 
-import shlex
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Literal
@@ -48,8 +47,6 @@ class Columns:
         self.dates = Dates(file, self.sample, settings.date_format)
         typed = {text.strip().lower() for text in (settings.missing or "").split(",")}
         self._missing = cells.MISSING if settings.missing is None else frozenset({"", *typed})
-        self._blank = frozenset({"", cells.NULL.lower()} if file.types else {""})
-        self._missing |= self._blank
         # Missing numbers are matched by value, so that -999 is also -999.0.
         self.missing_codes = [x for text in typed if (x := cells.number(text, ".")) is not None]
         self._kinds: dict[str, Kind | None] = {}
@@ -75,7 +72,7 @@ class Columns:
         """
         own_nulls = self.file.types is not None and self.settings.missing is None
         if column is not None and own_nulls and self.kind(column) != "number":
-            return self._blank
+            return frozenset({""})
         return self._missing
 
     def is_missing(self, column: str, cell: str) -> bool:
@@ -88,7 +85,8 @@ class Columns:
         known = self.settings.missing
         texts = {text.strip() for row in self.file.head for text in row if text}
         used = sorted(filter(cells.is_missing, texts)) if known is None else known.split(",")
-        return f"--missing={shlex.quote(','.join(filter(None, dict.fromkeys([*used, cell]))))}"
+        listing = ",".join(filter(None, dict.fromkeys([*used, cell])))
+        return "--missing '{}'".format(listing.replace("'", "'\\''"))
 
     def _present(self, sample: Iterable[str | None]) -> list[str]:
         return [cell for cell in sample if cell and cell.strip().lower() not in self._missing]

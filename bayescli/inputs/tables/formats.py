@@ -94,20 +94,22 @@ def open_file(
         data = spool.unzipped(data, name, stack)
     form = settings.input_format or _format_of(data, path, name)
     _refuse_settings(settings, name, form)
-    if form in ("parquet", "SPSS", "Stata"):
-        from bayescli.inputs.tables.typed import open_parquet, open_survey
+    if form == "parquet":
+        from bayescli.inputs.tables.typed import open_parquet
 
-        if form == "parquet":
-            return open_parquet(data, name)
+        return open_parquet(data, name)
+    if form in ("SPSS", "Stata"):
+        from bayescli.inputs.tables.surveys import open_survey
+
         return open_survey(data, name, form, settings)
     if form == "workbook":
         from bayescli.inputs.tables.workbooks import open_sheet
 
-        return open_sheet(data, name, spool.temporary(stack), settings, notes)
+        return open_sheet(data, name, settings, notes)
     if settings.encoding is not None:
         data = spool.as_utf8(data, settings.encoding, name, stack)
     if form == "csv":
         return TextFile(data, name, settings, notes)
-    from bayescli.inputs.tables.json_records import JsonRecords
+    from bayescli.inputs.tables.json_records import open_json
 
-    return JsonRecords(data, name, spool.temporary(stack), form == "jsonl", notes)
+    return open_json(data, name, spool.temporary(stack), form == "jsonl", notes)

@@ -5,34 +5,25 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import islice
 from typing import IO, Any
 
+import polars as pl
+from polars.io.plugins import register_io_source
+
 from bayescli.errors import UsageError
-from bayescli.inputs.tables.cells import NULL, mark_shown
-from bayescli.inputs.tables.converted import Converted, without_mark
 from bayescli.inputs.tables.records import size_of
-from bayescli.inputs.tables.settings import ReadSettings
-from bayescli.inputs.tables.source import Chunk, Wanted, add_note
-from bayescli.inputs.tables.spool import read_at
+from bayescli.inputs.tables.source import add_note
+from bayescli.inputs.tables.spool import read_at, scratch_space
+from bayescli.inputs.tables.typed import TypedFile
+from bayescli.inputs.tables.typed_cells import CellType, cell_type, typed_column
 from bayescli.phrases import counted, quoted
 from bayescli.progress import progress
 
 Record = dict[str, Any]
 _VISIBLE = re.compile(r"\S")
-
-
-class _Number(str):
-    """A number stays as it is written, so that a long identifier keeps its digits."""
-
-    __slots__ = ()
-
-
-_DECODER = json.JSONDecoder(
-    parse_float=_Number,
-    parse_int=_Number,
-    parse_constant=lambda word: None if word == "NaN" else word,
-)
+_RECORDS_AT_ONCE = 10_000
+_DECODER = json.JSONDecoder(parse_constant=lambda word: None if word == "NaN" else float(word))
 
 
 def _decode(data: bytes) -> Any:
@@ -78,7 +69,7 @@ def _runs(benchmarks: list[Record], name: str, notes: list[str]) -> list[Record]
     commands = [str(benchmark.get("command")) for benchmark in benchmarks]
     for command, benchmark in zip(commands, benchmarks, strict=True):
         codes = benchmark.get("exit_codes")
-        if isinstance(codes, list) and (failed := len(codes) - codes.count("0")):
+        if isinstance(codes, list) and (failed := len(codes) - codes.count(0)):
             add_note(
                 notes,
                 f"{quoted(command)} failed in {failed:,} of {counted(len(codes), 'run')} of "
@@ -129,41 +120,35 @@ def _has_lines(file: IO[bytes]) -> bool:
         return False
 
 
-def _row(values: Iterable[object], mixed: Iterable[int]) -> list[str | None]:
-    """A record of nulls is a row of missing values, so it must not become a blank line."""
-    row = [v if v is None or isinstance(v, str) else json.dumps(v) for v in values]
-    for place in mixed:
-        if isinstance(cell := row[place], _Number):
-            row[place] = without_mark(cell)
-    return row if any(row) else [NULL] * len(row)
+def _in_batches(records: Iterable[Record]) -> Iterator[list[Record]]:
+    rest = iter(records)
+    return iter(lambda: list(islice(rest, _RECORDS_AT_ONCE)), [])
 
 
-class JsonRecords(Converted):
-    """The columns are all the keys that occur. Only a file of lines is read in flat memory."""
+def open_json(
+    file: IO[bytes], name: str, copy: IO[bytes], in_lines: bool, notes: list[str]
+) -> TypedFile:
+    """The columns are all the keys that occur. They are kept in a Parquet `copy`."""
+    records: Callable[[], Iterable[Record]] = partial(_lines, file, name)
+    if not in_lines and not _has_lines(file):
+        records = _whole(file, name, notes).__iter__
+    kinds: dict[str, CellType] = {}
+    for batch in _in_batches(records()):
+        for key in {key: None for record in batch for key in record}:
+            kind = cell_type([record.get(key) for record in batch])
+            kinds[key] = max(kind, kinds.get(key, kind))
+    if not kinds:
+        raise UsageError(f"{name} is empty: there are no rows. Check what wrote it.")
 
-    bare = True
+    def frame(batch: list[Record]) -> pl.DataFrame:
+        columns = (typed_column((r.get(key) for r in batch), kind) for key, kind in kinds.items())
+        return pl.DataFrame({str(place): cells for place, cells in enumerate(columns)})
 
-    def __init__(
-        self, file: IO[bytes], name: str, copy: IO[bytes], in_lines: bool, notes: list[str]
-    ) -> None:
-        in_lines = in_lines or _has_lines(file)
-        records: Callable[[], Iterable[Record]]
-        records = partial(_lines, file, name) if in_lines else _whole(file, name, notes).__iter__
-        keys: Record = {}
-        mixed: set[str] = set()
-        for record in records():
-            keys.update(record)
-            for key, value in record.items():
-                if type(value) is str and ("." in value or "," in value) and mark_shown(value):
-                    mixed.add(key)
-        if not keys:
-            raise UsageError(f"{name} is empty: there are no rows. Check what wrote it.")
-        places = {place for place, key in enumerate(keys) if key in mixed}
-        rows = (_row(map(record.get, keys), places) for record in records())
-        settings = ReadSettings(header=True)
-        super().__init__(chain([list(keys)], rows), places, copy, name, settings, notes)
-        self.unit = "record"
-
-    def chunks(self, wanted: Wanted) -> Iterator[Chunk]:
-        """One pass over the rows, whose lines in the copy mean nothing to the user."""
-        return (Chunk(chunk.cells, chunk.rows, chunk.rows) for chunk in super().chunks(wanted))
+    frames = map(frame, _in_batches(records()))
+    with scratch_space():
+        register_io_source(lambda *_: frames, schema=frame([]).schema).sink_parquet(copy)
+    copy.seek(0)
+    marked = [place for place, kind in enumerate(kinds.values()) if kind == CellType.MARKED]
+    table = TypedFile(pl.scan_parquet(copy), name, "JSON", marked, list(kinds))
+    table.unit = "record"
+    return table

@@ -2,20 +2,26 @@
 
 import codecs
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import IO
 
-from bayescli.errors import UsageError
 from bayescli.inputs.tables import source
-from bayescli.inputs.tables.cells import is_missing, is_number, is_word
+from bayescli.inputs.tables.cells import is_number
 from bayescli.inputs.tables.delimiter import (
     NO_DELIMITER,
     find_delimiter,
     is_one_number_column,
     typed_delimiter,
 )
-from bayescli.inputs.tables.ending import table_end
+from bayescli.inputs.tables.outline import (
+    Asides,
+    Outline,
+    find_outline,
+    has_words_over_numbers,
+    table_end,
+    without_headers,
+)
 from bayescli.inputs.tables.records import (
     BLANKS,
     COMMENT,
@@ -28,19 +34,14 @@ from bayescli.inputs.tables.records import (
 )
 from bayescli.inputs.tables.settings import ReadSettings
 from bayescli.inputs.tables.spool import read_at
-from bayescli.inputs.tables.surroundings import (
-    Asides,
-    has_words_over_numbers,
-    lower_headings,
-    survey_depth,
-    without_headers,
-    without_title,
-)
-from bayescli.inputs.tables.two_valued import is_outcome_word
 from bayescli.phrases import counted
 
 _SAMPLE_BYTES = 1 << 17
 _FEWEST_SAMPLE_ROWS = 20
+_END_BYTES = 1 << 18
+# Blank lines or comments, with something else below them.
+_GAP = re.compile(rb"\n(?:(?:[ ,;\t\r]*|#[\s#=-][^\n]*|#)\n)++(?=[^#])")
+_VARIATIONAL = re.compile(r"#\s*method ?= ?variational\b")
 _WARM_UP = re.compile(r"#\s*save_warmup ?= ?(?:1|true)\b")
 _HASH = re.compile(r'#|"#\s')
 _EXCEL_HINT = re.compile(r'"?sep=([^"])"?[,;\t]*\s*', re.IGNORECASE)
@@ -63,23 +64,18 @@ class Layout:
     lower_headings: dict[str, int]
 
 
-def find_layout(
-    file: IO[bytes], name: str, settings: ReadSettings, notes: list[str], bare: bool
-) -> Layout:
-    """Read the top of a file. Unless it is `bare`, the table may have other lines around it."""
+def find_layout(file: IO[bytes], name: str, settings: ReadSettings, notes: list[str]) -> Layout:
+    """Read the top of a file, and its end for what may follow the table."""
     offset, line = _after_skipped(file, name, settings.skip)
     size = _SAMPLE_BYTES
     while True:
         block = read_block(file, name, offset, line, size)
         lines = block.lines()
-        comments = 0 if bare else _leading_comments(block, lines, settings)
+        comments = _leading_comments(block, lines, settings)
         delimiter, records = _first_records(block, ["\n"] * comments + lines[comments:], settings)
         if block.last or len(records) > _FEWEST_SAMPLE_ROWS or (size > 1 << 24 and records[1:]):
             break
         size *= 4
-    if not records:
-        after = f" after --skip {settings.skip}" if settings.skip else ""
-        raise UsageError(f"{name} is empty{after}: there are no rows. Check what wrote it.")
     if any(map(_WARM_UP.match, lines[:comments])):
         source.add_note(
             notes,
@@ -87,46 +83,62 @@ def find_layout(
             "To leave them out, pipe it through "
             "sed '/save_warmup/d; /^lp__/,/^# Adaptation/{/^lp__/!d;}'.",
         )
-    whole = block.last and len(records) <= source.SAMPLE_ROWS
-    if settings.delimiter is None:
+    block = replace(block, last=block.last and len(records) <= source.SAMPLE_ROWS)
+    if records and settings.delimiter is None:
         _refuse_blank_columns(block, records)
-    end, depth = size_of(file), settings.header_rows
-    lower: dict[str, int] = {}
-    if not bare:
-        records = without_title(block, records, settings, notes)
-        lower = lower_headings(block, records)
-        if stop := table_end(file, block, offset, records, delimiter, notes):
-            end, whole = stop.offset, line + records[-1].start >= stop.line
-            records = [record for record in records if line + record.start < stop.line]
-            lower |= stop.headings
-        depth = depth or survey_depth(name, records, settings, notes)
-    first = records[0]
-    has_header = bool(depth) or (
-        _is_header(records) if settings.header is None else settings.header
-    )
-    rows = records[depth or int(has_header) :]
-    asides = Asides.of(name, rows, comments > 0, bare, notes)
-    rows = [row for row in rows if not asides.leave_out(row.cells)]
-    if not rows:
-        remedy = "Check --header-rows." if depth else "If its one line is data, add --no-header."
-        raise UsageError(f"{name} has a header but no rows. {remedy}")
-    header = first.cells if has_header else None
-    subheaders = [record.cells for record in records[1 : depth or 1]]
-    data = list(without_headers(rows, header, subheaders)) or rows
-    headings = _headings(lines, first, data, delimiter) if has_header else [""] * len(first.cells)
+    outline = find_outline(block, records, settings, notes, comments > 0)
+    rows, header = outline.rows, outline.header
+    if any(map(_VARIATIONAL.match, lines[:comments])) and rows[1:] and not settings.all_rows:
+        source.add_note(notes, f"Left out the first row of {name}, the mean of its draws.")
+        rows = rows[1:]
+    start = offset + byte_length(lines[: rows[0].start])
+    end = offset + byte_length(lines[: outline.end.start]) if outline.end else size_of(file)
+    if not outline.end and not block.last:
+        end = _far_end(file, name, start, line + rows[0].start, outline, delimiter, notes)
+    data = list(without_headers(rows, header, outline.subheaders)) or rows
+    headings = [""] * len(rows[0].cells)
+    if header:
+        headings = _headings(lines, outline.header_line, data, delimiter)
     return Layout(
         delimiter,
         headings,
         header,
-        subheaders,
-        asides,
-        offset + byte_length(lines[: rows[0].start]),
+        outline.subheaders,
+        outline.asides,
+        start,
         end,
         line + rows[0].start,
         [fitted(block, row, len(headings)) for row in data],
-        whole,
-        lower,
+        block.last or outline.end is not None,
+        outline.lower_headings,
     )
+
+
+def _far_end(
+    file: IO[bytes],
+    name: str,
+    start: int,
+    line: int,
+    outline: Outline,
+    delimiter: str,
+    notes: list[str],
+) -> int:
+    """Where a long table stops, if the first gap near the file's end shows that it does."""
+    offset = max(start, size_of(file) - _END_BYTES)
+    gap = _GAP.search(read_at(file, offset, _END_BYTES).rstrip(b"\r\n"))
+    if not gap:
+        return size_of(file)
+    offset, quotes = offset + gap.start() + 1, 0
+    for place in range(start, offset, _END_BYTES):
+        above = read_at(file, place, min(_END_BYTES, offset - place))
+        line, quotes = line + above.count(b"\n"), quotes + above.count(b'"')
+    if quotes % 2:  # the gap is inside a cell
+        return size_of(file)
+    block = read_block(file, name, offset, line, _END_BYTES)
+    lines, top = block.lines(), [outline.header_line, outline.rows[0]]
+    below = [Record([""], -1, -1), *block.records(lines, delimiter)]
+    end = table_end(block, top, below, outline.lower_headings, notes)
+    return offset + byte_length(lines[: end.start]) if end else size_of(file)
 
 
 def fitted(block: Block, record: Record, width: int) -> list[str]:
@@ -178,20 +190,6 @@ def _first_records(
     else:
         delimiter = find_delimiter(lines)
     return delimiter, list(islice(block.records(lines, delimiter), source.SAMPLE_ROWS + 1))
-
-
-def _is_header(records: list[Record]) -> bool:
-    """Numbers are data, and so is a lone yes or no. But a blank corner over row names is not."""
-    first = records[0].cells
-    if all(len(record.cells) == 1 and is_outcome_word(record.cells[0]) for record in records[:2]):
-        return False
-    if any(map(is_word, first)):
-        return True
-    below = [record.cells[0] for record in records[1:]]
-    if len(first) > 1 and not first[0] and below and not any(map(is_missing, below)):
-        counting = [str(place) for place in range(len(first) - 1)]
-        return first[1:] == counting or all(map(is_word, below))
-    return False
 
 
 def _leading_comments(block: Block, lines: list[str], settings: ReadSettings) -> int:

@@ -1,5 +1,6 @@
 """Which decimal mark each column uses."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
@@ -71,7 +72,8 @@ class Marks:
             if shown in (".", ","):
                 return shown
             if shown:
-                doubtful.add("," if "," in cell else ".")
+                # Where euros are spent, a point often parts the thousands.
+                doubtful.add("." if re.fullmatch(r"(?:(?!€|EUR)[^,])*", cell) else ",")
         if doubtful == {"."} and not self._commas_are_likely:
             return "."
         return in_doubt if doubtful else ""

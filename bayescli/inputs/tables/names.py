@@ -20,14 +20,9 @@ def _clean(name: str) -> str:
 
 
 class Names:
-    """The headings of a table, made unique: blank ones are c1.., repeated ones x, x_2..
+    """The headings of a table, made unique: blank ones are c1.., repeated ones x, x_2.."""
 
-    `lower` gives the line of each word that may head a table further down.
-    """
-
-    def __init__(
-        self, headings: Sequence[str], table: str, lower: Mapping[str, int] | None = None
-    ) -> None:
+    def __init__(self, headings: Sequence[str], table: str) -> None:
         cleaned = [_clean(heading) for heading in headings]
         uses = Counter(cleaned)
         self.position: dict[str, int] = {}
@@ -42,7 +37,8 @@ class Names:
         self._headings = dict(zip(self.columns, cleaned, strict=True))
         self._repeated = {heading for heading, count in uses.items() if heading and count > 1}
         self._table = table
-        self._lower = {_clean(text).casefold(): line for text, line in (lower or {}).items()}
+        # The line of each word that may head a table further down.
+        self.lower: Mapping[str, int] = {}
         # A sentence on where else a column may be, as on a workbook's other sheets.
         self.elsewhere = ""
         # The error that is due if a column is used.
@@ -105,7 +101,8 @@ class Names:
 
         nearest = get_close_matches(typed.casefold()[:200], self._by_folded, n=1)
         guess = f" Did you mean {quoted(self._by_folded[nearest[0]][0])}?" if nearest else ""
-        if line := self._lower.get(_clean(typed).casefold()):
+        lower = {_clean(text).casefold(): line for text, line in self.lower.items()}
+        if line := lower.get(_clean(typed).casefold()):
             guess = f" If the table starts on line {line}, which has it, add --skip {line - 1}."
         return f"{self._table} has no column {quoted(typed)} ({flag}).{guess} {self.listing()}"
 

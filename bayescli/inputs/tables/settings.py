@@ -21,7 +21,8 @@ class ReadSettings:
     date_format: str | None = None
     time: str | None = None
     stack: str | None = None
-    summaries: bool | None = None  # True reads rows that look like summaries; False drops them
+    all_rows: bool = False
+    drop_summaries: bool = False
 
     def for_further_table(self) -> "ReadSettings":
         """What also holds for a table that is not data, such as that of --loss-file."""

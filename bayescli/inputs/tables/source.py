@@ -54,8 +54,8 @@ class Types:
     """
 
     pointed: frozenset[str]
-    remarks: Mapping[str, str]
-    codes: Mapping[str, str] = field(default_factory=dict)
+    remarks: dict[str, str] = field(default_factory=dict)
+    codes: dict[str, str] = field(default_factory=dict)
     order: Callable[[str], Sequence[str]] = lambda column: ()
 
 
@@ -75,11 +75,13 @@ class File(Source, Protocol):
     unit: str
     # Semicolons suggest a country where 1.234 is a whole number.
     semicolons: bool
-    # None for plain text.
-    types: Types | None
     # The first rows as text, and whether they are all the rows.
     head: Sequence[Row]
     small: bool
+
+    @property
+    def types(self) -> Types | None:
+        """None for plain text."""
 
     def tail(self) -> Sequence[Row]:
         """The last rows as text."""

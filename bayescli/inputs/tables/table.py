@@ -62,8 +62,13 @@ class Table:
         self.columns = tuple(name for name in columns.in_use if name != weight)
         self.unnamed = columns.unnamed
         self._used: set[str] = set()
+        self._mixing: tuple[str, str] | None = None
         self._counts_notes: list[str] = []
         self.notes = notes
+
+    def refuse_unless_used(self, column: str, message: str) -> None:
+        """Some of its labels mark sums of other rows, which only its use would keep apart."""
+        self._mixing = column, message
 
     def checksum(self) -> str | None:
         """The SHA-256 of the file as it was given, or None for a frame."""
@@ -289,6 +294,8 @@ class Table:
             dated,
             lenient,
         )
+        if self._mixing and once and self._mixing[0] not in {*self._used, *labels, *complete, *raw}:
+            raise UsageError(self._mixing[1])
         reading = Pass(self._rows, self._judged, request)
         yield from reading
         reading.conclude(self.notes)
@@ -297,9 +304,10 @@ class Table:
     def _look_for_counts(self, request: Request) -> None:
         """Point to --weight if a column of counts goes unused, until a later pass uses it."""
         used = {*request.numbers, *request.labels, *request.binary, *request.raw, *request.complete}
-        if self._weight is not None or used <= self._used:
-            return
+        new = used - self._used
         self._used |= used
+        if self._weight is not None or not new:
+            return
         notes = self._whole.notes
         notes[:] = [note for note in notes if note not in self._counts_notes]
         if column := counts_column(self._judged, self._used, only_labels=not request.numbers):

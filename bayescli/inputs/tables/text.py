@@ -17,6 +17,7 @@ from bayescli.inputs.tables import source
 from bayescli.inputs.tables.cells import is_number, is_word
 from bayescli.inputs.tables.layout import find_layout, fitted
 from bayescli.inputs.tables.names import Names
+from bayescli.inputs.tables.outline import without_headers
 from bayescli.inputs.tables.records import (
     Block,
     Record,
@@ -28,7 +29,6 @@ from bayescli.inputs.tables.regular import has_blank_row, may_hold, regular_line
 from bayescli.inputs.tables.settings import ReadSettings
 from bayescli.inputs.tables.source import Chunk, Row, Types, Wanted
 from bayescli.inputs.tables.spool import read_at
-from bayescli.inputs.tables.surroundings import without_headers
 from bayescli.phrases import quoted
 from bayescli.progress import progress
 
@@ -52,33 +52,34 @@ class _Piece(NamedTuple):
 class TextFile:
     """A CSV file or one of its relatives, in UTF-8."""
 
-    # Whether the file is known to hold nothing but one header and its rows.
-    bare = False
-
     def __init__(
         self, file: IO[bytes], name: str, settings: ReadSettings, notes: list[str]
     ) -> None:
         self._file, self._notes, self._settings = file, notes, settings
-        self._layout = layout = find_layout(file, name, settings, notes, self.bare)
+        self._layout = layout = find_layout(file, name, settings, notes)
         self._width = len(layout.headings)
         self._separator = layout.delimiter.encode()
         self.name, self.unit = name, "line"
-        self.names = Names(layout.headings, name, layout.lower_headings)
+        self.names = Names(layout.headings, name)
+        self.names.lower = layout.lower_headings
         self.semicolons = layout.delimiter == ";"
         self.types: Types | None = None
         self.head: Sequence[Row] = layout.head
         self.small = layout.small
 
     def tail(self) -> Sequence[Row]:
-        """The last rows. The cut may fall inside quotes, so rows that do not fit are left out."""
+        """The last rows, with blank ones among them. A cut inside quotes makes some not fit."""
         if self.small:
             return self.head
         size = max(_TAIL_BYTES, 100 * self._width)
         offset = max(self._layout.data_offset, self._layout.data_end - size)
         text = read_at(self._file, offset, self._layout.data_end - offset).decode(errors="replace")
         rows = split(io.StringIO(text, newline="").readlines()[1:], self._layout.delimiter, False)
-        fitting = (row for row in rows if len(row) == self._width and "".join(row).strip())
-        return [row for row in fitting if not self._layout.asides.kind_of(row)]
+        fitting = (row or [""] * self._width for row in rows if len(row) in (0, self._width))
+        kept = [row for row in fitting if not self._layout.asides.kind_of(row)]
+        while kept and not "".join(kept[-1]).strip():
+            kept.pop()
+        return kept
 
     def chunks(self, wanted: Wanted) -> Iterator[Chunk]:
         """One pass over the rows."""

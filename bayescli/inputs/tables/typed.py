@@ -1,13 +1,13 @@
-"""Parquet, SPSS and Stata files, whose columns already have types."""
+"""Tables whose columns already have types: Parquet files and frames, and what others become."""
 
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
+from dataclasses import replace
 from functools import cache
-from numbers import Real
+from importlib.util import find_spec
 from typing import IO, Any
 from zoneinfo import available_timezones
 
@@ -16,11 +16,10 @@ import polars as pl
 
 from bayescli.errors import UsageError
 from bayescli.inputs.tables import source
-from bayescli.inputs.tables.cells import is_number
 from bayescli.inputs.tables.names import Names
-from bayescli.inputs.tables.settings import ReadSettings
-from bayescli.inputs.tables.source import Chunk, Row, Types, Wanted, missing_extra
-from bayescli.phrases import listed, number, quoted
+from bayescli.inputs.tables.source import Chunk, Integers, Row, Types, Wanted
+from bayescli.inputs.tables.typed_cells import CellType, cell_type, typed_column
+from bayescli.phrases import quoted
 from bayescli.progress import progress
 
 _ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
@@ -28,7 +27,7 @@ _zone_names = cache(available_timezones)
 
 
 @contextmanager
-def _reading(name: str, form: str, *faults: type[BaseException]) -> Iterator[None]:
+def faults_of_file(name: str, form: str, *faults: type[BaseException]) -> Iterator[None]:
     """Report what a library cannot read as a fault of the file."""
     faults += (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
     # Polars otherwise gives up on a whole file over one column in a zone like +05:30.
@@ -95,39 +94,48 @@ def _as_numbers(cells: pl.Series) -> pl.Series:
 
 
 class TypedFile:
-    """A file as a Polars frame. `form` names its format; the mappings are those of `Types`."""
+    """A table as a Polars frame. `form` names its format.
+
+    `marked` are the places of columns with texts like `1,5`. A sheet gives its own `headings`, and
+    the `lines` of its rows.
+    """
 
     def __init__(
         self,
         frame: pl.LazyFrame,
         name: str,
         form: str,
-        remarks: Mapping[str, str] | None = None,
-        codes: Mapping[str, str] | None = None,
+        marked: Collection[int] | None = None,
+        headings: Sequence[str] | None = None,
+        lines: Integers | None = None,
     ) -> None:
-        self.name, self.unit, self.semicolons = name, "row", False
-        self._form = form
-        with _reading(name, form):
-            self._frame = frame = frame.with_columns(
-                pl.selectors.duration().dt.total_seconds(fractional=True)
-            )
+        self.name, self.unit, self.semicolons = name, "row" if lines is None else "line", False
+        self._form, self._lines = form, lines
+        with faults_of_file(name, form):
+            seconds = pl.selectors.duration().dt.total_seconds(fractional=True)
+            self._frame = frame = frame.with_columns(seconds)
             schema = frame.collect_schema()
             self._length: int = frame.select(pl.len()).collect().item()
         if not self._length or not schema:
             raise UsageError(f"{name} has no rows. Check what wrote it.")
-        self.names = Names(schema.names(), name)
-        headings = dict(zip(schema, self.names.columns, strict=True))
-        self.types: Types | None = Types(
-            frozenset(headings[heading] for heading, kind in schema.items() if kind.is_numeric()),
-            {headings[heading]: remark for heading, remark in (remarks or {}).items()},
-            {headings[heading]: headings[coded] for heading, coded in (codes or {}).items()},
+        self.names = Names(headings or schema.names(), name)
+        self.column_of = dict(zip(schema, self.names.columns, strict=True))
+        kinds = dict(zip(self.names.columns, schema.dtypes(), strict=True))
+        pointed = (
+            column
+            for place, (column, kind) in enumerate(kinds.items())
+            if (kind.is_numeric() if marked is None else place not in marked)
         )
+        orders = {
+            c: kind.categories.to_list() for c, kind in kinds.items() if isinstance(kind, pl.Enum)
+        }
+        self.types: Types = Types(frozenset(pointed), order=lambda c: orders.get(c, ()))
         self._sample = max(20, min(source.SAMPLE_ROWS, 20_000 // len(schema)))
         self.head = self._rows_from(0)
         self.small = self._length <= self._sample
 
     def _rows_from(self, start: int) -> Sequence[Row]:
-        with _reading(self.name, self._form):
+        with faults_of_file(self.name, self._form):
             frame = self._frame.slice(start, self._sample).collect()
             return list(zip(*(_as_text(cells).to_list() for cells in frame), strict=True))
 
@@ -140,8 +148,8 @@ class TypedFile:
         chosen = self._frame.select(pl.nth([self.names.position[name] for name in wanted] or [0]))
         step = max(1, source.BATCH_CELLS // max(4, len(wanted)))
         row = 1
-        reading = progress(f"Reading {self.name}", self._length)
-        with reading as advance, _reading(self.name, self._form):
+        shown = progress(f"Reading {self.name}", self._length)
+        with shown as advance, faults_of_file(self.name, self._form):
             for frame in chosen.collect_batches(chunk_size=step):
                 cells = {}
                 for (name, kind), part in zip(wanted.items(), frame, strict=False):
@@ -150,14 +158,38 @@ class TypedFile:
                 rows = np.arange(row, row + frame.height)
                 row += frame.height
                 advance(frame.height)
-                yield Chunk(cells, rows, rows)
+                yield Chunk(cells, rows, rows if self._lines is None else self._lines[rows - 1])
 
 
 def open_parquet(file: IO[bytes], name: str) -> TypedFile:
     """A Parquet file, which stays on disk."""
     file.seek(0)
-    with _reading(name, "Parquet"):
-        return TypedFile(pl.scan_parquet(file), name, "Parquet")
+    with faults_of_file(name, "Parquet"):
+        table = TypedFile(pl.scan_parquet(file), name, "Parquet")
+        about = pl.read_parquet_metadata(file).get("pandas", "{}")
+    ordered = {
+        table.column_of[column["field_name"]]: column["field_name"]
+        for column in json.loads(about).get("columns", ())
+        if (column.get("metadata") or {}).get("ordered") and column["field_name"] in table.column_of
+    }
+    if not ordered:
+        return table
+    if find_spec("pyarrow"):
+        table.types = replace(table.types, order=lambda c: _categories(file, ordered.get(c)))
+    else:
+        remark = "The order of the categories of {} is lost. To keep it: pip install pyarrow."
+        table.types.remarks.update({column: remark.format(quoted(column)) for column in ordered})
+    return table
+
+
+def _categories(file: IO[bytes], heading: str | None) -> list[str]:
+    """Polars keeps the order only of the categories that it wrote itself."""
+    if heading is None:
+        return []
+    from pyarrow.parquet import ParquetFile
+
+    cells = ParquetFile(file).read_row_group(0, [heading]).column(0).chunk(0)
+    return list(map(str, cells.dictionary.to_pylist())) if hasattr(cells, "dictionary") else []
 
 
 def open_frame(data: object, name: str) -> TypedFile:
@@ -196,77 +228,7 @@ def _column(values: Any) -> pl.Series:
     cells = values.tolist() if hasattr(values, "tolist") else list(values)
     gaps = values.isna() if hasattr(values, "isna") else (c is None or c != c for c in cells)
     cells = [None if gap else cell for cell, gap in zip(cells, gaps, strict=True)]
-    present = [cell for cell in cells if cell is not None]
-    if all(isinstance(cell, timedelta) for cell in present):
-        cells = [None if cell is None else cell.total_seconds() for cell in cells]
-    elif not all(isinstance(cell, Real) and not isinstance(cell, bool) for cell in present):
-        cells = [None if cell is None else _cell_text(cell) for cell in cells]
-    column = pl.Series(cells, strict=False)
-    if getattr(kind, "ordered", False):
-        levels = [_cell_text(level) for level in values.dtype.categories]
-        return column.cast(pl.Enum(levels)) if column.dtype == pl.String else column
+    column = typed_column(cells, cell_type(cells))
+    if getattr(kind, "ordered", False) and column.dtype == pl.String:
+        return column.cast(pl.Enum(typed_column(values.dtype.categories, CellType.TEXT)))
     return column
-
-
-def _cell_text(cell: object) -> str:
-    return str(cell).lower() if isinstance(cell, bool | np.bool_) else str(cell)
-
-
-def _labels_by_value(
-    values: list[Any], labels: Mapping[Any, str], missing: str | None
-) -> dict[Any, str]:
-    """The text of each value, less those that --missing names by code or by label."""
-    absent = {text.strip().lower() for text in (missing or "").split(",")}
-    texts = {}
-    for value in values:
-        code = value if isinstance(value, str) else number(value, 17)
-        if not absent & {code.lower(), labels.get(value, code).strip().lower()}:
-            texts[value] = labels.get(value) or code
-    return texts
-
-
-def _codes_remark(column: str, labelled: Mapping[Any, str]) -> str:
-    """Codes for no answer are the first or the last, so a long list shows its ends."""
-    meanings = [f"{number(value)} is {quoted(label)}" for value, label in labelled.items()]
-    return (
-        f"Column {quoted(column)} is read as numbers, of which "
-        f"{listed(meanings[:3] + meanings[3:][-3:])}. "
-        "Name any code that stands for no answer with --missing."
-    )
-
-
-def open_survey(file: IO[bytes], name: str, form: str, settings: ReadSettings) -> TypedFile:
-    """An SPSS or Stata file. A column comes as its value labels if most values have one."""
-    try:
-        import pyreadstat
-    except ImportError as error:
-        raise missing_extra(name, "stats") from error
-    read: Any = pyreadstat.read_sav if form == "SPSS" else pyreadstat.read_dta
-    file.seek(0)
-    with _reading(name, form, pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError):
-        frame, about = read(file, output_format="polars", encoding=settings.encoding)
-    # pyreadstat widens Stata's usual type, whose 0.1 would then be above 0.1.
-    stored = about.readstat_variable_types
-    narrow = (c for c in frame.columns if stored[c] == "float" and frame[c].dtype.is_float())
-    frame = frame.cast(dict.fromkeys(narrow, pl.Float32))
-    taken = {heading.casefold() for heading in frame.columns}
-    remarks, codes = {}, {}
-    for heading, labels in about.variable_value_labels.items():
-        cells = frame[heading]
-        values = cells.drop_nulls().unique().sort().to_list()
-        texts = _labels_by_value(values, labels, settings.missing)
-        words = cells.replace_strict(texts, default=None, return_dtype=pl.String)
-        coded = heading
-        if 2 * sum(value in labels for value in values) > len(values):
-            frame, coded = frame.with_columns(words), f"{heading}_code"
-            # Labels that are all numbers are the values themselves.
-            if coded.casefold() in taken or all(map(is_number, texts.values())):
-                continue
-        if not cells.dtype.is_numeric():
-            continue
-        frame = frame.with_columns(pl.when(words.is_not_null()).then(cells).alias(coded))
-        if coded != heading:
-            codes[heading] = coded
-        if labelled := {value: text for value, text in texts.items() if value in labels}:
-            remarks[coded] = _codes_remark(coded, labelled)
-    return TypedFile(frame.lazy(), name, form, remarks, codes)

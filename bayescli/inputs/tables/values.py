@@ -1,5 +1,7 @@
 """The cells of a column as float64."""
 
+import re
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -14,6 +16,7 @@ from bayescli.phrases import quoted
 
 # Past this, a float no longer holds every whole number.
 EXACT_WHOLES = 2.0**53
+_FLAGGED = re.compile(r"[-+~]?[0-9][0-9.,\s]*+([^0-9]{1,12})")
 
 
 def quickest_type(columns: Columns, column: str) -> type[pl.DataType]:
@@ -159,12 +162,6 @@ def cell_at(columns: Columns, column: str, row: int) -> str:
     return ""
 
 
-def _may_be_heading(columns: Columns, cell: str) -> bool:
-    """Whether a cell of the first row has no digits, and no number beside it."""
-    beside = (cells.is_number(other or "") for other in columns.file.head[0])
-    return columns.file.unit == "line" and not any(map(str.isdigit, cell)) and not any(beside)
-
-
 def not_a_number(columns: Columns, chunk: Chunk, column: str, index: int) -> UsageError:
     """The error for a cell that is a word or an infinity."""
     row = int(chunk.rows[index])
@@ -181,7 +178,7 @@ def not_a_number(columns: Columns, chunk: Chunk, column: str, index: int) -> Usa
             f"does not fit the column's decimal mark, which is '{mark}'. "
             "Write all its numbers one way, and name the mark with --decimal."
         )
-    elif cell.startswith(("<", ">", "≤", "≥")) and cells.is_number(cell.lstrip("<>≤≥=")):
+    elif cells.is_bound(cell):
         fault = (
             "is a bound, not a number. Leaving such rows out would bias the answer. "
             "Give the values, or use a model for censored data."
@@ -190,7 +187,16 @@ def not_a_number(columns: Columns, chunk: Chunk, column: str, index: int) -> Usa
         fault = "is not a number: this column holds dates. Choose a column of numbers."
     elif columns.kind(column) == "label":
         fault = "is not a number: this column holds labels. Choose a column of numbers."
-    elif row == 1 and _may_be_heading(columns, cell):
+    elif flagged := _FLAGGED.fullmatch(cell):
+        fault = (
+            f"is a number with {quoted(flagged[1])} beside it. Leaving such rows out would lose "
+            "data: remove such units or flags, or move them to a column of their own."
+        )
+    elif (
+        row == 1
+        and columns.file.unit == "line"
+        and not any(map(cells.is_number, filter(None, columns.file.head[0])))
+    ):
         fault = (
             "is not a number. If this is a row of units, add --header-rows "
             f"{(columns.settings.header_rows or 1) + 1}; if it is the header, "

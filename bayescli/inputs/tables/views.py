@@ -19,7 +19,7 @@ _FEWEST_SAMPLE_ROWS = 20
 STACKED = ("name", "value", "row")
 
 
-class _View(File):
+class _View:
     """Starts out as the file itself."""
 
     def __init__(self, file: File) -> None:
@@ -31,6 +31,10 @@ class _View(File):
     def tail(self) -> Sequence[Row]:
         """The file's last rows stand in for a long view's, which only a pass could find."""
         return self.head if self.small else self._file.tail()
+
+    def chunks(self, wanted: Wanted) -> Iterator[Chunk]:
+        """One pass over the rows."""
+        return self._file.chunks(wanted)
 
     def _read_head(self) -> None:
         most, columns = max(len(self.head), _FEWEST_SAMPLE_ROWS), self.names.columns

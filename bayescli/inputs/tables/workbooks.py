@@ -1,26 +1,36 @@
 """The sheets of Excel and OpenDocument workbooks."""
 
-import logging
+import datetime
+import re
+import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO, TYPE_CHECKING, Any
+from xml.etree import ElementTree
 
+import numpy as np
 import polars as pl
 
 from bayescli.errors import UsageError
-from bayescli.inputs.tables.cells import mark_shown
-from bayescli.inputs.tables.converted import Converted, without_mark
-from bayescli.inputs.tables.records import size_of
+from bayescli.inputs.tables.outline import find_outline, without_headers
+from bayescli.inputs.tables.records import Block, Record
 from bayescli.inputs.tables.settings import ReadSettings
 from bayescli.inputs.tables.source import add_note, missing_extra
-from bayescli.inputs.tables.spool import read_at
+from bayescli.inputs.tables.typed import TypedFile
+from bayescli.inputs.tables.typed_cells import CellType, as_text, cell_type, typed_column
 from bayescli.phrases import listed, quoted
 
 if TYPE_CHECKING:
-    from fastexcel import ExcelReader, ExcelSheet
+    from python_calamine import CalamineSheet, CalamineWorkbook
 
-
-def _load(book: "ExcelReader", sheet: str, dtype: Any) -> "ExcelSheet":
-    return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
+_Rows = dict[int, list[Any]]  # those that are not empty, by their index in the sheet
+_FORMULA = re.compile(
+    rb'<c r="([A-Z]+)([0-9]+)"([^<>]*)><f\b[^<>]*(?:/>|>[^<]*</f>)(?:<v>([^<]*)</v>)?'
+)
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+# OpenDocument's durations, which come as text from 24 hours on.
+_DURATION = re.compile(r"(-?)PT([0-9]+)H([0-9]+)M([0-9]+(?:\.[0-9]+)?)S")
 
 
 def _named_sheet(sheets: list[str], typed: str, name: str) -> str:
@@ -35,72 +45,151 @@ def _named_sheet(sheets: list[str], typed: str, name: str) -> str:
     return typed if typed in sheets else (alike + numbered)[0]
 
 
-def _filled_sheets(book: "ExcelReader", typed: str | None, name: str) -> Iterator["ExcelSheet"]:
-    """The sheet asked for, or else the visible ones. A chart sheet has no cells."""
-    for title in (
-        book.sheet_names if typed is None else [_named_sheet(book.sheet_names, typed, name)]
-    ):
-        sheet = _load(book, title, "string")
-        if sheet.width and (typed is not None or sheet.visible == "visible"):
-            yield sheet
+def _filled_sheet(book: "CalamineWorkbook", typed: str | None, name: str) -> "CalamineSheet":
+    """The sheet asked for, or else the first visible one with cells."""
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    asked = typed and _named_sheet(book.sheet_names, typed, name)
+    for about in book.sheets_metadata:
+        wanted = about.name == asked if asked else about.visible == SheetVisibleEnum.Visible
+        if wanted and about.typ == SheetTypeEnum.WorkSheet:
+            sheet = book.get_sheet_by_name(about.name)
+            if sheet.width:
+                return sheet
+    raise UsageError(
+        f"{name} has no cells to read on {'that' if typed else 'any visible'} sheet. "
+        f"Choose among {listed(map(quoted, book.sheet_names))} with --sheet."
+    )
 
 
-def _written(text: pl.Series, value: pl.Series) -> pl.Series:
-    """As text, fastexcel rounds numbers to nine decimals."""
-    rounded = (text.cast(pl.Float64, strict=False) != value).fill_null(False)
-    return value.cast(pl.String).zip_with(rounded, text).str.replace_all(r"[\r\n]+", " ")
+def _merged_in_ods(
+    file: IO[bytes], title: str
+) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
+    """The first and last cells of each merged range, which calamine gives only for Excel."""
+    xml = b""
+    with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(file) as archive:
+        xml = archive.read("content.xml")
+    if b"rows-spanned" not in xml:
+        return
+    tables = ElementTree.fromstring(xml).iter(f"{_ODS}table")
+    top = 0
+    for row in next(t for t in tables if t.get(f"{_ODS}name") == title).iter(f"{_ODS}table-row"):
+        left = 0
+        for cell in row:
+            if (height := int(cell.get(f"{_ODS}number-rows-spanned", 1))) > 1:
+                yield (top, left), (top + height - 1, left)
+            left += int(cell.get(f"{_ODS}number-columns-repeated", 1))
+        top += int(row.get(f"{_ODS}number-rows-repeated", 1))
 
 
-def _columns(
-    book: "ExcelReader", sheet: "ExcelSheet", decimal: str | None
-) -> tuple[list[pl.Series], set[int]]:
-    """The cells as text, and the places of the columns where a text has a decimal mark."""
-    values = pl.DataFrame(_load(book, sheet.name, "float"))
-    columns = list(map(_written, pl.DataFrame(sheet), values))
-    mixed: set[int] = set()
-    if decimal == "," or any(cells.str.contains("[,，][0-9０-９]").any() for cells in columns):
-        # A text that looks like a number has a float too, but only a number has a truth value.
-        for place, truths in enumerate(pl.DataFrame(_load(book, sheet.name, "boolean"))):
-            if any(map(mark_shown, columns[place].filter(truths.is_null()).drop_nulls().unique())):
-                pairs = zip(columns[place], truths.is_not_null(), strict=True)
-                columns[place] = pl.Series([without_mark(c) if typed else c for c, typed in pairs])
-                mixed.add(place)
-    return columns, mixed
+def _rows(file: IO[bytes], sheet: "CalamineSheet") -> _Rows:
+    """A cell that is merged with those below it counts in each of their rows."""
+    rows = {i: row for i, row in enumerate(sheet.iter_rows()) if row.count("") < len(row)}
+    margin = sheet.start[1] if sheet.start else 0
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or _merged_in_ods(file, sheet.name):
+        if top in rows and 0 <= left - margin < sheet.width:
+            for index in filter(rows.__contains__, range(top + 1, bottom + 1)):
+                rows[index][left - margin] = rows[top][left - margin]
+    return rows
 
 
-def open_sheet(
-    file: IO[bytes], name: str, copy: IO[bytes], settings: ReadSettings, notes: list[str]
-) -> Converted:
-    """One sheet of a workbook, through a `copy` with a line for each of its rows."""
+def _value(cell: Any, timed: bool) -> Any:
+    """In a `timed` column, one with times of day, a day in 1900 is a duration past 24 hours."""
+    if isinstance(cell, str):
+        if cell.startswith(("PT", "-PT")) and (parts := _DURATION.fullmatch(cell)):
+            seconds = 3600 * int(parts[2]) + 60 * int(parts[3]) + float(parts[4])
+            return -seconds if parts[1] else seconds
+        return re.sub(r"[\r\n]+", " ", cell) if "\n" in cell else cell or None
+    if isinstance(cell, float):
+        return int(cell) if cell.is_integer() and abs(cell) < 2**53 else cell
+    if type(cell) is datetime.date:
+        cell = datetime.datetime.combine(cell, datetime.time())
+    if timed and isinstance(cell, datetime.datetime) and cell.year == 1900:
+        # Spreadsheets count a 29 February in that year.
+        return cell - datetime.datetime(1899, 12, 31 if cell.month < 3 else 30)
+    return cell
+
+
+def _uncalculated(file: IO[bytes], title: str) -> Iterator[str]:
+    """The first formula of each column in which a program wrote formulas, and no results."""
+    with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(file) as archive:
+        book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+        sheet = next(each for each in book.iterfind(".//{*}sheet") if each.get("name") == title)
+        key = next(value for name, value in sheet.items() if name.endswith("}id"))
+        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        path = {link.get("Id"): link.attrib["Target"] for link in links}[key]
+        xml = archive.read(path[1:] if path.startswith("/") else f"xl/{path}")
+        # Such programs store nothing, or else 0 and a request to calculate.
+        stale = any(each.get("fullCalcOnLoad") in ("1", "true") for each in book)
+        rows, calculated = defaultdict(list), set()
+        for column, row, attributes, result in _FORMULA.findall(xml) if b"<f" in xml else ():
+            rows[column].append(row)
+            if result not in (b"", b"0") or (not stale and (result or b't="str"' in attributes)):
+                calculated.add(column)
+        yield from ((c + rows[c][0]).decode() for c in rows if c not in calculated)
+
+
+def _table(
+    rows: _Rows, name: str, settings: ReadSettings, notes: list[str]
+) -> tuple[TypedFile, range]:
+    """The table among a sheet's rows, and the lines that it may take."""
+    records = [
+        Record([as_text(_value(cell, False)) or "" for cell in row], index, index + 1)
+        for index, row in rows.items()
+    ]
+    records = [record for record in records if any(map(str.strip, record.cells))]
+    outline = find_outline(Block(b"", name, 1, last=True), records, settings, notes)
+    kept = list(without_headers(outline.rows, outline.header, outline.subheaders)) or outline.rows
+    if len(kept) < len(outline.rows):
+        add_note(notes, f"Left out lines of {name} that repeat its header.")
+    columns, marked = {}, []
+    for place, written in enumerate(zip(*(rows[record.start] for record in kept), strict=True)):
+        timed = datetime.time in set(map(type, written))
+        cells = [_value(cell, timed) for cell in written]
+        kind = cell_type(cells)
+        columns[str(place)] = typed_column(cells, kind)
+        marked += [place] * (kind == CellType.MARKED)
+    lines = np.array([record.start + 1 for record in kept])
+    headings = outline.header or [""] * len(columns)
+    table = TypedFile(pl.LazyFrame(columns), name, "a workbook", marked, headings, lines)
+    table.names.lower = outline.lower_headings
+    return table, range(1, outline.end.start + 1 if outline.end else 1 << 30)
+
+
+def open_sheet(file: IO[bytes], name: str, settings: ReadSettings, notes: list[str]) -> TypedFile:
+    """One sheet of a workbook."""
     try:
-        import fastexcel
+        from python_calamine import CalamineError, CalamineWorkbook
     except ImportError as error:
         raise missing_extra(name, "excel") from error
-    # The reader would print a warning for each chart sheet.
-    logging.getLogger("calamine").setLevel(logging.ERROR)
     try:
-        book = fastexcel.read_excel(read_at(file, 0, size_of(file)))
-        sheet = next(_filled_sheets(book, settings.sheet, name), None)
-        if sheet is None:
-            raise UsageError(
-                f"{name} has no cells to read on {'that' if settings.sheet else 'any visible'} "
-                f"sheet. Choose among {listed(map(quoted, book.sheet_names))} with --sheet."
-            )
-        columns, mixed = _columns(book, sheet, settings.decimal)
-    except fastexcel.FastExcelError as error:
+        file.seek(0)
+        book = CalamineWorkbook.from_filelike(file)
+        sheet = _filled_sheet(book, settings.sheet, name)
+    except CalamineError as error:
         raise UsageError(
-            f"{name} cannot be read as an Excel workbook. Save it again as .xlsx or CSV, without "
-            "a password. If it is really text, add --input-format csv."
+            f"{name} cannot be read as an Excel workbook ({str(error)[:200]}). Delete any stray "
+            "cell far from the table, and save it again as .xlsx or CSV, without a password. If it "
+            "is really text, add --input-format csv."
         ) from error
     others = [quoted(title) for title in book.sheet_names if title != sheet.name]
     hint = f" With --sheet, choose {listed(others, 'or')} instead." if others else ""
     name = f"sheet {quoted(sheet.name)} of {name}" if others else name
     if others and settings.sheet is None:
         add_note(notes, f"Read only {name}.{hint}")
-    rows = zip(*(cells.to_list() for cells in columns), strict=True)
+    rows = {index: row for index, row in _rows(file, sheet).items() if index >= settings.skip}
     try:
-        table = Converted(rows, mixed, copy, name, settings, notes)
+        table, lines = _table(rows, name, settings, notes)
     except UsageError as error:
         raise UsageError(f"{error}{hint}") from error
     table.names.elsewhere = hint
+    for cell in _uncalculated(file, sheet.name):
+        letters = cell.rstrip("0123456789")
+        place = sum((ord(c) - 64) * 26**i for i, c in enumerate(letters[::-1])) - 1
+        place -= sheet.start[1] if sheet.start else 0
+        if int(cell.removeprefix(letters)) in lines and 0 <= place < len(table.names.columns):
+            table.names.faults[table.names.columns[place]] = (
+                f"{name}, cell {cell}: this formula was never calculated, so its column has no "
+                "values yet. Open the workbook in a spreadsheet, recalculate it and save it."
+            )
     return table

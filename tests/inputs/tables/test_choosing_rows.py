@@ -271,6 +271,6 @@ def test_missing_replaces_the_usual_texts(load):
     batch = table.read(labels=["k"], numbers=["x"], complete=["z"])
     assert batch.labels["k"].texts() == table.levels("k", complete=["x", "z"]) == ["NA"]
     assert table.levels("x") == ["1", "3", "4"]
-    with pytest.raises(UsageError, match="add --missing=NA,--"):
+    with pytest.raises(UsageError, match="add --missing 'NA,--'"):
         values(load("x\n1\nNA\n --\n2\n"))
     assert values(load("x\n1\nNA\n --\n2\n", missing="NA,--")) == [1, 2]

@@ -3,7 +3,6 @@
 import datetime
 import json
 import re
-import shlex
 
 import pandas as pd
 import pyreadstat
@@ -11,7 +10,7 @@ import pytest
 import xlsxwriter
 
 from bayescli.errors import UsageError
-from bayescli.inputs.tables import ending, records
+from bayescli.inputs.tables import layout, records
 
 ROWS = "a,2\nb,4\nc,9\n"
 # Each holds x = 2, 4 and 9, and gets a note on what else it holds.
@@ -66,11 +65,7 @@ READ = {
     "total called All": (f"id,x\n{ROWS}All,15\n", "1 row of totals"),
     "total among namesakes": (
         "id,x\nTotal Wine,2\nb,4\nc,9\nTOTAL,15\nAccrual basis,\n",
-        "words below",
-    ),
-    "totals of more than is listed": (
-        f"id,x\n{ROWS}Total: Account,20\nTotal: Search,7\n",
-        "2 rows",
+        "2 rows of totals",
     ),
     "title over years": ("GDP\n\nid,x,2020,2021\na,2,1,1\nb,4,1,1\nc,9,1,1\n", "title"),
     "title over tabs": (
@@ -132,7 +127,7 @@ LONG = "id,x\n" + "".join(f"p{row},{row % 7}\n" for row in range(3000))
     ids=["footnote", "padded footnote", "total", "table after a comment", "long table"],
 )
 def test_a_long_table_ends_as_a_short_one_does(load, monkeypatch, line_end, below, note):
-    monkeypatch.setattr(ending, "_END_BYTES", 500)
+    monkeypatch.setattr(layout, "_END_BYTES", 2500)
     table = load((LONG + below).replace("\n", line_end))
     assert (sum(column(table)), len(labels(table, "id"))) == (8994, 3000)
     assert re.search(note, " ".join(table.notes))
@@ -159,77 +154,14 @@ def test_a_column_further_down_gets_a_skip_that_works(load, above):
     assert column(load(content, skip=skip)) == [2, 4, 9]
 
 
-def test_an_unlabelled_total_of_more_than_is_listed_gets_a_note(load):
-    assert "--where \"id != ''\"" in load(f"id,x\n{ROWS},40\n").notes[0]
-    assert not load(f"id,x\n{ROWS},10\n").notes
-
-
 def test_the_next_table_is_where_the_note_says(load):
     assert column(load(READ["Google Analytics, two tables"][0], skip=7), "Users") == [5]
-
-
-@pytest.mark.usefixtures("long_file")
-@pytest.mark.parametrize("grand", ["", "Grand Total,3200,7%\n"])
-def test_subtotals_are_left_out_all_the_way_down(load, grand):
-    groups = (f"g{n},{n},5%\ng{n},{n + 1},9%\ng{n} Total,{2 * n + 1},7%\n" for n in range(20, 60))
-    table = load("g,x,rate\n" + "".join(groups) + grand)
-    assert column(table) == [n + step for n in range(20, 60) for step in (0, 1)]
-
-
-@pytest.mark.usefixtures("long_file")
-def test_a_total_is_found_above_many_footnotes(load):
-    table = load("id,x\n" + "a,1\n" * 100 + "Total,100\n" + "A footnote,\n" * 6)
-    assert labels(table, "id") == ["a"] * 100
-
-
-def test_totals_can_be_asked_for(load):
-    content = "year,sex,x\n1,f,2\n1,m,3\n1,Total,5\n2,f,4\n2,m,7\n2,Total,11\n"
-    assert column(load(content)) == [2, 3, 4, 7]
-    assert column(load(content, where=("sex == Total",))) == [5, 11]
-    assert column(load(content, where=("year == 2", "sex == Total"))) == [11]
-    with pytest.raises(UsageError, match="leaves no rows"):
-        load(content, where=("x > 7",))
-
-
-@pytest.mark.parametrize(
-    "rows",
-    [
-        f"{ROWS}Total,20\n",
-        f"{ROWS}Total: it's all,20\n",
-        f"{ROWS},15\n",
-        f",15\n{ROWS}",
-        "a,2\nb,4\nTotal income,6\nc,1\nd,2\nTotal costs,3\nNet income,3\n",
-        "a,2\nb,4\nN Total,6\nc,1\nd,2\nS Total,3\ne,5\nf,6\nW Total,12\n",
-    ],
-)
-def test_doubtful_totals_are_refused_with_a_remedy_that_works(load, rows):
-    with pytest.raises(UsageError, match="row of totals"):
-        load(f"id,x\n{rows}")
-    tests, table = (), None
-    while table is None and len(tests) < 4:
-        try:
-            table = load(f"id,x\n{rows}", where=tests)
-        except UsageError as error:
-            tests += (shlex.split(re.search("--where (.*), or give", str(error))[1])[0],)
-    assert not any("Total" in label for label in labels(table, "id"))
-    assert column(table)[:2] == [2, 4]
 
 
 def test_a_folder_of_parts_is_not_blamed_on_the_path(load, tmp_path):
     (tmp_path / "a.parquet").mkdir()
     with pytest.raises(UsageError, match="save them as one"):
         load(None, "a.parquet")
-
-
-def test_a_mean_and_an_sd_below_the_rows_are_no_data(load):
-    content = f"id,x\n{ROWS}\nMean,5\nStd. dev.,3.6\n"
-    with pytest.raises(UsageError, match=r"line 6.*statistics") as refusal:
-        load(content)
-    tests = re.findall(r'--where "(.*?)"', str(refusal.value))
-    assert column(load(content, where=tuple(tests))) == [2, 4, 9]
-    assert "statistics" in load(f"id,x\n{ROWS}Median,4\nMax,9\n").notes[0]
-    for data in (f"{ROWS}SD,3\nMax,1\n", "mean,1\nsd,2\n" * 2, "mean,1\nsd,2\n"):
-        assert not load(f"id,x\n{data}").notes
 
 
 def test_joined_files_lose_every_row_of_their_headers(load):
@@ -256,15 +188,47 @@ def test_quarters_and_seasons_are_not_put_in_alphabetical_order(load, times):
         list(load("at,x\n{},1\n{},2\n".format(*times)).cumulative("at"))
 
 
-def test_a_film_is_no_total(load):
-    table = load("n,title,x\n1,Up,7\n2,Jaws,8\n3,Total Recall,6\n4,All Is Lost,5\n")
-    assert (column(table), table.notes) == ([7, 8, 6, 5], [])
-
-
 def test_further_rows_of_header(load):
     content = f"id,x\nName,Weight in kg\n{ROWS}"
     assert "--header-rows 2" in load(content).notes[0]
     assert labels(load(content, header_rows=2), "id") == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    "top", ["id,x,,y,\n,2021,2023,2021,2023", "id,x,a,b,c\nYear,2021,2022,2023,2024"]
+)
+def test_years_under_the_headings_are_no_data(load, top):
+    content = f"{top}\na,2,1,1,1\nb,4,1,3,1\nc,9,1,1,7\n"
+    with pytest.raises(UsageError, match=r"line 2.*--header-rows 2.*--all-rows"):
+        load(content)
+    assert column(load(content, header_rows=2)) == [2, 4, 9]
+    assert column(load(content, all_rows=True)) == [2021, 2, 4, 9]
+    assert column(load("id,x,y\na,2001,1999\nb,1980,2300\nc,2004,1700\n")) == [2001, 1980, 2004]
+
+
+def test_the_mean_of_variational_draws_is_no_draw(load):
+    content = "# method = variational\nlp__,x\n# eta = 1\n0,5.1\n0,2\n0,4\n0,9\n"
+    assert column(load(content)) == [2, 4, 9]
+
+
+def test_cells_that_pass_for_other_numbers(load):
+    assert column(load("x\n50¢\n$1.20\n")) == [0.5, 1.2]
+    with pytest.raises(UsageError, match=r"could be 1\.2 or 1200"):
+        column(load("x\n1.200 €\n980 €\n"))
+    assert column(load(None, decimal=",")) == [1200, 980]
+    with pytest.raises(UsageError, match=r"line 1.*is a bound"):
+        column(load("<0.5\n1.2\n3\n"), "c1")
+    with pytest.raises(UsageError, match="'e' beside it") as refusal:
+        column(load("id,x\na,5\nb,74794 e\nc,7\n"))
+    assert "--missing" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("marker", ["..", "--", "-", "it's gone"])
+def test_the_missing_that_is_offered_runs_as_printed(cli, tmp_path, marker):
+    (path := tmp_path / "a.csv").write_text(f"id,x\n{ROWS}d,{marker}\n")
+    command = f"posterior normal --column x {path}"
+    offered = re.search(r"add (--missing.*')\.", " ".join(cli.error(command).split()))[1]
+    assert cli.json(f"{command} {offered}")["sample_mean"] == 5
 
 
 def test_an_accountants_dash_is_zero(load):
@@ -305,7 +269,7 @@ def test_typed_numbers_are_never_read_under_another_mark(load, tmp_path):
             table = load(None, name, decimal=decimal)
             assert (column(table), column(table, "mixed")) == (cells["x"], [2.345, 1.5, 1234])
         assert labels(table, "k") == ["NA", "EU"]
-        assert "--missing=NA" in table.notes[-1]
+        assert "--missing 'NA'" in table.notes[-1]
         assert labels(load(None, name, missing="NA"), "k") == ["EU"]
 
 

@@ -77,7 +77,7 @@ def test_a_workbook_keeps_its_digits_and_row_numbers(load, tmp_path):
 
 
 def test_a_workbook_without_the_extra(load, monkeypatch):
-    monkeypatch.setitem(sys.modules, "fastexcel", None)
+    monkeypatch.setitem(sys.modules, "python_calamine", None)
     with pytest.raises(UsageError, match=r'pip install "\.\[excel\]"'):
         load(b"PK", "book.xlsx")
 

@@ -186,8 +186,6 @@ def test_a_first_label_that_recurs_may_be_data(load):
 @pytest.mark.parametrize(
     ("content", "note"),
     [
-        ("x\n1.5\n2.25\n5.25\n9\n", "line 5 is read as data"),
-        ("g,x\na,1\nTotal,1\nb,2\nc,5\nTotal,9\n", "line 3 is labelled 'Total'"),
         ('x,note\n1,"\n2,"\n3,a\n', "stray quotes"),
         ("x\n1\nx\n2\n", "repeat its header"),
     ],
