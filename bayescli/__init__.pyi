@@ -41,6 +41,8 @@ class _SharedAndReading(TypedDict, total=False):
     where: Value | None
     weight: Value | None
     stack: Value | None
+    all_rows: bool
+    drop_summaries: bool
     missing: Value | None
     sheet: Value | None
     input_format: str | None
@@ -125,7 +127,7 @@ def compare_metrics(data: Data | None = ..., *, group: Value, metric: Value, uni
 def compare_paired(data: Data | None = ..., *, columns: Value, lower_is_better: bool = ..., below: float | str | None = ..., above: float | str | None = ..., rope: Value | None = ..., positive: Value | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Compare two results on the same items."""
 
-def compare_benchmarks(old: Data, new: Data, *, tolerance: float | str | None = ..., accept: Value | None = ..., where: Value | None = ..., weight: Value | None = ..., stack: Value | None = ..., missing: Value | None = ..., sheet: Value | None = ..., input_format: str | None = ..., delimiter: Value | None = ..., decimal: str | None = ..., date_format: Value | None = ..., encoding: Value | None = ..., skip: float | str | None = ..., header: bool = ..., no_header: bool = ..., header_rows: float | str | None = ..., **shared: Unpack[_Shared]) -> Result:
+def compare_benchmarks(old: Data, new: Data, *, tolerance: float | str | None = ..., accept: Value | None = ..., where: Value | None = ..., weight: Value | None = ..., stack: Value | None = ..., all_rows: bool = ..., drop_summaries: bool = ..., missing: Value | None = ..., sheet: Value | None = ..., input_format: str | None = ..., delimiter: Value | None = ..., decimal: str | None = ..., date_format: Value | None = ..., encoding: Value | None = ..., skip: float | str | None = ..., header: bool = ..., no_header: bool = ..., header_rows: float | str | None = ..., **shared: Unpack[_Shared]) -> Result:
     """Find which benchmarks of a suite got slower."""
 
 def hierarchical_beta(data: Data | None = ..., *, successes: Value | None = ..., trials: Value | None = ..., column: Value | None = ..., positive: Value | None = ..., group: Value | None = ..., hyper: str | None = ..., below: float | str | None = ..., above: float | str | None = ..., rope: Value | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:

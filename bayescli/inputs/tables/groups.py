@@ -20,7 +20,7 @@ from bayescli.inputs.tables.batch import Batch
 from bayescli.inputs.tables.columns import Columns
 from bayescli.inputs.tables.labels import Labels, read_labels
 from bayescli.inputs.tables.records import size_of
-from bayescli.inputs.tables.source import Chunk, Source, Wanted
+from bayescli.inputs.tables.source import Chunk, RowSource, Wanted
 from bayescli.inputs.tables.spool import append, read_at
 
 # A group's label in each of the columns.
@@ -85,7 +85,7 @@ class Split:
 
     def __init__(
         self,
-        rows: Source,
+        rows: RowSource,
         columns: Columns,
         by: Sequence[str],
         counts: dict[Key, int],

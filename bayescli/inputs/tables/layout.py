@@ -25,8 +25,8 @@ from bayescli.inputs.tables.outline import (
 from bayescli.inputs.tables.records import (
     BLANKS,
     COMMENT,
-    Block,
     Record,
+    TextBlock,
     byte_length,
     read_block,
     size_of,
@@ -48,7 +48,7 @@ _EXCEL_HINT = re.compile(r'"?sep=([^"])"?[,;\t]*\s*', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     """The form of a text file. `header` is the header line's cells, if there is one."""
 
     delimiter: str
@@ -64,7 +64,7 @@ class Layout:
     lower_headings: dict[str, int]
 
 
-def find_layout(file: IO[bytes], name: str, settings: ReadSettings, notes: list[str]) -> Layout:
+def find_layout(file: IO[bytes], name: str, settings: ReadSettings, notes: list[str]) -> TextLayout:
     """Read the top of a file, and its end for what may follow the table."""
     offset, line = _after_skipped(file, name, settings.skip)
     size = _SAMPLE_BYTES
@@ -99,7 +99,7 @@ def find_layout(file: IO[bytes], name: str, settings: ReadSettings, notes: list[
     headings = [""] * len(rows[0].cells)
     if header:
         headings = _headings(lines, outline.header_line, data, delimiter)
-    return Layout(
+    return TextLayout(
         delimiter,
         headings,
         header,
@@ -141,7 +141,7 @@ def _far_end(
     return offset + byte_length(lines[: end.start]) if end else size_of(file)
 
 
-def fitted(block: Block, record: Record, width: int) -> list[str]:
+def fitted(block: TextBlock, record: Record, width: int) -> list[str]:
     """The record's cells, if it has one for each column."""
     cells = record.cells
     if len(cells) == width:
@@ -175,7 +175,7 @@ def _after_skipped(file: IO[bytes], name: str, skip: int) -> tuple[int, int]:
 
 
 def _first_records(
-    block: Block, lines: list[str], settings: ReadSettings
+    block: TextBlock, lines: list[str], settings: ReadSettings
 ) -> tuple[str, list[Record]]:
     if not any(map(str.strip, lines)):
         return ",", []
@@ -192,7 +192,7 @@ def _first_records(
     return delimiter, list(islice(block.records(lines, delimiter), source.SAMPLE_ROWS + 1))
 
 
-def _leading_comments(block: Block, lines: list[str], settings: ReadSettings) -> int:
+def _leading_comments(block: TextBlock, lines: list[str], settings: ReadSettings) -> int:
     """How many lines at the top are comments. A heading or a label may start with # too."""
     others = (
         i for i, line in enumerate(lines) if line.strip(" ,;\t\r\n") and not _HASH.match(line)
@@ -218,7 +218,7 @@ def _leading_comments(block: Block, lines: list[str], settings: ReadSettings) ->
     return 0
 
 
-def _refuse_blank_columns(block: Block, records: list[Record]) -> None:
+def _refuse_blank_columns(block: TextBlock, records: list[Record]) -> None:
     """Read as one column, the two counts of `5 100` would pass for 5100."""
     cells = [record.cells[0] for record in records[:3]]
     words = [cell.lstrip("#").split() for cell in cells]

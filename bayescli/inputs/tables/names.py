@@ -19,7 +19,7 @@ def _clean(name: str) -> str:
     return " ".join(tidy(name).split())
 
 
-class Names:
+class ColumnNames:
     """The headings of a table, made unique: blank ones are c1.., repeated ones x, x_2.."""
 
     def __init__(self, headings: Sequence[str], table: str) -> None:

@@ -12,7 +12,7 @@ from itertools import pairwise, takewhile
 
 from bayescli.errors import UsageError
 from bayescli.inputs.tables.cells import PLACEHOLDERS, is_bound, is_missing, is_number, is_word
-from bayescli.inputs.tables.records import COMMENT, Block, Record
+from bayescli.inputs.tables.records import COMMENT, Record, TextBlock
 from bayescli.inputs.tables.settings import ReadSettings
 from bayescli.inputs.tables.source import add_note
 from bayescli.inputs.tables.two_valued import is_outcome_word
@@ -121,7 +121,7 @@ class Outline:
 
 
 def find_outline(
-    block: Block,
+    block: TextBlock,
     records: list[Record],
     settings: ReadSettings,
     notes: list[str],
@@ -167,7 +167,7 @@ def _is_header(records: list[Record]) -> bool:
 
 
 def _check_first_row(
-    block: Block, rows: list[Record], settings: ReadSettings, notes: list[str]
+    block: TextBlock, rows: list[Record], settings: ReadSettings, notes: list[str]
 ) -> None:
     """Words or years over columns of other numbers may belong to the header."""
     first, *below = rows[:6]
@@ -203,7 +203,7 @@ def _check_first_row(
 
 
 def _without_title(
-    block: Block, records: list[Record], settings: ReadSettings, notes: list[str]
+    block: TextBlock, records: list[Record], settings: ReadSettings, notes: list[str]
 ) -> list[Record]:
     """A title fills fewer cells than the header below it. One that is in doubt is refused."""
     top, width = records[:_TOP_ROWS], _usual_width(records)
@@ -238,7 +238,7 @@ def _without_title(
     return records
 
 
-def _lower_headings(block: Block, records: list[Record]) -> dict[str, int]:
+def _lower_headings(block: TextBlock, records: list[Record]) -> dict[str, int]:
     """The line of each word that may head a table which starts below the first line."""
     top = records[:_TOP_ROWS]
     return {
@@ -275,7 +275,11 @@ def _survey_depth(
 
 
 def table_end(
-    block: Block, top: list[Record], records: list[Record], lower: dict[str, int], notes: list[str]
+    block: TextBlock,
+    top: list[Record],
+    records: list[Record],
+    lower: dict[str, int],
+    notes: list[str],
 ) -> Record | None:
     """Where footnotes or another table start, set apart by a blank line or a comment.
 

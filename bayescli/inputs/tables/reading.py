@@ -13,7 +13,7 @@ from bayescli.inputs.tables import cells
 from bayescli.inputs.tables.batch import Batch, RawCells
 from bayescli.inputs.tables.columns import Columns
 from bayescli.inputs.tables.labels import Labels, lookalike_note, read_labels
-from bayescli.inputs.tables.source import Chunk, Floats, Source, Wanted, add_note, where
+from bayescli.inputs.tables.source import Chunk, Floats, RowSource, Wanted, add_note, where
 from bayescli.inputs.tables.two_valued import outcome
 from bayescli.inputs.tables.values import (
     gaps,
@@ -49,7 +49,7 @@ class Request:
 class Pass:
     """Yields batches, and remembers what the notes at the end need."""
 
-    def __init__(self, source: Source, columns: Columns, request: Request) -> None:
+    def __init__(self, source: RowSource, columns: Columns, request: Request) -> None:
         self._source, self._columns, self._request = source, columns, request
         self._kept = self._count = self._dropped = self._dropped_weight = 0
         self._lacking: set[str] = set()

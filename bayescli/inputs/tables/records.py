@@ -59,7 +59,7 @@ class Record(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Block:
+class TextBlock:
     """Whole lines of a file."""
 
     data: bytes
@@ -158,15 +158,15 @@ def size_of(file: IO[bytes]) -> int:
     return file.seek(0, os.SEEK_END)
 
 
-def read_block(file: IO[bytes], name: str, offset: int, first_line: int, size: int) -> Block:
+def read_block(file: IO[bytes], name: str, offset: int, first_line: int, size: int) -> TextBlock:
     """About `size` bytes from `offset`, cut after a line end. It is empty if there is none."""
     if size > 2 * LONGEST_RECORD:
-        block = Block(read_at(file, offset, 2 * LONGEST_RECORD), name, first_line, last=False)
+        block = TextBlock(read_at(file, offset, 2 * LONGEST_RECORD), name, first_line, last=False)
         raise block.too_long() or block.fault(0, _CLOSE_THE_QUOTE)
     last = offset + size >= size_of(file)
     if not last:
         size = _whole_lines(file, offset, size)
-    return Block(read_at(file, offset, size), name, first_line, last)
+    return TextBlock(read_at(file, offset, size), name, first_line, last)
 
 
 def _whole_lines(file: IO[bytes], offset: int, size: int) -> int:

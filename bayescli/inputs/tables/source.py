@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bayescli.errors import UsageError
-from bayescli.inputs.tables.names import Names
+from bayescli.inputs.tables.names import ColumnNames
 
 # About this many of a file's cells are in memory at once. Read it as `source.BATCH_CELLS`.
 BATCH_CELLS = 1_000_000
@@ -59,18 +59,18 @@ class Types:
     order: Callable[[str], Sequence[str]] = lambda column: ()
 
 
-class Source(Protocol):
+class RowSource(Protocol):
     """Rows that can be read any number of times."""
 
     def chunks(self, wanted: Wanted) -> Iterator[Chunk]:
         """One pass over the rows. No chunk is empty."""
 
 
-class File(Source, Protocol):
+class File(RowSource, Protocol):
     """A whole table."""
 
     name: str
-    names: Names
+    names: ColumnNames
     # What a place is called: "line" or "row".
     unit: str
     # Semicolons suggest a country where 1.234 is a whole number.
@@ -92,7 +92,7 @@ def where(file: File, place: int) -> str:
     return f"{file.name}, {file.unit} {place}"
 
 
-def texts(source: Source, column: str) -> Iterator[pl.Series]:
+def texts(source: RowSource, column: str) -> Iterator[pl.Series]:
     """One pass over one column, as text."""
     return (chunk.cells[column] for chunk in source.chunks({column: pl.String}))
 

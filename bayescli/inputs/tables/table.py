@@ -26,7 +26,7 @@ from bayescli.inputs.tables.echo import are_decimals, echoed
 from bayescli.inputs.tables.groups import Groups, Key, Split, count_keys
 from bayescli.inputs.tables.labels import in_order, label_of
 from bayescli.inputs.tables.reading import Pass, Request
-from bayescli.inputs.tables.source import Floats, Integers, Source, add_note, texts
+from bayescli.inputs.tables.source import Floats, Integers, RowSource, add_note, texts
 from bayescli.inputs.tables.spool import temporary
 from bayescli.inputs.tables.two_valued import MOST_SPELLINGS, choose_positive, outcome
 from bayescli.inputs.tables.values import gaps, type_for_gaps
@@ -55,7 +55,7 @@ class Table:
         # Groups within groups share one file, since a process may open only so many.
         self._scratch = cache(partial(temporary, stack))
         self._names = columns.file.names
-        self._rows: Source = columns.file
+        self._rows: RowSource = columns.file
         self._whole = self
         self._positives: dict[tuple[str, str | None], str] = {}
         self.name = columns.file.name
@@ -418,7 +418,7 @@ class Table:
             raise UsageError(str(error)) from error
         return counts
 
-    def _part(self, rows: Source, columns: tuple[str, ...]) -> "Table":
+    def _part(self, rows: RowSource, columns: tuple[str, ...]) -> "Table":
         part = copy(self)
         part._rows, part.columns, part.notes = rows, columns, []
         return part

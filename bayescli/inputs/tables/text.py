@@ -16,11 +16,11 @@ import polars as pl
 from bayescli.inputs.tables import source
 from bayescli.inputs.tables.cells import is_number, is_word
 from bayescli.inputs.tables.layout import find_layout, fitted
-from bayescli.inputs.tables.names import Names
+from bayescli.inputs.tables.names import ColumnNames
 from bayescli.inputs.tables.outline import without_headers
 from bayescli.inputs.tables.records import (
-    Block,
     Record,
+    TextBlock,
     byte_length,
     read_block,
     split,
@@ -60,7 +60,7 @@ class TextFile:
         self._width = len(layout.headings)
         self._separator = layout.delimiter.encode()
         self.name, self.unit = name, "line"
-        self.names = Names(layout.headings, name)
+        self.names = ColumnNames(layout.headings, name)
         self.names.lower = layout.lower_headings
         self.semicolons = layout.delimiter == ";"
         self.types: Types | None = None
@@ -101,7 +101,7 @@ class TextFile:
         usual = source.BATCH_CELLS * _BYTES_PER_CELL * min(4, max(1, self._width // 100))
         # Some passes only want a look at the first batch.
         size = usual // 8
-        ahead: deque[tuple[Block, Future[_Piece | None]]] = deque()
+        ahead: deque[tuple[TextBlock, Future[_Piece | None]]] = deque()
         with ThreadPoolExecutor(_AHEAD) as parsers:
             while offset < end:
                 if ahead:
@@ -123,7 +123,7 @@ class TextFile:
                 line += piece.lines
                 size = usual if piece.length else 2 * size
 
-    def _block(self, offset: int, line: int, size: int) -> Block:
+    def _block(self, offset: int, line: int, size: int) -> TextBlock:
         """It stops at the table's end, and before a comment, which would slow all its rows."""
         block = read_block(self._file, self.name, offset, line, size)
         left = self._layout.data_end - offset
@@ -133,7 +133,7 @@ class TextFile:
             block = replace(block, data=block.data[: block.comment], last=False)
         return block
 
-    def _quickly(self, block: Block, types: _Types) -> _Piece | None:
+    def _quickly(self, block: TextBlock, types: _Types) -> _Piece | None:
         """Read a block in which every line is one whole row, or give None."""
         if not block.data or block.first_non_text() >= 0 or block.comment >= 0:
             return None
@@ -179,7 +179,7 @@ class TextFile:
         header = self._layout.header or []
         return len(header) == self._width and is_word(header[self.names.position[column]])
 
-    def _carefully(self, block: Block, types: _Types) -> _Piece:
+    def _carefully(self, block: TextBlock, types: _Types) -> _Piece:
         """Read the whole records of any block, and name the line of any fault."""
         lines = block.lines()
         regular = io.StringIO()
@@ -213,7 +213,7 @@ class TextFile:
                 'and they count as one row. If they are not, remove the stray quotes (").',
             )
 
-    def _drops_header(self, block: Block, record: Record) -> bool:
+    def _drops_header(self, block: TextBlock, record: Record) -> bool:
         """A row that equals the header is dropped, unless both might well be data."""
         if any(is_number(cell or "") for row in self.head[:5] for cell in row):
             if all(map(is_number, record.cells)):

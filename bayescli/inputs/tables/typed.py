@@ -16,7 +16,7 @@ import polars as pl
 
 from bayescli.errors import UsageError
 from bayescli.inputs.tables import source
-from bayescli.inputs.tables.names import Names
+from bayescli.inputs.tables.names import ColumnNames
 from bayescli.inputs.tables.source import Chunk, Integers, Row, Types, Wanted
 from bayescli.inputs.tables.typed_cells import CellType, cell_type, typed_column
 from bayescli.phrases import quoted
@@ -118,7 +118,7 @@ class TypedFile:
             self._length: int = frame.select(pl.len()).collect().item()
         if not self._length or not schema:
             raise UsageError(f"{name} has no rows. Check what wrote it.")
-        self.names = Names(headings or schema.names(), name)
+        self.names = ColumnNames(headings or schema.names(), name)
         self.column_of = dict(zip(schema, self.names.columns, strict=True))
         kinds = dict(zip(self.names.columns, schema.dtypes(), strict=True))
         pointed = (

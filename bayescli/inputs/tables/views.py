@@ -10,7 +10,7 @@ from bayescli.core.arrays import Mask
 from bayescli.errors import UsageError
 from bayescli.inputs.tables.columns import Columns
 from bayescli.inputs.tables.dates import part_of_dates
-from bayescli.inputs.tables.names import Names
+from bayescli.inputs.tables.names import ColumnNames
 from bayescli.inputs.tables.source import Chunk, File, Row, Wanted, add_note
 from bayescli.inputs.tables.values import read_days
 from bayescli.phrases import quoted
@@ -102,7 +102,7 @@ class Stacked(_View):
         for new, old in self._kept.items():
             if new != old:
                 add_note(notes, f"--stack makes a column {quoted(old)}, so yours is {quoted(new)}.")
-        self.names = Names([*self._kept, *STACKED], file.name)
+        self.names = ColumnNames([*self._kept, *STACKED], file.name)
         self.names.unnamed = file.names.unnamed.intersection(kept)
         self.names.faults = file.names.faults
         if types := file.types:

@@ -14,7 +14,7 @@ import polars as pl
 
 from bayescli.errors import UsageError
 from bayescli.inputs.tables.outline import find_outline, without_headers
-from bayescli.inputs.tables.records import Block, Record
+from bayescli.inputs.tables.records import Record, TextBlock
 from bayescli.inputs.tables.settings import ReadSettings
 from bayescli.inputs.tables.source import add_note, missing_extra
 from bayescli.inputs.tables.typed import TypedFile
@@ -138,7 +138,7 @@ def _table(
         for index, row in rows.items()
     ]
     records = [record for record in records if any(map(str.strip, record.cells))]
-    outline = find_outline(Block(b"", name, 1, last=True), records, settings, notes)
+    outline = find_outline(TextBlock(b"", name, 1, last=True), records, settings, notes)
     kept = list(without_headers(outline.rows, outline.header, outline.subheaders)) or outline.rows
     if len(kept) < len(outline.rows):
         add_note(notes, f"Left out lines of {name} that repeat its header.")
