@@ -11,10 +11,10 @@ from bayescli.commands.common.dispersion import UNEQUAL_ACCURACY, with_dispersio
 from bayescli.commands.common.other_priors import estimate_conclusion
 from bayescli.commands.common.summaries import asked_about, interval_name
 from bayescli.core.arrays import Array, floats
-from bayescli.core.classifiers.confusion import METRICS, Confusion
+from bayescli.core.classifiers.confusion import METRICS, ConfusionMatrix
 from bayescli.figures import Forest
 from bayescli.inputs.sources import Sources
-from bayescli.options import classifiers
+from bayescli.options.classifiers import Confusion
 from bayescli.phrases import between, counted, listed, number, percent, quoted
 from bayescli.report import Cell, Columns, PriorCase, Report, Robustness, Rows
 
@@ -54,7 +54,7 @@ def _positive_call(table: "Table", truth: str, predicted: str, typed: str | None
     return table.positive_label(predicted, typed)
 
 
-def _counts(options: classifiers.Confusion, sources: Sources) -> tuple[list[int], dict[str, Cell]]:
+def _counts(options: Confusion, sources: Sources) -> tuple[list[int], dict[str, Cell]]:
     """tp, fp, fn and tn; and for columns, the flat value `positive`."""
     if options.truth is None and options.predicted is None:
         counts = [getattr(options, cell) for cell in _CELLS]
@@ -77,7 +77,7 @@ def _counts(options: classifiers.Confusion, sources: Sources) -> tuple[list[int]
     return tally.tolist(), {"positive": binary[truth]}
 
 
-def _values(confusion: Confusion, options: classifiers.Confusion) -> dict[str, Array]:
+def _values(confusion: ConfusionMatrix, options: Confusion) -> dict[str, Array]:
     estimates, values = confusion.estimates(), {"n": confusion.n}
     for rate in _RATES:
         lower, upper = confusion.interval(rate, options.level, options.interval)
@@ -85,13 +85,13 @@ def _values(confusion: Confusion, options: classifiers.Confusion) -> dict[str, A
     return values | {name: estimates[name] for name in ("precision", "npv", "accuracy", "f1")}
 
 
-def _metrics(confusion: Confusion, options: classifiers.Confusion) -> dict[str, Any]:
+def _metrics(confusion: ConfusionMatrix, options: Confusion) -> dict[str, Any]:
     ends = floats([confusion.interval(name, options.level, options.interval) for name in METRICS])
     estimates = floats(list(confusion.estimates().values()))
     return {"metric": METRICS, "estimate": estimates, "lower": ends[:, 0], "upper": ends[:, 1]}
 
 
-def _next_call(confusion: Confusion) -> dict[str, Array]:
+def _next_call(confusion: ConfusionMatrix) -> dict[str, Array]:
     """`p_call_right` at a given prevalence, where the observed precision can be far too high."""
     if confusion.prevalence is None:
         return {}
@@ -118,7 +118,7 @@ def _meaning(values: Mapping[str, Array], prevalence: float | None) -> str:
     )
 
 
-def _notes(confusion: Confusion, values: Mapping[str, Array]) -> list[str]:
+def _notes(confusion: ConfusionMatrix, values: Mapping[str, Array]) -> list[str]:
     notes = []
     if undefined := [name for name, x in confusion.estimates().items() if np.isnan(x)]:
         notes.append(
@@ -134,7 +134,7 @@ def _notes(confusion: Confusion, values: Mapping[str, Array]) -> list[str]:
     return notes
 
 
-def _steps(confusion: Confusion, values: Mapping[str, Array], interval: str) -> list[str]:
+def _steps(confusion: ConfusionMatrix, values: Mapping[str, Array], interval: str) -> list[str]:
     tp, fp, fn, tn = (getattr(confusion, cell) for cell in _CELLS)
     calls = f"tp / (tp + fp) = {number(values['precision'])}, at the study's own prevalence."
     if confusion.prevalence is not None:
@@ -161,7 +161,7 @@ def _steps(confusion: Confusion, values: Mapping[str, Array], interval: str) -> 
     ]
 
 
-def _robustness(confusion: Confusion, options: classifiers.Confusion) -> Robustness:
+def _robustness(confusion: ConfusionMatrix, options: Confusion) -> Robustness:
     def ends(prior: float) -> Array:
         other = replace(confusion, prior=prior)
         return floats([other.interval(rate, options.level, options.interval) for rate in _RATES])
@@ -176,10 +176,10 @@ def _robustness(confusion: Confusion, options: classifiers.Confusion) -> Robustn
     return Robustness(cases)
 
 
-def run(options: classifiers.Confusion, sources: Sources) -> Report:
+def run(options: Confusion, sources: Sources) -> Report:
     counts, positive = _counts(options, sources)
     tp, fp, fn, tn = counts
-    confusion = Confusion(tp, fp, fn, tn, options.prevalence)
+    confusion = ConfusionMatrix(tp, fp, fn, tn, options.prevalence)
     values, metrics = _values(confusion, options), _metrics(confusion, options)
     next_call = _next_call(confusion)
     numbers = values | next_call
@@ -202,9 +202,9 @@ def run(options: classifiers.Confusion, sources: Sources) -> Report:
     return with_dispersion(report, options.dispersion, UNEQUAL_ACCURACY)
 
 
-def each(options: classifiers.Confusion, amounts: Mapping[str, Array], sources: Sources) -> Columns:
+def each(options: Confusion, amounts: Mapping[str, Array], sources: Sources) -> Columns:
     tp, fp, fn, tn = (amounts[cell] for cell in _CELLS)
-    confusion = Confusion(tp, fp, fn, tn, options.prevalence)
+    confusion = ConfusionMatrix(tp, fp, fn, tn, options.prevalence)
     return {
         **_values(confusion, options),
         "n": confusion.n.astype(np.int64),

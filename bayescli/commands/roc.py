@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 
 from bayescli.commands.common.summaries import asked_about, interval_name
-from bayescli.core.classifiers.roc import Roc
+from bayescli.core.classifiers.roc import RocCurve
 from bayescli.figures import Chart, Figure, Series
 from bayescli.inputs.sources import Sources
-from bayescli.options import classifiers
+from bayescli.options.classifiers import Roc
 from bayescli.phrases import between, number, percent
 from bayescli.report import Report, Rows
 
 _MOST_DRAWN = 2000
 
 
-def _read(options: classifiers.Roc, sources: Sources) -> tuple[Roc, dict[str, Any], str]:
+def _read(options: Roc, sources: Sources) -> tuple[RocCurve, dict[str, Any], str]:
     """The curve, the columns that it came from, and the positive label."""
     table = sources.table()
     typed = {"truth": options.truth, "score": options.score, "weight": options.weight}
@@ -28,16 +28,20 @@ def _read(options: classifiers.Roc, sources: Sources) -> tuple[Roc, dict[str, An
         weights = batch.numbers[columns["weight"]]
         batch.require((weights >= 0) & (weights <= 1e15), columns["weight"], "from 0 to 1e15")
     scores, higher = batch.numbers[columns["score"]], options.direction == "higher"
-    return Roc(batch.numbers[truth], scores, weights, higher_is_positive=higher), columns, positive
+    return (
+        RocCurve(batch.numbers[truth], scores, weights, higher_is_positive=higher),
+        columns,
+        positive,
+    )
 
 
-def _costs(options: classifiers.Roc) -> dict[str, float]:
+def _costs(options: Roc) -> dict[str, float]:
     if options.cost_fp is None and options.cost_fn is None:
         return {}
     return {"cost_fp": options.cost_fp or 1.0, "cost_fn": options.cost_fn or 1.0}
 
 
-def _best(roc: Roc, costs: dict[str, float], prevalence: float) -> dict[str, Any]:
+def _best(roc: RocCurve, costs: dict[str, float], prevalence: float) -> dict[str, Any]:
     if costs:
         point, cost = roc.cheapest(costs["cost_fp"], costs["cost_fn"], prevalence)
     else:
@@ -49,7 +53,7 @@ def _best(roc: Roc, costs: dict[str, float], prevalence: float) -> dict[str, Any
     return values | ({"expected_cost": cost} if costs else {})
 
 
-def _notes(roc: Roc, values: dict[str, Any], options: classifiers.Roc) -> list[str]:
+def _notes(roc: RocCurve, values: dict[str, Any], options: Roc) -> list[str]:
     other = "lower" if options.direction == "higher" else "higher"
     notes = {
         f"The AUC is below 0.5: positives tend to have {other} scores. Nothing was flipped. If "
@@ -67,7 +71,7 @@ def _notes(roc: Roc, values: dict[str, Any], options: classifiers.Roc) -> list[s
     return [note for note, applies in notes.items() if applies]
 
 
-def _steps(roc: Roc, values: dict[str, Any], options: classifiers.Roc) -> list[str]:
+def _steps(roc: RocCurve, values: dict[str, Any], options: Roc) -> list[str]:
     rule = "the most sensitivity + specificity (Youden's rule)"
     if "expected_cost" in values:
         rule = (
@@ -90,7 +94,7 @@ def _steps(roc: Roc, values: dict[str, Any], options: classifiers.Roc) -> list[s
     ]
 
 
-def _figures(roc: Roc, values: dict[str, Any]) -> list[Figure]:
+def _figures(roc: RocCurve, values: dict[str, Any]) -> list[Figure]:
     # Even steps along the curve, so that a steep stretch is not skipped.
     length = roc.sensitivity + roc.fpr
     drawn = np.unique(np.searchsorted(length, np.linspace(0, length[-1], _MOST_DRAWN)))
@@ -104,7 +108,7 @@ def _figures(roc: Roc, values: dict[str, Any]) -> list[Figure]:
     return [Chart("ROC curve", "1 - specificity", "sensitivity", series, y_range=(0, 1.02))]
 
 
-def run(options: classifiers.Roc, sources: Sources) -> Report:
+def run(options: Roc, sources: Sources) -> Report:
     roc, columns, positive = _read(options, sources)
     costs, prevalence = _costs(options), options.prevalence or roc.prevalence
     draws = roc.auc_posterior(np.random.default_rng(options.seed))

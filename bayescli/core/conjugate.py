@@ -250,12 +250,12 @@ class NormalKnownSigma(OneParameterData):
     def _update(self, prior: Normal | Improper) -> Update[Normal]:
         if isinstance(prior, Improper):
             return Update(self.scaled_likelihood(), _no_evidence(self.mean))
-        spread = np.hypot(prior.scale, self.standard_error)
-        on_data, on_prior = (prior.scale / spread) ** 2, (self.standard_error / spread) ** 2
+        sd = np.hypot(prior.scale, self.standard_error)
+        on_data, on_prior = (prior.scale / sd) ** 2, (self.standard_error / sd) ** 2
         posterior = Normal(
-            on_data * self.mean + on_prior * prior.loc, prior.scale / spread * self.standard_error
+            on_data * self.mean + on_prior * prior.loc, prior.scale / sd * self.standard_error
         )
-        return Update(posterior, Normal(prior.loc, spread).logpdf(self.mean) + self._log_scatter)
+        return Update(posterior, Normal(prior.loc, sd).logpdf(self.mean) + self._log_scatter)
 
 
 class NormalUnknownSigma(Data):

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from bayescli.core.classifiers.confusion import Confusion
-from bayescli.core.classifiers.roc import Roc
+from bayescli.core.classifiers.confusion import ConfusionMatrix
+from bayescli.core.classifiers.roc import RocCurve
 from bayescli.core.conjugate import (
     Binomial,
     Multinomial,
@@ -34,8 +34,8 @@ from bayescli.core.uncertain_screening import UncertainScreening
 from bayescli.errors import InputError
 
 PAIR = [Normal(0, 1), Normal(5, 1)]
-ROC = Roc([0, 1], [1, 2])
-TABLE = Confusion(5, 2, 1, 9, prevalence=0.1)
+ROC = RocCurve([0, 1], [1, 2])
+TABLE = ConfusionMatrix(5, 2, 1, 9, prevalence=0.1)
 
 
 @pytest.mark.parametrize(
@@ -99,12 +99,12 @@ def test_distributions(distribution, method, arguments):
         (Screening(0.1, 0.9, 0.9).p_disease, (-1, 0), "positives"),
         (UncertainScreening(5, Beta(9, 1), 0.9).p_disease, (1, 0), "prevalence"),
         (Game, (3.5,), "doors"),
-        (Confusion, (1, 1, 1, 1, 5), "prevalence"),
+        (ConfusionMatrix, (1, 1, 1, 1, 5), "prevalence"),
         (TABLE.interval, ("recall",), "metric"),
         (TABLE.interval, ("precision", 0.9, "HDI"), "kind"),
-        (Roc, ([0, 1, 2], [1, 2, 3]), "positive"),
-        (Roc, (["no", "yes", ""], [1, 2, 3]), "positive"),
-        (Roc, ([0, 1], [1]), "each case"),
+        (RocCurve, ([0, 1, 2], [1, 2, 3]), "positive"),
+        (RocCurve, (["no", "yes", ""], [1, 2, 3]), "positive"),
+        (RocCurve, ([0, 1], [1]), "each case"),
         (ROC.precision, (5,), "prevalence"),
         (ROC.cheapest, (-1, 1, 0.5), "cost"),
         (mean_test, (1, 5, -2), "sd"),

@@ -8,7 +8,13 @@ import numpy as np
 from bayescli.commands.common.densities import density_chart
 from bayescli.commands.common.hypotheses import upright
 from bayescli.commands.common.other_priors import estimate_conclusion, other_priors
-from bayescli.core.decisions.estimates import Estimate, Linear, Loss, Squared, ZeroOne
+from bayescli.core.decisions.estimates import (
+    BayesEstimate,
+    LinearLoss,
+    Loss,
+    SquaredLoss,
+    ZeroOneLoss,
+)
 from bayescli.core.distributions import Distribution
 from bayescli.errors import NoAnswerError
 from bayescli.figures import Chart, Figure, Series
@@ -19,17 +25,17 @@ from bayescli.phrases import digits_to_separate, number, percent
 from bayescli.report import PriorCase, Report, Robustness
 
 _LOSSES: dict[str, type[Loss]] = {
-    "squared": Squared,
-    "absolute": Linear,
-    "linear": Linear,
-    "zero-one": ZeroOne,
+    "squared": SquaredLoss,
+    "absolute": LinearLoss,
+    "linear": LinearLoss,
+    "zero-one": ZeroOneLoss,
 }
 
 
 def _words(loss: Loss) -> tuple[str, str, str]:
     """What an error costs, which estimate is best, and why."""
     match loss:
-        case Linear(under, over):
+        case LinearLoss(under, over):
             return (
                 f"each unit too low costs {number(under)}, and each unit too high {number(over)}",
                 "the median"
@@ -38,14 +44,14 @@ def _words(loss: Loss) -> tuple[str, str, str]:
                 f"raising the estimate pays until {number(over)} * P(below) = "
                 f"{number(under)} * P(above)",
             )
-        case ZeroOne(0):
+        case ZeroOneLoss(0):
             return (
                 "any error costs 1",
                 "the mode",
                 "every point is missed with probability 1, but a shrinking tolerance favours the "
                 "highest density",
             )
-        case ZeroOne(tolerance):
+        case ZeroOneLoss(tolerance):
             return (
                 f"an error above {number(tolerance)} costs 1, and a smaller one nothing",
                 f"the centre of the most probable stretch of width {number(2 * tolerance)}",
@@ -58,11 +64,11 @@ def _words(loss: Loss) -> tuple[str, str, str]:
     )
 
 
-def _figures(belief: Distribution, loss: Loss, best: Estimate) -> list[Figure]:
+def _figures(belief: Distribution, loss: Loss, best: BayesEstimate) -> list[Figure]:
     chart = density_chart("The distribution and its estimate", "value", {"density": belief})
     mark = upright("estimate", best.value, chart.y_range[1] if chart.y_range else 1)
     chart = replace(chart, series=[*chart.series, mark])
-    if loss == ZeroOne(0):
+    if loss == ZeroOneLoss(0):
         return [chart]
     x = np.union1d(chart.series[0].x, [best.value])
     series = [
@@ -72,7 +78,7 @@ def _figures(belief: Distribution, loss: Loss, best: Estimate) -> list[Figure]:
     return [chart, Chart("The expected loss of each estimate", "estimate", "expected loss", series)]
 
 
-def _robustness(belief: Distribution, loss: Loss, given: Estimate) -> Robustness:
+def _robustness(belief: Distribution, loss: Loss, given: BayesEstimate) -> Robustness:
     cases, (lower, upper) = [], belief.interval()
     for name, other in other_priors(belief, {}).items():
         with suppress(NoAnswerError):  # a wider distribution may have no finite loss

@@ -27,7 +27,7 @@ _AIM, _WORST = 0.002, 0.007  # standard errors of the logarithm
 
 
 @dataclass(frozen=True)
-class Estimate:
+class LogIntegral:
     """A logarithm, and its standard error."""
 
     log: float
@@ -61,11 +61,11 @@ def _margin(log_f: LogDensity, point: Array, axis: int, sd: float, lowest: float
     masses = np.exp(np.interp(middles, nodes, np.maximum(logs - logs.max(), -60))) * np.diff(knots)
     masses /= masses.sum()
     mean = float(masses @ middles)
-    spread = math.sqrt(masses @ (middles - mean) ** 2)
+    sd = math.sqrt(masses @ (middles - mean) ** 2)
     below = np.cumsum(masses)[:-1]
     inner = (below > 1e-10) & (below < 1 - 1e-10) & (masses[:-1] > 1e-14)
     scores = np.concatenate([[-12], special.ndtri(below[inner]), [12]])
-    return _Margin(scores, knots[np.concatenate([[True], inner, [True]])], mean, spread)
+    return _Margin(scores, knots[np.concatenate([[True], inner, [True]])], mean, sd)
 
 
 @dataclass(frozen=True)
@@ -133,9 +133,9 @@ def _proposals(log_f: LogDensity, peaks: Array) -> list[_Proposal]:
     searches = [(free, sorted(order, key=axis.__ne__)) for axis in large]
     for start, its_order in [*searches, (peaks, order)] if large else []:
         other = _around_a_peak(log_f, peaks, start, its_order)
-        heights = log_f(floats([other.centre, found[0].centre]))
+        log_values = log_f(floats([other.centre, found[0].centre]))
         is_new = all((np.abs(other.centre - one.centre) > one.sds).any() for one in found)
-        if is_new and heights[0] > heights[1] - 15:
+        if is_new and log_values[0] > log_values[1] - 15:
             found.append(other)
     return found
 
@@ -171,10 +171,12 @@ def _adapted(log_f: LogDensity, proposals: list[_Proposal], shift: Array) -> lis
     return proposals
 
 
-def log_evidence(log_likelihood: LogDensity, scales: Array, rng: np.random.Generator) -> Estimate:
+def log_evidence(
+    log_likelihood: LogDensity, scales: Array, rng: np.random.Generator
+) -> LogIntegral:
     """Average the likelihood over g ~ inverse gamma(1/2, scale²/2) for each of the scales."""
     if not len(scales):
-        return Estimate(0.0, 0.0)
+        return LogIntegral(0.0, 0.0)
     peaks = 2 * np.log(scales)
 
     def log_f(log_g: Array) -> Array:
@@ -190,7 +192,7 @@ def log_evidence(log_likelihood: LogDensity, scales: Array, rng: np.random.Gener
         shares = np.exp(totals - log_sum(totals))
         error = float(shares.std(ddof=1)) * math.sqrt(_SHIFTS)
         if error < (_AIM if end < _MOST_POINTS else _WORST):
-            return Estimate(float(log_sum(totals)) - math.log(_SHIFTS * end), error)
+            return LogIntegral(float(log_sum(totals)) - math.log(_SHIFTS * end), error)
         if end >= _MOST_POINTS:
             raise NoAnswerError(
                 "The integral over the effects' sizes did not converge. Use fewer terms, or check "

@@ -51,7 +51,7 @@ def _lines(p: float) -> dict[str, Callable[[float], tuple[float, float]]]:
 
 
 @dataclass(frozen=True)
-class Confusion:
+class ConfusionMatrix:
     """Counts of true and false positives and negatives; arrays give many tables at once.
 
     A `prevalence` replaces the study's own in precision, npv, accuracy and f1. Each rate has the

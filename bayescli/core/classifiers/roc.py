@@ -19,7 +19,7 @@ def _wins(positives: Array, negatives: Array) -> Array:
     return negatives * (np.cumsum(positives, axis=-1) - positives / 2)
 
 
-class Roc:
+class RocCurve:
     """The curve has a point for each distinct score, from the strictest threshold to the loosest.
 
     A case is called positive at or beyond the threshold. Whole `weights` are counts of cases. If

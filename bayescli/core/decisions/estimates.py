@@ -21,7 +21,7 @@ _POINT_LIKE = 1e-6  # a window below this share of the narrowest peak is centred
 
 
 @dataclass(frozen=True)
-class Estimate:
+class BayesEstimate:
     """The best estimate and its expected loss. It is `tied` if another does just as well."""
 
     value: float
@@ -62,24 +62,24 @@ class Loss(ABC):
         """The loss of each estimate, averaged over the belief."""
 
     @abstractmethod
-    def best(self, belief: Distribution) -> Estimate:
+    def best(self, belief: Distribution) -> BayesEstimate:
         """The estimate with the least expected loss, for a named family or a mixture of them."""
 
 
-class Squared(Loss):
+class SquaredLoss(Loss):
     """The squared error, which the mean minimises."""
 
     @np.errstate(over="ignore")
     def expected(self, belief: Distribution, estimate: ArrayLike) -> Array:
         return floats(belief.variance + (floats(estimate) - belief.mean) ** 2)
 
-    def best(self, belief: Distribution) -> Estimate:
+    def best(self, belief: Distribution) -> BayesEstimate:
         _require_finite(belief.variance, "variance", "absolute, or zero-one:EPS")
-        return Estimate(float(belief.mean), float(belief.variance))
+        return BayesEstimate(float(belief.mean), float(belief.variance))
 
 
 @dataclass(frozen=True)
-class Linear(Loss):
+class LinearLoss(Loss):
     """A cost for each unit of under- and of overestimate. Equal costs of 1 are absolute loss."""
 
     under: float = 1.0
@@ -97,7 +97,7 @@ class Linear(Loss):
             total = total + weight * (spread + (part.mean - x) * slope)
         return total
 
-    def best(self, belief: Distribution) -> Estimate:
+    def best(self, belief: Distribution) -> BayesEstimate:
         """The quantile under / (under + over)."""
         _require_finite(belief.mean, "mean", "zero-one:EPS")
         smaller_tail = min(self.under, self.over) / (self.under + self.over)
@@ -106,11 +106,11 @@ class Linear(Loss):
         beside = value + np.array([-1e-9, 1e-9]) * (abs(value) + _narrowest(belief))
         inside = belief.support[0] < beside[0] and beside[1] < belief.support[1]
         tied = bool(inside and np.isneginf(belief.logpdf(beside)).any())
-        return Estimate(value, float(self.expected(belief, value)), tied)
+        return BayesEstimate(value, float(self.expected(belief, value)), tied)
 
 
 @dataclass(frozen=True)
-class ZeroOne(Loss):
+class ZeroOneLoss(Loss):
     """A loss of 1 unless the estimate is within `tolerance`. As that shrinks, the mode wins."""
 
     tolerance: float = 0.0
@@ -123,7 +123,7 @@ class ZeroOne(Loss):
         x = floats(estimate)
         return floats(belief.cdf(x - self.tolerance) + belief.sf(x + self.tolerance))
 
-    def best(self, belief: Distribution) -> Estimate:
+    def best(self, belief: Distribution) -> BayesEstimate:
         if self.tolerance > _POINT_LIKE * _narrowest(belief):
             return self._best_window(belief)
         peaks = floats([belief.mode])
@@ -132,7 +132,9 @@ class ZeroOne(Loss):
         place, tied = _first_best(belief, peaks, belief.logpdf(peaks))
         lower, upper = belief.support
         value = float(np.clip(peaks[place], lower + self.tolerance, upper - self.tolerance))
-        return Estimate(value, float(self.expected(belief, value)) if self.tolerance else 1.0, tied)
+        return BayesEstimate(
+            value, float(self.expected(belief, value)) if self.tolerance else 1.0, tied
+        )
 
     def _level_windows(self, belief: Distribution) -> Array:
         """The centres at which the mass stops rising: there the ends have equal density."""
@@ -148,7 +150,7 @@ class ZeroOne(Loss):
         turns = np.flatnonzero((slopes[:-1] < 0) & (slopes[1:] >= 0))
         return solve(falling, grid[turns], grid[turns + 1])
 
-    def _best_window(self, belief: Distribution) -> Estimate:
+    def _best_window(self, belief: Distribution) -> BayesEstimate:
         centres = np.append(belief.median, self._level_windows(belief))
         windows = [
             (centre - self.tolerance, centre + self.tolerance) for centre in centres.tolist()
@@ -161,4 +163,4 @@ class ZeroOne(Loss):
         centres = np.append(centres, (starts / 2 + ends / 2)[len(centres) :])
         log_missed = np.logaddexp(belief.log_tail(starts, False), belief.log_tail(ends, True))
         place, tied = _first_best(belief, centres, log(belief.mass(starts, ends)) - log_missed)
-        return Estimate(float(centres[place]), math.exp(log_missed[place]), tied)
+        return BayesEstimate(float(centres[place]), math.exp(log_missed[place]), tied)

@@ -45,10 +45,12 @@ def _component(data: Binomial, prior: Distribution, null: float, side: int) -> t
     if not far.any():
         return log_evidence, log_evidence - log_null
     # Savage and Dickey: the factor is the cut prior's height at the null over the posterior's.
-    heights = _log_side_ratio(update.posterior, null, side) - _log_side_ratio(prior, null, side)
+    savage_dickey = _log_side_ratio(update.posterior, null, side) - _log_side_ratio(
+        prior, null, side
+    )
     return (
-        np.where(far, log_null + heights, log_evidence),
-        np.where(far, heights, log_evidence - log_null),
+        np.where(far, log_null + savage_dickey, log_evidence),
+        np.where(far, savage_dickey, log_evidence - log_null),
     )
 
 

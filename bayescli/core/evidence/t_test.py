@@ -103,8 +103,8 @@ def _log_chi_area(m: float, angle: Array) -> Array:
     y = width[..., None] * (_SKEWED_STEPS if m < _BELL_FROM else _BELL_STEPS)
     rise = np.expm1(y)
     fall = m * (rise - y) if m < _CANCELLING_FROM else deviance(m, m * rise, math.log(m) + y)
-    heights = np.exp(-fall - peak_squared[..., None] / 2 * rise**2)
-    return log(width * heights.sum(axis=-1))
+    integrand = np.exp(-fall - peak_squared[..., None] / 2 * rise**2)
+    return log(width * integrand.sum(axis=-1))
 
 
 def _log_fit(m: int, gain: Array, agreement: float) -> Array:

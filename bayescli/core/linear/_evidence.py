@@ -15,7 +15,7 @@ _SURPRISING = 1e-3
 
 
 @dataclass(frozen=True)
-class Spectrum:
+class SvdRegression:
     """A regression of y on the columns Z = U diag(`values`) `axes`.T, one direction at a time.
 
     `scores` are U'y, and `residual` is the length of the rest of y. Past `rank`, both `values`
@@ -29,7 +29,9 @@ class Spectrum:
     rank: int
 
     @classmethod
-    def of(cls, factor: Array, mapping: Map, response: Array, thin: bool = False) -> "Spectrum":
+    def of(
+        cls, factor: Array, mapping: Map, response: Array, thin: bool = False
+    ) -> "SvdRegression":
         """For Z = `factor` @ `mapping`. The working `factor` decides the rank."""
         if not factor.size:
             zeros = np.zeros(0 if thin else mapping.shape[0])

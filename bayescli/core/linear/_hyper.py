@@ -21,15 +21,17 @@ _LIMIT = 600  # on the logarithm, so that the hyperparameter stays within float 
 def peaks(log_density: LogFunction, low: float, high: float) -> Array:
     """The local maxima strictly between the bounds, highest first."""
     grid = np.arange(low, high + _STEP, _STEP)
-    heights = log_density(grid)
-    tops = 1 + np.flatnonzero((heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:]))
-    tops = tops[np.argsort(-heights[tops])[:8]]
-    found = peak(log_density, grid[tops - 1], grid[tops + 1])
+    log_densities = log_density(grid)
+    maxima = 1 + np.flatnonzero(
+        (log_densities[1:-1] > log_densities[:-2]) & (log_densities[1:-1] >= log_densities[2:])
+    )
+    maxima = maxima[np.argsort(-log_densities[maxima])[:8]]
+    found = peak(log_density, grid[maxima - 1], grid[maxima + 1])
     return floats(found[np.argsort(-log_density(found))])
 
 
 @dataclass(frozen=True)
-class Averaging:
+class HyperPosterior:
     """The posterior of the logarithm, as an integral and as an even grid that reproduces it."""
 
     log_density: LogFunction
@@ -37,15 +39,15 @@ class Averaging:
     nodes: Array
 
     @classmethod
-    def of(cls, log_density: LogFunction, low: float, high: float) -> "Averaging":
+    def of(cls, log_density: LogFunction, low: float, high: float) -> "HyperPosterior":
         """For a density with all its mass between the bounds."""
         low, high = max(low, -_LIMIT), min(high, _LIMIT)
         integral = integrate(log_density, [low, high, *peaks(log_density, low, high)])
         points = np.unique(integral.nodes)
-        heights = log_density(points)
-        inside = np.flatnonzero(heights >= heights.max() - _DEPTH)
+        log_densities = log_density(points)
+        inside = np.flatnonzero(log_densities >= log_densities.max() - _DEPTH)
         start, end = points[np.clip([inside[0] - 1, inside[-1] + 1], 0, len(points) - 1)]
-        tolerance = 1e-10 + 1e-14 * abs(heights.max())
+        tolerance = 1e-10 + 1e-14 * abs(log_densities.max())
         count = max(32, int((end - start) / (2 * _STEP)))
         while count < _MOST_NODES:
             nodes, step = np.linspace(start, end, count, retstep=True)
@@ -69,14 +71,14 @@ class Averaging:
 
     def mixture(self, components: Callable[[Array], Fit]) -> Fit:
         """Weigh the fits that `components` gives at the nodes."""
-        heights = self.log_density(self.nodes)
+        log_densities = self.log_density(self.nodes)
         return replace(
             components(self.nodes),
-            log_weights=heights - log_sum(heights),
+            log_weights=log_densities - log_sum(log_densities),
             wider=lambda: self._widened().mixture(components),
         )
 
-    def _widened(self) -> "Averaging":
+    def _widened(self) -> "HyperPosterior":
         count, step = len(self.nodes), self.nodes[1] - self.nodes[0]
         nodes = self.nodes[0] + step * np.arange(-count // 2, count + count // 2)
         return replace(self, nodes=nodes[abs(nodes) <= _LIMIT])

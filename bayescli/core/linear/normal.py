@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.linear._arguments import require_positive
-from bayescli.core.linear._evidence import Spectrum, at_odds
-from bayescli.core.linear._hyper import Averaging
+from bayescli.core.linear._evidence import SvdRegression, at_odds
+from bayescli.core.linear._hyper import HyperPosterior
 from bayescli.core.linear.fit import Fit, Located
 from bayescli.core.linear.least_squares import rounding_length
 from bayescli.core.linear.summary import Summary
@@ -28,14 +28,14 @@ class _Normal:
             mapping = self.to_working @ root
         if not abs(gap).max() < 1e150:
             raise InputError("The prior mean is too large for columns of this size. Rescale it.")
-        self.spectrum = spectrum = Spectrum.of(factor, mapping, gap)
+        self.spectrum = spectrum = SvdRegression.of(factor, mapping, gap)
         self.spare = self.n - spectrum.rank
         # The residuals come from the data alone, since a distant prior mean would blur them.
-        own = Spectrum.of(
+        unshrunk = SvdRegression.of(
             summary.centred[:, :-1], np.eye(len(summary.means)), summary.centred[:, -1]
         )
-        blur = rounding_length(summary, own.solution)
-        self.residual = own.residual if self.spare and own.residual > blur else 0.0
+        blur = rounding_length(summary, unshrunk.solution)
+        self.residual = unshrunk.residual if self.spare and unshrunk.residual > blur else 0.0
         self.log_squares = 2 * np.log(spectrum.values[: spectrum.rank])
         self.log_scores = 2 * log(abs(spectrum.scores[: spectrum.rank]))
 
@@ -68,7 +68,7 @@ class _Normal:
             )
         low = 2 * np.log(self.residual) - np.log(self.n)
         high = max(low, self.log_scores.max(initial=low), self.log_squares.max(initial=low))
-        return Averaging.of(self.log_evidence, low - 20, high + 100).mixture(self.components)
+        return HyperPosterior.of(self.log_evidence, low - 20, high + 100).mixture(self.components)
 
     def checked(self, fit: Fit, sigma: float) -> Fit:
         """With the checks on the prior, for noise of about `sigma`."""

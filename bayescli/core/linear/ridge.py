@@ -8,8 +8,8 @@ import numpy as np
 from bayescli.core._arguments import require_choice
 from bayescli.core.arrays import Array, floats
 from bayescli.core.linear._arguments import require_positive
-from bayescli.core.linear._evidence import Spectrum, at_odds, log_fit_gain
-from bayescli.core.linear._hyper import Averaging, peaks
+from bayescli.core.linear._evidence import SvdRegression, at_odds, log_fit_gain
+from bayescli.core.linear._hyper import HyperPosterior, peaks
 from bayescli.core.linear._unreached import Unreached
 from bayescli.core.linear.fit import Fit, Located, with_flat_intercept
 from bayescli.core.linear.flat import fit_flat, require_df
@@ -39,7 +39,7 @@ class _Ridge:
         centred = summary.centred
         self.unit = float(lengths(centred[:, -1])) or 1.0
         self.known = sigma and sigma / self.unit
-        self.spectrum = spectrum = Spectrum.of(
+        self.spectrum = spectrum = SvdRegression.of(
             centred[:, :-1], self.mapping, centred[:, -1] / self.unit, thin=True
         )
         blur = rounding_length(summary, self.unit * (self.mapping @ spectrum.solution)) / self.unit
@@ -81,12 +81,12 @@ class _Ridge:
         return float(low - _TAIL), float(self.log_squares.max(initial=0) + _TAIL)
 
     def best(self, hyper: Hyper) -> float | None:
-        """The log λ of greatest height; None if that is at 0 or infinity."""
-        height = self.log_bf10 if hyper == "ml2" else self.log_posterior
-        tops = peaks(height, *self.span)
-        if not len(tops) or height(tops[0]) <= height(floats(self.span)).max() + 1e-9:
+        """The log λ that is best by `hyper`; None if that is at 0 or infinity."""
+        objective = self.log_bf10 if hyper == "ml2" else self.log_posterior
+        maxima = peaks(objective, *self.span)
+        if not len(maxima) or objective(maxima[0]) <= objective(floats(self.span)).max() + 1e-9:
             return None
-        return float(solve(lambda at: self._descent(at, hyper), tops[0] - 0.1, tops[0] + 0.1))
+        return float(solve(lambda at: self._descent(at, hyper), maxima[0] - 0.1, maxima[0] + 0.1))
 
     def components(self, log_lambdas: Array) -> Fit:
         spectrum, (width, reached) = self.spectrum, self.spectrum.axes.shape
@@ -117,7 +117,7 @@ class _Ridge:
         )
 
     def averaged(self) -> Fit:
-        averaging = Averaging.of(self.log_posterior, *self.span)
+        averaging = HyperPosterior.of(self.log_posterior, *self.span)
         return replace(
             averaging.mixture(self.components),
             lambda_=float(np.exp(averaging.median)),

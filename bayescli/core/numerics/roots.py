@@ -22,8 +22,8 @@ def _middle_float(a: Array, b: Array) -> Array:
 
 def _interpolated(a: Array, b: Array, c: Array, fa: Array, fb: Array, fc: Array) -> Array:
     """Chandrupatla's inverse quadratic step from the newest point `a`; NaN where it is unsafe."""
-    position, height = (a - b) / (c - b), (fa - fb) / (fc - fb)
-    safe = (height**2 < position) & ((1 - height) ** 2 < 1 - position)
+    xi, phi = (a - b) / (c - b), (fa - fb) / (fc - fb)
+    safe = (phi**2 < xi) & ((1 - phi) ** 2 < 1 - xi)
     t = fa / (fb - fa) * fc / (fb - fc) + (c - a) / (b - a) * fa / (fc - fa) * fb / (fc - fb)
     least = np.minimum(_EPSILON * np.abs(a / (b - a)), 0.5)
     x = a + np.clip(t, least, 1 - least) * (b - a)
@@ -77,11 +77,11 @@ def peak(f: Callable[[Array], Array], lower: ArrayLike, upper: ArrayLike) -> Arr
     found = np.full(low.shape, np.nan)
     for _ in range(12):
         grid = np.linspace(low, high, 33)
-        heights = f(grid)
-        best = np.argmax(heights, axis=0)[None]
+        values = f(grid)
+        best = np.argmax(values, axis=0)[None]
         around = np.clip(np.concatenate([best - 1, best, best + 1]), 0, len(grid) - 1)
         low, top, high = np.take_along_axis(grid, around, axis=0)
-        left, middle, right = np.take_along_axis(heights, around, axis=0)
+        left, middle, right = np.take_along_axis(values, around, axis=0)
         # Zooming further would only compare rounding errors; a parabola gives the last digits.
         bend = 2 * middle - left - right
         slight = 1e-8 * np.abs(middle).clip(0.1, 100)

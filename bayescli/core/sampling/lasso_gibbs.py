@@ -46,9 +46,9 @@ class LassoGibbs:
         mixing = rng.exponential(2, (chains, root.shape[1])) / strength[:, None] ** 2
         while True:
             signal = (root * mixing[:, None]) @ root.T
-            squares, height = self._evidence(signal)
+            squares, log_evidence = self._evidence(signal)
             if self.lambda_ is None:
-                stretch, squares = self._stretched(signal, strength, squares, height)
+                stretch, squares = self._stretched(signal, strength, squares, log_evidence)
                 strength, mixing = strength / stretch, mixing * stretch[:, None] ** 2
                 signal *= stretch[:, None, None] ** 2
             sigma = np.full(chains, self.sigma or 0.0)
@@ -76,15 +76,15 @@ class LassoGibbs:
         return squares, -np.log(factor.diagonal(axis1=1, axis2=2)[:, :-1]).sum(axis=1) - misfit / 2
 
     def _stretched(
-        self, signal: Array, strength: Array, squares: Array, height: Array
+        self, signal: Array, strength: Array, squares: Array, log_evidence: Array
     ) -> tuple[Array, Array]:
         """A Metropolis step that divides λ and scales v to match, where Gibbs steps would crawl."""
         rng, chains = self.rng, len(signal)
         width = 3 * signal.shape[1] ** (-rng.random(chains) / 2)
         stretch = np.exp(width * rng.uniform(-1, 1, chains))
-        new_squares, new_height = self._evidence(signal * stretch[:, None, None] ** 2)
+        new_squares, new_log_evidence = self._evidence(signal * stretch[:, None, None] ** 2)
         prior = 2 * (np.log1p(strength) - np.log1p(strength / stretch)) - np.log(stretch)
-        accepted = rng.standard_exponential(chains) > height - new_height - prior
+        accepted = rng.standard_exponential(chains) > log_evidence - new_log_evidence - prior
         return np.where(accepted, stretch, 1.0), np.where(accepted, new_squares, squares)
 
     def _slopes_over_sigma(self, signal: Array, mixing: Array, sigma: Array) -> Array:

@@ -63,10 +63,12 @@ def smoothed_weights(log_ratios: Array) -> tuple[Array, Array]:
     logs, shapes = log_ratios - log_ratios.max(axis=0), np.zeros(log_ratios.shape[1])
     ratios, size = np.exp(logs), math.ceil(_tail_size(len(logs)))
     uneven = np.flatnonzero(ratios.var(axis=0) > _EVEN * ratios.mean(axis=0) ** 2)
-    own = np.ascontiguousarray(logs.T[uneven])
-    places = np.argpartition(own, -size - 1)[:, -size - 1 :]
-    places = np.take_along_axis(places, np.take_along_axis(own, places, 1).argsort(), 1)
-    largest = np.take_along_axis(own, places, 1)
+    ratios_to_smooth = np.ascontiguousarray(logs.T[uneven])
+    places = np.argpartition(ratios_to_smooth, -size - 1)[:, -size - 1 :]
+    places = np.take_along_axis(
+        places, np.take_along_axis(ratios_to_smooth, places, 1).argsort(), 1
+    )
+    largest = np.take_along_axis(ratios_to_smooth, places, 1)
     shape, scale = _fitted_tails(largest)
     depths = -np.log1p(-(np.arange(size) + 0.5) / size)
     quantiles = scale[:, None] * depths * special.exprel(shape[:, None] * depths)

@@ -25,7 +25,7 @@ _LEAST_RECAPTURED = 100
 _JITTER = 1e-3
 
 
-class _Posterior:
+class _ModelWeights:
     """Log weights, remembered since a chain proposes the same models again and again."""
 
     def __init__(self, subsets: Subsets, dependence: Dependence, space: ModelSpace) -> None:
@@ -79,7 +79,7 @@ class _Posterior:
 
 @dataclass
 class _Chain:
-    posterior: _Posterior
+    posterior: _ModelWeights
     rivals: list[int]
     rng: np.random.Generator
     model: int = 0
@@ -146,7 +146,7 @@ def _log_total(early: dict[int, float], visits: Counter[int]) -> float:
     return float(log_sum(list(early.values()))) - math.log(recaptured / visits.total())
 
 
-def _warmed_up(posterior: _Posterior, run: Run, sweeps: int) -> list[_Chain]:
+def _warmed_up(posterior: _ModelWeights, run: Run, sweeps: int) -> list[_Chain]:
     """Chains that started from models of different sizes."""
     rivals = _rivals(posterior.dependence, posterior.space)
     fullest = min(1, posterior.subsets.n / 2 / posterior.space.starts[-1])
@@ -169,7 +169,7 @@ def search_subsets(
     them. Raises NoAnswerError if the chains disagree.
     """
     run.require_feasible(len(space))
-    posterior = _Posterior(subsets, dependence, space)
+    posterior = _ModelWeights(subsets, dependence, space)
     warm_up = math.ceil(_WARM_UP_SHARE * run.length)
     chains = _warmed_up(posterior, run, warm_up)
     early, visits = posterior.best(_MOST_REMEMBERED), Counter[int]()

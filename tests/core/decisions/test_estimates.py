@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from bayescli.core.decisions.estimates import Linear, Squared, ZeroOne
+from bayescli.core.decisions.estimates import LinearLoss, SquaredLoss, ZeroOneLoss
 from bayescli.core.distributions import Beta, Gamma, LogNormal, Mixture, Normal, StudentT, Uniform
 from bayescli.errors import NoAnswerError
 
@@ -30,7 +30,7 @@ def area(f, start, end):
 @pytest.mark.parametrize("name", BELIEFS)
 def test_linear_loss_against_quadrature(name):
     belief, parts = BELIEFS[name]
-    best = Linear(3, 1).best(belief)
+    best = LinearLoss(3, 1).best(belief)
     assert sum(w * part.cdf(best.value) for w, part in parts) == pytest.approx(0.75, rel=1e-10)
     x, expected = best.value, 0
     for weight, part in parts:
@@ -48,42 +48,46 @@ def test_no_window_on_a_grid_holds_more(name, tolerance):
     def missed(x):
         return sum(w * (part.cdf(x - tolerance) + part.sf(x + tolerance)) for w, part in parts)
 
-    best = ZeroOne(tolerance).best(belief)
+    best = ZeroOneLoss(tolerance).best(belief)
     assert best.expected_loss == pytest.approx(missed(best.value), abs=1e-12)
     assert best.expected_loss <= missed(np.linspace(-3, 8, 20_001)).min() + 1e-12
 
 
 def test_closed_forms():
-    squared = Squared().best(TWO_PEAKS)
+    squared = SquaredLoss().best(TWO_PEAKS)
     assert (squared.value, squared.expected_loss) == pytest.approx((3, 0.004 + 0.6 + 0.24 * 25))
-    assert Linear().best(Normal(1e9, 2)).expected_loss == pytest.approx(2 * math.sqrt(2 / math.pi))
-    assert Linear().best(Gamma(1e-3, 1)).expected_loss == pytest.approx(1e-3)
-    assert Linear(1e12, 1).best(Gamma(1, 1)).expected_loss == pytest.approx(
+    assert LinearLoss().best(Normal(1e9, 2)).expected_loss == pytest.approx(
+        2 * math.sqrt(2 / math.pi)
+    )
+    assert LinearLoss().best(Gamma(1e-3, 1)).expected_loss == pytest.approx(1e-3)
+    assert LinearLoss(1e12, 1).best(Gamma(1, 1)).expected_loss == pytest.approx(
         math.log1p(1e12), rel=1e-10
     )
-    assert ZeroOne().best(Beta(20, 6)).value == pytest.approx(19 / 24)
-    assert ZeroOne(1e-13).best(Beta(20, 6)).value == pytest.approx(19 / 24)
-    assert ZeroOne(0.1).best(Gamma(3, 2)).value == pytest.approx(0.1 / math.tanh(0.1), rel=1e-10)
-    assert ZeroOne(0.1).best(Beta(1, 1e-3)).expected_loss == pytest.approx(1 - 0.2**1e-3)
+    assert ZeroOneLoss().best(Beta(20, 6)).value == pytest.approx(19 / 24)
+    assert ZeroOneLoss(1e-13).best(Beta(20, 6)).value == pytest.approx(19 / 24)
+    assert ZeroOneLoss(0.1).best(Gamma(3, 2)).value == pytest.approx(
+        0.1 / math.tanh(0.1), rel=1e-10
+    )
+    assert ZeroOneLoss(0.1).best(Beta(1, 1e-3)).expected_loss == pytest.approx(1 - 0.2**1e-3)
 
 
 def test_a_wider_tolerance_moves_to_the_heavier_peak():
-    assert ZeroOne().best(TWO_PEAKS).value == pytest.approx(0, abs=1e-6)
-    assert ZeroOne(2).best(TWO_PEAKS).value == pytest.approx(5)
+    assert ZeroOneLoss().best(TWO_PEAKS).value == pytest.approx(0, abs=1e-6)
+    assert ZeroOneLoss(2).best(TWO_PEAKS).value == pytest.approx(5)
 
 
 @pytest.mark.parametrize(
     ("loss", "belief", "tied"),
     [
-        (ZeroOne(), Uniform(0, 1), True),
-        (ZeroOne(0.1), Uniform(0, 1), True),
-        (ZeroOne(), Beta(0.5, 0.5), True),
-        (ZeroOne(0.1), Mixture([0.5, 0.5], [Normal(0, 1), Normal(9, 1)]), True),
-        (Linear(), Mixture([0.5, 0.5], [Uniform(0, 1), Uniform(2, 3)]), True),
-        (ZeroOne(0.1), Normal(0, 1), False),
-        (ZeroOne(100), Normal(0, 1), False),
-        (ZeroOne(), TWO_PEAKS, False),
-        (Linear(), Beta(0.5, 0.5), False),
+        (ZeroOneLoss(), Uniform(0, 1), True),
+        (ZeroOneLoss(0.1), Uniform(0, 1), True),
+        (ZeroOneLoss(), Beta(0.5, 0.5), True),
+        (ZeroOneLoss(0.1), Mixture([0.5, 0.5], [Normal(0, 1), Normal(9, 1)]), True),
+        (LinearLoss(), Mixture([0.5, 0.5], [Uniform(0, 1), Uniform(2, 3)]), True),
+        (ZeroOneLoss(0.1), Normal(0, 1), False),
+        (ZeroOneLoss(100), Normal(0, 1), False),
+        (ZeroOneLoss(), TWO_PEAKS, False),
+        (LinearLoss(), Beta(0.5, 0.5), False),
     ],
 )
 def test_ties_are_reported(loss, belief, tied):
@@ -93,12 +97,12 @@ def test_ties_are_reported(loss, belief, tied):
 @pytest.mark.parametrize(
     ("loss", "belief"),
     [
-        (Squared(), StudentT(2)),
-        (Linear(), StudentT(1)),
-        (Linear(), Mixture([0.99, 0.01], [Normal(0, 1), StudentT(1)])),
+        (SquaredLoss(), StudentT(2)),
+        (LinearLoss(), StudentT(1)),
+        (LinearLoss(), Mixture([0.99, 0.01], [Normal(0, 1), StudentT(1)])),
     ],
 )
 def test_heavy_tails_have_no_finite_loss(loss, belief):
     with pytest.raises(NoAnswerError, match="finite expected loss"):
         loss.best(belief)
-    assert ZeroOne(1).best(belief).value == 0
+    assert ZeroOneLoss(1).best(belief).value == 0
