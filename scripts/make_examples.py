@@ -161,6 +161,21 @@ def subscribers(rng: np.random.Generator, n: int = 300) -> Columns:
     return {"plan": plan, "months": np.minimum(months, followed), "left": left}
 
 
+def signups(rng: np.random.Generator, days: int = 140) -> Columns:
+    date = np.datetime64("2024-01-01") + np.arange(days)
+    week = np.resize([1.1, 1.15, 1.1, 1.05, 0.95, 0.6, 0.65], days)
+    visits = 5000 * week * np.exp(np.cumsum(rng.normal(0.002, 0.015, days)))
+    launched = date >= np.datetime64("2024-05-06")
+    signups = rng.poisson(0.06 * visits * np.where(launched, 1.12, 1))
+    return {"date": date, "signups": signups, "visits": rng.poisson(visits)}
+
+
+def builds(rng: np.random.Generator, n: int = 120) -> Columns:
+    ms = np.repeat([200, 218, 205], [50, 40, n - 90]) + rng.normal(0, 3, n)
+    ms[[17, 71]] += 45  # a busy machine
+    return {"commit": [f"c{number + 1:03}" for number in range(n)], "ms": ms.round(1)}
+
+
 def go_benchmarks(rng: np.random.Generator, changes: Mapping[str, float]) -> str:
     nanoseconds = {"Parse": 8200, "Encode": 1450, "Sort": 96000, "Lookup": 41, "Merge": 530}
     lines = (
@@ -177,7 +192,7 @@ def main() -> None:
         (EXAMPLES / f"bench-{build}.txt").write_text(go_benchmarks(rng, changes))
     makers = [houses, patients, claims, growth, visits, timings, messages, reading, pumps, tasting]
     makers += [reviews, games, shoppers, subscribers]
-    for make in (*makers, reactions, users, answers, trial):
+    for make in (*makers, reactions, users, answers, trial, signups, builds):
         columns = make(np.random.default_rng(7))
         with open(EXAMPLES / f"{make.__name__}.csv", "w", newline="") as file:
             writer = csv.writer(file, lineterminator="\n")
