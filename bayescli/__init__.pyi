@@ -193,6 +193,15 @@ def predict(model: Path | Result, data: Data | None = ..., *, cost_fp: float | s
 def model(text: Value, data: Data | None = ..., *, evidence: bool = ..., no_data: bool = ..., laplace: bool = ..., accept: Value | None = ..., time: Value | None = ..., draws: float | str | None = ..., chains: float | str | None = ..., draws_file: Path | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Write your own model, or calculate with uncertain numbers."""
 
+def forecast(data: Data | None = ..., *, ahead: float | str | None = ..., holdout: float | str | None = ..., above: float | str | None = ..., below: float | str | None = ..., column: Value | None = ..., period: float | str | None = ..., every: str | None = ..., time: Value | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
+    """Forecast a series, or ask whether today is unusual."""
+
+def impact(data: Data | None = ..., *, at: Value, control: Value | None = ..., widen: bool = ..., accept: Value | None = ..., column: Value | None = ..., period: float | str | None = ..., every: str | None = ..., time: Value | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
+    """Estimate what a launch or other event did to a series."""
+
+def changes(data: Data | None = ..., *, label: Value | None = ..., column: Value | None = ..., period: float | str | None = ..., every: str | None = ..., time: Value | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
+    """Find when a series changed, and by how much."""
+
 def decide_table(data: Data | None = ..., *, probabilities: Value, utility: bool = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Choose the action with the least expected loss."""
 

@@ -60,6 +60,7 @@ SUBJECTS = {
         "prediction": ["predict"],
         "model": ["model"],
     },
+    "Series": {"series": ["forecast", "impact", "changes"]},
     "Decisions": {
         "decide": ["decide table", "decide rules", "decide estimate"],
         "frequentist": ["frequentist mean", "frequentist proportion", "frequentist power"],

@@ -36,6 +36,7 @@ def study(seed, size=120, interaction=INTERACTION):
         ended=1 * (lifetime < end),
         guess=1 * (eta > 0.2),
         weight=rng.integers(1, 4, size),
+        turn=np.arange(size),
     )
 
 
@@ -178,5 +179,8 @@ CASES = [
     Case(
         "hierarchical beta --successes hits --trials n --group site", "population_mean", error=1e-4
     ),
+    _centre_of_y("forecast --column y --time turn --period 4", "forecast.mean", SAMPLED, False),
+    _centre_of_y("impact --column y --time turn --at 50 --control x", "effect", SAMPLED, False),
+    Case("changes --column y --time turn", "p_change", ("y", "turn"), {"y": 0}, 1, counted=False),
     _centre_of_y("hierarchical normal --estimate y --se se", "population_mean", 1e-4, False),
 ]

@@ -80,7 +80,7 @@ def answer(cli, case, run):
     table, _, key = case.answer.rpartition(".")
     result = cli.json(line, text if run.piped else "")
     row = result[table][-1] if table else result
-    has_interval = key in ("mean", "difference") and "lower" in row
+    has_interval = key in ("mean", "difference", "effect") and "lower" in row
     return row[key], row["upper"] - row["lower"] if has_interval else abs(row[key])
 
 

@@ -1,0 +1,341 @@
+"""Where a series changed: its level, its slope or its noise, once spikes and seasons are out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+from scipy.ndimage import median_filter, minimum_filter
+from scipy.special import expit, ndtri
+
+from bayescli.core.arrays import Array, Indices, Mask, floats
+from bayescli.core.series.anomalies import MAD_TO_SD
+from bayescli.core.series.regression import BoxCox
+from bayescli.core.series.seasons import moving_average, profile
+from bayescli.core.series.stretches import SHORTEST, Cuttings, Stretches
+from bayescli.errors import InputError
+
+FEWEST_VALUES = 2 * SHORTEST
+DRAWS = 400
+CORRELATIONS = np.array([0, 0.2, 0.4, 0.55, 0.7, 0.82, 0.9, 0.96, 0.995])
+_CORRELATION_PRIOR = np.array([4, 1, 1, 1, 1, 1, 1, 1, 1]) / 12
+_EXPECTED_CHANGES, _HAZARD_PRIOR = np.array([0.2, 2, 20]), np.array([0.75, 0.2, 0.05])
+_EVERY = np.arange(len(CORRELATIONS))
+_PILOT = 1200  # a longer series takes its scale and correlations from about so many values
+_CLIPPED, _SPIKE = 2.5, 4.5  # in standard deviations from the running median
+
+
+@dataclass(frozen=True)
+class Change:
+    """A cut before `step`, with the level and the slope for each step on either side of it."""
+
+    step: int
+    probability: float
+    earliest: int
+    latest: int
+    before: float
+    after: float
+    slope_before: float
+    slope_after: float
+    kind: Literal["level", "slope", "noise"]  # what changed most plainly
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    """The changes that are more probable than not, and what they were judged against."""
+
+    found: Sequence[Change]
+    p_change: float
+    counts: Array  # the probability of 0, 1, 2... changes
+    levels: Array  # each stretch's line, at every step
+    spikes: Indices
+    correlations: dict[float, float]  # the weight of each
+    power: float  # of the scale on which the noise is even; 0 is the log
+
+
+def _despiked(values: Array) -> tuple[Array, Mask, bool]:
+    """Values drawn in towards their running median, which keeps steps.
+
+    Also which of them lay far out, and whether the noise is skewed or has heavy tails.
+    """
+    level = values - np.median(np.diff(values)) * np.arange(len(values))
+    jumps = np.abs(np.diff(level, prepend=level[1]))
+    local = median_filter(jumps, 21, mode="mirror") / 1.5  # counts only where clearly noisier
+    sd = MAD_TO_SD / np.sqrt(2) * np.maximum(local, np.median(jumps)) + 1e-9 * np.abs(values).max()
+    deviations = level - median_filter(level, 2 * SHORTEST + 1, mode="mirror")
+    spikes = np.abs(deviations) > _SPIKE * sd
+    above, below = np.sum(deviations > 1.7 * sd), np.sum(deviations < -1.7 * sd)
+    skewed = abs(above - below) > max(2 * np.sqrt(above + below), 0.03 * len(values))
+    wild = bool(skewed or spikes.sum() > 2 + len(values) / 50)
+    bound = np.where(spikes, 1, _CLIPPED) * sd
+    return values - deviations + np.clip(deviations, -bound, bound), spikes, wild
+
+
+def _dithered(values: Array) -> Array:
+    """Spreads coarse values over their rounding, or a run of ties would be a quiet stretch."""
+    distinct = np.unique(values)
+    if np.mean(np.diff(values) == 0) < 0.1 or len(distinct) < 2:
+        return values
+    jitter = np.random.default_rng(0).uniform(-0.5, 0.5, len(values))
+    return floats(values + np.diff(distinct).min() * jitter)
+
+
+def _seasons(
+    steps: Indices, values: Array, periods: Sequence[float], level: Array | None = None
+) -> Array:
+    """What repeats, around `level` or else around a moving average."""
+    series = np.full(steps[-1] + 1, np.nan)
+    series[steps] = values if level is None else values - level
+    total = np.zeros(len(series))
+    for period in periods:
+        rest = series - total
+        if level is None:
+            rest -= moving_average(rest, period)
+        season = profile(rest, period, len(series))
+        for _ in range(2):  # Huber's weights, so that one spike is not copied into every cycle
+            errors = rest - season - np.nanmedian(rest - season)
+            bound = 3 * MAD_TO_SD * np.nanmedian(np.abs(errors)) or np.inf
+            season = profile(season + np.clip(errors, -bound, bound), period, len(series))
+        total += season
+    return floats(total[steps])
+
+
+class _Analysis:
+    """The posterior over cuttings of values from which the seasons are gone."""
+
+    def __init__(self, steps: Indices, values: Array, models: Indices, eagerness: float) -> None:
+        self.cleaned, self.spikes, self.wild = _despiked(values)
+        self._steps, self._values = steps, values
+        differences = np.diff(self.cleaned)
+        squares = (differences - np.median(differences)) ** 2
+        noise = np.sqrt(np.minimum(squares, 20 * np.median(squares)).mean() / 2)
+        unit = max(noise, 1e-4 * self.cleaned.std()) or 1.0
+        scaled, count = self.cleaned / unit, len(values)
+        self.stretches = Stretches(
+            floats(steps), scaled, CORRELATIONS[models], max(scaled.std(), 3)
+        )
+        hazards = np.minimum(eagerness * _EXPECTED_CHANGES / count, 0.1)
+        self._log_hazard = np.log(hazards[0])
+        self.cuttings = Cuttings.of(self.stretches, hazards)
+        logs = self.cuttings.log_evidence + np.log(
+            np.outer(_CORRELATION_PRIOR[models], _HAZARD_PRIOR)
+        )
+        total = np.logaddexp.reduce(logs, axis=None)
+        self.weights, self.log_evidence = np.exp(logs - total), total - count * np.log(unit)
+        self.weights /= self.weights.sum()
+        self._log_weights = np.log(np.maximum(self.weights.sum(axis=1), 1e-300))[:, None]
+
+    def _mixed(self, logs: Array) -> Array:
+        """Probabilities over the columns, averaged over the correlations in the rows."""
+        logs = logs - np.logaddexp.reduce(logs, axis=1, keepdims=True) + self._log_weights
+        return floats(np.exp(logs).sum(axis=0))
+
+    def place(self, start: int, end: int) -> tuple[Indices, Array]:
+        """Where one cut between `start` and `end` may lie, and with what probability."""
+        places, evidence = (
+            np.arange(start + SHORTEST, end - SHORTEST + 1),
+            self.stretches.log_evidence,
+        )
+        logs = evidence(np.array([start]), places) + evidence(places, np.array([end]))
+        return places, self._mixed(logs)
+
+    def _chance_by_ranks(self, start: int, cut: int, end: int) -> float:
+        """The probability of a cut between `start` and `end`, on the normal scores of the values.
+
+        Wild noise clusters by chance into what looks like a stretch, but its ranks do not.
+        """
+        steps, values = self._steps[start:end], self._values[start:end]
+        slopes = np.diff(self.lines([start, cut, end], self.cleaned)) / np.diff(steps)
+        common = min(float(slopes[0]), float(slopes[-1]), key=abs)
+        scores = ndtri((np.argsort(np.argsort(values - common * steps)) + 0.5) / len(values))
+        evidence = Stretches(floats(steps), scores, self.stretches.correlations, 3).log_evidence
+        first, places, last = np.array([0]), np.arange(1, len(values)), np.array([len(values)])
+        logs = evidence(first, places) + evidence(places, last) + self._log_hazard
+        with_cut, without = (
+            np.logaddexp.reduce(each + self._log_weights, axis=None)
+            for each in (logs, evidence(first, last))
+        )
+        return float(expit(with_cut - without))
+
+    def cuts(self, draws: Sequence[tuple[int, ...]]) -> tuple[dict[int, float], float]:
+        """The cuts of a typical draw, each moved to its best place, with their probabilities.
+
+        A cut's probability is that of any cut nearer to it than to its neighbours. The second
+        result is the probability of any cut at all.
+        """
+        count, surest = self.stretches.count, 1.0
+        any_cut = max(1 - float((self.weights * self.cuttings.uncut()).sum()), 0)
+        number = sorted(map(len, draws))[len(draws) // 2]
+        popularity = np.bincount([cut for draw in draws for cut in draw], minlength=count)
+        typical = (draw for draw in draws if len(draw) == number)
+        cuts = list(max(typical, key=lambda draw: np.log(popularity[list(draw)]).sum()))
+        while True:
+            ends = [0, *cuts, count]
+            for i in range(1, len(ends) - 1):
+                places, chances = self.place(ends[i - 1], ends[i + 1])
+                ends[i] = int(places[chances.argmax()])
+            cuts, hits = ends[1:-1], np.zeros(len(cuts))
+            if not cuts:
+                return {}, min(any_cut, surest)
+            borders = (floats(cuts[1:]) + cuts[:-1]) / 2
+            for draw in draws:
+                hits[np.searchsorted(borders, draw)] += 1
+            chances = hits / len(draws)
+            if self.wild:
+                chances = np.minimum(chances, [*map(self._chance_by_ranks, ends, cuts, ends[2:])])
+                surest = float(chances.max())
+            if chances.min() >= 0.5:
+                any_cut = min(any_cut, surest)
+                return dict(zip(cuts, np.minimum(chances, any_cut).tolist(), strict=True)), any_cut
+            # Of weak neighbours only the weakest goes, since the others may then stand.
+            weakest = (chances < 0.5) & (chances == minimum_filter(chances, 3))
+            cuts = [cut for cut, weak in zip(cuts, weakest, strict=True) if not weak]
+
+    def lines(self, ends: Sequence[int], values: Array) -> Array:
+        """The least-squares fit of each stretch: flat, unless a line is the more probable."""
+        steps, fitted = self._steps, []
+        for start, end in pairwise(ends):
+            shapes = np.hstack(self.stretches.by_shape(np.array([start]), np.array([end])))
+            x, y = steps[start:end] - steps[start:end].mean(), values[start:end]
+            sloped = self._mixed(shapes)[1] > 0.5
+            fitted.append(y.mean() + sloped * x * (x @ y) / (x @ x))
+        return np.concatenate(fitted)
+
+
+@dataclass(frozen=True)
+class _View:
+    """A series on a scale, less a `curve`: a steady trend that is not straight on that scale."""
+
+    scale: BoxCox
+    curve: Array
+    values: Array
+
+
+def _views(steps: Indices, values: Array, seasonal: bool) -> Iterator[_View]:
+    """Noise and seasons may grow with the level, and growth may be by amounts or by shares."""
+    yield _View(BoxCox(1), np.zeros(len(values)), values)
+    smooth = median_filter(values, 2 * SHORTEST + 1, mode="mirror")
+    if values.min() < 0 or not (seasonal or values.max() > 2 * values.min()) or not smooth.all():
+        return
+    offset, size = (0 if values.min() else values.mean() / 100), np.sqrt(smooth)
+    straight = np.polyval(np.polyfit(steps, smooth, 1, w=1 / size), steps)
+    growing = np.exp(np.polyval(np.polyfit(steps, np.log(smooth), 1, w=size), steps))
+    for power, trend in ((0, None), (0.5, None), (1, growing), (0.5, straight), (0, straight)):
+        scale = BoxCox(power, offset)
+        if trend is None:
+            yield _View(scale, np.zeros(len(values)), scale.forward(values))
+        elif trend.max() > 1.2 * trend.min():
+            curve = scale.forward(np.maximum(trend, smooth.min() / 2))
+            yield _View(scale, curve, scale.forward(values) - curve)
+
+
+def _best_view(steps: Indices, values: Array, periods: Sequence[float], eagerness: float) -> _View:
+    """The one with most evidence, on evenly spread values if there are many."""
+    part = slice(None, None, len(values) // _PILOT + 1)
+
+    def log_evidence(view: _View) -> float:
+        seasons = _seasons(steps, view.values, periods)[part]
+        pilot = _Analysis(steps[part], view.values[part] - seasons, _EVERY[::2], eagerness)
+        # The Jacobian is that of the values as they were fitted, with their spikes drawn in.
+        fitted = view.scale.back(pilot.cleaned + seasons + view.curve[part])
+        jacobian = view.scale.log_jacobian(np.maximum(fitted, values.min()))
+        return float(pilot.log_evidence + jacobian - view.curve.any() * np.log(len(fitted)))
+
+    views = list(_views(steps, values, bool(periods)))
+    return max(views, key=log_evidence) if views[1:] else views[0]
+
+
+def _likely_correlations(steps: Indices, values: Array, eagerness: float) -> Indices:
+    """All of them, or for a long series the best three on its middle."""
+    if len(values) <= 3 * _PILOT:
+        return _EVERY
+    part = slice(len(values) // 2 - _PILOT, len(values) // 2 + _PILOT)
+    best = int(_Analysis(steps[part], values[part], _EVERY, eagerness).weights.sum(axis=1).argmax())
+    return _EVERY[max(best - 1, 0) : best + 2]
+
+
+def _levels(values: Array, scale: BoxCox, lines: Array, seasons: Array, ends: list[int]) -> Array:
+    """Lines on `scale` as levels of `values`, through each stretch's mean. Spikes are NaN there."""
+    levels = scale.back(lines)
+    for start, end in pairwise(ends):
+        part, middle = slice(start, end), lines[start:end].mean()
+        residuals = values[part] - scale.back(lines[part] + seasons[part])
+        cycle = scale.back(middle + seasons[:: len(seasons) // 5000 + 1]).mean() - scale.back(
+            middle
+        )
+        excess = cycle + np.nansum(residuals) / max(np.count_nonzero(~np.isnan(residuals)), 1)
+        levels[part] += excess * (1 if scale.power == 1 else levels[part] / levels[part].mean())
+    return levels
+
+
+def _kind(lines: Array, values: Array, cut: int) -> Literal["level", "slope", "noise"]:
+    """What differs between two stretches that meet at `cut`."""
+    slopes = lines[cut - 1] - lines[cut - 2], lines[cut + 1] - lines[cut]
+    jump, shorter = abs(lines[cut] - lines[cut - 1] - np.mean(slopes)), min(cut, len(lines) - cut)
+    bend = abs(slopes[1] - slopes[0]) * shorter / 2
+    error = np.sqrt(sum(part.var() / len(part) for part in np.split(values - lines, [cut])))
+    if max(jump, bend) < 3 * error:
+        return "noise"
+    return "slope" if bend > 2 * jump else "level"
+
+
+def find_changes(
+    series: Array,
+    periods: Sequence[float],
+    rng: np.random.Generator,
+    level: float = 0.95,
+    eagerness: float = 1.0,
+) -> Segmentation:
+    """The changes, with intervals at `level`. `eagerness` multiplies the prior's rate of them."""
+    steps = np.flatnonzero(~np.isnan(series))
+    if len(steps) < FEWEST_VALUES:
+        raise InputError(f"A change needs {FEWEST_VALUES} values, not {len(steps)}. Add rows.")
+    unit = float(np.abs(series[steps]).max()) or 1.0  # squares must not overflow
+    values = series[steps] / unit
+    view = _best_view(steps, _dithered(values), periods, eagerness)
+    bent, seasons = view.values, _seasons(steps, view.values, periods)
+    models = _likely_correlations(steps, bent - seasons, eagerness)
+    # A step leaks into the first estimate of a season, so that is made again around the stretches.
+    for again in (True, False):
+        analysis = _Analysis(steps, bent - seasons, models, eagerness)
+        draws = analysis.cuttings.sample(analysis.weights, DRAWS, rng)
+        cuts, p_change = analysis.cuts(draws)
+        if not (again and periods and cuts):
+            break
+        for _ in range(4):
+            lines = analysis.lines([0, *cuts, len(steps)], _despiked(bent - seasons)[0])
+            seasons = _seasons(steps, bent, periods, lines)
+
+    ends, levels = [0, *cuts, len(steps)], np.full(len(series), np.nan)
+    lines = analysis.lines(ends, analysis.cleaned) + view.curve
+    usual = np.where(analysis.spikes, np.nan, values)
+    levels[steps] = unit * _levels(usual, view.scale, lines, seasons, ends)
+    slopes = np.diff(levels[steps]) / np.diff(steps)
+    found = []
+    for start, cut, end in zip(ends, cuts, ends[2:], strict=False):
+        places, chances = analysis.place(start, end)
+        tails = np.searchsorted(np.cumsum(chances)[:-1], [(1 - level) / 2, (1 + level) / 2])
+        earliest, latest = min(places[tails[0]], cut), max(places[tails[1]], cut)
+        found.append(
+            Change(
+                int(steps[cut]),
+                cuts[cut],
+                int(steps[earliest]),
+                int(steps[latest]),
+                levels[steps[cut - 1]],
+                levels[steps[cut]],
+                slopes[cut - 2],
+                slopes[cut],
+                _kind(
+                    lines[start:end],
+                    analysis.cleaned[start:end] + view.curve[start:end],
+                    cut - start,
+                ),
+            )
+        )
+    counts = np.bincount(list(map(len, draws))) / DRAWS
+    weights = dict(zip(CORRELATIONS[models].tolist(), analysis.weights.sum(axis=1), strict=True))
+    return Segmentation(
+        found, p_change, counts, levels, steps[analysis.spikes], weights, view.scale.power
+    )
