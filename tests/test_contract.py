@@ -36,6 +36,7 @@ NO_PRIOR = (
     "frequentist",
     "roc",
     "bic",
+    "plan",
 )
 each_example = pytest.mark.parametrize("words", EXAMPLES, ids=lambda words: " ".join(words)[:60])
 

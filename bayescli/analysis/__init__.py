@@ -85,9 +85,10 @@ def _report(module: ModuleType, options: Command, sources: Sources) -> Report:
         return for_each_row(module.run, getattr(module, "each", None), options, columns, sources)
     if isinstance(options, TableCommand) and (options.by, options.cumulative) != (None, None):
         from bayescli.analysis.by import for_each_group
+        from bayescli.options.compare import Arms
         from bayescli.options.posterior import PosteriorBeta
 
-        if getattr(options, "arms", ()):
+        if isinstance(options, Arms) and "arms" in options.given:
             options.forbid("by", "cumulative", when="when the arms are typed")
         short_cut = None
         if isinstance(options, PosteriorBeta) and options.cumulative is None:

@@ -126,12 +126,14 @@ class DispersionTally:
         sizes: ArrayLike = 1.0,
         codes: Indices | None = None,
         arms: Sequence[Hashable] = (None,),
+        weights: Array | None = None,
     ) -> None:
         """Take rows of counts with their trials or exposures. Row i is of `arms[codes[i]]`."""
         size = np.broadcast_to(floats(sizes), counts.shape)
         arm = np.zeros(len(counts), np.intp) if codes is None else codes
         if not (used := size > 0).all():
             counts, size, arm = counts[used], size[used], arm[used]
+            weights = None if weights is None else weights[used]
         rows = np.bincount(arm)
         present = np.flatnonzero(rows)
         rows, names = rows[present], [arms[i] for i in present.tolist()]
@@ -139,8 +141,10 @@ class DispersionTally:
             # NumPy sorts small integers in linear time, and sums runs much quicker than bins.
             order = arm.astype(np.min_scalar_type(len(arms))).argsort(kind="stable")
             counts, size = counts.take(order), size.take(order)
+            weights = None if weights is None else weights.take(order)
 
         def by_arm(values: Array) -> Array:
+            values = values if weights is None else values * weights
             return floats(np.add.reduceat(values, rows.cumsum() - rows, dtype=float))
 
         totals, exposures = by_arm(counts), by_arm(size)
@@ -149,13 +153,13 @@ class DispersionTally:
             gap = counts / size
             gap -= np.repeat(centres, rows)
             residual, inverse = size * gap, 1 / size
-            sums = [totals, exposures, rows, by_arm(gap)]
+            sums = [totals, exposures, rows if weights is None else by_arm(floats(1)), by_arm(gap)]
             pairs = (residual, gap), (residual, residual), (size, residual), (size, size)
             product = np.empty(len(gap))
             sums += [by_arm(np.multiply(*pair, out=product)) for pair in pairs]
             sums += [by_arm(inverse), by_arm(np.square(inverse, out=product))]
-            for name, own in zip(names, np.column_stack(sums), strict=True):
-                self._sums[name] = self._sums.get(name, 0) + own
+            for name, arm_sums in zip(names, np.column_stack(sums), strict=True):
+                self._sums[name] = self._sums.get(name, 0) + arm_sums
 
     def _of_arm(self, arm: Hashable) -> Dispersion:
         total, size, rows, gaps, weighted, squares, cross, sizes2, inverse, inverse2 = map(
@@ -186,6 +190,10 @@ class DispersionTally:
             squared_residuals=squares - 2 * shift * cross + shift * shift * sizes2,
             variance=size * unit_variance,
         )
+
+    def by_arm(self, arms: Sequence[Hashable]) -> list[Dispersion]:
+        """Each of these arms alone."""
+        return [self._of_arm(arm) if arm in self._sums else Dispersion() for arm in arms]
 
     def result(self) -> Dispersion:
         """All the arms together."""

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from bayescli.core.arrays import Array
 from bayescli.errors import InputError
 
@@ -24,17 +26,22 @@ class Moments:
         """The sample standard deviation, with n - 1; NaN for fewer than two values."""
         return math.sqrt(self.sum_of_squares / (self.n - 1)) if self.n > 1 else math.nan
 
-    def including(self, values: Array) -> "Moments":
-        """These moments with more values. Identical values give a spread of exactly zero."""
+    def including(self, values: Array, weights: Array | None = None) -> "Moments":
+        """These moments with more values, each counted as often as its weight says.
+
+        Identical values give a spread of exactly zero.
+        """
         if not len(values):
             return self
         shifted = values - values[0]
-        offset = float(shifted.mean())
+        count = len(values) if weights is None else int(weights.sum())
+        offset = float(np.average(shifted, weights=weights))
         origin = self.mean if self.n else float(values[0])
-        n, gap = self.n + len(values), float(values[0]) - origin + offset - self._remainder
-        share = len(values) / n
-        squares = float(((shifted - offset) ** 2).sum()) + self.n * share * gap * gap
-        squares += self.sum_of_squares
+        n, gap = self.n + count, float(values[0]) - origin + offset - self._remainder
+        share = count / n
+        distances = (shifted - offset) ** 2
+        squares = float(distances.sum() if weights is None else distances @ weights)
+        squares += self.n * share * gap * gap + self.sum_of_squares
         if squares < _LEAST_SQUARES and (gap or shifted.any()):
             raise InputError(
                 "The values differ too little to be squared. Multiply them by a power of 10."

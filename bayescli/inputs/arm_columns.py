@@ -1,22 +1,29 @@
 """The totals and moments of arms whose rows are in a table, in flat memory."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from bayescli.core._counts import are_counts
-from bayescli.core._dispersion import DispersionTally
+from bayescli.core._dispersion import Dispersion, DispersionTally
 from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.comparison.cells import Cells, CellTally
+from bayescli.core.comparison.strata import overlap
 from bayescli.core.moments import Moments
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.arms import MOST_ARMS
+from bayescli.inputs.arrangement import Arrangement
 from bayescli.inputs.numbers import MAX_COUNT
 from bayescli.inputs.tables import Batch, Table
 from bayescli.inputs.tables.labels import in_order
 from bayescli.phrases import quoted
 
-T = TypeVar("T")
+
+def weights_of(batch: Batch) -> Array | None:
+    """The counts of --weight, if it was given."""
+    return batch.weights if batch.weighted else None
 
 
 def counts_in(batch: Batch, column: str) -> Array:
@@ -47,10 +54,6 @@ def refuse_excess(counts: Iterable[float]) -> None:
         raise InputError("The rows add up to more than the limit of 1e15. Check the columns.")
 
 
-def _sorted(found: dict[str, T]) -> dict[str, T]:
-    return {name: found[name] for name in in_order(found)}
-
-
 def arms_in(batch: Batch, group: str, seen: Iterable[str]) -> tuple[list[str], Indices]:
     """A batch's arms and each row's place among them. With those `seen` there is a limit."""
     labels = batch.labels[group]
@@ -62,33 +65,50 @@ def arms_in(batch: Batch, group: str, seen: Iterable[str]) -> tuple[list[str], I
     return labels.values, labels.codes
 
 
+@dataclass(frozen=True)
+class ArmTotals:
+    """Each arm's count and size, in sorted order, and what its rows show beyond those totals."""
+
+    totals: dict[str, tuple[float, ...]]
+    dispersions: list[Dispersion]
+    cells: Cells | None
+
+    @property
+    def may_hide_segments(self) -> bool:
+        """Whether the rows are overdispersed, and their periods do not tell them all apart."""
+        told_apart = (
+            self.cells is not None and self.cells.rows.max() == 1 and overlap(self.cells.rows)
+        )
+        return not told_apart and sum(self.dispersions, Dispersion()).matters
+
+
 def arm_totals(
-    rows: Iterator[tuple[Batch, tuple[Array, Array]]],
+    arrangement: Arrangement,
     group: str,
-    tally: DispersionTally | None = None,
-) -> dict[str, tuple[float, ...]]:
-    """For each label of `group`, in sorted order, the sums of the counts and of the sizes."""
+    read: Callable[[Batch], tuple[Array, Array]],
+    tally: DispersionTally | None,
+    **columns: Any,
+) -> ArmTotals:
+    """The sums of the counts and sizes that `read` takes from batches with these `columns`."""
     totals: dict[str, Array] = {}
-    for batch, columns in rows:
+    cells = arrangement.tally()
+    for batch, keys in arrangement.batches(labels=[group], **columns):
+        (counts, sizes), weights = read(batch), weights_of(batch)
         names, codes = arms_in(batch, group, totals)
         if tally is not None:
-            tally.add(*columns, codes, names)
-        sums = floats([np.bincount(codes, column, len(names)) for column in columns])
+            tally.add(counts, sizes, codes, names, weights)
+        if keys is not None:
+            cells.add(keys, codes, names, [sizes, counts], weights)
+        weighted = (counts, sizes) if weights is None else (weights * counts, weights * sizes)
+        sums = floats([np.bincount(codes, column, len(names)) for column in weighted])
         for code in np.flatnonzero(np.bincount(codes)):
             totals[names[code]] = totals.get(names[code], 0) + sums[:, code]
-    return {name: tuple(sums.tolist()) for name, sums in _sorted(totals).items()}
-
-
-def pair_totals(
-    table: Table,
-    group: str,
-    columns: tuple[str, str],
-    read: Callable[[Batch, str, str], tuple[Array, Array]],
-    tally: DispersionTally,
-) -> dict[str, tuple[float, ...]]:
-    """`arm_totals` of two columns, which `read` checks."""
-    batches = table.batches(numbers=columns, labels=[group])
-    return arm_totals(((batch, read(batch, *columns)) for batch in batches), group, tally)
+    arms = in_order(totals)
+    return ArmTotals(
+        {arm: tuple(totals[arm].tolist()) for arm in arms},
+        tally.by_arm(arms) if tally else [Dispersion()] * len(arms),
+        cells.cells(arms) if arrangement.has_keys else None,
+    )
 
 
 def _measurements(batch: Batch, column: str, logs: bool) -> Array:
@@ -106,20 +126,70 @@ def _measurements(batch: Batch, column: str, logs: bool) -> Array:
 def file_moments(table: Table, column: str | None, logs: bool) -> Moments:
     """The moments of a whole column, or of its logarithms."""
     name, moments = table.column(column, "--column"), Moments()
-    for batch in table.batches(numbers=[name]):
-        moments = moments.including(_measurements(batch, name, logs))
+    for batch in table.batches(numbers=[name], weighted=True):
+        moments = moments.including(_measurements(batch, name, logs), weights_of(batch))
     return moments
 
 
-def arm_moments(table: Table, group: str, column: str, logs: bool) -> dict[str, Moments]:
-    """For each label of `group`, in sorted order, the moments of a column or of its logarithms."""
-    found: dict[str, Moments] = {}
-    for batch in table.batches(numbers=[column], labels=[group]):
-        names, codes = arms_in(batch, group, found)
+class Measurements:
+    """Each arm's moments, and cells of the sums of its values and squares from an origin."""
+
+    def __init__(self, tally: CellTally | None = None) -> None:
+        self.moments: dict[str, Moments] = {}
+        self._tally, self._origins, self._rows = tally or CellTally(), dict[str, float](), 0
+        self._has_keys = True
+
+    def cells(self, arms: Sequence[str]) -> Cells | None:
+        """None unless every row had a key."""
+        return self._tally.cells(arms) if self._has_keys else None
+
+    def add(self, arm: str, values: Array, keys: Array | None, weights: Array | None) -> None:
+        """Take more of an arm's values."""
+        self.moments[arm] = self.moments.get(arm, Moments()).including(values, weights)
+        self._has_keys &= keys is not None
+        if keys is not None:
+            values = values - self._origins.setdefault(arm, float(values[0]))
+            self._tally.add(keys, 0, [arm], [values, values * values], weights)
+
+    def add_file(self, arm: str, table: Table, column: str | None, logs: bool) -> None:
+        """Take an arm's own file, whose rows follow those of the files before it."""
+        name = table.column(column, "--column")
+        for batch in table.batches(numbers=[name], weighted=True):
+            keys = None if batch.weighted else self._rows + np.arange(float(batch.size))
+            self.add(arm, _measurements(batch, name, logs), keys, weights_of(batch))
+            self._rows += batch.size
+
+    def add_summaries(self, arm: str, summaries: Sequence[Array], keys: Array | None) -> None:
+        """Take rows of sizes, means and sds."""
+        sizes, means, sds = summaries
+        between = Moments().including(means, sizes)
+        within = float(((sizes - 1) * sds * sds).sum())
+        added = Moments(between.n, between.mean, between.sum_of_squares + within)
+        self.moments[arm] = _pooled(self.moments.get(arm, Moments()), added)
+        self._has_keys &= keys is not None
+        if keys is not None:
+            means = means - self._origins.setdefault(arm, float(means[0]))
+            self._tally.add(keys, 0, [arm], [means, means**2 + (1 - 1 / sizes) * sds**2], sizes)
+
+
+def _by_arm(batch: Batch, group: str, seen: Iterable[str]) -> Iterator[tuple[str, Indices]]:
+    names, codes = arms_in(batch, group, seen)
+    for code in np.flatnonzero(np.bincount(codes)):
+        yield names[code], np.flatnonzero(codes == code)
+
+
+def _taken(column: Array | None, rows: Indices) -> Array | None:
+    return None if column is None else column[rows]
+
+
+def arm_moments(arrangement: Arrangement, group: str, column: str, logs: bool) -> Measurements:
+    """For each label of `group`, the values of a column or their logarithms."""
+    found = Measurements(arrangement.tally())
+    for batch, keys in arrangement.batches(numbers=[column], labels=[group]):
         values = _measurements(batch, column, logs)
-        for code in np.flatnonzero(np.bincount(codes)):
-            found[names[code]] = found.get(names[code], Moments()).including(values[codes == code])
-    return _sorted(found)
+        for arm, rows in _by_arm(batch, group, found.moments):
+            found.add(arm, values[rows], _taken(keys, rows), _taken(weights_of(batch), rows))
+    return found
 
 
 def _pooled(first: Moments, second: Moments) -> Moments:
@@ -129,26 +199,23 @@ def _pooled(first: Moments, second: Moments) -> Moments:
     return Moments(n, first.mean + share * gap, squares)
 
 
-def _summary_rows(table: Table, group: str, mean: str, sd: str, n: str) -> Iterator[Batch]:
-    """The rows with an arm, a mean and a count. SQL gives no sd for a single unit."""
-    needed = table.read(numbers=[mean, n], labels=[group]).rows
-    for batch in table.batches(numbers=[mean, sd, n], labels=[group], drop_missing=False):
-        yield batch.part(np.flatnonzero(np.isin(batch.rows, needed)))
-
-
-def arm_summaries(table: Table, group: str, mean: str, sd: str, n: str) -> dict[str, Moments]:
-    """For each label of `group`, in sorted order, its rows of summaries pooled into one."""
-    found: dict[str, Moments] = {}
-    for batch in _summary_rows(table, group, mean, sd, n):
-        names, codes = arms_in(batch, group, found)
+def arm_summaries(arrangement: Arrangement, group: str, mean: str, sd: str, n: str) -> Measurements:
+    """For each label of `group`, its rows of summaries. SQL gives no sd for a single unit."""
+    found = Measurements(arrangement.tally())
+    needed = arrangement.table.read(numbers=[mean, n], labels=[group], weighted=True).rows
+    batches = arrangement.batches(numbers=[mean, sd, n], labels=[group], drop_missing=False)
+    for every, every_key in batches:
+        complete = np.flatnonzero(np.isin(every.rows, needed))
+        batch, keys = every.part(complete), _taken(every_key, complete)
         means, sizes = batch.moderate(mean), counts_in(batch, n)
         batch.require(sizes > 0, n, "at least 1")
         sds = np.where(sizes == 1, 0, batch.numbers[sd])
         batch.require(sds >= 0, sd, "a number from 0 up, unless the row has only one unit")
         batch.require((sds == 0) | (sds > 1e-140) & (sds < 1e140), sd, "0, or 1e-140 to 1e140")
-        rows = codes, sizes, means, (sizes - 1) * sds * sds
-        for code, size, centre, squares in zip(*(row.tolist() for row in rows), strict=True):
-            before = found.get(names[code], Moments())
-            found[names[code]] = _pooled(before, Moments(int(size), centre, squares))
-    refuse_excess(moments.n for moments in found.values())
-    return _sorted(found)
+        # Copies of a row make one of more units, with the same spread about its mean.
+        copies = sizes * batch.weights
+        sds = sds * np.sqrt((copies - batch.weights) / np.maximum(copies - 1, 1))
+        for arm, rows in _by_arm(batch, group, found.moments):
+            found.add_summaries(arm, [copies[rows], means[rows], sds[rows]], _taken(keys, rows))
+    refuse_excess(moments.n for moments in found.moments.values())
+    return found

@@ -38,7 +38,7 @@ SUBJECTS = {
         "posterior": [f"posterior {n}" for n in ("beta", "normal", "gamma", "dirichlet", "grid")],
         "distributions": ["credible-interval", "elicit", "sample"],
         "compare": ["compare proportions", "compare rates", "compare means", "plan proportions"],
-        "experiments": ["compare metrics", "compare paired"],
+        "experiments": ["compare metrics", "compare paired", "plan metrics"],
         "benchmarks": ["compare benchmarks"],
         "hierarchical": ["hierarchical beta", "hierarchical normal"],
         "rank": ["rank"],

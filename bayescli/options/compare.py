@@ -7,7 +7,8 @@ from bayescli.errors import InputError
 from bayescli.inputs import arms, numbers
 from bayescli.inputs.arms import Arm
 from bayescli.options.base import Options, argument, option, switch
-from bayescli.options.common import TableCommand, Tails, TwoValued
+from bayescli.options.common import Checked, TableCommand, Tails, TwoValued
+from bayescli.options.reading import Timed
 
 
 def _typed_arms(form: str, parse: Callable[[str], Any]) -> Any:
@@ -23,7 +24,7 @@ def _threshold(text: str) -> float:
     return value
 
 
-class Baseline(Options):
+class ArmColumn(Options):
     """The column of arms, and the arm that the others are measured from."""
 
     group: str | None = option("COL", "The column that names each row's arm.")
@@ -32,7 +33,15 @@ class Baseline(Options):
     )
 
 
-class Arms(Baseline):
+class Arranged(Timed, Checked, TableCommand):
+    """What tells of the rows' arrangement, for the checks of a comparison."""
+
+    strata: tuple[str, ...] = option(
+        "COL", "Compare within each value of a column, then pool.", repeatable=True
+    )
+
+
+class Arms(ArmColumn, Arranged):
     """Where the arms are, if they are not typed."""
 
     column: str | None = option("COL", "A column with one observation in each row.")
@@ -48,7 +57,7 @@ class ProportionArms(TwoValued, Arms):
     trials: str | None = option("COL", "A column of trials, added up by arm.")
 
 
-class Compare(Tails, Arms, TableCommand):
+class Compare(Tails, Arms):
     """What the three comparisons share."""
 
     lower_is_better: bool = switch("The best arm is the lowest one.")
@@ -110,7 +119,14 @@ class CompareMeans(Compare):
     prior: str = option("DIST", "Belief about each arm before the data.", default="jeffreys")
 
 
-class PlanProportions(ProportionArms, TableCommand):
+class Planned(Options):
+    """What a plan aims for."""
+
+    threshold: float = option("P", "The probability that settles the test.", _threshold, 0.95)
+    power: float = option("P", "The wanted chance of settling it.", numbers.open_probability, 0.8)
+
+
+class PlanProportions(ProportionArms, Planned):
     """Find how many more trials will settle an A/B test.
 
         bayescli plan proportions A=100/1000 B=110/1000
@@ -122,6 +138,4 @@ class PlanProportions(ProportionArms, TableCommand):
     """
 
     lift: float | None = option("X", "Assume this true lift over the baseline.", numbers.real)
-    threshold: float = option("P", "The p_best that settles the test.", _threshold, 0.95)
-    power: float = option("P", "The wanted chance of settling it.", numbers.open_probability, 0.8)
     prior: str = option("DIST", "Belief about each arm before the data.", default="uniform")

@@ -19,8 +19,10 @@ _TEXT_WIDTHS = (44, 30, 20)  # text is wrapped tighter until the answer's column
 _FOREMOST = [
     re.compile(pattern)
     for pattern in (
-        r"mean|estimate|difference|prediction|lower|upper|verdict|decision|probability|best",
-        r"p_(above|below|rope|better|best)|(odds_|hazard_|rate_)?ratio(_lower|_upper)?|bf10|robust",
+        r"mean|estimate|difference|prediction|lower|upper|verdict|decision|probability|best"
+        r"|change",
+        r"p_(above|below|rope|better|best)|(odds_|hazard_|rate_)?ratio(_lower|_upper)?|bf10|robust"
+        r"|interval",
         r"lift(_lower|_upper)?|p_positive|p_greater|interpretation|actual|time|trusted",
     )
 ]

@@ -68,3 +68,13 @@ def test_single_trials_do_not_hide_large_rows_that_disagree():
     found = tallied([0, 1] * 1000 + [400, 600, 450, 550], [1] * 2000 + [1000] * 4, True)
     assert found.ratio < 1.1
     assert found.matters
+
+
+def test_weights_stand_for_repeated_rows():
+    rng = np.random.default_rng(0)
+    sizes, arms, weights = rng.integers(0, 30, 50), rng.integers(2, size=50), rng.integers(1, 5, 50)
+    counts = rng.binomial(sizes, 0.3).astype(float)
+    weighted, repeated = DispersionTally(True), DispersionTally(True)
+    weighted.add(counts, sizes, arms, "AB", weights.astype(float))
+    repeated.add(*(column.repeat(weights) for column in (counts, sizes, arms)), "AB")
+    assert vars(weighted.result()) == pytest.approx(vars(repeated.result()))

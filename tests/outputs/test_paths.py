@@ -146,7 +146,8 @@ def test_a_label_that_could_have_been_the_value(cli, line, check, code):
         ("p_best < 1", 0, False),
         ("p_best != 95", 2, True),
         ("arms.*.p_best >= 0", 2, False),
-        ("arms.B.mean < 95", 0, False),
+        ("arms.B.mean < 95", 2, True),
+        ("arms.B.n < 195", 0, False),
     ],
 )
 def test_a_check_that_cannot_fail_is_refused(cli, check, code, is_noted):

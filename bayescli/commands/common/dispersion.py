@@ -23,19 +23,21 @@ def _label(dispersion: Dispersion) -> str:
     return "Pearson's ratio; no clear excess over 1"
 
 
-def with_dispersion(report: Report, dispersion: Dispersion | None, remedy: str) -> Report:
-    """Add the key `dispersion`; and where it matters, a doubt and a note that ends in `remedy`.
-
-    None, for data that did not come as rows of counts, leaves the report as it is.
-    """
+def with_dispersion_key(report: Report, dispersion: Dispersion | None) -> Report:
+    """Add the key `dispersion`, unless the data did not come as rows of counts."""
     if dispersion is None:
         return report
-    report = replace(
+    return replace(
         report,
         values=report.values | {"dispersion": dispersion.ratio},
         labels=report.labels | {"dispersion": _label(dispersion)},
     )
-    if not dispersion.matters:
+
+
+def with_dispersion(report: Report, dispersion: Dispersion | None, remedy: str) -> Report:
+    """Add the key `dispersion`; and where it matters, a doubt and a note that ends in `remedy`."""
+    report = with_dispersion_key(report, dispersion)
+    if dispersion is None or not dispersion.matters:
         return report
     # In place, since a streamed table may still add to this list.
     report.notes.append(

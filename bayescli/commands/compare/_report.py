@@ -24,6 +24,9 @@ _MOST_CURVES = 8
 _MOST_TOLD = 6
 _MOST_ANSWERED = 3
 _DECISIVE = 0.95
+_PROPORTION_BOUNDS = {f"arms.{key}": (0.0, 1.0) for key in ("mean", "lower", "upper", "raw")} | {
+    f"differences.{key}": (-1.0, 1.0) for key in ("mean", "lower", "upper")
+}
 _LABELS = {
     "p_best": "its chance of being best",
     "expected_loss": "what choosing it gives up, on average",
@@ -41,7 +44,8 @@ def _notes(outcome: Outcome) -> list[str]:
             "finite. The probabilities and intervals hold. Add a third value."
         )
     sign = -1 if outcome.options.lower_is_better else 1
-    if leads_by_prior(sign * floats(study.observed), sign * means, outcome.ranking):
+    observed = sign * floats(study.observed)
+    if not study.repair_steps and leads_by_prior(observed, sign * means, outcome.ranking):
         notes.append(
             f"Arm {quoted(outcome.headline()['best'])} leads only through the prior: its own data "
             "do not put it ahead. Collect more data, or give a --prior that suits this problem."
@@ -104,6 +108,7 @@ def _steps(outcome: Outcome, differences: list[dict[str, Any]]) -> list[str]:
     ]
     odds = "Odds ratio: an arm's p / (1 - p) over the baseline's has the median "
     return [
+        *study.repair_steps,
         f"Likelihood: {study.likelihood_step}",
         f"Prior: {study.prior}, for each arm independently.",
         f"Posterior: prior times likelihood gives {each(outcome.posteriors)}.",
@@ -171,6 +176,9 @@ def comparison_report(study: Study, options: Compare) -> Report:
         main_table="arms",
         meaning=_meaning(outcome, differences),
         notes=_notes(outcome),
+        doubts=list(study.doubts),
+        unordered=study.baseline.unordered,
+        bounds=_PROPORTION_BOUNDS if study.odds else {},
         steps=lambda: _steps(outcome, differences),
         figures=lambda: _figures(outcome, arms),
         robustness=lambda: _robustness(study, options),

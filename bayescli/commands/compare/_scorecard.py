@@ -6,11 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from bayescli.commands.common.beliefs import chance_in_words
-from bayescli.commands.compare._card import Row, changes
-from bayescli.commands.compare._findings import Finding
+from bayescli.commands.common.findings import Finding
+from bayescli.core.comparison.sequential import sequential_level
 from bayescli.figures import Figure, Forest
 from bayescli.options.experiments import CompareMetrics
-from bayescli.phrases import between, counted, listed, number, percent, quoted
+from bayescli.phrases import between, counted, from_log, listed, number, percent, quoted
+from bayescli.report import Rows
+
+Row = dict[str, Any]
 
 _NUMBERS = (
     "baseline mean difference sd lower upper lift lift_lower lift_upper p_better expected_loss"
@@ -21,11 +24,16 @@ _IMBALANCED = 4.0  # standard errors; by chance, once in 16,000 experiments
 
 
 def verdict(finding: Finding, level: float) -> str | None:
-    """`better` or `worse` if the equal-tailed interval leaves out zero; `same`; or `unclear`."""
+    """`better` or `worse` if the equal-tailed interval leaves out zero; `same`; or `unclear`.
+
+    A sequential verdict needs a Bayes factor of 1 / (1 - level) too.
+    """
     if (effect := finding.effect) is None:
         return None
     if effect.method == "constant" and not effect.difference_estimate:
         return "same"
+    if finding.log_bf is not None and finding.log_bf < -math.log1p(-level):
+        return "unclear"
     p_better = effect.p_better(finding.metric.minimize)
     if abs(p_better - 0.5) > level / 2:
         return "better" if p_better > 0.5 else "worse"
@@ -45,7 +53,7 @@ def row_of(finding: Finding, options: CompareMetrics) -> Row:
             *(effect.lift.interval(*asked) if effect.lift else (math.nan, math.nan)),
             *(effect.p_better(minimize), effect.expected_loss(minimize)),
         ]
-    return {
+    row = {
         "name": finding.name,
         "metric": finding.metric.name,
         "arm": finding.arm,
@@ -55,15 +63,81 @@ def row_of(finding: Finding, options: CompareMetrics) -> Row:
         "verdict": verdict(finding, options.level),
         "doubtful": bool(finding.caution),
     }
+    if finding.log_bf is not None:
+        ends = math.nan, math.nan
+        if effect is not None and effect.lift is not None:
+            lower, upper = effect.lift.interval(sequential_level(options.level, finding.sizes))
+            ends = float(lower), float(upper)
+        row |= {
+            "log_bf10": finding.log_bf,
+            "sequential_lower": ends[0],
+            "sequential_upper": ends[1],
+        }
+    if finding.p_best is not None:
+        row |= {"p_best": finding.p_best[1], "baseline_p_best": finding.p_best[0]}
+    return row
+
+
+def _changes(row: Row, digits: int = 3) -> list[str]:
+    """The lift and its interval's ends; or the difference's, in its own unit, if there is none."""
+    if math.isnan(row["lift"]):
+        sizes, unit = [row[key] for key in ("difference", "lower", "upper")], ""
+    else:
+        sizes, unit = [100 * row[key] for key in ("lift", "lift_lower", "lift_upper")], "%"
+    return [f"{'+' if size > 0 else ''}{number(size, digits)}{unit}" for size in sizes]
+
+
+def _chance(row: Row) -> str:
+    """Only a difference that is exact makes it 0 or 1."""
+    p = row["p_better"]
+    if row["sd"] == 0 or 0.001 <= p <= 0.999:
+        return f"{p:.3f}"
+    return ">0.999" if p > 0.5 else "<0.001"
+
+
+def _card(row: Row, digits: int) -> Row:
+    card = {"name": row["name"], "baseline": row["baseline"]}
+    if row["verdict"] is None:
+        card |= {"change": None, "interval": None, "p_better": None, "verdict": "no answer"}
+    else:
+        change, lower, upper = _changes(row, digits)
+        card |= {"change": change, "interval": f"{lower} to {upper}", "p_better": _chance(row)}
+        card["verdict"] = f"{row['verdict']}?" if row["doubtful"] else row["verdict"]
+    return card | ({"p_best": round(row["p_best"], 3)} if "p_best" in row else {})
+
+
+def scorecard(rows: Sequence[Row], digits: int) -> Rows:
+    """The few columns that a person reads first."""
+    return Rows.of_records([_card(row, max(digits - 1, 1)) for row in rows])
 
 
 def meaning(rows: Sequence[Row], baseline: str, level: float) -> str:
+    """The verdicts; what looking again and again does to them; and the first metric's leader."""
+    sentences, first = [_verdicts(rows, baseline, level)], rows[0]
+    if "log_bf10" in first:
+        early = [
+            row["name"]
+            for row in rows
+            if row["verdict"] == "unclear" and abs(row["p_better"] - 0.5) > level / 2
+        ]
+        too_soon = f", which is why it is too soon to call {listed(early, most=_MOST_TOLD)}"
+        sentences.append(f"Verdicts allow for repeated looks{too_soon if early else ''}.")
+    if not math.isnan(first.get("p_best", math.nan)):
+        chances = {row["arm"]: row["p_best"] for row in rows if row["metric"] == first["metric"]}
+        chances[baseline] = first["baseline_p_best"]
+        best = max(chances, key=chances.__getitem__)
+        chance = chance_in_words(chances[best])
+        sentences.append(f"On {first['metric']}, {best} is best with probability {chance}.")
+    return " ".join(sentences)
+
+
+def _verdicts(rows: Sequence[Row], baseline: str, level: float) -> str:
     """One row in full, or else the rows under each verdict."""
     if len(rows) == 1:
         [row] = rows
         if row["verdict"] == "same":
             return f"Against {baseline}, {row['arm']} leaves {row['metric']} the same."
-        change, lower, upper = changes(row)
+        change, lower, upper = _changes(row)
         in_words = percent if row["sd"] == 0 else chance_in_words
         return (
             f"Against {baseline}, {row['arm']} changes {row['metric']} by {change} ({lower} to "
@@ -108,8 +182,8 @@ def _remarks(
     if effect is None:
         yield f"No answer, since {finding.cause}"
         return
-    if finding.caution:
-        yield f"Too few units to be sure, since {finding.caution}"
+    if finding.outlier and not finding.caution:
+        yield finding.outlier
     if finding.sizes != totals:
         counts = zip((baseline, finding.arm), finding.sizes, totals, strict=True)
         lacking = listed(f"{total - n:,} of {total:,} in {arm}" for arm, n, total in counts)
@@ -165,7 +239,11 @@ def _working(finding: Finding, row: Row, baseline: str) -> Iterator[str]:
         f"({counted(finding.sizes[0], 'unit')}) and {number(second)} in {finding.arm} "
         f"({finding.sizes[1]:,})."
     )
-    if finding.adjusted.slope:
+    if metric.cap is not None:
+        yield f"Values over {number(metric.cap)} count as that."
+    if finding.repairs.pooling:
+        yield f"Pooled over the strata, that is {number(pair.baseline)} and {number(pair.arm)}."
+    elif finding.adjusted.slope:
         yield (
             f"Taking off {number(finding.adjusted.slope)} for each 1 that an arm's mean "
             f"{metric.covariate} lies above {number(finding.adjusted.centre)} gives "
@@ -183,6 +261,8 @@ def _working(finding: Finding, row: Row, baseline: str) -> Iterator[str]:
     side = "lower" if metric.minimize else "higher"
     tie = ", counting a tie as half" if effect.p_tie or row["verdict"] == "same" else ""
     yield f"and {finding.arm} is {side} with probability {number(row['p_better'])}{tie}."
+    if finding.log_bf is not None:
+        yield f"The Bayes factor is {from_log(finding.log_bf)}."
 
 
 def metric_steps(findings: Sequence[Finding], rows: Sequence[Row], baseline: str) -> list[str]:
@@ -200,8 +280,9 @@ def forests(rows: Sequence[Row], baseline: str) -> list[Figure]:
     def forest(chosen: list[Row], what: str, unit: str, scale: float, *keys: str) -> Forest:
         estimates, lower, upper = ([scale * row[key] for row in chosen] for key in keys)
         names, title = [row["name"] for row in chosen], f"{what.capitalize()} against {baseline}"
+        verdicts = [row["verdict"] for row in chosen]
         drawn = Forest(title, f"{what}, {unit}", names, estimates, lower, upper)
-        return replace(drawn, reference=0, reference_label="no change")
+        return replace(drawn, reference=0, reference_label="no change", verdicts=verdicts)
 
     lifts = [row for row in rows if not math.isnan(row["lift"])]
     others = [row for row in rows if row["verdict"] and math.isnan(row["lift"])]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bayescli.commands.common.arm_counts import ArmCounts
 from bayescli.core.comparison import Comparison, Contrast
 from bayescli.core.distributions import Distribution
 from bayescli.errors import NoAnswerError
@@ -14,7 +15,7 @@ from bayescli.inputs.baseline import Baseline
 from bayescli.options.compare import Compare
 from bayescli.phrases import percent, quoted
 from bayescli.progress import progress
-from bayescli.report import Cell
+from bayescli.report import Cell, Doubt
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +36,23 @@ class Study:
     logs: bool = False  # `observed` and the posteriors are of logarithms
     odds: bool = False  # the arms are proportions, and so have odds ratios
     values: dict[str, Cell] = field(default_factory=dict)
+    doubts: Sequence[Doubt] = ()
+    repair_steps: Sequence[str] = ()
+
+    @classmethod
+    def of_counts(cls, arms: ArmCounts, **model: Any) -> "Study":
+        """With all that the counts tell."""
+        return cls(
+            names=list(arms.totals),
+            baseline=arms.baseline,
+            written=arms.written(),
+            sizes=[size for _, size in arms.totals.values()],
+            observed=[count / size if size else math.nan for count, size in arms.totals.values()],
+            values=arms.values,
+            doubts=arms.doubts,
+            repair_steps=arms.steps,
+            **model,
+        )
 
 
 def _asked(contrast: Contrast, options: Compare) -> dict[str, float]:

@@ -1,6 +1,10 @@
 """`bayescli compare means`."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from bayescli.commands.common.arm_counts import typed_arms
 from bayescli.commands.compare._report import comparison_report
@@ -10,12 +14,17 @@ from bayescli.core.conjugate import Improper, NormalUnknownSigma
 from bayescli.core.distributions import Distribution
 from bayescli.core.moments import Moments
 from bayescli.errors import NoAnswerError, UsageError
-from bayescli.inputs.baseline import choose_baseline
+from bayescli.inputs.baseline import Baseline, choose_baseline
 from bayescli.inputs.priors import nig_prior
 from bayescli.inputs.sources import Sources
 from bayescli.options.compare import CompareMeans
 from bayescli.phrases import quoted
-from bayescli.report import Report
+from bayescli.report import Doubt, Report
+
+if TYPE_CHECKING:
+    from bayescli.core.comparison.cells import Cells
+    from bayescli.core.comparison.repairs import Checks
+    from bayescli.inputs.arrangement import Arrangement
 
 _SUMMARIES = ("mean", "sd", "n")
 _JEFFREYS = Improper("jeffreys", -1)
@@ -26,14 +35,7 @@ VARIANCE_PRIORS = {
 }
 
 
-def _typed(
-    name: str, data: tuple[float, ...] | str, options: CompareMeans, sources: Sources
-) -> Moments:
-    if isinstance(data, str):
-        from bayescli.inputs.arm_columns import file_moments
-
-        table = sources.other_table(data, f"arm {quoted(name)}")
-        return file_moments(table, options.column, options.log)
+def _summarised(name: str, data: tuple[float, ...], options: CompareMeans) -> Moments:
     if options.log:
         raise UsageError(f"--log needs the values themselves. Give {quoted(name)} as {name}=@FILE.")
     mean, sd, n = data
@@ -42,32 +44,81 @@ def _typed(
     return Moments(int(n), mean, (n - 1) * sd * sd)
 
 
-def _from_summaries(options: CompareMeans, sources: Sources) -> dict[str, Moments]:
-    from bayescli.inputs.arm_columns import arm_summaries
+@dataclass(frozen=True)
+class _Samples:
+    """Each arm's moments, and those of the independent rows that would tell as much."""
 
-    options.forbid("column", "log", when="with --mean, --sd and --n")
-    if None in (options.mean, options.sd, options.n):
-        raise options.missing(*_SUMMARIES, remedy="Rows of summaries need --mean, --sd and --n.")
-    table = sources.table()
-    columns = (table.column(getattr(options, name), f"--{name}") for name in ("group", *_SUMMARIES))
-    return arm_summaries(table, *columns)
+    observed: dict[str, Moments]
+    effective: list[Moments]
+    baseline: Baseline
+    doubts: Sequence[Doubt] = ()
+    steps: Sequence[str] = ()
 
 
-def _arms(options: CompareMeans, sources: Sources) -> dict[str, Moments]:
-    if typed := typed_arms(options, options.arms, *_SUMMARIES):
-        if not any(isinstance(data, str) for data in typed.values()):
-            options.forbid("column", when="when no arm is a file")
-        return {name: _typed(name, data, options, sources) for name, data in typed.items()}
-    if options.given.intersection(_SUMMARIES):
-        return _from_summaries(options, sources)
-    from bayescli.inputs.arm_columns import arm_moments
+def _repaired(
+    arms: dict[str, Moments],
+    cells: Cells | None,
+    baseline: Baseline,
+    checks: Checks,
+    arrangement: Arrangement | None = None,
+) -> _Samples:
+    from bayescli.commands.common.repairs import repair_doubts, repair_steps
+    from bayescli.core.comparison.repairs import repair_samples
 
-    if options.column is None:
+    samples = list(arms.values())
+    if cells is None:
+        return _Samples(arms, samples, baseline)
+    effective, repairs = repair_samples(samples, cells, list(arms).index(baseline.name), checks)
+    doubts, steps = repair_doubts(repairs, arrangement), repair_steps(repairs, arrangement)
+    return _Samples(arms, effective, baseline, doubts, steps)
+
+
+def _typed(
+    typed: dict[str, tuple[float, ...] | str], options: CompareMeans, sources: Sources
+) -> _Samples:
+    baseline = choose_baseline(list(typed), options.baseline)
+    paths = {name: data for name, data in typed.items() if isinstance(data, str)}
+    arms = {n: _summarised(n, d, options) for n, d in typed.items() if not isinstance(d, str)}
+    if not paths:
+        options.forbid("column", when="when no arm is a file")
+        return _Samples(arms, list(arms.values()), baseline)
+    from bayescli.core.comparison.repairs import Checks
+    from bayescli.inputs.arm_columns import Measurements
+
+    found = Measurements()
+    for name, path in paths.items():
+        table = sources.other_table(path, f"arm {quoted(name)}")
+        found.add_file(name, table, options.column, options.log)
+    arms = {name: (arms | found.moments)[name] for name in typed}
+    cells = None if options.accepts("serial") else found.cells(list(arms))
+    return _repaired(arms, cells, baseline, Checks("file"))
+
+
+def _from_table(options: CompareMeans, sources: Sources) -> _Samples:
+    from bayescli.inputs.arm_columns import arm_moments, arm_summaries
+    from bayescli.inputs.arrangement import Arrangement
+    from bayescli.inputs.tables.labels import in_order
+
+    summaries = bool(options.given.intersection(_SUMMARIES))
+    if summaries:
+        options.forbid("column", "log", when="with --mean, --sd and --n")
+        if None in (options.mean, options.sd, options.n):
+            remedy = "Rows of summaries need --mean, --sd and --n."
+            raise options.missing(*_SUMMARIES, remedy=remedy)
+    elif options.column is None:
         remedy = "Name the column of measurements, or give --mean, --sd and --n for summaries."
         raise options.missing("column", remedy=remedy)
-    table = sources.table()
-    group, column = table.column(options.group, "--group"), table.column(options.column, "--column")
-    return arm_moments(table, group, column, options.log)
+    table, fields = sources.table(), ("group", *(_SUMMARIES if summaries else ["column"]))
+    group, *columns = (table.column(getattr(options, name), f"--{name}") for name in fields)
+    arrangement = Arrangement(table, options, group, columns, options.strata)
+    if summaries:
+        found = arm_summaries(arrangement, group, *columns)
+    else:
+        found = arm_moments(arrangement, group, columns[0], options.log)
+    names = in_order(found.moments)
+    baseline = choose_baseline(names, options.baseline, sources, group)
+    arms = {name: found.moments[name] for name in names}
+    return _repaired(arms, found.cells(names), baseline, arrangement.checks, arrangement)
 
 
 def _posterior(name: str, sample: Moments, prior: Any) -> Distribution:
@@ -83,25 +134,30 @@ def _posterior(name: str, sample: Moments, prior: Any) -> Distribution:
 
 def run(options: CompareMeans, sources: Sources) -> Report:
     prior = nig_prior(options.prior, sources)
-    arms = _arms(options, sources)
-    samples = list(arms.values())
+    typed = typed_arms(options, options.arms, *_SUMMARIES)
+    found = _typed(typed, options, sources) if typed else _from_table(options, sources)
+    arms, samples = found.observed, found.effective
     study = Study(
         quantity="geometric mean" if options.log else "mean",
         names=list(arms),
-        baseline=choose_baseline(list(arms), options.baseline, sources, options.group),
+        baseline=found.baseline,
         written=[
             f"{name} ({s.n:,} logs)" if options.log else f"{name}={s.mean:.10g},{s.sd:.6g},{s.n}"
             for name, s in arms.items()
         ],
-        sizes=[sample.n for sample in samples],
-        observed=[sample.mean for sample in samples],
+        sizes=[sample.n for sample in arms.values()],
+        observed=[sample.mean for sample in arms.values()],
         prior=prior,
         references=VARIANCE_PRIORS,
-        posteriors=lambda prior: [_posterior(name, s, prior) for name, s in arms.items()],
+        posteriors=lambda prior: [
+            _posterior(*arm, prior) for arm in zip(arms, samples, strict=True)
+        ],
         likelihood=lambda arm: mean_posterior(samples[arm]) if samples[arm].sd > 0 else None,
         likelihood_step=f"each arm's {'logarithms' if options.log else 'values'} are normal, with "
         "a mean and a variance of its own. Averaging over the variance leaves a Student t for the "
         "mean; Welch's test approximates the difference of two of these by one t.",
         logs=options.log,
+        doubts=found.doubts,
+        repair_steps=found.steps,
     )
     return comparison_report(study, options)

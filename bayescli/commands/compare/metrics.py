@@ -1,30 +1,38 @@
 """`bayescli compare metrics`."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain, groupby
 
+from bayescli.commands.common.findings import FEW_UNITS, Finding, MetricMeans, quantile_findings
 from bayescli.commands.common.other_priors import other_priors
+from bayescli.commands.common.repairs import repair_doubts, repair_steps
 from bayescli.commands.common.summaries import asked_about
 from bayescli.commands.compare import _scorecard
-from bayescli.commands.compare._card import scorecard
-from bayescli.commands.compare._findings import Finding, Means, quantile_findings
-from bayescli.core.comparison._split import split_log_bf
+from bayescli.core.comparison.effects import chances_of_being_best
+from bayescli.core.comparison.sequential import sequential_log_bf
+from bayescli.core.comparison.split import round_shares, split_log_bf
 from bayescli.core.distributions import Distribution, Normal
 from bayescli.errors import InputError, NoAnswerError, UsageError
-from bayescli.inputs._metrics import Metric, read_metrics
-from bayescli.inputs._units import EventRows, UnitRows, positive_labels
+from bayescli.inputs.arrangement import Arrangement
 from bayescli.inputs.baseline import Baseline, choose_baseline
 from bayescli.inputs.distributions import read_one_parameter
+from bayescli.inputs.metrics import Metric, read_metrics
 from bayescli.inputs.sources import Sources
 from bayescli.inputs.tables import Table
+from bayescli.inputs.units import UnitRows, open_units
 from bayescli.options.experiments import CompareMetrics
 from bayescli.phrases import counted, listed, number, percent, quoted
 from bayescli.progress import progress
-from bayescli.report import PriorCase, Report, Robustness, Rows
+from bayescli.report import Changes, Doubt, PriorCase, Report, Robustness, Rows
 
 _DECISIVE = math.log(100)
+_SEQUENTIAL_STEP = (
+    "Model: a verdict also needs a Bayes factor of {} against no effect, under an even mixture of "
+    "normal priors whose sds run from 0.003 to 1 of a unit's. That holds at any number of looks."
+)
 _SCEPTICS = {"sceptical": Normal(0, 0.1), "mildly sceptical": Normal(0, 0.3)}
 
 
@@ -40,23 +48,11 @@ def _lift_prior(options: CompareMetrics, sources: Sources) -> Distribution | Non
     return prior
 
 
-def _open(options: CompareMetrics, sources: Sources) -> tuple[list[Metric], UnitRows]:
-    table = sources.table()
-    group = table.column(options.group, "--group")
-    metrics = read_metrics(table, options.metric, options.minimize, options.covariate)
-    columns = list(dict.fromkeys(name for metric in metrics for name in metric.columns))
-    positives = positive_labels(sources.whole_table(), columns, options.positive)
-    if options.unit is None:
-        return metrics, UnitRows(table, group, metrics, positives)
-    unit = table.column(options.unit, "--unit")
-    return metrics, EventRows(table, group, metrics, positives, unit)
-
-
 def _findings(
     metrics: Sequence[Metric], units: UnitRows, options: CompareMetrics, sources: Sources
 ) -> tuple[Baseline, list[Finding]]:
     """The baseline, and the findings in the order of the metrics."""
-    means = Means(units, [metric for metric in metrics if metric.quantile is None])
+    means = MetricMeans(units, [metric for metric in metrics if metric.quantile is None])
     arms = list(units.sizes)
     if not arms:
         raise InputError(f"Column {quoted(options.group)} is empty. Name the column of arms.")
@@ -131,7 +127,7 @@ def _split_words(sizes: Mapping[str, int], shares: Sequence[float]) -> str:
 def _unpaired_note(metric: Metric, units: UnitRows) -> str:
     """Events that lack half of a ratio leave its sums, though their unit may stay and hide that."""
     over, under = (
-        sum(len(values) for values, _ in units.events(Metric(column, column)).values())
+        sum(sample.count for sample in units.events(Metric(column, column)).values())
         for column in metric.measured
     )
     if over == under:
@@ -165,13 +161,71 @@ def _reading_notes(
     return notes
 
 
-def _doubt(findings: Sequence[Finding], uneven: bool) -> str:
-    doubts = ["the arms' sizes do not fit the planned split"] if uneven else []
-    if thin := [finding.name for finding in findings if finding.caution]:
-        doubts.append(f"{listed(thin, most=6)} {'rest' if thin[1:] else 'rests'} on too few units")
-    answered = sum(finding.effect is not None for finding in findings)
-    what = "this" if uneven or len(thin) == answered else "those rows" if thin[1:] else "that row"
-    return f"But {', and '.join(doubts)}, so do not rely on {what}." if doubts else ""
+def _split_doubts(sizes: Mapping[str, int], words: str, log_bf: float) -> list[Doubt]:
+    if log_bf <= _DECISIVE:
+        return []
+    shares = round_shares(list(sizes.values()))
+    message = (
+        f"The split went wrong: {words}. Units may have been lost from one arm, which biases "
+        "every metric. Find the cause; or if other shares were planned, give them with --split."
+    )
+    return [Doubt("split", message, {"split": ",".join(map(str, shares))} if shares else None)]
+
+
+def _few_doubts(findings: Sequence[Finding], options: CompareMetrics) -> list[Doubt]:
+    if not (thin := [finding for finding in findings if finding.caution]):
+        return []
+    first, metric = thin[0], thin[0].metric
+    names = listed((finding.name for finding in thin), most=6)
+    message = f"{names} {'rest' if thin[1:] else 'rests'} on too few units: {first.caution}"
+    if first.next_largest is not None and metric.cap is None:
+        caps = [*options.cap, f"{metric.name}={number(first.next_largest)}"]
+        return [Doubt("few", message, {"cap": caps})]
+    is_plain = metric == Metric(metric.name, metric.column, minimize=metric.minimize)
+    varies = first.effect and first.effect.pair.baseline_variance and first.effect.pair.arm_variance
+    is_small = min(first.sizes) < FEW_UNITS and options.unit is None
+    if len(options.metric) == 1 and is_plain and is_small and varies:
+        changes: Changes = {"column": metric.column, "lower_is_better": metric.minimize}
+        return [
+            Doubt(
+                "few",
+                f"{message} If the values are near normal, a model helps.",
+                changes,
+                command="compare means",
+            )
+        ]
+    return [Doubt("few", message)]
+
+
+def _repaired(
+    findings: Sequence[Finding], arrangement: Arrangement
+) -> tuple[list[Doubt], list[str]]:
+    """The doubts that were repaired and the steps that say how, each once."""
+    repairs = {finding.metric.name: finding.repairs for finding in findings}
+    doubts = (repair_doubts(each, arrangement, name) for name, each in repairs.items())
+    steps = (repair_steps(each, arrangement) for each in repairs.values())
+    return list({d.message: d for d in chain(*doubts)}.values()), list(dict.fromkeys(chain(*steps)))
+
+
+def _with_evidence(findings: list[Finding]) -> list[Finding]:
+    return [
+        replace(
+            each, log_bf=sequential_log_bf(each.effect.z, each.sizes) if each.effect else math.nan
+        )
+        for each in findings
+    ]
+
+
+def _with_p_best(findings: list[Finding]) -> Iterator[Finding]:
+    """If an arm has no answer, then no arm's chance of being best is known."""
+    for metric, group in groupby(findings, lambda finding: finding.metric):
+        arms = list(group)
+        pairs = [finding.effect.pair for finding in arms if finding.effect]
+        chances = [math.nan] * (len(arms) + 1)
+        if len(pairs) == len(arms):
+            chances = chances_of_being_best(pairs, metric.minimize).tolist()
+        for finding, chance in zip(arms, chances[1:], strict=True):
+            yield replace(finding, p_best=(chances[0], chance))
 
 
 def _robustness(
@@ -210,34 +264,41 @@ def _model_steps(prior: Distribution | None, options: CompareMetrics) -> list[st
 
 def run(options: CompareMetrics, sources: Sources) -> Report:
     prior = _lift_prior(options, sources)
-    metrics, units = _open(options, sources)
+    table = sources.table()
+    group = table.column(options.group, "--group")
+    metrics = read_metrics(table, options.metric, options.minimize, options.covariate, options.cap)
+    used = [name for metric in metrics for name in metric.measured]
+    arrangement = Arrangement(table, options, group, used, options.strata)
+    metrics, units = open_units(
+        arrangement, sources.whole_table(), group, metrics, options.unit, options.positive
+    )
     chosen, flat = _findings(metrics, units, options, sources)
-    baseline = chosen.name
-    findings, sizes = _under(prior, flat, options.seed), units.sizes
+    baseline, sizes = chosen.name, units.sizes
+    sequential = options.sequential or options.cumulative is not None
+    flat = _with_evidence(flat) if sequential else flat
+    flat = list(_with_p_best(flat)) if len(sizes) > 2 else flat
+    findings = _under(prior, flat, options.seed)
     rows = [_scorecard.row_of(finding, options) for finding in findings]
     assigned, notes = _assigned(sizes, options, sources)
     shares = _planned_shares(options, tuple(assigned))
     log_bf, split = split_log_bf(list(assigned.values()), shares), _split_words(assigned, shares)
-    uneven = log_bf > _DECISIVE
     notes += _reading_notes(metrics, units, options)
     notes += _scorecard.notes(findings, sizes, baseline, prior is not None)
-    if uneven:
-        notes.insert(
-            0,
-            f"The split went wrong: {split}. Units may have been lost from one arm, which biases "
-            "every metric. Find the cause, or give the shares that were planned with --split.",
-        )
+    repaired, how_repaired = _repaired(findings, arrangement)
     inputs = {
         "arms": sizes,
         "unit": options.unit,
         "covariates": {m.name: m.covariate for m in metrics if m.covariate is not None},
+        "caps": {metric.name: metric.cap for metric in metrics if metric.cap is not None},
+        "strata": arrangement.columns if options.strata else None,
+        "sequential": sequential,
         "minimize": [metric.name for metric in metrics if metric.minimize],
         "positive": dict(units.positives),
         "split": shares if options.split else None,
         "lift_prior": str(prior or "flat"),
     }
     meaning = _scorecard.meaning(rows, baseline, options.level)
-    card = scorecard(rows, options, grouped=sources.group is not None)
+    card = _scorecard.scorecard(rows, options.digits)
     return Report(
         choices={"verdict": ("better", "worse", "same", "unclear")},
         title="Comparison of metrics",
@@ -251,10 +312,17 @@ def run(options: CompareMetrics, sources: Sources) -> Report:
         tables={"metrics": replace(Rows.of_records(rows), for_people=card)},
         main_table="metrics",
         meaning=meaning,
-        doubt=_doubt(findings, uneven),
+        doubts=[
+            *_split_doubts(assigned, split, log_bf),
+            *_few_doubts(findings, options),
+            *repaired,
+        ],
+        unordered=chosen.unordered,
         notes=notes,
         steps=lambda: [
             *_model_steps(prior, options),
+            *how_repaired,
+            *([_SEQUENTIAL_STEP.format(number(1 / (1 - options.level)))] if sequential else []),
             f"Split: {split}. The log Bayes factor for any other shares is {number(log_bf)}, and "
             f"over {number(_DECISIVE, 2)} is decisive.",
             *_scorecard.metric_steps(findings, rows, baseline),

@@ -9,6 +9,7 @@ import numpy as np
 from bayescli.commands.common.beliefs import chance_in_words
 from bayescli.commands.common.densities import density_chart
 from bayescli.commands.common.other_priors import tail_conclusion
+from bayescli.commands.common.repairs import repair_doubts, repair_steps
 from bayescli.commands.common.summaries import (
     asked_about,
     interval_name,
@@ -18,18 +19,21 @@ from bayescli.commands.common.summaries import (
 )
 from bayescli.commands.compare.means import VARIANCE_PRIORS
 from bayescli.core.comparison import mean_posterior
-from bayescli.core.comparison._paired import PairedDifference
-from bayescli.core.distributions import Distribution
+from bayescli.core.comparison.paired import PairedDifference
+from bayescli.core.comparison.repairs import Repairs, repair_pairs
+from bayescli.core.distributions import Beta, Distribution
+from bayescli.core.moments import Moments
 from bayescli.errors import NoAnswerError
-from bayescli.inputs._pairs import Pairs, read_pairs
+from bayescli.inputs.baseline import controls_among
+from bayescli.inputs.pairs import Pairs, read_pairs
 from bayescli.inputs.sources import Sources
 from bayescli.options.experiments import ComparePaired
 from bayescli.phrases import between, counted, listed, number, percent, quoted
-from bayescli.report import PriorCase, Report, Robustness
+from bayescli.report import Doubt, PriorCase, Report, Robustness
 
 _CONCENTRATIONS = {"uniform": 1.0, "jeffreys": 0.5, "narrower": 2.0}
 _DECISIVE = 0.95
-_DOMINANT_SHARE, _ENOUGH_TO_TELL = 0.5, 20
+_DOMINANT_SHARE, _ENOUGH_TO_TELL = 0.8, 20
 
 
 @dataclass(frozen=True)
@@ -41,39 +45,44 @@ class _Model:
     steps: list[str]
 
 
-def _outcomes(pairs: Pairs) -> _Model:
+def _outcomes(pairs: Pairs, inflation: float) -> _Model:
     (first, second), higher, lower = pairs.columns, pairs.higher, pairs.lower
     ties = pairs.differences.n - higher - lower
+    cells = [count / inflation for count in (higher, lower, ties)]
+    won, lost, n = (
+        number(count, 10 if inflation == 1 else 4) for count in (*cells[:2], sum(cells))
+    )
     return _Model(
         {name: (f"dirichlet({a:g},{a:g},{a:g},{a:g})", a) for name, a in _CONCENTRATIONS.items()},
-        lambda concentration: PairedDifference(higher, lower, ties, concentration),
+        lambda concentration: PairedDifference(cells[0], cells[1], cells[2], concentration),
         [
             f"Likelihood: each item falls in one of four cells. Only {second} is positive on "
             f"{higher:,}, only {first} on {lower:,}, and they agree on {ties:,}.",
             "Prior: uniform on the shares of the four cells, which adds 1 to each count.",
-            f"Posterior: the difference has the mean ({higher} - {lower}) / "
-            f"({pairs.differences.n} + 4). Its sign depends only on the items where the two "
-            f"differ: {second}'s share of those is beta({higher + 1},{lower + 1}).",
+            f"Posterior: the difference has the mean ({won} - {lost}) / "
+            f"({n} + 4). Its sign depends only on the items where the two "
+            f"differ: {second}'s share of those is {Beta(cells[0] + 1, cells[1] + 1)}.",
         ],
     )
 
 
-def _numbers(pairs: Pairs) -> _Model:
+def _numbers(pairs: Pairs, effective: Moments) -> _Model:
     sample, (first, second) = pairs.differences, pairs.columns
     if pairs.alike:
         raise NoAnswerError(
             f"{quoted(second)} minus {quoted(first)} is {number(sample.mean)} on every item, so "
             "the spread of the difference cannot be learnt. Give more items, or finer values."
         )
+    standard_error = effective.sd / np.sqrt(effective.n)
     return _Model(
         {name: (str(prior), prior.power) for name, prior in VARIANCE_PRIORS.items()},
-        lambda power: mean_posterior(sample, power),
+        lambda power: mean_posterior(effective, power),
         [
             f"Likelihood: the differences, {second} minus {first}, are normal. The {sample.n:,} "
             f"of them have the mean {number(sample.mean)} and the sd {number(sample.sd)}.",
             "Prior: flat on their mean, and proportional to 1/variance.",
-            f"Posterior: Student's t with {counted(sample.n - 1, 'degree')} of freedom, centred on "
-            f"that mean, with the scale sd / sqrt(n) = {number(sample.sd / np.sqrt(sample.n))}.",
+            f"Posterior: Student's t with {counted(effective.n - 1, 'degree')} of freedom, centred "
+            f"on that mean, whose standard error {number(standard_error)} is the scale.",
         ],
     )
 
@@ -97,20 +106,38 @@ def _robustness(model: _Model, pairs: Pairs, options: ComparePaired) -> Robustne
     return Robustness(cases)
 
 
-def _dominance_note(pairs: Pairs) -> str:
+def _dominance(pairs: Pairs) -> list[Doubt]:
     share, place = pairs.largest_share()
     if pairs.two_valued or pairs.differences.n < _ENOUGH_TO_TELL or share <= _DOMINANT_SHARE:
-        return ""
-    return (
+        return []
+    message = (
         f"One item ({place}) makes up {percent(share, 2)} of the variance of the differences, "
         "which are then far from normal. Check it. If the items differ in scale, as timings do, "
         "compare their logarithms."
     )
+    return [Doubt("few", message)]
+
+
+def _order_notes(first: str, second: str) -> list[str]:
+    if controls_among([first, second]) != [second]:
+        return []
+    return [
+        f"The difference is {second} minus {first}, in the order of --columns. To measure from "
+        f"{second}, put it first."
+    ]
 
 
 def run(options: ComparePaired, sources: Sources) -> Report:
-    pairs = read_pairs(sources.table(), sources.whole_table(), options.columns, options.positive)
-    model = _outcomes(pairs) if pairs.two_valued else _numbers(pairs)
+    if options.unit is not None:
+        options.forbid("time", when="with --unit")
+    pairs = read_pairs(sources, options, options.columns, options.positive, options.unit)
+    sample, repairs = pairs.differences, Repairs()
+    if pairs.cells is not None and not pairs.alike:
+        sample, repairs = repair_pairs(sample, pairs.cells, pairs.arrangement.checks)
+    if pairs.two_valued:
+        model = _outcomes(pairs, repairs.drift.inflation if repairs.drift else 1)
+    else:
+        model = _numbers(pairs, sample)
     prior, parameter = next(iter(model.priors.values()))
     posterior, (first, second) = model.posterior(parameter), pairs.columns
     lower, upper = map(float, posterior.interval(options.level, options.interval))
@@ -130,23 +157,24 @@ def run(options: ComparePaired, sources: Sources) -> Report:
     inputs: dict[str, Any] = {"columns": [first, second], "prior": prior}
     inputs |= {"positive": pairs.positives} if pairs.positives else {}
     inputs |= {"lower_is_better": True} if options.lower_is_better else {}
-    note = _dominance_note(pairs)
+    inputs |= {"unit": options.unit} if options.unit else {}
     return Report(
         title="Paired comparison",
         inputs=inputs | asked_about(options),
         values=values,
         labels=summary_labels(options)
         | {
-            "n": "items with both results",
+            "n": f"values of {options.unit}" if options.unit else "items with both results",
             "difference": f"{second} minus {first}",
             "wins": f"items where {second} is better",
             "losses": f"items where {first} is better",
             "p_better": f"chance that {second} is better on average",
         },
         meaning=meaning,
-        doubt="But one item dominates, so do not rely on this." if note else "",
-        notes=[note] if note else [],
+        doubts=[*repair_doubts(repairs, pairs.arrangement), *_dominance(pairs)],
+        notes=_order_notes(first, second),
         steps=lambda: [
+            *repair_steps(repairs, pairs.arrangement),
             *model.steps,
             f"Interval: the {interval_name(options)} lies {between(lower, upper)}.",
             f"Conclusion: {meaning}",

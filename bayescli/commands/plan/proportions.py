@@ -3,7 +3,7 @@
 from typing import Any
 
 from bayescli.commands.common.arm_counts import proportion_arms
-from bayescli.commands.common.dispersion import with_dispersion
+from bayescli.commands.common.dispersion import with_dispersion_key
 from bayescli.commands.common.other_priors import BETA_REFERENCES, other_priors
 from bayescli.core.comparison import Comparison, Plan, Trial
 from bayescli.core.comparison.planning import MOST_TRIALS
@@ -11,7 +11,6 @@ from bayescli.core.conjugate import Binomial
 from bayescli.core.distributions import Beta
 from bayescli.errors import InputError, UsageError
 from bayescli.figures import Chart, Figure, Series
-from bayescli.inputs.baseline import choose_baseline
 from bayescli.inputs.priors import beta_prior
 from bayescli.inputs.sources import Sources
 from bayescli.options.compare import PlanProportions
@@ -86,11 +85,12 @@ def _steps(names: list[str], trial: Trial, prior: Beta, plan: Plan) -> list[str]
     ]
 
 
-def _figures(trial: Trial, plan: Plan, power: float) -> list[Figure]:
+def _figures(trial: Trial, plan: Plan, power: float, inflation: float) -> list[Figure]:
     size = plan.additional_per_arm or max(5 * float(trial.first.a + trial.first.b), 50)
     sizes = sorted({round(min(2 * size, MOST_TRIALS) * (step / 30) ** 2) for step in range(31)})
+    chances = [trial.p_decisive(round(n / inflation)) for n in sizes]
     series = [
-        Series("chance of a decisive result", sizes, [trial.p_decisive(n) for n in sizes]),
+        Series("chance of a decisive result", sizes, chances),
         Series("wanted", [0, sizes[-1]], [power, power], "guide"),
     ]
     title = "Chance of settling the test"
@@ -98,12 +98,16 @@ def _figures(trial: Trial, plan: Plan, power: float) -> list[Figure]:
 
 
 def _robustness(
-    counts: list[tuple[float, ...]], prior: Beta, given: Plan, options: PlanProportions
+    counts: list[tuple[float, ...]],
+    prior: Beta,
+    given: Plan,
+    options: PlanProportions,
+    inflation: float,
 ) -> Robustness:
     cases = []
     for name, other in other_priors(prior, BETA_REFERENCES).items():
         try:
-            plan = _trial(counts, other, options).plan(options.power)
+            plan = _trial(counts, other, options).plan(options.power).inflated(inflation)
         except InputError:
             continue  # a prior too sharp at the edges for a plan is no alternative
         size, first = plan.additional_per_arm, given.additional_per_arm
@@ -120,23 +124,22 @@ def run(options: PlanProportions, sources: Sources) -> Report:
     prior = beta_prior(options.prior, sources)
     if not isinstance(prior, Beta):
         raise UsageError("--prior cannot be a mixture in a plan. Give one beta distribution.")
-    arms = proportion_arms(options, sources)
+    arms = proportion_arms(options, sources, shared_baseline=options.lift is not None)
     names = list(arms.totals)
     if len(names) != 2:
-        remedy = "Keep the best two." if names[2:] else "Give another."
-        raise InputError(f"A plan is for two arms, but has {len(names)}. {remedy}")
-    # Only a lift is measured from a baseline, so without one a group may have any two arms.
+        raise InputError(f"A plan is for two arms, but has {len(names)}. Keep the best two.")
     if options.lift is not None:
-        baseline = choose_baseline(names, options.baseline, sources, options.group).name
+        baseline = arms.baseline.name
         names.sort(key=lambda name: name != baseline)
         if not arms.totals[baseline][1] and options.prior.lower() in ("uniform", "jeffreys"):
             raise InputError(
                 f"--lift needs a base rate, but {quoted(baseline)} has no trials. Give its past "
                 "counts, or a --prior: 'beta(5,95)' is a rate near 5%, worth 100 trials."
             )
-    counts = [arms.totals[name] for name in names]
+    counts = [arms.effective[name] for name in names]
     trial = _trial(counts, prior, options)
-    plan, ranking = trial.plan(options.power), Comparison([trial.first, trial.second]).ranking()
+    plan = trial.plan(options.power).inflated(arms.inflation)
+    ranking = Comparison([trial.first, trial.second]).ranking()
     inputs: dict[str, Any] = {"arms": arms.written(), "prior": str(prior)}
     if options.lift is not None:
         inputs |= {"baseline": names[0], "lift": options.lift}
@@ -149,12 +152,9 @@ def run(options: PlanProportions, sources: Sources) -> Report:
         choices={"best": names},
         meaning=_meaning(plan, options),
         notes=_notes(plan, options),
-        steps=lambda: _steps(names, trial, prior, plan),
-        figures=lambda: _figures(trial, plan, options.power),
-        robustness=lambda: _robustness(counts, prior, plan, options),
+        doubts=arms.doubts,
+        steps=lambda: [*arms.steps, *_steps(names, trial, prior, plan)],
+        figures=lambda: _figures(trial, plan, options.power, arms.inflation),
+        robustness=lambda: _robustness(counts, prior, plan, options, arms.inflation),
     )
-    remedy = (
-        "Multiply the trials needed by the first of those numbers, and read the test out with "
-        "`bayescli compare metrics`, which takes the spread from the rows."
-    )
-    return with_dispersion(report, arms.dispersion, remedy)
+    return with_dispersion_key(report, arms.dispersion)

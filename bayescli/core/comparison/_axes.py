@@ -94,7 +94,7 @@ class Logarithmic(Axis):
 
 
 @dataclass(frozen=True)
-class Linear(Axis):
+class LinearAxis(Axis):
     """For means: value = origin + unit · u."""
 
     origin: float

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from bayescli.core.arrays import Array, Mask, floats
-from bayescli.core.comparison._axes import Axis, Linear, Logarithmic, LogOdds
+from bayescli.core.comparison._axes import Axis, LinearAxis, Logarithmic, LogOdds
 from bayescli.core.distributions import Beta, Distribution, Gamma, Mixture, StudentT
 from bayescli.core.numerics.logs import log, log_beta_kernel, log_gamma_kernel, log_sum
 from bayescli.core.numerics.quadrature import integrate
@@ -190,7 +190,7 @@ def place(posteriors: Sequence[Distribution], logs: bool = False) -> tuple[Axis,
         return Logarithmic(unit), [_LogGamma(w, shape, rate * unit) for w, shape, rate in gammas]
     ts = [_columns(p, StudentT, "df", "loc", "scale") for p in posteriors]
     unit, origin = min((float(scale[0, 0]), float(loc[0, 0])) for _, _, loc, scale in ts)
-    axis = Logarithmic(float(np.exp(origin))) if logs else Linear(origin, unit)
+    axis = Logarithmic(float(np.exp(origin))) if logs else LinearAxis(origin, unit)
     unit = 1.0 if logs else unit
     return axis, [_Student(w, df, (loc - origin) / unit, scale / unit) for w, df, loc, scale in ts]
 

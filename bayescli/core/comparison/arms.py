@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.comparison._axes import Linear, LogOdds
+from bayescli.core.comparison._axes import LinearAxis, LogOdds
 from bayescli.core.comparison._placed import Placed, integrals, log_complement, place
 from bayescli.core.comparison.contrasts import Contrast
 from bayescli.core.distributions import Beta, Distribution, Gamma
@@ -88,7 +88,7 @@ class Comparison:
     def lift(self, arm: int, baseline: int) -> Contrast | None:
         """The distribution of arm / baseline - 1; None if the baseline may be negative."""
         axis, (x, y) = self._axis, self._pair(arm, baseline)
-        if not isinstance(axis, Linear):
+        if not isinstance(axis, LinearAxis):
             return self.contrast(arm, baseline, axis.lift, lambda t: (t, 0.0), (-1, np.inf))
         if self.posteriors[baseline].cdf(0) > NEGLIGIBLE_NEGATIVE:
             return None
@@ -107,7 +107,7 @@ class Comparison:
             return float(np.exp(x.centre - y.centre + z * (x.spread + y.spread)))
 
         # The positions are log odds, so a ratio of odds is a plain shift along the axis.
-        return Contrast(Linear(0, 1), x, y, lambda t: (0.0, math.log(t)), path, (0, np.inf))
+        return Contrast(LinearAxis(0, 1), x, y, lambda t: (0.0, math.log(t)), path, (0, np.inf))
 
     def contrast(
         self,

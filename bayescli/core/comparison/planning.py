@@ -1,5 +1,6 @@
 """How many more trials make a comparison of two proportions decisive."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -70,6 +71,11 @@ class Plan:
 
     additional_per_arm: int | None
     p_decisive: float
+
+    def inflated(self, dispersion: float) -> "Plan":
+        """For trials that vary so many times as much as independent ones."""
+        size = self.additional_per_arm
+        return Plan(size and math.ceil(size * dispersion), self.p_decisive)
 
 
 @dataclass(frozen=True)

@@ -134,7 +134,6 @@ def test_a_proper_prior_allows_one_value(cli):
         ("compare means --group arm --mean k --sd k --n k", "at least 1"),
         ("compare means --group arm --mean k --sd k --n n --log", "--log cannot"),
         ("compare means A=1,1,5 B=2,1,5 --mean k", "arms are typed"),
-        ("plan proportions A=1/2", "two arms"),
         ("plan proportions A=1/2 B=1/2 C=1/2", "two arms"),
         ("plan proportions A=5/10 B=5/10 --lift 5", "% sign"),
         ("plan proportions A=5/10 B=5/10 --threshold 0.4", "above 0.5"),
@@ -210,7 +209,7 @@ def _rows_of_counts(spread):
         ("plan proportions --successes k --trials n --lift 20%", True),
     ],
 )
-def test_dispersion_is_pearsons_ratio_and_excess_is_doubted(cli, command, binomial, spread):
+def test_dispersion_is_pearsons_ratio_and_excess_is_repaired(cli, command, binomial, spread):
     arms, k, n, rows = _rows_of_counts(spread)
     rate = np.select(
         [arms == a for a in "AB"], [k[arms == a].sum() / n[arms == a].sum() for a in "AB"]
@@ -219,20 +218,8 @@ def test_dispersion_is_pearsons_ratio_and_excess_is_doubted(cli, command, binomi
     pearson = ((k - n * rate) ** 2 / (n * rate * (1 - binomial * rate))).sum() / 118
     assert result["dispersion"] == pytest.approx(pearson)
     doubted = spread == 1
-    assert any("compare metrics" in note for note in result["notes"]) == doubted
-    assert ("overstates" in result["summary"]) == doubted
-    assert not (doubted and result.get("robust"))
-
-
-def test_the_advice_on_overdispersion_can_be_typed(cli):
-    Path("my rows.csv").write_text(_rows_of_counts(1)[3])
-    line = "compare rates --group arm --events k --exposure n 'my rows.csv'"
-    before = cli.json(f"{line} --lower-is-better --baseline B --where 'n > 25'")
-    [advice] = re.findall("`bayescli (.*)`", before["notes"][-1])
-    [after], [narrow] = cli.json(advice)["metrics"], before["differences"]
-    assert (after["name"], after["mean"]) == ("k/n[A]", pytest.approx(before["arms"][0]["raw"]))
-    assert after["upper"] - after["lower"] > 1.5 * (narrow["upper"] - narrow["lower"])
-    assert (after["p_better"] > 0.5) == (after["difference"] < 0)
+    assert result.column("doubts", "check") == ["dispersion"] * doubted
+    assert result["trusted"]
 
 
 def test_a_zero_under_log_is_not_advised_away(cli):

@@ -8,8 +8,8 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from bayescli.core.comparison._bootstrap import PRIOR_WEIGHT
-from bayescli.core.comparison._effects import DRAWS
+from bayescli.core.comparison.bootstrap import PRIOR_WEIGHT
+from bayescli.core.comparison.effects import DRAWS
 from bayescli.inputs.tables import source
 from benchmarks.experiments import null_experiments
 
@@ -29,7 +29,7 @@ def two_arms(a, b, **columns):
 def only_row(cli, flags, rows):
     result = cli.json(f"{METRICS} {flags}", rows)
     [row] = result["metrics"]
-    return row, " ".join(result["notes"])
+    return row, " ".join([*result["notes"], *result.column("doubts", "message")])
 
 
 def test_the_normal_limit_agrees_with_tea_tasting(cli):
@@ -234,7 +234,7 @@ def test_the_split_is_weighed_against_the_plan(cli, split, share):
     result = cli.json(f"{USERS} --metric revenue {split}")
     assert result["split_log_bf10"] == approx(-np.log(3001) - stats.binom.logpmf(1504, 3000, share))
     wrong = share != 0.5
-    assert (len(result["notes"]), "planned split" in result["summary"]) == (wrong, wrong)
+    assert (result.column("doubts", "check"), result["trusted"]) == (["split"] * wrong, not wrong)
 
 
 def test_three_arms_are_each_measured_from_the_baseline(cli):
@@ -310,14 +310,16 @@ def test_a_quantile_of_one_units_rows_is_doubtful(cli):
     assert (row["doubtful"], "one unit holds most of the rows of arm 'B'" in notes) == (True, True)
 
 
-def test_a_single_event_is_no_outlier_and_casts_no_doubt_on_other_rows(cli):
+def test_a_single_event_is_no_outlier_and_marks_no_other_row(cli):
     y = np.random.default_rng(0).normal(10, 1, 2000)
     rows = two_arms(np.arange(1000) < 1, np.arange(1000) < 3, y=y)
     result = cli.json(f"{METRICS} --metric x --metric y", rows)
-    single, no_lift = result["notes"]
-    assert "all units of arm 'A' but one (standard input, line 2) have the same value" in single
-    assert "too uncertain to divide by" in no_lift
-    assert result["summary"].endswith("x[B] rests on too few units, so do not rely on that row.")
+    assert (
+        "x[B] rests on too few units: the variance of arm 'A' comes from one" in result["summary"]
+    )
+    assert "too uncertain to divide by" in " ".join(result["notes"])
+    assert result.column("metrics", "doubtful") == [True, False]
+    assert result.column("doubts", "remedy") == [None]
 
 
 def test_events_that_lack_half_of_a_ratio_are_noted(cli):
@@ -364,7 +366,9 @@ def test_a_dominant_unit_is_named_and_decides_nothing(cli):
     x = np.random.default_rng(0).exponential(1, 1000)
     x[700] = 1e4
     result = cli.json(f"{METRICS} --metric x --robustness", two_arms(x[:500], x[500:]))
-    assert "line 702" in result["notes"][0]
+    assert "line 702" in result["summary"]
+    [remedy] = result.column("doubts", "remedy")
+    assert cli.json(remedy.removeprefix("bayescli "), two_arms(x[:500], x[500:]))["trusted"]
     assert (result["metrics"][0]["verdict"], result["robust"]) == ("unclear", False)
 
 
@@ -436,17 +440,17 @@ def test_the_scorecard_fits_and_the_file_keeps_every_column(cli):
 
 
 @pytest.mark.parametrize(
-    ("arms", "flags", "tables"),
+    ("arms", "flags"),
     [
-        (["A", "treatment"], "", 1),
-        (["control", "new_checkout", "one_click"], "", 1),
-        (["./new", "./target/release/old --input big.txt"], "", 1),
-        (["A", "B"], "--cumulative day", 1),
-        (["A", "B", "checkout_with_a_single_page"], "", 2),
-        (["A", "new_checkout"], "--cumulative day", 2),
+        (["A", "treatment"], ""),
+        (["control", "new_checkout", "one_click"], ""),
+        (["./new", "./target/release/old --input big.txt"], ""),
+        (["A", "B"], "--cumulative day"),
+        (["A", "B", "checkout_with_a_single_page"], ""),
+        (["A", "new_checkout"], "--cumulative day"),
     ],
 )
-def test_long_names_keep_the_verdicts_in_the_first_table(cli, arms, flags, tables):
+def test_long_names_keep_the_verdicts_in_one_table(cli, arms, flags):
     rng, n = np.random.default_rng(0), 6000
     converted, sessions = (rng.random(n) < 0.1).astype(int), rng.geometric(0.3, n)
     rows = csv_of(
@@ -461,7 +465,7 @@ def test_long_names_keep_the_verdicts_in_the_first_table(cli, arms, flags, table
     names = ["revenue", "revenue/converted", "clicks/sessions", "'p95(latency)'", "converted"]
     lines = cli(f"{METRICS} --metric {' --metric '.join(names)} {flags}", rows).out.splitlines()
     heads = [line.split() for line in lines if "name" in line.split()]
-    assert (len(heads), "verdict" in heads[0]) == (tables, True)
+    assert (len(heads), {"verdict", "change"} <= {*heads[0]}) == (1, True)
     assert max(map(len, lines)) <= 80
 
 

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from bayescli.core.comparison._paired import PairedDifference
+from bayescli.core.comparison.paired import PairedDifference
 
 ANSWERS = "compare paired --columns old,new examples/answers.csv"
 OLD, NEW = np.array([10.2, 31.5, 7.7, 50.1, 22.0, 13.4]), np.array([11, 33, 7.5, 53, 22.9, 14])
@@ -87,8 +87,8 @@ def test_every_group_gets_the_model_of_the_whole_table(cli):
 def test_a_dominant_item_is_named(cli):
     rows = "old,new\n" + "1,1.1\n2,1.8\n" * 15 + "900,700\n"
     result = cli.json("compare paired --columns old,new --robustness", rows)
-    assert "line 32" in result["notes"][0]
-    assert (result["robust"], "dominates" in result["summary"]) == (False, True)
+    assert "line 32" in result.row("doubts", "few")["message"]
+    assert (result["robust"], result["trusted"]) == (False, False)
 
 
 def test_the_picture_and_steps_of_outcomes(report_of):
@@ -113,7 +113,7 @@ def test_the_picture_and_steps_of_numbers(report_of):
     assert curve.y == approx(stats.t.pdf(curve.x, 5, gaps.mean(), stats.sem(gaps)))
     steps = " ".join(report.steps())
     assert f"the mean {gaps.mean():.4g} and the sd {gaps.std(ddof=1):.4g}" in steps
-    assert re.search(f"5 degrees .* = {stats.sem(gaps):.4g}", steps)
+    assert re.search(f"5 degrees .* error {stats.sem(gaps):.4g}", steps)
     cases = {case.name: case.values["p_better"] for case in report.robustness().cases}
     assert cases["wider variance"] < cases["as given"] < cases["narrower variance"]
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bayescli.core.comparison._unit_means import PowerSums
+from bayescli.core.comparison.delta_method import PowerSums
 
 
 def _summed(columns, cuts):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bayescli.errors import UsageError
+from bayescli.inputs import numbers
 from bayescli.inputs.tables import Table
 from bayescli.phrases import listed, quoted
 
@@ -24,6 +25,8 @@ class Metric:
     quantile: float | None = None
     covariate: str | None = None
     minimize: bool = False
+    cap: float | None = None
+    cap_quantile: float | None = None  # of all the units, which gives the cap once they are read
 
     @property
     def is_ratio(self) -> bool:
@@ -71,9 +74,13 @@ def _parsed(text: str, table: Table, flag: str) -> Metric:
 
 
 def read_metrics(
-    table: Table, typed: Sequence[str], minimized: Sequence[str], covariates: Sequence[str]
+    table: Table,
+    typed: Sequence[str],
+    minimized: Sequence[str],
+    covariates: Sequence[str],
+    caps: Sequence[str],
 ) -> list[Metric]:
-    """The metrics of --metric, each once, with what --minimize and --covariate say of them."""
+    """The metrics of --metric, each once, with what the other options say of them."""
     metrics: dict[Metric, Metric] = {}
     for text in typed:
         metric = _parsed(text, table, "--metric")
@@ -91,14 +98,36 @@ def read_metrics(
 
     for key in (key_of(text, "--minimize") for text in minimized):
         metrics[key] = replace(metrics[key], minimize=True)
-    for text in covariates:
-        name, _, column = text.rpartition("=")
+
+    def setting(text: str, flag: str) -> tuple[Metric, str]:
+        name, _, value = text.rpartition("=")
         if not name:
-            example = f"{typed[0]}={column}"
-            raise UsageError(f"--covariate needs its metric too. Write it like {quoted(example)}.")
-        key = key_of(name, "--covariate")
-        metrics[key] = _adjusted(metrics[key], table.column(column.strip(), "--covariate"))
+            example = f"{typed[0]}={value}"
+            raise UsageError(f"{flag} needs its metric too. Write it like {quoted(example)}.")
+        return key_of(name, flag), value.strip()
+
+    for key, column in (setting(text, "--covariate") for text in covariates):
+        metrics[key] = _adjusted(metrics[key], table.column(column, "--covariate"))
+    for key, cap in (setting(text, "--cap") for text in caps):
+        metrics[key] = _capped(metrics[key], cap)
     return list(metrics.values())
+
+
+def _capped(metric: Metric, cap: str) -> Metric:
+    name = quoted(metric.name)
+    if metric.is_ratio or metric.quantile is not None:
+        raise UsageError(f"--cap is for a mean, which {name} is not. Leave it out.")
+    if (metric.cap, metric.cap_quantile) != (None, None):
+        raise UsageError(f"{name} has two caps. Keep one.")
+    if numbers.is_number(cap) and not cap.endswith("%"):
+        return replace(metric, cap=numbers.real(cap))
+    match = _PERCENTILE.fullmatch(cap.lower())
+    if not (match and 50 <= float(match[1]) < 100):
+        raise UsageError(
+            f"--cap {quoted(cap)} is not a cap. Give a number, or a percentile from p50 up, "
+            "like p99 or p99.9."
+        )
+    return replace(metric, cap_quantile=float(match[1]) / 100)
 
 
 def _adjusted(metric: Metric, covariate: str) -> Metric:

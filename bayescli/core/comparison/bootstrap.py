@@ -7,10 +7,10 @@ from functools import lru_cache
 import numpy as np
 
 from bayescli.core.arrays import Array, Indices, floats
-from bayescli.core.comparison._effects import DRAWS, Effect, drawn_effect
-from bayescli.core.comparison._unit_means import Adjustment, Estimate
+from bayescli.core.comparison.delta_method import Adjustment, ArmEstimate
+from bayescli.core.comparison.effects import DRAWS, MetricEffect, drawn_effect
 
-_KEPT = 100
+_KEPT, _VARIED = 100, 20
 # Without it, an arm that happens to lack the rare large values is sure that there are none. This
 # weight gave the nominal rate of false winners in A/A simulations, at even and at uneven splits.
 PRIOR_WEIGHT = 1 / 6
@@ -24,34 +24,57 @@ def _weights(seed: int) -> Array:
     return floats(rng.standard_gamma(shapes[:, None], (2, len(shapes), DRAWS)))
 
 
-class Residuals:
+class InfluentialUnits:
     """An arm's most influential units, and sums over the rest, gathered in flat memory.
 
     Those units get their own random weights. The rest's weighted sums are near their limit.
     """
 
-    def __init__(self, estimate: Estimate) -> None:
+    def __init__(self, estimate: ArmEstimate) -> None:
         self.estimate = estimate
         self.kept = np.empty((2, 0))  # residuals over denominators
         self.largest, self.largest_name = 0.0, ""
         self.may_be_negative = False
+        self._sides = np.zeros(2)
         self._rest_sums, self._rest_products = np.zeros(2), np.zeros((2, 2))
 
-    def add(self, columns: Sequence[Array], name_of: Callable[[int], str]) -> None:
-        """Take more of the units that gave the estimate."""
+    def add(
+        self, columns: Sequence[Array], weights: Array | None, name_of: Callable[[int], str]
+    ) -> None:
+        """Take more of the units that gave the estimate, each as often as its weight says."""
         residuals, denominators = self.estimate.residuals(columns)
+        weights = np.ones(len(residuals)) if weights is None else weights
         self.may_be_negative |= bool(columns[0].min() < 0)
+        self._sides += [weights @ (residuals < 0), weights @ (residuals > 0)]
         place = int(np.argmax(abs(residuals)))
         if abs(residuals[place]) > self.largest:
             self.largest, self.largest_name = abs(float(residuals[place])), name_of(place)
         units = np.hstack([self.kept, [residuals, denominators]])
+        counts = np.append(np.ones(self.kept.shape[1]), weights)
         influence = self._influence(units)
-        influence[[units[0].argmin(), units[0].argmax()]] = np.inf
-        order = np.argpartition(-influence, min(_KEPT, len(influence) - 1))
-        kept, rest = units[:, order[:_KEPT]], units[:, order[_KEPT:]]
+        ends = np.unique([units[0].argmin(), units[0].argmax()])
+        counts[ends] -= 1
+        first = np.argpartition(-influence, min(_KEPT, len(influence) - 1))[: _KEPT + 1]
+        first = first[np.argsort(-influence[first], kind="stable")]
+        taken = np.diff(np.minimum(np.cumsum(counts[first]), _KEPT - len(ends)), prepend=0)
+        counts[first] -= taken
+        kept = units[:, np.append(ends, first.repeat(taken.astype(np.intp)))]
         self.kept = kept[:, np.lexsort(kept[::-1])]
-        self._rest_sums += rest.sum(axis=1)
-        self._rest_products += rest @ rest.T
+        self._rest_sums += units @ counts
+        self._rest_products += (units * counts) @ units.T
+
+    @property
+    def minority(self) -> int:
+        """The units on the emptier side of the estimate."""
+        return int(self._sides.min())
+
+    @property
+    def next_largest(self) -> float | None:
+        """For a plain mean of varied values, the largest one but for the outlier above it."""
+        values = np.unique(self.kept[0])
+        if len(values) < _VARIED or values[-1] < self.largest or len(self.estimate.mix) > 1:
+            return None
+        return float(self.estimate.raw + values[-2])
 
     def _influence(self, units: Array) -> Array:
         """A large denominator pulls a ratio to itself, and so may have no residual to show."""
@@ -91,16 +114,16 @@ class Residuals:
         return floats(sums[0] / sums[1])
 
 
-def _extremes(own: Residuals, other: Residuals) -> Array:
+def _extremes(this: InfluentialUnits, other: InfluentialUnits) -> Array:
     """The lowest and the highest unit, also among the other arm's unless the two lie far apart."""
-    units, gap = own.kept, other.estimate.value - own.estimate.value
-    if abs(gap) * other.kept[1].max() <= 2 * max(own.largest, other.largest):
+    units, gap = this.kept, other.estimate.value - this.estimate.value
+    if abs(gap) * other.kept[1].max() <= 2 * max(this.largest, other.largest):
         moved = other.kept + np.outer([gap, 0], other.kept[1])
         units = np.hstack([units, moved])
     return floats(units[:, [units[0].argmin(), units[0].argmax()]])
 
 
-def _welch_df(arms: Sequence[Residuals]) -> float:
+def _welch_df(arms: Sequence[InfluentialUnits]) -> float:
     variances, sizes = floats([(arm.variance, arm.estimate.size) for arm in arms]).T
     if not variances.any():
         return math.inf
@@ -108,8 +131,8 @@ def _welch_df(arms: Sequence[Residuals]) -> float:
 
 
 def bootstrap_effect(
-    baseline: Residuals, arm: Residuals, adjusted: Adjustment, seed: int
-) -> Effect:
+    baseline: InfluentialUnits, arm: InfluentialUnits, adjusted: Adjustment, seed: int
+) -> MetricEffect:
     """The effect on a mean or a ratio.
 
     The bootstrap takes the units' spread for the true one. Each draw is stretched as Student's t
@@ -120,12 +143,13 @@ def bootstrap_effect(
     df = max(welch - 1, 1.0) if adjusted.slope else welch
     stretch = np.sqrt(welch / rng.chisquare(df, DRAWS)) if df < math.inf else 1.0
     draws = np.empty((2, DRAWS))
-    for row, (own, other) in enumerate((arms, arms[::-1])):
+    for row, (this, other) in enumerate((arms, arms[::-1])):
         errors, size = (
-            own.errors(_extremes(own, other), _weights(seed)[row], rng),
-            own.estimate.size,
+            this.errors(_extremes(this, other), _weights(seed)[row], rng),
+            this.estimate.size,
         )
-        draws[row] = own.estimate.value + errors * stretch * math.sqrt((size + 1) / (size - 1))
+        scale = math.sqrt(this.estimate.inflation * (size + 1) / (size - 1))
+        draws[row] = this.estimate.value + errors * stretch * scale
     if not (adjusted.slope or baseline.may_be_negative or arm.may_be_negative):
         draws = np.maximum(draws, 0)
     shared = rng.normal(0, math.sqrt(adjusted.shared_variance), DRAWS)
@@ -136,38 +160,78 @@ class Quantile:
     """One arm's quantile. Its posterior is the value whose rank is binomial.
 
     Values that share one of the `units` tell less, and widen that rank by their design effect.
+    Each value counts as often as its weight says.
     """
 
-    def __init__(self, values: Array, p: float, units: Indices | None = None) -> None:
-        self._sorted, self._p = np.sort(values), p
-        self.value = float(np.quantile(self._sorted, p))
+    def __init__(
+        self, values: Array, p: float, units: Indices | None = None, weights: Array | None = None
+    ) -> None:
+        self._values, self._p, self.weights = values, p, weights
+        self._rank(weights)
+        self.count = len(values) if weights is None else int(weights.sum())
         self.largest = float(abs(self._sorted[[0, -1]]).max())
         self.varies = bool(self._sorted[0] < self._sorted[-1])
-        self.n, self.design_effect = len(values), 1.0
+        self.n, self.design_effect = self.count, 1.0
         self.size = float(self.n)  # Kish's effective number of units, from their rows
+        self.inflation = 1.0  # what a repair has multiplied the rank's variance by
         if units is not None:
-            rows = floats(np.bincount(units))
+            rows = floats(np.bincount(units, weights))
             self.n, self.size = int(np.count_nonzero(rows)), float(rows.sum() ** 2 / (rows @ rows))
-            sides = np.sign(values - self.value)
-            sides -= sides.mean()
+            sides = self.sides()
             if sides.any() and self.n > 1:
-                clustered = (np.bincount(units, sides) ** 2).sum() * self.n / (self.n - 1)
-                self.design_effect = max(1.0, float(clustered / (sides @ sides)))
+                weighted = sides if weights is None else sides * weights
+                clustered = (np.bincount(units, weighted) ** 2).sum() * self.n / (self.n - 1)
+                self.design_effect = max(1.0, float(clustered / (weighted @ sides)))
+
+    def _rank(self, weights: Array | None) -> None:
+        if weights is None:
+            self._sorted, self._ends = np.sort(self._values), None
+        else:
+            order = np.argsort(self._values)
+            self._sorted, self._ends = self._values[order], np.cumsum(weights[order])
+
+    def _at(self, ranks: Array) -> Array:
+        ranks = np.clip(ranks, 0, self.count - 1)
+        if self._ends is None:
+            return floats(self._sorted[ranks.astype(np.intp)])
+        return floats(self._sorted[np.searchsorted(self._ends, ranks + 0.5)])
+
+    @property
+    def value(self) -> float:
+        """The quantile, between the two nearest values as in R's default."""
+        rank, share = divmod((self.count - 1) * self._p, 1)
+        below, above = self._at(floats([rank, rank + 1]))
+        return float(below + share * (above - below))
+
+    def sides(self) -> Array:
+        """For each value, its side of the quantile, less the mean of those: its residual."""
+        sides = np.sign(self._values - self.value)
+        return floats(sides - np.average(sides, weights=self.weights))
+
+    def repair(self, inflation: float, importance: Array | None) -> None:
+        """Multiply the rank's variance, and perhaps give each value another `importance`."""
+        self.inflation = inflation
+        if importance is not None:
+            weights = importance if self.weights is None else importance * self.weights
+            self._rank(weights * self.count / weights.sum())
 
     @property
     def beyond(self) -> float:
         """The expected number of values on the quantile's thinner side."""
-        return round(len(self._sorted) * min(self._p, 1 - self._p), 6)
+        return round(self.count * min(self._p, 1 - self._p), 6)
+
+    def variance(self, seed: int) -> float:
+        """Of the posterior."""
+        return float(self.draws(np.random.default_rng(seed)).var())
 
     def draws(self, rng: np.random.Generator) -> Array:
         """Draws from the posterior."""
-        last = len(self._sorted) - 1
-        middle = last * self._p
-        ranks = middle + (rng.binomial(last, self._p, DRAWS) - middle) * self.design_effect**0.5
-        return floats(self._sorted[np.clip(np.rint(ranks), 0, last).astype(np.intp)])
+        middle, scale = (self.count - 1) * self._p, math.sqrt(self.design_effect * self.inflation)
+        errors = rng.binomial(self.count - 1, self._p, DRAWS) - middle
+        return self._at(np.rint(middle + errors * scale))
 
 
-def quantile_effect(baseline: Quantile, arm: Quantile, seed: int) -> Effect:
+def quantile_effect(baseline: Quantile, arm: Quantile, seed: int) -> MetricEffect:
     """The effect on a quantile."""
     rng = np.random.default_rng(seed)
     draws = floats([baseline.draws(rng), arm.draws(rng)])

@@ -1,13 +1,19 @@
 """Two columns of results on the same items, in flat memory."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
 
+from bayescli.core.arrays import Array
+from bayescli.core.comparison.cells import Cells
 from bayescli.core.moments import Moments
 from bayescli.errors import UsageError
+from bayescli.inputs.arm_columns import weights_of
+from bayescli.inputs.arrangement import Arrangement, Ordering, numbered
+from bayescli.inputs.sources import Sources
 from bayescli.inputs.tables import Batch, Table
 from bayescli.phrases import quoted
 
@@ -19,25 +25,26 @@ class Pairs:
     columns: tuple[str, str]
     positives: dict[str, str]
     two_valued: bool
+    arrangement: Arrangement
     differences: Moments = field(default_factory=Moments)
     higher: int = 0
     lower: int = 0
+    cells: Cells | None = None  # the layers that `repair_pairs` takes
     _first: Moments = field(default_factory=Moments)
     _largest_value: float = 0.0
     _extremes: list[tuple[float, str]] = field(default_factory=list)
 
-    def add(self, batch: Batch) -> None:
-        """Take more items."""
-        first, second = map(batch.moderate, self.columns)
+    def add(
+        self, first: Array, second: Array, weights: Array | None, name_of: Callable[[int], str]
+    ) -> None:
+        """Take more items, each as often as its weight says."""
         gaps = second - first
-        self.differences, self._first = (
-            self.differences.including(gaps),
-            self._first.including(first),
-        )
-        self.higher += int((gaps > 0).sum())
-        self.lower += int((gaps < 0).sum())
+        self.differences = self.differences.including(gaps, weights)
+        self._first = self._first.including(first, weights)
+        self.higher += int(np.sum((gaps > 0) * (1 if weights is None else weights)))
+        self.lower += int(np.sum((gaps < 0) * (1 if weights is None else weights)))
         self._largest_value = max(self._largest_value, abs(first).max(), abs(second).max())
-        ends = [(float(gaps[row]), batch.where(int(row))) for row in (gaps.argmin(), gaps.argmax())]
+        ends = [(float(gaps[row]), name_of(int(row))) for row in (gaps.argmin(), gaps.argmax())]
         self._extremes = [pick(self._extremes + ends) for pick in (min, max)]
 
     @property
@@ -86,11 +93,41 @@ def _kinds(
     return positives, all(bits)
 
 
-def read_pairs(table: Table, whole: Table, typed: str, positive: str | None) -> Pairs:
-    """The items of `table` that have both results. The `whole` table decides their kind."""
+def _add_units(pairs: Pairs, batch: Batch, unit: str) -> None:
+    """Each unit's mean results are one item."""
+    names, units = numbered(batch.raw.series[unit])
+    rows = np.bincount(units, batch.weights)
+    first, second = (
+        np.bincount(units, batch.weights * batch.moderate(column)) / rows
+        for column in pairs.columns
+    )
+    pairs.two_valued &= bool(rows.max() == 1)
+    pairs.add(first, second, None, lambda place: f"{unit} {quoted(names[place])}")
+
+
+def read_pairs(
+    sources: Sources, options: Ordering, typed: str, positive: str | None, unit: str | None
+) -> Pairs:
+    """The items that have both results. The whole table decides their kind."""
+    table = sources.table()
     columns = _two_columns(table, typed)
-    pairs = Pairs(columns, *_kinds(whole, columns, positive))
+    arrangement = Arrangement(table, options, None, columns)
+    pairs = Pairs(columns, *_kinds(sources.whole_table(), columns, positive), arrangement)
     numbers = [column for column in columns if column not in pairs.positives]
-    for batch in table.batches(numbers=numbers, binary=pairs.positives):
-        pairs.add(batch)
+    if unit is not None:
+        unit = table.column(unit, "--unit")
+        batch = table.read(
+            numbers=numbers, binary=pairs.positives, raw=[unit], complete=[unit], weighted=True
+        )
+        _add_units(pairs, batch, unit)
+        return pairs
+    tally, origin = arrangement.tally(), None
+    for batch, keys in arrangement.batches(numbers=numbers, binary=pairs.positives):
+        first, second = map(batch.moderate, columns)
+        pairs.add(first, second, weights_of(batch), batch.where)
+        if keys is not None:
+            origin = second[0] - first[0] if origin is None else origin
+            gaps = second - first - origin
+            tally.add(keys, 0, [""], [gaps, gaps * gaps, first, second], weights_of(batch))
+    pairs.cells = tally.cells([""]) if arrangement.has_keys else None
     return pairs

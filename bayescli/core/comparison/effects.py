@@ -1,6 +1,7 @@
 """The posterior of an arm's difference and lift from the baseline, on one metric."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,8 +11,8 @@ from scipy import special
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.comparison._reweighted import reweighted
-from bayescli.core.comparison.arms import NEGLIGIBLE_NEGATIVE
-from bayescli.core.distributions import Distribution, Draws, Normal, Numerical
+from bayescli.core.comparison.arms import NEGLIGIBLE_NEGATIVE, Comparison
+from bayescli.core.distributions import Distribution, Draws, Normal, Numerical, StudentT
 from bayescli.core.numerics.logs import log
 
 DRAWS = 20_000
@@ -52,39 +53,39 @@ class _NormalLift(Distribution):
         variances = floats([pair.baseline_variance, pair.arm_variance, pair.shared_variance])
         self._base, self._arm, self._shared = variances / pair.baseline / pair.baseline
 
-    def _spread(self, t: ArrayLike) -> Array:
+    def _sd_at(self, t: ArrayLike) -> Array:
         t = np.clip(floats(t), -1e100, 1e100)
         return floats(np.sqrt(self._arm + self._base * (1 + t) ** 2 + self._shared * t * t))
 
-    def _bend(self, t: ArrayLike) -> Array:
-        """Half the derivative of the squared spread."""
+    def _half_slope(self, t: ArrayLike) -> Array:
+        """Half the derivative of the variance."""
         return floats(self._base * (1 + floats(t)) + self._shared * floats(t))
 
     def tail(self, x: ArrayLike, upper: bool) -> Array:
-        return Normal(self._centre, self._spread(x)).tail(x, upper)
+        return Normal(self._centre, self._sd_at(x)).tail(x, upper)
 
     @np.errstate(all="ignore")
     def tail_point(self, area: ArrayLike, upper: bool) -> Array:
         z = special.ndtri(area) * (-1 if upper else 1)
-        room, pull = 1 - z * z * (self._base + self._shared), z * self._bend(self._centre)
-        step = z * (pull + np.sqrt(pull * pull + room * self._spread(self._centre) ** 2)) / room
+        room, pull = 1 - z * z * (self._base + self._shared), z * self._half_slope(self._centre)
+        step = z * (pull + np.sqrt(pull * pull + room * self._sd_at(self._centre) ** 2)) / room
         return floats(np.where(room > 0, self._centre + step, z * np.inf))
 
     @np.errstate(all="ignore")
     def log_likelihood(self, x: ArrayLike) -> Array:
         """Of the two estimates at this lift, with a flat prior on the baseline."""
-        return Normal(self._centre, np.maximum(self._spread(x), 1e-150)).logpdf(x)
+        return Normal(self._centre, np.maximum(self._sd_at(x), 1e-150)).logpdf(x)
 
     @np.errstate(all="ignore")
     def logpdf(self, x: ArrayLike) -> Array:
-        stretch = 1 - (floats(x) - self._centre) * self._bend(x) / self._spread(x) ** 2
+        stretch = 1 - (floats(x) - self._centre) * self._half_slope(x) / self._sd_at(x) ** 2
         return floats(
             self.log_likelihood(x) + log(np.where(np.isfinite(stretch), np.maximum(stretch, 0), 0))
         )
 
 
 @dataclass(frozen=True)
-class Effect:
+class MetricEffect:
     """The posteriors of the difference and of the lift, each with its point estimate.
 
     There is no lift if the baseline may be zero or less. `df` is that of the difference's tails.
@@ -118,6 +119,17 @@ class Effect:
         count = len(exact.values)  # so many draws cannot show certainty
         return ((chance + self.p_tie / 2) * count + 0.5) / (count + 1)
 
+    @property
+    def z(self) -> float:
+        """The normal score of the chance that the arm is higher, also beyond the last draw."""
+        if not isinstance(self.difference, Draws):
+            gap = self.difference_estimate
+            return gap / self.sd if self.sd else math.copysign(math.inf, gap) if gap else 0.0
+        z, values = float(special.ndtri(self.p_better(False))), self.difference.values
+        if values.min() > 0 or values.max() < 0:
+            return math.copysign(max(abs(z), abs(self.difference_estimate) / self.pair.sd), z)
+        return z
+
     def expected_loss(self, lower_is_better: bool) -> float:
         """How far the arm falls short of the baseline, on average, counting 0 where it does not."""
         sign = 1 if lower_is_better else -1
@@ -129,7 +141,7 @@ class Effect:
             return max(0.0, gap)
         return max(0.0, float(sd * _STANDARD.pdf(gap / sd) + gap * _STANDARD.cdf(gap / sd)))
 
-    def under(self, prior: Distribution, seed: int) -> "Effect":
+    def under(self, prior: Distribution, seed: int) -> "MetricEffect":
         """With a prior on the lift."""
         pair = self.pair
         if self.lift is None or self.method == "constant":
@@ -161,19 +173,19 @@ class Effect:
 
     def _drawn_under(
         self, prior: Distribution, flat: Array, baselines: Array, seed: int
-    ) -> "Effect":
+    ) -> "MetricEffect":
         """Two normal estimates would not do: they can be surer than skewed or tied draws are."""
         lifts, shares = reweighted(flat, prior, DRAWS)
         # Each lift takes the baseline of one of the draws that are nearest to it.
         nearest = np.clip(shares * len(flat), _NEIGHBOURS, len(flat) - _NEIGHBOURS).astype(np.intp)
         nearest += np.random.default_rng(seed).integers(-_NEIGHBOURS, _NEIGHBOURS, DRAWS)
         lift, difference = Draws(lifts), Draws(lifts * baselines[nearest])
-        return Effect(
+        return MetricEffect(
             self.pair, self.method, difference, lift, float(difference.median), float(lift.median)
         )
 
 
-def normal_effect(pair: Pair) -> Effect:
+def normal_effect(pair: Pair) -> MetricEffect:
     """The effect when both estimates are normal, or exact."""
     method: Method = "normal" if pair.sd else "constant"
     gap = pair.arm - pair.baseline
@@ -182,14 +194,14 @@ def normal_effect(pair: Pair) -> Effect:
     difference = Normal(gap, pair.sd)
     baseline = Normal(pair.baseline, math.sqrt(pair.baseline_variance + pair.shared_variance))
     if baseline.cdf(0) > NEGLIGIBLE_NEGATIVE:
-        return Effect(pair, method, difference, None, gap, math.nan)
+        return MetricEffect(pair, method, difference, None, gap, math.nan)
     lift = _NormalLift(pair) if pair.sd else Normal(gap / pair.baseline, 0)
-    return Effect(pair, method, difference, lift, gap, gap / pair.baseline)
+    return MetricEffect(pair, method, difference, lift, gap, gap / pair.baseline)
 
 
 def drawn_effect(
     estimates: tuple[float, float], draws: Array, shared: Array | float = 0.0, df: float = math.inf
-) -> Effect:
+) -> MetricEffect:
     """The effect from two rows of draws, the baseline's first, and draws that move both alike."""
     first, second = np.where(np.ptp(draws, axis=1) > 0, draws.var(axis=1), 0).tolist()
     pair = Pair(*estimates, first, second, float(np.var(shared)))
@@ -198,9 +210,19 @@ def drawn_effect(
     gap, gaps, baselines = pair.arm - pair.baseline, draws[1] - draws[0], draws[0] + shared
     positive = baselines > 0
     if pair.baseline <= 0 or 1 - positive.mean() > NEGLIGIBLE_NEGATIVE:
-        return Effect(pair, "bootstrap", Draws(gaps), None, gap, math.nan, df)
+        return MetricEffect(pair, "bootstrap", Draws(gaps), None, gap, math.nan, df)
     lifts = gaps[positive] / baselines[positive]
     baselines = baselines[positive][np.argsort(lifts)]
-    return Effect(
+    return MetricEffect(
         pair, "bootstrap", Draws(gaps), Draws(lifts), gap, gap / pair.baseline, df, baselines
     )
+
+
+def chances_of_being_best(pairs: Sequence[Pair], lower_is_better: bool) -> Array:
+    """For the baseline that the pairs share, and then each arm, with all estimates as normal."""
+    values = floats([pairs[0].baseline, *(pair.arm for pair in pairs)])
+    sds = np.sqrt([pairs[0].baseline_variance, *(pair.arm_variance for pair in pairs)])
+    # An exact estimate gets a width too small to matter, so that tied ones share their chance.
+    sds = np.maximum(sds, 1e-7 * max(np.ptp(values), sds.max()) or 1)
+    arms = [StudentT(1e9, value - values[0], sd) for value, sd in zip(values, sds, strict=True)]
+    return Comparison(arms).ranking(lower_is_better=lower_is_better).p_best

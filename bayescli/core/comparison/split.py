@@ -17,3 +17,10 @@ def split_log_bf(sizes: Sequence[int], shares: Sequence[float]) -> float:
         + counts @ log(shares)
     )
     return float(special.gammaln(arms) - log_posterior)
+
+
+def round_shares(sizes: Sequence[int]) -> list[int] | None:
+    """Percentages in steps of 5 that these sizes fit, as a plan's might be; if there are any."""
+    shares = [5 * round(20 * size / sum(sizes)) for size in sizes]
+    fits = all(shares) and split_log_bf(sizes, [share / sum(shares) for share in shares]) < 0
+    return shares if fits else None

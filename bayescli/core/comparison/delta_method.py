@@ -7,7 +7,7 @@ is the delta method (Deng, Knoblich and Lu, 2018), with CUPED (Deng and others, 
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import combinations_with_replacement
 
@@ -49,8 +49,8 @@ class PowerSums:
         self._sums = np.zeros((len(self._first),) * 2)
 
     @np.errstate(over="ignore", invalid="ignore")
-    def add(self, columns: Sequence[Array]) -> None:
-        """Take more units."""
+    def add(self, columns: Sequence[Array], weights: Array | None = None) -> None:
+        """Take more units, each as often as its weight says."""
         count, width = len(columns[0]), len(columns) + 1
         pairs, places = _distinct_products(width)
         block = np.empty((len(self._first), min(count, _BLOCK)))
@@ -61,8 +61,11 @@ class PowerSums:
                 np.subtract(column[start : start + _BLOCK], origin, out=terms[row])
             for row in range(width, len(terms)):
                 np.multiply(terms[self._first[row]], terms[self._second[row]], out=terms[row])
+            weighted = terms
+            if weights is not None:
+                weighted = [term * weights[start : start + _BLOCK] for term in terms]
             # For so few rows, BLAS takes twice as long over one product of matrices.
-            self._sums += floats([terms[i].dot(terms[j]) for i, j in pairs])[places]
+            self._sums += floats([terms[i].dot(weighted[j]) for i, j in pairs])[places]
 
     @property
     def in_range(self) -> bool:
@@ -99,7 +102,7 @@ class PowerSums:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class ArmEstimate:
     """One arm's metric, and how its units' residuals are made."""
 
     n: int
@@ -112,6 +115,29 @@ class Estimate:
     is_ratio: bool
     means: Array
     mix: Array
+    inflation: float = 1.0  # what a repair has multiplied the variance by
+
+    @property
+    def is_proportion(self) -> bool:
+        """Whether it is the plain mean of values with the variance of zeros and ones."""
+        bernoulli = self.value * (1 - self.value) / (self.n - 1)
+        return len(self.mix) == 1 and math.isclose(self.variance, bernoulli, rel_tol=1e-9)
+
+    def repaired(self, shift: float, inflation: float) -> "ArmEstimate":
+        """Moved, and with its variance multiplied."""
+        return replace(
+            self,
+            value=self.value + shift,
+            variance=self.variance * inflation,
+            third_cumulant=self.third_cumulant * inflation**1.5,
+            inflation=inflation,
+        )
+
+    def cell_columns(self, columns: Sequence[Array]) -> list[Array]:
+        """Each unit's residual, its square and its denominator, where the mean denominator is 1."""
+        scale = self.means[1] if self.is_ratio else 1.0
+        residuals, denominators = self.residuals(columns)
+        return [residuals / scale, (residuals / scale) ** 2, denominators / scale]
 
     def residuals(self, columns: Sequence[Array]) -> tuple[Array, Array]:
         """Each unit's residual and denominator."""
@@ -160,18 +186,20 @@ def adjustment(arms: Sequence[PowerSums], is_ratio: bool) -> Adjustment:
     flat = floats([arm.scatter[-1, -1] for arm in arms]) == 0
     if (abs(means[flat] - centre) < 1e-6 * math.sqrt(variance)).any():
         return Adjustment()
+    if len(arms) == 1:
+        return Adjustment(slope, centre)
     distances = abs(means - centre) / np.sqrt(variance * (1 / sizes - 1 / total))
     return Adjustment(slope, centre, slope * slope * variance / total, distances.max())
 
 
-def estimate(sums: PowerSums, is_ratio: bool, adjusted: Adjustment) -> Estimate:
+def estimate(sums: PowerSums, is_ratio: bool, adjusted: Adjustment) -> ArmEstimate:
     """For an arm of two units or more, whose denominators do not add up to zero."""
     n, means, scatter = sums.n, sums.means, sums.scatter
     raw, denominator, mix = _plain_mix(sums, is_ratio)
     mix[-1] -= adjusted.slope * denominator
     squares, cubes, fourths = sums.central(mix)
     resolved = squares > _RESOLVED * (mix * mix) @ scatter.diagonal() and fourths > 0
-    return Estimate(
+    return ArmEstimate(
         n=n,
         raw=raw,
         value=raw - adjusted.slope * (means[-1] - adjusted.centre),
@@ -187,13 +215,13 @@ def estimate(sums: PowerSums, is_ratio: bool, adjusted: Adjustment) -> Estimate:
 
 def estimates(
     arms: Mapping[str, PowerSums], is_ratio: bool, has_covariate: bool
-) -> tuple[dict[str, Estimate], Adjustment]:
+) -> tuple[dict[str, ArmEstimate], Adjustment]:
     """Each arm's estimate, under one adjustment for them all."""
     adjusted = adjustment(list(arms.values()), is_ratio) if has_covariate else Adjustment()
     return {name: estimate(sums, is_ratio, adjusted) for name, sums in arms.items()}, adjusted
 
 
-def near_normal(baseline: Estimate, arm: Estimate) -> bool:
+def near_normal(baseline: ArmEstimate, arm: ArmEstimate) -> bool:
     """Whether the normal limit agrees with the Bayesian bootstrap, for difference and lift."""
     skew = abs(arm.third_cumulant - baseline.third_cumulant)
     baseline_sd = math.sqrt(baseline.variance)

@@ -1,0 +1,103 @@
+"""Sums over an experiment's rows for each period or stratum and each arm, in flat memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescli.core.arrays import Array, Indices, Mask, floats
+
+MOST_PERIODS = 512
+_FINEST = 2.0**-20  # of a day, under a tenth of a second
+_MOST_COUNTED = 2**20  # a wider range of keys is sorted instead
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Each layer has a row for each period or stratum, in order, and a column for each arm.
+
+    `keys` holds the least key that falls in each row.
+    """
+
+    keys: Array
+    layers: Array
+
+    @property
+    def rows(self) -> Array:
+        """How many of the table's rows each cell holds."""
+        return floats(self.layers[0])
+
+    def of_arms(self, arms: Sequence[int]) -> "Cells":
+        """Those arms alone."""
+        return Cells(self.keys, self.layers[:, :, arms])
+
+    def places(self, keys: Array) -> Indices:
+        """The row that each key falls in."""
+        return np.searchsorted(self.keys, keys, side="right") - 1
+
+    def merged(self, amounts: Array, least: float) -> "Cells":
+        """Neighbouring rows joined until they hold about `least` of the `amounts`."""
+        before = np.cumsum(amounts) - amounts
+        starts = np.unique(before // least, return_index=True)[1]
+        return Cells(self.keys[starts], np.add.reduceat(self.layers, starts, axis=1))
+
+
+def shared_rows(sizes: Array) -> Mask:
+    """Which periods or strata hold every arm."""
+    return np.asarray((sizes > 0).all(axis=1))
+
+
+def _distinct(bins: Array) -> tuple[Array, Indices, Indices]:
+    """The distinct bins; and two arrays, of which `first[second]` is each bin's place in them."""
+    low = bins.min()
+    if bins.max() - low > _MOST_COUNTED:
+        distinct, places = np.unique(bins, return_inverse=True)
+        return distinct, np.arange(len(distinct)), places
+    offsets = (bins - low).astype(np.intp)
+    occupied = np.bincount(offsets) > 0
+    return low + np.flatnonzero(occupied), np.cumsum(occupied) - 1, offsets
+
+
+class CellTally:
+    """Adds up columns by key and arm. Past `most` keys, neighbouring ones share a period."""
+
+    def __init__(self, most: float = MOST_PERIODS) -> None:
+        self._most, self._width = most, 0.0
+        self._bins = np.empty(0)
+        self._arms: dict[str, int] = {}
+        self._layers = np.empty((0, 0, 0))
+
+    def add(
+        self,
+        keys: Array,
+        codes: Indices | int,
+        arms: Sequence[str],
+        columns: Sequence[Array] = (),
+        weights: Array | None = None,
+    ) -> None:
+        """Take more rows, of which row i is in `arms[codes[i]]`."""
+        if not self._width:
+            self._width = 1.0 if (keys == np.floor(keys)).all() else _FINEST
+        distinct, lookup, offsets = _distinct(np.floor(keys / self._width))
+        old = self._bins
+        while len(bins := np.union1d(old, distinct)) > self._most:
+            old, distinct, self._width = old // 2, distinct // 2, 2 * self._width
+        places = [self._arms.setdefault(arm, len(self._arms)) for arm in arms]
+        layers = np.zeros((len(columns) + 1, len(bins), len(self._arms)))
+        if len(old):
+            known = layers[:, :, : self._layers.shape[2]]
+            np.add.at(known.swapaxes(0, 1), np.searchsorted(bins, old), self._layers.swapaxes(0, 1))
+        cells = (np.searchsorted(bins, distinct)[lookup] * len(arms))[offsets] + codes
+        weighted = columns if weights is None else [weights * column for column in columns]
+        for layer, column in zip(layers, [weights, *weighted], strict=True):
+            sums = np.bincount(cells, column, len(bins) * len(arms))
+            layer[:, places] += sums.reshape(len(bins), len(arms))
+        self._bins, self._layers = bins, layers
+
+    def cells(self, arms: Sequence[str]) -> Cells | None:
+        """The number of rows, and then the sum of each column; None if an arm never came."""
+        if not all(arm in self._arms for arm in arms):
+            return None
+        layers = self._layers[:, :, [self._arms[arm] for arm in arms]]
+        used = layers[0].any(axis=1)
+        return Cells(self._bins[used] * self._width, layers[:, used])

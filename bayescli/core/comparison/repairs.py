@@ -1,0 +1,317 @@
+"""Arms' estimates, repaired where their rows are not independent and alike.
+
+The order matters: strata come first, since quiet weekends that all arms share widen nothing.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from scipy import special
+
+from bayescli.core._dispersion import Dispersion
+from bayescli.core.arrays import Array, floats
+from bayescli.core.comparison.bootstrap import Quantile
+from bayescli.core.comparison.cells import Cells, CellTally
+from bayescli.core.comparison.delta_method import ArmEstimate
+from bayescli.core.comparison.drift import Drift, can_drift, find_drift, t_inflation, was_sorted
+from bayescli.core.comparison.strata import (
+    Pooling,
+    moves_answer,
+    shares_differ,
+    side_by_side,
+    standardised_counts,
+    standardised_means,
+)
+from bayescli.core.moments import Moments
+
+_LEAST_INTERACTIONS = 4  # fewer strata are fixed segments, in which an effect may well differ
+_SWEEPS = 30
+
+
+@dataclass(frozen=True)
+class Checks:
+    """What the rows of cells are, and which faults may be repaired.
+
+    They are `strata` that were asked for, `segments` that were found, periods of a column of
+    `time`, stretches of the `file`, or strata that are also `periods`.
+    """
+
+    kind: Literal["strata", "segments", "time", "file", "periods"] = "file"
+    accepted: frozenset[str] = frozenset()
+
+    @property
+    def must_pool(self) -> bool:
+        """Whether the strata were asked for."""
+        return self.kind in ("strata", "periods")
+
+    @property
+    def may_pool(self) -> bool:
+        """Whether to pool strata if the arms' shares differ."""
+        return self.kind in ("segments", "time") and "strata" not in self.accepted
+
+    @property
+    def serial(self) -> bool:
+        """Whether to look for drift."""
+        return self.kind in ("time", "file", "periods") and "serial" not in self.accepted
+
+    def drift(self, layers: Array, variances: Array, baseline: int) -> Drift | None:
+        """From layers of rows, their sizes and their residuals, if their order may be time."""
+        rows, sizes, residuals = layers
+        if not (self.serial and can_drift(rows)):
+            return None
+        if self.kind == "file" and was_sorted(sizes, residuals):
+            return None
+        return find_drift(rows, sizes, residuals, variances, baseline)
+
+    def wants_sums(self, counted: Cells) -> bool:
+        """Whether cells with these numbers of rows may call for a repair."""
+        if self.must_pool or (self.serial and can_drift(counted.rows)):
+            return True
+        strata = side_by_side(counted, counted.rows) if self.may_pool else None
+        return strata is not None and shares_differ(strata.rows)
+
+
+@dataclass(frozen=True)
+class Repairs:
+    """What was done. `dispersion` is how many times the counts' variances were raised."""
+
+    pooling: Pooling | None = None
+    dispersion: float | None = None
+    drift: Drift | None = None
+
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
+
+
+@dataclass(frozen=True)
+class Errors:
+    """For each arm, a shift of its estimate, and the squared scale and df of that one's error."""
+
+    shifts: Array
+    variances: Array
+    dfs: Array
+
+    def inflations(self, variances: Array, sizes: Array) -> Array:
+        """What multiplies the `variances` of so many independent rows to give these intervals."""
+        before = variances * floats([t_inflation(size - 1) for size in sizes])
+        after = self.variances * floats([t_inflation(df) for df in self.dfs])
+        return np.divide(after, before, out=np.ones(len(sizes)), where=before > 0)
+
+
+def repair_means(
+    cells: Cells, variances: Array, baseline: int, checks: Checks
+) -> tuple[Errors, Repairs]:
+    """For means and ratios, whose estimates have these `variances` if the rows are independent.
+
+    The layers are the rows and the sums of their residuals, squares and denominators.
+    """
+    errors = Errors(np.zeros(len(variances)), variances, cells.rows.sum(axis=0) - 1)
+    pooling = None
+    if checks.must_pool:
+        pooling = Pooling.of(cells, cells.rows)
+    elif checks.may_pool and (strata := side_by_side(cells, cells.rows)):
+        pooling = Pooling.of(strata, strata.rows) if shares_differ(strata.rows) else None
+    if pooling:
+        pooled = Errors(*standardised_means(pooling))
+        if checks.must_pool or moves_answer(pooled.shifts, variances, baseline):
+            errors, cells = pooled, pooling.cells
+        else:
+            pooling = None
+    if drift := checks.drift(cells.layers[[0, 0, 1]], errors.variances, baseline):
+        errors = Errors(
+            errors.shifts, errors.variances * drift.factor, np.minimum(errors.dfs, drift.df)
+        )
+    return errors, Repairs(pooling, drift=drift)
+
+
+def repair_estimates(
+    arms: Sequence[ArmEstimate], cells: Cells, baseline: int, checks: Checks
+) -> tuple[list[ArmEstimate], Repairs]:
+    """For the delta method's estimates, with cells of their `cell_columns`."""
+    variances = floats([arm.variance for arm in arms])
+    errors, repairs = repair_means(cells, variances, baseline, checks)
+    if not repairs:
+        return list(arms), repairs
+    inflations = errors.inflations(variances, cells.rows.sum(axis=0))
+    return list(map(ArmEstimate.repaired, arms, errors.shifts, inflations)), repairs
+
+
+def repair_samples(
+    samples: Sequence[Moments], cells: Cells, baseline: int, checks: Checks
+) -> tuple[list[Moments], Repairs]:
+    """For each arm, the independent normal sample that would tell as much as its rows do.
+
+    The layers are the rows, and the sums of their values and squares from any origin in each arm.
+    """
+    rows, sums, squares = cells.layers
+    means = sums.sum(axis=0) / rows.sum(axis=0)
+    centred = [rows, sums - means * rows, squares - 2 * means * sums + means**2 * rows, rows]
+    variances = floats([s.sum_of_squares / max(s.n - 1, 1) / s.n for s in samples])
+    errors, repairs = repair_means(Cells(cells.keys, floats(centred)), variances, baseline, checks)
+    if not repairs:
+        return list(samples), repairs
+    repaired = []
+    for sample, shift, variance, df in zip(samples, *vars(errors).values(), strict=True):
+        n = round(df) + 1
+        # Rounding the degrees of freedom must not change the interval.
+        squared_scale = variance * t_inflation(df) / t_inflation(n - 1) if n > 1 else 0.0
+        repaired.append(Moments(n, sample.mean + shift, squared_scale * n * (n - 1)))
+    return repaired, repairs
+
+
+def _two_way(sizes: Array, counts: Array, binomial: bool) -> Array:
+    """The expected counts with an effect of each stratum and of each arm, in log odds or logs."""
+    mean = special.expit if binomial else np.exp
+    rate = counts.sum() / sizes.sum()
+    linear = np.full(sizes.shape, special.logit(rate) if binomial else math.log(rate))
+    for axis in [1, 0] * _SWEEPS:
+        rates = mean(linear)
+        information = (sizes * rates * (1 - binomial * rates)).sum(axis, keepdims=True)
+        score = (counts - sizes * rates).sum(axis, keepdims=True)
+        linear += np.clip(score / np.maximum(information, 1e-300), -2, 2)
+    return floats(sizes * mean(linear))
+
+
+def _within_strata(cells: Cells, total: Dispersion, binomial: bool) -> Dispersion:
+    """The part of the `total` dispersion that the strata do not explain."""
+    rows, sizes, counts = cells.layers
+    if rows.max() > 1:
+        rates = counts.sum(axis=0) / sizes.sum(axis=0)
+        variances = sizes * rates * (1 - binomial * rates)
+        varies = variances > 0
+        between = ((counts - sizes * rates)[varies] ** 2 / variances[varies]).sum()
+        left = max(1 - between / total.chi_square, 0)
+        return replace(
+            total,
+            parameters=float(varies.sum()),
+            chi_square=left * total.chi_square,
+            squared_residuals=left * total.squared_residuals,
+        )
+    events = counts.sum(axis=1)
+    varies = (events > 0) & ((events < sizes.sum(axis=1)) | (not binomial))
+    sizes, counts = sizes[varies], counts[varies]
+    used, parameters = sizes > 0, sum(sizes.shape) - 1
+    if used.sum() - parameters < _LEAST_INTERACTIONS:
+        return Dispersion()
+    expected = _two_way(sizes, counts, binomial)[used]
+    return Dispersion.of_rows(counts[used], expected, sizes[used] if binomial else None, parameters)
+
+
+def _inflations(
+    arms: Sequence[Dispersion], judged: Dispersion, variances: Array
+) -> tuple[Array, float]:
+    """Each arm's quasi-likelihood dispersion, and Welch's degrees of freedom for them all."""
+    total, df = sum(arms, Dispersion()), judged.degrees_of_freedom
+    if judged != total:
+        return np.full(len(arms), judged.inflation), df
+    inflations = np.maximum(np.nan_to_num([a.inflation for a in arms], nan=total.inflation), 1)
+    dfs = floats([arm.degrees_of_freedom or df for arm in arms])
+    shares = inflations * variances / (inflations @ variances)
+    return inflations, min(float(1 / (shares**2 / dfs).sum()), df)
+
+
+def _units(cells: Cells, binomial: bool) -> Array:
+    """The trials; or for exposures, whose unit is arbitrary, the events that they would bring."""
+    rows, sizes, counts = cells.layers
+    return floats(sizes if binomial else np.maximum(rows, sizes * counts.sum() / sizes.sum()))
+
+
+@dataclass(frozen=True)
+class EffectiveCounts:
+    """Each arm's count, in its trials or exposure, and the dispersion of the rows behind them."""
+
+    counts: Array
+    sizes: Array
+    dispersion: Dispersion
+
+
+def repair_counts(
+    totals: Sequence[tuple[float, ...]],
+    dispersions: Sequence[Dispersion],
+    cells: Cells | None,
+    baseline: int,
+    checks: Checks,
+    binomial: bool,
+) -> tuple[EffectiveCounts, Repairs]:
+    """The independent trials or events that would tell as much as each arm's rows do.
+
+    `totals` are each arm's count and size. The layers are the rows, their sizes and their counts.
+    """
+    counts, sizes = floats(totals).T
+    judged = sum(dispersions, Dispersion())
+    if not sizes.all():
+        return EffectiveCounts(counts, sizes, judged), Repairs()
+    rates, overall = counts / sizes, counts.sum() / sizes.sum()
+    unit_variance = overall * (1 - binomial * overall)
+
+    strata = pooling = drift = inflation = None
+    if cells and checks.kind != "file":
+        strata = cells if checks.must_pool else side_by_side(cells, _units(cells, binomial))
+    if strata and (
+        checks.must_pool or (checks.may_pool and shares_differ(_units(strata, binomial)))
+    ):
+        pooling = Pooling.of(strata, strata.layers[1])
+        pooled, effective = standardised_counts(pooling, binomial)
+        if checks.must_pool or moves_answer(pooled - rates, unit_variance / sizes, baseline):
+            rates, sizes, cells = pooled, effective, strata
+        else:
+            pooling = None
+    if strata and judged.matters:
+        judged = _within_strata(strata, judged, binomial)
+    df = math.inf
+    if judged.matters and "dispersion" not in checks.accepted:
+        inflations, df = _inflations(dispersions, judged, 1 / sizes)
+        sizes, inflation = sizes / inflations, float(inflations.mean())
+    if cells:
+        rows, cell_sizes, cell_counts = cells.layers
+        layers = floats([rows, cell_sizes, cell_counts - rates * cell_sizes])
+        drift = checks.drift(layers, rates * (1 - binomial * rates) / sizes, baseline)
+    if drift:
+        sizes, df = sizes / drift.factor, min(df, drift.df)
+    if not (repairs := Repairs(pooling, inflation, drift)):
+        return EffectiveCounts(counts, sizes, judged), repairs
+    sizes = sizes / t_inflation(df)
+    return EffectiveCounts(rates * sizes, sizes, judged), repairs
+
+
+def repair_pairs(differences: Moments, cells: Cells, checks: Checks) -> tuple[Moments, Repairs]:
+    """As `repair_samples`, with two further layers: the sums of each result."""
+    rows, _, _, *results = cells.layers
+    if checks.kind == "file" and any(was_sorted(rows, each, ties=False) for each in results):
+        return differences, Repairs()
+    [repaired], repairs = repair_samples(
+        [differences], Cells(cells.keys, cells.layers[:3]), 0, checks
+    )
+    return repaired, repairs
+
+
+def repair_quantiles(
+    arms: Sequence[Quantile],
+    keys: Sequence[Array],
+    tally: CellTally,
+    baseline: int,
+    checks: Checks,
+) -> Repairs:
+    """Repair each arm's quantile in place, from the sides of it on which its values lie."""
+    names = list(map(str, range(len(arms))))
+    for name, arm, arm_keys in zip(names, arms, keys, strict=True):
+        sides = arm.sides()
+        tally.add(arm_keys, 0, [name], [sides, sides**2, np.ones(len(sides))], arm.weights)
+    cells = tally.cells(names)
+    assert cells is not None
+    rows, _, squares, _ = cells.layers.sum(axis=1)
+    if any(arm.n < arm.count for arm in arms):  # a unit's rows follow each other, as is allowed for
+        checks = replace(checks, accepted=checks.accepted | {"serial"})
+    errors, repairs = repair_means(cells, squares / rows / (rows - 1), baseline, checks)
+    if repairs:
+        inflations, pooling = errors.inflations(squares / rows / (rows - 1), rows), repairs.pooling
+        for place, arm in enumerate(arms):
+            importance = None
+            if pooling:
+                of_cells = pooling.unit_weights(pooling.cells.rows)[:, place]
+                importance = of_cells[pooling.cells.places(keys[place])]
+            arm.repair(float(inflations[place]), importance)
+    return repairs

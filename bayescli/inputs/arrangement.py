@@ -1,0 +1,180 @@
+"""Where each row of an experiment stands: in a stratum, in time, or only in its file."""
+
+import math
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+import polars as pl
+
+from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.comparison.cells import MOST_PERIODS, CellTally
+from bayescli.core.comparison.repairs import Checks
+from bayescli.errors import UsageError
+from bayescli.inputs.tables import Batch, Table
+from bayescli.inputs.tables.chronology import in_time_order
+from bayescli.phrases import listed, quoted
+
+MOST_STRATA = 100_000
+# Not `time` or `days`, which are more often results.
+_PERIOD_NAME = re.compile(r"day|date|week|month|dt|ds|timestamp", re.IGNORECASE)
+_REPAIRS = ("strata", "dispersion", "serial")
+_LEAST_RUN = 3  # arms that take shorter turns share whatever drifts
+_MOST_TOTALS, _MOST_SEGMENT_COLUMNS, _SHARED_ROWS = 10_000, 20, 0.8
+
+
+def numbered(cells: pl.Series) -> tuple[pl.Series, Indices]:
+    """The distinct labels as they first appear, and each cell's place among them."""
+    labels = cells.str.strip_chars()
+    distinct = labels.unique(maintain_order=True)
+    return distinct, labels.replace_strict(distinct, pl.Series(np.arange(len(distinct)))).to_numpy()
+
+
+class Ordering(Protocol):
+    """The options that bear on the rows' order."""
+
+    @property
+    def time(self) -> str | None: ...
+
+    @property
+    def cumulative(self) -> str | None: ...
+
+    def accepts(self, check: str) -> bool: ...
+
+
+def _time_column(table: Table, options: Ordering, used: Collection[str | None]) -> str | None:
+    """That of --time or --cumulative, or else the only column of dates or named like a period."""
+    if options.time is not None:
+        return table.time_column()
+    if options.cumulative is not None:
+        running = table.column(options.cumulative, "--cumulative")
+        return None if running in used else running
+    named = [name for name in table.columns if _PERIOD_NAME.fullmatch(name)]
+    found = (name for name in (table.time_column(), *named) if name in table.columns)
+    return next((name for name in found if name not in used), None)
+
+
+class Arrangement:
+    """Gives each row a key: its stratum's number, its time, or its place in the file.
+
+    `used` are the columns of results. Without `options` nothing is checked, and no row has a key.
+    """
+
+    def __init__(
+        self,
+        table: Table,
+        options: Ordering | None = None,
+        group: str | None = None,
+        used: Collection[str] = (),
+        strata: Sequence[str] = (),
+        segments: Sequence[str] = (),
+    ) -> None:
+        self.table, self._group = table, group
+        self._typed_time = options is not None and options.time is not None
+        taken = {group, *used}
+        time = _time_column(table, options, taken) if options else None
+        strata = list(dict.fromkeys(table.column(name, "--strata") for name in strata))
+        if name := next((name for name in (*strata, time) if name and name in taken), None):
+            raise UsageError(
+                f"{quoted(name)} is the column of arms or of results, so it cannot give the "
+                "strata or the time. Name one that the arm does not affect, such as a day."
+            )
+        if self._typed_time and strata and strata != [time]:
+            raise UsageError("--time is not used within --strata. Give it as one more --strata.")
+        self.columns = strata or list(segments) or ([] if time is None else [time])
+        kind: Any = "segments" if segments else "file" if time is None else "time"
+        if strata:
+            kind = "periods" if strata == [time] else "strata"
+        accepted = (name for name in _REPAIRS if options is None or options.accepts(name))
+        self.checks = Checks(kind, frozenset(accepted))
+        self._numbers: dict[str, int] = {}
+        self._by_label = kind != "file"
+        if time is not None and kind in ("time", "periods"):
+            self._by_label = table.kind(time) != "number" and not table.is_date(time)
+            if self._by_label and self._typed_time:
+                labels = in_time_order(table.levels(time), time)
+                self._numbers = {label: number for number, label in enumerate(labels)}
+        # Rows that --weight stands for have no order.
+        self.has_keys = kind != "file" or (table.weight is None and self.checks.serial)
+
+    def tally(self) -> CellTally:
+        """An empty one for these keys."""
+        return CellTally(MOST_PERIODS if self.checks.kind in ("time", "file") else math.inf)
+
+    def batches(self, **request: Any) -> Iterator[tuple[Batch, Array | None]]:
+        """`Table.batches`, each row once, with the rows' keys for as long as it `has_keys`."""
+        if self._by_label:
+            request["raw"] = [*request.get("raw", ()), *self.columns]
+        else:
+            request["lenient"] = self.columns
+        before = 0
+        for batch in self.table.batches(weighted=True, **request):
+            yield batch, self._keys(batch, before) if self.has_keys else None
+            before += batch.size
+
+    def judge_turns(self, arms: Indices) -> None:
+        """Give up the file's order if the arms take turns in it."""
+        self.has_keys = bool(_LEAST_RUN * np.count_nonzero(np.diff(arms)) < len(arms))
+
+    def stratum_name(self, number: int) -> str:
+        """Its labels, for a message."""
+        return quoted(list(self._numbers)[number].replace("\0", "/"))
+
+    def _keys(self, batch: Batch, before: int) -> Array | None:
+        if self._by_label:
+            return self._label_numbers(batch)
+        if not self.columns:
+            if self._group is not None and not before:
+                self.judge_turns(batch.labels[self._group].codes)
+            return np.arange(before, before + batch.size, dtype=float) if self.has_keys else None
+        [column] = self.columns
+        known = np.isfinite(times := batch.numbers[column])
+        if self._typed_time or self.checks.must_pool:
+            batch.require(known, column, "a number, or a date in a form that --date-format gives")
+        # A time that some rows lack, such as that of a purchase, may be a result.
+        self.has_keys = bool(known.all())
+        return times if self.has_keys else None
+
+    def _label_numbers(self, batch: Batch) -> Array | None:
+        """Numbered as they first appear. An empty cell is a label too."""
+        cells = (batch.raw.series[name].str.strip_chars().fill_null("") for name in self.columns)
+        labels = pl.select(pl.concat_str(*map(pl.lit, cells), separator="\0")).to_series()
+        distinct, places = numbered(labels)
+        numbers = [self._numbers.setdefault(label, len(self._numbers)) for label in distinct]
+        if len(self._numbers) > MOST_STRATA and self.checks.must_pool:
+            raise UsageError(
+                f"--strata {listed(map(quoted, self.columns))} gives more than the limit of "
+                f"{MOST_STRATA:,} strata. Choose a column with fewer values."
+            )
+        if len(self._numbers) > MOST_STRATA or (self.checks.kind == "time" and "" in self._numbers):
+            self.has_keys = False
+            return None
+        return floats(numbers)[places]
+
+
+def segment_columns(table: Table, group: str, used: Collection[str]) -> list[str]:
+    """In a short table of totals, the columns that give each arm one row for each of their values.
+
+    Such are the `day` and `device` of `GROUP BY day, device, arm`.
+    """
+    others = [name for name in table.columns if name != group and name not in used]
+    if not 0 < len(others) <= _MOST_SEGMENT_COLUMNS:
+        return []
+    batch = next(table.batches(raw=[group, *others], drop_missing=False, weighted=True))
+    if batch.size > _MOST_TOTALS:
+        return []
+    arm, *columns = (pl.nth(place) for place in range(len(others) + 1))
+    frame = pl.DataFrame([batch.raw.series[name].alias(name) for name in (group, *others)])
+    chosen: list[int] = []
+    for place in np.argsort([-frame[name].n_unique() for name in others], kind="stable").tolist():
+        keys = [columns[each] for each in (*chosen, place)]
+        shared, single = frame.select(
+            (arm.n_unique().over(keys) > 1).mean().alias("shared"),
+            (pl.len().over(arm, *keys) == 1).all().alias("single"),
+        ).row(0)
+        if shared >= _SHARED_ROWS:
+            chosen.append(place)
+            if single:
+                return [others[each] for each in sorted(chosen)]
+    return []
