@@ -20,7 +20,7 @@ class Series:
     A `guide` is a dashed line to compare against. `steps` hold each y until the next x, as a
     Kaplan-Meier curve does, and their band steps too. `replicates` are many faint curves under one
     label, behind the rest: `y` has a row for each, and `x` is shared or has those rows too.
-    Series with the same label share a colour and a legend entry.
+    Series with the same label share a colour and a legend entry. A point's area follows its weight.
     """
 
     label: str
@@ -29,6 +29,7 @@ class Series:
     style: Literal["line", "guide", "points", "steps", "replicates"] = "line"
     lower: Numbers | None = None
     upper: Numbers | None = None
+    weights: Numbers | None = None
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ def _row(name: str, spec: Spec, default: Any) -> tuple[str, str]:
     remarks = ["Repeatable."] if spec.repeatable and spec.kind == "option" else []
     if default is REQUIRED and spec.kind == "option":
         remarks.append("Required.")
-    elif default and isinstance(default, str | int | float):
+    elif default and isinstance(default, str | int | float) and "left out" not in spec.help:
         remarks.append(f"Default: {format(default, 'g' if isinstance(default, float) else '')}.")
     return term, " ".join([spec.help, *remarks])
 

@@ -73,12 +73,19 @@ class Sampling(Options):
 
     draws: int = option(
         "N",
-        "Draws to keep, over all chains.",
+        "Draws to keep, over all chains. If left out, as many as are worth 1,000 independent "
+        "ones; but 4,000 for an exact fit, the lasso, laplace and select.",
         numbers.whole(100, numbers.MAX_DRAWS),
         4000,
         section=SAMPLING,
     )
-    chains: int = option("N", "Independent chains.", numbers.whole(1, 64), 4, section=SAMPLING)
+    chains: int = option(
+        "N",
+        "Independent chains. If left out, 4, or up to 16 for a small model.",
+        numbers.whole(1, 64),
+        4,
+        section=SAMPLING,
+    )
     draws_file: str | None = option("CSV", "Write the draws here.", section=SAMPLING)
 
     @property

@@ -59,8 +59,15 @@ def _reference(axes: Axes, figure: Chart | Forest) -> _Marks:
     return [(figure.reference_label or number(figure.reference), line)]
 
 
+def _areas(weights: Array) -> Array:
+    """As multiples of a plain mark's."""
+    return floats(np.maximum(5 * weights / np.nanmax(weights), 0.3))
+
+
 def _series(axes: Axes, series: Series, colour: str, dashes: str, thickness: float) -> Artist:
     x, y = floats(series.x), floats(series.y)
+    if series.weights is not None:
+        return axes.scatter(x, y, 40 * _areas(floats(series.weights)), colour, alpha=0.7, lw=0)
     if series.style == "points":
         return axes.plot(x, y, "o", ms=4.5 if len(x) < 300 else 1.5, alpha=0.7, color=colour)[0]
     if series.style == "guide":
@@ -134,8 +141,7 @@ def _forest(axes: Axes, forest: Forest) -> None:
 
     sizes = np.full(len(order), float(size) ** 2)
     if forest.weights is not None:
-        weights = floats(forest.weights)[order]
-        sizes *= np.maximum(5 * weights / np.nanmax(weights), 0.3)
+        sizes *= _areas(floats(forest.weights)[order])
 
     def rows(heights: Array, centres: Any, ends: Any, mark: str, colour: str) -> Artist:
         if ends is not None:
