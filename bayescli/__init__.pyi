@@ -73,31 +73,31 @@ class _SharedAndReading(TypedDict, total=False):
 def bayes_rule(*, prior: Value, likelihood: Value, repeat: float | str | None = ..., **shared: Unpack[_Shared]) -> Result:
     """Update the probabilities of a few hypotheses."""
 
-def diagnostic_test(data: Data | None = ..., *, prevalence: Value, sensitivity: Value | None = ..., specificity: Value | None = ..., results: Value | None = ..., tp: float | str | None = ..., fp: float | str | None = ..., fn: float | str | None = ..., tn: float | str | None = ..., each: bool = ..., **shared: Unpack[_SharedAndReading]) -> Result:
+def diagnostic_test(data: Data | None = ..., *, prevalence: Value, sensitivity: Value | None = ..., specificity: Value | None = ..., results: Value | None = ..., tp: float | str | None = ..., fp: float | str | None = ..., fn: float | str | None = ..., tn: float | str | None = ..., accept: Value | None = ..., each: bool = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Find the chance of disease after a test result."""
 
 def monty_hall(*, doors: float | str | None = ..., opened: float | str | None = ..., host: str | None = ..., simulate: float | str | None = ..., **shared: Unpack[_Shared]) -> Result:
     """Decide whether to switch doors in the game show."""
 
-def confusion(data: Data | None = ..., *, tp: float | str | None = ..., fp: float | str | None = ..., fn: float | str | None = ..., tn: float | str | None = ..., truth: Value | None = ..., predicted: Value | None = ..., prevalence: float | str | None = ..., positive: Value | None = ..., each: bool = ..., **shared: Unpack[_SharedAndReading]) -> Result:
+def confusion(data: Data | None = ..., *, tp: float | str | None = ..., fp: float | str | None = ..., fn: float | str | None = ..., tn: float | str | None = ..., truth: Value | None = ..., predicted: Value | None = ..., prevalence: float | str | None = ..., positive: Value | None = ..., accept: Value | None = ..., each: bool = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Rate a classifier from its right and wrong calls."""
 
 def roc(data: Data | None = ..., *, truth: Value, score: Value, direction: str | None = ..., cost_fp: float | str | None = ..., cost_fn: float | str | None = ..., prevalence: float | str | None = ..., positive: Value | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Rate a score by its ROC curve, and choose a threshold."""
 
-def posterior_beta(data: Data | None = ..., *, prior: Value | None = ..., predict: float | str | None = ..., below: float | str | None = ..., above: float | str | None = ..., rope: Value | None = ..., successes: float | str | None = ..., trials: float | str | None = ..., column: Value | None = ..., positive: Value | None = ..., each: bool = ..., **shared: Unpack[_SharedAndReading]) -> Result:
+def posterior_beta(data: Data | None = ..., *, prior: Value | None = ..., predict: float | str | None = ..., below: float | str | None = ..., above: float | str | None = ..., rope: Value | None = ..., accept: Value | None = ..., successes: float | str | None = ..., trials: float | str | None = ..., column: Value | None = ..., positive: Value | None = ..., each: bool = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Estimate a proportion from successes and trials."""
 
 def posterior_normal(data: Data | None = ..., *, prior: Value | None = ..., accept: Value | None = ..., time: Value | None = ..., below: float | str | None = ..., above: float | str | None = ..., rope: Value | None = ..., mean: float | str | None = ..., n: float | str | None = ..., sd: float | str | None = ..., column: Value | None = ..., sigma: float | str | None = ..., each: bool = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Estimate a mean from measurements."""
 
-def posterior_gamma(data: Data | None = ..., *, prior: Value | None = ..., predict: float | str | None = ..., below: float | str | None = ..., above: float | str | None = ..., rope: Value | None = ..., events: float | str | None = ..., exposure: float | str | None = ..., column: Value | None = ..., durations: bool = ..., each: bool = ..., **shared: Unpack[_SharedAndReading]) -> Result:
+def posterior_gamma(data: Data | None = ..., *, prior: Value | None = ..., predict: float | str | None = ..., below: float | str | None = ..., above: float | str | None = ..., rope: Value | None = ..., events: float | str | None = ..., exposure: float | str | None = ..., column: Value | None = ..., durations: bool = ..., accept: Value | None = ..., each: bool = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Estimate a rate from counts of events or from waiting times."""
 
 def posterior_dirichlet(data: Data | None = ..., *, counts: Value | None = ..., column: Value | None = ..., prior: Value | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Estimate the shares of several categories."""
 
-def posterior_grid(data: Data | None = ..., *, family: str, prior: Value, accept: Value | None = ..., time: Value | None = ..., below: float | str | None = ..., above: float | str | None = ..., rope: Value | None = ..., events: float | str | None = ..., exposure: float | str | None = ..., column: Value | None = ..., durations: bool = ..., mean: float | str | None = ..., n: float | str | None = ..., sd: float | str | None = ..., sigma: float | str | None = ..., successes: float | str | None = ..., trials: float | str | None = ..., positive: Value | None = ..., each: bool = ..., **shared: Unpack[_SharedAndReading]) -> Result:
+def posterior_grid(data: Data | None = ..., *, family: str, prior: Value, time: Value | None = ..., below: float | str | None = ..., above: float | str | None = ..., rope: Value | None = ..., events: float | str | None = ..., exposure: float | str | None = ..., column: Value | None = ..., durations: bool = ..., accept: Value | None = ..., mean: float | str | None = ..., n: float | str | None = ..., sd: float | str | None = ..., sigma: float | str | None = ..., successes: float | str | None = ..., trials: float | str | None = ..., positive: Value | None = ..., each: bool = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Estimate a proportion, rate or mean under any prior."""
 
 def credible_interval(distribution: Value | None = ..., data: Data | None = ..., *, column: Value | None = ..., below: float | str | None = ..., above: float | str | None = ..., rope: Value | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
@@ -145,7 +145,7 @@ def rank(data: Data | None = ..., *, group: Value | None = ..., column: Value | 
 def survival(data: Data | None = ..., *, time: Value, event: Value | None = ..., censored: Value | None = ..., group: Value | None = ..., baseline: Value | None = ..., at: Value | None = ..., until: float | str | None = ..., accept: Value | None = ..., positive: Value | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Find how long things last, with no shape assumed."""
 
-def bayes_factor_coin(data: Data | None = ..., *, heads: float | str | None = ..., flips: float | str | None = ..., null: float | str | None = ..., prior: Value | None = ..., prior_odds: float | str | None = ..., alternative: str | None = ..., successes: float | str | None = ..., trials: float | str | None = ..., column: Value | None = ..., positive: Value | None = ..., each: bool = ..., **shared: Unpack[_SharedAndReading]) -> Result:
+def bayes_factor_coin(data: Data | None = ..., *, heads: float | str | None = ..., flips: float | str | None = ..., null: float | str | None = ..., prior: Value | None = ..., prior_odds: float | str | None = ..., alternative: str | None = ..., accept: Value | None = ..., successes: float | str | None = ..., trials: float | str | None = ..., column: Value | None = ..., positive: Value | None = ..., each: bool = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Test whether a coin, or any proportion, is as claimed."""
 
 def bayes_factor_t_test(data: Data | None = ..., *, t: float | str | None = ..., n: float | str | None = ..., n2: float | str | None = ..., column: Value | None = ..., group: Value | None = ..., baseline: Value | None = ..., paired: Value | None = ..., id: Value | None = ..., null: float | str | None = ..., scale: float | str | None = ..., accept: Value | None = ..., time: Value | None = ..., prior_odds: float | str | None = ..., alternative: str | None = ..., each: bool = ..., **shared: Unpack[_SharedAndReading]) -> Result:
@@ -217,7 +217,7 @@ def decide_estimate(dist: Value, *, loss: Value, **shared: Unpack[_Shared]) -> R
 def frequentist_mean(data: Data | None = ..., *, null: float | str | None = ..., bootstrap: float | str | None = ..., alternative: str | None = ..., mean: float | str | None = ..., n: float | str | None = ..., sd: float | str | None = ..., column: Value | None = ..., sigma: float | str | None = ..., each: bool = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Get the confidence interval and p-value for a mean."""
 
-def frequentist_proportion(data: Data | None = ..., *, null: float | str | None = ..., alternative: str | None = ..., successes: float | str | None = ..., trials: float | str | None = ..., column: Value | None = ..., positive: Value | None = ..., each: bool = ..., **shared: Unpack[_SharedAndReading]) -> Result:
+def frequentist_proportion(data: Data | None = ..., *, null: float | str | None = ..., alternative: str | None = ..., accept: Value | None = ..., successes: float | str | None = ..., trials: float | str | None = ..., column: Value | None = ..., positive: Value | None = ..., each: bool = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Get the exact interval and p-value for a proportion."""
 
 def frequentist_power(data: Data | None = ..., *, null: float | str | None = ..., true: float | str | None = ..., sigma: float | str | None = ..., n: float | str | None = ..., power: float | str | None = ..., alpha: float | str | None = ..., alternative: str | None = ..., each: bool = ..., **shared: Unpack[_SharedAndReading]) -> Result:

@@ -167,7 +167,6 @@ class Report:
     inputs: dict[str, Any]  # what was asked, with the prior in use; JSON values
     values: dict[str, Cell]
     meaning: str  # one plain sentence on the answer
-    doubt: str = ""  # a sentence on why the model does not fit, so that nothing vouches for it
     doubts: Sequence[Doubt] = ()
     # Why --check may not test every row of a table with `*`, as when the alphabet chose a baseline.
     unordered: str = ""

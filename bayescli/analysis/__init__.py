@@ -68,10 +68,10 @@ def _answer(module: ModuleType, options: Command, sources: Sources) -> Report:
     _refuse_excess(options)
     report: Report = module.run(options, sources)
     _refuse_unused_table(options, sources)
-    if report.doubt:
-        report = replace(report, meaning=f"{report.meaning} {report.doubt}")
     report = with_doubts(report, options)
-    return with_verdict(with_robustness(report) if options.robustness else report, options)
+    report = with_robustness(report) if options.robustness else report
+    has_no_rows = isinstance(options, CountsCommand) and not sources.table_was_used
+    return report if has_no_rows and not report.doubts else with_verdict(report, options)
 
 
 def _report(module: ModuleType, options: Command, sources: Sources) -> Report:

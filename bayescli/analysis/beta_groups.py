@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from bayescli.analysis.amounts import amounts_in, real_columns
-from bayescli.commands.common.dispersion import UNEQUAL_PROPORTIONS, with_dispersion
+from bayescli.analysis.doubts import with_doubts, with_verdict
+from bayescli.commands.common.dispersion import with_one_rate_checked
 from bayescli.commands.common.prior_notes import mode_notes
 from bayescli.commands.posterior import beta
 from bayescli.core._dispersion import Dispersion, DispersionTally
@@ -114,7 +115,8 @@ def ordinary_groups(
         reports = _reports(options, prior, sums, sources, lambda i: in_full(int(places[i])))
     except BayesError:
         return {}  # going group by group finds those at fault, and answers the others
-    return {
-        place: with_dispersion(report, tally.of_group(place), UNEQUAL_PROPORTIONS)
+    checked = {
+        place: with_one_rate_checked(report, tally.of_group(place), options)
         for place, report in zip(places.tolist(), reports, strict=True)
     }
+    return {place: with_verdict(with_doubts(r, options), options) for place, r in checked.items()}

@@ -21,12 +21,10 @@ def with_robustness(report: Report) -> Report:
     if dissent:
         changes = "; ".join(f"with the {listed(n, 'or')} prior, {c}" for c, n in dissent.items())
         verdict = f"The conclusion depends on the prior: as given, {used.conclusion}; {changes}."
-    elif report.doubt:
-        verdict = "The conclusion is the same under other priors, but no prior mends that."
     else:
         verdict = f"The conclusion survives all {len(others) + 1} priors: {used.conclusion}."
     rows = [{"case": case.name, "prior": case.prior, **case.values} for case in robustness.cases]
-    values = report.values | {"robust": not (dissent or report.doubt or report.standing_doubts)}
+    values = report.values | {"robust": not (dissent or report.standing_doubts)}
     return replace(
         report,
         values={key: values[key] for key in appended(report.values, ["robust"])},

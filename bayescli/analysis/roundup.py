@@ -1,7 +1,6 @@
 """The closing sentences of `--by` and `--cumulative`, which leave no group out."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from bayescli.analysis.headlines import Headline, headlines
@@ -45,16 +44,6 @@ def _ranges(answers: Sequence[tuple[str, Report]]) -> Iterator[str]:
 
 def _warnings(answers: Sequence[tuple[str, Report]]) -> Iterator[str]:
     """What the groups' own sentences would have added to their numbers."""
-    doubts: dict[str, list[str]] = defaultdict(list)
-    for label, report in answers:
-        if report.doubt:
-            doubts[report.doubt].append(label)
-    if doubts:
-        doubt, *others = doubts
-        yield f"For {_named(doubts[doubt])}: {doubt}"
-        if others:
-            labels = [label for other in others for label in doubts[other]]
-            yield f"The answer is in doubt for {_named(labels)} too."
     for repaired, state in ((False, "in doubt"), (True, "repaired")):
         found = [(label, d) for label, r in answers for d in r.doubts if d.repaired == repaired]
         if found:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayescli.commands.common.beliefs import chance_in_words
-from bayescli.commands.common.dispersion import UNEQUAL_ACCURACY, with_dispersion
+from bayescli.commands.common.dispersion import with_one_rate_checked
 from bayescli.commands.common.other_priors import estimate_conclusion
 from bayescli.commands.common.summaries import asked_about, interval_name
 from bayescli.core.arrays import Array, floats
@@ -199,7 +199,7 @@ def run(options: Confusion, sources: Sources) -> Report:
         figures=lambda: [Forest(title, "proportion", *metrics.values())],
         robustness=lambda: _robustness(confusion, options),
     )
-    return with_dispersion(report, options.dispersion, UNEQUAL_ACCURACY)
+    return with_one_rate_checked(report, options.dispersion, options)
 
 
 def each(options: Confusion, amounts: Mapping[str, Array], sources: Sources) -> Columns:

@@ -191,6 +191,6 @@ def run(options: DiagnosticTest, sources: Sources) -> Report:
     )
     if options.dispersion is None:
         return report
-    from bayescli.commands.common.dispersion import UNEQUAL_ACCURACY, with_dispersion
+    from bayescli.commands.common.dispersion import with_one_rate_checked
 
-    return with_dispersion(report, options.dispersion, UNEQUAL_ACCURACY)
+    return with_one_rate_checked(report, options.dispersion, options)

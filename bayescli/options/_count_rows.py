@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from bayescli.options.base import Options
+from bayescli.options.common import Checked
 
 if TYPE_CHECKING:
     from bayescli.core._dispersion import Dispersion
 
 
-class CountRows(Options):
+class CountRows(Checked):
     """For a command whose model gives all rows one rate, and which should know if they differ."""
 
     dispersion: "Dispersion | None" = None  # set where the counts name columns

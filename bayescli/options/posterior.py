@@ -89,7 +89,7 @@ class PosteriorDirichlet(TableCommand):
     prior: str = option("DIST", "Belief before the data.", default="uniform")
 
 
-class PosteriorGrid(Checked, Timed, Tails, PoissonData, NormalData, BinomialData, CountsCommand):
+class PosteriorGrid(Timed, Tails, PoissonData, NormalData, BinomialData, CountsCommand):
     """Estimate a proportion, rate or mean under any prior.
 
         bayescli posterior grid --family binomial --successes 20 --trials 30 \\

@@ -41,7 +41,7 @@ def test_no_group_with_an_answer_is_an_error(cli):
 @pytest.mark.parametrize(("bound", "code"), [(0.1, 0), (0.2, 1)])
 @pytest.mark.parametrize("flags", ["--by g", "--each"])
 def test_a_check_must_hold_in_every_row(cli, flags, bound, code):
-    assert cli(f"{COUNTS} {flags} --check 'mean > {bound}'", TABLE).code == code
+    assert cli(f"{COUNTS} {flags} --accept all --check 'mean > {bound}'", TABLE).code == code
 
 
 def test_each_keeps_every_row_and_column(cli):

@@ -20,15 +20,15 @@ def poisson(k, n):
 
 
 CALLS = [
-    ("posterior beta --successes k --trials n", binomial, "hierarchical beta"),
+    ("posterior beta --successes k --trials n", binomial, "beta-binomial"),
     (
         "posterior grid --family binomial --prior beta:2,2 --successes k --trials n",
         binomial,
-        "hier",
+        "beta-binomial",
     ),
-    ("frequentist proportion --successes k --trials n", binomial, "hierarchical beta"),
-    ("bayes-factor coin --heads k --flips n", binomial, "hierarchical beta"),
-    ("bayes-factor coin --successes k --trials n", binomial, "hierarchical beta"),
+    ("frequentist proportion --successes k --trials n", binomial, "beta-binomial"),
+    ("bayes-factor coin --heads k --flips n", binomial, "beta-binomial"),
+    ("bayes-factor coin --successes k --trials n", binomial, "beta-binomial"),
     ("posterior gamma --events k --exposure n", poisson, "negative-binomial"),
     ("posterior gamma --column k", lambda k, n: poisson(k, n**0), "negative-binomial"),
     ("posterior gamma --events k --exposure 2", lambda k, n: poisson(k, n**0), "negative-binomial"),
@@ -47,10 +47,14 @@ def test_rows_that_disagree_get_a_note_and_a_doubt(cli, line, pearson, remedy):
     assert uneven["dispersion"] == approx(pearson(*columns(UNEVEN)))
     assert even["dispersion"] == approx(pearson(*columns(EVEN)))
     assert "overdispersed" in uneven["notes"][-1]
-    assert remedy in uneven["notes"][-1]
-    assert "overstates" in uneven["summary"]
-    assert "overstates" not in even["summary"]
+    assert remedy in uneven.row("doubts", "dispersion")["remedy"]
+    assert (uneven["trusted"], even["trusted"]) == (False, True)
     assert not any("overdispersed" in note for note in even["notes"])
+
+
+def test_they_stop_a_gate_until_that_is_accepted(cli):
+    line = "posterior gamma --column k --check 'mean > 1'"
+    assert [cli(f"{line} {more}", UNEVEN).code for more in ("", "--accept dispersion")] == [3, 0]
 
 
 def test_other_priors_do_not_vouch_for_such_rows(cli):
@@ -79,4 +83,4 @@ def test_single_trials_leave_it_undefined(cli):
 def test_measurements_that_vary_more_than_a_known_sigma(cli, command, tail, doubted):
     sd = 2 * (stats.chi2.isf(tail, 29) / 29) ** 0.5
     result = cli.json(f"posterior {command} --mean 1 --n 30 --sd {sd} --sigma 2")
-    assert ("overstates" in result["summary"], bool(result["notes"])) == (doubted, doubted)
+    assert ("No conclusion" in result["summary"]) == doubted

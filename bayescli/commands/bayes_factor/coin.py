@@ -7,7 +7,7 @@ import numpy as np
 
 from bayescli.commands.bayes_factor._pictures import Parameter, heights_chart
 from bayescli.commands.bayes_factor._shared import Comparison, factor_columns, factor_report
-from bayescli.commands.common.dispersion import UNEQUAL_PROPORTIONS, with_dispersion
+from bayescli.commands.common.dispersion import with_one_rate_checked
 from bayescli.commands.common.hypotheses import DIFFERS, exponentials
 from bayescli.commands.common.observations import binomial_counts
 from bayescli.commands.common.other_priors import BETA_REFERENCES
@@ -100,7 +100,7 @@ def run(options: BayesFactorCoin, sources: Sources) -> Report:
             prior, data.update(prior).posterior, data.scaled_likelihood()
         )
     report = factor_report(comparison, options)
-    return with_dispersion(report, options.dispersion, UNEQUAL_PROPORTIONS)
+    return with_one_rate_checked(report, options.dispersion, options)
 
 
 def each(options: BayesFactorCoin, amounts: Mapping[str, Array], sources: Sources) -> Columns:

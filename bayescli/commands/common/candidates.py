@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.commands.common.doubts import Refit, with_dispersion_key
+from bayescli.commands.common.dispersion import with_dispersion_note
+from bayescli.commands.common.doubts import Refit
 from bayescli.commands.common.formulas import parsed_formulas
 from bayescli.commands.common.glm_data import glm_data
 from bayescli.commands.common.linear_data import summarise
@@ -152,7 +153,7 @@ def with_fewest_doubts(report: Report, judged: Iterable[Judgement]) -> Report:
     doubts, dispersion = min(
         judged, key=lambda each: (len(each[0]), np.nan_to_num(each[1].ratio) if each[1] else 0)
     )
-    return with_dispersion_key(replace(report, doubts=doubts), dispersion)
+    return with_dispersion_note(replace(report, doubts=doubts), dispersion)
 
 
 def typed_formulas(options: Candidates) -> dict[str, Formula]:

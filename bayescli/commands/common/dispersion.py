@@ -4,15 +4,9 @@ import math
 from dataclasses import replace
 
 from bayescli.core._dispersion import Dispersion
+from bayescli.options.base import Options
 from bayescli.phrases import number
-from bayescli.report import Report
-
-UNEQUAL_PROPORTIONS = "Use `bayescli hierarchical beta`, which lets each row have its own rate."
-UNEQUAL_RATES = (
-    "Use `bayescli regress 'COUNT ~ 1' --family negative-binomial`, with any --exposure, which "
-    "allows for that."
-)
-UNEQUAL_ACCURACY = "The test works better in some rows than in others: see them with --each."
+from bayescli.report import Doubt, Report
 
 
 def _label(dispersion: Dispersion) -> str:
@@ -34,16 +28,48 @@ def with_dispersion_key(report: Report, dispersion: Dispersion | None) -> Report
     )
 
 
-def with_dispersion(report: Report, dispersion: Dispersion | None, remedy: str) -> Report:
-    """Add the key `dispersion`; and where it matters, a doubt and a note that ends in `remedy`."""
-    report = with_dispersion_key(report, dispersion)
-    if dispersion is None or not dispersion.matters:
-        return report
-    # In place, since a streamed table may still add to this list.
-    report.notes.append(
-        f"The rows are overdispersed: they vary {number(dispersion.inflation, 3)} times as much as "
-        f"the model allows, so intervals may be {number(math.sqrt(dispersion.inflation), 2)} times "
-        f"too narrow, and the evidence overstated. {remedy}"
-    )
-    doubt = "But the rows vary more than the model allows, so this overstates the certainty."
-    return replace(report, doubt=f"{report.doubt} {doubt}".strip())
+def with_dispersion_note(report: Report, dispersion: Dispersion | None) -> Report:
+    """Add the key, and for a model that stays as it is, a note on what that costs."""
+    if dispersion is not None and dispersion.matters:
+        # In place, since a streamed table may still add to this list.
+        report.notes.append(
+            "As the rows are overdispersed, the intervals are about "
+            f"{number(math.sqrt(dispersion.inflation), 2)} times too narrow."
+        )
+    return with_dispersion_key(report, dispersion)
+
+
+def dispersion_finding(dispersion: Dispersion) -> str:
+    """The message of the doubt."""
+    times = number(dispersion.inflation, 3)
+    return f"The rows are overdispersed: they vary {times} times as much as the model allows."
+
+
+def _one_rate_doubt(message: str, options: Options, column: str | None) -> Doubt:
+    """The remedy lets each row have its own rate, or for a test's accuracy shows the rows."""
+    from bayescli.commands.common.doubts import Refit, in_formula
+
+    typed = {name: texts[-1] for name, texts in options.typed.items() if texts}
+    columns = options.amount_columns
+    if successes := columns.get("successes") or columns.get("heads"):
+        remedy = Refit.plain(f"{in_formula(successes)} ~ 1", "beta-binomial").setting(
+            trials=typed.get("trials") or typed["flips"], derive="proportion=logistic(Intercept)"
+        )
+    elif counts := column or columns.get("events"):
+        per = "" if column or "exposure" in columns else f"/{typed['exposure']}"
+        remedy = Refit.plain(f"{in_formula(counts)} ~ 1", "negative-binomial").setting(
+            exposure=columns.get("exposure"), derive=f"rate=exp(Intercept){per}"
+        )
+    else:
+        return Doubt("dispersion", message, {"each": True, "by": None, "cumulative": None})
+    return remedy.doubt("dispersion", message)
+
+
+def with_one_rate_checked(
+    report: Report, dispersion: Dispersion | None, options: Options, column: str | None = None
+) -> Report:
+    """For a command that adds up amounts, or a `column` of counts: the key, a note and a doubt."""
+    if dispersion is not None and dispersion.matters:
+        doubt = _one_rate_doubt(dispersion_finding(dispersion), options, column)
+        report = replace(report, doubts=[*report.doubts, doubt])
+    return with_dispersion_note(report, dispersion)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from bayescli.core._dispersion import Dispersion
 from bayescli.core.arrays import Array, Indices
 from bayescli.core.checks.evidence import MATERIAL_INFLATION, Misfit, Projection
 from bayescli.core.checks.residuals import Patterns, patterns
@@ -16,7 +15,7 @@ from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.checked_rows import CheckedRows
 from bayescli.inputs.tables import Table
 from bayescli.phrases import listed, number
-from bayescli.report import Changes, Doubt, Report
+from bayescli.report import Changes, Doubt
 
 OTHER_PRIORS = (
     *("prior", "prior_sd", "prior_mean", "prior_cov", "lambda_", "hyper", "g", "sigma"),
@@ -160,17 +159,3 @@ def normal_doubts(
     if spread and pooled_variance_misleads(fit, spread):
         doubts.append(spread_doubt(spread, refit))
     return doubts or wild_doubts(fit, response, rows.batch.rows, refit)
-
-
-def with_dispersion_key(report: Report, dispersion: Dispersion | None) -> Report:
-    """For rows of counts. The doubt is the caller's, and a note gives its cost."""
-    if dispersion is None:
-        return report
-    times = number(dispersion.inflation**0.5, 2)
-    cost = f"As the rows are overdispersed, the intervals are about {times} times too narrow."
-    return replace(
-        report,
-        values=report.values | {"dispersion": dispersion.ratio},
-        labels=report.labels | {"dispersion": "Pearson's ratio, near 1 if the model is right"},
-        notes=[*report.notes, cost] if dispersion.matters else report.notes,
-    )

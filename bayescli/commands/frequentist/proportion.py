@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.commands.common.dispersion import UNEQUAL_PROPORTIONS, with_dispersion
+from bayescli.commands.common.dispersion import with_one_rate_checked
 from bayescli.commands.common.hypotheses import exponentials, upright
 from bayescli.commands.common.observations import binomial_counts
 from bayescli.commands.frequentist._shared import (
@@ -89,7 +89,7 @@ def run(options: FrequentistProportion, sources: Sources) -> Report:
         steps=lambda: _steps(k, n, values, options),
         figures=lambda: _figures(k, n, options),
     )
-    return with_dispersion(report, options.dispersion, UNEQUAL_PROPORTIONS)
+    return with_one_rate_checked(report, options.dispersion, options)
 
 
 def each(options: FrequentistProportion, amounts: Mapping[str, Array], sources: Sources) -> Columns:

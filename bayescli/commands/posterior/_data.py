@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from bayescli.commands.common.dispersion import UNEQUAL_PROPORTIONS, UNEQUAL_RATES
 from bayescli.commands.common.observations import binomial_counts, wants_column
 from bayescli.core._dispersion import Dispersion, DispersionTally
 from bayescli.core.conjugate import Binomial, Durations, NormalKnownSigma, OneParameterData, Poisson
@@ -28,7 +27,7 @@ class Observed(Generic[Kind]):
     story: str
     values: dict[str, Cell] = field(default_factory=dict)
     dispersion: Dispersion | None = None
-    remedy: str = ""  # for overdispersion
+    column: str | None = None  # of counts
     doubts: Sequence[Doubt] = ()
 
 
@@ -37,20 +36,13 @@ def binomial(options: PosteriorBeta | PosteriorGrid, sources: Sources) -> Observ
     k, n, positive = binomial_counts(options, sources)
     story = f"for a proportion p, {k} of {n} has the probability C({n}, {k}) p^{k} (1-p)^{n - k}."
     inputs = {"successes": k, "trials": n}
-    return Observed(
-        "proportion",
-        Binomial(k, n),
-        inputs,
-        story,
-        positive,
-        options.dispersion,
-        UNEQUAL_PROPORTIONS,
-    )
+    return Observed("proportion", Binomial(k, n), inputs, story, positive, options.dispersion)
 
 
-def _rows_and_total(options: PoissonData, sources: Sources) -> tuple[int, float, Dispersion]:
+def _rows_and_total(
+    options: PoissonData, column: str, sources: Sources
+) -> tuple[int, float, Dispersion]:
     table = sources.table()
-    column = table.column(options.column, "--column")
     rows, total, tally = 0, 0.0, DispersionTally(binomial=False)
     for batch in table.batches(numbers=[column]):
         values = batch.numbers[column]
@@ -65,9 +57,11 @@ def _rows_and_total(options: PoissonData, sources: Sources) -> tuple[int, float,
 def poisson(options: PoissonData, sources: Sources) -> Observed[Poisson]:
     """Events in an exposure, or waiting times."""
     events, exposure, dispersion = options.events, options.exposure, options.dispersion
+    column = None
     if wants_column(options.column, [events, exposure], sources):
         options.forbid("events", "exposure", when="with --column")
-        rows, total, dispersion = _rows_and_total(options, sources)
+        column = sources.table().column(options.column, "--column")
+        rows, total, dispersion = _rows_and_total(options, column, sources)
         events, exposure = (rows, total) if options.durations else (int(total), rows)
     elif events is None or exposure is None:
         raise options.missing("events", "exposure", remedy="Give both, or --column COL.")
@@ -82,7 +76,7 @@ def poisson(options: PoissonData, sources: Sources) -> Observed[Poisson]:
         f"for a rate r, {events} events in an exposure of {t} have the probability "
         f"({t} r)^{events} e^(-{t} r) / {events}!."
     )
-    return Observed("rate", Poisson(events, exposure), inputs, story, {}, dispersion, UNEQUAL_RATES)
+    return Observed("rate", Poisson(events, exposure), inputs, story, {}, dispersion, column)
 
 
 def sample_values(mean: Cell, n: Cell, sd: Cell) -> dict[str, Cell]:

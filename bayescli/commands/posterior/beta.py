@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescli.commands.common.dispersion import with_dispersion
+from bayescli.commands.common.dispersion import with_one_rate_checked
 from bayescli.commands.common.other_priors import BETA_REFERENCES
 from bayescli.commands.posterior._data import binomial
 from bayescli.commands.posterior._prediction import with_prediction
@@ -38,7 +38,7 @@ def run(options: PosteriorBeta, sources: Sources) -> Report:
         analysis.data["predict"] = options.predict
     report = posterior_report(analysis, options)
     report = replace(report, bounds=PROPORTION_BOUNDS)
-    report = with_dispersion(report, observed.dispersion, observed.remedy)
+    report = with_one_rate_checked(report, observed.dispersion, options)
     if options.predict is None:
         return report
     posterior = data.update(prior).posterior

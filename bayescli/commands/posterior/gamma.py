@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from bayescli.commands.common.dispersion import with_dispersion
+from bayescli.commands.common.dispersion import with_one_rate_checked
 from bayescli.commands.common.other_priors import RATE_REFERENCES
 from bayescli.commands.posterior._data import poisson
 from bayescli.commands.posterior._prediction import with_prediction
@@ -37,7 +37,7 @@ def run(options: PosteriorGamma, sources: Sources) -> Report:
     if options.predict is not None:
         analysis.data["predict"] = options.predict
     report = posterior_report(analysis, options)
-    report = with_dispersion(report, observed.dispersion, observed.remedy)
+    report = with_one_rate_checked(report, observed.dispersion, options, observed.column)
     if options.predict is None:
         return report
     posterior = data.update(prior).posterior

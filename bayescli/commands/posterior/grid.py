@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from bayescli.commands.common.dispersion import with_dispersion
+from bayescli.commands.common.dispersion import with_one_rate_checked
 from bayescli.commands.common.observations import normal_sample
 from bayescli.commands.common.other_priors import BETA_REFERENCES, RATE_REFERENCES
 from bayescli.commands.posterior import _data
@@ -65,4 +65,4 @@ def run(options: PosteriorGrid, sources: Sources) -> Report:
     analysis.update = lambda any_prior: update_numerically(observed.data, any_prior)
     analysis.closed_form = False
     report = replace(posterior_report(analysis, options), doubts=observed.doubts)
-    return with_dispersion(report, observed.dispersion, observed.remedy)
+    return with_one_rate_checked(report, observed.dispersion, options, observed.column)

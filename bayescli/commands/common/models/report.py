@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bayescli.commands.common import sampled
-from bayescli.commands.common.doubts import with_dispersion_key
+from bayescli.commands.common.dispersion import with_dispersion_note
 from bayescli.commands.common.models import coefficients
 from bayescli.commands.common.models.alternatives import alternative_posteriors
 from bayescli.commands.common.models.figures import figures
@@ -90,4 +90,4 @@ def model_report(fitted: Fitted, options: FitCommand) -> Report:
         report = replace(report, tables=report.tables | {"covariance": table})
     if options.diagnostics:
         report = with_row_checks(report, fitted)
-    return with_dispersion_key(report, fitted.dispersion)
+    return with_dispersion_note(report, fitted.dispersion)
