@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 
 from bayescli.commands.common.beliefs import chance_in_words
+from bayescli.commands.common.doubts import Refit, in_formula, serial_doubt
+from bayescli.commands.common.repeats import dispersion_doubts
 from bayescli.commands.common.summaries import asked_about
 from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.checks.repeats import serial_within
 from bayescli.core.distributions import Beta
 from bayescli.core.hierarchical import BetaGroups
 from bayescli.core.ranking import ranks
@@ -46,6 +49,7 @@ class _Contest:
     limits: tuple[float, float] = (-np.inf, np.inf)  # of a proportion, or of a scale like stars
     segregated: bool = False
     notes: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
 
     def fit(self, draws: int, seed: int, width: float = 1.0) -> Strengths:
         with progress("Sampling", draws) as advance:
@@ -147,10 +151,18 @@ def _scores(
         sample=scores.sample,
         prior=lambda width: f"halfcauchy({number(width * scores.sd)}) on its sd",
         likelihood=f"a score is normal about its competitor's {centre}. Each competitor's variance "
-        f"is shrunk towards the pooled one, which counts as up to {POOLED_DF} rows.",
+        f"is shrunk towards the typical one, which counts as up to {POOLED_DF} rows.",
         work=1 if items is None else int(scores.counts.sum()),
         limits=(values.min(), values.max()) if is_scale else (-np.inf, np.inf),
     )
+
+
+def _serial_doubts(values: Array, codes: Indices, columns: Mapping[str, str]) -> list[Doubt]:
+    if (misfit := serial_within(values, codes)) is None:
+        return []
+    score, group = in_formula(columns["column"]), in_formula(columns["group"])
+    refit = Refit.plain(f"{score} ~ (1|{group}) + ar(1|{group})")
+    return [serial_doubt(misfit, refit.setting(effect=columns["group"]))]
 
 
 def _groups(table: Table, columns: Mapping[str, str], options: Rank) -> _Contest:
@@ -172,8 +184,11 @@ def _groups(table: Table, columns: Mapping[str, str], options: Rank) -> _Contest
     names, [codes] = _competitors(batch, labels[0])
     if "item" not in columns:
         if trials is None:
-            return _scores(names, codes, values, None, batch.weights)
-        return _proportions(names, codes, values * batch.weights, trials * batch.weights)
+            contest = _scores(names, codes, values, None, batch.weights)
+            return replace(contest, doubts=_serial_doubts(values, codes, columns))
+        contest = _proportions(names, codes, values * batch.weights, trials * batch.weights)
+        response = columns.get("successes") or columns["column"]
+        return replace(contest, doubts=dispersion_doubts(values, trials, codes, response, *labels))
     _, [items] = _codes(batch, columns["item"])
     if trials is None:
         return _scores(names, codes, values, items, batch.weights)
@@ -231,7 +246,7 @@ def _conclusion(league: Mapping[str, Any], quantity: str, level: float) -> str:
 
 
 def _doubts(contest: _Contest, fit: Strengths, ess: float, options: Rank) -> list[Doubt]:
-    doubts = []
+    doubts = [*contest.doubts]
     _, firsts = np.unique(fit.sets, return_index=True)
     if len(firsts) > 1:
         message = (

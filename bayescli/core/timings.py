@@ -99,12 +99,12 @@ def _session_drift(changes: Array, variances: Array, run_sd: float) -> tuple[flo
     shifts = np.append(0, np.quantile(changes, np.linspace(0.1, 0.9, 17)))
     sds = np.append(0, np.geomspace(0.02, 1, 25)) * (_MOST_DRIFT + 3 * run_sd)
     total = variances + sds[:, None] ** 2
-    scores = []
+    scores, log_prior = [], -np.log1p((sds / (_MOST_DRIFT + run_sd)) ** 2)
     for shift in shifts:
         spike = np.exp(-((changes - shift) ** 2) / (2 * total)) / np.sqrt(2 * np.pi * total)
         slab = 1 / (np.pi * _CHANGE_SCALE * (1 + ((changes - shift) / _CHANGE_SCALE) ** 2))
         fits = [np.log((1 - p) * spike + p * slab).sum(axis=1) for p in _CHANGED_SHARES]
-        scores.append(np.logaddexp(*fits) - np.log1p((shift / _CHANGE_SCALE) ** 2))
+        scores.append(np.logaddexp(*fits) + log_prior - np.log1p((shift / _CHANGE_SCALE) ** 2))
     best_shift, best_sd = np.unravel_index(np.argmax(scores), (len(shifts), len(sds)))
     return float(shifts[best_shift]), float(sds[best_sd])
 

@@ -3,10 +3,10 @@
 from typing import Literal
 
 from bayescli.options.base import REQUIRED, choice, option
-from bayescli.options.common import TableCommand, Tails, TwoValued
+from bayescli.options.common import Checked, TableCommand, Tails, TwoValued
 
 
-class Hierarchical(Tails, TableCommand):
+class Hierarchical(Checked, Tails, TableCommand):
     """What both hierarchies take."""
 
     group: str | None = option("COL", "The groups' names; row numbers if left out.")

@@ -127,3 +127,30 @@ def test_a_few_equal_ratings_are_no_certainty(cli):
 
 def test_no_events_at_all_is_a_doubt(cli):
     assert cli.json(SURVIVAL, "t,e\n1,0\n2,0\n").column("doubts", "check") == ["few"]
+
+
+def test_one_wild_score_does_not_blur_the_other_competitors(cli):
+    rng, names = np.random.default_rng(2), np.repeat(list("abcdef"), 30)
+    stars = np.repeat(np.arange(6), 30) + rng.normal(size=180)
+    stars[0] = 1000
+    last = cli.json(STARS, _csv(product=names, stars=stars)).row("ranks", "f")
+    assert last["mean"] == approx(stars[-30:].mean(), abs=0.1)
+    assert last["upper"] - last["lower"] == approx(4 * stars[-30:].std() / 30**0.5, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("line", "check"),
+    [
+        ("rank --group g --successes hits --trials n --draws 100", "dispersion"),
+        ("hierarchical beta --group g --successes hits --trials n", "dispersion"),
+        ("hierarchical normal --group g --estimate y --se se", "heterogeneity"),
+        ("rank --group g --column y --draws 400", "serial"),
+    ],
+)
+def test_rows_of_one_name_that_cannot_be_pooled_are_doubted(cli, line, check):
+    rng, same = np.random.default_rng(3), np.ones(80, int)
+    for drift, expected in ((0, []), (2, [check])):
+        swing = drift * np.sin(np.arange(80) / 10)
+        hits, y = rng.binomial(50, 0.4 + swing / 10), rng.normal(swing)
+        table = _csv(g=list("abcd") * 20, hits=hits, n=50 * same, y=y, se=same)
+        assert cli.json(line, table).column("doubts", "check") == expected

@@ -183,4 +183,15 @@ CASES = [
     _centre_of_y("impact --column y --time turn --at 50 --control x", "effect", SAMPLED, False),
     Case("changes --column y --time turn", "p_change", ("y", "turn"), {"y": 0}, 1, counted=False),
     _centre_of_y("hierarchical normal --estimate y --se se", "population_mean", 1e-4, False),
+    Case("rank --group arm --column y", "population_sd", ("y",), {"y": 1}, 1, 1, FOLDED),
+    Case(
+        "survival --time time --event ended --group arm",
+        "differences.mean",
+        (),
+        {"time": 1},
+        0,
+        -1,
+        SAMPLED,
+    ),
+    _unitless("cluster --columns x,y --draws 100", "k"),
 ]

@@ -15,7 +15,7 @@ from bayescli.figures import Chart, Figure, Forest, Series
 from bayescli.inputs.tables import Batch, Table
 from bayescli.options.hierarchical import Hierarchical
 from bayescli.phrases import between, counted, listed, number, percent
-from bayescli.report import Cell, PriorCase, Report, Robustness, Rows
+from bayescli.report import Cell, Doubt, PriorCase, Report, Robustness, Rows
 
 _FEW = 8  # with fewer groups, one fitted population hides much of the uncertainty
 _MOST_LABELLED, _MOST_POINTS = 40, 2000
@@ -77,6 +77,7 @@ class Hierarchy(Generic[Fit]):
     population: Callable[[HierarchyFit[Fit]], Population]
     limits: tuple[float, float] = (-np.inf, np.inf)  # of a group's value
     null: float | None = None  # the value that means no effect
+    doubts: list[Doubt] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
@@ -230,6 +231,7 @@ def hierarchy_report(hierarchy: Hierarchy[Fit], options: Hierarchical) -> Report
         meaning=" ".join(f"{sentence[0].upper()}{sentence[1:]}." for sentence in sentences),
         bounds={f"groups.{key}": hierarchy.limits for key in ("raw", "mean", "lower", "upper")},
         notes=hierarchy.notes + _notes(hierarchy, fitted, options.hyper) + population.notes,
+        doubts=hierarchy.doubts,
         steps=lambda: [
             *population.steps,
             f"Conclusion: groups with less data move further, and {_most_moved(groups)}. The "

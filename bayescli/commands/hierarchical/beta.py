@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from bayescli.commands.common.repeats import dispersion_doubts
 from bayescli.commands.common.summaries import interval_name, tail_questions
 from bayescli.commands.hierarchical._shared import (
     Hierarchy,
@@ -21,7 +22,7 @@ from bayescli.inputs.sources import Sources
 from bayescli.inputs.tables import Table
 from bayescli.options.hierarchical import HierarchicalBeta
 from bayescli.phrases import between, number, percent
-from bayescli.report import Cell, Report
+from bayescli.report import Cell, Doubt, Report
 
 _FAR = 2
 _UNMIXED = (
@@ -134,8 +135,8 @@ def _population(
 
 def _counts(
     options: HierarchicalBeta, table: Table
-) -> tuple[dict[str, str], list[str] | list[int], Array, Array]:
-    """The inputs, and each group's name, successes and trials."""
+) -> tuple[dict[str, str], list[str] | list[int], Array, Array, list[Doubt]]:
+    """The inputs; each group's name, successes and trials; and any doubt about those sums."""
     if options.column is not None:
         options.forbid("successes", "trials", when="with --column")
         if options.group is None:
@@ -147,7 +148,7 @@ def _counts(
         batch, names, places = read_groups(table, options.group, binary={column: positive})
         inputs = {"column": column, "positive": positive}
         successes = np.bincount(places, batch.numbers[column] * batch.weights)
-        return inputs, names, floats(successes), floats(np.bincount(places, batch.weights))
+        return inputs, names, floats(successes), floats(np.bincount(places, batch.weights)), []
     options.forbid("positive", when="without --column")
     inputs = {
         key: table.column(getattr(options, key), f"--{key}") for key in ("successes", "trials")
@@ -156,7 +157,8 @@ def _counts(
     counts = binomial_in(batch, *inputs.values())
     successes, trials = (np.bincount(places, n * batch.weights) for n in counts)
     refuse_excess(trials)
-    return inputs, names, floats(successes), floats(trials)
+    doubts = dispersion_doubts(*counts, places, inputs["successes"], options.group or "")
+    return inputs, names, floats(successes), floats(trials), doubts
 
 
 def run(options: HierarchicalBeta, sources: Sources) -> Report:
@@ -165,7 +167,7 @@ def run(options: HierarchicalBeta, sources: Sources) -> Report:
     for name in ("above", "below"):
         if (bound := getattr(options, name)) is not None and not 0 < bound < 1:
             raise UsageError(f"--{name} must be a proportion between 0 and 1, like 0.02 or 2%.")
-    columns, names, successes, trials = _counts(options, sources.table())
+    columns, names, successes, trials, doubts = _counts(options, sources.table())
     groups = BetaGroups(successes, trials)
     unmixed = bool(tail_questions(options)) and options.hyper == "full" and not groups.any_mixed
     hierarchy = Hierarchy(
@@ -176,6 +178,7 @@ def run(options: HierarchicalBeta, sources: Sources) -> Report:
         sizes={"n": trials.astype(np.int64)},
         fit=partial(_fit_unmixed if unmixed else _fit, groups),
         limits=(0, 1),
+        doubts=doubts,
         notes=[_UNMIXED] if unmixed else [],
         population=partial(_population, groups, options),
     )

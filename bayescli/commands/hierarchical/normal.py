@@ -14,6 +14,7 @@ from bayescli.commands.hierarchical._shared import (
     hierarchy_report,
     read_groups,
 )
+from bayescli.core.checks.repeats import estimate_dispersion
 from bayescli.core.distributions import Distribution, Normal
 from bayescli.core.hierarchical import Hyper, NormalGroups, NormalHierarchy
 from bayescli.errors import UsageError
@@ -22,7 +23,7 @@ from bayescli.inputs.distributions import read_one_parameter
 from bayescli.inputs.sources import Sources
 from bayescli.options.hierarchical import HierarchicalNormal
 from bayescli.phrases import between, counted, number, percent
-from bayescli.report import Cell, Report
+from bayescli.report import Cell, Doubt, Report
 
 _FEW = 5  # under a flat prior on tau, fewer groups leave the overall effect with no variance
 _ZERO_REACH = 10  # a zero that is more widths of the plot away would squeeze it to nothing
@@ -169,6 +170,8 @@ def run(options: HierarchicalNormal, sources: Sources) -> Report:
         f"Rows with the same name ({counted(repeats, 'repeat')}) were combined by their precision, "
         "as estimates of one effect. Leave out --group to make each row a group."
     )
+    disagree = estimate_dispersion(estimates, errors, places).matters
+    message = "Rows with the same name disagree by more than their standard errors allow."
     hierarchy = Hierarchy(
         quantity="effect",
         names=names,
@@ -178,6 +181,7 @@ def run(options: HierarchicalNormal, sources: Sources) -> Report:
         fit=partial(_fit, groups, tau_prior),
         population=partial(_population, groups, options),
         null=0.0,
+        doubts=[Doubt("heterogeneity", message, {"group": None})] if disagree else [],
         notes=([combined] if repeats else []) + _prior_notes(groups, tau_prior, options.hyper),
     )
     return hierarchy_report(hierarchy, options)

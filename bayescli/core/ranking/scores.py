@@ -1,21 +1,21 @@
 """score ~ normal(competitor + item, the competitor's sigma), by a collapsed Gibbs sampler.
 
 Competitors and items each come from a normal population, whose sd has a half-Cauchy prior with the
-scale of the scores. Each competitor's variance is shrunk towards the pooled one, so that a few
-equal scores do not pass for certainty.
+scale of the scores. The competitors' variances come from a population too (Smyth 2004), so that a
+few equal scores do not pass for certainty, and one erratic competitor does not blur the rest.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 from scipy.sparse.linalg import lsqr
 
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.ranking.ranks import Advance, Strengths, connected_sets, ignore
 from bayescli.errors import NoAnswerError
 
-POOLED_DF = 8  # the rows that the pooled variance counts as
+POOLED_DF = 8  # the most rows that the typical variance counts as
 _LEAST_NOISE = 1e-6  # in sds of the scores
 
 
@@ -46,6 +46,36 @@ class _NormalEffects:
         trust = variance * precisions
         noise = np.sqrt(trust * variances) * rng.standard_normal(len(estimates))
         return floats(mean + trust * (estimates - mean) + noise)
+
+
+class _Variances:
+    """Scaled inverse chi-square, whose log scale is flat, and whose df / POOLED_DF is beta(2,1)."""
+
+    def __init__(self, counts: Indices, typical: float) -> None:
+        self._counts, self._tally = counts, np.unique(counts, return_counts=True)
+        self._state = np.array([0.0, np.log(typical)])
+
+    @staticmethod
+    def _df_and_squares(state: Array) -> tuple[float, float]:
+        df = POOLED_DF * special.expit(state[0])
+        return df, df * np.exp(state[1])
+
+    def _log_posterior(self, state: Array, squares: Array) -> float:
+        (df, prior), (counts, repeats) = self._df_and_squares(state), self._tally
+        gammas = repeats @ (special.gammaln((df + counts) / 2) - special.gammaln(df / 2))
+        powers = len(squares) * df * np.log(prior) - (df + self._counts) @ np.log(prior + squares)
+        return float(gammas + powers / 2 + 2 * np.log(df) + special.log_expit(-state[0]))
+
+    def draw(self, squares: Array, rng: np.random.Generator) -> Array:
+        """Update the population with the variances integrated out; then draw them."""
+        current = self._log_posterior(self._state, squares)
+        for step in (1.0, 2 / np.sqrt(len(squares))):
+            proposal = self._state + step * rng.normal(0, [2, 0.5])
+            proposed = self._log_posterior(proposal, squares)
+            if proposed - current > -rng.exponential():
+                self._state, current = proposal, proposed
+        df, prior = self._df_and_squares(self._state)
+        return floats((prior + squares) / rng.chisquare(df + self._counts))
 
 
 class Scores:
@@ -84,10 +114,11 @@ class Scores:
                 "Nothing shows how much a score varies by chance. Give several rows for each "
                 "competitor, and with --item, several items that they share."
             )
-        # Ratings can agree by rounding alone, so they count one pair that is a step apart.
+        # Ratings can agree by rounding alone, which hides a twelfth of a step's square.
         step = min(np.diff(np.unique(scores)), default=0.0) / self.sd
-        squares = weights @ residuals**2 + step**2 / 2
-        self._pooled = max(float(squares) / self._df, _LEAST_NOISE**2)
+        self._least = max(step**2 / 12, _LEAST_NOISE**2)
+        noise = np.bincount(competitors, weights * residuals**2) / self.counts
+        self._typical = max(float(np.median(noise[self.counts > 1])), self._least)
 
     def _fit_items(self, competitors: Indices, items: Indices, y: Array) -> Array:
         """The residuals of least squares, which also gives the sampler its start."""
@@ -106,10 +137,8 @@ class Scores:
     ) -> Strengths:
         """Each competitor's mean score over all items. `width` scales the prior on their sd."""
         competitors, items = _NormalEffects(width), _NormalEffects(1.0)
-        counts, prior_df = self.counts, min(POOLED_DF, (self._df + 1) / 2)
-        # The pooled variance estimates the prior's mean, which exists only with enough rows.
-        prior_squares = self._pooled * (prior_df - 2 * self._df / (self._df + 20))
-        variances, effects = np.full(len(counts), self._pooled), self._item_start
+        counts, noise = self.counts, _Variances(self.counts, self._typical)
+        variances, effects = np.full(len(counts), self._typical), self._item_start
         means, squares, warmup = self._means, self._squares, max(50, draws // 10)
         kept, sds = np.empty((draws, len(counts))), np.empty(draws)
         present, cells = self._present, self._cells
@@ -122,8 +151,8 @@ class Scores:
                 squares = self._squares - 2 * products + present @ effects**2
                 squares = np.maximum(squares - counts * offsets**2, 0)
             values = competitors.draw(means, variances / counts, rng)
-            total = prior_squares + squares + counts * (means - values) ** 2
-            variances = total / rng.chisquare(prior_df + counts)
+            total = np.maximum(squares, counts * self._least) + counts * (means - values) ** 2
+            variances = noise.draw(total, rng)
             if present is not None and cells is not None:
                 precisions = (1 / variances) @ present
                 sums = (1 / variances) @ cells - (values / variances) @ present

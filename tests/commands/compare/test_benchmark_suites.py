@@ -151,3 +151,10 @@ def test_unchanged_suites_seldom_fail(noise):
 def test_a_slowdown_among_quiet_timings_is_caught():
     rng = np.random.default_rng(4)
     assert all(gate_fails(rng, NOISES["quiet"], 0.1, raw=raw) for raw in (True, False) * 15)
+
+
+def test_a_large_slowdown_in_a_small_noisy_suite_is_not_taken_for_drift():
+    old = [[34, 24, 24, 32, 22, 29, 25, 32, 28, 28], [52, 57, 52, 52, 59, 56, 56, 56, 60, 52]]
+    new = [[47, 45, 48, 42, 53, 45, 42, 46, 52, 44], [64, 56, 52, 64, 52, 56, 60, 52, 56, 60]]
+    fit = changes([tuple(map(Timings.of_runs, pair)) for pair in zip(old, new, strict=True)])
+    assert list(fit.log_ratio - fit.half_width > 0.02) == [True, False]
