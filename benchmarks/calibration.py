@@ -36,7 +36,7 @@ def glm(family, rng, *, rows=12, trials=None, sd=1.5, assumed_sd=None):
     """The truth and the draws for one small data set, whose posterior is usually skewed."""
     x = predictors(rng, rows, 2)
     truth = rng.normal(0, sd, 3)
-    response = FAMILIES[family].response(x @ truth)
+    response = FAMILIES[family].link.inverse(x @ truth)
     y = rng.poisson(response) if family == "poisson" else rng.binomial(trials or 1, response)
     data = GlmData.of(family, x, y, trials and np.full(rows, trials))
     fit = fit_laplace(data, IndependentPrior(assumed_sd or sd, assumed_sd or sd))

@@ -1,57 +1,62 @@
 """Small models with priors that owe nothing to the data, and data drawn from those priors."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 from scipy import stats
 
-from bayescli.core.distributions import LogNormal, Normal, StudentT
-from bayescli.core.models.engines.sampled import sample_model
+from bayescli.core.distributions import Gamma, LogNormal, Normal, StudentT
+from bayescli.core.models.engines.sampled import fit
 from bayescli.core.models.families import FAMILIES
-from bayescli.core.models.model import Model
-from bayescli.core.models.terms import Curve, Fixed, Grouping
+from bayescli.core.models.families.base import Outcomes
+from bayescli.core.models.model import Layout, Model
+from bayescli.core.models.sample import Inputs
+from bayescli.core.models.terms.base import Covariates, Declaration
+from bayescli.core.models.terms.curve import Curve
+from bayescli.core.models.terms.grouping import Grouping
 from bayescli.core.sampling import Run
 
 SCALE = 0.6  # of the priors on the effects
 RANKS = ("a", "b", "c", "d")
-SIGMA = LogNormal(-0.5, 0.4)
+DESIGN = SimpleNamespace(
+    column_names=("Intercept", "x"), to_reported=np.eye(2), has_intercept=True, constant_columns=[0]
+)
+# In place of the defaults that take their scale from the data, or whose tails are too long to rank.
+PRIORS = {"sigma": LogNormal(-0.5, 0.4), "shape": LogNormal(0.7, 0.5)}
+
+
+def family_of(name):
+    """With labels, if it needs any."""
+    return replace(FAMILIES[name], labels=RANKS) if FAMILIES[name].labelled else FAMILIES[name]
 
 
 def model_of(outcomes, x, groups=(), curve=None, priors=None):
     """`groups` has each factor's codes, and the names of its columns in correlated sets."""
-    ones = np.ones(len(x))
-    columns = {"Intercept": ones, "x": x}
-    fixed = Fixed.weak(np.column_stack([ones, x]), tuple(columns), np.eye(2), ones, (0, 1), True)
-    groupings = []
+    columns, declared, read = {"Intercept": np.ones(len(x)), "x": x}, [], []
     for number, (codes, sets) in enumerate(groups):
-        varying = np.array([columns[name] for names in sets for name in names])
-        groupings.append(
-            Grouping.of(f"g{number}", codes, codes.max() + 1, varying, sets, ones, SCALE)
-        )
-    model = Model(
-        outcomes,
-        outcomes.parameters(),
-        0 * ones,
-        ones,
-        fixed.without_intercept() if outcomes.kind == "rank" else fixed,
-        tuple(groupings),
-        () if curve is None else (Curve.of("gp(t)", curve, SCALE),),
-    )
-    cuts = {name: Normal(0, 1.5) for name in model.further.names if name.startswith("cut")}
-    own = {"Intercept": Normal(0.5, SCALE), "x": Normal(0, SCALE), "sigma": SIGMA}
-    return model.under(own | cuts | (priors or {}))
+        declared.append(Declaration(Grouping, f"g{number}", sets, codes.max() + 1))
+        read.append(Covariates(codes, np.array([columns[n] for names in sets for n in names])))
+    if curve is not None:
+        declared.append(Declaration(Curve, "gp(t)", [["t"]]))
+        read.append(Covariates(np.zeros(len(x), int), curve[None]))
+    inputs = Inputs(np.column_stack([*columns.values()]), np.zeros(len(x)), read)
+    model = Model.weak(outcomes, inputs, [Layout(DESIGN, declared)])
+    chosen = {name: Normal(0, 1.5) for name in model.names if name.startswith("cut")}
+    chosen |= {name: Gamma(1, 1 / SCALE) for name in model.names if name.startswith("sd(")}
+    chosen |= {"Intercept": Normal(0.5, SCALE), "x": Normal(0, SCALE)}
+    return model.under(chosen | PRIORS | (priors or {}))
 
 
-def _further(family, rng, known_errors):
-    sigma = rng.lognormal(-0.5, 0.4)
-    df = stats.gamma.isf(rng.random() * stats.gamma.sf(1, 2, scale=10), 2, scale=10)
-    return {
-        "gaussian": [] if known_errors else [sigma],
-        "student": [sigma, df],
-        "lognormal": [sigma],
-        "gamma": [rng.lognormal(1, 0.5)],
-        "weibull": [rng.lognormal(0, 0.5)],
-        "negative-binomial": [rng.exponential() ** -2],
-        "ordinal": np.sort(rng.normal(0, 1.5, len(RANKS) - 1)).tolist(),
-    }.get(family, [])
+def prior_constants(family, rng, count):
+    """Draws of a family's auxiliaries under the priors of `model_of`, (count, auxiliaries)."""
+    y = np.arange(2.0) if family.support.discrete else np.array([0.25, 0.5])
+    parameters = model_of(Outcomes(family, y), np.arange(2.0)).constants.parameters
+    draws = np.zeros((count, len(parameters)))
+    for column, each in zip(draws.T, parameters, strict=True):
+        areas = rng.uniform(each.prior.cdf(each.lower), each.prior.cdf(each.upper), count)
+        column[:] = each.prior.quantile(areas) ** (1 / each.power)
+    return np.sort(draws) if family.absorbs_intercept else draws
 
 
 def _group_effects(rng, codes, sets, x):
@@ -71,24 +76,24 @@ def _group_effects(rng, codes, sets, x):
 
 def _response(family, rng, eta, further, second):
     """Censoring times are independent of the response, as the likelihood assumes."""
-    kind, labels = FAMILIES[family], RANKS if family == "ordinal" else ()
     size = {"trials": np.full(len(eta), 3.0), "se": rng.uniform(0.3, 1, len(eta))}.get(second)
     arguments = [np.full((1, 1), value) for value in further]
-    y = kind(0 * eta, size, labels).draw(rng, eta[None], *arguments)[0]
+    y = Outcomes(family, 0 * eta, size).draw(rng, eta[None], *arguments)[0]
     if second == "event":
         ends = rng.lognormal(1, 1, len(y))
         y, size = np.minimum(y, ends), 1.0 * (y < ends)
-    return kind(y, size, labels)
+    return Outcomes(family, y, size)
 
 
 def simulated(family, rng, *, terms=(), second=None, curve=False, heavy=False, rows=30):
     """A model of simulated data, and the truth. Each of `terms` has its levels and its sets."""
+    family = family_of(family).given_size() if second else family_of(family)
     x = stats.zscore(rng.normal(size=rows), ddof=1) + (
         0.7 if any(s[0][1:] for _, s in terms) else 0
     )
     slope = SCALE * (rng.standard_t(3) if heavy else rng.normal())
-    truth = [slope] if family == "ordinal" else [rng.normal(0.5, SCALE), slope]
-    eta = slope * x + (0 if family == "ordinal" else truth[0])
+    truth = [slope] if family.absorbs_intercept else [rng.normal(0.5, SCALE), slope]
+    eta = slope * x + (0 if family.absorbs_intercept else truth[0])
     groups = [(rng.permutation(rows) % levels, sets) for levels, sets in terms]
     for codes, sets in groups:
         parameters, part = _group_effects(rng, codes, sets, x)
@@ -98,10 +103,8 @@ def simulated(family, rng, *, terms=(), second=None, curve=False, heavy=False, r
         sd, length = rng.exponential(SCALE), rng.lognormal(np.log(1 / 4), 0.75)
         covariance = sd**2 * np.exp(-((t[:, None] - t) ** 2) / 2 / length**2)
         truth, eta = [*truth, sd, length], eta + rng.multivariate_normal(0 * t, covariance)
-    further = _further(family, rng, second == "se")
+    further = [*prior_constants(family, rng, 1)[0]]
     priors = {"x": StudentT(3, 0, SCALE)} if heavy else {}
-    shapes = {"gamma": LogNormal(1, 0.5), "weibull": LogNormal(0, 0.5)}
-    priors |= {"shape": shapes[family]} if family in shapes else {}
     model = model_of(_response(family, rng, eta, further, second), x, groups, t, priors)
     return model, np.array(truth + further)
 
@@ -110,5 +113,5 @@ def calibrated(family, rng, *, wrong_by=1.0, **design):
     """The truth and the draws, as `benchmarks.calibration` ranks them."""
     model, truth = simulated(family, rng, **design)
     run = Run(chains=16, seed=int(rng.integers(2**32)), until_enough=True)
-    draws = sample_model(model.widened(wrong_by), run).mixed.pooled
+    draws = fit(model.widened(wrong_by), run).mixed.pooled
     return truth, draws[np.linspace(0, len(draws) - 1, 400).astype(int)]

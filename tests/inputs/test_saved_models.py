@@ -31,9 +31,10 @@ def test_a_released_file_predicts_the_same(cli, name):
 
 
 @pytest.mark.parametrize("name", EXPECTED)
-def test_a_file_is_written_back_as_it_was_read(name):
-    text = (FIXTURES / name).read_text()
-    assert json.loads(read_model(text, name).text()) == json.loads(text)
+def test_a_file_that_is_written_anew_predicts_the_same(cli, name):
+    Path("m.json").write_text(read_model((FIXTURES / name).read_text(), name).text())
+    old, new = (cli.json(f"predict '{path}'", ROWS) for path in (FIXTURES / name, "m.json"))
+    assert new["predictions"] == old["predictions"]
 
 
 def test_the_file_does_not_grow_with_the_rows(cli):

@@ -99,7 +99,7 @@ class Candidate:
     @property
     def dispersion(self) -> Dispersion | None:
         """Of counts, or of successes out of trials, about the best fit. Other rows have none."""
-        if self.frame.family.kind != "count" and self.frame.size is None:
+        if self.frame.family.takes != "exposure" and self.frame.size is None:
             return None
         from bayescli.core.models.engines.laplace import dispersion_of
 

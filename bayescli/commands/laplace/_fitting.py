@@ -24,7 +24,7 @@ from bayescli.core.glm import (
     sample_posterior,
 )
 from bayescli.core.models.engines.laplace import LaplacePosterior, RefinedPosterior, dispersion_of
-from bayescli.core.models.posterior import Posterior
+from bayescli.core.models.posterior import RegressionPosterior
 from bayescli.core.sampling import Run
 from bayescli.inputs.covariances import read_covariance
 from bayescli.inputs.formulas import Design
@@ -76,7 +76,7 @@ def _prior_text(fit: LaplaceFit, options: LaplaceOptions) -> str:
     )
 
 
-def _posterior(fit: LaplaceFit, options: LaplaceOptions) -> tuple[Posterior, Verdict]:
+def _posterior(fit: LaplaceFit, options: LaplaceOptions) -> tuple[RegressionPosterior, Verdict]:
     if not options.mcmc:
         normal = LaplacePosterior(fit.data.names, fit, options.seed, options.draws)
         return normal, judged(normal, options)
@@ -85,7 +85,7 @@ def _posterior(fit: LaplaceFit, options: LaplaceOptions) -> tuple[Posterior, Ver
 
 
 def _alternatives(data: GlmData, used: GlmPrior, options: LaplaceOptions) -> Iterator[Alternative]:
-    def best(prior: GlmPrior) -> Posterior:
+    def best(prior: GlmPrior) -> RegressionPosterior:
         posterior, verdict = _posterior(fit_laplace(data, prior), options)
         return verdict.faithful or posterior
 

@@ -19,7 +19,7 @@ from bayescli.core.models.engines.laplace import (
     LaplacePosterior,
     RefinedPosterior,
 )
-from bayescli.core.models.posterior import Posterior
+from bayescli.core.models.posterior import RegressionPosterior
 from bayescli.errors import NoAnswerError
 from bayescli.options.catalog import name_of
 from bayescli.options.common import Command
@@ -87,7 +87,9 @@ def _prior_note(fit: LaplaceFit, sampled: bool) -> str | None:
     return PRIOR_OUTWEIGHS if data_share(fit) < _LEAST_DATA_SHARE else None
 
 
-def notes(fit: LaplaceFit, posterior: Posterior, verdict: Verdict, khat: float) -> list[str]:
+def notes(
+    fit: LaplaceFit, posterior: RegressionPosterior, verdict: Verdict, khat: float
+) -> list[str]:
     """All that apply; none for an ordinary fit."""
     sampled = isinstance(posterior, RefinedPosterior)
     found = [None if fit.prior is None else _prior_note(fit, sampled), verdict.note]

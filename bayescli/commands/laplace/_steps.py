@@ -7,7 +7,7 @@ from bayescli.commands.common.sampled import sampler_step
 from bayescli.commands.common.summaries import interval_name
 from bayescli.commands.laplace._notes import MOST_KHAT, Verdict
 from bayescli.core.glm import IndependentPrior, LaplaceFit
-from bayescli.core.models.posterior import Posterior
+from bayescli.core.models.posterior import RegressionPosterior
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.options.common import Command
 from bayescli.phrases import number
@@ -38,7 +38,7 @@ def _evidence(fit: LaplaceFit) -> str:
 def steps(
     frame: Frame,
     fit: LaplaceFit,
-    posterior: Posterior,
+    posterior: RegressionPosterior,
     verdict: Verdict,
     prior: str,
     khat: float,

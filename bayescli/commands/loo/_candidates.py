@@ -70,7 +70,7 @@ def _require_one_response(frames: Sequence[Frame]) -> None:
 
 
 def _refuse_incomparable(families: Sequence[str], options: Loo) -> None:
-    measured = [name for name in families if FAMILIES[name].kind == "measurement"]
+    measured = [name for name in families if not FAMILIES[name].support.discrete]
     if measured and (whole := [name for name in families if name not in measured]):
         raise UsageError(
             f"{measured[0]} gives densities of measurements, and {whole[0]} probabilities of "
@@ -105,17 +105,14 @@ def _share_response(routing: _Routing, names: Sequence[str]) -> None:
     families = [FAMILIES[name] for name in names]
     for name, taken in COMPANIONS.items():
         routing.share(name, [family.takes == taken for family in families])
-    routing.share("levels", [family.kind == "rank" for family in families])
-    routing.share("positive", [family.kind == "class" for family in families])
+    routing.share("levels", [family.labelled for family in families])
+    routing.share("positive", [family.takes == "trials" for family in families])
 
 
 def _quantities(frame: Frame, table: Table) -> set[str]:
     """All that a prior can name, without blanks."""
-    from bayescli.commands.common.models.sampled import weak_model
-
     batch = joined(list(frame.read(table)))
-    frame = frame.with_levels_of(batch)
-    model = weak_model(frame, *frame.training(batch))
+    model = frame.fitted_to(batch, table).weak_model(batch)
     return {name.replace(" ", "") for name in model.names}
 
 

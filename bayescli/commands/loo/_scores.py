@@ -8,7 +8,7 @@ from bayescli.commands.common.candidates import Candidate
 from bayescli.commands.common.models.fitted import Fitted
 from bayescli.commands.common.models.regression import fit_regression
 from bayescli.core.arrays import Array, Indices
-from bayescli.core.models.posterior import Posterior
+from bayescli.core.models.posterior import RegressionPosterior
 from bayescli.core.models.sample import Inputs
 from bayescli.core.numerics.logs import log_sum
 from bayescli.core.sampling.pareto import greatest_shape
@@ -51,7 +51,7 @@ def shape_limit(fitted: Fitted) -> float:
     return greatest_shape(len(range(draws)[affordable(draws, fitted.n)]) if draws else 0)
 
 
-def held_out(fitted: Fitted, posterior: Posterior) -> tuple[Indices, Array, Array]:
+def held_out(fitted: Fitted, posterior: RegressionPosterior) -> tuple[Indices, Array, Array]:
     """The rows' numbers, their log densities, and the shapes of their weights' tails."""
     rows = []
     parts: list[tuple[Array, Array]] = []
@@ -72,7 +72,7 @@ def _refit(fitted: Fitted, options: Loo, inputs: Inputs, place: int) -> float:
         sample = sampled_posterior(fitted.model.take(others), options).sample
     except NoAnswerError:
         return np.nan
-    logs = fitted.model.outcomes.take(row).log(sample.eta(inputs.take(row)), *sample.parameters)
+    logs = fitted.model.outcomes.take(row).log(*sample.values(inputs.take(row)))
     return float(log_sum(logs[:, 0]) - np.log(len(logs)))
 
 

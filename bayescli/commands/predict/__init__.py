@@ -10,10 +10,9 @@ from bayescli.commands.predict._chances import Chances, Ranks
 from bayescli.commands.predict._classes import Classes
 from bayescli.commands.predict._forecast import Added, Forecast
 from bayescli.commands.predict._survey import Survey
-from bayescli.core.models.predictive import family_of
 from bayescli.figures import Bars, Figure
 from bayescli.inputs.formulas.rows import pieces
-from bayescli.inputs.saved_models import SavedRegression, SavedSample, read_model
+from bayescli.inputs.saved_models import SavedRegression, read_model
 from bayescli.inputs.sources import Sources
 from bayescli.inputs.tables import Batch, Table
 from bayescli.options.prediction import Predict
@@ -91,12 +90,12 @@ class _Example:
 
 def _forecast(options: Predict, sources: Sources) -> Forecast:
     model = read_model(sources.text(options.model, "MODEL"), file_name(options.model))
-    if not isinstance(model, SavedRegression | SavedSample):
+    if not isinstance(model, SavedRegression):
         return Classes(model, options, sources)
-    kind = family_of(model.predictor).kind
-    if kind == "rank" and isinstance(model, SavedSample):
+    family = model.frame.family
+    if family.labelled:
         return Ranks(model, options, sources)
-    return Chances(model, options, sources) if kind == "class" else Amounts(model, options)
+    return Chances(model, options, sources) if family.takes == "trials" else Amounts(model, options)
 
 
 def run(options: Predict, sources: Sources) -> Report:

@@ -11,10 +11,10 @@ from bayescli.commands.predict._regressions import MOST_DRAWN, Regression, row_l
 from bayescli.core._counts import LARGEST_COUNT
 from bayescli.core.arrays import Array
 from bayescli.core.models import predictive
+from bayescli.core.models.mixture import CoefficientMixture
 from bayescli.core.models.sample import Inputs, Sample
-from bayescli.core.predictors import LinearPredictor
 from bayescli.figures import Figure, Forest
-from bayescli.inputs.saved_models import SavedRegression, SavedSample
+from bayescli.inputs.saved_models import SavedRegression
 from bayescli.inputs.tables import Batch
 from bayescli.options.prediction import Predict
 from bayescli.phrases import between, number, percent
@@ -25,14 +25,14 @@ class Amounts(Regression):
 
     added = ("prediction", "prediction_sd", "prediction_lower", "prediction_upper", "fit_sd")
 
-    def __init__(self, model: SavedRegression | SavedSample, options: Predict) -> None:
+    def __init__(self, model: SavedRegression, options: Predict) -> None:
         super().__init__(model)
         when = f"with a {self._family.name} model, which has no classes"
         options.forbid(*DECISION_OPTIONS, when=when)
         self._options, self.inputs, source = options, asked_about(options), self._source
-        if isinstance(source, LinearPredictor) and source.df <= 2 and source.noise.any():
+        if isinstance(source, CoefficientMixture) and source.df <= 2 and np.any(source.noise):
             self.notes.append("The model had too few rows for a finite sd. Its intervals hold.")
-        if isinstance(source, Sample) and self._family.takes == "se" and not source.parameters:
+        if self._family.takes == "se" and not self._family.auxiliaries:
             self.notes.append("The intervals are for the true value, before any sampling error.")
 
     def _columns(self, inputs: Inputs, exposure: Array | None) -> list[Array]:
@@ -45,7 +45,7 @@ class Amounts(Regression):
     def predict(self, batch: Batch) -> Added:
         columns = self._where_sound(batch, len(self.added), self._columns)
         added: Added = dict(zip(self.added, columns, strict=True))
-        for key in self.added[2:4] if self._family.kind == "count" else ():
+        for key in self.added[2:4] if self._family.support.discrete else ():
             gaps = np.isnan(added[key])
             if (added[key][~gaps] <= LARGEST_COUNT).all():
                 whole = np.nan_to_num(added[key]).astype(np.int64)
@@ -62,7 +62,7 @@ class Amounts(Regression):
     def steps(self, row: int, first: dict[str, Any]) -> list[str]:
         mean, sd, lower, upper, fit_sd = (first[key] for key in self.added)
         rule = "has the stated probability"
-        if self._family.kind == "count":
+        if self._family.support.discrete:
             rule = "has at least the stated probability, as counts are whole"
         exposed = f", for its {self._model.exposure}" if self._model.exposure else ""
         return [

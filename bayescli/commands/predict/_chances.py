@@ -10,9 +10,9 @@ from bayescli.commands.predict._forecast import Added
 from bayescli.commands.predict._regressions import MOST_DRAWN, Regression, row_labels
 from bayescli.core.arrays import Array
 from bayescli.core.models import predictive
-from bayescli.core.models.sample import Inputs
+from bayescli.core.models.sample import Inputs, Sample
 from bayescli.figures import Bars, Figure, Forest
-from bayescli.inputs.saved_models import SavedRegression, SavedSample
+from bayescli.inputs.saved_models import SavedRegression
 from bayescli.inputs.sources import Sources
 from bayescli.inputs.tables import Batch
 from bayescli.options.prediction import Predict
@@ -27,9 +27,7 @@ class Chances(Regression):
     added = ("probability", "decision", "probability_lower", "probability_upper")
     caution = _CAUTION
 
-    def __init__(
-        self, model: SavedRegression | SavedSample, options: Predict, sources: Sources
-    ) -> None:
+    def __init__(self, model: SavedRegression, options: Predict, sources: Sources) -> None:
         super().__init__(model)
         self._options, self._positive = options, model.classes[1]
         self._decider = decider(options, sources, model.classes, self._positive)
@@ -74,19 +72,20 @@ class Chances(Regression):
 
 
 class Ranks(Regression):
-    """The probability of each ordered label, and a decision."""
+    """The probability of each of several labels, and a decision."""
 
     caution = _CAUTION
 
-    def __init__(self, model: SavedSample, options: Predict, sources: Sources) -> None:
+    def __init__(self, model: SavedRegression, options: Predict, sources: Sources) -> None:
         super().__init__(model)
-        self._sample, self._decider = model.predictor, decider(options, sources, model.classes)
+        self._decider = decider(options, sources, model.classes)
         self.actions = self._decider.actions
         self._keys = [f"p_{label}" for label in model.classes]
         self.added, self.inputs = [*self._keys, "decision"], self._decider.inputs
 
     def _shares(self, inputs: Inputs, _: Array | None) -> list[Array]:
-        return list(predictive.rank_shares(self._sample, self._sample.eta(inputs)).mean(axis=1))
+        assert isinstance(self._source, Sample)
+        return list(self._family.shares(*self._source.values(inputs)).mean(axis=1))
 
     def predict(self, batch: Batch) -> Added:
         shares = self._where_sound(batch, len(self._keys), self._shares)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayescli.core.arrays import Array
-from bayescli.core.predictors import cheapest_actions
+from bayescli.core.models.predictive import cheapest_actions
 from bayescli.errors import UsageError
 from bayescli.inputs.loss_tables import read_labelled
 from bayescli.inputs.sources import Sources

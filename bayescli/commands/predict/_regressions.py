@@ -6,12 +6,11 @@ import numpy as np
 
 from bayescli.commands.predict._forecast import Added, Doubts, Forecast
 from bayescli.core.arrays import Array, Mask
-from bayescli.core.models.predictive import family_of
 from bayescli.core.models.sample import Inputs, Sample
-from bayescli.core.predictors import GlmPredictor
 from bayescli.figures import Band, Chart, Figure, Series
 from bayescli.inputs.formulas.design import first_faults
-from bayescli.inputs.saved_models import SavedRegression, SavedSample
+from bayescli.inputs.formulas.frame import each_once
+from bayescli.inputs.saved_models import SavedRegression
 from bayescli.inputs.tables import Batch
 from bayescli.phrases import between, counted, quoted
 
@@ -19,6 +18,10 @@ MOST_DRAWN = 30
 _WORKING_CELLS = 2**16  # rows times components, each of which may have a hundred nodes
 _SKEWED = 1.0  # an sd of the linear predictor at which a normal approximation fails
 _TOO_LARGE = "Some predictions are beyond float range, so their cells are empty. Check the units."
+_LONG_RUN = (
+    "Under ar(), these predictions are for times far from the data, where the last rows no longer "
+    "tell. For the next few steps of a series, use bayescli forecast."
+)
 _UNCHECKED = (
     "This file holds an unchecked normal approximation, and some rows rest on so few events that "
     "their predictions may be far off. Fit and save the model again, which now stores draws if "
@@ -36,14 +39,14 @@ class Regression(Forecast):
 
     caution = "Extrapolation beyond the training data, where the intervals may be too narrow"
 
-    def __init__(self, model: SavedRegression | SavedSample) -> None:
-        self._model, self._response = model, model.designs[0].response_name
-        self._source, self._family = model.predictor, family_of(model.predictor)
-        self._factors = model.frame.factors if isinstance(model, SavedSample) else ()
+    def __init__(self, model: SavedRegression) -> None:
+        self._model, self._response = model, model.frame.design.response_name
+        self._source, self._family = model.predictive, model.frame.family
         self.title = f"{self._family.title} model's predictions of {self._response}"
-        self.numbers, self.labels = model.number_columns, model.label_columns
-        self.width = len(model.predictor.centre)
-        if self._factors:
+        exposure = [model.exposure] if model.exposure else []
+        self.numbers, self.labels = each_once(model.number_columns, exposure), model.label_columns
+        self.width = sum(len(d.column_names) for d in (*model.frame.designs, *model.other_designs))
+        if model.frame.all_factors:
             self.caution = "Beyond the training data"
 
     def _note(self, note: str) -> None:
@@ -61,7 +64,7 @@ class Regression(Forecast):
     def _is_rough(self, matrix: Array, sound: Mask) -> bool:
         """Whether an unchecked normal approximation is too wide to be right at some of the rows."""
         model, source = self._model, self._source
-        if isinstance(model, SavedSample) or model.checked or not isinstance(source, GlmPredictor):
+        if isinstance(source, Sample) or model.checked or source.noise is not None:
             return False
         rows = matrix[sound] - source.centre
         normal = (part for part in source.parts if part.axes.size)
@@ -73,9 +76,12 @@ class Regression(Forecast):
         for name, (low, high) in self._model.ranges.items():
             outside = (batch.numbers[name] < low) | (batch.numbers[name] > high)
             cautions[f"{quoted(name)} not {between(low, high)}"] = outside & sound
-        for factor, (codes, _) in zip(self._factors, inputs.groups, strict=True):
-            reason = f"a new level of {quoted(factor.name)}, drawn from the population"
-            cautions[reason] = (codes < 0) & sound
+        for side, rows in zip(self._model.frame.sides, inputs.each, strict=True):
+            for factor, (codes, _) in zip(side.factors, rows.terms, strict=False):
+                reason = f"a new level of {quoted(factor.name)}, drawn from the population"
+                cautions[reason] = (codes < 0) & sound
+        if any(call.kind.reads_time for call in self._model.frame.calls):
+            self._note(_LONG_RUN)
         if self._is_rough(inputs.fixed, sound):
             self._note(_UNCHECKED)
         return Doubts(faults, cautions)
@@ -101,7 +107,7 @@ class Regression(Forecast):
 
     def _posterior_step(self) -> str:
         source, held = self._source, "the coefficients"
-        form = "a normal approximation" if isinstance(source, GlmPredictor) else "exact"
+        form = "exact" if self._family.auxiliaries else "a normal approximation"
         if isinstance(source, Sample):
             form, held = counted(len(source), "draw"), "the coefficients and all other effects"
         elif len(source.parts) > 1:

@@ -91,10 +91,9 @@ def _add_files(report: Report, comparison: Comparison, first: Candidate, options
         report.draws = partial(_draws_table, comparison.search, list(comparison.terms))
     if options.save:  # or else too few of the models were kept
         kept = comparison.predictor()
-        exposure = first.frame.size if options.exposure else None
-        report.saved = partial(
-            model_text, comparison.designs, kept.predictor, first.table, exposure=exposure
-        )
+        design, *others = comparison.designs
+        frame = replace(first.frame, design=design)
+        report.saved = partial(model_text, frame, kept.predictor, first.table, others)
         report.notes += _wording.saved_notes(kept)
 
 

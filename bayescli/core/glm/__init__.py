@@ -2,7 +2,7 @@
 
 from bayescli.core.glm.checks import khat
 from bayescli.core.glm.data import GlmData
-from bayescli.core.glm.families import FAMILIES, Family, Logistic, Poisson, Probit
+from bayescli.core.glm.families import FAMILIES
 from bayescli.core.glm.fit import LaplaceFit, fit_laplace
 from bayescli.core.glm.loo import pointwise_loo
 from bayescli.core.glm.priors import CovariancePrior, GlmPrior, IndependentPrior
@@ -11,14 +11,10 @@ from bayescli.core.glm.sampled import SampledFit, sample_posterior
 __all__ = [
     "FAMILIES",
     "CovariancePrior",
-    "Family",
     "GlmData",
     "GlmPrior",
     "IndependentPrior",
     "LaplaceFit",
-    "Logistic",
-    "Poisson",
-    "Probit",
     "SampledFit",
     "fit_laplace",
     "khat",

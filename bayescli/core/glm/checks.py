@@ -4,9 +4,9 @@ import numpy as np
 from scipy import special
 
 from bayescli.core.arrays import Array
-from bayescli.core.glm.families import Family
 from bayescli.core.glm.fit import LaplaceFit
 from bayescli.core.glm.loo import HeldOut, held_out
+from bayescli.core.models.families.base import Outcomes
 from bayescli.core.sampling.pareto import pareto_khat
 
 _LEAST_DRAWS, _MOST_DRAWS = 4000, 40_000
@@ -15,7 +15,7 @@ _ROWS = 1000
 _DRAWS_AT_ONCE = 50
 
 
-def _telling_rows(fit: LaplaceFit) -> tuple[Array, Family, Array]:
+def _telling_rows(fit: LaplaceFit) -> tuple[Array, Outcomes, Array]:
     """All the rows, or a weighted sample that favours those furthest from a quadratic."""
     data = fit.data
     if data.n <= _ROWS:

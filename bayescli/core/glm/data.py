@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayescli.core.arrays import Array, Indices, floats
-from bayescli.core.glm.families import FAMILIES, Family
+from bayescli.core.glm.families import FAMILIES
+from bayescli.core.models.families.base import Family, Outcomes
 from bayescli.errors import InputError
 
 _BLOCK_CELLS = 2**15
@@ -20,16 +21,16 @@ class Block(NamedTuple):
     """Some rows: `z` is columns x rows, in working units."""
 
     z: Array
-    outcomes: Family
+    outcomes: Outcomes
 
 
-def _checked(family: str, x: Array, y: Array, size: Array | None) -> Family:
+def _checked(family: str, x: Array, y: Array, size: Array | None) -> Outcomes:
     if family not in FAMILIES:
         raise InputError(f"family must be one of {', '.join(FAMILIES)}, but is {family}.")
-    outcomes = FAMILIES[family](y, size)
+    outcomes = Outcomes(FAMILIES[family], y, size)
     if x.ndim != 2 or y.shape != x.shape[:1] or outcomes.sizes.shape != y.shape:
         raise InputError("x must be rows x columns, with one y and one size for each row.")
-    most = outcomes.sizes if outcomes.takes == "trials" else np.finfo(float).max
+    most = outcomes.sizes if outcomes.family.takes == "trials" else np.finfo(float).max
     if not np.all((y >= 0) & (y <= most) & (y == np.floor(y)) & (outcomes.sizes > 0)):
         raise InputError("y must be whole counts, at most the trials, and sizes must be above 0.")
     return outcomes
@@ -101,12 +102,12 @@ class GlmData:
         return sum(len(block.outcomes.y) for block in self.blocks)
 
     @property
-    def family(self) -> type[Family]:
+    def family(self) -> Family:
         """The kind of outcome."""
-        return type(self.blocks[0].outcomes)
+        return self.blocks[0].outcomes.family
 
     @cached_property
-    def outcomes(self) -> Family:
+    def outcomes(self) -> Outcomes:
         """The outcomes of all the rows."""
         return _joined([block.outcomes for block in self.blocks])
 
@@ -149,9 +150,9 @@ class GlmData:
         return replace(self, blocks=[Block(z, outcomes)])
 
 
-def _joined(parts: Sequence[Family]) -> Family:
+def _joined(parts: Sequence[Outcomes]) -> Outcomes:
     size = None if parts[0].size is None else np.concatenate([part.sizes for part in parts])
-    return type(parts[0])(np.concatenate([part.y for part in parts]), size)
+    return Outcomes(parts[0].family, np.concatenate([part.y for part in parts]), size)
 
 
 @np.errstate(all="ignore")

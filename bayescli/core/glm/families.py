@@ -5,6 +5,4 @@ from bayescli.core.models.families.logistic import Logistic
 from bayescli.core.models.families.poisson import Poisson
 from bayescli.core.models.families.probit import Probit
 
-__all__ = ["FAMILIES", "Family", "Logistic", "Poisson", "Probit"]
-
-FAMILIES: dict[str, type[Family]] = {family.name: family for family in (Logistic, Probit, Poisson)}
+FAMILIES: dict[str, Family] = {each.name: each for each in (Logistic(), Probit(), Poisson())}

@@ -178,7 +178,7 @@ def separating_columns(near: Point) -> list[str]:
 
 def separation_cause(data: GlmData, columns: Sequence[str]) -> str:
     """What the separating columns do, as the start of a sentence."""
-    counts = data.family.kind == "count"
+    counts = data.family.takes == "exposure"
     if data.intercept and list(columns) == list(data.names[:1]):
         return "Every count is zero" if counts else "Every row has the same outcome"
     if counts:

@@ -8,8 +8,8 @@ from numpy.polynomial.hermite_e import hermegauss
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.glm._counts import mid_cdf
-from bayescli.core.glm.families import Family
 from bayescli.core.glm.fit import LaplaceFit
+from bayescli.core.models.families.base import Outcomes
 from bayescli.core.numerics.logs import log_sum
 
 _ALONE = 1 - 1e-9  # a row with more leverage decides a coefficient by itself
@@ -22,7 +22,7 @@ class HeldOut:
     Dividing that by the row's own quadratic log-likelihood leaves what the other rows say.
     """
 
-    outcomes: Family
+    outcomes: Outcomes
     eta: Array
     variance: Array
     score: Array

@@ -29,6 +29,6 @@ def sampled_checks(fit: LaplaceFit, working: Array) -> Iterator[RowChecks]:
         for start in range(0, len(at_mode.eta), step):
             rows = slice(start, start + step)
             outcomes, eta = block.outcomes.take(rows), draws @ block.z[:, rows]
-            fitted = outcomes.sizes * outcomes.response(eta).mean(axis=0)
+            fitted = outcomes.sizes * outcomes.family.mean(eta).mean(axis=0)
             loglik, cdf = outcomes.log(eta), mid_cdf(outcomes, eta)
             yield reweighted_checks(outcomes.y, fitted, at_mode.leverage[rows], loglik, cdf)

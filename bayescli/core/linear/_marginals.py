@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Mixture, Normal, StudentT
-from bayescli.core.predictors.bells import BellMixture
+from bayescli.core.distributions.bells import BellMixture
 
 BLOCK_CELLS = 2**15  # coefficients x components, few enough to stay in the processor's cache
 

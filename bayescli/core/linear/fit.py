@@ -8,12 +8,13 @@ import numpy as np
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Distribution, Mixture, Normal, StudentT
+from bayescli.core.distributions.bells import BellMixture
 from bayescli.core.linear._maps import Map, below_zeros, less_outer
 from bayescli.core.linear._marginals import BLOCK_CELLS, ManyMarginals
 from bayescli.core.linear._unreached import Unreached
 from bayescli.core.linear.summary import Summary, lengths
-from bayescli.core.predictors import Coefficients, LinearPredictor
-from bayescli.core.predictors.bells import BellMixture
+from bayescli.core.models.families.gaussian import Gaussian
+from bayescli.core.models.mixture import CoefficientMixture, Components
 
 
 class Located:
@@ -107,13 +108,13 @@ class Fit:
             return floats(stretch * (axes * variances) @ axes.T + (apart.T * weights) @ apart)
 
     @property
-    def predictor(self) -> LinearPredictor:
+    def predictor(self) -> CoefficientMixture:
         """The posterior predictive distribution, for rows of the working matrix."""
         kept = self.weights > 1e-13
         scales, columns = self.noise[:, None] * self.spreads, np.arange(len(self.centre))
         means, axes = self.working.means, self.working.axes
-        part = Coefficients(self.weights[kept], means[kept], axes, scales[kept], columns)
-        return LinearPredictor([part], self.centre, self.noise[kept], self.df)
+        part = Components(self.weights[kept], means[kept], axes, scales[kept], columns)
+        return CoefficientMixture(Gaussian(), [part], self.centre, self.noise[kept], self.df)
 
 
 def with_flat_intercept(

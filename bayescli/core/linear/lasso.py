@@ -8,7 +8,8 @@ import numpy as np
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Normal
 from bayescli.core.linear.summary import NOISE, Summary, lengths
-from bayescli.core.predictors import LinearPredictor
+from bayescli.core.models.families.gaussian import Gaussian
+from bayescli.core.models.mixture import CoefficientMixture
 from bayescli.core.sampling.chains import Chains, Run, mixed_chains
 from bayescli.core.sampling.lasso_gibbs import LassoGibbs, Reduced
 from bayescli.core.sampling.reweighting import RowChecks, affordable, reweighted_checks
@@ -35,9 +36,9 @@ class LassoFit:
     centre: Array
 
     @property
-    def predictor(self) -> LinearPredictor:
+    def predictor(self) -> CoefficientMixture:
         """The posterior predictive distribution, for rows of the working matrix."""
-        return LinearPredictor.of_draws(self.working, self.centre, self.noise)
+        return CoefficientMixture.of_draws(Gaussian(), self.working, self.centre, self.noise)
 
     def checks(self, matrix: Array, response: Array, n: int) -> Iterator[RowChecks]:
         """Check some of the `n` rows that the fit was made from, a few at a time."""

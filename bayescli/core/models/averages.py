@@ -1,27 +1,26 @@
 """The posterior of an expected response that is averaged over rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import compress, pairwise
-from typing import NamedTuple, TypeAlias
+from itertools import pairwise, product
+from typing import TypeAlias
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
-from numpy.typing import NDArray
 
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution, Draws
 from bayescli.core.models.engines.exact import ExactPosterior
-from bayescli.core.models.posterior import Posterior
-from bayescli.core.models.sample import Inputs, Sample
+from bayescli.core.models.posterior import RegressionPosterior
+from bayescli.core.models.sample import Inputs, PredictorDraws, Sample
 from bayescli.core.numerics.roots import solve
 
-# From draws of eta to those of one expected response, or of several: (outputs, draws, rows).
-Expectation: TypeAlias = Callable[[Sample, Array], Array]
+# From the family's values to one expected response, or to several: (outputs, draws, rows).
+Expectation: TypeAlias = Callable[..., Array]
 # Rows, and what each counts for. A derivative has two such terms, whose factors differ in sign.
-Term: TypeAlias = tuple[Inputs, Array | float]
+Summand: TypeAlias = tuple[Inputs, Array | float]
 Marginals: TypeAlias = Distribution | Sequence[Distribution]
 
 _CELLS, _GROUPED_CELLS = 2 * 10**7, 10**8  # draws times rows, over all the averages
@@ -79,96 +78,87 @@ class _DrawnAverages(Averages):
 
 
 class _EtaSum:
-    """A weighted sum of eta over rows. Being linear, it needs only the sums of their inputs."""
+    """A weighted sum of a linear predictor. It needs only the sums of the rows' inputs."""
 
-    def __init__(self, sample: Sample | None) -> None:
-        self._sample = sample
+    def __init__(self, draws: PredictorDraws | None) -> None:
+        self._terms = () if draws is None else draws.terms
         self.sums: list[Array] = []
 
     def _of(self, inputs: Inputs, weights: Array) -> list[Array]:
         sums = [weights @ inputs.fixed, floats(weights @ inputs.offset), floats(weights.sum())]
-        if self._sample is not None:
-            for group, (codes, columns) in zip(self._sample.groups, inputs.groups, strict=True):
-                levels = group.effects.shape[2]
-                sums.append(np.hstack([np.bincount(codes, weights * c, levels) for c in columns]))
-            curves = zip(self._sample.curves, inputs.curves, strict=True)
-            sums += [spectrum.waves(x) @ weights for (spectrum, _), x in curves]
+        for term, read in zip(self._terms, inputs.terms, strict=True):
+            (codes, columns), levels = term.basis.expanded(read), term.effects.shape[2]
+            sums.append(
+                floats(
+                    [np.bincount(codes + 1, weights * c, levels + 1)[1:] for c in columns]
+                ).ravel()
+            )
         return sums
 
     def add(self, terms: Sequence[tuple[Inputs, Array]]) -> None:
         # The terms meet first, so that what they share cancels exactly.
-        sums = [floats(sum(own)) for own in zip(*(self._of(*term) for term in terms), strict=True)]
+        sums = [
+            floats(sum(same)) for same in zip(*(self._of(*term) for term in terms), strict=True)
+        ]
         self.sums = [a + b for a, b in zip(self.sums, sums, strict=True)] if self.sums else sums
 
-    def draws(self, sample: Sample) -> Array:
+    def draws(self, draws: PredictorDraws) -> Array:
         columns, offset, total, *others = self.sums
-        grouped = [group.effects.reshape(len(sample), -1) for group in sample.groups]
-        effects: list[NDArray[np.floating]] = [*grouped, *(weights for _, weights in sample.curves)]
-        rest = sum(own @ sums for own, sums in zip(effects, others, strict=True))
-        return floats(sample.coefficients @ (columns - total * sample.centre) + offset + rest)
+        pairs, count = zip(draws.terms, others, strict=True), len(draws.coefficients)
+        rest = sum(term.effects.reshape(count, -1) @ sums for term, sums in pairs if sums.any())
+        return floats(draws.coefficients @ (columns - total * draws.centre) + offset + rest)
 
 
 @cache
-def _normal_rule(count: int) -> list[tuple[float, float]]:
+def _normal_rule(count: int, dimensions: int) -> list[tuple[Array, float]]:
+    """Gauss-Hermite's, or past two dimensions as many points as for two, in antithetic pairs."""
+    if dimensions > 2:
+        half = np.random.default_rng(0).standard_normal((count**2 // 2 + dimensions, dimensions))
+        half = np.linalg.qr(half)[0] * np.sqrt(len(half))
+        return [(point, 0.5 / len(half)) for point in (*half, *-half)]
     nodes, weights = hermegauss(count)
-    return list(zip(nodes, weights / weights.sum(), strict=True))
+    places = map(list, product(range(count), repeat=dimensions))
+    return [(nodes[at], float((weights[at] / weights.sum()).prod())) for at in places]
 
 
 @dataclass(frozen=True)
 class _Marginal:
-    """The expected response with some grouping factors' effects integrated out.
+    """The expected response with the effects of the rows' new levels integrated out.
 
-    `sample` lacks those factors, and `roots` has the square roots of their covariances. Their sum
-    in a row is one normal variable, so Gauss-Hermite quadrature needs only one dimension.
+    Their sum in a linear predictor is one normal variable, so it needs one dimension of nodes.
     """
 
     sample: Sample
     expectation: Expectation
-    roots: Sequence[Array]
     nodes: int = 1
 
-    def __call__(self, eta: Array, columns: Sequence[Array]) -> Array:
-        if not self.roots:
-            return self.expectation(self.sample, eta)
-        pairs = zip(self.roots, columns, strict=True)
-        sd = np.sqrt(sum(((root.mT @ values) ** 2).sum(axis=1) for root, values in pairs))
-        rule = _normal_rule(self.nodes)
-        return floats(
-            sum(weight * self.expectation(self.sample, eta + x * sd) for x, weight in rule)
-        )
+    def sds(self, inputs: Inputs) -> dict[int, Array]:
+        """For the linear predictors that have new levels."""
+        pairs = enumerate(zip(self.sample.predictors, inputs.each, strict=True))
+        sds = {number: predictor.unseen_sd(rows) for number, (predictor, rows) in pairs}
+        return {number: sd for number, sd in sds.items() if sd is not None}
 
-    def thinned(self, most: int) -> "_Marginal":
-        kept = np.linspace(0, len(self.sample) - 1, min(most, len(self.sample))).round()
-        roots = [root[kept.astype(np.intp)] for root in self.roots]
-        return replace(self, sample=self.sample.thinned(most), roots=roots)
+    def __call__(self, etas: Sequence[Array], sds: Mapping[int, Array]) -> Array:
+        def at(point: Array) -> Array:
+            shifts = {number: x * sd for (number, sd), x in zip(sds.items(), point, strict=True)}
+            moved = [eta + shifts[n] if n in shifts else eta for n, eta in enumerate(etas)]
+            return self.expectation(*self.sample.values_at(moved))
 
-    @property
-    def middle(self) -> "_Marginal":
-        roots = [np.median(root, axis=0)[None] for root in self.roots]
-        return replace(self, sample=self.sample.middle, roots=roots)
+        return floats(sum(weight * at(x) for x, weight in _normal_rule(self.nodes, len(sds))))
 
-    def with_enough_nodes(self, inputs: Inputs, columns: Sequence[Array]) -> "_Marginal":
+    def with_enough_nodes(self, inputs: Inputs) -> "_Marginal":
         """The fewest that give these rows, in nearly all draws, what the next rule gives."""
-        probe, rows = (
-            self.thinned(_PROBED_DRAWS),
-            slice(None, None, 1 + len(inputs.offset) // _PROBED_ROWS),
-        )
-        eta, columns = probe.sample.eta(inputs.take(rows)), [values[:, rows] for values in columns]
-        values = replace(probe, nodes=_NODES[0])(eta, columns)
-        for nodes, more in pairwise(_NODES):
-            rough, values = values, replace(probe, nodes=more)(eta, columns)
+        probe = replace(self, sample=self.sample.thinned(_PROBED_DRAWS))
+        inputs = inputs.take(slice(None, None, 1 + len(inputs) // _PROBED_ROWS))
+        etas, sds = probe.sample.typical.etas(inputs), probe.sds(inputs)
+        counts = _NODES[: 4 if len(sds) > 1 else None]
+        values = replace(probe, nodes=counts[0])(etas, sds)
+        for nodes, more in pairwise(counts):
+            rough, values = values, replace(probe, nodes=more)(etas, sds)
             close = abs(rough - values).mean(axis=2) <= _NODES_AGREE * abs(values).mean(axis=2)
             if close.mean() > 0.98:
                 return replace(self, nodes=nodes)
-        return replace(self, nodes=_NODES[-1])
-
-
-class _Rows(NamedTuple):
-    """`inputs` lacks the factors that are integrated out, whose `columns` stand beside it."""
-
-    inputs: Inputs
-    columns: Sequence[Array]
-    weights: Array
+        return replace(self, nodes=counts[-1])
 
 
 class _CurvedSum:
@@ -178,104 +168,109 @@ class _CurvedSum:
     """
 
     def __init__(self, marginal: _Marginal, middle: _Marginal | None) -> None:
-        self._marginal, self._middle, self._sample = marginal, middle, marginal.sample
-        outputs = len(marginal.expectation(self._sample, np.zeros((len(self._sample), 1))))
-        self._tangents = [_EtaSum(self._sample) for _ in range(outputs)]
+        self._marginal, self._middle, self._sample = marginal, middle, marginal.sample.typical
+        zeros = [np.zeros((len(self._sample), 1))] * len(self._sample.predictors)
+        outputs = len(marginal(zeros, {}))
+        self._tangents = [[_EtaSum(p) for p in self._sample.predictors] for _ in range(outputs)]
         self._intercepts = np.zeros((outputs, 1))
         self._rest = np.zeros((outputs, len(self._sample)))
 
-    def _add_tangents(self, middle: _Marginal, terms: Sequence[_Rows]) -> list[Array]:
-        """Returns each term's values at eta = 0 and its slopes, as (2, outputs, 1, rows)."""
-        lines = []
-        for inputs, columns, weights in terms:
-            eta = middle.sample.eta(inputs)
-            at, above, below = (middle(eta + by, columns) for by in (0, _NUDGE, -_NUDGE))
-            slopes = (above - below) / (2 * _NUDGE)
-            lines.append(floats([at - slopes * eta, slopes]))
-            self._intercepts += lines[-1][0] @ weights
-        for output, tangent in enumerate(self._tangents):
-            sloped = zip(terms, lines, strict=True)
-            tangent.add([(rows.inputs, rows.weights * line[1, output, 0]) for rows, line in sloped])
-        return lines
+    def _add_tangents(
+        self, middle: _Marginal, terms: Sequence[tuple[Inputs, Array]]
+    ) -> list[Array]:
+        """Returns each term's value at zero and its slopes: (1 + predictors, outputs, 1, rows)."""
+        planes = []
+        for inputs, weights in terms:
+            etas, sds = floats(middle.sample.typical.etas(inputs)), middle.sds(inputs)
+            nudges = _NUDGE * np.eye(len(etas))[:, :, None, None]
+            rises = [middle(list(etas + by), sds) - middle(list(etas - by), sds) for by in nudges]
+            slopes = floats(rises) / (2 * _NUDGE)
+            planes.append(
+                floats([middle(list(etas), sds) - (slopes * etas[:, None]).sum(axis=0), *slopes])
+            )
+            self._intercepts += planes[-1][0] @ weights
+        for output, tangents in enumerate(self._tangents):
+            for number, tangent in enumerate(tangents):
+                pairs = zip(terms, planes, strict=True)
+                tangent.add([(x.each[number], w * p[1 + number, output, 0]) for (x, w), p in pairs])
+        return planes
 
-    def add(self, terms: Sequence[_Rows], picked: Indices) -> None:
-        lines = None if self._middle is None else self._add_tangents(self._middle, terms)
-        for place, (inputs, columns, weights) in enumerate(terms):
-            for rows, eta in self._sample.pieces(inputs.take(picked)):
-                values = self._marginal(eta, [each[:, picked[rows]] for each in columns])
-                if lines is not None:
-                    intercepts, slopes = lines[place][..., picked[rows]]
-                    values = values - intercepts - slopes * eta
-                self._rest += values @ weights[picked[rows]]
+    def add(self, terms: Sequence[tuple[Inputs, Array]], picked: Indices) -> None:
+        planes = None if self._middle is None else self._add_tangents(self._middle, terms)
+        for place, (inputs, weights) in enumerate(terms):
+            for rows in (picked[part] for part in self._sample.slices(len(picked))):
+                etas = self._sample.etas(few := inputs.take(rows))
+                values = self._marginal(etas, self._marginal.sds(few))
+                if planes is not None:
+                    intercepts, *slopes = planes[place][..., rows]
+                    values -= intercepts + sum(s * eta for s, eta in zip(slopes, etas, strict=True))
+                self._rest += values @ weights[rows]
 
     def draws(self, picked_share: float) -> Array:
         if self._middle is None:
             return self._rest
-        tangents = floats([tangent.draws(self._sample) for tangent in self._tangents])
-        return floats(self._intercepts + tangents + self._rest / picked_share)
+        tangents = [
+            floats(sum(map(_EtaSum.draws, each, self._sample.predictors)))
+            for each in self._tangents
+        ]
+        return floats(self._intercepts + floats(tangents) + self._rest / picked_share)
 
 
 class Averaging:
     """Gathers `count` averages over `n` rows, a batch at a time.
 
     Without an `expectation`, the expected response is eta itself, and a closed form stays one.
-    Each grouping factor that is `integrated` stands for its population, and not its fitted levels.
+    Each term that is `integrated` stands for its population, and not its fitted levels.
     """
 
     def __init__(
         self,
-        posterior: Posterior,
+        posterior: RegressionPosterior,
         expectation: Expectation | None,
         count: int,
         n: int,
         integrated: Sequence[bool] = (),
     ) -> None:
         self._posterior, self._expectation, self._count, self._n = posterior, expectation, count, n
-        self._integrated, self._fitted = integrated, [not flag for flag in integrated]
-        self._rng, self._share = np.random.default_rng(0), 1.0
+        self._integrated, self._rng, self._share = integrated, np.random.default_rng(0), 1.0
         self._total = self._picked_total = 0.0
         self._linear: list[_EtaSum] = []
         self._curved: list[_CurvedSum] = []
         if expectation is None:
-            known = None if isinstance(posterior, ExactPosterior) else self._sample
+            known = (
+                None if isinstance(posterior, ExactPosterior) else posterior.sample.predictors[0]
+            )
             self._linear = [_EtaSum(known) for _ in range(count)]
 
-    @property
-    def _sample(self) -> Sample:
+    def _start_curved(self, expectation: Expectation, first: Inputs) -> None:
         sample = self._posterior.sample
-        return replace(sample, groups=list(compress(sample.groups, self._fitted)))
-
-    def _rows(self, inputs: Inputs, weights: Array) -> _Rows:
-        columns = [values for _, values in compress(inputs.groups, self._integrated)]
-        kept = replace(inputs, groups=list(compress(inputs.groups, self._fitted)))
-        return _Rows(kept, columns, weights)
-
-    def _start_curved(self, expectation: Expectation, first: _Rows) -> None:
-        groups = compress(self._posterior.sample.groups, self._integrated)
-        marginal = _Marginal(self._sample, expectation, [group.roots for group in groups])
-        if marginal.roots:
-            marginal = marginal.with_enough_nodes(first.inputs, first.columns)
-        cost = self._count * marginal.nodes  # of one row in one draw
+        marginal = _Marginal(sample, expectation)
+        if dimensions := len(marginal.sds(first.take(slice(1)))):
+            marginal = marginal.with_enough_nodes(first)
+        cost = self._count * len(_normal_rule(marginal.nodes, dimensions))  # of a row in one draw
         # A fitted group has its own uncertainty, for which other rows cannot stand in.
-        rows = self._n if marginal.sample.groups else min(self._n, _LEAST_ROWS)
-        if marginal.roots or marginal.sample.groups:
-            marginal = marginal.thinned(max(_GROUPED_CELLS // (cost * rows), _LEAST_DRAWS))
-        self._share = min(max(_CELLS / (cost * len(marginal.sample)), rows) / self._n, 1)
-        middle = marginal.middle if self._share < 1 else None
+        pairs = zip(sample.terms, self._integrated, strict=True)
+        grouped = any(term.roots is not None and not integrated for term, integrated in pairs)
+        rows = self._n if grouped else min(self._n, _LEAST_ROWS)
+        if dimensions or grouped:
+            sample = sample.thinned(max(_GROUPED_CELLS // (cost * rows), _LEAST_DRAWS))
+        self._share = min(max(_CELLS / (cost * len(sample)), rows) / self._n, 1)
+        middle = replace(marginal, sample=sample.middle) if self._share < 1 else None
+        marginal = replace(marginal, sample=sample)
         self._curved = [_CurvedSum(marginal, middle) for _ in range(self._count)]
 
     @np.errstate(all="ignore")
-    def add(self, weights: Array, terms_of: Callable[[int], Sequence[Term]]) -> None:
+    def add(self, weights: Array, terms_of: Callable[[int], Sequence[Summand]]) -> None:
         """Some rows, with their weights, and a function that gives each average's terms."""
         if self._expectation is not None and not self._curved:
-            self._start_curved(self._expectation, self._rows(terms_of(0)[0][0], weights))
+            self._start_curved(self._expectation, terms_of(0)[0][0].in_new_levels(self._integrated))
         picked = np.flatnonzero(self._rng.random(len(weights)) < self._share)
         self._total += float(weights.sum())
         self._picked_total += float(weights[picked].sum())
         for place in range(self._count):
-            terms = [self._rows(inputs, weights * factors) for inputs, factors in terms_of(place)]
+            terms = [(x.in_new_levels(self._integrated), weights * by) for x, by in terms_of(place)]
             if self._linear:
-                self._linear[place].add([(term.inputs, term.weights) for term in terms])
+                self._linear[place].add(terms)
             else:
                 self._curved[place].add(terms, picked)
 
@@ -284,10 +279,10 @@ class Averaging:
         """A quantity for each output of each average, with the outputs varying fastest."""
         posterior, total = self._posterior, self._total
         if self._linear and isinstance(posterior, ExactPosterior):
-            columns, offsets = (floats([own.sums[at] for own in self._linear]) for at in (0, 1))
+            columns, offsets = (floats([each.sums[at] for each in self._linear]) for at in (0, 1))
             return _ExactAverages(posterior, columns / total, offsets / total)
-        sums = [own.draws(self._sample) for own in self._linear]
-        sums += [own.draws(self._picked_total / total) for own in self._curved]
+        sums = [each.draws(posterior.sample.predictors[0]) for each in self._linear]
+        sums += [each.draws(self._picked_total / total) for each in self._curved]
         # A vague prior can overflow. Such draws keep their place in the tail.
         draws = np.nan_to_num(np.vstack(sums) / total, nan=_LARGEST)
         return _DrawnAverages(draws.clip(-_LARGEST, _LARGEST))

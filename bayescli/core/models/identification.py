@@ -20,7 +20,7 @@ _MOST_ROWS = 20_000  # for a family whose rows have no sides, where only colline
 def _stand_in_rows(model: Model, columns: Sequence[int]) -> GlmData:
     fixed, sides = model.fixed, model.outcomes.sides
     x, names = fixed.columns[columns].T, [fixed.names[column] for column in columns]
-    if model.outcomes.kind == "rank":
+    if model.family.absorbs_intercept:
         x, names = np.insert(x, 0, 1.0, axis=1), ["the cuts", *names]
     if not sides.any() and len(x) > _MOST_ROWS:
         # Their triangular factor has the same dependences as the rows themselves.
@@ -43,8 +43,8 @@ def require_proper(model: Model) -> None:
         raise UsageError("--prior-only has nothing to draw from a flat prior. Use --prior weak.")
     if flat:
         fit_laplace(_stand_in_rows(model, flat), None)
-    flat_noise = any(parameter.prior is None for parameter in model.further.parameters)
-    if flat_noise and len(model.base) <= model.fixed.size:
+    flat_noise = any(parameter.prior is None for parameter in model.constants.parameters)
+    if flat_noise and model.outcomes.counts.sum() <= model.fixed.size:
         raise NoAnswerError(
             "No rows are left over to estimate the noise from, so the posterior is improper. "
             "Add rows, use fewer terms, or give --prior weak."

@@ -1,60 +1,185 @@
-"""A model: a family with its rows, terms, and their priors."""
+"""A model: a family with its rows and, for each of its parameters, a prior or a list of terms."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Protocol
 
 import numpy as np
 
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution
-from bayescli.core.models.families.base import Family
-from bayescli.core.models.parameters import Block
-from bayescli.core.models.terms import Curve, Fixed, Grouping, Term
+from bayescli.core.models.families.base import Family, Outcomes
+from bayescli.core.models.parameters import Block, Units
+from bayescli.core.models.sample import (
+    Inputs,
+    PredictorDraws,
+    Sample,
+    TermDraws,
+    Values,
+    family_values,
+)
+from bayescli.core.models.terms.base import Declaration, FormulaTerm, Term
+from bayescli.core.models.terms.fixed import Fixed
+
+# In a further formula, a coefficient far out means a probability or a scale of all but zero.
+_FURTHER_INTERCEPT_SD, _FURTHER_SLOPE_SD = 2.5, 1.0
+
+
+class Columns(Protocol):
+    """What a model needs to know of a design."""
+
+    @property
+    def column_names(self) -> Sequence[str]:
+        """Of the coefficients."""
+
+    @property
+    def to_reported(self) -> Array:
+        """Takes the working columns' coefficients to those that are reported."""
+
+    @property
+    def has_intercept(self) -> bool:
+        """Then it is the first column."""
+
+    @property
+    def constant_columns(self) -> Sequence[int]:
+        """Those that add up to 1."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The terms of one linear predictor: eta's if `parameter` is empty, and else an auxiliary's."""
+
+    design: Columns
+    terms: Sequence[Declaration] = ()
+    parameter: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """`offset` plus the terms, for the family's value number `place`. `start` is a guess."""
+
+    fixed: Fixed
+    terms: tuple[FormulaTerm, ...]
+    offset: Array
+    place: int = 0
+    start: float = 0.0
+
+    def changed(self, change: Callable[..., Term]) -> "Predictor":
+        """With a change made to every term."""
+        fixed, *terms = map(change, (self.fixed, *self.terms))
+        assert isinstance(fixed, Fixed)
+        return replace(
+            self, fixed=fixed, terms=tuple(t for t in terms if isinstance(t, FormulaTerm))
+        )
+
+    def draws(self, effects: Sequence[Array], thetas: Sequence[Array]) -> PredictorDraws:
+        """From the effects and the θ of the fixed term and then of the others."""
+        coefficients, centre = self.fixed.origin + effects[0][:, :, 0], self.fixed.centre
+        if self.fixed.intercept_shift is not None:
+            coefficients, centre = np.pad(coefficients, ((0, 0), (1, 0))), np.pad(centre, (1, 0))
+        terms = []
+        for term, drawn, theta in zip(self.terms, effects[1:], thetas[1:], strict=True):
+            roots = term.population(theta)  # its levels are many, and seven digits are plenty
+            kept = drawn if roots is None else drawn.astype(np.float32, copy=False)
+            terms.append(TermDraws(kept, roots, term.basis))
+        return PredictorDraws(coefficients, centre, terms, self.place)
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """eta is `offset` plus the terms. Each row stands for `counts` alike.
+    """`constants` are the auxiliaries without terms.
 
-    θ holds the coordinates of all the `blocks`, with the family's `further` parameters last.
+    θ holds the coordinates of all the `blocks`, with those of the constants last.
     """
 
-    outcomes: Family
-    further: Block
-    offset: Array
-    counts: Array
-    fixed: Fixed
-    groupings: tuple[Grouping, ...] = ()
-    curves: tuple[Curve, ...] = ()
+    outcomes: Outcomes
+    inputs: Inputs
+    predictors: tuple[Predictor, ...]
+    constants: Block
     prior_only: bool = False
 
+    @classmethod
+    def weak(cls, outcomes: Outcomes, inputs: Inputs, layouts: Sequence[Layout]) -> "Model":
+        """With the default priors. The layouts follow the order of the family's values."""
+        family = outcomes.family
+        units, names = family.units(outcomes, inputs.offset), [a.name for a in family.auxiliaries]
+        defaults, predictors = family.priors(outcomes, units), []
+        for layout, rows in zip(layouts, inputs.each, strict=True):
+            place = names.index(layout.parameter) + 1 if layout.parameter else 0
+            prefix = (family.location_names[place:] or [layout.parameter])[0]
+            scales, start = units, family.start(outcomes, rows.offset)
+            if place and not family.location_names:
+                link = family.auxiliaries[place - 1].link
+                assert link is not None
+                start = float(link(defaults.parameters[place - 1].start) - rows.offset.mean())
+                scales = Units(start, 1.0, _FURTHER_INTERCEPT_SD, _FURTHER_SLOPE_SD)
+            fixed, terms = _weak_terms(
+                layout, rows, outcomes, scales, prefix and f"{prefix}~", len(layouts) > 1
+            )
+            predictors.append(Predictor(fixed, terms, rows.offset, place, start))
+        modelled = [layout.parameter for layout in layouts]
+        shared = tuple(p for p in defaults.parameters if p.name not in modelled)
+        return cls(outcomes, inputs, tuple(predictors), replace(defaults, parameters=shared))
+
     @property
+    def family(self) -> Family:
+        """That of the outcomes."""
+        return self.outcomes.family
+
+    @property
+    def fixed(self) -> Fixed:
+        """The columns of the first linear predictor."""
+        return self.predictors[0].fixed
+
+    @cached_property
     def terms(self) -> tuple[Term, ...]:
-        """The fixed term first."""
-        return self.fixed, *self.groupings, *self.curves
+        """Of each linear predictor in turn, with its fixed term first."""
+        return tuple(term for p in self.predictors for term in (p.fixed, *p.terms))
+
+    @property
+    def formula_terms(self) -> list[FormulaTerm]:
+        """All but the fixed ones."""
+        return [term for predictor in self.predictors for term in predictor.terms]
+
+    @cached_property
+    def owners(self) -> list[int]:
+        """The number of each term's linear predictor."""
+        return [n for n, p in enumerate(self.predictors) for _ in range(1 + len(p.terms))]
+
+    @cached_property
+    def fixed_places(self) -> list[int]:
+        """Among the `terms`."""
+        return [self.owners.index(number) for number in range(len(self.predictors))]
 
     @cached_property
     def is_normal(self) -> bool:
         """Whether the effects are exactly normal, given θ."""
-        return self.prior_only or self.outcomes.as_normal() is not None
+        single = len(self.predictors) == 1
+        return self.prior_only or (single and self.family.as_normal(self.outcomes) is not None)
 
     @property
     def blocks(self) -> list[Block]:
         """All the parameters that are not effects."""
-        return [*(block for term in self.terms for block in term.blocks), self.further]
+        return [*(block for term in self.terms for block in term.blocks), self.constants]
 
     @cached_property
     def places(self) -> list[slice]:
-        """The part of θ that is each term's, and then the family's."""
+        """The part of θ that is each term's, and then the constants'."""
         counts = [sum(len(block.names) for block in term.blocks) for term in self.terms]
-        ends = np.cumsum([*counts, len(self.further.names)]).tolist()
-        return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
+        ends = accumulate([*counts, len(self.constants.names)], initial=0)
+        return [slice(*pair) for pair in pairwise(ends)]
 
     @property
     def start(self) -> Array:
         """The θ at which a search begins."""
         return np.concatenate([block.start for block in self.blocks])
+
+    @property
+    def coefficient_names(self) -> list[str]:
+        """Of all the linear predictors."""
+        return [name for predictor in self.predictors for name in predictor.fixed.names]
 
     @property
     def parameter_names(self) -> list[str]:
@@ -64,55 +189,87 @@ class Model:
     @property
     def names(self) -> list[str]:
         """Of the coefficients, and then the parameters."""
-        return [*self.fixed.names, *self.parameter_names]
+        return [*self.coefficient_names, *self.parameter_names]
 
     @cached_property
     def base(self) -> Array:
-        """eta where all effects are zero."""
-        return self.offset + self.fixed.origin @ self.fixed.columns
+        """The linear predictors where all effects are zero, (predictors, rows)."""
+        return floats([p.offset + p.fixed.origin @ p.fixed.columns for p in self.predictors])
 
-    def eta(self, effects: Sequence[Array]) -> Array:
-        """The linear predictor, (chains, rows)."""
-        return self.base + sum(t.times(own) for t, own in zip(self.terms, effects, strict=True))
+    def etas(self, effects: Sequence[Array]) -> Array:
+        """The linear predictors, (chains, predictors, rows)."""
+        etas = np.tile(self.base, (len(effects[0]), 1, 1))
+        for term, owner, values in zip(self.terms, self.owners, effects, strict=True):
+            etas[:, owner] += term.times(values)
+        return etas
+
+    def values(self, etas: Array, constants: Array) -> Values:
+        """As the family's methods take them."""
+        places = [predictor.place for predictor in self.predictors]
+        return family_values(self.family, places, list(etas.swapaxes(0, 1)), constants)
+
+    def scores(self, values: Values, rows: Outcomes | None = None) -> Array:
+        """Of the model's own rows or of others, shaped like `etas`."""
+        places = [predictor.place for predictor in self.predictors]
+        scores = self.family.scores(rows or self.outcomes, places, *values)
+        return np.stack(scores, axis=1) if places[1:] else scores[0][:, None]
+
+    def information(self, constants: Array) -> Array:
+        """`Family.information` as (chains, 1). It needs all the auxiliaries to be constants."""
+        scale: Array | float = 1.0
+        if len(self.predictors) == 1 and not self.prior_only:
+            scale = self.family.information(*constants.T[:, :, None])
+        return scale * np.ones((len(constants), 1))
 
     def reported(self, effects: Array, theta: Array) -> Array:
         """The coefficients and then the parameters in the data's units, from the fixed effects."""
-        working = self.fixed.origin + effects
-        values, start = [working @ self.fixed.to_raw.T], 0
+        ends = np.cumsum([predictor.fixed.size for predictor in self.predictors])[:-1]
+        pairs = zip(self.predictors, np.split(effects, ends, axis=1), strict=True)
+        values, start = [(p.fixed.origin + part) @ p.fixed.to_raw.T for p, part in pairs], 0
         for block in self.blocks:
-            own = block.evaluate(theta[:, start : start + len(block.names)])[0]
-            values.append(own[:, [bool(name) for name in block.names]])
+            parameters = block.evaluate(theta[:, start : start + len(block.names)])[0]
+            values.append(parameters[:, [bool(name) for name in block.names]])
             start += len(block.names)
-        if self.outcomes.kind == "rank":
-            values[-1] -= (working @ self.fixed.intercept_shift)[:, None]
+        if (shift := self.fixed.intercept_shift) is not None:
+            values[-1] -= ((self.fixed.origin + effects[:, : len(shift)]) @ shift)[:, None]
         return np.hstack(values)
+
+    def sample(self, effects: Sequence[Array], theta: Array) -> Sample:
+        """From draws of each term's effects, and of θ."""
+        thetas = [theta[:, place] for place in self.places]
+        spans = (slice(*pair) for pair in pairwise([*self.fixed_places, len(self.terms)]))
+        draws = [
+            p.draws(effects[s], thetas[s]) for p, s in zip(self.predictors, spans, strict=True)
+        ]
+        return Sample(self.family, draws, self.constants.evaluate(thetas[-1])[0])
+
+    def changed(self, change: Callable[..., Term]) -> "Model":
+        """With a change made to every term."""
+        return replace(self, predictors=tuple(p.changed(change) for p in self.predictors))
 
     def under(self, priors: Mapping[str, Distribution]) -> "Model":
         """With priors, in the data's own units, for some coefficients and parameters."""
-        return replace(
-            self,
-            further=self.further.under(priors),
-            fixed=self.fixed.under(priors),
-            groupings=tuple(term.under(priors) for term in self.groupings),
-            curves=tuple(term.under(priors) for term in self.curves),
-        )
+        changed = self.changed(lambda term: term.under(priors))
+        return replace(changed, constants=self.constants.under(priors))
 
     def widened(self, factor: float) -> "Model":
-        """With the priors of coefficients and of spreads `factor` times as wide."""
-        return replace(
-            self,
-            further=self.further.widened(factor),
-            fixed=self.fixed.widened(factor),
-            groupings=tuple(term.widened(factor) for term in self.groupings),
-            curves=tuple(term.widened(factor) for term in self.curves),
-        )
+        """With the priors of coefficients and of scales `factor` times as wide."""
+        changed = self.changed(lambda term: term.widened(factor))
+        return replace(changed, constants=self.constants.widened(factor))
+
+    def flat(self) -> "Model":
+        """With flat priors on the coefficients of eta. Others may have no peak, and keep theirs."""
+        count = len(self.family.location_names) or 1
+        flat = (replace(p, fixed=p.fixed.flat()) for p in self.predictors[:count])
+        return replace(self, predictors=(*flat, *self.predictors[count:]))
 
     def merged(self) -> "Model":
         """The same posterior from fewer rows, if many are alike."""
-        lines = [self.outcomes.y, self.outcomes.sizes, self.offset, *self.fixed.columns]
-        lines += [curve.x for curve in self.curves]
-        lines += [floats(line) for g in self.groupings for line in (g.codes, *g.columns)]
-        kinds = np.zeros(len(self.counts), np.intp)
+        lines = [self.outcomes.y, self.outcomes.sizes]
+        for rows in self.inputs.each:
+            lines += [rows.offset, *rows.fixed.T]
+            lines += [floats(line) for read in rows.terms for line in (read.codes, *read.columns)]
+        kinds = np.zeros(len(self.inputs), np.intp)
         for line in lines:
             values, places = np.unique(line, return_inverse=True)
             _, first, kinds = np.unique(
@@ -120,16 +277,36 @@ class Model:
             )
             if len(first) > 0.8 * len(kinds):
                 return self
-        return replace(self.take(first), counts=floats(np.bincount(kinds, self.counts)))
+        fewer, weights = self.take(first), floats(np.bincount(kinds, self.outcomes.counts))
+        return replace(fewer, outcomes=replace(fewer.outcomes, weights=weights))
 
     def take(self, rows: Indices) -> "Model":
         """Of some of the rows, under the same priors."""
+        fewer = self.changed(lambda term: term.take(rows)).predictors
         return replace(
             self,
             outcomes=self.outcomes.take(rows),
-            offset=self.offset[rows],
-            counts=self.counts[rows],
-            fixed=self.fixed.take(rows),
-            groupings=tuple(term.take(rows) for term in self.groupings),
-            curves=tuple(term.take(rows) for term in self.curves),
+            inputs=self.inputs.take(rows),
+            predictors=tuple(replace(p, offset=p.offset[rows]) for p in fewer),
         )
+
+
+def _weak_terms(
+    layout: Layout, rows: Inputs, outcomes: Outcomes, units: Units, prefix: str, several: bool
+) -> tuple[Fixed, tuple[FormulaTerm, ...]]:
+    design, scale = layout.design, units.scale
+    fixed = Fixed.weak(
+        rows.fixed,
+        [prefix + name for name in design.column_names],
+        design.to_reported,
+        outcomes.repeats,
+        units,
+        design.has_intercept,
+        design.constant_columns,
+    )
+    if not (design.has_intercept or design.constant_columns):  # the terms must reach the level
+        scale = float(np.hypot(scale, units.centre))
+    declared = (replace(term, prefix=prefix, distributional=several) for term in layout.terms)
+    pairs = zip(declared, rows.terms, strict=True)
+    terms = tuple(term.kind.of(term, read, outcomes, scale) for term, read in pairs)
+    return fixed.without_intercept() if outcomes.family.absorbs_intercept else fixed, terms

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import special
@@ -15,12 +15,21 @@ from bayescli.core.distributions._families import Exponential
 from bayescli.errors import InputError
 
 
+class Units(NamedTuple):
+    """The centre m and the scale s of a linear predictor, and its prior's sds in units of s."""
+
+    centre: float = 0.0
+    scale: float = 1.0
+    intercept_sd: float = 10.0
+    slope_sd: float = 2.5
+
+
 @dataclass(frozen=True)
 class Parameter:
     """A number between `lower` and `upper`, whose `power` has the distribution `prior`.
 
-    Without a prior, its logarithm is flat, unless its block supplies a joint one. A `spread` grows
-    when priors are widened.
+    Without a prior, its logarithm is flat, unless its block supplies a joint one. One that `widens`
+    takes part when priors are widened.
     """
 
     name: str
@@ -29,12 +38,12 @@ class Parameter:
     lower: float = 0.0
     upper: float = math.inf
     power: float = 1.0
-    spread: bool = False
+    widens: bool = False
 
     @classmethod
     def sd(cls, name: str, mean: float) -> "Parameter":
         """A standard deviation, exponential with this mean."""
-        return cls(name, Exponential(1 / mean), mean / 2, spread=True)
+        return cls(name, Exponential(1 / mean), mean / 2, widens=True)
 
     @classmethod
     def shape(cls) -> "Parameter":
@@ -111,9 +120,9 @@ class Block:
         return replace(self, parameters=tuple(changed))
 
     def widened(self, factor: float) -> Self:
-        """With the prior of each spread `factor` times as wide, unless it has an upper end."""
-        spreads = (p for p in self.parameters if p.spread and math.isinf(p.upper))
-        return self.under({p.name: p.prior.widened(factor) for p in spreads if p.prior})
+        """With the prior of each scale `factor` times as wide, unless it has an upper end."""
+        scales = (p for p in self.parameters if p.widens and math.isinf(p.upper))
+        return self.under({p.name: p.prior.widened(factor) for p in scales if p.prior})
 
     def evaluate(self, theta: Array) -> tuple[Array, Array]:
         """The parameters' values, and the log prior density of the coordinates."""

@@ -1,85 +1,86 @@
-"""What a posterior predicts for new rows: amounts, chances and ranks.
+"""What a posterior predicts for new rows: amounts, chances and decisions.
 
 It is held as a `Sample`, or as a mixture of normals where that keeps a closed form exact.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayescli.core.arrays import Array, floats
-from bayescli.core.distributions import Distribution, IntervalKind, Normal, StudentT
-from bayescli.core.models.families import FAMILIES
-from bayescli.core.models.families.base import Family
-from bayescli.core.models.sample import Inputs, Sample
+from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.distributions import Distribution, IntervalKind
+from bayescli.core.distributions.count_mixtures import CountMixture
+from bayescli.core.models.families.base import Family, Outcomes
+from bayescli.core.models.mixture import CoefficientMixture, Prediction
+from bayescli.core.models.sample import Inputs, Sample, Values
 from bayescli.core.numerics.logs import log_sum
 from bayescli.core.numerics.roots import solve
-from bayescli.core.predictors import GlmPredictor, LinearPredictor, Prediction
-from bayescli.core.predictors.bells import BellMixture
-from bayescli.core.predictors.counts import CountMixture
 
-Source: TypeAlias = Sample | LinearPredictor | GlmPredictor
+Source: TypeAlias = Sample | CoefficientMixture
 
 _SHARES_BELOW = np.linspace(0.002, 0.998, 51)
-
-
-def family_of(source: Source) -> type[Family]:
-    """The family of its response."""
-    if isinstance(source, Sample):
-        return source.family
-    return FAMILIES[source.family if isinstance(source, GlmPredictor) else "gaussian"]
+_TIE = 1e-12
 
 
 @dataclass(frozen=True)
-class _Measurements(Distribution):
-    """For each row, a new measurement, averaged over the draws of `eta`, (draws, rows)."""
+class _Responses(Distribution):
+    """For each row, a new response, averaged over the draws of the family's `values`."""
 
-    sample: Sample
-    eta: Array
-
-    @property
-    def _anyone(self) -> Family:
-        return self.sample.family(np.ones(self.eta.shape[1]))
+    family: Family
+    values: Values
 
     @property
     def support(self) -> tuple[float, float]:
-        return -np.inf if self._anyone.allows(floats(-1.0)) else 0.0, np.inf
+        return self.family.support.lower, self.family.support.upper
 
     @property
     def mean(self) -> Array:
-        return floats(self._anyone.mean(self.eta, *self.sample.parameters).mean(axis=0))
+        return floats(self.family.mean(*self.values).mean(axis=0))
 
     @property
     def variance(self) -> Array:
-        arguments = self.eta, *self.sample.parameters
-        within = self._anyone.variance(*arguments).mean(axis=0)
-        return floats(within + self._anyone.mean(*arguments).var(axis=0))
+        within = self.family.variance(*self.values).mean(axis=0)
+        return floats(within + self.family.mean(*self.values).var(axis=0))
 
     @property
     def mode(self) -> Array:
-        return np.full(self.eta.shape[1], np.nan)
+        return np.full(self.values[0].shape[1], np.nan)
+
+    @cached_property
+    def replicates(self) -> Array:
+        """One response for each draw, in order."""
+        return np.sort(self.family.draw(np.random.default_rng(0), *self.values), axis=0)
 
     def logpdf(self, x: ArrayLike) -> Array:
-        inside = np.clip(floats(x), self.support[0] + 1e-300, 1e300)
-        logs = self.sample.family(np.maximum(inside, -1e300)).log(self.eta, *self.sample.parameters)
-        return floats(log_sum(logs, axis=0) - np.log(len(logs)))
+        lower, upper = np.clip(self.support, -1e300, 1e300)
+        inside = np.clip(floats(x), lower + 1e-300, np.nextafter(upper, 0))
+        logs = log_sum(Outcomes(self.family, inside).log(*self.values), axis=0)
+        at_atoms = self.family.support.at_atoms(floats(x))
+        return np.where(at_atoms, np.inf, logs - np.log(len(self.values[0])))
 
     def tail(self, x: ArrayLike, upper: bool) -> Array:
-        below = self._anyone.cdf(floats(x), self.eta, *self.sample.parameters).mean(axis=0)
+        below = self.family.cdf(floats(x), *self.values).mean(axis=0)
         return floats(1 - below if upper else below)
 
     def tail_point(self, area: ArrayLike, upper: bool) -> Array:
         """One replicate for each draw gives a tight bracket, which the support backs up."""
-        below = np.broadcast_to(1 - floats(area) if upper else floats(area), self.eta.shape[1:])
-        rng, count = np.random.default_rng(0), len(self.eta)
-        ordered = np.sort(self._anyone.draw(rng, self.eta, *self.sample.parameters), axis=0)
+        below = np.broadcast_to(
+            1 - floats(area) if upper else floats(area), self.values[0].shape[1:]
+        )
+        ordered, count = self.replicates, len(self.replicates)
         slack = 4 * np.sqrt(count * below * (1 - below)) + 2
         places = np.clip(count * below + [-slack, slack], 0, count - 1).astype(np.intp)
         low, high = np.take_along_axis(ordered, places, axis=0)
         scale = np.maximum(np.minimum(below, 1 - below), 1e-9)
         point = solve(lambda x: (self.cdf(x) - below) / scale, low, high, near_zero=1e-6)
+        for atom in self.family.support.atoms:
+            held = (self.cdf(np.nextafter(atom, -np.inf)) <= below) & (below <= self.cdf(atom))
+            point, low, high = np.where(
+                held, floats([atom, -np.inf, np.inf])[:, None], [point, low, high]
+            )
         if (missed := (point == low) | (point == high)).any():
             low, high = np.where(missed, floats(self.support)[:, None], point)
             point = solve(lambda x: (self.cdf(x) - below) / scale, low, high, near_zero=1e-6)
@@ -87,14 +88,20 @@ class _Measurements(Distribution):
 
 
 @dataclass(frozen=True)
-class _Counts(CountMixture):
-    """With a family's own cdf, at points: `locations` has the log of each draw's expected count."""
+class _SampledCounts(CountMixture):
+    responses: _Responses
 
-    sample: Sample
+    def __len__(self) -> int:
+        return int(self.responses.values[0].shape[1])
 
-    def _cdf(self, count: Array) -> Array:
-        anyone = self.sample.family(count)
-        return floats(anyone.cdf(count, self.locations.T, *self.sample.parameters).mean(axis=0))
+    def _cdf(self, count: Array, rows: Indices) -> Array:
+        values = (v if v.shape[1] == 1 else v[:, rows] for v in self.responses.values)
+        return floats(self.responses.family.cdf(count, *values).mean(axis=0))
+
+    def _guess(self, area: Array) -> Array:
+        ordered = self.responses.replicates
+        places = (area.clip(0, 1) * (len(ordered) - 1)).astype(np.intp)
+        return floats(ordered[places, np.arange(len(self))])
 
 
 @np.errstate(all="ignore")
@@ -102,40 +109,24 @@ def amounts(
     source: Source, inputs: Inputs, exposure: Array | None, level: float, kind: IntervalKind
 ) -> Prediction:
     """A new measurement or count at each row. With known errors, its value without them."""
-    if isinstance(source, LinearPredictor):
-        return source.predict(inputs.fixed, level, kind)
-    if isinstance(source, GlmPredictor):
-        return source.counts(inputs.fixed, 1.0 if exposure is None else exposure, level, kind)
-    eta = source.eta(inputs) + (0.0 if exposure is None else np.log(exposure))
-    anyone = source.family(np.ones(eta.shape[1]))
-    means = anyone.mean(eta, *source.parameters)
+    family, log_exposure = source.family, 0.0 if exposure is None else np.log(exposure)
+    if isinstance(source, CoefficientMixture):
+        return source.predict(inputs.fixed, level, kind, inputs.offset + log_exposure)
+    eta, *auxiliary = source.values(inputs)
+    new = _Responses(family, [eta + log_exposure, *auxiliary])
+    means = family.mean(*new.values)
     mean, fit_sd = means.mean(axis=0), means.std(axis=0)
-    if source.family.takes == "se" and not source.parameters:
+    if family.takes == "se" and not auxiliary:
         return Prediction(mean, fit_sd, *_ends(source, inputs, level, kind), fit_sd)
-    new: _Counts | _Measurements = _Measurements(source, eta)
-    sd = _Measurements(source, eta).sd
-    if source.family.kind == "count":
-        new = _Counts(np.full(len(eta), 1 / len(eta)), eta.T, 0 * eta.T, source)
-    return Prediction(mean, sd, *new.interval(level, kind), fit_sd)
+    ends = (_SampledCounts(new) if family.support.discrete else new).interval(level, kind)
+    return Prediction(mean, new.sd, *ends, fit_sd)
 
 
 def _mean_quantiles(source: Source, inputs: Inputs, areas: Array) -> Array:
     """Of the expected response, for one trial or unit of exposure: (areas, rows)."""
-    if isinstance(source, Sample):
-        anyone = source.family(np.ones(len(inputs.offset)))
-        means = anyone.mean(source.eta(inputs), *source.parameters)
-        return floats(np.quantile(means, areas, axis=0))
-    locations, scales = source.project(inputs.fixed)
-    heavy = isinstance(source, LinearPredictor) and np.isfinite(source.df)
-    bell = StudentT(getattr(source, "df", 1)) if heavy else Normal(0, 1)
-    if len(source.weights) == 1:
-        etas = locations[:, 0] + scales[:, 0] * bell.quantile(areas)[:, None]
-    elif not scales.any():
-        etas = np.quantile(locations, areas, 1, method="inverted_cdf", weights=source.weights)
-    else:
-        mixture = BellMixture(source.weights, locations, scales, bell)
-        etas = floats([mixture.quantile(np.full(len(locations), area)) for area in areas])
-    return family_of(source).response(etas)
+    if isinstance(source, CoefficientMixture):
+        return source.mean_quantiles(inputs.fixed, areas, inputs.offset)
+    return floats(np.quantile(source.family.mean(*source.values(inputs)), areas, axis=0))
 
 
 def mean_band(source: Source, inputs: Inputs, level: float) -> Array:
@@ -152,16 +143,18 @@ def _ends(source: Source, inputs: Inputs, level: float, kind: IntervalKind) -> t
 
 def chances(source: Source, inputs: Inputs, level: float, kind: IntervalKind) -> list[Array]:
     """The probability of a success at each row, and the ends of its interval."""
-    if isinstance(source, GlmPredictor):
-        mean = source.probability(inputs.fixed)
+    if isinstance(source, CoefficientMixture):
+        mean = source.probability(inputs.fixed, inputs.offset)
     else:
-        assert isinstance(source, Sample)
-        mean = source.family.response(source.eta(inputs)).mean(axis=0)
+        mean = source.family.mean(*source.values(inputs)).mean(axis=0)
     return [mean, *_ends(source, inputs, level, kind)]
 
 
-def rank_shares(sample: Sample, eta: Array) -> Array:
-    """The probability of each rank, (ranks, draws, rows)."""
-    anyone = sample.family(np.ones(eta.shape[1]))
-    places = np.arange(-1.0, len(sample.parameters) + 1)
-    return np.diff([anyone.cdf(place, eta, *sample.parameters) for place in places], axis=0)
+def cheapest_actions(probabilities: Array, losses: Array) -> Indices:
+    """For each row of class probabilities, the row of `losses` with the least expected loss.
+
+    A tie, to within rounding, goes to the first action. A row of NaN gives -1.
+    """
+    expected, size = probabilities @ losses.T, probabilities @ np.abs(losses.T)
+    as_good = expected - _TIE * size <= expected.min(axis=1, keepdims=True)
+    return np.where(as_good.any(axis=1), as_good.argmax(axis=1), -1)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescli.core.arrays import Array, Mask, floats
-from bayescli.core.models.families.base import Family
+from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.sample import Inputs, Sample
 
 _CELLS = 3 * 10**7  # replicates times rows
@@ -80,21 +80,23 @@ class Replicates:
         self.whole = True  # whether all the data are whole numbers
 
     @np.errstate(all="ignore")
-    def add(self, inputs: Inputs, outcomes: Family) -> None:
+    def add(self, inputs: Inputs, outcomes: Outcomes) -> None:
         """Some of the rows that were fitted, with their trials, exposures or errors."""
-        self._zeros_matter = outcomes.kind == "count" or (
-            outcomes.kind == "class" and outcomes.size is not None
+        family = outcomes.family
+        counted = family.takes == "exposure" or (
+            family.takes == "trials" and outcomes.size is not None
         )
+        self._zeros_matter = counted or bool(family.support.atoms)
         self.whole &= bool((outcomes.y == outcomes.y.round()).all())
-        for rows, eta in self._sample.pieces(inputs):
-            own = outcomes.take(rows)
-            drawn = own.draw(self._rng, eta, *self._sample.parameters)
+        for rows, parameters in self._sample.pieces(inputs):
+            part = outcomes.take(rows)
+            drawn = part.draw(self._rng, *parameters)
             if self._ends is not None:
-                drawn = np.minimum(drawn, self._ends(self._rng, own.y, own.censored, self.count))
-            values = np.vstack([own.y, drawn])
+                drawn = np.minimum(drawn, self._ends(self._rng, part.y, part.censored, self.count))
+            values = np.vstack([part.y, drawn])
             if self._scores is not None:
                 values = self._scores[values.astype(np.intp)]
-            self._include(values, own.size if own.takes == "se" else None)
+            self._include(values, part.size if family.takes == "se" else None)
 
     def _include(self, values: Array, errors: Array | None) -> None:
         if np.isnan(self._origin):

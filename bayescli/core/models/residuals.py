@@ -7,7 +7,7 @@ import numpy as np
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.checks.evidence import Projection
-from bayescli.core.models.families.base import Family
+from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.sample import Inputs, Sample
 
 _NUDGE = 1e-4
@@ -18,7 +18,7 @@ def typical_point(sample: Sample) -> Sample:
 
     At a draw, a true model's residuals are independent and of its own family (Johnson, 2007).
     """
-    return sample.thinned(1) if sample.groups or sample.curves else sample.middle
+    return sample.thinned(1) if sample.terms else sample.middle
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +26,13 @@ class Residuals:
     """Without a `point`, the model is a normal linear one, and least squares stands for it."""
 
     inputs: Inputs
-    outcomes: Family
+    outcomes: Outcomes
     point: Sample | None = None
 
     @cached_property
     def _arguments(self) -> list[Array]:
         assert self.point is not None
-        return [self.point.eta(self.inputs), *self.point.parameters]
+        return self.point.values(self.inputs)
 
     @cached_property
     def eta(self) -> Array:
@@ -49,7 +49,7 @@ class Residuals:
     @property
     def is_separated(self) -> bool:
         """Whether eta tells the two classes apart without fault, which no bend could better."""
-        if self.outcomes.kind != "class":
+        if self.outcomes.family.takes != "trials":
             return False
         successes, failures = self.outcomes.y > 0, self.outcomes.y < self.outcomes.sizes
         return bool(
@@ -73,8 +73,8 @@ class Residuals:
             response = outcomes.y - self.inputs.offset
             return Projection.of(matrix, response - has_intercept * response.mean())
         eta, *further = self._arguments
-        if outcomes.kind == "measurement":
-            errors = outcomes.size if outcomes.takes == "se" else None
+        if not (outcomes.family.support.discrete or self.inputs.further):
+            errors = outcomes.size if outcomes.family.takes == "se" else None
             scores = outcomes.score(eta, *further)[0] * (1 if errors is None else errors)
             return Projection.of(matrix, scores, None if errors is None else errors.min() / errors)
         sds = np.sqrt(outcomes.variance(eta, *further)[0] + 1e-12)
@@ -91,6 +91,6 @@ class Residuals:
             return float(eta.std())
         if fit.roots is None:
             return float(eta.std() * self.outcomes.derivatives(*self._arguments)[1].mean())
-        if self.outcomes.kind == "measurement":
+        if not self.outcomes.family.support.discrete:
             return 0.0
         return float(np.sqrt(np.cov(eta, aweights=fit.roots**2 + 1e-300) * np.mean(fit.roots**2)))

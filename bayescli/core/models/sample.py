@@ -1,117 +1,253 @@
 """Joint draws of all that a prediction needs, whichever engine made them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.models.families.base import Family
-from bayescli.core.models.spectrum import Spectrum
+from bayescli.core.models.terms.base import Basis, Covariates
+
+# eta and then the auxiliaries, as a family's methods take them.
+Values: TypeAlias = list[Array]
 
 _CELLS = 500_000  # draws times rows, at a time
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """Some rows, as a linear predictor reads them.
+    """Some rows, as the first linear predictor reads them, and in `further` as the others do.
 
-    `fixed` is the design's working matrix. Each of `groups` has the rows' codes, with -1 for a
-    level that the fit never saw, and their columns as (columns, rows). `curves` has each gp's x.
+    `fixed` is the design's working matrix, (rows, columns).
     """
 
     fixed: Array
     offset: Array
-    groups: Sequence[tuple[Indices, Array]] = ()
-    curves: Sequence[Array] = ()
+    terms: Sequence[Covariates] = ()
+    further: Sequence["Inputs"] = ()
+
+    def __len__(self) -> int:
+        return len(self.offset)
+
+    @property
+    def each(self) -> list["Inputs"]:
+        """For each linear predictor."""
+        return [self, *self.further]
 
     def take(self, rows: slice | Indices | Mask) -> "Inputs":
         """Some of the rows."""
-        groups = [(codes[rows], columns[:, rows]) for codes, columns in self.groups]
-        return Inputs(self.fixed[rows], self.offset[rows], groups, [x[rows] for x in self.curves])
+        terms, further = [t.take(rows) for t in self.terms], [f.take(rows) for f in self.further]
+        return Inputs(self.fixed[rows], self.offset[rows], terms, further)
+
+    def in_new_levels(self, chosen: Sequence[bool]) -> "Inputs":
+        """As if the rows were of new levels, in the `chosen` terms of all the linear predictors."""
+        flags = iter(chosen)
+
+        def moved(rows: Inputs) -> Inputs:
+            terms = [
+                t._replace(codes=np.full(len(self), -1)) if next(flags) else t for t in rows.terms
+            ]
+            return Inputs(rows.fixed, rows.offset, terms, [moved(each) for each in rows.further])
+
+        return moved(self)
 
     @classmethod
     def joined(cls, parts: Sequence["Inputs"]) -> "Inputs":
         """The rows of all."""
-        groups = [
-            (np.concatenate([codes for codes, _ in own]), np.hstack([values for _, values in own]))
-            for own in zip(*(part.groups for part in parts), strict=True)
+        terms = [
+            Covariates(np.hstack([t.codes for t in same]), np.hstack([t.columns for t in same]))
+            for same in zip(*(part.terms for part in parts), strict=True)
         ]
-        curves = [np.concatenate(own) for own in zip(*(p.curves for p in parts), strict=True)]
+        further = [cls.joined(same) for same in zip(*(p.further for p in parts), strict=True)]
         fixed, offset = np.vstack([p.fixed for p in parts]), np.hstack([p.offset for p in parts])
-        return cls(fixed, offset, groups, curves)
+        return cls(fixed, offset, terms, further)
 
 
 @dataclass(frozen=True)
-class GroupDraws:
-    """`effects` is (draws, columns, levels), and `roots` has a square root of their covariance."""
+class TermDraws:
+    """`effects` is (draws, columns, levels).
 
-    effects: NDArray[np.float32]
-    roots: Array
+    If new levels come from a population, `roots` has a square root of their covariance.
+    """
 
-    @cached_property
-    def unseen(self) -> Array:
+    effects: NDArray[np.floating]
+    roots: Array | None = None
+    basis: Basis = field(default_factory=Basis)
+
+    def take(self, draws: Indices) -> "TermDraws":
+        """Some of the draws."""
+        roots = None if self.roots is None else self.roots[draws]
+        return TermDraws(self.effects[draws], roots, self.basis)
+
+    def unseen(self, seed: tuple[int, int]) -> Array:
         """The effects of one new level, (draws, columns). The noise has its exact two moments."""
-        noise = np.random.default_rng(0).standard_normal(self.roots.shape[:2])
+        if self.roots is None or len(self.roots) == 1:
+            return np.zeros(self.effects.shape[:2])
+        noise = np.random.default_rng(seed).standard_normal(self.roots.shape[:2])
         noise = (noise - noise.mean(axis=0)) / noise.std(axis=0)
         return floats(self.roots @ noise[:, :, None])[:, :, 0]
+
+    def eta(self, covariates: Covariates, unseen: Array) -> Array:
+        """The term's part of the linear predictor, given the effects of a new level."""
+        codes, columns = self.basis.expanded(covariates)
+        if self.roots is None:  # few levels, and many columns
+            eta = np.zeros((len(self.effects), len(codes)))
+            for level in range(self.effects.shape[2]):
+                rows = slice(None) if self.effects.shape[2] == 1 else codes == level
+                eta[:, rows] = self.effects[:, :, level] @ columns[:, rows]
+            return eta
+        eta = unseen @ (columns * (codes < 0))
+        for place, column in enumerate(columns * (codes >= 0) if (codes >= 0).any() else ()):
+            eta += self.effects[:, place][:, codes] * column
+        return eta
+
+    def variance(self, covariates: Covariates) -> Array:
+        """Of the term's part of the linear predictor over its population, (draws, rows)."""
+        assert self.roots is not None
+        return floats(((self.roots.mT @ self.basis.expanded(covariates).columns) ** 2).sum(axis=1))
+
+
+@dataclass(frozen=True)
+class PredictorDraws:
+    """Of the linear predictor for the family's value number `place`, of which eta is 0.
+
+    `coefficients`, (draws, columns), are of the columns `fixed - centre`.
+    """
+
+    coefficients: Array
+    centre: Array
+    terms: Sequence[TermDraws] = ()
+    place: int = 0
+
+    def take(self, draws: Indices) -> "PredictorDraws":
+        """Some of the draws."""
+        terms = [term.take(draws) for term in self.terms]
+        return replace(self, coefficients=self.coefficients[draws], terms=terms)
+
+    @property
+    def middle(self) -> "PredictorDraws":
+        """One draw in the middle of all."""
+        terms = [
+            TermDraws(
+                term.effects.mean(axis=0)[None],
+                None if term.roots is None else np.median(term.roots, axis=0)[None],
+                term.basis,
+            )
+            for term in self.terms
+        ]
+        return replace(self, coefficients=self.coefficients.mean(axis=0)[None], terms=terms)
+
+    @cached_property
+    def _unseen(self) -> list[Array]:
+        return [term.unseen((number, self.place)) for number, term in enumerate(self.terms)]
+
+    def eta(self, inputs: Inputs) -> Array:
+        """Shaped (draws, rows). A term's unseen levels count as one, independent of any other's."""
+        eta = self.coefficients @ (inputs.fixed - self.centre).T + inputs.offset
+        for term, covariates, unseen in zip(self.terms, inputs.terms, self._unseen, strict=True):
+            eta += term.eta(covariates, unseen)
+        return eta
+
+    def unseen_sd(self, inputs: Inputs) -> Array | None:
+        """Of what the rows' new levels add to it. None if there are none."""
+        pairs = zip(self.terms, inputs.terms, strict=True)
+        new = [
+            (term, read)
+            for term, read in pairs
+            if term.roots is not None and (read.codes < 0).any()
+        ]
+        return np.sqrt(sum(t.variance(read) * (read.codes < 0) for t, read in new)) if new else None
+
+
+def family_values(
+    family: Family, places: Sequence[int], etas: Sequence[Array], constants: Array
+) -> Values:
+    """From the linear predictors of the ascending `places`, and (draws, the other auxiliaries)."""
+    values = [etas[0], *constants.T[:, :, None]]
+    for place, eta in zip(places[1:], etas[1:], strict=True):
+        link = family.auxiliaries[place - 1].link
+        assert link is not None
+        values.insert(place, link.inverse(eta))
+    return values
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Each array has a row for each draw. `coefficients` are of the columns `fixed - centre`."""
+    """`constants` is (draws, the auxiliaries that all rows share)."""
 
-    family: type[Family]
-    coefficients: Array
-    centre: Array
-    further: Array
-    groups: Sequence[GroupDraws] = ()
-    curves: Sequence[tuple[Spectrum, Array]] = ()
+    family: Family
+    predictors: Sequence[PredictorDraws]
+    constants: Array
+
+    @classmethod
+    def plain(
+        cls, family: Family, coefficients: Array, centre: Array, *constants: Array
+    ) -> "Sample":
+        """Of a model with fixed columns alone."""
+        columns = floats(constants).reshape(-1, len(coefficients)).T
+        return cls(family, [PredictorDraws(coefficients, centre)], columns)
 
     def __len__(self) -> int:
-        return len(self.coefficients)
+        return len(self.constants)
 
     @property
-    def parameters(self) -> list[Array]:
-        """The family's further parameters, shaped as its methods take them beside `eta`."""
-        return list(self.further.T[:, :, None])
+    def terms(self) -> list[TermDraws]:
+        """Of all the linear predictors."""
+        return [term for predictor in self.predictors for term in predictor.terms]
 
     @property
     def middle(self) -> "Sample":
-        """One draw in the middle of all. It is for a model without groups."""
-        curves = [(spectrum, weights.mean(axis=0)[None]) for spectrum, weights in self.curves]
-        coefficients, further = self.coefficients.mean(axis=0), np.median(self.further, axis=0)
-        return Sample(self.family, coefficients[None], self.centre, further[None], (), curves)
+        """One draw in the middle of all."""
+        constants = np.median(self.constants, axis=0)[None]
+        return Sample(self.family, [predictor.middle for predictor in self.predictors], constants)
+
+    @cached_property
+    def typical(self) -> "Sample":
+        """In which a new level has no effects of its own."""
+        predictors = [
+            replace(
+                p, terms=[t if t.roots is None else replace(t, roots=0 * t.roots) for t in p.terms]
+            )
+            for p in self.predictors
+        ]
+        return replace(self, predictors=predictors)
+
+    def spaced(self, most: int) -> Indices:
+        """The places of at most so many draws, evenly spaced."""
+        return np.linspace(0, len(self) - 1, min(most, len(self))).round().astype(np.intp)
 
     def thinned(self, most: int) -> "Sample":
-        """At most so many draws, evenly spaced."""
+        """The `spaced` draws."""
         if len(self) <= most:
             return self
-        kept = np.linspace(0, len(self) - 1, most).round().astype(np.intp)
-        return replace(
-            self,
-            coefficients=self.coefficients[kept],
-            further=self.further[kept],
-            groups=[GroupDraws(group.effects[kept], group.roots[kept]) for group in self.groups],
-            curves=[(spectrum, weights[kept]) for spectrum, weights in self.curves],
-        )
+        kept = self.spaced(most)
+        return Sample(self.family, [p.take(kept) for p in self.predictors], self.constants[kept])
 
     def eta(self, inputs: Inputs) -> Array:
-        """The linear predictor, (draws, rows). All unseen levels count as one new one."""
-        eta = self.coefficients @ (inputs.fixed - self.centre).T + inputs.offset
-        for group, (codes, columns) in zip(self.groups, inputs.groups, strict=True):
-            for place, column in enumerate(columns):
-                known = group.effects[:, place][:, codes]
-                eta += np.where(codes < 0, group.unseen[:, place, None], known) * column
-        for (spectrum, weights), x in zip(self.curves, inputs.curves, strict=True):
-            eta += weights @ spectrum.waves(x)
-        return eta
+        """The first linear predictor, (draws, rows)."""
+        return self.predictors[0].eta(inputs)
 
-    def pieces(self, inputs: Inputs) -> Iterator[tuple[slice, Array]]:
-        """`eta` for a few rows at a time, with their places."""
+    def etas(self, inputs: Inputs) -> list[Array]:
+        """All the linear predictors."""
+        return [p.eta(rows) for p, rows in zip(self.predictors, inputs.each, strict=True)]
+
+    def values_at(self, etas: Sequence[Array]) -> Values:
+        """The family's values, given the linear predictors."""
+        return family_values(self.family, [p.place for p in self.predictors], etas, self.constants)
+
+    def values(self, inputs: Inputs) -> Values:
+        """The family's values in these rows."""
+        return self.values_at(self.etas(inputs))
+
+    def slices(self, count: int) -> Iterator[slice]:
+        """So many rows, a few at a time."""
         step = max(1, _CELLS // len(self))
-        for start in range(0, len(inputs.offset), step):
-            rows = slice(start, start + step)
-            yield rows, self.eta(inputs.take(rows))
+        return (slice(start, start + step) for start in range(0, count, step))
+
+    def pieces(self, inputs: Inputs) -> Iterator[tuple[slice, Values]]:
+        """`values` for a few rows at a time, with their places."""
+        return ((rows, self.values(inputs.take(rows))) for rows in self.slices(len(inputs)))

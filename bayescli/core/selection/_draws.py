@@ -48,5 +48,5 @@ def draws_if_poor(fit: LaplaceFit, count: int, rng: np.random.Generator) -> Arra
             "The normal approximation is too poor to predict from, and the columns are too many "
             "to sample. Merge rare levels, or save one model with `bayescli laplace --mcmc`."
         )
-    draws = refined.joint.coefficients * fit.data.scales
+    draws = refined.joint.predictors[0].coefficients * fit.data.scales
     return floats(draws[np.linspace(0, len(draws) - 1, count, dtype=np.intp)])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.predictors import GlmPredictor, LinearPredictor
+from bayescli.core.models.mixture import CoefficientMixture
 from bayescli.core.sampling import Run
 from bayescli.core.selection.conjugate import Conjugate
 from bayescli.core.selection.dependence import Dependence
@@ -78,39 +78,39 @@ def _remainder(whole: Moments, fits: Sequence[ModelFit], shares: Array) -> Momen
     return Moments(mean, covariance, (whole.noise_variance - held * part.noise_variance) / rest)
 
 
-def _as_fit(moments: Moments, like: LinearPredictor | GlmPredictor, centre: Array) -> ModelFit:
+def _as_fit(moments: Moments, like: CoefficientMixture, centre: Array) -> ModelFit:
     """One component of the same shape as `like`, with these moments."""
     sds = np.sqrt(np.maximum(moments.covariance.diagonal(), 0))
     units = np.where(sds > 0, sds, 1)
     values, axes = np.linalg.eigh(moments.covariance / units / units[:, None])
     root, columns = sds[:, None] * axes * np.sqrt(np.maximum(values, 0)), np.arange(len(centre))
-    if isinstance(like, GlmPredictor):
-        return ModelFit(np.nan, columns, GlmPredictor.of(moments.mean, root, centre, like.family))
     to_scale = np.sqrt(1 - 2 / like.df)
-    noise = to_scale * np.sqrt(max(moments.noise_variance, 0))
-    predictor = LinearPredictor.of(moments.mean, to_scale * root, centre, noise, like.df)
+    noise = None if like.noise is None else to_scale * np.sqrt(max(moments.noise_variance, 0))
+    predictor = CoefficientMixture.of(
+        like.family, moments.mean, to_scale * root, centre, noise, like.df
+    )
     return ModelFit(np.nan, columns, predictor)
 
 
 def mixture_predictor(
     fits: Sequence[ModelFit], weights: Array, centre: Array
-) -> LinearPredictor | GlmPredictor:
+) -> CoefficientMixture:
     """Predicts by the weighted average of these fits, whose columns are places in `centre`."""
     parts = [
         replace(fit.predictor.parts[0], weights=weight * fit.predictor.weights, columns=fit.columns)
         for fit, weight in zip(fits, weights, strict=True)
     ]
     first = fits[0].predictor
-    if isinstance(first, GlmPredictor):
-        return GlmPredictor(parts, centre, first.family)
-    noises = [fit.predictor.noise for fit in fits if isinstance(fit.predictor, LinearPredictor)]
-    return LinearPredictor(parts, centre, np.concatenate(noises), first.df)
+    noises = [fit.predictor.noise for fit in fits if fit.predictor.noise is not None]
+    return CoefficientMixture(
+        first.family, parts, centre, np.concatenate(noises) if noises else None, first.df
+    )
 
 
 class Kept(NamedTuple):
     """A predictor that holds some `models` one by one, which have this `share` of probability."""
 
-    predictor: LinearPredictor | GlmPredictor
+    predictor: CoefficientMixture
     models: int
     share: float
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
@@ -16,8 +15,7 @@ from bayescli.core.glm import (
     fit_laplace,
     pointwise_loo,
 )
-from bayescli.core.predictors import GlmFamily, GlmPredictor
-from bayescli.core.predictors.coefficients import MOST_DRAWS
+from bayescli.core.models.mixture import MOST_DRAWS, CoefficientMixture
 from bayescli.core.selection.results import ModelFit
 from bayescli.core.selection.subsets import Subsets
 
@@ -26,7 +24,7 @@ class GlmSubsets(Subsets):
     """A covariance prior is that of the full model, and a subset takes its marginal."""
 
     def __init__(self, data: GlmData, prior: IndependentPrior | CovariancePrior) -> None:
-        self._data, self._family, self._prior = data, cast(GlmFamily, data.family.name), prior
+        self._data, self._family, self._prior = data, data.family, prior
         self.n, self.centre, width = data.n, data.centres, len(data.names)
         self.to_reported = np.eye(width) if data.basis is None else data.basis
         self.seconds_per_fit = 1e-3 + data.n * (4e-7 + 2e-8 * width + 3e-10 * width**2)
@@ -48,7 +46,9 @@ class GlmSubsets(Subsets):
             mode, root, log_evidence = fit.working, fit.spread, fit.log_evidence
         else:
             mode, root, log_evidence = np.zeros(0), np.zeros((0, 0)), self._loglik_of_nothing()
-        predictor = GlmPredictor.of(mode / scales, root / scales[:, None], centre, self._family)
+        predictor = CoefficientMixture.of(
+            self._family, mode / scales, root / scales[:, None], centre
+        )
         return ModelFit(log_evidence, columns, predictor)
 
     def faithful(self, fit: ModelFit, share: float, seed: int) -> ModelFit:
@@ -61,7 +61,7 @@ class GlmSubsets(Subsets):
         if working is None:
             return fit
         draws, centre = working / self._data.scales[fit.columns], self.centre[fit.columns]
-        return replace(fit, predictor=GlmPredictor.of_draws(draws, centre, self._family))
+        return replace(fit, predictor=CoefficientMixture.of_draws(self._family, draws, centre))
 
     def loo(self, models: Sequence[Indices]) -> Array:
         return floats(

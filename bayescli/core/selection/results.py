@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayescli.core.arrays import Array, Indices, Mask, floats
-from bayescli.core.predictors import GlmPredictor, LinearPredictor
+from bayescli.core.models.mixture import CoefficientMixture
 
 
 class Moments(NamedTuple):
@@ -24,14 +24,14 @@ class ModelFit:
 
     log_evidence: float
     columns: Indices
-    predictor: LinearPredictor | GlmPredictor
+    predictor: CoefficientMixture
 
     @property
     def moments(self) -> Moments:
         """The variances are NaN where the tails are too heavy for them."""
         [part], weights = self.predictor.parts, self.predictor.weights
         stretch, noise_variance = 1.0, 0.0
-        if isinstance(self.predictor, LinearPredictor):
+        if self.predictor.noise is not None:
             stretch = 1 / (1 - 2 / self.predictor.df) if self.predictor.df > 2 else np.nan
             noise_variance = stretch * float(weights @ self.predictor.noise**2)
         mean = weights @ part.means

@@ -2,21 +2,23 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bayescli.core.language.operations import COMPARISONS
 from bayescli.core.models.families.base import Family
+from bayescli.core.models.families.zeros import ZEROS, WithZeros, can_have_zeros
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.events import read_event
 from bayescli.inputs.formulas.coding import bases
 from bayescli.inputs.formulas.design import Design
 from bayescli.inputs.formulas.expansion import Model, expand, holds_text, resolved
-from bayescli.inputs.formulas.frame import Factor, Frame, each_once
+from bayescli.inputs.formulas.frame import Frame, RightSide, each_once
 from bayescli.inputs.formulas.parser import parse_column
+from bayescli.inputs.formulas.readers import EACH_ROW, CallReader, Factor
 from bayescli.inputs.formulas.survey import Survey
-from bayescli.inputs.formulas.syntax import Formula
+from bayescli.inputs.formulas.syntax import Call, Formula
 from bayescli.inputs.tables import Table
 from bayescli.inputs.tables.source import add_note
 from bayescli.phrases import counted, listed, quoted
@@ -32,7 +34,7 @@ class Response:
     `censored` stands in for a column of events, with the opposite coding.
     """
 
-    family: type[Family]
+    family: Family
     size: str | None = None
     positive: str | None = None
     levels: Sequence[str] = ()
@@ -58,8 +60,11 @@ def build_frames(
     trials = next((d.size for d in drafts if d.response.family.takes == "trials"), None)
     survey = Survey([model for draft in drafts for model in draft.models], table, used, trials)
     dated = any(table.is_date(column) for draft in drafts for column in draft.numbers)
+    unordered = {d.outcome.name: d.labels for d in drafts if not d.response.family.ordered}
+    for draft in drafts:
+        draft.find_labels(used)
     for column, level in (references or {}).items():
-        _put_first(survey.levels, table.column(column, "--reference"), level)
+        _put_first(survey.levels | unordered, table.column(column, "--reference"), level)
 
     def design(typed: Model, positive: str | None, is_fixed: bool) -> Design:
         model = _without_constant_factors(typed, survey.levels, table)
@@ -74,17 +79,49 @@ def build_frames(
         add_note(table.notes, _empty_cells_note(whole, estimable))
         return estimable
 
-    return [
-        draft.frame([design(m, draft.positive, m is draft.models[0]) for m in draft.models])
-        for draft in drafts
-    ]
+    return [draft.frame(design) for draft in drafts]
+
+
+class _SideDraft:
+    """One formula under the table's own names. `models` are its fixed terms, and any varying."""
+
+    def __init__(self, formula: Formula, table: Table, size_columns: Sequence[str]) -> None:
+        self.formula = formula
+        self.keys = [
+            ()
+            if term.by == (EACH_ROW,) and not table.has(EACH_ROW)
+            else _grouping_columns(term.by, table)
+            for term in formula.group_terms
+        ]
+        self.calls = tuple(dict.fromkeys(_resolved_call(call, table) for call in formula.calls))
+        if len(series := [call.written() for call in self.calls if not call.numbers]) > 1:
+            raise UsageError(f"A formula can have one series, but has {listed(series)}. Keep one.")
+        self.offsets = tuple(_numeric(offset, "offset", table) for offset in formula.offsets)
+        self.by = each_once(*self.keys, *(call.by for call in self.calls))
+        self.expressions = [*(x for call in self.calls for x in call.numbers), *self.offsets]
+        self.taken = each_once(self.by, size_columns, *(x.columns for x in self.expressions))
+        varying = [Formula(formula.text, formula.response, t.varying) for t in formula.group_terms]
+        bare = any(call.numbers for call in self.calls)
+        self.models = [expand(formula.fixed, table, self.taken, may_be_empty=bare)]
+        self.models += [expand(part, table, self.taken) for part in varying]
+
+    def side(self, designs: Sequence[Design], parameter: str) -> RightSide:
+        """From a design for each of the `models`."""
+        prefix = parameter and f"{parameter}~"
+        return RightSide(
+            design=designs[0],
+            factors=_factors(self.formula, self.keys, designs[1:], prefix),
+            calls=tuple(CallReader(by=call.by, call=call, prefix=prefix) for call in self.calls),
+            offsets=self.offsets,
+            parameter=parameter,
+        )
 
 
 class _Draft:
-    """A formula under the table's own names. `models` are its fixed terms, and then any varying."""
+    """A formula with its further ones, and its response, under the table's own names."""
 
     def __init__(self, formula: Formula, response: Response, table: Table) -> None:
-        self.formula, self.response, self._table = formula, response, table
+        self.response, self._table = response, table
         family, self.event = response.family, None
         self.size: Expression | None = None
         if family.takes == "event":
@@ -92,50 +129,82 @@ class _Draft:
             self.size = Expression("column", word=self.event.column) if self.event else None
         elif response.size is not None:
             self.size = _size(response.size, f"--{family.takes}", table)
-        self.keys = [
-            tuple(dict.fromkeys(table.column(name, "in the formula") for name in term.by))
-            for term in formula.group_terms
-        ]
-        self.curves = tuple(dict.fromkeys(_numeric(x, "gp", table) for x in formula.curves))
-        self.offsets = tuple(_numeric(offset, "offset", table) for offset in formula.offsets)
-        beside = each_once(*self.keys, self.size.columns if self.size else ())
-        taken = each_once(beside, *(each.columns for each in self.curves + self.offsets))
-        varying = [Formula(formula.text, formula.response, t.varying) for t in formula.group_terms]
-        self.models = [expand(part, table, taken) for part in (formula.fixed, *varying)]
-        outcome, two_valued = self.models[0].response, family.kind == "class" and not self.size
+        two_valued, sized = family.takes == "trials" and not self.size, self.size is not None
+        self.family, further = _modelled(family.given_size() if sized else family, formula, sized)
+        size_columns = self.size.columns if self.size else ()
+        self.sides = [_SideDraft(each, table, size_columns) for each in (formula, *further)]
+        self.models = [model for side in self.sides for model in side.models]
+        self.outcome = outcome = self.models[0].response
         for model in self.models:
-            _refuse_unusable(model, table, two_valued or family.kind == "rank")
+            _refuse_unusable(model, table, two_valued or family.labelled)
         # Successes may be worked out from their trials, and trials from the successes.
         shared = family.takes == "trials" and outcome.expression != self.size
-        if set(outcome.expression.columns) & set(each_once(*self.keys) if shared else beside):
+        beside = each_once(*(side.by for side in self.sides), () if shared else size_columns)
+        if set(outcome.expression.columns) & set(beside):
             raise UsageError(
                 f"{quoted(outcome.name)} is the response, and cannot also name the groups or "
                 "stand beside itself. Choose another column."
             )
-        self.positive = None
+        self.positive, self.labels = None, list[str]()
         if two_valued:
             column = outcome.column
             _refuse_shares(column, formula, table)
             self.positive = table.positive_label(column, response.positive) if column else "1"
         variables = [outcome, *(v for model in self.models for v in model.variables)]
-        numeric = (v.expression for v in variables if v.kind != "factor")
-        self.numbers = each_once(*(x.columns for x in (*numeric, *self.curves, *self.offsets)))
-        self.columns = each_once(*(variable.expression.columns for variable in variables), taken)
+        numeric = [v.expression for v in variables if v.kind != "factor"]
+        numeric += [x for side in self.sides for x in side.expressions]
+        self.numbers = each_once(*(x.columns for x in numeric))
+        taken = (side.taken for side in self.sides)
+        self.columns = each_once(*(variable.expression.columns for variable in variables), *taken)
 
-    def frame(self, designs: Sequence[Design]) -> Frame:
-        """From a design for each of the `models`."""
-        design, family, size = designs[0], self.response.family, self.size
+    def find_labels(self, complete: Sequence[str]) -> None:
+        """Those of the response, if the family models labels."""
+        if self.family.labelled:
+            self.labels += _labels(self.models[0], self.response, self._table, complete)
+
+    def frame(self, design: Callable[[Model, str | None, bool], Design]) -> Frame:
+        """`design` takes a model, the positive label, and whether the terms are fixed ones."""
+        family, size = replace(self.family, labels=tuple(self.labels)), self.size
+        sides = []
+        for draft in self.sides:
+            designs = [design(m, self.positive, m is draft.models[0]) for m in draft.models]
+            names = family.location_names or [draft.formula.parameter]
+            sides += [draft.side(designs, name) for name in names]
         return Frame(
-            design,
-            family,
-            _factors(self.formula, self.keys, designs[1:]),
-            self.curves,
-            self.offsets,
-            size.written() if size else None,
-            self.event,
-            _ranks(design, self.response.levels, self._table) if family.kind == "rank" else (),
-            size if size and size.parts else None,
+            **vars(replace(sides[0], parameter="")),
+            family=family,
+            further=tuple(sides[1:]),
+            size=size.written() if size else None,
+            event=self.event,
+            size_arithmetic=size if size and size.parts else None,
         )
+
+
+def _modelled(family: Family, formula: Formula, sized: bool) -> tuple[Family, list[Formula]]:
+    """The family with any extra zeros, and the further formulas in the order of its parameters."""
+    typed = [each.parameter for each in formula.further]
+    zeros = can_have_zeros(family) and (sized or family.takes != "trials")
+    names = [each.name for each in family.auxiliaries if each.link] + [ZEROS] * zeros
+    for name in typed:
+        if name not in names:
+            choice = f"Write one for {listed(names, 'or')}" if names else "Leave it out"
+            raise UsageError(
+                f"This {family.name} model has no {quoted(name)} that a further formula could "
+                f"model. {choice}, or choose another --family."
+            )
+        if typed.count(name) > 1:
+            raise UsageError(f"{name} has two formulas. Put all its terms in one.")
+    further = sorted(formula.further, key=lambda each: names.index(each.parameter))
+    return WithZeros(base=family) if ZEROS in typed else family, further
+
+
+def _grouping_columns(names: Sequence[str], table: Table) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(table.column(name, "in the formula") for name in names))
+
+
+def _resolved_call(call: Call, table: Table) -> Call:
+    numbers = tuple(_numeric(x, call.function, table) for x in call.numbers)
+    return replace(call, numbers=numbers, by=_grouping_columns(call.by, table))
 
 
 def _size(typed: str, flag: str, table: Table) -> Expression:
@@ -244,36 +313,39 @@ def _without_constant_factors(model: Model, levels: dict[str, list[str]], table:
     return replace(model, terms=tuple(t for t in model.terms if set(t).isdisjoint(constant)))
 
 
-def _ranks(design: Design, levels: Sequence[str], table: Table) -> tuple[str, ...]:
-    if (column := design.model.response.column) is None:
-        raise UsageError(f"{design.response_name} has two values. Use --family logistic.")
-    if not design.has_intercept:
+def _labels(model: Model, response: Response, table: Table, complete: Sequence[str]) -> list[str]:
+    family, levels = response.family, response.levels
+    if (column := model.response.column) is None:
+        raise UsageError(f"{model.response.name} has two values. Use --family logistic.")
+    if family.absorbs_intercept and not model.has_intercept:
         raise UsageError("An ordinal model has cuts in place of an intercept. Leave out the 0.")
-    found = levels or table.levels(column, complete=design.complete, most=MAX_RANKS)
+    found = levels or table.levels(column, complete=complete, most=MAX_RANKS)
     if len(found) > MAX_RANKS:
         raise UsageError(
-            f"{quoted(column)} has more than the limit of {MAX_RANKS} ordered levels. "
+            f"{quoted(column)} has more than the limit of {MAX_RANKS} levels. "
             "Merge some, or choose a family for measurements."
         )
     if len(found) < 2:
         raise InputError(f"{quoted(column)} has only one level. Check that it is the response.")
-    if not levels and table.kind(column) != "number":
+    if family.ordered and not levels and table.kind(column) != "number":
         raise UsageError(
             f"The labels of {quoted(column)} have no order of their own. Give "
             f"{listed(map(quoted, found))} in your order, as --levels LOWEST,...,HIGHEST."
             f"{table.codes_hint(column)}"
         )
-    return tuple(found)
+    return list(found)
 
 
 def _factors(
-    formula: Formula, keys: Sequence[tuple[str, ...]], designs: Sequence[Design]
+    formula: Formula, keys: Sequence[tuple[str, ...]], designs: Sequence[Design], prefix: str
 ) -> tuple[Factor, ...]:
     """Terms over the same groups share a factor."""
     factors: dict[frozenset[str], Factor] = {}
     for term, by, design in zip(formula.group_terms, keys, designs, strict=True):
-        old = factors.get(frozenset(by), Factor(by, (), ()))
-        factor = Factor(old.by, (*old.designs, design), (*old.correlated, term.correlated))
+        old = factors.get(frozenset(by), Factor(by=by, prefix=prefix))
+        factor = replace(
+            old, designs=(*old.designs, design), correlated=(*old.correlated, term.correlated)
+        )
         factors[frozenset(by)] = factor
         if twice := [name for name, uses in Counter(factor.column_names).items() if uses > 1]:
             raise UsageError(

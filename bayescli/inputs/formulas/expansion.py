@@ -65,14 +65,19 @@ def resolved(expression: Expression, table: Table, where: str = "in the formula"
 
 
 def expand(
-    formula: Formula, table: Table, exclude: Sequence[str] = (), dates: bool = True
+    formula: Formula,
+    table: Table,
+    exclude: Sequence[str] = (),
+    dates: bool = True,
+    may_be_empty: bool = False,
 ) -> Model:
     """Resolve a formula. `.` leaves out `exclude`, the response, and columns given to text().
 
-    With `dates`, a column of them is a number of days, and otherwise labels.
+    With `dates`, a column of them is a number of days, and otherwise labels. A formula
+    `may_be_empty` beside a term like gp(x).
     """
     if formula != formula.fixed:
-        raise UsageError("Groups, gp() and offset() are for `bayescli regress` and `loo`.")
+        raise UsageError("Groups, gp(), ar() and offset() are for `bayescli regress` and `loo`.")
     expansion = _Expansion(formula, table, exclude, dates)
     terms = expansion.terms(formula.right, start={_INTERCEPT: None})
     variables = list(expansion.places)
@@ -83,7 +88,7 @@ def expand(
         _INTERCEPT in terms,
         frozenset(variables) - expansion.typed,
     )
-    if not terms:
+    if not (terms or may_be_empty):
         raise UsageError(f"The formula {quoted(formula.text)} has no terms. Add one, or `1`.")
     if any(v.expression == model.response.expression for v in model.variables):
         raise UsageError(

@@ -1,22 +1,26 @@
-"""All that a model reads of a table: its design, groups, curves, offsets and response."""
+"""All that a model reads of a table: the terms of its formulas, and its response."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Self
 
 import numpy as np
 
 from bayescli.core._counts import are_counts
-from bayescli.core.arrays import Array, Indices, Mask
-from bayescli.core.models.families.base import Counts, Family
+from bayescli.core.arrays import Array, Indices, Mask, floats
+from bayescli.core.models.families.base import Family, Outcomes
+from bayescli.core.models.families.links import COUNTS
+from bayescli.core.models.model import Layout, Model
 from bayescli.core.models.sample import Inputs
 from bayescli.errors import InputError
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.checked_rows import CheckedRows
 from bayescli.inputs.events import Event
 from bayescli.inputs.formulas.design import EMPTY_CELL, Design, first_faults
+from bayescli.inputs.formulas.readers import CallReader, Factor, Reading, TermReader
 from bayescli.inputs.formulas.rows import defined_values, pieces
 from bayescli.inputs.tables import Batch, Table
 from bayescli.inputs.tables.labels import Labels
@@ -29,123 +33,110 @@ def each_once(*groups: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(name for group in groups for name in group))
 
 
-@dataclass(frozen=True, eq=False)
-class Factor:
-    """The groups that the columns `by` make, and a design for each term that varies over them.
-
-    A level has a label for each column. `correlated` says so for each design.
-    """
-
-    by: tuple[str, ...]
-    designs: tuple[Design, ...]
-    correlated: tuple[bool, ...]
-    levels: Sequence[tuple[str, ...]] = ()
-
-    @property
-    def name(self) -> str:
-        """`school` or `school:class`."""
-        return ":".join(self.by)
-
-    @property
-    def column_names(self) -> list[str]:
-        """What varies, like `Intercept` and `x`."""
-        return [name for design in self.designs for name in design.column_names]
-
-    @property
-    def sets(self) -> list[Sequence[str]]:
-        """The `column_names`, cut into sets that are independent of each other."""
-        return [
-            names
-            for design, joint in zip(self.designs, self.correlated, strict=True)
-            for names in ([design.column_names] if joint else [[n] for n in design.column_names])
-        ]
-
-    def _combinations(self, batch: Batch) -> tuple[list[tuple[str | None, ...]], Indices]:
-        """The distinct levels in a batch, in order, and each row's place among them."""
-        places = np.zeros(batch.size, np.intp)
-        for labels in (batch.labels[column] for column in self.by):
-            _, first, places = np.unique(
-                places * (len(labels.values) + 1) + labels.codes + 1,
-                return_index=True,
-                return_inverse=True,
-            )
-        columns = (replace(batch.labels[c], codes=batch.labels[c].codes[first]) for c in self.by)
-        return list(zip(*(labels.texts() for labels in columns), strict=True)), places
-
-    def with_levels_of(self, batch: Batch) -> Factor:
-        """Knowing the levels of these rows, which lack no label."""
-        return replace(self, levels=[tuple(map(str, key)) for key in self._combinations(batch)[0]])
-
-    @cached_property
-    def _places(self) -> Mapping[tuple[str | None, ...], int]:
-        return {level: place for place, level in enumerate(self.levels)}
-
-    def codes(self, batch: Batch) -> Indices:
-        """Each row's place in `levels`, or -1."""
-        found, places = self._combinations(batch)
-        return np.array([self._places.get(key, -1) for key in found], np.intp)[places]
-
-    def columns(self, matrices: Sequence[Array]) -> Array:
-        """The typed columns, (columns, rows), from each design's working matrix."""
-        return np.vstack(
-            [(m @ d.to_working).T for d, m in zip(self.designs, matrices, strict=True)]
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class Frame:
-    """`size` is the column that the family takes beside the response, if it was given.
-
-    `event` says which rows that column leaves uncensored. `ranks` are the labels of an ordered
-    response, from the lowest. A size like `sqrt(v)` is no column, but has its `size_arithmetic`.
-    """
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RightSide:
+    """The terms of one linear predictor: eta's, or that of the family's `parameter`."""
 
     design: Design
-    family: type[Family]
     factors: tuple[Factor, ...] = ()
-    curves: tuple[Expression, ...] = ()
+    calls: tuple[CallReader, ...] = ()
     offsets: tuple[Expression, ...] = ()
+    parameter: str = ""
+
+    @property
+    def readers(self) -> tuple[TermReader, ...]:
+        """Of all its terms but the fixed ones."""
+        return *self.factors, *self.calls
+
+    @property
+    def curves(self) -> list[Expression]:
+        """The numbers whose effect may take any shape."""
+        return [number for call in self.calls for number in call.numbers]
+
+    @property
+    def layout(self) -> Layout:
+        """For a model."""
+        return Layout(self.design, [reader.declaration for reader in self.readers], self.parameter)
+
+    def fitted_to(self, batch: Batch, table: Table) -> Self:
+        """Knowing the groups and times of these rows, which must be all of them."""
+        factors = tuple(factor.fitted_to(batch, table) for factor in self.factors)
+        calls = tuple(call.fitted_to(batch, table) for call in self.calls)
+        return replace(self, factors=factors, calls=calls)
+
+    def inputs(self, reading: Reading) -> Inputs:
+        """Some rows, as the linear predictor takes them."""
+        offset = sum(map(reading.values, self.offsets), np.zeros(reading.size))
+        terms = [reader.covariates(reading) for reader in self.readers]
+        return Inputs(reading.matrix(self.design), offset, terms)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Frame(RightSide):
+    """The first formula's terms, those of any `further` ones, and the response.
+
+    `size` is the column that the family takes beside the response, if it was given, and `event`
+    says which rows it leaves uncensored. A size like `sqrt(v)` has its `size_arithmetic`.
+    """
+
+    family: Family
+    further: tuple[RightSide, ...] = ()
     size: str | None = None
     event: Event | None = None
-    ranks: tuple[str, ...] = ()
     size_arithmetic: Expression | None = None
     checked: CheckedRows = field(default_factory=CheckedRows)  # filled by the first `read`
 
     @property
-    def is_plain(self) -> bool:
-        """Whether the design's columns are all of the linear predictor."""
-        return not (self.factors or self.curves or self.offsets)
+    def ranks(self) -> tuple[str, ...]:
+        """The labels of a response that has more than a yes and a no, in the family's order."""
+        return self.family.labels
+
+    @property
+    def sides(self) -> list[RightSide]:
+        """Of all the formulas."""
+        return [self, *self.further]
+
+    @property
+    def all_readers(self) -> list[TermReader]:
+        """Of all the formulas, in the order of a model's terms."""
+        return [reader for side in self.sides for reader in side.readers]
+
+    @property
+    def all_factors(self) -> list[Factor]:
+        """Of all the formulas."""
+        return [factor for side in self.sides for factor in side.factors]
 
     @property
     def designs(self) -> list[Design]:
-        """The fixed design, and those that vary by group."""
-        return [self.design, *(design for factor in self.factors for design in factor.designs)]
+        """The fixed designs, and those that vary by group."""
+        varying = (design for factor in self.all_factors for design in factor.designs)
+        return [*(side.design for side in self.sides), *varying]
 
     @property
-    def curve_names(self) -> list[str]:
-        """Like `gp(x)`."""
-        return [f"gp({expression.written()})" for expression in self.curves]
+    def _expressions(self) -> list[Expression]:
+        return [each for side in self.sides for each in (*side.curves, *side.offsets)]
 
     @cached_property
     def number_columns(self) -> list[str]:
-        """The table's columns that the linear predictor reads as numbers."""
-        further = (expression.columns for expression in (*self.curves, *self.offsets))
+        """The table's columns that the linear predictors read as numbers."""
+        further = (expression.columns for expression in self._expressions)
         return each_once(*(design.number_columns for design in self.designs), *further)
 
     @cached_property
     def label_columns(self) -> list[str]:
-        """Those that it reads as labels, the names of groups too."""
-        own = (design.label_columns for design in self.designs)
-        return each_once(*own, *(factor.by for factor in self.factors))
+        """Those that they read as labels, the names of groups too."""
+        fixed = (design.label_columns for design in self.designs)
+        return each_once(*fixed, *(reader.by for reader in self.all_readers))
 
     def levels_of(self, column: str) -> Sequence[str] | None:
         """Of a factor, the reference first, or of a column that only names groups."""
         for design in self.designs:
             if column in design.levels:
                 return design.levels[column]
-        for factor in self.factors:
-            if factor.by == (column,) and column not in self.number_columns:
-                return [level for (level,) in factor.levels]
+        for reader in self.all_readers:
+            grouped = reader.by == (column,) and not reader.declaration.kind.reads_time
+            if grouped and column not in self.number_columns:
+                return [level for (level,) in reader.levels]
         return None
 
     @property
@@ -158,13 +149,15 @@ class Frame:
     def stepped_columns(self) -> set[str]:
         """Numbers in which the linear predictor jumps, and so has no slope."""
         variables = (v.expression for design in self.designs for v in design.model.variables)
-        return {
-            c for each in (*variables, *self.curves, *self.offsets) for c in each.stepped_columns
-        }
+        return {c for each in (*variables, *self._expressions) for c in each.stepped_columns}
 
-    def with_levels_of(self, batch: Batch) -> Frame:
-        """Knowing the groups of these rows, which must be all of them."""
-        return replace(self, factors=tuple(f.with_levels_of(batch) for f in self.factors))
+    def fitted_to(self, batch: Batch, table: Table) -> Self:
+        further = tuple(side.fitted_to(batch, table) for side in self.further)
+        return replace(super().fitted_to(batch, table), further=further)
+
+    def inputs(self, reading: Reading) -> Inputs:
+        further = [side.inputs(reading) for side in self.further]
+        return replace(super().inputs(reading), further=further)
 
     def read(self, table: Table, weighted: bool = False) -> Iterator[Batch]:
         """One pass over the training rows, less those with no trials or no exposure.
@@ -215,7 +208,7 @@ class Frame:
 
     def batches(
         self, table: Table, weighted: bool = False
-    ) -> Iterator[tuple[Inputs, Family, Batch]]:
+    ) -> Iterator[tuple[Inputs, Outcomes, Batch]]:
         """The `pieces`, as a model reads them."""
         return ((*self.training(part), part) for part in self.pieces(table, weighted))
 
@@ -225,32 +218,47 @@ class Frame:
             weights = part.weights if part.weighted else None
             yield self.design.training_matrix(part), self.design.training_response(part), weights
 
-    def training(self, batch: Batch) -> tuple[Inputs, Family]:
+    def training(self, batch: Batch) -> tuple[Inputs, Outcomes]:
         """Rows of `read`. One that the model cannot take is refused, by its line."""
-        groups = [
-            (f.codes(batch), f.columns([design.training_matrix(batch) for design in f.designs]))
-            for f in self.factors
-        ]
-        offset = sum((defined_values(e, batch) for e in self.offsets), np.zeros(batch.size))
-        curves = [defined_values(expression, batch) for expression in self.curves]
-        inputs = Inputs(self.design.training_matrix(batch), offset, groups, curves)
-        return inputs, self._outcomes(batch)
+        reading = Reading(
+            batch.size,
+            cache(lambda design: design.training_matrix(batch)),
+            lambda expression: defined_values(expression, batch),
+            lambda reader: reader.codes(batch),
+            batch.rows,
+        )
+        return self.inputs(reading), self._outcomes(batch)
 
-    def _outcomes(self, batch: Batch) -> Family:
+    def weak_model(self, batch: Batch) -> Model:
+        """The model of all the rows, which the frame is `fitted_to`, with the default priors."""
+        inputs, outcomes = self.training(batch)
+        return Model.weak(outcomes, inputs, [side.layout for side in self.sides])
+
+    def _require_support(self, batch: Batch, y: Array, column: str, must_be: str) -> None:
+        allowed = self.family.support.allows(y)
+        row = int(allowed.argmin())
+        if not allowed[row] and (advice := self.family.advice(float(y[row]))):
+            raise InputError(
+                f"{batch.where(row)}, column {quoted(column)}: must be {must_be}, but is "
+                f"{number(y[row], 15)}. Correct it if it is a mistake; if it is right, {advice}."
+            )
+        batch.require(allowed, column, must_be)
+
+    def _outcomes(self, batch: Batch) -> Outcomes:
         design, family = self.design, self.family
         column = design.model.response.expression.columns[0]
         if self.ranks:
             places = batch.labels[column].recode(self.ranks)
             batch.require(places >= 0, column, f"one of --levels, {listed(self.ranks, 'or', 8)}")
-            return family(places.astype(float), None, self.ranks)
+            return Outcomes(family, floats(places))
         y = design.training_response(batch)
         within = "" if design.response_name == column else f"such that {design.response_name} is "
         if design.positive is None:
-            batch.require(family.allows(y), column, within + family.requirement)
+            self._require_support(batch, y, column, within + family.support.requirement)
         if self.event is not None:
-            return family(y, self.event.happened(batch).astype(float))
+            return Outcomes(family, y, floats(self.event.happened(batch)))
         if self.size is None:
-            return family(y)
+            return Outcomes(family, y)
         sizes = batch.numbers[self.size]
 
         def require(ok: Mask, must_be: str) -> None:
@@ -262,30 +270,28 @@ class Frame:
         if family.takes == "exposure":
             require((sizes > 0) | ((sizes == 0) & (y == 0)), "an exposure above 0")
         elif family.takes == "trials":
-            require(are_counts(sizes), Counts.requirement)
+            require(are_counts(sizes), COUNTS.requirement)
             batch.require(y <= sizes, column, f"{within}at most the trials in {quoted(self.size)}")
         elif family.takes == "se":
             require((sizes > 1e-100) & (sizes < 1e100), "a standard error above 0")
-        return family(y, sizes)
+        return Outcomes(family, y, sizes)
+
+    def _read_anew(
+        self, batch: Batch, codes: Callable[[TermReader], Indices], rows: Indices | None = None
+    ) -> tuple[Inputs, dict[str, Mask]]:
+        matrices = {design: design.matrix_for(batch) for design in self.designs}
+        values = {each: each.evaluate(batch.numbers) for each in self._expressions}
+        gaps = {name: np.isnan(batch.numbers[name]) for name in self.number_columns}
+        gaps |= {name: batch.labels[name].codes < 0 for r in self.all_readers for name in r.by}
+        found = [faults for _, faults in matrices.values()]
+        found.append({f"a missing value in {quoted(name)}": gap for name, gap in gaps.items()})
+        found.append({f"an undefined {e.as_variable()}": np.isnan(v) for e, v in values.items()})
+        reading = Reading(batch.size, lambda d: matrices[d][0], values.__getitem__, codes, rows)
+        return self.inputs(reading), first_faults(found, batch.size)
 
     def inputs_for(self, batch: Batch) -> tuple[Inputs, dict[str, Mask]]:
         """New rows, read with `drop_missing=False`, and those that each fault rules out."""
-        matrices, found = map(list, zip(*(d.matrix_for(batch) for d in self.designs), strict=True))
-        curves, offsets = (
-            [expression.evaluate(batch.numbers) for expression in expressions]
-            for expressions in (self.curves, self.offsets)
-        )
-        gaps = {name: np.isnan(batch.numbers[name]) for name in self.number_columns}
-        gaps |= {name: batch.labels[name].codes < 0 for f in self.factors for name in f.by}
-        found.append({f"a missing value in {quoted(name)}": gap for name, gap in gaps.items()})
-        for expression, values in zip((*self.curves, *self.offsets), curves + offsets, strict=True):
-            found.append({f"an undefined {expression.as_variable()}": np.isnan(values)})
-        fixed, groups = matrices.pop(0), []
-        for factor in self.factors:
-            own = [matrices.pop(0) for _ in factor.designs]
-            groups.append((factor.codes(batch), factor.columns(own)))
-        offset = sum(offsets, np.zeros(batch.size))
-        return Inputs(fixed, offset, groups, curves), first_faults(found, batch.size)
+        return self._read_anew(batch, lambda reader: reader.codes(batch))
 
     def _changed(self, batch: Batch, values: Mapping[str, str | float | Array]) -> Batch:
         numbers, labels = dict(batch.numbers), dict(batch.labels)
@@ -307,7 +313,13 @@ class Frame:
         Rows stay in their own groups, unless a column does nothing but name the groups.
         """
         changed = self._changed(batch, values)
-        inputs, faults = self.inputs_for(changed)
+        predictors = {*self.number_columns, *(c for d in self.designs for c in d.label_columns)}
+
+        def codes(reader: TermReader) -> Indices:
+            moves = reader.numbers or (len(reader.by) == 1 and reader.by[0] not in predictors)
+            return reader.codes(changed if moves else batch)
+
+        inputs, faults = self._read_anew(changed, codes, batch.rows)
         for fault, rows in faults.items():
             row, numbers = int(rows.argmax()), changed.numbers
             cells = (f"{c} = {number(numbers[c][row], 6)}" for c in values if c in numbers)
@@ -315,19 +327,15 @@ class Frame:
                 f"The model meets {fault} at {listed(cells) or 'that level'}. "
                 "Ask for the effect at values where it is defined, as COL=a,b."
             )
-        predictors = {*self.number_columns, *(c for d in self.designs for c in d.label_columns)}
-        groups = [
-            (codes if len(f.by) == 1 and f.by[0] not in predictors else f.codes(batch), columns)
-            for f, (codes, columns) in zip(self.factors, inputs.groups, strict=True)
-        ]
-        return replace(inputs, groups=groups)
+        return inputs
 
     def inputs_along(self, column: str, grid: Array) -> Inputs:
         """At these values of the only number that the model reads, in a group that is new."""
-        groups = [
-            (np.full(len(grid), -1), f.columns([d.matrix_along(column, grid) for d in f.designs]))
-            for f in self.factors
-        ]
-        offset = sum((e.evaluate({column: grid}) for e in self.offsets), np.zeros(len(grid)))
-        curves = [expression.evaluate({column: grid}) for expression in self.curves]
-        return Inputs(self.design.matrix_along(column, grid), offset, groups, curves)
+        return self.inputs(
+            Reading(
+                len(grid),
+                lambda design: design.matrix_along(column, grid),
+                lambda expression: expression.evaluate({column: grid}),
+                lambda reader: np.full(len(grid), -bool(reader.by)),
+            )
+        )

@@ -1,15 +1,24 @@
 """Text into a `Formula`, by recursive descent. Nothing is ever run as code."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from bayescli.core.models.terms import FUNCTIONS, term_kind, usage
 from bayescli.errors import UsageError
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.arithmetic.parser import Arithmetic
 from bayescli.inputs.arithmetic.tokens import Tokens
 from bayescli.inputs.formulas.from_r import translated
-from bayescli.inputs.formulas.syntax import MAX_COLUMNS, Formula, Group, GroupTerm, Kind, Variable
+from bayescli.inputs.formulas.syntax import (
+    MAX_COLUMNS,
+    Call,
+    Formula,
+    Group,
+    GroupTerm,
+    Kind,
+    Variable,
+)
 from bayescli.inputs.numbers import MAX_DEGREE
-from bayescli.phrases import quoted
+from bayescli.phrases import listed, quoted
 
 _BASES: dict[str, tuple[Kind, str, int, int]] = {
     "poly": ("poly", "degree", 1, MAX_DEGREE),
@@ -23,7 +32,7 @@ class _Further:
     """The terms that are not columns with a coefficient each."""
 
     groups: list[GroupTerm] = field(default_factory=list)
-    curves: list[Expression] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
     offsets: list[Expression] = field(default_factory=list)
 
 
@@ -41,13 +50,31 @@ def parse_formula(text: str) -> Formula:
             f"{foreign.idiom} is R's way to write this. `bayescli regress` gives the way here."
         )
     response = _variable(tokens)
+    first, others = _right_side(tokens, text, response), []
+    while tokens.take(";") and tokens.next.kind != "end":
+        if tokens.next.kind != "name":
+            raise tokens.unexpected("a parameter, as in '; sigma ~ x',")
+        parameter = tokens.pop().text
+        others.append(replace(_right_side(tokens, text, response), parameter=parameter))
+    _require_end(tokens)
+    return replace(first, further=tuple(others))
+
+
+def _right_side(tokens: Tokens, text: str, response: Variable) -> Formula:
     tokens.expect("~")
     further = _Further()
     right = _sum(tokens, further)
-    _require_end(tokens)
     return Formula(
-        text, response, right, tuple(further.groups), tuple(further.curves), tuple(further.offsets)
+        text, response, right, tuple(further.groups), tuple(further.calls), tuple(further.offsets)
     )
+
+
+def parse_call(text: str) -> Call:
+    """Read one term like `gp(x)`."""
+    tokens = Tokens(text)
+    if (function := tokens.take_call(*FUNCTIONS)) is None:
+        raise tokens.unexpected("a term like gp(x)")
+    return _call(tokens, function)
 
 
 def parse_variable(text: str) -> Variable:
@@ -104,7 +131,7 @@ def _crossing(tokens: Tokens, part: Group | Variable) -> Group | Variable:
 
 def _misplaced(tokens: Tokens) -> UsageError:
     return tokens.error(
-        "(1|g), gp() and offset() can only be added, not subtracted, multiplied or put in "
+        "(1|g), gp(), ar() and offset() can only be added, not subtracted, multiplied or put in "
         "parentheses. Write it like 'y ~ x + (x|g)'."
     )
 
@@ -121,13 +148,16 @@ def _item(tokens: Tokens, further: _Further | None) -> Group | Variable | None:
         return Group(".")
     if tokens.next.kind == "number" and tokens.next.text in ("0", "1"):
         return Group("0" if tokens.pop().text == "0" else "1")
-    if name := tokens.take_call("gp", "offset"):
+    if name := tokens.take_call(*FUNCTIONS, "offset"):
         if further is None:
             raise _misplaced(tokens)
+        if name != "offset":
+            further.calls.append(_call(tokens, name))
+            return None
         expression = Arithmetic(tokens).sum()
         if not expression.columns or tokens.take(","):
             raise tokens.error(f"{name}() takes one column, or arithmetic on columns.")
-        (further.curves if name == "gp" else further.offsets).append(expression)
+        further.offsets.append(expression)
         tokens.expect(")")
         return None
     if not tokens.take("("):
@@ -141,6 +171,33 @@ def _item(tokens: Tokens, further: _Further | None) -> Group | Variable | None:
         further.groups += [GroupTerm(inner, by, correlated) for by in _groupings(tokens)]
     tokens.expect(")")
     return None if bar else inner
+
+
+def _call(tokens: Tokens, function: str) -> Call:
+    """What follows `function(`: columns or a whole number, and then any `|g` or `,by=g`."""
+    wrong = tokens.error(f"{function}() is written like {listed(usage(function), 'or')}.")
+    numbers, order, groupings = [], 1, [tuple[str, ...]()]
+    plain = term_kind(function, 0)
+    if plain and plain.most_order and tokens.next.kind == "number":
+        order = _whole(tokens, f"the order of {function}()", 1, plain.most_order)
+    elif tokens.next.text not in (")", "|"):
+        numbers.append(Arithmetic(tokens).sum())
+    while tokens.take(","):
+        numbers.append(Arithmetic(tokens).sum())
+        if tokens.take("="):
+            if numbers.pop().written() != "by":
+                raise wrong
+            groupings = _groupings(tokens)
+    if tokens.take("|"):
+        groupings = _groupings(tokens)
+    if (
+        groupings[1:]
+        or not all(n.columns for n in numbers)
+        or not term_kind(function, len(numbers))
+    ):
+        raise wrong
+    tokens.expect(")")
+    return Call(function, tuple(numbers), order, groupings[0])
 
 
 def _groupings(tokens: Tokens) -> list[tuple[str, ...]]:

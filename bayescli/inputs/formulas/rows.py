@@ -28,6 +28,6 @@ def defined_values(expression: Expression, batch: Batch) -> Array:
 
 def pieces(batch: Batch, width: int) -> Iterator[Batch]:
     """The batch in parts of a few million matrix cells, but no fewer rows than columns."""
-    step = max(width, _MATRIX_CELLS // width)
+    step = max(width, _MATRIX_CELLS // max(width, 1))
     for start in range(0, batch.size, step):
         yield batch.part(slice(start, start + step)) if batch.size > step else batch

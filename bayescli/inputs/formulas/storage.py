@@ -118,5 +118,5 @@ def restored(cls: type[Design], data: object) -> Design:
         empty_cells=_empty_cells(data, levels),
         reads_dates=isinstance(data, dict) and data.get("reads_dates") is True,
     )
-    _entry(data, "columns", list, lambda names: bool(names) and names == [*design.column_names])
+    _entry(data, "columns", list, lambda names: names == [*design.column_names])
     return design

@@ -69,19 +69,40 @@ class GroupTerm:
 
 
 @dataclass(frozen=True)
+class Call:
+    """A term that is written as a function, like `gp(x,by=g)` or `ar(2|g)`."""
+
+    function: str
+    numbers: tuple[Expression, ...] = ()
+    order: int = 1
+    by: tuple[str, ...] = ()
+
+    def written(self, quoting: bool = False) -> str:
+        """Its name in results, or with `quoting` as text that parses back to it."""
+        by = ":".join(Expression("column", word=name).written(quoting) for name in self.by)
+        inside = ",".join(number.written(quoting) for number in self.numbers) or str(self.order)
+        return f"{self.function}({inside}{by and (',by=' if self.numbers else '|') + by})"
+
+
+@dataclass(frozen=True)
 class Formula:
-    """A formula as typed, before it meets a table. `right` holds the fixed terms alone."""
+    """A formula as typed, before it meets a table. `right` holds the fixed terms alone.
+
+    Each of `further` came after a `;`, and models the `parameter` that it names.
+    """
 
     text: str
     response: Variable
     right: Group | Variable
     group_terms: tuple[GroupTerm, ...] = ()
-    curves: tuple[Expression, ...] = ()  # what stands in each gp()
+    calls: tuple[Call, ...] = ()
     offsets: tuple[Expression, ...] = ()
+    further: tuple["Formula", ...] = ()
+    parameter: str = ""
 
     @property
     def fixed(self) -> "Formula":
-        """Without groups, curves and offsets."""
+        """Without groups, calls, offsets and further formulas."""
         return Formula(self.text, self.response, self.right)
 
     def __str__(self) -> str:

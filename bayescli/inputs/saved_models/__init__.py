@@ -2,7 +2,6 @@
 
 from bayescli.inputs.saved_models.envelope import read_model
 from bayescli.inputs.saved_models.regression import SavedRegression
-from bayescli.inputs.saved_models.sampled import SavedSample
-from bayescli.inputs.saved_models.writing import model_text, posterior_text
+from bayescli.inputs.saved_models.writing import model_text
 
-__all__ = ["SavedRegression", "SavedSample", "model_text", "posterior_text", "read_model"]
+__all__ = ["SavedRegression", "model_text", "read_model"]

@@ -5,11 +5,13 @@ from typing import Any
 
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.saved_models.classifier import CLASSIFIER, SavedClassifier
+from bayescli.inputs.saved_models.earlier import EARLIER
 from bayescli.inputs.saved_models.fields import FORMAT, VERSION, entry, wrong
-from bayescli.inputs.saved_models.regression import REGRESSIONS, SavedRegression
-from bayescli.inputs.saved_models.sampled import SAMPLED, SAMPLED_VERSION, SavedSample
+from bayescli.inputs.saved_models.regression import REGRESSION, REGRESSION_VERSION, SavedRegression
 from bayescli.phrases import quoted
 
+_VERSIONS = {CLASSIFIER: VERSION, REGRESSION: REGRESSION_VERSION}
+_VERSIONS |= {kind: version for kind, (version, _) in EARLIER.items()}
 _HOW_TO_SAVE = "Write one with --save MODEL on regress, laplace, select or classify."
 _NEWER = "Upgrade bayescli, or fit and save the model again."
 
@@ -36,25 +38,24 @@ def _parsed(text: str, name: str) -> dict[str, Any]:
     return data
 
 
-def read_model(text: str, name: str) -> SavedRegression | SavedSample | SavedClassifier:
+def read_model(text: str, name: str) -> SavedRegression | SavedClassifier:
     """The model in the text of the file `name`. Anything else raises a UsageError."""
     data = _parsed(text, name)
     version, kind = data.get("version"), data.get("kind")
-    newest = SAMPLED_VERSION if kind == SAMPLED else VERSION
+    newest = _VERSIONS.get(str(kind), REGRESSION_VERSION)
     if type(version) is int and version > newest:
         raise UsageError(
             f"{name} is a model of format version {quoted(str(version))[1:-1]}, from a newer "
             f"bayescli; this one reads version {newest} of its kind. {_NEWER}"
         )
-    if isinstance(kind, str) and kind not in (*REGRESSIONS, CLASSIFIER, SAMPLED):
+    if isinstance(kind, str) and kind not in _VERSIONS:
         raise UsageError(f"{name} holds an unknown kind of model, {quoted(kind)}. {_NEWER}")
     try:
+        kind = entry(data, "kind", str)
         if version != newest:
             raise wrong("version")
-        if kind == SAMPLED:
-            return SavedSample.from_json(data)
         if kind == CLASSIFIER:
             return SavedClassifier.from_json(data)
-        return SavedRegression.from_json(entry(data, "kind", str), data)
+        return SavedRegression.from_json(EARLIER[kind][1](data) if kind in EARLIER else data)
     except InputError as error:
         raise _damaged(name, str(error)) from error

@@ -1,5 +1,6 @@
 """The entries of a model file, written compactly and checked as they are read."""
 
+import base64
 import json
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -50,5 +51,22 @@ def texts(data: object, key: str) -> list[str]:
     """A list of distinct strings."""
     values = entry(data, key, list)
     if not all(isinstance(value, str) for value in values) or len(set(values)) < len(values):
+        raise wrong(key)
+    return values
+
+
+def packed(values: Any, kind: str = "<f8") -> str:
+    """Draws are most of a file, and as text would be three times the size and slow to read."""
+    return base64.b64encode(np.ascontiguousarray(values, kind).tobytes()).decode()
+
+
+def unpacked(data: object, key: str, *shape: int, kind: str = "<f8") -> Any:
+    """Finite numbers that were `packed`."""
+    text = entry(data, key, str)
+    try:
+        values = np.frombuffer(base64.b64decode(text, validate=True), kind).reshape(shape)
+    except ValueError as error:
+        raise wrong(key) from error
+    if not np.isfinite(values).all():
         raise wrong(key)
     return values

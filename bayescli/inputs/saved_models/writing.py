@@ -1,17 +1,16 @@
 """The file for `--save`, from a fit and its training rows, which are read once more."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from bayescli.core.arrays import Array
-from bayescli.core.models.posterior import Posterior
-from bayescli.core.models.predictive import family_of
-from bayescli.core.predictors import GlmPredictor, LinearPredictor
+from bayescli.core.models.mixture import CoefficientMixture
+from bayescli.core.models.sample import Sample
 from bayescli.inputs.formulas import Design
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.saved_models.regression import SavedRegression
-from bayescli.inputs.saved_models.sampled import SavedSample
 from bayescli.inputs.tables import Table
 from bayescli.inputs.tables.two_valued import MOST_SPELLINGS, POSITIVE_FOR, outcome
 
@@ -34,25 +33,12 @@ def _classes(design: Design, table: Table) -> list[str]:
 
 
 def model_text(
-    design: Design | Sequence[Design],
-    predictor: LinearPredictor | GlmPredictor,
+    frame: Frame,
+    predictive: Sample | CoefficientMixture,
     table: Table,
-    *,
-    exposure: str | None = None,
+    other_designs: Sequence[Design] = (),
 ) -> str:
-    """Version 1, for a model of fixed columns alone."""
-    designs = [design] if isinstance(design, Design) else design
-    classes = _classes(designs[0], table) if family_of(predictor).kind == "class" else ()
-    numbers = list(dict.fromkeys(name for each in designs for name in each.number_columns))
-    ranges = _ranges(numbers, designs[0], table)
-    return SavedRegression(designs, predictor, ranges, classes, exposure).text()
-
-
-def posterior_text(frame: Frame, posterior: Posterior, table: Table) -> str:
-    """In version 1 if that can hold the model, so that earlier releases read it too."""
-    if frame.is_plain and (predictor := posterior.predictor) is not None:
-        exposure = frame.size if frame.family.takes == "exposure" else None
-        return model_text(frame.design, predictor, table, exposure=exposure)
-    classes = _classes(frame.design, table) if frame.family.kind == "class" else frame.ranks
-    ranges = _ranges(frame.number_columns, frame.design, table)
-    return SavedSample(frame, posterior.sample, ranges, classes).text()
+    """A mixture of several models has the columns of its `other_designs` after the frame's."""
+    classes = _classes(frame.design, table) if frame.family.takes == "trials" else frame.ranks
+    model = SavedRegression(frame, predictive, {}, classes, other_designs)
+    return replace(model, ranges=_ranges(model.number_columns, frame.design, table)).text()

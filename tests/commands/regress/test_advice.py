@@ -66,7 +66,7 @@ def test_surv_keeps_the_family_and_the_priors(cli):
     ],
 )
 def test_a_mistyped_question_is_refused_before_sampling(cli, monkeypatch, line, word):
-    monkeypatch.setattr("bayescli.commands.common.models.sampled.sample_model", None)
+    monkeypatch.setattr("bayescli.commands.common.models.sampled.fit", None)
     monkeypatch.setattr("bayescli.commands.laplace._fitting.sample_posterior", None)
     assert word in cli.error(line)
 

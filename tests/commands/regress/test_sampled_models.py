@@ -185,7 +185,7 @@ def test_every_fit_writes_its_draws(cli, line):
 
 def _saved(cli, line):
     cli.json(f"regress {line} --save m.json")
-    return read_model(Path("m.json").read_text(), "m.json").predictor
+    return read_model(Path("m.json").read_text(), "m.json").predictive
 
 
 def test_a_new_group_is_drawn_from_the_population(cli):
@@ -220,7 +220,7 @@ def test_a_new_group_is_drawn_from_the_population(cli):
 )
 def test_a_predictive_interval_holds_its_share_of_the_draws(cli, line, peer):
     sample = _saved(cli, line)
-    each = peer(sample.coefficients[:, 0], *sample.further.T)
+    each = peer(sample.predictors[0].coefficients[:, 0], *sample.constants.T)
     [row] = cli.json("predict m.json --level 0.9", "z\n1\n")["predictions"]
     ends = row["prediction_lower"], row["prediction_upper"]
     assert (row["prediction"], row["fit_sd"]) == approx((each.mean().mean(), each.mean().std()))
@@ -237,10 +237,10 @@ def test_a_predictive_interval_holds_its_share_of_the_draws(cli, line, peer):
 def test_ranks_and_chances_are_averaged_over_the_draws(cli):
     sample = _saved(cli, f"'verdict ~ 1' {TASTING}")
     [row] = cli.json("predict m.json", "z\n1\n")["predictions"]
-    shares = np.diff(special.expit(sample.further).mean(axis=0), prepend=0, append=1)
+    shares = np.diff(special.expit(sample.constants).mean(axis=0), prepend=0, append=1)
     assert [row[f"p_{label}"] for label in ("poor", "fair", "good", "great")] == approx(shares)
     chances = special.ndtr(
-        _saved(cli, "'ill ~ 1' examples/patients.csv --family probit").coefficients
+        _saved(cli, "'ill ~ 1' examples/patients.csv --family probit").predictors[0].coefficients
     )
     [row] = cli.json("predict m.json", "z\n1\n")["predictions"]
     assert [row["probability"], row["probability_lower"], row["probability_upper"]] == approx(

@@ -2,7 +2,8 @@ import mpmath as mp
 import numpy as np
 import pytest
 
-from bayescli.core.glm import FAMILIES, Logistic, Poisson, Probit
+from bayescli.core.glm import FAMILIES
+from bayescli.core.models.families.base import Outcomes
 
 SUCCESS = {"logistic": lambda eta: 1 / (1 + mp.exp(-eta)), "probit": mp.ncdf}
 
@@ -21,7 +22,7 @@ def exact(name, y, size):
 @pytest.mark.parametrize(("y", "size"), [(0, None), (1, None), (3, 10), (10, 10), (4e8, 1e9)])
 @pytest.mark.parametrize("eta", [-500, -101, -99, -20, -0.4, 0, 3, 25])
 def test_log_likelihood_and_derivatives_match_mpmath(name, y, size, eta):
-    outcomes = FAMILIES[name](np.array([y], float), size and np.array([size], float))
+    outcomes = Outcomes(FAMILIES[name], np.array([y], float), size and np.array([size], float))
     at = np.array([eta], float)
     with mp.workdps(250):
         log, slope, bend = mp.diffs(exact(name, mp.mpf(y), mp.mpf(size or 1)), mp.mpf(eta), 2)
@@ -31,9 +32,9 @@ def test_log_likelihood_and_derivatives_match_mpmath(name, y, size, eta):
     )
 
 
-@pytest.mark.parametrize(("family", "y"), [(Logistic, 5e14), (Probit, 5e14), (Poisson, 1e15)])
+@pytest.mark.parametrize(("family", "y"), [("logistic", 5e14), ("probit", 5e14), ("poisson", 1e15)])
 def test_huge_counts_keep_their_digits_near_the_peak(family, y):
     with mp.workdps(60):
-        expected = float(exact(family.name, mp.mpf(y), mp.mpf(1e15))(mp.mpf(3e-8)))
-    ours = family(np.array([y]), np.array([1e15])).log(np.array([3e-8]))
+        expected = float(exact(family, mp.mpf(y), mp.mpf(1e15))(mp.mpf(3e-8)))
+    ours = Outcomes(FAMILIES[family], np.array([y]), np.array([1e15])).log(np.array([3e-8]))
     assert ours[0] == pytest.approx(expected, rel=1e-8)

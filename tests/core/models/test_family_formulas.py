@@ -7,6 +7,10 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 from bayescli.core.models.families import FAMILIES
+from bayescli.core.models.families.base import Outcomes
+from bayescli.core.models.families.links import IDENTITY
+from bayescli.core.models.families.zeros import WithZeros, can_have_zeros
+from benchmarks.synthetic_models import family_of, prior_constants
 
 ETA = np.array([-0.8, 0.1, 1.3, 0.6])
 SIZES = np.array([3.0, 1.0, 8.0, 5.0])
@@ -44,12 +48,34 @@ def case(request):
     name, size, further, make = CASES[request.param]
     peers = [make(eta, own) for eta, own in zip(ETA, SIZES, strict=True)]
     y = np.array([peer.ppf(p) for peer, p in zip(peers, [0.2, 0.5, 0.9, 0.7], strict=True)])
-    return FAMILIES[name](y, size), [np.full((1, 1), value) for value in further], peers
+    return Outcomes(FAMILIES[name], y, size), [np.full((1, 1), value) for value in further], peers
 
 
-def test_every_family_has_a_case():
-    assert {name for name, *_ in CASES.values()} == set(FAMILIES)
-    assert [family.name for family in FAMILIES.values()] == list(FAMILIES)
+@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize("zeros", [False, True])
+def test_any_family_agrees_with_itself(name, zeros):
+    """A new family gets this for nothing: its density, cdf, moments, draws and scores are one."""
+    family, rng = family_of(name), np.random.default_rng(2)
+    assert family.name == name
+    family = WithZeros(base=family) if zeros and can_have_zeros(family) else family
+    constants = np.median(prior_constants(family, rng, 99), axis=0)
+    values = [ETA[None], *constants[:, None, None]]
+    size = SIZES if family.takes in ("trials", "exposure") else None
+    draws = Outcomes(family, ETA, size).draw(rng, np.tile(ETA, (40_000, 1)), *values[1:])
+    rows = Outcomes(family, np.quantile(draws, 0.8, axis=0, method="lower"), size)
+    assert family.support.allows(draws).all()
+    assert_allclose(rows.cdf(rows.y, *values)[0], (draws <= rows.y).mean(axis=0), atol=0.01)
+    sd = np.sqrt(rows.variance(*values)[0])
+    assert_allclose((draws.mean(axis=0) - rows.expected(*values)[0]) / sd, 0, atol=0.02)
+    assert_allclose(draws.std(axis=0), sd, rtol=0.06)
+    step = 1 if family.support.discrete else 1e-7
+    rise = rows.cdf(rows.y, *values) - rows.cdf(rows.y - step, *values)
+    assert_allclose(np.exp(rows.log(*values)), rise / step, rtol=1e-4)
+    for place, link in enumerate([IDENTITY, *(each.link for each in family.auxiliaries)]):
+        if link is not None:
+            ends = (link.inverse(link(values[place]) + h + 0 * ETA) for h in (-1e-5, 1e-5))
+            low, high = (rows.log(*values[:place], end, *values[place + 1 :]) for end in ends)
+            assert_allclose(*family.scores(rows, [place], *values), (high - low) / 2e-5, atol=1e-6)
 
 
 def test_density_cdf_and_moments(case):
@@ -87,23 +113,23 @@ def _check_derivatives(outcomes, further, true_curvature=True):
 
 def test_derivatives_match_differences(case):
     outcomes, further, _ = case
-    _check_derivatives(outcomes, further, true_curvature=outcomes.name != "student")
+    _check_derivatives(outcomes, further, true_curvature=outcomes.family.name != "student")
 
 
 @pytest.mark.parametrize("name", ["lognormal", "weibull"])
 def test_a_censored_row_counts_by_its_survival(name):
     _, _, [value], make = CASES[name]
     y, event = np.array([0.5, 2, 30, 1]), np.array([1.0, 0, 0, 1])
-    outcomes, further = FAMILIES[name](y, event), [np.full((1, 1), value)]
+    outcomes, further = Outcomes(FAMILIES[name], y, event), [np.full((1, 1), value)]
     expected = np.where(event, make(ETA, 1).logpdf(y), make(ETA, 1).logsf(y))
     assert_allclose(outcomes.log(ETA[None], *further)[0], expected, rtol=1e-12)
-    assert outcomes.as_normal() is None
+    assert outcomes.family.as_normal(outcomes) is None
     _check_derivatives(outcomes, further)
 
 
 def _one(name, y, eta, *further):
     arguments = (np.full((1, 1), value) for value in (eta, *further))
-    return FAMILIES[name](np.array([float(y)])).log(*arguments).item()
+    return Outcomes(FAMILIES[name], np.array([float(y)])).log(*arguments).item()
 
 
 def test_large_shapes_reach_the_limiting_families():

@@ -11,12 +11,13 @@ from scipy import special, stats
 from bayescli.core.distributions import Normal, StudentT
 from bayescli.core.models.engines import _plan
 from bayescli.core.models.engines._pseudo_data import PseudoData
-from bayescli.core.models.engines.sampled import sample_model
+from bayescli.core.models.engines.sampled import fit
 from bayescli.core.models.families import FAMILIES
-from bayescli.core.models.sample import Inputs
+from bayescli.core.models.families.base import Outcomes
+from bayescli.core.models.families.gaussian import Gaussian
 from bayescli.core.sampling import Run
 from benchmarks import calibration
-from benchmarks.synthetic_models import SCALE, calibrated, model_of, simulated
+from benchmarks.synthetic_models import SCALE, calibrated, model_of, prior_constants, simulated
 
 RUN = Run(chains=16, until_enough=True)
 INTERCEPTS, SLOPES = [["Intercept"]], [["Intercept", "x"]]
@@ -28,12 +29,12 @@ def _dense_covariance(model, theta):
     values = dict(zip(names, model.reported(np.zeros((1, 2)), theta[None])[0], strict=True))
     x = model.fixed.columns[1] + model.fixed.centre[1]
     total = SCALE**2 * (1 + np.outer(x, x))
-    for number, grouping in enumerate(model.groupings):
+    for number, grouping in enumerate(t for t in model.formula_terms if t.levels > 1):
         first, second = (values.get(f"sd({name}|g{number})", 0) for name in ("Intercept", "x"))
         both = first * second * values.get(f"cor(Intercept,x|g{number})", 0)
         own = first**2 + both * (x[:, None] + x) + second**2 * np.outer(x, x)
         total += own * (grouping.codes[:, None] == grouping.codes)
-    for curve in model.curves:
+    for curve in (term for term in model.formula_terms if term.levels == 1):
         gaps = (curve.x[:, None] - curve.x) / values["length(gp(t))"]
         total += values["sd(gp(t))"] ** 2 * np.exp(-(gaps**2) / 2)
     return total, values["sigma"]
@@ -65,8 +66,10 @@ def test_the_effects_are_integrated_out_exactly(design, monkeypatch):
     [sweep] = _plan.plan(model)
     sweep.use(PseudoData.of_normal(model))
     thetas = model.start + np.random.default_rng(2).normal(0, 0.4, (5, len(model.start)))
-    gaps = sweep.conditional(thetas).constant - [_dense_density(model, theta) for theta in thetas]
-    assert np.ptp(gaps) < (1e-3 if model.curves else 1e-9)
+    gaps = sweep.conditional(thetas).log_constant - [
+        _dense_density(model, theta) for theta in thetas
+    ]
+    assert np.ptp(gaps) < (1e-3 if "curve" in design else 1e-9)
 
 
 def _close(draws, mean, sd):
@@ -81,11 +84,6 @@ def _moments(logs, values):
     return mean, np.sqrt(weights @ (values - mean) ** 2)
 
 
-def _inputs(model):
-    fixed = model.fixed.columns.T + model.fixed.centre
-    return Inputs(fixed, model.offset, [(g.codes, g.columns) for g in model.groupings])
-
-
 @pytest.mark.parametrize("route", ["one sweep", "taking turns", "no closed form", "both"])
 def test_crossed_groups_match_a_grid_over_the_dense_formula(route, monkeypatch):
     rng = np.random.default_rng(5)
@@ -93,8 +91,8 @@ def test_crossed_groups_match_a_grid_over_the_dense_formula(route, monkeypatch):
     y = model.outcomes.y
     axes = np.linspace(-6, 1.5, 26), np.linspace(-6, 1.5, 26), np.linspace(-1.6, 0.6, 14)
     thetas = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 3)
-    same = [g.codes[:, None] == g.codes for g in model.groupings]
-    x, sds = _inputs(model).fixed, np.exp(thetas)
+    same = [g.codes[:, None] == g.codes for g in model.formula_terms]
+    x, sds = model.inputs.fixed, np.exp(thetas)
     prior = SCALE**2 * x @ x.T + np.einsum("tk,kij->tij", sds[:, :2] ** 2, same)
     whole = prior + sds[:, 2, None, None] ** 2 * np.eye(len(y))
     pulled = np.linalg.solve(whole, y - 0.5)
@@ -105,12 +103,12 @@ def test_crossed_groups_match_a_grid_over_the_dense_formula(route, monkeypatch):
     if route in ("taking turns", "both"):
         monkeypatch.setattr(_plan, "_MOST_WORK", -1e9)
     if route in ("no closed form", "both"):
-        monkeypatch.setattr(FAMILIES["gaussian"], "as_normal", lambda _: None)
+        monkeypatch.setattr(Gaussian, "as_normal", lambda *_: None)
     assert len(_plan.plan(replace(model))) == 1 + (route in ("taking turns", "both"))
-    posterior = sample_model(replace(model), RUN)
+    posterior = fit(replace(model), RUN)
     _close(posterior.mixed.pooled[:, 2:], *_moments(logs, sds))
     eta_sd = np.sqrt(between**2 + special.softmax(logs) @ within)
-    _close(posterior.sample.eta(_inputs(model)), eta, eta_sd)
+    _close(posterior.sample.eta(model.inputs), eta, eta_sd)
 
 
 @pytest.mark.parametrize(
@@ -121,30 +119,18 @@ def test_each_family_matches_importance_sampling_from_its_prior(family, second):
     """With eight rows the prior covers the posterior, and the two methods share only `log`."""
     rng, count = np.random.default_rng(7), 300_000
     model, _ = simulated(family, rng, second=second, rows=8)
-    sigma = rng.lognormal(-0.5, 0.4, count)
-    df = stats.gamma.isf(rng.random(count) * stats.gamma.sf(1, 2, scale=10), 2, scale=10)
-    further = {
-        "gaussian": [sigma],
-        "student": [sigma, df],
-        "lognormal": [sigma],
-        "gamma": [rng.lognormal(1, 0.5, count)],
-        "weibull": [rng.lognormal(0, 0.5, count)],
-        "negative-binomial": [rng.exponential(size=count) ** -2],
-        "ordinal": list(np.sort(rng.normal(0, 1.5, (3, count)), axis=0)),
-    }.get(family, [])
+    further = prior_constants(model.family, rng, count).T
     coefficients = rng.normal([0.5, 0], SCALE, (count, 2))[:, -model.fixed.size :]
     eta = coefficients @ model.fixed.columns
     logs = model.outcomes.log(eta, *(values[:, None] for values in further)).sum(axis=1)
-    values, draws = np.column_stack([coefficients, *further]), sample_model(model, RUN).mixed.pooled
-    if family == "negative-binomial":  # whose shape has no mean
-        values[:, -1], draws[:, -1] = values[:, -1] ** -0.5, draws[:, -1] ** -0.5
+    values, draws = np.column_stack([coefficients, *further]), fit(model, RUN).mixed.pooled
     _close(draws, *_moments(logs, values))
 
 
 def test_small_binary_groups_match_quadrature_and_not_laplace():
     rng, codes = np.random.default_rng(3), np.arange(150) // 3
     y = 1.0 * (rng.random(150) < special.expit(rng.normal(0.5, 2.5, 50)[codes]))
-    model = model_of(FAMILIES["logistic"](y), np.zeros(150), [(codes, INTERCEPTS)])
+    model = model_of(Outcomes(FAMILIES["logistic"], y), np.zeros(150), [(codes, INTERCEPTS)])
     grid = np.stack(np.meshgrid(np.linspace(-2, 3, 50), np.linspace(0.02, 7, 70)), -1).reshape(
         -1, 2
     )
@@ -153,15 +139,18 @@ def test_small_binary_groups_match_quadrature_and_not_laplace():
     logs = stats.norm.logpdf(grid[:, 0], 0.5, SCALE) - grid[:, 1] / SCALE
     for successes in np.bincount(codes, y):
         logs += np.log(p**successes * (1 - p) ** (3 - successes) @ stats.norm.pdf(nodes))
-    _close(sample_model(model, RUN).mixed.pooled[:, [0, 2]], *_moments(logs, grid))
+    _close(fit(model, RUN).mixed.pooled[:, [0, 2]], *_moments(logs, grid))
 
 
 def test_a_t_prior_gives_way_to_distant_data():
     x = stats.zscore(np.arange(10.0))
-    outcomes, prior = FAMILIES["gaussian"](0.5 + 2 * x, np.full(10, 1.5)), StudentT(2, 0, 0.2)
+    outcomes, prior = (
+        Outcomes(Gaussian().given_size(), 0.5 + 2 * x, np.full(10, 1.5)),
+        StudentT(2, 0, 0.2),
+    )
     slopes = np.linspace(-2, 5, 1400)
     logs = stats.t.logpdf(slopes, 2, 0, 0.2) + stats.norm.logpdf(slopes, 2, 1.5 / np.sqrt(10))
-    draws = sample_model(model_of(outcomes, x, priors={"x": prior}), RUN).mixed.pooled
+    draws = fit(model_of(outcomes, x, priors={"x": prior}), RUN).mixed.pooled
     _close(draws[:, 1:], *_moments(logs, slopes[:, None]))
 
 
@@ -169,7 +158,7 @@ def test_the_prior_alone_is_the_prior():
     model, _ = simulated("poisson", np.random.default_rng(1), terms=[(6, SLOPES)])
     model = replace(model.under({"x": Normal(3, 0.1)}), prior_only=True)
     _close(
-        sample_model(model, RUN).mixed.pooled,
+        fit(model, RUN).mixed.pooled,
         [0.5, 3, SCALE, SCALE, 0],
         [SCALE, 0.1, SCALE, SCALE, 0.2**0.5],
     )
@@ -178,11 +167,13 @@ def test_the_prior_alone_is_the_prior():
 def test_rows_that_are_alike_are_merged():
     rng, x = np.random.default_rng(1), np.arange(60.0) % 3
     model = model_of(
-        FAMILIES["logistic"](1.0 * (rng.random(60) < 0.4)), x, [(np.arange(60) % 2, INTERCEPTS)]
+        Outcomes(FAMILIES["logistic"], 1.0 * (rng.random(60) < 0.4)),
+        x,
+        [(np.arange(60) % 2, INTERCEPTS)],
     )
     merged, effects = model.merged(), [rng.normal(size=(1, *term.shape)) for term in model.terms]
-    totals = [m.outcomes.log(m.eta(effects)) @ m.counts for m in (model, merged)]
-    assert len(merged.counts) <= 12
+    totals = [m.outcomes.log(m.etas(effects)[:, 0]) @ m.outcomes.counts for m in (model, merged)]
+    assert len(merged.inputs) <= 12
     assert_allclose(*totals)
 
 

@@ -1,5 +1,7 @@
 """Priors, bases and factors against their dense textbook forms."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -8,8 +10,13 @@ from scipy import differentiate, stats
 from bayescli.core.distributions import Normal, Uniform
 from bayescli.core.models.engines._elimination import eliminated
 from bayescli.core.models.families import FAMILIES
-from bayescli.core.models.spectrum import REACH, Spectrum
-from bayescli.core.models.terms import Fixed, Grouping
+from bayescli.core.models.families.base import Outcomes
+from bayescli.core.models.parameters import Units
+from bayescli.core.models.precision import Blocks
+from bayescli.core.models.terms.base import Covariates, Declaration
+from bayescli.core.models.terms.curve import REACH, Spectrum
+from bayescli.core.models.terms.fixed import Fixed
+from bayescli.core.models.terms.grouping import Grouping
 from bayescli.errors import InputError
 
 
@@ -35,7 +42,8 @@ def _agrees(block, log_density):
 def _covariance(width, centre):
     columns = np.vstack([np.ones(50), np.random.default_rng(2).normal(centre, 2, (width - 1, 50))])
     names = [["Intercept", *"abc"[: width - 1]]]
-    grouping = Grouping.of("g", np.arange(50) % 5, 5, columns, names, np.ones(50), 3.0)
+    read, rows = Covariates(np.arange(50) % 5, columns), Outcomes(FAMILIES["gaussian"], columns[0])
+    grouping = Grouping.of(Declaration(Grouping, "g", names, 5), read, rows, 3.0)
     return grouping.blocks[0], columns, 3 / np.append(1, columns[1:].std(axis=1, ddof=1))
 
 
@@ -90,13 +98,14 @@ FURTHER = {
 
 @pytest.mark.parametrize("name", FURTHER)
 def test_the_default_priors_of_a_family(name):
-    _agrees(FAMILIES[name](Y, labels=tuple("abcdefgh")).parameters(), FURTHER[name])
+    rows = Outcomes(replace(FAMILIES[name], labels=tuple("abcdefgh")), Y)
+    _agrees(rows.family.priors(rows, rows.family.units(rows, 0 * Y)), FURTHER[name])
 
 
 def test_the_weak_prior_counts_a_row_once_for_each_trial():
     x, repeats = np.array([1.0, 4, 9]), np.array([5, 1, 2])
     matrix, single = np.column_stack([np.ones(3), x]), x.repeat(repeats)
-    fixed = Fixed.weak(matrix, ("Intercept", "x"), np.eye(2), 1.0 * repeats, (7, 2), True)
+    fixed = Fixed.weak(matrix, ("Intercept", "x"), np.eye(2), 1.0 * repeats, Units(7, 2), True)
     assert_allclose([p.scale for p in fixed.priors], [20, 5 / single.std(ddof=1)])
     assert_allclose(fixed.to_raw @ [7, 1], [7 - single.mean(), 1])
 
@@ -123,8 +132,9 @@ def test_the_blocked_factor_is_the_dense_one(columns, levels, width):
     whole[large:, :large] = crossed.reshape(width, large)
     whole[:large, large:] = whole[large:, :large].T
     dense = np.linalg.cholesky(whole, upper=True)
+    pivots = Blocks(np.zeros((1, columns, columns))).factored(blocks, np.ones((1, 1)))
     factor, solved = eliminated(
-        blocks[None].copy(), crossed, whole[None, large:, large:], target[None], invert=True
+        pivots, crossed, whole[None, large:, large:], target[None], invert=True
     )
     assert_allclose(solved[0], np.linalg.solve(dense.T, target))
     assert_allclose(factor.solve_transposed(target[None]), solved)

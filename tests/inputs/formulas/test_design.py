@@ -25,11 +25,11 @@ JSON = st.recursive(
 
 
 def design_of(text, table, **keywords):
-    return build_frames([(parse_formula(text), Response(Gaussian))], table, **keywords)[0].design
+    return build_frames([(parse_formula(text), Response(Gaussian()))], table, **keywords)[0].design
 
 
 def matrices(design, table):
-    return Frame(design, Gaussian).matrices(table)
+    return Frame(design=design, family=Gaussian()).matrices(table)
 
 
 def typed_columns(design, table):
@@ -94,7 +94,7 @@ def test_a_basis_for_subsets_mixes_only_required_terms(table_of, frame):
 def test_designs_share_their_rows_and_levels(table_of):
     table = table_of("y,a,g,w\n1,1,u,1\n2,,x,1\n3,2,v,1\n4,5,u,\n5,3,v,1\n")
     formulas = [parse_formula("y ~ g"), parse_formula("y ~ a + offset(w)")]
-    frames = build_frames([(formula, Response(Gaussian)) for formula in formulas], table)
+    frames = build_frames([(formula, Response(Gaussian())) for formula in formulas], table)
     designs = [frame.design for frame in frames]
     assert designs[0].column_names == ("Intercept", "g[v]")
     assert [next(matrices(design, table))[1].tolist() for design in designs] == [[1, 3, 5]] * 2
@@ -127,7 +127,10 @@ def test_new_rows_that_cannot_be_predicted_are_marked(table_of, frame):
 def test_a_saved_design_gives_the_same_matrix(table_of, frame):
     table = table_of(frame)
     design = design_of(RICH, table)
-    matrix, batch = next(matrices(design, table))[0], next(Frame(design, Gaussian).read(table))
+    matrix, batch = (
+        next(matrices(design, table))[0],
+        next(Frame(design=design, family=Gaussian()).read(table)),
+    )
     restored = Design.from_json(json.loads(json.dumps(design.to_json())))
     assert np.array_equal(restored.matrix_for(batch)[0], matrix)
 
@@ -143,7 +146,9 @@ def test_a_damaged_design_is_refused_or_usable(table_of, frame, data):
         part, key = saved[key], data.draw(st.sampled_from(sorted(saved[key])))
     part[key] = data.draw(JSON)
     with contextlib.suppress(InputError):
-        matrix, _ = Design.from_json(saved).matrix_for(next(Frame(design, Gaussian).read(table)))
+        matrix, _ = Design.from_json(saved).matrix_for(
+            next(Frame(design=design, family=Gaussian()).read(table))
+        )
         assert matrix.shape == (len(frame), len(design.column_names))
 
 

@@ -47,7 +47,7 @@ def test_any_text_gives_a_design_or_a_refusal(table_of, frame, text):
     table = table_of(frame)
     for formula in (text, f"y ~ {text}"):
         with contextlib.suppress(InputError):
-            [built] = build_frames([(parse_formula(formula), Response(Gaussian))], table)
+            [built] = build_frames([(parse_formula(formula), Response(Gaussian()))], table)
             design, (matrix, response, _) = built.design, next(built.matrices(table))
             assert matrix.shape == (len(response), len(design.column_names))
 
@@ -111,4 +111,4 @@ def test_a_long_sum_is_not_deep():
 )
 def test_refusals_name_their_cause(table_of, frame, text, cause):
     with pytest.raises(UsageError, match=cause):
-        build_frames([(parse_formula(text), Response(Gaussian))], table_of(frame))
+        build_frames([(parse_formula(text), Response(Gaussian()))], table_of(frame))

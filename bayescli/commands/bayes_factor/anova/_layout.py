@@ -136,8 +136,8 @@ def _check_groups(layout: Layout) -> None:
 
 def read_layout(formula: Formula, table: Table) -> Layout:
     """Read the complete rows, and refuse what an ANOVA cannot mean."""
-    if formula.curves or formula.offsets:
-        raise UsageError("An ANOVA takes factors. For gp() and offset(), use `bayescli regress`.")
+    if formula.calls or formula.offsets or formula.further:
+        raise UsageError("An ANOVA takes factors. For other terms, use `bayescli regress`.")
     groups = [_group(term, table) for term in formula.group_terms]
     if len(groups) > _MOST_GROUP_TERMS:
         raise UsageError(f"The limit is {_MOST_GROUP_TERMS} group terms. Use fewer.")

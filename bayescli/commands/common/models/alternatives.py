@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from bayescli.commands.common.models.fitted import Fitted
-from bayescli.core.models.posterior import Posterior
+from bayescli.core.models.posterior import RegressionPosterior
 from bayescli.errors import NoAnswerError
 
 
-def alternative_posteriors(fitted: Fitted) -> Iterator[tuple[str, str, Posterior | None]]:
+def alternative_posteriors(fitted: Fitted) -> Iterator[tuple[str, str, RegressionPosterior | None]]:
     """Each case, its prior and its posterior, which is None for the fit as given."""
     for case, prior, posterior in fitted.alternatives():
         try:

@@ -1,18 +1,21 @@
 """Pictures of a fit along a number: the fitted curve, and the shape of each gp()."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 
 import numpy as np
 
 from bayescli.commands.common.models.fitted import Fitted
 from bayescli.core.arrays import Array
 from bayescli.core.models import predictive
-from bayescli.core.models.sample import Inputs
+from bayescli.core.models.sample import Sample, TermDraws
+from bayescli.core.models.terms.base import Covariates
 from bayescli.figures import Band, Chart, Series
+from bayescli.inputs.formulas.readers import TermReader
 from bayescli.options.common import Command
-from bayescli.phrases import percent
+from bayescli.phrases import number, percent
 
 _MOST_POINTS, _STEPS, _DRAWS = 2000, 201, 2000
+_MOST_LINES, _SLICES = 8, (0.1, 0.5, 0.9)
 _MOST_BINS, _ROWS_PER_BIN = 30, 15
 
 
@@ -21,7 +24,7 @@ def _observations(fitted: Fitted, column: str) -> tuple[Array, tuple[float, floa
 
     Measurements are drawn one by one, so evenly spaced rows are enough.
     """
-    measured = fitted.frame.family.kind == "measurement"
+    measured = not fitted.frame.family.support.discrete
     stride = -(-fitted.n // _MOST_POINTS) if measured else 1
     parts, seen, low, high = [], 0, np.inf, -np.inf
     for _, outcomes, batch in fitted.rows():
@@ -44,22 +47,21 @@ def _binned(x: Array, y: Array, sizes: Array) -> Series:
     return Series(label, middles, np.bincount(bins, y) / totals, "points")
 
 
-def _typical(inputs: Inputs) -> Inputs:
-    """In a group whose own effects are zero."""
-    return replace(inputs, groups=[(codes, 0 * columns) for codes, columns in inputs.groups])
-
-
 def _fitted_curve(fitted: Fitted, column: str, options: Command) -> Chart:
     frame, name = fitted.frame, fitted.frame.design.response_name
     (x, y, sizes), ends = _observations(fitted, column)
     grid = np.linspace(*ends, _STEPS)
     inputs = frame.inputs_along(column, grid)
-    defined = np.flatnonzero(np.isfinite(np.vstack([inputs.fixed.T, *inputs.curves])).all(axis=0))
+    along = [x for side in inputs.each for x in (side.fixed.T, *(t.columns for t in side.terms))]
+    defined = np.flatnonzero(np.isfinite(np.vstack(along)).all(axis=0))
     grid, inputs, level = grid[defined], inputs.take(defined), percent(options.level, 6)
-    source = fitted.best.predictor or fitted.best.sample.thinned(_DRAWS)
-    lower, middle, upper = predictive.mean_band(source, _typical(inputs), options.level)
+    source = typical = fitted.best.predictive
+    if isinstance(source, Sample):
+        source = source.thinned(_DRAWS)
+        typical = source.typical
+    lower, middle, upper = predictive.mean_band(typical, inputs, options.level)
     where = ", typical group" if frame.factors else ""
-    if frame.family.kind == "measurement":
+    if not frame.family.support.discrete:
         bands = []
         series = [
             Series(f"fit{where}", grid, middle, lower=lower, upper=upper),
@@ -79,28 +81,53 @@ def _fitted_curve(fitted: Fitted, column: str, options: Command) -> Chart:
     return Chart(f"{name} against {column}", column, measure, series, bands)
 
 
-def _shapes(fitted: Fitted, options: Command) -> list[Chart]:
+def _lines(reader: TermReader, term: TermDraws, along: int, grid: Array) -> dict[str, Covariates]:
+    """One for each level, or for a few values of a surface's other number."""
+    lines = {}
+    for code, level in enumerate(reader.levels[:_MOST_LINES] or [()]):
+        codes, names = (
+            np.full(len(grid), code),
+            [*map("=".join, zip(reader.by, level, strict=True))],
+        )
+        if len(term.basis.ranges) == 1:
+            lines[", ".join(names) or "posterior median"] = Covariates(codes, grid[None])
+            continue
+        other, (low, high) = reader.numbers[1 - along].written(), term.basis.ranges[1 - along]
+        for at in low + (high - low) * np.array([0.5] if level else _SLICES):
+            columns = np.array([grid, np.full(len(grid), at)])[:: 1 - 2 * along]
+            lines[", ".join([*names, f"{other}={number(at, 3)}"])] = Covariates(codes, columns)
+    return lines
+
+
+def _shapes(fitted: Fitted, options: Command) -> Iterator[Chart]:
     """Each is measured from its own average, which only the intercept could tell from it."""
-    charts, frame = [], fitted.frame
-    sample = fitted.best.sample.thinned(_DRAWS)
-    for name, x, (spectrum, weights) in zip(
-        frame.curve_names, frame.curves, sample.curves, strict=True
-    ):
-        grid = np.linspace(spectrum.low, spectrum.high, _STEPS)
-        curves = weights @ spectrum.waves(grid)
-        areas = np.array([1 - options.level, 1, 1 + options.level]) / 2
-        lower, middle, upper = np.quantile(curves - curves.mean(axis=1)[:, None], areas, axis=0)
-        band = Band(f"{percent(options.level, 6)} credible band", grid, lower, upper)
-        label = f"change in the {frame.family.scale}"
-        series = [Series("posterior median", grid, middle)]
-        charts.append(Chart(f"{name}, about its average", x.written(), label, series, [band]))
-    return charts
+    frame, sample = fitted.frame, fitted.best.sample.thinned(_DRAWS)
+    areas = np.array([1 - options.level, 1, 1 + options.level]) / 2
+    for reader, term in zip(frame.all_readers, sample.terms, strict=True):
+        for along, ends in enumerate(term.basis.ranges):
+            grid = np.linspace(*ends, _STEPS)
+            lines = _lines(reader, term, along, grid)
+            drawn = np.array([term.eta(line, term.unseen((0, 0))) for line in lines.values()])
+            bands = np.quantile(drawn - drawn.mean(axis=(0, 2))[:, None], areas, axis=1)
+            series = [
+                Series(name, grid, middle, lower=lower, upper=upper)
+                for name, lower, middle, upper in zip(lines, *bands, strict=True)
+            ]
+            level = percent(options.level, 6)
+            title = f"{reader.prefix}{reader.name} about its average, with {level} bands"
+            label = (
+                f"change in {reader.prefix[:-1]}, on its link's scale"
+                if reader.prefix
+                else f"change in the {frame.family.scale}"
+            )
+            yield Chart(title, reader.numbers[along].written(), label, series)
 
 
 def curves(fitted: Fitted, options: Command) -> list[Chart]:
     """The data with the fit if one number predicts, and else each gp() on its own."""
     frame = fitted.frame
-    factors = any(design.label_columns for design in frame.designs)
-    if len(frame.number_columns) == 1 and not factors and not frame.offsets:
+    smooth = [reader for reader in frame.all_readers if reader.numbers]
+    labelled = any(d.label_columns for d in frame.designs) or any(reader.by for reader in smooth)
+    if len(frame.number_columns) == 1 and frame.family.ordered and not (labelled or frame.offsets):
         return [_fitted_curve(fitted, frame.number_columns[0], options)]
-    return _shapes(fitted, options) if frame.curves else []
+    return list(_shapes(fitted, options)) if smooth else []

@@ -18,7 +18,7 @@ from bayescli.core.checks.proportional import hazards_misfit, odds_misfit
 from bayescli.core.checks.residuals import Patterns, patterns
 from bayescli.core.checks.shape import positive_log_likelihoods, shape_misfit
 from bayescli.core.checks.spread import UnequalSpread
-from bayescli.core.models.families.base import IdentityLink
+from bayescli.core.models.families.base import Counts, Location
 from bayescli.core.models.residuals import Residuals
 from bayescli.core.models.sample import Sample
 from bayescli.inputs.formulas.frame import Frame
@@ -67,8 +67,13 @@ class Inspected:
     def spread(self) -> UnequalSpread | None:
         """Of a measurement whose noise the model estimates."""
         outcomes = self.rows.outcomes
-        known = outcomes.takes == "se" and outcomes.size is not None
-        if outcomes.kind != "measurement" or known or outcomes.censored.any():
+        known = outcomes.family.takes == "se" and outcomes.size is not None
+        if (
+            outcomes.family.support.discrete
+            or known
+            or outcomes.censored.any()
+            or self.frame.further
+        ):
             return None
         return self.patterns.spread(self.rows.eta)
 
@@ -76,14 +81,14 @@ class Inspected:
     def zeros(self) -> ExtraZeros | None:
         """Of a count."""
         rows = self.rows
-        counted = rows.outcomes.kind == "count"
+        counted = isinstance(self.frame.family, Counts)
         return extra_zeros(rows.outcomes.y, rows.expected, rows.cdf(0)) if counted else None
 
     @cached_property
     def heterogeneity(self) -> Heterogeneity | None:
         """Of estimates whose known errors are all the noise that the model has."""
         rows = self.rows
-        if rows.outcomes.takes != "se" or rows.outcomes.size is None:
+        if rows.outcomes.family.takes != "se" or rows.outcomes.size is None:
             return None
         return Heterogeneity.of(rows.inputs.fixed, rows.outcomes.y - rows.eta, rows.outcomes.size)
 
@@ -115,7 +120,8 @@ def _with_memory(fit: Inspected) -> Refit:
 
 
 def _serial(fit: Inspected) -> Iterator[Doubt]:
-    if misfit := fit.patterns.serial:
+    modelled = any(call.kind.reads_time for call in fit.frame.calls)
+    if not modelled and (misfit := fit.patterns.serial):
         yield words.serial_doubt(misfit, fit.refit if fit.point is None else _with_memory(fit))
 
 
@@ -183,11 +189,11 @@ def better_shape(fit: Inspected) -> Refit | None:
 
 def _shape(fit: Inspected) -> Iterator[Doubt]:
     rows, family, batch = fit.rows, fit.frame.family, fit.frame.checked.batch
-    if family.name == "gaussian" and fit.frame.size is None:
+    if family.name == "gaussian" and fit.frame.size is None and not fit.frame.further:
         is_column = fit.frame.design.model.response.column is not None
         response = rows.outcomes.y if is_column else None
         yield from words.wild_doubts(fit.patterns.unbent, response, batch.rows, fit.refit)
-    if family.kind != "measurement" or issubclass(family, IdentityLink):
+    if family.support.discrete or family.support.atoms or isinstance(family, Location):
         return
     if misfit := shape_misfit(rows.cdf(rows.outcomes.y), rows.outcomes.censored):
         message = (
@@ -233,7 +239,7 @@ def _hazards(fit: Inspected) -> Iterator[Doubt]:
 
 
 def _proportional(fit: Inspected) -> Iterator[Doubt]:
-    return _odds(fit) if fit.frame.ranks else _hazards(fit)
+    return _odds(fit) if fit.frame.ranks and fit.frame.family.ordered else _hazards(fit)
 
 
 # What is wrong with the mean comes first, since it makes the noise look wrong too.

@@ -18,15 +18,17 @@ _MOST_FORESTS, _MOST_GROUPS = 3, 500
 
 def _group_forests(fitted: Fitted, options: Command) -> list[Forest]:
     """The table `groups` has a chunk for each column of each factor."""
-    named = [(factor, column) for factor in fitted.frame.factors for column in factor.column_names]
+    named = [
+        (factor, column) for factor in fitted.frame.all_factors for column in factor.column_names
+    ]
     chunks = fitted.tables["groups"].chunks() if named else ()
-    forests = []
+    forests, share = [], percent(options.level, 6)
     for (factor, column), chunk in islice(zip(named, chunks, strict=True), _MOST_FORESTS):
         mean, lower, upper = (np.asarray(chunk[key], float) for key in ("mean", "lower", "upper"))
         shown = np.argsort(-mean)[:: -(-len(mean) // _MOST_GROUPS)]
         forests.append(
             Forest(
-                f"{column} by {factor.name}, with {percent(options.level, 6)} intervals",
+                f"{factor.prefix}{column} by {factor.name}, with {share} intervals",
                 "distance from the common value",
                 [":".join(factor.levels[level]) for level in shown],
                 mean[shown],
@@ -43,10 +45,10 @@ def figures(fitted: Fitted, columns: Coefficients, options: Command) -> list[Fig
     frame, chains = fitted.frame, fitted.posterior.chains
     found: list[Figure] = [] if frame.event is None else [survival_chart(fitted, options)]
     found += curves(fitted, options)
-    if len(columns["term"]) > frame.design.has_intercept - bool(frame.ranks) or not (
+    if len(columns["term"]) > frame.design.has_intercept - frame.family.absorbs_intercept or not (
         found or frame.factors or frame.ranks
     ):
-        plain = frame.family.scale == "mean"
+        plain = frame.family.scale == "mean" or frame.further
         label = "coefficient" if plain else f"change in the {frame.family.scale}"
         found.append(forest(columns, options, label))
     return [*found, *_group_forests(fitted, options), *([] if chains is None else traces(chains))]

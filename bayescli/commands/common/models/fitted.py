@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from bayescli.commands.common.doubts import Refit
 from bayescli.core._dispersion import Dispersion
 from bayescli.core.arrays import Array
-from bayescli.core.models.families.base import Family
+from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.model import Model
-from bayescli.core.models.posterior import Posterior
+from bayescli.core.models.posterior import RegressionPosterior
 from bayescli.core.models.sample import Inputs
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.tables import Batch, Table
@@ -23,7 +23,7 @@ class Alternative(NamedTuple):
 
     case: str
     prior: str
-    posterior: Callable[[], Posterior] | None = None
+    posterior: Callable[[], RegressionPosterior] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,8 +36,8 @@ class Fitted:
     frame: Frame
     table: Table
     n: int
-    posterior: Posterior
-    faithful: Posterior | None = None
+    posterior: RegressionPosterior
+    faithful: RegressionPosterior | None = None
     model: Model | None = None  # of a fit that can be sampled again, on other rows
     inputs: dict[str, Any]
     values: dict[str, Cell]
@@ -55,10 +55,10 @@ class Fitted:
     alternatives: Callable[[], Iterable[Alternative]]
 
     @property
-    def best(self) -> Posterior:
+    def best(self) -> RegressionPosterior:
         """The posterior that conclusions and predictions rest on."""
         return self.faithful or self.posterior
 
-    def rows(self) -> Iterator[tuple[Inputs, Family, Batch]]:
+    def rows(self) -> Iterator[tuple[Inputs, Outcomes, Batch]]:
         """Another pass over the rows that were fitted."""
         return self.frame.batches(self.table)

@@ -28,11 +28,11 @@ def response_of(options: Regressing, name: str) -> Response:
                 f"{listed(takers, 'or')}."
             )
     size = getattr(options, family.takes) if family.takes else None
-    if family.kind != "rank":
+    if not family.labelled:
         options.forbid("levels", when=f"with --family {name}, which has no ordered labels")
-    if family.kind == "class" and size is not None:
+    if family.takes == "trials" and size is not None:
         options.forbid("positive", when="with --trials, as the response is then a count")
-    elif family.kind != "class" and options.event is None and options.censored is None:
+    elif family.takes != "trials" and options.event is None and options.censored is None:
         options.forbid("positive", when=f"with --family {name}, unless there is an --event")
     return Response(family, size, options.positive, options.levels or (), options.censored)
 
@@ -52,7 +52,7 @@ def frame_of(formula: Formula, family: str, options: Regressing, sources: Source
 
 def is_linear(frame: Frame) -> bool:
     """Whether the model is a plain linear one, which has priors and a default of its own."""
-    return frame.family is Gaussian and not (frame.factors or frame.curves or frame.size)
+    return type(frame.family) is Gaussian and not (frame.readers or frame.further)
 
 
 def fit_regression(frame: Frame, options: Regressing, sources: Sources) -> Fitted:

@@ -12,12 +12,12 @@ from bayescli.commands.common.models.row_checks import with_row_checks
 from bayescli.commands.common.models.wording import interaction_steps
 from bayescli.commands.common.summaries import asked_about
 from bayescli.core.arrays import Array
-from bayescli.core.models.posterior import Posterior
+from bayescli.core.models.posterior import RegressionPosterior
 from bayescli.options.models import FitCommand
 from bayescli.report import Report, Robustness, Rows
 
 
-def summarised(posterior: Posterior, options: FitCommand) -> dict[str, Array]:
+def summarised(posterior: RegressionPosterior, options: FitCommand) -> dict[str, Array]:
     """The columns that every table `coefficients` starts with."""
     return coefficients.coefficient_columns(posterior.names, posterior.marginals, options)
 
@@ -41,9 +41,9 @@ def _references(fitted: Fitted) -> dict[str, str]:
 
 
 def _model_text(fitted: Fitted) -> str:
-    from bayescli.inputs.saved_models import posterior_text
+    from bayescli.inputs.saved_models import model_text
 
-    return posterior_text(fitted.frame, fitted.best, fitted.table)
+    return model_text(fitted.frame, fitted.best.predictive, fitted.table)
 
 
 def _draws(fitted: Fitted) -> Rows:

@@ -77,12 +77,12 @@ def _notes(survey: _Survey, fitted: Fitted) -> list[str]:
         )
     if rows := sorted(survey.outliers):
         frame = fitted.frame
-        roomier = "" if frame.size and frame.family.takes == "se" else frame.family.roomier
+        alternative = "" if frame.size and frame.family.takes == "se" else frame.family.alternative
         notes.append(
             f"{'Rows' if rows[1:] else 'Row'} {listed(rows, most=8)} of the data "
             f"{'are outliers' if rows[1:] else 'is an outlier'}, too far from what the other "
             "rows predict to be chance. Check for a recording error"
-            + (f"; if there is none, try --family {roomier}." if roomier else ".")
+            + (f"; if there is none, try --family {alternative}." if alternative else ".")
         )
     return notes
 

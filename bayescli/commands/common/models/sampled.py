@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from bayescli.commands.common.doubts import Refit
 from bayescli.commands.common.models import sampled_notes, sampled_words
 from bayescli.commands.common.models.fitted import Alternative, Fitted
@@ -13,14 +11,11 @@ from bayescli.commands.common.models.sampled_tables import groups_table, paramet
 from bayescli.commands.common.other_priors import WIDTH_FACTOR
 from bayescli.commands.common.sampled import sampler_values, watched_run
 from bayescli.core.distributions import Distribution
-from bayescli.core.models.engines.sampled import sample_model, suitable_chains
-from bayescli.core.models.families.base import Family
+from bayescli.core.models.engines.sampled import fit, suitable_chains
 from bayescli.core.models.identification import require_proper
 from bayescli.core.models.model import Model
-from bayescli.core.models.posterior import DrawnPosterior
-from bayescli.core.models.sample import Inputs
-from bayescli.core.models.terms import Curve, Fixed, Grouping
-from bayescli.errors import InputError, NoAnswerError, UsageError
+from bayescli.core.models.posterior import SampledPosterior
+from bayescli.errors import NoAnswerError, UsageError
 from bayescli.inputs.distributions import read_one_parameter
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.sources import Sources
@@ -29,41 +24,6 @@ from bayescli.options.models import FitCommand
 from bayescli.options.regress import Regressing
 from bayescli.phrases import listed, number, quoted
 from bayescli.report import Cell, Doubt, Rows
-
-
-def weak_model(frame: Frame, inputs: Inputs, outcomes: Family) -> Model:
-    """The model of these rows, with the default priors."""
-    design, repeats, units = frame.design, outcomes.repeats, outcomes.units()
-    fixed = Fixed.weak(
-        inputs.fixed,
-        design.column_names,
-        design.to_reported,
-        repeats,
-        units,
-        design.has_intercept,
-        design.constant_columns,
-    )
-    groupings = []
-    for factor, (codes, columns) in zip(frame.factors, inputs.groups, strict=True):
-        if len(factor.levels) < 2:
-            raise InputError(
-                f"{factor.name} has only one level in the rows used, so it makes no groups. "
-                "Take its term out of the formula."
-            )
-        levels = len(factor.levels)
-        groupings.append(
-            Grouping.of(factor.name, codes, levels, columns, factor.sets, repeats, units[1])
-        )
-    pairs = zip(frame.curve_names, inputs.curves, strict=True)
-    return Model(
-        outcomes,
-        outcomes.parameters(),
-        inputs.offset,
-        np.ones(len(repeats)),
-        fixed.without_intercept() if frame.ranks else fixed,
-        tuple(groupings),
-        tuple(Curve.of(name, x, units[1]) for name, x in pairs),
-    )
 
 
 def _named_priors(
@@ -92,26 +52,26 @@ def _under_options(model: Model, options: Regressing, linear: bool) -> Model:
     if prior not in ("weak", "flat"):
         raise UsageError(
             f"--prior {prior} is for a plain linear model, without another family, groups, gp(), "
-            "--se, --prior-only or priors by name. Leave it out, and set any prior that you need "
-            "like --prior 'x=normal(0,1)'."
+            "ar(), --se, --prior-only or priors by name. Leave it out, and set any prior that "
+            "you need like --prior 'x=normal(0,1)'."
         )
     options.refuse_foreign(prior)
     options.forbid("sigma", when="in a sampled model, where --se COL gives known errors")
     if prior == "flat":
-        model = replace(model, fixed=model.fixed.flat())
+        model = model.flat()
     if prior == "flat" and linear and not options.prior_only:
-        [sigma] = model.further.parameters
+        [sigma] = model.constants.parameters
         model = replace(
-            model, further=replace(model.further, parameters=(replace(sigma, prior=None),))
+            model, constants=replace(model.constants, parameters=(replace(sigma, prior=None),))
         )
     return replace(model, prior_only=options.prior_only)
 
 
-def sampled_posterior(model: Model, options: Regressing) -> DrawnPosterior:
+def sampled_posterior(model: Model, options: Regressing) -> SampledPosterior:
     """Raises NoAnswerError if the posterior is improper, or the chains do not mix."""
     require_proper(model)
     with watched_run(options, suitable_chains(model)) as run:
-        return sample_model(model, run)
+        return fit(model, run)
 
 
 def _alternatives(model: Model, prior: str, options: Regressing) -> Iterator[Alternative]:
@@ -120,7 +80,7 @@ def _alternatives(model: Model, prior: str, options: Regressing) -> Iterator[Alt
         "wider": (f"widths x {number(WIDTH_FACTOR)}", model.widened(WIDTH_FACTOR)),
     }
     if any(model.fixed.priors) and not model.prior_only:
-        others["reference"] = "flat coefficients", replace(model, fixed=model.fixed.flat())
+        others["reference"] = "flat coefficients", model.flat()
     yield Alternative("as given", prior)
     for case, (name, other) in others.items():
         yield Alternative(case, name, partial(sampled_posterior, other, options))
@@ -130,9 +90,8 @@ def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: boo
     """Hold the rows in memory, and sample. A `linear` model has defaults of its own."""
     table = sources.table()
     batch = joined(list(frame.read(table)))
-    frame = frame.with_levels_of(batch)
-    inputs, outcomes = frame.training(batch)
-    weak = weak_model(frame, inputs, outcomes)
+    frame = frame.fitted_to(batch, table)
+    weak = frame.weak_model(batch)
     priors = _named_priors(options, weak.names, sources)
     model = _under_options(weak, options, linear).under(priors)
     if isinstance(options, FitCommand) and options.questions:
@@ -170,16 +129,16 @@ def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: boo
         values=({} if positive is None else {"positive": positive})
         | sampler_values(posterior.mixed)
         | {"divergences": posterior.divergences}
-        | ({} if frame.event is None else {"events": int((~outcomes.censored).sum())}),
+        | ({} if frame.event is None else {"events": int((~model.outcomes.censored).sum())}),
         labels={
             "positive": f"the {'event' if frame.event else 'outcome that is modelled'}",
             "events": "rows that are not censored",
         },
         tables=tables,
-        remark=sampled_words.remark(frame, model, parameters, options),
+        remark=sampled_words.remark(model, parameters),
         notes=strained + sampled_notes.notes(frame, model, posterior),
         suspicions=suspicions,
-        dispersion=sampled_notes.dispersion(model, posterior.sample, inputs),
+        dispersion=sampled_notes.dispersion(model, posterior.sample),
         steps=lambda columns: sampled_words.steps(frame, model, posterior, columns, options),
         alternatives=lambda: _alternatives(model, prior, options),
     )

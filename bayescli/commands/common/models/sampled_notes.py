@@ -16,11 +16,12 @@ from bayescli.core.checks.prior import prior_pull
 from bayescli.core.distributions import Distribution, Draws
 from bayescli.core.models.identification import stand_in
 from bayescli.core.models.model import Model
-from bayescli.core.models.posterior import DrawnPosterior
-from bayescli.core.models.sample import Inputs, Sample
-from bayescli.core.models.terms import FAR
+from bayescli.core.models.posterior import SampledPosterior
+from bayescli.core.models.sample import Sample
+from bayescli.core.models.terms.grouping import FAR, Grouping
 from bayescli.core.prior_checks import conflicts
 from bayescli.inputs.formulas.frame import Frame
+from bayescli.inputs.formulas.readers import Factor
 from bayescli.phrases import counted, listed, number, quoted
 from bayescli.report import Doubt
 
@@ -30,9 +31,15 @@ _WIDEST_OFFSET = 20  # on a log scale, so a ratio of 5e8
 _PILED_UP = 0.25  # of the draws, within a tenth of their range from an end of the prior
 
 
+def _groupings(frame: Frame, model: Model) -> Iterator[tuple[Factor, Grouping]]:
+    """Those of the first formula."""
+    terms = (term for term in model.predictors[0].terms if isinstance(term, Grouping))
+    return zip(frame.factors, terms, strict=True)
+
+
 def _far_slopes(frame: Frame, model: Model, centred: bool) -> Iterator[tuple[str, str, str]]:
     """Columns far from zero that have slopes by group: each with its factor and a better term."""
-    for factor, grouping in zip(frame.factors, model.groupings, strict=True):
+    for factor, grouping in _groupings(frame, model):
         flags = [block.centred for block in grouping.blocks for _ in range(block.width)]
         for name, column, flag in zip(factor.column_names, grouping.columns, flags, strict=True):
             if flag == centred and 0 < FAR * column.std() < abs(column.mean()):
@@ -49,10 +56,10 @@ def term_doubts(frame: Frame, model: Model, refit: Refit) -> Iterator[Doubt]:
             "they are forced to be alike. Centre the column, or let the terms be correlated.",
         )
     fixed_terms = [term.name for term in frame.design.terms]
-    for factor, grouping in zip(frame.factors, model.groupings, strict=True):
-        name, noisy = factor.name, frame.family.kind == "measurement" and frame.size is None
+    for factor, grouping in _groupings(frame, model):
+        name, noisy = factor.name, not frame.family.support.discrete and frame.size is None
         without = refit.replacing(rf"\+?\s*\(\s*1\s*\|\s*`?{re.escape(name)}`?\s*\)", "+ 1")
-        if grouping.levels == len(model.base) and (noisy or frame.design.positive or frame.ranks):
+        if grouping.levels == len(model.inputs) and (noisy or frame.design.positive or frame.ranks):
             yield without.doubt(
                 "prior",
                 f"Every level of {name} has one row, so only the prior tells its effects from the "
@@ -69,7 +76,7 @@ def term_doubts(frame: Frame, model: Model, refit: Refit) -> Iterator[Doubt]:
                 f"sd(Intercept|{name}). Keep one of its two terms.",
             )
     for offset in frame.offsets if frame.family.multiplied else ():
-        if offset.is_column and np.ptp(model.offset) > _WIDEST_OFFSET:
+        if offset.is_column and np.ptp(model.inputs.offset) > _WIDEST_OFFSET:
             logged = f"offset(log({offset.written(True)}))"
             yield refit.replacing(r"offset\([^()]*\)", logged).doubt(
                 "curve",
@@ -78,13 +85,13 @@ def term_doubts(frame: Frame, model: Model, refit: Refit) -> Iterator[Doubt]:
             )
 
 
-def prior_doubts(model: Model, posterior: DrawnPosterior, refit: Refit) -> Iterator[Doubt]:
+def prior_doubts(model: Model, posterior: SampledPosterior, refit: Refit) -> Iterator[Doubt]:
     """For the default prior. The remedy is a flat one, or a wide one if flat has no posterior."""
     fixed = model.fixed
     if not fixed.size:
         return
     distances = (
-        posterior.sample.coefficients[:, -fixed.size :] - fixed.origin
+        posterior.sample.predictors[0].coefficients[:, -fixed.size :] - fixed.origin
     ) @ fixed.standardising.T
     if pull := prior_pull(distances.mean(axis=0), np.atleast_2d(np.cov(distances.T))):
         name, prior = fixed.names[pull.column or 0], fixed.priors[pull.column or 0]
@@ -94,14 +101,14 @@ def prior_doubts(model: Model, posterior: DrawnPosterior, refit: Refit) -> Itera
         yield prior_doubt(pull, name, refit.setting(prior=wider))
 
 
-def _prior_note(model: Model, posterior: DrawnPosterior) -> str | None:
+def _prior_note(model: Model, posterior: SampledPosterior) -> str | None:
     fixed = model.fixed
     proper = np.array([prior is not None for prior in fixed.priors], bool)
     if not proper.any():
         return None
     if note := identification_note(stand_in(model), sampled=True):
         return note
-    effects = posterior.sample.coefficients[:, -fixed.size :] - fixed.origin
+    effects = posterior.sample.predictors[0].coefficients[:, -fixed.size :] - fixed.origin
     distances = effects @ fixed.standardising[proper].T
     names, left = list(compress(fixed.names, proper)), distances.var(axis=0)
     if note := conflict_note(names, distances.mean(axis=0), left):
@@ -112,7 +119,7 @@ def _prior_note(model: Model, posterior: DrawnPosterior) -> str | None:
 
 
 def strained_priors(
-    default: Model, priors: Mapping[str, Distribution], posterior: DrawnPosterior
+    default: Model, priors: Mapping[str, Distribution], posterior: SampledPosterior
 ) -> list[str]:
     """Notes on priors for parameters, set by name, that the data press against."""
     names, draws = posterior.draws
@@ -135,7 +142,7 @@ def strained_priors(
     return found
 
 
-def notes(frame: Frame, model: Model, posterior: DrawnPosterior) -> list[str]:
+def notes(frame: Frame, model: Model, posterior: SampledPosterior) -> list[str]:
     """All that apply; none for an ordinary fit."""
     found = [None if model.prior_only else _prior_note(model, posterior)]
     found += [
@@ -143,7 +150,7 @@ def notes(frame: Frame, model: Model, posterior: DrawnPosterior) -> list[str]:
         f"was put at its mean. To have them reported there too, write {better}."
         for name, factor, better in _far_slopes(frame, model, centred=True)
     ]
-    if frame.ranks:
+    if frame.family.absorbs_intercept and frame.ranks:
         counts = np.bincount(model.outcomes.y.astype(int), minlength=len(frame.ranks))
         if unused := list(compress(frame.ranks, counts == 0)):
             found.append(
@@ -153,7 +160,7 @@ def notes(frame: Frame, model: Model, posterior: DrawnPosterior) -> list[str]:
         event = quoted(frame.event.description)
         found.append(f"No row has the event, {event}. Check --event and --positive.")
     kept = len(posterior.sample)
-    if frame.factors and kept < min(_FEW_DRAWS, posterior.mixed.count / 2):
+    if frame.all_factors and kept < min(_FEW_DRAWS, posterior.mixed.count / 2):
         found.append(
             f"With so many groups, their own effects rest on {counted(kept, 'draw')}, which place "
             f"each mean to about {number(kept**-0.5, 1)} of its sd."
@@ -163,18 +170,20 @@ def notes(frame: Frame, model: Model, posterior: DrawnPosterior) -> list[str]:
     return [note for note in found if note]
 
 
-def dispersion(model: Model, sample: Sample, inputs: Inputs) -> Dispersion | None:
+def dispersion(model: Model, sample: Sample) -> Dispersion | None:
     """Of counts about their fit, for a family that fixes their variance."""
     outcomes = model.outcomes
-    counts = outcomes.kind == "count" or (outcomes.kind == "class" and outcomes.size is not None)
-    if not counts or model.further.names or model.prior_only:
+    counts = outcomes.family.takes == "exposure" or (
+        outcomes.family.takes == "trials" and outcomes.size is not None
+    )
+    if not counts or model.family.auxiliaries or model.prior_only:
         return None
     total = Dispersion()
-    for rows, eta in sample.thinned(_FEW_DRAWS // 4).pieces(inputs):
+    for rows, (eta,) in sample.thinned(_FEW_DRAWS // 4).pieces(model.inputs):
         own = outcomes.take(rows)
         expected = own.expected(eta)
         # The share of a row's variance that its own fit takes up adds to the parameters in effect.
         used = np.minimum(expected.var(axis=0) / (own.variance(eta).mean(axis=0) + 1e-300), 1)
-        trials = own.size if own.takes == "trials" else None
+        trials = own.size if own.family.takes == "trials" else None
         total += Dispersion.of_rows(own.y, floats(expected.mean(axis=0)), trials, used.sum())
     return total

@@ -6,9 +6,10 @@ import numpy as np
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Draws
-from bayescli.core.models.posterior import DrawnPosterior
+from bayescli.core.models.posterior import SampledPosterior
 from bayescli.core.models.sample import Sample
 from bayescli.inputs.formulas.frame import Frame
+from bayescli.inputs.formulas.readers import Factor
 from bayescli.options.common import Command
 from bayescli.report import Columns, Rows
 
@@ -16,7 +17,7 @@ _SHOWN = 8
 _CELLS = 2 * 10**6
 
 
-def parameter_columns(posterior: DrawnPosterior, options: Command) -> dict[str, Array]:
+def parameter_columns(posterior: SampledPosterior, options: Command) -> dict[str, Array]:
     """`name mean sd median lower upper`, for all that is not a coefficient or a group's effect."""
     names, draws = posterior.draws
     first = len(posterior.names)
@@ -50,13 +51,16 @@ def groups_table(frame: Frame, sample: Sample, options: Command) -> Rows:
     @cache
     def chunks() -> list[Columns]:
         found: list[Columns] = []
-        for factor, group in zip(frame.factors, sample.groups, strict=True):
+        pairs = zip(frame.all_readers, sample.terms, strict=True)
+        for factor, group in (
+            (reader, term) for reader, term in pairs if isinstance(reader, Factor)
+        ):
             levels, step = [":".join(level) for level in factor.levels], _CELLS // len(sample)
             for place, column in enumerate(factor.column_names):
                 parts = np.split(group.effects[:, place], range(step, len(levels), step), axis=1)
                 summaries = np.hstack([_summaries(floats(part), options) for part in parts])
-                terms = [f"{column}|{factor.name}[{level}]" for level in levels]
+                terms = [f"{factor.prefix}{column}|{factor.name}[{level}]" for level in levels]
                 found.append(dict(zip(names, [terms, *summaries], strict=True)))
         return found
 
-    return Rows(names, chunks, _SHOWN if frame.factors else 0)
+    return Rows(names, chunks, _SHOWN if frame.all_factors else 0)

@@ -29,9 +29,8 @@ def survival_chart(fitted: Fitted, options: Command) -> Chart:
     areas = np.array([1 - options.level, 1, 1 + options.level]) / 2
     for code, name in enumerate(names):
         rows = np.flatnonzero(codes == code)
-        eta = sample.eta(inputs.take(rows[:: -(-len(rows) // _MOST_ROWS)]))
-        anyone = frame.family(np.ones(1))
-        lasting = [1 - anyone.cdf(time, eta, *sample.parameters).mean(axis=1) for time in grid]
+        values = sample.values(inputs.take(rows[:: -(-len(rows) // _MOST_ROWS)]))
+        lasting = [1 - sample.family.cdf(time, *values).mean(axis=1) for time in grid]
         lower, middle, upper = np.quantile(lasting, areas, axis=1)
         series.append(Series(name, grid, middle, lower=lower, upper=upper))
         series.append(Series(name, *kaplan_meier(times[rows], censored[rows]), "steps"))

@@ -3,41 +3,44 @@
 import numpy as np
 
 from bayescli.commands.common.models.fitted import Coefficients
-from bayescli.core.models.families.base import Family
+from bayescli.core.models.families.base import Outcomes
 from bayescli.inputs.formulas import Design, Variable
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.phrases import counted, from_log, listed, number
 
 
-def likelihood_step(frame: Frame, outcomes: Family) -> str:
+def likelihood_step(frame: Frame, outcomes: Outcomes) -> str:
     """The distribution of a row, and what the data hold."""
-    design, total = frame.design, outcomes.y.sum()
+    design, total, trials = frame.design, outcomes.y.sum(), outcomes.sizes.sum()
     subject = design.response_name
-    if outcomes.kind == "class":
+    if outcomes.family.takes == "trials":
         subject = "each trial" if frame.size else f"{subject} = {design.positive}"
     rest = {
-        "class": f" The data have {int(total):,} in {counted(outcomes.sizes.sum(), 'trial')}.",
-        "count": f" The data have {counted(total, 'event')}.",
-    }.get(outcomes.kind, "")
+        "trials": f" The data have {int(total):,} in {counted(trials, 'trial')}.",
+        "exposure": f" The data have {counted(total, 'event')}.",
+    }.get(str(outcomes.family.takes), "")
     if frame.size is not None:
         rest += {
             "exposure": f" Each row's mean is multiplied by its {frame.size}.",
             "se": f" Each row's sd is known to be its {frame.size}.",
             "event": f" The {counted(outcomes.censored.sum(), 'row')} without the event count by "
             "the chance of lasting longer.",
-        }.get(str(outcomes.takes), "")
+        }.get(str(outcomes.family.takes), "")
     return (
         f"Likelihood: in each of {counted(len(outcomes.y), 'row')}, {subject} is "
-        f"{outcomes.likelihood}, where eta is the sum of each coefficient times its column.{rest}"
+        f"{outcomes.family.likelihood}, where eta is the sum of each coefficient times its "
+        f"column.{rest}"
     )
 
 
 def reading_step(frame: Frame, columns: Coefficients) -> str:
     """What the clearest coefficient means."""
-    family, first = frame.family, int(columns["term"][0] == "Intercept")
+    family, width = frame.family, len(frame.design.column_names)
+    columns = {key: values[:width] for key, values in columns.items()}
+    first = int(frame.design.has_intercept and not family.absorbs_intercept)
     if first == len(columns["term"]):
-        value = family.response(columns["mean"])[0]
-        kind = "probability" if family.kind == "class" else family.multiplied or "mean"
+        value = family.link.inverse(columns["mean"])[0]
+        kind = "probability" if family.takes == "trials" else family.multiplied or "mean"
         return f"Reading: the intercept stands for a {kind} of {number(value)}."
     place = first + int(np.argmax(abs(columns["mean"] / columns["sd"])[first:]))
     term, mean = columns["term"][place], columns["mean"][place]

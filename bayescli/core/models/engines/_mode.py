@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from bayescli.core.arrays import Array
-from bayescli.core.models.engines._plan import CollapsedSweep
+from bayescli.core.models.engines._normal_sweeps import CollapsedSweep
 from bayescli.core.models.engines._pseudo_data import PseudoData
 from bayescli.core.models.engines._sweep import Sweep
 from bayescli.core.models.model import Model
@@ -41,35 +41,40 @@ class Mode:
     """One chain's `state`, the log density there, and each sweep's covariance of its θ."""
 
     state: State
-    height: float
+    log_density: float
     covariances: list[Array]
 
 
-def _heights(sweep: Sweep, thetas: Array) -> Array:
-    step = max(1, _CELLS // max(len(sweep.model.base), sweep.size * 30))
+def _log_densities(sweep: Sweep, thetas: Array) -> Array:
+    step = max(
+        1,
+        _CELLS // max(sweep.model.base.size, sweep.size * 30, sweep.size**2 * (sweep.size < 1000)),
+    )
     parts = np.split(thetas, range(step, len(thetas), step))
-    return np.concatenate([sweep.point(t, np.zeros((len(t), sweep.size))).height for t in parts])
+    return np.concatenate(
+        [sweep.point(t, np.zeros((len(t), sweep.size))).log_density for t in parts]
+    )
 
 
 def _parameter_step(sweep: Sweep, theta: Array) -> tuple[Array, float, float, Array]:
-    """Newton's step on differences. Returns θ, its height, the gain, and the covariance."""
+    """Newton's step on differences. Returns θ, its log_density, the gain, and the covariance."""
     count = len(sweep.coordinates)
     axes = np.eye(theta.shape[1])[sweep.coordinates]
     first, second = np.array(list(combinations(range(count), 2)), np.intp).reshape(-1, 2).T
     nudges = np.vstack([0 * theta, axes, -axes, axes[first] + axes[second]])
-    heights = _heights(sweep, theta + _NUDGE * nudges)
-    rises = np.nan_to_num(heights - heights[0], neginf=-1.0, posinf=1.0)
+    densities = _log_densities(sweep, theta + _NUDGE * nudges)
+    rises = np.nan_to_num(densities - densities[0], neginf=-1.0, posinf=1.0)
     up, down, both = np.split(rises[1:], [count, 2 * count])
-    bend = np.diag(-(up + down))
-    bend[first, second] = bend[second, first] = up[first] + up[second] - both
-    values, vectors = np.linalg.eigh(bend / _NUDGE**2)
+    hessian = np.diag(-(up + down))
+    hessian[first, second] = hessian[second, first] = up[first] + up[second] - both
+    values, vectors = np.linalg.eigh(hessian / _NUDGE**2)
     covariance = vectors / np.maximum(abs(values), _LEAST_CURVATURE) @ vectors.T
     step = covariance @ (up - down) / (2 * _NUDGE)
     step *= _LONGEST_STEP / max(_LONGEST_STEP, abs(step).max(initial=0))
     trials = theta + _SHARES[:, None] * (step @ axes)
-    reached = _heights(sweep, trials)
+    reached = _log_densities(sweep, trials)
     best = int(np.argmax(reached))
-    return trials[best][None], float(reached[best]), float(reached[best] - heights[0]), covariance
+    return trials[best][None], float(reached[best]), float(reached[best] - densities[0]), covariance
 
 
 def _effect_step(sweep: Sweep, state: State) -> float:
@@ -80,9 +85,9 @@ def _effect_step(sweep: Sweep, state: State) -> float:
     if sweep.pseudo.exact:
         state.leave(sweep, goal)
         return 0.0
-    before = sweep.height(given, x, sweep.eta(x))[0]
+    before = sweep.log_density(given, x, sweep.etas(x))[0]
     for _ in range(60):
-        gain = float(sweep.height(given, goal, sweep.eta(goal))[0] - before)
+        gain = float(sweep.log_density(given, goal, sweep.etas(goal))[0] - before)
         if gain >= 0:
             state.leave(sweep, goal)
             return gain
@@ -94,7 +99,7 @@ def _settle_effects(model: Model, sweeps: list[Sweep], state: State, exact: bool
     for _ in range(_MOST_ROUNDS):
         if not exact:
             anchor = state.theta[0, model.places[-1]]
-            pseudo = PseudoData.at(model, model.eta(state.effects)[0], anchor)
+            pseudo = PseudoData.at(model, model.etas(state.effects)[0], anchor)
             for sweep in sweeps:
                 sweep.use(pseudo)
         if sum(_effect_step(sweep, state) for sweep in sweeps) < _NEAR:
@@ -104,10 +109,11 @@ def _settle_effects(model: Model, sweeps: list[Sweep], state: State, exact: bool
 def find_mode(model: Model, sweeps: list[Sweep]) -> Mode:
     """Improve the effects and θ in turn. The sweeps are left with pseudo-data at the peak."""
     state = State(model.start[None], [np.zeros((1, *term.shape)) for term in model.terms])
-    coefficients = np.zeros(model.fixed.size)
-    if model.fixed.size and (model.fixed.columns[0] == 1).all():
-        coefficients[0] = model.outcomes.level() - model.offset.mean()
-    state.effects[0][0, :, 0] = coefficients - model.fixed.origin
+    for place, predictor in zip(model.fixed_places, model.predictors, strict=True):
+        fixed, coefficients = predictor.fixed, np.zeros(predictor.fixed.size)
+        if fixed.size and (fixed.columns[0] == 1).all():
+            coefficients[0] = predictor.start
+        state.effects[place][0, :, 0] = coefficients - fixed.origin
     if exact := PseudoData.of_normal(model):
         for sweep in sweeps:
             sweep.use(exact)
@@ -116,7 +122,7 @@ def find_mode(model: Model, sweeps: list[Sweep]) -> Mode:
         gains, covariances = 0.0, []
         for sweep in sweeps:
             sweep.entered(state.effects)
-            state.theta, height, gain, covariance = _parameter_step(sweep, state.theta)
+            state.theta, log_density, gain, covariance = _parameter_step(sweep, state.theta)
             gains += gain
             covariances.append(covariance)
         if not gains > _NEAR:
@@ -124,4 +130,4 @@ def find_mode(model: Model, sweeps: list[Sweep]) -> Mode:
     _settle_effects(model, sweeps, state, exact is not None)
     if isinstance(sweep, CollapsedSweep):
         state.effects[sweep.left_out] = sweep.large_effects(state.theta, state.effects, None)
-    return Mode(state, height, covariances)
+    return Mode(state, log_density, covariances)

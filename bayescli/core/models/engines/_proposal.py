@@ -40,9 +40,9 @@ class Proposal:
         between = chains.mean(axis=0).var(axis=0, ddof=1) / (draws.var(axis=0) + 1e-300)
         effective = min(chains.shape[1] / max(between.mean(), 1e-9), len(draws))
         pivot = np.median(draws, axis=0)
-        spreads = _bent(draws - pivot, _BENDS[:, None, None] + 1e-9).var(axis=1)
+        variances = _bent(draws - pivot, _BENDS[:, None, None] + 1e-9).var(axis=1)
         # The likelihood of a normal for the bent draws, with a preference for the last bend.
-        misfit = np.log(spreads + 1e-300) / 2 - _BENDS[:, None] * (draws - pivot).mean(axis=0)
+        misfit = np.log(variances + 1e-300) / 2 - _BENDS[:, None] * (draws - pivot).mean(axis=0)
         misfit += 8 * (_BENDS[:, None] - self.bend) ** 2 / effective
         bend = _BENDS[np.argmin(misfit, axis=0)] + 1e-9
         bent = _bent(draws - pivot, bend)
@@ -72,15 +72,15 @@ class Proposal:
         power = (df + theta.shape[1]) / 2
         old = (_bent(theta - self.pivot, self.bend) - self.mean) @ self._whitening
         before = df + np.vecdot(old, old)
-        spread = np.sqrt(before / 2 / rng.standard_gamma(power, len(theta)))[:, None]
-        new = np.sqrt(1 - step**2) * old + step * spread * rng.standard_normal(old.shape)
+        radius = np.sqrt(before / 2 / rng.standard_gamma(power, len(theta)))[:, None]
+        new = np.sqrt(1 - step**2) * old + step * radius * rng.standard_normal(old.shape)
         proposed = self.pivot + np.log1p(self.bend * (self.mean + new @ self.root.T)) / self.bend
         factor = power * np.log((df + np.vecdot(new, new)) / before)
         factor += (theta - proposed) @ self.bend
         usable = np.isfinite(factor)
         return np.where(usable[:, None], proposed, theta), np.where(usable, factor, -np.inf)
 
-    def wander(self, theta: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    def reflected_walk(self, theta: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """As `move`, by a random walk in exp(θ) of one coordinate, reflected at zero.
 
         An sd often has a little mass all the way to zero, which this enters and leaves in one step.

@@ -6,34 +6,54 @@ import numpy as np
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.models.model import Model
+from bayescli.core.models.sample import Values
 
 _NUDGE = 1e-4
+_REPLICATED_CELLS, _LEAST_REPLICATES, _MOST_REPLICATES = 60_000, 2, 64
 
 
-def further_values(model: Model, coordinates: Array) -> tuple[list[Array], Array]:
-    """The family's parameters, each shaped (chains, 1), and their log prior."""
-    values, log_prior = model.further.evaluate(coordinates)
-    return list(values.T[:, :, None]), log_prior
+def _scaled_scores(model: Model, etas: Array, coordinates: Array) -> Array:
+    constants = model.constants.evaluate(coordinates)[0]
+    scale = model.outcomes.counts / model.information(constants)
+    return model.scores(model.values(etas, constants)) * scale[:, None]
 
 
-def _slopes(model: Model, eta: Array, coordinates: Array) -> Array:
-    further, _ = further_values(model, coordinates)
-    outcomes = model.outcomes
-    return outcomes.score(eta, *further) * model.counts / outcomes.information(*further)
+def _fisher_information(model: Model, values: Values) -> Array:
+    """Between several linear predictors, as the mean square of the scores of simulated responses.
+
+    Unlike a row's own curvature it is never negative. A censored row keeps its response.
+    """
+    rows, width = model.outcomes, len(model.predictors)
+    count = int(np.clip(_REPLICATED_CELLS // len(rows.y), _LEAST_REPLICATES, _MOST_REPLICATES))
+    tiled = rows.take(np.tile(np.arange(len(rows.y)), count))
+    values = [each if each.shape[1] < len(rows.y) else np.tile(each, count) for each in values]
+    drawn = tiled.draw(np.random.default_rng(0), *values)[0]
+    kept = tiled.censored | ~model.family.support.allows(drawn)
+    scores = model.scores(values, replace(tiled, y=np.where(kept, tiled.y, drawn)))
+    scores = np.nan_to_num(scores).reshape(width, count, -1)
+    return floats(np.einsum("pki,qki->pqi", scores, scores) / count)
+
+
+def weighted(weights: Array, etas: Array) -> Array:
+    """Each row's matrix of weights times its linear predictors, (..., predictors, rows)."""
+    if len(weights) == 1:
+        return floats(weights[0] * etas)
+    return floats(np.einsum("pqi,...qi->...pi", weights, etas))
 
 
 @dataclass(frozen=True)
 class PseudoData:
-    """With e = eta - the model's base, each row's score over the family's `information` is about
+    """With e = the linear predictors - the model's base, the scores over its information are about
 
-        pull + (the family's coordinates - `anchor`) @ `tilts` - `weights` * e.
+        responses + (the constants' coordinates - `anchor`) @ `sensitivities` - `weights` @ e.
 
-    If that is `exact`, the effects can be integrated out, and `peaks` are the best e.
+    `weights` is (predictors, predictors, rows). If that is `exact`, the effects can be integrated
+    out, and `peaks` are the best e.
     """
 
     weights: Array
-    pull: Array
-    tilts: Array
+    responses: Array
+    sensitivities: Array
     anchor: Array
     peaks: Array | None = None
 
@@ -45,55 +65,60 @@ class PseudoData:
     @classmethod
     def of_normal(cls, model: Model) -> "PseudoData | None":
         """The likelihood itself, if it is normal or is left out."""
-        nothing = np.zeros_like(model.base)
-        normal = (model.base, nothing) if model.prior_only else model.outcomes.as_normal()
-        if normal is None:
+        if not model.is_normal:
             return None
-        peaks, weights = normal[0] - model.base, normal[1] * model.counts
-        return cls(weights, weights * peaks, np.zeros((0, len(peaks))), np.zeros(0), peaks)
+        (width, count), rows = model.base.shape, model.outcomes
+        peaks, weights = np.zeros((width, count)), np.zeros((width, width, count))
+        if not model.prior_only and (normal := model.family.as_normal(rows)):
+            peaks[0], weights[0, 0] = normal[0] - model.base[0], normal[1] * rows.counts
+        return cls(
+            weights, weighted(weights, peaks), np.zeros((0, width, count)), np.zeros(0), peaks
+        )
 
     @classmethod
-    def at(cls, model: Model, eta: Array, anchor: Array) -> "PseudoData":
-        """Newton's, at one linear predictor and one value of the family's coordinates."""
-        further, _ = further_values(model, anchor[None])
-        scale = model.counts / model.outcomes.information(*further)
-        slope, weights = (
-            (part * scale)[0] for part in model.outcomes.derivatives(eta[None], *further)
-        )
-        tilts = np.zeros((0, len(eta)))
-        if len(anchor):
-            nudged = anchor + _NUDGE * np.eye(len(anchor))
-            tilts = (_slopes(model, np.tile(eta, (len(anchor), 1)), nudged) - slope) / _NUDGE
-        return cls(weights, slope + weights * (eta - model.base), tilts, anchor)
+    def at(cls, model: Model, etas: Array, anchor: Array) -> "PseudoData":
+        """Newton's or Fisher's, at one value of the linear predictors and of the coordinates."""
+        constants = model.constants.evaluate(anchor[None])[0]
+        values = model.values(etas[None], constants)
+        if len(etas) == 1:
+            weights = model.outcomes.derivatives(*values)[1][None]
+        else:
+            weights = _fisher_information(model, values)
+        weights = weights * model.outcomes.counts / model.information(constants)
+        nudged = anchor + _NUDGE * np.eye(len(anchor) + 1, len(anchor), k=-1)
+        scores = _scaled_scores(model, np.tile(etas, (len(nudged), 1, 1)), nudged)
+        responses = scores[0] + weighted(weights, etas - model.base)
+        return cls(weights, responses, (scores[1:] - scores[0]) / _NUDGE, anchor)
 
 
-class Averages:
+class ScoreRegression:
     """Pseudo-data that suit the whole posterior, and not just its mode.
 
     Each row's score is regressed on its eta over the draws. By Stein's identity, that gives an
-    effect the variance that it has, however skewed it is.
+    effect the variance that it has, however skewed it is. Several predictors keep their weights.
     """
 
     def __init__(self, model: Model, last: PseudoData) -> None:
         self._model, self._last = model, last
         self._centre = np.zeros(0)
-        self._sums, self._count = np.zeros((4, len(model.base))), 0
+        self._sums, self._count = np.zeros((4, *model.base.shape)), 0
 
-    def add(self, eta: Array, coordinates: Array) -> None:
+    def add(self, etas: Array, coordinates: Array) -> None:
         """One draw from each chain."""
         if not self._count:
-            self._centre = eta.mean(axis=0)
-        slopes, gaps = _slopes(self._model, eta, coordinates), eta - self._centre
-        slopes -= (coordinates - self._last.anchor) @ self._last.tilts
-        for total, values in zip(self._sums, (gaps, slopes, gaps**2, gaps * slopes), strict=True):
+            self._centre = etas.mean(axis=0)
+        scores, gaps = _scaled_scores(self._model, etas, coordinates), etas - self._centre
+        scores -= np.tensordot(coordinates - self._last.anchor, self._last.sensitivities, 1)
+        for total, values in zip(self._sums, (gaps, scores, gaps**2, gaps * scores), strict=True):
             total += values.sum(axis=0)
-        self._count += len(eta)
+        self._count += len(etas)
 
     def result(self) -> PseudoData:
         """The straight lines, none of which may rise."""
-        gap, slope, square, product = self._sums / self._count
-        variance = square - gap**2
-        fitted = np.maximum((gap * slope - product) / variance, self._last.weights / 100)
-        weights = floats(np.where(variance > 1e-12 * square, fitted, self._last.weights))
-        pull = slope + weights * (self._centre + gap - self._model.base)
-        return replace(self._last, weights=weights, pull=pull)
+        (gap, score, square, product), weights = self._sums / self._count, self._last.weights
+        if len(weights) == 1:
+            variance = square - gap**2
+            fitted = np.maximum((gap * score - product) / variance, weights / 100)
+            weights = floats(np.where(variance > 1e-12 * square, fitted, weights))
+        responses = score + weighted(weights, self._centre + gap - self._model.base)
+        return replace(self._last, weights=weights, responses=responses)

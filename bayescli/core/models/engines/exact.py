@@ -9,16 +9,16 @@ import numpy as np
 from bayescli.core.arrays import Array
 from bayescli.core.distributions import Distribution
 from bayescli.core.linear import Fit, diagnose
-from bayescli.core.models.families.base import Family
+from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.families.gaussian import Gaussian
-from bayescli.core.models.posterior import INDEPENDENT_DRAWS, Posterior
+from bayescli.core.models.mixture import CoefficientMixture
+from bayescli.core.models.posterior import INDEPENDENT_DRAWS, RegressionPosterior
 from bayescli.core.models.sample import Inputs, Sample
-from bayescli.core.predictors import LinearPredictor
 from bayescli.core.sampling.reweighting import RowChecks
 
 
 @dataclass(frozen=True)
-class ExactPosterior(Posterior):
+class ExactPosterior(RegressionPosterior):
     """Nothing is simulated unless draws are asked for."""
 
     names: Sequence[str]
@@ -61,17 +61,17 @@ class ExactPosterior(Posterior):
     @cached_property
     def sample(self) -> Sample:
         working, _, sigma = self._drawn
-        return Sample(Gaussian, working, self.fit.centre, sigma)
+        return Sample.plain(Gaussian(), working, self.fit.centre, sigma[:, 0])
 
     @property
     def draws(self) -> tuple[Sequence[str], Array]:
         return [*self.names, "sigma"], np.hstack(self._drawn[1:])
 
     @property
-    def predictor(self) -> LinearPredictor:
+    def predictive(self) -> CoefficientMixture:
         return self.fit.predictor
 
-    def row_checks(self, inputs: Inputs, outcomes: Family, n: int) -> Iterator[RowChecks]:
+    def row_checks(self, inputs: Inputs, outcomes: Outcomes, n: int) -> Iterator[RowChecks]:
         rows = diagnose(self.fit, inputs.fixed, outcomes.y - inputs.offset)
         fitted, undefined = rows.fitted + inputs.offset, ~np.isfinite(rows.loo)
         yield RowChecks(fitted, rows.residual, rows.leverage, rows.loo_pit, rows.loo, undefined)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 
@@ -15,10 +14,10 @@ from bayescli.core.glm.checks import _telling_rows
 from bayescli.core.glm.data import Block
 from bayescli.core.glm.loo import HeldOut
 from bayescli.core.glm.rows import laplace_checks, sampled_checks
-from bayescli.core.models.families.base import Family
-from bayescli.core.models.posterior import INDEPENDENT_DRAWS, DrawnPosterior, Posterior
+from bayescli.core.models.families.base import Outcomes
+from bayescli.core.models.mixture import CoefficientMixture
+from bayescli.core.models.posterior import INDEPENDENT_DRAWS, RegressionPosterior, SampledPosterior
 from bayescli.core.models.sample import Inputs, Sample
-from bayescli.core.predictors import GlmFamily, GlmPredictor
 from bayescli.core.sampling.chains import Run, mixed_chains
 from bayescli.core.sampling.hmc import Hamiltonian
 from bayescli.core.sampling.reweighting import RowChecks
@@ -31,16 +30,16 @@ _MOST_SAMPLED = 300  # columns
 
 def _sample(fit: LaplaceFit, working: Array) -> Sample:
     data = fit.data
-    return Sample(data.family, working / data.scales, data.centres, np.zeros((len(working), 0)))
+    return Sample.plain(data.family, working / data.scales, data.centres)
 
 
-def _on_rows(fit: LaplaceFit, inputs: Inputs, outcomes: Family) -> LaplaceFit:
+def _on_rows(fit: LaplaceFit, inputs: Inputs, outcomes: Outcomes) -> LaplaceFit:
     z = ((inputs.fixed - fit.data.centres) / fit.data.scales).T
     return replace(fit, data=replace(fit.data, blocks=[Block(z, outcomes)]))
 
 
 @dataclass(frozen=True)
-class LaplacePosterior(Posterior):
+class LaplacePosterior(RegressionPosterior):
     """The normal distribution at the mode."""
 
     names: Sequence[str]
@@ -70,17 +69,17 @@ class LaplacePosterior(Posterior):
         return self.names, self._working @ self.fit.data.to_raw.T
 
     @property
-    def predictor(self) -> GlmPredictor:
+    def predictive(self) -> CoefficientMixture:
         fit, data = self.fit, self.fit.data
-        root, family = fit.spread / data.scales[:, None], cast(GlmFamily, data.family.name)
-        return GlmPredictor.of(fit.working / data.scales, root, data.centres, family)
+        root = fit.spread / data.scales[:, None]
+        return CoefficientMixture.of(data.family, fit.working / data.scales, root, data.centres)
 
-    def row_checks(self, inputs: Inputs, outcomes: Family, n: int) -> Iterator[RowChecks]:
+    def row_checks(self, inputs: Inputs, outcomes: Outcomes, n: int) -> Iterator[RowChecks]:
         return laplace_checks(_on_rows(self.fit, inputs, outcomes))
 
 
 @dataclass(frozen=True, kw_only=True)
-class RefinedPosterior(DrawnPosterior):
+class RefinedPosterior(SampledPosterior):
     """Draws from the posterior that `fit` approximates."""
 
     fit: LaplaceFit
@@ -89,15 +88,15 @@ class RefinedPosterior(DrawnPosterior):
     def of(cls, fit: LaplaceFit, drawn: SampledFit) -> "RefinedPosterior":
         """From a sampler's result."""
         sample, moves = _sample(fit, drawn.working), (drawn.divergences, drawn.transitions)
-        return cls(fit.data.names, drawn.chains, sample, *moves, fit=fit)
+        return cls(fit.data.names, drawn.chains, *moves, joint=sample, fit=fit)
 
     @property
-    def predictor(self) -> GlmPredictor:
-        family = cast(GlmFamily, self.fit.data.family.name)
-        return GlmPredictor.of_draws(self.joint.coefficients, self.joint.centre, family)
+    def predictive(self) -> CoefficientMixture:
+        [draws] = self.joint.predictors
+        return CoefficientMixture.of_draws(self.joint.family, draws.coefficients, draws.centre)
 
-    def row_checks(self, inputs: Inputs, outcomes: Family, n: int) -> Iterator[RowChecks]:
-        working = self.joint.coefficients * self.fit.data.scales
+    def row_checks(self, inputs: Inputs, outcomes: Outcomes, n: int) -> Iterator[RowChecks]:
+        working = self.joint.predictors[0].coefficients * self.fit.data.scales
         return sampled_checks(_on_rows(self.fit, inputs, outcomes), working)
 
 
@@ -174,6 +173,6 @@ def dispersion_of(fit: LaplaceFit) -> Dispersion:
     """Of the counts about their fit at the mode."""
     total = Dispersion(parameters=len(fit.working))
     for (_, outcomes), eta in fit.data.predictors(fit.working):
-        trials = outcomes.sizes if outcomes.takes == "trials" else None
+        trials = outcomes.sizes if outcomes.family.takes == "trials" else None
         total += Dispersion.of_rows(outcomes.y, outcomes.expected(eta), trials)
     return total

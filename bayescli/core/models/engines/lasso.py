@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from bayescli.core.linear.lasso import LassoFit
-from bayescli.core.models.families.base import Family
+from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.families.gaussian import Gaussian
-from bayescli.core.models.posterior import DrawnPosterior
+from bayescli.core.models.mixture import CoefficientMixture
+from bayescli.core.models.posterior import SampledPosterior
 from bayescli.core.models.sample import Inputs, Sample
-from bayescli.core.predictors import LinearPredictor
 from bayescli.core.sampling.reweighting import RowChecks
 
 
 @dataclass(frozen=True, kw_only=True)
-class LassoPosterior(DrawnPosterior):
+class LassoPosterior(SampledPosterior):
     """With the `fit` that has the sparse estimate."""
 
     fit: LassoFit
@@ -21,12 +21,12 @@ class LassoPosterior(DrawnPosterior):
     @classmethod
     def of(cls, names: Sequence[str], fit: LassoFit) -> "LassoPosterior":
         """`names` are those of the coefficients."""
-        sample = Sample(Gaussian, fit.working, fit.centre, fit.noise[:, None])
-        return cls(names, fit.chains, sample, fit=fit)
+        sample = Sample.plain(Gaussian(), fit.working, fit.centre, fit.noise)
+        return cls(names, fit.chains, joint=sample, fit=fit)
 
     @property
-    def predictor(self) -> LinearPredictor:
+    def predictive(self) -> CoefficientMixture:
         return self.fit.predictor
 
-    def row_checks(self, inputs: Inputs, outcomes: Family, n: int) -> Iterator[RowChecks]:
+    def row_checks(self, inputs: Inputs, outcomes: Outcomes, n: int) -> Iterator[RowChecks]:
         return self.fit.checks(inputs.fixed, outcomes.y - inputs.offset, n)

@@ -1,28 +1,28 @@
 """Any model, by sampling its true posterior."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from bayescli.core.arrays import Array
-from bayescli.core.models.engines._kept import Kept
 from bayescli.core.models.engines._mode import Mode, find_mode
 from bayescli.core.models.engines._plan import plan
-from bayescli.core.models.engines._pseudo_data import PseudoData
+from bayescli.core.models.engines._pseudo_data import PseudoData, weighted
+from bayescli.core.models.engines._sampler import Sampler
+from bayescli.core.models.engines._storage import ThinnedStates
 from bayescli.core.models.engines._sweep import Sweep
-from bayescli.core.models.engines._walker import Walker
+from bayescli.core.models.held_out import SerialErrors
 from bayescli.core.models.model import Model
-from bayescli.core.models.posterior import DrawnPosterior
-from bayescli.core.models.spectrum import FINEST_RESOLUTION
-from bayescli.core.models.terms import Curve
+from bayescli.core.models.posterior import SampledPosterior
+from bayescli.core.models.terms.base import FormulaTerm
 from bayescli.core.sampling.chains import Run, sample_until
 from bayescli.errors import NoAnswerError
 
 _LEAST_CHAINS = 4  # the warm-up learns from the chains together, even if fewer are kept
 _EFFORT, _LEAST_MOVES = 2 * 10**8, 3000  # the former is in rows times moves of a chain
 _OVERHEAD = 15_000  # of Python in one move, as a number of rows
-_SURE_CORRELATION = 4.0  # in standard errors
+_MOST_REFINEMENTS = 6
 _REMEDY = (
     "The data say too little about it. Centre any column that has a slope by group, drop a group "
     "term or its correlation (||), or narrow a prior with --prior NAME=DIST."
@@ -34,7 +34,7 @@ def _work(model: Model) -> int:
     sweeps = plan(model)
     factoring = sum(sweep.work for sweep in sweeps)
     passes = (len(sweeps) - 1) / 20 if model.is_normal else len(sweeps)
-    return int(factoring + passes * len(model.base))
+    return int(factoring + passes * model.base.size)
 
 
 def suitable_chains(model: Model) -> int:
@@ -57,7 +57,7 @@ class _Start:
             mode = find_mode(model, sweeps)
         except np.linalg.LinAlgError:
             mode = None
-        if mode is None or not np.isfinite(mode.height):
+        if mode is None or not np.isfinite(mode.log_density):
             raise NoAnswerError(
                 "The posterior is too narrow or too flat to find within a float's digits. Check "
                 "that the model does not fit every row exactly, drop columns that repeat others, "
@@ -65,87 +65,78 @@ class _Start:
             )
         return cls(model, sweeps, mode)
 
-    def _length(self, index: int) -> tuple[float, float]:
-        """A curve's length at the mode, and the least that is plausible."""
-        term = 1 + len(self.model.groupings) + index
-        place, theta = self.model.places[term], self.mode.state.theta
-        own = list(self.sweeps[0].coordinates).index(place.stop - 1)
-        lowered = theta[:, place] - [0, 2.4 * np.sqrt(self.mode.covariances[0][own, own])]
-        block = self.model.terms[term].blocks[0]
-        return block.evaluate(theta[:, place])[0][0, 1], block.evaluate(lowered)[0][0, 1]
+    def _with(self, place: int, term: FormulaTerm) -> "_Start":
+        old = self.model.terms[place]
+        return _Start.of(self.model.changed(lambda each: term if each is old else each))
 
     @np.errstate(all="ignore")
-    def _wiggles_left(self, curve: Curve) -> bool:
-        """Whether neighbours in x still have like residuals, as a season too quick to see gives."""
-        model, state = self.model, self.mode.state
-        eta, anchor = model.eta(state.effects)[0], state.theta[0, model.places[-1]]
-        pseudo = PseudoData.at(model, eta, anchor)
-        scores = pseudo.pull - pseudo.weights * (eta - model.base)
-        share = (curve.x - curve.spectrum.low) / curve.spectrum.range
-        _, bins = np.unique((share * 4 * FINEST_RESOLUTION).round(), return_inverse=True)
-        means = np.bincount(bins, scores) / np.sqrt(np.bincount(bins, pseudo.weights))
-        products = means[1:] * means[:-1]
-        return bool(products.sum() > _SURE_CORRELATION * np.sqrt(products @ products))
+    def _rival(self, place: int) -> "_Start":
+        """The highest peak that other forms of one term lead to."""
+        model, state, term = self.model, self.mode.state, self.model.terms[place]
+        if not isinstance(term, FormulaTerm) or not term.basis.ranges or model.prior_only:
+            return self
+        etas, owner = model.etas(state.effects)[0], model.owners[place]
+        pseudo = PseudoData.at(model, etas, state.theta[0, model.places[-1]])
+        scores = pseudo.responses - weighted(pseudo.weights, etas - model.base)
+        for rival in term.rivals(scores[owner], pseudo.weights[owner, owner]):
+            if (other := self._with(place, rival)).mode.log_density > self.mode.log_density:
+                return other._rival(place)
+        return self
 
-    def _with(self, index: int, resolution: float, length: float) -> "_Start":
-        curves = list(self.model.curves)
-        curves[index] = curves[index].resolved(min(resolution, FINEST_RESOLUTION), length)
-        return _Start.of(replace(self.model, curves=tuple(curves)))
+    def _finer(self, place: int) -> FormulaTerm | None:
+        """A term whose basis reaches all the parameters that are plausible here."""
+        term, at = self.model.terms[place], self.model.places[place]
+        if not isinstance(term, FormulaTerm) or not term.basis.ranges:
+            return None
+        sds, theta = np.zeros(len(self.model.start)), self.mode.state.theta[0, at]
+        for sweep, covariance in zip(self.sweeps, self.mode.covariances, strict=True):
+            sds[sweep.coordinates] = np.sqrt(np.diag(covariance))
+        return term.refined(*term.blocks[0].evaluate(np.array([theta, theta - 2.4 * sds[at]]))[0])
 
-    def resolving(self, index: int) -> "_Start":
-        """With enough waves for one curve, and at the best of its peaks."""
-        best, spectrum = self, self.model.curves[index].spectrum
-        for resolution in (3 * spectrum.resolution, FINEST_RESOLUTION):
-            if not self.model.prior_only and best._wiggles_left(best.model.curves[index]):
-                other = best._with(index, resolution, 1.5 * spectrum.range / resolution)
-                best = max(best, other, key=lambda start: start.mode.height)
-        while True:
-            length, least = best._length(index)
-            resolution = best.model.curves[index].spectrum.resolution
-            if least > 0.8 * spectrum.range / resolution or resolution >= FINEST_RESOLUTION:
-                return best
-            best = best._with(index, min(1.2 * spectrum.range / least, 2 * resolution), length)
-
-
-def _require_resolved(model: Model, posterior: DrawnPosterior) -> None:
-    names, draws = posterior.draws
-    for curve in model.curves:
-        name, spectrum = curve.blocks[0].names[1], curve.spectrum
-        shortest = spectrum.range / spectrum.resolution / 2
-        if np.mean(draws[:, list(names).index(name)] < shortest) > 0.05:
-            raise NoAnswerError(
-                f"{name} reaches below {shortest:.3g}, which is quicker than the curve can follow "
-                "over so wide a range. Fit a shorter stretch, give a season its own sin() and "
-                "cos(), or keep the length up with --prior."
-            )
+    def resolving(self, place: int) -> "_Start":
+        """At the best peak for one term, and with a basis that is fine enough there."""
+        best = self._rival(place)
+        for _ in range(_MOST_REFINEMENTS):
+            if (finer := best._finer(place)) is None:
+                break
+            best = best._with(place, finer)
+        return best
 
 
-def sample_model(model: Model, run: Run) -> DrawnPosterior:
+def fit(model: Model, run: Run) -> SampledPosterior:
     """Raises NoAnswerError unless the chains mix."""
     names = model.names
     run.require_feasible(len(names))
     start = _Start.of(model if model.is_normal else model.merged())
-    for index in range(len(model.curves)):
-        start = start.resolving(index)
-    model, chains = start.model, max(run.chains, _LEAST_CHAINS)
+    for place in range(len(model.terms)):
+        start = start.resolving(place)
+    fitted, chains = start.model, max(run.chains, _LEAST_CHAINS)
     rng = np.random.default_rng(run.seed)
-    walker = Walker(start.sweeps, start.mode, chains, rng)
-    walker.warm_up()
-    kept, width = Kept(start.sweeps[0], run.chains), model.fixed.size
+    sampler = Sampler(start.sweeps, start.mode, chains, rng)
+    sampler.warm_up()
+    kept, width = ThinnedStates(start.sweeps[0], run.chains), len(model.coefficient_names)
 
     def states() -> Iterator[Array]:
         while True:
-            walker.move()
-            kept.add(walker.state)
-            yield np.hstack([walker.state.effects[0][:, :, 0], walker.state.theta])[: run.chains]
+            sampler.move()
+            kept.add(state := sampler.state)
+            fixed = (state.effects[place][:, :, 0] for place in model.fixed_places)
+            yield np.hstack([*fixed, state.theta])[: run.chains]
 
     def reported(states: Array) -> Array:
         flat = states.reshape(-1, states.shape[2])
-        return model.reported(flat[:, :width], flat[:, width:]).reshape(*states.shape[:2], -1)
+        return fitted.reported(flat[:, :width], flat[:, width:]).reshape(*states.shape[:2], -1)
 
-    most = max(_EFFORT // (_OVERHEAD + chains * _work(model)), _LEAST_MOVES)
+    most = max(_EFFORT // (_OVERHEAD + chains * _work(fitted)), _LEAST_MOVES)
     mixed, _ = sample_until(states(), run, names, reported, most, _REMEDY)
-    sample = kept.sample(mixed.values.shape[1] * mixed.thinning, rng)
-    posterior = DrawnPosterior(model.fixed.names, mixed, sample, walker.divergences, walker.moves)
-    _require_resolved(model, posterior)
-    return posterior
+    for term in fitted.formula_terms:
+        term.require_resolved(dict(zip(names, mixed.pooled.T, strict=True)))
+    draws = kept.draws(mixed.values.shape[1] * mixed.thinning, rng)
+    return SampledPosterior(
+        model.coefficient_names,
+        mixed,
+        sampler.divergences,
+        sampler.moves,
+        joint=fitted.sample(draws.effects, draws.theta),
+        errors=SerialErrors.of(model, draws.theta),
+    )

@@ -22,17 +22,17 @@ _NAMES = (
 USUAL_WITH = {"trials": "logistic", "event": "weibull"}  # the family to suggest for such a column
 
 
-class _Families(Mapping[str, "type[Family]"]):
+class _Families(Mapping[str, "Family"]):
     """`negative-binomial` is the class NegativeBinomial of negative_binomial.py.
 
     Each is imported when it is asked for, so that help can list them without NumPy.
     """
 
-    def __getitem__(self, name: str) -> "type[Family]":
+    def __getitem__(self, name: str) -> "Family":
         if name not in _NAMES:
             raise KeyError(name)
         module = import_module(f"{__name__}.{name.replace('-', '_')}")
-        family: type[Family] = getattr(module, name.title().replace("-", ""))
+        family: Family = getattr(module, name.title().replace("-", ""))()
         return family
 
     def __iter__(self) -> Iterator[str]:

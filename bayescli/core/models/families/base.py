@@ -1,217 +1,319 @@
-"""What a family of responses must say about itself."""
+"""A family of distributions for a response, which holds no data, and the rows that it is put to."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal, Self
+from functools import cached_property
+from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from bayescli.core._counts import are_counts
 from bayescli.core.arrays import Array, Indices, Mask, floats
-from bayescli.core.models.parameters import Block
+from bayescli.core.models.families.links import COUNTS, IDENTITY, LOG, POSITIVE, REAL, Link, Support
+from bayescli.core.models.parameters import Block, Units
 from bayescli.errors import InputError
 
-Kind = Literal["measurement", "count", "class", "rank"]
-Companion = Literal["trials", "exposure", "se", "event"]
+Companion: TypeAlias = Literal["trials", "exposure", "se", "event"]
+Size: TypeAlias = Array | float
+T = TypeVar("T")
+
+_STEP = 1e-4  # of the differences that stand in for a derivative
+_LEAST_CURVATURE = 1e-8
+
+
+class Auxiliary(NamedTuple):
+    """A parameter beside eta. With a `link`, a further formula can give it terms."""
+
+    name: str
+    link: Link | None = None
 
 
 @dataclass(frozen=True)
 class Family(ABC):
-    """Observed responses `y`, with in `size` the second column that the family `takes`, if given.
+    """Methods take the linear predictor `eta`, and then the values of the `auxiliaries`.
 
-    Methods take the linear predictor `eta`, whose last axis runs over the rows, and then the values
-    of the family's `parameters`, each of which broadcasts against `eta`.
+    Each is shaped (draws, rows), or (draws, 1) if all rows share it. `size` is the second column
+    that the family `takes`. A family of ordered or unordered `labels` models their places.
     """
 
     name: ClassVar[str]
     title: ClassVar[str]  # as in "Poisson regression"
-    kind: ClassVar[Kind] = "measurement"
+    link: ClassVar[Link] = IDENTITY
+    support: ClassVar[Support] = REAL
+    auxiliaries: ClassVar[Sequence[Auxiliary]] = ()
     takes: ClassVar[Companion | None] = None
-    requirement: ClassVar[str] = "a number"  # of a response
+    labelled: ClassVar[bool] = False
+    ordered: ClassVar[bool] = True
+    absorbs_intercept: ClassVar[bool] = False  # its auxiliaries play that part
     likelihood: ClassVar[str]  # completes "the response is ..."
     scale: ClassVar[str]  # what eta is
     multiplied: ClassVar[str] = ""  # what exp(coefficient) multiplies, if anything
-    # For a response that is refused, and for one that varies more than the family allows.
-    otherwise: ClassVar[str] = "gaussian"
-    roomier: ClassVar[str] = ""
+    alternative: ClassVar[str] = ""  # the family for a response that varies more than this allows
 
-    y: Array
-    size: Array | None = None
-    labels: tuple[str, ...] = ()  # of ranks, whose places `y` holds
+    labels: tuple[str, ...] = ()
+
+    def given_size(self) -> "Family":
+        """The family of a model that has the second column."""
+        return self
+
+    def advice(self, refused: float) -> str:
+        """What to do about a response outside the support, like `use --family gaussian`."""
+        hurdle = refused == 0 == self.support.lower
+        return "end the formula with '; zeros ~ 1', which models the chance of a 0" * hurdle
 
     @property
+    def location_names(self) -> Sequence[str]:
+        """If the formula serves several linear predictors, their names: eta and auxiliaries."""
+        return ()
+
+    def units(self, rows: "Outcomes", offset: Array) -> Units:
+        """Of the default priors, on the scale of eta."""
+        return Units()
+
+    def start(self, rows: "Outcomes", offset: Array) -> float:
+        """An intercept that suits the rows as a whole, from which a search can begin."""
+        return self.units(rows, offset).centre
+
+    def priors(self, rows: "Outcomes", units: Units) -> Block:
+        """The default prior of each auxiliary, for when all rows share it."""
+        return Block()
+
+    @abstractmethod
+    def log_density(self, rows: "Outcomes", eta: Array, *auxiliary: Array) -> Array:
+        """Each row's log-likelihood, with every constant."""
+
+    def derivatives(self, rows: "Outcomes", eta: Array, *auxiliary: Array) -> tuple[Array, Array]:
+        """The first derivative of `log_density` in eta, and the second with its sign reversed.
+
+        Where the latter can be negative, a positive weight for Newton's method stands in.
+        """
+        low, middle, high = (
+            self.log_density(rows, eta + h, *auxiliary) for h in (-_STEP, 0, _STEP)
+        )
+        curvature = np.maximum((2 * middle - low - high) / _STEP**2, _LEAST_CURVATURE)
+        return (high - low) / (2 * _STEP), curvature
+
+    def score(self, rows: "Outcomes", eta: Array, *auxiliary: Array) -> Array:
+        """The first derivative alone, which a sampler needs most often."""
+        return self.derivatives(rows, eta, *auxiliary)[0]
+
+    def auxiliary_score(self, rows: "Outcomes", place: int, *values: Array) -> Array:
+        """The derivative in the linear predictor of `values[place]`, here by differences."""
+        link = self.auxiliaries[place - 1].link
+        assert link is not None
+        ends = (link.inverse(link(values[place]) + h) for h in (-_STEP, _STEP))
+        low, high = (self.log_density(rows, *values[:place], e, *values[place + 1 :]) for e in ends)
+        return (high - low) / (2 * _STEP)
+
+    def scores(self, rows: "Outcomes", places: Sequence[int], *values: Array) -> list[Array]:
+        """The derivatives in the linear predictors of several of the values."""
+        return [
+            self.auxiliary_score(rows, place, *values) if place else self.score(rows, *values)
+            for place in places
+        ]
+
+    def information(self, *auxiliary: Array) -> Array | float:
+        """A factor by which the curvature of all the rows grows with the auxiliaries."""
+        return 1.0
+
+    def as_normal(self, rows: "Outcomes") -> tuple[Array, Array] | None:
+        """If the likelihood is normal in eta: its peaks, and its precisions over `information`."""
+        return None
+
+    def sides(self, rows: "Outcomes") -> Array:
+        """+1 or -1 where a row's likelihood rises for ever as eta goes that way, else 0."""
+        return floats(rows.censored)
+
+    def residuals(self, rows: "Outcomes", eta: Array, *auxiliary: Array) -> Array:
+        """Each response minus its expected value."""
+        return floats(rows.y - rows.expected(eta, *auxiliary))
+
+    def mean(self, eta: Array, *auxiliary: Array) -> Array:
+        """The expected response for one trial, or one unit of exposure."""
+        return self.link.inverse(eta)
+
+    @abstractmethod
+    def variance(self, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+        """Of a response."""
+
+    @abstractmethod
+    def cdf(self, at: Array, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+        """P(Y ≤ at), without censoring. For whole responses, `at` is whole, and may be -1."""
+
+    @abstractmethod
+    def draw(
+        self, rng: np.random.Generator, eta: Array, *auxiliary: Array, size: Size = 1.0
+    ) -> Array:
+        """A new response for each eta, without censoring."""
+
+    def shares(self, eta: Array, *auxiliary: Array) -> Array:
+        """The probability of each label, (labels, draws, rows)."""
+        places = np.arange(-1.0, len(self.labels))
+        return np.diff([self.cdf(place, eta, *auxiliary) for place in places], axis=0)
+
+    def partial_mean(self, until: float, eta: Array, *auxiliary: Array) -> Array:
+        """E[Y; Y ≤ until], which a family that takes events must give."""
+        raise NotImplementedError
+
+    @np.errstate(all="ignore")
+    def restricted_mean(self, until: float, eta: Array, *auxiliary: Array) -> Array:
+        """E min(Y, until), the area under the survival curve."""
+        lasting = 1 - self.cdf(floats(until), eta, *auxiliary)
+        return self.partial_mean(until, eta, *auxiliary) + until * lasting
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """The responses `y` of some rows, with in `size` the column that their family `takes`.
+
+    Each row stands for `weights` alike. Methods take the values that the family's do.
+    """
+
+    family: Family
+    y: Array
+    size: Array | None = None
+    weights: Array | None = None
+
+    @cached_property
     def sizes(self) -> Array:
         """The second column, or ones."""
         return np.ones_like(self.y) if self.size is None else self.size
 
+    @cached_property
+    def counts(self) -> Array:
+        """The weights, or ones."""
+        return np.ones_like(self.y) if self.weights is None else self.weights
+
     @property
     def repeats(self) -> Array:
-        """How many observations each row stands for."""
-        return self.sizes if self.takes == "trials" else np.ones_like(self.y)
+        """How many observations each row stands for, with its trials."""
+        return self.counts * self.sizes if self.family.takes == "trials" else self.counts
 
     @property
     def censored(self) -> Mask:
         """The rows whose response is only known to exceed `y`."""
-        return self.sizes == 0 if self.takes == "event" else np.zeros(len(self.y), bool)
+        return self.sizes == 0 if self.family.takes == "event" else np.zeros(len(self.y), bool)
 
-    def take(self, rows: slice | Indices) -> Self:
-        """The likelihood of some of the rows."""
-        return replace(self, y=self.y[rows], size=None if self.size is None else self.size[rows])
-
-    @staticmethod
-    def allows(values: Array) -> Mask:
-        """Which responses meet the `requirement`."""
-        return np.isfinite(values)
-
-    def units(self) -> tuple[float, float]:
-        """The centre m and the scale s of the default priors, on the scale of eta."""
-        return 0.0, 1.0
-
-    def level(self) -> float:
-        """An eta that suits the rows as a whole, from which a search can start."""
-        return self.units()[0]
-
-    def parameters(self) -> Block:
-        """The further parameters, with their default priors."""
-        return Block()
-
-    @staticmethod
-    @abstractmethod
-    def response(eta: Array) -> Array:
-        """The inverse of the link."""
-
-    @staticmethod
-    @abstractmethod
-    def link(response: ArrayLike) -> Array:
-        """The inverse of `response`."""
-
-    @abstractmethod
-    def log(self, eta: Array, *further: Array) -> Array:
-        """Each row's log-likelihood, with every constant."""
-
-    @abstractmethod
-    def derivatives(self, eta: Array, *further: Array) -> tuple[Array, Array]:
-        """The first derivative of `log`, and the second with its sign reversed.
-
-        Where the latter can be negative, a positive weight for Newton's method stands in.
-        """
-
-    def score(self, eta: Array, *further: Array) -> Array:
-        """The first derivative alone, which a sampler needs most often."""
-        return self.derivatives(eta, *further)[0]
-
-    def information(self, *further: Array) -> Array | float:
-        """A factor by which the curvature of all the rows grows with the further parameters."""
-        return 1.0
-
-    def as_normal(self) -> tuple[Array, Array] | None:
-        """If the likelihood is normal in eta: its peaks, and its precisions over `information`."""
-        return None
-
-    @property
+    @cached_property
     def sides(self) -> Array:
-        """+1 or -1 where a row's likelihood rises for ever as eta goes that way, else 0."""
-        return floats(self.censored)
+        """As `Family.sides`."""
+        return self.family.sides(self)
 
-    def mean(self, eta: Array, *further: Array) -> Array:
-        """The expected response for one trial, or one unit of exposure."""
-        return self.response(eta)
+    @cached_property
+    def _cache(self) -> dict[object, Any]:
+        return {}
 
-    def expected(self, eta: Array, *further: Array) -> Array:
+    def cached(self, function: Callable[["Outcomes"], T]) -> T:
+        """What a family works out from these rows once, and needs at every evaluation."""
+        if function not in self._cache:
+            self._cache[function] = function(self)
+        result: T = self._cache[function]
+        return result
+
+    def take(self, rows: slice | Indices | Mask) -> "Outcomes":
+        """Some of the rows."""
+        size, weights = (None if each is None else each[rows] for each in (self.size, self.weights))
+        return replace(self, y=self.y[rows], size=size, weights=weights)
+
+    def log(self, *values: Array) -> Array:
+        """Each row's log-likelihood."""
+        return self.family.log_density(self, *values)
+
+    def derivatives(self, *values: Array) -> tuple[Array, Array]:
+        """As `Family.derivatives`."""
+        return self.family.derivatives(self, *values)
+
+    def score(self, *values: Array) -> Array:
+        """As `Family.score`."""
+        return self.family.score(self, *values)
+
+    def expected(self, *values: Array) -> Array:
         """The expected response of each row, with its trials or exposure."""
-        mean = self.mean(eta, *further)
-        return mean * self.sizes if self.takes in ("trials", "exposure") else mean
+        mean = self.family.mean(*values)
+        return mean * self.sizes if self.family.takes in ("trials", "exposure") else mean
 
-    def residuals(self, eta: Array, *further: Array) -> Array:
+    def residuals(self, *values: Array) -> Array:
         """Each response minus its expected value."""
-        return floats(self.y - self.expected(eta, *further))
+        return self.family.residuals(self, *values)
 
-    @abstractmethod
-    def variance(self, eta: Array, *further: Array) -> Array:
-        """The variance of each row's response."""
+    def variance(self, *values: Array) -> Array:
+        """Of each row's response."""
+        return self.family.variance(*values, size=self.sizes)
 
-    @abstractmethod
-    def cdf(self, at: Array, eta: Array, *further: Array) -> Array:
-        """P(Y ≤ at), without censoring. For whole responses, `at` is whole, and may be -1."""
+    def cdf(self, at: Array, *values: Array) -> Array:
+        """P(Y ≤ at) in each row, without censoring."""
+        return self.family.cdf(at, *values, size=self.sizes)
 
-    def mid_cdf(self, eta: Array, *further: Array) -> Array:
+    def mid_cdf(self, *values: Array) -> Array:
         """P(Y < y) + P(Y = y) / 2. A censored row lies anywhere above its y."""
-        below = self.cdf(self.y, eta, *further)
-        if self.kind == "measurement":
-            return np.where(self.censored, (1 + below) / 2, below)
-        return (below + self.cdf(self.y - 1, eta, *further)) / 2
+        below, support = self.cdf(self.y, *values), self.family.support
+        if support.discrete:
+            return (below + self.cdf(self.y - 1, *values)) / 2
+        if support.atoms:
+            below = (below + self.cdf(np.nextafter(self.y, -np.inf), *values)) / 2
+        return np.where(self.censored, (1 + below) / 2, below)
 
-    @abstractmethod
-    def draw(self, rng: np.random.Generator, eta: Array, *further: Array) -> Array:
-        """A new response for each eta, without censoring."""
+    def draw(self, rng: np.random.Generator, *values: Array) -> Array:
+        """A new response for each row in each draw, without censoring."""
+        return self.family.draw(rng, *values, size=self.sizes)
 
 
-def mean_and_sd(values: Array) -> tuple[float, float]:
-    """Of a response, for the units of a prior."""
+def mean_and_variance(values: Array, counts: Array) -> tuple[float, float]:
+    """Of a sample in which each value counts so many times."""
+    mean, total = float(np.average(values, weights=counts)), counts.sum()
+    return mean, float(counts @ (values - mean) ** 2 / max(total - 1, 1))
+
+
+def standard_units(values: Array, rows: Outcomes) -> Units:
+    """The mean and the sd of a response, on the scale of eta and less any offset."""
     if not np.ptp(values) > 0:
         raise InputError(
             "The response never varies, so it gives the model no scale. "
             "Check that it is the column you meant."
         )
-    return float(values.mean()), float(values.std(ddof=1))
+    mean, variance = mean_and_variance(values, rows.counts)
+    return Units(mean, variance**0.5)
 
 
-class IdentityLink(Family):
+def log_responses(rows: Outcomes) -> Array:
+    """For `Outcomes.cached`."""
+    return floats(np.log(rows.y))
+
+
+class Location(Family):
     """A measurement that is centred on eta."""
 
     scale = "mean"
 
-    def units(self) -> tuple[float, float]:
-        return mean_and_sd(self.y)
-
-    @staticmethod
-    def response(eta: Array) -> Array:
-        return eta
-
-    @staticmethod
-    def link(response: ArrayLike) -> Array:
-        return floats(response)
+    def units(self, rows: Outcomes, offset: Array) -> Units:
+        return standard_units(rows.y - offset, rows)
 
 
-class LogLink(Family):
-    """A response whose size is in proportion to exp(eta)."""
+class Positive(Family):
+    """A measurement above zero, whose size is in proportion to exp(eta)."""
 
-    @staticmethod
-    @np.errstate(over="ignore")
-    def response(eta: Array) -> Array:
-        return floats(np.exp(eta))
+    link, support = LOG, POSITIVE
 
-    @staticmethod
-    def link(response: ArrayLike) -> Array:
-        return floats(np.log(response))
-
-
-class Positive(LogLink):
-    """A measurement above zero."""
-
-    requirement = "above 0"
-
-    @staticmethod
-    def allows(values: Array) -> Mask:
-        return values > 0
-
-    def units(self) -> tuple[float, float]:
-        mean_and_sd(self.y)
-        return float(np.log(self.y.mean())), 1.0
+    def units(self, rows: Outcomes, offset: Array) -> Units:
+        shift = offset.mean()
+        return Units(
+            float(np.log(standard_units(rows.y * np.exp(shift - offset), rows).centre) - shift)
+        )
 
 
-class Counts(LogLink):
+class Counts(Family):
     """Events in an exposure `size`."""
 
-    kind, takes = "count", "exposure"
-    requirement = "a count, a whole number from 0 to 1e15"
+    link, support, takes = LOG, COUNTS, "exposure"
     scale, multiplied = "log rate", "rate"
-    allows = staticmethod(are_counts)
 
-    def level(self) -> float:
-        return float(np.log((self.y.sum() + 0.5) / (self.sizes.sum() + 1)))
+    def units(self, rows: Outcomes, offset: Array) -> Units:
+        """Centred on one event in a typical row, so that the exposure's unit does not matter."""
+        return Units(-mean_and_variance(np.log(rows.sizes) + offset, rows.counts)[0] + 0.0)
 
-    @property
-    def sides(self) -> Array:
-        return -floats(self.y == 0)
+    def start(self, rows: Outcomes, offset: Array) -> float:
+        rate = (rows.counts @ rows.y + 0.5) / (rows.counts @ rows.sizes)
+        return float(np.log(rate) - offset.mean())
+
+    def sides(self, rows: Outcomes) -> Array:
+        return -floats(rows.y == 0)

@@ -1,32 +1,19 @@
 """Successes whose log odds are linear."""
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy import special
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.models.families._binomial import Binomial
-
-
-def log_expit(eta: Array) -> Array:
-    """NumPy's vectorised exp makes this several times quicker than SciPy's."""
-    return floats(np.minimum(eta, 0) - np.log1p(np.exp(-np.abs(eta))))
+from bayescli.core.models.families.base import Outcomes
+from bayescli.core.models.families.binomial import Binomial
+from bayescli.core.models.families.links import LOGIT, log_expit
 
 
 class Logistic(Binomial):
     """P(success) = 1 / (1 + exp(-eta))."""
 
-    name, title = "logistic", "Logistic"
+    name, title, link = "logistic", "Logistic", LOGIT
     likelihood = "a success with the probability 1 / (1 + exp(-eta))"
     scale, multiplied = "log odds", "odds"
-
-    @staticmethod
-    def response(eta: Array) -> Array:
-        return floats(special.expit(eta))
-
-    @staticmethod
-    def link(response: ArrayLike) -> Array:
-        return floats(special.logit(response))
 
     _log_success = staticmethod(log_expit)
 
@@ -37,8 +24,8 @@ class Logistic(Binomial):
         return failure, odds * failure * failure
 
     @np.errstate(over="ignore")
-    def score(self, eta: Array, *further: Array) -> Array:
+    def score(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> Array:
         successes = np.exp(-eta)
         successes += 1
-        np.divide(1.0 if self.size is None else self.size, successes, out=successes)
-        return floats(np.subtract(self.y, successes, out=successes))
+        np.divide(1.0 if rows.size is None else rows.size, successes, out=successes)
+        return floats(np.subtract(rows.y, successes, out=successes))

@@ -1,70 +1,83 @@
 """A positive response whose logarithm is normal."""
 
-from functools import cached_property
-
 import numpy as np
 from scipy import special
 
 from bayescli.core.arrays import Array, Indices, floats
-from bayescli.core.models.families.base import Positive, mean_and_sd
+from bayescli.core.models.families.base import (
+    Auxiliary,
+    Outcomes,
+    Positive,
+    Size,
+    log_responses,
+    standard_units,
+)
+from bayescli.core.models.families.links import LOG, exp
 from bayescli.core.models.families.probit import log_ndtr_derivatives
-from bayescli.core.models.parameters import Block, Parameter
+from bayescli.core.models.parameters import Block, Parameter, Units
 from bayescli.core.numerics.logs import LOG_2PI, log
+
+
+def _censored(rows: Outcomes) -> Indices:
+    return np.flatnonzero(rows.censored)
 
 
 class Lognormal(Positive):
     """log y ~ normal(eta, sigma). Where `size` is 0, the row is right-censored."""
 
     name, title, takes = "lognormal", "Lognormal", "event"
+    auxiliaries = (Auxiliary("sigma", LOG),)
     likelihood = "lognormal: its log is normal about eta, with the sd sigma"
     scale, multiplied = "mean of the log", "median"
-    roomier = "weibull"
+    alternative = "weibull"
 
-    @cached_property
-    def _logs(self) -> Array:
-        return np.log(self.y)
+    def units(self, rows: Outcomes, offset: Array) -> Units:
+        """Censored times show where follow-up ended, and hide how much lifetimes vary."""
+        units = standard_units(rows.cached(log_responses) - offset, rows)
+        return units._replace(scale=max(units.scale, 1.0)) if rows.censored.any() else units
 
-    @cached_property
-    def _open(self) -> Indices:
-        return np.flatnonzero(self.censored)
+    def priors(self, rows: Outcomes, units: Units) -> Block:
+        return Block((Parameter.sd("sigma", units.scale),))
 
-    def units(self) -> tuple[float, float]:
-        return mean_and_sd(self._logs)
-
-    def parameters(self) -> Block:
-        return Block((Parameter.sd("sigma", self.units()[1]),))
-
-    def log(self, eta: Array, *further: Array) -> Array:
-        [sigma] = further
-        z = (eta - self._logs) / sigma
-        result = -(z * z + LOG_2PI) / 2 - np.log(sigma) - self._logs
-        result[..., self._open] = special.log_ndtr(z[..., self._open])
+    def log_density(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> Array:
+        [sigma], logs, censored = auxiliary, rows.cached(log_responses), rows.cached(_censored)
+        z = (eta - logs) / sigma
+        result = -(z * z + LOG_2PI) / 2 - np.log(sigma) - logs
+        result[..., censored] = special.log_ndtr(z[..., censored])
         return floats(result)
 
-    def derivatives(self, eta: Array, *further: Array) -> tuple[Array, Array]:
-        [sigma] = further
-        z = (eta - self._logs) / sigma
+    def derivatives(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> tuple[Array, Array]:
+        [sigma], censored = auxiliary, rows.cached(_censored)
+        z = (eta - rows.cached(log_responses)) / sigma
         slope, curvature = -z, np.ones_like(z)
-        if len(self._open):
-            slope[..., self._open], curvature[..., self._open] = log_ndtr_derivatives(
-                z[..., self._open]
-            )
+        if len(censored):
+            slope[..., censored], curvature[..., censored] = log_ndtr_derivatives(z[..., censored])
         return slope / sigma, curvature / sigma**2
 
-    def information(self, *further: Array) -> Array:
-        return further[0] ** -2.0
+    def auxiliary_score(self, rows: Outcomes, place: int, *values: Array) -> Array:
+        residuals = rows.cached(log_responses) - values[0]
+        return floats(self.score(rows, *values) * residuals - rows.sizes)
 
-    def as_normal(self) -> tuple[Array, Array] | None:
-        return None if len(self._open) else (self._logs, np.ones_like(self.y))
+    def information(self, *auxiliary: Array) -> Array | float:
+        return auxiliary[0] ** -2.0
 
-    def mean(self, eta: Array, *further: Array) -> Array:
-        return self.response(eta + further[0] ** 2 / 2)
+    def as_normal(self, rows: Outcomes) -> tuple[Array, Array] | None:
+        return None if rows.censored.any() else (rows.cached(log_responses), np.ones_like(rows.y))
 
-    def variance(self, eta: Array, *further: Array) -> Array:
-        return self.mean(eta, *further) ** 2 * np.expm1(further[0] ** 2)
+    def mean(self, eta: Array, *auxiliary: Array) -> Array:
+        return exp(eta + auxiliary[0] ** 2 / 2)
 
-    def cdf(self, at: Array, eta: Array, *further: Array) -> Array:
-        return floats(special.ndtr((log(np.maximum(at, 0)) - eta) / further[0]))
+    def partial_mean(self, until: float, eta: Array, *auxiliary: Array) -> Array:
+        [sigma] = auxiliary
+        return exp(eta + sigma**2 / 2 + special.log_ndtr((np.log(until) - eta) / sigma - sigma))
 
-    def draw(self, rng: np.random.Generator, eta: Array, *further: Array) -> Array:
-        return rng.lognormal(eta, further[0])
+    def variance(self, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+        return self.mean(eta, *auxiliary) ** 2 * np.expm1(auxiliary[0] ** 2)
+
+    def cdf(self, at: Array, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+        return floats(special.ndtr((log(np.maximum(at, 0)) - eta) / auxiliary[0]))
+
+    def draw(
+        self, rng: np.random.Generator, eta: Array, *auxiliary: Array, size: Size = 1.0
+    ) -> Array:
+        return rng.lognormal(eta, auxiliary[0])

@@ -1,58 +1,67 @@
 """Counts that vary more than Poisson ones."""
 
-from functools import cached_property
-
 import numpy as np
 from scipy import special
 
 from bayescli.core.arrays import Array, Indices, floats
-from bayescli.core.models.families.base import Counts
-from bayescli.core.models.families.logistic import log_expit
+from bayescli.core.models.families.base import Auxiliary, Counts, Outcomes, Size
+from bayescli.core.models.families.links import LOG, expit
 from bayescli.core.models.families.poisson import poisson_draws
-from bayescli.core.models.parameters import Block, Parameter
+from bayescli.core.models.parameters import Block, Parameter, Units
+
+
+def _distinct(rows: Outcomes) -> tuple[Array, Indices]:
+    counts, places = np.unique(rows.y, return_inverse=True)
+    return counts, places
+
+
+def _log_odds(eta: Array, shape: Array, size: Size | None) -> Array:
+    """log(μ / shape)."""
+    return floats(eta - np.log(shape if size is None else shape / size))
 
 
 class NegativeBinomial(Counts):
     """The mean is μ = exposure · exp(eta), and the variance μ + μ² / shape."""
 
     name, title = "negative-binomial", "Negative binomial"
+    auxiliaries = (Auxiliary("shape", LOG),)
     likelihood = "negative binomial with the mean m = exp(eta) and the variance m + m^2/shape"
 
-    def parameters(self) -> Block:
+    def priors(self, rows: Outcomes, units: Units) -> Block:
         return Block((Parameter.shape(),))
 
-    @cached_property
-    def _distinct(self) -> tuple[Array, Indices]:
-        counts, places = np.unique(self.y, return_inverse=True)
-        return counts, places
-
-    def _log_odds(self, eta: Array, shape: Array) -> Array:
-        """log(μ / shape)."""
-        return floats(eta - np.log(shape if self.size is None else shape / self.size))
-
-    def log(self, eta: Array, *further: Array) -> Array:
-        [shape], (counts, places) = further, self._distinct
-        ways = -special.betaln(shape, counts + 1) - np.log(counts + shape)
-        log_odds = self._log_odds(eta, shape)
+    def log_density(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> Array:
+        [shape] = auxiliary
+        counts, places = rows.cached(_distinct) if shape.shape[-1] == 1 else (rows.y, slice(None))
+        ways = (-special.betaln(shape, counts + 1) - np.log(counts + shape))[..., places]
+        log_odds = _log_odds(eta, shape, rows.size)
+        shared = (rows.y + shape) * np.log1p(np.exp(-abs(log_odds)))
         return floats(
-            ways[..., places] + self.y * log_expit(log_odds) + shape * log_expit(-log_odds)
+            ways + rows.y * np.minimum(log_odds, 0) - shape * np.maximum(log_odds, 0) - shared
         )
 
-    def derivatives(self, eta: Array, *further: Array) -> tuple[Array, Array]:
-        [shape] = further
-        odds = np.exp(np.minimum(self._log_odds(eta, shape), 700))
+    def derivatives(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> tuple[Array, Array]:
+        [shape] = auxiliary
+        odds = np.exp(np.minimum(_log_odds(eta, shape, rows.size), 700))
         rest = 1 / (1 + odds)
         share = odds * rest
-        return self.y * rest - shape * share, (self.y + shape) * share * rest
+        return rows.y * rest - shape * share, (rows.y + shape) * share * rest
 
-    def variance(self, eta: Array, *further: Array) -> Array:
-        mean = self.expected(eta)
-        return mean + mean**2 / further[0]
+    def score(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> Array:
+        [shape] = auxiliary
+        return rows.y - (rows.y + shape) * expit(_log_odds(eta, shape, rows.size))
 
-    def cdf(self, at: Array, eta: Array, *further: Array) -> Array:
-        [shape] = further
-        share = special.expit(-self._log_odds(eta, shape))
+    def variance(self, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+        mean = size * self.mean(eta)
+        return mean + mean**2 / auxiliary[0]
+
+    def cdf(self, at: Array, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+        [shape] = auxiliary
+        share = special.expit(-_log_odds(eta, shape, size))
         return np.where(at < 0, 0.0, special.betainc(shape, np.maximum(at, 0) + 1, share))
 
-    def draw(self, rng: np.random.Generator, eta: Array, *further: Array) -> Array:
-        return poisson_draws(rng, rng.gamma(further[0], self.expected(eta) / further[0]))
+    def draw(
+        self, rng: np.random.Generator, eta: Array, *auxiliary: Array, size: Size = 1.0
+    ) -> Array:
+        [shape] = auxiliary
+        return poisson_draws(rng, rng.gamma(shape, size * self.mean(eta) / shape))

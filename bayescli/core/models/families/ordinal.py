@@ -1,21 +1,19 @@
 """Ordered labels, by the proportional-odds model of McCullagh (1980)."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution, Normal
-from bayescli.core.models.families.base import Family
-from bayescli.core.models.families.logistic import log_expit
-from bayescli.core.models.parameters import Block, Parameter
+from bayescli.core.models.families.base import Auxiliary, Family, Outcomes, Size
+from bayescli.core.models.families.links import COUNTS, log_expit
+from bayescli.core.models.parameters import Block, Parameter, Units
 from bayescli.errors import InputError
 
 
@@ -45,67 +43,66 @@ class Cuts(Block):
         return cuts, priors + log_gaps.sum(axis=1)
 
 
+def _places(rows: Outcomes) -> Indices:
+    return rows.y.astype(np.intp)
+
+
+def _edges(cuts: tuple[Array, ...]) -> Array:
+    ends = np.full(cuts[0].shape, np.inf)
+    return np.hstack([-ends, *cuts, ends])
+
+
 class Ordinal(Family):
     """P(y ≤ k) = logistic(cut k - eta). The cuts take the place of an intercept."""
 
-    name, title, kind = "ordinal", "Ordinal", "rank"
+    name, title, support = "ordinal", "Ordinal", COUNTS
+    labelled = absorbs_intercept = True
     likelihood = "at most each level with the probability 1 / (1 + exp(eta - that level's cut))"
     scale, multiplied = "log odds of a higher level", "odds of a higher level"
 
-    @cached_property
-    def _places(self) -> Indices:
-        return self.y.astype(np.intp)
+    @property
+    def auxiliaries(self) -> Sequence[Auxiliary]:  # type: ignore[override]
+        """The cuts between neighbouring labels."""
+        return [Auxiliary(f"cut[{low}|{high}]") for low, high in pairwise(self.labels)]
 
-    def parameters(self) -> Block:
-        counts = np.bincount(self._places, minlength=len(self.labels)) + 0.5
+    def priors(self, rows: Outcomes, units: Units) -> Block:
+        counts = np.bincount(_places(rows), rows.counts, len(self.labels)) + 0.5
         starts = special.logit(np.cumsum(counts)[:-1] / counts.sum())
         cuts = (
-            Parameter(f"cut[{low}|{high}]", Normal(0, 10), start, -math.inf, spread=True)
-            for (low, high), start in zip(pairwise(self.labels), starts, strict=True)
+            Parameter(cut.name, Normal(0, 10), start, -math.inf, widens=True)
+            for cut, start in zip(self.auxiliaries, starts, strict=True)
         )
         return Cuts(tuple(cuts), anchor=int(np.argmin(abs(starts))))
 
-    @staticmethod
-    def response(eta: Array) -> Array:
-        return eta
-
-    @staticmethod
-    def link(response: ArrayLike) -> Array:
-        return floats(response)
-
-    @staticmethod
-    def _edges(cuts: tuple[Array, ...]) -> Array:
-        ends = np.full(cuts[0].shape, np.inf)
-        return np.hstack([-ends, *cuts, ends])
-
-    def log(self, eta: Array, *further: Array) -> Array:
-        edges, places = self._edges(further), self._places
+    def log_density(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> Array:
+        edges, places = _edges(auxiliary), rows.cached(_places)
         inside = log_expit(eta - edges[..., places]) + log_expit(edges[..., places + 1] - eta)
         return floats(inside + np.log(-np.expm1(-np.diff(edges)))[..., places])
 
     @np.errstate(over="ignore")
-    def derivatives(self, eta: Array, *further: Array) -> tuple[Array, Array]:
-        edges, places = self._edges(further), self._places
+    def derivatives(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> tuple[Array, Array]:
+        edges, places = _edges(auxiliary), rows.cached(_places)
         below = 1 / (1 + np.exp(eta - edges[..., places]))
         above = 1 / (1 + np.exp(edges[..., places + 1] - eta))
         return below - above, below * (1 - below) + above * (1 - above)
 
-    @property
-    def sides(self) -> Array:
-        return floats(self.y == len(self.labels) - 1) - floats(self.y == 0)
+    def sides(self, rows: Outcomes) -> Array:
+        return floats(rows.y == len(self.labels) - 1) - floats(rows.y == 0)
 
-    def mean(self, eta: Array, *further: Array) -> Array:
+    def mean(self, eta: Array, *auxiliary: Array) -> Array:
         """The expected place among the levels, counted from 0."""
-        return floats(sum(special.expit(eta - cut) for cut in further))
+        return floats(sum(special.expit(eta - cut) for cut in auxiliary))
 
-    def variance(self, eta: Array, *further: Array) -> Array:
-        square = sum((2 * k + 1) * special.expit(eta - cut) for k, cut in enumerate(further))
-        return floats(square - self.mean(eta, *further) ** 2)
+    def variance(self, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+        square = sum((2 * k + 1) * special.expit(eta - cut) for k, cut in enumerate(auxiliary))
+        return floats(square - self.mean(eta, *auxiliary) ** 2)
 
-    def cdf(self, at: Array, eta: Array, *further: Array) -> Array:
-        places = np.clip(np.atleast_1d(at), -1, len(further)).astype(np.intp) + 1
-        return floats(special.expit(self._edges(further)[..., places] - eta))
+    def cdf(self, at: Array, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+        places = np.clip(np.atleast_1d(at), -1, len(auxiliary)).astype(np.intp) + 1
+        return floats(special.expit(_edges(auxiliary)[..., places] - eta))
 
-    def draw(self, rng: np.random.Generator, eta: Array, *further: Array) -> Array:
+    def draw(
+        self, rng: np.random.Generator, eta: Array, *auxiliary: Array, size: Size = 1.0
+    ) -> Array:
         latent = rng.logistic(eta)
-        return floats(sum(floats(latent > cut) for cut in further))
+        return floats(sum(floats(latent > cut) for cut in auxiliary))

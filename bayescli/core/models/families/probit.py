@@ -1,11 +1,11 @@
 """Successes whose z-score is linear."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.models.families._binomial import Binomial
+from bayescli.core.models.families.binomial import Binomial
+from bayescli.core.models.families.links import PROBIT
 from bayescli.core.numerics.logs import LOG_2PI
 
 _FAR_TAIL = -100.0
@@ -24,17 +24,9 @@ def log_ndtr_derivatives(eta: Array) -> tuple[Array, Array]:
 class Probit(Binomial):
     """P(success) = Φ(eta), the normal distribution function."""
 
-    name, title = "probit", "Probit"
+    name, title, link = "probit", "Probit", PROBIT
     likelihood = "a success with the probability Phi(eta), the normal area below eta"
     scale = "z-score"
-
-    @staticmethod
-    def response(eta: Array) -> Array:
-        return floats(special.ndtr(eta))
-
-    @staticmethod
-    def link(response: ArrayLike) -> Array:
-        return floats(special.ndtri(response))
 
     @staticmethod
     def _log_success(eta: Array) -> Array:

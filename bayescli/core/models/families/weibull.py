@@ -5,8 +5,9 @@ from scipy import special
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import LogNormal
-from bayescli.core.models.families.base import Positive
-from bayescli.core.models.parameters import Block, Parameter
+from bayescli.core.models.families.base import Auxiliary, Outcomes, Positive, Size, log_responses
+from bayescli.core.models.families.links import LOG, exp
+from bayescli.core.models.parameters import Block, Parameter, Units
 from bayescli.core.numerics.logs import log
 
 
@@ -14,35 +15,48 @@ class Weibull(Positive):
     """P(Y > y) = exp(-(y / exp(eta))^shape). Where `size` is 0, the row is right-censored."""
 
     name, title, takes = "weibull", "Weibull", "event"
-    likelihood = "Weibull with the scale exp(eta) and a common shape"
+    auxiliaries = (Auxiliary("shape", LOG),)
+    likelihood = "Weibull with the scale exp(eta) and a shape"
     scale, multiplied = "log of the time", "time"
-    roomier = "lognormal"
+    alternative = "lognormal"
 
-    def parameters(self) -> Block:
+    def priors(self, rows: Outcomes, units: Units) -> Block:
         return Block((Parameter("shape", LogNormal(0, 1), 1.0),))
 
-    def log(self, eta: Array, *further: Array) -> Array:
-        [shape], logs = further, np.log(self.y)
+    def log_density(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> Array:
+        [shape], logs = auxiliary, rows.cached(log_responses)
         z = shape * (logs - eta)
-        return floats(self.sizes * (z + np.log(shape) - logs) - self.response(z))
+        return floats(rows.sizes * (z + np.log(shape) - logs) - exp(z))
 
-    def derivatives(self, eta: Array, *further: Array) -> tuple[Array, Array]:
-        [shape] = further
-        hazard = self.response(shape * (np.log(self.y) - eta))
-        return shape * (hazard - self.sizes), shape**2 * hazard
+    def derivatives(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> tuple[Array, Array]:
+        [shape] = auxiliary
+        hazard = exp(shape * (rows.cached(log_responses) - eta))
+        return shape * (hazard - rows.sizes), shape**2 * hazard
 
-    def information(self, *further: Array) -> Array:
-        return further[0] ** 2
+    def auxiliary_score(self, rows: Outcomes, place: int, *values: Array) -> Array:
+        eta, shape = values
+        z = shape * (rows.cached(log_responses) - eta)
+        return floats(rows.sizes * (z + 1) - z * exp(z))
 
-    def mean(self, eta: Array, *further: Array) -> Array:
-        return self.response(eta + special.gammaln(1 + 1 / further[0]))
+    def information(self, *auxiliary: Array) -> Array | float:
+        return auxiliary[0] ** 2
 
-    def variance(self, eta: Array, *further: Array) -> Array:
-        first, second = (special.gammaln(1 + k / further[0]) for k in (1, 2))
-        return floats(self.response(2 * (eta + first)) * np.expm1(second - 2 * first))
+    def mean(self, eta: Array, *auxiliary: Array) -> Array:
+        return exp(eta + special.gammaln(1 + 1 / auxiliary[0]))
 
-    def cdf(self, at: Array, eta: Array, *further: Array) -> Array:
-        return floats(-np.expm1(-self.response(further[0] * (log(np.maximum(at, 0)) - eta))))
+    def partial_mean(self, until: float, eta: Array, *auxiliary: Array) -> Array:
+        [shape] = auxiliary
+        hazard, order = exp(shape * (np.log(until) - eta)), 1 + 1 / shape
+        return exp(eta + special.gammaln(order) + log(special.gammainc(order, hazard)))
 
-    def draw(self, rng: np.random.Generator, eta: Array, *further: Array) -> Array:
-        return self.response(eta) * rng.weibull(further[0], eta.shape)
+    def variance(self, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+        first, second = (special.gammaln(1 + k / auxiliary[0]) for k in (1, 2))
+        return floats(exp(2 * (eta + first)) * np.expm1(second - 2 * first))
+
+    def cdf(self, at: Array, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+        return floats(-np.expm1(-exp(auxiliary[0] * (log(np.maximum(at, 0)) - eta))))
+
+    def draw(
+        self, rng: np.random.Generator, eta: Array, *auxiliary: Array, size: Size = 1.0
+    ) -> Array:
+        return exp(eta) * rng.weibull(auxiliary[0], eta.shape)

@@ -13,7 +13,7 @@ from bayescli.commands.common.models.fitted import Fitted
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Distribution, Draws
 from bayescli.core.models.averages import Marginals
-from bayescli.core.models.posterior import Posterior
+from bayescli.core.models.posterior import RegressionPosterior
 from bayescli.core.numerics.logs import log
 from bayescli.core.sampling.pareto import UNRELIABLE, pareto_khat
 from bayescli.figures import Figure
@@ -35,7 +35,7 @@ class Answer:
     tables: dict[str, Summary]
     values: dict[str, float] = field(default_factory=dict)
     headline: Summary
-    under: Callable[[Posterior], Summary]
+    under: Callable[[RegressionPosterior], Summary]
     sentence: str
     notes: list[str]
     steps: list[str]

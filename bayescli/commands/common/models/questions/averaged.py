@@ -11,9 +11,10 @@ from bayescli.commands.common.models.fitted import Fitted
 from bayescli.commands.common.models.questions.scales import Scale
 from bayescli.commands.common.models.questions.settings import Setting
 from bayescli.core.arrays import Array
-from bayescli.core.models.averages import Averages, Averaging, Term
-from bayescli.core.models.posterior import Posterior
-from bayescli.inputs.formulas.frame import Factor, Frame
+from bayescli.core.models.averages import Averages, Averaging, Summand
+from bayescli.core.models.posterior import RegressionPosterior
+from bayescli.inputs.formulas.frame import Frame
+from bayescli.inputs.formulas.readers import TermReader
 from bayescli.inputs.formulas.rows import pieces
 from bayescli.inputs.tables import Batch, Table
 from bayescli.progress import progress
@@ -31,10 +32,10 @@ class Effect:
     within: Setting | None
     these_groups: bool = False
 
-    def integrates(self, factor: Factor) -> bool:
-        """Whether a grouping factor stands for its population. One that is asked about does not."""
+    def integrates(self, term: TermReader) -> bool:
+        """Whether groups or a series stand for their population. Those asked about do not."""
         asked = [(setting.column,) for setting in (self.setting, self.within) if setting]
-        return not self.these_groups and factor.by not in asked
+        return not (self.these_groups or term.numbers or term.by in asked)
 
     @property
     def is_slope(self) -> bool:
@@ -81,7 +82,7 @@ def estimable(frame: Frame, table: Table, effect: Effect) -> tuple[list[Effect],
     return parts, names
 
 
-def _terms(frame: Frame, effect: Effect, batch: Batch, place: int) -> Sequence[Term]:
+def _terms(frame: Frame, effect: Effect, batch: Batch, place: int) -> Sequence[Summand]:
     cell, column, spread = effect.cells[place], effect.setting.column, effect.setting.spread
     if not effect.is_slope or spread is None:
         return [(frame.inputs_with(batch, cell), 1.0)]
@@ -94,10 +95,12 @@ def _terms(frame: Frame, effect: Effect, batch: Batch, place: int) -> Sequence[T
     ]
 
 
-def averaged(fitted: Fitted, posterior: Posterior, effect: Effect, scale: Scale) -> Averages:
+def averaged(
+    fitted: Fitted, posterior: RegressionPosterior, effect: Effect, scale: Scale
+) -> Averages:
     """One pass over the rows. The quantities run over strata, then values, then categories."""
     frame = fitted.frame
-    integrated = [effect.integrates(factor) for factor in frame.factors]
+    integrated = [effect.integrates(reader) for reader in frame.all_readers]
     n = fitted.n
     if fitted.table.weight is not None:
         n = sum(batch.size for batch in frame.read(fitted.table, weighted=True))

@@ -29,7 +29,7 @@ def multiplied_by_ratios(frame: Frame) -> tuple[str, float]:
     family, response = frame.family, frame.design.model.response.expression
     if family.multiplied:
         return family.multiplied, 1.0
-    if family.kind != "measurement":
+    if family.support.discrete:
         raise UsageError(
             f"--ratios: exp() of a {family.name} coefficient is no ratio of anything. Use a family "
             "with log odds, or --effect COL for a ratio of probabilities."

@@ -22,7 +22,7 @@ from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Distribution, Draws
 from bayescli.core.language.operations import COMPARISONS
 from bayescli.core.models.engines.exact import ExactPosterior
-from bayescli.core.models.posterior import Posterior
+from bayescli.core.models.posterior import RegressionPosterior
 from bayescli.errors import UsageError
 from bayescli.figures import Bars, Figure
 from bayescli.inputs.arithmetic.expressions import Expression
@@ -83,7 +83,7 @@ def _anywhere(draws: Mapping[str, Array], coefficients: Sequence[str]) -> dict[s
     return found
 
 
-def _exact(expression: Expression, posterior: Posterior) -> Distribution | None:
+def _exact(expression: Expression, posterior: RegressionPosterior) -> Distribution | None:
     """For a linear function of coefficients that are known in closed form."""
     known, used = list(posterior.names), expression.columns
     if not (used and set(used) <= set(known) and _is_linear(expression)):
@@ -96,7 +96,9 @@ def _exact(expression: Expression, posterior: Posterior) -> Distribution | None:
     return None
 
 
-def _drawn(expression: Expression, posterior: Posterior) -> tuple[Array, dict[str, Array]]:
+def _drawn(
+    expression: Expression, posterior: RegressionPosterior
+) -> tuple[Array, dict[str, Array]]:
     """Its value in each draw, and the draws that it reads. Another prior may lack a parameter."""
     names, values = posterior.draws
     read = {
@@ -107,7 +109,7 @@ def _drawn(expression: Expression, posterior: Posterior) -> tuple[Array, dict[st
 
 
 def _summary(
-    name: str, expression: Expression, posterior: Posterior, options: FitCommand
+    name: str, expression: Expression, posterior: RegressionPosterior, options: FitCommand
 ) -> tuple[Summary, list[str]]:
     """With the reason for any empty cell."""
     if (exact := _exact(expression, posterior)) is not None:
@@ -179,7 +181,7 @@ def derived_answer(fitted: Fitted, options: FitCommand) -> Answer:
     names, draws = fitted.best.draws
     expressions = asked_expressions(options.derive, names)
 
-    def under(posterior: Posterior) -> Summary:
+    def under(posterior: RegressionPosterior) -> Summary:
         return stacked([_summary(*each, posterior, options)[0] for each in expressions.items()])
 
     found = [_summary(*each, fitted.best, options) for each in expressions.items()]

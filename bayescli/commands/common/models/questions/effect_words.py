@@ -52,9 +52,9 @@ def _adjustment(own: Estimated) -> str:
 
 
 def _population(own: Estimated) -> str:
-    factors = own.fitted.frame.factors
+    factors = own.fitted.frame.all_factors
     if integrated := [factor.name for factor in factors if own.effect.integrates(factor)]:
-        return f", over the population of {listed(integrated)}"
+        return f", over the population of {listed(dict.fromkeys(integrated))}"
     levels = (f"{counted(len(factor.levels), 'level')} of {factor.name}" for factor in factors)
     return f", over these {listed(levels)}" if own.effect.these_groups else ""
 
@@ -92,12 +92,13 @@ def steps(own: Estimated) -> list[str]:
             f"in each of the {rows}, take the derivative in {column} of the {subject}, and average"
         )
     kept = ["its other columns"]
-    integrated = [factor.name for factor in frame.factors if effect.integrates(factor)]
-    kept += ["its own group effects"] if len(integrated) < len(frame.factors) else []
+    integrated = [factor.name for factor in frame.all_factors if effect.integrates(factor)]
+    kept += ["its own group effects"] if len(integrated) < len(frame.all_factors) else []
     kept += ["its offset"] if frame.offsets else []
     parts = [f"Effect: {what}. A row keeps {listed(kept)}.", scale.step]
     if integrated:
-        parts.append(f"The effects of {listed(integrated)} are integrated out, as for new levels.")
+        names = listed(dict.fromkeys(integrated))
+        parts.append(f"The effects of {names} are integrated out, as for new levels.")
     if effect.within is not None:
         parts.append(f"This is repeated with every row at {listed(effect.strata, most=6)}.")
     if scale.expectation is None and isinstance(own.posterior, ExactPosterior):

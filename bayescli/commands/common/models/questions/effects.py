@@ -16,7 +16,7 @@ from bayescli.commands.common.models.questions.estimated import Estimated
 from bayescli.commands.common.models.questions.scales import Scale, lifetime_scale, scale_of
 from bayescli.commands.common.models.questions.settings import setting_of
 from bayescli.core.models.families import FAMILIES
-from bayescli.core.models.posterior import Posterior
+from bayescli.core.models.posterior import RegressionPosterior
 from bayescli.errors import NoAnswerError, UsageError
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.tables import Table
@@ -32,7 +32,7 @@ def asked_effects(frame: Frame, rows: Table, options: FitCommand) -> list[Effect
     within = None if options.within is None else setting_of(frame, rows, options.within, "--within")
     settings = [setting_of(frame, rows, text, "--effect") for text in options.effect]
     effects = [Effect(setting, within, options.these_groups) for setting in settings]
-    if not frame.factors:
+    if not frame.all_factors:
         options.forbid("these_groups", when="without a group term, like (1|g)")
     if frame.family.takes != "event":
         timed = listed([name for name, each in FAMILIES.items() if each.takes == "event"], "or")
@@ -119,7 +119,7 @@ def effects_answer(fitted: Fitted, options: FitCommand) -> Answer:
             f"{unknown} Add --within for the other factor, or drop the interaction."
         )
 
-    def estimated(posterior: Posterior) -> list[Estimated]:
+    def estimated(posterior: RegressionPosterior) -> list[Estimated]:
         return [Estimated(fitted, posterior, e, scale, options, several) for e in effects]
 
     found = estimated(fitted.best)

@@ -13,7 +13,7 @@ from bayescli.commands.common.models.questions.averaged import Effect, averaged
 from bayescli.commands.common.models.questions.scales import Scale
 from bayescli.core.arrays import Array, Indices
 from bayescli.core.models.averages import Averages
-from bayescli.core.models.posterior import Posterior
+from bayescli.core.models.posterior import RegressionPosterior
 from bayescli.options.models import FitCommand
 
 _SURELY_POSITIVE = 5e-4  # the most chance of a divisor below zero, for a ratio to mean something
@@ -24,7 +24,7 @@ class Estimated:
     """Rows run over the strata, then the values or their pairs, and then the categories."""
 
     fitted: Fitted
-    posterior: Posterior
+    posterior: RegressionPosterior
     effect: Effect
     scale: Scale
     options: FitCommand

@@ -7,7 +7,7 @@ import numpy as np
 from bayescli.commands.common.doubts import Refit
 from bayescli.commands.common.models.doubts import Inspected, better_shape, roomier_counts
 from bayescli.core.checks.shape import positive_log_likelihoods
-from bayescli.core.models.families.base import IdentityLink
+from bayescli.core.models.families.base import Location
 from bayescli.core.models.replicates import Check
 
 _MATERIAL = 0.05  # with very many rows, a smaller gap is beyond chance but changes no answer
@@ -31,9 +31,9 @@ def remedy(
     """`whole` says that every response is a whole number."""
     frame, least = fit.frame, checks["min"].observed
     wider = [name for name in failed if checks[name].side == _OUTWARDS.get(name)]
-    if frame.family.kind != "measurement":
+    if frame.family.support.discrete:
         return roomier_counts(fit) if wider and frame.family.name != "negative-binomial" else None
-    if not issubclass(frame.family, IdentityLink):
+    if not isinstance(frame.family, Location):
         return better_shape(fit)
     if frame.size is not None:
         return fit.refit.adding("(1|row)") if wider else None

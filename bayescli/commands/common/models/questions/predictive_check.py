@@ -56,7 +56,7 @@ def _measure(frame: Frame) -> str:
 def _chart(frame: Frame, shown: Array, source: str) -> Chart:
     """Shares of each whole value, or kernel densities. A few wild replicates set no axis."""
     tails = np.quantile(shown[1:], [0.005, 0.995], method="inverted_cdf").clip(-1e150, 1e150)
-    measure, continuous = _measure(frame), frame.family.kind == "measurement"
+    measure, continuous = _measure(frame), not frame.family.support.discrete
     if shown.min() >= 0 and tails[1] > _VAST * shown[0].max() > 0:  # as under a vague prior
         lift = 0 if shown.min() > 0 else 1
         shown, tails = np.log10(lift + shown), np.log10(lift + tails)

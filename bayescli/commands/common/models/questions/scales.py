@@ -1,7 +1,7 @@
 """What "the expected response" is for a model, as a function of eta and in words."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,10 +9,8 @@ import numpy as np
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.models.averages import Expectation
-from bayescli.core.models.families.base import IdentityLink
-from bayescli.core.models.lifetimes import lasting_past, restricted_mean
-from bayescli.core.models.predictive import rank_shares
-from bayescli.core.models.sample import Sample
+from bayescli.core.models.families.base import Location
+from bayescli.core.models.families.gaussian import Gaussian
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.phrases import number
@@ -47,8 +45,8 @@ def log_of_base(response: Expression) -> float | None:
     return _LOGS_OF_BASES.get(response.operation)
 
 
-def _own_mean(sample: Sample, eta: Array) -> Array:
-    return sample.family(np.ones(eta.shape[1])).mean(eta, *sample.parameters)[None]
+def _single(function: Callable[..., Array]) -> Expectation:
+    return lambda *values: function(*values)[None]
 
 
 def _only_rescaled(expression: Expression) -> bool:
@@ -73,12 +71,11 @@ def _undone(frame: Frame, response: Expression) -> Scale:
         else:
             shift += float(constant[0].evaluate({}))
     base, name = log_of_base(response), inner.written()
-    normal = frame.family(np.ones(1)).as_normal() is not None
+    normal = isinstance(frame.family, Gaussian)
     noisy = normal and frame.size is None
 
-    def expectation(sample: Sample, eta: Array) -> Array:
-        anyone = sample.family(np.ones(eta.shape[1]))
-        variance = anyone.variance(eta[:, :1], *sample.parameters) if noisy else 0.0
+    def expectation(eta: Array, *auxiliary: Array) -> Array:
+        variance = auxiliary[0] ** 2 if noisy else 0.0
         values = np.exp(base * eta + base**2 * variance / 2) if base else eta**2 + variance
         return floats(values - shift)[None]
 
@@ -107,10 +104,15 @@ def lifetime_scale(frame: Frame, followed: float, until: float | None, at: float
     note = note if time > followed else ""
     if at is not None:
         subject = f"chance of lasting past {name} = {number(at, 6)}"
-        return Scale(subject, partial(lasting_past, at), bounded=True, note=note)
+        return Scale(
+            subject,
+            _single(lambda *values: 1 - frame.family.cdf(floats(at), *values)),
+            bounded=True,
+            note=note,
+        )
     subject = f"mean {name} up to {number(time, 6)}"
     step = "That is the restricted mean, the area under the survival curve as far as that time."
-    expectation = partial(restricted_mean, time)
+    expectation = _single(partial(frame.family.restricted_mean, time))
     return Scale(subject, expectation, bounded=True, step=step, note=note, until=time)
 
 
@@ -120,19 +122,25 @@ def scale_of(frame: Frame) -> Scale:
     name, response = design.response_name, design.model.response.expression
     if frame.ranks:
         highest = f"probability of {name} = {frame.ranks[-1]}"
-        return Scale(f"probability of each {name}", rank_shares, frame.ranks, highest, bounded=True)
-    if family.kind == "class":
+        return Scale(
+            f"probability of each {name}", family.shares, frame.ranks, highest, bounded=True
+        )
+    if family.takes == "trials":
         if frame.size is None:
-            return Scale(f"probability of {name} = {design.positive}", _own_mean, bounded=True)
+            return Scale(
+                f"probability of {name} = {design.positive}", _single(family.mean), bounded=True
+            )
         step = f"A row counts once for each of its {frame.size}."
-        return Scale(f"rate of {name} out of {frame.size}", _own_mean, bounded=True, step=step)
+        return Scale(
+            f"rate of {name} out of {frame.size}", _single(family.mean), bounded=True, step=step
+        )
     if family.takes == "exposure" and frame.size is not None:
         step = f"A row counts in proportion to its {frame.size}."
-        return Scale(f"expected {name} per unit of {frame.size}", _own_mean, step=step)
-    centred = issubclass(family, IdentityLink)
+        return Scale(f"expected {name} per unit of {frame.size}", _single(family.mean), step=step)
+    centred = isinstance(family, Location)
     if centred and (log_of_base(response) or response.operation == "sqrt"):
         return _undone(frame, response)
-    scale = Scale(f"expected {name}", None if centred else _own_mean)
+    scale = Scale(f"expected {name}", None if centred else _single(family.mean))
     if _only_rescaled(response):
         return scale
     note = (

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from bayescli.core.arrays import Mask
-from bayescli.core.models.spectrum import REACH
+from bayescli.core.models.terms.curve import REACH
 from bayescli.core.moments import Moments
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs import numbers

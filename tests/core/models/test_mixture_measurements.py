@@ -2,15 +2,16 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from bayescli.core.predictors import Coefficients, LinearPredictor
-from bayescli.core.predictors.counts import CountMixture
+from bayescli.core.distributions.count_mixtures import PoissonLognormals
+from bayescli.core.models.families.gaussian import Gaussian
+from bayescli.core.models.mixture import CoefficientMixture, Components
 from bayescli.errors import InputError
 
 
 def mixture(weights, locations, scales, df=np.inf):
     """A predictor whose only row, [1], has these components."""
-    parts = [Coefficients.of([m], [[0.0]], w) for w, m in zip(weights, locations, strict=True)]
-    return LinearPredictor(parts, np.zeros(1), np.array(scales, float), df)
+    parts = [Components.of([m], [[0.0]], w) for w, m in zip(weights, locations, strict=True)]
+    return CoefficientMixture(Gaussian(), parts, np.zeros(1), np.array(scales, float), df)
 
 
 def cdf(x, weights, locations, scales, df=np.inf):
@@ -19,7 +20,7 @@ def cdf(x, weights, locations, scales, df=np.inf):
 
 def test_one_posterior_gives_the_textbook_interval():
     root, row = np.array([[0.3, 0.1], [0.0, 0.2]]), np.array([1.0, 3.0])
-    predictor = LinearPredictor.of([2.0, 0.5], root, [0.0, 10.0], 1.5, 7)
+    predictor = CoefficientMixture.of(Gaussian(), [2.0, 0.5], root, [0.0, 10.0], 1.5, 7)
     got = predictor.predict(np.array([[1.0, 13.0]]), 0.9)
     expected = stats.t(7, 3.5, np.sqrt(row @ root @ root.T @ row + 1.5**2))
     assert [got.lower[0], got.upper[0]] == pytest.approx(expected.interval(0.9), rel=1e-12)
@@ -62,25 +63,25 @@ def test_draws_of_a_posterior_predict_as_it_does():
     rng = np.random.default_rng(1)
     root, rows = np.array([[0.5, 0], [0.2, 0.4]]), np.array([[1.0, 0], [1, 5]])
     draws = [1, 2] + rng.normal(size=(8000, 2)) @ root.T
-    sampled = LinearPredictor.of_draws(draws, [0, 0], np.ones(8000)).predict(rows)
-    exact = LinearPredictor.of([1, 2], root, [0, 0], 1).predict(rows)
+    sampled = CoefficientMixture.of_draws(Gaussian(), draws, [0, 0], np.ones(8000)).predict(rows)
+    exact = CoefficientMixture.of(Gaussian(), [1, 2], root, [0, 0], 1).predict(rows)
     assert np.all(np.abs(sampled.upper - exact.upper) < 0.1 * exact.fit_sd)
 
 
 def test_an_exact_fit_has_no_spread_at_any_degrees_of_freedom():
-    got = LinearPredictor.of([2.0], [[0.0]], [0], 0, 1).predict(np.ones((1, 1)))
+    got = CoefficientMixture.of(Gaussian(), [2.0], [[0.0]], [0], 0, 1).predict(np.ones((1, 1)))
     assert (got.lower[0], got.upper[0], got.sd[0]) == (2, 2, 0)
 
 
 def test_mismatched_shapes_are_refused():
     with pytest.raises(InputError, match="differ in size"):
-        LinearPredictor.of([1.0, 2.0], [[1.0]], [0, 0], 1)
+        CoefficientMixture.of(Gaussian(), [1.0, 2.0], [[1.0]], [0, 0], 1)
 
 
 @pytest.mark.parametrize(("level", "kind"), [(95, "eti"), (0, "hdi"), (0.9, "HDI")])
 def test_a_wrong_level_or_kind_is_refused(level, kind):
     matrix = np.ones((1, 1))
     with pytest.raises(InputError, match="must be"):
-        LinearPredictor.of([1.0], [[1.0]], [0], 1).predict(matrix, level, kind)
+        CoefficientMixture.of(Gaussian(), [1.0], [[1.0]], [0], 1).predict(matrix, level, kind)
     with pytest.raises(InputError, match="must be"):
-        CountMixture(np.ones(1), matrix, matrix).interval(level, kind)
+        PoissonLognormals(np.ones(1), matrix, matrix).interval(level, kind)

@@ -3,7 +3,9 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from bayescli.core.predictors import GlmPredictor, logistic_normal_mean
+from bayescli.core.distributions.logit_normal import logistic_normal_mean
+from bayescli.core.models.families import FAMILIES
+from bayescli.core.models.mixture import CoefficientMixture
 
 ONE_ROW = np.ones((1, 1))
 
@@ -31,12 +33,14 @@ def test_the_two_classes_add_up_to_one():
 
 def test_probit_average_against_integration():
     expected = stats.norm(-1, 3).expect(special.ndtr)
-    got = GlmPredictor.of([-1], [[3]], [0], "probit").probability(ONE_ROW)
+    got = CoefficientMixture.of(FAMILIES["probit"], [-1], [[3]], [0]).probability(ONE_ROW)
     assert got[0] == pytest.approx(expected, rel=1e-8)
 
 
 def test_draws_are_averaged_as_probabilities():
-    got = GlmPredictor.of_draws([[0.0], [np.log(9)]], [0], "logistic").probability(ONE_ROW)
+    got = CoefficientMixture.of_draws(FAMILIES["logistic"], [[0.0], [np.log(9)]], [0]).probability(
+        ONE_ROW
+    )
     assert got[0] == pytest.approx(0.7)
 
 
@@ -52,7 +56,9 @@ def count_cdf(count, mean, sd):
     ("mean", "sd"), [(-5, 0.1), (0, 0.01), (1, 0.5), (1, 3), (5, 0.05), (9, 0.3), (14, 1e-3)]
 )
 def test_poisson_interval_is_the_predictive_quantiles(mean, sd):
-    got = GlmPredictor.of([mean - np.log(2)], [[sd]], [0], "poisson").counts(ONE_ROW, [2.0])
+    got = CoefficientMixture.of(FAMILIES["poisson"], [mean - np.log(2)], [[sd]], [0]).predict(
+        ONE_ROW, offset=np.log(2)
+    )
     rate = stats.lognorm(sd, scale=np.exp(mean))
     assert (got.mean[0], got.fit_sd[0]) == pytest.approx((rate.mean(), rate.std()), rel=1e-8)
     assert got.sd[0] ** 2 == pytest.approx(rate.mean() + rate.var(), rel=1e-8)
@@ -62,7 +68,9 @@ def test_poisson_interval_is_the_predictive_quantiles(mean, sd):
 
 @pytest.mark.parametrize("rate", [0.3, 4, 17])
 def test_poisson_hdi_is_as_short_as_possible(rate):
-    got = GlmPredictor.of_draws([[np.log(rate)]], [0], "poisson").counts(ONE_ROW, kind="hdi")
+    got = CoefficientMixture.of_draws(FAMILIES["poisson"], [[np.log(rate)]], [0]).predict(
+        ONE_ROW, kind="hdi"
+    )
     chances = stats.poisson.pmf(np.arange(99), rate)
     assert chances[int(got.lower[0]) : int(got.upper[0]) + 1].sum() >= 0.95
     fewest = np.searchsorted(np.sort(chances)[::-1].cumsum(), 0.95) + 1
@@ -70,5 +78,5 @@ def test_poisson_hdi_is_as_short_as_possible(rate):
 
 
 def test_a_rate_beyond_float_range_is_infinite():
-    got = GlmPredictor.of([800], [[1]], [0], "poisson").counts(ONE_ROW)
+    got = CoefficientMixture.of(FAMILIES["poisson"], [800], [[1]], [0]).predict(ONE_ROW)
     assert got.mean[0] == got.upper[0] == np.inf

@@ -4,19 +4,18 @@ import numpy as np
 
 from bayescli.core.arrays import Array
 from bayescli.core.models.engines._mode import State
-from bayescli.core.models.engines._plan import CollapsedSweep
+from bayescli.core.models.engines._normal_sweeps import CollapsedSweep
 from bayescli.core.models.engines._sweep import Sweep
-from bayescli.core.models.sample import GroupDraws, Sample
 
 _MOST_DRAWS, _LEAST_DRAWS, _MOST_CELLS = 8000, 400, 5 * 10**7
 
 
-class Kept:
+class ThinnedStates:
     """Evenly spaced states of the first so many `chains`. `sweep` is the model's first."""
 
     def __init__(self, sweep: Sweep, chains: int) -> None:
-        self._sweep, self._model, self._chains = sweep, sweep.model, chains
-        cells = sum(term.size for term in self._model.terms) + 1
+        self._sweep, self._chains = sweep, chains
+        cells = sum(term.size for term in sweep.model.terms) + 1
         self._draws = min(max(_MOST_CELLS // cells, _LEAST_DRAWS), _MOST_DRAWS)
         self._most = max((self._draws if sweep.left_out is None else _MOST_DRAWS) // chains, 2)
         self._stride, self._seen = 1, 0
@@ -31,14 +30,14 @@ class Kept:
         if self._seen % self._stride:
             return
         effects: list[Array] = []
-        for place, own in enumerate(state.effects):
-            own = own[: self._chains, :, : 0 if place == self._sweep.left_out else None]
-            effects.append(own.astype(np.float32 if own.shape[2] > 1000 else float))
+        for place, values in enumerate(state.effects):
+            values = values[: self._chains, :, : 0 if place == self._sweep.left_out else None]
+            effects.append(values.astype(np.float32 if values.shape[2] > 1000 else float))
         self._states[self._seen] = State(state.theta[: self._chains].copy(), effects)
 
-    def sample(self, moves: int, rng: np.random.Generator) -> Sample:
-        """From the last so many moves."""
-        model, sweep = self._model, self._sweep
+    def draws(self, moves: int, rng: np.random.Generator) -> State:
+        """From the last so many moves, with a row for each draw."""
+        sweep = self._sweep
         states = [state for at, state in self._states.items() if at > self._seen - moves]
         states = states[:: -(-len(states) * self._chains // self._draws)]
         self._states.clear()
@@ -46,17 +45,4 @@ class Kept:
         effects = list(map(np.concatenate, zip(*(state.effects for state in states), strict=True)))
         if isinstance(sweep, CollapsedSweep):
             effects[sweep.left_out] = sweep.large_effects(theta, effects, rng)
-        fixed, *others = effects
-        groups = [
-            GroupDraws(own.astype(np.float32, copy=False), term.factored(theta[:, place])[0])
-            for term, own, place in zip(model.groupings, others, model.places[1:], strict=False)
-        ]
-        curves = [
-            (curve.spectrum, weights[:, :, 0])
-            for curve, weights in zip(model.curves, others[len(groups) :], strict=True)
-        ]
-        coefficients, centre = model.fixed.origin + fixed[:, :, 0], model.fixed.centre
-        if model.outcomes.kind == "rank":  # the design's intercept is in the cuts
-            coefficients, centre = np.pad(coefficients, ((0, 0), (1, 0))), np.pad(centre, (1, 0))
-        further = model.further.evaluate(theta[:, model.places[-1]])[0]
-        return Sample(type(model.outcomes), coefficients, centre, further, groups, curves)
+        return State(theta, effects)

@@ -90,7 +90,7 @@ class BellMixture:
             return floats(_t_cdf(float(self.bell.df), z) @ self.weights)
         return floats(special.ndtr(z) @ self.weights)
 
-    def _heights(self, z: Array) -> tuple[Array, Array]:
+    def _densities(self, z: Array) -> tuple[Array, Array]:
         """Each component's density, and the slope of its logarithm."""
         if isinstance(self.bell, StudentT):
             df = self.bell.df
@@ -100,15 +100,15 @@ class BellMixture:
         return self.bell.pdf(0) * np.exp(-fall / 2) / self.scales, slope / self.scales
 
     def _density(self, x: Array) -> Array:
-        return floats(self._heights(self._standardised(x))[0] @ self.weights)
+        return floats(self._densities(self._standardised(x))[0] @ self.weights)
 
     @np.errstate(all="ignore")
     def quantile(self, area: Array) -> Array:
         """For each row, the point with its `area` below it, to about nine digits."""
         standard = self.bell.quantile(area[:1] if (area == area[:1]).all() else area)
-        own = self.locations + self.scales * standard[:, None]
-        x = floats(own @ self.weights)
-        rows = np.flatnonzero(np.isfinite(x) & (np.ptp(own, axis=1) > 0))
+        points = self.locations + self.scales * standard[:, None]
+        x = floats(points @ self.weights)
+        rows = np.flatnonzero(np.isfinite(x) & (np.ptp(points, axis=1) > 0))
         for _ in range(_QUICK_STEPS):
             step, settled = self._rows(rows)._halley(x[rows], area[rows])
             x[rows] -= step
@@ -118,18 +118,18 @@ class BellMixture:
         hard = self._rows(rows)
         x[rows] = solve(
             lambda at: hard._cdf(np.nan_to_num(hard._standardised(at))) - area[rows],
-            own[rows].min(axis=1),
-            own[rows].max(axis=1),
+            points[rows].min(axis=1),
+            points[rows].max(axis=1),
         )
         return x
 
     def _halley(self, x: Array, area: Array) -> tuple[Array, Mask]:
         z = self._standardised(x)
-        heights, slopes = self._heights(z)
-        density = heights @ self.weights
+        densities, slopes = self._densities(z)
+        density = densities @ self.weights
         excess = self._cdf(z) - area
         newton = excess / density
-        bend = (heights * slopes) @ self.weights / density
+        bend = (densities * slopes) @ self.weights / density
         pace = np.maximum(np.abs(bend), 1 / self.scales.min(axis=1))
         # A narrow component far away makes the pace too strict, so the area itself also counts.
         met = (np.abs(excess) < _MET * area) & (np.abs(newton * bend) < _SETTLED)

@@ -13,7 +13,7 @@ import numpy as np
 from bayescli.core.arrays import Array
 from bayescli.core.models.engines._mode import Mode, State
 from bayescli.core.models.engines._proposal import Proposal
-from bayescli.core.models.engines._pseudo_data import Averages
+from bayescli.core.models.engines._pseudo_data import ScoreRegression
 from bayescli.core.models.engines._sweep import Point, Sweep, overwrite
 from bayescli.core.sampling._split import DIVERGENT, QUARTER_TURN, trajectory, tuned
 
@@ -38,37 +38,39 @@ class _Mover:
         self._force = None
         if sweep.pseudo.exact:
             return sweep.point(state.theta.copy(), np.zeros((chains, 0)))
-        given, eta = sweep.conditional(state.theta.copy()), sweep.eta(x)
-        return Point(given, sweep.standardised(given, x), x, eta, sweep.height(given, x, eta))
+        given, etas = sweep.conditional(state.theta.copy()), sweep.etas(x)
+        return Point(
+            given, sweep.standardised(given, x), x, etas, sweep.log_density(given, x, etas)
+        )
 
     def _metropolis(self, point: Point, propose: Callable[[Array], tuple[Array, Array]]) -> float:
-        theta, own = point.given.theta.copy(), self.sweep.coordinates
-        theta[:, own], factor = propose(theta[:, own])
+        theta, moved = point.given.theta.copy(), self.sweep.coordinates
+        theta[:, moved], factor = propose(theta[:, moved])
         trial = self.sweep.point(theta, point.z)
-        gain = np.nan_to_num(trial.height - point.height + factor, nan=-np.inf)
+        gain = np.nan_to_num(trial.log_density - point.log_density + factor, nan=-np.inf)
         overwrite(point, trial, self._rng.standard_exponential(len(gain)) > -gain)
         self._force = None
         return float(np.exp(np.minimum(gain, 0)).mean())
 
     def _hamiltonian(self, point: Point) -> float:
         sweep, given = self.sweep, point.given
-        x, eta = point.x, point.eta
+        x, etas = point.x, point.etas
 
         def force_at(z: Array) -> Array:
-            nonlocal x, eta
+            nonlocal x, etas
             x = sweep.located(given, z)
-            eta = sweep.eta(x)
-            return sweep.force(given, z, x, eta)
+            etas = sweep.etas(x)
+            return sweep.force(given, z, x, etas)
 
         if self._force is None:
-            self._force = sweep.force(given, point.z, x, eta)
+            self._force = sweep.force(given, point.z, x, etas)
         z, force, gained = trajectory(point.z, self._force, force_at, self.step, self._rng)
-        trial = Point(given, z, x, eta, sweep.height(given, x, eta))
-        error = np.nan_to_num(gained - trial.height + point.height, nan=np.inf)
+        trial = Point(given, z, x, etas, sweep.log_density(given, x, etas))
+        error = np.nan_to_num(gained - trial.log_density + point.log_density, nan=np.inf)
         accepted = self._rng.standard_exponential(len(error)) > error
-        for old, new in ((point.z, z), (point.x, x), (point.eta, eta), (self._force, force)):
+        for old, new in ((point.z, z), (point.x, x), (point.etas, etas), (self._force, force)):
             overwrite(old, new, accepted)
-        overwrite(point.height, trial.height, accepted)
+        overwrite(point.log_density, trial.log_density, accepted)
         self.divergences += int((error > DIVERGENT).sum())
         return float(np.exp(-np.maximum(error, 0)).mean())
 
@@ -80,7 +82,7 @@ class _Mover:
             stride = partial(self.proposal.move, step=self.stride, rng=self._rng)
             tries = 1 if self.acceptance > _ONE_MOVE_ENOUGH else min(1 + count // 4, 4)
             accepted = sum(self._metropolis(point, stride) for _ in range(tries)) / tries
-            self._metropolis(point, partial(self.proposal.wander, rng=self._rng))
+            self._metropolis(point, partial(self.proposal.reflected_walk, rng=self._rng))
             if turn is not None:
                 change = (accepted - _METROPOLIS_ACCEPTANCE) * 2 / math.sqrt(turn + 4)
                 self.stride = min(self.stride * math.exp(change), 1.0)
@@ -97,7 +99,7 @@ class _Mover:
             self.step = tuned(self.step, _HAMILTONIAN_ACCEPTANCE - accepted, turn + 4)
 
 
-class Walker:
+class Sampler:
     """Chains that start scattered about the `mode`. `state` is overwritten as they move."""
 
     @np.errstate(all="ignore")
@@ -106,7 +108,7 @@ class Walker:
     ) -> None:
         self._model, self._rng = sweeps[0].model, rng
         theta, effects = mode.state.theta, mode.state.effects
-        self.state = State(theta.repeat(chains, 0), [own.repeat(chains, 0) for own in effects])
+        self.state = State(theta.repeat(chains, 0), [each.repeat(chains, 0) for each in effects])
         self._movers = [
             _Mover(sweep, Proposal.about(theta[0, sweep.coordinates], covariance), rng)
             for sweep, covariance in zip(sweeps, mode.covariances, strict=True)
@@ -129,10 +131,10 @@ class Walker:
         noise = self._rng.standard_normal((chains, len(sweep.coordinates)))
         away[:, sweep.coordinates] = 1.5 * noise @ mover.proposal.root.T
         slack = 2 * len(sweep.coordinates) + 5 + (0 if sweep.pseudo.exact else sweep.size)
-        floor = sweep.point(state.theta, 0 * z).height - slack
+        floor = sweep.point(state.theta, 0 * z).log_density - slack
         for _ in range(60):
             point = sweep.point(state.theta + away, z)
-            too_low = ~(point.height > floor)
+            too_low = ~(point.log_density > floor)
             if not too_low.any():
                 break
             away[too_low] /= 2
@@ -151,16 +153,16 @@ class Walker:
     def _window(self, length: int, refit: bool) -> Array:
         """Tune the steps, and then refit to the later moves. Returns their θ."""
         last, pseudo = self._movers[-1], self._movers[0].sweep.pseudo
-        averages = Averages(self._model, pseudo) if refit and not pseudo.exact else None
+        regression = ScoreRegression(self._model, pseudo) if refit and not pseudo.exact else None
         visited, steps = [], []
         for turn in range(length):
             self.move(turn)
             if turn >= length // 4:
                 visited.append(self.state.theta.copy())
                 steps.append([math.log(mover.step) for mover in self._movers])
-                if averages and last.point:
-                    averages.add(last.point.eta, visited[-1][:, self._model.places[-1]])
-        thetas, better = np.stack(visited), averages and averages.result()
+                if regression and last.point:
+                    regression.add(last.point.etas, visited[-1][:, self._model.places[-1]])
+        thetas, better = np.stack(visited), regression and regression.result()
         for mover, step in zip(self._movers, np.exp(np.mean(steps, axis=0)), strict=True):
             mover.step = float(step)
             if len(mover.sweep.coordinates) and refit:

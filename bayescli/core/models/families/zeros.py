@@ -1,0 +1,144 @@
+"""Extra zeros for any family of counts, and a hurdle for any of measurements above zero."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.distributions import Beta
+from bayescli.core.models.families.base import Auxiliary, Family, Outcomes, Size
+from bayescli.core.models.families.links import LOGIT
+from bayescli.core.models.parameters import Block, Parameter, Units
+from bayescli.core.numerics.logs import log
+
+ZEROS = "zeros"
+_SHARED = ("name", "link", "takes", "scale", "multiplied", "alternative")
+
+
+def can_have_zeros(family: Family) -> bool:
+    """Whether `WithZeros` can wrap it."""
+    return family.support.lower == 0 and not (family.labelled or family.absorbs_intercept)
+
+
+def _split(rows: Outcomes) -> tuple[Outcomes, Indices, Outcomes]:
+    """All the rows under the wrapped family, the places of the zeros, and those rows alone.
+
+    Under a hurdle the zeros are replaced by a value that the wrapped family allows.
+    """
+    assert isinstance(rows.family, WithZeros)
+    base, zeros = rows.family.base, np.flatnonzero(rows.y == 0)
+    y = (
+        rows.y
+        if base.support.discrete
+        else np.where(rows.y == 0, rows.y.max(initial=0) or 0.5, rows.y)
+    )
+    plain = replace(rows, family=base, y=y)
+    return plain, zeros, plain.take(zeros)
+
+
+def _at(values: Array, rows: Indices) -> Array:
+    return values if values.shape[-1] == 1 and len(rows) else values[..., rows]
+
+
+@dataclass(frozen=True, kw_only=True)
+class WithZeros(Family):
+    """0 with the probability `zeros`, which is the last auxiliary, and else a draw from `base`."""
+
+    base: Family
+
+    def __post_init__(self) -> None:
+        base, support = self.base, self.base.support
+        if not support.discrete:
+            support = replace(support, requirement=f"0, or {support.requirement}", atoms=(0.0,))
+        kind = "Zero-inflated" if support.discrete else "Hurdle"
+        title = base.title if base.title in base.likelihood else base.title.lower()
+        traits: dict[str, Any] = {name: getattr(base, name) for name in _SHARED}
+        traits |= {
+            "support": support,
+            "auxiliaries": (*base.auxiliaries, Auxiliary(ZEROS, LOGIT)),
+            "title": f"{kind} {title}",
+            "likelihood": f"0 with the probability zeros, and otherwise {base.likelihood}",
+        }
+        vars(self).update(traits)
+
+    def _others(self, rows: Outcomes, offset: Array) -> tuple[Outcomes, Array]:
+        """The rows that tell of the wrapped family alone, or all if there are none."""
+        kept = (rows.y != 0) | (rows.y == 0).all()
+        return rows.cached(_split)[0].take(kept), offset[kept]
+
+    def units(self, rows: Outcomes, offset: Array) -> Units:
+        return self.base.units(*self._others(rows, offset))
+
+    def start(self, rows: Outcomes, offset: Array) -> float:
+        return self.base.start(*self._others(rows, offset))
+
+    def priors(self, rows: Outcomes, units: Units) -> Block:
+        others = self.base.priors(self._others(rows, rows.y)[0], units)
+        return Block((*others.parameters, Parameter(ZEROS, Beta(1, 1), 0.5, upper=1.0)))
+
+    def _log_drawn_zero(self, rows: Outcomes, values: Sequence[Array]) -> Array:
+        """For the rows that are 0: the log chance of that by way of the wrapped family."""
+        _, places, zeros = rows.cached(_split)
+        *inner, share = (_at(each, places) for each in values)
+        return floats(np.log1p(-share) + zeros.log(*inner))
+
+    @np.errstate(divide="ignore")
+    def log_density(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> Array:
+        (plain, places, _), (*inner, share) = rows.cached(_split), auxiliary
+        result = np.log1p(-share) + plain.log(eta, *inner)
+        extra = log(_at(share, places))
+        if self.support.discrete:
+            drawn = result[..., places]
+            extra = np.maximum(extra, drawn) + np.log1p(np.exp(-abs(extra - drawn)))
+        result[..., places] = extra
+        return floats(result)
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def _responsibility(self, rows: Outcomes, values: Sequence[Array]) -> Array:
+        """The posterior probability that each row came from the wrapped family."""
+        places, result = rows.cached(_split)[1], np.ones_like(values[0])
+        result[..., places] = 0
+        if self.support.discrete and len(places):
+            drawn = np.exp(self._log_drawn_zero(rows, values))
+            result[..., places] = drawn / (drawn + _at(values[-1], places) + 1e-300)
+        return result
+
+    def derivatives(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> tuple[Array, Array]:
+        """The weight is that of the EM algorithm."""
+        slope, curvature = rows.cached(_split)[0].derivatives(eta, *auxiliary[:-1])
+        responsibility = self._responsibility(rows, (eta, *auxiliary))
+        return responsibility * slope, responsibility * curvature
+
+    def scores(self, rows: Outcomes, places: Sequence[int], *values: Array) -> list[Array]:
+        responsibility, last = self._responsibility(rows, values), len(values) - 1
+        inner = [place for place in places if place != last]
+        scores = self.base.scores(rows.cached(_split)[0], inner, *values[:-1])
+        found = {place: responsibility * s for place, s in zip(inner, scores, strict=True)}
+        return [found[p] if p != last else 1 - responsibility - values[-1] for p in places]
+
+    def sides(self, rows: Outcomes) -> Array:
+        return rows.cached(_split)[0].sides
+
+    def mean(self, eta: Array, *auxiliary: Array) -> Array:
+        return (1 - auxiliary[-1]) * self.base.mean(eta, *auxiliary[:-1])
+
+    def partial_mean(self, until: float, eta: Array, *auxiliary: Array) -> Array:
+        return (1 - auxiliary[-1]) * self.base.partial_mean(until, eta, *auxiliary[:-1])
+
+    def variance(self, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+        *inner, share = auxiliary
+        mean = self.base.mean(eta, *inner) * (size if self.support.discrete else 1)
+        return (1 - share) * (self.base.variance(eta, *inner, size=size) + share * mean**2)
+
+    def cdf(self, at: Array, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+        *inner, share = auxiliary
+        return share * (at >= 0) + (1 - share) * self.base.cdf(at, eta, *inner, size=size)
+
+    def draw(
+        self, rng: np.random.Generator, eta: Array, *auxiliary: Array, size: Size = 1.0
+    ) -> Array:
+        *inner, share = auxiliary
+        drawn = self.base.draw(rng, eta, *inner, size=size)
+        return np.where(rng.random(drawn.shape) < share, 0.0, drawn)

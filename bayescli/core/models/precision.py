@@ -1,0 +1,207 @@
+"""The prior precision of a term's effects, and its Cholesky factor U once the data are added.
+
+Effects are shaped (chains, columns, levels). Every array here has the chains on its first axis.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescli.core.arrays import Array, floats
+
+_NARROW = 12  # columns, up to which calling LAPACK for each level costs more than it saves
+
+
+class Pivots(ABC):
+    """An upper triangular U. The solves overwrite their argument."""
+
+    @abstractmethod
+    def log_diagonal(self) -> Array:
+        """The logs of U's diagonal, summed over the columns: (chains, levels)."""
+
+    @abstractmethod
+    def solve(self, vector: Array) -> None:
+        """U⁻¹ vector."""
+
+    @abstractmethod
+    def solve_transposed(self, vectors: Array) -> None:
+        """U'⁻¹ times each of (chains, vectors, columns, levels)."""
+
+    @abstractmethod
+    def times(self, vector: Array) -> Array:
+        """U vector."""
+
+
+class Precision(ABC):
+    """Of a normal prior whose mean is zero."""
+
+    @abstractmethod
+    def times(self, effects: Array) -> Array:
+        """Its product with the effects."""
+
+    @abstractmethod
+    def matrix(self, levels: int) -> Array:
+        """Written out, with the effects in a line."""
+
+    @abstractmethod
+    def factored(self, products: Array, scale: Array) -> Pivots:
+        """Of `products`, (columns, columns, levels), plus this over `scale`, (chains, 1).
+
+        Raises LinAlgError, or holds NaN, where rounding leaves no factor.
+        """
+
+
+def block_diagonal(blocks: Array, levels: int) -> Array:
+    """Blocks (chains, columns, columns, levels or 1) as whole matrices that join no two levels."""
+    if levels == 1:
+        return blocks[..., 0]
+    (chains, columns), each = blocks.shape[:2], np.arange(levels)
+    whole = np.zeros((chains, columns, levels, columns, levels))
+    whole[:, :, each, :, each] = np.moveaxis(blocks, 3, 0)
+    return whole.reshape(chains, columns * levels, columns * levels)
+
+
+@dataclass
+class Blocks(Precision):
+    """Independent levels, each with the precision `values`, (chains, columns, columns)."""
+
+    values: Array
+
+    def times(self, effects: Array) -> Array:
+        return effects * self.values if effects.shape[1] == 1 else self.values @ effects
+
+    def matrix(self, levels: int) -> Array:
+        return block_diagonal(self.values[..., None], levels)
+
+    def factored(self, products: Array, scale: Array) -> Pivots:
+        blocks = products + (self.values / scale[:, :, None])[..., None]
+        if blocks.shape[1] > _NARROW:
+            upper = floats(np.linalg.cholesky(blocks.transpose(0, 3, 1, 2), upper=True))
+            return _WidePivots(upper, triangular_inverse(upper))
+        for a in range(blocks.shape[1]):
+            for b in range(a):
+                blocks[:, a, a:] -= blocks[:, b, a, None] * blocks[:, b, a:]
+                blocks[:, a, b] = 0
+            blocks[:, a, a:] /= np.sqrt(blocks[:, a, a, None])
+        return _NarrowPivots(blocks)
+
+
+def triangular_inverse(upper: Array) -> Array:
+    """Of a stack of upper triangles."""
+    if upper.shape[-1] <= 2 * _NARROW:
+        return floats(np.linalg.inv(upper))
+    from scipy.linalg.lapack import dtrtri
+
+    stack = upper.reshape(-1, *upper.shape[-2:])
+    return floats([dtrtri(each.T, lower=True)[0].T for each in stack]).reshape(upper.shape)
+
+
+@dataclass
+class _NarrowPivots(Pivots):
+    upper: Array  # (chains, columns, columns, levels)
+
+    def log_diagonal(self) -> Array:
+        return floats(np.log(np.diagonal(self.upper, axis1=1, axis2=2)).sum(axis=2))
+
+    def solve(self, vector: Array) -> None:
+        for a in reversed(range(vector.shape[1])):
+            for b in range(a + 1, vector.shape[1]):
+                vector[:, a] -= self.upper[:, a, b] * vector[:, b]
+            vector[:, a] /= self.upper[:, a, a]
+
+    def solve_transposed(self, vectors: Array) -> None:
+        for a in range(vectors.shape[2]):
+            for b in range(a):
+                vectors[:, :, a] -= self.upper[:, b, a, None] * vectors[:, :, b]
+            vectors[:, :, a] *= 1 / self.upper[:, a, a, None]
+
+    def times(self, vector: Array) -> Array:
+        return floats(np.einsum("kabj,kbj->kaj", self.upper, vector))
+
+
+@dataclass
+class _WidePivots(Pivots):
+    upper: Array  # (chains, levels, columns, columns)
+    inverse: Array
+
+    def log_diagonal(self) -> Array:
+        return floats(np.log(np.diagonal(self.upper, axis1=2, axis2=3)).sum(axis=2))
+
+    def solve(self, vector: Array) -> None:
+        vector[:] = (self.inverse @ vector.mT[..., None])[..., 0].mT
+
+    def solve_transposed(self, vectors: Array) -> None:
+        vectors[:] = (vectors.transpose(0, 3, 1, 2) @ self.inverse).transpose(0, 2, 3, 1)
+
+    def times(self, vector: Array) -> Array:
+        return (self.upper @ vector.mT[..., None])[..., 0].mT
+
+
+def _lower_times(bands: Array, vector: Array) -> Array:
+    result = bands[..., 0] * vector
+    for lag in range(1, bands.shape[2]):
+        result[:, lag:] += bands[:, :-lag, lag] * vector[:, :-lag]
+    return result
+
+
+def _upper_times(bands: Array, vector: Array) -> Array:
+    result = bands[..., 0] * vector
+    for lag in range(1, bands.shape[2]):
+        result[:, :-lag] += bands[:, :-lag, lag] * vector[:, lag:]
+    return result
+
+
+@dataclass
+class Bands(Precision):
+    """One column whose levels meet only their neighbours: `values[:, t, k]` joins t and t + k."""
+
+    values: Array
+
+    def times(self, effects: Array) -> Array:
+        bands, vector = self.values, effects[:, 0]
+        halves = _lower_times(bands, vector) + _upper_times(bands, vector)
+        return floats(halves - bands[..., 0] * vector)[:, None]
+
+    def matrix(self, levels: int) -> Array:
+        whole = np.zeros((len(self.values), levels, levels))
+        for lag in range(self.values.shape[2]):
+            at = np.arange(levels - lag)
+            whole[:, at, at + lag] = whole[:, at + lag, at] = self.values[:, at, lag]
+        return whole
+
+    def factored(self, products: Array, scale: Array) -> Pivots:
+        """The chains' matrices, end to end, are one banded matrix."""
+        from scipy.linalg import cholesky_banded
+
+        bands = self.values / scale[:, :, None]
+        bands[..., 0] += products[0, 0]
+        joined = bands.reshape(-1, bands.shape[2]).T
+        if not np.isfinite(joined).all():
+            raise np.linalg.LinAlgError
+        lower = cholesky_banded(joined, overwrite_ab=True, lower=True, check_finite=False)
+        return _BandedPivots(lower.T.reshape(bands.shape))
+
+
+@dataclass
+class _BandedPivots(Pivots):
+    bands: Array
+
+    def _solved(self, vectors: Array, transpose: str) -> Array:
+        from scipy.linalg.lapack import dtbtrs
+
+        lower = self.bands.reshape(-1, self.bands.shape[2]).T
+        return floats(dtbtrs(lower, vectors, uplo="L", trans=transpose)[0])
+
+    def log_diagonal(self) -> Array:
+        return floats(np.log(self.bands[..., 0]))
+
+    def solve(self, vector: Array) -> None:
+        vector[:] = self._solved(vector.reshape(-1, 1), "T").reshape(vector.shape)
+
+    def solve_transposed(self, vectors: Array) -> None:
+        lines = vectors.swapaxes(0, 1)
+        lines[:] = self._solved(lines.reshape(len(lines), -1).T, "N").T.reshape(lines.shape)
+
+    def times(self, vector: Array) -> Array:
+        return _upper_times(self.bands, vector[:, 0])[:, None]
