@@ -130,10 +130,17 @@ def _sampled(family, formula="y ~ x", **options):
     return _regress(formula, family=family, draws=1000, **options), True
 
 
+def _written(priors, observed, sampled=False):
+    text = "; ".join([*(f"{name} ~ normal(0, 5)" for name in priors), observed])
+    return lambda rows: bayescli.model(text, data=rows, draws=1000), sampled
+
+
 def _laplace(family):
     return lambda rows: getattr(bayescli, f"laplace_{family}")("y ~ x", data=rows)
 
 
+_LINE = "y ~ normal(a + b*x, exp(s))"
+_ODDS, _RATE = "y ~ bernoulli(logistic(a + b*x))", "y ~ poisson(exp(a + b*x))"
 CASES = [
     Case("serial", "84 days, correlation 0.7", _launch, _regress()),
     Case("serial", "120 counts whose rate drifts", _drifting_counts, _laplace("poisson")),
@@ -162,6 +169,19 @@ CASES = [
     ),
     Case("proportional", "400 ratings that fan out", _on_x(_ranks, 400), *_sampled("ordinal")),
     Case("prior", "60 rows that x separates", _on_x(_rare, 60), _laplace("logistic")),
+    Case("serial", "`model`: 84 days", _launch, *_written("ab", "y ~ normal(a + b*x, 1)")),
+    Case("spread", "`model`: a small noisy group", _small_group, *_written("abs", _LINE, True)),
+    Case("heterogeneity", "`model`: 15 studies", _studies, *_written("a", "y ~ normal(a, se)")),
+    Case("curve", "`model`: a parabola", _on_x(_bend), *_written("abs", _LINE, True)),
+    Case("curve", "`model`: bent log odds", _on_x(_bent_odds, 400), *_written("ab", _ODDS)),
+    Case("dispersion", "`model`: counts of shape 3", _on_x(_counts), *_written("ab", _RATE)),
+    Case("zeros", "`model`: a fifth of the counts", _on_x(_hollow), *_written("ab", _RATE)),
+    Case(
+        "shape",
+        "`model`: gamma rows as lognormal",
+        _on_x(_amounts, 300),
+        *_written("as", "y ~ lognormal(a + x, exp(s))"),
+    ),
 ]
 
 

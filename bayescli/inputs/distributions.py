@@ -7,28 +7,13 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from bayescli.core.distributions import (
-    Beta,
     Dirichlet,
     Distribution,
-    Gamma,
     JointMixture,
-    LogNormal,
     Mixture,
-    Normal,
     NormalInverseGamma,
-    StudentT,
-    Uniform,
 )
-from bayescli.core.distributions._families import (
-    Between,
-    Cauchy,
-    Exponential,
-    HalfCauchy,
-    HalfNormal,
-    Laplace,
-    Triangle,
-    Weibull,
-)
+from bayescli.core.distributions.named import NAMED
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.numbers import list_of, real
 from bayescli.inputs.sources import Sources
@@ -42,20 +27,7 @@ Single: TypeAlias = Distribution | Dirichlet | NormalInverseGamma
 Parsed: TypeAlias = Single | JointMixture[Any]
 
 _FAMILIES: dict[str, tuple[Callable[..., Single], str]] = {
-    "beta": (Beta, "a,b"),
-    "normal": (Normal, "mean,sd"),
-    "gamma": (Gamma, "shape,rate"),
-    "t": (StudentT, "df,loc,scale"),
-    "lognormal": (LogNormal, "mu,sd"),
-    "uniform": (Uniform, "lo,hi"),
-    "exponential": (Exponential, "rate"),
-    "cauchy": (Cauchy, "loc,scale"),
-    "laplace": (Laplace, "loc,scale"),
-    "halfnormal": (HalfNormal, "sd"),
-    "halfcauchy": (HalfCauchy, "scale"),
-    "weibull": (Weibull, "shape,scale"),
-    "triangle": (Triangle, "lo,mode,hi"),
-    "between": (Between, "lo,hi"),
+    **{name: (each.build, ",".join(each.parameters)) for name, each in NAMED.items()},
     "dirichlet": (lambda *alphas: Dirichlet(alphas), "a1,a2,..."),
     "nig": (NormalInverseGamma, "mean,kappa,shape,scale"),
 }

@@ -8,7 +8,7 @@ from scipy import special, stats
 from bayescli.core.language.families import FAMILIES
 from bayescli.core.language.graph import constant
 from bayescli.core.language.joint import Centring, Joint
-from bayescli.core.language.laws import Law, Part
+from bayescli.core.language.laws import Component, Law
 from bayescli.core.language.operations import OPERATIONS
 from bayescli.core.language.states import enumerate_states
 from bayescli.inputs.language.binding import bind
@@ -39,7 +39,7 @@ PEERS = {
 
 
 def law_of(name, arguments):
-    return Law((Part(name, tuple(map(constant, arguments)), constant(1)),))
+    return Law((Component(name, tuple(map(constant, arguments)), constant(1)),))
 
 
 @pytest.mark.parametrize("name", [name for name in FAMILIES if FAMILIES[name].is_proper])
@@ -198,9 +198,27 @@ def test_the_joint_density_is_the_textbook_one_times_a_jacobian(joint_of, text, 
     point = np.random.default_rng(3).normal(0, 0.4, (1, joint.dimension))
 
     def values(points):
-        return joint.columns([chart.value for chart in joint.charts], points)
+        return joint.columns([transform.value for transform in joint.transforms], points)
 
     nudges = 1e-6 * np.eye(joint.dimension)
     jacobian = np.linalg.slogdet((values(point + nudges) - values(point - nudges)) / 2e-6)[1]
     expected = textbook(*values(point)[0]) + jacobian
     assert joint.program(point) == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "peer"),
+    [
+        ("bernoulli", [0.3], stats.bernoulli(0.3)),
+        ("binomial", [9, 0.8], stats.binom(9, 0.8)),
+        ("binomial", [3, 0], stats.binom(3, 0)),
+        ("poisson", [4.5], stats.poisson(4.5)),
+        ("negbinomial", [6, 2], stats.nbinom(2, 0.25)),
+        ("negbinomial", [4.5, 1e17], stats.poisson(4.5)),
+        ("integers", [-1, 4], stats.randint(-1, 5)),
+    ],
+)
+def test_the_moments_and_cdfs_of_whole_numbers(name, arguments, peer):
+    ours, k = FAMILIES[name].at(*np.array(arguments, float)), np.arange(-2, 12)
+    assert [ours.mean, ours.variance] == pytest.approx([peer.mean(), peer.var()])
+    assert ours.cdf(k) == pytest.approx(peer.cdf(k), abs=1e-12)

@@ -12,8 +12,8 @@ from bayescli.commands.model import _results, _words
 from bayescli.commands.model._doubts import doubts
 from bayescli.commands.model._figures import figures
 from bayescli.commands.model._input import bound_model
-from bayescli.core.language.model import Model as WrittenModel
-from bayescli.core.language.solving import Answer, solve_model, suitable_chains
+from bayescli.core.language.model import WrittenModel
+from bayescli.core.language.solving import WrittenPosterior, solve_model, suitable_chains
 from bayescli.errors import BayesError, UsageError
 from bayescli.inputs.language.parser import Statement, parse_model
 from bayescli.inputs.sources import Sources
@@ -39,8 +39,8 @@ def _require_evidence(model: WrittenModel) -> None:
         )
 
 
-def _values(answer: Answer, options: Model) -> dict[str, Cell]:
-    solution = answer.solution
+def _values(posterior: WrittenPosterior, options: Model) -> dict[str, Cell]:
+    solution = posterior.solution
     values: dict[str, Cell] = {"method": solution.method}
     if solution.chains:
         values |= sampler_values(solution.chains)
@@ -53,15 +53,17 @@ def _values(answer: Answer, options: Model) -> dict[str, Cell]:
     return values
 
 
-def _inputs(statements: Sequence[Statement], answer: Answer, options: Model) -> dict[str, object]:
-    solution = answer.solution
+def _inputs(
+    statements: Sequence[Statement], posterior: WrittenPosterior, options: Model
+) -> dict[str, object]:
+    solution = posterior.solution
     inputs: dict[str, object] = {"model": "; ".join(each.source.text for each in statements)}
-    if answer.model.observations:
-        inputs["observed"] = sum(seen.count for seen in answer.model.observations)
+    if posterior.model.observations:
+        inputs["observed"] = sum(seen.count for seen in posterior.model.observations)
     inputs |= {"level": options.level, "interval": options.interval}
     if solution.chains:
         return inputs | sampler_inputs(options, solution.chains)
-    if any(name not in solution.exact for name in answer.names):
+    if any(name not in solution.exact for name in posterior.names):
         inputs |= {"draws": solution.count, "seed": options.seed}
     return inputs
 
@@ -71,33 +73,33 @@ def run(options: Model, sources: Sources) -> Report:
     statements = parse_model(sources.text(options.text[1:], "TEXT") if is_file else options.text)
     bound = bound_model(statements, options, sources)
 
-    def solve(model: WrittenModel) -> Answer:
+    def solve(model: WrittenModel) -> WrittenPosterior:
         with watched_run(options, suitable_chains(model)) as sizes:
             return solve_model(model, sizes, laplace=options.laplace, evidence=options.evidence)
 
     try:
         if options.evidence:
             _require_evidence(bound.model)
-        answer = solve(bound.model)
+        posterior = solve(bound.model)
     except BayesError as error:
         raise type(error)(" ".join([str(error), *bound.slips])) from error
-    columns = _results.parameters(answer, options)
-    is_drawn = any(name not in answer.solution.exact for name in answer.names)
-    has_rows = bool(answer.names)
+    columns = _results.parameters(posterior, options)
+    is_drawn = any(name not in posterior.solution.exact for name in posterior.names)
+    has_rows = bool(posterior.names)
     return Report(
         title="Your model" if bound.observed else "Uncertain numbers",
-        inputs=_inputs(statements, answer, options),
-        values=_values(answer, options),
-        meaning=_words.meaning(bound, answer, columns, options),
-        doubts=list(doubts(bound, answer, options)),
+        inputs=_inputs(statements, posterior, options),
+        values=_values(posterior, options),
+        meaning=_words.meaning(bound, posterior, columns, options),
+        doubts=list(doubts(bound, posterior, options.seed)),
         labels=_LABELS,
         choices={"method": ("simulation", "quadrature", "mcmc", "laplace")},
-        tables={"parameters": _results.table(answer, columns)} if has_rows else {},
+        tables={"parameters": _results.table(posterior, columns)} if has_rows else {},
         main_table="parameters" if has_rows else None,
-        notes=[*bound.slips, *bound.notes, *_words.notes(bound, answer, columns, options)],
-        steps=lambda: _words.steps(bound, answer, options),
-        figures=lambda: figures(answer, columns, options),
-        robustness=_results.other_priors(answer, columns, solve, options),
-        draws=lambda: _results.draws(answer, options),
-        effective_draws=answer.solution.count if is_drawn else None,
+        notes=[*bound.slips, *bound.notes, *_words.notes(bound, posterior, columns, options)],
+        steps=lambda: _words.steps(bound, posterior, options),
+        figures=lambda: figures(posterior, columns, options),
+        robustness=_results.other_priors(posterior, columns, solve, options),
+        draws=lambda: _results.draws(posterior, options),
+        effective_draws=posterior.solution.count if is_drawn else None,
     )

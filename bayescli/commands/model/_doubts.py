@@ -1,47 +1,85 @@
 """What is said of a written model whose draws, or whose fit to its rows, cannot be trusted."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
 from bayescli.commands.common.sampled import sampling_doubts
-from bayescli.core.language.checks import Misfit, misfit
+from bayescli.commands.model._remedies import Revision
 from bayescli.core.language.model import Observation
-from bayescli.core.language.solving import Answer
+from bayescli.core.language.residuals import WrittenResiduals
+from bayescli.core.language.solving import WrittenPosterior
+from bayescli.errors import InputError
 from bayescli.inputs.language.binding import Bound
-from bayescli.inputs.language.parser import Statement
-from bayescli.options.model import Model
-from bayescli.phrases import number, quoted
+from bayescli.phrases import number, percent, quoted
 from bayescli.report import Doubt
 
 
-def _is_device(seen: Observation, statement: Statement) -> bool:
-    """Whether it only writes a factor of the likelihood, as `1 ~ bernoulli(chance)` does."""
-    is_plain = statement.left.operation in ("column", "list")
-    is_event = seen.law.parts[0].name in ("bernoulli", "poisson")
-    return is_event and not is_plain and bool(np.isin(seen.values, (0, 1)).all())
-
-
-def _misfit_words(found: Misfit, seen: Observation, statement: Statement) -> str:
-    data = (
-        quoted(seen.name, 30) if statement.left.columns else f"statement {statement.source.number}"
-    )
-    family = seen.law.parts[0].name
-    if found.outlier is None:
-        remedy = ", as negbinomial does" if family == "poisson" else ""
-        return (
-            f"the values of {data} lie much further from what it expects than its own would. "
-            f"Widen a prior that is far from the data, or allow more scatter{remedy}."
+def _of_noise(fit: WrittenResiduals, revision: Revision, seed: int) -> Doubt | None:
+    """The first fault that shows, as the later checks would name it again."""
+    law, statement = fit.seen.law, revision.bound.observed[revision.seen]
+    name = f"statement {statement.source.number}"
+    name = quoted(fit.seen.name, 30) if statement.left.columns else name
+    if zeros := fit.zeros:
+        message = (
+            f"There are too many zeros: about {percent(zeros.share, 2)} of the values of {name} "
+            "seem to be 0 come what may."
         )
-    remedy = ", as t does" if family == "normal" else ""
-    return (
-        f"it would hardly ever give a value of {data} as far out as {number(found.outlier)}. "
-        f"Check that value, or allow heavier tails{remedy}."
-    )
+        return Doubt("zeros", message, revision.overdispersed(True, zeros.overdispersed))
+    if fit.dispersion.matters:
+        message = (
+            f"The values of {name} vary {number(fit.dispersion.inflation, 3)} times as much as the "
+            "model allows."
+        )
+        message += " Give each row a chance of its own." if law.name == "binomial" else ""
+        has_errors = law.name == "normal" and law.parts[0].arguments[1].width > 1
+        check = "heterogeneity" if has_errors else "dispersion"
+        return Doubt(check, message, revision.overdispersed())
+    discrepancy = fit.discrepancy(np.random.default_rng([seed, 2]))
+    if discrepancy and discrepancy.outlier is not None:
+        message = (
+            f"The model would hardly ever give a value of {name} as far out as "
+            f"{number(discrepancy.outlier)}. Look for a recording error."
+        )
+        return Doubt("shape", message, revision.heavy_tailed())
+    if discrepancy:
+        message = (
+            f"The values of {name} lie much further from what the model expects than its own "
+            "would. Widen a prior that is far from the data, or allow more scatter."
+        )
+        return Doubt("shape", message)
+    if misfit := fit.shape:
+        message = (
+            f"The values of {name} do not follow its {law.name} distribution, which misplaces up "
+            f"to {percent(misfit.size, 2)} of them. Try another, and compare loo by --diagnostics."
+        )
+        return Doubt("shape", message)
+    return None
 
 
-def doubts(bound: Bound, answer: Answer, options: Model) -> Iterator[Doubt]:
-    solution, rng = answer.solution, np.random.default_rng([options.seed, 2])
+@np.errstate(all="ignore")
+def _of_rows(
+    bound: Bound, posterior: WrittenPosterior, seen: Observation, seed: int
+) -> list[Doubt]:
+    revision, found = Revision(bound, seen), list[Doubt]()
+    with suppress(InputError):  # a continuous stand-in for a count has a density, but no residuals
+        if scope := bound.scopes.get(seen):
+            from bayescli.commands.model._patterns import checked_rows, pattern_doubts
+
+            rows, places = checked_rows(scope.batch, posterior.model.dimension)
+            fit = WrittenResiduals(posterior, seen.part(places))
+            found += pattern_doubts(fit, rows, revision)
+        else:
+            fit = WrittenResiduals(posterior, seen)
+        noise = _of_noise(fit, revision, seed)
+        # What is wrong with the centre makes the noise's shape look wrong too.
+        found += [noise] if noise and not (found and noise.check == "shape") else []
+    return found
+
+
+def doubts(bound: Bound, posterior: WrittenPosterior, seed: int) -> Iterator[Doubt]:
+    solution = posterior.solution
     if solution.chains:
         yield from sampling_doubts(solution.chains, solution.divergences, solution.trajectories)
     if solution.more_modes:
@@ -50,8 +88,5 @@ def doubts(bound: Bound, answer: Answer, options: Model) -> Iterator[Doubt]:
             "The posterior has many separate modes, and the search has likely missed some. Tell "
             "them apart by the priors: narrow a range, order a mixture's parts, or fix a sign.",
         )
-    for seen, statement in bound.observed.items():
-        if not answer.model.unknowns or _is_device(seen, statement):
-            continue
-        if found := misfit(seen, answer.values, solution.count, rng):
-            yield Doubt("shape", f"The model does not fit: {_misfit_words(found, seen, statement)}")
+    for seen in bound.responses if posterior.model.unknowns else ():
+        yield from _of_rows(bound, posterior, seen, seed)

@@ -10,10 +10,9 @@ from bayescli.commands.model._results import headline
 from bayescli.core.arrays import Array
 from bayescli.core.distributions import Distribution
 from bayescli.core.language.graph import evaluate, inputs_of
-from bayescli.core.language.marginals import Atoms, Sample
-from bayescli.core.language.model import Model as WrittenModel
-from bayescli.core.language.model import Quantity, Unknown
-from bayescli.core.language.solving import Answer
+from bayescli.core.language.marginals import Atoms, SampledMarginal
+from bayescli.core.language.model import Quantity, Unknown, WrittenModel
+from bayescli.core.language.solving import WrittenPosterior
 from bayescli.errors import BayesError
 from bayescli.figures import Bars, Chart, Figure, Forest, Series
 from bayescli.options.model import Model
@@ -33,12 +32,12 @@ def _prior(model: WrittenModel, quantity: Quantity, seed: int) -> Distribution |
     with suppress(BayesError):
         count = max(_PRIOR_DRAWS // sum(node.width for node in needed), 1000)
         values = model.simulate(others, count, np.random.default_rng(seed))
-        return Sample(evaluate([quantity.node], values)[0].ravel(), count)
+        return SampledMarginal(evaluate([quantity.node], values)[0].ravel(), count)
     return None
 
 
 def _atoms(distribution: Distribution | None) -> Atoms | None:
-    shape = distribution.shape if isinstance(distribution, Sample) else distribution
+    shape = distribution.shape if isinstance(distribution, SampledMarginal) else distribution
     return shape if isinstance(shape, Atoms) else None
 
 
@@ -67,32 +66,35 @@ def _masses(name: str, curves: dict[str, Atoms]) -> Figure:
     return Chart(f"Distribution of {name}", name, "probability", series, y_range=(0, top))
 
 
-def _single(answer: Answer, quantity: Quantity, options: Model) -> Figure:
-    name, posterior = quantity.name, answer.marginals[quantity.name]
-    has_data = bool(answer.model.observations)
-    prior = _prior(answer.model, quantity, options.seed) if has_data else None
+def _single(posterior: WrittenPosterior, quantity: Quantity, options: Model) -> Figure:
+    name, marginal = quantity.name, posterior.marginals[quantity.name]
+    has_data = bool(posterior.model.observations)
+    prior = _prior(posterior.model, quantity, options.seed) if has_data else None
     label = "posterior" if has_data else "simulated"
-    if atoms := _atoms(posterior):
+    if atoms := _atoms(marginal):
         before = _atoms(prior)
         return _masses(name, {label: atoms, **({"prior": before} if before else {})})
     return density_chart(
         f"Distribution of {name}",
         name,
-        {label: posterior},
+        {label: marginal},
         {"prior": prior} if prior and not _atoms(prior) else {},
-        posterior.pieces(options.level, options.interval),
+        marginal.pieces(options.level, options.interval),
         f"{percent(options.level, 6)} interval",
     )
 
 
-def figures(answer: Answer, columns: dict[str, Array], options: Model) -> list[Figure]:
+def figures(posterior: WrittenPosterior, columns: dict[str, Array], options: Model) -> list[Figure]:
     """The main quantity comes first, and then the first that has levels."""
-    singles = [_single(answer, each, options) for each in headline(answer.model)[:_MOST_SINGLE]]
+    singles = [
+        _single(posterior, each, options) for each in headline(posterior.model)[:_MOST_SINGLE]
+    ]
     forests: list[Figure] = []
-    for quantity in [each for each in answer.model.reported if each.levels][:_MOST_WITH_LEVELS]:
+    for quantity in [each for each in posterior.model.reported if each.levels][:_MOST_WITH_LEVELS]:
         rows = np.isin(columns["name"], quantity.names)
         title = f"Medians of {quantity.name}, with {percent(options.level, 6)} intervals"
         median, lower, upper = (columns[key][rows] for key in ("median", "lower", "upper"))
         forests.append(Forest(title, quantity.name, quantity.levels, median, lower, upper))
-    trace = traces(answer.solution.chains)[:1] if answer.solution.chains else []
-    return [*singles[:1], *forests, *singles[1:], *trace]
+    drawn, chains = [*singles[:1], *forests, *singles[1:]], posterior.solution.chains
+    # A trace is for --figure to ask for, and so is never among the first two.
+    return [*drawn, *(traces(chains)[:1] if chains and len(drawn) > 1 else ())]

@@ -8,9 +8,8 @@ from bayescli.commands.common.other_priors import WIDTH_FACTOR, estimate_conclus
 from bayescli.commands.common.sampled import table_of_draws
 from bayescli.core.arrays import Array, floats
 from bayescli.core.language.graph import ancestry, inputs_of
-from bayescli.core.language.model import Model as WrittenModel
-from bayescli.core.language.model import Quantity
-from bayescli.core.language.solving import Answer
+from bayescli.core.language.model import Quantity, WrittenModel
+from bayescli.core.language.solving import WrittenPosterior
 from bayescli.errors import InputError, NoAnswerError, UsageError
 from bayescli.options.model import Model
 from bayescli.report import PriorCase, Robustness, Rows, input_names
@@ -18,25 +17,25 @@ from bayescli.report import PriorCase, Robustness, Rows, input_names
 _MOST_COMPARED = 3
 
 
-def parameters(answer: Answer, options: Model) -> dict[str, Array]:
+def parameters(posterior: WrittenPosterior, options: Model) -> dict[str, Array]:
     """`name mean sd median lower upper`, and `mcse` if the draws come from chains."""
     rows = [
         (each.mean, each.sd, each.median, *each.interval(options.level, options.interval))
-        for each in answer.marginals.values()
+        for each in posterior.marginals.values()
     ]
     numbers = floats(rows).reshape(-1, 5).T
     moments = numbers[:2]
     moments[np.isinf(moments)] = np.nan
     keys = ("mean", "sd", "median", "lower", "upper")
-    columns = {"name": np.array(answer.names, object), **dict(zip(keys, numbers, strict=True))}
-    if answer.solution.chains:
-        columns["mcse"] = np.where(np.isnan(columns["sd"]), np.nan, answer.mcse)
+    columns = {"name": np.array(posterior.names, object), **dict(zip(keys, numbers, strict=True))}
+    if posterior.solution.chains:
+        columns["mcse"] = np.where(np.isnan(columns["sd"]), np.nan, posterior.mcse)
     return columns
 
 
-def table(answer: Answer, columns: dict[str, Array]) -> Rows:
+def table(posterior: WrittenPosterior, columns: dict[str, Array]) -> Rows:
     """Single numbers come before those with levels, which may be many."""
-    has_levels = [bool(each.levels) for each in answer.model.reported for _ in each.names]
+    has_levels = [bool(each.levels) for each in posterior.model.reported for _ in each.names]
     order = np.argsort(has_levels, kind="stable")
     return Rows.of({key: cells[order] for key, cells in columns.items()})
 
@@ -50,33 +49,33 @@ def headline(model: WrittenModel) -> list[Quantity]:
     return ends[::-1] + (rest if model.observations else rest[::-1])
 
 
-def is_yes_or_no(answer: Answer, name: str) -> bool:
+def is_yes_or_no(posterior: WrittenPosterior, name: str) -> bool:
     """Whether a quantity is only ever 0 or 1, so that its mean is a probability."""
-    return bool(np.isin(answer.draws[:, answer.names.index(name)], (0, 1)).all())
+    return bool(np.isin(posterior.draws[:, posterior.names.index(name)], (0, 1)).all())
 
 
-def draws(answer: Answer, options: Model) -> Rows:
+def draws(posterior: WrittenPosterior, options: Model) -> Rows:
     """For --draws-file. Independent draws count as one chain, and are --draws in number."""
-    chains = answer.solution.chains
-    kept = answer.draws if chains else answer.draws[: options.draws]
+    chains = posterior.solution.chains
+    kept = posterior.draws if chains else posterior.draws[: options.draws]
     length = chains.values.shape[1] if chains else len(kept)
-    return table_of_draws(answer.names, kept, length, len(answer.names))
+    return table_of_draws(posterior.names, kept, length, len(posterior.names))
 
 
 def other_priors(
-    answer: Answer,
+    posterior: WrittenPosterior,
     columns: dict[str, Array],
-    solve: Callable[[WrittenModel], Answer],
+    solve: Callable[[WrittenModel], WrittenPosterior],
     options: Model,
 ) -> Callable[[], Robustness]:
     """The model again, with every prior that is typed in numbers at half and twice its width."""
-    model = answer.model
+    model = posterior.model
 
     def cases() -> Iterator[PriorCase]:
         # Medians are compared; but for a yes or no, its probability.
-        is_chance = np.array([is_yes_or_no(answer, name) for name in answer.names], bool)
+        is_chance = np.array([is_yes_or_no(posterior, name) for name in posterior.names], bool)
         widths = np.where(is_chance, 1.0, columns["upper"] - columns["lower"])
-        shown = [each.name for each in headline(model)][:_MOST_COMPARED] or answer.names[:1]
+        shown = [each.name for each in headline(model)][:_MOST_COMPARED] or posterior.names[:1]
         headings = input_names(shown, ["case", "prior", "log_evidence"])
         given = np.where(is_chance, columns["mean"], columns["median"])
         for name, factor in (
@@ -86,13 +85,13 @@ def other_priors(
         ):
             prior = "as typed" if factor == 1 else f"widths times {factor:g}"
             try:
-                other = answer if factor == 1 else solve(model.widened(factor))
+                other = posterior if factor == 1 else solve(model.widened(factor))
                 found = parameters(other, options)
             except (InputError, NoAnswerError):
                 yield PriorCase(name, prior, {}, "there is no answer")
                 continue
             estimates = np.where(is_chance, found["mean"], found["median"])
-            values = {headings[key]: estimates[answer.names.index(key)] for key in shown}
+            values = {headings[key]: estimates[posterior.names.index(key)] for key in shown}
             if options.evidence:
                 values["log_evidence"] = other.solution.log_evidence
             yield PriorCase(name, prior, values, estimate_conclusion(estimates, given, widths))

@@ -7,8 +7,8 @@ import numpy as np
 from bayescli.commands.common.sampled import rough_notes, sampler_step
 from bayescli.commands.model._results import headline, is_yes_or_no
 from bayescli.core.arrays import Array
-from bayescli.core.language.model import Cut, Quantity
-from bayescli.core.language.solving import Answer
+from bayescli.core.language.model import Quantity, Truncation
+from bayescli.core.language.solving import WrittenPosterior
 from bayescli.inputs.language.binding import Bound
 from bayescli.inputs.language.parser import Statement
 from bayescli.options.model import Model
@@ -18,9 +18,9 @@ _MOST_NAMED = 6
 _NOTABLE_CUT = 0.999
 
 
-def _chance(statement: Statement, answer: Answer, chance: float) -> str:
+def _chance(statement: Statement, posterior: WrittenPosterior, chance: float) -> str:
     """On a quantity that is 0 or 1."""
-    name, solution = statement.left.word, answer.solution
+    name, solution = statement.left.word, posterior.solution
     event = f"{name} = 1" if statement.is_random else f"{name} ({statement.right_text})"
     if name in solution.exact:
         return f"The probability of {event} is {percent(chance)}."
@@ -32,21 +32,23 @@ def _chance(statement: Statement, answer: Answer, chance: float) -> str:
     return f"The probability of {event} is {about}{percent(chance)}."
 
 
-def meaning(bound: Bound, answer: Answer, columns: dict[str, Array], options: Model) -> str:
+def meaning(
+    bound: Bound, posterior: WrittenPosterior, columns: dict[str, Array], options: Model
+) -> str:
     """One sentence on the quantity that is most likely the point of the model."""
-    model = answer.model
+    model = posterior.model
     if model.observations and not model.unknowns:
-        chance = from_log(answer.solution.log_evidence or 0.0)
+        chance = from_log(posterior.solution.log_evidence or 0.0)
         return f"Nothing is unknown, and the data have the probability or density {chance}."
-    if not answer.names:
+    if not posterior.names:
         return "Nothing is unknown or observed."
     if not model.unknowns:
-        return f"Nothing is unknown: {answer.names[-1]} is {number(columns['median'][-1])}."
-    name = next((each.name for each in headline(model)), answer.names[0])
-    row = answer.names.index(name)
+        return f"Nothing is unknown: {posterior.names[-1]} is {number(columns['median'][-1])}."
+    name = next((each.name for each in headline(model)), posterior.names[0])
+    row = posterior.names.index(name)
     mean, median, lower, upper = (columns[key][row] for key in ("mean", "median", "lower", "upper"))
-    if name in bound.targets and is_yes_or_no(answer, name):
-        return _chance(bound.targets[name], answer, mean)
+    if name in bound.targets and is_yes_or_no(posterior, name):
+        return _chance(bound.targets[name], posterior, mean)
     level = percent(options.level, 6)
     if lower == upper:
         return f"With at least {level} probability, {name} is {number(median)}."
@@ -56,12 +58,12 @@ def meaning(bound: Bound, answer: Answer, columns: dict[str, Array], options: Mo
     )
 
 
-def _range(cut: Cut) -> str:
+def _range(cut: Truncation) -> str:
     return "from 0 to 1" if cut.upper <= 1 else "above 0"
 
 
-def _model_notes(bound: Bound, answer: Answer, options: Model) -> Iterator[str]:
-    model = answer.model
+def _model_notes(bound: Bound, posterior: WrittenPosterior, options: Model) -> Iterator[str]:
+    model = posterior.model
     for unknown in model.unknowns:
         if (cut := model.cuts.get(unknown.node)) and cut.mass < _NOTABLE_CUT:
             yield (
@@ -81,16 +83,20 @@ def _model_notes(bound: Bound, answer: Answer, options: Model) -> Iterator[str]:
             )
 
 
-def notes(bound: Bound, answer: Answer, columns: dict[str, Array], options: Model) -> Iterator[str]:
-    solution = answer.solution
-    yield from _model_notes(bound, answer, options)
+def notes(
+    bound: Bound, posterior: WrittenPosterior, columns: dict[str, Array], options: Model
+) -> Iterator[str]:
+    solution = posterior.solution
+    yield from _model_notes(bound, posterior, options)
     if len(heavy := columns["name"][np.isnan(columns["sd"])]):
         yield (
             f"The tails of {listed(heavy, most=_MOST_NAMED)} are so heavy that a mean or an sd "
             "does not exist, or cannot be told. Quote the median and the interval."
         )
     if solution.modes > 1:
-        mixed = any(law.is_mixture for law in answer.model.laws) or bool(answer.states.levels > 1)
+        mixed = any(law.is_mixture for law in posterior.model.laws) or bool(
+            posterior.states.levels > 1
+        )
         advice = (
             "Parts that can swap their labels do that: report 'low = min(a, b)', or order them by "
             "'gap ~ halfnormal(5); b = a + gap'."
@@ -130,8 +136,8 @@ def _factor(statement: Statement, count: int) -> str:
     return f"prod({density}, {count:,} terms)" if count > 1 else density
 
 
-def _roles(bound: Bound, answer: Answer) -> Iterator[str]:
-    model = answer.model
+def _roles(bound: Bound, posterior: WrittenPosterior) -> Iterator[str]:
+    model = posterior.model
     observed = [
         f"{quoted(seen.name, 30)} ({counted(seen.count, 'value')})" for seen in model.observations
     ]
@@ -148,8 +154,8 @@ def _roles(bound: Bound, answer: Answer) -> Iterator[str]:
         yield f"Joint density: {' * '.join(factors)}."
 
 
-def _method(answer: Answer) -> Iterator[str]:
-    solution, states = answer.solution, answer.states
+def _method(posterior: WrittenPosterior) -> Iterator[str]:
+    solution, states = posterior.solution, posterior.states
     drawn = counted(solution.count, "draw")
     if states.unknowns:
         each = " in each level" if states.levels > 1 else ""
@@ -177,15 +183,17 @@ def _method(answer: Answer) -> Iterator[str]:
             "on scales with no bounds, and learns the posterior's shape as it warms up."
         )
         yield sampler_step(solution.chains)
-    if solution.exact and (rest := [name for name in answer.names if name not in solution.exact]):
+    if solution.exact and (
+        rest := [name for name in posterior.names if name not in solution.exact]
+    ):
         yield f"Summaries: those of {listed(rest, most=_MOST_NAMED)} are from {drawn}."
 
 
-def steps(bound: Bound, answer: Answer, options: Model) -> list[str]:
-    found = [*_roles(bound, answer), *_method(answer)]
-    if options.evidence and (log_evidence := answer.solution.log_evidence) is not None:
+def steps(bound: Bound, posterior: WrittenPosterior, options: Model) -> list[str]:
+    found = [*_roles(bound, posterior), *_method(posterior)]
+    if options.evidence and (log_evidence := posterior.solution.log_evidence) is not None:
         ways = {"mcmc": " by bridge sampling", "laplace": " as if it were that normal"}
-        how = ways.get(answer.solution.method, "")
+        how = ways.get(posterior.solution.method, "")
         found.append(
             f"Evidence: the joint density, totalled over the unknowns{how}, is "
             f"{from_log(log_evidence)}. The ratio of two models' evidence for the same data is "

@@ -7,7 +7,7 @@ from scipy import special
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions.base import Distribution
 from bayescli.core.distributions.gamma import Gamma
-from bayescli.core.distributions.normal import LogNormal, Normal, StudentT, _Bell
+from bayescli.core.distributions.normal import LocationScale, LogNormal, Normal, StudentT
 from bayescli.core.distributions.notation import above_zero, written
 from bayescli.core.numerics.logs import log
 from bayescli.errors import InputError
@@ -42,7 +42,7 @@ class Cauchy(StudentT):
         return Cauchy(self.loc, self.scale * factor)
 
 
-class Laplace(_Bell):
+class Laplace(LocationScale):
     """Density exp(-|x - loc| / scale) / (2 · scale)."""
 
     def __init__(self, loc: ArrayLike, scale: ArrayLike) -> None:
@@ -77,10 +77,10 @@ class Laplace(_Bell):
         return Laplace(self.loc, self.scale * factor)
 
 
-class _Falling(Distribution):
+class _Folded(Distribution):
     """The size of a symmetric quantity that is centred on 0, so the density falls from there."""
 
-    whole: _Bell
+    whole: LocationScale
 
     @property
     def support(self) -> tuple[float, float]:
@@ -97,7 +97,7 @@ class _Falling(Distribution):
         return self.mode, self.tail_point(1 - level, upper=True)
 
 
-class HalfNormal(_Falling):
+class HalfNormal(_Folded):
     """The distribution of |Z|, where Z ~ normal(0, sd)."""
 
     def __init__(self, sd: ArrayLike) -> None:
@@ -133,7 +133,7 @@ class HalfNormal(_Falling):
         return HalfNormal(self.scale * factor)
 
 
-class HalfCauchy(_Falling):
+class HalfCauchy(_Folded):
     """The distribution of |Z|, where Z ~ cauchy(0, scale). Its mean is infinite."""
 
     def __init__(self, scale: ArrayLike) -> None:

@@ -83,17 +83,19 @@ class Beta(Distribution):
 class Uniform(Distribution):
     """Constant density from `lower` to `upper`. Its HDI is not unique, so it is the central one."""
 
-    def __init__(self, lower: float, upper: float) -> None:
-        if not 0 < upper - lower < np.inf:
-            raise InputError(f"uniform needs its lower end first, but has {lower:g}, {upper:g}.")
-        self.lower, self.upper, self.width = lower, upper, upper - lower
+    def __init__(self, lower: ArrayLike, upper: ArrayLike) -> None:
+        self.lower, self.upper = np.broadcast_arrays(floats(lower), floats(upper))
+        self.width = self.upper - self.lower
+        if (bad := ~((self.width > 0) & (self.width < np.inf))).any():
+            ends = f"{self.lower[bad][0]:g}, {self.upper[bad][0]:g}"
+            raise InputError(f"uniform needs its lower end first, but has {ends}.")
 
     def __str__(self) -> str:
         return written("uniform", self.lower, self.upper)
 
     @property
     def support(self) -> tuple[float, float]:
-        return self.lower, self.upper
+        return float(self.lower.min()), float(self.upper.max())
 
     @property
     def mean(self) -> Array:

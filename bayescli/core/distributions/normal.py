@@ -13,7 +13,7 @@ from bayescli.core.numerics.logs import LOG_2PI, log, log_rising
 from bayescli.core.numerics.tails import checked_quantile, log_t_tail
 
 
-class _Bell(Distribution):
+class LocationScale(Distribution):
     """A symmetric shape, shifted and scaled. A scale of 0 is all mass at one point."""
 
     loc: Array
@@ -52,7 +52,7 @@ class _Bell(Distribution):
         return self.interval(level, "eti")
 
 
-class Normal(_Bell):
+class Normal(LocationScale):
     """The normal distribution, by its mean and standard deviation."""
 
     def __init__(self, mean: ArrayLike, sd: ArrayLike) -> None:
@@ -89,7 +89,7 @@ class Normal(_Bell):
         return Normal(self.loc, self.scale * factor)
 
 
-class StudentT(_Bell):
+class StudentT(LocationScale):
     """Student's t with `df` degrees of freedom, shifted by `loc` and stretched by `scale`."""
 
     def __init__(self, df: ArrayLike, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0) -> None:

@@ -12,7 +12,7 @@ _HUGE = 1e300  # stands in for an infinite log density, so that differences stay
 _FLAT = 1e-11  # a smaller change in log density is rounding
 
 
-def _height(distribution: Distribution, x: Array) -> Array:
+def _log_density(distribution: Distribution, x: Array) -> Array:
     return floats(np.clip(distribution.logpdf(x), -_HUGE, _HUGE))
 
 
@@ -23,12 +23,12 @@ def turning_points(distribution: Distribution) -> Array:
     if len(marks) < 2:
         return marks  # all of the mass rounds to one number
     grid = np.unique(np.linspace(marks[:-1], marks[1:], 5))
-    steps = np.diff(_height(distribution, grid))
+    steps = np.diff(_log_density(distribution, grid))
     moving = np.flatnonzero(np.abs(steps) > _FLAT)
     directions = np.sign(steps[moving])
     turns = np.flatnonzero(directions[:-1] != directions[1:])
     inner = peak(
-        lambda x: directions[turns] * _height(distribution, x),
+        lambda x: directions[turns] * _log_density(distribution, x),
         grid[moving[turns]],
         grid[moving[turns + 1] + 1],
     )
@@ -42,12 +42,12 @@ def highest_region(distribution: Distribution, level: float) -> list[Piece]:
         lower, upper = distribution._around_mode(level)
         return [(float(lower), float(upper))]
     points = turning_points(distribution)
-    starts, ends, heights = points[:-1], points[1:], _height(distribution, points)
+    starts, ends, heights = points[:-1], points[1:], _log_density(distribution, points)
     rising = heights[1:] >= heights[:-1]
     direction = np.where(rising, 1.0, -1.0)
 
     def crossings(height: Array) -> Array:
-        return solve(lambda x: direction * (_height(distribution, x) - height), starts, ends)
+        return solve(lambda x: direction * (_log_density(distribution, x) - height), starts, ends)
 
     def stretches(cuts: Array) -> tuple[Array, Array]:
         return np.where(rising, cuts, starts), np.where(rising, ends, cuts)

@@ -5,8 +5,8 @@ import numpy as np
 from bayescli.core.arrays import Array, Mask, floats
 from bayescli.core.distributions import Distribution, Normal
 from bayescli.core.language.joint import Joint
-from bayescli.core.language.model import Model
-from bayescli.core.language.modes import Mode, find_modes, reshaped
+from bayescli.core.language.model import WrittenModel
+from bayescli.core.language.modes import LocalMode, find_modes, reshaped
 from bayescli.core.language.solution import Solution
 from bayescli.core.language.states import States
 from bayescli.core.sampling._ellipsoids import Ellipsoid
@@ -16,7 +16,9 @@ _WITHOUT = "Leave --laplace out, for the posterior itself."
 _NUDGE = 1e-4
 
 
-def _only_mode(model: Model, states: States, rng: np.random.Generator) -> tuple[Joint, Mode]:
+def _only_mode(
+    model: WrittenModel, states: States, rng: np.random.Generator
+) -> tuple[Joint, LocalMode]:
     joint = Joint(model, states, jacobian=False)
     no_peak = (
         "The density has no smooth peak inside the unknowns' ranges, so there is no normal "
@@ -35,20 +37,20 @@ def _only_mode(model: Model, states: States, rng: np.random.Generator) -> tuple[
     values = np.linalg.eigvalsh(curvature)
     if joint.abrupt.any() or not 0.2 < values[0] <= values[-1] < 5 or np.abs(slope).max() > 0.01:
         raise NoAnswerError(no_peak)
-    return joint, Mode(reshaped(first.shape, density, 1, _NUDGE), first.height)
+    return joint, LocalMode(reshaped(first.shape, density, 1, _NUDGE), first.log_density)
 
 
 def _inside(joint: Joint, values: Array) -> Mask:
     """Whether each row of values is within the fixed bounds of the unknowns."""
     inside = np.ones(len(values), bool)
-    for chart in joint.charts:
-        if chart.is_fixed:
-            inside &= np.isfinite(chart.coordinates(values[:, chart.part])).all(axis=1)
+    for transform in joint.transforms:
+        if transform.is_fixed:
+            inside &= np.isfinite(transform.coordinates(values[:, transform.part])).all(axis=1)
     return inside
 
 
 def approximate_model(
-    model: Model, states: States, count: int, rng: np.random.Generator
+    model: WrittenModel, states: States, count: int, rng: np.random.Generator
 ) -> Solution:
     """Draws that fall outside an unknown's range are left out of what is derived from it."""
     if states.unknowns or not model.fitted:
@@ -56,7 +58,7 @@ def approximate_model(
     joint, mode = _only_mode(model, states, rng)
 
     def values(points: Array) -> Array:
-        return joint.columns([chart.value for chart in joint.charts], points)
+        return joint.columns([transform.value for transform in joint.transforms], points)
 
     centre, moves = mode.shape.centre, _NUDGE * mode.shape.axes
     axes = (values(centre + moves) - values(centre - moves)) / (2 * _NUDGE)
@@ -67,6 +69,8 @@ def approximate_model(
     }
     draws = normal.placed(rng.standard_normal((count, joint.dimension)))
     draws = draws[_inside(joint, draws)]
-    given = {chart.unknown.node: draws[:, None, chart.part] for chart in joint.charts}
-    log_evidence, outside = mode.height + normal.log_volume, 1 - len(draws) / count
+    given = {
+        transform.unknown.node: draws[:, None, transform.part] for transform in joint.transforms
+    }
+    log_evidence, outside = mode.log_density + normal.log_volume, 1 - len(draws) / count
     return Solution("laplace", given, len(draws), exact, log_evidence, outside=outside)

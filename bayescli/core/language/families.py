@@ -7,85 +7,81 @@ A log density is undefined where a parameter is out of range, which rules that p
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
 
-from bayescli.core.arrays import Array, Mask
-from bayescli.core.distributions import (
-    Beta,
-    Distribution,
-    Gamma,
-    LogNormal,
-    Normal,
-    StudentT,
-    Uniform,
-)
-from bayescli.core.distributions._families import (
-    LOG_2,
-    Z_90,
-    Between,
-    Cauchy,
-    Exponential,
-    HalfCauchy,
-    HalfNormal,
-    Laplace,
-    Triangle,
-    Weibull,
-)
+from bayescli.core.arrays import Array, floats
+from bayescli.core.distributions import Distribution
+from bayescli.core.distributions._families import LOG_2, Z_90
+from bayescli.core.distributions.named import NAMED, POSITIVE, Domain, NamedDistribution
 from bayescli.core.language.graph import Node, Operand, apply, constant
 from bayescli.core.language.logarithms import log_of, log_of_rest
 from bayescli.core.numerics.logs import LOG_2PI
 
 INF = math.inf
 _LARGEST_COUNT = 1e15
-
-
-class Domain(NamedTuple):
-    """The values that a parameter may take."""
-
-    words: str
-    lower: float = -INF
-    upper: float = INF
-    is_open: bool = False
-    whole: bool = False
-
-    def holds(self, values: Array) -> Mask:
-        above = values > self.lower if self.is_open else values >= self.lower
-        inside: Mask = np.isfinite(values) & above & (values <= self.upper)
-        return inside & (values == np.floor(values)) if self.whole else inside
-
-
-_REAL = Domain("a finite number")
-_POSITIVE = Domain("above 0", 0, is_open=True)
 _RATE = Domain("from 0 to 1e15", 0, _LARGEST_COUNT)
 _SHARE = Domain("from 0 to 1", 0, 1)
 _COUNT = Domain("a whole number from 0 to 1e15", 0, _LARGEST_COUNT, whole=True)
 _WHOLE = Domain("a whole number up to 1e15 in size", -_LARGEST_COUNT, _LARGEST_COUNT, whole=True)
 
 
+class WholeNumbers(NamedTuple):
+    """Distributions of whole numbers from `least` to `most`, one for each element of the arrays."""
+
+    mean: Array
+    variance: Array
+    below: Callable[[Array], Array]  # P(Y ≤ k), for a k short of the most
+    sampler: Callable[[np.random.Generator], Any]
+    least: Array | float = 0.0
+    most: Array | float = INF
+
+    def cdf(self, x: ArrayLike) -> Array:
+        """P(Y ≤ x)."""
+        k = np.floor(floats(x))
+        return np.where(k < self.least, 0.0, np.where(k >= self.most, 1.0, self.below(k)))
+
+    def draws(self, _: int, rng: np.random.Generator) -> Array:
+        """One of each."""
+        return floats(self.sampler(rng))
+
+
+Marginals: TypeAlias = Distribution | WholeNumbers
+
+
 @dataclass(frozen=True)
-class Family:
+class WrittenFamily:
     """One named distribution. Its functions take the parameters in the order that they are typed.
 
     `placement` is a rough centre and spread once the support is stretched over the whole line.
-    `ordered` says whether the parameters are in order. `attributes` name them in `distribution`.
+    `ordered` says whether the parameters are in order. A proper family is `named` or `counts`.
     """
 
     parameters: dict[str, Domain]
     log_density: Callable[..., Node]
     support: Callable[..., tuple[Operand, Operand]] = lambda *_: (-INF, INF)
     placement: Callable[..., tuple[Operand, Operand]] = lambda *_: (0.0, 1.5)
-    distribution: Callable[..., Distribution] | None = None
-    attributes: str = ""
-    sampler: Callable[..., Any] | None = None  # for those whose `distribution` cannot draw
+    named: NamedDistribution | None = None
+    counts: Callable[..., WholeNumbers] | None = None
     ordered: Callable[..., Any] | None = None
-    whole: bool = False
     is_open: bool = False  # the ends of the support are not part of it
 
     @property
+    def whole(self) -> bool:
+        return self.counts is not None
+
+    @property
     def is_proper(self) -> bool:
-        return bool(self.distribution or self.sampler)
+        return bool(self.named or self.counts)
+
+    def at(self, *arguments: Array) -> Marginals:
+        """A proper family's distribution for each element of the arguments."""
+        build = self.named.build if self.named else self.counts
+        assert build
+        return build(*arguments)
 
 
 def _times_log(count: Operand, logarithm: Node) -> Node:
@@ -189,153 +185,110 @@ def _at_scale(scale: Node) -> tuple[Node, float]:
     return log_of(scale), 1.0
 
 
-_LOCATED = {"loc": _REAL, "scale": _POSITIVE}
+def _binomial_counts(n: Array, p: Array) -> WholeNumbers:
+    return WholeNumbers(
+        n * p,
+        n * p * (1 - p),
+        lambda k: special.betainc(n - k, k + 1, 1 - p),
+        lambda rng: rng.binomial(n.astype(np.int64), p),
+        most=n,
+    )
+
+
+def _poisson_counts(rate: Array) -> WholeNumbers:
+    return WholeNumbers(
+        rate, rate, lambda k: special.gammaincc(k + 1, rate), lambda rng: rng.poisson(rate)
+    )
+
+
+def _negbinomial_counts(mean: Array, shape: Array) -> WholeNumbers:
+    return WholeNumbers(
+        mean,
+        mean + mean**2 / shape,
+        lambda k: 1 - special.betainc(k + 1, shape, mean / (mean + shape)),
+        lambda rng: rng.poisson(np.fmin(rng.standard_gamma(shape) / shape * mean, 1e18)),
+    )
+
+
+def _integer_counts(lo: Array, hi: Array) -> WholeNumbers:
+    return WholeNumbers(
+        (lo + hi) / 2,
+        ((hi - lo + 1) ** 2 - 1) / 12,
+        lambda k: (k - lo + 1) / (hi - lo + 1),
+        lambda rng: rng.integers(lo.astype(np.int64), hi.astype(np.int64) + 1),
+        lo,
+        hi,
+    )
+
+
+def _named(name: str, *graphs: Any, **traits: Any) -> dict[str, WrittenFamily]:
+    return {name: WrittenFamily(NAMED[name].parameters, *graphs, named=NAMED[name], **traits)}
+
+
 FAMILIES = {
-    "normal": Family(
-        {"mean": _REAL, "sd": _POSITIVE},
-        _normal,
-        placement=_as_typed,
-        distribution=Normal,
-        attributes="loc scale",
-    ),
-    "t": Family(
-        {"df": _POSITIVE, **_LOCATED},
-        _t,
-        placement=_as_typed,
-        distribution=StudentT,
-        attributes="df loc scale",
-    ),
-    "cauchy": Family(
-        _LOCATED, _cauchy, placement=_as_typed, distribution=Cauchy, attributes="loc scale"
-    ),
-    "laplace": Family(
-        _LOCATED, _laplace, placement=_as_typed, distribution=Laplace, attributes="loc scale"
-    ),
-    "lognormal": Family(
-        {"mu": _REAL, "sd": _POSITIVE},
-        _lognormal,
-        _above_zero,
-        _as_typed,
-        LogNormal,
-        "logarithm.loc logarithm.scale",
-        is_open=True,
-    ),
-    "between": Family(
-        {"lo": _POSITIVE, "hi": _POSITIVE},
+    **_named("normal", _normal, placement=_as_typed),
+    **_named("t", _t, placement=_as_typed),
+    **_named("cauchy", _cauchy, placement=_as_typed),
+    **_named("laplace", _laplace, placement=_as_typed),
+    **_named("lognormal", _lognormal, _above_zero, _as_typed, is_open=True),
+    **_named(
+        "between",
         lambda x, lo, hi: _lognormal(x, *_between_logs(lo, hi)),
         _above_zero,
         _between_logs,
-        Between,
-        "lower upper",
         ordered=np.less,
         is_open=True,
     ),
-    "gamma": Family(
-        {"shape": _POSITIVE, "rate": _POSITIVE},
+    **_named(
+        "gamma",
         _gamma,
         _above_zero,
         lambda shape, rate: (log_of(shape) - log_of(rate), _log_spread(shape)),
-        Gamma,
-        "shape rate",
         is_open=True,
     ),
-    "exponential": Family(
-        {"rate": _POSITIVE},
+    **_named(
+        "exponential",
         lambda x, rate: log_of(rate) - rate * x,
         _above_zero,
         lambda rate: (-log_of(rate), 1.0),
-        Exponential,
-        "rate",
     ),
-    "halfnormal": Family(
-        {"sd": _POSITIVE},
-        lambda x, sd: _normal(x, 0.0, sd) + LOG_2,
-        _above_zero,
-        _at_scale,
-        HalfNormal,
-        "scale",
-    ),
-    "halfcauchy": Family(
-        {"scale": _POSITIVE},
-        lambda x, scale: _cauchy(x, 0.0, scale) + LOG_2,
-        _above_zero,
-        _at_scale,
-        HalfCauchy,
-        "scale",
-    ),
-    "weibull": Family(
-        {"shape": _POSITIVE, "scale": _POSITIVE},
-        _weibull,
-        _above_zero,
-        lambda shape, scale: (log_of(scale), 1 / shape),
-        Weibull,
-        "shape scale",
-        is_open=True,
-    ),
-    "beta": Family(
-        {"a": _POSITIVE, "b": _POSITIVE},
+    **_named("halfnormal", lambda x, sd: _normal(x, 0.0, sd) + LOG_2, _above_zero, _at_scale),
+    **_named("halfcauchy", lambda x, s: _cauchy(x, 0.0, s) + LOG_2, _above_zero, _at_scale),
+    **_named("weibull", _weibull, _above_zero, lambda k, s: (log_of(s), 1 / k), is_open=True),
+    **_named(
+        "beta",
         _beta,
         lambda a, b: (0.0, 1.0),
         lambda a, b: (log_of(a) - log_of(b), _log_spread(a, b)),
-        Beta,
-        "a b",
         is_open=True,
     ),
-    "uniform": Family(
-        {"lo": _REAL, "hi": _REAL},
-        lambda x, lo, hi: -log_of(hi - lo),
-        _first_and_last,
-        distribution=lambda lo, hi: Uniform(float(lo), float(hi)),
-        attributes="lower upper",
-        sampler=lambda rng, lo, hi: rng.uniform(lo, hi),
-        ordered=np.less,
-    ),
-    "triangle": Family(
-        {"lo": _REAL, "mode": _REAL, "hi": _REAL},
+    **_named("uniform", lambda x, lo, hi: -log_of(hi - lo), _first_and_last, ordered=np.less),
+    **_named(
+        "triangle",
         _triangle,
         _first_and_last,
-        distribution=Triangle,
-        attributes="lower peak upper",
         ordered=lambda lo, mode, hi: (lo <= mode) & (mode <= hi) & (lo < hi),
     ),
-    "flat": Family({}, lambda x: constant(0)),
-    "halfflat": Family({}, lambda x: constant(0), _above_zero),
-    "bernoulli": Family(
+    "flat": WrittenFamily({}, lambda x: constant(0)),
+    "halfflat": WrittenFamily({}, lambda x: constant(0), _above_zero),
+    "bernoulli": WrittenFamily(
         {"p": _SHARE},
         lambda x, p: _successes(x, 1.0, p),
         lambda p: (0.0, 1.0),
-        sampler=lambda rng, p: rng.binomial(1, p),
-        whole=True,
+        counts=lambda p: _binomial_counts(np.ones_like(p), p),
     ),
-    "binomial": Family(
-        {"n": _COUNT, "p": _SHARE},
-        _binomial,
-        lambda n, p: (0.0, n),
-        sampler=lambda rng, n, p: rng.binomial(n.astype(np.int64), p),
-        whole=True,
+    "binomial": WrittenFamily(
+        {"n": _COUNT, "p": _SHARE}, _binomial, lambda n, p: (0.0, n), counts=_binomial_counts
     ),
-    "poisson": Family(
-        {"rate": _RATE},
-        _poisson,
-        _above_zero,
-        sampler=lambda rng, rate: rng.poisson(rate),
-        whole=True,
+    "poisson": WrittenFamily({"rate": _RATE}, _poisson, _above_zero, counts=_poisson_counts),
+    "negbinomial": WrittenFamily(
+        {"mean": _RATE, "shape": POSITIVE}, _negbinomial, _above_zero, counts=_negbinomial_counts
     ),
-    "negbinomial": Family(
-        {"mean": _RATE, "shape": _POSITIVE},
-        _negbinomial,
-        _above_zero,
-        sampler=lambda rng, mean, shape: rng.poisson(
-            np.fmin(rng.standard_gamma(shape) / shape * mean, 1e18)
-        ),
-        whole=True,
-    ),
-    "integers": Family(
+    "integers": WrittenFamily(
         {"lo": _WHOLE, "hi": _WHOLE},
         _integers,
         _first_and_last,
-        sampler=lambda rng, lo, hi: rng.integers(lo.astype(np.int64), hi.astype(np.int64) + 1),
+        counts=_integer_counts,
         ordered=np.less_equal,
-        whole=True,
     ),
 }

@@ -21,7 +21,7 @@ from bayescli.core.language.graph import (
 )
 from bayescli.core.language.laws import Law
 from bayescli.core.language.logarithms import log_of, log_of_rest
-from bayescli.core.language.model import Model, Unknown
+from bayescli.core.language.model import Unknown, WrittenModel
 from bayescli.core.language.operations import COMPARISONS
 from bayescli.core.language.program import Program
 from bayescli.core.language.states import States, require_room
@@ -48,7 +48,7 @@ class Centring:
     log_scale: Array
 
     @classmethod
-    def none(cls, model: Model) -> "Centring":
+    def none(cls, model: WrittenModel) -> "Centring":
         """Each coordinate is a deviation in units of its prior's spread."""
         return cls(np.zeros(model.dimension), np.zeros(model.dimension))
 
@@ -59,7 +59,7 @@ class Centring:
 
 
 @dataclass(frozen=True, eq=False)
-class Chart:
+class Transform:
     """How an unknown follows from its coordinates. `free` = `centre` + `deviation` is unbounded."""
 
     unknown: Unknown
@@ -86,7 +86,7 @@ class Chart:
 
     @np.errstate(all="ignore")
     def coordinates(self, values: Array) -> Array:
-        """The inverse of a fixed chart, along the last axis. NaN outside the bounds."""
+        """The inverse of a fixed transform, along the last axis. NaN outside the bounds."""
         lower, upper, centre, log_spread = (
             node.value[0] for node in (self.lower, self.upper, self.centre, self.log_spread)
         )
@@ -106,7 +106,7 @@ def _bounded(free: Node, lower: Node, upper: Node) -> tuple[Node, Node]:
     return lower + width * share, log_of(width) + log_of(share) + log_of_rest(share)
 
 
-def _bounds(model: Model, unknown: Unknown, law: Law) -> tuple[Node, Node, bool]:
+def _bounds(model: WrittenModel, unknown: Unknown, law: Law) -> tuple[Node, Node, bool]:
     """The support, less what its uses and the data rule out; and whether they rule any out."""
     lower, upper = law.support
     if not (lower.is_constant and upper.is_constant and lower.value.size == upper.value.size == 1):
@@ -155,7 +155,7 @@ class Joint:
 
     def __init__(
         self,
-        model: Model,
+        model: WrittenModel,
         states: States,
         centring: Centring | None = None,
         *,
@@ -172,7 +172,7 @@ class Joint:
             self._inputs[unknown.node] = slice(start, start := start + unknown.node.width)
         self._nodes: dict[Node, Node] = states.constants() if summed else {}
         self._terms: list[_Term] = []
-        self.charts: list[Chart] = []
+        self.transforms: list[Transform] = []
         for unknown in model.fitted:
             self._add_prior(unknown)
 
@@ -184,17 +184,17 @@ class Joint:
         if law.is_whole:
             logs = law.log_density(self._placed(node))
         else:
-            chart, log_slope = self._chart(unknown, law)
-            self.charts.append(chart)
-            self._nodes[node] = chart.value
-            logs = law.log_density(chart.value, is_inside=True)
+            transform, log_slope = self._transform(unknown, law)
+            self.transforms.append(transform)
+            self._nodes[node] = transform.value
+            logs = law.log_density(transform.value, is_inside=True)
             logs += log_slope if self._jacobian else 0.0
             logs -= np.log(self.model.cuts[node].mass) if node in self.model.cuts else 0.0
         self._terms.append(_Term(logs, np.ones(node.width), [node, *unknown.law.nodes], node))
 
-    def _chart(self, unknown: Unknown, law: Law) -> tuple[Chart, Node]:
-        own = placeholder(unknown.node.width)
-        part = self._inputs[own] = self._inputs.pop(unknown.node)
+    def _transform(self, unknown: Unknown, law: Law) -> tuple[Transform, Node]:
+        coordinate = placeholder(unknown.node.width)
+        part = self._inputs[coordinate] = self._inputs.pop(unknown.node)
         lower, upper, is_cut = _bounds(self.model, unknown, law)
         if self.states.levels > 1 and max(lower.states, upper.states) > 1:
             raise self.states.entangled()
@@ -203,21 +203,21 @@ class Joint:
         is_switched = inputs_of(unknown.law.nodes) & {each.node for each in self.states.unknowns}
         centre, log_spread = _placement(law, is_cut or bool(is_switched), is_bounded)
         is_nested = not (centre.is_constant and log_spread.is_constant)
-        shifted, log_stretch = own, log_spread
+        shifted, log_stretch = coordinate, log_spread
         if is_nested and self.centring is None:
             centre = log_spread = log_stretch = constant(0)
         elif is_nested and self.centring:
             share = constant(self.centring.share[part])
-            shifted = own - share * centre if share.value.any() else own
+            shifted = coordinate - share * centre if share.value.any() else coordinate
             log_stretch = (1 - share) * (log_spread - constant(self.centring.log_scale[part]))
         deviation = shifted * apply("exp", log_stretch)
         free = centre + deviation
         value, log_slope = _bounded(free, lower, upper)
-        value.has_tail = False  # the chart's own exp() or logistic() calls for no slower sums
-        chart = Chart(
+        value.has_tail = False  # the transform's own exp() or logistic() calls for no slower sums
+        transform = Transform(
             unknown, part, lower, upper, centre, log_spread, deviation, free, value, is_nested
         )
-        return chart, log_slope + log_stretch
+        return transform, log_slope + log_stretch
 
     def _all_terms(self) -> list[_Term]:
         terms = list(self._terms)
@@ -257,7 +257,7 @@ class Joint:
     @cached_property
     def outside_hierarchy(self) -> Program:
         """The log density without the priors of the nested unknowns, if nothing is summed."""
-        nested = {chart.unknown.node for chart in self.charts if chart.is_nested}
+        nested = {transform.unknown.node for transform in self.transforms if transform.is_nested}
         terms = [term for term in self._all_terms() if term.unknown not in nested]
         return Program(total((term.logs, term.weights) for term in terms)[0], self._inputs)
 
@@ -269,26 +269,32 @@ class Joint:
     @property
     def names(self) -> list[str]:
         """Of the continuous coordinates."""
-        return [name for chart in self.charts for name in chart.unknown.names]
+        return [name for transform in self.transforms for name in transform.unknown.names]
 
-    def mask(self, charts: list[Chart]) -> Mask:
-        """The coordinates of these charts."""
-        chosen = [np.full(chart.value.width, chart in charts) for chart in self.charts]
+    def mask(self, transforms: list[Transform]) -> Mask:
+        """The coordinates of these transforms."""
+        chosen = [
+            np.full(transform.value.width, transform in transforms) for transform in self.transforms
+        ]
         return np.concatenate([np.zeros(0, bool), *chosen])
 
     @cached_property
     def nested(self) -> Mask:
-        return self.mask([chart for chart in self.charts if chart.is_nested])
+        return self.mask([transform for transform in self.transforms if transform.is_nested])
 
     @cached_property
     def bounded(self) -> Mask:
-        return self.mask([chart for chart in self.charts if chart.is_bounded])
+        return self.mask([transform for transform in self.transforms if transform.is_bounded])
 
     @cached_property
     def scales(self) -> Mask:
         """The coordinates of unknowns with a fixed lower bound and no upper one."""
-        charts = [chart for chart in self.charts if chart.is_fixed and chart.is_bounded]
-        return self.mask([chart for chart in charts if chart.upper.equals(INF)])
+        transforms = [
+            transform
+            for transform in self.transforms
+            if transform.is_fixed and transform.is_bounded
+        ]
+        return self.mask([transform for transform in transforms if transform.upper.equals(INF)])
 
     @cached_property
     def logarithms(self) -> Mask:
@@ -297,13 +303,18 @@ class Joint:
         used_as_is = set(arguments).union(
             *(node.parents for node in ancestry(arguments) if node.kind != "exp")
         )
-        charts = [chart for chart in self.charts if chart.unknown.node not in used_as_is]
-        return self.mask(charts) & ~self.bounded
+        transforms = [
+            transform for transform in self.transforms if transform.unknown.node not in used_as_is
+        ]
+        return self.mask(transforms) & ~self.bounded
 
     @cached_property
     def spreads(self) -> Array:
         """How far a unit of each coordinate moves its unbounded value, where that is fixed."""
-        fixed = [chart.log_spread if chart.is_fixed else constant(0) for chart in self.charts]
+        fixed = [
+            transform.log_spread if transform.is_fixed else constant(0)
+            for transform in self.transforms
+        ]
         return floats(np.exp(self.columns(fixed, np.zeros((1, self.dimension)))[0]))
 
     @cached_property
@@ -311,17 +322,19 @@ class Joint:
         """The coordinates that enter a comparison, along which the density may jump."""
         nodes = ancestry(node for law in self.model.laws for node in law.nodes)
         compared = inputs_of(node for node in nodes if node.kind in COMPARISONS)
-        return self.mask([chart for chart in self.charts if chart.unknown.node in compared])
+        return self.mask(
+            [transform for transform in self.transforms if transform.unknown.node in compared]
+        )
 
     def evaluate(self, nodes: list[Node], points: Array) -> list[Array]:
-        """Nodes of the charts, at these points."""
+        """Nodes of the transforms, at these points."""
         return evaluate(nodes, {node: points[:, None, part] for node, part in self._inputs.items()})
 
     def columns(self, nodes: list[Node], points: Array) -> Array:
-        """One node from each chart, as a column for each coordinate, in the first state."""
+        """One node from each transform, as a column for each coordinate, in the first state."""
         result = np.empty((len(points), self.dimension))
-        for chart, value in zip(self.charts, self.evaluate(nodes, points), strict=True):
-            result[:, chart.part] = value[:, 0]
+        for transform, value in zip(self.transforms, self.evaluate(nodes, points), strict=True):
+            result[:, transform.part] = value[:, 0]
         return result
 
     @cached_property

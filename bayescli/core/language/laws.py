@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
-from operator import attrgetter
 
 import numpy as np
 
 from bayescli.core.arrays import Array, Mask, floats
 from bayescli.core.distributions import Distribution, Mixture
-from bayescli.core.language.families import FAMILIES, INF, Family
+from bayescli.core.language.families import FAMILIES, INF, WrittenFamily
 from bayescli.core.language.graph import Node, Values, apply, constant, evaluate
 from bayescli.core.language.logarithms import log_of
 from bayescli.errors import InputError
@@ -18,7 +17,7 @@ WEIGHT_SLACK = 1e-6
 
 
 @dataclass(frozen=True)
-class Part:
+class Component:
     """A family with its arguments, and its weight in a mixture."""
 
     name: str
@@ -26,7 +25,7 @@ class Part:
     weight: Node
 
     @property
-    def family(self) -> Family:
+    def family(self) -> WrittenFamily:
         return FAMILIES[self.name]
 
     @property
@@ -69,37 +68,32 @@ class Part:
                 f"{rule}, but is not in {100 * broken.mean():.3g}% of the draws, where it is "
                 f"{value[broken][0]:.4g}, for one"
             )
-        if self.family.sampler:
-            return floats(self.family.sampler(rng, *values))
-        assert self.family.distribution
         with np.errstate(all="ignore"):
-            return self.family.distribution(*values).draws(count, rng)
+            return self.family.at(*values).draws(count, rng)
 
-    def widened(self, factor: float) -> "Part":
+    def widened(self, factor: float) -> "Component":
         """With `factor` times the spread, if every argument is a number and there is a rule."""
         if not all(node.is_constant and node.width == 1 for node in self.arguments):
             return self
         name, numbers = self.name, [node.value.item() for node in self.arguments]
         if name == "uniform" and numbers == [0, 1]:
             name, numbers = "beta", [1.0, 1.0]
-        family = FAMILIES[name]
         if name == "integers":
             numbers[1] = numbers[0] + max(round((numbers[1] - numbers[0] + 1) * factor) - 1, 0)
         elif name == "uniform" and numbers[0] == 0:
             numbers[1] *= factor
-        elif family.distribution:
-            wider = family.distribution(*numbers).widened(factor)
-            numbers = [attrgetter(path)(wider) for path in family.attributes.split()]
+        elif named := FAMILIES[name].named:
+            numbers = named.widened(numbers, factor)
         else:
             return self
-        return Part(name, tuple(map(constant, numbers)), self.weight)
+        return Component(name, tuple(map(constant, numbers)), self.weight)
 
 
 @dataclass(frozen=True)
 class Law:
     """One part, or several that are all continuous or all whole."""
 
-    parts: tuple[Part, ...]
+    parts: tuple[Component, ...]
 
     @property
     def nodes(self) -> list[Node]:
@@ -109,6 +103,11 @@ class Law:
     @property
     def is_mixture(self) -> bool:
         return len(self.parts) > 1
+
+    @property
+    def name(self) -> str:
+        """That of its family, or `mixture`."""
+        return "mixture" if self.is_mixture else self.parts[0].name
 
     @property
     def is_whole(self) -> bool:
@@ -132,7 +131,7 @@ class Law:
         """The same families, with each weight and argument changed."""
         return Law(
             tuple(
-                Part(part.name, tuple(map(change, part.arguments)), change(part.weight))
+                Component(part.name, tuple(map(change, part.arguments)), change(part.weight))
                 for part in self.parts
             )
         )
@@ -154,9 +153,9 @@ class Law:
         if not self.is_fixed or any(node.width > 1 for node in self.nodes):
             return None
         parts = [
-            part.family.distribution(*(node.value.item() for node in part.arguments))
+            part.family.named.build(*(node.value.item() for node in part.arguments))
             for part in self.parts
-            if part.family.distribution
+            if part.family.named
         ]
         if len(parts) < 2:
             return parts[0] if parts else None
@@ -179,10 +178,10 @@ class Law:
             chosen = (rng.random(count * width) > np.cumsum(weights, axis=0)[:-1]).sum(axis=0)
         draws = np.empty(count * width)
         for place, part in enumerate(self.parts):
-            mine = np.flatnonzero(chosen == place)
-            if len(mine):
-                draws[mine] = part.draw(
-                    [flat[node][mine] for node in part.arguments], len(mine), rng
+            members = np.flatnonzero(chosen == place)
+            if len(members):
+                draws[members] = part.draw(
+                    [flat[node][members] for node in part.arguments], len(members), rng
                 )
         return draws.reshape(shape)
 

@@ -15,7 +15,7 @@ _NO_MEAN, _NO_VARIANCE = 0.78, 0.42
 _FEW_VALUES = 50
 
 
-class Gridded(ManyPeaked):
+class GridMarginal(ManyPeaked):
     """A density that is constant within each of many fine cells, whose `middles` carry its moments.
 
     A moment is NaN if its integrand has not died away where the cells end.
@@ -133,7 +133,7 @@ class Atoms(Distribution):
         return floats(self.values[starts[best]]), floats(self.values[ends[best] - 1])
 
 
-class Sample(Distribution):
+class SampledMarginal(Distribution):
     """Draws worth `effective` independent ones. A moment that their tails put in doubt is NaN."""
 
     def __init__(self, draws: Array, effective: float) -> None:

@@ -66,7 +66,7 @@ class Observation:
 
 
 @dataclass(frozen=True)
-class Cut:
+class Truncation:
     """The range that is left to a prior whose unknown serves as a scale, a rate or a chance."""
 
     lower: float
@@ -84,7 +84,7 @@ class Cut:
 
 
 @dataclass(frozen=True)
-class Model:
+class WrittenModel:
     """`unknowns` come after those that they depend on, and `reported` in the order typed."""
 
     unknowns: tuple[Unknown, ...]
@@ -131,7 +131,7 @@ class Model:
                         yield source, 0.0, 1.0 if domain.upper == 1 else INF
 
     @cached_property
-    def cuts(self) -> dict[Node, Cut]:
+    def cuts(self) -> dict[Node, Truncation]:
         """Books write `sigma ~ cauchy(0, 5)` for the half of it that a scale can take."""
         allowed: dict[Node, tuple[float, float]] = {}
         for node, lower, upper in self._demands():
@@ -144,7 +144,7 @@ class Model:
             (lower, upper), (least, most) = allowed[unknown.node], law.support
             ends = least.value.item(), most.value.item()
             if ends[0] < lower or ends[1] > upper:
-                cuts[unknown.node] = Cut(max(lower, ends[0]), min(upper, ends[1]), prior)
+                cuts[unknown.node] = Truncation(max(lower, ends[0]), min(upper, ends[1]), prior)
                 if ends[1] <= lower or ends[0] >= upper or not cuts[unknown.node].mass > 0:
                     raise InputError(
                         f"{unknown.name} is used where it must be from {lower:g} to {upper:g}, "
@@ -152,13 +152,13 @@ class Model:
                     )
         return cuts
 
-    def widened(self, factor: float) -> "Model":
+    def widened(self, factor: float) -> "WrittenModel":
         """With `factor` times the spread in each prior that is typed in numbers."""
         changed = {
             unknown: replace(unknown, law=Law(tuple(p.widened(factor) for p in unknown.law.parts)))
             for unknown in self.fitted or self.unknowns
         }
-        return Model(
+        return WrittenModel(
             tuple(changed.get(unknown, unknown) for unknown in self.unknowns),
             self.observations,
             self.reported,

@@ -22,22 +22,22 @@ _EFFORT = 3e9  # for all the climbs, in passes over one number
 _ROUNDS, _ITERATIONS = 12, 50
 _SECANT = 0.3  # in sds: wide enough to see past a kink
 _EXTREME = 8.0  # in the logarithm of a scale
-_BELL = 0.05  # the sd of a coordinate that is held still
+_HELD_SD = 0.05  # the sd of a coordinate that is held still
 _THINNEST = 1e11  # the most that a marginal sd may be of a conditional one
 _NEAR_OVERFLOW = 200
 _KINKS = {"abs", "min", "max", "if", "floor"}
 
 
 @dataclass(frozen=True, eq=False)
-class Mode:
+class LocalMode:
     """A high point, and the shape of the density around it."""
 
     shape: Ellipsoid
-    height: float
+    log_density: float
 
     @property
     def log_mass(self) -> float:
-        return self.height + self.shape.log_volume
+        return self.log_density + self.shape.log_volume
 
 
 def _smoothed(density: Density, offset: Array) -> Density:
@@ -72,9 +72,9 @@ def _held(density: Density, still: Mask, shape: Ellipsoid) -> Density:
         return density
 
     def held(points: Array) -> tuple[Array, Array]:
-        z = (points - shape.centre) * still / _BELL
+        z = (points - shape.centre) * still / _HELD_SD
         logs, gradients = density(np.where(still, shape.centre, points))
-        return logs - np.square(z).sum(axis=1) / 2, np.where(still, -z / _BELL, gradients)
+        return logs - np.square(z).sum(axis=1) / 2, np.where(still, -z / _HELD_SD, gradients)
 
     return held
 
@@ -90,32 +90,32 @@ def _scanned(joint: Joint, point: Array) -> Array:
     return point
 
 
-def _ascended(shape: Ellipsoid, density: Density) -> tuple[Array, float, float]:
-    """L-BFGS in the ellipsoid's coordinates: the point reached, its height, and the gain."""
+def _maximised(shape: Ellipsoid, density: Density) -> tuple[Array, float, float]:
+    """L-BFGS in the ellipsoid's coordinates: the point reached, its log density, and the gain."""
     start = density(shape.centre[None])[0].item()
     if start == -np.inf:
         return shape.centre, start, 0.0
 
-    best, height = shape.centre, start
+    best, log_density = shape.centre, start
 
     def loss(z: Array) -> tuple[float, Array]:
-        nonlocal best, height
+        nonlocal best, log_density
         logs, gradients = density(point := shape.placed(z)[None])
-        if logs[0] > height:
-            best, height = point[0], logs[0]
+        if logs[0] > log_density:
+            best, log_density = point[0], logs[0]
         fall, slope = start - logs[0], -shape.axes @ gradients[0]
         # The line search needs a moderate value to back away from.
         return (fall, slope) if fall < 0 else (min(np.log1p(fall), 1e3), slope / (1 + fall))
 
     options = {"maxiter": _ITERATIONS, "ftol": 1e-12, "gtol": 1e-6}
     optimize.minimize(loss, 0 * shape.centre, jac=True, method="L-BFGS-B", options=options)
-    return best, height, height - start
+    return best, log_density, log_density - start
 
 
-def _climbed(joint: Joint, point: Array, signs: Array, known: list[Mode]) -> Mode:
+def _local_mode(joint: Joint, point: Array, signs: Array, known: list[LocalMode]) -> LocalMode:
     """The mode above a point, which may be a known one."""
     shape = Ellipsoid.ball(point, 1e-3 * np.maximum(np.abs(point), 1e-3))
-    offset, height = np.zeros(joint.dimension), -np.inf
+    offset, log_density = np.zeros(joint.dimension), -np.inf
     enough = 0.05 if signs.any() else 1e-6
     for done in range(_ROUNDS):
         shape = replace(shape, centre=_scanned(joint, shape.centre))
@@ -129,14 +129,14 @@ def _climbed(joint: Joint, point: Array, signs: Array, known: list[Mode]) -> Mod
         offset = signs * np.minimum(shape.conditional_sds, 1)
         if _smoothed(whole, offset)(shape.centre[None])[0] == -np.inf:
             offset = 0 * offset
-        point, height, gain = _ascended(shape, _smoothed(whole, offset))
+        point, log_density, gain = _maximised(shape, _smoothed(whole, offset))
         shape = replace(shape, centre=point)
         for mode in known:
             if np.linalg.norm(mode.shape.standardised(point)) < 1:
                 return mode
         if done and gain < enough:
             break
-    return Mode(reshaped(shape, _smoothed(whole, offset), 4), height)
+    return LocalMode(reshaped(shape, _smoothed(whole, offset), 4), log_density)
 
 
 def _with_scales_held(joint: Joint, point: Array) -> Iterator[Array]:
@@ -150,21 +150,23 @@ def _with_scales_held(joint: Joint, point: Array) -> Iterator[Array]:
         moved = point + step * scales / joint.spreads
         shape = Ellipsoid.ball(moved, 1e-3 * np.maximum(np.abs(moved), 1e-3))
         density = _held(joint.program.with_gradient, scales, shape)
-        reached, height, _ = _ascended(reshaped(shape, density, 2), density)
-        if np.isfinite(height):
+        reached, log_density, _ = _maximised(reshaped(shape, density, 2), density)
+        if np.isfinite(log_density):
             yield np.where(scales, point, reached)
 
 
-def _is_joined(joint: Joint, one: Mode, other: Mode) -> bool:
+def _is_joined(joint: Joint, one: LocalMode, other: LocalMode) -> bool:
     """Whether no valley lies on the line between them."""
     logs = joint.program(np.linspace(one.shape.centre, other.shape.centre, 21))
     return bool(logs.min() > logs[[0, -1]].min() - 0.5)
 
 
-def _unpinned(joint: Joint, mode: Mode) -> list[str]:
+def _unidentified(joint: Joint, mode: LocalMode) -> list[str]:
     """The unknowns that ran to the end of floats, or lie along a ridge with no end."""
     shape = mode.shape
-    free = np.abs(joint.columns([chart.free for chart in joint.charts], shape.centre[None])[0])
+    free = np.abs(
+        joint.columns([transform.free for transform in joint.transforms], shape.centre[None])[0]
+    )
     furthest = np.where(joint.bounded | joint.logarithms, _NEAR_OVERFLOW, 1e50)
     lost = (free > furthest) | ~np.isfinite(shape.sds)
     lost |= shape.sds > _THINNEST * shape.conditional_sds
@@ -174,7 +176,7 @@ def _unpinned(joint: Joint, mode: Mode) -> list[str]:
     return [name for name, is_lost in zip(joint.names, lost, strict=True) if is_lost]
 
 
-def _require_curved(joint: Joint, mode: Mode) -> None:
+def _require_curved(joint: Joint, mode: LocalMode) -> None:
     """Under flat priors, a smooth mode with no curvature in some direction is a bent ridge."""
     if all(law.is_proper for law in joint.model.laws):
         return
@@ -191,12 +193,12 @@ def moving_along(joint: Joint, direction: Array, shape: Ellipsoid) -> list[str]:
     return [name for name, size in zip(joint.names, sizes, strict=True) if size > sizes.max() / 3]
 
 
-def _shares(modes: list[Mode]) -> Array:
+def _shares(modes: list[LocalMode]) -> Array:
     log_masses = floats([mode.log_mass for mode in modes])
     return floats(np.exp(log_masses - log_sum(log_masses)))
 
 
-def _may_be_more(modes: list[Mode], visits: Counter[Mode]) -> bool:
+def _may_be_more(modes: list[LocalMode], visits: Counter[LocalMode]) -> bool:
     """After Good and Turing: modes that no climb reached weigh about as those that just one did."""
     shares = _shares(modes)
     once = shares[[visits[mode] == 1 for mode in modes]]
@@ -204,32 +206,32 @@ def _may_be_more(modes: list[Mode], visits: Counter[Mode]) -> bool:
 
 
 @np.errstate(all="ignore")
-def find_modes(joint: Joint, rng: np.random.Generator) -> tuple[list[Mode], bool]:
+def find_modes(joint: Joint, rng: np.random.Generator) -> tuple[list[LocalMode], bool]:
     """The modes that hold any mass to speak of, the heaviest first; and whether more are likely."""
     plain = is_plain(joint)
     affordable = _EFFORT / joint.program.cost(1) / (10 * joint.dimension + 100)
     count = int(np.clip(affordable / 4, 1, 4) if plain else np.clip(affordable, 6, 32))
     signs = rng.choice([-1.0, 1.0], joint.dimension) * joint.nested
-    modes: list[Mode] = []
-    visits: Counter[Mode] = Counter()
-    unpinned: list[str] = []
-    highest_unpinned = -np.inf
+    modes: list[LocalMode] = []
+    visits: Counter[LocalMode] = Counter()
+    unidentified: list[str] = []
+    highest_unidentified = -np.inf
     waiting = list(starts(joint, count, rng))
     last_found, limit = 0, count + 6 * MOST_MODES
     for climbs in range(limit):
         if not waiting:
             break
-        mode = _climbed(joint, waiting.pop(0), signs, modes)
+        mode = _local_mode(joint, waiting.pop(0), signs, modes)
         visits[mode] += 1
-        if mode in modes or not np.isfinite(mode.height):
+        if mode in modes or not np.isfinite(mode.log_density):
             continue
         # A mixture's part can shrink onto one value. Such a spike is no mode, if there is another.
-        if lost := _unpinned(joint, mode):
-            unpinned, highest_unpinned = lost, max(highest_unpinned, mode.height)
+        if lost := _unidentified(joint, mode):
+            unidentified, highest_unidentified = lost, max(highest_unidentified, mode.log_density)
             continue
         joined = [other for other in modes if _is_joined(joint, mode, other)]
         visits.update([*joined, *(mode for _ in joined)])
-        if any(other.height >= mode.height - 0.01 for other in joined):
+        if any(other.log_density >= mode.log_density - 0.01 for other in joined):
             continue
         if not modes:
             waiting += _with_scales_held(joint, mode.shape.centre)
@@ -239,8 +241,8 @@ def find_modes(joint: Joint, rng: np.random.Generator) -> tuple[list[Mode], bool
             waiting += mirror_images(joint, mode.shape.centre)
             heaviest = [other.shape.centre for other in modes[:3] if other is not mode]
             waiting += list(crossovers(joint, mode.shape.centre, heaviest))
-    if not modes or (plain and modes[0].height < highest_unpinned):
-        raise improper(unpinned or joint.names)
+    if not modes or (plain and modes[0].log_density < highest_unidentified):
+        raise improper(unidentified or joint.names)
     _require_curved(joint, modes[0])
     modes = [mode for mode in modes if mode.log_mass > modes[0].log_mass - _NEGLIGIBLE]
     if _shares(modes)[MOST_MODES:].sum() > _MINOR:

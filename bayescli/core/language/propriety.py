@@ -7,7 +7,7 @@ import numpy as np
 from bayescli.core.arrays import Mask
 from bayescli.core.language.graph import inputs_of
 from bayescli.core.language.joint import Centring, Joint
-from bayescli.core.language.model import Model
+from bayescli.core.language.model import WrittenModel
 from bayescli.core.language.program import Program
 from bayescli.core.language.solution import improper
 from bayescli.core.language.states import States
@@ -18,14 +18,16 @@ _POINTS, _POINTS_FOR_ONE = 32, 2
 
 def _stretched_together(joint: Joint, is_scale: Mask) -> Iterator[Mask]:
     """Flat unknowns: each alone, the unbounded with one scale or none, and those of one prior."""
-    flat = [chart for chart in joint.charts if not chart.unknown.law.is_proper]
+    flat = [transform for transform in joint.transforms if not transform.unknown.law.is_proper]
     is_flat, alone = joint.mask(flat), np.eye(joint.dimension, dtype=bool)
     yield from alone[is_flat]
     lines, scales = is_flat & ~is_scale, is_flat & is_scale
     groups = [lines, *(alone[scales] | lines)]
-    for law in (chart.unknown.law for chart in joint.charts if chart.is_nested):
+    for law in (transform.unknown.law for transform in joint.transforms if transform.is_nested):
         used = inputs_of(law.nodes)
-        groups.append(joint.mask([chart for chart in flat if chart.unknown.node in used]))
+        groups.append(
+            joint.mask([transform for transform in flat if transform.unknown.node in used])
+        )
     yield from (group for group in groups if group.sum() > 1)
 
 
@@ -50,7 +52,7 @@ def _require_falling(joint: Joint, density: Program, rng: np.random.Generator) -
 
 
 @np.errstate(all="ignore")
-def require_proper(model: Model, states: States, rng: np.random.Generator) -> None:
+def require_proper(model: WrittenModel, states: States, rng: np.random.Generator) -> None:
     """Stretch unknowns with flat priors about 0, far beyond any data.
 
     The mass is endless if, from some random point, density times volume follows a power law that

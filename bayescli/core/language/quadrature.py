@@ -12,9 +12,9 @@ import numpy as np
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution
 from bayescli.core.language.graph import evaluate, inputs_of
-from bayescli.core.language.joint import IMPOSSIBLE, Chart, Joint
-from bayescli.core.language.marginals import Atoms, Gridded
-from bayescli.core.language.model import Model
+from bayescli.core.language.joint import IMPOSSIBLE, Joint, Transform
+from bayescli.core.language.marginals import Atoms, GridMarginal
+from bayescli.core.language.model import WrittenModel
 from bayescli.core.language.panels import REACH, Panels, UnresolvedError, cover
 from bayescli.core.language.solution import Solution, improper
 from bayescli.core.language.states import States
@@ -30,7 +30,7 @@ _GOLDEN = (np.sqrt(5) - 1) / 2
 _NEAR_OVERFLOW = 300
 
 
-def suits_quadrature(model: Model, states: States) -> bool:
+def suits_quadrature(model: WrittenModel, states: States) -> bool:
     """Whether there are few enough unknowns."""
     if states.levels > 1:
         return False
@@ -71,7 +71,9 @@ class _Integrator:
 
     def __post_init__(self) -> None:
         joint = self.joint
-        self.charts = [chart for chart in joint.charts for _ in chart.unknown.names]
+        self.transforms = [
+            transform for transform in joint.transforms for _ in transform.unknown.names
+        ]
         self.axes = joint.dimension + bool(joint.states.unknowns)
         self._edges = [self._first_edges(axis) for axis in range(joint.dimension)]
         self._tolerance = max(_TOLERANCE[max(self.axes, 1)], joint.rounding / 10)
@@ -89,11 +91,11 @@ class _Integrator:
         cells = self.joint.program.cells * len(self.joint.states.table)
         budget = 5e6 / (cells + 20)
         count = np.clip(budget / 8, 10, 500) if self.axes == 1 else np.clip(budget**0.5 / 16, 8, 24)
-        chart = self.charts[axis]
-        edges = np.linspace(-1, 1, 2 * int(count / 2) + 1) * (3 if chart.is_bounded else 4)
-        prior = chart.unknown.law.distribution()
-        if chart.unknown.law.is_mixture and prior and chart.is_fixed:
-            marks = np.arcsinh(chart.coordinates(prior.landmarks()[::4, None])[:, 0])
+        transform = self.transforms[axis]
+        edges = np.linspace(-1, 1, 2 * int(count / 2) + 1) * (3 if transform.is_bounded else 4)
+        prior = transform.unknown.law.distribution()
+        if transform.unknown.law.is_mixture and prior and transform.is_fixed:
+            marks = np.arcsinh(transform.coordinates(prior.landmarks()[::4, None])[:, 0])
             edges = np.union1d(edges, marks[np.isfinite(marks)])
         return floats(edges)
 
@@ -120,28 +122,30 @@ class _Integrator:
 
     def _require_proper(self, axis: int, panels: Panels) -> None:
         """The density must die away before the reach of the panels, or of floats, ends it."""
-        logs, t, chart = panels.logs.ravel(), panels.nodes.ravel(), self.charts[axis]
+        logs, t, transform = panels.logs.ravel(), panels.nodes.ravel(), self.transforms[axis]
         if not np.isfinite(logs).any():
             if self.axes > 1:
                 raise UnresolvedError
             raise NoAnswerError(IMPOSSIBLE)
         ends = np.flatnonzero(np.isfinite(logs))[[0, -1]]
         is_far = np.abs(t[ends]) >= REACH
-        if chart.is_bounded:
+        if transform.is_bounded:
             is_far |= np.abs(np.sinh(t[ends])) > _NEAR_OVERFLOW / 2
         if (is_far & (logs[ends] > logs.max() - 12)).any():
             raise improper([self.joint.names[axis]])
 
-    def gridded(self, axis: int, panels: Panels) -> Gridded:
+    def gridded(self, axis: int, panels: Panels) -> GridMarginal:
         starts, shares = panels.cells(64)
         edges = np.append(starts, panels.start[-1] + panels.width[-1])
-        chart: Chart = self.charts[axis]
+        transform: Transform = self.transforms[axis]
 
         def values(t: Array) -> Array:
             points = np.repeat(np.sinh(t)[:, None], 2, axis=1)
-            return self.joint.evaluate([chart.value], points)[0][:, 0, axis - chart.part.start]
+            return self.joint.evaluate([transform.value], points)[0][
+                :, 0, axis - transform.part.start
+            ]
 
-        return Gridded(values(edges), values(edges[:-1] + np.diff(edges) / 2), shares.ravel())
+        return GridMarginal(values(edges), values(edges[:-1] + np.diff(edges) / 2), shares.ravel())
 
 
 def _lattice(count: int, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -240,7 +244,7 @@ def _over_plane(integrator: _Integrator, areas: tuple[Array, Array]) -> _Result:
     return _Result(log_evidence, points, [first, second])
 
 
-def _exact_by_state(model: Model, states: States, logs: Array) -> dict[str, Distribution]:
+def _exact_by_state(model: WrittenModel, states: States, logs: Array) -> dict[str, Distribution]:
     """The reported quantities that follow from the whole numbers alone."""
     weights = np.exp(logs - logs.max())
     table, weights = states.table[weights > 0], weights[weights > 0]
@@ -254,7 +258,9 @@ def _exact_by_state(model: Model, states: States, logs: Array) -> dict[str, Dist
     return exact
 
 
-def integrate_model(model: Model, states: States, count: int, rng: np.random.Generator) -> Solution:
+def integrate_model(
+    model: WrittenModel, states: States, count: int, rng: np.random.Generator
+) -> Solution:
     """With `count` evenly spread draws. Raises UnresolvedError where the rule is unsure."""
     joint = Joint(model, states, summed=False)
     integrator = _Integrator(joint)
@@ -265,7 +271,7 @@ def integrate_model(model: Model, states: States, count: int, rng: np.random.Gen
     exact: dict[str, Distribution] = {
         joint.names[axis]: integrator.gridded(axis, panels)
         for axis, panels in enumerate(result.marginals)
-        if integrator.charts[axis].is_fixed
+        if integrator.transforms[axis].is_fixed
     }
     if result.state_logs is not None:
         exact |= _exact_by_state(model, states, result.state_logs)
@@ -276,6 +282,8 @@ def integrate_model(model: Model, states: States, count: int, rng: np.random.Gen
         count,
         exact,
         result.log_evidence,
-        modes=max((each.peaks for each in exact.values() if isinstance(each, Gridded)), default=1),
+        modes=max(
+            (each.peaks for each in exact.values() if isinstance(each, GridMarginal)), default=1
+        ),
         evaluations=integrator.evaluations,
     )

@@ -7,8 +7,8 @@ import numpy as np
 from bayescli.core.arrays import Array, floats
 from bayescli.core.language.bridge import bridge_evidence
 from bayescli.core.language.joint import IMPOSSIBLE, Centring, Joint
-from bayescli.core.language.model import Model
-from bayescli.core.language.modes import Mode, find_modes, moving_along, reshaped
+from bayescli.core.language.model import WrittenModel
+from bayescli.core.language.modes import LocalMode, find_modes, moving_along, reshaped
 from bayescli.core.language.solution import Solution, improper
 from bayescli.core.language.states import States
 from bayescli.core.sampling import Run
@@ -24,7 +24,7 @@ _FEW_LEVELS = 30  # leave a scale so uncertain that no one step suits all of it
 _VAGUE_SCALE = 0.2  # the sd of its logarithm
 _SHARES = np.linspace(0, 1, 11)
 _EFFORT = 2e10  # in passes over one number
-_MANY_LEAPS = 80  # in a move; more warm-up would not mend a posterior that needs so many
+_MANY_STEPS = 80  # in a move; more warm-up would not mend a posterior that needs so many
 _FEW_DIVERGENT, _MANY_DIVERGENT = 0.005, 0.05
 _REMEDY = (
     "The posterior may be improper, or have a shape that the sampler cannot follow. Use proper "
@@ -34,7 +34,7 @@ _REMEDY = (
 
 def _hierarchy(joint: Joint, points: Array) -> list[Array]:
     """Each coordinate's deviation from its prior's centre, that centre, and the log spread."""
-    parts = zip(*((c.deviation, c.centre, c.log_spread) for c in joint.charts), strict=True)
+    parts = zip(*((c.deviation, c.centre, c.log_spread) for c in joint.transforms), strict=True)
     return [joint.columns(list(nodes), points) for nodes in parts]
 
 
@@ -59,13 +59,13 @@ def _centred_by_draws(joint: Joint, window: Window) -> Joint:
     spreads = []
     for share in _SHARES:
         z = Centring(share, log_scale).coordinates(deviation, centre, log_spread)
-        spreads.append(sum(z[mine].var(axis=0) * mine.sum() for mine in groups))
+        spreads.append(sum(z[members].var(axis=0) * members.sum() for members in groups))
     best = _SHARES[np.nan_to_num(floats(spreads), nan=np.inf).argmin(axis=0)]
     return Joint(joint.model, joint.states, Centring(best, log_scale))
 
 
 def _started(
-    joint: Joint, modes: list[Mode], chains: int, rng: np.random.Generator
+    joint: Joint, modes: list[LocalMode], chains: int, rng: np.random.Generator
 ) -> tuple[Joint, Hamiltonian]:
     """Chains that are scattered around each of the modes in turn."""
     shapes = [mode.shape for mode in modes]
@@ -78,10 +78,10 @@ def _started(
             shapes[place] = reshaped(ball, joint.program.with_gradient, 1)
     homes = [shapes[chain % len(shapes)] for chain in range(chains)]
     points = floats([home.centre for home in homes])
-    heights, z = joint.program(points), rng.standard_normal(points.shape)
+    log_densities, z = joint.program(points), rng.standard_normal(points.shape)
     for spread in (0.001, 0.03, 0.3, 1.0):
         tried = floats([home.placed(spread * row) for home, row in zip(homes, z, strict=True)])
-        is_fair = joint.program.with_gradient(tried)[0] > heights - 10 - joint.dimension
+        is_fair = joint.program.with_gradient(tried)[0] > log_densities - 10 - joint.dimension
         points[is_fair] = tried[is_fair]
     return joint, Hamiltonian(joint.program.with_gradient, shapes, points, joint.abrupt, rng)
 
@@ -98,7 +98,7 @@ def _require_falling(joint: Joint, shapes: list[Ellipsoid], points: Array) -> No
 
 
 def _warmed_up(
-    joint: Joint, modes: list[Mode], chains: int, rng: np.random.Generator
+    joint: Joint, modes: list[LocalMode], chains: int, rng: np.random.Generator
 ) -> tuple[Joint, Hamiltonian]:
     joint, sampler = _started(joint, modes, chains, rng)
     sampler.refinement = _REFINEMENTS[0] if 0 < joint.nested.sum() <= _FEW_LEVELS else 1
@@ -123,7 +123,7 @@ def _warmed_up(
                 sampler.shapes[place] = replace(shape, centre=centre)
         least = 3 if joint.nested.any() or len(sampler.shapes) > 1 else 1
         change = sampler.reshape(window)
-        if done >= least and (change < _SETTLED or sampler.leaps > _MANY_LEAPS):
+        if done >= least and (change < _SETTLED or sampler.leaps > _MANY_STEPS):
             break
         if sampler.divergent and done:
             sampler.refinement = _REFINEMENTS[0]
@@ -137,7 +137,7 @@ def _warmed_up(
 
 @np.errstate(all="ignore")
 def sample_model(
-    model: Model, states: States, run: Run, rng: np.random.Generator, *, evidence: bool
+    model: WrittenModel, states: States, run: Run, rng: np.random.Generator, *, evidence: bool
 ) -> Solution:
     """Raises NoAnswerError unless the chains agree."""
     joint, dimension = Joint(model, states, Centring.none(model)), model.dimension
@@ -149,7 +149,7 @@ def sample_model(
 
     def continuous(points: Array) -> Array:
         drawn.update(joint.values(points.reshape(-1, dimension), rng))
-        columns = [drawn[chart.unknown.node] for chart in joint.charts]
+        columns = [drawn[transform.unknown.node] for transform in joint.transforms]
         return np.concatenate(columns, axis=-1).reshape(points.shape)
 
     cost = (sampler.leaps + 2) * program.cost(run.chains)

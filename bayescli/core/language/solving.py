@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from bayescli.core.arrays import Array, floats
+from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution
 from bayescli.core.language.graph import Node, Values, evaluate
-from bayescli.core.language.marginals import Atoms, Sample
-from bayescli.core.language.model import Model
+from bayescli.core.language.marginals import Atoms, SampledMarginal
+from bayescli.core.language.model import WrittenModel
 from bayescli.core.language.panels import UnresolvedError
 from bayescli.core.language.propriety import require_proper
 from bayescli.core.language.quadrature import integrate_model, suits_quadrature
@@ -23,10 +23,10 @@ _FURTHER = 4  # how much further a sum goes when it was cut too short
 
 
 @dataclass(frozen=True)
-class Answer:
+class WrittenPosterior:
     """A solved model, with draws of all its unknowns in `values`."""
 
-    model: Model
+    model: WrittenModel
     states: States
     solution: Solution
     values: Values
@@ -34,6 +34,11 @@ class Answer:
     @property
     def names(self) -> list[str]:
         return [name for quantity in self.model.reported for name in quantity.names]
+
+    def spaced(self, most: int) -> Indices:
+        """The places of some evenly spaced draws."""
+        count = self.solution.count
+        return np.arange(min(most, count)) * count // min(most, count)
 
     @cached_property
     def draws(self) -> Array:
@@ -71,12 +76,12 @@ class Answer:
         solution = self.solution
         effective = solution.chains.convergence.ess_min if solution.chains else solution.count
         return {
-            name: solution.exact.get(name) or Sample(column, effective)
+            name: solution.exact.get(name) or SampledMarginal(column, effective)
             for name, column in zip(self.names, self.draws.T, strict=True)
         }
 
 
-def suitable_chains(model: Model) -> int:
+def suitable_chains(model: WrittenModel) -> int:
     """Many chains cost little more than one while the arrays are small.
 
     With many unknowns, fewer and longer chains bring the worst of their R-hats down sooner.
@@ -86,7 +91,7 @@ def suitable_chains(model: Model) -> int:
     return 16 if size <= 500 else 8 if size <= 1500 else 4
 
 
-def _cheap_count(model: Model, run: Run) -> int:
+def _cheap_count(model: WrittenModel, run: Run) -> int:
     """How many independent draws to make. Few will do if every marginal is exact."""
     has_fixed_ends = all(end.is_constant for each in model.fitted for end in each.law.support)
     if not run.until_enough or (has_fixed_ends and len(model.fitted) == len(model.reported)):
@@ -95,7 +100,7 @@ def _cheap_count(model: Model, run: Run) -> int:
     return int(np.clip(_CHEAP_CELLS / max(width, 1), run.draws, _CHEAP_DRAWS))
 
 
-def _simulated(model: Model, count: int) -> Solution:
+def _simulated(model: WrittenModel, count: int) -> Solution:
     exact = {
         name: prior
         for unknown in model.unknowns
@@ -105,7 +110,9 @@ def _simulated(model: Model, count: int) -> Solution:
     return Solution("simulation", {}, count, exact)
 
 
-def _fit(model: Model, states: States, run: Run, *, laplace: bool, evidence: bool) -> Solution:
+def _fit(
+    model: WrittenModel, states: States, run: Run, *, laplace: bool, evidence: bool
+) -> Solution:
     rng, count = np.random.default_rng([run.seed, 0]), _cheap_count(model, run)
     require_proper(model, states, rng)
     # The optimiser is slow to import, and quadrature needs none.
@@ -138,7 +145,9 @@ def _cut_short(states: States, solution: Solution) -> dict[Node, float]:
     return further
 
 
-def solve_model(model: Model, run: Run, *, laplace: bool = False, evidence: bool = False) -> Answer:
+def solve_model(
+    model: WrittenModel, run: Run, *, laplace: bool = False, evidence: bool = False
+) -> WrittenPosterior:
     """By simulation with no data, by quadrature where that is sure, and else by sampling."""
     run.require_feasible(sum(len(quantity.names) for quantity in model.reported))
     cut_at: dict[Node, float] = {}
@@ -149,4 +158,4 @@ def solve_model(model: Model, run: Run, *, laplace: bool = False, evidence: bool
             break
         cut_at |= further
     values = model.simulate(solution.values, solution.count, np.random.default_rng([run.seed, 1]))
-    return Answer(model, states, solution, values)
+    return WrittenPosterior(model, states, solution, values)

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.language.graph import Node, ancestry, constant, substituted
-from bayescli.core.language.model import Model, Unknown
+from bayescli.core.language.model import Unknown, WrittenModel
 from bayescli.errors import UsageError
 
 MOST_STATES = 2_000_000
@@ -60,7 +60,7 @@ class States:
         )
 
 
-def _first_cut(model: Model, unknown: Unknown) -> float:
+def _first_cut(model: WrittenModel, unknown: Unknown) -> float:
     """Far enough for the data, and for a prior in numbers. It is raised if that proves short."""
     largest = max(float(np.abs(seen.values).max()) for seen in model.observations)
     if unknown.law.is_fixed:
@@ -69,7 +69,7 @@ def _first_cut(model: Model, unknown: Unknown) -> float:
     return float(np.floor(2 * largest + 20))
 
 
-def enumerate_states(model: Model, cut_at: Mapping[Node, float]) -> States:
+def enumerate_states(model: WrittenModel, cut_at: Mapping[Node, float]) -> States:
     """Every combination of the fitted whole numbers, which is one empty state if there is none."""
     unknowns = [unknown for unknown in model.fitted if unknown.law.is_whole]
     states = States(unknowns, np.empty((1, 0)), {})

@@ -1,4 +1,4 @@
-"""Statements and a table into a `Model`."""
+"""Statements and a table into a `WrittenModel`."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ import numpy as np
 
 from bayescli.core.language.graph import Node, placeholder, take
 from bayescli.core.language.laws import Law
-from bayescli.core.language.model import Model, Observation, Quantity, Unknown
+from bayescli.core.language.model import Observation, Quantity, Unknown, WrittenModel
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.language import faults
 from bayescli.inputs.language.building import Builder, require_alike
-from bayescli.inputs.language.frames import Frame, LevelFrame, RowFrame, VariesByRowError
-from bayescli.inputs.language.names import Names
+from bayescli.inputs.language.names import SymbolTable
 from bayescli.inputs.language.parser import SUMMARIES, Statement
 from bayescli.inputs.language.reading import parts_of, read_columns
+from bayescli.inputs.language.scopes import LevelScope, RowScope, Scope, VariesByRowError
 from bayescli.phrases import counted, listed, quoted
 
 if TYPE_CHECKING:
@@ -30,16 +30,30 @@ MAX_UNKNOWNS = 2000
 class Bound:
     """A model, with the statement behind each of its names and observations."""
 
-    model: Model
+    model: WrittenModel
+    statements: Sequence[Statement]
+    table: Table | None
     targets: dict[str, Statement]
     observed: dict[Observation, Statement]
+    scopes: dict[Observation, RowScope]  # of those that use the table
     slips: list[str]  # notes on names that may be mistyped columns
     notes: list[str]
+
+    @property
+    def responses(self) -> list[Observation]:
+        """The data, as against a factor of the likelihood that is written as `1 ~ bernoulli(p)`."""
+
+        def is_factor(seen: Observation) -> bool:
+            is_plain = self.observed[seen].left.operation in ("column", "list")
+            is_event = seen.law.name in ("bernoulli", "poisson")
+            return is_event and not is_plain and bool(np.isin(seen.values, (0, 1)).all())
+
+        return [seen for seen in self.observed if not is_factor(seen)]
 
 
 @dataclass
 class _Binder:
-    names: Names
+    names: SymbolTable
     labels_of: Callable[[str], list[str]]
     notes: list[str] = field(default_factory=list)
 
@@ -47,36 +61,37 @@ class _Binder:
         self.batch = read_columns(self.names, self.notes)
         self.builder = Builder(self.names, self.batch, self.labels_of)
         self.unknown_count = 0
-        self.scalars = Frame()
+        self.scalars = Scope()
+        self.scopes: dict[Observation, RowScope] = {}
 
     def _levels(self, name: str, by: str) -> tuple[str, ...]:
         """Those of every column that indexes the name, as `home` and `away` both hold teams."""
         assert self.batch
-        own = self.batch.labels[by].values
-        if not own:
+        declared = self.batch.labels[by].values
+        if not declared:
             raise InputError(f"Column {quoted(by)} is empty, so {name} has no levels. Fill it in.")
-        levels = dict.fromkeys(own)
+        levels = dict.fromkeys(declared)
         for statement, part in parts_of(self.names):
             is_lookup = part.operation == "index" and part.word == name
             if is_lookup and (column := self.names.index_column(part.parts[0])):
-                theirs = self.batch.labels[column].values
-                if set(own).isdisjoint(theirs):
+                further = self.batch.labels[column].values
+                if set(declared).isdisjoint(further):
                     raise InputError(
                         f"{statement.source.pointing(part.place)}: column {quoted(column)} shares "
                         f"no level with {quoted(by)}, which {name} has one value for. Write "
                         f"{name}[{by}], or quote a single level."
                     )
-                levels |= dict.fromkeys(theirs)
+                levels |= dict.fromkeys(further)
         return tuple(levels)
 
-    def _frame(self, statement: Statement) -> tuple[Frame, tuple[str, ...]]:
+    def _frame(self, statement: Statement) -> tuple[Scope, tuple[str, ...]]:
         if not statement.left.parts:
             return self.scalars, ()
         by = self.names.index_column(statement.left.parts[0])
         assert by
         assert self.batch
         levels = self._levels(statement.left.word, by)
-        return LevelFrame(self.batch, by, levels), levels
+        return LevelScope(self.batch, by, levels), levels
 
     def _varies(self, statement: Statement, cause: str) -> InputError:
         name = statement.left.word
@@ -94,7 +109,7 @@ class _Binder:
         )
 
     def unknown(self, statement: Statement) -> Unknown:
-        frame, levels = self._frame(statement)
+        scope, levels = self._frame(statement)
         self.unknown_count += len(levels) or 1
         if self.unknown_count > MAX_UNKNOWNS:
             raise statement.source.error(
@@ -103,12 +118,12 @@ class _Binder:
                 0,
             )
         try:
-            law = self.builder.law(statement.right, statement.source, frame)
+            law = self.builder.law(statement.right, statement.source, scope)
         except VariesByRowError as error:
             raise self._varies(statement, quoted(str(error))) from error
         if any(node.width not in (1, len(levels)) for node in law.nodes):
             raise self._varies(statement, "a list")
-        faults.require_sound(law, statement, frame)
+        faults.require_sound(law, statement, scope)
         unknown = Unknown(statement.left.word, levels, placeholder(len(levels) or 1), law)
         self.builder.quantities[unknown.name] = unknown
         return unknown
@@ -116,9 +131,9 @@ class _Binder:
     def definition(self, statement: Statement) -> Quantity | None:
         """None if it varies by row, and so is only written out where it is used."""
         name, right, source = statement.left.word, statement.right, statement.source
-        frame, levels = self._frame(statement)
+        scope, levels = self._frame(statement)
         try:
-            node: Node | None = self.builder.node(right, source, frame)
+            node: Node | None = self.builder.node(right, source, scope)
         except VariesByRowError as error:
             if levels:
                 raise self._varies(statement, quoted(str(error))) from error
@@ -132,7 +147,7 @@ class _Binder:
                     "see it, put numbers in place of its columns or lists."
                 )
             return None
-        faults.require_finite([node], statement, right.place, frame)
+        faults.require_finite([node], statement, right.place, scope)
         if levels and node.width == 1:
             node = take(node, np.zeros(len(levels), np.intp))
         self.builder.quantities[name] = Quantity(name, levels, node)
@@ -155,12 +170,12 @@ class _Binder:
     def observation(self, statement: Statement) -> Observation:
         source = statement.source
 
-        def build(frame: Frame) -> tuple[Node, Law]:
-            left = self.builder.node(statement.left, source, frame)
-            return left, self.builder.law(statement.right, source, frame)
+        def build(scope: Scope) -> tuple[Node, Law]:
+            left = self.builder.node(statement.left, source, scope)
+            return left, self.builder.law(statement.right, source, scope)
 
         try:
-            (left, law), frame, every = self.builder.over_rows(build)
+            (left, law), scope, every = self.builder.over_rows(build)
         except VariesByRowError as error:
             raise source.error("lag() needs a column.", 0) from error
         if not left.is_constant:
@@ -169,19 +184,22 @@ class _Binder:
                 "Move that to the right side.",
                 0,
             )
-        if frame.used and self._has_list(statement):
+        if scope.used and self._has_list(statement):
             raise source.error("a list cannot stand beside columns. Put it in the table.", 0)
         require_alike([left, *law.nodes], source, 0)
         values = np.broadcast_to(left.value.ravel(), max(node.width for node in [left, *law.nodes]))
-        faults.require_finite([left], statement, 0, frame)
-        faults.require_sound(law, statement, frame)
-        faults.require_supported(values, law, statement, frame)
+        faults.require_finite([left], statement, 0, scope)
+        faults.require_sound(law, statement, scope)
+        faults.require_supported(values, law, statement, scope)
         self._note_dropped(statement, every)
-        weights = frame.weights if frame.used else np.ones(len(values))
-        return Observation(statement.left_text, values, law, weights)
+        weights = scope.weights if scope.used else np.ones(len(values))
+        seen = Observation(statement.left_text, values, law, weights)
+        if isinstance(scope, RowScope) and scope.used:
+            self.scopes[seen] = scope
+        return seen
 
-    def _note_dropped(self, statement: Statement, every: Frame) -> None:
-        if not isinstance(every, RowFrame):
+    def _note_dropped(self, statement: Statement, every: Scope) -> None:
+        if not isinstance(every, RowScope):
             return
         lacking = {name: rows for name, rows in every.lacking.items() if name and rows.any()}
         if lacking:
@@ -203,7 +221,7 @@ def bind(
 
     `if_unused` is the advice for a table that holds none of the model's names.
     """
-    names = Names(statements, table)
+    names = SymbolTable(statements, table)
     binder = _Binder(names, labels_of)
     if table and binder.batch is None:
         problem = (
@@ -219,9 +237,12 @@ def bind(
         for statement in names.targets.values()
     }
     observed = {binder.observation(statement): statement for statement in names.observed}
-    model = Model(
+    model = WrittenModel(
         tuple(quantity for quantity in built.values() if isinstance(quantity, Unknown)),
         tuple(observed),
         tuple(quantity for statement in statements if (quantity := built.get(statement))),
     )
-    return Bound(model, names.targets, observed, list(names.lookalikes()), binder.notes)
+    slips = list(names.lookalikes())
+    return Bound(
+        model, statements, table, names.targets, observed, binder.scopes, slips, binder.notes
+    )

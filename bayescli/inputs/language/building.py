@@ -10,15 +10,15 @@ import numpy as np
 from bayescli.core.arrays import Array
 from bayescli.core.language.families import FAMILIES
 from bayescli.core.language.graph import Node, apply, constant, take
-from bayescli.core.language.laws import Law, Part
+from bayescli.core.language.laws import Component, Law
 from bayescli.core.language.logarithms import log_of
 from bayescli.core.language.model import Quantity
 from bayescli.errors import InputError
 from bayescli.inputs.arithmetic.expressions import Expression
-from bayescli.inputs.language.frames import Frame, RowFrame, VariesByRowError
-from bayescli.inputs.language.names import Names
-from bayescli.inputs.language.parser import SUMMARIES, Source, walk
+from bayescli.inputs.language.names import SymbolTable
+from bayescli.inputs.language.parser import SUMMARIES, StatementText, walk
 from bayescli.inputs.language.reading import label_test
+from bayescli.inputs.language.scopes import RowScope, Scope, VariesByRowError
 from bayescli.phrases import listed, quoted
 
 if TYPE_CHECKING:
@@ -35,17 +35,19 @@ def _has_family(expression: Expression) -> bool:
 class Builder:
     """`quantities` are the unknowns, and the definitions with levels, that are built so far."""
 
-    def __init__(self, names: Names, batch: Batch | None, labels_of: Callable[[str], list[str]]):
+    def __init__(
+        self, names: SymbolTable, batch: Batch | None, labels_of: Callable[[str], list[str]]
+    ):
         self._names, self._batch, self._labels_of = names, batch, labels_of
         self.quantities: dict[str, Quantity] = {}
         self._operations = 0
         self._summaries: dict[Expression, Node] = {}
 
-    def over_rows(self, build: Callable[[Frame], T]) -> tuple[T, Frame, Frame]:
-        """What `build` makes of the complete rows, with their frame and that of all the rows."""
+    def over_rows(self, build: Callable[[Scope], T]) -> tuple[T, Scope, Scope]:
+        """What `build` makes of the complete rows, with their scope and that of all the rows."""
         if self._batch is None:
-            return build(frame := Frame()), frame, frame
-        every = RowFrame(self._batch, np.arange(self._batch.size))
+            return build(scope := Scope()), scope, scope
+        every = RowScope(self._batch, np.arange(self._batch.size))
         built = build(every)
         if len(rows := every.complete) == self._batch.size:
             return built, every, every
@@ -54,9 +56,9 @@ class Builder:
                 f"No row has all that is needed of {listed(map(quoted, sorted(every.used)))}. "
                 "Check those columns, and any lags."
             )
-        return build(kept := RowFrame(self._batch, rows)), kept, every
+        return build(kept := RowScope(self._batch, rows)), kept, every
 
-    def node(self, part: Expression, source: Source, frame: Frame) -> Node:
+    def node(self, part: Expression, source: StatementText, scope: Scope) -> Node:
         self._operations += 1
         if self._operations > MAX_OPERATIONS:
             problem = f"the model is past the limit of {MAX_OPERATIONS:,} operations. Shorten it."
@@ -65,18 +67,18 @@ class Builder:
             case "number":
                 return constant(float(part.word))
             case "column":
-                return self._named(part.word, frame)
+                return self._named(part.word, scope)
             case "index":
-                return self._looked_up(part, source, frame)
+                return self._looked_up(part, source, scope)
             case "list":
                 return constant([self._number(item, source, "in a list") for item in part.parts])
             case "lag":
-                return self._lagged(part, source, frame)
+                return self._lagged(part, source, scope)
             case name if name in SUMMARIES:
                 return self._summary(part, source)
-        return self._applied(part, source, frame)
+        return self._applied(part, source, scope)
 
-    def _applied(self, part: Expression, source: Source, frame: Frame) -> Node:
+    def _applied(self, part: Expression, source: StatementText, scope: Scope) -> Node:
         if part.operation == "label":
             problem = 'a quoted label can only be compared with a column, as in group == "B".'
             raise source.error(f"{problem} Put `backticks` around an odd name.", part.place)
@@ -84,42 +86,42 @@ class Builder:
             problem = f"a distribution is no number. Name it, as in 'x ~ {part.operation}(...)'."
             raise source.error(problem, part.place)
         if test := label_test(part):
-            return self._label_test(part.operation, *test, source, frame)
-        parents = [self.node(inner, source, frame) for inner in part.parts]
+            return self._label_test(part.operation, *test, source, scope)
+        parents = [self.node(inner, source, scope) for inner in part.parts]
         require_alike(parents, source, part.place)
         if part.operation == "log" and parents[0].has_tail:
             return log_of(parents[0])
         return apply(part.operation, *parents)
 
-    def _lagged(self, part: Expression, source: Source, frame: Frame) -> Node:
+    def _lagged(self, part: Expression, source: StatementText, scope: Scope) -> Node:
         lag = self._number(part.parts[1], source, "as a lag")
         if not (lag >= 1 and lag.is_integer()):
             raise source.error("a lag is a whole number above 0.", part.parts[1].place)
-        lagged = self.node(part.parts[0], source, frame.earlier(int(lag)))
-        if not frame.used:
+        lagged = self.node(part.parts[0], source, scope.earlier(int(lag)))
+        if not scope.used:
             raise source.error("lag() needs a column.", part.place)
         return lagged
 
-    def _named(self, name: str, frame: Frame) -> Node:
+    def _named(self, name: str, scope: Scope) -> Node:
         if name in self._names.columns:
-            return constant(frame.numbers(self._names.columns[name]))
+            return constant(scope.numbers(self._names.columns[name]))
         if name in self.quantities:
             return self.quantities[name].node
-        if name not in frame.built:
+        if name not in scope.built:
             statement = self._names.targets[name]
-            frame.built[name] = self.node(statement.right, statement.source, frame)
-        return frame.built[name]
+            scope.built[name] = self.node(statement.right, statement.source, scope)
+        return scope.built[name]
 
-    def _looked_up(self, part: Expression, source: Source, frame: Frame) -> Node:
+    def _looked_up(self, part: Expression, source: StatementText, scope: Scope) -> Node:
         quantity, inside = self.quantities[part.word], part.parts[0]
         column = self._names.index_column(inside)
         if column:
-            places = frame.places(column, quantity.levels)
+            places = scope.places(column, quantity.levels)
         else:
             known = inside.word in quantity.levels
             places = np.array([quantity.levels.index(inside.word) if known else -1])
         if (places < 0).any():
-            missing = frame.where(int(places.argmin())) if column else quoted(inside.word)
+            missing = scope.where(int(places.argmin())) if column else quoted(inside.word)
             raise InputError(
                 f"{source.pointing(inside.place)}: {missing} is neither a column nor a level of "
                 f"{part.word}. Its levels are {listed(map(quoted, quantity.levels), most=8)}."
@@ -127,7 +129,7 @@ class Builder:
         return take(quantity.node, places)
 
     def _label_test(
-        self, sign: str, name: Expression, label: Expression, source: Source, frame: Frame
+        self, sign: str, name: Expression, label: Expression, source: StatementText, scope: Scope
     ) -> Node:
         if not (column := self._names.columns.get(name.word)):
             problem = f"{quoted(name.word)} is not a column, so it has no labels. Compare a number."
@@ -138,19 +140,19 @@ class Builder:
                 f"{listed(map(quoted, labels), most=8)}.",
                 label.place,
             )
-        return constant((frame.places(column, [label.word]) == 0) == (sign == "=="))
+        return constant((scope.places(column, [label.word]) == 0) == (sign == "=="))
 
-    def _data(self, part: Expression, source: Source) -> tuple[Array, Array] | None:
+    def _data(self, part: Expression, source: StatementText) -> tuple[Array, Array] | None:
         """The values in the rows that have them, and their weights. None if they are unknown."""
         try:
-            node, frame, _ = self.over_rows(lambda frame: self.node(part, source, frame))
+            node, scope, _ = self.over_rows(lambda scope: self.node(part, source, scope))
         except VariesByRowError as error:
             raise source.error("lag() needs a column.", part.place) from error
         if not node.is_constant:
             return None
-        return node.value.ravel(), frame.weights if frame.used else np.ones(node.width)
+        return node.value.ravel(), scope.weights if scope.used else np.ones(node.width)
 
-    def _number(self, part: Expression, source: Source, role: str) -> float:
+    def _number(self, part: Expression, source: StatementText, role: str) -> float:
         if part.operation == "number":
             return float(part.word)
         data = self._data(part, source)
@@ -158,7 +160,7 @@ class Builder:
             raise source.error(f"only a known number can stand {role}.", part.place)
         return float(data[0][0])
 
-    def _summary(self, part: Expression, source: Source) -> Node:
+    def _summary(self, part: Expression, source: StatementText) -> Node:
         if part not in self._summaries:
             if (data := self._data(part.parts[0], source)) is None:
                 problem = f"{part.operation}() takes a column or a list, and no unknown."
@@ -171,19 +173,21 @@ class Builder:
         return self._summaries[part]
 
     def _parts(
-        self, right: Expression, weight: Node, source: Source, frame: Frame
-    ) -> Iterator[Part]:
+        self, right: Expression, weight: Node, source: StatementText, scope: Scope
+    ) -> Iterator[Component]:
         operation, inner = right.operation, right.parts
         if operation in FAMILIES:
-            yield Part(operation, tuple(self.node(each, source, frame) for each in inner), weight)
+            yield Component(
+                operation, tuple(self.node(each, source, scope) for each in inner), weight
+            )
         elif operation == "+":
             for each in inner:
-                yield from self._parts(each, weight, source, frame)
+                yield from self._parts(each, weight, source, scope)
         elif operation in ("*", "/") and any(map(_has_family, inner)):
             law, factor = inner if operation == "/" or _has_family(inner[0]) else inner[::-1]
-            share = self.node(factor, source, frame)
+            share = self.node(factor, source, scope)
             require_alike([weight, share], source, right.place)
-            yield from self._parts(law, apply(operation, weight, share), source, frame)
+            yield from self._parts(law, apply(operation, weight, share), source, scope)
         else:
             raise source.error(
                 "a distribution should come here, like normal(0, 1), or a mixture, like "
@@ -191,13 +195,13 @@ class Builder:
                 right.place,
             )
 
-    def law(self, right: Expression, source: Source, frame: Frame) -> Law:
-        law = Law(tuple(self._parts(right, constant(1), source, frame)))
+    def law(self, right: Expression, source: StatementText, scope: Scope) -> Law:
+        law = Law(tuple(self._parts(right, constant(1), source, scope)))
         require_alike(law.nodes, source, right.place)
         return law
 
 
-def require_alike(nodes: Sequence[Node], source: Source, place: int) -> None:
+def require_alike(nodes: Sequence[Node], source: StatementText, place: int) -> None:
     """Lists that meet must be as long as each other."""
     if len(widths := sorted({node.width for node in nodes} - {1})) > 1:
         raise source.error(

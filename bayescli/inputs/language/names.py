@@ -59,7 +59,7 @@ def possible_columns(statements: Sequence[Statement]) -> list[str]:
     return [each.left.word for each in named if each.left.word not in defined]
 
 
-class Names:
+class SymbolTable:
     """`targets` maps each unknown and definition to its statement, each after those it uses.
 
     `columns` maps names as typed to the table's own, and `observed` are the other statements.

@@ -29,7 +29,7 @@ _UNFINISHED = tuple(",(+-*/[\\")
 
 
 @dataclass(frozen=True)
-class Source:
+class StatementText:
     """One statement as it was typed, without comments. `line` is 0 if the model has but one."""
 
     text: str
@@ -51,7 +51,7 @@ class Source:
 class Statement:
     """`left ~ right` if it `is_random`, and else `left = right`."""
 
-    source: Source
+    source: StatementText
     left: Expression
     is_random: bool
     right: Expression
@@ -69,7 +69,7 @@ def walk(expression: Expression) -> Iterator[Expression]:
 
 
 class _StatementTokens(Tokens):
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: StatementText) -> None:
         super().__init__(source.text)
         self.source = source
 
@@ -94,7 +94,7 @@ class _Grammar(Calculation):
         **{name: ",".join(family.parameters) for name, family in FAMILIES.items()},
     }
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: StatementText) -> None:
         super().__init__(_StatementTokens(source))
         self._source = source
 
@@ -173,7 +173,7 @@ class _Grammar(Calculation):
         return Statement(self._source, left, sign == "~", right, left_text, right_text)
 
 
-def _sources(text: str) -> Iterator[Source]:
+def _sources(text: str) -> Iterator[StatementText]:
     """A line goes on if it ends in a comma, an operator, an opening bracket or a backslash."""
     typed, number, line, first_line = "", 0, 1, 1
     has_lines = "\n" in text.strip()
@@ -183,7 +183,7 @@ def _sources(text: str) -> Iterator[Source]:
         if piece == ";" or (piece == "\n" and not typed.rstrip().endswith(_UNFINISHED)):
             if typed.strip():
                 number += 1
-                yield Source(typed.strip(), number, first_line if has_lines else 0)
+                yield StatementText(typed.strip(), number, first_line if has_lines else 0)
             typed = ""
         elif piece == "\n":
             typed = typed.rstrip().removesuffix("\\").rstrip() + " "
@@ -191,7 +191,7 @@ def _sources(text: str) -> Iterator[Source]:
             typed += piece.lstrip() if typed.endswith(" ") else piece
 
 
-def _advice(faulty: Source, sources: list[Source]) -> str:
+def _advice(faulty: StatementText, sources: list[StatementText]) -> str:
     """The model in our spelling, if that mends the faulty statement. A further fault is raised."""
     if len(faulty.text) > _MOST_REWRITTEN or (mended := rewritten(faulty.text, "R")) == faulty.text:
         return ""

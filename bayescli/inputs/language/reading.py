@@ -9,7 +9,7 @@ import numpy as np
 
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.arithmetic.expressions import Expression
-from bayescli.inputs.language.names import Names
+from bayescli.inputs.language.names import SymbolTable
 from bayescli.inputs.language.parser import Statement, walk
 from bayescli.phrases import listed, quoted
 
@@ -25,7 +25,7 @@ def label_test(expression: Expression) -> tuple[Expression, Expression] | None:
     return (other, label) if label.operation == "label" and other.is_column else None
 
 
-def parts_of(names: Names) -> Iterator[tuple[Statement, Expression]]:
+def parts_of(names: SymbolTable) -> Iterator[tuple[Statement, Expression]]:
     """Every part of every statement."""
     for statement in names.statements:
         for side in (statement.left, statement.right):
@@ -60,7 +60,7 @@ def _in_time_order(batch: Batch, table: Table, notes: list[str]) -> Batch:
     return batch.part(np.argsort(times, kind="stable"))
 
 
-def read_columns(names: Names, notes: list[str]) -> Batch | None:
+def read_columns(names: SymbolTable, notes: list[str]) -> Batch | None:
     """All the rows, with missing cells kept, since each statement drops its own."""
     if (table := names.table) is None:
         return None

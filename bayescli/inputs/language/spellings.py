@@ -106,7 +106,7 @@ def is_foreign(name: str) -> bool:
     return any(_spellings(name, "R"))
 
 
-def _arguments(text: str, start: int) -> tuple[list[str], int]:
+def call_arguments(text: str, start: int) -> tuple[list[str], int]:
     """Those of the call whose bracket opens before `start`, and its end, or 0 if it has none."""
     found, depth = [""], 0
     for piece in _PIECE.finditer(text, start):
@@ -147,7 +147,7 @@ def _with_our_calls(text: str, dialect: str) -> str:
     """From the last call to the first, so that arguments are done before what holds them."""
     for call in [call for call in _CALL.finditer(text) if call[1]][::-1]:
         forms = list(_spellings(call[1], dialect))
-        arguments, end = _arguments(text, call.end()) if forms else ([], 0)
+        arguments, end = call_arguments(text, call.end()) if forms else ([], 0)
         for parameters, ours in forms if end else ():
             if (values := _in_order(arguments, parameters)) is not None:
                 text = text[: call.start()] + _filled(ours, values) + text[end:]

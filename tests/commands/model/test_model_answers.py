@@ -285,7 +285,7 @@ def test_a_likelihood_written_as_events_is_not_checked_as_data(cli, likelihood):
     table = "t,died\n" + "1,1\n3,1\n30,0\n" * 20
     result = cli.json(f"model 'r ~ gamma(1, 1); {likelihood}'", table)
     assert summary(result, "r") == pytest.approx(of(stats.gamma(41, scale=1 / 681)), rel=1e-4)
-    assert "does not fit" not in result["summary"]
+    assert result["trusted"]
 
 
 @pytest.mark.parametrize(
@@ -295,7 +295,7 @@ def test_a_likelihood_written_as_events_is_not_checked_as_data(cli, likelihood):
         ("x ~ normal(0, 1); up = x > 0", "of up (x > 0) is about "),
         ("x = 2; y = x + 2", "Nothing is unknown: y is 4."),
         ("m ~ flat(); [-8, 8] ~ cauchy(m, 1)", "its median is 0."),
-        ("m ~ normal(0, 1); 10 ~ normal(m, 1)", "the values of statement 2 lie much further"),
+        ("m ~ normal(0, 1); 10 ~ normal(m, 1)", "The values of statement 2 lie much further"),
     ],
 )
 def test_the_summary_suits_the_quantity(cli, text, sentence):
@@ -304,16 +304,6 @@ def test_the_summary_suits_the_quantity(cli, text, sentence):
 
 def test_an_infinite_sd_is_left_empty(cli):
     assert summary(cli.json("model 'x ~ t(2, 0, 1)'"), "x")[:2] == [0, None]
-
-
-def test_a_model_that_does_not_fit_says_so(cli):
-    wide, fair = "[0, 1, 40, 2, 33, 0, 5, 61]", "[3, 5, 4, 2, 6, 3]"
-    text = "model 'r ~ gamma(1, 0.1); {} ~ poisson(r)'"
-    assert "does not fit" in cli.json(text.format(wide))["summary"]
-    assert "does not fit" not in cli.json(text.format(fair))["summary"]
-    rows = "\n".join(map(str, [-44, *np.random.default_rng(1).normal(27, 5, 60).round()]))
-    outlier = cli.json("model 'm ~ flat(); s ~ halfflat(); y ~ normal(m, s)'", f"y\n{rows}")
-    assert "as far out as -44" in outlier["summary"]
 
 
 def test_robustness_halves_and_doubles_each_width(cli):

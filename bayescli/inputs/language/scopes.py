@@ -20,7 +20,7 @@ class VariesByRowError(Exception):
     """A column was used where one number is needed."""
 
 
-class Frame:
+class Scope:
     """Where there are no rows. `built` keeps the definitions that were worked out here."""
 
     def __init__(self) -> None:
@@ -35,7 +35,7 @@ class Frame:
         """The place of each label among `levels`, or -1."""
         raise VariesByRowError(column)
 
-    def earlier(self, lag: int) -> Frame:
+    def earlier(self, lag: int) -> Scope:
         raise VariesByRowError("lag()")
 
     def where(self, index: int) -> str:
@@ -43,7 +43,7 @@ class Frame:
         return f"Value {index + 1}"
 
 
-class RowFrame(Frame):
+class RowScope(Scope):
     """Some rows of the table. `lacking` marks, for each column used, those with no value in it.
 
     A row before the first lacks its value in the column ''.
@@ -71,13 +71,18 @@ class RowFrame(Frame):
         rows = self._cells(column, labels.codes >= 0)
         return np.where(labels.codes >= 0, labels.recode(levels), 0)[rows]
 
-    def earlier(self, lag: int) -> Frame:
+    def earlier(self, lag: int) -> Scope:
         total = min(self._lag + lag, self._batch.size)
         if total not in self._lagged:
-            frame = self._lagged[total] = RowFrame(self._batch, self._lagged[0].rows - total)
-            frame.used, frame.lacking = self.used, self.lacking
-            frame._lag, frame._lagged = total, self._lagged
+            scope = self._lagged[total] = RowScope(self._batch, self._lagged[0].rows - total)
+            scope.used, scope.lacking = self.used, self.lacking
+            scope._lag, scope._lagged = total, self._lagged
         return self._lagged[total]
+
+    @property
+    def batch(self) -> Batch:
+        """Its rows."""
+        return self._batch.part(self.rows)
 
     @property
     def complete(self) -> Indices:
@@ -89,7 +94,7 @@ class RowFrame(Frame):
         return self._batch.where(int(self.rows[index])) if self.used else super().where(index)
 
 
-class LevelFrame(Frame):
+class LevelScope(Scope):
     """The `levels` of the column `by`. Any other column must have one value in each."""
 
     def __init__(self, batch: Batch, by: str, levels: Sequence[str]) -> None:

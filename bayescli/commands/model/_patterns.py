@@ -1,0 +1,53 @@
+"""The doubts that only the rows of a table can raise, by their columns and their order."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayescli.commands.common.doubts import serial_finding, spread_finding
+from bayescli.commands.model._remedies import Revision
+from bayescli.core.arrays import Indices
+from bayescli.core.checks.evidence import less_projection
+from bayescli.core.checks.residuals import patterns
+from bayescli.core.language.residuals import MOST_TANGENTS, WrittenResiduals
+from bayescli.inputs.checked_rows import CheckedRows
+from bayescli.inputs.tables import Batch
+from bayescli.report import Doubt
+
+_MISLEADING = 1.5  # a variance that is too small by this factor
+
+
+def checked_rows(batch: Batch, unknowns: int) -> tuple[CheckedRows, Indices]:
+    """As many rows as a check needs, and their places in the batch."""
+    rows, order = CheckedRows(), np.argsort(batch.rows)
+    list(rows.watched([batch], min(unknowns, MOST_TANGENTS)))
+    return rows, order[batch.rows.searchsorted(rows.batch.rows, sorter=order)]
+
+
+def pattern_doubts(fit: WrittenResiduals, rows: CheckedRows, revision: Revision) -> Iterator[Doubt]:
+    """A bend, serial errors and unequal spread."""
+    bound, batch, name, table = revision.bound, rows.batch, fit.seen.name, revision.bound.table
+    if table is None or (projection := fit.projection) is None:
+        return
+    left = {column.casefold() for column in bound.observed[revision.seen].left.columns}
+    used = sorted(c for c in bound.scopes[revision.seen].used if c.casefold() not in left)
+    numbers = {c: batch.numbers[c] for c in used if c in batch.numbers}
+    numbers = {column: x for column, x in numbers.items() if np.isfinite(x).all()}
+    orders = rows.orders(table, fit.seen.values, numbers.values())
+    found = patterns(projection, [*numbers.values()], orders, fit.signal)
+    if found.bend:
+        column = [*numbers][found.bend.column or 0]
+        x = projection.weighted((numbers[column] - numbers[column].mean())[:, None])
+        has_slope = np.square(less_projection(x, projection.basis)).sum() < 0.1 * np.square(x).sum()
+        remedy = revision.bent(column, range(1 + int(has_slope), (found.degree or 5) + 1))
+        yield Doubt("curve", f"{name} bends along {column} in a way that the model misses.", remedy)
+    if found.serial:
+        times = table.times(batch.rows, strict=False)
+        is_series = times is None or len(np.unique(times)) == len(times)
+        message = f"{serial_finding(found.serial)}, so the certainty is overstated."
+        yield Doubt("serial", message, revision.autoregressive() if is_series else None)
+    spread = None if fit.seen.law.is_whole or fit.dispersion.matters else found.spread(fit.centres)
+    if spread and spread.understated > _MISLEADING:
+        labels = {c: batch.labels[c].codes for c in used if c in batch.labels}
+        remedy = revision.heteroscedastic(spread.log_sds, numbers, labels)
+        yield Doubt("spread", f"{spread_finding(spread)}, beyond what the model allows.", remedy)

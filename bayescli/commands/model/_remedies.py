@@ -1,0 +1,145 @@
+"""A written model's text, changed in one observed statement so that it fits better."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescli.core.arrays import Array, Indices
+from bayescli.core.language.model import Observation
+from bayescli.inputs.arithmetic.expressions import Expression
+from bayescli.inputs.language.binding import Bound
+from bayescli.inputs.language.spellings import call_arguments
+from bayescli.report import Changes
+
+_CENTRES = ("mean", "loc", "mu", "rate", "p", "scale")
+_LONGEST = 1500  # characters
+
+
+def _name(column: str) -> str:
+    return Expression("column", word=column).written(quoting=True)
+
+
+def _standardised(column: str) -> str:
+    """The text for a column's z-scores."""
+    x = _name(column)
+    return f"(({x} - mean({x})) / sd({x}))"
+
+
+@dataclass(frozen=True)
+class Revision:
+    """Each method gives the changes to the call, or None if the language has no better model."""
+
+    bound: Bound
+    seen: Observation
+
+    @property
+    def _arguments(self) -> dict[str, str]:
+        """As typed, by their names. A mixture has none."""
+        text, law = self.bound.observed[self.seen].right_text, self.seen.law
+        if law.is_mixture or not text.lower().startswith(law.name):
+            return {}
+        typed, _ = call_arguments(text, text.index("(") + 1)
+        return dict(zip(law.parts[0].family.parameters, typed, strict=True))
+
+    def _new(self, name: str) -> str:
+        table = self.bound.table
+        while name in self.bound.targets or (table and table.has(name)):
+            name += "_"
+        return name
+
+    def _with(self, priors: list[str], right: str) -> Changes | None:
+        old = self.bound.observed[self.seen]
+        new = "; ".join([*priors, f"{old.left_text} ~ {right}"])
+        text = "; ".join(new if each is old else each.source.text for each in self.bound.statements)
+        return {"text": text} if self._arguments and len(text) <= _LONGEST else None
+
+    def _changed(self, priors: list[str], name: str, text: str) -> Changes | None:
+        arguments = ", ".join((self._arguments | {name: text}).values())
+        return self._with(priors, f"{self.seen.law.name}({arguments})")
+
+    def _shifted(self, priors: list[str], terms: str) -> Changes | None:
+        """With terms added to the centre: as it is, to its logarithm, or to its log odds."""
+        if not (name := next((each for each in _CENTRES if each in self._arguments), None)):
+            return None
+        old, domain = self._arguments[name], self.seen.law.parts[0].family.parameters[name]
+        if domain.upper == 1:
+            return self._changed(priors, name, f"logistic(logit({old}) + {terms})")
+        new = f"({old}) * exp({terms})" if domain.lower == 0 else f"{old} + {terms}"
+        return self._changed(priors, name, new)
+
+    @property
+    def _is_additive(self) -> bool:
+        return self.seen.law.name in ("normal", "t", "cauchy", "laplace")
+
+    @property
+    def _unit(self) -> str:
+        """Of the centre, on the scale of `_shifted`."""
+        return f"{self.seen.values.std() or 1:.2g}" if self._is_additive else "1"
+
+    def bent(self, column: str, powers: range) -> Changes | None:
+        """With a polynomial in a column."""
+        names, z = [self._new(f"bend{power}") for power in powers], self._new("z")
+        terms = (f"{name} * {z}^{power}" for name, power in zip(names, powers, strict=True))
+        priors = [f"{name} ~ normal(0, {self._unit})" for name in names]
+        return self._shifted([*priors, f"{z} = {_standardised(column)[1:-1]}"], " + ".join(terms))
+
+    def autoregressive(self) -> Changes | None:
+        """With a share of the error in the row before."""
+        rho, y, arguments = self._new("rho"), self.seen.name, self._arguments
+        centre = next((arguments[each] for each in _CENTRES if each in arguments), "")
+        if self._is_additive or self.seen.law.name == "lognormal":
+            error = f"{y if self._is_additive else f'log({y})'} - ({centre})"
+        elif self.seen.law.name in ("poisson", "negbinomial"):
+            error = f"log(({y} + 0.5) / ({centre} + 0.5))"
+        else:
+            return None
+        return self._shifted([f"{rho} ~ uniform(-1, 1)"], f"{rho} * lag({error}, 1)")
+
+    def heteroscedastic(
+        self, log_sds: Array, numbers: dict[str, Array], labels: dict[str, Indices]
+    ) -> Changes | None:
+        """With a noise whose logarithm follows the column that best explains these."""
+        left = {}
+        for column, x in numbers.items():
+            left[column] = log_sds.var() * (1 - np.nan_to_num(np.corrcoef(x, log_sds)[0, 1]) ** 2)
+        for column, codes in labels.items():
+            means = np.bincount(codes, log_sds) / np.maximum(np.bincount(codes), 1)
+            left[column] = np.square(log_sds - means[codes]).sum() / max(len(codes) - len(means), 1)
+        if not (
+            left and (self._is_additive or self.seen.law.name == "lognormal") and self._arguments
+        ):
+            return None
+        column, slope, name = (
+            min(left, key=left.__getitem__),
+            self._new("noise"),
+            [*self._arguments][-1],
+        )
+        slope += f"[{_name(column)}]" if column in labels else ""
+        term = slope if column in labels else f"{slope} * {_standardised(column)}"
+        scaled = f"({self._arguments[name]}) * exp({term})"
+        return self._changed([f"{slope} ~ normal(0, 1)"], name, scaled)
+
+    def overdispersed(self, extra_zeros: bool = False, wider: bool = True) -> Changes | None:
+        """With more noise, or with zeros that come whatever the rest say."""
+        name, arguments, priors = self.seen.law.name, [*self._arguments.values()], []
+        if name == "normal" and arguments:
+            tau = self._new("tau")
+            sd = f"sqrt(({arguments[1]})^2 + {tau}^2)"
+            return self._changed([f"{tau} ~ halfnormal({self._unit})"], "sd", sd)
+        if name == "poisson" and wider:
+            name, arguments = "negbinomial", [*arguments, shape := self._new("shape")]
+            priors.append(f"{shape} ~ lognormal(1, 2)")
+        right = f"{name}({', '.join(arguments)})"
+        if extra_zeros:
+            priors.append(f"{(zeros := self._new('zeros'))} ~ beta(1, 1)")
+            right = f"{zeros} * integers(0, 0) + (1 - {zeros}) * {right}"
+        return self._with(priors, right) if priors else None
+
+    def heavy_tailed(self) -> Changes | None:
+        """With room for a wild value."""
+        if self.seen.law.name != "normal":
+            return self.overdispersed()
+        df = self._new("df")
+        return self._with(
+            [f"{df} ~ gamma(2, 0.1)"], f"t({', '.join([df, *self._arguments.values()])})"
+        )
