@@ -10,7 +10,7 @@ from bayescli.core.distributions import Gamma, LogNormal, Normal, StudentT
 from bayescli.core.models.engines.sampled import fit
 from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.families.base import Outcomes
-from bayescli.core.models.model import Layout, Model
+from bayescli.core.models.model import Model, PredictorLayout
 from bayescli.core.models.sample import Inputs
 from bayescli.core.models.terms.base import Covariates, Declaration
 from bayescli.core.models.terms.curve import Curve
@@ -41,7 +41,7 @@ def model_of(outcomes, x, groups=(), curve=None, priors=None):
         declared.append(Declaration(Curve, "gp(t)", [["t"]]))
         read.append(Covariates(np.zeros(len(x), int), curve[None]))
     inputs = Inputs(np.column_stack([*columns.values()]), np.zeros(len(x)), read)
-    model = Model.weak(outcomes, inputs, [Layout(DESIGN, declared)])
+    model = Model.weak(outcomes, inputs, [PredictorLayout(DESIGN, declared)])
     chosen = {name: Normal(0, 1.5) for name in model.names if name.startswith("cut")}
     chosen |= {name: Gamma(1, 1 / SCALE) for name in model.names if name.startswith("sd(")}
     chosen |= {"Intercept": Normal(0.5, SCALE), "x": Normal(0, SCALE)}

@@ -8,8 +8,8 @@ from typing import Any
 from bayescli.commands.predict._amounts import Amounts
 from bayescli.commands.predict._chances import Chances, Ranks
 from bayescli.commands.predict._classes import Classes
-from bayescli.commands.predict._forecast import Added, Forecast
-from bayescli.commands.predict._survey import Survey
+from bayescli.commands.predict._first_pass import FirstPass
+from bayescli.commands.predict._predicting import Added, Predicting
 from bayescli.figures import Bars, Figure
 from bayescli.inputs.formulas.rows import pieces
 from bayescli.inputs.saved_models import SavedRegression, read_model
@@ -26,7 +26,7 @@ _NOTHING = "No row could be predicted."
 class _NewRows:
     """A table as a model reads it, although its headings may differ in case."""
 
-    def __init__(self, table: Table, forecast: Forecast) -> None:
+    def __init__(self, table: Table, forecast: Predicting) -> None:
         self._table, self._forecast = table, forecast
         self._numbers, self._labels = (
             {name: table.column(name, "which the model needs") for name in names}
@@ -70,7 +70,7 @@ class _NewRows:
 class _Example:
     """The words and pictures, from the first rows that can be predicted."""
 
-    def __init__(self, forecast: Forecast, sample: Batch) -> None:
+    def __init__(self, forecast: Predicting, sample: Batch) -> None:
         self._forecast, self._sample = forecast, sample
 
     @cached_property
@@ -88,7 +88,7 @@ class _Example:
         return self._forecast.figures(self._sample, self._forecast.predict(self._sample))
 
 
-def _forecast(options: Predict, sources: Sources) -> Forecast:
+def _forecast(options: Predict, sources: Sources) -> Predicting:
     model = read_model(sources.text(options.model, "MODEL"), file_name(options.model))
     if not isinstance(model, SavedRegression):
         return Classes(model, options, sources)
@@ -102,7 +102,7 @@ def run(options: Predict, sources: Sources) -> Report:
     options.forbid("weight", when="with predict, which answers each row once")
     forecast = _forecast(options, sources)
     rows = _NewRows(sources.table(), forecast)
-    survey = Survey(forecast, rows.batches())
+    survey = FirstPass(forecast, rows.batches())
     example = _Example(forecast, survey.sample) if survey.sample else None
     forecast.notes.extend(survey.faults.note("No prediction, so empty cells", survey.n))
     forecast.notes.extend(survey.cautions.note(forecast.caution, survey.n))

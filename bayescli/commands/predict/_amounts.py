@@ -6,7 +6,7 @@ import numpy as np
 
 from bayescli.commands.common.summaries import asked_about, interval_name
 from bayescli.commands.predict._decisions import DECISION_OPTIONS
-from bayescli.commands.predict._forecast import Added
+from bayescli.commands.predict._predicting import Added
 from bayescli.commands.predict._regressions import MOST_DRAWN, Regression, row_labels
 from bayescli.core._counts import LARGEST_COUNT
 from bayescli.core.arrays import Array

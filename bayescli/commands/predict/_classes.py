@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bayescli.commands.predict._decisions import decider
-from bayescli.commands.predict._forecast import Added, Doubts, Forecast
+from bayescli.commands.predict._predicting import Added, Doubts, Predicting
 from bayescli.figures import Bars, Figure
 from bayescli.inputs.saved_models.classifier import SavedClassifier
 from bayescli.inputs.sources import Sources
@@ -14,7 +14,7 @@ from bayescli.options.prediction import Predict
 from bayescli.phrases import listed, number, percent, quoted
 
 
-class Classes(Forecast):
+class Classes(Predicting):
     """The probability of each class, and a decision."""
 
     caution = "Features that were ignored, being missing or never seen in training"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from bayescli.commands.predict._forecast import Added, Doubts, Forecast
+from bayescli.commands.predict._predicting import Added, Doubts, Predicting
 from bayescli.core.arrays import Array, Mask
 from bayescli.core.models.sample import Inputs, Sample
 from bayescli.figures import Band, Chart, Figure, Series
@@ -34,7 +34,7 @@ def row_labels(batch: Batch) -> list[str]:
     return [f"row {row}" for row in batch.rows[:MOST_DRAWN]]
 
 
-class Regression(Forecast):
+class Regression(Predicting):
     """A saved regression, whatever it predicts."""
 
     caution = "Extrapolation beyond the training data, where the intervals may be too narrow"

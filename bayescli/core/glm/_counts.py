@@ -8,7 +8,7 @@ from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions.count_mixtures import poisson_lognormal_cdf
 from bayescli.core.distributions.logit_normal import logistic_normal_mean
 from bayescli.core.models.families.base import Outcomes
-from bayescli.core.models.families.poisson import Poisson
+from bayescli.core.models.families.poisson import PoissonFamily
 from bayescli.core.models.families.probit import Probit
 
 _NODES = 24
@@ -16,7 +16,7 @@ _NODES = 24
 
 def _cdf_over(outcomes: Outcomes, count: Array, mean: Array, sd: Array) -> Array:
     """P(Y ≤ count) for a count from 0 to one less than the trials, averaged over a normal eta."""
-    if isinstance(outcomes.family, Poisson):
+    if isinstance(outcomes.family, PoissonFamily):
         return poisson_lognormal_cdf(count, mean + np.log(outcomes.sizes), sd)
     if outcomes.size is None:
         probit = isinstance(outcomes.family, Probit)
@@ -35,7 +35,7 @@ def mid_cdf(outcomes: Outcomes, eta: Array, sd: Array | None = None) -> Array:
     """P(Y < y) + P(Y = y) / 2, at `eta`, or averaged over a normal about it with this `sd`."""
     if sd is None:
         return outcomes.mid_cdf(eta)
-    most = np.inf if isinstance(outcomes.family, Poisson) else outcomes.sizes
+    most = np.inf if isinstance(outcomes.family, PoissonFamily) else outcomes.sizes
 
     def cdf(count: Array) -> Array:
         inside = np.clip(count, 0, most - 1)

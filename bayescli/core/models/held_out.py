@@ -24,7 +24,7 @@ _WIDENING = 2.0
 
 
 @dataclass(frozen=True)
-class SerialErrors:
+class CorrelatedErrors:
     """A model whose errors are correlated by its term number `term`, and that term's draws of θ."""
 
     model: Model
@@ -33,7 +33,7 @@ class SerialErrors:
     theta: Array
 
     @classmethod
-    def of(cls, model: Model, theta: Array) -> "SerialErrors | None":
+    def of(cls, model: Model, theta: Array) -> "CorrelatedErrors | None":
         """From draws of all of θ. None if the errors are independent."""
         for place, term in enumerate(model.terms):
             if term.errors is not None:
@@ -94,7 +94,7 @@ class FittedRows:
         inputs: Inputs,
         outcomes: Outcomes,
         whole: bool,
-        errors: SerialErrors | None,
+        errors: CorrelatedErrors | None,
     ) -> Iterator["FittedRows"]:
         """Lone rows can be told only if these are the `whole` data."""
         lone = [np.zeros(len(inputs), bool) for _ in inputs.terms]

@@ -27,7 +27,7 @@ from bayescli.core.models.terms.fixed import Fixed
 _FURTHER_INTERCEPT_SD, _FURTHER_SLOPE_SD = 2.5, 1.0
 
 
-class Columns(Protocol):
+class DesignColumns(Protocol):
     """What a model needs to know of a design."""
 
     @property
@@ -48,10 +48,10 @@ class Columns(Protocol):
 
 
 @dataclass(frozen=True)
-class Layout:
+class PredictorLayout:
     """The terms of one linear predictor: eta's if `parameter` is empty, and else an auxiliary's."""
 
-    design: Columns
+    design: DesignColumns
     terms: Sequence[Declaration] = ()
     parameter: str = ""
 
@@ -101,7 +101,9 @@ class Model:
     prior_only: bool = False
 
     @classmethod
-    def weak(cls, outcomes: Outcomes, inputs: Inputs, layouts: Sequence[Layout]) -> "Model":
+    def weak(
+        cls, outcomes: Outcomes, inputs: Inputs, layouts: Sequence[PredictorLayout]
+    ) -> "Model":
         """With the default priors. The layouts follow the order of the family's values."""
         family = outcomes.family
         units, names = family.units(outcomes, inputs.offset), [a.name for a in family.auxiliaries]
@@ -292,7 +294,12 @@ class Model:
 
 
 def _weak_terms(
-    layout: Layout, rows: Inputs, outcomes: Outcomes, units: Units, prefix: str, several: bool
+    layout: PredictorLayout,
+    rows: Inputs,
+    outcomes: Outcomes,
+    units: Units,
+    prefix: str,
+    several: bool,
 ) -> tuple[Fixed, tuple[FormulaTerm, ...]]:
     design, scale = layout.design, units.scale
     fixed = Fixed.weak(

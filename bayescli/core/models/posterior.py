@@ -9,7 +9,7 @@ import numpy as np
 from bayescli.core.arrays import Array
 from bayescli.core.distributions import Distribution, Draws
 from bayescli.core.models.families.base import Outcomes
-from bayescli.core.models.held_out import FittedRows, SerialErrors
+from bayescli.core.models.held_out import CorrelatedErrors, FittedRows
 from bayescli.core.models.mixture import CoefficientMixture
 from bayescli.core.models.sample import Inputs, Sample
 from bayescli.core.numerics.logs import log_sum
@@ -97,7 +97,7 @@ class SampledPosterior(ChainPosterior, RegressionPosterior):
     """With `joint` draws of all the effects, and any correlation of the `errors`."""
 
     joint: Sample
-    errors: SerialErrors | None = None
+    errors: CorrelatedErrors | None = None
 
     @property
     def covariance(self) -> Array:

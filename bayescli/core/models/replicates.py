@@ -17,7 +17,7 @@ _FAR = 5.0  # in sds, for when the replicates are too few to show a chance that 
 
 
 @dataclass(frozen=True)
-class Check:
+class ReplicatedStatistic:
     """One statistic of the data, and of each replicate."""
 
     observed: float
@@ -119,7 +119,7 @@ class Replicates:
         return np.hstack(self._shown)
 
     @np.errstate(all="ignore")
-    def checks(self) -> dict[str, Check]:
+    def checks(self) -> dict[str, ReplicatedStatistic]:
         """With known errors, `weighted_sd` lets the precise rows show their spread."""
         (total, squares, zeros), n = self._sums, self._n
         found = {
@@ -138,5 +138,7 @@ class Replicates:
             observed, replicated = float(values[0]), np.where(np.isnan(values), np.inf, values)[1:]
             # Sums of the same values in another order are ties, whatever the rounding.
             tied = abs(replicated - observed) <= 1e-12 * found["sd"][0]
-            checks[name] = Check(observed, floats(np.where(tied, observed, replicated)))
+            checks[name] = ReplicatedStatistic(
+                observed, floats(np.where(tied, observed, replicated))
+            )
         return checks

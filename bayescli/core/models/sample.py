@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.models.families.base import Family
-from bayescli.core.models.terms.base import Basis, Covariates
+from bayescli.core.models.terms.base import Covariates, TermBasis
 
 # eta and then the auxiliaries, as a family's methods take them.
 Values: TypeAlias = list[Array]
@@ -76,7 +76,7 @@ class TermDraws:
 
     effects: NDArray[np.floating]
     roots: Array | None = None
-    basis: Basis = field(default_factory=Basis)
+    basis: TermBasis = field(default_factory=TermBasis)
 
     def take(self, draws: Indices) -> "TermDraws":
         """Some of the draws."""

@@ -13,14 +13,14 @@ from bayescli.core._counts import are_counts
 from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.models.families.base import Family, Outcomes
 from bayescli.core.models.families.links import COUNTS
-from bayescli.core.models.model import Layout, Model
+from bayescli.core.models.model import Model, PredictorLayout
 from bayescli.core.models.sample import Inputs
 from bayescli.errors import InputError
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.checked_rows import CheckedRows
 from bayescli.inputs.events import Event
 from bayescli.inputs.formulas.design import EMPTY_CELL, Design, first_faults
-from bayescli.inputs.formulas.readers import CallReader, Factor, Reading, TermReader
+from bayescli.inputs.formulas.readers import CallReader, Factor, RowValues, TermReader
 from bayescli.inputs.formulas.rows import defined_values, pieces
 from bayescli.inputs.tables import Batch, Table
 from bayescli.inputs.tables.labels import Labels
@@ -54,9 +54,11 @@ class RightSide:
         return [number for call in self.calls for number in call.numbers]
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> PredictorLayout:
         """For a model."""
-        return Layout(self.design, [reader.declaration for reader in self.readers], self.parameter)
+        return PredictorLayout(
+            self.design, [reader.declaration for reader in self.readers], self.parameter
+        )
 
     def fitted_to(self, batch: Batch, table: Table) -> Self:
         """Knowing the groups and times of these rows, which must be all of them."""
@@ -64,7 +66,7 @@ class RightSide:
         calls = tuple(call.fitted_to(batch, table) for call in self.calls)
         return replace(self, factors=factors, calls=calls)
 
-    def inputs(self, reading: Reading) -> Inputs:
+    def inputs(self, reading: RowValues) -> Inputs:
         """Some rows, as the linear predictor takes them."""
         offset = sum(map(reading.values, self.offsets), np.zeros(reading.size))
         terms = [reader.covariates(reading) for reader in self.readers]
@@ -155,7 +157,7 @@ class Frame(RightSide):
         further = tuple(side.fitted_to(batch, table) for side in self.further)
         return replace(super().fitted_to(batch, table), further=further)
 
-    def inputs(self, reading: Reading) -> Inputs:
+    def inputs(self, reading: RowValues) -> Inputs:
         further = [side.inputs(reading) for side in self.further]
         return replace(super().inputs(reading), further=further)
 
@@ -220,7 +222,7 @@ class Frame(RightSide):
 
     def training(self, batch: Batch) -> tuple[Inputs, Outcomes]:
         """Rows of `read`. One that the model cannot take is refused, by its line."""
-        reading = Reading(
+        reading = RowValues(
             batch.size,
             cache(lambda design: design.training_matrix(batch)),
             lambda expression: defined_values(expression, batch),
@@ -286,7 +288,7 @@ class Frame(RightSide):
         found = [faults for _, faults in matrices.values()]
         found.append({f"a missing value in {quoted(name)}": gap for name, gap in gaps.items()})
         found.append({f"an undefined {e.as_variable()}": np.isnan(v) for e, v in values.items()})
-        reading = Reading(batch.size, lambda d: matrices[d][0], values.__getitem__, codes, rows)
+        reading = RowValues(batch.size, lambda d: matrices[d][0], values.__getitem__, codes, rows)
         return self.inputs(reading), first_faults(found, batch.size)
 
     def inputs_for(self, batch: Batch) -> tuple[Inputs, dict[str, Mask]]:
@@ -332,7 +334,7 @@ class Frame(RightSide):
     def inputs_along(self, column: str, grid: Array) -> Inputs:
         """At these values of the only number that the model reads, in a group that is new."""
         return self.inputs(
-            Reading(
+            RowValues(
                 len(grid),
                 lambda design: design.matrix_along(column, grid),
                 lambda expression: expression.evaluate({column: grid}),

@@ -22,7 +22,7 @@ from bayescli.inputs.tables import Batch, Table
 EACH_ROW = "row"  # as in (1|row), if no column has that name
 
 
-class Reading(NamedTuple):
+class RowValues(NamedTuple):
     """`size` rows: the working matrix of any design, and the values of any expression.
 
     `rows` are their numbers in the table, if they are among those that were fitted.
@@ -53,7 +53,7 @@ class TermReader(ABC):
         """The term, for a model."""
 
     @abstractmethod
-    def covariates(self, reading: Reading) -> Covariates:
+    def covariates(self, reading: RowValues) -> Covariates:
         """Of some rows."""
 
     @property
@@ -125,7 +125,7 @@ class Factor(TermReader):
         ]
         return Declaration(Grouping, ":".join(self.by) or EACH_ROW, sets, len(self.levels))
 
-    def covariates(self, reading: Reading) -> Covariates:
+    def covariates(self, reading: RowValues) -> Covariates:
         """In the typed columns, and not the working ones."""
         columns = [(reading.matrix(design) @ design.to_working).T for design in self.designs]
         new = not self.by and reading.rows is None
@@ -167,7 +167,7 @@ class CallReader(TermReader):
         order = np.argsort(batch.rows)
         return replace(known, times=(batch.rows[order], times[order]))
 
-    def covariates(self, reading: Reading) -> Covariates:
+    def covariates(self, reading: RowValues) -> Covariates:
         columns = list(map(reading.values, self.numbers))
         if self.times is not None and reading.rows is not None:
             columns.append(self.times[1][np.searchsorted(self.times[0], reading.rows)])

@@ -37,7 +37,7 @@ class State:
 
 
 @dataclass(frozen=True)
-class Mode:
+class PosteriorMode:
     """One chain's `state`, the log density there, and each sweep's covariance of its θ."""
 
     state: State
@@ -106,7 +106,7 @@ def _settle_effects(model: Model, sweeps: list[Sweep], state: State, exact: bool
             return
 
 
-def find_mode(model: Model, sweeps: list[Sweep]) -> Mode:
+def find_mode(model: Model, sweeps: list[Sweep]) -> PosteriorMode:
     """Improve the effects and θ in turn. The sweeps are left with pseudo-data at the peak."""
     state = State(model.start[None], [np.zeros((1, *term.shape)) for term in model.terms])
     for place, predictor in zip(model.fixed_places, model.predictors, strict=True):
@@ -130,4 +130,4 @@ def find_mode(model: Model, sweeps: list[Sweep]) -> Mode:
     _settle_effects(model, sweeps, state, exact is not None)
     if isinstance(sweep, CollapsedSweep):
         state.effects[sweep.left_out] = sweep.large_effects(state.theta, state.effects, None)
-    return Mode(state, log_density, covariances)
+    return PosteriorMode(state, log_density, covariances)

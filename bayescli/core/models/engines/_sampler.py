@@ -11,10 +11,10 @@ from functools import partial
 import numpy as np
 
 from bayescli.core.arrays import Array
-from bayescli.core.models.engines._mode import Mode, State
+from bayescli.core.models.engines._mode import PosteriorMode, State
 from bayescli.core.models.engines._proposal import Proposal
 from bayescli.core.models.engines._pseudo_data import ScoreRegression
-from bayescli.core.models.engines._sweep import Point, Sweep, overwrite
+from bayescli.core.models.engines._sweep import Sweep, SweepPoint, overwrite
 from bayescli.core.sampling._split import DIVERGENT, QUARTER_TURN, trajectory, tuned
 
 _HAMILTONIAN_ACCEPTANCE, _METROPOLIS_ACCEPTANCE = 0.82, 0.25
@@ -27,23 +27,25 @@ class _Mover:
 
     def __init__(self, sweep: Sweep, proposal: Proposal, rng: np.random.Generator) -> None:
         self.sweep, self.proposal, self._rng = sweep, proposal, rng
-        self.point: Point | None = None
+        self.point: SweepPoint | None = None
         self.stride, self.step, self.acceptance = 1.0, QUARTER_TURN / 2, 0.0
         self.divergences = 0
         self._force: Array | None = None
 
-    def _entered(self, state: State) -> Point:
+    def _entered(self, state: State) -> SweepPoint:
         sweep, chains = self.sweep, len(state.theta)
         x = sweep.entered(state.effects)
         self._force = None
         if sweep.pseudo.exact:
             return sweep.point(state.theta.copy(), np.zeros((chains, 0)))
         given, etas = sweep.conditional(state.theta.copy()), sweep.etas(x)
-        return Point(
+        return SweepPoint(
             given, sweep.standardised(given, x), x, etas, sweep.log_density(given, x, etas)
         )
 
-    def _metropolis(self, point: Point, propose: Callable[[Array], tuple[Array, Array]]) -> float:
+    def _metropolis(
+        self, point: SweepPoint, propose: Callable[[Array], tuple[Array, Array]]
+    ) -> float:
         theta, moved = point.given.theta.copy(), self.sweep.coordinates
         theta[:, moved], factor = propose(theta[:, moved])
         trial = self.sweep.point(theta, point.z)
@@ -52,7 +54,7 @@ class _Mover:
         self._force = None
         return float(np.exp(np.minimum(gain, 0)).mean())
 
-    def _hamiltonian(self, point: Point) -> float:
+    def _hamiltonian(self, point: SweepPoint) -> float:
         sweep, given = self.sweep, point.given
         x, etas = point.x, point.etas
 
@@ -65,7 +67,7 @@ class _Mover:
         if self._force is None:
             self._force = sweep.force(given, point.z, x, etas)
         z, force, gained = trajectory(point.z, self._force, force_at, self.step, self._rng)
-        trial = Point(given, z, x, etas, sweep.log_density(given, x, etas))
+        trial = SweepPoint(given, z, x, etas, sweep.log_density(given, x, etas))
         error = np.nan_to_num(gained - trial.log_density + point.log_density, nan=np.inf)
         accepted = self._rng.standard_exponential(len(error)) > error
         for old, new in ((point.z, z), (point.x, x), (point.etas, etas), (self._force, force)):
@@ -104,7 +106,7 @@ class Sampler:
 
     @np.errstate(all="ignore")
     def __init__(
-        self, sweeps: list[Sweep], mode: Mode, chains: int, rng: np.random.Generator
+        self, sweeps: list[Sweep], mode: PosteriorMode, chains: int, rng: np.random.Generator
     ) -> None:
         self._model, self._rng = sweeps[0].model, rng
         theta, effects = mode.state.theta, mode.state.effects

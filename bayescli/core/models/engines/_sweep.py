@@ -47,7 +47,7 @@ class Conditional:
 
 
 @dataclass
-class Point:
+class SweepPoint:
     """A place of each chain, and the log density of (θ, z) there.
 
     Where x is integrated out, the density is of θ alone, and the rest may be empty.
@@ -236,7 +236,7 @@ class Sweep:
         gradient = self._transposed(scores) - self._prior_times(given, x)
         return given.sd * given.factor.solve_transposed(gradient) + z
 
-    def point(self, theta: Array, z: Array) -> Point:
+    def point(self, theta: Array, z: Array) -> SweepPoint:
         """At θ and z. A chain whose θ leaves no factor gets the log density -inf."""
         try:
             given = self.conditional(theta)
@@ -244,10 +244,10 @@ class Sweep:
             given = self._salvaged(theta)
         if self.pseudo.exact:
             total = given.log_constant
-            return Point(given, z, z, z, np.where(np.isnan(total), -np.inf, total))
+            return SweepPoint(given, z, z, z, np.where(np.isnan(total), -np.inf, total))
         x = self.located(given, z)
         etas = self.etas(x)
-        return Point(given, z, x, etas, self.log_density(given, x, etas))
+        return SweepPoint(given, z, x, etas, self.log_density(given, x, etas))
 
     def _salvaged(self, theta: Array) -> Conditional:
         """Find the chains that failed, by giving all of them one chain's θ at a time."""

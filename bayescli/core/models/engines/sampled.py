@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescli.core.arrays import Array
-from bayescli.core.models.engines._mode import Mode, find_mode
+from bayescli.core.models.engines._mode import PosteriorMode, find_mode
 from bayescli.core.models.engines._plan import plan
 from bayescli.core.models.engines._pseudo_data import PseudoData, weighted
 from bayescli.core.models.engines._sampler import Sampler
 from bayescli.core.models.engines._storage import ThinnedStates
 from bayescli.core.models.engines._sweep import Sweep
-from bayescli.core.models.held_out import SerialErrors
+from bayescli.core.models.held_out import CorrelatedErrors
 from bayescli.core.models.model import Model
 from bayescli.core.models.posterior import SampledPosterior
 from bayescli.core.models.terms.base import FormulaTerm
@@ -47,7 +47,7 @@ def suitable_chains(model: Model) -> int:
 class _Start:
     model: Model
     sweeps: list[Sweep]
-    mode: Mode
+    mode: PosteriorMode
 
     @classmethod
     @np.errstate(all="ignore")
@@ -138,5 +138,5 @@ def fit(model: Model, run: Run) -> SampledPosterior:
         sampler.divergences,
         sampler.moves,
         joint=fitted.sample(draws.effects, draws.theta),
-        errors=SerialErrors.of(model, draws.theta),
+        errors=CorrelatedErrors.of(model, draws.theta),
     )

@@ -23,7 +23,7 @@ USUAL_WITH = {"trials": "logistic", "event": "weibull"}  # the family to suggest
 
 
 class _Families(Mapping[str, "Family"]):
-    """`negative-binomial` is the class NegativeBinomial of negative_binomial.py.
+    """`negative-binomial` is the class with that `name` in negative_binomial.py.
 
     Each is imported when it is asked for, so that help can list them without NumPy.
     """
@@ -32,7 +32,8 @@ class _Families(Mapping[str, "Family"]):
         if name not in _NAMES:
             raise KeyError(name)
         module = import_module(f"{__name__}.{name.replace('-', '_')}")
-        family: Family = getattr(module, name.title().replace("-", ""))()
+        classes = (each for each in vars(module).values() if isinstance(each, type))
+        family: Family = next(each for each in classes if vars(each).get("name") == name)()
         return family
 
     def __iter__(self) -> Iterator[str]:

@@ -22,7 +22,7 @@ def saturated(rows: Outcomes) -> tuple[Array, Array]:
     return best, best - special.xlogy(fewer, share) - special.xlog1py(size - fewer, -share)
 
 
-class Trials(Family):
+class Successes(Family):
     """Successes in `size` trials, or without it one of two labels."""
 
     support, takes = COUNTS, "trials"
@@ -35,7 +35,7 @@ class Trials(Family):
         return floats(rows.y == rows.sizes) - floats(rows.y == 0)
 
 
-class Binomial(Trials):
+class BinomialFamily(Successes):
     """A link whose distribution is symmetric, so that a failure at eta is a success at -eta."""
 
     @staticmethod

@@ -10,7 +10,7 @@ from bayescli.core.models.parameters import Block, Parameter, Units
 from bayescli.core.numerics.logs import LOG_2PI, stirling_error
 
 
-class Gamma(Positive):
+class GammaFamily(Positive):
     """y ~ gamma(shape, shape / exp(eta))."""
 
     name, title = "gamma", "Gamma"

@@ -4,11 +4,11 @@ import numpy as np
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.models.families.base import Outcomes
-from bayescli.core.models.families.binomial import Binomial
+from bayescli.core.models.families.binomial import BinomialFamily
 from bayescli.core.models.families.links import LOGIT, log_expit
 
 
-class Logistic(Binomial):
+class Logistic(BinomialFamily):
     """P(success) = 1 / (1 + exp(-eta))."""
 
     name, title, link = "logistic", "Logistic", LOGIT

@@ -20,7 +20,7 @@ def _saturated(rows: Outcomes) -> tuple[Array, Array, Array]:
     return log_poisson_pmf(rows.y, rows.y), count, np.log(count / rows.sizes)
 
 
-class Poisson(Counts):
+class PoissonFamily(Counts):
     """Expected events = exposure * exp(eta)."""
 
     name, title = "poisson", "Poisson"

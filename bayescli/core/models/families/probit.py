@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.models.families.binomial import Binomial
+from bayescli.core.models.families.binomial import BinomialFamily
 from bayescli.core.models.families.links import PROBIT
 from bayescli.core.numerics.logs import LOG_2PI
 
@@ -21,7 +21,7 @@ def log_ndtr_derivatives(eta: Array) -> tuple[Array, Array]:
     return ratio, curvature
 
 
-class Probit(Binomial):
+class Probit(BinomialFamily):
     """P(success) = Φ(eta), the normal distribution function."""
 
     name, title, link = "probit", "Probit", PROBIT

@@ -11,7 +11,7 @@ from bayescli.core.models.parameters import Block, Parameter, Units
 from bayescli.core.numerics.logs import log
 
 
-class Weibull(Positive):
+class WeibullFamily(Positive):
     """P(Y > y) = exp(-(y / exp(eta))^shape). Where `size` is 0, the row is right-censored."""
 
     name, title, takes = "weibull", "Weibull", "event"

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 _FILES = {
     ("gp", 1): "curve",
     ("gp", 2): "surface",
-    ("ar", 0): "series",
+    ("ar", 0): "autoregression",
 }
 FUNCTIONS = tuple(dict.fromkeys(function for function, _ in _FILES))
 

@@ -24,7 +24,7 @@ def long_gaps(x: Array) -> tuple[Array, Array, float]:
 
 
 @dataclass(frozen=True)
-class Axis:
+class Span:
     """Data from `low` to `high`, less some stretches `skipped`, each a start and a length.
 
     A process forgets itself across a gap as long as all the other data, so a longer one can be cut

@@ -41,7 +41,7 @@ class Covariates(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Basis:
+class TermBasis:
     """How any rows meet a term's effects; here, as they are. Its fields are saved as JSON.
 
     The constructor of a subclass raises ValueError for fields that make no sense.
@@ -60,7 +60,7 @@ class Basis:
         """Of the numbers along which the term can be drawn, if any."""
         return ()
 
-    def for_new_rows(self) -> "Basis | None":
+    def for_new_rows(self) -> "TermBasis | None":
         """Another basis, if new rows never meet the fitted effects, so that none need be saved."""
         return None
 
@@ -208,10 +208,10 @@ class FormulaTerm(Term):
     forms: ClassVar[Sequence[str]] = ()  # how it is written
     most_order: ClassVar[int] = 0  # of a whole number that it takes, as in ar(2)
     reads_time: ClassVar[bool] = False  # then the rows' times are its last column
-    basis_type: ClassVar[type[Basis]] = Basis
+    basis_type: ClassVar[type[TermBasis]] = TermBasis
 
     declared: Declaration
-    basis: Basis = Basis()
+    basis: TermBasis = TermBasis()
 
     @classmethod
     @abstractmethod

@@ -17,8 +17,8 @@ from bayescli.core.distributions import LogNormal
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.parameters import Block, Parameter
 from bayescli.core.models.precision import Blocks, Precision
-from bayescli.core.models.terms.axis import Axis
-from bayescli.core.models.terms.base import Basis, Covariates, Declaration, FormulaTerm
+from bayescli.core.models.terms.axis import Span
+from bayescli.core.models.terms.base import Covariates, Declaration, FormulaTerm, TermBasis
 from bayescli.core.numerics.logs import LOG_2PI
 from bayescli.core.numerics.roots import solve
 from bayescli.errors import InputError, NoAnswerError
@@ -33,7 +33,7 @@ _MOST_LEVELS = 50
 
 
 @dataclass(frozen=True)
-class Spectrum(Axis, Basis):
+class Spectrum(Span, TermBasis):
     """Waves for lengths down to the range over `resolution`."""
 
     resolution: float = FIRST_RESOLUTION

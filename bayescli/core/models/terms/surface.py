@@ -15,8 +15,8 @@ from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.parameters import Block, Parameter
 from bayescli.core.models.precision import Precision
-from bayescli.core.models.terms.axis import Axis
-from bayescli.core.models.terms.base import Basis, Covariates, Declaration, FormulaTerm
+from bayescli.core.models.terms.axis import Span
+from bayescli.core.models.terms.base import Covariates, Declaration, FormulaTerm, TermBasis
 from bayescli.core.models.terms.curve import (
     LEAST_LOG_VARIANCE,
     length_parameter,
@@ -34,8 +34,8 @@ _MOST_LEVELS = 10
 
 
 @dataclass(frozen=True)
-class Sines(Basis):
-    """For each variable: the fields of its `Axis`, the box's width in ranges, and a resolution."""
+class Sines(TermBasis):
+    """For each variable: the fields of its `Span`, the box's width in ranges, and a resolution."""
 
     axes: Sequence[Any]
     widths: Sequence[float]
@@ -48,9 +48,9 @@ class Sines(Basis):
             raise ValueError
 
     @cached_property
-    def scales(self) -> list[Axis]:
+    def scales(self) -> list[Span]:
         """The axes themselves."""
-        return [Axis(*fields) for fields in self.axes]
+        return [Span(*fields) for fields in self.axes]
 
     @cached_property
     def frequencies(self) -> Array:
@@ -102,7 +102,7 @@ class Surface(FormulaTerm):
             raise InputError(
                 f"{name} needs two different columns, and at most {_MOST_LEVELS} levels after by=."
             )
-        axes, extents = zip(*(Axis.of(name, x) for x in read.columns), strict=True)
+        axes, extents = zip(*(Span.of(name, x) for x in read.columns), strict=True)
         lengths = map(length_parameter, (f"length({c}|{name})" for c in columns), extents)
         basis = Sines(list(map(astuple, axes)), [2.2, 2.2], [_FIRST_RESOLUTION] * 2)
         return cls(

@@ -8,14 +8,14 @@ from bayescli.commands.common.doubts import Refit
 from bayescli.commands.common.models.doubts import Inspected, better_shape, roomier_counts
 from bayescli.core.checks.shape import positive_log_likelihoods
 from bayescli.core.models.families.base import Location
-from bayescli.core.models.replicates import Check
+from bayescli.core.models.replicates import ReplicatedStatistic
 
 _MATERIAL = 0.05  # with very many rows, a smaller gap is beyond chance but changes no answer
 # The side on which each statistic lies when the data are wider than the model.
 _OUTWARDS = {"sd": 1, "weighted_sd": 1, "min": -1, "max": 1, "zeros": 1}
 
 
-def misfits(checks: Mapping[str, Check]) -> list[str]:
+def misfits(checks: Mapping[str, ReplicatedStatistic]) -> list[str]:
     """The statistics that are both beyond chance and off by enough to matter."""
     failed = []
     for name, check in checks.items():
@@ -26,7 +26,7 @@ def misfits(checks: Mapping[str, Check]) -> list[str]:
 
 
 def remedy(
-    fit: Inspected, checks: Mapping[str, Check], failed: Sequence[str], whole: bool
+    fit: Inspected, checks: Mapping[str, ReplicatedStatistic], failed: Sequence[str], whole: bool
 ) -> Refit | None:
     """`whole` says that every response is a whole number."""
     frame, least = fit.frame, checks["min"].observed

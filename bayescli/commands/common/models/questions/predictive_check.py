@@ -10,7 +10,7 @@ from bayescli.commands.common.models.fitted import Fitted
 from bayescli.commands.common.models.questions.misfits import misfits, remedy
 from bayescli.core.arrays import Array, floats
 from bayescli.core.checks.shape import kaplan_meier
-from bayescli.core.models.replicates import Check, Replicates, follow_up
+from bayescli.core.models.replicates import ReplicatedStatistic, Replicates, follow_up
 from bayescli.figures import Chart, Series
 from bayescli.inputs import numbers
 from bayescli.inputs.formulas.frame import Frame
@@ -39,7 +39,7 @@ def _ends(fitted: Fitted) -> Callable[..., Array] | None:
     return follow_up(*kaplan_meier(times, censored == 0)) if censored.any() else None
 
 
-def _interval(check: Check, level: float) -> Array:
+def _interval(check: ReplicatedStatistic, level: float) -> Array:
     areas = [(1 - level) / 2, (1 + level) / 2]
     return floats(np.quantile(check.replicated, areas, method="inverted_cdf"))
 
@@ -92,7 +92,7 @@ def _density(values: Array, grid: Array) -> Array:
     return floats(kernel @ (counts / kernel.sum(axis=0)) / (len(values) * step))
 
 
-def _described(name: str, check: Check, level: float) -> str:
+def _described(name: str, check: ReplicatedStatistic, level: float) -> str:
     lower, upper = _interval(check, level)
     digits = digits_to_separate(lower, upper)
     ends = " to ".join(dict.fromkeys(number(end, digits) for end in (lower, upper)))
@@ -104,7 +104,7 @@ def _noun(name: str) -> str:
 
 
 def _verdict(
-    fitted: Fitted, checks: Mapping[str, Check], whole: bool, options: FitCommand
+    fitted: Fitted, checks: Mapping[str, ReplicatedStatistic], whole: bool, options: FitCommand
 ) -> tuple[str, list[str], list[Doubt]]:
     """A sentence, notes, and a doubt unless one of the unasked checks found the same fault."""
     frame, failed, level = fitted.frame, misfits(checks), options.level
@@ -130,7 +130,9 @@ def _verdict(
     return message, [found], [better.doubt("shape", message) if better else Doubt("shape", message)]
 
 
-def _step(fitted: Fitted, count: int, checks: Mapping[str, Check], source: str) -> str:
+def _step(
+    fitted: Fitted, count: int, checks: Mapping[str, ReplicatedStatistic], source: str
+) -> str:
     frame = fitted.frame
     kept = ["its columns", *(["its groups"] if frame.factors else [])]
     kept += [f"its {frame.size}"] if frame.size and frame.event is None else []

@@ -26,7 +26,7 @@ class Doubts:
     cautions: dict[str, Mask] = field(default_factory=dict)
 
 
-class Forecast(ABC):
+class Predicting(ABC):
     """A saved model with the options of this call. Its batches use the model's column names."""
 
     title: str

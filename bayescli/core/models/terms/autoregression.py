@@ -18,7 +18,7 @@ from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.families.gaussian import Gaussian
 from bayescli.core.models.parameters import Block, Parameter
 from bayescli.core.models.precision import Bands, Blocks, Precision
-from bayescli.core.models.terms.base import Basis, Covariates, Declaration, FormulaTerm
+from bayescli.core.models.terms.base import Covariates, Declaration, FormulaTerm, TermBasis
 from bayescli.errors import InputError
 
 Points: TypeAlias = NDArray[np.complex128]  # a group plus i times a time, which sort as they should
@@ -80,7 +80,7 @@ class ArCoefficients(Block):
 
 
 @dataclass(frozen=True)
-class Timeline(Basis):
+class TimePoints(TermBasis):
     """The fitted `points`, in order. A new row has no time, and gets the long-run distribution."""
 
     points: Points | Sequence[complex] = ()
@@ -94,8 +94,8 @@ class Timeline(Basis):
             codes = np.where(points[places] == keys, places, -1)
         return Covariates(codes, np.ones((int(self.latent), len(keys))))
 
-    def for_new_rows(self) -> Basis:
-        return Timeline((), self.latent)
+    def for_new_rows(self) -> TermBasis:
+        return TimePoints((), self.latent)
 
 
 @dataclass(frozen=True)
@@ -171,13 +171,13 @@ class _SerialErrors:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Series(FormulaTerm):
+class Autoregression(FormulaTerm):
     """`points` has each row's. A latent series has a level for each distinct one, and an sd."""
 
     forms = "ar()", "ar(2)", "ar(1|g)"
-    most_order, reads_time, basis_type = 12, True, Timeline
+    most_order, reads_time, basis_type = 12, True, TimePoints
 
-    basis: Timeline
+    basis: TimePoints
     points: Points
 
     @classmethod
@@ -202,7 +202,7 @@ class Series(FormulaTerm):
         sd = Block((Parameter.sd(f"sd({prefix}{declared.name})", scale),))
         return cls(
             declared=declared,
-            basis=Timeline(distinct, latent),
+            basis=TimePoints(distinct, latent),
             points=points,
             columns=np.ones((int(latent), len(points))),
             blocks=(partials, sd) if latent else (partials,),

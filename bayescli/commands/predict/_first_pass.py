@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bayescli.commands.predict._forecast import Forecast
+from bayescli.commands.predict._predicting import Predicting
 from bayescli.core.arrays import Mask
 from bayescli.inputs.tables import Batch
 from bayescli.phrases import counted, listed
@@ -44,10 +44,10 @@ class Tally:
         )
 
 
-class Survey:
+class FirstPass:
     """The number of rows, the doubts about them, and a `sample` with some that can be predicted."""
 
-    def __init__(self, forecast: Forecast, batches: Iterable[Batch]) -> None:
+    def __init__(self, forecast: Predicting, batches: Iterable[Batch]) -> None:
         self.n, self.faults, self.cautions = 0, Tally(), Tally()
         self.sample: Batch | None = None
         for batch in batches:
