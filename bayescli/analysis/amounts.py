@@ -76,13 +76,13 @@ def with_sums(options: Command, columns: dict[str, str], table: Table) -> Comman
     columns = real_columns(table, columns)
     sums: dict[str, float] = {}
     tally = DispersionTally(binomial=columns.keys().isdisjoint({"events", "exposure"}))
-    for batch in table.batches(numbers=list(columns.values())):
+    for batch in table.batches(numbers=list(columns.values()), weighted=True):
         amounts = amounts_in(batch, options, columns)
         for name, values in amounts.items():
             if specs[name][0].from_column == "summed":
-                sums[name] = sums.get(name, 0.0) + float(values.sum())
+                sums[name] = sums.get(name, 0.0) + batch.total(values)
         if isinstance(options, CountRows):
             for name, (counts, sizes) in _counts_and_sizes(amounts).items():
-                tally.add(counts, sizes, arms=[name])
+                tally.add(counts, sizes, arms=[name], weights=batch.counts)
     found: dict[str, Any] = {"dispersion": tally.result()} if isinstance(options, CountRows) else {}
     return replace(with_amounts(options, sums), **found)

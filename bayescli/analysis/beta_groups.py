@@ -46,14 +46,16 @@ def _sums(
     columns = real_columns(table, columns)
     places = {key: place for place, key in enumerate(keys)}
     successes, trials, tally = np.zeros(len(keys)), np.zeros(len(keys)), _Tally(binomial=True)
-    for batch in table.batches(numbers=list(columns.values()), labels=by, drop_missing=False):
+    numbers = list(columns.values())
+    for batch in table.batches(numbers=numbers, labels=by, drop_missing=False, weighted=True):
         labels = (np.array([*x.values, None])[x.codes] for x in map(batch.labels.__getitem__, by))
         group = np.array([places.get(key, -1) for key in zip(*labels, strict=True)])
         amounts, kept = amounts_in(batch, options, columns), group >= 0
         k, n, group = amounts["successes"][kept], amounts["trials"][kept], group[kept]
-        successes += np.bincount(group, k, len(keys))
-        trials += np.bincount(group, n, len(keys))
-        tally.add(k, n, group, range(len(keys)))
+        weights = batch.weights[kept]
+        successes += np.bincount(group, k * weights, len(keys))
+        trials += np.bincount(group, n * weights, len(keys))
+        tally.add(k, n, group, range(len(keys)), weights)
     return successes, trials, tally
 
 

@@ -32,18 +32,18 @@ class _Training:
     saved: SavedClassifier
     features: naive_bayes.Features
     truth: Indices
+    weights: Array
     seed: int
 
     def confusion(self, model: naive_bayes.NaiveBayes) -> Indices:
         """Held-out rows by actual class (down) and most probable class (across)."""
-        rng, kinds = np.random.default_rng(self.seed), len(self.saved.classes)
-        guess = naive_bayes.held_out_guesses(model, self.features, self.truth, rng)
-        return np.bincount(self.truth * kinds + guess, minlength=kinds**2).reshape(kinds, kinds)
+        rng = np.random.default_rng(self.seed)
+        return naive_bayes.held_out_confusion(model, self.features, self.truth, self.weights, rng)
 
 
-def _class_prior(options: Classify, classes: list[str], truth: Indices) -> Array:
+def _class_prior(options: Classify, classes: list[str], sizes: Array) -> Array:
     if options.class_prior is None:
-        return floats(np.bincount(truth) / len(truth))
+        return floats(sizes / sizes.sum())
     prior = floats(options.class_prior.in_order_of(tuple(classes), "--class-prior"))
     if abs(prior.sum() - 1) > 1e-6:
         raise InputError(f"--class-prior adds up to {number(prior.sum(), 7)}. Make that 1.")
@@ -54,7 +54,8 @@ def _train(options: Classify, table: Table) -> _Training:
     model = expand(parse_formula(options.formula), table, dates=False)
     refuse_unsuitable(model, table)
     response = model.response.expression.word
-    batch = table.read(numbers=model.columns(False), labels=[response, *model.columns(True)])
+    labelled = [response, *model.columns(True)]
+    batch = table.read(numbers=model.columns(False), labels=labelled, weighted=True)
     labels = batch.labels[response]
     present, truth = np.unique(labels.codes, return_inverse=True)
     classes = [labels.values[code] for code in present]
@@ -66,12 +67,10 @@ def _train(options: Classify, table: Table) -> _Training:
     for variable in feature_set.numeric:
         batch.moderate(variable.expression.columns[0], defined_values(variable.expression, batch))
     features = feature_set.of(batch)
-    fitted = naive_bayes.fit(
-        features, truth, _class_prior(options, classes, truth), options.smoothing
-    )
-    return _Training(
-        SavedClassifier(response, classes, feature_set, fitted), features, truth, options.seed
-    )
+    prior = _class_prior(options, classes, floats(np.bincount(truth, batch.weights)))
+    fitted = naive_bayes.fit(features, truth, prior, options.smoothing, batch.weights)
+    saved = SavedClassifier(response, classes, feature_set, fitted)
+    return _Training(saved, features, truth, batch.weights, options.seed)
 
 
 def _telling(saved: SavedClassifier) -> list[tuple[float, str]]:
@@ -132,12 +131,11 @@ def _robustness(training: _Training, accuracy: Beta) -> Robustness:
         models["narrower"] = replace(model, smoothing=alpha * 4)
         models["wider"] = replace(model, smoothing=alpha / 4)
     models["uniform"] = replace(model, class_prior=np.full(kinds, 1 / kinds))
-    models["observed"] = replace(
-        model, class_prior=np.bincount(training.truth) / len(training.truth)
-    )
+    sizes = np.bincount(training.truth, training.weights)
+    models["observed"] = replace(model, class_prior=sizes / sizes.sum())
     cases = []
     for name, other in models.items():
-        share = training.confusion(other).trace() / len(training.truth)
+        share = training.confusion(other).trace() / sizes.sum()
         inside = lower <= share <= upper
         conclusion = f"the accuracy {'stays in' if inside else 'leaves'} its interval"
         cases.append(PriorCase(name, _prior_text(other), {"accuracy": share}, conclusion))

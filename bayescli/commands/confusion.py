@@ -71,9 +71,9 @@ def _counts(options: Confusion, sources: Sources) -> tuple[list[int], dict[str, 
     binary = {truth: table.positive_label(truth, options.positive)}
     binary[predicted] = _positive_call(table, truth, predicted, options.positive)
     tally = np.zeros(4, int)
-    for batch in table.batches(binary=binary):
+    for batch in table.batches(binary=binary, weighted=True):
         cells = 3 - batch.numbers[truth] - 2 * batch.numbers[predicted]
-        tally += np.bincount(cells.astype(int), minlength=4)
+        tally += np.bincount(cells.astype(int), batch.counts, 4).astype(int)
     return tally.tolist(), {"positive": binary[truth]}
 
 

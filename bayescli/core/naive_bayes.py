@@ -100,21 +100,28 @@ class NaiveBayes:
         return floats(weights / weights.sum(axis=1, keepdims=True))
 
 
-def _predictives(numbers: Array, classes: Indices, sizes: Array) -> tuple[Array, Array, Array]:
+def _predictives(
+    numbers: Array, classes: Indices, weights: Array, sizes: Array
+) -> tuple[Array, Array, Array]:
     """Each class's Student t, under a normal-inverse-gamma prior that follows the data's units.
 
     The prior has the overall mean, and one row's worth of the variance within classes, so that a
     feature which is constant in a class still has a spread there.
     """
     shifted = numbers - numbers[0]  # so that a constant feature has a variance of exactly 0
-    overall = shifted.mean(axis=0)
-    by_class = shifted[np.argsort(classes, kind="stable")] - overall
-    groups = np.split(by_class, np.cumsum(sizes[:-1], dtype=np.intp))
-    means = np.array([group.sum(axis=0) / max(len(group), 1) for group in groups])
-    squares = np.array(
-        [((g - mean) ** 2).sum(axis=0) for g, mean in zip(groups, means, strict=True)]
+    overall = weights @ shifted / sizes.sum()
+    order, cuts = (
+        np.argsort(classes, kind="stable"),
+        np.bincount(classes, None, len(sizes)).cumsum(),
     )
-    prior_variance = squares.sum(axis=0) / len(numbers) + _LEAST_SPREAD * shifted.var(axis=0)
+    by_class = shifted[order] - overall
+    groups = list(
+        zip(np.split(weights[order], cuts[:-1]), np.split(by_class, cuts[:-1]), strict=True)
+    )
+    means = np.array([w @ group / max(w.sum(), 1) for w, group in groups])
+    squares = np.array([w @ (g - mean) ** 2 for (w, g), mean in zip(groups, means, strict=True)])
+    all_squares = weights[order] @ by_class**2
+    prior_variance = (squares.sum(axis=0) + _LEAST_SPREAD * all_squares) / sizes.sum()
     n = sizes[:, None]
     kappa = n + _MEAN_PRIOR_WEIGHT
     variance = (prior_variance + squares + _MEAN_PRIOR_WEIGHT * n / kappa * means**2) / (n + 1)
@@ -122,59 +129,64 @@ def _predictives(numbers: Array, classes: Indices, sizes: Array) -> tuple[Array,
 
 
 def fit(
-    features: Features, classes: Indices, class_prior: Array, smoothing: float = 1
+    features: Features,
+    classes: Indices,
+    class_prior: Array,
+    smoothing: float = 1,
+    weights: Array | None = None,
 ) -> NaiveBayes:
-    """Fit complete rows, whose `classes` are places in `class_prior`."""
-    kinds = len(class_prior)
-    cells = [(classes[f.rows] * f.levels + f.codes, kinds * f.levels) for f in features.counted]
-    counts = [floats(np.bincount(at, minlength=size)).reshape(kinds, -1) for at, size in cells]
-    sizes = floats(np.bincount(classes, minlength=kinds))
+    """Fit complete rows, whose `classes` are places in `class_prior`, and `weights` are counts."""
+    kinds, weights = len(class_prior), np.ones(len(classes)) if weights is None else weights
+    counts = [
+        np.bincount(classes[f.rows] * f.levels + f.codes, weights[f.rows], kinds * f.levels)
+        for f in features.counted
+    ]
+    sizes = floats(np.bincount(classes, weights, kinds))
     return NaiveBayes(
-        class_prior, smoothing, counts, *_predictives(features.numbers, classes, sizes)
+        class_prior,
+        smoothing,
+        [floats(cells).reshape(kinds, -1) for cells in counts],
+        *_predictives(features.numbers, classes, weights, sizes),
     )
 
 
-def _folds(features: Features, classes: Indices, rng: np.random.Generator) -> Indices:
-    """Deal each class's rows out evenly, in an order set by their content and not their place."""
+def _folds(
+    features: Features, classes: Indices, weights: Array, rng: np.random.Generator
+) -> Iterator[Array]:
+    """For each fold, how many of each row's observations it has.
+
+    Each class's are dealt out evenly, in an order set by their content and not their place.
+    """
     size = len(classes)
     content = features.numbers @ rng.random(features.numbers.shape[1])
     for feature in features.counted:
         content += feature.sums(rng.random(feature.levels), size)
     order = np.lexsort((content, classes))[rng.permutation(size)]
-    folds = np.empty(size, np.intp)
-    folds[order[np.argsort(classes[order], kind="stable")]] = np.arange(size) % FOLDS
-    return folds
+    order = order[np.argsort(classes[order], kind="stable")]
+    last = np.empty(size)
+    last[order] = weights[order].cumsum() - 1
+    for fold in range(FOLDS):
+        yield (last - fold) // FOLDS - (last - weights - fold) // FOLDS
 
 
-def _held_out(
-    model: NaiveBayes, features: Features, classes: Indices, rng: np.random.Generator
-) -> Iterator[tuple[Mask, Array]]:
-    """Some rows at a time, with their class probabilities from a fit that left their fold out."""
-    folds = _folds(features, classes, rng)
-    for fold in np.unique(folds):
-        used, held = folds != fold, np.flatnonzero(folds == fold)
-        others = fit(features.within(used), classes[used], model.class_prior, model.smoothing)
-        for block in _blocks(len(held), _HELD_CELLS // len(model.class_prior)):
+def held_out_confusion(
+    model: NaiveBayes,
+    features: Features,
+    classes: Indices,
+    weights: Array,
+    rng: np.random.Generator,
+) -> Indices:
+    """Counts by actual class (down) and most probable one (across), by cross-validation."""
+    kinds = len(model.class_prior)
+    confusion = np.zeros((kinds, kinds))
+    for in_fold in _folds(features, classes, weights, rng):
+        used, held, rest = in_fold < weights, np.flatnonzero(in_fold), weights - in_fold
+        others = fit(
+            features.within(used), classes[used], model.class_prior, model.smoothing, rest[used]
+        )
+        for block in _blocks(len(held), _HELD_CELLS // kinds):
             rows = np.zeros(len(classes), bool)
             rows[held[block]] = True
-            yield rows, others.probabilities(features.within(rows))
-
-
-def cross_validate(
-    model: NaiveBayes, features: Features, classes: Indices, rng: np.random.Generator
-) -> Array:
-    """Each row's class probabilities, from a fit to the other folds with the model's priors."""
-    probabilities = np.empty((len(classes), len(model.class_prior)))
-    for rows, chances in _held_out(model, features, classes, rng):
-        probabilities[rows] = chances
-    return probabilities
-
-
-def held_out_guesses(
-    model: NaiveBayes, features: Features, classes: Indices, rng: np.random.Generator
-) -> Indices:
-    """Each row's most probable class by `cross_validate`, without holding every probability."""
-    guesses = np.empty(len(classes), np.intp)
-    for rows, chances in _held_out(model, features, classes, rng):
-        guesses[rows] = chances.argmax(axis=1)
-    return guesses
+            guesses = others.probabilities(features.within(rows)).argmax(axis=1)
+            np.add.at(confusion, (classes[rows], guesses), in_fold[rows])
+    return confusion.astype(np.intp)

@@ -35,12 +35,13 @@ def paired_rows(table: Table, column: str, group: str, subject: str) -> dict[str
     """For each of the two groups, the values of the subjects who are in both, in one order."""
     if len({column, group, subject}) < 3:
         raise UsageError("--column, --group and --id must name three different columns.")
-    batch = table.read(numbers=[column], labels=[group, subject])
+    batch = table.read(numbers=[column], labels=[group, subject], weighted=True)
     groups, subjects = batch.labels[group], batch.labels[subject]
     labels = [groups.values[code] for code in np.unique(groups.codes)]
     require_two_groups(labels, group)
     sides = groups.recode(labels)
-    rows = np.bincount(2 * subjects.codes + sides, minlength=2 * len(subjects.values))
+    slots = 2 * subjects.codes + sides
+    rows = np.bincount(slots, batch.counts, 2 * len(subjects.values)).astype(int)
     if rows.max() > 1:
         code, side = divmod(int(rows.argmax()), 2)
         raise InputError(

@@ -38,12 +38,12 @@ class Sample:
     doubts: Sequence[Doubt] = ()
 
 
-def _of_pairs(pairs: Iterable[tuple[Array, Array]], null: float) -> Moments:
-    """The moments of the first of each pair, less the second and the null."""
+def _of_pairs(pairs: Iterable[tuple[Array, Array, Array | None]], null: float) -> Moments:
+    """The moments of the first of each pair, less the second and the null. Counts come third."""
     moments, noise = Moments(), 0.0
-    for first, second in pairs:
+    for first, second, counts in pairs:
         noise = max(noise, _ROUNDING * float(np.abs(first).max()))
-        moments = moments.including(first - second - null)
+        moments = moments.including(first - second - null, counts)
     # Pairs that all differ by 0.1 do so only up to rounding, which is no spread.
     if moments.sd < noise + _ROUNDING * abs(moments.mean + null):
         return Moments(moments.n, moments.mean)
@@ -60,17 +60,17 @@ def _one_sample(table: Table, column: str, options: BayesFactorTTest) -> Sample:
         paired = inputs["paired"] = table.column(options.paired, "--paired")
         if paired == column:
             raise UsageError("--paired names the same column as --column. Name the other one.")
-        batches = rows.watched(table.batches(numbers=[column, paired]))
+        batches = rows.watched(table.batches(numbers=[column, paired], weighted=True))
         moments = _of_pairs(
-            ((b.moderate(column), b.moderate(paired)) for b in batches), options.null
+            ((b.moderate(column), b.moderate(paired), b.counts) for b in batches), options.null
         )
         quantity += f" minus {paired}"
         response = f"I({in_formula(column)} - {in_formula(paired)})"
         values = rows.batch.numbers[column] - rows.batch.numbers[paired]
     else:
         moments = Moments()
-        for batch in rows.watched(table.batches(numbers=[column])):
-            moments = moments.including(batch.moderate(column) - options.null)
+        for batch in rows.watched(table.batches(numbers=[column], weighted=True)):
+            moments = moments.including(batch.moderate(column) - options.null, batch.counts)
         response, values = in_formula(column), rows.batch.numbers[column]
     return Sample(
         TStatistic.of(moments),
@@ -85,12 +85,13 @@ def _group_moments(table: Table, rows: CheckedRows, column: str, group: str) -> 
     """Measured from the first value, so that a large offset costs the difference no digits."""
     found: dict[str, Moments] = {}
     origin = None
-    for batch in rows.watched(table.batches(numbers=[column], labels=[group])):
+    for batch in rows.watched(table.batches(numbers=[column], labels=[group], weighted=True)):
         values, labels = batch.moderate(column), batch.labels[group]
         origin = values[0] if origin is None else origin
         for code in np.unique(labels.codes).tolist()[:7]:
-            label, part = labels.values[code], values[labels.codes == code]
-            found[label] = found.get(label, Moments()).including(part - origin)
+            label, chosen = labels.values[code], labels.codes == code
+            counts = batch.weights[chosen] if batch.weighted else None
+            found[label] = found.get(label, Moments()).including(values[chosen] - origin, counts)
         if len(found) > 2:
             break
     require_two_groups(found, group)
@@ -136,7 +137,7 @@ def _long_pairs(column: str, group: str, options: BayesFactorTTest, sources: Sou
     baseline = _baseline(list(values), group, options, sources)
     base = values.pop(baseline)
     [(label, other)] = values.items()
-    moments = _of_pairs([(other, base)], options.null)
+    moments = _of_pairs([(other, base, None)], options.null)
     inputs = {"column": column, "group": group, "id": subject, "baseline": baseline}
     return Sample(
         TStatistic.of(moments),

@@ -77,8 +77,9 @@ def _crossed(options: BayesFactorContingency, sources: Sources) -> _Crossed:
     x, y = pair = two_columns(options.columns, sources)
     rows, columns = (_labels(name, pair, sources) for name in pair)
     cells = np.zeros((len(rows), len(columns)))
-    for batch in sources.table().batches(labels=pair):
-        np.add.at(cells, (batch.labels[x].recode(rows), batch.labels[y].recode(columns)), 1)
+    for batch in sources.table().batches(labels=pair, weighted=True):
+        places = batch.labels[x].recode(rows), batch.labels[y].recode(columns)
+        np.add.at(cells, places, batch.weights)
     return _Crossed(cells, rows, columns, {"columns": pair})
 
 

@@ -45,8 +45,8 @@ def _two_columns(columns: tuple[str, str], sources: Sources) -> _Data:
     from bayescli.inputs.checked_rows import CheckedRows
 
     rows = CheckedRows()
-    batches = rows.watched(sources.table().batches(numbers=columns))
-    pairs = (np.column_stack([batch.moderate(name) for name in columns]) for batch in batches)
+    batches = rows.watched(sources.table().batches(numbers=columns, weighted=True))
+    pairs = (np.column_stack([*map(batch.moderate, columns), batch.weights]) for batch in batches)
     correlation = Correlation.of(pairs, columns)
     x, y = (rows.batch.numbers[name] for name in columns)
     refit = Refit(" ~ ".join(map(in_formula, columns[::-1])))

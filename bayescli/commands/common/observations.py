@@ -42,9 +42,9 @@ def binomial_counts(options: BinomialData, sources: Sources) -> tuple[int, int, 
     positive = table.positive_label(column, options.positive)
     _note_other_success(getattr(options, "prior", ""), positive, sources)
     successes = trials = 0
-    for batch in table.batches(binary={column: positive}):
-        successes += int(batch.numbers[column].sum())
-        trials += batch.size
+    for batch in table.batches(binary={column: positive}, weighted=True):
+        successes += int(batch.total(batch.numbers[column]))
+        trials += batch.count
     return successes, trials, {"positive": positive}
 
 
@@ -63,8 +63,8 @@ def _of_column(typed: str | None, sources: Sources) -> NormalSample:
 
     table = sources.table()
     column, rows, moments = table.column(typed, "--column"), CheckedRows(), Moments()
-    for batch in rows.watched(table.batches(numbers=[column])):
-        moments = moments.including(batch.moderate(column))
+    for batch in rows.watched(table.batches(numbers=[column], weighted=True)):
+        moments = moments.including(batch.moderate(column), batch.counts)
     refit = Refit.plain(f"{in_formula(column)} ~ 1")
     return NormalSample(
         moments.mean,

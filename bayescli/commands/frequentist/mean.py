@@ -55,7 +55,8 @@ def _columns(mean: ArrayLike, n: ArrayLike, sd: ArrayLike, options: FrequentistM
 def _bootstrap(resamples: int, options: FrequentistMean, sources: Sources) -> dict[str, float]:
     table = sources.table()
     column = table.column(options.column, "--column")
-    values, rng = table.read(numbers=[column]).numbers[column], np.random.default_rng(options.seed)
+    batch = table.read(numbers=[column], weighted=True)
+    values, rng = batch.numbers[column], np.random.default_rng(options.seed)
     if not np.ptp(values):
         raise InputError("--bootstrap needs at least two different values. Leave it out.")
     with progress("Resampling", resamples) as advance:
@@ -63,6 +64,7 @@ def _bootstrap(resamples: int, options: FrequentistMean, sources: Sources) -> di
             values,
             resamples,
             rng,
+            counts=batch.counts,
             level=options.level,
             alternative=options.alternative,
             advance=advance,

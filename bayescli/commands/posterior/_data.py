@@ -44,13 +44,13 @@ def _rows_and_total(
 ) -> tuple[int, float, Dispersion]:
     table = sources.table()
     rows, total, tally = 0, 0.0, DispersionTally(binomial=False)
-    for batch in table.batches(numbers=[column]):
+    for batch in table.batches(numbers=[column], weighted=True):
         values = batch.numbers[column]
         batch.require((values >= 0) & (values <= 1e15), column, "from 0 to 1e15")
         if not options.durations:
             batch.require(values % 1 == 0, column, "a count (for waiting times, add --durations)")
-            tally.add(values)
-        rows, total = rows + batch.size, total + float(values.sum())
+            tally.add(values, weights=batch.counts)
+        rows, total = rows + batch.count, total + batch.total(values)
     return rows, total, tally.result()
 
 

@@ -38,8 +38,9 @@ def _counts(options: PosteriorDirichlet, sources: Sources) -> dict[str, int]:
             "Is it the right column?"
         )
     counts = np.zeros(len(categories), int)
-    for batch in table.batches(labels=[column]):
-        counts += np.bincount(batch.labels[column].recode(categories), minlength=len(counts))
+    for batch in table.batches(labels=[column], weighted=True):
+        codes = batch.labels[column].recode(categories)
+        counts += np.bincount(codes, batch.counts, len(counts)).astype(int)
     return dict(zip(categories, counts.tolist(), strict=True))
 
 

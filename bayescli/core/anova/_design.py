@@ -91,21 +91,30 @@ def _too_large() -> InputError:
 
 
 class Design:
-    """A response, fixed terms that each cross some factors, and group terms. Codes start at 0."""
+    """A response, fixed terms that each cross some factors, and group terms. Codes start at 0.
+
+    A row stands for as many as its `weights` say.
+    """
 
     def __init__(
-        self, y: Array, terms: Sequence[Sequence[Indices]], groups: Sequence[Indices] = ()
+        self,
+        y: Array,
+        terms: Sequence[Sequence[Indices]],
+        groups: Sequence[Indices] = (),
+        weights: Array | None = None,
     ) -> None:
         if not np.ptp(y) > 0:
             raise NoAnswerError("The response is constant, so nothing can explain it. Check it.")
         y = (y - y[0]) / np.ptp(y)
-        y = (y - y.mean()) / y.std()
-        self.n, self.terms, self.groups = len(y), len(terms), len(groups)
+        weights = np.ones(len(y)) if weights is None else weights
+        y -= np.average(y, weights=weights)
+        y /= np.sqrt(np.average(y**2, weights=weights))
+        self.n, self.terms, self.groups = int(weights.sum()), len(terms), len(groups)
         # Rows that agree in every factor are one cell.
         cells = crossed([*(term[0] for term in terms if len(term) == 1), *groups])
         first = np.unique(cells, return_index=True)[1]
-        sizes = floats(np.bincount(cells))
-        means = np.bincount(cells, y) / sizes
+        sizes = floats(np.bincount(cells, weights))
+        means = np.bincount(cells, weights * y) / sizes
 
         blocks = _Blocks.of([group[first] for group in groups], len(first))
         dense = [k for k in range(len(groups)) if k not in blocks.inside]
@@ -126,7 +135,7 @@ class Design:
         self._owners = np.concatenate([[-1], owners, [-1]])
         self._inside, self._shared = [len(terms) + k for k in blocks.inside], blocks.shared
         self._reduce(columns, sizes, blocks)
-        self._within[-1, -1] += ((y - means[cells]) ** 2).sum()
+        self._within[-1, -1] += weights @ (y - means[cells]) ** 2
 
     def _reduce(self, columns: Array, sizes: Array, blocks: _Blocks) -> None:
         """Cross-products within the slots, and between them for each layout of a subject's rows."""

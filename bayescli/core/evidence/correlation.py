@@ -57,12 +57,16 @@ class Correlation:
 
     @classmethod
     def of(cls, batches: Iterable[Array], names: tuple[str, str] = ("x", "y")) -> "Correlation":
-        """From batches of rows with two columns. Points on a line give exactly 1 or -1."""
+        """From batches of rows with two columns, and perhaps a third of how often each occurs.
+
+        Points on a line give exactly 1 or -1.
+        """
         factor, origin, n = np.zeros((3, 3)), None, 0
-        for pairs in batches:
+        for batch in batches:
+            pairs, counts = batch[:, :2], batch[:, 2:].prod(axis=1, keepdims=True)
             origin = pairs[0] if origin is None else origin
-            rows = np.column_stack([np.ones(len(pairs)), pairs - origin])
-            factor, n = floats(np.linalg.qr(np.vstack([factor, rows]), "r")), n + len(pairs)
+            rows = np.sqrt(counts) * np.column_stack([np.ones(len(pairs)), pairs - origin])
+            factor, n = floats(np.linalg.qr(np.vstack([factor, rows]), "r")), n + int(counts.sum())
         spreads = abs(factor[1, 1]), math.hypot(*factor[1:, 2])
         if n < 3 or all(spreads):
             r = np.sign(factor[1, 1]) * factor[1, 2] / (spreads[1] or 1)

@@ -15,6 +15,7 @@ from bayescli.core.sides import Alternative, direction, tail_area
 from bayescli.errors import InputError, NoAnswerError
 
 _CELLS_AT_ONCE = 2_000_000
+_MANY_TIES = 20  # rows for each distinct value, past which drawing their counts is quicker
 
 
 @dataclass(frozen=True)
@@ -72,21 +73,31 @@ def bootstrap_interval(
     resamples: int,
     rng: np.random.Generator,
     *,
+    counts: Array | None = None,
     level: float = 0.95,
     alternative: Alternative = "two-sided",
     advance: Callable[[float], None] = lambda done: None,
 ) -> tuple[float, float]:
-    """Percentiles of the means of resamples. `advance` hears how many more are done."""
+    """Percentiles of the means of resamples. `advance` hears how many more are done.
+
+    Each value occurs as often as `counts` say.
+    """
     require_probability("level", level)
     if resamples < 1 or not len(values) or not np.isfinite(values).all():
         raise InputError("A bootstrap needs finite values, and at least one resample.")
-    values = np.sort(values)  # so that the order of the rows does not change the answer
-    centre = values[len(values) // 2]
+    values, places = np.unique(values, return_inverse=True)
+    times = np.bincount(places, counts).astype(np.int64)
+    n, centre = int(times.sum()), values[len(values) // 2]
     values = values - centre  # sums at a large offset would lose the differences
+    by_counts = n > _MANY_TIES * len(values)
+    values = values if by_counts else np.repeat(values, times)
     means, block = np.empty(resamples), max(1, _CELLS_AT_ONCE // len(values))
     for start in range(0, resamples, block):
         count = min(block, resamples - start)
-        means[start : start + count] = rng.choice(values, (count, len(values))).mean(axis=1)
+        if by_counts:
+            means[start : start + count] = rng.multinomial(n, times / n, count) @ values / n
+        else:
+            means[start : start + count] = rng.choice(values, (count, n)).mean(axis=1)
         advance(count)
     side = direction(alternative)
     lower, upper = np.quantile(

@@ -63,6 +63,15 @@ class Batch:
         return np.ones(self.size) if self._weights is None else self._weights
 
     @property
+    def counts(self) -> Floats | None:
+        """The `weights`, or None if every row counts once, which saves multiplying by them."""
+        return self._weights
+
+    def total(self, values: Floats) -> float:
+        """The sum of a value for each row, over all the observations."""
+        return float((values if self._weights is None else values * self._weights).sum())
+
+    @property
     def count(self) -> int:
         """The number of observations."""
         return self.size if self._weights is None else int(self._weights.sum())

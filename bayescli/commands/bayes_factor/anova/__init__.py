@@ -92,8 +92,8 @@ def _steps(layout: Layout, compared: Compared, scales: Scales) -> list[str]:
         f" For the group terms, the scale is {number(scales.group)}." if layout.groups else ""
     )
     return [
-        f"Likelihood: the {len(layout.y):,} values of {layout.response} are normal with one sd, "
-        f"sigma, about a mean that may depend on {listed(factors)}.",
+        f"Likelihood: the {layout.batch.count:,} values of {layout.response} are normal with one "
+        f"sd, sigma, about a mean that may depend on {listed(factors)}.",
         "Prior: a term's effects add up to 0, and are normal with the variance g sigma^2. Each "
         f"term has its own g, inverse gamma(1/2, scale^2/2) with a scale of {number(scales.fixed)}."
         f"{of_groups} The mean and log sigma are flat.",
@@ -150,7 +150,7 @@ def run(options: BayesFactorAnova, sources: Sources) -> Report:
             "probability": compared.probabilities[best],
             "bf10": Exp(float(compared.log_bfs[best])),
             "log_bf10": compared.log_bfs[best],
-            "n": len(layout.y),
+            "n": layout.batch.count,
             "error": compared.error,
         },
         labels=_LABELS,

@@ -23,16 +23,14 @@ _CLEAR = math.log(10)
 
 def _untried_groups(layout: Layout) -> Iterator[Term]:
     """Each group term crossed with a term that varies within it, and has repeats there."""
-    present = set(map(frozenset, layout.groups))
+    present, most_levels = set(map(frozenset, layout.groups)), 0.75 * layout.batch.count
     for group in layout.groups:
         if set(group) & set(layout.factors):
             continue
         subjects = layout.codes(group)
         within = {f for f in layout.factors if not lies_within(subjects, layout.columns[f].codes)}
         for both in ((*group, *term) for term in layout.terms if set(term) <= within):
-            if frozenset(both) not in present and layout.codes(both).max() + 1 < 0.75 * len(
-                subjects
-            ):
+            if frozenset(both) not in present and layout.codes(both).max() + 1 < most_levels:
                 yield both
 
 

@@ -49,7 +49,8 @@ class Layout:
     def design(self, *further: Term) -> Design:
         """With the formula's group terms, and any further ones."""
         terms = [[self.columns[column].codes for column in term] for term in self.terms]
-        return Design(self.y, terms, [self.codes(group) for group in (*self.groups, *further)])
+        groups = [self.codes(group) for group in (*self.groups, *further)]
+        return Design(self.y, terms, groups, self.batch.counts)
 
     def formula(self, terms: Sequence[int], *further: Term) -> str:
         """One model, as it would be typed."""
@@ -120,11 +121,12 @@ def _check_factor(variable: Variable, labels: Labels, table: Table) -> None:
 
 def _check_groups(layout: Layout) -> None:
     earlier = {written(term): layout.codes(term) for term in layout.terms}
+    n = layout.batch.count
     for group in layout.groups:
         codes, name = layout.codes(group), f"(1|{written(group)})"
-        if codes.max() + 1 in (1, len(codes)):
+        if codes.max() + 1 in (1, n):
             raise InputError(
-                f"{name} has {counted(codes.max() + 1, 'level')} in {len(codes):,} rows, so it "
+                f"{name} has {counted(codes.max() + 1, 'level')} in {n:,} rows, so it "
                 "cannot be told from the mean or the noise. Leave it out: it is for subjects who "
                 "have several rows each."
             )
@@ -154,7 +156,7 @@ def read_layout(formula: Formula, table: Table) -> Layout:
             f"The response, {response.name}, must be a measurement that is on the left side alone. "
             "For two columns of labels, use `bayescli bayes-factor contingency`."
         )
-    batch = table.read(numbers=response.expression.columns, labels=labelled)
+    batch = table.read(numbers=response.expression.columns, labels=labelled, weighted=True)
     y = batch.moderate(response.expression.columns[0], defined_values(response.expression, batch))
     columns = {name: _in_use(batch.labels[name]) for name in labelled}
     for variable in model.variables:

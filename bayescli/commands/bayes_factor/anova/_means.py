@@ -14,17 +14,17 @@ def _cell_means(layout: Layout, level: float) -> tuple[list[tuple[str, ...]], di
 
     A subject's rows in a cell are averaged first, and count once.
     """
-    cells, y = layout.codes(layout.factors), layout.y
+    cells, y, weights = layout.codes(layout.factors), layout.y, layout.batch.weights
     first = np.unique(cells, return_index=True)[1]
     factors = [layout.columns[name] for name in layout.factors]
     labels = [tuple(factor.values[factor.codes[row]] for factor in factors) for row in first]
     if layout.groups:
         units = layout.codes([*layout.factors, *layout.groups[0]])
-        y = np.bincount(units, y) / np.bincount(units)
-        cells = cells[np.unique(units, return_index=True)[1]]
-    sizes = np.bincount(cells)
-    means, df = np.bincount(cells, y) / sizes, np.maximum(sizes - 1, 1)
-    errors = np.sqrt(np.bincount(cells, (y - means[cells]) ** 2) / df / sizes)
+        y = np.bincount(units, weights * y) / np.bincount(units, weights)
+        cells, weights = cells[np.unique(units, return_index=True)[1]], np.ones(len(y))
+    sizes = np.bincount(cells, weights)
+    means, df = np.bincount(cells, weights * y) / sizes, np.maximum(sizes - 1, 1)
+    errors = np.sqrt(np.bincount(cells, weights * (y - means[cells]) ** 2) / df / sizes)
     reach = np.where(sizes > 1, errors * StudentT(df).interval(level)[1], np.nan)
     return labels, {"mean": means, "lower": means - reach, "upper": means + reach}
 
