@@ -193,7 +193,7 @@ def cluster(data: Data | None = ..., *, columns: Value, draws: float | str | Non
 def predict(model: Path | Result, data: Data | None = ..., *, cost_fp: float | str | None = ..., cost_fn: float | str | None = ..., cost_reject: float | str | None = ..., loss_file: Data | None = ..., positive: Value | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Predict new rows from a saved model."""
 
-def model(text: Value, data: Data | None = ..., *, evidence: bool = ..., no_data: bool = ..., laplace: bool = ..., accept: Value | None = ..., time: Value | None = ..., draws: float | str | None = ..., chains: float | str | None = ..., draws_file: Path | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
+def model(text: Value, data: Data | None = ..., *, evidence: bool = ..., no_data: bool = ..., laplace: bool = ..., diagnostics: bool = ..., predictive_check: bool = ..., accept: Value | None = ..., time: Value | None = ..., save: Path | None = ..., draws: float | str | None = ..., chains: float | str | None = ..., draws_file: Path | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Write your own model, or calculate with uncertain numbers."""
 
 def forecast(data: Data | None = ..., *, ahead: float | str | None = ..., holdout: float | str | None = ..., above: float | str | None = ..., below: float | str | None = ..., column: Value | None = ..., period: float | str | None = ..., every: str | None = ..., time: Value | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:

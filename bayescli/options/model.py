@@ -2,7 +2,7 @@
 
 from bayescli.options.base import Options, argument, switch
 from bayescli.options.common import Checked, TableCommand
-from bayescli.options.models import Sampling
+from bayescli.options.models import Sampling, Saving
 from bayescli.options.reading import Timed
 
 
@@ -12,7 +12,7 @@ class _Written(Options):
     text: str = argument("TEXT", "The model's statements, or @FILE to read them from a file.")
 
 
-class Model(Checked, Timed, Sampling, TableCommand, _Written):
+class Model(Checked, Timed, Saving, Sampling, TableCommand, _Written):
     """Write your own model, or calculate with uncertain numbers.
 
         bayescli model 'users ~ between(800, 3000); price ~ normal(12, 2); \\
@@ -39,3 +39,5 @@ class Model(Checked, Timed, Sampling, TableCommand, _Written):
     evidence: bool = switch("Add log_evidence, to compare models of the same data.")
     no_data: bool = switch("Leave standard input unread: no name is a column.")
     laplace: bool = switch("Give the normal approximation at the mode.")
+    diagnostics: bool = switch("Add loo, and each row's residual and leave-one-out check.")
+    predictive_check: bool = switch("Set the data against replicates of them.")

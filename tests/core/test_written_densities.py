@@ -8,7 +8,7 @@ from scipy import special, stats
 from bayescli.core.language.families import FAMILIES
 from bayescli.core.language.graph import constant
 from bayescli.core.language.joint import Centring, Joint
-from bayescli.core.language.laws import Component, Law
+from bayescli.core.language.laws import Law, LawComponent
 from bayescli.core.language.operations import OPERATIONS
 from bayescli.core.language.states import enumerate_states
 from bayescli.inputs.language.binding import bind
@@ -39,7 +39,7 @@ PEERS = {
 
 
 def law_of(name, arguments):
-    return Law((Component(name, tuple(map(constant, arguments)), constant(1)),))
+    return Law((LawComponent(name, tuple(map(constant, arguments)), constant(1)),))
 
 
 @pytest.mark.parametrize("name", [name for name in FAMILIES if FAMILIES[name].is_proper])

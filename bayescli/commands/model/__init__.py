@@ -15,6 +15,7 @@ from bayescli.commands.model._input import bound_model
 from bayescli.core.language.model import WrittenModel
 from bayescli.core.language.solving import WrittenPosterior, solve_model, suitable_chains
 from bayescli.errors import BayesError, UsageError
+from bayescli.inputs.language.binding import Bound
 from bayescli.inputs.language.parser import Statement, parse_model
 from bayescli.inputs.sources import Sources
 from bayescli.options.model import Model
@@ -68,10 +69,18 @@ def _inputs(
     return inputs
 
 
+def _saved(bound: Bound, posterior: WrittenPosterior) -> str:
+    from bayescli.inputs.saved_models.written import SavedWritten
+
+    return SavedWritten.of(bound, posterior).text()
+
+
 def run(options: Model, sources: Sources) -> Report:
     is_file = options.text.startswith("@")
     statements = parse_model(sources.text(options.text[1:], "TEXT") if is_file else options.text)
     bound = bound_model(statements, options, sources)
+    if options.save is not None:
+        bound.predicted_response()
 
     def solve(model: WrittenModel) -> WrittenPosterior:
         with watched_run(options, suitable_chains(model)) as sizes:
@@ -86,7 +95,7 @@ def run(options: Model, sources: Sources) -> Report:
     columns = _results.parameters(posterior, options)
     is_drawn = any(name not in posterior.solution.exact for name in posterior.names)
     has_rows = bool(posterior.names)
-    return Report(
+    report = Report(
         title="Your model" if bound.observed else "Uncertain numbers",
         inputs=_inputs(statements, posterior, options),
         values=_values(posterior, options),
@@ -102,4 +111,10 @@ def run(options: Model, sources: Sources) -> Report:
         robustness=_results.other_priors(posterior, columns, solve, options),
         draws=lambda: _results.draws(posterior, options),
         effective_draws=posterior.solution.count if is_drawn else None,
+        saved=lambda: _saved(bound, posterior),
     )
+    if options.diagnostics or options.predictive_check:
+        from bayescli.commands.model._questions import with_questions
+
+        return with_questions(report, bound, posterior, options)
+    return report

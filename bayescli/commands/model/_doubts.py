@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from bayescli.commands.common.sampled import sampling_doubts
-from bayescli.commands.model._remedies import Revision
+from bayescli.commands.model._remedies import Rewriter
 from bayescli.core.language.model import Observation
 from bayescli.core.language.residuals import WrittenResiduals
 from bayescli.core.language.solving import WrittenPosterior
@@ -16,9 +16,9 @@ from bayescli.phrases import number, percent, quoted
 from bayescli.report import Doubt
 
 
-def _of_noise(fit: WrittenResiduals, revision: Revision, seed: int) -> Doubt | None:
+def _of_noise(fit: WrittenResiduals, rewriter: Rewriter, seed: int) -> Doubt | None:
     """The first fault that shows, as the later checks would name it again."""
-    law, statement = fit.seen.law, revision.bound.observed[revision.seen]
+    law, statement = fit.seen.law, rewriter.bound.observed[rewriter.seen]
     name = f"statement {statement.source.number}"
     name = quoted(fit.seen.name, 30) if statement.left.columns else name
     if zeros := fit.zeros:
@@ -26,7 +26,7 @@ def _of_noise(fit: WrittenResiduals, revision: Revision, seed: int) -> Doubt | N
             f"There are too many zeros: about {percent(zeros.share, 2)} of the values of {name} "
             "seem to be 0 come what may."
         )
-        return Doubt("zeros", message, revision.overdispersed(True, zeros.overdispersed))
+        return Doubt("zeros", message, rewriter.overdispersed(True, zeros.overdispersed))
     if fit.dispersion.matters:
         message = (
             f"The values of {name} vary {number(fit.dispersion.inflation, 3)} times as much as the "
@@ -35,14 +35,14 @@ def _of_noise(fit: WrittenResiduals, revision: Revision, seed: int) -> Doubt | N
         message += " Give each row a chance of its own." if law.name == "binomial" else ""
         has_errors = law.name == "normal" and law.parts[0].arguments[1].width > 1
         check = "heterogeneity" if has_errors else "dispersion"
-        return Doubt(check, message, revision.overdispersed())
+        return Doubt(check, message, rewriter.overdispersed())
     discrepancy = fit.discrepancy(np.random.default_rng([seed, 2]))
     if discrepancy and discrepancy.outlier is not None:
         message = (
             f"The model would hardly ever give a value of {name} as far out as "
             f"{number(discrepancy.outlier)}. Look for a recording error."
         )
-        return Doubt("shape", message, revision.heavy_tailed())
+        return Doubt("shape", message, rewriter.heavy_tailed())
     if discrepancy:
         message = (
             f"The values of {name} lie much further from what the model expects than its own "
@@ -62,17 +62,17 @@ def _of_noise(fit: WrittenResiduals, revision: Revision, seed: int) -> Doubt | N
 def _of_rows(
     bound: Bound, posterior: WrittenPosterior, seen: Observation, seed: int
 ) -> list[Doubt]:
-    revision, found = Revision(bound, seen), list[Doubt]()
+    rewriter, found = Rewriter(bound, seen), list[Doubt]()
     with suppress(InputError):  # a continuous stand-in for a count has a density, but no residuals
         if scope := bound.scopes.get(seen):
             from bayescli.commands.model._patterns import checked_rows, pattern_doubts
 
             rows, places = checked_rows(scope.batch, posterior.model.dimension)
             fit = WrittenResiduals(posterior, seen.part(places))
-            found += pattern_doubts(fit, rows, revision)
+            found += pattern_doubts(fit, rows, rewriter)
         else:
             fit = WrittenResiduals(posterior, seen)
-        noise = _of_noise(fit, revision, seed)
+        noise = _of_noise(fit, rewriter, seed)
         # What is wrong with the centre makes the noise's shape look wrong too.
         found += [noise] if noise and not (found and noise.check == "shape") else []
     return found

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayescli.commands.common.doubts import serial_finding, spread_finding
-from bayescli.commands.model._remedies import Revision
+from bayescli.commands.model._remedies import Rewriter
 from bayescli.core.arrays import Indices
 from bayescli.core.checks.evidence import less_projection
 from bayescli.core.checks.residuals import patterns
@@ -24,13 +24,13 @@ def checked_rows(batch: Batch, unknowns: int) -> tuple[CheckedRows, Indices]:
     return rows, order[batch.rows.searchsorted(rows.batch.rows, sorter=order)]
 
 
-def pattern_doubts(fit: WrittenResiduals, rows: CheckedRows, revision: Revision) -> Iterator[Doubt]:
+def pattern_doubts(fit: WrittenResiduals, rows: CheckedRows, rewriter: Rewriter) -> Iterator[Doubt]:
     """A bend, serial errors and unequal spread."""
-    bound, batch, name, table = revision.bound, rows.batch, fit.seen.name, revision.bound.table
+    bound, batch, name, table = rewriter.bound, rows.batch, fit.seen.name, rewriter.bound.table
     if table is None or (projection := fit.projection) is None:
         return
-    left = {column.casefold() for column in bound.observed[revision.seen].left.columns}
-    used = sorted(c for c in bound.scopes[revision.seen].used if c.casefold() not in left)
+    left = {column.casefold() for column in bound.observed[rewriter.seen].left.columns}
+    used = sorted(c for c in bound.scopes[rewriter.seen].used if c.casefold() not in left)
     numbers = {c: batch.numbers[c] for c in used if c in batch.numbers}
     numbers = {column: x for column, x in numbers.items() if np.isfinite(x).all()}
     orders = rows.orders(table, fit.seen.values, numbers.values())
@@ -39,15 +39,15 @@ def pattern_doubts(fit: WrittenResiduals, rows: CheckedRows, revision: Revision)
         column = [*numbers][found.bend.column or 0]
         x = projection.weighted((numbers[column] - numbers[column].mean())[:, None])
         has_slope = np.square(less_projection(x, projection.basis)).sum() < 0.1 * np.square(x).sum()
-        remedy = revision.bent(column, range(1 + int(has_slope), (found.degree or 5) + 1))
+        remedy = rewriter.bent(column, range(1 + int(has_slope), (found.degree or 5) + 1))
         yield Doubt("curve", f"{name} bends along {column} in a way that the model misses.", remedy)
     if found.serial:
         times = table.times(batch.rows, strict=False)
         is_series = times is None or len(np.unique(times)) == len(times)
         message = f"{serial_finding(found.serial)}, so the certainty is overstated."
-        yield Doubt("serial", message, revision.autoregressive() if is_series else None)
+        yield Doubt("serial", message, rewriter.autoregressive() if is_series else None)
     spread = None if fit.seen.law.is_whole or fit.dispersion.matters else found.spread(fit.centres)
     if spread and spread.understated > _MISLEADING:
         labels = {c: batch.labels[c].codes for c in used if c in batch.labels}
-        remedy = revision.heteroscedastic(spread.log_sds, numbers, labels)
+        remedy = rewriter.heteroscedastic(spread.log_sds, numbers, labels)
         yield Doubt("spread", f"{spread_finding(spread)}, beyond what the model allows.", remedy)

@@ -26,7 +26,7 @@ def _standardised(column: str) -> str:
 
 
 @dataclass(frozen=True)
-class Revision:
+class Rewriter:
     """Each method gives the changes to the call, or None if the language has no better model."""
 
     bound: Bound

@@ -9,10 +9,13 @@ from bayescli.commands.predict._amounts import Amounts
 from bayescli.commands.predict._chances import Chances, Ranks
 from bayescli.commands.predict._classes import Classes
 from bayescli.commands.predict._first_pass import FirstPass
+from bayescli.commands.predict._models import PredictiveModel
 from bayescli.commands.predict._predicting import Added, Predicting
+from bayescli.commands.predict._regressions import Regression
 from bayescli.figures import Bars, Figure
 from bayescli.inputs.formulas.rows import pieces
 from bayescli.inputs.saved_models import SavedRegression, read_model
+from bayescli.inputs.saved_models.classifier import SavedClassifier
 from bayescli.inputs.sources import Sources
 from bayescli.inputs.tables import Batch, Table
 from bayescli.options.prediction import Predict
@@ -39,7 +42,11 @@ class _NewRows:
         numbers, labels = list(self._numbers.values()), list(self._labels.values())
         raw = raw or ([] if numbers or labels else self._table.columns[:1])
         for batch in self._table.batches(
-            numbers=numbers, labels=labels, raw=raw, drop_missing=False
+            numbers=numbers,
+            labels=labels,
+            raw=raw,
+            drop_missing=False,
+            dates=self._forecast.reads_dates,
         ):
             yield from pieces(batch, self._forecast.width)
 
@@ -90,12 +97,18 @@ class _Example:
 
 def _forecast(options: Predict, sources: Sources) -> Predicting:
     model = read_model(sources.text(options.model, "MODEL"), file_name(options.model))
-    if not isinstance(model, SavedRegression):
+    if isinstance(model, SavedClassifier):
         return Classes(model, options, sources)
-    family = model.frame.family
-    if family.labelled:
-        return Ranks(model, options, sources)
-    return Chances(model, options, sources) if family.takes == "trials" else Amounts(model, options)
+    held: PredictiveModel
+    if isinstance(model, SavedRegression):
+        held = Regression(model)
+        if model.frame.family.labelled:
+            return Ranks(held, options, sources)
+    else:
+        from bayescli.commands.predict._written import Written
+
+        held = Written(model)
+    return Chances(held, options, sources) if held.classes else Amounts(held, options)
 
 
 def run(options: Predict, sources: Sources) -> Report:

@@ -6,46 +6,30 @@ import numpy as np
 
 from bayescli.commands.common.summaries import asked_about, interval_name
 from bayescli.commands.predict._decisions import DECISION_OPTIONS
+from bayescli.commands.predict._models import MOST_DRAWN, FromModel, PredictiveModel, row_labels
 from bayescli.commands.predict._predicting import Added
-from bayescli.commands.predict._regressions import MOST_DRAWN, Regression, row_labels
 from bayescli.core._counts import LARGEST_COUNT
-from bayescli.core.arrays import Array
-from bayescli.core.models import predictive
-from bayescli.core.models.mixture import CoefficientMixture
-from bayescli.core.models.sample import Inputs, Sample
 from bayescli.figures import Figure, Forest
-from bayescli.inputs.saved_models import SavedRegression
 from bayescli.inputs.tables import Batch
 from bayescli.options.prediction import Predict
 from bayescli.phrases import between, number, percent
 
 
-class Amounts(Regression):
+class Amounts(FromModel[PredictiveModel]):
     """A new measurement or count, with its interval."""
 
     added = ("prediction", "prediction_sd", "prediction_lower", "prediction_upper", "fit_sd")
 
-    def __init__(self, model: SavedRegression, options: Predict) -> None:
+    def __init__(self, model: PredictiveModel, options: Predict) -> None:
         super().__init__(model)
-        when = f"with a {self._family.name} model, which has no classes"
+        when = f"with a {model.family_name} model, which has no classes"
         options.forbid(*DECISION_OPTIONS, when=when)
-        self._options, self.inputs, source = options, asked_about(options), self._source
-        if isinstance(source, CoefficientMixture) and source.df <= 2 and np.any(source.noise):
-            self.notes.append("The model had too few rows for a finite sd. Its intervals hold.")
-        if self._family.takes == "se" and not self._family.auxiliaries:
-            self.notes.append("The intervals are for the true value, before any sampling error.")
-
-    def _columns(self, inputs: Inputs, exposure: Array | None) -> list[Array]:
-        level, kind = self._options.level, self._options.interval
-        new = predictive.amounts(self._source, inputs, exposure, level, kind)
-        if isinstance(self._source, Sample) and np.isinf(new.sd).all():
-            self._note("The model's tails may be too heavy for a finite sd. Its intervals hold.")
-        return [new.mean, new.sd, new.lower, new.upper, new.fit_sd]
+        self._options, self.inputs = options, asked_about(options)
 
     def predict(self, batch: Batch) -> Added:
-        columns = self._where_sound(batch, len(self.added), self._columns)
+        columns = self._model.amounts(batch, self._options.level, self._options.interval)
         added: Added = dict(zip(self.added, columns, strict=True))
-        for key in self.added[2:4] if self._family.support.discrete else ():
+        for key in self.added[2:4] if self._model.is_whole else ():
             gaps = np.isnan(added[key])
             if (added[key][~gaps] <= LARGEST_COUNT).all():
                 whole = np.nan_to_num(added[key]).astype(np.int64)
@@ -62,12 +46,11 @@ class Amounts(Regression):
     def steps(self, row: int, first: dict[str, Any]) -> list[str]:
         mean, sd, lower, upper, fit_sd = (first[key] for key in self.added)
         rule = "has the stated probability"
-        if self._family.support.discrete:
+        if self._model.is_whole:
             rule = "has at least the stated probability, as counts are whole"
         exposed = f", for its {self._model.exposure}" if self._model.exposure else ""
         return [
-            self._posterior_step(),
-            self._likelihood_step(self._response),
+            *self._model.steps(self._response),
             f"Mean: over the posterior, the expected {self._response} of row {row}{exposed} has "
             f"the mean {number(mean)} and the sd {number(fit_sd)}, which is fit_sd.",
             f"New observation: add to that variance the row's own, which gives sd {number(sd)}.",

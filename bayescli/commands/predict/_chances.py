@@ -1,4 +1,4 @@
-"""Forecasts of a class or a rank, from a regression."""
+"""Forecasts of a class or a rank, from a posterior."""
 
 from typing import Any
 
@@ -6,13 +6,10 @@ import numpy as np
 
 from bayescli.commands.common.summaries import asked_about, interval_name
 from bayescli.commands.predict._decisions import decider
+from bayescli.commands.predict._models import MOST_DRAWN, FromModel, PredictiveModel, row_labels
 from bayescli.commands.predict._predicting import Added
-from bayescli.commands.predict._regressions import MOST_DRAWN, Regression, row_labels
-from bayescli.core.arrays import Array
-from bayescli.core.models import predictive
-from bayescli.core.models.sample import Inputs, Sample
+from bayescli.commands.predict._regressions import Regression
 from bayescli.figures import Bars, Figure, Forest
-from bayescli.inputs.saved_models import SavedRegression
 from bayescli.inputs.sources import Sources
 from bayescli.inputs.tables import Batch
 from bayescli.options.prediction import Predict
@@ -21,13 +18,13 @@ from bayescli.phrases import between, listed, number, percent, quoted
 _CAUTION = "Extrapolation beyond the training data, where the model may not hold"
 
 
-class Chances(Regression):
+class Chances(FromModel[PredictiveModel]):
     """The probability of the positive class with its interval, and a decision."""
 
     added = ("probability", "decision", "probability_lower", "probability_upper")
     caution = _CAUTION
 
-    def __init__(self, model: SavedRegression, options: Predict, sources: Sources) -> None:
+    def __init__(self, model: PredictiveModel, options: Predict, sources: Sources) -> None:
         super().__init__(model)
         self._options, self._positive = options, model.classes[1]
         self._decider = decider(options, sources, model.classes, self._positive)
@@ -35,10 +32,7 @@ class Chances(Regression):
         self.inputs = {"positive": self._positive} | self._decider.inputs | asked_about(options)
 
     def predict(self, batch: Batch) -> Added:
-        level, kind = self._options.level, self._options.interval
-        p, lower, upper = self._where_sound(
-            batch, 3, lambda inputs, _: predictive.chances(self._source, inputs, level, kind)
-        )
+        p, lower, upper = self._model.chances(batch, self._options.level, self._options.interval)
         decisions = self._decider.decisions(np.column_stack([1 - p, p]))
         return dict(zip(self.added, (p, decisions, lower, upper), strict=True))
 
@@ -55,8 +49,7 @@ class Chances(Regression):
             between(first["probability_lower"], first["probability_upper"]),
         )
         return [
-            self._posterior_step(),
-            self._likelihood_step(quoted(self._positive)),
+            *self._model.steps(quoted(self._positive)),
             f"Average: over the posterior, that is {number(p)} for row {row}, with its "
             f"{interval_name(self._options)} {ends}. Putting in the best coefficients alone, as "
             "R's predict does, ignores the doubt about them and gives a probability further from "
@@ -71,24 +64,20 @@ class Chances(Regression):
         return self._curve(batch, added, label, "credible interval") or [forest]
 
 
-class Ranks(Regression):
+class Ranks(FromModel[Regression]):
     """The probability of each of several labels, and a decision."""
 
     caution = _CAUTION
 
-    def __init__(self, model: SavedRegression, options: Predict, sources: Sources) -> None:
+    def __init__(self, model: Regression, options: Predict, sources: Sources) -> None:
         super().__init__(model)
         self._decider = decider(options, sources, model.classes)
         self.actions = self._decider.actions
         self._keys = [f"p_{label}" for label in model.classes]
         self.added, self.inputs = [*self._keys, "decision"], self._decider.inputs
 
-    def _shares(self, inputs: Inputs, _: Array | None) -> list[Array]:
-        assert isinstance(self._source, Sample)
-        return list(self._family.shares(*self._source.values(inputs)).mean(axis=1))
-
     def predict(self, batch: Batch) -> Added:
-        shares = self._where_sound(batch, len(self._keys), self._shares)
+        shares = self._model.shares(batch)
         return dict(zip(self.added, [*shares, self._decider.decisions(shares.T)], strict=True))
 
     def meaning(self, row: int, first: dict[str, Any]) -> str:
@@ -103,8 +92,7 @@ class Ranks(Regression):
         pairs = zip(chances, self._model.classes, strict=True)
         each = listed((f"{number(p)} for {quoted(label)}" for p, label in pairs), most=8)
         return [
-            self._posterior_step(),
-            self._likelihood_step(self._response),
+            *self._model.steps(self._response),
             f"Average: over the posterior, row {row} has the probabilities {each}.",
             self._decider.step(chances, first["decision"]),
         ]

@@ -33,6 +33,7 @@ class Predicting(ABC):
     caution: str  # opens the note on the rows that have `Doubts.cautions`
     numbers: Sequence[str]
     labels: Sequence[str]
+    reads_dates = False  # among its numbers, as days
     added: Sequence[str]
     actions: Sequence[str] = ()  # what the column `decision` can hold
     inputs: dict[str, Any]

@@ -4,17 +4,19 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from bayescli.commands.predict._predicting import Added, Doubts, Predicting
+from bayescli.commands.predict._models import PredictiveModel
+from bayescli.commands.predict._predicting import Doubts
 from bayescli.core.arrays import Array, Mask
+from bayescli.core.distributions import IntervalKind
+from bayescli.core.models import predictive
+from bayescli.core.models.mixture import CoefficientMixture, Prediction
 from bayescli.core.models.sample import Inputs, Sample
-from bayescli.figures import Band, Chart, Figure, Series
 from bayescli.inputs.formulas.design import first_faults
 from bayescli.inputs.formulas.frame import each_once
 from bayescli.inputs.saved_models import SavedRegression
 from bayescli.inputs.tables import Batch
 from bayescli.phrases import between, counted, quoted
 
-MOST_DRAWN = 30
 _WORKING_CELLS = 2**16  # rows times components, each of which may have a hundred nodes
 _SKEWED = 1.0  # an sd of the linear predictor at which a normal approximation fails
 _TOO_LARGE = "Some predictions are beyond float range, so their cells are empty. Check the units."
@@ -29,29 +31,24 @@ _UNCHECKED = (
 )
 
 
-def row_labels(batch: Batch) -> list[str]:
-    """Labels for the rows that a picture has room for."""
-    return [f"row {row}" for row in batch.rows[:MOST_DRAWN]]
-
-
-class Regression(Predicting):
+class Regression(PredictiveModel):
     """A saved regression, whatever it predicts."""
 
-    caution = "Extrapolation beyond the training data, where the intervals may be too narrow"
-
     def __init__(self, model: SavedRegression) -> None:
-        self._model, self._response = model, model.frame.design.response_name
-        self._source, self._family = model.predictive, model.frame.family
-        self.title = f"{self._family.title} model's predictions of {self._response}"
-        exposure = [model.exposure] if model.exposure else []
-        self.numbers, self.labels = each_once(model.number_columns, exposure), model.label_columns
-        self.width = sum(len(d.column_names) for d in (*model.frame.designs, *model.other_designs))
-        if model.frame.all_factors:
-            self.caution = "Beyond the training data"
-
-    def _note(self, note: str) -> None:
-        if note not in self.notes:
-            self.notes.append(note)
+        frame, source = model.frame, model.predictive
+        self._model, self._source, self._family = model, source, frame.family
+        self.title, self.family_name = frame.family.title, frame.family.name
+        self.response, self.classes = frame.design.response_name, model.classes
+        self.is_whole, self.has_groups = frame.family.support.discrete, bool(frame.all_factors)
+        self.exposure, self.labels = model.exposure, model.label_columns
+        self.numbers = each_once(model.number_columns, [model.exposure] if model.exposure else [])
+        designs = (*frame.designs, *model.other_designs)
+        self.width = sum(len(design.column_names) for design in designs)
+        self.reads_dates = any(design.reads_dates for design in designs)
+        if isinstance(source, CoefficientMixture) and source.df <= 2 and np.any(source.noise):
+            self.note("The model had too few rows for a finite sd. Its intervals hold.")
+        if self._family.takes == "se" and not self._family.auxiliaries:
+            self.note("The intervals are for the true value, before any sampling error.")
 
     def _inputs(self, batch: Batch) -> tuple[Inputs, dict[str, Mask], Mask]:
         """The rows as the model reads them, those with each fault, and those with none."""
@@ -81,9 +78,9 @@ class Regression(Predicting):
                 reason = f"a new level of {quoted(factor.name)}, drawn from the population"
                 cautions[reason] = (codes < 0) & sound
         if any(call.kind.reads_time for call in self._model.frame.calls):
-            self._note(_LONG_RUN)
+            self.note(_LONG_RUN)
         if self._is_rough(inputs.fixed, sound):
-            self._note(_UNCHECKED)
+            self.note(_UNCHECKED)
         return Doubts(faults, cautions)
 
     def _where_sound(
@@ -102,10 +99,33 @@ class Regression(Predicting):
                 own = None if exposure is None else exposure[rows]
                 results[:, rows] = predict(inputs.take(rows), own)
         if not np.isfinite(results[0, sound]).all():
-            self._note(_TOO_LARGE)
+            self.note(_TOO_LARGE)
         return results
 
-    def _posterior_step(self) -> str:
+    def amounts(self, batch: Batch, level: float, kind: IntervalKind) -> Array:
+        def columns(inputs: Inputs, exposure: Array | None) -> Prediction:
+            new = predictive.amounts(self._source, inputs, exposure, level, kind)
+            if isinstance(self._source, Sample) and np.isinf(new.sd).all():
+                self.note("The model's tails may be too heavy for a finite sd. Its intervals hold.")
+            return new
+
+        return self._where_sound(batch, 5, columns)
+
+    def chances(self, batch: Batch, level: float, kind: IntervalKind) -> Array:
+        return self._where_sound(
+            batch, 3, lambda inputs, _: predictive.chances(self._source, inputs, level, kind)
+        )
+
+    def shares(self, batch: Batch) -> Array:
+        """The probability of each of the `classes`, for a family of labels."""
+
+        def columns(inputs: Inputs, _: Array | None) -> list[Array]:
+            assert isinstance(self._source, Sample)
+            return list(self._family.shares(*self._source.values(inputs)).mean(axis=1))
+
+        return self._where_sound(batch, len(self.classes), columns)
+
+    def steps(self, subject: str) -> list[str]:
         source, held = self._source, "the coefficients"
         form = "exact" if self._family.auxiliaries else "a normal approximation"
         if isinstance(source, Sample):
@@ -115,23 +135,9 @@ class Regression(Predicting):
         elif (count := len(source.weights)) > 1:
             draws = not source.parts[0].axes.size
             form = counted(count, "draw") if draws else f"a mixture of {count:,} components"
-        return (
+        return [
             f"Posterior: the file holds the posterior of {held} ({form}). The prior and "
-            "the likelihood of the training rows are already in it."
-        )
-
-    def _likelihood_step(self, subject: str) -> str:
-        return (
+            "the likelihood of the training rows are already in it.",
             f"Likelihood: {subject} is {self._family.likelihood}, where eta is the sum of each "
-            "coefficient times its column, with any effects of groups and curves."
-        )
-
-    def _curve(self, batch: Batch, added: Added, y_label: str, band: str) -> list[Figure]:
-        """The predictions along the model's only column, if it has just one."""
-        if self.labels or len(self.numbers) != 1 or np.ptp(batch.numbers[self.numbers[0]]) == 0:
-            return []
-        x, order = np.unique(batch.numbers[self.numbers[0]], return_index=True)
-        key = self.added[0]
-        ends = [added[f"{key}_{end}"][order].astype(float) for end in ("lower", "upper")]
-        series = [Series(key, x, added[key][order])]
-        return [Chart(self.title, self.numbers[0], y_label, series, [Band(band, x, *ends)])]
+            "coefficient times its column, with any effects of groups and curves.",
+        ]

@@ -1,27 +1,44 @@
 """The distribution of each row's response, given each of some draws of the unknowns."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bayescli.core.arrays import Array, Mask, floats
+from bayescli.core.distributions.normal import LocationScale
 from bayescli.core.language.families import Marginals
 from bayescli.core.language.graph import Node, Values, evaluate, placeholder
-from bayescli.core.language.laws import Law
+from bayescli.core.language.laws import Law, LawComponent
 from bayescli.core.language.sums import possible
 from bayescli.errors import InputError
 
 
+def _centre(marginals: Marginals) -> Array:
+    return marginals.mode if isinstance(marginals, LocationScale) else marginals.mean
+
+
 @dataclass(frozen=True, eq=False)
-class Conditional:
+class RowDistributions:
     """Results are shaped (draws, rows). Most raise InputError if an argument is out of range."""
 
     law: Law
     given: Values
     shape: tuple[int, int]
+
+    @classmethod
+    def at(cls, law: Law, values: Sequence[Array]) -> "RowDistributions":
+        """From the values of `law.nodes`, each shaped (draws, rows)."""
+        given = {placeholder(values[0].shape[1]): value[:, None] for value in values}
+        nodes = iter(given)
+        parts = []
+        for part in law.parts:
+            weight, *arguments = islice(nodes, 1 + len(part.arguments))
+            parts.append(LawComponent(part.name, tuple(arguments), weight))
+        return cls(Law(tuple(parts)), given, (len(values[0]), values[0].shape[1]))
 
     @cached_property
     def _values(self) -> Values:
@@ -32,13 +49,17 @@ class Conditional:
         """Of one of the law's weights or arguments."""
         return np.broadcast_to(self._values[node][:, 0], self.shape)
 
+    def take(self, rows: Mask) -> "RowDistributions":
+        """Some of the rows."""
+        return self.at(self.law, [self.value(node)[:, rows] for node in self.law.nodes])
+
     def faults(self) -> Iterator[tuple[str, Mask]]:
         """Each rule that is broken, with the rows that break it in some draw."""
         for part in self.law.parts:
             if (broken := ~(self.value(part.weight) >= 0)).any():
-                yield "a mixture's weights must be from 0 to 1", broken.any(axis=0)
+                yield "a mixture's weights must be from 0 to 1", np.asarray(broken.any(axis=0))
             for rule, broken, _ in part.faults([self.value(node) for node in part.arguments]):
-                yield rule, broken.any(axis=0)
+                yield rule, np.asarray(broken.any(axis=0))
 
     @cached_property
     def components(self) -> list[Marginals]:
@@ -56,13 +77,21 @@ class Conditional:
 
     @cached_property
     def mean(self) -> Array:
-        """NaN or infinite where the tails are too heavy."""
-        return self._mixed(lambda each: each.mean)
+        """Infinite where a tail is too heavy. A symmetric family's is always its centre."""
+        return self._mixed(_centre)
 
     @cached_property
     def variance(self) -> Array:
-        """By the law of total variance, for a mixture."""
-        return self._mixed(lambda each: each.variance + (each.mean - self.mean) ** 2)
+        """By the law of total variance, for a mixture. Infinite where a tail is too heavy."""
+        total = self._mixed(lambda each: each.variance + (_centre(each) - self.mean) ** 2)
+        return np.where(np.isnan(total), np.inf, total)
+
+    @property
+    @np.errstate(all="ignore")
+    def leverage(self) -> Array:
+        """For each row, the variance of its mean over the draws, as a share of its noise."""
+        noise = self._mixed(lambda c: c.scale**2 if isinstance(c, LocationScale) else c.variance)
+        return floats(np.minimum(np.nan_to_num(self.mean.var(axis=0) / noise.mean(axis=0)), 1))
 
     def cdf(self, at: ArrayLike) -> Array:
         """P(Y ≤ at)."""

@@ -6,7 +6,7 @@ A log density is undefined where a parameter is out of range, which rules that p
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -222,7 +222,8 @@ def _integer_counts(lo: Array, hi: Array) -> WholeNumbers:
 
 
 def _named(name: str, *graphs: Any, **traits: Any) -> dict[str, WrittenFamily]:
-    return {name: WrittenFamily(NAMED[name].parameters, *graphs, named=NAMED[name], **traits)}
+    family = WrittenFamily(NAMED[name].parameters, *graphs, **traits)
+    return {name: replace(family, named=NAMED[name])}
 
 
 FAMILIES = {

@@ -17,7 +17,7 @@ WEIGHT_SLACK = 1e-6
 
 
 @dataclass(frozen=True)
-class Component:
+class LawComponent:
     """A family with its arguments, and its weight in a mixture."""
 
     name: str
@@ -71,7 +71,7 @@ class Component:
         with np.errstate(all="ignore"):
             return self.family.at(*values).draws(count, rng)
 
-    def widened(self, factor: float) -> "Component":
+    def widened(self, factor: float) -> "LawComponent":
         """With `factor` times the spread, if every argument is a number and there is a rule."""
         if not all(node.is_constant and node.width == 1 for node in self.arguments):
             return self
@@ -86,14 +86,14 @@ class Component:
             numbers = named.widened(numbers, factor)
         else:
             return self
-        return Component(name, tuple(map(constant, numbers)), self.weight)
+        return LawComponent(name, tuple(map(constant, numbers)), self.weight)
 
 
 @dataclass(frozen=True)
 class Law:
     """One part, or several that are all continuous or all whole."""
 
-    parts: tuple[Component, ...]
+    parts: tuple[LawComponent, ...]
 
     @property
     def nodes(self) -> list[Node]:
@@ -131,7 +131,7 @@ class Law:
         """The same families, with each weight and argument changed."""
         return Law(
             tuple(
-                Component(part.name, tuple(map(change, part.arguments)), change(part.weight))
+                LawComponent(part.name, tuple(map(change, part.arguments)), change(part.weight))
                 for part in self.parts
             )
         )

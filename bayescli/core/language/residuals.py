@@ -12,14 +12,14 @@ import numpy as np
 from scipy import special
 
 from bayescli.core._dispersion import Dispersion
-from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.arrays import Array, floats
 from bayescli.core.checks.counts import ExtraZeros, extra_zeros
 from bayescli.core.checks.evidence import Misfit, Projection
 from bayescli.core.checks.shape import shape_misfit
 from bayescli.core.distributions import Distribution
 from bayescli.core.distributions.normal import LocationScale
-from bayescli.core.language.conditional import Conditional
-from bayescli.core.language.graph import Values, inputs_of
+from bayescli.core.language.conditional import RowDistributions
+from bayescli.core.language.graph import Node, Values
 from bayescli.core.language.model import Observation
 from bayescli.core.language.solving import WrittenPosterior
 
@@ -41,7 +41,7 @@ def _independent(differences: Array) -> Array:
     """Without those that are nothing, or repeat earlier ones, but for the error of differencing."""
     lengths = np.linalg.norm(differences, axis=1, keepdims=True)
     units = (differences / lengths)[lengths[:, 0] > 1e-10]
-    return floats(units[abs(np.linalg.qr(units.T, "r").diagonal()) > 1e-4])
+    return floats(units[abs(np.diagonal(np.linalg.qr(units.T, "r"))) > 1e-4])
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,30 +51,24 @@ class WrittenResiduals:
     posterior: WrittenPosterior
     seen: Observation
 
-    def _at(self, given: Values) -> Conditional:
+    def _at(self, given: Values) -> RowDistributions:
         draws = max(map(len, given.values()), default=1)
-        return Conditional(self.seen.law, given, (draws, len(self.seen.values)))
-
-    def _draws(self, chosen: Indices) -> Values:
-        needed = inputs_of(self.seen.law.nodes)
-        return {
-            node: all_[chosen] for node, all_ in self.posterior.values.items() if node in needed
-        }
+        return RowDistributions(self.seen.law, given, (draws, len(self.seen.values)))
 
     @cached_property
     def _candidates(self) -> Values:
-        return self._draws(self.posterior.spaced(_CANDIDATES))
+        return self.posterior.conditional(self.seen, self.posterior.spaced(_CANDIDATES)).given
 
     @cached_property
-    def fit(self) -> Conditional:
+    def fit(self) -> RowDistributions:
         """At a draw of typical likelihood, so that chance has little say in a doubt."""
         totals = self._at(self._candidates).log_density(self.seen.values).sum(axis=1)
         typical = np.argsort(totals)[[len(totals) // 2]]
         return self._at({node: draws[typical] for node, draws in self._candidates.items()})
 
-    def _nudged(self) -> Conditional:
+    def _nudged(self) -> RowDistributions:
         """The fit, and then with each of a few unknowns moved a little towards another draw."""
-        point, moves = self.fit.given, []
+        point, moves = self.fit.given, list[tuple[Node, int]]()
         free = [
             u.node for u in self.posterior.model.fitted if u.node in point and not u.law.is_whole
         ]
@@ -160,7 +154,8 @@ class WrittenResiduals:
         """Compares the log densities of the rows with those of replicates, draw by draw."""
         y = self.seen.values
         count = int(np.clip(_CELLS / len(y), _LEAST_REPLICATES, _MOST_REPLICATES))
-        fits = self._at(self._draws(rng.integers(self.posterior.solution.count, size=count)))
+        chosen = rng.integers(self.posterior.solution.count, size=count)
+        fits = self.posterior.conditional(self.seen, chosen)
         real, replicated = fits.log_density(y), fits.log_density(fits.draw(rng))
         overall = np.nan_to_num((replicated - real).mean(axis=1))
         worst = np.nan_to_num(replicated.min(axis=1) - real.min(axis=1))

@@ -7,9 +7,10 @@ import numpy as np
 
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution
-from bayescli.core.language.graph import Node, Values, evaluate
+from bayescli.core.language.conditional import RowDistributions
+from bayescli.core.language.graph import Node, Values, evaluate, inputs_of
 from bayescli.core.language.marginals import Atoms, SampledMarginal
-from bayescli.core.language.model import WrittenModel
+from bayescli.core.language.model import Observation, WrittenModel
 from bayescli.core.language.panels import UnresolvedError
 from bayescli.core.language.propriety import require_proper
 from bayescli.core.language.quadrature import integrate_model, suits_quadrature
@@ -39,6 +40,11 @@ class WrittenPosterior:
         """The places of some evenly spaced draws."""
         count = self.solution.count
         return np.arange(min(most, count)) * count // min(most, count)
+
+    def conditional(self, seen: Observation, chosen: Indices) -> RowDistributions:
+        """The distribution of some data at each of the `chosen` draws."""
+        given = {node: self.values[node][chosen] for node in inputs_of(seen.law.nodes)}
+        return RowDistributions(seen.law, given, (len(chosen), len(seen.values)))
 
     @cached_property
     def draws(self) -> Array:

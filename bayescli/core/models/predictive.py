@@ -3,8 +3,9 @@
 It is held as a `Sample`, or as a mixture of normals where that keeps a closed form exact.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -105,6 +106,14 @@ class _SampledCounts(CountMixture):
 
 
 @np.errstate(all="ignore")
+def new_responses(family: Family, values: Values, level: float, kind: IntervalKind) -> Prediction:
+    """One in each row, averaged over the draws of the family's `values`."""
+    new, means = _Responses(family, values), family.mean(*values)
+    ends = (_SampledCounts(new) if family.support.discrete else new).interval(level, kind)
+    return Prediction(means.mean(axis=0), new.sd, *ends, means.std(axis=0))
+
+
+@np.errstate(all="ignore")
 def amounts(
     source: Source, inputs: Inputs, exposure: Array | None, level: float, kind: IntervalKind
 ) -> Prediction:
@@ -113,13 +122,12 @@ def amounts(
     if isinstance(source, CoefficientMixture):
         return source.predict(inputs.fixed, level, kind, inputs.offset + log_exposure)
     eta, *auxiliary = source.values(inputs)
-    new = _Responses(family, [eta + log_exposure, *auxiliary])
-    means = family.mean(*new.values)
-    mean, fit_sd = means.mean(axis=0), means.std(axis=0)
     if family.takes == "se" and not auxiliary:
-        return Prediction(mean, fit_sd, *_ends(source, inputs, level, kind), fit_sd)
-    ends = (_SampledCounts(new) if family.support.discrete else new).interval(level, kind)
-    return Prediction(mean, new.sd, *ends, fit_sd)
+        means = family.mean(eta)
+        fit_sd = means.std(axis=0)
+        ends = interval_from(partial(_mean_quantiles, source, inputs), level, kind)
+        return Prediction(means.mean(axis=0), fit_sd, *ends, fit_sd)
+    return new_responses(family, [eta + log_exposure, *auxiliary], level, kind)
 
 
 def _mean_quantiles(source: Source, inputs: Inputs, areas: Array) -> Array:
@@ -134,9 +142,12 @@ def mean_band(source: Source, inputs: Inputs, level: float) -> Array:
     return _mean_quantiles(source, inputs, np.array([1 - level, 1, 1 + level]) / 2)
 
 
-def _ends(source: Source, inputs: Inputs, level: float, kind: IntervalKind) -> tuple[Array, Array]:
+def interval_from(
+    quantiles: Callable[[Array], Array], level: float, kind: IntervalKind
+) -> tuple[Array, Array]:
+    """For each row, from a function that gives its quantiles as (areas, rows)."""
     below = (1 - level) * (_SHARES_BELOW if kind == "hdi" else floats([0.5]))
-    lower, upper = np.split(_mean_quantiles(source, inputs, np.append(below, below + level)), 2)
+    lower, upper = np.split(quantiles(np.append(below, below + level)), 2)
     best, rows = np.argmin(upper - lower, axis=0), np.arange(lower.shape[1])
     return lower[best, rows], upper[best, rows]
 
@@ -147,7 +158,7 @@ def chances(source: Source, inputs: Inputs, level: float, kind: IntervalKind) ->
         mean = source.probability(inputs.fixed, inputs.offset)
     else:
         mean = source.family.mean(*source.values(inputs)).mean(axis=0)
-    return [mean, *_ends(source, inputs, level, kind)]
+    return [mean, *interval_from(partial(_mean_quantiles, source, inputs), level, kind)]
 
 
 def cheapest_actions(probabilities: Array, losses: Array) -> Indices:

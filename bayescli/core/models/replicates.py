@@ -54,51 +54,25 @@ def follow_up(times: Array, still_followed: Array) -> Callable[..., Array]:
     return ends
 
 
-class Replicates:
-    """Running statistics of the data, which are line 0 of every array, and of the replicates.
+def replicate_count(n: int, draws: int) -> int:
+    """How many data sets of `n` rows are worth drawing."""
+    return min(max(_CELLS // n, _LEAST_REPLICATES), _MOST_REPLICATES, draws)
 
-    `scores` are the numbers that stand for ranks. `ends` is a result of `follow_up`.
-    """
 
-    def __init__(
-        self,
-        sample: Sample,
-        n: int,
-        seed: int,
-        scores: Array | None = None,
-        ends: Callable[..., Array] | None = None,
-    ) -> None:
-        self._sample = sample.thinned(min(max(_CELLS // n, _LEAST_REPLICATES), _MOST_REPLICATES))
-        self._rng, self._scores, self._ends = np.random.default_rng(seed), scores, ends
-        self.count, self._n = len(self._sample), n
+class ReplicateStatistics:
+    """Running statistics of `n` rows, which are line 0 of every array, and of their replicates."""
+
+    def __init__(self, count: int, n: int, seed: int, zeros_matter: bool = False) -> None:
+        self.count, self._n, self.rng = count, n, np.random.default_rng(seed)
         self._origin = np.nan  # sums are taken about it, against cancellation
         self._sums = np.zeros((3, self.count + 1))
         self._weighted, self._precision = np.zeros((2, self.count + 1)), 0.0
         self._least, self._most = np.full((2, self.count + 1), [[np.inf], [-np.inf]])
-        self._zeros_matter = False
+        self._zeros_matter = zeros_matter
         self._shown: list[Array] = []
-        self.whole = True  # whether all the data are whole numbers
 
-    @np.errstate(all="ignore")
-    def add(self, inputs: Inputs, outcomes: Outcomes) -> None:
-        """Some of the rows that were fitted, with their trials, exposures or errors."""
-        family = outcomes.family
-        counted = family.takes == "exposure" or (
-            family.takes == "trials" and outcomes.size is not None
-        )
-        self._zeros_matter = counted or bool(family.support.atoms)
-        self.whole &= bool((outcomes.y == outcomes.y.round()).all())
-        for rows, parameters in self._sample.pieces(inputs):
-            part = outcomes.take(rows)
-            drawn = part.draw(self._rng, *parameters)
-            if self._ends is not None:
-                drawn = np.minimum(drawn, self._ends(self._rng, part.y, part.censored, self.count))
-            values = np.vstack([part.y, drawn])
-            if self._scores is not None:
-                values = self._scores[values.astype(np.intp)]
-            self._include(values, part.size if family.takes == "se" else None)
-
-    def _include(self, values: Array, errors: Array | None) -> None:
+    def include(self, values: Array, errors: Array | None = None) -> None:
+        """Some rows of the data over those of each replicate, with any known errors."""
         if np.isnan(self._origin):
             self._origin = values[0, 0]
         gaps = values - self._origin
@@ -110,7 +84,7 @@ class Replicates:
             self._weighted += [gaps @ errors**-2.0, gaps**2 @ errors**-2.0]
             self._precision += float((errors**-2.0).sum())
         lines = np.linspace(0, self.count, _SHOWN_REPLICATES + 1).astype(np.intp)
-        kept = self._rng.random(values.shape[1]) < _SHOWN_ROWS / self._n
+        kept = self.rng.random(values.shape[1]) < _SHOWN_ROWS / self._n
         self._shown.append(values[lines][:, kept])
 
     @property
@@ -142,3 +116,39 @@ class Replicates:
                 observed, floats(np.where(tied, observed, replicated))
             )
         return checks
+
+
+class Replicates(ReplicateStatistics):
+    """Of a regression. `scores` stand for ranks, and `ends` is a result of `follow_up`."""
+
+    def __init__(
+        self,
+        sample: Sample,
+        n: int,
+        seed: int,
+        scores: Array | None = None,
+        ends: Callable[..., Array] | None = None,
+    ) -> None:
+        self._sample = sample.thinned(replicate_count(n, len(sample)))
+        super().__init__(len(self._sample), n, seed)
+        self._scores, self._ends = scores, ends
+        self.whole = True  # whether all the data are whole numbers
+
+    @np.errstate(all="ignore")
+    def add(self, inputs: Inputs, outcomes: Outcomes) -> None:
+        """Some of the rows that were fitted, with their trials, exposures or errors."""
+        family = outcomes.family
+        counted = family.takes == "exposure" or (
+            family.takes == "trials" and outcomes.size is not None
+        )
+        self._zeros_matter = counted or bool(family.support.atoms)
+        self.whole &= bool((outcomes.y == outcomes.y.round()).all())
+        for rows, parameters in self._sample.pieces(inputs):
+            part = outcomes.take(rows)
+            drawn = part.draw(self.rng, *parameters)
+            if self._ends is not None:
+                drawn = np.minimum(drawn, self._ends(self.rng, part.y, part.censored, self.count))
+            values = np.vstack([part.y, drawn])
+            if self._scores is not None:
+                values = self._scores[values.astype(np.intp)]
+            self.include(values, part.size if family.takes == "se" else None)

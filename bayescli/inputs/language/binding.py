@@ -36,6 +36,7 @@ class Bound:
     targets: dict[str, Statement]
     observed: dict[Observation, Statement]
     scopes: dict[Observation, RowScope]  # of those that use the table
+    summaries: dict[str, float]  # as `Builder.summaries`
     slips: list[str]  # notes on names that may be mistyped columns
     notes: list[str]
 
@@ -50,15 +51,33 @@ class Bound:
 
         return [seen for seen in self.observed if not is_factor(seen)]
 
+    def predicted_response(self) -> Observation:
+        """What a saved model predicts: the last response that is made of columns."""
+        responses = [
+            s for s in self.responses if s in self.scopes and self.observed[s].left.columns
+        ]
+        if not responses:
+            raise UsageError(
+                "A saved model predicts a column of new rows, but no column is the response here. "
+                "To keep the posterior, write its draws with --draws-file."
+            )
+        if self.scopes[responses[-1]].has_lags:
+            raise UsageError(
+                "A model with lag() cannot be saved, as predict takes each row alone. Make the lag "
+                "a column of the table, or use `bayescli forecast`."
+            )
+        return responses[-1]
+
 
 @dataclass
 class _Binder:
     names: SymbolTable
+    table: Table | None
     labels_of: Callable[[str], list[str]]
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.batch = read_columns(self.names, self.notes)
+        self.batch = read_columns(self.names, self.table, self.notes)
         self.builder = Builder(self.names, self.batch, self.labels_of)
         self.unknown_count = 0
         self.scalars = Scope()
@@ -222,7 +241,7 @@ def bind(
     `if_unused` is the advice for a table that holds none of the model's names.
     """
     names = SymbolTable(statements, table)
-    binder = _Binder(names, labels_of)
+    binder = _Binder(names, table, labels_of)
     if table and binder.batch is None:
         problem = (
             f"The model names no column of {table.name}, which has "
@@ -244,5 +263,13 @@ def bind(
     )
     slips = list(names.lookalikes())
     return Bound(
-        model, statements, table, names.targets, observed, binder.scopes, slips, binder.notes
+        model,
+        statements,
+        table,
+        names.targets,
+        observed,
+        binder.scopes,
+        binder.builder.summaries,
+        slips,
+        binder.notes,
     )

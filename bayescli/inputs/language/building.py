@@ -10,7 +10,7 @@ import numpy as np
 from bayescli.core.arrays import Array
 from bayescli.core.language.families import FAMILIES
 from bayescli.core.language.graph import Node, apply, constant, take
-from bayescli.core.language.laws import Component, Law
+from bayescli.core.language.laws import Law, LawComponent
 from bayescli.core.language.logarithms import log_of
 from bayescli.core.language.model import Quantity
 from bayescli.errors import InputError
@@ -41,7 +41,7 @@ class Builder:
         self._names, self._batch, self._labels_of = names, batch, labels_of
         self.quantities: dict[str, Quantity] = {}
         self._operations = 0
-        self._summaries: dict[Expression, Node] = {}
+        self.summaries: dict[str, float] = {}  # each mean() and sd(), by its statement and place
 
     def over_rows(self, build: Callable[[Scope], T]) -> tuple[T, Scope, Scope]:
         """What `build` makes of the complete rows, with their scope and that of all the rows."""
@@ -161,7 +161,7 @@ class Builder:
         return float(data[0][0])
 
     def _summary(self, part: Expression, source: StatementText) -> Node:
-        if part not in self._summaries:
+        if (key := f"{source.number}:{part.place}") not in self.summaries:
             if (data := self._data(part.parts[0], source)) is None:
                 problem = f"{part.operation}() takes a column or a list, and no unknown."
                 raise source.error(problem, part.place)
@@ -169,15 +169,15 @@ class Builder:
             with np.errstate(all="ignore"):
                 mean = np.average(values, weights=weights)
                 sd = np.sqrt(weights @ np.square(values - mean) / (weights.sum() - 1))
-            self._summaries[part] = constant(mean if part.operation == "mean" else sd)
-        return self._summaries[part]
+            self.summaries[key] = float(mean if part.operation == "mean" else sd)
+        return constant(self.summaries[key])
 
     def _parts(
         self, right: Expression, weight: Node, source: StatementText, scope: Scope
-    ) -> Iterator[Component]:
+    ) -> Iterator[LawComponent]:
         operation, inner = right.operation, right.parts
         if operation in FAMILIES:
-            yield Component(
+            yield LawComponent(
                 operation, tuple(self.node(each, source, scope) for each in inner), weight
             )
         elif operation == "+":

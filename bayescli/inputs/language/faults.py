@@ -5,7 +5,7 @@ import numpy as np
 from bayescli.core.arrays import Array, Mask
 from bayescli.core.language.families import FAMILIES
 from bayescli.core.language.graph import Node, ancestry, constant, evaluate, inputs_of
-from bayescli.core.language.laws import WEIGHT_SLACK, Component, Law
+from bayescli.core.language.laws import WEIGHT_SLACK, Law, LawComponent
 from bayescli.errors import InputError
 from bayescli.inputs.language.parser import Statement, walk
 from bayescli.inputs.language.scopes import Scope
@@ -71,14 +71,14 @@ def require_sound(law: Law, statement: Statement, scope: Scope) -> None:
             raise _fault(statement, call.place, scope, broken, problem)
 
 
-def _allowed(part: Component, values: Array) -> Mask:
+def _allowed(part: LawComponent, values: Array) -> Mask:
     allowed = values == np.floor(values) if part.family.whole else np.ones(len(values), bool)
     for inside in part.within(constant(values)):
         allowed = allowed & (inside.value.ravel() == 1 if inside.is_constant else True)
     return np.asarray(allowed)
 
 
-def _range_words(part: Component, row: int) -> str:
+def _range_words(part: LawComponent, row: int) -> str:
     words = ["a whole number"] if part.family.whole else []
     signs = ("above", "below") if part.family.is_open else ("at least", "at most")
     for sign, end in zip(signs, part.support, strict=True):

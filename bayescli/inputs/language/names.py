@@ -6,17 +6,25 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.language.parser import SUMMARIES, Statement, walk
 from bayescli.phrases import listed, quoted
 
-if TYPE_CHECKING:
-    from bayescli.inputs.tables import Table
-
 MAX_DEPTH = 220  # of operations within operations, which keeps every walk within Python's stack
 _NAMED = ("column", "index")
+
+
+class Headings(Protocol):
+    """What is asked of a table, with the meanings that `Table` gives."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def columns(self) -> Sequence[str]: ...
+    def has(self, name: str) -> bool: ...
+    def column(self, name: str, flag: str) -> str: ...
 
 
 def _mentions(statements: Sequence[Statement]) -> Iterator[tuple[Statement, Expression]]:
@@ -65,7 +73,7 @@ class SymbolTable:
     `columns` maps names as typed to the table's own, and `observed` are the other statements.
     """
 
-    def __init__(self, statements: Sequence[Statement], table: Table | None) -> None:
+    def __init__(self, statements: Sequence[Statement], table: Headings | None) -> None:
         self.statements, self.table = statements, table
         self.columns: dict[str, str] = {}
         self.targets: dict[str, Statement] = {}

@@ -60,9 +60,9 @@ def _in_time_order(batch: Batch, table: Table, notes: list[str]) -> Batch:
     return batch.part(np.argsort(times, kind="stable"))
 
 
-def read_columns(names: SymbolTable, notes: list[str]) -> Batch | None:
+def read_columns(names: SymbolTable, table: Table | None, notes: list[str]) -> Batch | None:
     """All the rows, with missing cells kept, since each statement drops its own."""
-    if (table := names.table) is None:
+    if table is None:
         return None
     numbers: list[str] = []
     labels: list[str] = []

@@ -14,6 +14,7 @@ from bayescli.phrases import quoted
 
 if TYPE_CHECKING:
     from bayescli.inputs.tables import Batch, Labels
+    from bayescli.inputs.tables.source import Integers
 
 
 class VariesByRowError(Exception):
@@ -83,6 +84,16 @@ class RowScope(Scope):
     def batch(self) -> Batch:
         """Its rows."""
         return self._batch.part(self.rows)
+
+    @property
+    def table_rows(self) -> Integers:
+        """The number in the table of each place that `rows` can hold."""
+        return self._batch.rows
+
+    @property
+    def has_lags(self) -> bool:
+        """Whether something was looked up in an earlier row."""
+        return len(self._lagged) > 1
 
     @property
     def complete(self) -> Indices:

@@ -1,18 +1,28 @@
 """Tells a model file from anything else, and hands it to the reader for its kind."""
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.saved_models.classifier import CLASSIFIER, SavedClassifier
 from bayescli.inputs.saved_models.earlier import EARLIER
-from bayescli.inputs.saved_models.fields import FORMAT, VERSION, entry, wrong
+from bayescli.inputs.saved_models.fields import (
+    FORMAT,
+    VERSION,
+    WRITTEN,
+    WRITTEN_VERSION,
+    entry,
+    wrong,
+)
 from bayescli.inputs.saved_models.regression import REGRESSION, REGRESSION_VERSION, SavedRegression
 from bayescli.phrases import quoted
 
-_VERSIONS = {CLASSIFIER: VERSION, REGRESSION: REGRESSION_VERSION}
+if TYPE_CHECKING:
+    from bayescli.inputs.saved_models.written import SavedWritten
+
+_VERSIONS = {CLASSIFIER: VERSION, REGRESSION: REGRESSION_VERSION, WRITTEN: WRITTEN_VERSION}
 _VERSIONS |= {kind: version for kind, (version, _) in EARLIER.items()}
-_HOW_TO_SAVE = "Write one with --save MODEL on regress, laplace, select or classify."
+_HOW_TO_SAVE = "Write one with --save MODEL on regress, model, laplace, select or classify."
 _NEWER = "Upgrade bayescli, or fit and save the model again."
 
 
@@ -38,7 +48,7 @@ def _parsed(text: str, name: str) -> dict[str, Any]:
     return data
 
 
-def read_model(text: str, name: str) -> SavedRegression | SavedClassifier:
+def read_model(text: str, name: str) -> "SavedRegression | SavedWritten | SavedClassifier":
     """The model in the text of the file `name`. Anything else raises a UsageError."""
     data = _parsed(text, name)
     version, kind = data.get("version"), data.get("kind")
@@ -56,6 +66,10 @@ def read_model(text: str, name: str) -> SavedRegression | SavedClassifier:
             raise wrong("version")
         if kind == CLASSIFIER:
             return SavedClassifier.from_json(data)
+        if kind == WRITTEN:
+            from bayescli.inputs.saved_models import written
+
+            return written.SavedWritten.from_json(data)
         return SavedRegression.from_json(EARLIER[kind][1](data) if kind in EARLIER else data)
     except InputError as error:
         raise _damaged(name, str(error)) from error

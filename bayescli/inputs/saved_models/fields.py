@@ -12,6 +12,7 @@ from bayescli.errors import InputError
 from bayescli.phrases import quoted
 
 FORMAT, VERSION = "bayescli-model", 1
+WRITTEN, WRITTEN_VERSION = "written", 3  # here, as only such a file should load the language
 
 T = TypeVar("T")
 
