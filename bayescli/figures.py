@@ -61,6 +61,7 @@ class Chart:
     events: Sequence[float] = ()
     events_label: str = ""
     dates: bool = False
+    technical: bool = False  # such as a sampler's trace, which is drawn only on request
 
 
 @dataclass(frozen=True)

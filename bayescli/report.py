@@ -94,7 +94,7 @@ class Rows:
 
 
 # Tables that hold what was asked for, when a result also has others.
-QUESTION_TABLES = ("differences", "contrasts", "slopes", "derived")
+QUESTION_TABLES = ("differences", "contrasts", "slopes", "derived", "interactions")
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,28 @@
 """`bayescli regress`."""
 
+from dataclasses import replace
+
+from bayescli.commands.common.doubts import Refit
 from bayescli.commands.common.formulas import parsed_formulas
-from bayescli.commands.common.models.checking import checked
+from bayescli.commands.common.models.checking import checked, disagreement
 from bayescli.commands.common.models.regression import fit_regression, frame_of
 from bayescli.commands.common.models.report import model_report
+from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.sources import Sources
 from bayescli.options.regress import Regress
 from bayescli.report import Report
 
 
 def run(options: Regress, sources: Sources) -> Report:
-    [formula] = parsed_formulas(options, [options.formula])
-    frame = frame_of(formula, options.family, options, sources)
+    def frame_for(text: str) -> Frame:
+        return frame_of(parsed_formulas(options, [text])[0], options.family, options, sources)
+
+    formula, frame, repair = options.formula, frame_for(options.formula), None
+    plain = not options.given & {"family", "prior", "sigma", "prior_only"}
+    if plain and options.se and not (frame.readers or options.accepts("heterogeneity")):
+        repair = disagreement(frame, sources.table())
+    if repair is not None:
+        frame = frame_for(formula := Refit(formula).adding("(1|row)").formula)
     fitted = fit_regression(frame, options, sources)
-    plain = fitted.is_linear and not options.given & {"family", "prior", "sigma"}
-    return model_report(checked(fitted, options.formula, options, plain), options)
+    fitted = replace(fitted, doubts=[repair] if repair else [])
+    return model_report(checked(fitted, formula, options, plain and fitted.is_linear), options)

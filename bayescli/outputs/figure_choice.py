@@ -63,5 +63,6 @@ def chosen_figures(figures: Sequence[Figure], options: Command) -> tuple[list[Fi
     else:
         # A size or a label is for one picture.
         count = _BY_DEFAULT if options.given.isdisjoint(options.finishing) else 1
-        shown, others = list(figures[:count]), list(names)[count:]
+        main = [n for n, f in names.items() if not (isinstance(f, Chart) and f.technical)][:count]
+        shown, others = [names[n] for n in main], [n for n in names if n not in main]
     return [_finished(figure, options) for figure in shown], others

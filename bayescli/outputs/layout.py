@@ -21,7 +21,8 @@ _FOREMOST = [
     for pattern in (
         r"mean|estimate|difference|prediction|lower|upper|verdict|decision|probability|best"
         r"|change",
-        r"p_(above|below|rope|better|best)|(odds_|hazard_|rate_)?ratio(_lower|_upper)?|bf10|robust"
+        r"p_rope",
+        r"p_(above|below|better|best)|(odds_|hazard_|rate_)?ratio(_lower|_upper)?|bf10|robust"
         r"|interval",
         r"lift(_lower|_upper)?|p_positive|p_greater|interpretation|actual|time|trusted",
     )

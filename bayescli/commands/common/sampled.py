@@ -142,6 +142,7 @@ def traces(chains: Chains) -> list[Chart]:
                 Series(f"chain {chain}", shown + 1.0, values[shown, place])
                 for chain, values in enumerate(chains.values[:_TRACED_CHAINS], 1)
             ],
+            technical=True,
         )
         for place in np.argsort(chains.convergence.ess_bulk)[:_TRACED]
     ]

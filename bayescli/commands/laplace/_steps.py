@@ -1,10 +1,9 @@
 """The working, for --explain."""
 
-from bayescli.commands.common.models.coefficients import conclusion
 from bayescli.commands.common.models.fitted import Coefficients
-from bayescli.commands.common.models.wording import likelihood_step, reading_step
+from bayescli.commands.common.models.steps import likelihood_step, reading_step
+from bayescli.commands.common.models.summaries import conclusion_step
 from bayescli.commands.common.sampled import sampler_step
-from bayescli.commands.common.summaries import interval_name
 from bayescli.commands.laplace._notes import MOST_KHAT, Verdict
 from bayescli.core.glm import IndependentPrior, LaplaceFit
 from bayescli.core.models.posterior import RegressionPosterior
@@ -73,7 +72,6 @@ def steps(
         *method,
         *([] if fit.prior is None else [_evidence(fit)]),
         reading_step(frame, columns),
-        f"Conclusion: each coefficient has its {interval_name(options)}, and "
-        f"{conclusion(columns)}. A credible interval holds the coefficient with that probability, "
-        "given the model; a confidence interval does not.",
+        f"{conclusion_step(columns, options)} A credible interval holds the coefficient with that "
+        "probability, given the model; a confidence interval does not.",
     ]

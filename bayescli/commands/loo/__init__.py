@@ -6,7 +6,6 @@ from itertools import islice
 
 import numpy as np
 
-from bayescli.commands.common.models.alternatives import alternative_posteriors
 from bayescli.commands.common.models.checking import checked
 from bayescli.commands.loo._candidates import candidates
 from bayescli.commands.loo._ranking import CLEAR, SLIGHT, Ranking
@@ -137,7 +136,7 @@ def _other_priors(own: Scored) -> list[tuple[str, str, Array]]:
     """A row that was refitted keeps the correction that this made."""
     found, fitted = [], own.fitted
     correction = own.densities - held_out(fitted, fitted.best)[1] if len(own.refitted) else 0
-    for case, prior, posterior in islice(alternative_posteriors(fitted), 1 + _OTHER_PRIORS):
+    for case, prior, posterior in islice(fitted.under_other_priors(), 1 + _OTHER_PRIORS):
         densities = (
             own.densities if posterior is None else held_out(fitted, posterior)[1] + correction
         )

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from bayescli.core.arrays import Array, floats
+from bayescli.core.checks.evidence import MATERIAL_INFLATION
 
 _SHARES = np.r_[0, 0.02, np.linspace(0.05, 0.95, 19)]
 _SHAPES = np.geomspace(1e4, 0.03, 24)  # the first is as good as Poisson
@@ -45,3 +46,17 @@ def extra_zeros(counts: Array, means: Array, zero_chances: Array) -> ExtraZeros 
     if logs.max() - logs[0].max() < _DECISIVE_GAIN or share < _MATERIAL_SHARE:
         return None
     return ExtraZeros(share, bool(logs.max() - logs[:, 0].max() > _DECISIVE_GAIN / 2))
+
+
+def overdispersed_beyond_zeros(counts: Array, rates: Array) -> bool:
+    """Whether the counts above zero vary more than a Poisson with these rates would, cut at 1."""
+    rows = np.flatnonzero(counts)
+    rows = rows[:: 1 + len(rows) // _MOST_ROWS]
+    counts, shapes = counts[rows], _SHAPES[:, None]
+    odds = np.maximum(rates[rows], 1e-100) / shapes
+    logs = special.gammaln(counts + shapes) - special.gammaln(shapes) + counts * np.log(odds)
+    logs -= (counts + shapes) * np.log1p(odds) + np.log(-np.expm1(-shapes * np.log1p(odds)))
+    best = int((totals := logs.sum(axis=1)).argmax())
+    return bool(
+        totals[best] - totals[0] > _DECISIVE_GAIN and 1 + odds[best].mean() > MATERIAL_INFLATION
+    )

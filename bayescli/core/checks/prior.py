@@ -1,11 +1,15 @@
-"""How far a normal prior moves the coefficients."""
+"""How far a prior moves the answer, and whether the data contradict it."""
 
 import numpy as np
+from scipy import special
 
 from bayescli.core.arrays import Array
 from bayescli.core.checks.evidence import Misfit
 
 _MATERIAL_SDS = 0.5
+_BY_CHANCE, _EACH_BY_CHANCE = 0.05, 0.01
+_LEAST_LEARNT = 0.05  # of a prior's variance; with less, the posterior's mean is mostly noise
+_PILED_UP = 0.25  # of the draws, within a tenth of their range from an end of the prior
 
 
 def prior_pull(means: Array, covariance: Array) -> Misfit | None:
@@ -17,3 +21,20 @@ def prior_pull(means: Array, covariance: Array) -> Misfit | None:
     if not len(pulls) or not pulls.max() > _MATERIAL_SDS:
         return None
     return Misfit(float(pulls.max()), int(pulls.argmax()))
+
+
+def prior_conflict(means: Array, variances: Array) -> Misfit | None:
+    """From each coefficient's posterior, in units where its prior is standard normal.
+
+    Before the data, the posterior's mean has the variance that they will remove. A mean that is
+    improbable by that measure shows a conflict, even when the prior has held it back.
+    """
+    surprise = np.nan_to_num(abs(means) / np.sqrt(np.maximum(1 - variances, _LEAST_LEARNT)))
+    worst = int(np.argmax(surprise))
+    rare = 2 * special.ndtr(-surprise[worst]) < min(_BY_CHANCE / len(means), _EACH_BY_CHANCE)
+    return Misfit(float(surprise[worst]), worst) if rare else None
+
+
+def piles_up(draws: Array, end: float) -> bool:
+    """Whether the draws press against this end of their prior."""
+    return bool(np.mean(abs(draws - end) < np.ptp(draws) / 10) > _PILED_UP)

@@ -79,6 +79,16 @@ def under_unequal_spread(flat: Fit, passes: Passes) -> Fit:
     return _along(flat, axes, floats(scales / np.sqrt(squares)), weights, noise, np.inf)
 
 
+def noise_slopes(flat: Fit, repaired: Fit, matrix: Array, log_sds: Array, serial: bool) -> Array:
+    """The coefficients of log sigma, from some rows whose columns span a constant.
+
+    The residuals of `serial` errors understate their size, which the repaired fit knows.
+    """
+    logs = log_sds - log_sds.mean() + np.log(repaired.sigma) if serial else log_sds
+    along = np.linalg.lstsq(_orthonormal(flat, matrix), logs)[0]
+    return floats((flat.working.axes * flat.spreads[0]) @ along)
+
+
 def recentred(repaired: Fit, other: Fit) -> Fit:
     """The repaired uncertainty, about the mean that another prior gives."""
     working, reported = (

@@ -39,6 +39,10 @@ class Averages(ABC):
         """The posterior of each row of `weights` times the quantities."""
 
     @abstractmethod
+    def drawn(self, weights: Array) -> Array:
+        """The same in each draw of the posterior's sample, or in its `spaced` ones."""
+
+    @abstractmethod
     def ratio_quantiles(self, above: Indices, below: Indices, area: float) -> Array:
         """Of each quantity in `above` over its partner in `below`, which must be positive."""
 
@@ -51,6 +55,11 @@ class _ExactAverages(Averages):
 
     def combined(self, weights: Array) -> Distribution:
         return self.posterior.combination(weights @ self.columns, weights @ self.offsets)
+
+    def drawn(self, weights: Array) -> Array:
+        columns, draws = weights @ self.columns, self.posterior.sample.predictors[0]
+        centred = columns - columns[:, :1] * draws.centre
+        return floats(centred @ draws.coefficients.T + (weights @ self.offsets)[:, None])
 
     def ratio_quantiles(self, above: Indices, below: Indices, area: float) -> Array:
         """As Fieller has it: a / b < r where a - r b < 0."""
@@ -70,6 +79,9 @@ class _DrawnAverages(Averages):
 
     def combined(self, weights: Array) -> list[Draws]:
         return [Draws(row @ self.draws) for row in weights]
+
+    def drawn(self, weights: Array) -> Array:
+        return floats(weights @ self.draws)
 
     @np.errstate(all="ignore")
     def ratio_quantiles(self, above: Indices, below: Indices, area: float) -> Array:
@@ -220,7 +232,8 @@ class Averaging:
     """Gathers `count` averages over `n` rows, a batch at a time.
 
     Without an `expectation`, the expected response is eta itself, and a closed form stays one.
-    Each term that is `integrated` stands for its population, and not its fitted levels.
+    Each term that is `integrated` stands for its population, and not its fitted levels. Costly
+    averages thin the draws; those that are to be `joined` with others all thin them alike.
     """
 
     def __init__(
@@ -230,7 +243,9 @@ class Averaging:
         count: int,
         n: int,
         integrated: Sequence[bool] = (),
+        joined: bool = False,
     ) -> None:
+        self._budget = 0 if joined else _GROUPED_CELLS
         self._posterior, self._expectation, self._count, self._n = posterior, expectation, count, n
         self._integrated, self._rng, self._share = integrated, np.random.default_rng(0), 1.0
         self._total = self._picked_total = 0.0
@@ -253,7 +268,7 @@ class Averaging:
         grouped = any(term.roots is not None and not integrated for term, integrated in pairs)
         rows = self._n if grouped else min(self._n, _LEAST_ROWS)
         if dimensions or grouped:
-            sample = sample.thinned(max(_GROUPED_CELLS // (cost * rows), _LEAST_DRAWS))
+            sample = sample.thinned(max(self._budget // (cost * rows), _LEAST_DRAWS))
         self._share = min(max(_CELLS / (cost * len(sample)), rows) / self._n, 1)
         middle = replace(marginal, sample=sample.middle) if self._share < 1 else None
         marginal = replace(marginal, sample=sample)

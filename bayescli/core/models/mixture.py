@@ -88,7 +88,8 @@ class CoefficientMixture:
 
     Centring keeps every digit of the spread when x lies far from zero. The weights need not add
     up to 1. A linear model has the scale of its `noise` under each component, and each is a t if
-    `df` is finite. The family is one of MIXTURE_FAMILIES.
+    `df` is finite. If rows differ in their noise, `noise_slopes` are the coefficients of its log,
+    and take the place of `noise`. The family is one of MIXTURE_FAMILIES.
     """
 
     family: Family
@@ -96,6 +97,7 @@ class CoefficientMixture:
     centre: Array
     noise: Array | None = None
     df: float = np.inf
+    noise_slopes: Array | None = None
 
     def __post_init__(self) -> None:
         if not self.parts or not 0 < sum(part.weights.sum() for part in self.parts) < np.inf:
@@ -175,7 +177,11 @@ class CoefficientMixture:
             mean, variance = counts.rate_moments
             ends = counts.interval(level, kind)
             return Prediction(mean, np.sqrt(mean + variance), *ends, np.sqrt(variance))
-        mean, wider = locations @ weights, np.hypot(scales, self.noise)
+        noise = self.noise
+        if self.noise_slopes is not None:
+            relative = noise / np.sqrt(weights @ noise**2)
+            noise = relative * np.exp((matrix - self.centre) @ self.noise_slopes)[:, None]
+        mean, wider = locations @ weights, np.hypot(scales, noise)
         between = (locations - mean[:, None]) ** 2 @ weights
 
         def sd(of_scales: Array) -> Array:

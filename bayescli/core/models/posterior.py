@@ -78,6 +78,11 @@ class RegressionPosterior(Posterior):
         """Joint draws, for the expected response of any rows."""
 
     @property
+    def sample_values(self) -> Array:
+        """The quantities of `draws`, with a row for each draw of the `sample`."""
+        return self.draws[1]
+
+    @property
     def predictive(self) -> Sample | CoefficientMixture:
         """What `predict` works from and `--save` keeps: a closed form, where there is one."""
         return self.sample
@@ -98,6 +103,7 @@ class SampledPosterior(ChainPosterior, RegressionPosterior):
 
     joint: Sample
     errors: CorrelatedErrors | None = None
+    joint_values: Array | None = None  # if the joint draws are not the chains', in their order
 
     @property
     def covariance(self) -> Array:
@@ -106,6 +112,10 @@ class SampledPosterior(ChainPosterior, RegressionPosterior):
     @property
     def sample(self) -> Sample:
         return self.joint
+
+    @property
+    def sample_values(self) -> Array:
+        return self.mixed.pooled if self.joint_values is None else self.joint_values
 
     def _pieces(self, inputs: Inputs, outcomes: Outcomes, n: int) -> Iterator[FittedRows]:
         count = len(range(len(self.joint))[affordable(len(self.joint), n)])

@@ -22,7 +22,7 @@ def typical_point(sample: Sample) -> Sample:
 
 
 @dataclass(frozen=True, eq=False)
-class Residuals:
+class RowsAtPoint:
     """Without a `point`, the model is a normal linear one, and least squares stands for it."""
 
     inputs: Inputs

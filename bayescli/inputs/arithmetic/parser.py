@@ -161,9 +161,9 @@ class _QuantityTokens(Tokens):
 
 
 class _OnNames(Calculation):
-    def __init__(self, text: str, names: Sequence[str]) -> None:
+    def __init__(self, text: str, names: Sequence[str], backticked: Sequence[str]) -> None:
         super().__init__(_QuantityTokens(text, names))
-        self._names = names
+        self._names = [*names, *backticked]
 
     def _known(self) -> str:
         return f"The names are {listed(map(quoted, self._names), most=30)}."
@@ -180,9 +180,10 @@ class _OnNames(Calculation):
         return expression
 
 
-def parse_arithmetic(text: str, names: Sequence[str]) -> Expression:
+def parse_arithmetic(text: str, names: Sequence[str], backticked: Sequence[str] = ()) -> Expression:
     """A `Calculation` whose columns are among `names`, which may hold signs: `sd(Intercept|g)`.
 
     The longest name wins, so with both `x` and `x^2` the square of the first is `(x)^2`.
+    Further names are known only if they are `backticked`.
     """
-    return _OnNames(text, names).parsed()
+    return _OnNames(text, names, backticked).parsed()

@@ -98,6 +98,7 @@ class SavedRegression:
                 "checked": self.checked,
                 "df": float(source.df) if np.isfinite(source.df) else None,
                 "noise": source.noise,
+                "noise_slopes": source.noise_slopes,
                 "centre": source.centre,
                 "parts": list(map(asdict, source.parts)),
             }
@@ -220,7 +221,8 @@ def _mixture(data: dict[str, Any], frame: Frame, others: Sequence[Design]) -> Co
     if not frame.family.auxiliaries:
         return CoefficientMixture(frame.family, parts, centre)
     df = np.inf if data.get("df", 0) is None else float(array(data, "df"))
-    return CoefficientMixture(frame.family, parts, centre, array(data, "noise", -1), df)
+    slopes = None if data.get("noise_slopes") is None else array(data, "noise_slopes", len(centre))
+    return CoefficientMixture(frame.family, parts, centre, array(data, "noise", -1), df, slopes)
 
 
 def _group_draws(data: object, factor: Factor, count: int) -> TermDraws:

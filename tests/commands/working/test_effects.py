@@ -69,7 +69,7 @@ def test_the_words_and_pictures_of_an_effect(show):
     assert "10.84 lower with high" in shown.sentence
     shown.says("Contrast: high - placebo is", 137.45, 148.29, -10.84)
     assert any("before only at arm = placebo; of arm only at before = 0" in s for s in shown.steps)
-    means, forest = shown.figures
+    means, forest, *_ = shown.figures
     assert (means.levels, forest.labels) == (list(MEANS), list(CONTRASTS))
     drawn = np.vstack([means.estimates, means.lower, means.upper]).T
     assert drawn == pytest.approx(np.array([*MEANS.values()]))
@@ -80,9 +80,10 @@ def test_the_curve_of_a_slope_is_the_means_at_its_points(cli, monkeypatch):
     drawn = []
     monkeypatch.setattr(canvas, "picture", lambda figures, *_: drawn.extend(figures) or (b"", ""))
     cli.json(f"{TRIAL} --effect before --within arm --plot-file curve.png")
-    [curve] = [series for series in drawn[0].series if series.label == "arm=low"]
+    curve, points = [series for series in drawn[0].series if series.label == "arm=low"]
     before = _read("trial")["before"]
     assert (curve.x[0], curve.x[-1]) == (before.min(), before.max())
+    assert list(points.x) == list(before[_read("trial")["arm"] == "low"])
     assert np.diff(curve.y) / np.diff(curve.x) == pytest.approx(TRENDS["before | arm=low"][0])
     result = cli.json(f"{TRIAL} --effect before={before.max()} --within arm=low")
     [row] = _rows(result, "means").values()
@@ -261,7 +262,8 @@ def test_derived_quantities_without_a_mean_or_a_value_say_why(cli, show):
         ["bad", "is", "undefined"],
         ["The", "tails", "of"],
     ]
-    density, *_, bars = show(line).figures
+    density, *others = show(line).figures
+    [bars] = [figure for figure in others if figure.title == "Posterior probabilities"]
     assert density.bands[0].x[[0, -1]] == pytest.approx(rows["r"][1:])
     assert np.trapezoid(density.bands[0].upper, density.bands[0].x) == pytest.approx(0.95, abs=0.01)
     assert bars.values == pytest.approx(rows["up"][:1])

@@ -42,7 +42,7 @@ def test_loo_and_its_error_are_those_of_refitting(cli, show):
     result = cli.json(f"{GROWTH} --diagnostics")
     assert (result["loo"], result["loo_se"]) == approx((sum(logs), np.std(logs, ddof=1) * 30**0.5))
     peer = smf.ols("height ~ day + I(day**2)", rows).fit()
-    points = show(f"{GROWTH} --diagnostics").series("rows", -1)
+    points = show(f"{GROWTH} --diagnostics").series("rows", 1)
     assert_allclose(np.unique([peer.fittedvalues, peer.resid], axis=1), [points.x, points.y])
 
 

@@ -1,19 +1,24 @@
 """A fit with its doubts, after repairing those that come from what was assumed for the user."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from bayescli.commands.common.doubts import Refit, serial_finding, spread_finding
-from bayescli.commands.common.models.doubts import Inspected, doubts_of
+from bayescli.commands.common.models.doubts import Inspected, doubts_of, heterogeneity_finding
 from bayescli.commands.common.models.fitted import Alternative, Coefficients, Fitted
+from bayescli.commands.common.sampled import sampling_doubts
 from bayescli.core.arrays import Array
 from bayescli.core.checks.evidence import MATERIAL_INFLATION, MOST_COLUMNS
+from bayescli.core.checks.heterogeneity import Heterogeneity
 from bayescli.core.linear import Fit
 from bayescli.core.models.engines.exact import ExactPosterior
+from bayescli.core.models.posterior import ChainPosterior
 from bayescli.core.models.residuals import typical_point
+from bayescli.inputs.formulas.frame import Frame, RightSide
+from bayescli.inputs.tables import Table
 from bayescli.inputs.tables.batch import joined
 from bayescli.options.common import Checked
 from bayescli.report import Doubt
@@ -54,25 +59,32 @@ def _rows(fitted: Fitted, in_time_order: bool) -> Iterator[tuple[Array, Array, A
         yield inputs.fixed, outcomes.y - inputs.offset, batch.weights if batch.weighted else None
 
 
-def _with_fit(fitted: Fitted, fit: Fit, check: str) -> Fitted:
+def _with_fit(fitted: Fitted, fit: Fit, slopes: Array | None, checks: Iterable[str]) -> Fitted:
     """Other priors move the estimates, but keep the repaired uncertainty."""
     from bayescli.core.linear.repaired import recentred
+    from bayescli.core.models.engines.repaired import RepairedPosterior
 
-    given = fitted.posterior
+    given, frame = fitted.posterior, fitted.frame
     assert isinstance(given, ExactPosterior)
+    repaired = RepairedPosterior(
+        given.names, fit, given.seed, given.count, flat=given.fit, noise_slopes=slopes
+    )
+    if slopes is not None:
+        frame = replace(frame, further=(RightSide(design=frame.design, parameter="sigma"),))
 
     def under(other: Alternative) -> ExactPosterior:
         posterior = other.posterior and other.posterior()
         assert isinstance(posterior, ExactPosterior)
-        return replace(posterior, fit=recentred(fit, posterior.fit))
+        return replace(repaired, fit=recentred(fit, posterior.fit))
 
     def steps(columns: Coefficients) -> list[str]:
         likelihood, prior, *_, conclusion = fitted.steps(columns)
-        return [likelihood, prior, _REPAIR_STEPS[check], conclusion]
+        return [likelihood, prior, *(_REPAIR_STEPS[check] for check in checks), conclusion]
 
     return replace(
         fitted,
-        posterior=replace(given, fit=fit),
+        frame=frame,
+        posterior=repaired,
         columns={"se": np.sqrt(fit.scales**2 @ fit.weights)},
         steps=steps,
         alternatives=lambda: (
@@ -97,16 +109,27 @@ def _repaired(fitted: Fitted, fit: Inspected, options: Checked) -> Fitted:
     findings = {"serial": serial_finding(serial)} if serial else {}
     findings |= {"spread": spread_finding(spread)} if spread else {}
     passes = partial(_rows, fitted, bool(serial) and fit.patterns.order is not None)
+    noise = None if spread is None else (fit.rows.inputs.fixed, spread.log_sds)
     if serial:
-        slopes = None if spread is None else (fit.rows.inputs.fixed, spread.log_sds)
-        better = repaired.under_serial_errors(flat, passes, slopes)
+        better = repaired.under_serial_errors(flat, passes, noise)
     else:
         better = repaired.under_unequal_spread(flat, passes)
+    design, slopes = fitted.frame.design, None
+    if noise is not None and (design.has_intercept or design.constant_columns):
+        slopes = repaired.noise_slopes(flat, better, *noise, bool(serial))
     done = [
         Doubt(check, f"{finding}; the intervals allow for that.", repaired=True)
         for check, finding in findings.items()
     ]
-    return replace(_with_fit(fitted, better, done[0].check), doubts=[*fitted.doubts, *done])
+    return replace(_with_fit(fitted, better, slopes, findings), doubts=[*fitted.doubts, *done])
+
+
+def disagreement(frame: Frame, table: Table) -> Doubt | None:
+    """Of estimates with known errors and no terms but fixed ones, before anything is fitted."""
+    inputs, outcomes = frame.training(joined(list(frame.read(table))))
+    found = Heterogeneity.of(inputs.fixed, outcomes.y - inputs.offset, outcomes.sizes)
+    message = f"{heterogeneity_finding(found)}; each row was given an intercept of its own."
+    return Doubt("heterogeneity", message, repaired=True) if found.matters else None
 
 
 def checked(fitted: Fitted, formula: str, options: Checked, plain: bool = False) -> Fitted:
@@ -115,6 +138,9 @@ def checked(fitted: Fitted, formula: str, options: Checked, plain: bool = False)
         return fitted
     fit = inspected(fitted, formula)
     found = [*doubts_of(fit), *fitted.suspicions(fit.refit)]
+    if (chains := fitted.posterior.chains) is not None:
+        moves = fitted.posterior.moves if isinstance(fitted.posterior, ChainPosterior) else 0
+        found += sampling_doubts(chains, fitted.posterior.divergences, moves)
     if plain and len(fitted.posterior.names) <= MOST_COLUMNS:
         fitted = _repaired(fitted, fit, options)
         found = [doubt for doubt in found if doubt.check not in _REPAIR_STEPS]

@@ -10,6 +10,7 @@ from bayescli.core.models import predictive
 from bayescli.core.models.sample import Sample, TermDraws
 from bayescli.core.models.terms.base import Covariates
 from bayescli.figures import Band, Chart, Series
+from bayescli.inputs.formulas.effects import Setting, column_range
 from bayescli.inputs.formulas.readers import TermReader
 from bayescli.options.common import Command
 from bayescli.phrases import number, percent
@@ -17,21 +18,6 @@ from bayescli.phrases import number, percent
 _MOST_POINTS, _STEPS, _DRAWS = 2000, 201, 2000
 _MOST_LINES, _SLICES = 8, (0.1, 0.5, 0.9)
 _MOST_BINS, _ROWS_PER_BIN = 30, 15
-
-
-def _observations(fitted: Fitted, column: str) -> tuple[Array, tuple[float, float]]:
-    """x, y and the trials or exposure of rows that are not censored, and the range of all x.
-
-    Measurements are drawn one by one, so evenly spaced rows are enough.
-    """
-    measured = not fitted.frame.family.support.discrete
-    stride = -(-fitted.n // _MOST_POINTS) if measured else 1
-    parts, seen, low, high = [], 0, np.inf, -np.inf
-    for _, outcomes, batch in fitted.rows():
-        x, kept = batch.numbers[column], (seen + np.arange(batch.size)) % stride == 0
-        parts.append(np.array([x, outcomes.y, outcomes.sizes])[:, kept & ~outcomes.censored])
-        seen, low, high = seen + batch.size, min(low, x.min()), max(high, x.max())
-    return np.hstack(parts), (low, high)
 
 
 def _binned(x: Array, y: Array, sizes: Array) -> Series:
@@ -47,10 +33,29 @@ def _binned(x: Array, y: Array, sizes: Array) -> Series:
     return Series(label, middles, np.bincount(bins, y) / totals, "points")
 
 
+def observed(fitted: Fitted, column: str, within: Setting | None = None) -> Series:
+    """The rows against a number, but for censored ones, and those that are not `within` a value.
+
+    Measurements are drawn one by one, so evenly spaced rows are enough.
+    """
+    family, parts, seen = fitted.frame.family, [], 0
+    stride = 1 if family.support.discrete else -(-fitted.n // _MOST_POINTS)
+    for _, outcomes, batch in fitted.rows():
+        kept = ((seen + np.arange(batch.size)) % stride == 0) & ~outcomes.censored
+        kept &= within is None or next(within.levels_in(batch))[1]
+        parts.append(np.array([batch.numbers[column], outcomes.y, outcomes.sizes])[:, kept])
+        seen += batch.size
+    x, y, sizes = np.hstack(parts)
+    if family.support.discrete and len(x):
+        return _binned(x, y, sizes)
+    has_errors = family.takes == "se" and fitted.frame.size is not None and len(x)
+    return Series("data", x, y, "points", weights=sizes**-2.0 if has_errors else None)
+
+
 def _fitted_curve(fitted: Fitted, column: str, options: Command) -> Chart:
     frame, name = fitted.frame, fitted.frame.design.response_name
-    (x, y, sizes), ends = _observations(fitted, column)
-    grid = np.linspace(*ends, _STEPS)
+    ends = column_range(frame, fitted.table, column)
+    grid = np.linspace(ends.low, ends.high, _STEPS)
     inputs = frame.inputs_along(column, grid)
     along = [x for side in inputs.each for x in (side.fixed.T, *(t.columns for t in side.terms))]
     defined = np.flatnonzero(np.isfinite(np.vstack(along)).all(axis=0))
@@ -65,7 +70,7 @@ def _fitted_curve(fitted: Fitted, column: str, options: Command) -> Chart:
         bands = []
         series = [
             Series(f"fit{where}", grid, middle, lower=lower, upper=upper),
-            Series("data", x, y, "points"),
+            observed(fitted, column),
         ]
         if frame.family.takes != "se" or frame.size is None:
             new = predictive.amounts(source, inputs, None, options.level, options.interval)
@@ -77,7 +82,7 @@ def _fitted_curve(fitted: Fitted, column: str, options: Command) -> Chart:
         measure = f"P({name} = {frame.design.positive})"
     if frame.ranks:
         measure = f"mean place of {name} among its levels, from 0"
-    series = [Series(f"posterior median{where}", grid, middle), _binned(x, y, sizes)]
+    series = [Series(f"posterior median{where}", grid, middle), observed(fitted, column)]
     return Chart(f"{name} against {column}", column, measure, series, bands)
 
 

@@ -1,17 +1,18 @@
 """The checks of a fitted regression. Each is a function of `Inspected`, and gives its doubts."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from bayescli.commands.common import doubts as words
+from bayescli.commands.common.dispersion import dispersion_finding
 from bayescli.commands.common.doubts import Refit, in_formula
 from bayescli.core._dispersion import Dispersion
 from bayescli.core.arrays import Array
-from bayescli.core.checks.counts import ExtraZeros, extra_zeros
+from bayescli.core.checks.counts import ExtraZeros, extra_zeros, overdispersed_beyond_zeros
 from bayescli.core.checks.evidence import MOST_COLUMNS, Misfit
 from bayescli.core.checks.heterogeneity import Heterogeneity, slopes_differ
 from bayescli.core.checks.proportional import hazards_misfit, odds_misfit
@@ -19,7 +20,8 @@ from bayescli.core.checks.residuals import Patterns, patterns
 from bayescli.core.checks.shape import positive_log_likelihoods, shape_misfit
 from bayescli.core.checks.spread import UnequalSpread
 from bayescli.core.models.families.base import Counts, Location
-from bayescli.core.models.residuals import Residuals
+from bayescli.core.models.replicates import ReplicatedStatistic
+from bayescli.core.models.residuals import RowsAtPoint
 from bayescli.core.models.sample import Sample
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.tables import Table
@@ -28,11 +30,13 @@ from bayescli.report import Doubt
 
 _MISLEADING = 1.5  # a variance too small by this factor stops a gate; a repair is made for less
 _SCALES = {"gamma": "shape", "weibull": "shape", "beta": "precision"}  # if not sigma
+# The side on which each statistic lies when the data are wider than the model.
+_OUTWARDS = {"sd": 1, "weighted_sd": 1, "min": -1, "max": 1, "zeros": 1}
 
 
 @dataclass(frozen=True, eq=False)
 class Inspected:
-    """A model whose rows have been read, at a `point` of its posterior, as `Residuals` takes it.
+    """A model whose rows have been read, at a `point` of its posterior, as `RowsAtPoint` takes it.
 
     Without a point, `refit` is a plain regression, which repairs what the others only doubt.
     """
@@ -44,9 +48,9 @@ class Inspected:
     dispersion: Dispersion | None = None
 
     @cached_property
-    def rows(self) -> Residuals:
+    def rows(self) -> RowsAtPoint:
         """Those that the frame kept as it read."""
-        return Residuals(*self.frame.training(self.frame.checked.batch), self.point)
+        return RowsAtPoint(*self.frame.training(self.frame.checked.batch), self.point)
 
     @cached_property
     def numbers(self) -> dict[str, Array]:
@@ -137,7 +141,7 @@ def _spread(fit: Inspected) -> Iterator[Doubt]:
     yield words.spread_doubt(spread, remedy)
 
 
-def roomier_counts(fit: Inspected) -> Refit:
+def _wider_counts(fit: Inspected) -> Refit:
     """The model for counts that vary too much, or have too many zeros."""
     if fit.frame.family.takes == "trials":
         return fit.refit.setting(family="beta-binomial")
@@ -150,17 +154,18 @@ def _zeros(fit: Inspected) -> Iterator[Doubt]:
     if fit.zeros is not None:
         share = percent(fit.zeros.share, 2)
         message = f"There are too many zeros: about {share} of the rows seem to be 0 come what may."
-        yield roomier_counts(fit).doubt("zeros", message)
+        yield _wider_counts(fit).doubt("zeros", message)
 
 
 def _dispersion(fit: Inspected) -> Iterator[Doubt]:
     explained = fit.zeros is not None and not fit.zeros.overdispersed
     if fit.dispersion is not None and fit.dispersion.matters and not explained:
-        yield roomier_counts(fit).doubt(
-            "dispersion",
-            f"The rows are overdispersed: they vary {number(fit.dispersion.inflation, 3)} times as "
-            "much as the model allows.",
-        )
+        yield _wider_counts(fit).doubt("dispersion", dispersion_finding(fit.dispersion))
+    elif fit.frame.family.name == "poisson" and fit.frame.further:
+        outcomes = fit.rows.outcomes
+        if overdispersed_beyond_zeros(outcomes.y, np.exp(fit.rows.eta) * outcomes.sizes):
+            message = "The counts above zero are overdispersed: they vary more than a Poisson's."
+            yield _wider_counts(fit).doubt("dispersion", message)
 
 
 def heterogeneity_finding(found: Heterogeneity) -> str:
@@ -172,16 +177,17 @@ def heterogeneity_finding(found: Heterogeneity) -> str:
 
 
 def _heterogeneity(fit: Inspected) -> Iterator[Doubt]:
-    found = fit.heterogeneity if fit.frame.family.name == "gaussian" else None
+    each_row = any(len(factor.levels) >= len(fit.rows.inputs) for factor in fit.frame.factors)
+    found = fit.heterogeneity if fit.frame.family.name == "gaussian" and not each_row else None
     if found is not None and found.matters:
         yield fit.refit.adding("(1|row)").doubt("heterogeneity", f"{heterogeneity_finding(found)}.")
 
 
-def better_shape(fit: Inspected) -> Refit | None:
+def _better_shape(fit: Inspected) -> Refit | None:
     """The family for amounts that fits best, if it is another; else for times, none at all."""
-    rows, family = fit.rows, fit.frame.family
+    rows, family, kept = fit.rows, fit.frame.family, fit.rows.outcomes.y > 0
     if not rows.outcomes.censored.any() and family.name in ("gamma", "lognormal", "weibull"):
-        logs = positive_log_likelihoods(np.log(rows.outcomes.y) - rows.eta)
+        logs = positive_log_likelihoods(np.log(rows.outcomes.y[kept]) - rows.eta[kept])
         if (best := max(logs, key=logs.__getitem__)) != family.name:
             return fit.refit.setting(family=best, event=None, censored=None, positive=None)
     return fit.refit.setting(family="cox") if family.takes == "event" else None
@@ -193,14 +199,16 @@ def _shape(fit: Inspected) -> Iterator[Doubt]:
         is_column = fit.frame.design.model.response.column is not None
         response = rows.outcomes.y if is_column else None
         yield from words.wild_doubts(fit.patterns.unbent, response, batch.rows, fit.refit)
-    if family.support.discrete or family.support.atoms or isinstance(family, Location):
+    if family.support.discrete or isinstance(family, Location):
         return
-    if misfit := shape_misfit(rows.cdf(rows.outcomes.y), rows.outcomes.censored):
+    kept, zeros = rows.outcomes.y > 0, rows.cdf(0) if family.support.atoms else 0.0
+    below = (rows.cdf(rows.outcomes.y) - zeros) / (1 - zeros)
+    if misfit := shape_misfit(below[kept], rows.outcomes.censored[kept]):
         message = (
             f"The rows do not follow a {family.title} distribution, which misplaces up to "
             f"{percent(misfit.size, 2)} of them."
         )
-        remedy = better_shape(fit)
+        remedy = _better_shape(fit)
         yield Doubt("shape", message) if remedy is None else remedy.doubt("shape", message)
 
 
@@ -248,7 +256,28 @@ _OF_THE_NOISE = (_heterogeneity, _zeros, _dispersion, _spread, _proportional, _s
 
 
 def doubts_of(fit: Inspected) -> list[Doubt]:
-    """Of all the checks. A model with very many columns gets only that of its dispersion."""
-    if len(fit.frame.design.column_names) > MOST_COLUMNS:
+    """Of all the checks. Very many columns, or unordered labels, allow only that of dispersion."""
+    if len(fit.frame.design.column_names) > MOST_COLUMNS or not fit.frame.family.ordered:
         return [*_dispersion(fit)] if fit.dispersion else []
     return [doubt for check in (*_OF_THE_MEAN, *_OF_THE_NOISE) for doubt in check(fit)]
+
+
+def remedy_for_replicates(
+    fit: Inspected, checks: Mapping[str, ReplicatedStatistic], failed: Sequence[str], whole: bool
+) -> Refit | None:
+    """For the `failed` statistics of --predictive-check. `whole` says that every response is so."""
+    frame, least = fit.frame, checks["min"].observed
+    wider = [name for name in failed if checks[name].side == _OUTWARDS.get(name)]
+    if frame.family.support.discrete:
+        return _wider_counts(fit) if wider and frame.family.name != "negative-binomial" else None
+    if not isinstance(frame.family, Location):
+        return _better_shape(fit)
+    if frame.size is not None:
+        return fit.refit.adding("(1|row)") if wider else None
+    floored = least >= 0 and np.median(checks["min"].replicated) < 0 and "min" not in wider
+    if floored and frame.design.model.response.column and (whole or least > 0):
+        logs = {} if whole else positive_log_likelihoods(np.log(fit.rows.outcomes.y))
+        return fit.refit.setting(
+            family=max(logs, key=logs.__getitem__, default="negative-binomial")
+        )
+    return fit.refit.setting(family="student") if wider and frame.family.name != "student" else None

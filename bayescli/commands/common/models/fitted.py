@@ -11,6 +11,7 @@ from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.model import Model
 from bayescli.core.models.posterior import RegressionPosterior
 from bayescli.core.models.sample import Inputs
+from bayescli.errors import NoAnswerError
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.tables import Batch, Table
 from bayescli.report import Cell, Doubt, Rows
@@ -62,3 +63,13 @@ class Fitted:
     def rows(self) -> Iterator[tuple[Inputs, Outcomes, Batch]]:
         """Another pass over the rows that were fitted."""
         return self.frame.batches(self.table)
+
+    def under_other_priors(self) -> Iterator[tuple[str, str, RegressionPosterior | None]]:
+        """Each case of --robustness, its prior and its posterior: None for the fit as given."""
+        for case, prior, posterior in self.alternatives():
+            try:
+                yield case, prior, None if posterior is None else posterior()
+            except NoAnswerError:
+                # A flat prior has no posterior if columns are collinear or separate the rows.
+                if case in ("narrower", "wider"):
+                    raise

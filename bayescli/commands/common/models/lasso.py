@@ -6,12 +6,10 @@ from functools import partial
 import numpy as np
 
 from bayescli.commands.common import sampled
-from bayescli.commands.common.models import coefficients
 from bayescli.commands.common.models.fitted import Alternative, Fitted
-from bayescli.commands.common.models.linear_priors import Data
-from bayescli.commands.common.models.linear_words import LABELS, constant_slopes, model_inputs
+from bayescli.commands.common.models.linear import LABELS, LinearRows, constant_slopes, model_inputs
+from bayescli.commands.common.models.summaries import conclusion_step
 from bayescli.commands.common.other_priors import WIDTH_FACTOR
-from bayescli.commands.common.summaries import interval_name
 from bayescli.core.arrays import Array
 from bayescli.core.linear import Summary, fit_flat
 from bayescli.core.linear.lasso import LassoFit, fit_lasso
@@ -56,12 +54,11 @@ def _steps(
         f"{np.count_nonzero(slopes)} of {counted(len(slopes), 'slope')}; a posterior mean is never "
         "exactly zero. glmnet and scikit-learn divide RSS by 2n, so their penalty would be "
         f"{number(fit.lambda_ * fit.sigma / summary.n)} on the same columns.",
-        f"Conclusion: each coefficient has its {interval_name(options)}, and "
-        f"{coefficients.conclusion(columns)}.",
+        conclusion_step(columns, options),
     ]
 
 
-def _alternatives(data: Data, options: Regressing, lambda_: float) -> Iterator[Alternative]:
+def _alternatives(data: LinearRows, options: Regressing, lambda_: float) -> Iterator[Alternative]:
     def flat() -> ExactPosterior:
         return ExactPosterior(data.design.column_names, fit_flat(data.least_squares, options.sigma))
 
@@ -80,7 +77,7 @@ def _constant_notes(summary: Summary) -> list[str]:
     return [f"The data say nothing about {listed(names)}: constant in these rows."]
 
 
-def fit_lasso_model(data: Data, options: Regressing) -> Fitted:
+def fit_lasso_model(data: LinearRows, options: Regressing) -> Fitted:
     """By Gibbs sampling, with the sparse estimate as a further column."""
     summary = data.summary
     posterior = _posterior(options, summary, options.lambda_)
@@ -96,7 +93,7 @@ def fit_lasso_model(data: Data, options: Regressing) -> Fitted:
         values=values | {"lambda": fit.lambda_} | sampled.sampler_values(fit.chains),
         labels=LABELS,
         columns={"map": fit.map},
-        notes=_constant_notes(summary) + sampled.sampler_notes(fit.chains),
+        notes=_constant_notes(summary) + sampled.rough_notes(fit.chains),
         steps=partial(_steps, options, summary, fit),
         alternatives=lambda: _alternatives(data, options, fit.lambda_),
     )

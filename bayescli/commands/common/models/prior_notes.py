@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-from scipy import special
-
 from bayescli.core.arrays import Array
+from bayescli.core.checks.prior import prior_conflict
 from bayescli.core.glm import LaplaceFit
 from bayescli.core.glm.identification import (
     collinear_columns,
@@ -16,8 +14,6 @@ from bayescli.core.glm.identification import (
 from bayescli.phrases import number
 
 _MOST_SEARCHED = 300  # columns; with more, a search for separation would outlast the fit
-_BY_CHANCE, _EACH_BY_CHANCE = 0.05, 0.01
-_LEAST_LEARNT = 0.05  # of a prior's variance; with less, the posterior's mean is mostly noise
 
 
 def identification_note(fit: LaplaceFit | None, sampled: bool) -> str | None:
@@ -41,17 +37,11 @@ def identification_note(fit: LaplaceFit | None, sampled: bool) -> str | None:
 
 
 def conflict_note(names: Sequence[str], means: Array, variances: Array) -> str | None:
-    """From each coefficient's posterior, in units where its prior is standard normal.
-
-    Before the data, the posterior's mean has the variance that they will remove. A mean that is
-    improbable by that measure shows a conflict, even when the prior has held it back.
-    """
-    surprise = np.nan_to_num(abs(means) / np.sqrt(np.maximum(1 - variances, _LEAST_LEARNT)))
-    worst = int(np.argmax(surprise))
-    if not 2 * special.ndtr(-surprise[worst]) < min(_BY_CHANCE / len(names), _EACH_BY_CHANCE):
+    """From each coefficient's posterior, in units where its prior is standard normal."""
+    if (conflict := prior_conflict(means, variances)) is None:
         return None
     return (
-        f"The prior is at odds with the data, which pull {names[worst]} "
-        f"{number(surprise[worst], 2)} sds from where it was expected. Check the prior's units, "
+        f"The prior is at odds with the data, which pull {names[conflict.column or 0]} "
+        f"{number(conflict.size, 2)} sds from where it was expected. Check the prior's units, "
         "and see --robustness."
     )

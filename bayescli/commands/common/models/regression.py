@@ -1,8 +1,7 @@
 """From the options of `regress` to a fitted model, by the engine that suits it."""
 
-from bayescli.commands.common.models.exact import fit_exact
 from bayescli.commands.common.models.fitted import Fitted
-from bayescli.commands.common.models.linear_priors import Data
+from bayescli.commands.common.models.linear import LinearRows, fit_exact
 from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.families.gaussian import Gaussian
 from bayescli.errors import UsageError
@@ -66,7 +65,7 @@ def fit_regression(frame: Frame, options: Regressing, sources: Sources) -> Fitte
     if options.prior_name == "lasso":
         from bayescli.commands.common.models.lasso import fit_lasso_model
 
-        return fit_lasso_model(Data(frame, sources.table()), options)
+        return fit_lasso_model(LinearRows(frame, sources.table()), options)
     unused = ("chains",) if options.uses_draws else ("draws", "chains")
     options.forbid(*unused, when="here, as this posterior is exact and nothing is sampled")
-    return fit_exact(Data(frame, sources.table()), options, sources)
+    return fit_exact(LinearRows(frame, sources.table()), options, sources)

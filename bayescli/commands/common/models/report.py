@@ -1,33 +1,42 @@
 """One report for any fitted model."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from bayescli.commands.common import sampled
 from bayescli.commands.common.dispersion import with_dispersion_note
-from bayescli.commands.common.models import coefficients
-from bayescli.commands.common.models.alternatives import alternative_posteriors
-from bayescli.commands.common.models.figures import figures
 from bayescli.commands.common.models.fitted import Coefficients, Fitted
 from bayescli.commands.common.models.row_checks import with_row_checks
-from bayescli.commands.common.models.wording import interaction_steps
+from bayescli.commands.common.models.steps import interaction_steps
+from bayescli.commands.common.models.summaries import (
+    Summary,
+    clearest,
+    coefficient_columns,
+    robustness,
+    sides,
+    slopes,
+)
 from bayescli.commands.common.summaries import asked_about
 from bayescli.core.arrays import Array
 from bayescli.core.models.posterior import RegressionPosterior
+from bayescli.figures import Figure
+from bayescli.options.common import Command
 from bayescli.options.models import FitCommand
-from bayescli.report import Report, Robustness, Rows
+from bayescli.phrases import between, percent
+from bayescli.report import Report, Rows, input_names
+
+_MOST_COMPARED = 3
 
 
-def summarised(posterior: RegressionPosterior, options: FitCommand) -> dict[str, Array]:
-    """The columns that every table `coefficients` starts with."""
-    return coefficients.coefficient_columns(posterior.names, posterior.marginals, options)
-
-
-def _robustness(fitted: Fitted, given: Coefficients, options: FitCommand) -> Robustness:
-    cases = []
-    for case, prior, posterior in alternative_posteriors(fitted):
-        columns = given if posterior is None else summarised(posterior, options)
-        cases.append(coefficients.prior_case(case, prior, columns, given))
-    return Robustness(cases)
+def _meaning(columns: Coefficients, options: Command, followed: bool) -> str:
+    """Where each slope's interval lies. A lone intercept is given by its size, if `followed`."""
+    level = percent(options.level, 6)
+    if not len(columns["term"]):
+        return "The model has no slopes."
+    if followed and list(columns["term"]) == ["Intercept"]:
+        ends = between(columns["lower"][0], columns["upper"][0])
+        return f"With {level} probability, the intercept lies {ends}."
+    return f"The {level} credible interval {sides(slopes(columns))}."
 
 
 def _references(fitted: Fitted) -> dict[str, str]:
@@ -38,6 +47,12 @@ def _references(fitted: Fitted) -> dict[str, str]:
         (c, levels[0]) for c, levels in design.levels.items() if f"{c}[{levels[0]}]" not in named
     ]
     return {"reference": ", ".join(f"{c}={level}" for c, level in firsts)} if firsts else {}
+
+
+def _covariance_table(names: Sequence[str], covariance: Array) -> Rows:
+    """A row and a column for each coefficient. `--prior-cov` reads the same layout."""
+    headings = input_names(names, ["term"]).values()
+    return Rows.of({"term": list(names), **dict(zip(headings, covariance.T, strict=True))})
 
 
 def _model_text(fitted: Fitted) -> str:
@@ -52,14 +67,24 @@ def _draws(fitted: Fitted) -> Rows:
     return sampled.table_of_draws(names, values, length, len(fitted.posterior.names))
 
 
+def _figures(fitted: Fitted, columns: Coefficients, options: FitCommand) -> list[Figure]:
+    from bayescli.commands.common.models.figures import fit_figures
+
+    return fit_figures(fitted, columns, options)
+
+
 def model_report(fitted: Fitted, options: FitCommand) -> Report:
     """Describe the fit, with all that the options ask of it."""
     frame, posterior, chains = fitted.frame, fitted.posterior, fitted.posterior.chains
-    columns = summarised(posterior, options) | fitted.columns
+
+    def summarised(posterior: RegressionPosterior) -> Summary:
+        return coefficient_columns(posterior.names, posterior.marginals, options)
+
+    columns = summarised(posterior) | fitted.columns
     if chains is not None:
         columns["mcse"] = chains.convergence.mcse[: len(posterior.names)]
-    trusted = columns if fitted.faithful is None else summarised(fitted.faithful, options)
-    sentences = [coefficients.meaning(trusted, options, bool(fitted.remark)), fitted.remark]
+    trusted = columns if fitted.faithful is None else summarised(fitted.faithful)
+    sentences = [_meaning(trusted, options, bool(fitted.remark)), fitted.remark]
     sizes = {} if chains is None else sampled.sampler_inputs(options, chains)
     report = Report(
         title=f"{frame.family.title} regression of {frame.design.response_name}",
@@ -76,8 +101,13 @@ def model_report(fitted: Fitted, options: FitCommand) -> Report:
         doubts=fitted.doubts,
         notes=[*fitted.notes],
         steps=lambda: [*fitted.steps(trusted), *interaction_steps(frame.design)],
-        figures=lambda: figures(fitted, trusted, options),
-        robustness=lambda: _robustness(fitted, trusted, options),
+        figures=lambda: _figures(fitted, trusted, options),
+        robustness=lambda: robustness(
+            fitted,
+            slopes(trusted),
+            lambda other: slopes(summarised(other)),
+            clearest(slopes(trusted), _MOST_COMPARED),
+        ),
         saved=lambda: _model_text(fitted),
         draws=lambda: _draws(fitted),
     )
@@ -86,7 +116,7 @@ def model_report(fitted: Fitted, options: FitCommand) -> Report:
 
         report = with_questions(report, fitted, options)
     if options.covariance:
-        table = coefficients.covariance_table(posterior.names, posterior.covariance)
+        table = _covariance_table(posterior.names, posterior.covariance)
         report = replace(report, tables=report.tables | {"covariance": table})
     if options.diagnostics:
         report = with_row_checks(report, fitted)

@@ -115,5 +115,5 @@ def with_row_checks(report: Report, fitted: Fitted) -> Report:
         | {"loo": "leave-one-out log predictive density", "loo_se": "its standard error"},
         tables=report.tables | {"diagnostics": Rows(_COLUMNS, chunks, _SHOWN, shown)},
         notes=report.notes + _notes(survey, fitted),
-        figures=lambda: [*report.figures(), _residual_chart(survey)],
+        figures=lambda: [*(usual := report.figures())[:1], _residual_chart(survey), *usual[1:]],
     )

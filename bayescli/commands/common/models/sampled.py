@@ -1,29 +1,54 @@
-"""Any model that is sampled whole: a family, groups, curves, and priors by name."""
+"""Any model that is sampled whole: its priors by name, its tables, and its notes."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from itertools import compress
 
-from bayescli.commands.common.doubts import Refit
-from bayescli.commands.common.models import sampled_notes, sampled_words
+import numpy as np
+
+from bayescli.commands.common.doubts import Refit, prior_doubt
 from bayescli.commands.common.models.fitted import Alternative, Fitted
-from bayescli.commands.common.models.sampled_tables import groups_table, parameter_columns
+from bayescli.commands.common.models.prior_notes import conflict_note, identification_note
+from bayescli.commands.common.models.steps import predictor_name, sampled_steps
 from bayescli.commands.common.other_priors import WIDTH_FACTOR
-from bayescli.commands.common.sampled import sampler_values, watched_run
-from bayescli.core.distributions import Distribution
+from bayescli.commands.common.prior_notes import PRIOR_OUTWEIGHS
+from bayescli.commands.common.sampled import (
+    divergence_notes,
+    rough_notes,
+    sampler_values,
+    watched_run,
+)
+from bayescli.core.arrays import Array, floats
+from bayescli.core.checks.heterogeneity import Heterogeneity
+from bayescli.core.checks.prior import piles_up, prior_pull
+from bayescli.core.distributions import Distribution, Draws
 from bayescli.core.models.engines.sampled import fit, suitable_chains
-from bayescli.core.models.identification import require_proper
+from bayescli.core.models.identification import require_proper, stand_in
 from bayescli.core.models.model import Model
 from bayescli.core.models.posterior import SampledPosterior
+from bayescli.core.models.sample import Sample
+from bayescli.core.models.summaries import column_summaries, posterior_dispersion
+from bayescli.core.models.terms.grouping import FAR, Grouping
+from bayescli.core.prior_checks import conflicts
 from bayescli.errors import NoAnswerError, UsageError
 from bayescli.inputs.distributions import read_one_parameter
 from bayescli.inputs.formulas.frame import Frame
+from bayescli.inputs.formulas.readers import Factor
 from bayescli.inputs.sources import Sources
 from bayescli.inputs.tables.batch import joined
+from bayescli.options.common import Command
 from bayescli.options.models import FitCommand
 from bayescli.options.regress import Regressing
-from bayescli.phrases import listed, number, quoted
-from bayescli.report import Cell, Doubt, Rows
+from bayescli.phrases import counted, listed, number, quoted
+from bayescli.report import Cell, Columns, Doubt, Rows
+
+_LEAST_DATA_SHARE = 0.25
+_FEW_DRAWS = 1000
+_WIDEST_OFFSET = 20  # on a log scale, so a ratio of 5e8
+_SHOWN = 8
+_CELLS = 2 * 10**6
 
 
 def _named_priors(
@@ -86,6 +111,218 @@ def _alternatives(model: Model, prior: str, options: Regressing) -> Iterator[Alt
         yield Alternative(case, name, partial(sampled_posterior, other, options))
 
 
+def _parameter_columns(posterior: SampledPosterior, options: Command) -> dict[str, Array]:
+    """`name mean sd median lower upper`, for all that is not a coefficient or a group's effect."""
+    names, draws = posterior.draws
+    first = len(posterior.names)
+    summaries = [
+        (own.mean, own.sd, own.median, *own.interval(options.level, options.interval))
+        for own in map(Draws, draws.T[first:])
+    ]
+    columns = zip(
+        ("mean", "sd", "median", "lower", "upper"), floats(summaries).reshape(-1, 5).T, strict=True
+    )
+    return {"name": np.array(names[first:], object), **dict(columns)}
+
+
+def _groups_table(frame: Frame, sample: Sample, options: Command) -> Rows:
+    """Each group's distance from the common value, with a chunk for each column of each factor."""
+    names = ("term", "mean", "sd", "lower", "upper")
+
+    @cache
+    def chunks() -> list[Columns]:
+        found: list[Columns] = []
+        pairs = zip(frame.all_readers, sample.terms, strict=True)
+        for factor, group in (
+            (reader, term) for reader, term in pairs if isinstance(reader, Factor)
+        ):
+            levels, step = [":".join(level) for level in factor.levels], _CELLS // len(sample)
+            for place, column in enumerate(factor.column_names):
+                parts = np.split(group.effects[:, place], range(step, len(levels), step), axis=1)
+                summaries = np.hstack(
+                    [
+                        column_summaries(floats(part), options.level, options.interval)
+                        for part in parts
+                    ]
+                )
+                terms = [f"{factor.prefix}{column}|{factor.name}[{level}]" for level in levels]
+                found.append(dict(zip(names, [terms, *summaries], strict=True)))
+        return found
+
+    return Rows(names, chunks, _SHOWN if frame.all_factors else 0)
+
+
+def _i_squared(model: Model, posterior: SampledPosterior, options: Command) -> dict[str, Cell]:
+    """Of a meta-analysis: from the draws of its intercepts' variances, or else from Cochran's Q."""
+    outcomes, (names, draws) = model.outcomes, posterior.draws
+    if model.family.takes != "se" or outcomes.size is None or model.prior_only:
+        return {}
+    found = Heterogeneity.of(model.inputs.fixed, outcomes.y - model.inputs.offset, outcomes.size)
+    between = [name.startswith("sd(Intercept|") for name in names]
+    if not any(between):
+        return {} if model.formula_terms else {"i_squared": found.i_squared}
+    shares = Draws(found.i_squared_at((draws[:, between] ** 2).sum(axis=1)))
+    lower, upper = shares.interval(options.level, options.interval)
+    return {"i_squared": shares.median, "i_squared_lower": lower, "i_squared_upper": upper}
+
+
+def _remark(model: Model, parameters: Mapping[str, Array]) -> str:
+    """What the other terms add to the sentence on the coefficients."""
+    if model.prior_only:
+        return "That is the prior alone: the response was used only for its units."
+    medians = {
+        n: number(m, 3) for n, m in zip(parameters["name"], parameters["median"], strict=True)
+    }
+    clauses = [
+        term.summary(medians, predictor_name(model, owner, model.family.scale))
+        for owner, predictor in enumerate(model.predictors)
+        for term in predictor.terms
+    ]
+    return f"By the posterior medians, {'; '.join(clauses)}." if clauses else ""
+
+
+def _groupings(frame: Frame, model: Model) -> Iterator[tuple[Factor, Grouping]]:
+    """Those of the first formula."""
+    terms = (term for term in model.predictors[0].terms if isinstance(term, Grouping))
+    return zip(frame.factors, terms, strict=True)
+
+
+def _far_slopes(frame: Frame, model: Model, centred: bool) -> Iterator[tuple[str, str, str]]:
+    """Columns far from zero that have slopes by group: each with its factor and a better term."""
+    for factor, grouping in _groupings(frame, model):
+        flags = [block.centred for block in grouping.blocks for _ in range(block.width)]
+        for name, column, flag in zip(factor.column_names, grouping.columns, flags, strict=True):
+            if flag == centred and 0 < FAR * column.std() < abs(column.mean()):
+                yield name, factor.name, f"(I({name}{-column.mean():+.6g})|{factor.name})"
+
+
+def _term_doubts(frame: Frame, model: Model, refit: Refit) -> Iterator[Doubt]:
+    """On terms that the data cannot support as they were written."""
+    for name, group, _ in _far_slopes(frame, model, centred=False):
+        uncorrelated = rf"\(\s*{re.escape(name)}\s*\|\|"
+        yield refit.replacing(uncorrelated, f"({name}|").doubt(
+            "prior",
+            f"The slopes of {name} by {group} turn about {name} = 0, so far from the data that "
+            "they are forced to be alike. Centre the column, or let the terms be correlated.",
+        )
+    fixed_terms = [term.name for term in frame.design.terms]
+    for factor, grouping in _groupings(frame, model):
+        name, noisy = factor.name, not frame.family.support.discrete and frame.size is None
+        without = refit.replacing(rf"\+?\s*\(\s*1\s*\|\s*`?{re.escape(name)}`?\s*\)", "+ 1")
+        if grouping.levels == len(model.inputs) and (noisy or frame.design.positive or frame.ranks):
+            yield without.doubt(
+                "prior",
+                f"Every level of {name} has one row, so only the prior tells its effects from the "
+                "noise. Take its term out, or name the column that really groups the rows.",
+            )
+        if (
+            name in frame.design.levels
+            and name in fixed_terms
+            and "Intercept" in factor.column_names
+        ):
+            yield without.doubt(
+                "prior",
+                f"{name} is both a factor and a group, so the data say nothing of "
+                f"sd(Intercept|{name}). Keep one of its two terms.",
+            )
+    for offset in frame.offsets if frame.family.multiplied else ():
+        if offset.is_column and np.ptp(model.inputs.offset) > _WIDEST_OFFSET:
+            logged = f"offset(log({offset.written(True)}))"
+            yield refit.replacing(r"offset\([^()]*\)", logged).doubt(
+                "curve",
+                f"An offset is added to the {frame.family.scale}, for which {offset.word} varies "
+                f"far too much. If it is a size, write {logged}.",
+            )
+
+
+def _distances(model: Model, posterior: SampledPosterior) -> Array:
+    """Draws of the first formula's coefficients, in units where their prior is standard normal."""
+    fixed = model.fixed
+    effects = posterior.sample.predictors[0].coefficients[:, -fixed.size :] - fixed.origin
+    return floats(effects @ fixed.standardising.T)
+
+
+def _prior_doubts(model: Model, posterior: SampledPosterior, refit: Refit) -> Iterator[Doubt]:
+    """For the default prior. The remedy is a flat one, or a wide one if flat has no posterior."""
+    fixed = model.fixed
+    if not fixed.size:
+        return
+    distances = _distances(model, posterior)
+    if pull := prior_pull(distances.mean(axis=0), np.atleast_2d(np.cov(distances.T))):
+        name, prior = fixed.names[pull.column or 0], fixed.priors[pull.column or 0]
+        wider = "flat"
+        if prior is not None and identification_note(stand_in(model), sampled=True):
+            wider = f"{name}=normal({number(prior.loc, 2)},{number(4 * prior.scale, 2)})"
+        yield prior_doubt(pull, name, refit.setting(prior=wider))
+
+
+def _prior_note(model: Model, posterior: SampledPosterior) -> str | None:
+    fixed = model.fixed
+    proper = np.array([prior is not None for prior in fixed.priors], bool)
+    if not proper.any():
+        return None
+    if note := identification_note(stand_in(model), sampled=True):
+        return note
+    distances = _distances(model, posterior)[:, proper]
+    names, left = list(compress(fixed.names, proper)), distances.var(axis=0)
+    if note := conflict_note(names, distances.mean(axis=0), left):
+        return note
+    slopes = left[[name != "Intercept" for name in names]]
+    weak = len(slopes) == fixed.size - ("Intercept" in fixed.names) > 0
+    return PRIOR_OUTWEIGHS if weak and 1 - slopes.mean() < _LEAST_DATA_SHARE else None
+
+
+def _strained_priors(
+    default: Model, priors: Mapping[str, Distribution], posterior: SampledPosterior
+) -> list[str]:
+    """Notes on priors for parameters, set by name, that the data press against."""
+    names, draws = posterior.draws
+    found = []
+    for parameter in (p for block in default.blocks for p in block.parameters if p.name in priors):
+        name, prior = parameter.name, priors[parameter.name]
+        own = draws[:, list(names).index(name)]
+        ends = [
+            end
+            for end in prior.support
+            if parameter.lower < end < parameter.upper and piles_up(own, end)
+        ]
+        if ends or conflicts(prior, Draws(own)):
+            where = f"against its end at {number(ends[0])}" if ends else "far into its tail"
+            found.append(
+                f"The prior {prior} is at odds with the data, which push {name} {where}. "
+                "Check the prior's units, or widen it."
+            )
+    return found
+
+
+def _notes(frame: Frame, model: Model, posterior: SampledPosterior) -> list[str]:
+    """All that apply; none for an ordinary fit."""
+    found = [None if model.prior_only else _prior_note(model, posterior)]
+    found += [
+        f"The intercepts by {factor} are those at {name} = 0, far from the data, so their prior "
+        f"was put at its mean. To have them reported there too, write {better}."
+        for name, factor, better in _far_slopes(frame, model, centred=True)
+    ]
+    if frame.family.absorbs_intercept and frame.ranks:
+        counts = np.bincount(model.outcomes.y.astype(int), minlength=len(frame.ranks))
+        if unused := list(compress(frame.ranks, counts == 0)):
+            found.append(
+                f"No row is {listed(map(quoted, unused), 'or')}, so the prior places its cuts."
+            )
+    if frame.event is not None and model.outcomes.censored.all():
+        event = quoted(frame.event.description)
+        found.append(f"No row has the event, {event}. Check --event and --positive.")
+    kept = len(posterior.sample)
+    if frame.all_factors and kept < min(_FEW_DRAWS, posterior.mixed.count / 2):
+        found.append(
+            f"With so many groups, their own effects rest on {counted(kept, 'draw')}, which place "
+            f"each mean to about {number(kept**-0.5, 1)} of its sd."
+        )
+    found += rough_notes(posterior.mixed)
+    found += divergence_notes(posterior.divergences, posterior.moves)
+    return [note for note in found if note]
+
+
 def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: bool) -> Fitted:
     """Hold the rows in memory, and sample. A `linear` model has defaults of its own."""
     table = sources.table()
@@ -101,24 +338,24 @@ def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: boo
     try:
         posterior = sampled_posterior(model, options)
     except NoAnswerError as error:
-        causes = (doubt.message for doubt in sampled_notes.term_doubts(frame, model, Refit("")))
+        causes = (doubt.message for doubt in _term_doubts(frame, model, Refit("")))
         raise NoAnswerError(" ".join([str(error), *causes])) from error
 
     def suspicions(refit: Refit) -> list[Doubt]:
         chosen = options.named_priors or None in model.fixed.priors
-        pulled = () if chosen else sampled_notes.prior_doubts(model, posterior, refit)
-        return [*sampled_notes.term_doubts(frame, model, refit), *pulled]
+        pulled = () if chosen else _prior_doubts(model, posterior, refit)
+        return [*_term_doubts(frame, model, refit), *pulled]
 
-    strained = [] if model.prior_only else sampled_notes.strained_priors(weak, priors, posterior)
+    strained = [] if model.prior_only else _strained_priors(weak, priors, posterior)
     named = [f"{name}={text}" for name, text in options.named_priors]
     prior = "; ".join(["flat" if None in model.fixed.priors else "weak", *named])
     asked: dict[str, Cell] = {"family": frame.family.name, "prior": prior}
     asked |= {str(frame.family.takes): frame.size} if frame.size else {}
     asked |= {"prior_only": True} if model.prior_only else {}
     positive = frame.design.positive if frame.event is None else frame.event.description
-    parameters = parameter_columns(posterior, options)
+    parameters = _parameter_columns(posterior, options)
     tables = {"parameters": Rows.of(parameters, 200 if model.parameter_names else 0)}
-    tables["groups"] = groups_table(frame, posterior.sample, options)
+    tables["groups"] = _groups_table(frame, posterior.sample, options)
     return Fitted(
         frame=frame,
         table=table,
@@ -129,16 +366,18 @@ def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: boo
         values=({} if positive is None else {"positive": positive})
         | sampler_values(posterior.mixed)
         | {"divergences": posterior.divergences}
-        | ({} if frame.event is None else {"events": int((~model.outcomes.censored).sum())}),
+        | ({} if frame.event is None else {"events": int((~model.outcomes.censored).sum())})
+        | _i_squared(model, posterior, options),
         labels={
             "positive": f"the {'event' if frame.event else 'outcome that is modelled'}",
             "events": "rows that are not censored",
+            "i_squared": "share of the variance that errors do not explain",
         },
         tables=tables,
-        remark=sampled_words.remark(model, parameters),
-        notes=strained + sampled_notes.notes(frame, model, posterior),
+        remark=_remark(model, parameters),
+        notes=strained + _notes(frame, model, posterior),
         suspicions=suspicions,
-        dispersion=sampled_notes.dispersion(model, posterior.sample),
-        steps=lambda columns: sampled_words.steps(frame, model, posterior, columns, options),
+        dispersion=posterior_dispersion(model, posterior.sample),
+        steps=lambda columns: sampled_steps(frame, model, posterior, columns, options),
         alternatives=lambda: _alternatives(model, prior, options),
     )

@@ -132,6 +132,7 @@ def fit(model: Model, run: Run) -> SampledPosterior:
     for term in fitted.formula_terms:
         term.require_resolved(dict(zip(names, mixed.pooled.T, strict=True)))
     draws = kept.draws(mixed.values.shape[1] * mixed.thinning, rng)
+    fixed = np.hstack([draws.effects[place][:, :, 0] for place in model.fixed_places])
     return SampledPosterior(
         model.coefficient_names,
         mixed,
@@ -139,4 +140,5 @@ def fit(model: Model, run: Run) -> SampledPosterior:
         sampler.moves,
         joint=fitted.sample(draws.effects, draws.theta),
         errors=CorrelatedErrors.of(model, draws.theta),
+        joint_values=fitted.reported(fixed, draws.theta),
     )

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from bayescli.commands.common.models.checking import inspected
+from bayescli.commands.common.models.doubts import remedy_for_replicates
 from bayescli.commands.common.models.fitted import Fitted
-from bayescli.commands.common.models.questions.misfits import misfits, remedy
+from bayescli.commands.common.models.scales import scores_of
 from bayescli.core.arrays import Array, floats
 from bayescli.core.checks.shape import kaplan_meier
 from bayescli.core.models.replicates import ReplicatedStatistic, Replicates, follow_up
 from bayescli.figures import Chart, Series
-from bayescli.inputs import numbers
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.options.models import FitCommand
 from bayescli.phrases import counted, digits_to_separate, listed, number, percent
@@ -20,16 +20,19 @@ from bayescli.progress import progress
 from bayescli.report import Columns, Doubt, Report, Rows
 
 _MOST_BARS, _STEPS = 40, 200
+_MATERIAL = 0.05  # with very many rows, a smaller gap is beyond chance but changes no answer
 _OF_THE_DISTRIBUTION = ("dispersion", "heterogeneity", "zeros", "shape")
 _VAST = 20  # times the largest of the data, beyond which the axis is logarithmic
 
 
-def _scores(frame: Frame) -> Array | None:
-    """Ranks count as their labels if those are ascending numbers, and else as 1, 2, 3."""
-    if not frame.ranks:
-        return None
-    values = floats([numbers.real(r) if numbers.is_number(r) else np.nan for r in frame.ranks])
-    return values if (np.diff(values) > 0).all() else np.arange(1.0, len(values) + 1)
+def misfits(checks: Mapping[str, ReplicatedStatistic]) -> list[str]:
+    """The statistics that are both beyond chance and off by enough to matter."""
+    failed = []
+    for name, check in checks.items():
+        unit = checks["sd"].observed if name in ("mean", "min", "max") else check.observed
+        if check.side and abs(np.median(check.replicated) - check.observed) > _MATERIAL * unit:
+            failed.append(name)
+    return failed
 
 
 def _ends(fitted: Fitted) -> Callable[..., Array] | None:
@@ -46,7 +49,7 @@ def _interval(check: ReplicatedStatistic, level: float) -> Array:
 
 def _measure(frame: Frame) -> str:
     name = frame.design.response_name
-    if frame.ranks and (scores := _scores(frame)) is not None:
+    if frame.ranks and (scores := scores_of(frame)) is not None:
         pairs = [(f"{score:g}", rank) for score, rank in zip(scores, frame.ranks, strict=True)]
         named = [f"{score} = {rank}" for score, rank in pairs if score != rank]
         return f"{name}: {listed(named, most=6)}" if named else name
@@ -69,7 +72,7 @@ def _chart(frame: Frame, shown: Array, source: str) -> Chart:
         width = np.ceil((high - low + 1) / _MOST_BARS)
         edges = low - 0.5 + width * np.arange(np.ceil((high - low + 1) / width) + 1)
         grid = edges[:-1] + width / 2
-        if (scores := _scores(frame)) is not None:
+        if (scores := scores_of(frame)) is not None:
             grid, width = scores, 1
             edges = np.r_[-np.inf, (scores[1:] + scores[:-1]) / 2, np.inf]
         heights = floats([np.histogram(line, edges)[0] for line in shown]) / shown.shape[1]
@@ -126,7 +129,7 @@ def _verdict(
     message = f"The model cannot reproduce the data's {listed(map(_noun, failed))}."
     if any(doubt.check in _OF_THE_DISTRIBUTION and not doubt.repaired for doubt in fitted.doubts):
         return message, [found], []
-    better = remedy(inspected(fitted, options.formula), checks, failed, whole)
+    better = remedy_for_replicates(inspected(fitted, options.formula), checks, failed, whole)
     return message, [found], [better.doubt("shape", message) if better else Doubt("shape", message)]
 
 
@@ -147,11 +150,11 @@ def _step(
 
 
 def with_predictive_check(
-    report: Report, fitted: Fitted, options: FitCommand, keep_figures: bool
+    report: Report, fitted: Fitted, options: FitCommand, place: int
 ) -> Report:
-    """Add the table `checks`, its plot, and on a misfit a note and a doubt."""
+    """Add the table `checks`, its plot at this `place`, and on a misfit a note and a doubt."""
     frame, sample = fitted.frame, fitted.best.sample
-    replicates = Replicates(sample, fitted.n, options.seed, _scores(frame), _ends(fitted))
+    replicates = Replicates(sample, fitted.n, options.seed, scores_of(frame), _ends(fitted))
     with progress("Replicating", fitted.n) as advance:
         for inputs, outcomes, batch in fitted.rows():
             replicates.add(inputs, outcomes)
@@ -169,13 +172,16 @@ def with_predictive_check(
     source = "prior" if fitted.inputs.get("prior_only") else "fit"
     return replace(
         report,
+        inputs=report.inputs
+        | {"draws": report.inputs.get("draws", replicates.count), "seed": options.seed},
         tables=report.tables | {"checks": Rows.of(columns)},
         meaning=f"{report.meaning} {sentence}".strip(),
         doubts=[*report.doubts, *doubts],
         notes=report.notes + notes,
         steps=lambda: [*report.steps(), _step(fitted, replicates.count, checks, source)],
         figures=lambda: [
-            *(report.figures() if keep_figures else []),
+            *(usual := report.figures())[:place],
             _chart(frame, replicates.shown, source),
+            *usual[place:],
         ],
     )

@@ -1,25 +1,35 @@
-"""The columns that --effect and --within name, and the values that they are set to."""
+"""What --effect and --within ask of a model's columns, and the averages that answer it."""
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import compress
 
 import numpy as np
 
-from bayescli.core.arrays import Mask
+from bayescli.core.arrays import Array, Mask
+from bayescli.core.models.averages import Averages, Averaging, Expectation, Summand
+from bayescli.core.models.posterior import RegressionPosterior
 from bayescli.core.models.terms.curve import REACH
 from bayescli.core.moments import Moments
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs import numbers
 from bayescli.inputs.formulas.frame import Frame
+from bayescli.inputs.formulas.readers import TermReader
+from bayescli.inputs.formulas.rows import pieces
 from bayescli.inputs.tables import Batch, Table
 from bayescli.phrases import digits_to_separate, listed, number, quoted
+from bayescli.progress import progress
 
 _MOST_DISTINCT = 12  # values of a number, for --within to take each of them
+# Half the step of a derivative, as a share of the column's sd. Near zero, where a logarithm or a
+# root bends sharply, it shrinks with the value.
+_STEP, _LEAST_STEP = 1e-5, 1e-8
 
 
 @dataclass(frozen=True)
-class Spread:
+class ColumnRange:
     """Of a number in the fitted rows. `distinct` is empty if it takes many values."""
 
     low: float
@@ -34,7 +44,7 @@ class Setting:
 
     column: str
     values: Sequence[str | float]
-    spread: Spread | None = None
+    spread: ColumnRange | None = None
     dates: Mapping[float, str] = field(default_factory=dict)  # the spelling of values that are days
 
     @property
@@ -68,7 +78,8 @@ class Setting:
         return [note] if outside else []
 
 
-def _spread(frame: Frame, table: Table, column: str) -> Spread:
+def column_range(frame: Frame, table: Table, column: str) -> ColumnRange:
+    """From one pass over the fitted rows."""
     low, high, moments, distinct = np.inf, -np.inf, Moments(), np.zeros(0)
     for batch in frame.read(table):
         values = batch.numbers[column]
@@ -76,7 +87,9 @@ def _spread(frame: Frame, table: Table, column: str) -> Spread:
         moments = moments.including(values)
         if len(distinct) <= _MOST_DISTINCT:
             distinct = np.union1d(distinct, values)
-    return Spread(low, high, moments, distinct.tolist() if len(distinct) <= _MOST_DISTINCT else [])
+    return ColumnRange(
+        low, high, moments, distinct.tolist() if len(distinct) <= _MOST_DISTINCT else []
+    )
 
 
 def _levels(column: str, levels: Sequence[str], typed: str | None, flag: str) -> Sequence[str]:
@@ -92,7 +105,7 @@ def _levels(column: str, levels: Sequence[str], typed: str | None, flag: str) ->
     return list(dict.fromkeys(chosen))
 
 
-def _numbers(frame: Frame, column: str, spread: Spread, typed: str, flag: str) -> list[float]:
+def _numbers(frame: Frame, column: str, spread: ColumnRange, typed: str, flag: str) -> list[float]:
     try:
         values = list(dict.fromkeys(map(numbers.real, typed.split(","))))
     except InputError as error:
@@ -129,7 +142,7 @@ def setting_of(frame: Frame, table: Table, text: str, flag: str) -> Setting:
 
 
 def _of_number(frame: Frame, table: Table, column: str, typed: str | None, flag: str) -> Setting:
-    spread = _spread(frame, table, column)
+    spread = column_range(frame, table, column)
     if typed is not None and table.is_date(column):
         typed = ",".join(
             repr(float(table.typed_day(column, day, flag))) for day in typed.split(",")
@@ -157,3 +170,100 @@ def _of_number(frame: Frame, table: Table, column: str, typed: str | None, flag:
             f"{flag} {column}={','.join(shown)}."
         )
     return Setting(column, spread.distinct, spread)
+
+
+@dataclass(frozen=True)
+class AskedEffect:
+    """Of one column, within the levels of another if that is given."""
+
+    setting: Setting
+    within: Setting | None
+    these_groups: bool = False
+
+    def integrates(self, term: TermReader) -> bool:
+        """Whether groups or a series stand for their population. Those asked about do not."""
+        asked = [(setting.column,) for setting in (self.setting, self.within) if setting]
+        return not (self.these_groups or term.numbers or term.by in asked)
+
+    @property
+    def is_slope(self) -> bool:
+        """Whether it is a derivative, and not a comparison of values."""
+        return not self.setting.values
+
+    @property
+    def strata(self) -> list[str]:
+        """Like `dose=0.5`; or one without a name."""
+        within = self.within
+        return [""] if within is None else [f"{within.column}={name}" for name in within.names]
+
+    @cached_property
+    def cells(self) -> list[Mapping[str, str | float]]:
+        """What is set for each average, stratum by stratum."""
+        own, within = self.setting, self.within
+        outer = [{}] if within is None else [{within.column: value} for value in within.values]
+        inner = [{own.column: value} for value in own.values] or [{}]
+        return [stratum | cell for stratum in outer for cell in inner]
+
+
+def estimable(
+    frame: Frame, table: Table, effect: AskedEffect
+) -> tuple[list[AskedEffect], list[str]]:
+    """The parts of an effect that rest on no empty cell, and the names of the means that do."""
+    lost = np.zeros(len(effect.cells), bool)
+    for batch in frame.pieces(table, weighted=True) if frame.design.empty_cells else ():
+        lost |= [frame.meets_empty_cell(batch, cell) for cell in effect.cells]
+    if not lost.any():
+        return [effect], []
+    setting, within, names = effect.setting, effect.within, []
+    strata: dict[tuple[bool, ...], list[int]] = {}
+    for place, row in enumerate(lost.reshape(len(effect.strata), -1)):
+        strata.setdefault(tuple(~row), []).append(place)
+        each = [f"{setting.column}={name}" for name in setting.names] or [setting.column]
+        names += [" | ".join(filter(None, [n, effect.strata[place]])) for n in compress(each, row)]
+    parts = [
+        replace(
+            effect,
+            setting=replace(setting, values=list(compress(setting.values, kept))),
+            within=within and replace(within, values=[within.values[place] for place in places]),
+        )
+        for kept, places in strata.items()
+        if any(kept)
+    ]
+    return parts, names
+
+
+def _terms(frame: Frame, effect: AskedEffect, batch: Batch, place: int) -> Sequence[Summand]:
+    cell, column, spread = effect.cells[place], effect.setting.column, effect.setting.spread
+    if not effect.is_slope or spread is None:
+        return [(frame.inputs_with(batch, cell), 1.0)]
+    x, sd = batch.numbers[column], spread.moments.sd
+    step = np.maximum(np.clip(_STEP * abs(x), _LEAST_STEP * sd, _STEP * sd), 2 * abs(np.spacing(x)))
+    above, below = x + step, x - step
+    ends: list[tuple[Array, int]] = [(above, 1), (below, -1)]
+    return [
+        (frame.inputs_with(batch, {**cell, column: at}), by / (above - below)) for at, by in ends
+    ]
+
+
+def averaged(
+    frame: Frame,
+    table: Table,
+    n: int,
+    posterior: RegressionPosterior,
+    effect: AskedEffect,
+    expectation: Expectation | None,
+    joined: bool = False,
+) -> Averages:
+    """One pass over the `n` rows. The quantities run over strata, then values, then categories."""
+    integrated = [effect.integrates(reader) for reader in frame.all_readers]
+    if table.weight is not None:
+        n = sum(batch.size for batch in frame.read(table, weighted=True))
+    averaging = Averaging(posterior, expectation, len(effect.cells), n, integrated, joined)
+    weighed = frame.size is not None and frame.family.takes in ("trials", "exposure")
+    with progress("Averaging", n) as advance:
+        for whole in frame.read(table, weighted=True):
+            for batch in pieces(whole, len(frame.design.column_names)):
+                weights = batch.weights * (batch.numbers[str(frame.size)] if weighed else 1)
+                averaging.add(weights, partial(_terms, frame, effect, batch))
+                advance(batch.size)
+    return averaging.result()

@@ -11,6 +11,7 @@ from bayescli.core.arrays import Array, floats
 from bayescli.core.models.averages import Expectation
 from bayescli.core.models.families.base import Location
 from bayescli.core.models.families.gaussian import Gaussian
+from bayescli.inputs import numbers
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.phrases import number
@@ -22,13 +23,15 @@ _LOGS_OF_BASES = {"log": 1.0, "log1p": 1.0, "log2": math.log(2), "log10": math.l
 class Scale:
     """`subject` reads like `expected weight`. Without an `expectation`, it is eta itself.
 
-    An ordered response has an output for each of its `categories`.
+    Labels have an output for each of their `categories`, and `scores` if they are in order.
     """
 
     subject: str
     expectation: Expectation | None
     categories: Sequence[str] = ("",)
     highest: str = ""
+    scores: Array | None = None
+    of_response: Callable[[Array], Array] | None = None  # puts the model's response on this scale
     bounded: bool = False
     step: str = ""
     note: str = ""
@@ -91,7 +94,12 @@ def _undone(frame: Frame, response: Expression) -> Scale:
         how = f"{back}, its median, since tails this heavy need not leave it a finite mean"
     less = f", less {shift:g}" if shift else ""
     note = f"The model is of {typed}, but the effects are on {name} itself: {how}{less}."
-    return Scale(f"{'expected' if normal else 'median'} {name}", expectation, note=note)
+    return Scale(
+        f"{'expected' if normal else 'median'} {name}",
+        expectation,
+        of_response=lambda y: expectation(y, 0 * y)[0],
+        note=note,
+    )
 
 
 def lifetime_scale(frame: Frame, followed: float, until: float | None, at: float | None) -> Scale:
@@ -116,31 +124,37 @@ def lifetime_scale(frame: Frame, followed: float, until: float | None, at: float
     return Scale(subject, expectation, bounded=True, step=step, note=note, until=time)
 
 
+def scores_of(frame: Frame) -> Array | None:
+    """Ranks count as their labels if those are ascending numbers, and else as 1, 2, 3."""
+    if not frame.ranks:
+        return None
+    values = floats([numbers.real(r) if numbers.is_number(r) else np.nan for r in frame.ranks])
+    return values if (np.diff(values) > 0).all() else np.arange(1.0, len(values) + 1)
+
+
 def scale_of(frame: Frame) -> Scale:
     """Per trial or unit of exposure, and on the scale of the data as far as that can be had."""
     family, design = frame.family, frame.design
     name, response = design.response_name, design.model.response.expression
     if frame.ranks:
+        scale = Scale(f"probability of each {name}", family.shares, frame.ranks, bounded=True)
         highest = f"probability of {name} = {frame.ranks[-1]}"
-        return Scale(
-            f"probability of each {name}", family.shares, frame.ranks, highest, bounded=True
-        )
+        return replace(scale, highest=highest, scores=scores_of(frame)) if family.ordered else scale
+    scale = Scale(f"expected {name}", _single(family.mean), of_response=floats)
+    if family.takes == "trials" and frame.size is None:
+        return replace(scale, subject=f"probability of {name} = {design.positive}", bounded=True)
     if family.takes == "trials":
-        if frame.size is None:
-            return Scale(
-                f"probability of {name} = {design.positive}", _single(family.mean), bounded=True
-            )
         step = f"A row counts once for each of its {frame.size}."
-        return Scale(
-            f"rate of {name} out of {frame.size}", _single(family.mean), bounded=True, step=step
+        return replace(
+            scale, subject=f"rate of {name} out of {frame.size}", bounded=True, step=step
         )
     if family.takes == "exposure" and frame.size is not None:
         step = f"A row counts in proportion to its {frame.size}."
-        return Scale(f"expected {name} per unit of {frame.size}", _single(family.mean), step=step)
+        return replace(scale, subject=f"expected {name} per unit of {frame.size}", step=step)
     centred = isinstance(family, Location)
     if centred and (log_of_base(response) or response.operation == "sqrt"):
         return _undone(frame, response)
-    scale = Scale(f"expected {name}", None if centred else _single(family.mean))
+    scale = replace(scale, expectation=None) if centred else scale
     if _only_rescaled(response):
         return scale
     note = (

@@ -1,0 +1,177 @@
+"""Questions to a fitted model. Each is a function of `Fitted`, whatever its family or engine."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bayescli.commands.common.models.derived import (
+    asked_expressions,
+    derived_figures,
+    derived_reply,
+)
+from bayescli.commands.common.models.effects import (
+    asked_effects,
+    combinations_of,
+    effects_reply,
+    estimated,
+    needs_prefixes,
+)
+from bayescli.commands.common.models.fitted import Fitted
+from bayescli.commands.common.models.predictive_check import with_predictive_check
+from bayescli.commands.common.models.scales import log_of_base, scale_of
+from bayescli.commands.common.models.summaries import (
+    MOST_STATED,
+    Summary,
+    robustness,
+    rope_sentence,
+    slopes,
+    stacked,
+    summary,
+    taken,
+    with_interval,
+)
+from bayescli.core.models.posterior import RegressionPosterior
+from bayescli.errors import UsageError
+from bayescli.figures import Figure
+from bayescli.inputs.formulas.frame import Frame
+from bayescli.inputs.tables import Table
+from bayescli.options.models import FitCommand
+from bayescli.phrases import listed
+from bayescli.report import Cells, Exp, Report, Rows
+
+_RATIOS = {"ratio": "median", "ratio_lower": "lower", "ratio_upper": "upper"}
+
+
+def _multiplied_by_ratios(frame: Frame) -> tuple[str, float]:
+    """What a ratio multiplies, if anything is known to be, and the log of its base."""
+    family, response = frame.family, frame.design.model.response.expression
+    if family.multiplied:
+        return family.multiplied, 1.0
+    if family.support.discrete:
+        raise UsageError(
+            f"--ratios: exp() of a {family.name} coefficient is no ratio of anything. Use a family "
+            "with log odds, or --effect COL for a ratio of probabilities."
+        )
+    if base := log_of_base(response):
+        return "median", base
+    return "", 1.0
+
+
+def _stand_alone(frame: Frame) -> set[str]:
+    """The coefficients that are the whole effect of a step in their column, or from a reference."""
+    design = frame.design
+    expressions = [v.expression for term in design.model.terms for v in term] + [*frame.curves]
+    uses = Counter(column for expression in expressions for column in expression.columns)
+    found: set[str] = set()
+    for (variable, *partners), term in zip(design.model.terms, design.terms, strict=True):
+        steps = len(design.levels[variable.expression.word]) - 1 if variable.kind == "factor" else 1
+        once = all(uses[column] == 1 for column in variable.expression.columns)
+        if once and not partners and len(term.columns) == steps:
+            found.update(design.column_names[place] for place in term.columns)
+    return found
+
+
+def refuse_unanswerable(
+    frame: Frame, table: Table, names: Sequence[str], options: FitCommand
+) -> None:
+    """Raise before a long fit what the questions would raise after it."""
+    effects = asked_effects(frame, table, options)
+    tables = (combinations_of(e, scale_of(frame), needs_prefixes(effects)) for e in effects)
+    asked_expressions(options.derive, names, tables)
+    if options.ratios:
+        _multiplied_by_ratios(frame)
+
+
+def _ratio_sentences(frame: Frame, columns: Summary, options: FitCommand) -> list[str]:
+    """For all the coefficients that are a whole effect, if they are few."""
+    multiplied, base = _multiplied_by_ratios(frame)
+    rows = taken(columns, np.isin(columns["term"], [*_stand_alone(frame)]))
+    logs = base * np.column_stack([rows[key] for key in _RATIOS.values()])
+    if not (multiplied and 0 < len(logs) <= MOST_STATED and logs.max() < math.log(1e300)):
+        return []
+    clauses = (
+        f"for {'' if term.endswith(']') else 'one more unit of '}{term} is "
+        f"{with_interval(np.exp(each), options)}"
+        for term, each in zip(rows["term"], logs, strict=True)
+    )
+    return [f"The ratio of the {multiplied} {listed(clauses)}."]
+
+
+def _with_coefficient_questions(report: Report, fitted: Fitted, options: FitCommand) -> Report:
+    """--ratios, and --rope without --effect. The sentences follow the best posterior."""
+    rope = None if options.effect else options.rope
+    if not (options.ratios or rope):
+        return report
+    shown, best = (summary(p.names, p.marginals, options) for p in (fitted.posterior, fitted.best))
+    rows, sentences, notes = report.tables["coefficients"], [report.meaning], [*report.notes]
+    added: dict[str, Cells] = {}
+    if options.ratios:
+        multiplied, base = _multiplied_by_ratios(fitted.frame)
+        added |= {
+            name: [Exp(base * x) for x in shown[key].tolist()] for name, key in _RATIOS.items()
+        }
+        sentences += [] if options.effect else _ratio_sentences(fitted.frame, best, options)
+        if not multiplied:
+            notes.append(
+                f"The ratios mean something only if {fitted.frame.design.response_name} is itself "
+                "a natural logarithm. If not, fit its log(), or see the ratios of --effect COL."
+            )
+    if rope is not None:
+        added["p_rope"] = shown["p_rope"]
+        if len(best["term"]) and not options.derive:
+            sentences.append(rope_sentence(slopes(best), rope))
+    [columns] = rows.chunks()
+    tables = report.tables | {"coefficients": Rows.of({**columns, **added}, rows.shown)}
+    return replace(report, tables=tables, meaning=" ".join(sentences), notes=notes)
+
+
+def _with_replies(report: Report, fitted: Fitted, options: FitCommand) -> Report:
+    """What was asked for takes the coefficients' place in the sentence, plots and --robustness."""
+    effects, notes = estimated(fitted, options) if options.effect else ([], [])
+    replies = [effects_reply(effects, notes)] if effects else []
+    replies += [derived_reply(fitted, effects, options)] if options.derive else []
+
+    def figures() -> list[Figure]:
+        from bayescli.commands.common.models.figures import effect_figures
+
+        first = effect_figures(effects)
+        if options.derive:
+            first[1:1] = derived_figures(replies[-1].headline, fitted, effects, options)
+        titles = {figure.title for figure in first}
+        return [*first, *(figure for figure in report.figures() if figure.title not in titles)]
+
+    def under(posterior: RegressionPosterior) -> Summary:
+        return stacked([reply.under(posterior) for reply in replies])
+
+    headline = stacked([reply.headline for reply in replies])
+    keys = ("lower", "upper", "p_positive", "p_rope") if len(headline["term"]) == 1 else ()
+    tables = {name: Rows.of(rows) for reply in replies for name, rows in reply.tables.items()}
+    prior_only = [fitted.remark] if fitted.inputs.get("prior_only") else []
+    draws = min((reply.draws for reply in replies if reply.draws), default=0)
+    if draws and fitted.posterior.chains is None:
+        sizes = {"draws": draws, "seed": options.seed}
+        report = replace(report, inputs=report.inputs | sizes, effective_draws=draws)
+    return replace(
+        report,
+        values=report.values | {key: x for reply in replies for key, x in reply.values.items()},
+        labels=report.labels | {"until": "the time up to which means are taken"},
+        tables=report.tables | tables,
+        meaning=" ".join([*(reply.sentence for reply in replies), *prior_only]),
+        notes=report.notes + [note for reply in replies for note in reply.notes],
+        steps=lambda: [*report.steps(), *(step for reply in replies for step in reply.steps)],
+        figures=figures,
+        robustness=lambda: robustness(fitted, headline, under, keys=keys, rope=options.rope),
+    )
+
+
+def with_questions(report: Report, fitted: Fitted, options: FitCommand) -> Report:
+    """Add the answers to all that the options ask."""
+    if asked := bool(options.effect or options.derive):
+        report = _with_replies(report, fitted, options)
+    report = _with_coefficient_questions(report, fitted, options)
+    if options.predictive_check:
+        report = with_predictive_check(report, fitted, options, place=int(asked))
+    return replace(report, inputs=report.inputs | options.questions)
