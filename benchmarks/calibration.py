@@ -74,6 +74,7 @@ _INTERCEPTS = [(6, [["Intercept"]])]
 # Each takes a few tenths of a second, and so gets a fifth of the repeats.
 MULTILEVEL = {f"{name} + (1|g)": partial(calibrated, name, terms=_INTERCEPTS) for name in ALL} | {
     "trials + (1|g)": partial(calibrated, "logistic", terms=_INTERCEPTS, second="trials"),
+    "beta-binomial trials": partial(calibrated, "beta-binomial", second="trials"),
     "known errors + (1|row)": partial(
         calibrated, "gaussian", terms=[(12, [["Intercept"]])], second="se", rows=12
     ),

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 from scipy import stats
 
-from bayescli.core.distributions import Gamma, LogNormal, Normal, StudentT
+from bayescli.core.distributions import Gamma, LogNormal, Normal, StudentT, Uniform
 from bayescli.core.models.engines.sampled import fit
 from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.families.base import Outcomes
@@ -15,6 +15,7 @@ from bayescli.core.models.sample import Inputs
 from bayescli.core.models.terms.base import Covariates, Declaration
 from bayescli.core.models.terms.curve import Curve
 from bayescli.core.models.terms.grouping import Grouping
+from bayescli.core.models.terms.strata import Strata
 from bayescli.core.sampling import Run
 
 SCALE = 0.6  # of the priors on the effects
@@ -24,6 +25,7 @@ DESIGN = SimpleNamespace(
 )
 # In place of the defaults that take their scale from the data, or whose tails are too long to rank.
 PRIORS = {"sigma": LogNormal(-0.5, 0.4), "shape": LogNormal(0.7, 0.5)}
+PRIORS |= {"precision": LogNormal(2, 0.5), "shift": Uniform(0, 0.25)}
 
 
 def family_of(name):
@@ -40,11 +42,17 @@ def model_of(outcomes, x, groups=(), curve=None, priors=None):
     if curve is not None:
         declared.append(Declaration(Curve, "gp(t)", [["t"]]))
         read.append(Covariates(np.zeros(len(x), int), curve[None]))
+    if outcomes.family.has_baseline:
+        declared.append(Declaration(Strata, "strata()", [[]]))
+        read.append(Covariates(np.zeros(len(x), int), np.zeros((0, len(x)))))
     inputs = Inputs(np.column_stack([*columns.values()]), np.zeros(len(x)), read)
-    model = Model.weak(outcomes, inputs, [PredictorLayout(DESIGN, declared)])
+    others = outcomes.family.location_names[1:]
+    layouts = [PredictorLayout(DESIGN, declared, name) for name in ("", *others)]
+    model = Model.weak(outcomes, replace(inputs, further=[inputs] * len(others)), layouts)
     chosen = {name: Normal(0, 1.5) for name in model.names if name.startswith("cut")}
     chosen |= {name: Gamma(1, 1 / SCALE) for name in model.names if name.startswith("sd(")}
-    chosen |= {"Intercept": Normal(0.5, SCALE), "x": Normal(0, SCALE)}
+    for name in model.coefficient_names:
+        chosen[name] = Normal(0.5 * name.endswith("Intercept"), SCALE)
     return model.under(chosen | PRIORS | (priors or {}))
 
 
@@ -77,12 +85,26 @@ def _group_effects(rng, codes, sets, x):
 def _response(family, rng, eta, further, second):
     """Censoring times are independent of the response, as the likelihood assumes."""
     size = {"trials": np.full(len(eta), 3.0), "se": rng.uniform(0.3, 1, len(eta))}.get(second)
-    arguments = [np.full((1, 1), value) for value in further]
+    if family.has_baseline:  # in whole units, so that most times are tied
+        y, ends = np.ceil(3 * rng.exponential(np.exp(-eta)) ** 2), rng.integers(2, 12, len(eta))
+        return Outcomes(family, np.minimum(y, ends), 1.0 * (y <= ends))
+    arguments = [np.reshape(value, (1, -1)) for value in further]
     y = Outcomes(family, 0 * eta, size).draw(rng, eta[None], *arguments)[0]
     if second == "event":
         ends = rng.lognormal(1, 1, len(y))
         y, size = np.minimum(y, ends), 1.0 * (y < ends)
     return Outcomes(family, y, size)
+
+
+def _linear_predictor(family, rng, x, groups, heavy):
+    """Its coefficients, its parameters, and its values."""
+    slope = SCALE * (rng.standard_t(3) if heavy else rng.normal())
+    intercept = [] if family.absorbs_intercept else [rng.normal(0.5, SCALE)]
+    parameters, eta = [], sum(intercept) + slope * x
+    for codes, sets in groups:
+        more, part = _group_effects(rng, codes, sets, x)
+        parameters, eta = parameters + more, eta + part
+    return [*intercept, slope], parameters, eta
 
 
 def simulated(family, rng, *, terms=(), second=None, curve=False, heavy=False, rows=30):
@@ -91,13 +113,10 @@ def simulated(family, rng, *, terms=(), second=None, curve=False, heavy=False, r
     x = stats.zscore(rng.normal(size=rows), ddof=1) + (
         0.7 if any(s[0][1:] for _, s in terms) else 0
     )
-    slope = SCALE * (rng.standard_t(3) if heavy else rng.normal())
-    truth = [slope] if family.absorbs_intercept else [rng.normal(0.5, SCALE), slope]
-    eta = slope * x + (0 if family.absorbs_intercept else truth[0])
     groups = [(rng.permutation(rows) % levels, sets) for levels, sets in terms]
-    for codes, sets in groups:
-        parameters, part = _group_effects(rng, codes, sets, x)
-        truth, eta = truth + parameters, eta + part
+    each = (_linear_predictor(family, rng, x, groups, heavy) for _ in family.location_names or [""])
+    coefficients, parameters, (eta, *others) = zip(*each, strict=True)
+    truth = [value for values in (*coefficients, *parameters) for value in values]
     t = np.linspace(0, 1, rows) if curve else None
     if curve:
         sd, length = rng.exponential(SCALE), rng.lognormal(np.log(1 / 4), 0.75)
@@ -105,7 +124,7 @@ def simulated(family, rng, *, terms=(), second=None, curve=False, heavy=False, r
         truth, eta = [*truth, sd, length], eta + rng.multivariate_normal(0 * t, covariance)
     further = [*prior_constants(family, rng, 1)[0]]
     priors = {"x": StudentT(3, 0, SCALE)} if heavy else {}
-    model = model_of(_response(family, rng, eta, further, second), x, groups, t, priors)
+    model = model_of(_response(family, rng, eta, others + further, second), x, groups, t, priors)
     return model, np.array(truth + further)
 
 

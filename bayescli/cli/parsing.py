@@ -49,8 +49,11 @@ def _split(specs: dict[str, tuple[Spec, Any]], words: list[str]) -> dict[str, An
 
 
 def _assign(specs: dict[str, tuple[Spec, Any]], words: list[str]) -> dict[str, list[str]]:
-    """Share the positional words out over the arguments, in order."""
+    """Share the positional words out over the arguments, in order. A FILE may precede formulas."""
     assigned: dict[str, list[str]] = {}
+    formula_last = words[1:] and "~" in words[-1] and not os.path.exists(words[-1])
+    if formula_last and "file" in specs and (words[0] == "-" or os.path.isfile(words[0])):
+        words.append(words.pop(0))
     for name, (spec, _) in specs.items():
         while spec.kind == "argument" and words and (spec.repeatable or name not in assigned):
             place = len(assigned.get(name, ()))

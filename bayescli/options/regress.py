@@ -49,6 +49,7 @@ class Regressing(Sampling, LinearPriors, Referencing, Exposure, TwoValued, Trial
         "COL", "Whether the event happened, or a test like 'status == 2'; other rows are censored."
     )
     censored: str | None = option("COL", "The opposite of --event: whether the row is censored.")
+    entry: str | None = option("COL", "Under cox, the time from which each row was followed.")
     levels: tuple[str, ...] | None = option("LIST", "Ordered labels, the lowest first.", _levels)
     prior: tuple[tuple[str, str], ...] = option(
         "PRIOR",

@@ -103,6 +103,11 @@ FAMILIES = {
     "lognormal": _family("lognormal", "time", "--event ended"),
     "weibull": _family("weibull", "time", "--event ended"),
     "ordinal": _family("ordinal", "grade", mirrored=-1),
+    "categorical": _family("categorical", "grade"),
+    "beta": _family("beta", "share", mirrored=-1),
+    "beta-binomial": _family("beta-binomial", "hits", "--trials n", -1),
+    "shifted-lognormal": _family("shifted-lognormal", "amount"),
+    "cox": _family("cox", "time", "--event ended"),
 }
 # A prior that shrinks each contrast with the first arm is not the same from the second.
 CASES = [

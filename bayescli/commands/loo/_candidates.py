@@ -76,6 +76,8 @@ def _refuse_incomparable(families: Sequence[str], options: Loo) -> None:
             f"{measured[0]} gives densities of measurements, and {whole[0]} probabilities of "
             "counts or labels, which cannot be compared. Keep the families of one kind."
         )
+    if options.entry and (others := [name for name in families if not FAMILIES[name].has_baseline]):
+        raise UsageError(f"{others[0]} cannot take --entry, which only cox does. Leave it out.")
     blind = [name for name in families if FAMILIES[name].takes != "event"]
     if (options.event or options.censored) and 0 < len(blind) < len(families):
         raise UsageError(

@@ -1,7 +1,7 @@
 """The posterior of an expected response that is averaged over rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise, product
@@ -150,11 +150,13 @@ class _Marginal:
         sds = {number: predictor.unseen_sd(rows) for number, (predictor, rows) in pairs}
         return {number: sd for number, sd in sds.items() if sd is not None}
 
-    def __call__(self, etas: Sequence[Array], sds: Mapping[int, Array]) -> Array:
+    def __call__(self, etas: Sequence[Array], inputs: Inputs) -> Array:
+        sds = self.sds(inputs)
+
         def at(point: Array) -> Array:
             shifts = {number: x * sd for (number, sd), x in zip(sds.items(), point, strict=True)}
             moved = [eta + shifts[n] if n in shifts else eta for n, eta in enumerate(etas)]
-            return self.expectation(*self.sample.values_at(moved))
+            return self.expectation(*self.sample.values_at(moved, inputs))
 
         return floats(sum(weight * at(x) for x, weight in _normal_rule(self.nodes, len(sds))))
 
@@ -164,9 +166,9 @@ class _Marginal:
         inputs = inputs.take(slice(None, None, 1 + len(inputs) // _PROBED_ROWS))
         etas, sds = probe.sample.typical.etas(inputs), probe.sds(inputs)
         counts = _NODES[: 4 if len(sds) > 1 else None]
-        values = replace(probe, nodes=counts[0])(etas, sds)
+        values = replace(probe, nodes=counts[0])(etas, inputs)
         for nodes, more in pairwise(counts):
-            rough, values = values, replace(probe, nodes=more)(etas, sds)
+            rough, values = values, replace(probe, nodes=more)(etas, inputs)
             close = abs(rough - values).mean(axis=2) <= _NODES_AGREE * abs(values).mean(axis=2)
             if close.mean() > 0.98:
                 return replace(self, nodes=nodes)
@@ -179,10 +181,8 @@ class _CurvedSum:
     With a `middle` draw, every row gives its tangent there, and only some rows the small remainder.
     """
 
-    def __init__(self, marginal: _Marginal, middle: _Marginal | None) -> None:
+    def __init__(self, marginal: _Marginal, middle: _Marginal | None, outputs: int) -> None:
         self._marginal, self._middle, self._sample = marginal, middle, marginal.sample.typical
-        zeros = [np.zeros((len(self._sample), 1))] * len(self._sample.predictors)
-        outputs = len(marginal(zeros, {}))
         self._tangents = [[_EtaSum(p) for p in self._sample.predictors] for _ in range(outputs)]
         self._intercepts = np.zeros((outputs, 1))
         self._rest = np.zeros((outputs, len(self._sample)))
@@ -193,12 +193,14 @@ class _CurvedSum:
         """Returns each term's value at zero and its slopes: (1 + predictors, outputs, 1, rows)."""
         planes = []
         for inputs, weights in terms:
-            etas, sds = floats(middle.sample.typical.etas(inputs)), middle.sds(inputs)
+            etas = floats(middle.sample.typical.etas(inputs))
             nudges = _NUDGE * np.eye(len(etas))[:, :, None, None]
-            rises = [middle(list(etas + by), sds) - middle(list(etas - by), sds) for by in nudges]
+            rises = [
+                middle(list(etas + by), inputs) - middle(list(etas - by), inputs) for by in nudges
+            ]
             slopes = floats(rises) / (2 * _NUDGE)
             planes.append(
-                floats([middle(list(etas), sds) - (slopes * etas[:, None]).sum(axis=0), *slopes])
+                floats([middle(list(etas), inputs) - (slopes * etas[:, None]).sum(axis=0), *slopes])
             )
             self._intercepts += planes[-1][0] @ weights
         for output, tangents in enumerate(self._tangents):
@@ -212,7 +214,7 @@ class _CurvedSum:
         for place, (inputs, weights) in enumerate(terms):
             for rows in (picked[part] for part in self._sample.slices(len(picked))):
                 etas = self._sample.etas(few := inputs.take(rows))
-                values = self._marginal(etas, self._marginal.sds(few))
+                values = self._marginal(etas, few)
                 if planes is not None:
                     intercepts, *slopes = planes[place][..., rows]
                     values -= intercepts + sum(s * eta for s, eta in zip(slopes, etas, strict=True))
@@ -272,7 +274,8 @@ class Averaging:
         self._share = min(max(_CELLS / (cost * len(sample)), rows) / self._n, 1)
         middle = replace(marginal, sample=sample.middle) if self._share < 1 else None
         marginal = replace(marginal, sample=sample)
-        self._curved = [_CurvedSum(marginal, middle) for _ in range(self._count)]
+        outputs = len(expectation(*sample.values(first.take(slice(1)))))
+        self._curved = [_CurvedSum(marginal, middle, outputs) for _ in range(self._count)]
 
     @np.errstate(all="ignore")
     def add(self, weights: Array, terms_of: Callable[[int], Sequence[Summand]]) -> None:

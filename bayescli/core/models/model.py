@@ -243,7 +243,14 @@ class Model:
         draws = [
             p.draws(effects[s], thetas[s]) for p, s in zip(self.predictors, spans, strict=True)
         ]
-        return Sample(self.family, draws, self.constants.evaluate(thetas[-1])[0])
+        sample, terms = Sample(self.family, draws, self.constants.evaluate(thetas[-1])[0]), []
+        for term, drawn in zip(self.predictors[0].terms, draws[0].terms, strict=True):
+            etas = (
+                (at, sample.eta(self.inputs.take(at))) for at in sample.slices(len(self.inputs))
+            )
+            later = term.drawn_afterwards(self.outcomes, etas)
+            terms.append(drawn if later is None else replace(drawn, effects=later))
+        return replace(sample, predictors=[replace(draws[0], terms=terms), *draws[1:]])
 
     def changed(self, change: Callable[..., Term]) -> "Model":
         """With a change made to every term."""
@@ -268,6 +275,7 @@ class Model:
     def merged(self) -> "Model":
         """The same posterior from fewer rows, if many are alike."""
         lines = [self.outcomes.y, self.outcomes.sizes]
+        lines += [] if self.outcomes.entry is None else [self.outcomes.entry]
         for rows in self.inputs.each:
             lines += [rows.offset, *rows.fixed.T]
             lines += [floats(line) for read in rows.terms for line in (read.codes, *read.columns)]

@@ -94,6 +94,8 @@ class TermDraws:
     def eta(self, covariates: Covariates, unseen: Array) -> Array:
         """The term's part of the linear predictor, given the effects of a new level."""
         codes, columns = self.basis.expanded(covariates)
+        if not self.basis.adds_to_eta:
+            return np.zeros((len(self.effects), len(codes)))
         if self.roots is None:  # few levels, and many columns
             eta = np.zeros((len(self.effects), len(codes)))
             for level in range(self.effects.shape[2]):
@@ -235,13 +237,18 @@ class Sample:
         """All the linear predictors."""
         return [p.eta(rows) for p, rows in zip(self.predictors, inputs.each, strict=True)]
 
-    def values_at(self, etas: Sequence[Array]) -> Values:
-        """The family's values, given the linear predictors."""
-        return family_values(self.family, [p.place for p in self.predictors], etas, self.constants)
+    def values_at(self, etas: Sequence[Array], inputs: Inputs) -> Values:
+        """The family's values in these rows, given their linear predictors."""
+        values = family_values(
+            self.family, [p.place for p in self.predictors], etas, self.constants
+        )
+        for term, read in zip(self.predictors[0].terms, inputs.terms, strict=True):
+            values += term.basis.family_values(term.effects, read)
+        return values
 
     def values(self, inputs: Inputs) -> Values:
         """The family's values in these rows."""
-        return self.values_at(self.etas(inputs))
+        return self.values_at(self.etas(inputs), inputs)
 
     def slices(self, count: int) -> Iterator[slice]:
         """So many rows, a few at a time."""

@@ -31,7 +31,8 @@ MAX_VARYING = 12  # columns, for one grouping factor
 class Response:
     """A family, and as typed: the column that it takes, the positive label, and ordered labels.
 
-    `censored` stands in for a column of events, with the opposite coding.
+    `censored` stands in for a column of events, with the opposite coding. `entry` is the
+    column of times from which the rows were followed.
     """
 
     family: Family
@@ -39,6 +40,7 @@ class Response:
     positive: str | None = None
     levels: Sequence[str] = ()
     censored: str | None = None
+    entry: str | None = None
 
 
 def build_frames(
@@ -94,7 +96,12 @@ class _SideDraft:
             for term in formula.group_terms
         ]
         self.calls = tuple(dict.fromkeys(_resolved_call(call, table) for call in formula.calls))
-        if len(series := [call.written() for call in self.calls if not call.numbers]) > 1:
+        if (
+            len(
+                series := [call.written() for call in self.calls if call.order and not call.numbers]
+            )
+            > 1
+        ):
             raise UsageError(f"A formula can have one series, but has {listed(series)}. Keep one.")
         self.offsets = tuple(_numeric(offset, "offset", table) for offset in formula.offsets)
         self.by = each_once(*self.keys, *(call.by for call in self.calls))
@@ -132,9 +139,15 @@ class _Draft:
         two_valued, sized = family.takes == "trials" and not self.size, self.size is not None
         self.family, further = _modelled(family.given_size() if sized else family, formula, sized)
         size_columns = self.size.columns if self.size else ()
-        self.sides = [_SideDraft(each, table, size_columns) for each in (formula, *further)]
+        self.entry = None if response.entry is None else table.column(response.entry, "--entry")
+        size_columns += (self.entry,) if self.entry else ()
+        formulas = [_with_strata(each, family) for each in (formula, *further)]
+        self.sides = [_SideDraft(each, table, size_columns) for each in formulas]
         self.models = [model for side in self.sides for model in side.models]
         self.outcome = outcome = self.models[0].response
+        if family.absorbs_intercept and not self.models[0].has_intercept:
+            other = "a baseline" if family.has_baseline else "cuts"
+            raise UsageError(f"This model has {other} in place of an intercept. Leave out the 0.")
         for model in self.models:
             _refuse_unusable(model, table, two_valued or family.labelled)
         # Successes may be worked out from their trials, and trials from the successes.
@@ -176,8 +189,23 @@ class _Draft:
             further=tuple(sides[1:]),
             size=size.written() if size else None,
             event=self.event,
+            entry=self.entry,
             size_arithmetic=size if size and size.parts else None,
         )
+
+
+def _with_strata(formula: Formula, family: Family) -> Formula:
+    """A family with a baseline has one term `strata`, over all the columns that any names."""
+    typed = [call for call in formula.calls if call.function == "strata"]
+    if not family.has_baseline:
+        if typed:
+            raise UsageError(
+                f"{typed[0].written()} gives each level its own baseline hazard, which only "
+                "--family cox has. Use that, or put the column in the formula as it is."
+            )
+        return formula
+    strata = Call("strata", order=0, by=tuple(each_once(*(call.by for call in typed))))
+    return replace(formula, calls=(*(call for call in formula.calls if call not in typed), strata))
 
 
 def _modelled(family: Family, formula: Formula, sized: bool) -> tuple[Family, list[Formula]]:
@@ -317,8 +345,6 @@ def _labels(model: Model, response: Response, table: Table, complete: Sequence[s
     family, levels = response.family, response.levels
     if (column := model.response.column) is None:
         raise UsageError(f"{model.response.name} has two values. Use --family logistic.")
-    if family.absorbs_intercept and not model.has_intercept:
-        raise UsageError("An ordinal model has cuts in place of an intercept. Leave out the 0.")
     found = levels or table.levels(column, complete=complete, most=MAX_RANKS)
     if len(found) > MAX_RANKS:
         raise UsageError(

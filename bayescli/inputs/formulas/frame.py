@@ -78,13 +78,15 @@ class Frame(RightSide):
     """The first formula's terms, those of any `further` ones, and the response.
 
     `size` is the column that the family takes beside the response, if it was given, and `event`
-    says which rows it leaves uncensored. A size like `sqrt(v)` has its `size_arithmetic`.
+    says which rows it leaves uncensored, from any `entry` on. A size like
+    `sqrt(v)` has its `size_arithmetic`.
     """
 
     family: Family
     further: tuple[RightSide, ...] = ()
     size: str | None = None
     event: Event | None = None
+    entry: str | None = None
     size_arithmetic: Expression | None = None
     checked: CheckedRows = field(default_factory=CheckedRows)  # filled by the first `read`
 
@@ -179,6 +181,7 @@ class Frame(RightSide):
             labels.append(self.event.column)
         elif self.size is not None:
             numbers += self.size_arithmetic.columns if self.size_arithmetic else [self.size]
+        numbers += [] if self.entry is None else [self.entry]
         empty = used = 0
         for batch in table.batches(
             numbers=numbers,
@@ -257,8 +260,8 @@ class Frame(RightSide):
         within = "" if design.response_name == column else f"such that {design.response_name} is "
         if design.positive is None:
             self._require_support(batch, y, column, within + family.support.requirement)
-        if self.event is not None:
-            return Outcomes(family, y, floats(self.event.happened(batch)))
+        if family.takes == "event":
+            return self._lifetimes(batch, y)
         if self.size is None:
             return Outcomes(family, y)
         sizes = batch.numbers[self.size]
@@ -277,6 +280,16 @@ class Frame(RightSide):
         elif family.takes == "se":
             require((sizes > 1e-100) & (sizes < 1e100), "a standard error above 0")
         return Outcomes(family, y, sizes)
+
+    def _lifetimes(self, batch: Batch, times: Array) -> Outcomes:
+        ended = None if self.event is None else floats(self.event.happened(batch))
+        entry = strata = None
+        if self.entry is not None:
+            entry, name = batch.numbers[self.entry], self.design.response_name
+            batch.require((entry >= 0) & (entry < times), self.entry, f"from 0 to below {name}")
+        if self.family.has_baseline:
+            strata = self.calls[-1].codes(batch)
+        return Outcomes(self.family, times, ended, entry=entry, strata=strata)
 
     def _read_anew(
         self, batch: Batch, codes: Callable[[TermReader], Indices], rows: Indices | None = None

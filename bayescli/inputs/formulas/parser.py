@@ -178,6 +178,8 @@ def _call(tokens: Tokens, function: str) -> Call:
     wrong = tokens.error(f"{function}() is written like {listed(usage(function), 'or')}.")
     numbers, order, groupings = [], 1, [tuple[str, ...]()]
     plain = term_kind(function, 0)
+    if plain and plain.takes_groups:
+        return Call(function, order=0, by=_listed_groups(tokens))
     if plain and plain.most_order and tokens.next.kind == "number":
         order = _whole(tokens, f"the order of {function}()", 1, plain.most_order)
     elif tokens.next.text not in (")", "|"):
@@ -198,6 +200,16 @@ def _call(tokens: Tokens, function: str) -> Call:
         raise wrong
     tokens.expect(")")
     return Call(function, tuple(numbers), order, groupings[0])
+
+
+def _listed_groups(tokens: Tokens) -> tuple[str, ...]:
+    """`a,b)` or `a:b)`."""
+    columns: list[str] = []
+    while not tokens.take(")"):
+        columns += _groupings(tokens)[-1]
+        if tokens.next.text != ")":
+            tokens.expect(",")
+    return tuple(columns)
 
 
 def _groupings(tokens: Tokens) -> list[tuple[str, ...]]:

@@ -173,4 +173,4 @@ class CallReader(TermReader):
             columns.append(self.times[1][np.searchsorted(self.times[0], reading.rows)])
         elif self.kind.reads_time:
             columns.append(np.full(reading.size, np.finfo(float).max))  # after all that was seen
-        return Covariates(reading.codes(self), floats(columns))
+        return Covariates(reading.codes(self), floats(columns).reshape(len(columns), reading.size))

@@ -70,7 +70,10 @@ class GroupTerm:
 
 @dataclass(frozen=True)
 class Call:
-    """A term that is written as a function, like `gp(x,by=g)` or `ar(2|g)`."""
+    """A term that is written as a function, like `gp(x,by=g)`, `ar(2|g)` or `strata(g)`.
+
+    The last kind has only groups, and the `order` 0.
+    """
 
     function: str
     numbers: tuple[Expression, ...] = ()
@@ -81,6 +84,8 @@ class Call:
         """Its name in results, or with `quoting` as text that parses back to it."""
         by = ":".join(Expression("column", word=name).written(quoting) for name in self.by)
         inside = ",".join(number.written(quoting) for number in self.numbers) or str(self.order)
+        if not self.order:
+            return f"{self.function}({by})"
         return f"{self.function}({inside}{by and (',by=' if self.numbers else '|') + by})"
 
 

@@ -1,5 +1,7 @@
 """Every family against SciPy's distribution of the same name, and at extremes against mpmath."""
 
+from dataclasses import replace
+
 import mpmath
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.families.links import IDENTITY
 from bayescli.core.models.families.zeros import WithZeros, can_have_zeros
+from bayescli.core.models.hazards.baseline import HazardCurves
 from benchmarks.synthetic_models import family_of, prior_constants
 
 ETA = np.array([-0.8, 0.1, 1.3, 0.6])
@@ -39,6 +42,19 @@ CASES = {
         [2.5],
         lambda e, size: stats.nbinom(2.5, 2.5 / (2.5 + size * np.exp(e))),
     ),
+    "beta": ("beta", None, [7.0], lambda e, _: stats.beta(*7 * special.expit([e, -e]))),
+    "beta-binomial": (
+        "beta-binomial",
+        SIZES,
+        [4.0],
+        lambda e, size: stats.betabinom(int(size), *4 * special.expit([e, -e])),
+    ),
+    "shifted-lognormal": (
+        "shifted-lognormal",
+        None,
+        [0.5, 3.0],
+        lambda e, _: stats.lognorm(0.5, 3, np.exp(e)),
+    ),
     "ordinal": ("ordinal", None, CUTS, lambda e, _: _ranks(e)),
 }
 
@@ -60,6 +76,10 @@ def test_any_family_agrees_with_itself(name, zeros):
     family = WithZeros(base=family) if zeros and can_have_zeros(family) else family
     constants = np.median(prior_constants(family, rng, 99), axis=0)
     values = [ETA[None], *constants[:, None, None]]
+    values += [np.roll(ETA, by)[None] for by in range(1, len(family.location_names))]
+    if family.has_baseline:
+        ends, before = np.array([0.5, 1, 3]), np.array([0, 0.2, 1.5, 3])[None, :, None]
+        values.append(HazardCurves(np.append(0, ends[:-1]), ends, before, np.zeros(4, int)))
     size = SIZES if family.takes in ("trials", "exposure") else None
     draws = Outcomes(family, ETA, size).draw(rng, np.tile(ETA, (40_000, 1)), *values[1:])
     rows = Outcomes(family, np.quantile(draws, 0.8, axis=0, method="lower"), size)
@@ -107,13 +127,17 @@ def _check_derivatives(outcomes, further, true_curvature=True):
     bend = (2 * middle - low - high) / 1e-8
     if true_curvature:
         assert_allclose(curvature[0], bend, rtol=1e-4)
+    elif outcomes.family.name.startswith("beta"):
+        assert (curvature > 0).all()
     else:
         assert (curvature[0] > np.maximum(bend - 1e-6, 0)).all()
 
 
 def test_derivatives_match_differences(case):
     outcomes, further, _ = case
-    _check_derivatives(outcomes, further, true_curvature=outcomes.family.name != "student")
+    _check_derivatives(
+        outcomes, further, outcomes.family.name not in ("student", "beta", "beta-binomial")
+    )
 
 
 @pytest.mark.parametrize("name", ["lognormal", "weibull"])
@@ -135,8 +159,24 @@ def _one(name, y, eta, *further):
 def test_large_shapes_reach_the_limiting_families():
     assert _one("negative-binomial", 7, 1.5, 1e12) == pytest.approx(_one("poisson", 7, 1.5), 1e-9)
     assert _one("student", 2, 1, 0.7, 1e12) == pytest.approx(_one("gaussian", 2, 1, 0.7), 1e-9)
+    assert _one("beta-binomial", 1, 0.3, 1e30) == pytest.approx(_one("logistic", 1, 0.3), 1e-4)
     assert _one("weibull", 2, 1, 1) == pytest.approx(_one("gamma", 2, 1, 1), 1e-12)
     assert _one("ordinal", 1, 0.3, 0.0) == pytest.approx(_one("logistic", 1, 0.3), 1e-12)
+
+
+@pytest.mark.parametrize("precision", [0.3, 30, 3000, 1e6])
+def test_beta_binomial_tails_of_many_trials(precision):
+    at, (a, b) = np.array([-1, 0, 49, 50, 280, 310, 949, 999, 1000]), precision * np.r_[0.3, 0.7]
+    values = np.full((2, 1, 1), [[[special.logit(0.3)]], [[precision]]])
+    found = FAMILIES["beta-binomial"].cdf(at, *values, size=1000.0)
+    assert_allclose(found[0], stats.betabinom.cdf(at, 1000, a, b), atol=1e-6)
+
+
+def test_labels_have_the_softmax_of_their_predictors():
+    etas = np.array([[0, 0, 0], [0.5, 800, -900], [-1, 801, 2]])
+    rows = Outcomes(replace(FAMILIES["categorical"], labels=tuple("abc")), np.array([2.0, 0, 1]))
+    expected = special.log_softmax(etas, axis=0)[[2, 0, 1], [0, 1, 2]]
+    assert_allclose(rows.log(*etas[1:, None])[0], expected, rtol=1e-12)
 
 
 def test_extremes_keep_their_digits():

@@ -15,6 +15,7 @@ from bayescli.core.models.engines.sampled import fit
 from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.families.gaussian import Gaussian
+from bayescli.core.models.hazards.partial import RiskSets
 from bayescli.core.sampling import Run
 from benchmarks import calibration
 from benchmarks.synthetic_models import SCALE, calibrated, model_of, prior_constants, simulated
@@ -113,17 +114,22 @@ def test_crossed_groups_match_a_grid_over_the_dense_formula(route, monkeypatch):
 
 @pytest.mark.parametrize(
     ("family", "second"),
-    [(name, None) for name in FAMILIES] + [("lognormal", "event"), ("weibull", "event")],
+    [(name, None) for name in FAMILIES]
+    + [("lognormal", "event"), ("weibull", "event"), ("beta-binomial", "trials")],
 )
 def test_each_family_matches_importance_sampling_from_its_prior(family, second):
     """With eight rows the prior covers the posterior, and the two methods share only `log`."""
     rng, count = np.random.default_rng(7), 300_000
     model, _ = simulated(family, rng, second=second, rows=8)
     further = prior_constants(model.family, rng, count).T
-    coefficients = rng.normal([0.5, 0], SCALE, (count, 2))[:, -model.fixed.size :]
-    eta = coefficients @ model.fixed.columns
-    logs = model.outcomes.log(eta, *(values[:, None] for values in further)).sum(axis=1)
-    values, draws = np.column_stack([coefficients, *further]), fit(model, RUN).mixed.pooled
+    shape = len(model.predictors), count, 2
+    coefficients = rng.normal([0.5, 0], SCALE, shape)[..., -model.fixed.size :]
+    etas = coefficients @ model.fixed.columns
+    if model.family.has_baseline:
+        logs = RiskSets(model.outcomes).evaluate(*etas)[0]
+    else:
+        logs = model.outcomes.log(*etas, *(values[:, None] for values in further)).sum(axis=1)
+    values, draws = np.column_stack([*coefficients, *further]), fit(model, RUN).mixed.pooled
     _close(draws, *_moments(logs, values))
 
 

@@ -13,11 +13,16 @@ _NAMES = (
     "lognormal",
     "gamma",
     "weibull",
+    "cox",
+    "shifted-lognormal",
+    "beta",
     "logistic",
     "probit",
+    "beta-binomial",
     "poisson",
     "negative-binomial",
     "ordinal",
+    "categorical",
 )
 USUAL_WITH = {"trials": "logistic", "event": "weibull"}  # the family to suggest for such a column
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias, TypeVar
 
@@ -45,6 +45,7 @@ class Family(ABC):
     labelled: ClassVar[bool] = False
     ordered: ClassVar[bool] = True
     absorbs_intercept: ClassVar[bool] = False  # its auxiliaries play that part
+    has_baseline: ClassVar[bool] = False  # of any shape; then it takes strata and late entry
     likelihood: ClassVar[str]  # completes "the response is ..."
     scale: ClassVar[str]  # what eta is
     multiplied: ClassVar[str] = ""  # what exp(coefficient) multiplies, if anything
@@ -146,6 +147,12 @@ class Family(ABC):
     ) -> Array:
         """A new response for each eta, without censoring."""
 
+    def draw_after(
+        self, rng: np.random.Generator, entry: Array, eta: Array, *auxiliary: Array
+    ) -> Array:
+        """As `draw`, given that it exceeds `entry`, which a family with a baseline must give."""
+        raise NotImplementedError
+
     def shares(self, eta: Array, *auxiliary: Array) -> Array:
         """The probability of each label, (labels, draws, rows)."""
         places = np.arange(-1.0, len(self.labels))
@@ -166,13 +173,16 @@ class Family(ABC):
 class Outcomes:
     """The responses `y` of some rows, with in `size` the column that their family `takes`.
 
-    Each row stands for `weights` alike. Methods take the values that the family's do.
+    Each row stands for `weights` alike. A time may have been followed only from its `entry`, and
+    belong to one of the numbered `strata`. Methods take the values that the family's do.
     """
 
     family: Family
     y: Array
     size: Array | None = None
     weights: Array | None = None
+    entry: Array | None = None
+    strata: Indices | None = None
 
     @cached_property
     def sizes(self) -> Array:
@@ -212,8 +222,9 @@ class Outcomes:
 
     def take(self, rows: slice | Indices | Mask) -> "Outcomes":
         """Some of the rows."""
-        size, weights = (None if each is None else each[rows] for each in (self.size, self.weights))
-        return replace(self, y=self.y[rows], size=size, weights=weights)
+        columns = (self.y, self.size, self.weights, self.entry, self.strata)
+        taken: list[Any] = [None if each is None else each[rows] for each in columns]
+        return Outcomes(self.family, *taken)
 
     def log(self, *values: Array) -> Array:
         """Each row's log-likelihood."""
@@ -241,8 +252,12 @@ class Outcomes:
         return self.family.variance(*values, size=self.sizes)
 
     def cdf(self, at: Array, *values: Array) -> Array:
-        """P(Y ≤ at) in each row, without censoring."""
-        return self.family.cdf(at, *values, size=self.sizes)
+        """P(Y ≤ at) in each row, without censoring, and given that it lasted until its entry."""
+        below = self.family.cdf(at, *values, size=self.sizes)
+        if self.entry is None:
+            return below
+        missed = self.family.cdf(self.entry, *values)
+        return floats(np.maximum(below - missed, 0) / np.maximum(1 - missed, 1e-300))
 
     def mid_cdf(self, *values: Array) -> Array:
         """P(Y < y) + P(Y = y) / 2. A censored row lies anywhere above its y."""
@@ -255,6 +270,8 @@ class Outcomes:
 
     def draw(self, rng: np.random.Generator, *values: Array) -> Array:
         """A new response for each row in each draw, without censoring."""
+        if self.entry is not None:
+            return self.family.draw_after(rng, self.entry, *values)
         return self.family.draw(rng, *values, size=self.sizes)
 
 

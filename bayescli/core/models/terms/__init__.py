@@ -11,6 +11,7 @@ _FILES = {
     ("gp", 1): "curve",
     ("gp", 2): "surface",
     ("ar", 0): "autoregression",
+    ("strata", 0): "strata",
 }
 FUNCTIONS = tuple(dict.fromkeys(function for function, _ in _FILES))
 

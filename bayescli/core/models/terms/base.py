@@ -5,7 +5,7 @@ times the effect of its level.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
@@ -46,6 +46,12 @@ class TermBasis:
 
     The constructor of a subclass raises ValueError for fields that make no sense.
     """
+
+    adds_to_eta: ClassVar[bool] = True
+
+    def family_values(self, effects: Array, covariates: Covariates) -> list[Any]:
+        """What the term hands to the family, after its auxiliaries."""
+        return []
 
     def expanded(self, covariates: Covariates) -> Covariates:
         """The columns that the effects multiply, and the levels that they belong to."""
@@ -207,6 +213,7 @@ class FormulaTerm(Term):
 
     forms: ClassVar[Sequence[str]] = ()  # how it is written
     most_order: ClassVar[int] = 0  # of a whole number that it takes, as in ar(2)
+    takes_groups: ClassVar[bool] = False  # and nothing else, as in strata(g)
     reads_time: ClassVar[bool] = False  # then the rows' times are its last column
     basis_type: ClassVar[type[TermBasis]] = TermBasis
 
@@ -225,6 +232,10 @@ class FormulaTerm(Term):
 
     def population(self, theta: Array) -> Array | None:
         """If new levels come from a population: a square root of their effects' covariance."""
+        return None
+
+    def drawn_afterwards(self, rows: Outcomes, etas: Iterable[tuple[slice, Array]]) -> Array | None:
+        """Effects that the likelihood integrates out, given draws of eta a few rows at a time."""
         return None
 
     def rivals(self, scores: Array, weights: Array) -> Iterator[Self]:

@@ -1,0 +1,65 @@
+"""Reaction times: a lognormal time, after a delay that every response takes."""
+
+import numpy as np
+from scipy import special
+
+from bayescli.core.arrays import Array, floats
+from bayescli.core.distributions import Uniform
+from bayescli.core.models.families.base import Auxiliary, Outcomes, Positive, Size, standard_units
+from bayescli.core.models.families.links import LOG, exp
+from bayescli.core.models.parameters import Block, Parameter, Units
+from bayescli.core.numerics.logs import LOG_2PI
+
+
+def _log_excess(y: Array, shift: Array) -> Array:
+    return floats(np.log(np.maximum(y - shift, 1e-300)))
+
+
+class ShiftedLognormal(Positive):
+    """log(y - shift) ~ normal(eta, sigma)."""
+
+    name, title = "shifted-lognormal", "Shifted lognormal"
+    auxiliaries = Auxiliary("sigma", LOG), Auxiliary("shift")
+    likelihood = "a shift, plus an amount whose log is normal about eta with the sd sigma"
+    scale, multiplied = "mean of the log beyond the shift", "median beyond the shift"
+
+    def units(self, rows: Outcomes, offset: Array) -> Units:
+        """A long delay makes the logs of the responses vary little, so those set no scale."""
+        return Units(standard_units(np.log(rows.y) - offset, rows).centre)
+
+    def priors(self, rows: Outcomes, units: Units) -> Block:
+        least = float(rows.y.min())
+        shift = Parameter("shift", Uniform(0, least), least / 2, upper=least)
+        return Block((Parameter.sd("sigma", units.scale), shift))
+
+    def log_density(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> Array:
+        sigma, shift = auxiliary
+        logs = _log_excess(rows.y, shift)
+        return floats(-(((logs - eta) / sigma) ** 2 + LOG_2PI) / 2 - np.log(sigma) - logs)
+
+    def derivatives(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> tuple[Array, Array]:
+        sigma, shift = auxiliary
+        return (_log_excess(rows.y, shift) - eta) / sigma**2, np.ones_like(eta) / sigma**2
+
+    def auxiliary_score(self, rows: Outcomes, place: int, *values: Array) -> Array:
+        return floats((self.score(rows, *values) * values[1]) ** 2 - 1)
+
+    def information(self, *auxiliary: Array) -> Array | float:
+        return auxiliary[0] ** -2.0
+
+    def mean(self, eta: Array, *auxiliary: Array) -> Array:
+        sigma, shift = auxiliary
+        return shift + exp(eta + sigma**2 / 2)
+
+    def variance(self, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+        return floats(exp(2 * eta + auxiliary[0] ** 2) * np.expm1(auxiliary[0] ** 2))
+
+    def cdf(self, at: Array, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+        sigma, shift = auxiliary
+        return floats(special.ndtr((_log_excess(at, shift) - eta) / sigma))
+
+    def draw(
+        self, rng: np.random.Generator, eta: Array, *auxiliary: Array, size: Size = 1.0
+    ) -> Array:
+        sigma, shift = auxiliary
+        return shift + rng.lognormal(eta, sigma)

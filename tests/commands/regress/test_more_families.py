@@ -1,0 +1,116 @@
+"""Shares, labels, reaction times and hazards, from the command line to maximum likelihood."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from pytest import approx
+from scipy import optimize, special, stats
+from statsmodels.duration.survfunc import SurvfuncRight
+from statsmodels.othermod.betareg import BetaModel
+
+from tests.invariances.cases import study
+
+ROWS = study(5, 400)
+TEXT = ROWS.to_csv(index=False)
+
+
+def _agrees(result, names, means, sds):
+    for name, mean, sd in zip(names, means, sds, strict=True):
+        row = result.row("coefficients", name)
+        assert (row["mean"], row["sd"]) == (approx(mean, abs=sd / 3), approx(sd, rel=0.15)), name
+
+
+def test_shares_with_a_formula_for_their_precision(cli):
+    peer = BetaModel.from_formula("share ~ x", ROWS, exog_precision_formula="arm").fit(disp=0)
+    names = ["Intercept", "x", "precision~Intercept", "precision~arm[B]"]
+    result = cli.json("regress 'share ~ x; precision ~ arm' --family beta", TEXT)
+    _agrees(result, names, peer.params, peer.bse)
+
+
+def test_overdispersed_successes(cli):
+    def loss(p):
+        shapes = np.exp(p[2]) * special.expit(np.outer([1, -1], p[0] + p[1] * ROWS.y))
+        return -stats.betabinom.logpmf(hits, 8, *shapes).sum()
+
+    hits = np.random.default_rng(1).binomial(8, ROWS.share)
+    peer, text = optimize.minimize(loss, [0, 0, 1]), ROWS.assign(hits=hits).to_csv(index=False)
+    result = cli.json("regress 'hits ~ y' --family beta-binomial --trials n", text)
+    _agrees(result, ["Intercept", "y"], peer.x[:2], peer.hess_inv.diagonal()[:2] ** 0.5)
+
+
+def test_labels_against_a_chosen_reference_are_saved_and_predicted(cli):
+    peer = smf.mnlogit("I((grade + 2) % 4) ~ x", ROWS).fit(disp=0)
+    line = "regress 'grade ~ x' --family categorical --reference grade=2 --save m.json"
+    names = [f"{label}~{column}" for label in (3, 0, 1) for column in ("Intercept", "x")]
+    _agrees(cli.json(line, TEXT), names, peer.params.T.stack(), peer.bse.T.stack())
+    [row], [shares] = (
+        cli.json("predict m.json", "x\n1\n")["predictions"],
+        peer.predict({"x": [1]}).values,
+    )
+    assert [row[f"p_{label}"] for label in (2, 3, 0, 1)] == approx(shares, abs=0.01)
+
+
+def test_a_long_delay_is_found(cli):
+    times = 1000 + np.exp(3 + 0.3 * ROWS.x + 0.6 * np.random.default_rng(2).normal(size=400))
+    text = ROWS.assign(rt=times).to_csv(index=False)
+    result = cli.json("regress 'rt ~ x' --family shifted-lognormal", text)
+    for table, name, truth in (("parameters", "shift", 1000), ("coefficients", "x", 0.3)):
+        row = result.row(table, name)
+        assert row["lower"] < truth < row["upper"] < row["lower"] + 7
+
+
+def test_hazards_with_strata_and_late_entry(cli):
+    rows = ROWS.assign(start=ROWS.time * (ROWS.se - 0.8) * 2)
+    options = {"status": rows.ended, "entry": rows.start.values, "strata": rows.site}
+    peer = smf.phreg("time ~ x + y", rows, **options).fit()
+    line = "regress 'time ~ x + y + strata(site)' --family cox --event ended --entry start"
+    _agrees(cli.json(line, rows.to_csv(index=False)), ["x", "y"], peer.params, peer.bse)
+
+
+def test_three_distinct_times_leave_a_hazard_ratio_and_its_curves_unbiased(cli):
+    """The counts are exact, for a ratio of 4. Efron's rule gives 3.8."""
+    shares = [-np.diff([*np.exp(-rate * np.arange(4)), 0]) for rate in (0.3, 1.2)]
+    rows = pd.DataFrame({"g": [*"aaaabbbb"], "t": [1, 2, 3, 3] * 2, "e": [1, 1, 1, 0] * 2})
+    text = rows.assign(n=np.round(5000 * np.ravel(shares))).to_csv(index=False)
+    result = cli.json("regress 't ~ g' --family cox --event e --weight n --effect g --at 2", text)
+    assert np.exp(result["coefficients.g[b].mean"]) == approx(4, rel=0.005)
+    assert result.column("means", "mean") == approx(np.exp([-0.6, -2.4]), abs=0.008)
+    assert result["trusted"]
+
+
+def test_each_stratum_has_its_own_curve_in_effects_and_in_a_saved_model(cli):
+    line = "regress 'time ~ se + strata(arm)' --family cox --event ended --save m.json"
+    found = cli.json(f"{line} --effect arm --at 1", TEXT).column("means", "mean")
+    new = cli.json("predict m.json --level 0.5", "se,arm\n1,A\n1,B\n1,C\n")["predictions"]
+    for share, row, (_, own) in zip(found, new, ROWS.groupby("arm"), strict=False):
+        peer = SurvfuncRight(own.time, own.ended)
+        assert share == approx(peer.surv_prob[peer.surv_times <= 1][-1], abs=0.03)
+        assert row["prediction_lower"] == approx(peer.quantile(0.25), rel=0.1)
+    assert new[2]["prediction"] is None
+
+
+def test_leave_one_out_compares_a_free_baseline_with_a_shape(cli):
+    line = "loo 'time ~ x * arm' --family cox --family weibull --event ended"
+    assert cli.json(line, TEXT)["best"] == "weibull"
+    gap = ROWS.assign(time=ROWS.time + 5 * (ROWS.time > 0.8))
+    assert cli.json(line, gap.to_csv(index=False))["best"] == "cox"
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("'p ~ x' --family beta", ["line 3", "zeros ~ 1"]),
+        ("'I(1-p) ~ x' --family beta", ["line 3", "1 minus"]),
+        ("'x ~ p' --family beta", ["line 2", "percentages"]),
+        ("'e ~ x' --family beta-binomial", ["--trials"]),
+        ("'x ~ p + strata(e)' --family weibull", ["--family cox"]),
+        ("'x ~ p' --family weibull --entry e", ["--entry"]),
+        ("'x ~ e' --family cox --entry t", ["line 4", "below x"]),
+        ("'x ~ 0 + p' --family cox", ["Leave out the 0"]),
+        ("'x ~ p' --family cox --event 'e == 7'", ["event"]),
+    ],
+)
+def test_what_a_family_cannot_hold_is_refused(cli, line, words):
+    error = cli.error(f"regress {line}", "p,x,e,t\n0.5,2,1,0\n0,3,0,1\n0.2,4,1,4\n")
+    assert [word for word in words if word not in error] == []
