@@ -61,6 +61,17 @@ class RowsAtPoint:
         places = np.broadcast_to(floats(at), self.outcomes.y.shape)
         return floats(self.outcomes.cdf(places, *self._arguments)[0])
 
+    def cumulative_hazard(self, at: Array | float) -> Array:
+        """Of each row, from its entry."""
+        return floats(-np.log1p(-self.cdf(at).clip(0, 1 - 1e-15)))
+
+    @property
+    def expected_events(self) -> Array:
+        """The hazard that each row was exposed to. One of several tied events met only a part."""
+        if self.outcomes.family.has_baseline:
+            return floats(self.outcomes.sizes - self.outcomes.score(*self._arguments)[0])
+        return self.cumulative_hazard(self.outcomes.y)
+
     @cached_property
     @np.errstate(all="ignore")
     def projection(self) -> Projection:

@@ -148,6 +148,8 @@ class _Draft:
         if family.absorbs_intercept and not self.models[0].has_intercept:
             other = "a baseline" if family.has_baseline else "cuts"
             raise UsageError(f"This model has {other} in place of an intercept. Leave out the 0.")
+        if family.has_baseline:
+            _refuse_without_hazard_ratios(self.sides[0])
         for model in self.models:
             _refuse_unusable(model, table, two_valued or family.labelled)
         # Successes may be worked out from their trials, and trials from the successes.
@@ -206,6 +208,21 @@ def _with_strata(formula: Formula, family: Family) -> Formula:
         return formula
     strata = Call("strata", order=0, by=tuple(each_once(*(call.by for call in typed))))
     return replace(formula, calls=(*(call for call in formula.calls if call not in typed), strata))
+
+
+def _refuse_without_hazard_ratios(side: _SideDraft) -> None:
+    terms, strata = side.models[0].terms, side.calls[-1]
+    if not (terms or side.keys or side.calls[1:]):
+        raise UsageError(
+            "A Cox model compares hazards, and this formula has no term to compare them by. Add "
+            "one, or get the curves alone from `bayescli survival`."
+        )
+    for variable, *others in terms:
+        if not others and variable.column in strata.by:
+            raise UsageError(
+                f"{strata.written()} takes up all the effect of {variable.name}, and leaves it no "
+                f"coefficient. Keep one of the two, or end the formula with - {variable.written()}."
+            )
 
 
 def _modelled(family: Family, formula: Formula, sized: bool) -> tuple[Family, list[Formula]]:

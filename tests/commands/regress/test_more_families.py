@@ -46,7 +46,7 @@ def test_labels_against_a_chosen_reference_are_saved_and_predicted(cli):
     _agrees(cli.json(line, TEXT), names, peer.params.T.stack(), peer.bse.T.stack())
     [row], [shares] = (
         cli.json("predict m.json", "x\n1\n")["predictions"],
-        peer.predict({"x": [1]}).values,
+        peer.predict(pd.DataFrame({"x": [1]})).values,
     )
     assert [row[f"p_{label}"] for label in (2, 3, 0, 1)] == approx(shares, abs=0.01)
 
@@ -74,7 +74,7 @@ def test_three_distinct_times_leave_a_hazard_ratio_and_its_curves_unbiased(cli):
     rows = pd.DataFrame({"g": [*"aaaabbbb"], "t": [1, 2, 3, 3] * 2, "e": [1, 1, 1, 0] * 2})
     text = rows.assign(n=np.round(5000 * np.ravel(shares))).to_csv(index=False)
     result = cli.json("regress 't ~ g' --family cox --event e --weight n --effect g --at 2", text)
-    assert np.exp(result["coefficients.g[b].mean"]) == approx(4, rel=0.005)
+    assert np.exp(result.row("coefficients", "g[b]")["mean"]) == approx(4, rel=0.005)
     assert result.column("means", "mean") == approx(np.exp([-0.6, -2.4]), abs=0.008)
     assert result["trusted"]
 
@@ -92,9 +92,9 @@ def test_each_stratum_has_its_own_curve_in_effects_and_in_a_saved_model(cli):
 
 def test_leave_one_out_compares_a_free_baseline_with_a_shape(cli):
     line = "loo 'time ~ x * arm' --family cox --family weibull --event ended"
-    assert cli.json(line, TEXT)["best"] == "weibull"
+    assert cli.json(line, TEXT)["best_family"] == "weibull"
     gap = ROWS.assign(time=ROWS.time + 5 * (ROWS.time > 0.8))
-    assert cli.json(line, gap.to_csv(index=False))["best"] == "cox"
+    assert cli.json(line, gap.to_csv(index=False))["best_family"] == "cox"
 
 
 @pytest.mark.parametrize(
@@ -107,6 +107,8 @@ def test_leave_one_out_compares_a_free_baseline_with_a_shape(cli):
         ("'x ~ p + strata(e)' --family weibull", ["--family cox"]),
         ("'x ~ p' --family weibull --entry e", ["--entry"]),
         ("'x ~ e' --family cox --entry t", ["line 4", "below x"]),
+        ("'x ~ strata(e)' --family cox", ["bayescli survival"]),
+        ("'x ~ p * e + strata(e)' --family cox", ["- e"]),
         ("'x ~ 0 + p' --family cox", ["Leave out the 0"]),
         ("'x ~ p' --family cox --event 'e == 7'", ["event"]),
     ],

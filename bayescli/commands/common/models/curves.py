@@ -133,6 +133,7 @@ def curves(fitted: Fitted, options: Command) -> list[Chart]:
     frame = fitted.frame
     smooth = [reader for reader in frame.all_readers if reader.numbers]
     labelled = any(d.label_columns for d in frame.designs) or any(reader.by for reader in smooth)
-    if len(frame.number_columns) == 1 and frame.family.ordered and not (labelled or frame.offsets):
+    drawable = frame.family.ordered and not frame.family.has_baseline
+    if len(frame.number_columns) == 1 and drawable and not (labelled or frame.offsets):
         return [_fitted_curve(fitted, frame.number_columns[0], options)]
     return list(_shapes(fitted, options)) if smooth else []

@@ -75,6 +75,7 @@ class Inspected:
         if (
             outcomes.family.support.discrete
             or known
+            or outcomes.family.has_baseline
             or outcomes.censored.any()
             or self.frame.further
         ):
@@ -199,7 +200,7 @@ def _shape(fit: Inspected) -> Iterator[Doubt]:
         is_column = fit.frame.design.model.response.column is not None
         response = rows.outcomes.y if is_column else None
         yield from words.wild_doubts(fit.patterns.unbent, response, batch.rows, fit.refit)
-    if family.support.discrete or isinstance(family, Location):
+    if family.support.discrete or family.has_baseline or isinstance(family, Location):
         return
     kept, zeros = rows.outcomes.y > 0, rows.cdf(0) if family.support.atoms else 0.0
     below = (rows.cdf(rows.outcomes.y) - zeros) / (1 - zeros)
@@ -229,9 +230,8 @@ def _hazards(fit: Inspected) -> Iterator[Doubt]:
     if fit.frame.family.name not in ("weibull", "cox") or not ended.any():
         return
     middle = np.median(times[ended])
-    early, whole = (
-        -np.log1p(-rows.cdf(t).clip(0, 1 - 1e-15)) for t in (times.clip(0, middle), times)
-    )
+    whole = rows.expected_events
+    early = np.where(times <= middle, whole, rows.cumulative_hazard(middle))
     if misfit := hazards_misfit(rows.inputs.fixed, ended, times <= middle, early, whole):
         name = fit.column_of(misfit)
         message = (
@@ -239,8 +239,14 @@ def _hazards(fit: Inspected) -> Iterator[Doubt]:
             f"{number(misfit.size, 2)} from the first half of the events to the second."
         )
         label = next((c for c in design.levels if name.startswith(f"{c}[")), None)
-        if label is None or fit.frame.event is None:
-            yield fit.refit.setting(family="lognormal", entry=None).doubt("proportional", message)
+        if fit.frame.family.has_baseline and label and len(design.model.terms) > 1:
+            term = in_formula(label)
+            stratified = fit.refit.adding(f"strata({term}) - {term}").setting(effect=label)
+            yield stratified.doubt("proportional", message)
+        elif fit.frame.entry or any(call.by for call in fit.frame.calls if not call.call.order):
+            yield Doubt("proportional", message)  # no other family takes these
+        elif label is None or fit.frame.event is None:
+            yield fit.refit.setting(family="lognormal").doubt("proportional", message)
         else:
             curves = {"time": design.response_name, "group": label}
             yield Doubt("proportional", message, curves, command="survival")

@@ -82,10 +82,11 @@ def _survival(fitted: Fitted, settings: Sequence[Setting], options: Command) -> 
 
     The model is averaged over each level's rows.
     """
-    frame, levels = fitted.frame, fitted.frame.design.levels
+    frame = fitted.frame
+    levels = {column: frame.levels_of(column) or () for column in frame.label_columns}
     batch = joined(list(frame.read(fitted.table)))
     inputs, outcomes = frame.training(batch)
-    times, censored, groups = outcomes.y, outcomes.censored, {"all rows": np.arange(batch.size)}
+    groups = {"all rows": np.arange(batch.size)}
     for setting in (*settings, *(Setting(*each) for each in levels.items())):
         found = zip(setting.names, setting.levels_in(batch), strict=False)
         rows_of = {
@@ -95,14 +96,15 @@ def _survival(fitted: Fitted, settings: Sequence[Setting], options: Command) -> 
             groups = rows_of
             break
     sample, series = fitted.best.sample.thinned(_DRAWS), []
-    grid = np.linspace(0, times.max(), _STEPS)
+    grid = np.linspace(0, outcomes.y.max(), _STEPS)
     areas = np.array([1 - options.level, 1, 1 + options.level]) / 2
     for name, rows in groups.items():
         values = sample.values(inputs.take(rows[:: -(-len(rows) // _MOST_ROWS)]))
         lasting = [1 - sample.family.cdf(time, *values).mean(axis=1) for time in grid]
         lower, middle, upper = np.quantile(lasting, areas, axis=1)
         series.append(Series(name, grid, middle, lower=lower, upper=upper))
-        series.append(Series(name, *kaplan_meier(times[rows], censored[rows]), "steps"))
+        seen = outcomes.take(rows)
+        series.append(Series(name, *kaplan_meier(seen.y, seen.censored, seen.entry), "steps"))
     title = f"Survival, with {percent(options.level, 6)} bands; the steps are Kaplan-Meier's"
     response = frame.design.response_name
     return Chart(title, response, "share still without the event", series, y_range=(0, 1.02))
@@ -112,7 +114,8 @@ def _lines_by_level(fitted: Fitted, options: FitCommand) -> list[Figure]:
     """The data with a curve for each level, if one number and one small factor predict."""
     frame, levels = fitted.frame, fitted.frame.design.levels
     simple = len(frame.number_columns) == len(frame.label_columns) == len(levels) == 1
-    if not simple or frame.ranks or frame.event or frame.design.empty_cells or frame.offsets:
+    timed = frame.event or frame.family.has_baseline
+    if not simple or frame.ranks or timed or frame.design.empty_cells or frame.offsets:
         return []
     [column], [(factor, names)] = frame.number_columns, levels.items()
     if column == factor or len(names) > _MOST_LEVELS:
@@ -125,7 +128,8 @@ def _lines_by_level(fitted: Fitted, options: FitCommand) -> list[Figure]:
 def fit_figures(fitted: Fitted, columns: Coefficients, options: FitCommand) -> list[Figure]:
     """The data with the fit, the coefficients, the groups and a sampler's traces, as they apply."""
     frame, chains = fitted.frame, fitted.posterior.chains
-    found: list[Figure] = [] if frame.event is None else [_survival(fitted, (), options)]
+    timed = frame.event is not None or frame.family.has_baseline
+    found: list[Figure] = [_survival(fitted, (), options)] if timed else []
     found += curves(fitted, options) or _lines_by_level(fitted, options)
     if frame.family.takes == "se" and frame.size is not None and not found:
         found.append(_studies(fitted, columns, options))

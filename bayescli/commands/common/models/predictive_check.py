@@ -14,6 +14,7 @@ from bayescli.core.checks.shape import kaplan_meier
 from bayescli.core.models.replicates import ReplicatedStatistic, Replicates, follow_up
 from bayescli.figures import Chart, Series
 from bayescli.inputs.formulas.frame import Frame
+from bayescli.inputs.tables.batch import joined
 from bayescli.options.models import FitCommand
 from bayescli.phrases import counted, digits_to_separate, listed, number, percent
 from bayescli.progress import progress
@@ -38,8 +39,10 @@ def misfits(checks: Mapping[str, ReplicatedStatistic]) -> list[str]:
 def _ends(fitted: Fitted) -> Callable[..., Array] | None:
     if fitted.frame.event is None or fitted.inputs.get("prior_only"):
         return None
-    times, censored = np.hstack([[own.y, own.censored] for _, own, _ in fitted.rows()])
-    return follow_up(*kaplan_meier(times, censored == 0)) if censored.any() else None
+    rows = fitted.frame.training(joined(list(fitted.frame.read(fitted.table))))[1]
+    if not rows.censored.any():
+        return None
+    return follow_up(*kaplan_meier(rows.y, ~rows.censored, rows.entry))
 
 
 def _interval(check: ReplicatedStatistic, level: float) -> Array:

@@ -27,13 +27,22 @@ def response_of(options: Regressing, name: str) -> Response:
                 f"{listed(takers, 'or')}."
             )
     size = getattr(options, family.takes) if family.takes else None
+    if family.takes == "trials" and family.auxiliaries and size is None:
+        raise options.missing(
+            "trials",
+            remedy=f"Name them, or use logistic: {name} needs several in a row.",
+        )
+    if not family.has_baseline:
+        options.forbid("entry", when=f"with --family {name}, but only with cox")
     if not family.labelled:
         options.forbid("levels", when=f"with --family {name}, which has no ordered labels")
     if family.takes == "trials" and size is not None:
         options.forbid("positive", when="with --trials, as the response is then a count")
     elif family.takes != "trials" and options.event is None and options.censored is None:
         options.forbid("positive", when=f"with --family {name}, unless there is an --event")
-    return Response(family, size, options.positive, options.levels or (), options.censored)
+    return Response(
+        family, size, options.positive, options.levels or (), options.censored, options.entry
+    )
 
 
 def fills_empty_cells(options: Regressing) -> bool:

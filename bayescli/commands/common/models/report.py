@@ -46,6 +46,8 @@ def _references(fitted: Fitted) -> dict[str, str]:
     firsts = [
         (c, levels[0]) for c, levels in design.levels.items() if f"{c}[{levels[0]}]" not in named
     ]
+    if not fitted.frame.family.ordered:
+        firsts.insert(0, (design.response_name, fitted.frame.ranks[0]))
     return {"reference": ", ".join(f"{c}={level}" for c, level in firsts)} if firsts else {}
 
 

@@ -178,7 +178,8 @@ def _remark(model: Model, parameters: Mapping[str, Array]) -> str:
         for owner, predictor in enumerate(model.predictors)
         for term in predictor.terms
     ]
-    return f"By the posterior medians, {'; '.join(clauses)}." if clauses else ""
+    found = "; ".join(filter(None, clauses))
+    return found and f"By the posterior medians, {found}."
 
 
 def _groupings(frame: Frame, model: Model) -> Iterator[tuple[Factor, Grouping]]:
@@ -351,6 +352,7 @@ def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: boo
     prior = "; ".join(["flat" if None in model.fixed.priors else "weak", *named])
     asked: dict[str, Cell] = {"family": frame.family.name, "prior": prior}
     asked |= {str(frame.family.takes): frame.size} if frame.size else {}
+    asked |= {"entry": frame.entry} if frame.entry else {}
     asked |= {"prior_only": True} if model.prior_only else {}
     positive = frame.design.positive if frame.event is None else frame.event.description
     parameters = _parameter_columns(posterior, options)

@@ -121,7 +121,9 @@ def _prior_step(model: Model) -> str:
     each += [text for block in model.blocks if any(block.names) for text in block.described]
     # A distribution writes itself with all its digits, which the data's own sds fill.
     text = re.sub(r"\d+\.\d{7,}", lambda digits: number(float(digits[0])), "; ".join(each))
-    cuts = " The cuts' priors hold at the columns' means." * model.family.absorbs_intercept
+    cuts = " The cuts' priors hold at the columns' means." * (
+        model.family.absorbs_intercept and model.family.labelled
+    )
     return f"Prior, in the data's own units: {text}.{cuts}"
 
 

@@ -21,8 +21,8 @@ class Categorical(Family):
 
     name, title, support = "categorical", "Categorical", COUNTS
     labelled, ordered = True, False
-    likelihood = "each label with odds of exp(that label's eta) against the first"
-    scale, multiplied = "log odds against the first label", "odds against the first label"
+    likelihood = "one of its labels, each with its own odds of exp(eta) against the reference"
+    scale, multiplied = "log odds against the reference", "odds against the reference"
 
     @property
     def location_names(self) -> Sequence[str]:

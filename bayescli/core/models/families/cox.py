@@ -71,7 +71,7 @@ class Cox(Family):
     name, title, takes, link = "cox", "Cox", "event", LOG
     support = Support("a length of time, 0 or more", -math.ulp(0))
     absorbs_intercept = has_baseline = True
-    likelihood = "a time whose hazard is exp(eta) times a baseline hazard"
+    likelihood = "a lifetime whose hazard is a baseline's multiplied by exp(eta)"
     scale, multiplied = "log hazard", "hazard"
 
     @np.errstate(all="ignore")
