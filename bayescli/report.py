@@ -185,7 +185,6 @@ class Report:
     steps: Callable[[], list[str]]
     figures: Callable[[], Sequence[Figure]]
     robustness: Callable[[], Robustness] | None = None
-    files: dict[str, Rows] = field(default_factory=dict)
     saved: Callable[[], str] | None = None  # the fitted model, as --save writes it
     draws: Callable[[], Rows] | None = None  # as --draws-file writes them
     groups: Sequence[Group] = ()  # under --by or --cumulative, one for each row of `results`

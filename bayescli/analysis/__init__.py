@@ -69,7 +69,7 @@ def _answer(module: ModuleType, options: Command, sources: Sources) -> Report:
     report: Report = module.run(options, sources)
     _refuse_unused_table(options, sources)
     report = with_doubts(report, options)
-    report = with_robustness(report) if options.robustness else report
+    report = with_robustness(report, options) if options.robustness else report
     has_no_rows = isinstance(options, CountsCommand) and not sources.table_was_used
     return report if has_no_rows and not report.doubts else with_verdict(report, options)
 

@@ -82,7 +82,7 @@ def _results(groups: Sequence[Group]) -> Rows:
     return replace(Rows.of_records(records), named_by=list(named.values()))
 
 
-def _stacked(tables: Sequence[tuple[Group, Rows]], in_time: bool) -> Rows:
+def _stacked(tables: Sequence[tuple[Group, Rows]], options: TableCommand) -> Rows:
     """The groups' tables end to end. The group's columns come first only for people."""
     names = list(dict.fromkeys(key for _, rows in tables for key in rows.names))
     named = input_names(tables[0][0].labels, names)
@@ -95,23 +95,24 @@ def _stacked(tables: Sequence[tuple[Group, Rows]], in_time: bool) -> Rows:
 
     for_people = None
     if any(rows.for_people for _, rows in tables):
-        for_people = _stacked([(group, rows.for_people or rows) for group, rows in tables], in_time)
+        for_people = _stacked([(group, rows.for_people or rows) for group, rows in tables], options)
     return Rows(
-        appended(names, named.values()),
+        appended(names, named.values(), options),
         chunks,
         shown=max(rows.shown for _, rows in tables),
         for_people=for_people,
         named_by=[*named.values(), *tables[0][1].naming],
-        latest_shown=in_time,
+        latest_shown=options.cumulative is not None,
     )
 
 
-def _tables(groups: Sequence[Group], in_time: bool) -> dict[str, Rows]:
+def _tables(groups: Sequence[Group], options: TableCommand) -> dict[str, Rows]:
     tables: dict[str, list[tuple[Group, Rows]]] = {}
     for group in groups:
         for name, rows in group.report.tables.items() if group.report else ():
             tables.setdefault(name, []).append((group, rows))
-    stacked = {name: _stacked(each, in_time) for name, each in tables.items()}
+    stacked = {name: _stacked(each, options) for name, each in tables.items()}
+    in_time = options.cumulative is not None
     return {"results": replace(_results(groups), latest_shown=in_time), **stacked}
 
 
@@ -166,7 +167,7 @@ def for_each_group(
         title=title,
         inputs=inputs,
         values={},
-        tables=_tables(groups, in_time=time is not None),
+        tables=_tables(groups, options),
         main_table="results",
         meaning=roundup(groups) if time is None else roundup_over_time(groups, latest, time),
         notes=remarks.notes(foremost={group.label for group in latest}),

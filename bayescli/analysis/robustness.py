@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from bayescli.analysis.column_order import appended
 from bayescli.errors import UsageError
+from bayescli.options.common import Command
 from bayescli.phrases import listed
 from bayescli.report import Report, Rows
 
 
-def with_robustness(report: Report) -> Report:
+def with_robustness(report: Report, options: Command) -> Report:
     """Add the table `robustness`, the value `robust` and a sentence."""
     if report.robustness is None:
         raise UsageError("--robustness varies the prior, but this call has none. Leave it out.")
@@ -27,7 +28,7 @@ def with_robustness(report: Report) -> Report:
     values = report.values | {"robust": not (dissent or report.standing_doubts)}
     return replace(
         report,
-        values={key: values[key] for key in appended(report.values, ["robust"])},
+        values={key: values[key] for key in appended(report.values, ["robust"], options)},
         tables=report.tables | {"robustness": Rows.of_records(rows)},
         meaning=report.meaning if report.standing_doubts else f"{report.meaning} {verdict}",
         figures=lambda: [*(usual := report.figures())[:1], *robustness.figures, *usual[1:]],

@@ -75,7 +75,7 @@ class Result:
     @property
     def notes(self) -> list[str]:
         """What the command would print to standard error."""
-        return self._shown.notes()
+        return self._shown.remarks()
 
     @property
     def summary(self) -> str:

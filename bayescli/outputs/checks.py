@@ -129,7 +129,7 @@ class _Test:
             return None
         return (
             f"{self.path} rests on {counted(round(draws), 'effective draw')}, too few to tell it "
-            f"from {self.target}. Choose a threshold further from {end}, or raise --draws."
+            f"from {self.target}. Choose a threshold further from {end}, or take more draws."
         )
 
     def _refuse_gaps(self, found: list[Found]) -> None:
@@ -237,9 +237,11 @@ class Check:
         errors = []
         for test in self._readings:
             try:
-                return test, look_up(report, test.path)
+                if found := look_up(report, test.path):
+                    return test, found
+                errors.append(f"{test.path} has no rows to test. Test a flat value instead.")
             except InputError as error:
-                errors.append(error)
+                errors.append(str(error))
         raise InputError(f"--check: {errors[0]}")
 
 

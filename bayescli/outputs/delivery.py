@@ -23,7 +23,6 @@ from bayescli.report import Report, plain
 
 _FORMAT_OF = {name: name for name in FORMATS} | {"md": "markdown", "tab": "tsv"}
 _REPORTS = ("html", "htm", "md")
-_MOST_DOUBTS = 12
 _PICTURES = ("png", "svg", "pdf")
 # Extensions that promise a format which is not written. A bare value is at home in the second set.
 _UNWRITABLE = re.compile(
@@ -122,17 +121,17 @@ class Delivery:
         figures = shown.figures if options.plot else []
         gate, got = self.write(shown), self._got
         to_file = bool(options.output) and gate.is_open
-        for_a_person = self.format == "table" and not got and not to_file
+        for_a_person = self.format == "table" and not options.get and not to_file
         if for_a_person:
             show(shown.rendered(self.format, sys.stdout))
-        elif got and (self.stated_format or not to_file):
+        elif options.get and (self.stated_format or not to_file):
             emit(got)
         elif not to_file:
             emit(shown.rendered(self.format, sys.stdout))
 
         # Steps and sketches go to standard error wherever they would spoil a program's input.
         for place, step in enumerate(
-            shown.steps if got or self.format in ("csv", "tsv") else (), 1
+            shown.steps if options.get or self.format in ("csv", "tsv") else (), 1
         ):
             tell(f"Step {place}", step)
         if figures:
@@ -152,8 +151,7 @@ class Delivery:
         if not self.options.quiet:
             yield from (("Note", note) for note in shown.notes())
         if not (self.options.quiet or concluded or gate.undecided):
-            doubts = {d.sentence: None for answer in shown.report.answers for d in answer.doubts}
-            yield from (("Doubt", doubt) for doubt in list(doubts)[:_MOST_DOUBTS])
+            yield from (("Doubt", doubt) for doubt in shown.doubts())
         yield from (("Check failed", failure) for failure in gate.failures)
         yield from (("Check undecided", cause) for cause in gate.undecided)
 
@@ -174,15 +172,12 @@ class Delivery:
 
     def _results(self, shown: Presentation) -> dict[str, Content]:
         options, report = self.options, shown.report
-        files: dict[str, Content] = {
-            path: as_csv(content, ",", not options.no_escape)
-            for path, content in report.files.items()
-        }
+        files: dict[str, Content] = {}
         if (path := self._named["--save"]) and report.saved:
             files[path] = [report.saved()]
         if (path := self._named["--draws-file"]) and report.draws:
             files[path] = as_csv(report.draws(), ",", not options.no_escape)
         if options.output:
-            bare = self._got and not self.stated_format
+            bare = options.get and not self.stated_format
             files[options.output] = self._got if bare else shown.rendered(self.format)
         return files

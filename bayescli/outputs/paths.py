@@ -100,7 +100,7 @@ def _in_table(report: Report, table: str, rest: str) -> list[Found]:
         found = _in_groups(report.groups, table, row, column)
     else:
         found = list(_in_rows(rows, row, column, report.groups))
-    if not found:
+    if not found and row != "*":
         firsts = islice(rows.records(), _MOST_ROWS_NAMED)
         names = "; ".join(dict.fromkeys(in_full(record[rows.names[0]]) for record in firsts))
         remedy = f"Its rows begin {names}." if names else "It is empty."
@@ -118,7 +118,7 @@ def _in_inputs(inputs: Mapping[str, Any], path: str) -> list[Found] | None:
 
 
 def look_up(report: Report, path: str) -> list[Found]:
-    """The values at `KEY`, `inputs.KEY` or `TABLE.ROW.COLUMN`: one at least. `*` is every row."""
+    """The values at `KEY`, `inputs.KEY` or `TABLE.ROW.COLUMN`. `*` is every row, if any."""
     if path in report.values:
         return [Found(report.values[path], path)]
     results = report.tables.get("results")

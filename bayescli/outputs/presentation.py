@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from bayescli.outputs.document import Document
 
 NO_MATPLOTLIB = 'needs Matplotlib. In bayescli\'s source folder, run: pip install ".[plot]".'
+_MOST_DOUBTS = 12
 
 
 def _asked(value: Any) -> str:
@@ -48,6 +49,15 @@ class Presentation:
         """Those so far: a streamed table adds to them as it is written."""
         return list(dict.fromkeys([*self.sources.notes, *self.report.notes, *self.further_notes]))
 
+    def doubts(self) -> list[str]:
+        """The first few, of all the groups."""
+        sentences = (doubt.sentence for answer in self.report.answers for doubt in answer.doubts)
+        return list(dict.fromkeys(sentences))[:_MOST_DOUBTS]
+
+    def remarks(self) -> list[str]:
+        """The notes and then the doubts, so that a program has one place to look for warnings."""
+        return [*self.notes(), *self.doubts()]
+
     def rows(self, name: str | None) -> Rows:
         """A table by name, the flat values as `values`, or else the main table."""
         report = self.report
@@ -63,7 +73,7 @@ class Presentation:
         """In one of the formats. A table is styled and sized for `stream`."""
         report, options = self.report, self.options
         if format == "json":
-            return as_json(report, name_of(options), self.steps, self.notes)
+            return as_json(report, name_of(options), self.steps, self.remarks)
         if format in ("csv", "tsv"):
             delimiter = "," if format == "csv" else "\t"
             return as_csv(self.rows(options.table), delimiter, not options.no_escape)

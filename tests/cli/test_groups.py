@@ -104,7 +104,7 @@ def test_a_column_with_a_comma_in_its_name_wins(cli):
 def test_the_group_is_first_for_people_and_last_for_programs(cli):
     lines = cli(f"{COMPARE} --by g", SHOPS).out.splitlines()
     headers = [lines[i - 1].split() for i, line in enumerate(lines) if line.startswith("---")]
-    assert len(headers) > 3, "a wide table goes on in further blocks"
+    assert len(headers) == 3, "one block for each table"
     assert {header[0] for header in headers} == {"g"}
     assert "| g | arm |" in cli(f"{COMPARE} --by g --format markdown", SHOPS).out
     header = next(csv.reader(io.StringIO(cli(f"{COMPARE} --by g --table arms", SHOPS).out)))

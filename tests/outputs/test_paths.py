@@ -205,3 +205,11 @@ def test_a_date_names_the_row_of_its_midnight():
         title="", inputs={}, values={}, tables=tables, meaning="", steps=list, figures=list
     )
     assert [found.value for found in look_up(report, "days.2024-03-01.n")] == [1]
+
+
+def test_every_row_of_an_empty_table_is_nothing_to_get_and_nothing_to_check(cli):
+    fit = "regress 'price ~ area + age + district' examples/houses.csv -q"
+    got = cli(f"{fit} --get 'doubts.*.remedy'")
+    assert (got.code, got.out) == (0, "")
+    checked = cli(f"{fit} --check 'doubts.*.repaired == true'")
+    assert (checked.code, "no rows to test" in checked.err) == (2, True)
