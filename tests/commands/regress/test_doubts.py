@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 import statsmodels.api as sm
 from scipy import signal, special, stats
+from statsmodels.stats.meta_analysis import combine_effects
 
 N = 240
 
@@ -54,6 +55,15 @@ def _standing(result):
         ("bayes-factor t-test --column drift --paired fine", None, ""),
         ("bayes-factor correlation --columns x,bent", "curve", "I(x^2)"),
         ("bayes-factor anova 'drift ~ late'", "serial", "factor(late)"),
+        ("regress 'drift ~ late' --family student", "serial", "ar()"),
+        ("regress 'unequal ~ g' --family student", "spread", "sigma ~ g"),
+        ("laplace poisson 'hollow ~ x'", "zeros", "zeros ~ 1"),
+        ("regress 'wild ~ x; zeros ~ 1' --family poisson", "dispersion", "negative-binomial"),
+        ("regress 'I(skew*u) ~ 1; zeros ~ 1' --family lognormal", "shape", "--family"),
+        ("laplace logistic 'hits ~ x' --trials n", "dispersion", "beta-binomial"),
+        ("posterior beta --successes hits --trials n", "dispersion", "beta-binomial"),
+        ("bayes-factor coin --heads hits --flips 30", "dispersion", "beta-binomial"),
+        ("posterior gamma --events wild --exposure 2", "dispersion", "exp(Intercept)/2"),
         ("regress 'fine ~ x + g'", None, ""),
         ("laplace poisson 'tame ~ x'", None, ""),
     ],
@@ -88,6 +98,31 @@ def test_unequal_spread_gives_the_sandwich_and_each_groups_own_t(cli, rows):
     weighted = rows.with_columns(w=3).write_csv()
     counted = cli.json("regress 'unequal ~ g' --weight w", weighted).column("coefficients", "se")
     assert counted == pytest.approx(found)
+
+
+def test_predictions_and_means_of_logs_follow_unequal_spread(cli, rows):
+    sds = [rows.filter(g=level)["unequal"].std() for level in "ab"]
+    cli.json("regress 'unequal ~ g' d.csv --save m.json")
+    found = cli.json("predict m.json", "g\na\nb\n").column("predictions", "prediction_sd")
+    assert found == pytest.approx(sds, rel=0.1)
+    many = pl.concat([rows] * 20).sample(fraction=1, shuffle=True, seed=1)
+    amounts = many.with_columns(y=(pl.col("unequal") / 4).exp())
+    means = cli.json("regress 'log(y) ~ g' --effect g", amounts.write_csv()).column("means", "mean")
+    assert means == pytest.approx([amounts.filter(g=g)["y"].mean() for g in "ab"], rel=0.1)
+
+
+def test_studies_that_disagree_get_an_intercept_each(cli):
+    rng = np.random.default_rng(0)
+    se = rng.uniform(0.1, 0.3, 40)
+    text = pl.DataFrame({"y": (y := rng.normal(1, np.hypot(se, 0.5))), "se": se}).write_csv()
+    peer, line = combine_effects(y, se**2), "regress 'y ~ 1' --se se"
+    repaired, fixed = cli.json(line, text), cli.json(f"{line} --accept heterogeneity", text)
+    assert (repaired["trusted"], repaired.column("doubts", "repaired")) == (True, [True])
+    sds = [result["coefficients"][0]["sd"] for result in (repaired, fixed)]
+    assert sds == pytest.approx([peer.sd_eff_w_re, peer.sd_eff_w_fe], rel=0.1)
+    assert (repaired["i_squared"], fixed["i_squared"]) == pytest.approx([peer.i2] * 2, abs=0.03)
+    typed = cli.json(f"{line} --family gaussian", text)
+    assert "(1|row)" in typed.row("doubts", "heterogeneity")["remedy"]
 
 
 def test_drift_widens_effects_and_saved_models_but_moves_no_estimate(cli, rows):

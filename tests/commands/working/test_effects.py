@@ -290,3 +290,63 @@ def test_values_beyond_the_data_are_noted_or_refused(cli):
     line = "regress 'price ~ log(area)' examples/houses.csv --effect area="
     assert "at 500 rests on the model's shape" in cli.json(f"{line}100,500")["notes"][0]
     assert "undefined log(area) at area = 0" in cli.error(f"{line}0,100")
+
+
+def test_a_contrast_of_contrasts_is_the_interactions_coefficient(cli):
+    for asked, name in (("before", "before"), ("before=150,151", "151 - 150")):
+        result = cli.json(f"{TRIAL} --effect {asked} --within arm")
+        coefficient = _rows(result, "coefficients")["before:arm[low]"]
+        rows = _rows(result, "interactions")
+        assert rows[f"{name} | arm=low - arm=placebo"] == pytest.approx(coefficient)
+        assert len(rows) == 3
+    two = cli.json(f"{TRIAL} --effect before --within arm=placebo,low")["summary"]
+    assert "That slope is 0.3003 higher at arm=low than at arm=placebo" in two
+
+
+def test_a_summary_leaves_no_contrast_out(cli):
+    def summary(means, asked="--effect g"):
+        noise = np.random.default_rng(0).normal(size=(12, len(means)))
+        rows = {"g": [*"abcdefg"[: len(means)]] * 12, "y": (noise - noise.mean(0) + means).ravel()}
+        return cli.json(f"regress 'y ~ g' {asked}", pl.DataFrame(rows).write_csv())["summary"]
+
+    assert all(f"with {level} (" in summary([0, 5, 5, 0.1, 5]) for level in "bcde")
+    assert "below zero for f - a; it includes zero for d - a." in summary([0, 5, 5, 0, 5, -5])
+    assert summary([0, 5, 0], "").endswith("above zero for g[b]; it includes zero for g[c].")
+
+
+def test_an_ordinal_effect_has_its_mean_score(cli):
+    result = cli.json(
+        "regress 'verdict ~ roast' examples/tasting.csv --family ordinal --effect roast "
+        "--levels poor,fair,good,great --draws 400"
+    )
+    means = np.reshape(result.column("means", "mean"), (2, 4)) @ [1, 2, 3, 4]
+    assert result.column("scores", "term") == ["dark", "light", "light - dark"]
+    assert result.column("scores", "mean") == pytest.approx([*means, means[1] - means[0]])
+
+
+@pytest.mark.parametrize("model", ["week", "week + (1|pupil)"])
+def test_a_derived_quantity_reads_a_contrast_in_the_same_draws(cli, model):
+    result = cli.json(
+        f"regress 'score ~ {model}' examples/reading.csv --effect week=1,3 --draws 400 "
+        "--derive 'step=`3 - 1`/(3 - 1)/week' --derive 'd=`3 - 1`/sigma' --derive 'e=2*week/sigma'"
+    )
+    rows = _rows(result, "derived")
+    assert rows["step"][1:] == pytest.approx([1, 1])
+    assert rows["d"] == pytest.approx(rows["e"])
+    assert result["inputs"]["draws"] == 400
+
+
+def test_the_default_pictures_answer_the_question(cli, monkeypatch):
+    def drawn(line):
+        found = []
+        monkeypatch.setattr(canvas, "picture", lambda each, *_: found.extend(each) or (b"", ""))
+        cli.json(f"regress {line} --draws 400 --plot-file p.png")
+        return found
+
+    [studies] = drawn("'effect ~ 1' examples/clinics.csv --se se --accept all")
+    clinics = _read("clinics")
+    assert studies.weights == pytest.approx(clinics["se"] ** -2)
+    assert studies.upper == pytest.approx(clinics["effect"] + stats.norm.isf(0.025) * clinics["se"])
+    assert studies.pooled.lower < np.average(clinics["effect"], weights=studies.weights)
+    pumps = "'months ~ seal + load' examples/pumps.csv --family weibull --event failed"
+    assert [f.title[:8] for f in drawn(f"{pumps} --effect seal")] == ["Survival", "Contrast"]
