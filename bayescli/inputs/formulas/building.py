@@ -19,6 +19,7 @@ from bayescli.inputs.formulas.parser import parse_column
 from bayescli.inputs.formulas.readers import EACH_ROW, CallReader, Factor
 from bayescli.inputs.formulas.survey import Survey
 from bayescli.inputs.formulas.syntax import Call, Formula
+from bayescli.inputs.numbers import is_number
 from bayescli.inputs.tables import Table
 from bayescli.inputs.tables.source import add_note
 from bayescli.phrases import counted, listed, quoted
@@ -192,7 +193,7 @@ class _Draft:
             size=size.written() if size else None,
             event=self.event,
             entry=self.entry,
-            size_arithmetic=size if size and size.parts else None,
+            size_arithmetic=size if size and not size.is_column else None,
         )
 
 
@@ -253,13 +254,11 @@ def _resolved_call(call: Call, table: Table) -> Call:
 
 
 def _size(typed: str, flag: str, table: Table) -> Expression:
-    """Trials and standard errors may be arithmetic. An exposure is read again, by `predict`."""
-    if flag == "--exposure" or table.has(typed) or not set(typed) & set("(+-*/^"):
+    """Trials and standard errors may be any arithmetic. An exposure is read again by `predict`."""
+    is_name = not (set(typed) & set("(+-*/^") or is_number(typed))
+    if flag == "--exposure" or table.has(typed) or is_name:
         return Expression("column", word=table.column(typed, flag))
-    size = resolved(parse_column(typed), table, flag)
-    if not size.columns:
-        raise UsageError(f"{flag} {typed} uses no column. Name one.")
-    return size
+    return resolved(parse_column(typed), table, flag)
 
 
 def _refuse_shares(column: str | None, formula: Formula, table: Table) -> None:

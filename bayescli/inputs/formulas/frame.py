@@ -192,7 +192,8 @@ class Frame(RightSide):
             weighted=weighted,
         ):
             if self.size_arithmetic:
-                batch.numbers[str(self.size)] = defined_values(self.size_arithmetic, batch)
+                sizes = defined_values(self.size_arithmetic, batch)
+                batch.numbers[str(self.size)] = sizes + np.zeros(batch.size)
             if self.size is not None and self.family.takes in ("trials", "exposure"):
                 kept = np.flatnonzero(self._outcomes(batch).sizes > 0)
                 empty += batch.size - len(kept)
@@ -269,7 +270,7 @@ class Frame(RightSide):
         def require(ok: Mask, must_be: str) -> None:
             if self.size_arithmetic is None:
                 return batch.require(ok, str(self.size), must_be)
-            first = self.size_arithmetic.columns[0]
+            first = [*self.size_arithmetic.columns, column][0]
             return batch.require(ok, first, f"such that {self.size} is {must_be}")
 
         if family.takes == "exposure":

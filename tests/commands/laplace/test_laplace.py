@@ -184,5 +184,5 @@ def test_by_gives_each_group_its_own_fit(cli):
     ],
 )
 def test_pictures(cli, line, titles):
-    drawn = cli(f"laplace {line} --plot").out
+    drawn = cli(f"laplace {line} --plot --figure all").out
     assert [title for title in titles if title not in drawn] == []

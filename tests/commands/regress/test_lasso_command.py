@@ -41,7 +41,8 @@ def test_the_working_is_shown(cli):
     areas = dict(zip(*(result.column("robustness", key) for key in ("case", "area")), strict=True))
     assert areas["narrower"] < areas["as given"] < areas["wider"] < areas["reference"]
     assert "Here lambda is 20." in result["explanation"][1]
-    assert "Trace of" in cli(f"{LASSO} --plot").out
+    assert "Trace of" in cli(f"{LASSO} --plot --figure trace-sigma").out
+    assert "Trace of" not in cli(f"{LASSO} --plot").out
 
 
 def test_a_constant_column_stays_at_zero(cli):
