@@ -3,10 +3,11 @@
 from bayescli.inputs import numbers
 from bayescli.options._count_rows import CountRows
 from bayescli.options.base import amount, option
-from bayescli.options.common import BinomialData, CountsCommand, NormalData, Sided
+from bayescli.options.common import BinomialData, Checked, CountsCommand, NormalData, Sided
+from bayescli.options.reading import Timed
 
 
-class FrequentistMean(Sided, NormalData, CountsCommand):
+class FrequentistMean(Checked, Timed, Sided, NormalData, CountsCommand):
     """Get the confidence interval and p-value for a mean.
 
         bayescli frequentist mean --mean 1 --sd 2 --n 30

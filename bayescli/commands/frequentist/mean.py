@@ -111,7 +111,7 @@ def run(options: FrequentistMean, sources: Sources) -> Report:
     refuse_hdi(options)
     if not wants_column(options.column, [options.mean, options.n, options.sd], sources):
         options.forbid("bootstrap", when="without --column, as it resamples the rows")
-    mean, n, sd, _ = normal_sample(options, sources)
+    mean, n, sd, doubts = normal_sample(options, sources)
     values: dict[str, Any] = {k: v[0] for k, v in _columns([mean], [n], sd or 0, options).items()}
     inputs: dict[str, Any] = {"mean": mean, "n": n}
     inputs |= {"sigma": options.sigma} if options.sigma else {"sd": sd}
@@ -130,6 +130,7 @@ def run(options: FrequentistMean, sources: Sources) -> Report:
             "bootstrap_lower": "percentile interval",
         },
         meaning=classical_meaning("mean", options.null, values, options),
+        doubts=doubts(),
         notes=["With --sigma this is a z-test, which does not use --sd."]
         if options.sigma and options.sd is not None
         else [],

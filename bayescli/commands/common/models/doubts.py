@@ -107,9 +107,21 @@ def _curve(fit: Inspected) -> Iterator[Doubt]:
         yield words.curve_doubt(fit.patterns, [*fit.numbers], fit.refit)
 
 
+def _with_normal_errors(fit: Inspected) -> Refit:
+    """Under another family ar() is a latent series, which leaves a measurement no noise to fit."""
+    family, frame = fit.frame.family, fit.frame
+    if family.support.discrete or family.support.atoms or frame.further or frame.event:
+        return fit.refit
+    if isinstance(family, Location):
+        return fit.refit.setting(family=None)
+    scale = "logit" if family.support.upper == 1 else "log"
+    response = frame.design.model.response.expression.written(True)
+    return fit.refit.replacing("^[^~]*", f"{scale}({response}) ").setting(family=None)
+
+
 def _with_memory(fit: Inspected) -> Refit:
     """Rows that come group by group are a series within each, unless the groups' slopes differ."""
-    batch = fit.frame.checked.batch
+    batch, serial = fit.frame.checked.batch, _with_normal_errors(fit)
     for factor in reversed(fit.frame.factors):
         codes, group = factor.codes(batch), ":".join(map(in_formula, factor.by))
         if np.mean(np.diff(codes) == 0) < 0.5:
@@ -120,8 +132,8 @@ def _with_memory(fit: Inspected) -> Refit:
                 sloped = fit.refit.replacing(intercepts, f"({in_formula(column)}|{group})")
                 if sloped != fit.refit:
                     return sloped
-        return fit.refit.adding(f"ar(1|{group})")
-    return fit.refit.adding("ar()")
+        return serial.adding(f"ar(1|{group})")
+    return serial.adding("ar()")
 
 
 def _serial(fit: Inspected) -> Iterator[Doubt]:
