@@ -214,7 +214,7 @@ def decide_rules(data: Data | None = ..., *, likelihood_file: Data, probabilitie
 def decide_estimate(dist: Value, *, loss: Value, **shared: Unpack[_Shared]) -> Result:
     """Reduce a distribution to the best single estimate."""
 
-def frequentist_mean(data: Data | None = ..., *, null: float | str | None = ..., bootstrap: float | str | None = ..., alternative: str | None = ..., mean: float | str | None = ..., n: float | str | None = ..., sd: float | str | None = ..., column: Value | None = ..., sigma: float | str | None = ..., each: bool = ..., **shared: Unpack[_SharedAndReading]) -> Result:
+def frequentist_mean(data: Data | None = ..., *, null: float | str | None = ..., bootstrap: float | str | None = ..., accept: Value | None = ..., time: Value | None = ..., alternative: str | None = ..., mean: float | str | None = ..., n: float | str | None = ..., sd: float | str | None = ..., column: Value | None = ..., sigma: float | str | None = ..., each: bool = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Get the confidence interval and p-value for a mean."""
 
 def frequentist_proportion(data: Data | None = ..., *, null: float | str | None = ..., alternative: str | None = ..., accept: Value | None = ..., successes: float | str | None = ..., trials: float | str | None = ..., column: Value | None = ..., positive: Value | None = ..., each: bool = ..., **shared: Unpack[_SharedAndReading]) -> Result:

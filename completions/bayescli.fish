@@ -1420,6 +1420,8 @@ complete -c bayescli -n "__bayescli_typed 'frequentist mean *'" -l sd -r -d 'Sam
 complete -c bayescli -n "__bayescli_typed 'frequentist mean *'" -l column -r -d 'A column with one observation in each row.'
 complete -c bayescli -n "__bayescli_typed 'frequentist mean *'" -l sigma -r -d 'Population standard deviation, if known.'
 complete -c bayescli -n "__bayescli_typed 'frequentist mean *'" -l alternative -xa 'two-sided greater less' -d 'Where the alternative lies.'
+complete -c bayescli -n "__bayescli_typed 'frequentist mean *'" -l time -r -d 'The rows\' order in time, if not the only column of dates.'
+complete -c bayescli -n "__bayescli_typed 'frequentist mean *'" -l accept -xa 'serial spread dispersion strata heterogeneity curve zeros shape proportional placebo prior sampling split few all' -d 'Take the model as it stands despite this doubt, or all.'
 complete -c bayescli -n "__bayescli_typed 'frequentist mean *'" -l null -r -d 'The mean under the null.'
 complete -c bayescli -n "__bayescli_typed 'frequentist mean *'" -l bootstrap -r -d 'Add a percentile interval from N resamples.'
 complete -c bayescli -n "__bayescli_typed 'frequentist mean *'" -l help -d 'Show help.'

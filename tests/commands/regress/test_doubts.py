@@ -56,7 +56,7 @@ def _standing(result):
         ("bayes-factor correlation --columns x,bent", "curve", "I(x^2)"),
         ("bayes-factor anova 'drift ~ late'", "serial", "factor(late)"),
         ("regress 'drift ~ late' --family student", "serial", "ar()"),
-        ("regress 'unequal ~ g' --prior weak", "spread", "sigma ~ g"),
+        ("regress 'unequal ~ g' --prior weak", "spread", "; sigma ~ "),
         ("regress 'exp(drift) ~ late' --family lognormal", "serial", "log(exp(drift)) ~"),
         ("frequentist mean --column drift", "serial", "'drift ~ 1'"),
         ("laplace poisson 'hollow ~ x'", "zeros", "zeros ~ 1"),
