@@ -26,6 +26,10 @@ _DURATION = re.compile(
     r"(?P<sign>-?)(?:(?P<days>[0-9]{1,9}) days?,? )?"
     r"(?P<hours>[0-9]{1,9}):(?P<minutes>[0-5][0-9]):(?P<seconds>[0-5][0-9](?:[.,][0-9]+)?)"
 )
+_LAP = re.compile(r"[0-9]{1,3}:[0-5][0-9][.,][0-9]+")  # only seconds have fractions
+_ISO_DURATION = re.compile(
+    r"(-?)P(?:([0-9]{1,9})D)?T(?=.)(?:([0-9]{1,9})H)?(?:([0-9]{1,9})M)?(?:([0-9]+(?:\.[0-9]+)?)S)?"
+)
 _INFINITY = re.compile(r"[+-]?(?:inf|infinity|∞)", re.IGNORECASE)
 _EITHER = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 _PLAIN = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
@@ -72,8 +76,8 @@ def number(cell: str, mark: str) -> float | None:
         return float(cell)
     match = _undress(cell)
     if not match:
-        if ":" in cell:
-            return _seconds(cell)
+        if ":" in cell or cell.startswith(("P", "-P")):
+            return _seconds(cell.strip())
         if _NIL.fullmatch(cell):
             return 0.0
         return math.inf if _INFINITY.fullmatch(cell.strip()) else None
@@ -88,7 +92,13 @@ def number(cell: str, mark: str) -> float | None:
 
 
 def _seconds(cell: str) -> float | None:
-    match = _DURATION.fullmatch(cell.strip())
+    if iso := _ISO_DURATION.fullmatch(cell):
+        parts = zip(iso.groups()[1:], (86400, 3600, 60, 1), strict=True)
+        return sum(float(iso[1] + part) * unit for part, unit in parts if part)
+    if _LAP.fullmatch(cell):
+        minutes, rest = cell.replace(",", ".").split(":")
+        return 60 * int(minutes) + float(rest)
+    match = _DURATION.fullmatch(cell)
     if not match:
         return None
     days = int(match["sign"] + (match["days"] or "0"))

@@ -14,7 +14,7 @@ from bayescli.inputs.numbers import COMPARISONS
 from bayescli.inputs.tables import cells
 from bayescli.inputs.tables.chronology import is_partial_date, naturally
 from bayescli.inputs.tables.columns import Columns
-from bayescli.inputs.tables.dates import Period
+from bayescli.inputs.tables.dates import Period, calendar_label
 from bayescli.inputs.tables.labels import in_order, label_of, read_labels
 from bayescli.inputs.tables.source import Chunk, Wanted, add_note, texts
 from bayescli.inputs.tables.two_valued import is_outcome_word, outcome
@@ -30,6 +30,7 @@ from bayescli.phrases import counted, listed, quoted
 
 _SIGN = re.compile("|".join(COMPARISONS))
 _JOINED = re.compile(rf"(?:\s(?:and|or)\s|[&|,]).*(?:{_SIGN.pattern})|^[=<>]", re.IGNORECASE)
+_PADDED = re.compile(r"0[0-9]+")
 _CLOCK = re.compile(r"[0-9]{1,2}:[0-9]{2}")
 
 
@@ -81,6 +82,8 @@ class Condition:
     def __init__(self, columns: Columns, typed: str, flag: str = "--where") -> None:
         self._columns, self.typed, self._flag = columns, typed, flag
         self.column, self._sign, self._value = _parts(columns, typed, flag)
+        if part := columns.file.names.date_part(self.column):
+            self._value = calendar_label(part[0], self._value)
         self._compare, self._orders = COMPARISONS[self._sign], self._sign not in ("==", "!=")
         self._number = _exactly(self._value)
         self.passed = self.failed = self.lacking = 0
@@ -131,12 +134,13 @@ class Condition:
         return period
 
     def _has_namesakes(self) -> bool:
-        """Whether labels like 1.1 and 1.10, which --by tells apart, both equal the value."""
-        if not isinstance(self._number, float) or self._number.is_integer():
+        """Whether it equals labels that --by tells apart, like 1.1 and 1.10, or 7 and 007."""
+        padded = any(map(_PADDED.fullmatch, [self._value, *self._columns.sample(self.column)]))
+        if self._number is None or not (padded or self._number % 1):
             return False
         found: set[str | None] = set()
         for text in texts(self._columns.file, self.column):
-            equal = lenient_numbers(self._columns, self.column, text) == self._number
+            equal = lenient_numbers(self._columns, self.column, text) == float(self._number)
             spellings = text.filter(pl.Series(equal)).unique()
             found |= {label_of(self._columns, self.column, cell) for cell in spellings}
         return len(found) > 1 and label_of(self._columns, self.column, self._value) in found

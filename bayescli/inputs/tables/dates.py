@@ -36,6 +36,8 @@ _DAYS = (
     r"|[0-9]{1,2}[-/][0-9]{1,2}[-/][0-9]{2}|[0-9]{2}\.[0-9]{2}\.[0-9]{2}"
     rf"|[0-9]{{1,2}}{_TH}?[-/. ]*{_MONTH}[-/, ]*[0-9]{{2,4}}"
     rf"|{_MONTH}[- ][0-9]{{1,2}}{_TH}?[-, ]+[0-9]{{4}}|[0-9]{{4}}[- ]{_MONTH}[- ][0-9]{{1,2}}"
+    r"|(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])"
+    r"|[0-9]{4}[年년] ?[0-9]{1,2}[月월] ?[0-9]{1,2}[日일]"
 )
 _SHAPE = rf"(?i)^(?:{_WEEKDAY})?(?:{_DAYS}|{_MONTHS}|{_QUARTERS})$"
 _DAY_AND_MONTH = re.compile(r"\D*[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.]")
@@ -52,7 +54,9 @@ _ORDERS = {
 _REWRITES = {
     rf"^{_WEEKDAY}": "",
     rf"([0-9]){_TH}": "$1",
-    r"[-/., ]+": " ",
+    r"^([0-9]{4})([0-9]{2})([0-9]{2})$": "$1 $2 $3",
+    "[日일]$": "",
+    r"[-/., 年月년월]+": " ",
     r"([a-z]{3})[a-z]+": "$1",
     r"^([0-9]{4}) ?m([0-9])": "$1 $2",
     r"^(q[1-4]|[0-9]{1,2}|[a-z]{3}) ([0-9]{4})$": "$2 $1",
@@ -92,15 +96,31 @@ def part_of_dates(part: str, days: Floats) -> pl.Series:
     return dates.dt.strftime({"weekday": "%a", "month": "%b", "year": "%Y"}[part])
 
 
+def calendar_label(part: str, typed: str) -> str:
+    """`Fri` for the weekday `friday`, and `Mar` for the month 3."""
+    names = CALENDAR.get(part, [])
+    if part == "month" and typed.isdecimal() and 1 <= float(typed) <= 12:
+        return names[int(typed) - 1]
+    return next((name for name in names if typed.title().startswith(name)), typed)
+
+
 def _strptime(text: pl.Series, formats: Iterable[str]) -> pl.Series:
-    """Microseconds by the first format that fits. %Y would take 24 for the year 24."""
+    """Microseconds by the first format that fits."""
     found = pl.Series([None], dtype=pl.Int64).new_from_index(0, len(text))
     for format in formats:
         if found.null_count() == text.null_count():
             break
         moments = text.str.to_datetime(format, time_unit="us", strict=False)
-        found = found.fill_null(moments.to_physical().set(moments.dt.year() < 1000, None))
+        likely = moments.dt.year().is_between(*_likely_years(format))
+        found = found.fill_null(moments.to_physical().set(~likely, None))
     return found
+
+
+def _likely_years(format: str) -> tuple[int, int]:
+    """%Y would take 24 for the year 24, and a format of bare digits any count for a date."""
+    if re.fullmatch("(?:%[a-zA-Z])+", format):
+        return 1974 if format == "%s" else 1800, 2100
+    return 1000, 9999
 
 
 def _for_each_distinct(text: pl.Series, parse: Callable[[pl.Series], pl.Series]) -> pl.Series:
@@ -130,6 +150,8 @@ def _offsets(zones: pl.Series) -> pl.Series:
 def _parse(text: pl.Series, order: str, stated: str | None = None) -> tuple[pl.Series, pl.Series]:
     """Microseconds on the clock as written, and those by which its zone is ahead of UTC."""
     text = text.str.replace_all("[\u00a0\u202f]", " ").str.strip_chars()
+    if stated == "%s":  # JavaScript and pandas count milliseconds
+        text = text.str.replace(r"^([0-9]{10})(?:[0-9]{3}|\.[0-9]+)$", "$1")
     days = text.str.replace(_CLOCK, "")
     rest = text.str.slice(days.str.len_chars())
     clocks = rest.str.replace(_ZONE, "")

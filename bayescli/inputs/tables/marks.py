@@ -12,6 +12,9 @@ from bayescli.inputs.tables.source import File, texts
 from bayescli.phrases import quoted
 
 MARKED = "[.,．，]"
+# Where euros or reais are spent, a point often parts the thousands.
+_MAY_HAVE_THOUSANDS = re.compile(r",|€|EUR|R\$")
+_HUNDREDS = re.compile(r"[^-0-9.,]*[1-9][0-9]{2}[^0-9.,]*")
 
 
 def _marked(text: pl.Series) -> Iterator[str]:
@@ -39,7 +42,7 @@ class Marks:
         if column in self._pointed:
             return "."
         if self._decimal is None and column not in self._marks:
-            self._marks[column] = self._mark_of(self._sample(column))
+            self._marks[column] = self._mark_of(column, self._sample(column))
         return self._decimal or self._marks[column].strip("?") or None
 
     def find(self, column: str, at_hand: pl.Series | None = None) -> str | None:
@@ -48,8 +51,10 @@ class Marks:
         Cells `at_hand` save a search of the file, if none before them has a point or a comma.
         """
         if self.known(column) is None and not self._marks[column]:
-            nearby = "" if at_hand is None else self._mark_of(_marked(at_hand))
-            self._marks[column] = nearby or self._mark_of(self._marked_cells(column), "?") or "."
+            nearby = "" if at_hand is None else self._mark_of(column, _marked(at_hand))
+            self._marks[column] = (
+                nearby or self._mark_of(column, self._marked_cells(column), "?") or "."
+            )
             if self._marks[column] == "?" and self._mark_of_others:
                 self._borrow_mark(column, self._mark_of_others)
         return self.known(column)
@@ -65,18 +70,21 @@ class Marks:
             f"since other columns have the decimal mark '{mark}'. If not, use --decimal."
         )
 
-    def _mark_of(self, sample: Iterable[str], in_doubt: str = "") -> str:
+    def _mark_of(self, column: str, sample: Iterable[str], in_doubt: str = "") -> str:
         doubtful = set()
         for cell in sample:
             shown = cells.mark_shown(cell)
             if shown in (".", ","):
                 return shown
             if shown:
-                # Where euros are spent, a point often parts the thousands.
-                doubtful.add("." if re.fullmatch(r"(?:(?!€|EUR)[^,])*", cell) else ",")
-        if doubtful == {"."} and not self._commas_are_likely:
+                doubtful.add("," if _MAY_HAVE_THOUSANDS.search(cell) else ".")
+        if doubtful == {"."} and not self._commas_are_likely and not self._has_hundreds(column):
             return "."
         return in_doubt if doubtful else ""
+
+    def _has_hundreds(self, column: str) -> bool:
+        """Beside 980, the cell 1.200 is more likely 1200 than 1.2."""
+        return any(map(_HUNDREDS.fullmatch, self._sample(column)))
 
     def _marked_cells(self, column: str) -> Iterator[str]:
         if self._file.small:

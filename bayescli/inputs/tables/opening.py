@@ -26,6 +26,11 @@ def open_table(path: object, settings: ReadSettings, notes: list[str]) -> Iterat
     with ExitStack() as stack:
         data = open_bytes(path, stack) if isinstance(path, str) else None
         whole = Columns(open_file(path, data, settings, notes, stack), settings)
+        if settings.date_format and not any(map(whole.dates.holds, whole.in_use)):
+            raise UsageError(
+                f"No column of {whole.file.name} has dates like {quoted(settings.date_format)}. "
+                "Correct --date-format, or leave it out."
+            )
         found = Summaries()
         if whole.file.unit == "line" and not settings.all_rows:
             found = find_summaries(whole)

@@ -21,7 +21,9 @@ from bayescli.phrases import counted, listed, quoted
 _TOP_ROWS, _MOST_FOOTNOTES = 40, 300
 _RULE = re.compile(r":?-{3}[-+]*:?")
 _ROW_COUNT = re.compile(r"\([0-9]+ rows?(?: affected)?\)")
+_NO_NAME = re.compile(r"\W*[0-9][\W0-9]*")
 _YEAR = re.compile(r"(?:19|20)[0-9]{2}")
+_NEAR_YEAR = re.compile(r"(?:1[5-9]|2[0-4])[0-9]{2}\b")
 
 
 def _usual_width(records: Sequence[Record]) -> int:
@@ -157,6 +159,8 @@ def _is_header(records: list[Record]) -> bool:
     first = records[0].cells
     if all(len(record.cells) == 1 and is_outcome_word(record.cells[0]) for record in records[:2]):
         return False
+    if len(first) == 1 and (first[0] in PLACEHOLDERS or _NO_NAME.fullmatch(first[0])):
+        return False
     if any(is_word(cell) and not is_bound(cell) for cell in first):
         return True
     below = [record.cells[0] for record in records[1:]]
@@ -180,16 +184,14 @@ def _check_first_row(
     words = [c for c, _ in over_numbers if is_word(c) and c not in absent and not is_bound(c)]
     if first.has_numbers:
         unlabelled = not first.cells[0].strip() and all(is_word(row.cells[0]) for row in below)
-        near = "(?:19|20)" if unlabelled else "(?:1[5-9]|2[0-4])"
-        years = [
-            cell
+        numbers = list(filter(is_number, first.cells))
+        near = _YEAR.fullmatch if unlabelled else _NEAR_YEAR.match
+        odd = sum(
+            cell in numbers and not (all if unlabelled else any)(map(near, under))
             for cell, under in over_numbers
-            if _YEAR.fullmatch(cell)
-            and sum(bool(re.match(rf"{near}[0-9]{{2}}\b", each)) for each in under)
-            <= unlabelled * len(under) / 2
-        ]
-        all_years = len(years) == sum(map(is_number, first.cells))
-        words = years if all_years and len(years) + unlabelled > 1 else []
+        )
+        is_heading = odd > 0 if unlabelled else odd == len(numbers) > 1
+        words = numbers if is_heading and all(map(_YEAR.fullmatch, numbers)) else []
     if words:
         said = block.fault(
             first.start,

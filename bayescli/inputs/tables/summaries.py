@@ -1,41 +1,43 @@
 """Rows that may be about the data rather than data: totals, means and their kin.
 
-A row is left out only if it is called a total and its numbers add up. One that has just the name,
-the place or the numbers of a summary is a suspect, and the user must say what it is.
+A row is left out only if it is called a total and its numbers add up. One that ordinary data would
+seldom show is a suspect, and the user must say what it is.
 """
 
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from bayescli.core.arrays import Array, Mask
 from bayescli.inputs.tables import cells
+from bayescli.inputs.tables.coincidence import (
+    ANY_TOTAL,
+    APART,
+    HAS_TOTAL,
+    ROUNDING,
+    TOO_RARE,
+    TOTAL,
+    WEAK,
+    Texts,
+    form_chance,
+    is_named,
+    last_decimal,
+    numbers_chance,
+    row_chance,
+    stands_apart,
+)
 from bayescli.inputs.tables.columns import Columns
 from bayescli.inputs.tables.source import Integers, Row
 from bayescli.inputs.tables.values import parse
 
-_TOTALS = (
-    "(?:grand|sub)?-?(?:tota+l[es]?|summ?[ae]|somme|(?:ins)?gesamt(?:ergebnis)?|итого|合[計计])"
-)
-_HAS_TOTAL = re.compile(rf"\b(?:{_TOTALS}|sum)\b", re.I)
-_TOTAL = re.compile(rf"\W*(?:grand |sub |overall )?{_TOTALS}\W*(?:\(.*\))?", re.I)
-_ANY_TOTAL = re.compile(rf"{_TOTAL.pattern}|\W*{_TOTALS}(?: ?:| [-–—] ).*|sum|all|overall", re.I)
-_STATISTIC = re.compile(
-    r"\b(?:mean|average|avg|median|mittelwert|moyenne|media|s\.?d|se|sem|std?\.? ?dev|std|standard"
-    r"|var|variance|min|minimum|max|maximum|n|count)\b",
-    re.I,
-)
 _END_ROWS, _MOST_COLUMNS, _MOST_KEPT, _DEEPEST_GROUP = 10, 20, 200_000, 50
-_ROUNDING = 2e-3  # totals of rounded numbers do not add up exactly
-_COINCIDENCE = 1e-3  # numbers that ordinary data would show less often are no chance
-_APART = 0.01  # how often a row of data follows a gap, or has an odd label
+_BELOW_TOTAL = 3  # so few rows after a total, like a tax, are not data either
 
 
 @dataclass
@@ -53,7 +55,7 @@ class _Rows:
     """Some rows' places, labels and numbers, and the sums and counts of all rows down to them."""
 
     places: Integers
-    labels: NDArray[np.object_]
+    labels: Texts
     values: Array
     running: Array
 
@@ -104,12 +106,12 @@ def find_summaries(columns: Columns) -> Summaries:
         return Summaries()
     marked, first, last = _read(columns, column, marks, learnt)
     end = last[-_END_ROWS:]
-    statistics = takewhile(lambda row: _is_named(end.labels[row]), range(len(end.places))[::-1])
+    statistics = takewhile(lambda row: is_named(end.labels[row]), range(len(end.places))[::-1])
     unmarked = [row for row in statistics if end.places[row] not in marked.places]
     whole = last.running[-1] - _tallies(end.values[unmarked]).sum(axis=0)
     found = _totals(marked, whole, learnt)
     if block := _closing_block(last, found):
-        closes = found.certain and all(map(_is_named, block.values()))
+        closes = found.certain and all(map(is_named, block.values()))
         (found.certain if closes else found.suspects).update(block)
     elif not (found.certain or found.suspects) and _is_opening_sum(first, last):
         found.suspects = first.by_place()
@@ -126,26 +128,27 @@ def _measures(columns: Columns, name: str) -> bool:
     return filled and 2 * cells.count_numbers(first) >= len(first) and not counting
 
 
-def _is_named(label: str) -> bool:
-    return bool(_ANY_TOTAL.fullmatch(label) or _STATISTIC.search(label))
-
-
 def _label_column(columns: Columns, rows: Sequence[Row]) -> str:
     """The column where a summary is named, or else the first that has words."""
-    place, names = columns.file.names.position, columns.in_use[: 2 * _MOST_COLUMNS]
+    place = columns.file.names.position
+    # A block beside the table ends above its last row, or lies past a column with no heading.
+    full = next((row for row in rows if any(cells.is_number(cell or "") for cell in row)), rows[0])
+    reach = max((index for index, cell in enumerate(full, 1) if cell), default=0)
+    names = list(columns.in_use[: min(reach, 2 * _MOST_COLUMNS)])
+    blank = [name in columns.unnamed for name in names]
+    del names[next((i for i in range(1, len(names)) if blank[i] and not blank[i - 1]), reach) :]
     words = {name: [c.strip() for row in rows if (c := row[place[name]])] for name in names}
-    # Labels of a block beside the table are in a column that is mostly empty.
     filled = [name for name in names if 2 * len(words[name]) > len(rows)]
     last = {name: (rows[0][place[name]] or "").strip() for name in names}
     worded = [name for name in filled if any(map(cells.is_word, words[name][:_END_ROWS]))]
     searches = (
-        (name for name in filled if _HAS_TOTAL.search("\n".join(words[name]))),
+        (name for name in filled if HAS_TOTAL.search("\n".join(words[name]))),
         (
             name
             for name in names
-            if _ANY_TOTAL.fullmatch(last[name]) and not columns.sample(name)[1:]
+            if ANY_TOTAL.fullmatch(last[name]) and not columns.sample(name)[1:]
         ),
-        (name for name in worded if _is_named(last[name]) and words[name].count(last[name]) < 3),
+        (name for name in worded if is_named(last[name]) and words[name].count(last[name]) < 3),
         # SQL's ROLLUP leaves the innermost label blank most often.
         (name for name in [*worded[::-1], *filled[:1]] if cells.is_missing(last[name])),
         worded,
@@ -158,7 +161,7 @@ def _subtotal_word(rows: _Rows) -> str | None:
     for values in np.nan_to_num(rows.values).T.tolist():
         total, parts, sums = 0.0, 0, list[int]()
         for index, value in enumerate(values):
-            if parts > 1 and value and abs(value - total) <= _ROUNDING * abs(value):
+            if parts > 1 and value and abs(value - total) <= ROUNDING * abs(value):
                 total, parts, sums = 0.0, 0, [*sums, index]
             else:
                 total, parts = total + value, parts + (value != 0)
@@ -174,13 +177,15 @@ def _subtotal_word(rows: _Rows) -> str | None:
 def _has_signs(head: _Rows, tail: _Rows) -> bool:
     """Whether a long file's ends are worth a pass over it."""
     body, end = tail[:-_END_ROWS], tail[-_END_ROWS:]
-    if head.named(_ANY_TOTAL).any() or any(map(_is_named, end.labels)) or not len(body.places):
+    if head.named(ANY_TOTAL).any() or any(map(is_named, end.labels)) or not len(body.places):
         return True
-    if _HAS_TOTAL.search(end.labels[-1]) or any(_stands_apart(x, body.labels) for x in end.labels):
+    if HAS_TOTAL.search(end.labels[-1]) or any(stands_apart(x, body.labels) for x in end.labels):
         return True
     largest = np.nan_to_num(abs(body.values)).max(axis=0)
     large = np.nan_to_num(abs(np.vstack([end.values, head.values[:1]]))) > 5 * largest
-    finer = (_step(a) < _step(b) for a, b in zip(end.values.T, body.values.T, strict=True))
+    finer = (
+        last_decimal(a) < last_decimal(b) for a, b in zip(end.values.T, body.values.T, strict=True)
+    )
     blank = np.isnan(end.values).all(axis=1).any() and not np.isnan(body.values).all(axis=1).any()
     return bool(large.any() or blank or any(finer))
 
@@ -189,7 +194,7 @@ def _read(
     columns: Columns, column: str, marks: dict[str, str], learnt: str | None
 ) -> tuple[_Rows, _Rows, _Rows]:
     """One pass, for the rows marked like totals, the first row and the last rows."""
-    pattern = f"(?i){_HAS_TOTAL.pattern}|^(?:{_ANY_TOTAL.pattern})$"
+    pattern = f"(?i){HAS_TOTAL.pattern}|^(?:{ANY_TOTAL.pattern})$"
     if learnt is not None:
         pattern += rf"|(?:^|\s){pl.escape_regex(learnt)}(?:\s|$)" if learnt else "|^$"
     kept: list[_Rows] = []
@@ -219,7 +224,7 @@ def _adding_up(rows: _Rows, whole: Array) -> tuple[Mask, bool]:
     covered = np.zeros((count + 2, width), int)
     for start, end in spans:
         between = ledger[end] - ledger[start]
-        close = abs(rows.values - between[:, :width]) <= _ROUNDING * abs(rows.values)
+        close = abs(rows.values - between[:, :width]) <= ROUNDING * abs(rows.values)
         close &= ~equal & (between[:, -1:] > 0)
         equal, telling = equal | close, telling | (close & (between[:, width:-1] > 1))
         np.add.at(covered, start, close)
@@ -232,11 +237,11 @@ def _adding_up(rows: _Rows, whole: Array) -> tuple[Mask, bool]:
 
 def _totals(marked: _Rows, whole: Array, learnt: str | None) -> Summaries:
     """If the plain totals add up with `Total Recall` among the rows, that one is a film."""
-    plain = marked.named(_ANY_TOTAL)
+    plain = marked.named(ANY_TOTAL)
     uses = Counter(marked.labels)
     alone = np.array([uses[label] == 1 for label in marked.labels], bool)
-    found = Summaries(suspects=marked[marked.named(_TOTAL) & alone].by_place())
-    found.recurring = marked[marked.named(_TOTAL) & ~alone].by_place()
+    found = Summaries(suspects=marked[marked.named(TOTAL) & alone].by_place())
+    found.recurring = marked[marked.named(TOTAL) & ~alone].by_place()
     for chosen in (plain, np.ones_like(plain), ~plain & ~alone):
         if not chosen.any():
             continue
@@ -247,7 +252,7 @@ def _totals(marked: _Rows, whole: Array, learnt: str | None) -> Summaries:
         if not adds_up.any() or 2 * adds_up.sum() <= (adds_up | ~footer).sum():
             continue
         names = set(rows.labels[~plain[chosen]])
-        worded = all(map(_HAS_TOTAL.search, names)) and len(names) != 1
+        worded = all(map(HAS_TOTAL.search, names)) and len(names) != 1
         if complete and (adds_up | footer).all() and worded and len(adds_up) < _MOST_KEPT:
             return Summaries(certain=rows.by_place())
         if len(names) == 1 and learnt != "" and uses[min(names)] > 1:
@@ -258,115 +263,38 @@ def _totals(marked: _Rows, whole: Array, learnt: str | None) -> Summaries:
     return found
 
 
-def _step(values: Array) -> float:
-    """The unit of the last decimal that these numbers use."""
-    values = values[~np.isnan(values)][-1000:]
-    return 10.0 ** -next((d for d in range(-6, 12) if (values.round(d) == values).all()), 12)
-
-
-def _stands_apart(label: str, others: NDArray[np.object_]) -> bool:
-    """Whether it is blank, or has no digit, unlike every other label."""
-    others = others[-1000:]
-    if not label:
-        return bool((others != "").all())
-    return not re.search(r"\d", label) and all(re.search(r"\d", other) for other in others)
-
-
-def _label_odds(label: str, others: NDArray[np.object_]) -> float:
-    """How much more often data than a summary would have this label."""
-    if _stands_apart(label, others):
-        return _APART
-    shapes = {re.sub(r"\d+", "0", other) for other in others[-1000:]}
-    return 1 / _APART if label and re.sub(r"\d+", "0", label) in shapes else 1
-
-
-def _chances(value: float, body: Array, total: float) -> Iterator[float]:
-    """For each statistic of `body` that the value equals, how often a further row would."""
-    body = body[~np.isnan(body)]
-    if len(body) < 2:
-        return
-    grid, step = _step(body), _step(np.append(body, value))
-    centre, sd = float(np.median(body)), float(body.std(ddof=1))
-    scale = max(sd, grid)
-    # Student's t with 3 degrees of freedom allows for outliers.
-    density = 0.37 / (1 + min(abs(value - centre) / scale, 1e50) ** 2 / 3) ** 2 / scale
-    tolerance = 0.501 * _step(np.array([value])) if step < grid else 0.501 * step
-    chance = 2 * tolerance * density * (0.05 if step < min(grid, 1) else 1)
-    often = float((body == value).mean())
-    if (
-        abs(value - total) <= max(tolerance, _ROUNDING * abs(value))
-        and value
-        and (body != 0).sum() > 1
-    ):
-        outside = 0.1 if abs(value) > abs(body).max() else 1
-        yield max(max(chance, 2 * abs(value - total) * density) * outside, often)
-    for statistic in (body.mean(), centre, sd, body.std(), sd**2, sd / math.sqrt(len(body))):
-        if abs(value - statistic) <= tolerance:
-            yield max(5 * chance, often)
-    if value in (body.min(), body.max(), len(body)):
-        yield 1.0
-
-
-def _chance(values: Array, body: Array, totals: Array) -> float | None:
-    """How often an ordinary row would match these rows' statistics so well; None for no match."""
-    best = [
-        min(_chances(value, column, total), default=None)
-        for value, column, total in zip(values.tolist(), body.T, totals, strict=False)
-        if not math.isnan(value)
-    ]
-    if all(chance is None for chance in best):
-        return None
-    return math.prod(10 if chance is None else chance if chance < 0.05 else 1 for chance in best)
-
-
 def _closing_block(last: _Rows, totals: Summaries) -> dict[int, str]:
-    """The last rows, from the first that looks like a statistic of those above it."""
+    """Of the last rows, the set that is least likely to be data, if it is unlikely enough."""
     rows = last[~np.isin(last.places, [*totals.certain, *totals.suspects, *totals.recurring])]
-    size, uses = len(rows.places), Counter(rows.labels)
-    has_numbers = np.asarray(~np.isnan(rows.values).all(axis=1))
+    size, has_numbers = len(rows.places), np.asarray(~np.isnan(rows.values).all(axis=1))
     totalled = totals.certain or totals.suspects
     below = rows.places > max(totalled, default=math.inf)
     if below.any() and not has_numbers[below].any():
         totalled |= rows[below].by_place()
         return {}
-    if len(totalled) == 1 and 0 < below.sum() <= min(_END_ROWS, size / 2):
+    if len(totalled) == 1 and 0 < below.sum() <= min(_BELOW_TOTAL, size / 2):
         return rows[below].by_place()
-    gaps = last.places[1:][np.diff(last.places) > 1].tolist()
+    first_gap = last.places[1:][np.diff(last.places) > 1][:1]
     # Rows too far up to be kept still count in the sums.
     further_up = last.running[0, : last.values.shape[1]] - np.nan_to_num(last.values[0])
+    least, found = TOO_RARE, {}
     for start in filter(has_numbers.__getitem__, range(max(2, size - _END_ROWS), size)):
         body, block = rows[:start], rows[start:][has_numbers[start:]]
-        named = [uses[label] == 1 and _is_named(label) for label in block.labels]
-        after_gap = gaps[:1] == [block.places[0]]
-        if _are_statistics(block, body, further_up, named, after_gap):
-            return rows[start:].by_place()
-    return {}
-
-
-def _are_statistics(
-    block: _Rows, body: _Rows, further_up: Array, named: list[bool], after_gap: bool
-) -> bool:
-    """It takes two of the name, the place and the numbers, or numbers that are no coincidence."""
-    sums = np.nansum(body.values, axis=0) + further_up
-    chance = _chance(block.values[0], body.values, sums)
-    if named[0] and chance is not None and chance < _APART:
-        return True
-    blank = not block.labels[0] and _stands_apart("", body.labels)
-    if (chance is None and not named[0] and not blank) or (not named[0] and len(body.places) < 3):
-        return False
-    jointly = chance or 1.0
-    for values, label, is_named in zip(block.values[1:], block.labels[1:], named[1:], strict=True):
-        later = _chance(values, body.values, sums) or 1
-        if later >= 1 and not is_named and not _stands_apart(label, body.labels):
-            return False
-        jointly *= min(later, 1)
-    if named[0]:
-        is_total = bool(_HAS_TOTAL.search(block.labels[0]))
-        return chance is not None or after_gap or any(named[1:]) or is_total
-    # The top rows of a longer list may end with the total of all.
-    exceeds = ((block.values[0] > sums) & (body.values >= 0).all(axis=0) & (sums > 0)).any()
-    jointly *= _label_odds(block.labels[0], body.labels) * (_APART if after_gap else 1)
-    return bool(blank and (after_gap or exceeds)) or jointly < _COINCIDENCE
+        sums = np.nansum(body.values, axis=0) + further_up
+        each = (
+            row_chance(label, values, body.labels, body.values, sums)
+            for label, values in zip(block.labels, block.values, strict=True)
+        )
+        opening = next(each) * (APART if block.places[0] in first_gap else 1)
+        if opening >= WEAK:
+            continue
+        # Summaries are seldom followed by more data, so only a name can outweigh that.
+        of_data = 1 / APART if is_named(block.labels[0]) else math.inf
+        chances = np.array([opening, *(chance if chance <= WEAK else of_data for chance in each)])
+        if chances.max() < math.inf and chances.prod() < least:
+            is_data = np.isin(rows.places[start:], block.places[chances > 1])
+            least, found = float(chances.prod()), rows[start:][~is_data].by_place()
+    return found
 
 
 def _is_opening_sum(first: _Rows, last: _Rows) -> bool:
@@ -374,9 +302,9 @@ def _is_opening_sum(first: _Rows, last: _Rows) -> bool:
     body = last[last.places > first.places[0]]
     sums = (last.running[-1] - first.running[0])[: body.values.shape[1]]
     values = first.values[0]
-    equal = (abs(values - sums) <= _ROUNDING * abs(sums)) & (values != 0)
+    equal = (abs(values - sums) <= ROUNDING * abs(sums)) & (values != 0)
     if len(body.places) < 3 or not equal.any():
         return False
-    chance = (_chance(values[equal], body.values[:, equal], sums[equal]) or 1) * 10 ** sum(~equal)
-    odds = _label_odds(first.labels[0], body.labels)
-    return bool(chance * (odds if odds < 1 else 100 * odds) < _COINCIDENCE)
+    numbers = numbers_chance(values[equal], body.values[:, equal], sums[equal], False) or 1
+    form = form_chance(first.labels[0], body.labels)
+    return numbers * 10.0 ** np.count_nonzero(~equal) * form * (1 if form < 1 else 100) < TOO_RARE

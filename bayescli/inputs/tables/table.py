@@ -404,7 +404,8 @@ class Table:
         order = np.argsort(days)
         labels = [labels[index] for index in order]
         in_iso = all(re.match(r"[0-9]{4}-?(?:Q|[0-9]{2}(?:$|-[0-9]{2}))", each) for each in labels)
-        if in_iso and len(set(days)) == len(labels):
+        idle_clock = not (days % 1).any() and any(":" in label for label in labels)
+        if in_iso and not idle_clock and len(set(days)) == len(labels):
             return dict(zip(labels, labels, strict=True))
         return dict(zip(labels, self.iso(column, days[order]), strict=True))
 

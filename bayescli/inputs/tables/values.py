@@ -119,10 +119,13 @@ def read_days(columns: Columns, chunk: Chunk, column: str, *, as_written: bool =
     unread = unread[~missing(text.gather(unread), columns.missing_texts()).to_numpy()]
     if len(unread):
         cell, stated = text[int(unread[0])].strip(), columns.settings.date_format
+        remedy = f"if it means missing, add {columns.missing_option(cell)}"
+        if re.search("[1-8]", cell):  # unlike 0000-00-00, it stands for some day
+            remedy = "give the --date-format that fits it"
         raise UsageError(
             f"{where(columns.file, int(chunk.places[unread[0]]))}, column {quoted(column)}: "
             f"{quoted(cell)} is not a date like {quoted(stated or columns.sample(column)[0])}. "
-            f"Correct it, or if it means missing, add {columns.missing_option(cell)}."
+            f"Correct it, or {remedy}."
         )
     return days
 
@@ -162,52 +165,58 @@ def cell_at(columns: Columns, column: str, row: int) -> str:
     return ""
 
 
+def _fault_of_cell(cell: str, mark: str) -> str | None:
+    """For a cell that holds a value of some kind, which --missing would lose."""
+    if cells.number(cell, mark) is not None:
+        return "is not a finite number. Correct it, or the step that made it."
+    if cells.is_number(cell):
+        return (
+            f"does not fit the column's decimal mark, which is '{mark}'. "
+            "Write all its numbers one way, and name the mark with --decimal."
+        )
+    if cells.is_bound(cell):
+        return (
+            "is a bound, not a number. Leaving such rows out would bias the answer. "
+            "Give the values, or use a model for censored data."
+        )
+    if re.fullmatch("[0-9]+:[0-9]{2}", cell):
+        return f"could be hours or minutes. Write it like {cell}:00 or 0:{cell}."
+    if flagged := _FLAGGED.fullmatch(cell):
+        return (
+            f"is a number with {quoted(flagged[1])} beside it. Leaving such rows out would lose "
+            "data: remove such units or flags, or move them to a column of their own."
+        )
+    return None
+
+
 def not_a_number(columns: Columns, chunk: Chunk, column: str, index: int) -> UsageError:
     """The error for a cell that is a word or an infinity."""
-    row = int(chunk.rows[index])
+    row, line = int(chunk.rows[index]), int(chunk.places[index])
     cell = cell_at(columns, column, row)
-    mark = columns.marks.known(column) or "."
+    below_header = row == 1 < line and columns.file.unit == "line"
     if column in columns.codes:
         fault = (
             f"is a value label. For its number, name the column {quoted(columns.codes[column])}."
         )
-    elif cells.number(cell, mark) is not None:
-        fault = "is not a finite number. Correct it, or the step that made it."
-    elif cells.is_number(cell):
-        fault = (
-            f"does not fit the column's decimal mark, which is '{mark}'. "
-            "Write all its numbers one way, and name the mark with --decimal."
-        )
-    elif cells.is_bound(cell):
-        fault = (
-            "is a bound, not a number. Leaving such rows out would bias the answer. "
-            "Give the values, or use a model for censored data."
-        )
     elif columns.dates.holds(column):
         fault = "is not a number: this column holds dates. Choose a column of numbers."
+    elif own := _fault_of_cell(cell, columns.marks.known(column) or "."):
+        fault = own
     elif columns.kind(column) == "label":
         fault = "is not a number: this column holds labels. Choose a column of numbers."
-    elif flagged := _FLAGGED.fullmatch(cell):
-        fault = (
-            f"is a number with {quoted(flagged[1])} beside it. Leaving such rows out would lose "
-            "data: remove such units or flags, or move them to a column of their own."
-        )
-    elif (
-        row == 1
-        and columns.file.unit == "line"
-        and not any(map(cells.is_number, filter(None, columns.file.head[0])))
-    ):
+    elif below_header and not any(map(cells.is_number, filter(None, columns.file.head[0]))):
         fault = (
             "is not a number. If this is a row of units, add --header-rows "
-            f"{(columns.settings.header_rows or 1) + 1}; if it is the header, "
-            f"--skip {chunk.places[index] - 1}; if it means missing, "
-            f"{columns.missing_option(cell)}."
+            f"{(columns.settings.header_rows or 1) + 1}; if it is the header, --skip {line - 1}; "
+            f"if it means missing, {columns.missing_option(cell)}."
         )
+    elif re.search("[0-9,]", cell):
+        fault = "is not a number. Correct it, or empty the cell if it means missing."
     else:
         fault = (
             f"is not a number. Correct it, or if it means missing, add "
             f"{columns.missing_option(cell)}. "
             "If the column holds categories, a formula takes it as factor(...)."
         )
-    place = where(columns.file, int(chunk.places[index]))
+    place = where(columns.file, line)
     return UsageError(f"{place}, column {quoted(column)}: {quoted(cell)} {fault}")

@@ -29,8 +29,6 @@ _FORMULA = re.compile(
     rb'<c r="([A-Z]+)([0-9]+)"([^<>]*)><f\b[^<>]*(?:/>|>[^<]*</f>)(?:<v>([^<]*)</v>)?'
 )
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
-# OpenDocument's durations, which come as text from 24 hours on.
-_DURATION = re.compile(r"(-?)PT([0-9]+)H([0-9]+)M([0-9]+(?:\.[0-9]+)?)S")
 
 
 def _named_sheet(sheets: list[str], typed: str, name: str) -> str:
@@ -96,9 +94,6 @@ def _rows(file: IO[bytes], sheet: "CalamineSheet") -> _Rows:
 def _value(cell: Any, timed: bool) -> Any:
     """In a `timed` column, one with times of day, a day in 1900 is a duration past 24 hours."""
     if isinstance(cell, str):
-        if cell.startswith(("PT", "-PT")) and (parts := _DURATION.fullmatch(cell)):
-            seconds = 3600 * int(parts[2]) + 60 * int(parts[3]) + float(parts[4])
-            return -seconds if parts[1] else seconds
         return re.sub(r"[\r\n]+", " ", cell) if "\n" in cell else cell or None
     if isinstance(cell, float):
         return int(cell) if cell.is_integer() and abs(cell) < 2**53 else cell

@@ -30,11 +30,30 @@ def column(*values, delimiter=","):
         (["US$1,200.00", "($4.00)", "$(5)", "-$6", "£-7"], [1200, -4, -5, -6, -7]),
         (["1,50 €", "-2 EUR"], [1.5, -2]),
         (["１２．５"], [12.5]),
+        (["1:02.5", "PT1H30M", "-P1DT0H0M1.5S"], [62.5, 5400, -86401.5]),
         (["1", "", "NA", "n/a", "NaN", "NULL", "#DIV/0!", " #N/A ", "\\N"], [1]),
     ],
 )
 def test_numbers_as_people_write_them(numbers, written, expected):
     assert numbers(column(*written)) == expected
+
+
+@pytest.mark.parametrize("written", [["1.200", "980"], ["R$ 1.200", "R$ 2.980"]])
+def test_points_that_may_part_thousands_are_not_guessed(numbers, written):
+    with pytest.raises(UsageError, match="--decimal"):
+        numbers(column(*written))
+
+
+@pytest.mark.parametrize("cell", ["59:45", "10-15", "74794 e", "none, sorry"])
+def test_no_remedy_takes_a_value_for_missing(numbers, cell):
+    with pytest.raises(UsageError, match="line 3") as refusal:
+        numbers(column(1, cell, 2))
+    assert "--missing" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("cell", ["<0.5", "1.2*", "-"])
+def test_an_odd_first_value_is_no_header(load, cell):
+    assert load(f"{cell}\n1.5\n2.5\n").columns == ("c1",)
 
 
 @pytest.mark.parametrize(

@@ -190,6 +190,8 @@ def test_where_tells_versions_apart_as_by_does(load):
     assert values(load("v,x\n1.10,1\n1.1,2\n1.9,3\n", where=("v == 1.10",))) == [1]
     assert values(load("v,x\n1.10,1\n1.1,2\n1.9,3\n", where=("v != 1.1",))) == [1, 3]
     assert values(load("v,x\n1.10,1\n1.25,2\n", where=("v == 1.1",))) == [1]
+    assert values(load("v,x\n007,1\n7,2\n", where=("v == 7",))) == [2]
+    assert values(load("v,x\n07,1\n08,2\n", where=("v == 7",))) == [1]
 
 
 @pytest.mark.parametrize(
@@ -229,7 +231,7 @@ def test_beside_numbers_a_column_of_counts_is_known_by_its_name(load, name, note
     ("test", "cause"),
     [
         ("end < start", "is a column too"),
-        ("end <= 20240305", "holds dates"),
+        ("end <= 45356", "holds dates"),
         ("end < 2024-3", "holds dates"),
     ],
 )

@@ -36,6 +36,7 @@ def since_1970(moments):
     [
         *((DAYS, f) for f in ["%Y-%m-%d", "%Y/%-m/%-d", "%-m/%-d/%Y", "%d/%m/%y", "%d.%m.%Y"]),
         *((DAYS, f) for f in ["%b %-d, %Y", "%d-%b-%y", "%A, %-d %B %Y", "%d%b%Y", " %d.%m.%y"]),
+        *((DAYS, f) for f in ["%Y%m%d", "%Y年%-m月%-d日"]),
         *((TIMES, f) for f in ["%Y-%m-%dT%H:%M:%S.%fZ", "%Y-%m-%d %H:%M", "%F %T +0530"]),
         *((TIMES, f) for f in ["%-m/%-d/%Y %-I:%M %p", "%b %-d, %Y, %I:%M:%S %p", "%F %T UTC"]),
         *((MONTHS, f) for f in ["%Y-%m", "%B %Y", "%-m/%Y", "%YM%m"]),
@@ -198,3 +199,29 @@ def test_frames_keep_their_types_and_all_their_rows(make):
 def test_what_is_no_frame(data):
     with pytest.raises(UsageError, match="the data"), open_table(data, ReadSettings(), []):
         pass
+
+
+@pytest.mark.parametrize("per_second", [1, 1000])
+def test_unix_times_leave_other_numbers_alone(load, per_second):
+    stamps = [int((moment - EPOCH).total_seconds()) * per_second for moment in TIMES]
+    table = load(text(stamps), date_format="%s")
+    assert days(table) == since_1970(TIMES)
+    assert not table.is_date("x")
+
+
+def test_a_format_that_fits_no_column_is_refused(load):
+    with pytest.raises(UsageError, match=r"No column .* --date-format"):
+        load(text(["week 1", "week 2"]), date_format="%Y%m")
+
+
+@pytest.mark.parametrize(
+    ("test", "kept"), [("weekday(d) != friday", [1, 3]), ("month(d) <= 3", [1, 3])]
+)
+def test_parts_of_dates_are_typed_as_people_say_them(load, test, kept):
+    table = load(text(f"{day:%F}" for day in DAYS), where=(test,))
+    assert table.read(numbers=["x"]).numbers["x"].tolist() == kept
+
+
+def test_steps_of_typed_days_have_no_clock():
+    with open_table(pl.DataFrame({"d": MONTHS, "x": [1, 2]}), ReadSettings(), []) as table:
+        assert [step for step, _ in table.cumulative("d")] == ["2023-10-01", "2024-01-01"]

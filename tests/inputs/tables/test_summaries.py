@@ -18,6 +18,9 @@ SUSPECT = {
     "a total and what follows it": f"{TOP}Total,110\nVAT,22\n",
     "a count": f"{TOP}Count,4\n",
     "a median": f"{TOP}Median,25\n",
+    "a mean that is not the plain one": f"{TOP}Weighted average,31.2\n",
+    "extremes": f"{TOP}Min,10\nMax,50\n",
+    "a count in another language": f"{TOP}Anzahl,4\n",
     "a mean and an sd": f"{TOP}Mean score,27.5\nStd. dev. (sample),17.08\n",
     "figures after a gap": f"{TOP},\n,31\n,17.1\n",
     "no label": f"{TOP},110\n",
@@ -44,6 +47,10 @@ ORDINARY = {
     "a film": "n,title,x\n1,Up,10\n2,Total Recall,20\n3,Jaws,30\n4,All Is Lost,50\n",
     "a state": "state,x\nAL,10\nCA,20\nSD,30\nTX,50\n",
     "a block beside the table": "id,x,,,\na,10,,Total,110\nb,20,,Mean,27.5\nc,30,,,\nd,50,,,\n",
+    "a block nearly as long": "id,x,,k,v\na,10,,Mean,27.5\nb,20,,SD,17\nc,30,,Total,110\nd,50,,,\n",
+    "a block as long": "x,,,\n10,,Mean,27.5\n20,,SD,17\n30,,N,4\n50,,Total,110\n",
+    "ratings": "rating,x\nGood,10\nAbove average,20\nAverage,30\nBelow average,50\n",
+    "regions": "code,x\nSE-A,10\nSE-B,20\nSE-C,30\nSE-D,50\n",
     "recurring statistics": "k,x\nmean,10\nsd,20\nmean,30\nsd,50\n",
     "a gap": "id,x\na,10\nb,20\nc,30\n\nd,50\n",
     "a label that is missing": "id,x\na,10\nb,20\nc,30\n,50\n",
@@ -95,6 +102,20 @@ def test_the_end_of_a_long_file(load):
     for below in (f"Razem,{values.sum()}", f"Średnia,{values.mean():.3f}", "\n,51", "Count,300"):
         with pytest.raises(UsageError, match=r"line 30[23].*totals"):
             load(f"{content}{below}\n")
+
+
+@pytest.mark.parametrize("unit", [1e-100, 1e-13, 1e100])
+def test_units_make_no_summaries(load, unit):
+    rows = np.random.default_rng(1).normal(size=(30, 3)) * unit
+    content = "x,y,z\n" + "".join(",".join(map(repr, row)) + "\n" for row in rows.tolist())
+    assert column(load(content)) == rows[:, 0].tolist()
+
+
+def test_a_row_that_is_only_named_like_a_total_takes_no_others_with_it(load):
+    names = [f"Place {letter}" for letter in "abcdefghijklmnop"]
+    names[10] = "Somme"
+    content = "place,x\n" + "".join(f"{name},{40 + n % 7}\n" for n, name in enumerate(names))
+    assert len(column(load(content, drop_summaries=True))) == 15
 
 
 def test_totals_can_be_asked_for(load):
