@@ -89,7 +89,7 @@ class SurvivalCurve:
         return lower, upper
 
     def _widths(self, until: float) -> Array:
-        return np.diff(np.minimum(np.append(self.times, np.inf), until))
+        return floats(np.diff(np.minimum(np.append(self.times, np.inf), until)))
 
     def restricted_mean(self, until: float) -> float:
         """The area under the curve: the mean time without the event, counting up to `until`."""

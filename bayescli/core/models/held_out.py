@@ -111,9 +111,7 @@ class FittedRows:
 
     @cached_property
     def _leverage(self) -> Array:
-        """The share of what is known about each row's eta that is its own."""
-        curvature = self.outcomes.derivatives(*self.values)[1].mean(axis=0)
-        return floats(np.minimum(curvature * self.values[0].var(axis=0), 1))
+        return floats(np.minimum(self.outcomes.family.leverage(self.outcomes, *self.values), 1))
 
     @cached_property
     def _alone(self) -> Indices:

@@ -8,6 +8,7 @@ from pytest import approx
 from scipy import optimize, special, stats
 from statsmodels.duration.survfunc import SurvfuncRight
 from statsmodels.othermod.betareg import BetaModel
+from statsmodels.tools.numdiff import approx_hess
 
 from tests.invariances.cases import study
 
@@ -55,9 +56,21 @@ def test_a_long_delay_is_found(cli):
     times = 1000 + np.exp(3 + 0.3 * ROWS.x + 0.6 * np.random.default_rng(2).normal(size=400))
     text = ROWS.assign(rt=times).to_csv(index=False)
     result = cli.json("regress 'rt ~ x' --family shifted-lognormal", text)
-    for table, name, truth in (("parameters", "shift", 1000), ("coefficients", "x", 0.3)):
-        row = result.row(table, name)
-        assert row["lower"] < truth < row["upper"] < row["lower"] + 7
+
+    def loss(p):
+        return -stats.lognorm.logpdf(times, p[2], p[3], np.exp(p[0] + p[1] * ROWS.x)).sum()
+
+    best = optimize.minimize(loss, [3, 0.3, 0.6, 1000], method="Nelder-Mead").x
+    sds = np.linalg.inv(approx_hess(best, loss, 1e-3)).diagonal() ** 0.5
+    _agrees(result, ["x"], best[1:2], sds[1:2])
+    assert result.row("parameters", "shift")["median"] == approx(best[3], abs=sds[3] / 2)
+
+
+def test_a_delay_that_the_rows_hardly_show_still_mixes_and_is_scored(cli):
+    rng = np.random.default_rng(3)
+    text = "rt\n" + "\n".join(map(str, 200 + 300 * rng.lognormal(0, 0.2, 60)))
+    result = cli.json("regress 'rt ~ 1' --family shifted-lognormal --diagnostics", text)
+    assert (result["trusted"], result["loo"]) == (True, approx(-60 * 5.55, rel=0.05))
 
 
 def test_hazards_with_strata_and_late_entry(cli):

@@ -113,6 +113,10 @@ class Family(ABC):
             for place in places
         ]
 
+    def leverage(self, rows: "Outcomes", *values: Array) -> Array:
+        """From posterior draws: the share of what is known about each row's eta that is its own."""
+        return floats(self.derivatives(rows, *values)[1].mean(axis=0) * values[0].var(axis=0))
+
     def information(self, *auxiliary: Array) -> Array | float:
         """A factor by which the curvature of all the rows grows with the auxiliaries."""
         return 1.0
