@@ -11,10 +11,13 @@ from functools import partial
 import numpy as np
 from scipy import stats
 
-from bayescli.core.glm import FAMILIES, GlmData, IndependentPrior, fit_laplace, sample_posterior
 from bayescli.core.linear import Summary
 from bayescli.core.linear.lasso import fit_lasso
-from bayescli.core.models.families import FAMILIES as ALL
+from bayescli.core.models.engines import sampled
+from bayescli.core.models.families import FAMILIES
+from bayescli.core.models.families.base import Outcomes
+from bayescli.core.models.model import Model
+from bayescli.core.models.priors import IndependentPrior
 from bayescli.core.sampling import Run
 from benchmarks.synthetic_models import calibrated
 
@@ -38,11 +41,11 @@ def glm(family, rng, *, rows=12, trials=None, sd=1.5, assumed_sd=None):
     truth = rng.normal(0, sd, 3)
     response = FAMILIES[family].link.inverse(x @ truth)
     y = rng.poisson(response) if family == "poisson" else rng.binomial(trials or 1, response)
-    data = GlmData.of(family, x, y, trials and np.full(rows, trials))
-    fit = fit_laplace(data, IndependentPrior(assumed_sd or sd, assumed_sd or sd))
-    points = np.vstack([truth, sample_posterior(fit, short_run(rng)).chains.pooled])
+    outcomes = Outcomes(FAMILIES[family], 1.0 * y, trials and np.full(rows, float(trials)))
+    model = IndependentPrior(assumed_sd or sd, assumed_sd or sd).on(Model.plain(outcomes, x))
+    points = np.vstack([truth, sampled.fit(model, short_run(rng)).chains.pooled])
     # The log-likelihood's rank catches a sampler that ignores the data.
-    points = np.column_stack([points, data.outcomes.log(points @ x.T).sum(axis=1)])
+    points = np.column_stack([points, model.outcomes.log(points @ x.T).sum(axis=1)])
     return points[0], points[1:]
 
 
@@ -72,7 +75,9 @@ MODELS = {
 }
 _INTERCEPTS = [(6, [["Intercept"]])]
 # Each takes a few tenths of a second, and so gets a fifth of the repeats.
-MULTILEVEL = {f"{name} + (1|g)": partial(calibrated, name, terms=_INTERCEPTS) for name in ALL} | {
+MULTILEVEL = {
+    f"{name} + (1|g)": partial(calibrated, name, terms=_INTERCEPTS) for name in FAMILIES
+} | {
     "trials + (1|g)": partial(calibrated, "logistic", terms=_INTERCEPTS, second="trials"),
     "beta-binomial trials": partial(calibrated, "beta-binomial", second="trials"),
     "known errors + (1|row)": partial(

@@ -44,28 +44,36 @@ class Dispersion:
 
     @classmethod
     def of_rows(
-        cls, counts: Array, expected: Array, trials: ArrayLike | None = None, parameters: float = 0
+        cls,
+        counts: Array,
+        expected: Array,
+        trials: ArrayLike | None = None,
+        parameters: float = 0,
+        weights: ArrayLike = 1.0,
     ) -> "Dispersion":
         """Counts against a model's expected counts: binomial if there are trials, else Poisson.
 
         With several blocks of rows, give the number of fitted `parameters` in only one.
         """
         size = np.broadcast_to(floats(np.inf if trials is None else trials), counts.shape)
+        repeats = np.broadcast_to(floats(weights), counts.shape)[size > 0]
         counts, expected, size = counts[size > 0], expected[size > 0], size[size > 0]
         share, informative = expected / size, 1 - 1 / size
         variance = np.maximum(expected * (1 - share), _LEAST_VARIANCE)
         residuals, tilt = counts - expected, 1 - 2 * share
         return cls(
-            rows=len(counts),
+            rows=float(repeats.sum()),
             parameters=parameters,
-            chi_square=float((residuals**2 / variance).sum()),
-            linear=float((tilt * residuals / variance).sum()),
-            informative=float(informative.sum()),
-            dense_cumulant=float(8 * informative @ (1 - 2 / size)),
+            chi_square=float(repeats @ (residuals**2 / variance)),
+            linear=float(repeats @ (tilt * residuals / variance)),
+            informative=float(repeats @ informative),
+            dense_cumulant=float(8 * repeats * informative @ (1 - 2 / size)),
             # Rows that all but never hold two events would swamp this sum, and move no tail.
-            sparse_cumulant=float(4 * informative @ (tilt**2 / np.maximum(variance, 1e-4))),
-            squared_residuals=float(residuals @ residuals),
-            variance=float(variance.sum()),
+            sparse_cumulant=float(
+                4 * repeats * informative @ (tilt**2 / np.maximum(variance, 1e-4))
+            ),
+            squared_residuals=float(repeats @ residuals**2),
+            variance=float(repeats @ variance),
         )
 
     @property

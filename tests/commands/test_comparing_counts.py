@@ -8,7 +8,8 @@ import statsmodels.formula.api as smf
 from pytest import approx
 from scipy import special
 
-from bayescli.core.selection import _draws, averaging
+from bayescli.core.models.engines import departure
+from bayescli.core.selection import averaging
 
 NO_EVENTS = "site,y\n" + "a,0\na,1\na,2\na,1\n" * 10 + "b,0\n" * 3
 CALLS = ["bic 'k ~ 1' 'k ~ x' 'k ~ x + z'", "select 'k ~ x + z'", "select 'k ~ x + z' 'k ~ x'"]
@@ -34,9 +35,10 @@ def test_dispersion_is_pearsons_ratio_in_the_fullest_model(cli, call, spread, fa
     size = "--exposure" if family == "poisson" else "--trials"
     result = cli.json(f"{call} --family {family} {size} n", table.to_csv(index=False))
     assert result["dispersion"] == approx(peer.fit().pearson_chi2 / 77, 1e-6)
-    notes = " ".join(result["notes"])
-    assert ("overdispersed" in notes) == ("overstates" in result["summary"]) == (spread > 0)
-    assert ("negative-binomial" in notes) == (spread > 0 and family == "poisson")
+    remedies = [doubt["remedy"] for doubt in result["doubts"] if doubt["check"] == "dispersion"]
+    assert len(remedies) == ("overdispersed" in result["summary"]) == (spread > 0)
+    better = "negative-binomial" if family == "poisson" else "beta-binomial"
+    assert all(better in remedy for remedy in remedies)
 
 
 def test_a_rival_that_lacks_a_term_is_not_taken_for_overdispersion(cli):
@@ -71,7 +73,7 @@ def rate_without_events():
 )
 def test_a_level_without_events_predicts_few(cli, monkeypatch, formulas, proposals):
     """One proposal for each draw is too few, so a Markov chain takes over."""
-    monkeypatch.setattr(_draws, "_PROPOSALS_PER_DRAW", proposals)
+    monkeypatch.setattr(departure, "_PROPOSALS_PER_DRAW", proposals)
     result = cli.json(f"select {formulas} --family poisson --save m.json", NO_EVENTS)
     assert "draws from the posterior" in result["notes"][-1]
     share = result.row("models", "y ~ site")["probability"]

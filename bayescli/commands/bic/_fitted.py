@@ -8,29 +8,22 @@ from bayescli.commands.common.candidates import (
     fullest,
     typed_formulas,
 )
-from bayescli.core.criteria import gaussian_loglik
+from bayescli.core.selection.likelihood import linear_maximum, maximum_likelihood
 from bayescli.errors import NoAnswerError
 from bayescli.inputs.tables import Table
 from bayescli.options.selection import Bic
 from bayescli.phrases import quoted
 
 
-def _gaussian(model: Candidate) -> tuple[float, int]:
-    residual = model.least_squares.residual
-    if not residual:
-        raise NoAnswerError("It fits every row exactly, so its likelihood is infinite. Drop it.")
-    return gaussian_loglik(residual, model.n), len(model.independent)
-
-
-def _glm(model: Candidate) -> tuple[float, int]:
-    return model.best_fit.loglik, len(model.best_fit.working)
-
-
 def _best_fit(model: Candidate, notes: list[str]) -> tuple[float, int]:
     """The log-likelihood and the number of parameters. As in R, a repeated column is not one."""
     gaussian = model.family == "gaussian"
     try:
-        loglik, rank = _gaussian(model) if gaussian else _glm(model)
+        if gaussian:
+            loglik, rank = linear_maximum(model.summary, model.dependence)
+        else:
+            best = maximum_likelihood(model.model)
+            loglik, rank = best.loglik, len(best.names)
     except NoAnswerError as error:
         raise NoAnswerError(
             f"{quoted(model.name)} has no BIC. {error} `bayescli select` compares models under "

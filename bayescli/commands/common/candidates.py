@@ -8,23 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.commands.common.dispersion import with_dispersion_note
+from bayescli.commands.common.dispersion import with_dispersion_key
 from bayescli.commands.common.doubts import Refit
 from bayescli.commands.common.formulas import parsed_formulas
-from bayescli.commands.common.glm_data import glm_data
-from bayescli.commands.common.linear_data import summarise
 from bayescli.commands.common.models.doubts import Inspected, doubts_of
 from bayescli.core._dispersion import Dispersion
-from bayescli.core.arrays import Indices
-from bayescli.core.glm import GlmData, LaplaceFit, fit_laplace
-from bayescli.core.linear import LeastSquares, Summary, least_squares
+from bayescli.core.models.engines import laplace
 from bayescli.core.models.families import FAMILIES
+from bayescli.core.models.priors import IndependentPrior
 from bayescli.core.selection import Dependence
-from bayescli.core.selection.linear import part_of
-from bayescli.errors import NoAnswerError, UsageError
+from bayescli.core.selection.likelihood import best_dispersion
+from bayescli.errors import UsageError
 from bayescli.inputs.formulas import Design, Formula
 from bayescli.inputs.formulas.building import Response, build_frames
-from bayescli.inputs.formulas.frame import Frame
+from bayescli.inputs.formulas.reduced import RegressionRows
 from bayescli.inputs.tables import Table
 from bayescli.inputs.tables.source import add_note
 from bayescli.options.selection import Candidates
@@ -36,38 +33,21 @@ Judgement = tuple[list[Doubt], Dispersion | None]
 
 
 @dataclass(frozen=True)
-class Candidate:
-    """A named model, whose rows are read when they are first needed."""
+class Candidate(RegressionRows):
+    """A named model."""
 
     name: str
     formula: Formula
-    frame: Frame
-    table: Table
-
-    @property
-    def design(self) -> Design:
-        """Of the fixed terms."""
-        return self.frame.design
 
     @property
     def family(self) -> str:
         """The family's name."""
         return self.frame.family.name
 
-    @cached_property
-    def summary(self) -> Summary:
-        """The rows as a linear model needs them."""
-        return summarise(self.frame, self.table)
-
-    @cached_property
-    def glm(self) -> GlmData:
-        """The rows as the other families need them."""
-        return glm_data(self.frame, self.table)
-
     @property
     def n(self) -> int:
-        """The number of rows in use."""
-        return self.summary.n if self.family == "gaussian" else self.glm.n
+        """The number of observations in use."""
+        return self.summary.n if self.family == "gaussian" else self.model.n
 
     @cached_property
     def dependence(self) -> Dependence:
@@ -75,48 +55,13 @@ class Candidate:
         return Dependence.of(self.summary)
 
     @property
-    def independent(self) -> Indices:
-        """The columns that those before them do not explain."""
-        repeats = [group[-1] + self.design.has_intercept for group in self.dependence.groups]
-        return np.delete(np.arange(len(self.design.column_names)), repeats)
-
-    @property
-    def least_squares(self) -> LeastSquares:
-        """The fit of the independent columns."""
-        return least_squares(part_of(self.summary, self.independent))
-
-    @cached_property
-    def best_fit(self) -> LaplaceFit:
-        """By maximum likelihood, without columns that repeat others. Not for gaussian rows."""
-        try:
-            return fit_laplace(self.glm, None)
-        except NoAnswerError:
-            columns = self.independent
-            if not 0 < len(columns) < len(self.glm.names):
-                raise
-            return fit_laplace(self.glm.subset(columns.tolist()), None)
-
-    @property
-    def dispersion(self) -> Dispersion | None:
-        """Of counts, or of successes out of trials, about the best fit. Other rows have none."""
-        if self.frame.family.takes != "exposure" and self.frame.size is None:
-            return None
-        from bayescli.core.models.engines.laplace import dispersion_of
-
-        try:
-            return dispersion_of(self.best_fit)
-        except NoAnswerError:  # as for a level without events, where a weak prior gives a mode
-            return replace(dispersion_of(fit_laplace(self.glm)), parameters=len(self.independent))
-
-    @property
     def judgement(self) -> Judgement:
-        """What the checks find in this model, with its dispersion."""
-        point = None
+        """What the checks find in this model, with the dispersion of any counts."""
+        point = dispersion = None
         if self.n and self.family != "gaussian":
-            from bayescli.core.models.engines.laplace import LaplacePosterior
-
-            point = LaplacePosterior(self.glm.names, fit_laplace(self.glm)).sample.middle
-        refit, dispersion = Refit.plain(self.formula.text, self.family), self.dispersion
+            point = laplace.fit(IndependentPrior().on(self.model)).sample.middle
+            dispersion = None if self.design.positive else best_dispersion(self.model)
+        refit = Refit.plain(self.formula.text, self.family)
         return doubts_of(Inspected(self.frame, self.table, refit, point, dispersion)), dispersion
 
     def collinear(self, groups: Sequence[Sequence[int]]) -> str:
@@ -145,7 +90,11 @@ class Candidate:
 def fullest(models: Sequence[Candidate]) -> list[str]:
     """The names of the models whose columns are not among those of a larger one."""
     columns = {model.name: set(model.design.column_names) for model in models}
-    return [name for name, own in columns.items() if not any(own < c for c in columns.values())]
+    return [
+        name
+        for name, names in columns.items()
+        if not any(names < other for other in columns.values())
+    ]
 
 
 def with_fewest_doubts(report: Report, judged: Iterable[Judgement]) -> Report:
@@ -153,7 +102,7 @@ def with_fewest_doubts(report: Report, judged: Iterable[Judgement]) -> Report:
     doubts, dispersion = min(
         judged, key=lambda each: (len(each[0]), np.nan_to_num(each[1].ratio) if each[1] else 0)
     )
-    return with_dispersion_note(replace(report, doubts=doubts), dispersion)
+    return with_dispersion_key(replace(report, doubts=doubts), dispersion)
 
 
 def typed_formulas(options: Candidates) -> dict[str, Formula]:
@@ -211,4 +160,4 @@ def candidates(
     _require_one_response(list(formulas), designs)
     _note_twins(list(formulas), designs, table)
     pairs = zip(formulas.items(), frames, strict=True)
-    return [Candidate(name, formula, frame, table) for (name, formula), frame in pairs]
+    return [Candidate(frame, table, name, formula) for (name, formula), frame in pairs]

@@ -1,40 +1,47 @@
 """From options and a table to the Laplace approximation, checked against the posterior itself."""
 
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TypeAlias
 
+import numpy as np
+
+from bayescli.commands.common.doubts import Refit, prior_doubt
 from bayescli.commands.common.formulas import parsed_formulas
-from bayescli.commands.common.glm_data import glm_data
 from bayescli.commands.common.models.checking import checked
 from bayescli.commands.common.models.fitted import Alternative, Fitted
+from bayescli.commands.common.models.prior_notes import identification_note, influence_note
 from bayescli.commands.common.models.report import model_report
 from bayescli.commands.common.other_priors import WIDTH_FACTOR
-from bayescli.commands.common.sampled import sampler_values, watched_run
-from bayescli.commands.laplace._notes import MOST_KHAT, Verdict, doubts, judged, notes
-from bayescli.commands.laplace._steps import steps
-from bayescli.core.glm import (
-    FAMILIES,
-    CovariancePrior,
-    GlmData,
-    GlmPrior,
-    IndependentPrior,
-    LaplaceFit,
-    fit_laplace,
-    khat,
-    sample_posterior,
+from bayescli.commands.common.sampled import (
+    divergence_notes,
+    rough_notes,
+    sampler_values,
+    watched_run,
 )
-from bayescli.core.models.engines.laplace import LaplacePosterior, RefinedPosterior, dispersion_of
-from bayescli.core.models.posterior import RegressionPosterior
+from bayescli.commands.laplace._steps import steps
+from bayescli.core.checks.prior import prior_pull
+from bayescli.core.models.engines import laplace
+from bayescli.core.models.engines.departure import Departure
+from bayescli.core.models.families import FAMILIES
+from bayescli.core.models.model import Model
+from bayescli.core.models.posterior import RegressionPosterior, SampledPosterior
+from bayescli.core.models.priors import IndependentPrior, NormalPrior
 from bayescli.core.sampling import Run
+from bayescli.core.sampling.pareto import UNRELIABLE
 from bayescli.inputs.covariances import read_covariance
 from bayescli.inputs.formulas import Design
 from bayescli.inputs.formulas.building import Response, build_frames
+from bayescli.inputs.formulas.reduced import RegressionRows
 from bayescli.inputs.sources import Sources
+from bayescli.options.catalog import name_of
 from bayescli.options.laplace import LaplaceOptions
-from bayescli.phrases import number
-from bayescli.report import Cell, Report
+from bayescli.phrases import between, listed, number
+from bayescli.report import Cell, Changes, Doubt, Report
 
 _WIDTHS = ("prior_sd", "intercept_sd", "no_standardize")
+GlmPrior: TypeAlias = IndependentPrior | NormalPrior | None  # None is flat
 
 
 def _refuse_unused(options: LaplaceOptions, response: Response) -> None:
@@ -58,36 +65,98 @@ def _prior(options: LaplaceOptions, design: Design, sources: Sources) -> GlmPrio
         return None
     if options.prior_cov is not None:
         table = sources.other_table(options.prior_cov, "--prior-cov")
-        return CovariancePrior(read_covariance(table, design.column_names))
+        names = design.column_names
+        return NormalPrior(np.zeros(len(names)), read_covariance(table, names))
     return IndependentPrior(options.prior_sd, options.intercept_sd, not options.no_standardize)
 
 
-def _prior_text(fit: LaplaceFit, options: LaplaceOptions) -> str:
-    prior = fit.prior
-    if prior is None:
-        return "flat"
-    if isinstance(prior, CovariancePrior):
-        return f"normal, with the covariance in {options.prior_cov}"
+def _prior_text(prior: GlmPrior, design: Design, options: LaplaceOptions) -> str:
+    if not isinstance(prior, IndependentPrior):
+        return "flat" if prior is None else f"normal, with the covariance in {options.prior_cov}"
     slopes = f"{'scaled' if prior.standardize else 'raw'} slopes normal(0,{number(prior.slope_sd)})"
-    return (
-        f"{slopes}, intercept normal(0,{number(prior.intercept_sd)})"
-        if fit.data.intercept
-        else slopes
-    )
+    return slopes + f", intercept normal(0,{number(prior.intercept_sd)})" * design.has_intercept
 
 
-def _posterior(fit: LaplaceFit, options: LaplaceOptions) -> tuple[RegressionPosterior, Verdict]:
-    if not options.mcmc:
-        normal = LaplacePosterior(fit.data.names, fit, options.seed, options.draws)
-        return normal, judged(normal, options)
-    with watched_run(options) as run:
-        return RefinedPosterior.of(fit, sample_posterior(fit, run)), Verdict()
+class _Approximated:
+    """The `normal` at the mode, and the posterior itself: `sampled` by --mcmc, or `faithful`
+    where the normal's intervals are off, as `skew_note` then says.
+    """
+
+    def __init__(self, flat: Model, prior: GlmPrior, options: LaplaceOptions) -> None:
+        self.model, self._options = flat if prior is None else prior.on(flat), options
+        self.normal = laplace.fit(self.model, options.seed, options.draws)
+        self._departure = Departure(self.normal)
+        self.sampled: SampledPosterior | None = None
+        self.faithful, self.skew_note, self._misleading = None, "", False
+        if options.mcmc:
+            from bayescli.core.models.engines import sampled
+
+            with watched_run(options) as run:
+                self.sampled = sampled.fit(self.model, replace(run, until_enough=False))
+        elif corrected := self._departure.corrected(options.level, options.interval, options.seed):
+            self.faithful, ends, self._misleading = corrected
+            intervals = listed((f"{name} {between(*ends[name])}" for name in ends), most=6)
+            self.skew_note = (
+                "The events are too few for the normal approximation in the table. The posterior "
+                f"itself has {intervals}, and any effects follow it. Use --mcmc for its whole "
+                "table."
+                if ends
+                else "The posterior is too skewed for these normal intervals. Use --mcmc."
+            )
+
+    @cached_property
+    def khat(self) -> float:
+        return self._departure.khat(self._options.seed)
+
+    @property
+    def quality(self) -> str:
+        if self.khat > UNRELIABLE:
+            return f"poor: above {UNRELIABLE}, so the posterior is not normal"
+        if self.skew_note:
+            return f"below {UNRELIABLE}, but the intervals are off: see the note"
+        return f"good: below {UNRELIABLE}, that approximation holds"
+
+    def notes(self) -> list[str]:
+        """All that apply; none for an ordinary fit."""
+        fixed, sampled, found = self.model.fixed, self.sampled, [self.skew_note]
+        if proper := any(fixed.priors):
+            means, covariance = self.normal.prior_distances
+            note = identification_note(self.normal.last, sampled is not None)
+            found.insert(0, note or influence_note(fixed, means, covariance.diagonal()) or "")
+        if sampled:
+            found += rough_notes(sampled.mixed) + divergence_notes(
+                sampled.divergences, sampled.moves
+            )
+        if self.khat > UNRELIABLE and (proper or not sampled):
+            cost = "log_evidence is rough." if sampled else "these figures may be off. Use --mcmc."
+            found.append(
+                f"khat is {number(self.khat, 3)}, above {UNRELIABLE}: the posterior is far from "
+                f"normal, so {cost}"
+            )
+        return [note for note in found if note]
+
+    def doubts(self) -> list[Doubt]:
+        """Of the approximation, and of a prior that was left at its default."""
+        options, message = (
+            self._options,
+            "The posterior is too far from normal for the intervals in the table.",
+        )
+        found = [Doubt("sampling", message, {"mcmc": True})] if self._misleading else []
+        if options.given & {"prior", "prior_sd", "intercept_sd", "prior_cov"}:
+            return found
+        if pull := prior_pull(*self.normal.prior_distances):
+            wider: Changes = {"prior": "flat"}
+            if identification_note(self.normal.last):
+                wider = {"prior_sd": number(4 * options.prior_sd)}
+            remedy = Refit(options.formula, {**wider, "mcmc": True}, name_of(options))
+            found.insert(0, prior_doubt(pull, self.normal.names[pull.column or 0], remedy))
+        return found
 
 
-def _alternatives(data: GlmData, used: GlmPrior, options: LaplaceOptions) -> Iterator[Alternative]:
+def _alternatives(flat: Model, used: GlmPrior, options: LaplaceOptions) -> Iterator[Alternative]:
     def best(prior: GlmPrior) -> RegressionPosterior:
-        posterior, verdict = _posterior(fit_laplace(data, prior), options)
-        return verdict.faithful or posterior
+        fit = _Approximated(flat, prior, options)
+        return fit.sampled or fit.faithful or fit.normal
 
     widths = {"as given": 1.0, "narrower": 1 / WIDTH_FACTOR, "wider": WIDTH_FACTOR}
     if used is None:
@@ -101,20 +170,6 @@ def _alternatives(data: GlmData, used: GlmPrior, options: LaplaceOptions) -> Ite
         yield Alternative(case, name, None if case == "as given" else partial(best, prior))
     if used is not None:
         yield Alternative("reference", "flat", partial(best, None))
-
-
-def _labels(tail_index: float, verdict: Verdict) -> dict[str, str]:
-    quality = f"good: below {MOST_KHAT}, that approximation holds"
-    if tail_index > MOST_KHAT:
-        quality = f"poor: above {MOST_KHAT}, so the posterior is not normal"
-    elif verdict.note:
-        quality = f"below {MOST_KHAT}, but the intervals are off: see the note"
-    return {
-        "positive": "the outcome that is modelled",
-        "loglik": "log-likelihood at the mode",
-        "log_evidence": "by the Laplace approximation",
-        "khat": quality,
-    }
 
 
 def laplace_report(
@@ -135,26 +190,33 @@ def laplace_report(
 
         refuse_unanswerable(frame, table, frame.design.column_names, options)
     prior = _prior(options, frame.design, sources)
-    fit = fit_laplace(glm_data(frame, table), prior)
-    (posterior, verdict), tail_index = _posterior(fit, options), khat(fit, options.seed)
+    flat, prior_text = RegressionRows(frame, table).model, _prior_text(prior, frame.design, options)
+    fit = _Approximated(flat, prior, options)
+    normal, sampled = fit.normal, fit.sampled
     values: dict[str, Cell] = {"positive": frame.design.positive} if frame.design.positive else {}
-    values |= {"loglik": fit.loglik, "log_evidence": fit.log_evidence, "khat": tail_index}
-    if isinstance(posterior, RefinedPosterior):
-        values |= sampler_values(posterior.mixed) | {"divergences": posterior.divergences}
-    prior_text = _prior_text(fit, options)
+    values |= {"loglik": normal.loglik, "log_evidence": normal.log_evidence, "khat": fit.khat}
+    if sampled:
+        values |= sampler_values(sampled.mixed) | {"divergences": sampled.divergences}
     fitted = Fitted(
         frame=frame,
         table=table,
-        n=fit.data.n,
-        posterior=posterior,
-        faithful=verdict.faithful,
+        n=flat.n,
+        posterior=sampled or normal,
+        faithful=fit.faithful,
         inputs={"prior": prior_text} | ({str(frame.family.takes): frame.size} if size else {}),
         values=values,
-        labels=_labels(tail_index, verdict),
-        notes=notes(fit, posterior, verdict, tail_index),
-        suspicions=lambda _: doubts(fit, verdict, options),
-        dispersion=None if frame.design.positive else dispersion_of(fit),
-        steps=partial(steps, frame, fit, posterior, verdict, prior_text, tail_index, options),
-        alternatives=lambda: _alternatives(fit.data, prior, options),
+        labels={
+            "positive": "the outcome that is modelled",
+            "loglik": "log-likelihood at the mode",
+            "log_evidence": "by the Laplace approximation",
+            "khat": fit.quality,
+        },
+        notes=fit.notes(),
+        suspicions=lambda _: fit.doubts(),
+        dispersion=None if frame.design.positive else normal.dispersion,
+        steps=partial(
+            steps, frame, normal, sampled, prior_text, fit.khat, bool(fit.skew_note), options
+        ),
+        alternatives=lambda: _alternatives(flat, prior, options),
     )
     return model_report(checked(fitted, options.formula, options), options)

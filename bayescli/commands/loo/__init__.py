@@ -1,18 +1,23 @@
 """`bayescli loo`."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
 
+from bayescli.commands.common.candidates import Candidate
 from bayescli.commands.common.models.checking import checked
+from bayescli.commands.common.models.fitted import Fitted
+from bayescli.commands.common.models.regression import fit_regression
 from bayescli.commands.loo._candidates import candidates
-from bayescli.commands.loo._ranking import CLEAR, SLIGHT, Ranking
-from bayescli.commands.loo._scores import Scored, held_out, scored, shape_limit
 from bayescli.core.arrays import Array, Indices
-from bayescli.core.sampling._stacking import stacking_weights
-from bayescli.errors import InputError, NoAnswerError
+from bayescli.core.models.cross_validation import CLEAR, ElpdRanking, LeaveOneOut
+from bayescli.core.models.families.base import Outcomes
+from bayescli.core.models.posterior import RegressionPosterior
+from bayescli.core.models.sample import Inputs
+from bayescli.errors import BayesError, InputError, NoAnswerError
 from bayescli.figures import Forest
 from bayescli.inputs.sources import Sources
 from bayescli.options.loo import Loo
@@ -20,41 +25,112 @@ from bayescli.phrases import counted, listed, number
 from bayescli.report import Cell, Doubt, PriorCase, Report, Robustness, Rows
 
 _OTHER_PRIORS = 2
+_SLIGHT = 4.0  # a difference below which its standard error is itself unreliable
 _LABELS = {"n": "rows used by every model", "best": "by its leave-one-out score"}
 
 
-def _rows(own: Scored, places: Indices) -> str:
-    numbers = np.unique(own.rows[places])
+@dataclass(frozen=True)
+class Scored:
+    """A fitted model, the table's numbers for its rows, and how well it predicts each."""
+
+    candidate: Candidate
+    fitted: Fitted
+    rows: Indices
+    loo: LeaveOneOut
+
+    @property
+    def is_defined(self) -> bool:
+        """Whether every row has a density."""
+        return bool(np.isfinite(self.loo.elpd))
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether nothing was sampled."""
+        return self.fitted.best.chains is None
+
+
+def _left_out(fitted: Fitted, posterior: RegressionPosterior) -> tuple[LeaveOneOut, Indices]:
+    """From one pass, with the rows' numbers."""
+    rows = []
+
+    def pieces() -> Iterator[tuple[Inputs, Outcomes]]:
+        for inputs, outcomes, batch in fitted.rows():
+            rows.append(batch.rows)
+            yield inputs, outcomes
+
+    return LeaveOneOut.of(posterior, pieces(), fitted.n), np.concatenate(rows)
+
+
+def _scored(candidate: Candidate, options: Loo, sources: Sources, several: bool) -> Scored:
+    try:
+        fitted = fit_regression(candidate.frame, options, sources)
+    except BayesError as error:
+        if not several:
+            raise
+        raise type(error)(f"For {candidate.name}: {error}") from error
+    loo, rows = _left_out(fitted, fitted.best)
+    if fitted.model is not None:
+        from bayescli.commands.common.models.sampled import sampled_posterior
+
+        loo = loo.with_refits(fitted.model, partial(sampled_posterior, options=options))
+    return Scored(candidate, fitted, rows, loo)
+
+
+def _sentence(ranking: ElpdRanking) -> str:
+    """The best, and whether its lead is clear."""
+    (best, *others), columns = ranking.names, ranking.columns
+    if not others:
+        loo, error = (number(columns[key][0]) for key in ("loo", "loo_se"))
+        return f"The score of {best} is {loo}, with a standard error of {error}."
+    gap, error = abs(columns["loo_diff"][1]), columns["loo_diff_se"][1]
+    lead = (
+        f"The highest score is that of {best}: it leads {others[0]} by {number(gap, 3)}, "
+        f"with a standard error of {number(error, 3)}."
+    )
+    if ranking.rivals == others[:1]:
+        return f"{lead} That is too small for its standard error to choose between them."
+    if ranking.rivals:
+        return (
+            f"{lead} Its lead over {listed(ranking.rivals, 'or', 4)} is too small for its "
+            "standard error to choose between them."
+        )
+    small = f" A lead under {_SLIGHT:g} is slight, and its standard error is rough."
+    return lead + (small if gap < _SLIGHT else "")
+
+
+def _rows(model: Scored, places: Indices) -> str:
+    numbers = model.rows[places]
     return f"{'rows' if numbers[1:].size else 'row'} {listed(numbers, most=8)}"
 
 
-def _undefined(own: Scored) -> str:
-    rows = _rows(own, np.flatnonzero(~np.isfinite(own.densities)))
+def _undefined(model: Scored) -> str:
+    rows = _rows(model, np.flatnonzero(~np.isfinite(model.loo.densities)))
     return (
-        f"The model {own.candidate.name} has no score: without {rows}, the rest leave a "
+        f"The model {model.candidate.name} has no score: without {rows}, the rest leave a "
         "coefficient or the noise undetermined. Merge rare levels, or use --prior weak."
     )
 
 
 def _notes(models: Sequence[Scored]) -> list[str]:
-    notes = [_undefined(own) for own in models if not own.is_defined]
-    for own in models:
-        name = own.candidate.name
-        if own.is_defined and len(own.doubtful):
+    notes = [_undefined(model) for model in models if not model.is_defined]
+    for model in models:
+        name = model.candidate.name
+        if model.is_defined and len(model.loo.doubtful):
             notes.append(
                 f"The score of {name} is probably too high: its fit leans too heavily on "
-                f"{_rows(own, own.doubtful)} for reweighting, and only a few rows are refitted."
+                f"{_rows(model, model.loo.doubtful)} for reweighting, and only a few rows are "
+                "refitted."
             )
-        notes += [f"For {name}: {note}" for note in own.fitted.notes]
+        notes += [f"For {name}: {note}" for note in model.fitted.notes]
     return notes
 
 
-def _lopsided(ranking: Ranking, best: Scored) -> list[str]:
+def _lopsided(ranking: ElpdRanking, best: Scored) -> list[str]:
     """A note if one row makes most of a large lead."""
     if not ranking.names[1:]:
         return []
     gaps = ranking.densities[0] - ranking.densities[1]
-    if not gaps.max() > gaps.sum() / 2 > SLIGHT / 2:
+    if not gaps.max() > gaps @ ranking.counts / 2 > _SLIGHT / 2:
         return []
     return [
         f"Row {best.rows[gaps.argmax()]} alone gives {number(gaps.max(), 3)} of the lead over "
@@ -66,29 +142,30 @@ def _lopsided(ranking: Ranking, best: Scored) -> list[str]:
 def _doubts(best: Scored, models: Sequence[Scored], options: Loo) -> list[Doubt]:
     """Those of the leader, which make it a poor choice whatever its lead, and of the scores."""
     found = checked(best.fitted, best.candidate.formula.text, options).doubts
-    if not all(own.is_defined for own in models):
+    if not all(model.is_defined for model in models):
         found.append(Doubt("few", "A model with no score was left out.", {"prior": "weak"}))
-    if len(best.doubtful):
+    if len(best.loo.doubtful):
         message = f"The score of the leader, {best.candidate.name}, is probably too high."
         found.append(Doubt("sampling", message))
     return found
 
 
-def _method(own: Scored) -> str:
+def _method(model: Scored) -> str:
     how = (
         "its closed form gives each prediction exactly"
-        if own.is_exact
+        if model.is_exact
         else "its draws are reweighted"
     )
     refits = (
-        f", but it is refitted to predict {_rows(own, own.refitted)}" if len(own.refitted) else ""
+        f", but it is refitted to predict {_rows(model, model.loo.refitted)}"
+        if len(model.loo.refitted)
+        else ""
     )
-    return (
-        f"Model {own.candidate.name}: the prior is {own.fitted.inputs['prior']}, and {how}{refits}."
-    )
+    prior = model.fitted.inputs["prior"]
+    return f"Model {model.candidate.name}: the prior is {prior}, and {how}{refits}."
 
 
-def _steps(ranked: Sequence[Scored], ranking: Ranking, weights: Array) -> list[str]:
+def _steps(ranked: Sequence[Scored], ranking: ElpdRanking) -> list[str]:
     columns, names, n = ranking.columns, ranking.names, ranked[0].fitted.n
     sums = (f"{number(loo)} for {name}" for name, loo in zip(names, columns["loo"], strict=True))
     steps = [
@@ -96,11 +173,11 @@ def _steps(ranked: Sequence[Scored], ranking: Ranking, weights: Array) -> list[s
         f"log densities of what was seen. The sums are {listed(sums, most=6)}.",
         *map(_method, ranked),
     ]
-    if not all(own.is_exact for own in ranked):
+    if not all(model.is_exact for model in ranked):
         steps.append(
             "Reweighting: a draw counts in inverse proportion to the density that it gave the row. "
             "The largest weights are smoothed by a Pareto tail, which with these draws fails above "
-            f"a shape of {min(shape_limit(own.fitted) for own in ranked if not own.is_exact):.2f}."
+            f"a shape of {min(m.loo.shape_limit for m in ranked if not m.is_exact):.2f}."
         )
     if names[1:]:
         gap, error = columns["loo_diff"][1], columns["loo_diff_se"][1]
@@ -109,13 +186,13 @@ def _steps(ranked: Sequence[Scored], ranking: Ranking, weights: Array) -> list[s
             f"and an sd of {number(error / n**0.5)}. So the sum is {number(gap)}, and its standard "
             f"error is sqrt({n}) times that sd, {number(error)}.",
             f"Weights: the mixture of the models that best predicts the left-out rows gives them "
-            f"{listed(number(weight, 3) for weight in weights)}. These are not probabilities that "
-            "a model is true.",
+            f"{listed(number(weight, 3) for weight in ranking.weights)}. These are not "
+            "probabilities that a model is true.",
         ]
     return steps
 
 
-def _forest(ranking: Ranking) -> Forest:
+def _forest(ranking: ElpdRanking) -> Forest:
     several = bool(ranking.names[1:])
     centre, error = (
         ranking.columns[f"loo{'_diff' if several else ''}{end}"] for end in ("", "_se")
@@ -132,16 +209,19 @@ def _forest(ranking: Ranking) -> Forest:
     )
 
 
-def _other_priors(own: Scored) -> list[tuple[str, str, Array]]:
+def _other_priors(model: Scored) -> list[tuple[str, str, Array]]:
     """A row that was refitted keeps the correction that this made."""
-    found, fitted = [], own.fitted
-    correction = own.densities - held_out(fitted, fitted.best)[1] if len(own.refitted) else 0
-    for case, prior, posterior in islice(fitted.under_other_priors(), 1 + _OTHER_PRIORS):
-        densities = (
-            own.densities if posterior is None else held_out(fitted, posterior)[1] + correction
+    fitted, loo = model.fitted, model.loo
+    return [
+        (
+            case,
+            prior,
+            loo.densities
+            if other is None
+            else _left_out(fitted, other)[0].densities + loo.corrections,
         )
-        found.append((case, prior, densities))
-    return found
+        for case, prior, other in islice(fitted.under_other_priors(), 1 + _OTHER_PRIORS)
+    ]
 
 
 def _robustness(ranked: Sequence[Scored]) -> Robustness:
@@ -149,24 +229,26 @@ def _robustness(ranked: Sequence[Scored]) -> Robustness:
     cases = []
     for each in zip(*map(_other_priors, ranked), strict=False):
         names, priors, densities = zip(*each, strict=True)
-        ranking = Ranking.of([own.candidate.name for own in ranked], densities)
-        values: dict[str, Cell] = {"loo": densities[0].sum()}
-        if densities[1:]:
-            values["lead"] = densities[0].sum() - max(own.sum() for own in densities[1:])
+        counts = ranked[0].loo.counts
+        ranking = ElpdRanking.of([model.candidate.name for model in ranked], densities, counts)
+        first, *others = (rows @ counts for rows in densities)
+        values: dict[str, Cell] = {"loo": first} | ({"lead": first - max(others)} if others else {})
+        winner = "no model clearly" if ranking.rivals else ranking.names[0]
         case, prior = ("; ".join(dict.fromkeys(words)) for words in (names, priors))
-        cases.append(PriorCase(case, prior, values, ranking.conclusion))
+        cases.append(PriorCase(case, prior, values, f"{winner} predicts best"))
     return Robustness(cases)
 
 
-def _table(models: Sequence[Scored], ranking: Ranking, weights: Array) -> Rows:
+def _table(models: Sequence[Scored], ranking: ElpdRanking) -> Rows:
     """Models without a score come last."""
     columns: dict[str, list[Cell]] = {
-        "model": [own.candidate.formula.text for own in models],
-        "family": [own.candidate.family for own in models],
+        "model": [model.candidate.formula.text for model in models],
+        "family": [model.candidate.family for model in models],
     }
-    blanks = [None] * (len(models) - len(weights))
+    blanks = [None] * (len(models) - len(ranking.names))
     columns |= {
-        key: [*cells, *blanks] for key, cells in (ranking.columns | {"weight": weights}).items()
+        key: [*cells, *blanks]
+        for key, cells in (ranking.columns | {"weight": ranking.weights}).items()
     }
     twins = len(set(columns["model"])) < len(models)
     return replace(Rows.of(columns), named_by=("model", "family") if twins else ())
@@ -175,28 +257,30 @@ def _table(models: Sequence[Scored], ranking: Ranking, weights: Array) -> Rows:
 def run(options: Loo, sources: Sources) -> Report:
     options.forbid("prior_only", "draws_file", when="in loo, but only in regress")
     framed, shared_out = candidates(options, sources)
-    models = [scored(*each, sources, len(framed) > 1) for each in framed]
-    if not all(np.array_equal(own.rows, models[0].rows) for own in models):
+    models = [_scored(*each, sources, len(framed) > 1) for each in framed]
+    if not all(np.array_equal(model.rows, models[0].rows) for model in models):
         raise InputError(
             "Rows with no trials or no exposure count for only some of these families. "
             "Leave them out of all with --where 'COL > 0'."
         )
-    ranked = sorted((own for own in models if own.is_defined), key=lambda own: -own.densities.sum())
+    ranked = sorted(
+        (model for model in models if model.is_defined), key=lambda model: -model.loo.elpd
+    )
     if not ranked:
         raise NoAnswerError(_undefined(models[0]))
-    ranking = Ranking.of([own.candidate.name for own in ranked], [own.densities for own in ranked])
-    weights, best = stacking_weights(ranking.densities), ranked[0]
-    families = list(dict.fromkeys(own.candidate.family for own in models))
-    priors = dict.fromkeys(own.fitted.inputs["prior"] for own in models)
+    best, names = ranked[0], [model.candidate.name for model in ranked]
+    ranking = ElpdRanking.of(names, [model.loo.densities for model in ranked], best.loo.counts)
+    families = list(dict.fromkeys(model.candidate.family for model in models))
+    priors = dict.fromkeys(model.fitted.inputs["prior"] for model in models)
     frames = [candidate.frame for candidate, _ in framed]
     sizes = {str(frame.family.takes): frame.size for frame in frames if frame.size}
-    listing = [*ranked, *(own for own in models if not own.is_defined)]
+    listing = [*ranked, *(model for model in models if not model.is_defined)]
     return Report(
         title=f"Leave-one-out comparison for {best.fitted.frame.design.response_name}",
         inputs={"formulas": [*dict.fromkeys(options.formulas)], "family": families}
         | {"prior": [*priors]}
         | sizes
-        | ({} if all(own.is_exact for own in models) else {"seed": options.seed}),
+        | ({} if all(model.is_exact for model in models) else {"seed": options.seed}),
         values={
             "n": best.fitted.n,
             "best": best.candidate.formula.text,
@@ -205,12 +289,12 @@ def run(options: Loo, sources: Sources) -> Report:
         },
         labels=_LABELS | {"decisive": f"leads every other by over {CLEAR:g} standard errors"},
         choices={"best_family": families},
-        tables={"models": _table(listing, ranking, weights)},
+        tables={"models": _table(listing, ranking)},
         main_table="models",
-        meaning=ranking.sentence,
+        meaning=_sentence(ranking),
         doubts=_doubts(best, models, options),
         notes=shared_out + _notes(models) + _lopsided(ranking, best),
-        steps=lambda: _steps(ranked, ranking, weights),
+        steps=lambda: _steps(ranked, ranking),
         figures=lambda: [_forest(ranking)],
         robustness=lambda: _robustness(ranked),
     )

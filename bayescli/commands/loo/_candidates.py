@@ -32,7 +32,7 @@ _ANYONES_PRIORS = ("flat", "weak")
 
 def _without(options: Loo, name: str, item: object = None) -> Loo:
     """As if an option had not been typed, or one `item` of a repeatable one."""
-    rest = () if item is None else tuple(own for own in getattr(options, name) if own != item)
+    rest = () if item is None else tuple(each for each in getattr(options, name) if each != item)
     typed = {key: texts for key, texts in options.typed.items() if rest or key != name}
     changes: dict[str, Any] = {name: rest or options.specs()[name][1], "typed": typed}
     return replace(options, **changes)
@@ -49,13 +49,13 @@ class _Routing:
         self, name: str, suited: Sequence[bool], item: object = None, typed: str = ""
     ) -> None:
         """An option that suits none stays with all, so that the first refuses it."""
-        given = any(name in own.given for own in self.options)
+        given = any(name in each.given for each in self.options)
         if not given or all(suited) or not any(suited):
             return
         takers = listed(compress(self._names, suited), most=4)
         self.notes.append(f"{f'{flag(name)} {typed}'.strip()} applies only to {takers}.")
         pairs = zip(self.options, suited, strict=True)
-        self.options = [own if ok else _without(own, name, item) for own, ok in pairs]
+        self.options = [each if ok else _without(each, name, item) for each, ok in pairs]
 
 
 def _require_one_response(frames: Sequence[Frame]) -> None:
@@ -122,11 +122,11 @@ def _share_priors(routing: _Routing, frames: Sequence[Frame], options: Loo, tabl
     names = [_quantities(frame, table) for frame in frames if options.named_priors]
     for item in options.named_priors:
         bare = item[0].replace(" ", "")
-        routing.share("prior", [bare in own for own in names], item, "=".join(item))
+        routing.share("prior", [bare in each for each in names], item, "=".join(item))
     prior = options.prior_name
     plain = [
-        is_linear(frame) and not own.named_priors and prior != "weak"
-        for own, frame in zip(routing.options, frames, strict=True)
+        is_linear(frame) and not each.named_priors and prior != "weak"
+        for each, frame in zip(routing.options, frames, strict=True)
     ]
     if prior not in _ANYONES_PRIORS:
         routing.share("prior", plain, ("", prior), prior)
@@ -151,5 +151,6 @@ def candidates(options: Loo, sources: Sources) -> tuple[list[tuple[Candidate, Lo
     )
     _require_one_response(frames)
     _share_priors(routing, frames, options, table)
-    found = (Candidate(*each, table) for each in zip(models, formulas, frames, strict=True))
+    named = zip(frames, models, formulas, strict=True)
+    found = (Candidate(frame, table, name, formula) for frame, name, formula in named)
     return list(zip(found, routing.options, strict=True)), routing.notes

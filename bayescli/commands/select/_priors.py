@@ -2,21 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
 from bayescli.commands.common.candidates import Candidate
-from bayescli.commands.common.linear_data import normal_prior
+from bayescli.commands.common.normal_prior import normal_prior
 from bayescli.commands.common.other_priors import WIDTH_FACTOR
 from bayescli.core.arrays import Array
-from bayescli.core.glm import CovariancePrior, IndependentPrior
+from bayescli.core.models.priors import IndependentPrior, NormalPrior
 from bayescli.core.selection import (
     GlmSubsets,
     GPrior,
     LinearSubsets,
     ModelPrior,
-    NormalPrior,
     RidgePrior,
     Subsets,
 )
@@ -69,20 +69,15 @@ class Priors:
 
     def on(self, model: Candidate) -> Subsets:
         """The model's rows under these priors."""
-        prior, family, design = self.coefficients, self.options.family, model.design
+        prior = self.coefficients
         if isinstance(prior, NormalPrior):
-            own = [self.names.index(name) for name in design.column_names]
-            prior = NormalPrior(prior.mean[own], prior.covariance[np.ix_(own, own)])
-            if family != "gaussian":
-                return GlmSubsets(model.glm, CovariancePrior(prior.covariance))
-        if isinstance(prior, IndependentPrior):
-            return GlmSubsets(model.glm, prior)
-        return LinearSubsets(
-            model.summary,
-            prior,
-            self.options.sigma,
-            lambda: model.frame.matrices(model.table),
-        )
+            prior = prior.marginal(np.array([*map(self.names.index, model.design.column_names)]))
+        if isinstance(prior, IndependentPrior) or (
+            isinstance(prior, NormalPrior) and model.family != "gaussian"
+        ):
+            return GlmSubsets(model.model, prior)
+        rows = partial(model.frame.matrices, model.table)
+        return LinearSubsets(model.summary, prior, self.options.sigma, rows)
 
     def others(self, n: int) -> dict[str, "Priors"]:
         """Narrower and wider priors, references, and the other prior on models."""

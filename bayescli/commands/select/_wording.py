@@ -9,6 +9,7 @@ from bayescli.commands.common.sampled import FEW_EFFECTIVE
 from bayescli.commands.select._comparison import Comparison
 from bayescli.commands.select._priors import Priors
 from bayescli.core.selection import GPrior, Kept, RidgePrior
+from bayescli.core.selection.likelihood import independent_least_squares
 from bayescli.figures import Bars, Figure
 from bayescli.phrases import counted, from_log, listed, number, percent, quoted
 
@@ -124,7 +125,7 @@ def data_notes(models: Sequence[Candidate], comparison: Comparison) -> list[str]
     """Fits that are too good to be true, and rows too few for a standard deviation."""
     if models[0].family != "gaussian":
         return []
-    solutions = {quoted(model.name): model.least_squares for model in models}
+    solutions = {quoted(m.name): independent_least_squares(m.summary, m.dependence) for m in models}
     exact = [name for name, fit in solutions.items() if fit.df and not fit.residual]
     notes = []
     if exact:

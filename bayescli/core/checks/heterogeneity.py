@@ -20,11 +20,15 @@ class Heterogeneity:
     typical_variance: float
 
     @classmethod
-    def of(cls, matrix: Array, estimates: Array, errors: Array) -> "Heterogeneity":
+    def of(
+        cls, matrix: Array, estimates: Array, errors: Array, counts: Array | float = 1.0
+    ) -> "Heterogeneity":
         """About the weighted least squares on a matrix. Residuals may stand in for estimates."""
-        fit = Projection.of(matrix, estimates / errors, 1 / errors)
-        typical = fit.spare / max(float((1 - fit.leverages) @ errors**-2.0), 1e-300)
-        return cls(float(fit.residuals @ fit.residuals), fit.spare, typical)
+        roots = np.sqrt(counts) / errors
+        fit = Projection.of(matrix, estimates * roots, roots)
+        df = fit.spare + int((counts - np.ones(len(errors))).sum())
+        typical = df / max(float((counts - fit.leverages) @ errors**-2.0), 1e-300)
+        return cls(float(fit.residuals @ fit.residuals), df, typical)
 
     @property
     def matters(self) -> bool:

@@ -34,13 +34,17 @@ def wild_rows(fit: Projection) -> Indices:
     return np.zeros(0, np.intp)
 
 
-def kaplan_meier(times: Array, censored: Mask, entry: Array | None = None) -> tuple[Array, Array]:
+def kaplan_meier(
+    times: Array, censored: Mask, entry: Array | None = None, counts: Array | None = None
+) -> tuple[Array, Array]:
     """The distinct times, from 0, and the estimated share that lasts beyond each."""
     distinct, places = np.unique(times, return_inverse=True)
-    at_risk = np.cumsum(np.bincount(places)[::-1])[::-1]
+    counts = np.ones(len(times)) if counts is None else counts
+    net = np.bincount(places, counts)  # those who leave after each time, less those who enter
     if entry is not None:
-        at_risk -= len(entry) - np.searchsorted(np.sort(entry), distinct)
-    shares = np.cumprod(1 - np.bincount(places, ~censored) / at_risk)
+        net -= np.bincount(np.searchsorted(distinct, entry, "right"), counts, len(net) + 1)[1:]
+    at_risk = np.cumsum(net[::-1])[::-1]
+    shares = np.cumprod(1 - np.bincount(places, counts * ~censored) / at_risk)
     return np.append(0, distinct), np.append(1, shares)
 
 

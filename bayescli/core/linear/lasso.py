@@ -6,16 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.distributions import Normal
 from bayescli.core.linear.summary import NOISE, Summary, lengths
 from bayescli.core.models.families.gaussian import Gaussian
 from bayescli.core.models.mixture import CoefficientMixture
 from bayescli.core.sampling.chains import Chains, Run, mixed_chains
 from bayescli.core.sampling.lasso_gibbs import LassoGibbs, Reduced
-from bayescli.core.sampling.reweighting import RowChecks, affordable, reweighted_checks
 from bayescli.errors import InputError, NoAnswerError
-
-_CELLS = 500_000
 
 
 @dataclass(frozen=True)
@@ -39,18 +35,6 @@ class LassoFit:
     def predictor(self) -> CoefficientMixture:
         """The posterior predictive distribution, for rows of the working matrix."""
         return CoefficientMixture.of_draws(Gaussian(), self.working, self.centre, self.noise)
-
-    def checks(self, matrix: Array, response: Array, n: int) -> Iterator[RowChecks]:
-        """Check some of the `n` rows that the fit was made from, a few at a time."""
-        used = affordable(len(self.noise), n)
-        draws, noise = self.working[used], self.noise[used, None]
-        step = _CELLS // len(draws)
-        for start in range(0, len(response), step):
-            x, y = matrix[start : start + step] - self.centre, response[start : start + step]
-            means, fitted = draws @ x.T, x @ self.working.mean(axis=0)
-            leverage = np.minimum((((means - fitted) / noise) ** 2).mean(axis=0), 1)
-            bell = Normal(means, noise)
-            yield reweighted_checks(y, fitted, leverage, bell.logpdf(y), bell.cdf(y))
 
 
 def sparse_estimate(matrix: Array, response: Array, penalty: float) -> Array:

@@ -125,6 +125,39 @@ class Model:
         shared = tuple(p for p in defaults.parameters if p.name not in modelled)
         return cls(outcomes, inputs, tuple(predictors), replace(defaults, parameters=shared))
 
+    @classmethod
+    def plain(
+        cls,
+        outcomes: Outcomes,
+        matrix: Array,
+        names: Sequence[str] = (),
+        to_reported: Array | None = None,
+        offset: Array | None = None,
+    ) -> "Model":
+        """Of a family without auxiliaries, on a matrix that is not copied, under flat priors."""
+        width, offset = matrix.shape[1], np.zeros(len(matrix)) if offset is None else offset
+        fixed = Fixed(
+            columns=matrix.T,
+            names=names or [f"x{place}" for place in range(width)],
+            centre=np.zeros(width),
+            to_raw=np.eye(width) if to_reported is None else to_reported,
+            measures=np.eye(width),
+            priors=(None,) * width,
+            locations=np.zeros(width),
+        )
+        predictor = Predictor(fixed, (), offset, start=outcomes.family.start(outcomes, offset))
+        return cls(outcomes, Inputs(matrix, offset), (predictor,), Block())
+
+    def with_columns(self, kept: Sequence[int] | Indices) -> "Model":
+        """A `plain` model as if its other coefficients were zero."""
+        fewer = self.changed(lambda fixed: fixed.with_columns(kept))
+        return replace(fewer, inputs=replace(self.inputs, fixed=fewer.fixed.columns.T))
+
+    @cached_property
+    def n(self) -> int:
+        """The number of observations."""
+        return int(self.outcomes.counts.sum())
+
     @property
     def family(self) -> Family:
         """That of the outcomes."""
@@ -287,8 +320,12 @@ class Model:
             )
             if len(first) > 0.8 * len(kinds):
                 return self
-        fewer, weights = self.take(first), floats(np.bincount(kinds, self.outcomes.counts))
-        return replace(fewer, outcomes=replace(fewer.outcomes, weights=weights))
+        return self.take(first).weighted(floats(np.bincount(kinds, self.outcomes.counts)))
+
+    def weighted(self, counts: Array) -> "Model":
+        """With each row standing for so many, under the same priors."""
+        changed = replace(self, outcomes=replace(self.outcomes, weights=counts))
+        return changed if counts.all() else changed.take(np.flatnonzero(counts))
 
     def take(self, rows: Indices) -> "Model":
         """Of some of the rows, under the same priors."""

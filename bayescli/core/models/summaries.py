@@ -63,6 +63,5 @@ def posterior_dispersion(model: Model, sample: Sample) -> Dispersion | None:
         expected = part.expected(eta)
         # The share of a row's variance that its own fit takes up adds to the parameters in effect.
         used = np.minimum(expected.var(axis=0) / (part.variance(eta).mean(axis=0) + 1e-300), 1)
-        trials = part.size if part.family.takes == "trials" else None
-        total += Dispersion.of_rows(part.y, floats(expected.mean(axis=0)), trials, used.sum())
+        total += part.dispersion(floats(expected.mean(axis=0)), used @ part.counts)
     return total

@@ -15,7 +15,7 @@ from bayescli.core.selection.averaging import (
 )
 from bayescli.core.selection.dependence import Dependence
 from bayescli.core.selection.glm import GlmSubsets
-from bayescli.core.selection.linear import GPrior, LinearSubsets, NormalPrior, RidgePrior
+from bayescli.core.selection.linear import GPrior, LinearSubsets, RidgePrior
 from bayescli.core.selection.listed import Weighed, weigh_models
 from bayescli.core.selection.results import Averaged, ModelFit, Moments, Search
 from bayescli.core.selection.space import ModelPrior, ModelSpace
@@ -32,7 +32,6 @@ __all__ = [
     "ModelPrior",
     "ModelSpace",
     "Moments",
-    "NormalPrior",
     "RidgePrior",
     "Search",
     "Subsets",

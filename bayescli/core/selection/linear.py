@@ -21,6 +21,7 @@ from bayescli.core.linear import (
 )
 from bayescli.core.linear._arguments import require_positive
 from bayescli.core.linear.summary import lengths
+from bayescli.core.models.priors import NormalPrior
 from bayescli.core.selection.results import ModelFit
 from bayescli.core.selection.subsets import Subsets
 from bayescli.errors import NoAnswerError
@@ -57,18 +58,6 @@ class RidgePrior:
     def widened(self, factor: float) -> "RidgePrior":
         """The prior with `factor` times the spread; that of λ = 1 if λ is not fixed."""
         return replace(self, lambda_=(self.lambda_ or 1) / factor**2)
-
-
-@dataclass(frozen=True)
-class NormalPrior:
-    """On all the reported coefficients of the full model. A subset takes its marginal."""
-
-    mean: Array
-    covariance: Array
-
-    def widened(self, factor: float) -> "NormalPrior":
-        """The prior with `factor` times the spread."""
-        return NormalPrior(self.mean, self.covariance * factor**2)
 
 
 LinearPrior: TypeAlias = GPrior | RidgePrior | NormalPrior
@@ -121,8 +110,8 @@ class LinearSubsets(Subsets):
     def _solved(self, columns: Indices) -> tuple[Fit, float]:
         summary, prior, sigma = part_of(self.summary, columns), self.prior, self.sigma
         if isinstance(prior, NormalPrior):
-            root = np.linalg.cholesky(prior.covariance[np.ix_(columns, columns)])
-            return _normal(summary, prior.mean[columns], floats(root), sigma)
+            marginal = prior.marginal(columns)
+            return _normal(summary, marginal.mean, marginal.root, sigma)
         if isinstance(prior, GPrior):
             fit = fit_g(least_squares(summary), prior.g, sigma)
         else:

@@ -16,7 +16,6 @@ from bayescli.core.linear.summary import Basis
 from bayescli.core.splines import spline_basis
 from bayescli.errors import InputError
 from bayescli.inputs.arithmetic.expressions import Expression
-from bayescli.inputs.formulas import storage
 from bayescli.inputs.formulas.coding import Cells, Column, Levels, Term, code
 from bayescli.inputs.formulas.expansion import Model
 from bayescli.inputs.formulas.rows import defined_values
@@ -218,15 +217,6 @@ class Design:
         """The working matrix at these values of the only column that the predictors read."""
         values = {base: base.evaluate({column: grid}) for base in self._bases}
         return self._matrix(len(grid), values, {})
-
-    def to_json(self) -> dict[str, Any]:
-        """Terms, levels, knots and centres: all that prediction needs, and no rows."""
-        return storage.written(self)
-
-    @classmethod
-    def from_json(cls, data: object) -> Design:
-        """The inverse of `to_json`. Anything else raises an InputError that says what is wrong."""
-        return storage.restored(cls, data)
 
     @cached_property
     def _bases(self) -> list[Expression]:

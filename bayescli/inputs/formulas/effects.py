@@ -84,7 +84,7 @@ def column_range(frame: Frame, table: Table, column: str) -> ColumnRange:
     for batch in frame.read(table):
         values = batch.numbers[column]
         low, high = min(low, float(values.min())), max(high, float(values.max()))
-        moments = moments.including(values)
+        moments = moments.including(values, batch.counts)
         if len(distinct) <= _MOST_DISTINCT:
             distinct = np.union1d(distinct, values)
     return ColumnRange(
@@ -210,7 +210,7 @@ def estimable(
 ) -> tuple[list[AskedEffect], list[str]]:
     """The parts of an effect that rest on no empty cell, and the names of the means that do."""
     lost = np.zeros(len(effect.cells), bool)
-    for batch in frame.pieces(table, weighted=True) if frame.design.empty_cells else ():
+    for batch in frame.pieces(table) if frame.design.empty_cells else ():
         lost |= [frame.meets_empty_cell(batch, cell) for cell in effect.cells]
     if not lost.any():
         return [effect], []
@@ -257,11 +257,11 @@ def averaged(
     """One pass over the `n` rows. The quantities run over strata, then values, then categories."""
     integrated = [effect.integrates(reader) for reader in frame.all_readers]
     if table.weight is not None:
-        n = sum(batch.size for batch in frame.read(table, weighted=True))
+        n = sum(batch.size for batch in frame.read(table))
     averaging = Averaging(posterior, expectation, len(effect.cells), n, integrated, joined)
     weighed = frame.size is not None and frame.family.takes in ("trials", "exposure")
     with progress("Averaging", n) as advance:
-        for whole in frame.read(table, weighted=True):
+        for whole in frame.read(table):
             for batch in pieces(whole, len(frame.design.column_names)):
                 weights = batch.weights * (batch.numbers[str(frame.size)] if weighed else 1)
                 averaging.add(weights, partial(_terms, frame, effect, batch))

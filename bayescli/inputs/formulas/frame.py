@@ -163,10 +163,10 @@ class Frame(RightSide):
         further = [side.inputs(reading) for side in self.further]
         return replace(super().inputs(reading), further=further)
 
-    def read(self, table: Table, weighted: bool = False) -> Iterator[Batch]:
+    def read(self, table: Table, weighted: bool = True) -> Iterator[Batch]:
         """One pass over the training rows, less those with no trials or no exposure.
 
-        If `weighted`, a row of --weight comes once, and the caller must heed `Batch.weights`.
+        A row of --weight comes once with its count, or if not `weighted` is repeated that often.
         """
         return self.checked.watched(self._read(table, weighted), len(self.design.column_names))
 
@@ -207,22 +207,25 @@ class Frame(RightSide):
             note = f"Left out {counted(empty, 'row')} where {quoted(str(self.size))} is 0."
             add_note(table.notes, note)
 
-    def pieces(self, table: Table, weighted: bool = False) -> Iterator[Batch]:
+    def pieces(self, table: Table, weighted: bool = True) -> Iterator[Batch]:
         """The rows of `read`, in parts whose matrices are small."""
         for batch in self.read(table, weighted):
             yield from pieces(batch, len(self.design.column_names))
 
     def batches(
-        self, table: Table, weighted: bool = False
+        self, table: Table, weighted: bool = True
     ) -> Iterator[tuple[Inputs, Outcomes, Batch]]:
         """The `pieces`, as a model reads them."""
         return ((*self.training(part), part) for part in self.pieces(table, weighted))
 
     def matrices(self, table: Table) -> Iterator[tuple[Array, Array, Array | None]]:
         """The fixed terms' working matrix, the response and any weights, for each of `pieces`."""
-        for part in self.pieces(table, weighted=True):
-            weights = part.weights if part.weighted else None
-            yield self.design.training_matrix(part), self.design.training_response(part), weights
+        for part in self.pieces(table):
+            yield (
+                self.design.training_matrix(part),
+                self.design.training_response(part),
+                part.counts,
+            )
 
     def training(self, batch: Batch) -> tuple[Inputs, Outcomes]:
         """Rows of `read`. One that the model cannot take is refused, by its line."""
@@ -233,7 +236,7 @@ class Frame(RightSide):
             lambda reader: reader.codes(batch),
             batch.rows,
         )
-        return self.inputs(reading), self._outcomes(batch)
+        return self.inputs(reading), replace(self._outcomes(batch), weights=batch.counts)
 
     def weak_model(self, batch: Batch) -> Model:
         """The model of all the rows, which the frame is `fitted_to`, with the default priors."""

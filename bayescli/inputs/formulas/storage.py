@@ -1,27 +1,23 @@
 """A design as JSON values, and back."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from bayescli.errors import InputError
 from bayescli.inputs.formulas.coding import Cells, Levels, bases
+from bayescli.inputs.formulas.design import Design
 from bayescli.inputs.formulas.expansion import Model
 from bayescli.inputs.formulas.parser import parse_variable
 from bayescli.inputs.formulas.syntax import MAX_COLUMNS, MAX_LEVELS, Variable
 from bayescli.inputs.formulas.working import Extent
 from bayescli.phrases import quoted
 
-if TYPE_CHECKING:
-    from bayescli.inputs.formulas.design import Design
-
 T = TypeVar("T")
 
 
-def written(design: Design) -> dict[str, Any]:
-    """The JSON object for a design."""
+def design_to_json(design: Design) -> dict[str, Any]:
+    """Terms, levels, knots and centres: all that prediction needs, and no rows."""
     empty = [
         dict(zip(names, cell, strict=True))
         for names, cells in design.empty_cells.items()
@@ -88,7 +84,7 @@ def _empty_cells(data: object, levels: Levels) -> Cells:
     if isinstance(data, dict) and "empty_cells" in data:
         for cell in _entry(data, "empty_cells", list, lambda found: all(map(sound, found))):
             cells.setdefault(tuple(cell), []).append(tuple(cell.values()))
-    if any(len(set(own)) >= math.prod(len(levels[n]) for n in key) for key, own in cells.items()):
+    if any(len(set(cells[key])) >= math.prod(len(levels[n]) for n in key) for key in cells):
         raise _damaged("empty_cells")
     return cells
 
@@ -103,12 +99,12 @@ def _model(data: object) -> Model:
     return model
 
 
-def restored(cls: type[Design], data: object) -> Design:
-    """The design that `written` described."""
+def design_from_json(data: object) -> Design:
+    """What `design_to_json` wrote. Anything else raises an InputError that says what is wrong."""
     model = _model(data)
     has_positive = isinstance(data, dict) and data.get("positive") is not None
     levels = {name: _levels(data, name) for name in model.columns(labels=True)}
-    design = cls(
+    design = Design(
         model,
         levels,
         {v: _knots(data, v) for v in model.variables if v.kind == "bs"},

@@ -18,6 +18,7 @@ from bayescli.inputs.formulas.design import first_faults
 from bayescli.inputs.formulas.frame import Frame, RightSide, each_once
 from bayescli.inputs.formulas.parser import parse_call, parse_variable
 from bayescli.inputs.formulas.readers import EACH_ROW, CallReader, Factor
+from bayescli.inputs.formulas.storage import design_from_json, design_to_json
 from bayescli.inputs.saved_models.fields import (
     array,
     entry,
@@ -94,7 +95,7 @@ class SavedRegression:
         else:
             entries["formulas"] = [_side_entries(frame)]
             entries["mixture"] = {
-                "designs": [design.to_json() for design in self.other_designs],
+                "designs": [design_to_json(design) for design in self.other_designs],
                 "checked": self.checked,
                 "df": float(source.df) if np.isfinite(source.df) else None,
                 "noise": source.noise,
@@ -114,7 +115,7 @@ class SavedRegression:
         frame = Frame(**vars(first), family=family, further=tuple(further), size=size)
         if "mixture" in data:
             mixture = entry(data, "mixture", dict)
-            others = [Design.from_json(design) for design in entry(mixture, "designs", list)]
+            others = [design_from_json(design) for design in entry(mixture, "designs", list)]
             source = _mixture(mixture, frame, others)
             model = cls(frame, source, {}, classes, others, mixture.get("checked") is True)
         else:
@@ -136,14 +137,14 @@ def _call_entries(reader: CallReader, term: TermDraws) -> dict[str, Any]:
 def _side_entries(side: RightSide, draws: PredictorDraws | None = None) -> dict[str, Any]:
     terms = () if draws is None else draws.terms
     groups = [
-        {"by": factor.by, "designs": [design.to_json() for design in factor.designs]}
+        {"by": factor.by, "designs": [design_to_json(design) for design in factor.designs]}
         | {"levels": factor.levels, "roots": packed(term.roots)}
         | {"effects": packed(term.effects, _SINGLE)}
         for factor, term in zip(side.factors, terms, strict=False)
     ]
     entries = {
         "parameter": side.parameter,
-        "design": side.design.to_json(),
+        "design": design_to_json(side.design),
         "offsets": [offset.written(True) for offset in side.offsets],
         "groups": groups,
         "calls": list(map(_call_entries, side.calls, terms[len(groups) :])),
@@ -162,7 +163,7 @@ def _levels(data: object, by: Sequence[str]) -> list[tuple[str, ...]]:
 
 
 def _factor(data: object) -> Factor:
-    designs, by = tuple(map(Design.from_json, entry(data, "designs", list))), texts(data, "by")
+    designs, by = tuple(map(design_from_json, entry(data, "designs", list))), texts(data, "by")
     if not designs:
         raise wrong("groups")
     correlated = (True,) * len(designs)
@@ -179,7 +180,7 @@ def _call(data: object) -> CallReader:
 def _side(data: Any) -> RightSide:
     offsets = (parse_variable(f"I({text})").expression for text in entry(data, "offsets", list))
     return RightSide(
-        design=Design.from_json(data.get("design")),
+        design=design_from_json(data.get("design")),
         factors=tuple(map(_factor, entry(data, "groups", list))),
         calls=tuple(map(_call, entry(data, "calls", list))),
         offsets=tuple(offsets),

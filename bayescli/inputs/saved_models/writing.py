@@ -16,7 +16,7 @@ from bayescli.inputs.tables.two_valued import MOST_SPELLINGS, POSITIVE_FOR, outc
 
 
 def _ranges(names: Sequence[str], design: Design, table: Table) -> dict[str, Array]:
-    batches = table.batches(numbers=names, complete=design.complete) if names else ()
+    batches = table.batches(numbers=names, complete=design.complete, weighted=True) if names else ()
     ends = np.array([[(b.numbers[n].min(), b.numbers[n].max()) for n in names] for b in batches])
     return {n: np.array([ends[:, i].min(), ends[:, i].max()]) for i, n in enumerate(names)}
 

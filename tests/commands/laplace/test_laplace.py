@@ -6,7 +6,7 @@ import pytest
 import statsmodels.formula.api as smf
 from scipy import special
 
-from bayescli.core.glm import GlmData, fit_laplace
+from tests.core.laplace.models import fit_laplace, model_of
 
 ILL = "laplace logistic 'ill ~ glucose + bmi + smoker' examples/patients.csv"
 CLAIMS = "laplace poisson 'claims ~ age + region' examples/claims.csv --exposure years"
@@ -69,9 +69,11 @@ def test_the_prior_is_on_products_and_powers_of_centred_columns(cli):
     data = patients()
     age, bmi = data.age - data.age.mean(), data.bmi - data.bmi.mean()
     x = np.column_stack([np.ones(200), age**2, age, bmi, age * bmi])
-    fit = fit_laplace(GlmData.of("logistic", x, data.ill))
+    fit = fit_laplace(model_of("logistic", x, data.ill))
     result = cli.json("laplace logistic 'ill ~ I(age^2) + age * bmi' examples/patients.csv")
-    highest = np.array([fit.mean, fit.sd])[:, [1, 4]]  # which centring leaves as they are
+    highest = np.array([fit.marginals.mean, fit.marginals.sd])[
+        :, [1, 4]
+    ]  # which centring leaves as they are
     assert estimates(result)[:, [1, 4]] == pytest.approx(highest, rel=1e-8)
     assert result["log_evidence"] == pytest.approx(fit.log_evidence, rel=1e-11)
 
@@ -144,10 +146,10 @@ def test_refusals(cli, line, table, message):
 
 
 def test_the_table_and_predictions_come_from_the_draws(cli):
-    line = "laplace logistic y --mcmc --draws 1001 --draws-file d.csv --save m.json --covariance"
+    line = "laplace logistic y --mcmc --draws 1000 --draws-file d.csv --save m.json --covariance"
     result = cli.json(line, SEPARATED)
     written, draws = Path("d.csv").read_text(), pd.read_csv("d.csv")
-    assert (list(draws), len(draws)) == (["chain", "draw", "Intercept", "x"], 1001)
+    assert (list(draws), len(draws)) == (["chain", "draw", "Intercept", "x"], 1000)
     slope = result.row("coefficients", "x")
     assert [slope["mean"], slope["upper"]] == pytest.approx(
         [draws.x.mean(), draws.x.quantile(0.975)]
@@ -179,7 +181,7 @@ def test_by_gives_each_group_its_own_fit(cli):
         ("logistic 'ill ~ glucose' examples/patients.csv", ["ill against glucose"]),
         (
             "poisson 'claims ~ log(age)' examples/claims.csv --exposure years --mcmc --draws 400",
-            ["claims per unit of years", "change in the log rate", "Trace of log(age)"],
+            ["claims per unit of years", "change in the log rate"],
         ),
     ],
 )

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from scipy import special, stats
 
-from bayescli.commands.loo import _scores
+from bayescli.core.models import cross_validation
 
 HOUSES = "loo 'price ~ area' 'price ~ area + district' examples/houses.csv"
 
@@ -77,7 +77,7 @@ def test_a_row_that_reweighting_cannot_reach_is_refitted_or_named(cli, monkeypat
     result = cli.json(line, rows)
     assert result["models"][0]["loo"] == pytest.approx(exact.sum(), abs=0.15)
     assert ("refitted to predict row 5" in result["explanation"][1], result["notes"]) == (True, [])
-    monkeypatch.setattr(_scores, "_MOST_REFITS", 0)
+    monkeypatch.setattr(cross_validation, "_MOST_REFITS", 0)
     assert "too heavily on row 5" in cli.json(line, rows)["notes"][0]
 
 

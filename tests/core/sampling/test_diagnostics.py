@@ -7,7 +7,6 @@ from scipy import signal
 
 from bayescli.core.sampling import Run, diagnose, pareto_khat
 from bayescli.core.sampling.chains import mixed_chains
-from bayescli.core.sampling.hmc import Hamiltonian
 from bayescli.errors import NoAnswerError, UsageError
 
 
@@ -84,18 +83,3 @@ def test_slow_chains_are_thinned_and_progress_ends_at_one():
 def test_infeasible_runs_are_refused(run, message):
     with pytest.raises(UsageError, match=message):
         run.require_feasible(2)
-
-
-class HalfNormal:
-    def log_density(self, points):
-        return np.where(points > 0, -(points**2) / 2, -np.inf)[:, 0]
-
-    def gradient(self, points):
-        return -points
-
-
-def test_a_cliff_is_noticed_and_never_crossed():
-    sampler = Hamiltonian(HalfNormal(), np.ones(1), np.eye(1), 4, np.random.default_rng(1))
-    draws = np.array(list(itertools.islice(sampler.states(), 100)))
-    assert draws.min() > 0
-    assert 0 < sampler.divergences < sampler.transitions == 400

@@ -9,13 +9,13 @@ import pytest
 from scipy import integrate, special, stats
 
 from bayescli.core.linear import Summary
+from bayescli.core.models.priors import NormalPrior
 from bayescli.core.sampling import Run
 from bayescli.core.selection import (
     Dependence,
     GPrior,
     LinearSubsets,
     ModelSpace,
-    NormalPrior,
     RidgePrior,
     average_subsets,
     averaged_predictor,

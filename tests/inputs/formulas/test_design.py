@@ -12,9 +12,10 @@ from scipy.interpolate import BSpline
 from bayescli.core.models.families.gaussian import Gaussian
 from bayescli.core.splines import quantile_knots, spline_basis
 from bayescli.errors import InputError
-from bayescli.inputs.formulas import Design, parse_formula
+from bayescli.inputs.formulas import parse_formula
 from bayescli.inputs.formulas.building import Response, build_frames
 from bayescli.inputs.formulas.frame import Frame
+from bayescli.inputs.formulas.storage import design_from_json, design_to_json
 
 RICH = "log(y) ~ poly(a,2)*g + bs(b,5) + log(c) + factor(h)"
 JSON = st.recursive(
@@ -131,7 +132,7 @@ def test_a_saved_design_gives_the_same_matrix(table_of, frame):
         next(matrices(design, table))[0],
         next(Frame(design=design, family=Gaussian()).read(table)),
     )
-    restored = Design.from_json(json.loads(json.dumps(design.to_json())))
+    restored = design_from_json(json.loads(json.dumps(design_to_json(design))))
     assert np.array_equal(restored.matrix_for(batch)[0], matrix)
 
 
@@ -140,13 +141,13 @@ def test_a_saved_design_gives_the_same_matrix(table_of, frame):
 def test_a_damaged_design_is_refused_or_usable(table_of, frame, data):
     table = table_of(frame)
     design = design_of(RICH, table)
-    saved = part = design.to_json()
+    saved = part = design_to_json(design)
     key = data.draw(st.sampled_from(sorted(saved)))
     if isinstance(saved[key], dict):
         part, key = saved[key], data.draw(st.sampled_from(sorted(saved[key])))
     part[key] = data.draw(JSON)
     with contextlib.suppress(InputError):
-        matrix, _ = Design.from_json(saved).matrix_for(
+        matrix, _ = design_from_json(saved).matrix_for(
             next(Frame(design=design, family=Gaussian()).read(table))
         )
         assert matrix.shape == (len(frame), len(design.column_names))

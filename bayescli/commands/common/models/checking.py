@@ -49,14 +49,14 @@ def inspected(fitted: Fitted, formula: str) -> Inspected:
 def _rows(fitted: Fitted, in_time_order: bool) -> Iterator[tuple[Array, Array, Array | None]]:
     """Only rows that must be sorted are held in memory."""
     frame = fitted.frame
-    batches = frame.pieces(fitted.table, weighted=True)
+    batches = frame.pieces(fitted.table)
     if in_time_order:
         whole = joined(list(batches))
         order = fitted.table.time_order(whole.rows, strict=False)
         batches = map(whole.part, np.array_split(order, 1 + len(order) // 50_000))
     for batch in batches:
         inputs, outcomes = frame.training(batch)
-        yield inputs.fixed, outcomes.y - inputs.offset, batch.weights if batch.weighted else None
+        yield inputs.fixed, outcomes.y - inputs.offset, batch.counts
 
 
 def _with_fit(fitted: Fitted, fit: Fit, slopes: Array | None, checks: Iterable[str]) -> Fitted:
@@ -127,7 +127,9 @@ def _repaired(fitted: Fitted, fit: Inspected, options: Checked) -> Fitted:
 def disagreement(frame: Frame, table: Table) -> Doubt | None:
     """Of estimates with known errors and no terms but fixed ones, before anything is fitted."""
     inputs, outcomes = frame.training(joined(list(frame.read(table))))
-    found = Heterogeneity.of(inputs.fixed, outcomes.y - inputs.offset, outcomes.sizes)
+    found = Heterogeneity.of(
+        inputs.fixed, outcomes.y - inputs.offset, outcomes.sizes, outcomes.counts
+    )
     message = f"{heterogeneity_finding(found)}; each row was given an intercept of its own."
     return Doubt("heterogeneity", message, repaired=True) if found.matters else None
 

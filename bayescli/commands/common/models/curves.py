@@ -41,13 +41,17 @@ def observed(fitted: Fitted, column: str, within: Setting | None = None) -> Seri
     family, parts, seen = fitted.frame.family, [], 0
     stride = 1 if family.support.discrete else -(-fitted.n // _MOST_POINTS)
     for _, outcomes, batch in fitted.rows():
-        kept = ((seen + np.arange(batch.size)) % stride == 0) & ~outcomes.censored
+        kept = (
+            np.diff((seen + batch.weights.cumsum() - 1) // stride, prepend=(seen - 1) // stride) > 0
+        ) & ~outcomes.censored
         kept &= within is None or next(within.levels_in(batch))[1]
-        parts.append(np.array([batch.numbers[column], outcomes.y, outcomes.sizes])[:, kept])
-        seen += batch.size
-    x, y, sizes = np.hstack(parts)
+        parts.append(
+            np.array([batch.numbers[column], outcomes.y, outcomes.sizes, batch.weights])[:, kept]
+        )
+        seen += batch.count
+    x, y, sizes, counts = np.hstack(parts)
     if family.support.discrete and len(x):
-        return _binned(x, y, sizes)
+        return _binned(x, y * counts, sizes * counts)
     has_errors = family.takes == "se" and fitted.frame.size is not None and len(x)
     return Series("data", x, y, "points", weights=sizes**-2.0 if has_errors else None)
 

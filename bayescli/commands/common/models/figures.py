@@ -74,7 +74,7 @@ def _studies(fitted: Fitted, columns: Coefficients, options: Command) -> Forest:
     forest, pooled = _forest(rows, "Estimates", frame.design.response_name, options), None
     if list(columns["term"]) == ["Intercept"]:
         pooled = Interval("mean", *(columns[key][0] for key in ("mean", "lower", "upper")))
-    return replace(forest, pooled=pooled, weights=outcomes.sizes**-2.0)
+    return replace(forest, pooled=pooled, weights=outcomes.counts * outcomes.sizes**-2.0)
 
 
 def _survival(fitted: Fitted, settings: Sequence[Setting], options: Command) -> Chart:
@@ -99,12 +99,16 @@ def _survival(fitted: Fitted, settings: Sequence[Setting], options: Command) -> 
     grid = np.linspace(0, outcomes.y.max(), _STEPS)
     areas = np.array([1 - options.level, 1, 1 + options.level]) / 2
     for name, rows in groups.items():
-        values = sample.values(inputs.take(rows[:: -(-len(rows) // _MOST_ROWS)]))
+        counts = outcomes.counts[rows]
+        marks = np.linspace(0, counts.sum(), int(min(counts.sum(), _MOST_ROWS)), endpoint=False)
+        values = sample.values(inputs.take(rows[np.searchsorted(counts.cumsum(), marks, "right")]))
         lasting = [1 - sample.family.cdf(time, *values).mean(axis=1) for time in grid]
         lower, middle, upper = np.quantile(lasting, areas, axis=1)
         series.append(Series(name, grid, middle, lower=lower, upper=upper))
         seen = outcomes.take(rows)
-        series.append(Series(name, *kaplan_meier(seen.y, seen.censored, seen.entry), "steps"))
+        series.append(
+            Series(name, *kaplan_meier(seen.y, seen.censored, seen.entry, counts), "steps")
+        )
     title = f"Survival, with {percent(options.level, 6)} bands; the steps are Kaplan-Meier's"
     response = frame.design.response_name
     return Chart(title, response, "share still without the event", series, y_range=(0, 1.02))

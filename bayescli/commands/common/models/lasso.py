@@ -7,7 +7,7 @@ import numpy as np
 
 from bayescli.commands.common import sampled
 from bayescli.commands.common.models.fitted import Alternative, Fitted
-from bayescli.commands.common.models.linear import LABELS, LinearRows, constant_slopes, model_inputs
+from bayescli.commands.common.models.linear import LABELS, constant_slopes, model_inputs
 from bayescli.commands.common.models.summaries import conclusion_step
 from bayescli.commands.common.other_priors import WIDTH_FACTOR
 from bayescli.core.arrays import Array
@@ -15,6 +15,7 @@ from bayescli.core.linear import Summary, fit_flat
 from bayescli.core.linear.lasso import LassoFit, fit_lasso
 from bayescli.core.models.engines.exact import ExactPosterior
 from bayescli.core.models.engines.lasso import LassoPosterior
+from bayescli.inputs.formulas.reduced import RegressionRows
 from bayescli.options.regress import Regressing
 from bayescli.phrases import counted, listed, number
 from bayescli.report import Cell
@@ -58,7 +59,9 @@ def _steps(
     ]
 
 
-def _alternatives(data: LinearRows, options: Regressing, lambda_: float) -> Iterator[Alternative]:
+def _alternatives(
+    data: RegressionRows, options: Regressing, lambda_: float
+) -> Iterator[Alternative]:
     def flat() -> ExactPosterior:
         return ExactPosterior(data.design.column_names, fit_flat(data.least_squares, options.sigma))
 
@@ -77,7 +80,7 @@ def _constant_notes(summary: Summary) -> list[str]:
     return [f"The data say nothing about {listed(names)}: constant in these rows."]
 
 
-def fit_lasso_model(data: LinearRows, options: Regressing) -> Fitted:
+def fit_lasso_model(data: RegressionRows, options: Regressing) -> Fitted:
     """By Gibbs sampling, with the sparse estimate as a further column."""
     summary = data.summary
     posterior = _posterior(options, summary, options.lambda_)

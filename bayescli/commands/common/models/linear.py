@@ -1,29 +1,26 @@
 """A linear model whose posterior needs no sampling: its priors, values, notes and steps."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import partial
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from bayescli.commands.common.linear_data import exact_least_squares, normal_prior, summarise
 from bayescli.commands.common.models.fitted import Alternative, Fitted
 from bayescli.commands.common.models.prior_notes import conflict_note
 from bayescli.commands.common.models.summaries import conclusion_step
+from bayescli.commands.common.normal_prior import normal_prior
 from bayescli.commands.common.other_priors import WIDTH_FACTOR
 from bayescli.commands.common.prior_notes import PRIOR_OUTWEIGHS
 from bayescli.core.arrays import Array
-from bayescli.core.linear import Fit, LeastSquares, Summary, fit_flat, fit_g, fit_normal, fit_ridge
+from bayescli.core.linear import Fit, Summary, fit_flat, fit_g, fit_normal, fit_ridge
 from bayescli.core.linear.summary import lengths
 from bayescli.core.models.engines.exact import ExactPosterior
-from bayescli.inputs.arithmetic.expressions import Expression
-from bayescli.inputs.formulas import Design
-from bayescli.inputs.formulas.frame import Frame
+from bayescli.inputs.formulas.reduced import RegressionRows
 from bayescli.inputs.numbers import NamedList
 from bayescli.inputs.sources import Sources
-from bayescli.inputs.tables import Table
 from bayescli.options.regress import Regressing
 from bayescli.phrases import counted, from_log, listed, number, quoted
 from bayescli.report import Cell
@@ -41,39 +38,6 @@ _VAGUE = 1000  # a g-prior with the information of less than this share of one r
 
 
 @dataclass(frozen=True)
-class LinearRows:
-    """The rows of one regression, and what has been made of them."""
-
-    frame: Frame
-    table: Table
-
-    @cached_property
-    def _without_offsets(self) -> Frame:
-        design, response = self.frame.design, self.frame.design.model.response
-        if not self.frame.offsets:
-            return self.frame
-        for offset in self.frame.offsets:
-            response = replace(response, expression=Expression("-", (response.expression, offset)))
-        design = replace(design, model=replace(design.model, response=response))
-        return replace(self.frame, design=design, offsets=())
-
-    @property
-    def design(self) -> Design:
-        """With any offsets taken off the response."""
-        return self._without_offsets.design
-
-    @cached_property
-    def summary(self) -> Summary:
-        """From one pass over the table."""
-        return summarise(self._without_offsets, self.table)
-
-    @cached_property
-    def least_squares(self) -> LeastSquares:
-        """Worked out only for the priors that need it, since collinear columns have none."""
-        return exact_least_squares(self._without_offsets, self.summary, self.table)
-
-
-@dataclass(frozen=True)
 class LinearPrior:
     """A prior's short name, and the way to its posterior."""
 
@@ -81,16 +45,16 @@ class LinearPrior:
     fit: Callable[[], Fit]
 
 
-def _flat(data: LinearRows, options: Regressing) -> LinearPrior:
+def _flat(data: RegressionRows, options: Regressing) -> LinearPrior:
     return LinearPrior("flat", lambda: fit_flat(data.least_squares, options.sigma))
 
 
-def _g(data: LinearRows, options: Regressing, width: float = 1.0) -> LinearPrior:
+def _g(data: RegressionRows, options: Regressing, width: float = 1.0) -> LinearPrior:
     g = (options.g or data.summary.n) * width**2
     return LinearPrior(f"g = {number(g)}", lambda: fit_g(data.least_squares, g, options.sigma))
 
 
-def _ridge(data: LinearRows, options: Regressing, lambda_: float | None) -> LinearPrior:
+def _ridge(data: RegressionRows, options: Regressing, lambda_: float | None) -> LinearPrior:
     def fit() -> Fit:
         scaled = not options.no_standardize
         return fit_ridge(
@@ -110,7 +74,7 @@ def _typed(values: NamedList[float] | None, absent: str, factor: float = 1.0) ->
 
 
 def _normal(
-    data: LinearRows, options: Regressing, sources: Sources, width: float = 1.0
+    data: RegressionRows, options: Regressing, sources: Sources, width: float = 1.0
 ) -> LinearPrior:
     mean, root = normal_prior(options, data.design.column_names, sources)
     spread = _typed(options.prior_sd, str(options.prior_cov), width)
@@ -118,7 +82,7 @@ def _normal(
     return LinearPrior(name, lambda: fit_normal(data.summary, mean, width * root, options.sigma))
 
 
-def _chosen_prior(data: LinearRows, options: Regressing, sources: Sources) -> LinearPrior:
+def _chosen_prior(data: RegressionRows, options: Regressing, sources: Sources) -> LinearPrior:
     """The prior in use."""
     if options.prior_name == "normal":
         return _normal(data, options, sources)
@@ -128,7 +92,7 @@ def _chosen_prior(data: LinearRows, options: Regressing, sources: Sources) -> Li
 
 
 def _other_priors(
-    data: LinearRows, options: Regressing, sources: Sources, given: Fit
+    data: RegressionRows, options: Regressing, sources: Sources, given: Fit
 ) -> dict[str, LinearPrior]:
     """Half and twice the width, and flat. A flat prior is set against the two that shrink."""
     if options.prior_name == "flat":
@@ -153,7 +117,7 @@ def model_inputs(prior: str, options: Regressing) -> dict[str, Any]:
     return inputs
 
 
-def _values(data: LinearRows, fit: Fit, options: Regressing) -> dict[str, Cell]:
+def _values(data: RegressionRows, fit: Fit, options: Regressing) -> dict[str, Cell]:
     if options.prior_name == "flat":
         solution = data.least_squares
         return {"residual_sd": solution.residual_sd, "r_squared": solution.r_squared}
@@ -171,7 +135,7 @@ def constant_slopes(summary: Summary) -> list[str]:
     return list(names) if summary.has_intercept else []
 
 
-def _constant_notes(data: LinearRows, options: Regressing) -> list[str]:
+def _constant_notes(data: RegressionRows, options: Regressing) -> list[str]:
     if not (names := constant_slopes(data.summary)):
         return []
     scaled = options.prior_name == "ridge" and not options.no_standardize
@@ -179,7 +143,7 @@ def _constant_notes(data: LinearRows, options: Regressing) -> list[str]:
     return [f"There is no variation in {listed(map(quoted, names), most=8)}: its slope {outcome}."]
 
 
-def _noise_notes(data: LinearRows, fit: Fit) -> list[str]:
+def _noise_notes(data: RegressionRows, fit: Fit) -> list[str]:
     if not fit.noise.any():
         constant = not data.summary.centred[:, -1].any()
         cause = "The response never varies" if constant else "The model fits every row exactly"
@@ -193,7 +157,7 @@ def _noise_notes(data: LinearRows, fit: Fit) -> list[str]:
     return []
 
 
-def _conflict(data: LinearRows, fit: Fit, options: Regressing, sources: Sources) -> str | None:
+def _conflict(data: RegressionRows, fit: Fit, options: Regressing, sources: Sources) -> str | None:
     """A prior in raw units may suit most coefficients and still contradict one."""
     if options.prior_name != "normal" or not fit.noise.any():
         return None
@@ -203,7 +167,9 @@ def _conflict(data: LinearRows, fit: Fit, options: Regressing, sources: Sources)
     return conflict_note(data.design.column_names, distances, (posterior.sd / sds) ** 2)
 
 
-def _prior_notes(data: LinearRows, fit: Fit, options: Regressing, sources: Sources) -> list[str]:
+def _prior_notes(
+    data: RegressionRows, fit: Fit, options: Regressing, sources: Sources
+) -> list[str]:
     if fit.averaged_instead:
         return [
             "The evidence has no peak at a finite, positive lambda, so lambda was integrated out, "
@@ -238,7 +204,7 @@ def _lambda_step(fit: Fit, options: Regressing) -> str:
     return f"lambda = {value} gives the data their greatest evidence"
 
 
-def _prior_step(data: LinearRows, fit: Fit, name: str, options: Regressing) -> str:
+def _prior_step(data: RegressionRows, fit: Fit, name: str, options: Regressing) -> str:
     columns = "raw columns" if options.no_standardize else "columns scaled by their sample sd"
     flat = "the intercept is flat; " if data.design.has_intercept else ""
     belief = {
@@ -294,7 +260,7 @@ def _convention_steps(fit: Fit, options: Regressing) -> list[str]:
 
 
 def _steps(
-    data: LinearRows, fit: Fit, prior: str, columns: Mapping[str, Array], options: Regressing
+    data: RegressionRows, fit: Fit, prior: str, columns: Mapping[str, Array], options: Regressing
 ) -> list[str]:
     names = data.design.column_names
     return [
@@ -308,7 +274,7 @@ def _steps(
     ]
 
 
-def fit_exact(data: LinearRows, options: Regressing, sources: Sources) -> Fitted:
+def fit_exact(data: RegressionRows, options: Regressing, sources: Sources) -> Fitted:
     """Under the prior that the options name."""
     prior = _chosen_prior(data, options, sources)
 

@@ -42,7 +42,7 @@ def _ends(fitted: Fitted) -> Callable[..., Array] | None:
     rows = fitted.frame.training(joined(list(fitted.frame.read(fitted.table))))[1]
     if not rows.censored.any():
         return None
-    return follow_up(*kaplan_meier(rows.y, ~rows.censored, rows.entry))
+    return follow_up(*kaplan_meier(rows.y, ~rows.censored, rows.entry, rows.counts))
 
 
 def _interval(check: ReplicatedStatistic, level: float) -> Array:
@@ -159,7 +159,7 @@ def with_predictive_check(
     frame, sample = fitted.frame, fitted.best.sample
     replicates = Replicates(sample, fitted.n, options.seed, scores_of(frame), _ends(fitted))
     with progress("Replicating", fitted.n) as advance:
-        for inputs, outcomes, batch in fitted.rows():
+        for inputs, outcomes, batch in frame.batches(fitted.table, weighted=False):
             replicates.add(inputs, outcomes)
             advance(batch.size)
     checks = replicates.checks()

@@ -1,13 +1,14 @@
 """From the options of `regress` to a fitted model, by the engine that suits it."""
 
 from bayescli.commands.common.models.fitted import Fitted
-from bayescli.commands.common.models.linear import LinearRows, fit_exact
+from bayescli.commands.common.models.linear import fit_exact
 from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.families.gaussian import Gaussian
 from bayescli.errors import UsageError
 from bayescli.inputs.formulas import Formula
 from bayescli.inputs.formulas.building import Response, build_frames
 from bayescli.inputs.formulas.frame import Frame
+from bayescli.inputs.formulas.reduced import RegressionRows
 from bayescli.inputs.sources import Sources
 from bayescli.options.regress import Regressing
 from bayescli.phrases import listed
@@ -74,7 +75,7 @@ def fit_regression(frame: Frame, options: Regressing, sources: Sources) -> Fitte
     if options.prior_name == "lasso":
         from bayescli.commands.common.models.lasso import fit_lasso_model
 
-        return fit_lasso_model(LinearRows(frame, sources.table()), options)
+        return fit_lasso_model(RegressionRows(frame, sources.table()), options)
     unused = ("chains",) if options.uses_draws else ("draws", "chains")
     options.forbid(*unused, when="here, as this posterior is exact and nothing is sampled")
-    return fit_exact(LinearRows(frame, sources.table()), options, sources)
+    return fit_exact(RegressionRows(frame, sources.table()), options, sources)

@@ -11,7 +11,7 @@ from bayescli.core.arrays import Array
 from bayescli.core.moments import Moments
 from bayescli.core.sampling.reweighting import RowChecks
 from bayescli.figures import Chart, Series
-from bayescli.inputs.tables.source import Integers
+from bayescli.inputs.tables import Batch
 from bayescli.phrases import counted, listed
 from bayescli.report import Columns, Report, Rows
 
@@ -20,13 +20,12 @@ _SHOWN, _PLOTTED = 20, 2000
 _BY_CHANCE = 0.01  # that any row at all lies so far out
 
 
-def checked_rows(fitted: Fitted) -> Iterator[tuple[Integers, RowChecks]]:
-    """The checks of all the rows, a few at a time, with their numbers."""
+def checked_rows(fitted: Fitted) -> Iterator[tuple[Batch, RowChecks]]:
+    """The checks of all the rows, a few at a time."""
     for inputs, outcomes, batch in fitted.rows():
-        rows = batch.rows
+        start = 0
         for part in fitted.posterior.row_checks(inputs, outcomes, fitted.n):
-            own, rows = np.split(rows, [len(part.fitted)])
-            yield own, part
+            yield batch.part(slice(start, start := start + len(part.fitted))), part
 
 
 def _tail(pit: Array) -> Array:
@@ -44,17 +43,16 @@ class _Survey:
     worst: Array = field(default_factory=lambda: np.zeros((len(_COLUMNS) + 1, 0)))
     plotted: list[Array] = field(default_factory=list)
 
-    def add(self, rows: Integers, part: RowChecks, n: int) -> None:
-        defined = np.isfinite(part.log_density)
+    def add(self, batch: Batch, part: RowChecks, n: int) -> None:
+        rows, counts, defined = batch.rows, batch.weights, np.isfinite(part.log_density)
         cells = np.vstack([rows, *(getattr(part, key) for key in _COLUMNS[1:]), part.log_density])
-        stride = -(-n // _PLOTTED)
+        stride = -(-n * batch.size // (_PLOTTED * batch.count))
         self.plotted.append(cells[:, -(self.loo.n + self.undefined) % stride :: stride].copy())
-        self.loo = self.loo.including(part.log_density[defined])
-        self.undefined += int((~defined).sum())
-        self.doubtful += int(part.doubtful.sum())
+        self.loo = self.loo.including(part.log_density[defined], counts[defined])
+        self.undefined += int(counts @ ~defined)
+        self.doubtful += int(counts @ part.doubtful)
         self.outliers.update(rows[2 * n * _tail(part.loo_pit) < _BY_CHANCE].tolist())
-        firsts = np.diff(rows, prepend=-1) != 0  # --weight repeats a row
-        cells = np.hstack([self.worst, cells[:, firsts]])
+        cells = np.hstack([self.worst, cells])
         tails = _tail(cells[4])
         if len(tails) > _SHOWN:
             cells = cells[:, tails <= np.partition(tails, _SHOWN)[_SHOWN]]
@@ -97,12 +95,12 @@ def _residual_chart(survey: _Survey) -> Chart:
 def with_row_checks(report: Report, fitted: Fitted) -> Report:
     """Add `loo`, `loo_se` and the table `diagnostics`, which is computed again as it is written."""
     survey = _Survey()
-    for rows, part in checked_rows(fitted):
-        survey.add(rows, part, fitted.n)
+    for batch, part in checked_rows(fitted):
+        survey.add(batch, part, fitted.n)
 
     def chunks() -> Iterator[Columns]:
-        for rows, part in checked_rows(fitted):
-            yield {"row": rows} | {name: getattr(part, name) for name in _COLUMNS[1:]}
+        for batch, part in checked_rows(fitted):
+            yield {"row": batch.rows} | {name: getattr(part, name) for name in _COLUMNS[1:]}
 
     loo = survey.loo
     totals = {"loo": loo.n * loo.mean, "loo_se": math.sqrt(loo.n) * loo.sd}

@@ -10,10 +10,9 @@ import numpy as np
 
 from bayescli.commands.common.doubts import Refit, prior_doubt
 from bayescli.commands.common.models.fitted import Alternative, Fitted
-from bayescli.commands.common.models.prior_notes import conflict_note, identification_note
+from bayescli.commands.common.models.prior_notes import identification_note, influence_note
 from bayescli.commands.common.models.steps import predictor_name, sampled_steps
 from bayescli.commands.common.other_priors import WIDTH_FACTOR
-from bayescli.commands.common.prior_notes import PRIOR_OUTWEIGHS
 from bayescli.commands.common.sampled import (
     divergence_notes,
     rough_notes,
@@ -44,7 +43,6 @@ from bayescli.options.regress import Regressing
 from bayescli.phrases import counted, listed, number, quoted
 from bayescli.report import Cell, Columns, Doubt, Rows
 
-_LEAST_DATA_SHARE = 0.25
 _FEW_DRAWS = 1000
 _WIDEST_OFFSET = 20  # on a log scale, so a ratio of 5e8
 _SHOWN = 8
@@ -157,7 +155,9 @@ def _i_squared(model: Model, posterior: SampledPosterior, options: Command) -> d
     outcomes, (names, draws) = model.outcomes, posterior.draws
     if model.family.takes != "se" or outcomes.size is None or model.prior_only:
         return {}
-    found = Heterogeneity.of(model.inputs.fixed, outcomes.y - model.inputs.offset, outcomes.size)
+    found = Heterogeneity.of(
+        model.inputs.fixed, outcomes.y - model.inputs.offset, outcomes.size, outcomes.counts
+    )
     between = [name.startswith("sd(Intercept|") for name in names]
     if not any(between):
         return {} if model.formula_terms else {"i_squared": found.i_squared}
@@ -210,7 +210,7 @@ def _term_doubts(frame: Frame, model: Model, refit: Refit) -> Iterator[Doubt]:
     for factor, grouping in _groupings(frame, model):
         name, noisy = factor.name, not frame.family.support.discrete and frame.size is None
         without = refit.replacing(rf"\+?\s*\(\s*1\s*\|\s*`?{re.escape(name)}`?\s*\)", "+ 1")
-        if grouping.levels == len(model.inputs) and (noisy or frame.design.positive or frame.ranks):
+        if grouping.levels == model.n and (noisy or frame.design.positive or frame.ranks):
             yield without.doubt(
                 "prior",
                 f"Every level of {name} has one row, so only the prior tells its effects from the "
@@ -239,8 +239,7 @@ def _term_doubts(frame: Frame, model: Model, refit: Refit) -> Iterator[Doubt]:
 def _distances(model: Model, posterior: SampledPosterior) -> Array:
     """Draws of the first formula's coefficients, in units where their prior is standard normal."""
     fixed = model.fixed
-    effects = posterior.sample.predictors[0].coefficients[:, -fixed.size :] - fixed.origin
-    return floats(effects @ fixed.standardising.T)
+    return fixed.distances(posterior.sample.predictors[0].coefficients[:, -fixed.size :])
 
 
 def _prior_doubts(model: Model, posterior: SampledPosterior, refit: Refit) -> Iterator[Doubt]:
@@ -252,25 +251,18 @@ def _prior_doubts(model: Model, posterior: SampledPosterior, refit: Refit) -> It
     if pull := prior_pull(distances.mean(axis=0), np.atleast_2d(np.cov(distances.T))):
         name, prior = fixed.names[pull.column or 0], fixed.priors[pull.column or 0]
         wider = "flat"
-        if prior is not None and identification_note(stand_in(model), sampled=True):
+        if prior is not None and identification_note(stand_in(model)):
             wider = f"{name}=normal({number(prior.loc, 2)},{number(4 * prior.scale, 2)})"
         yield prior_doubt(pull, name, refit.setting(prior=wider))
 
 
 def _prior_note(model: Model, posterior: SampledPosterior) -> str | None:
-    fixed = model.fixed
-    proper = np.array([prior is not None for prior in fixed.priors], bool)
-    if not proper.any():
+    if not any(model.fixed.priors):
         return None
-    if note := identification_note(stand_in(model), sampled=True):
+    if note := identification_note(stand_in(model)):
         return note
-    distances = _distances(model, posterior)[:, proper]
-    names, left = list(compress(fixed.names, proper)), distances.var(axis=0)
-    if note := conflict_note(names, distances.mean(axis=0), left):
-        return note
-    slopes = left[[name != "Intercept" for name in names]]
-    weak = len(slopes) == fixed.size - ("Intercept" in fixed.names) > 0
-    return PRIOR_OUTWEIGHS if weak and 1 - slopes.mean() < _LEAST_DATA_SHARE else None
+    distances = _distances(model, posterior)
+    return influence_note(model.fixed, distances.mean(axis=0), distances.var(axis=0))
 
 
 def _strained_priors(
@@ -361,14 +353,18 @@ def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: boo
     return Fitted(
         frame=frame,
         table=table,
-        n=batch.size,
+        n=model.n,
         posterior=posterior,
         model=model,
         inputs=asked,
         values=({} if positive is None else {"positive": positive})
         | sampler_values(posterior.mixed)
         | {"divergences": posterior.divergences}
-        | ({} if frame.event is None else {"events": int((~model.outcomes.censored).sum())})
+        | (
+            {}
+            if frame.event is None
+            else {"events": int(model.outcomes.counts @ ~model.outcomes.censored)}
+        )
         | _i_squared(model, posterior, options),
         labels={
             "positive": f"the {'event' if frame.event else 'outcome that is modelled'}",

@@ -21,7 +21,7 @@ _MOST_PRIORS = 40
 
 def likelihood_step(frame: Frame, outcomes: Outcomes) -> str:
     """The distribution of a row, and what the data hold."""
-    design, total, trials = frame.design, outcomes.y.sum(), outcomes.sizes.sum()
+    design, total, trials = frame.design, outcomes.counts @ outcomes.y, outcomes.repeats.sum()
     subject = design.response_name
     if outcomes.family.takes == "trials":
         subject = "each trial" if frame.size else f"{subject} = {design.positive}"
@@ -33,11 +33,11 @@ def likelihood_step(frame: Frame, outcomes: Outcomes) -> str:
         rest += {
             "exposure": f" Each row's mean is multiplied by its {frame.size}.",
             "se": f" Each row's sd is known to be its {frame.size}.",
-            "event": f" The {counted(outcomes.censored.sum(), 'row')} without the event count by "
-            "the chance of lasting longer.",
+            "event": f" The {counted(outcomes.counts @ outcomes.censored, 'row')} without the "
+            "event count by the chance of lasting longer.",
         }.get(str(outcomes.family.takes), "")
     return (
-        f"Likelihood: in each of {counted(len(outcomes.y), 'row')}, {subject} is "
+        f"Likelihood: in each of {counted(outcomes.counts.sum(), 'row')}, {subject} is "
         f"{outcomes.family.likelihood}, where eta is the sum of each coefficient times its "
         f"column.{rest}"
     )

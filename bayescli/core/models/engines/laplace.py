@@ -1,7 +1,7 @@
-"""The Laplace approximation, and a check of its intervals against the posterior itself."""
+"""The Laplace approximation: a normal distribution at the posterior's mode."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -9,170 +9,120 @@ import numpy as np
 from bayescli.core._dispersion import Dispersion
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Normal
-from bayescli.core.glm import LaplaceFit, SampledFit
-from bayescli.core.glm.checks import _telling_rows
-from bayescli.core.glm.data import Block
-from bayescli.core.glm.loo import HeldOut
-from bayescli.core.glm.rows import laplace_checks, sampled_checks
+from bayescli.core.models.engines._newton import Iterate, chunks, converged, first_iterate
+from bayescli.core.models.engines._quadratics import QuadraticRows
 from bayescli.core.models.families.base import Outcomes
+from bayescli.core.models.identification import near_maximum_likelihood
 from bayescli.core.models.mixture import CoefficientMixture
-from bayescli.core.models.posterior import INDEPENDENT_DRAWS, RegressionPosterior, SampledPosterior
+from bayescli.core.models.model import Model
+from bayescli.core.models.posterior import INDEPENDENT_DRAWS, RegressionPosterior
 from bayescli.core.models.sample import Inputs, Sample
-from bayescli.core.sampling.chains import Run, mixed_chains
-from bayescli.core.sampling.hmc import Hamiltonian
 from bayescli.core.sampling.reweighting import RowChecks
 
-_REACH = 2.0  # in sds: about where an interval ends
-POOR = 0.45  # an error in an interval's end, in sds, that matters
-_QUADRATIC = 0.01  # a variance of eta below which a row's likelihood is as good as normal
-_MOST_SAMPLED = 300  # columns
-
-
-def _sample(fit: LaplaceFit, working: Array) -> Sample:
-    data = fit.data
-    return Sample.plain(data.family, working / data.scales, data.centres)
-
-
-def _on_rows(fit: LaplaceFit, inputs: Inputs, outcomes: Outcomes) -> LaplaceFit:
-    z = ((inputs.fixed - fit.data.centres) / fit.data.scales).T
-    return replace(fit, data=replace(fit.data, blocks=[Block(z, outcomes)]))
+_CHEAP_ROWS = 50_000
 
 
 @dataclass(frozen=True)
 class LaplacePosterior(RegressionPosterior):
-    """The normal distribution at the mode."""
+    """`mode` is of the model's own columns, and `last` is where the search for it ended."""
 
     names: Sequence[str]
-    fit: LaplaceFit
+    mode: Array
+    last: Iterate = field(repr=False)
     seed: int = 1
     count: int = INDEPENDENT_DRAWS
 
     @property
+    def model(self) -> Model:
+        """What was fitted."""
+        return self.last.model
+
+    @property
+    def root(self) -> Array:
+        """Its product with its transpose is the covariance about `mode`."""
+        return self.last.covariance_root
+
+    @cached_property
+    def reported_root(self) -> Array:
+        """The same in the data's own units."""
+        return self.model.fixed.to_raw @ self.root
+
+    @property
+    def loglik(self) -> float:
+        """At the mode: under a flat prior, the greatest."""
+        return self.last.loglik + float(self.last.score @ (self.mode - self.last.coefficients))
+
+    @property
+    def log_evidence(self) -> float:
+        """The likelihood times the prior at the mode, times the normal's volume. NaN if flat."""
+        fixed = self.model.fixed
+        if None in fixed.priors:
+            return np.nan
+        log_prior = np.linalg.slogdet(fixed.standardising)[1]
+        log_prior -= (fixed.distances(self.mode) ** 2).sum() / 2
+        return self.loglik + float(log_prior + np.log(abs(np.diag(self.root))).sum())
+
+    @property
     def marginals(self) -> Normal:
-        return Normal(self.fit.mean, self.fit.sd)
+        sds = np.hypot.reduce(np.abs(self.reported_root), axis=1, initial=0)
+        return Normal(self.model.fixed.to_raw @ self.mode, sds)
 
     @property
     def covariance(self) -> Array:
-        return self.fit.covariance
-
-    @cached_property
-    def _working(self) -> Array:
-        noise = np.random.default_rng(self.seed).standard_normal((self.count, len(self.names)))
-        return self.fit.working + noise @ self.fit.spread.T
+        return self.reported_root @ self.reported_root.T
 
     @cached_property
     def sample(self) -> Sample:
-        return _sample(self.fit, self._working)
+        noise = np.random.default_rng(self.seed).standard_normal((self.count, len(self.names)))
+        drawn = self.mode + noise @ self.root.T
+        return Sample.plain(self.model.family, drawn, self.model.fixed.centre)
 
     @property
     def draws(self) -> tuple[Sequence[str], Array]:
-        return self.names, self._working @ self.fit.data.to_raw.T
+        return self.names, self.sample.predictors[0].coefficients @ self.model.fixed.to_raw.T
 
     @property
     def predictive(self) -> CoefficientMixture:
-        fit, data = self.fit, self.fit.data
-        root = fit.spread / data.scales[:, None]
-        return CoefficientMixture.of(data.family, fit.working / data.scales, root, data.centres)
+        model = self.model
+        return CoefficientMixture.of(model.family, self.mode, self.root, model.fixed.centre)
+
+    def quadratics(self, model: Model | None = None) -> Iterator[QuadraticRows]:
+        """A few at a time, of all the rows or of a `model` that has some of them."""
+        for columns, outcomes, eta in chunks(model or self.model, self.mode):
+            yield QuadraticRows(outcomes, eta, self.root.T @ columns)
 
     def row_checks(self, inputs: Inputs, outcomes: Outcomes, n: int) -> Iterator[RowChecks]:
-        return laplace_checks(_on_rows(self.fit, inputs, outcomes))
-
-
-@dataclass(frozen=True, kw_only=True)
-class RefinedPosterior(SampledPosterior):
-    """Draws from the posterior that `fit` approximates."""
-
-    fit: LaplaceFit
-
-    @classmethod
-    def of(cls, fit: LaplaceFit, drawn: SampledFit) -> "RefinedPosterior":
-        """From a sampler's result."""
-        sample, moves = _sample(fit, drawn.working), (drawn.divergences, drawn.transitions)
-        return cls(fit.data.names, drawn.chains, *moves, joint=sample, fit=fit)
+        part = Model.plain(outcomes, inputs.fixed - self.model.fixed.centre, offset=inputs.offset)
+        return (rows.checks() for rows in self.quadratics(part))
 
     @property
-    def predictive(self) -> CoefficientMixture:
-        [draws] = self.joint.predictors
-        return CoefficientMixture.of_draws(self.joint.family, draws.coefficients, draws.centre)
+    def prior_distances(self) -> tuple[Array, Array]:
+        """The mean and the covariance, in units where the prior is standard normal."""
+        root = self.model.fixed.standardising @ self.root
+        return self.model.fixed.distances(self.mode), root @ root.T
 
-    def row_checks(self, inputs: Inputs, outcomes: Outcomes, n: int) -> Iterator[RowChecks]:
-        working = self.joint.predictors[0].coefficients * self.fit.data.scales
-        return sampled_checks(_on_rows(self.fit, inputs, outcomes), working)
+    @property
+    def loo(self) -> float:
+        """The sum of each row's log density given all the others."""
+        return float(sum(rows.held_out @ rows.outcomes.counts for rows in self.quadratics()))
+
+    @property
+    def dispersion(self) -> Dispersion:
+        """Of the counts about their fit at the mode."""
+        total = Dispersion(parameters=len(self.mode))
+        for _, rows, eta in chunks(self.model, self.mode):
+            total += rows.dispersion(rows.expected(eta))
+        return total
 
 
-class Departure:
-    """The posterior, in units where its approximation is standard normal.
+def fit(model: Model, seed: int = 1, count: int = INDEPENDENT_DRAWS) -> LaplacePosterior:
+    """Of fixed columns under normal priors, or under flat ones, which give maximum likelihood.
 
-    With many rows, the most telling ones keep their own likelihood and the rest their quadratics,
-    so that the cost does not grow with the data.
+    Raises NoAnswerError if there is no single finite mode, or if it was not reached.
     """
-
-    def __init__(self, fit: LaplaceFit) -> None:
-        self._fit = fit
-        z, outcomes, weights = _telling_rows(fit)
-        eta, self._directions = fit.working @ z, fit.spread.T @ z
-        variance = (self._directions**2).sum(axis=0)
-        # Such rows, if they stand for many, would add the noise of their sample and nothing else.
-        self._weights = np.where((weights > 1) & (variance < _QUADRATIC), 0.0, weights)
-        self._rows = HeldOut(outcomes, eta, variance, *outcomes.derivatives(eta))
-
-    @cached_property
-    def _rest(self) -> Array:
-        """The curvature of the prior and the other rows. A sample must not make it negative."""
-        own = (self._directions * self._weights * self._rows.curvature) @ self._directions.T
-        values, vectors = np.linalg.eigh(np.eye(len(own)) - own)
-        return floats(vectors * np.maximum(values, 0) @ vectors.T)
-
-    def log_density(self, points: Array) -> Array:
-        """Up to a constant."""
-        rows, shifts = self._rows, points @ self._directions
-        loglik = (rows.outcomes.log(rows.eta + shifts) - rows.score * shifts) @ self._weights
-        return floats(loglik - np.vecdot(points @ self._rest, points) / 2)
-
-    def gradient(self, points: Array) -> Array:
-        """Of `log_density`."""
-        rows = self._rows
-        scores = rows.outcomes.score(rows.eta + points @ self._directions) - rows.score
-        return floats((scores * self._weights) @ self._directions.T - points @ self._rest)
-
-    @cached_property
-    @np.errstate(all="ignore")
-    def errors(self) -> Array:
-        """Roughly how far the ends of each interval are off, in sds: (lower and upper, columns).
-
-        One part is what the density lacks at the end itself, and the other is the drift of the
-        mean that the other coefficients' skew brings (Tierney and Kadane, 1986).
-        """
-        rows, weights, fit = self._rows, self._weights, self._fit
-        along = (fit.factor / fit.sd[:, None]) @ self._directions
-        at_mode, nudge = rows.outcomes.log(rows.eta), 1e-4
-        lacks = [
-            (rows.beyond_quadratic(side * _REACH * along) - at_mode) @ weights for side in (-1, 1)
-        ]
-        third = (rows.curvature - rows.outcomes.derivatives(rows.eta + nudge)[1]) / nudge
-        drift = (along * (rows.variance - along**2 / 3)) @ (third * weights) / 2
-        return np.nan_to_num(drift + np.array([-lacks[0], lacks[1]]) / _REACH, nan=np.inf)
-
-    def sampled(self, seed: int) -> RefinedPosterior | None:
-        """None for too many columns. Raises NoAnswerError unless the chains mix."""
-        fit, width = self._fit, len(self._directions)
-        if width > _MOST_SAMPLED:
-            return None
-        run = Run(chains=16 if len(self._weights) < 300 else 8, seed=seed)
-        rng = np.random.default_rng(seed)
-        sampler = Hamiltonian(self, np.zeros(width), np.eye(width), run.chains, rng)
-        chains, kept = mixed_chains(
-            sampler.states(), run, fit.data.names, lambda z: fit.mean + z @ fit.factor.T
-        )
-        working = fit.working + kept.reshape(-1, width) @ fit.spread.T
-        drawn = SampledFit(chains, working, sampler.divergences, sampler.transitions)
-        return RefinedPosterior.of(fit, drawn)
-
-
-def dispersion_of(fit: LaplaceFit) -> Dispersion:
-    """Of the counts about their fit at the mode."""
-    total = Dispersion(parameters=len(fit.working))
-    for (_, outcomes), eta in fit.data.predictors(fit.working):
-        trials = outcomes.sizes if outcomes.family.takes == "trials" else None
-        total += Dispersion.of_rows(outcomes.y, outcomes.expected(eta), trials)
-    return total
+    start = near_maximum_likelihood(model) if None in model.fixed.priors else first_iterate(model)
+    last = converged(start)
+    mode = floats(last.coefficients + last.step)
+    if len(model.inputs) < _CHEAP_ROWS:  # one more pass gives the Hessian its last digits
+        last = Iterate.at(model, mode)
+    return LaplacePosterior(model.fixed.names, mode, last, seed, count)

@@ -1,15 +1,13 @@
 """The lasso's draws as a posterior."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bayescli.core.linear.lasso import LassoFit
-from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.families.gaussian import Gaussian
 from bayescli.core.models.mixture import CoefficientMixture
 from bayescli.core.models.posterior import SampledPosterior
-from bayescli.core.models.sample import Inputs, Sample
-from bayescli.core.sampling.reweighting import RowChecks
+from bayescli.core.models.sample import Sample
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +25,3 @@ class LassoPosterior(SampledPosterior):
     @property
     def predictive(self) -> CoefficientMixture:
         return self.fit.predictor
-
-    def row_checks(self, inputs: Inputs, outcomes: Outcomes, n: int) -> Iterator[RowChecks]:
-        return self.fit.checks(inputs.fixed, outcomes.y - inputs.offset, n)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
+from bayescli.core._dispersion import Dispersion
 from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.models.families.links import COUNTS, IDENTITY, LOG, POSITIVE, REAL, Link, Support
 from bayescli.core.models.parameters import Block, Units
@@ -224,11 +225,21 @@ class Outcomes:
         result: T = self._cache[function]
         return result
 
+    @property
+    def _columns(self) -> tuple[Array | Indices | None, ...]:
+        return self.y, self.size, self.weights, self.entry, self.strata
+
     def take(self, rows: slice | Indices | Mask) -> "Outcomes":
         """Some of the rows."""
-        columns = (self.y, self.size, self.weights, self.entry, self.strata)
-        taken: list[Any] = [None if each is None else each[rows] for each in columns]
+        taken: list[Any] = [None if each is None else each[rows] for each in self._columns]
         return Outcomes(self.family, *taken)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Outcomes"]) -> "Outcomes":
+        """The rows of all."""
+        columns = zip(*(part._columns for part in parts), strict=True)
+        whole: list[Any] = [None if same[0] is None else np.hstack(same) for same in columns]
+        return cls(parts[0].family, *whole)
 
     def log(self, *values: Array) -> Array:
         """Each row's log-likelihood."""
@@ -250,6 +261,11 @@ class Outcomes:
     def residuals(self, *values: Array) -> Array:
         """Each response minus its expected value."""
         return self.family.residuals(self, *values)
+
+    def dispersion(self, expected: Array, parameters: float = 0) -> Dispersion:
+        """Of counts about the values that a model with so many parameters expects."""
+        trials = self.sizes if self.family.takes == "trials" else None
+        return Dispersion.of_rows(self.y, expected, trials, parameters, self.counts)
 
     def variance(self, *values: Array) -> Array:
         """Of each row's response."""

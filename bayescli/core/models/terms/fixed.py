@@ -7,12 +7,29 @@ from typing import Self
 
 import numpy as np
 
-from bayescli.core.arrays import Array, floats
+from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution, Gamma, Normal, StudentT
 from bayescli.core.models.parameters import Block, Parameter, Units
 from bayescli.core.models.precision import Blocks, Precision
-from bayescli.core.models.terms.base import Term, weighted_moments
+from bayescli.core.models.terms.base import Term
 from bayescli.errors import InputError
+
+_CELLS = 2**16  # at a time, so that a long matrix is never copied
+
+
+def column_scales(columns: Array, repeats: Array) -> tuple[Array, Array]:
+    """The mean and the sample sd of each of (columns, rows). A constant has its size, or else 1."""
+    first, total, step = columns[:, :1], repeats.sum(), 1 + _CELLS // max(len(columns), 1)
+    sums, squares = np.zeros((2, len(columns)))
+    for start in range(0, len(repeats), step):
+        gaps = columns[:, start : start + step] - first  # leaves a constant at exactly zero
+        sums += gaps @ repeats[start : start + step]
+    means = first[:, 0] + sums / total
+    for start in range(0, len(repeats), step):
+        gaps = columns[:, start : start + step] - means[:, None]
+        squares += np.square(gaps, out=gaps) @ repeats[start : start + step]
+    sds, sizes = np.sqrt(squares / max(total - 1, 1)), abs(means)
+    return means, np.where(sds > 1e-12 * sizes, sds, np.where(sizes > 0, sizes, 1))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -48,11 +65,9 @@ class Fixed(Term):
         That is on the working columns, which are products and powers of centred numbers. The
         `constant_columns` add up to 1, as in `y ~ 0 + g`, and so have an intercept's prior.
         """
-        means, covariance = weighted_moments(matrix.T, repeats)
+        means, sds = column_scales(matrix.T, repeats)
         centre = means * intercept
         centre[:intercept] = 0
-        sds, sizes = np.sqrt(np.diag(covariance)), abs(means)
-        sds = np.where(sds > 1e-12 * sizes, sds, np.where(sizes > 0, sizes, 1))
         to_raw = to_reported - to_reported[:, :1] * centre
         per_unit = np.diag(to_reported)
         priors = [Normal(0, units.slope_sd * units.scale * scale) for scale in per_unit / sds]
@@ -68,22 +83,37 @@ class Fixed(Term):
             locations=floats([prior.loc for prior in priors]),
         )
 
+    @cached_property
+    def has_intercept(self) -> bool:
+        """Whether the first column is all ones."""
+        return bool(self.size and (self.columns[0] == 1).all())
+
+    def with_columns(self, kept: Sequence[int] | Indices) -> "Fixed":
+        """As if the other coefficients were zero."""
+        kept = np.asarray(kept, np.intp)
+        both = np.ix_(kept, kept)
+        return Fixed(
+            columns=self.columns[kept],
+            names=[self.names[place] for place in kept],
+            centre=self.centre[kept],
+            to_raw=self.to_raw[both],
+            measures=self.measures[both],
+            priors=tuple(self.priors[place] for place in kept),
+            locations=self.locations[kept],
+        )
+
     def without_intercept(self) -> "Fixed":
         """For a family whose auxiliaries play that part. The slopes stay centred."""
-        return Fixed(
-            columns=self.columns[1:],
-            names=self.names[1:],
-            centre=self.centre[1:],
-            to_raw=self.to_raw[1:, 1:],
-            measures=self.measures[1:, 1:],
-            priors=self.priors[1:],
-            locations=self.locations[1:],
-            intercept_shift=self.to_raw[0, 1:],
-        )
+        return replace(self.with_columns(range(1, self.size)), intercept_shift=self.to_raw[0, 1:])
 
     def flat(self) -> "Fixed":
         """With a flat prior on every coefficient."""
         return replace(self, blocks=(), priors=(None,) * len(self.names))
+
+    def under_normal(self, whitening: Array, mean: Array) -> "Fixed":
+        """With a prior under which `whitening @ (coefficients - mean)` is standard normal."""
+        priors = (Normal(0, 1),) * self.size  # of which only the scales count, beside `locations`
+        return replace(self, measures=whitening, priors=priors, locations=whitening @ mean)
 
     def under(self, priors: Mapping[str, Distribution]) -> Self:
         measures, chosen, locations = self.measures.copy(), list(self.priors), self.locations.copy()
@@ -119,6 +149,10 @@ class Fixed(Term):
         """Takes effects to their distance from each prior's centre, in its scales; 0 if flat."""
         scales = floats([np.inf if prior is None else float(prior.scale) for prior in self.priors])
         return self.measures / scales[:, None]
+
+    def distances(self, coefficients: Array) -> Array:
+        """From each prior's centre, in its scales, for one point or a stack of them."""
+        return (coefficients - self.origin) @ self.standardising.T
 
     @cached_property
     def _heavy(self) -> list[int]:

@@ -1,42 +1,13 @@
-"""From a table and options to what the linear fits need."""
+"""`--prior normal`, for the coefficients of a linear model."""
 
 import numpy as np
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.linear import LeastSquares, Summary, least_squares, refined
 from bayescli.errors import UsageError
 from bayescli.inputs.covariances import read_covariance
-from bayescli.inputs.formulas.frame import Frame
-from bayescli.inputs.formulas.rows import defined_values
 from bayescli.inputs.numbers import NamedList
 from bayescli.inputs.sources import Sources
-from bayescli.inputs.tables import Table
 from bayescli.options.models import LinearPriors
-
-
-def summarise(frame: Frame, table: Table) -> Summary:
-    """Reduce the rows to a small factor, in one pass."""
-    summary = Summary.empty(frame.design.basis)
-    for rows in frame.matrices(table):
-        summary = summary.including(*rows)
-    return summary
-
-
-def exact_least_squares(frame: Frame, summary: Summary, table: Table) -> LeastSquares:
-    """Least squares, with further passes over the table only if it is ill-conditioned."""
-    design, response = frame.design, frame.design.model.response.expression
-    return refined(
-        least_squares(summary),
-        lambda: (
-            (
-                design.exact_columns(batch),
-                defined_values(response, batch),
-                batch.weights if batch.weighted else None,
-            )
-            for batch in frame.pieces(table, weighted=True)
-        ),
-        design.exactly_reported,
-    )
 
 
 def _for_each(values: NamedList[float], names: tuple[str, ...], flag: str) -> Array:

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from bayescli.core.glm import FAMILIES, GlmData, fit_laplace
-from bayescli.core.glm.identification import separating_columns
+from bayescli.core.models.identification import separation
 from bayescli.errors import NoAnswerError
+from tests.core.laplace.models import NAMES, fit_laplace, model_of, simulate
 
 
 def data_of(family, y, size=None, **columns):
     x = np.column_stack([np.ones(len(y)), *columns.values()])
-    return GlmData.of(family, x, y, size, names=["Intercept", *columns])
+    return model_of(family, x, y, size, names=["Intercept", *columns])
 
 
 @pytest.mark.parametrize("family", ["logistic", "probit"])
@@ -20,12 +20,12 @@ def test_separation_is_found_exactly_when_the_classes_do_not_overlap(family):
         separated = x[~y].max() <= x[y].min()
         seen.add(separated)
         data = data_of(family, y, x=x)
-        assert separating_columns(fit_laplace(data).peak) == ["x"] * int(separated)
+        assert bool(separation(fit_laplace(data).last)) == separated
         if separated:
             with pytest.raises(NoAnswerError, match="separated, wholly or in part, by x,"):
                 fit_laplace(data, None)
         else:
-            assert 0 < fit_laplace(data, None).sd[1] < 5
+            assert 0 < fit_laplace(data, None).marginals.sd[1] < 5
     assert seen == {True, False}
 
 
@@ -35,8 +35,8 @@ def test_only_the_columns_that_separate_are_named():
         fit_laplace(data_of("logistic", a > b, a=a, noise=noise, b=b), None)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_every_level_with_only_zeros_is_named(simulate, family):
+@pytest.mark.parametrize("family", NAMES)
+def test_every_level_with_only_zeros_is_named(family):
     x, y, size = simulate(family, grouped=True)
     level = np.arange(len(y)) % 5
     dummies = {f"g{k}": level == k for k in range(1, 5)}
@@ -52,17 +52,17 @@ def test_a_strong_but_finite_effect_is_fitted(family, overlap):
     y = np.append(x[:400] > 0, [0, 1])
     data = data_of(family, y, x=x)
     fit = fit_laplace(data, None)
-    score, _ = data.outcomes.derivatives(fit.mean[0] + fit.mean[1] * x)
-    assert fit.mean[1] > 20
+    score, _ = data.outcomes.derivatives(fit.marginals.mean[0] + fit.marginals.mean[1] * x)
+    assert fit.marginals.mean[1] > 20
     assert score @ x == pytest.approx(0, abs=1e-12)
-    assert separating_columns(fit_laplace(data).peak) == []
+    assert separation(fit_laplace(data).last) is None
 
 
-def test_a_far_outlier_on_its_own_side_changes_nothing(simulate):
+def test_a_far_outlier_on_its_own_side_changes_nothing():
     x, y, _ = simulate("logistic", slopes=1)
     plain = fit_laplace(data_of("logistic", y, x=x[:, 1]), None)
-    far = data_of("logistic", [*y, plain.mean[1] > 0], x=[*x[:, 1], 1e6])
-    assert fit_laplace(far, None).mean == pytest.approx(plain.mean, rel=1e-7)
+    far = data_of("logistic", [*y, plain.marginals.mean[1] > 0], x=[*x[:, 1], 1e6])
+    assert fit_laplace(far, None).marginals.mean == pytest.approx(plain.marginals.mean, rel=1e-7)
 
 
 @pytest.mark.parametrize(
@@ -73,10 +73,10 @@ def test_one_outcome_only(family, value, cause):
     data = data_of(family, np.full(9, value), x=np.arange(9))
     with pytest.raises(NoAnswerError, match=cause):
         fit_laplace(data, None)
-    assert fit_laplace(data).mean[1] == pytest.approx(0, abs=1e-9)
+    assert fit_laplace(data).marginals.mean[1] == pytest.approx(0, abs=1e-9)
 
 
-def test_collinear_columns_are_named(simulate):
+def test_collinear_columns_are_named():
     x, y, _ = simulate("logistic")
     a, b, c = x[:, 1:].T
     with pytest.raises(NoAnswerError, match="columns a, c, total are collinear"):

@@ -2,8 +2,9 @@ import mpmath as mp
 import numpy as np
 import pytest
 
-from bayescli.core.glm import FAMILIES
+from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.families.base import Outcomes
+from tests.core.laplace.models import NAMES
 
 SUCCESS = {"logistic": lambda eta: 1 / (1 + mp.exp(-eta)), "probit": mp.ncdf}
 
@@ -18,7 +19,7 @@ def exact(name, y, size):
     return log
 
 
-@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize(("y", "size"), [(0, None), (1, None), (3, 10), (10, 10), (4e8, 1e9)])
 @pytest.mark.parametrize("eta", [-500, -101, -99, -20, -0.4, 0, 3, 25])
 def test_log_likelihood_and_derivatives_match_mpmath(name, y, size, eta):

@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from bayescli.core.glm import GlmData, IndependentPrior, fit_laplace, sample_posterior
-from bayescli.core.glm._counts import mid_cdf
-from bayescli.core.glm.families import FAMILIES
-from bayescli.core.glm.rows import laplace_checks, sampled_checks
+from bayescli.core.models.engines import sampled
+from bayescli.core.models.engines._quadratics import mid_cdf
+from bayescli.core.models.engines.departure import Departure
+from bayescli.core.models.families import FAMILIES
+from bayescli.core.models.families.base import Outcomes
+from bayescli.core.models.priors import IndependentPrior
 from bayescli.core.sampling import Run
+from tests.core.laplace.models import NAMES, fit_laplace, model_of, simulate
 
 
 def predictive(family, eta, size):
@@ -26,7 +29,7 @@ def on_grid(family, x, y, size, reach, steps):
 
 
 def fitted(family, x, y, size=None):
-    return fit_laplace(GlmData.of(family, x, y, size), IndependentPrior(2, 2, standardize=False))
+    return fit_laplace(model_of(family, x, y, size), IndependentPrior(2, 2, standardize=False))
 
 
 @pytest.mark.parametrize(
@@ -38,9 +41,9 @@ def test_draws_match_a_skewed_posterior(family, y):
     points, weights, _ = on_grid(family, x, y, None, 10, 301)
     mean = weights @ points
     fit = fitted(family, x, y)
-    chains = sample_posterior(fit, Run(8000)).chains
+    chains = sampled.fit(fit.model, Run(8000)).chains
     errors = chains.convergence.mcse
-    assert np.any(abs(fit.mean - mean) > 10 * errors)
+    assert np.any(abs(fit.marginals.mean - mean) > 10 * errors)
     assert np.all(abs(chains.pooled.mean(axis=0) - mean) < 4 * errors)
     sd = np.sqrt(weights @ (points - mean) ** 2)
     assert chains.pooled.std(axis=0) == pytest.approx(sd, rel=0.05)
@@ -49,30 +52,45 @@ def test_draws_match_a_skewed_posterior(family, y):
         assert below == pytest.approx([area] * 2, abs=0.012)
 
 
-def test_reruns_are_identical_and_draws_nearly_independent(simulate):
-    fit = fit_laplace(GlmData.of("logistic", *simulate("logistic", 200, 7)))
-    first, again, other = (sample_posterior(fit, Run(seed=seed)) for seed in (1, 1, 2))
+def test_many_rows_are_sampled_through_the_influential_ones():
+    x, y, _ = simulate("logistic", 2500, 1)
+    rare = np.isin(np.arange(2500), np.flatnonzero(y == 0)[:4])
+    fit = fit_laplace(model_of("logistic", np.c_[x, rare], y))
+    correction = Departure(fit).corrected(0.95, "eti", 1)
+    whole = sampled.fit(fit.model, Run()).chains.pooled
+    assert list(correction.ends) == ["x2"]
+    for area in (0.025, 0.5, 0.975):
+        below = (correction.faithful.chains.pooled < np.quantile(whole, area, axis=0)).mean(axis=0)
+        assert below == pytest.approx([area] * 3, abs=0.1 * (area * (1 - area)) ** 0.5)
+
+
+def test_reruns_are_identical_and_draws_nearly_independent():
+    fit = fit_laplace(model_of("logistic", *simulate("logistic", 200, 7)))
+    first, again, other = (sampled.fit(fit.model, Run(seed=seed)) for seed in (1, 1, 2))
     assert np.array_equal(first.chains.values, again.chains.values)
     assert not np.array_equal(first.chains.values, other.chains.values)
     assert min(first.chains.convergence.ess_min, other.chains.convergence.ess_min) > 2000
     assert first.divergences == 0
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", NAMES)
 @pytest.mark.parametrize("grouped", [False, True])
-def test_leave_one_out_matches_the_grid(simulate, family, grouped):
+def test_leave_one_out_matches_the_grid(family, grouped):
     x, y, size = simulate(family, 60, 1, grouped)
     x[:, 1] -= 2
     fit = fitted(family, x, y, size)
-    points = fit.mean + np.reshape(np.mgrid[-7:7:41j, -7:7:41j], (2, -1)).T @ fit.factor.T
+    points = (
+        fit.marginals.mean
+        + np.reshape(np.mgrid[-7:7:41j, -7:7:41j], (2, -1)).T @ fit.reported_root.T
+    )
     rows = predictive(family, points @ x.T, size)
     logs = rows.logpmf(y)
     heights = logs.sum(axis=1) - (points**2).sum(axis=1) / 8
     without = special.softmax(heights[:, None] - logs, axis=0)
     density = np.log((without * np.exp(logs)).sum(axis=0))
     pit = (without * (rows.cdf(y) - rows.pmf(y) / 2)).sum(axis=0)
-    working = sample_posterior(fit, Run(2000)).working
-    for [checks] in (laplace_checks(fit), sampled_checks(fit, working)):
+    for posterior in (fit, sampled.fit(fit.model, Run(2000))):
+        [checks] = posterior.row_checks(fit.model.inputs, fit.model.outcomes, 60)
         assert checks.log_density == pytest.approx(density, abs=0.12)
         assert checks.log_density.sum() == pytest.approx(density.sum(), abs=0.25)
         assert checks.loo_pit == pytest.approx(pit, abs=0.02)
@@ -80,12 +98,12 @@ def test_leave_one_out_matches_the_grid(simulate, family, grouped):
         assert not checks.doubtful.any()
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", NAMES)
 @pytest.mark.parametrize("sd", [0.05, 0.4, 3.0])
 def test_the_predictive_cdf_for_narrow_and_wide_posteriors(family, sd):
     y, size = np.array([0.0, 12, 40]), np.full(3, 40)
     etas = np.linspace(-8, 8, 4001)
     rows = predictive(family, -0.5 + sd * etas[:, None], size)
     expected = special.softmax(-(etas**2) / 2) @ (rows.cdf(y) - rows.pmf(y) / 2)
-    ours = mid_cdf(FAMILIES[family](y, size * 1.0), np.full(3, -0.5), np.full(3, sd))
+    ours = mid_cdf(Outcomes(FAMILIES[family], y, size * 1.0), np.full(3, -0.5), np.full(3, sd))
     assert ours == pytest.approx(expected, abs=1e-3)
