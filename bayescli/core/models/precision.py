@@ -41,8 +41,8 @@ class Precision(ABC):
         """Its product with the effects."""
 
     @abstractmethod
-    def matrix(self, levels: int) -> Array:
-        """Written out, with the effects in a line."""
+    def add_to(self, whole: Array, scale: Array) -> None:
+        """Add this over `scale`, (chains, 1), to matrices that have the effects in a line."""
 
     @abstractmethod
     def factored(self, products: Array, scale: Array) -> Pivots:
@@ -71,14 +71,16 @@ class Blocks(Precision):
     def times(self, effects: Array) -> Array:
         return effects * self.values if effects.shape[1] == 1 else self.values @ effects
 
-    def matrix(self, levels: int) -> Array:
-        return block_diagonal(self.values[..., None], levels)
+    def add_to(self, whole: Array, scale: Array) -> None:
+        levels = whole.shape[1] // max(self.values.shape[1], 1)
+        if levels:
+            whole += block_diagonal((self.values / scale[:, :, None])[..., None], levels)
 
     def factored(self, products: Array, scale: Array) -> Pivots:
         blocks = products + (self.values / scale[:, :, None])[..., None]
         if blocks.shape[1] > _NARROW:
             upper = floats(np.linalg.cholesky(blocks.transpose(0, 3, 1, 2), upper=True))
-            return _WidePivots(upper, triangular_inverse(upper))
+            return _WidePivots(upper, _triangular_inverse(upper))
         for a in range(blocks.shape[1]):
             for b in range(a):
                 blocks[:, a, a:] -= blocks[:, b, a, None] * blocks[:, b, a:]
@@ -87,7 +89,24 @@ class Blocks(Precision):
         return _NarrowPivots(blocks)
 
 
-def triangular_inverse(upper: Array) -> Array:
+@dataclass
+class Diagonal(Precision):
+    """Independent effects, whose precision `values`, (chains, columns), all levels share."""
+
+    values: Array
+
+    def times(self, effects: Array) -> Array:
+        return effects * self.values[:, :, None]
+
+    def add_to(self, whole: Array, scale: Array) -> None:
+        each = np.arange(whole.shape[1])
+        whole[:, each, each] += (self.values / scale).repeat(len(each) // self.values.shape[1], 1)
+
+    def factored(self, products: Array, scale: Array) -> Pivots:
+        return Blocks(self.values[:, :, None] * np.eye(len(products))).factored(products, scale)
+
+
+def _triangular_inverse(upper: Array) -> Array:
     """Of a stack of upper triangles."""
     if upper.shape[-1] <= 2 * _NARROW:
         return floats(np.linalg.inv(upper))
@@ -163,12 +182,11 @@ class Bands(Precision):
         halves = _lower_times(bands, vector) + _upper_times(bands, vector)
         return floats(halves - bands[..., 0] * vector)[:, None]
 
-    def matrix(self, levels: int) -> Array:
-        whole = np.zeros((len(self.values), levels, levels))
+    def add_to(self, whole: Array, scale: Array) -> None:
         for lag in range(self.values.shape[2]):
-            at = np.arange(levels - lag)
-            whole[:, at, at + lag] = whole[:, at + lag, at] = self.values[:, at, lag]
-        return whole
+            at = np.arange(whole.shape[1] - lag)
+            whole[:, at, at + lag] += self.values[:, at, lag] / scale
+            whole[:, at + lag, at] = whole[:, at, at + lag]
 
     def factored(self, products: Array, scale: Array) -> Pivots:
         """The chains' matrices, end to end, are one banded matrix."""

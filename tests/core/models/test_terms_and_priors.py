@@ -133,9 +133,7 @@ def test_the_blocked_factor_is_the_dense_one(columns, levels, width):
     whole[:large, large:] = whole[large:, :large].T
     dense = np.linalg.cholesky(whole, upper=True)
     pivots = Blocks(np.zeros((1, columns, columns))).factored(blocks, np.ones((1, 1)))
-    factor, solved = eliminated(
-        pivots, crossed, whole[None, large:, large:], target[None], invert=True
-    )
+    factor, solved = eliminated(pivots, crossed, whole[None, large:, large:], target[None])
     assert_allclose(solved[0], np.linalg.solve(dense.T, target))
     assert_allclose(factor.solve_transposed(target[None]), solved)
     assert_allclose(factor.solve(target[None])[0], np.linalg.solve(dense, target))

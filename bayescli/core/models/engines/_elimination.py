@@ -9,17 +9,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.models.precision import Pivots, triangular_inverse
+from bayescli.core.models.precision import Pivots
 
 _HUGE = 1e300
+_NARROW = 24  # columns, up to which one call for all the chains beats one for each
 
 
 @dataclass
 class BlockCholesky:
     """U = [[pivots, couplings'], [0, dense]], where U'U is the precision.
 
-    `couplings` is (chains, dense, columns, levels). `inverse` is that of `dense`, or empty where a
-    factor is used too seldom to repay it.
+    `couplings` is (chains, dense, columns, levels). `inverse` is that of `dense`, or empty where that is
+    too wide to repay it.
     """
 
     pivots: Pivots
@@ -39,16 +40,16 @@ class BlockCholesky:
         large, rest = vector[:, :size].reshape(chains, columns, levels), vector[:, size:]
         return large, rest, self.couplings.reshape(chains, width, size)
 
-    def solve_dense(self, rest: Array) -> Array:
-        """dense⁻¹ rest."""
-        if self.inverse.size:
-            return (self.inverse @ rest[:, :, None])[:, :, 0]
-        if rest.shape[1] < 24:
-            return floats(np.linalg.solve(self.dense, rest[:, :, None])[:, :, 0])
+    def solve_dense(self, rest: Array, transposed: bool = False) -> Array:
+        """dense⁻¹ rest, or dense'⁻¹ rest."""
+        if rest.shape[1] <= _NARROW:
+            return floats((self.inverse.mT if transposed else self.inverse) @ rest[:, :, None])[
+                :, :, 0
+            ]
         from scipy.linalg.blas import dtrsv
 
         pairs = zip(self.dense, rest, strict=True)
-        return floats([dtrsv(upper, vector) for upper, vector in pairs])
+        return floats([dtrsv(upper, vector, trans=transposed) for upper, vector in pairs])
 
     def solve(self, vector: Array) -> Array:
         """U⁻¹ vector."""
@@ -61,14 +62,13 @@ class BlockCholesky:
         return result
 
     def solve_transposed(self, vector: Array) -> Array:
-        """U'⁻¹ vector. It needs `inverse`."""
+        """U'⁻¹ vector."""
         result = vector.copy()
         large, rest, couplings = self._halves(result)
         if large.size:
             self.pivots.solve_transposed(large[:, None])
             rest -= (couplings @ result[:, : couplings.shape[2], None])[:, :, 0]
-        if rest.size:
-            rest[:] = (rest[:, None] @ self.inverse)[:, 0]
+        rest[:] = self.solve_dense(rest, transposed=True)
         return result
 
     def times(self, vector: Array) -> Array:
@@ -81,7 +81,7 @@ class BlockCholesky:
 
 
 def eliminated(
-    pivots: Pivots, crossed: Array, dense: Array, target: Array, invert: bool
+    pivots: Pivots, crossed: Array, dense: Array, target: Array
 ) -> tuple[BlockCholesky, Array]:
     """The factor U of a precision, and U'⁻¹ `target`.
 
@@ -100,7 +100,7 @@ def eliminated(
         rest -= flat @ flat.mT
     rest[:, width, width] = _HUGE
     lower = floats(np.linalg.cholesky(rest))
-    upper = lower[:, :width, :width].mT
-    inverse = triangular_inverse(upper) if invert else np.zeros((chains, 0))
+    upper = np.ascontiguousarray(lower[:, :width, :width]).mT  # as BLAS takes it without a copy
+    inverse = floats(np.linalg.inv(upper)) if width <= _NARROW else np.zeros((chains, 0))
     solved = np.hstack([flat[:, width], lower[:, width, :width]])
     return BlockCholesky(pivots, rows[:, :width], upper, inverse), solved

@@ -6,7 +6,7 @@ from bayescli.core.arrays import Indices
 from bayescli.core.models.engines._normal_sweeps import CollapsedSweep, CrossedSweep, SerialSweep
 from bayescli.core.models.engines._sweep import Sweep
 from bayescli.core.models.model import Model
-from bayescli.core.models.precision import Blocks
+from bayescli.core.models.precision import Bands
 from bayescli.errors import UsageError
 
 # The work of one factorisation, up to which a further term with levels is taken in whole.
@@ -21,7 +21,8 @@ def _nested(inner: Indices, outer: Indices) -> bool:
 
 
 def _has_blocks(model: Model, place: int) -> bool:
-    return isinstance(model.terms[place].prior(model.start[None, model.places[place]])[0], Blocks)
+    precision, _ = model.terms[place].prior(model.start[None, model.places[place]])
+    return not isinstance(precision, Bands)
 
 
 def _serial_plan(model: Model, sparse: list[int], serial: int) -> Sweep:

@@ -19,6 +19,7 @@ from bayescli.core.sampling._split import DIVERGENT, QUARTER_TURN, trajectory, t
 
 _HAMILTONIAN_ACCEPTANCE, _METROPOLIS_ACCEPTANCE = 0.82, 0.25
 _ONE_MOVE_ENOUGH = 0.5  # the acceptance above which a fresh draw of θ needs no second try
+_WALK_EVERY = 3  # moves
 _LEAST_WINDOWS, _FITTING_WINDOWS, _MOST_WINDOWS = 2, 4, 8
 
 
@@ -29,7 +30,8 @@ class _Mover:
         self.sweep, self.proposal, self._rng = sweep, proposal, rng
         self.point: SweepPoint | None = None
         self.stride, self.step, self.acceptance = 1.0, QUARTER_TURN / 2, 0.0
-        self.divergences = 0
+        self.divergences = self._moves = 0
+        self._expansion = 0.3
         self._force: Array | None = None
 
     def _entered(self, state: State) -> SweepPoint:
@@ -48,7 +50,14 @@ class _Mover:
     ) -> float:
         theta, moved = point.given.theta.copy(), self.sweep.coordinates
         theta[:, moved], factor = propose(theta[:, moved])
-        trial = self.sweep.point(theta, point.z)
+        return self._offer(point, self.sweep.point(theta, point.z), factor)
+
+    def _expand(self, point: SweepPoint) -> float:
+        """Scale all the effects with their sds (Liu and Sabatti, 2000), keeping signs."""
+        logs = self._expansion * self._rng.standard_t(3, len(point.x))
+        return self._offer(point, *self.sweep.expanded(point, logs))
+
+    def _offer(self, point: SweepPoint, trial: SweepPoint, factor: Array) -> float:
         gain = np.nan_to_num(trial.log_density - point.log_density + factor, nan=-np.inf)
         overwrite(point, trial, self._rng.standard_exponential(len(gain)) > -gain)
         self._force = None
@@ -84,7 +93,9 @@ class _Mover:
             stride = partial(self.proposal.move, step=self.stride, rng=self._rng)
             tries = 1 if self.acceptance > _ONE_MOVE_ENOUGH else min(1 + count // 4, 4)
             accepted = sum(self._metropolis(point, stride) for _ in range(tries)) / tries
-            self._metropolis(point, partial(self.proposal.reflected_walk, rng=self._rng))
+            self._moves += 1
+            if not self._moves % _WALK_EVERY:
+                self._metropolis(point, partial(self.proposal.reflected_walk, rng=self._rng))
             if turn is not None:
                 change = (accepted - _METROPOLIS_ACCEPTANCE) * 2 / math.sqrt(turn + 4)
                 self.stride = min(self.stride * math.exp(change), 1.0)
@@ -95,6 +106,10 @@ class _Mover:
                 sweep, sweep.located(point.given, self._rng.standard_normal((chains, sweep.size)))
             )
             return
+        if sweep.scales.any():
+            accepted = self._expand(point)
+            if turn is not None:
+                self._expansion *= math.exp((accepted - 0.4) / math.sqrt(turn + 4))
         accepted = self._hamiltonian(point)
         state.leave(sweep, point.x)
         if turn is not None:

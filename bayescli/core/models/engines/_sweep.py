@@ -4,7 +4,9 @@ For any θ the pseudo-data give x a normal distribution, with the mean m(θ) and
 Writing x = m + U⁻¹z leaves z nearly standard normal and nearly independent of θ.
 """
 
-from dataclasses import dataclass, fields, is_dataclass
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, combinations, pairwise
 from typing import Any, NamedTuple
 
@@ -15,6 +17,8 @@ from bayescli.core.models.engines._elimination import BlockCholesky, eliminated
 from bayescli.core.models.engines._pseudo_data import PseudoData, weighted
 from bayescli.core.models.model import Model
 from bayescli.core.models.precision import Blocks, Precision, block_diagonal
+
+_FEW_ROWS = 10
 
 
 class NormalEquations(NamedTuple):
@@ -40,8 +44,7 @@ class Conditional:
     factor: BlockCholesky
     centre: Array
     sd: Array
-    large_precision: Precision
-    dense_precision: Array
+    precisions: list[Precision]  # of the members
     constants: Array
     log_constant: Array  # the part of the log density of (θ, z) that no z changes
 
@@ -62,12 +65,17 @@ class SweepPoint:
 
 def overwrite(old: Any, new: Any, chains: Mask) -> None:
     """Move some chains of a point, or of a part of one, to another."""
-    if not isinstance(old, np.ndarray) and is_dataclass(old):
-        for field in fields(old):
-            overwrite(getattr(old, field.name), getattr(new, field.name), chains)
-    elif old is not new and old.size:
-        for chain in np.flatnonzero(chains) if old[0].size > 2000 else [chains]:
+    if old is new:
+        return
+    if not isinstance(old, np.ndarray):
+        parts = (each if isinstance(each, list) else vars(each).values() for each in (old, new))
+        for pair in zip(*parts, strict=True):
+            overwrite(*pair, chains)
+    elif old.size > 2000 * len(old):
+        for chain in np.flatnonzero(chains):
             old[chain] = new[chain]
+    elif old.size:
+        np.copyto(old.T, new.T, where=chains)
 
 
 class Sweep:
@@ -173,22 +181,18 @@ class Sweep:
         """Raises LinAlgError if θ is so extreme that rounding leaves no factor."""
         model, chains, equations = self.model, len(theta), self._equations_at(theta)
         constants, total = model.constants.evaluate(theta[:, model.places[-1]])
-        scale, dense = model.information(constants), np.zeros((chains, self._width, self._width))
-        large: Precision = Blocks(np.zeros((chains, 0, 0)))
+        scale, products = model.information(constants), np.empty((chains, self._width, self._width))
+        products[:], precisions = equations.products, []
         for member, term, part in zip(self.members, self._terms, self._parts, strict=True):
             precision, log_prior = term.prior(theta[:, model.places[member]])
             total += log_prior
-            if member == self._large:
-                large = precision
-            else:
+            precisions.append(precision)
+            if member != self._large:
                 at = slice(part.start - self._first_dense, part.stop - self._first_dense)
-                dense[:, at, at] = precision.matrix(term.levels)
-        products = dense / scale[:, :, None]
-        products += equations.products
+                precision.add_to(products[:, at, at], scale)
+        large = Blocks(np.zeros((chains, 0, 0))) if self._large is None else precisions[0]
         pivots, exact = large.factored(equations.blocks, scale), self.pseudo.exact
-        factor, centre = eliminated(
-            pivots, equations.crossed, products, equations.target, not exact
-        )
+        factor, centre = eliminated(pivots, equations.crossed, products, equations.target)
         log_scale = np.log(scale[:, 0])
         total -= factor.log_determinant(self._shares) + self._parts[-1].stop / 2 * log_scale
         if exact:
@@ -196,8 +200,7 @@ class Sweep:
             total += (
                 equations.log_determinant + (self._observed * log_scale - scale[:, 0] * misfit) / 2
             )
-            dense = dense[:, :0]  # no gradient will need it
-        return Conditional(theta, factor, centre, scale**-0.5, large, dense, constants, total)
+        return Conditional(theta, factor, centre, scale**-0.5, precisions, constants, total)
 
     def etas(self, x: Array) -> Array:
         """The linear predictors."""
@@ -207,11 +210,8 @@ class Sweep:
 
     def _prior_times(self, given: Conditional, x: Array) -> Array:
         """The prior's precision times x."""
-        dense = (given.dense_precision @ x[:, self._first_dense :, None])[:, :, 0]
-        if not self._first_dense:
-            return dense
-        large = given.large_precision.times(x[:, : self._first_dense].reshape(len(x), *self._shape))
-        return np.hstack([large.reshape(len(x), -1), dense])
+        parts = zip(given.precisions, self.effects(x).values(), strict=True)
+        return np.hstack([each.times(e).reshape(len(x), e[0].size) for each, e in parts])
 
     def located(self, given: Conditional, z: Array) -> Array:
         """x at z."""
@@ -238,10 +238,7 @@ class Sweep:
 
     def point(self, theta: Array, z: Array) -> SweepPoint:
         """At θ and z. A chain whose θ leaves no factor gets the log density -inf."""
-        try:
-            given = self.conditional(theta)
-        except np.linalg.LinAlgError:
-            given = self._salvaged(theta)
+        given = self._usable(theta)
         if self.pseudo.exact:
             total = given.log_constant
             return SweepPoint(given, z, z, z, np.where(np.isnan(total), -np.inf, total))
@@ -249,8 +246,30 @@ class Sweep:
         etas = self.etas(x)
         return SweepPoint(given, z, x, etas, self.log_density(given, x, etas))
 
-    def _salvaged(self, theta: Array) -> Conditional:
-        """Find the chains that failed, by giving all of them one chain's θ at a time."""
+    @cached_property
+    def scales(self) -> Mask:
+        """The coordinates that are logs of sds, if each effect has only a few rows of yes or no."""
+        model, scales = self.model, np.zeros(len(self.model.start), bool)
+        few = model.outcomes.counts.sum() < _FEW_ROWS * self.size
+        if few and self.whole and model.outcomes.sides.all() and not model.is_normal:
+            parameters = [p for term in model.terms for b in term.blocks for p in b.parameters]
+            scales[: len(parameters)] = [p.widens and np.isinf(p.upper) for p in parameters]
+        return scales
+
+    def expanded(self, point: SweepPoint, logs: Array) -> tuple[SweepPoint, Array]:
+        """With x and the `scales` exp(`logs`) times as large, and the log of z's Jacobian."""
+        given = self._usable(point.given.theta + logs[:, None] * self.scales)
+        x = point.x * np.exp(logs)[:, None]
+        etas = self.etas(x)
+        new, old = (each.factor.log_determinant(self._shares) for each in (given, point.given))
+        density = self.log_density(given, x, etas)
+        trial = SweepPoint(given, self.standardised(given, x), x, etas, density)
+        return trial, self.size * logs + new - old
+
+    def _usable(self, theta: Array) -> Conditional:
+        """If some chains fail, find them by giving all of them one chain's θ at a time."""
+        with suppress(np.linalg.LinAlgError):
+            return self.conditional(theta)
         failed = np.zeros(len(theta), bool)
         for chain in range(len(theta)):
             try:

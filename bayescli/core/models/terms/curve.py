@@ -16,7 +16,7 @@ from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.distributions import LogNormal
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.parameters import Block, Parameter
-from bayescli.core.models.precision import Blocks, Precision
+from bayescli.core.models.precision import Diagonal, Precision
 from bayescli.core.models.terms.axis import Span
 from bayescli.core.models.terms.base import Covariates, Declaration, FormulaTerm, TermBasis
 from bayescli.core.numerics.logs import LOG_2PI
@@ -26,6 +26,7 @@ from bayescli.errors import InputError, NoAnswerError
 REACH = 0.5  # how far outside the data the covariance holds, as a share of their range
 FIRST_RESOLUTION, FINEST_RESOLUTION = 25.0, 200.0
 LEAST_LOG_VARIANCE = -40.0  # against a², below which a wave is as good as absent
+_COARSEST_RESOLUTION = 10.0  # at which the default prior seldom goes below half the shortest
 _CUT_OFF = 5.0  # the highest frequency, in sds of the shortest length's spectral density
 _CROWDING, _LOWEST = 14.0, 0.4
 _SURE_CORRELATION = 4.0  # in standard errors
@@ -85,10 +86,7 @@ def length_parameter(name: str, extent: float) -> Parameter:
 
 def weights_prior(log_variances: Array, levels: int) -> tuple[Precision, Array]:
     """The precision of independent weights, and their log density at zero."""
-    (chains, count), each = log_variances.shape, np.arange(log_variances.shape[1])
-    precision = np.zeros((chains, count, count))
-    precision[:, each, each] = np.exp(-log_variances)
-    return Blocks(precision), -levels * log_variances.sum(axis=1) / 2
+    return Diagonal(np.exp(-log_variances)), -levels * log_variances.sum(axis=1) / 2
 
 
 def require_longer(name: str, draws: Array, shortest: float) -> None:
@@ -161,6 +159,8 @@ class Curve(FormulaTerm):
 
     def refined(self, mode: Array, least: Array) -> Self | None:
         resolution, needed = self.basis.resolution, self.basis.range / least[1]
+        if 1.25 * (enough := max(needed, _COARSEST_RESOLUTION)) < resolution == FIRST_RESOLUTION:
+            return self._resolving(enough, mode[1])
         if 0.8 * needed < resolution or resolution >= FINEST_RESOLUTION:
             return None
         return self._resolving(min(1.2 * needed, 2 * resolution), mode[1])

@@ -158,10 +158,14 @@ class Fixed(Term):
     def _heavy(self) -> list[int]:
         return [place for place, prior in enumerate(self.priors) if isinstance(prior, StudentT)]
 
+    @cached_property
+    def _normal_precision(self) -> Precision:
+        return Blocks((self.standardising.T @ self.standardising)[None])
+
     def prior(self, theta: Array) -> tuple[Precision, Array]:
         root = self.standardising
         if not self._heavy:
-            return Blocks((root.T @ root)[None]), np.zeros(len(theta))
+            return self._normal_precision, np.zeros(len(theta))
         mixing, log_prior = self.blocks[0].evaluate(theta)
         weights = np.ones((len(theta), len(root)))
         weights[:, self._heavy] = mixing

@@ -10,7 +10,7 @@ import numpy as np
 from bayescli.core.arrays import Array
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.parameters import Covariance, Parameter
-from bayescli.core.models.precision import Blocks, Precision
+from bayescli.core.models.precision import Blocks, Diagonal, Precision
 from bayescli.core.models.terms.base import Covariates, Declaration, FormulaTerm, weighted_moments
 from bayescli.errors import InputError
 
@@ -85,7 +85,7 @@ class Grouping(FormulaTerm):
     def prior(self, theta: Array) -> tuple[Precision, Array]:
         root, total = self._factored(theta)
         if len(self.columns) == 1:
-            return Blocks(root**-2.0), total
+            return Diagonal(root[:, 0] ** -2.0), total
         inverse = np.linalg.inv(root)
         return Blocks(inverse.mT @ inverse), total
 
