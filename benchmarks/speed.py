@@ -27,6 +27,7 @@ from benchmarks.groups import many_groups
 from benchmarks.language import eight_schools, small_models
 from benchmarks.measure import in_turn, run
 from benchmarks.multilevel import many_rows, multilevel
+from benchmarks.terms import extra_zeros, terms
 
 HERE = Path(__file__).resolve().parent
 PEERS = shlex.quote(str(HERE / "peers"))
@@ -200,9 +201,11 @@ def _print(table: Table) -> None:
 
 
 def main() -> None:
-    every = [peers, multilevel, many_rows, anova, eight_schools, small_models, readout, choices]
+    every = [peers, multilevel, many_rows, terms, extra_zeros, anova, eight_schools, small_models]
+    every += [readout, choices]
     sections = {s.__name__: s for s in (*every, costs, many_groups, floors, commands, growth)}
     needs = {"multilevel": ("rstanarm", "lme4", "HSAUR3"), "anova": ("BayesFactor",)}
+    needs["extra_zeros"] = ("glmmTMB",)
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         for name in sys.argv[1:] or sections:
             if all(map(_installed, needs.get(name, ()))):

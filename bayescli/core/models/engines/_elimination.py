@@ -19,8 +19,8 @@ _NARROW = 24  # columns, up to which one call for all the chains beats one for e
 class BlockCholesky:
     """U = [[pivots, couplings'], [0, dense]], where U'U is the precision.
 
-    `couplings` is (chains, dense, columns, levels). `inverse` is that of `dense`, or empty where that is
-    too wide to repay it.
+    `couplings` is (chains, dense, columns, levels). `inverse` is that of `dense`, or empty
+    where that is too wide to repay it.
     """
 
     pivots: Pivots
