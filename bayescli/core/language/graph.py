@@ -208,6 +208,21 @@ def inputs_of(nodes: Iterable[Node]) -> set[Node]:
     return {node for node in ancestry(nodes) if node.kind == "input"}
 
 
+def levels_reached(sources: Sequence[Node], nodes: Sequence[Node], width: int) -> Indices | None:
+    """For each element of a term made of the nodes, the one place in the sources that it uses.
+
+    None if it uses several, or none.
+    """
+    found = {source: np.arange(source.width) for source in sources}
+    term = Node("term", (1, width), nodes)
+    for node in ancestry([term]):
+        if reached := [found[parent] for parent in node.parents if parent in found]:
+            if any((other != reached[0]).any() for other in reached[1:]):
+                return None
+            found[node] = reached[0][node.index] if node.kind == "take" else reached[0]
+    return np.broadcast_to(found[term], width) if term in found else None
+
+
 def substituted(node: Node, replacements: dict[Node, Node]) -> Node:
     """The same arithmetic on other nodes. What is rebuilt joins `replacements`, to be shared."""
     for old in ancestry([node], replacements):

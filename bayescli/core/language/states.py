@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescli.core.arrays import Array, Indices, floats
-from bayescli.core.language.graph import Node, ancestry, constant, substituted
+from bayescli.core.language.graph import Node, constant, levels_reached, substituted
 from bayescli.core.language.model import Unknown, WrittenModel
 from bayescli.errors import UsageError
 
@@ -40,16 +40,10 @@ class States:
 
     def groups(self, nodes: Sequence[Node], width: int) -> Indices:
         """For each element of a term made of these nodes, the level that it depends on."""
-        found = {unknown.node: np.arange(self.levels) for unknown in self.unknowns}
-        term = Node("term", (1, width), nodes)
-        for node in ancestry([term]):
-            if reached := [found[parent] for parent in node.parents if parent in found]:
-                if any((other != reached[0]).any() for other in reached[1:]):
-                    raise self.entangled()
-                found[node] = reached[0][node.index] if node.kind == "take" else reached[0]
-        if term not in found:
+        found = levels_reached([unknown.node for unknown in self.unknowns], nodes, width)
+        if found is None:
             raise self.entangled()
-        return np.broadcast_to(found[term], width)
+        return found
 
     def entangled(self) -> UsageError:
         """The refusal of a sum that does not split by level."""

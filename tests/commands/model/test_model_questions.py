@@ -51,6 +51,24 @@ def test_leave_one_out_counts_weights_and_leaves_a_row_out_of_every_statement(cl
     assert both["loo"] == pytest.approx(3 * np.log(5 / 8 * 6 / 9) + 2 * np.log(2 / 9), abs=0.1)
 
 
+@pytest.mark.parametrize(
+    "levels",
+    [
+        "t[g] ~ normal(m, 2); y ~ normal(t[g], se)",
+        "z[g] ~ normal(0, 1); y ~ normal(m + 2*z[g], se)",
+    ],
+)
+def test_a_level_with_one_row_is_integrated_out(cli, levels):
+    y, se = np.array([3, -1, 0.5, 4, 2]), np.array([0.02, 0.3, 1, 2, 6])
+    rows = "".join(f"{g},{a},{b}\n" for g, a, b in zip("EBCDA", y, se, strict=True))
+    result = cli.json(f"model 'm ~ flat(); {levels}' --diagnostics", f"g,y,se\n{rows}")
+    precisions = 1 / (se**2 + 4)
+    rest = precisions.sum() - precisions
+    exact = stats.norm((precisions @ y - precisions * y) / rest, np.sqrt(1 / rest + 1 / precisions))
+    assert result["loo"] == pytest.approx(exact.logpdf(y).sum(), abs=0.15)
+    assert result.column("diagnostics", "loo_pit") == pytest.approx(exact.cdf(y), abs=0.025)
+
+
 def test_replicates_match_the_predictive_distribution(cli):
     text = "r ~ gamma(2, 1); [3, 0, 4, 2, 1] ~ poisson(r)"
     result = cli.json(f"model '{text}' --predictive-check")
