@@ -23,7 +23,7 @@ class Model(Checked, Timed, Saving, Sampling, TableCommand, _Written):
     Statements end at a ; or a line end, in any order. The left of ~ is observed if it is a
     column, a function of columns, a number or a list like [1,2,3]; any other name is unknown.
     theta[school] is one unknown for each level of a column, and = defines a quantity. The method
-    is chosen for you: simulation, quadrature or mcmc.
+    is chosen for you: simulation or quadrature, with up to 200,000 draws, or else mcmc.
 
     Distributions: normal(mean,sd), t(df,loc,scale), cauchy(loc,scale), laplace(loc,scale),
     lognormal(mu,sd), between(lo,hi), gamma(shape,rate), exponential(rate), halfnormal(sd),

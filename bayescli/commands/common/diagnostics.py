@@ -21,11 +21,11 @@ _BY_CHANCE = 0.01  # that any row at all lies so far out
 
 
 class CheckedPart(NamedTuple):
-    """Some rows' numbers and checks, and how often each counts if it is not listed that often."""
+    """Some rows' numbers and checks, and how many observations each stands for."""
 
     rows: NDArray[np.integer]
     checks: RowChecks
-    weights: Array | None = None
+    weights: Array
 
 
 def _tail(pit: Array) -> Array:
@@ -37,7 +37,6 @@ class _Totals:
     """Totals over the rows. `worst` and `plotted` hold a few, with _COLUMNS and the density."""
 
     loo: Moments = field(default_factory=Moments)
-    listed: int = 0
     undefined: int = 0
     doubtful: int = 0
     outliers: set[int] = field(default_factory=set)
@@ -48,17 +47,13 @@ class _Totals:
         rows, part, weights = checked
         defined = np.isfinite(part.log_density)
         cells = np.vstack([rows, *(getattr(part, key) for key in _COLUMNS[1:]), part.log_density])
-        stride = -(-n // _PLOTTED)
-        self.plotted.append(cells[:, -self.listed % stride :: stride].copy())
-        self.loo = self.loo.including(
-            part.log_density[defined], None if weights is None else weights[defined]
-        )
-        self.listed += len(rows)
-        self.undefined += int((~defined).sum())
-        self.doubtful += int(part.doubtful.sum())
+        stride = -(-n * len(rows) // (_PLOTTED * int(weights.sum())))
+        self.plotted.append(cells[:, -(self.loo.n + self.undefined) % stride :: stride].copy())
+        self.loo = self.loo.including(part.log_density[defined], weights[defined])
+        self.undefined += int(weights @ ~defined)
+        self.doubtful += int(weights @ part.doubtful)
         self.outliers.update(rows[2 * n * _tail(part.loo_pit) < _BY_CHANCE].tolist())
-        firsts = np.diff(rows, prepend=-1) != 0  # --weight repeats a row
-        cells = np.hstack([self.worst, cells[:, firsts]])
+        cells = np.hstack([self.worst, cells])
         tails = _tail(cells[4])
         if len(tails) > _SHOWN:
             cells = cells[:, tails <= np.partition(tails, _SHOWN)[_SHOWN]]
@@ -103,7 +98,7 @@ def with_diagnostics(
 ) -> Report:
     """Add `loo`, `loo_se` and the table `diagnostics`, which is computed again as it is written.
 
-    The `parts` list `n` rows in all. The last two arguments are clauses of advice for the notes.
+    The `parts` hold `n` observations. The last two arguments are clauses of advice for the notes.
     """
     totals = _Totals()
     for checked in parts():
@@ -124,5 +119,5 @@ def with_diagnostics(
         | {"loo": "leave-one-out log predictive density", "loo_se": "its standard error"},
         tables=report.tables | {"diagnostics": Rows(_COLUMNS, chunks, _SHOWN, shown)},
         notes=report.notes + _notes(totals, if_unreliable, if_outliers),
-        figures=lambda: [*report.figures(), _residual_chart(totals)],
+        figures=lambda: [*(usual := report.figures())[:1], _residual_chart(totals), *usual[1:]],
     )

@@ -50,7 +50,7 @@ def _values(posterior: WrittenPosterior, options: Model) -> dict[str, Cell]:
         if solution.log_evidence_se is not None:
             values["log_evidence_se"] = solution.log_evidence_se
     if solution.chains:
-        values["divergences"] = solution.divergences
+        values["divergences"] = posterior.divergences
     return values
 
 

@@ -67,7 +67,7 @@ def _masses(name: str, curves: dict[str, Atoms]) -> Figure:
 
 
 def _single(posterior: WrittenPosterior, quantity: Quantity, options: Model) -> Figure:
-    name, marginal = quantity.name, posterior.marginals[quantity.name]
+    name, marginal = quantity.name, posterior.marginals[posterior.names.index(quantity.name)]
     has_data = bool(posterior.model.observations)
     prior = _prior(posterior.model, quantity, options.seed) if has_data else None
     label = "posterior" if has_data else "simulated"
@@ -95,6 +95,5 @@ def figures(posterior: WrittenPosterior, columns: dict[str, Array], options: Mod
         title = f"Medians of {quantity.name}, with {percent(options.level, 6)} intervals"
         median, lower, upper = (columns[key][rows] for key in ("median", "lower", "upper"))
         forests.append(Forest(title, quantity.name, quantity.levels, median, lower, upper))
-    drawn, chains = [*singles[:1], *forests, *singles[1:]], posterior.solution.chains
-    # A trace is for --figure to ask for, and so is never among the first two.
-    return [*drawn, *(traces(chains)[:1] if chains and len(drawn) > 1 else ())]
+    trace = traces(posterior.chains)[:1] if posterior.chains else []
+    return [*singles[:1], *forests, *singles[1:], *trace]

@@ -39,7 +39,8 @@ def _with_diagnostics(report: Report, bound: Bound, posterior: WrittenPosterior)
         for rows, checks, weights in row_checks(posterior, places):
             yield CheckedPart(rows + 1 if table is None else table[rows], checks, weights)
 
-    return with_diagnostics(report, parts, len(np.unique(np.concatenate([*places.values()]))))
+    counts = [seen.count for seen in places]
+    return with_diagnostics(report, parts, sum(counts) if table is None else max(counts))
 
 
 @np.errstate(all="ignore")

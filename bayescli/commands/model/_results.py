@@ -21,14 +21,14 @@ def parameters(posterior: WrittenPosterior, options: Model) -> dict[str, Array]:
     """`name mean sd median lower upper`, and `mcse` if the draws come from chains."""
     rows = [
         (each.mean, each.sd, each.median, *each.interval(options.level, options.interval))
-        for each in posterior.marginals.values()
+        for each in posterior.marginals
     ]
     numbers = floats(rows).reshape(-1, 5).T
     moments = numbers[:2]
     moments[np.isinf(moments)] = np.nan
     keys = ("mean", "sd", "median", "lower", "upper")
     columns = {"name": np.array(posterior.names, object), **dict(zip(keys, numbers, strict=True))}
-    if posterior.solution.chains:
+    if posterior.chains:
         columns["mcse"] = np.where(np.isnan(columns["sd"]), np.nan, posterior.mcse)
     return columns
 
@@ -51,13 +51,13 @@ def headline(model: WrittenModel) -> list[Quantity]:
 
 def is_yes_or_no(posterior: WrittenPosterior, name: str) -> bool:
     """Whether a quantity is only ever 0 or 1, so that its mean is a probability."""
-    return bool(np.isin(posterior.draws[:, posterior.names.index(name)], (0, 1)).all())
+    return bool(np.isin(posterior.pooled[:, posterior.names.index(name)], (0, 1)).all())
 
 
 def draws(posterior: WrittenPosterior, options: Model) -> Rows:
     """For --draws-file. Independent draws count as one chain, and are --draws in number."""
-    chains = posterior.solution.chains
-    kept = posterior.draws if chains else posterior.draws[: options.draws]
+    chains = posterior.chains
+    kept = posterior.pooled if chains else posterior.pooled[: options.draws]
     length = chains.values.shape[1] if chains else len(kept)
     return table_of_draws(posterior.names, kept, length, len(posterior.names))
 

@@ -5,8 +5,7 @@ from numpy.typing import ArrayLike
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions.peaks import ManyPeaked
-from bayescli.core.numerics.quadrature import LogFunction, integrate, log_panel
-from bayescli.core.numerics.roots import solve
+from bayescli.core.numerics.quadrature import LogFunction, integrate
 from bayescli.errors import NoAnswerError
 
 _LADDER = 10.0 ** np.arange(-300, 151)  # distances that reach into any edge or tail
@@ -45,9 +44,6 @@ class Numerical(ManyPeaked):
         if self.log_normaliser == -np.inf:
             raise NoAnswerError("The density is zero everywhere. Use a prior that allows the data.")
         self._cuts = self._integral.edges
-        masses = self._integral.weights.sum(axis=-1)
-        self._below = np.append(0, np.cumsum(masses))
-        self._above = np.append(np.cumsum(masses[::-1])[::-1], 0)
         self._refuse_lost_mass()
 
     def _refuse_lost_mass(self) -> None:
@@ -86,30 +82,12 @@ class Numerical(ManyPeaked):
         return np.select(list(at_edge), list(self._support), mode)
 
     def tail(self, x: ArrayLike, upper: bool) -> Array:
-        cuts = self._cuts
-        x = np.clip(floats(x), cuts[0], cuts[-1])
-        panel = np.minimum(np.searchsorted(cuts, x, side="right"), len(cuts) - 1) - 1
-        whole = self._above[panel + 1] if upper else self._below[panel]
-        start, end = (x, cuts[panel + 1]) if upper else (cuts[panel], x)
-        part = log_panel(self._log_density, floats(start), floats(end)) - self.log_normaliser
-        return floats(np.minimum(whole + np.exp(part), 1))
-
-    def _panel_holding(self, area: ArrayLike, upper: bool) -> tuple[Array, Array]:
-        after = (
-            np.searchsorted(-self._above, -floats(area))
-            if upper
-            else np.searchsorted(self._below, area)
-        )
-        after = np.clip(after, 1, len(self._cuts) - 1)
-        return self._cuts[after - 1], self._cuts[after]
+        return self._integral.tail(x, upper)
 
     def tail_point(self, area: ArrayLike, upper: bool) -> Array:
-        sign = -1 if upper else 1
-        bracket = self._panel_holding(area, upper)
-        return solve(lambda x: sign * (self.tail(x, upper) - floats(area)), *bracket)
+        return self._integral.tail_point(area, upper)
 
     def landmarks(self) -> Array:
         # Panel edges follow every peak and kink, where quantiles alone could step over one.
-        marks = super().landmarks()
-        steps = np.diff(self._below, prepend=0)
-        return np.union1d(marks, self._cuts[steps > 1e-12])
+        holds_mass = self._integral.weights.sum(axis=-1) > 1e-12
+        return np.union1d(super().landmarks(), self._cuts[1:][holds_mass])

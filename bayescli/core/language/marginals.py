@@ -136,7 +136,7 @@ class Atoms(Distribution):
 class SampledMarginal(Distribution):
     """Draws worth `effective` independent ones. A moment that their tails put in doubt is NaN."""
 
-    def __init__(self, draws: Array, effective: float) -> None:
+    def __init__(self, draws: Array, effective: float, is_bounded: bool = False) -> None:
         self.shape: Draws | Atoms = Draws(draws)
         ordered = self.shape.values
         distinct = 1 + np.count_nonzero(np.diff(ordered))
@@ -144,7 +144,7 @@ class SampledMarginal(Distribution):
             self.shape = Atoms(draws)
         sizes = np.abs(ordered - ordered[len(ordered) // 2])
         heaviness = 0.0
-        if distinct > _FEW_VALUES and sizes.max() > 10 * np.quantile(sizes, 0.9):
+        if not is_bounded and distinct > _FEW_VALUES and sizes.max() > 10 * np.quantile(sizes, 0.9):
             with np.errstate(all="ignore"):
                 heaviness = pareto_khat(log(sizes))
         noise = 2 / np.sqrt(3 * np.sqrt(effective))  # two standard errors of that shape

@@ -16,7 +16,8 @@ from bayescli.core.language.propriety import require_proper
 from bayescli.core.language.quadrature import integrate_model, suits_quadrature
 from bayescli.core.language.solution import Solution
 from bayescli.core.language.states import States, enumerate_states
-from bayescli.core.sampling import Run, diagnose
+from bayescli.core.posterior import Posterior
+from bayescli.core.sampling import Chains, Run, diagnose
 from bayescli.errors import NoAnswerError
 
 _CHEAP_DRAWS, _CHEAP_CELLS = 200_000, 5_000_000
@@ -24,17 +25,23 @@ _FURTHER = 4  # how much further a sum goes when it was cut too short
 
 
 @dataclass(frozen=True)
-class WrittenPosterior:
+class WrittenPosterior(Posterior):
     """A solved model, with draws of all its unknowns in `values`."""
 
     model: WrittenModel
     states: States
     solution: Solution
     values: Values
+    names: list[str]
+    divergences: int = 0
 
     @property
-    def names(self) -> list[str]:
-        return [name for quantity in self.model.reported for name in quantity.names]
+    def chains(self) -> Chains | None:
+        return self.solution.chains
+
+    @property
+    def draws(self) -> tuple[list[str], Array]:
+        return self.names, self.pooled
 
     def spaced(self, most: int) -> Indices:
         """The places of some evenly spaced draws."""
@@ -47,8 +54,8 @@ class WrittenPosterior:
         return RowDistributions(seen.law, given, (len(chosen), len(seen.values)))
 
     @cached_property
-    def draws(self) -> Array:
-        """A column for each of `names`."""
+    def pooled(self) -> Array:
+        """A column of draws for each of `names`."""
         reported, count = self.model.reported, self.solution.count
         columns = [np.empty((count, 0))]
         found = evaluate([quantity.node for quantity in reported], self.values)
@@ -70,7 +77,7 @@ class WrittenPosterior:
         chains = self.solution.chains
         assert chains
         errors = dict(zip(chains.names, chains.convergence.mcse, strict=True))
-        for name, column in zip(self.names, self.draws.T, strict=True):
+        for name, column in zip(self.names, self.pooled.T, strict=True):
             if name not in errors:
                 errors[name] = diagnose(
                     np.resize(column, (*chains.values.shape[:2], 1))
@@ -78,13 +85,19 @@ class WrittenPosterior:
         return floats([errors[name] for name in self.names])
 
     @cached_property
-    def marginals(self) -> dict[str, Distribution]:
+    def marginals(self) -> list[Distribution]:
         solution = self.solution
         effective = solution.chains.convergence.ess_min if solution.chains else solution.count
-        return {
-            name: solution.exact.get(name) or SampledMarginal(column, effective)
-            for name, column in zip(self.names, self.draws.T, strict=True)
+        bounded = {
+            name
+            for unknown in self.model.unknowns
+            if all(end.is_constant and np.isfinite(end.value).all() for end in unknown.law.support)
+            for name in unknown.names
         }
+        return [
+            solution.exact.get(name) or SampledMarginal(column, effective, name in bounded)
+            for name, column in zip(self.names, self.pooled.T, strict=True)
+        ]
 
 
 def suitable_chains(model: WrittenModel) -> int:
@@ -155,7 +168,8 @@ def solve_model(
     model: WrittenModel, run: Run, *, laplace: bool = False, evidence: bool = False
 ) -> WrittenPosterior:
     """By simulation with no data, by quadrature where that is sure, and else by sampling."""
-    run.require_feasible(sum(len(quantity.names) for quantity in model.reported))
+    names = [name for quantity in model.reported for name in quantity.names]
+    run.require_feasible(len(names))
     cut_at: dict[Node, float] = {}
     while True:
         states = enumerate_states(model, cut_at)
@@ -164,4 +178,4 @@ def solve_model(
             break
         cut_at |= further
     values = model.simulate(solution.values, solution.count, np.random.default_rng([run.seed, 1]))
-    return WrittenPosterior(model, states, solution, values)
+    return WrittenPosterior(model, states, solution, values, names, solution.divergences)

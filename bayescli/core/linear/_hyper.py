@@ -8,8 +8,8 @@ import numpy as np
 from bayescli.core.arrays import Array, floats
 from bayescli.core.linear.fit import Fit
 from bayescli.core.numerics.logs import log_sum
-from bayescli.core.numerics.quadrature import Integral, LogFunction, integrate, log_panel
-from bayescli.core.numerics.roots import peak, solve
+from bayescli.core.numerics.quadrature import Integral, LogFunction, integrate
+from bayescli.core.numerics.roots import peak
 from bayescli.errors import NoAnswerError
 
 _STEP = 0.25  # no two peaks are closer, since each direction switches on over several units
@@ -59,15 +59,7 @@ class HyperPosterior:
     @property
     def median(self) -> float:
         """The point with half of the mass below it."""
-        edges, total = self.integral.edges, self.integral.log_value
-        below = np.append(0, np.cumsum(np.exp(self.integral.log_terms - total).sum(axis=-1)))
-        at = np.searchsorted(below, 0.5) - 1
-
-        def excess(x: Array) -> Array:
-            part = log_panel(self.log_density, floats(edges[at]), floats(x))
-            return floats(below[at] + np.exp(part - total) - 0.5)
-
-        return float(solve(excess, edges[at], edges[at + 1]))
+        return float(self.integral.tail_point(0.5, upper=False))
 
     def mixture(self, components: Callable[[Array], Fit]) -> Fit:
         """Weigh the fits that `components` gives at the nodes."""

@@ -1,45 +1,24 @@
-"""The posterior of a model, in one form for every engine."""
+"""The posterior of a regression, in one form for every engine."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayescli.core.arrays import Array
-from bayescli.core.distributions import Distribution, Draws
+from bayescli.core.distributions import Draws
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.held_out import CorrelatedErrors, FittedRows
 from bayescli.core.models.mixture import CoefficientMixture
 from bayescli.core.models.sample import Inputs, Sample
 from bayescli.core.numerics.logs import log_sum
+from bayescli.core.posterior import Posterior
 from bayescli.core.sampling import Chains
 from bayescli.core.sampling.pareto import smoothed_weights
 from bayescli.core.sampling.reweighting import RowChecks, affordable, tail_shapes
 
 INDEPENDENT_DRAWS = 4000  # from a posterior that is known in closed form
-
-
-class Posterior(ABC):
-    """Of the quantities `names`, in the data's own units, and of whatever else the model has."""
-
-    names: Sequence[str]
-    divergences: int = 0
-
-    @property
-    @abstractmethod
-    def marginals(self) -> Distribution | Sequence[Distribution]:
-        """One distribution whose parameters run over the `names`, or one for each."""
-
-    @property
-    @abstractmethod
-    def draws(self) -> tuple[Sequence[str], Array]:
-        """The `names` and then those of other parameters, and a column of draws of each."""
-
-    @property
-    def chains(self) -> Chains | None:
-        """The Markov chains behind the draws, if there were any."""
-        return None
 
 
 @dataclass(frozen=True)

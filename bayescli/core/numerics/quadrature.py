@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.numerics.logs import log, log_sum
+from bayescli.core.numerics.roots import solve
 from bayescli.errors import NoAnswerError
 
 LogFunction = Callable[[Array], Array]
@@ -44,24 +46,20 @@ def _evaluate(log_f: LogFunction, nodes: Array) -> Array:
     return logs.reshape(logs.shape[:-1] + nodes.shape)
 
 
-def log_panel(log_f: LogFunction, starts: Array, ends: Array) -> Array:
-    """log ∫ f over each panel by one fixed rule: for parts of panels that `integrate` made."""
-    return log_sum(_evaluate(log_f, _nodes(starts, ends)) + log(_WEIGHTS)) + log(ends - starts)
-
-
 @dataclass(frozen=True)
 class Integral:
     """A converged quadrature. Leading axes of `log_terms` run over the integrands."""
 
+    log_f: LogFunction
     nodes: Array  # (panels, nodes in a panel), ascending
     log_terms: Array  # log(weight · f) at each node
 
-    @property
+    @cached_property
     def edges(self) -> Array:
         """The boundaries of the panels."""
         return np.append(self.nodes[:, 0], self.nodes[-1, -1])
 
-    @property
+    @cached_property
     def log_value(self) -> Array:
         """log ∫ f."""
         return log_sum(log_sum(self.log_terms))
@@ -77,6 +75,28 @@ class Integral:
         weights = self.weights
         with np.errstate(over="ignore", invalid="ignore"):
             return floats(np.where(weights > 0, weights * g(self.nodes), 0).sum(axis=(-2, -1)))
+
+    @cached_property
+    def _beyond_edges(self) -> tuple[Array, Array]:
+        masses = self.weights.sum(axis=-1)
+        return np.append(0, np.cumsum(masses)), np.append(np.cumsum(masses[::-1])[::-1], 0)
+
+    def tail(self, x: ArrayLike, upper: bool) -> Array:
+        """The share of a single integral that lies above x, or below it."""
+        cuts, (below, above) = self.edges, self._beyond_edges
+        x = np.clip(floats(x), cuts[0], cuts[-1])
+        panel = np.minimum(np.searchsorted(cuts, x, side="right"), len(cuts) - 1) - 1
+        whole = above[panel + 1] if upper else below[panel]
+        start, end = map(floats, (x, cuts[panel + 1]) if upper else (cuts[panel], x))
+        part = log_sum(_evaluate(self.log_f, _nodes(start, end)) + log(_WEIGHTS)) + log(end - start)
+        return floats(np.minimum(whole + np.exp(part - self.log_value), 1))
+
+    def tail_point(self, area: ArrayLike, upper: bool) -> Array:
+        """The inverse of `tail`."""
+        sign, area = -1 if upper else 1, floats(area)
+        after = np.searchsorted(sign * self._beyond_edges[upper], sign * area)
+        after = np.clip(after, 1, len(self.edges) - 1)
+        return solve(lambda x: sign * (self.tail(x, upper) - area), *self.edges[[after - 1, after]])
 
 
 @np.errstate(invalid="ignore", over="ignore")
@@ -115,7 +135,7 @@ def integrate(
         rough = (_log_errors(logs, nodes, log_masses) > allowed).reshape(-1, len(nodes)).any(axis=0)
         if not rough.any():
             order = np.argsort(nodes[:, 0])
-            return Integral(nodes[order], log_terms[..., order, :])
+            return Integral(log_f, nodes[order], log_terms[..., order, :])
         if len(nodes) > _MAX_PANELS:
             break
         starts, ends = nodes[rough, 0], nodes[rough, -1]

@@ -76,7 +76,9 @@ def _one_quantity(chains: Array) -> tuple[float, float, float, float]:
     halves = _split(chains)
     scores = _normal_scores(halves)
     folded = _normal_scores(np.abs(halves - np.median(halves)))
-    tail = min(_ess(floats(halves <= cut)) for cut in np.quantile(chains, [0.05, 0.95]))
+    # Where many draws tie at the top, as a chance that rounds to 1 does, the tail is those.
+    cuts = np.minimum(np.quantile(chains, [0.05, 0.95]), np.nextafter(halves.max(), -np.inf))
+    tail = min(_ess(floats(halves <= cut)) for cut in cuts)
     unit = float(np.ptp(chains)) or 1.0  # keeps the squares of extreme units in range
     mcse = unit * (chains / unit).std(ddof=1) / np.sqrt(_ess(halves / unit))
     return max(_rhat(scores), _rhat(folded)), _ess(scores), tail, mcse

@@ -119,6 +119,11 @@ def test_uncertain_numbers_multiply_and_a_ratio_has_no_mean(cli):
     assert "tails of r" in result["notes"][0]
 
 
+def test_a_chance_has_a_mean_however_skewed_it_is(cli):
+    result = cli.json("model 'a ~ uniform(0.001, 0.003); p ~ beta(a, 5)' --no-data")
+    assert summary(result, "p")[0] == pytest.approx(0.002 / 5, rel=0.15)
+
+
 def test_a_prior_is_cut_to_its_use(cli):
     cut, half = (
         cli.json(f"model 's ~ {prior}; [1, -2, 4] ~ normal(0, s)' --evidence")

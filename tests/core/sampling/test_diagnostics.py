@@ -46,6 +46,11 @@ def test_units_change_only_the_mcse(unit):
     assert scaled.mcse / unit == pytest.approx(plain.mcse)
 
 
+def test_ties_at_the_top_are_not_taken_for_stuck_chains():
+    draws = np.minimum(np.random.default_rng(0).normal(size=(4, 500, 1)), 0.3)
+    assert diagnose(draws).ess_min > 1500
+
+
 def test_stuck_chains_do_not_pass():
     assert diagnose(np.ones((4, 50, 1))).rhat_max == np.inf
 
