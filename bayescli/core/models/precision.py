@@ -46,7 +46,7 @@ class Precision(ABC):
 
     @abstractmethod
     def factored(self, products: Array, scale: Array) -> Pivots:
-        """Of `products`, (columns, columns, levels), plus this over `scale`, (chains, 1).
+        """Of `products`, ([chains,] columns, columns, levels), plus this over `scale`.
 
         Raises LinAlgError, or holds NaN, where rounding leaves no factor.
         """
@@ -103,7 +103,8 @@ class Diagonal(Precision):
         whole[:, each, each] += (self.values / scale).repeat(len(each) // self.values.shape[1], 1)
 
     def factored(self, products: Array, scale: Array) -> Pivots:
-        return Blocks(self.values[:, :, None] * np.eye(len(products))).factored(products, scale)
+        blocks = Blocks(self.values[:, :, None] * np.eye(self.values.shape[1]))
+        return blocks.factored(products, scale)
 
 
 def _triangular_inverse(upper: Array) -> Array:
@@ -193,7 +194,7 @@ class Bands(Precision):
         from scipy.linalg import cholesky_banded
 
         bands = self.values / scale[:, :, None]
-        bands[..., 0] += products[0, 0]
+        bands[..., 0] += products[..., 0, 0, :]
         joined = bands.reshape(-1, bands.shape[2]).T
         if not np.isfinite(joined).all():
             raise np.linalg.LinAlgError

@@ -32,13 +32,14 @@ class NegativeBinomial(Counts):
 
     def log_density(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> Array:
         [shape] = auxiliary
-        counts, places = rows.cached(_distinct) if shape.shape[-1] == 1 else (rows.y, slice(None))
-        ways = (-special.betaln(shape, counts + 1) - np.log(counts + shape))[..., places]
+        counts, places = rows.cached(_distinct) if shape.shape[-1] == 1 else (rows.y, None)
+        ways = -special.betaln(shape, counts + 1) - np.log(counts + shape)
         log_odds = _log_odds(eta, shape, rows.size)
-        shared = (rows.y + shape) * np.log1p(np.exp(-abs(log_odds)))
-        return floats(
-            ways + rows.y * np.minimum(log_odds, 0) - shape * np.maximum(log_odds, 0) - shared
-        )
+        below = np.minimum(log_odds, 0)
+        above = log_odds - below
+        rest = np.log1p(np.exp(below - above))
+        result = rows.y * (below - rest) - shape * (above + rest)
+        return floats(result + (ways if places is None else ways.take(places, -1)))
 
     def derivatives(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> tuple[Array, Array]:
         [shape] = auxiliary

@@ -39,7 +39,7 @@ def _split(rows: Outcomes) -> tuple[Outcomes, Indices, Outcomes]:
 
 
 def _at(values: Array, rows: Indices) -> Array:
-    return values if values.shape[-1] == 1 and len(rows) else values[..., rows]
+    return values if values.shape[-1] == 1 and len(rows) else values.take(rows, -1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,19 +78,13 @@ class WithZeros(Family):
         others = self.base.priors(self._others(rows, rows.y)[0], units)
         return Block((*others.parameters, Parameter(ZEROS, Beta(1, 1), 0.5, upper=1.0)))
 
-    def _log_drawn_zero(self, rows: Outcomes, values: Sequence[Array]) -> Array:
-        """For the rows that are 0: the log chance of that by way of the wrapped family."""
-        _, places, zeros = rows.cached(_split)
-        *inner, share = (_at(each, places) for each in values)
-        return floats(np.log1p(-share) + zeros.log(*inner))
-
     @np.errstate(divide="ignore")
     def log_density(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> Array:
         (plain, places, _), (*inner, share) = rows.cached(_split), auxiliary
         result = np.log1p(-share) + plain.log(eta, *inner)
         extra = log(_at(share, places))
         if self.support.discrete:
-            drawn = result[..., places]
+            drawn = result.take(places, -1)
             extra = np.maximum(extra, drawn) + np.log1p(np.exp(-abs(extra - drawn)))
         result[..., places] = extra
         return floats(result)
@@ -98,11 +92,13 @@ class WithZeros(Family):
     @np.errstate(divide="ignore", invalid="ignore")
     def _responsibility(self, rows: Outcomes, values: Sequence[Array]) -> Array:
         """The posterior probability that each row came from the wrapped family."""
-        places, result = rows.cached(_split)[1], np.ones_like(values[0])
-        result[..., places] = 0
-        if self.support.discrete and len(places):
-            drawn = np.exp(self._log_drawn_zero(rows, values))
-            result[..., places] = drawn / (drawn + _at(values[-1], places) + 1e-300)
+        (_, places, zeros), result = rows.cached(_split), np.ones_like(values[0])
+        if not self.support.discrete:
+            result[..., places] = 0
+        elif len(places):
+            *inner, share = (_at(each, places) for each in values)
+            drawn = (1 - share) * np.exp(zeros.log(*inner))
+            result[..., places] = drawn / (drawn + share + 1e-300)
         return result
 
     def derivatives(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> tuple[Array, Array]:
