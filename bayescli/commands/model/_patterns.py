@@ -29,8 +29,7 @@ def pattern_doubts(fit: WrittenResiduals, rows: CheckedRows, rewriter: Rewriter)
     bound, batch, name, table = rewriter.bound, rows.batch, fit.seen.name, rewriter.bound.table
     if table is None or (projection := fit.projection) is None:
         return
-    left = {column.casefold() for column in bound.observed[rewriter.seen].left.columns}
-    used = sorted(c for c in bound.scopes[rewriter.seen].used if c.casefold() not in left)
+    used = bound.predictors(rewriter.seen)
     numbers = {c: batch.numbers[c] for c in used if c in batch.numbers}
     numbers = {column: x for column, x in numbers.items() if np.isfinite(x).all()}
     orders = rows.orders(table, fit.seen.values, numbers.values())

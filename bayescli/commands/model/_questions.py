@@ -60,7 +60,7 @@ def _with_replicates(
 ) -> Report:
     """With several responses, a statistic is named like `mean(y)`."""
     if not bound.responses:
-        raise UsageError("--predictive-check draws data like the real ones, but there are none.")
+        raise UsageError("--predictive-check needs observed values to replicate, but has none.")
     checks: dict[str, ReplicatedStatistic] = {}
     failed, charts, notes = [], [], []
     for seen in bound.responses:

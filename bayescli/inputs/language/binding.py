@@ -51,6 +51,15 @@ class Bound:
 
         return [seen for seen in self.observed if not is_factor(seen)]
 
+    def predictors(self, seen: Observation) -> list[str]:
+        """The columns of a statement, but for those that its left side is made of."""
+        waiting, left = [*self.observed[seen].left.columns], set()
+        while waiting:
+            left.add((name := waiting.pop()).casefold())
+            if name in self.targets:
+                waiting += [c for c in self.targets[name].right.columns if c.casefold() not in left]
+        return sorted(column for column in self.scopes[seen].used if column.casefold() not in left)
+
     def predicted_response(self) -> Observation:
         """What a saved model predicts: the last response that is made of columns."""
         responses = [

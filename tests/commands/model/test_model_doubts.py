@@ -93,3 +93,8 @@ def test_sorted_rows_and_lagged_ones_are_not_serial(cli):
 def test_a_remedy_takes_no_name_that_is_in_use(cli):
     line = "model 'shape ~ gamma(1, 0.1); [0, 1, 40, 2, 33, 0, 5, 61] ~ poisson(shape)'"
     assert "negbinomial(shape, shape_)" in cli.json(line)["doubts"][0]["remedy"]
+
+
+def test_a_response_that_is_defined_is_no_predictor_of_itself(cli):
+    write(np.exp(X + np.random.default_rng(1).normal(size=150)))
+    assert cli.json("model 'm ~ flat(); z = log(y); z ~ normal(m + x, 1)' rows.csv")["trusted"]
