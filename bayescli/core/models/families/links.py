@@ -38,7 +38,9 @@ def expit(eta: Array) -> Array:
 
 def log_expit(eta: Array) -> Array:
     """The logarithm of `expit`, in both tails."""
-    return floats(np.minimum(eta, 0) - np.log1p(np.exp(-np.abs(eta))))
+    rest = np.copysign(eta, -1.0, out=...)  # in place, since fresh memory costs as much as exp
+    np.log1p(np.exp(rest, out=rest), out=rest)
+    return floats(np.subtract(np.minimum(eta, 0), rest, out=rest))
 
 
 IDENTITY = Link("value", floats, floats)
