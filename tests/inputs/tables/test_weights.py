@@ -33,6 +33,14 @@ COMMANDS = [
     "bayes-factor t-test --column y --group site",
     "bayes-factor anova 'y ~ arm + site'",
     "bayes-factor anova 'y ~ arm + (1|site)'",
+    "regress 'y ~ x + arm' --effect x --accept all",
+    "regress 'y ~ bs(x,4)' --prior ridge --accept all",
+    "laplace logistic 'k ~ x' --trials n",
+    "laplace poisson 'k ~ x + arm' --exposure n --prior flat",
+    "loo 'y ~ 1' 'y ~ x'",
+    "select 'y ~ x + arm'",
+    "select 'k ~ x + arm' --family poisson",
+    "bic 'k ~ 1' 'k ~ x' --family probit --trials n",
 ]
 # Their own tests compare these with expanded tables.
 OTHERS = [
@@ -45,6 +53,10 @@ OTHERS = [
     "survival --time y --event ok",
     "hierarchical beta --group site --successes k --trials n",
     "classify 'arm ~ site + x'",
+    "regress 'y ~ x' --prior lasso --diagnostics",
+    "regress 'y ~ x + (1|site)' --effect x --save m.json",
+    "regress 'y ~ x' --family weibull --event ok --effect x --explain --plot-file p.svg",
+    "loo 'k ~ 1' 'k ~ x' --family poisson",
 ]
 
 
@@ -54,7 +66,8 @@ def counted(factor):
 
 def numbers(result):
     if isinstance(result, dict):
-        return numbers([value for key, value in result.items() if key not in ("inputs", "doubts")])
+        ignored = ("inputs", "doubts", "khat")  # the last is from as many draws as the rows allow
+        return numbers([value for key, value in result.items() if key not in ignored])
     if isinstance(result, list):
         return [number for value in result for number in numbers(value)]
     return [result] if type(result) in (int, float) else []
@@ -66,6 +79,16 @@ def test_the_answer_is_that_of_the_expanded_table(cli, line):
     expected = numbers(cli.json(f"{line} -", expanded))
     assert np.any(expected)
     assert numbers(cli.json(f"{line} - --weight w", counted(1))) == pytest.approx(expected, 1e-7)
+
+
+@pytest.mark.parametrize("line", ["regress 'y ~ x' --accept all", "laplace poisson 'k ~ x'"])
+def test_one_observation_of_a_row_is_left_out(cli, line):
+    expanded = f"{HEADER}\n" + "".join(f"{row}\n" * count for row, count in ROWS.items())
+    whole = cli.json(f"{line} - --diagnostics", expanded)
+    result = cli.json(f"{line} - --diagnostics --weight w", counted(1))
+    assert [result["loo"], result["loo_se"]] == pytest.approx([whole["loo"], whole["loo_se"]])
+    pits = np.repeat(result.column("diagnostics", "loo_pit"), list(ROWS.values()))
+    assert pits == pytest.approx(whole.column("diagnostics", "loo_pit"))
 
 
 def test_a_classifier_counts_every_observation(cli):
