@@ -57,6 +57,11 @@ def percent(probability: SupportsFloat, digits: int = 3) -> str:
     return f"{number(100 * share, digits)}%"
 
 
+def signed(change: float, digits: int = DIGITS, unit: str = "") -> str:
+    """`+2.5%`, `-0.31`."""
+    return f"{'+' if change > 0 else ''}{number(change, digits)}{unit}"
+
+
 def counted(count: SupportsFloat, singular: str, plural: str = "") -> str:
     """`1 row`, `1,200 rows`."""
     amount = float(count)

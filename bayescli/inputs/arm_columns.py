@@ -123,14 +123,6 @@ def _measurements(batch: Batch, column: str, logs: bool) -> Array:
     return np.log(values) if logs else values
 
 
-def file_moments(table: Table, column: str | None, logs: bool) -> Moments:
-    """The moments of a whole column, or of its logarithms."""
-    name, moments = table.column(column, "--column"), Moments()
-    for batch in table.batches(numbers=[name], weighted=True):
-        moments = moments.including(_measurements(batch, name, logs), weights_of(batch))
-    return moments
-
-
 class Measurements:
     """Each arm's moments, and cells of the sums of its values and squares from an origin."""
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.comparison.cells import MOST_PERIODS, CellTally
-from bayescli.core.comparison.repairs import Checks
+from bayescli.core.comparison.repairs import CellChecks
 from bayescli.errors import UsageError
 from bayescli.inputs.tables import Batch, Table
 from bayescli.inputs.tables.chronology import in_time_order
@@ -87,7 +87,7 @@ class Arrangement:
         if strata:
             kind = "periods" if strata == [time] else "strata"
         accepted = (name for name in _REPAIRS if options is None or options.accepts(name))
-        self.checks = Checks(kind, frozenset(accepted))
+        self.checks = CellChecks(kind, frozenset(accepted))
         self._numbers: dict[str, int] = {}
         self._by_label = kind != "file"
         if time is not None and kind in ("time", "periods"):

@@ -22,7 +22,7 @@ from bayescli.core.comparison.delta_method import (
     near_normal,
 )
 from bayescli.core.comparison.drift import was_sorted
-from bayescli.core.comparison.effects import MetricEffect, Pair, normal_effect
+from bayescli.core.comparison.effects import EstimatePair, MetricEffect, normal_effect
 from bayescli.core.comparison.repairs import Repairs, repair_estimates, repair_quantiles
 from bayescli.inputs.metrics import Metric
 from bayescli.inputs.units import UnitRows
@@ -60,6 +60,10 @@ class Finding:
         """`revenue[B]`."""
         return f"{self.metric.name}[{self.arm}]"
 
+    def verdict(self, level: float) -> str | None:
+        """None without an effect."""
+        return self.effect and self.effect.verdict(self.metric.minimize, level, self.log_bf)
+
 
 def _too_few(arm: str, n: int) -> str:
     return (
@@ -84,8 +88,7 @@ def _unusable(metric: Metric, arm: str, sums: PowerSums | None) -> str:
         return _OUT_OF_RANGE
     if not metric.is_ratio:
         return ""
-    total, squares = sums.n * sums.means[1], sums.scatter[1, 1] + sums.n * sums.means[1] ** 2
-    if total <= 0 or total**2 <= squares * (1 + 1e-9):
+    if not sums.can_divide:
         return (
             f"fewer than two units of arm {quoted(arm)} have a {quoted(metric.denominator or '1')} "
             "above 0 to divide by. Give more rows, or compare the numerator alone."
@@ -116,7 +119,8 @@ def _outlier(arm: str, units: InfluentialUnits) -> str:
         return ""
     return (
         f"One unit ({units.largest_name}) makes up {percent(units.largest_share, 2)} of the "
-        f"variance of arm {quoted(arm)}, which the interval allows for. --cap would narrow it."
+        f"variance of arm {quoted(arm)}, which the interval allows for."
+        f"{'' if units.estimate.is_ratio else ' --cap would narrow it.'}"
     )
 
 
@@ -204,7 +208,9 @@ class MetricMeans:
             finding = replace(finding, adjusted=adjusted, raw=(old.raw, new.raw))
             if near_normal(old, new):
                 variances = old.variance, new.variance, adjusted.shared_variance
-                yield replace(finding, effect=normal_effect(Pair(old.value, new.value, *variances)))
+                yield replace(
+                    finding, effect=normal_effect(EstimatePair(old.value, new.value, *variances))
+                )
                 continue
             a, b = residuals[metric][baseline], residuals[metric][arm]
             lone = [units.next_largest for units in (a, b) if units.minority == 1]

@@ -43,7 +43,8 @@ def repair_doubts(repairs: Repairs, arrangement: Arrangement | None, of: str = "
     if repairs.pooling and arrangement and not arrangement.checks.must_pool:
         messages["strata"] = (
             "The arms' shares of the rows vary, which biases their totals, so they are "
-            f"{pooling_words(repairs.pooling, arrangement)}."
+            f"{pooling_words(repairs.pooling, arrangement)}. If the arm can affect a row's "
+            "stratum, add --accept strata."
         )
     if repairs.dispersion:
         messages["dispersion"] = (

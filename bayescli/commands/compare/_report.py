@@ -1,6 +1,7 @@
 """The report that the three comparisons have in common."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,16 +18,15 @@ from bayescli.core.distributions import Distribution
 from bayescli.errors import NoAnswerError
 from bayescli.figures import Figure, Forest
 from bayescli.options.compare import Compare
-from bayescli.phrases import between, listed, number, percent, quoted
-from bayescli.report import PriorCase, Report, Robustness, Rows
+from bayescli.phrases import between, listed, number, percent, quoted, signed
+from bayescli.report import Doubt, PriorCase, Report, Robustness, Rows
 
 _MOST_CURVES = 8
 _MOST_TOLD = 6
 _MOST_ANSWERED = 3
 _DECISIVE = 0.95
-_PROPORTION_BOUNDS = {f"arms.{key}": (0.0, 1.0) for key in ("mean", "lower", "upper", "raw")} | {
-    f"differences.{key}": (-1.0, 1.0) for key in ("mean", "lower", "upper")
-}
+_UNDECIDED = 0.8
+_LEFT_TO_MACHINES = ("p_greater", "lift_lower", "lift_upper")
 _LABELS = {
     "p_best": "its chance of being best",
     "expected_loss": "what choosing it gives up, on average",
@@ -62,6 +62,36 @@ def _prior_notes(outcome: Outcome) -> list[str]:
             for note in prior_notes(prior, outcome.posteriors[arm], study.likelihood(arm)):
                 return [f"Arm {quoted(name)}: {note}"]
     return []
+
+
+def _prior_doubts(outcome: Outcome) -> list[Doubt]:
+    """Whether the lead is decisive under the default prior, but not under one at the usual rate."""
+    study, options, best = outcome.study, outcome.options, outcome.ranking.best
+    if "prior" in options.given or study.pooled_prior is None:
+        return []
+    if outcome.ranking.p_best[best] <= _DECISIVE:
+        return []
+    chance = Outcome(study, study.pooled_prior, options).ranking.p_best[best]
+    if chance > _UNDECIDED:
+        return []
+    message = (
+        f"An arm has so few events that the default prior decides the lead of "
+        f"{quoted(study.names[best])}. Under a prior near the {study.quantity} of all arms, it is "
+        f"best with probability {chance_in_words(chance)}."
+    )
+    return [Doubt("prior", message, {"prior": str(study.pooled_prior)})]
+
+
+def _for_people(row: dict[str, Any], digits: int) -> dict[str, Any]:
+    """The lift with its interval in one column, so that it fits; `p_better` says enough."""
+    lift, lower, upper = (row[f"lift{end}"] for end in ("", "_lower", "_upper"))
+    shown = {key: cell for key, cell in row.items() if key not in _LEFT_TO_MACHINES}
+    if np.isfinite([lift, lower, upper]).all():
+        lift, lower, upper = (
+            signed(100 * x, max(digits - 1, 1), "%") for x in (lift, lower, upper)
+        )
+        shown["lift"] = f"{lift} ({lower} to {upper})"
+    return shown
 
 
 def _leader(outcome: Outcome) -> str:
@@ -167,18 +197,22 @@ def comparison_report(study: Study, options: Compare) -> Report:
     arms, differences = outcome.arms(), outcome.differences()
     switches = {name: True for name in ("lower_is_better", "relative") if getattr(options, name)}
     baseline = study.names[outcome.baseline]
+    shown = Rows.of_records([_for_people(row, options.digits) for row in differences])
     return Report(
         title=f"Comparison of {study.quantity}s",
         inputs={"arms": study.written, "prior": str(study.prior)} | asked_about(options) | switches,
         values=outcome.headline() | {"baseline": baseline, "min_n": min(arms["n"])} | study.values,
         labels=_LABELS | {"baseline": "differences are each arm minus this one"},
-        tables={"arms": Rows.of(arms), "differences": Rows.of_records(differences)},
+        tables={
+            "arms": Rows.of(arms),
+            "differences": replace(Rows.of_records(differences), for_people=shown),
+        },
         main_table="arms",
         meaning=_meaning(outcome, differences),
         notes=_notes(outcome),
-        doubts=list(study.doubts),
+        doubts=[*study.doubts, *_prior_doubts(outcome)],
         unordered=study.baseline.unordered,
-        bounds=_PROPORTION_BOUNDS if study.odds else {},
+        bounds=study.bounds,
         steps=lambda: _steps(outcome, differences),
         figures=lambda: _figures(outcome, arms),
         robustness=lambda: _robustness(study, options),

@@ -10,7 +10,7 @@ from bayescli.commands.common.findings import Finding
 from bayescli.core.comparison.sequential import sequential_level
 from bayescli.figures import Figure, Forest
 from bayescli.options.experiments import CompareMetrics
-from bayescli.phrases import between, counted, from_log, listed, number, percent, quoted
+from bayescli.phrases import between, counted, from_log, listed, number, percent, quoted, signed
 from bayescli.report import Rows
 
 Row = dict[str, Any]
@@ -18,26 +18,10 @@ Row = dict[str, Any]
 _NUMBERS = (
     "baseline mean difference sd lower upper lift lift_lower lift_upper p_better expected_loss"
 )
+_SEQUENTIAL_ENDS = ("sequential_lower", "sequential_upper")
 _MOST_TOLD = 8
 _MANY_TIES = 0.25
 _IMBALANCED = 4.0  # standard errors; by chance, once in 16,000 experiments
-
-
-def verdict(finding: Finding, level: float) -> str | None:
-    """`better` or `worse` if the equal-tailed interval leaves out zero; `same`; or `unclear`.
-
-    A sequential verdict needs a Bayes factor of 1 / (1 - level) too.
-    """
-    if (effect := finding.effect) is None:
-        return None
-    if effect.method == "constant" and not effect.difference_estimate:
-        return "same"
-    if finding.log_bf is not None and finding.log_bf < -math.log1p(-level):
-        return "unclear"
-    p_better = effect.p_better(finding.metric.minimize)
-    if abs(p_better - 0.5) > level / 2:
-        return "better" if p_better > 0.5 else "worse"
-    return "unclear"
 
 
 def row_of(finding: Finding, options: CompareMetrics) -> Row:
@@ -60,7 +44,7 @@ def row_of(finding: Finding, options: CompareMetrics) -> Row:
         "n": finding.sizes[1],
         **dict(zip(_NUMBERS.split(), map(float, numbers), strict=True)),
         "baseline_n": finding.sizes[0],
-        "verdict": verdict(finding, options.level),
+        "verdict": finding.verdict(options.level),
         "doubtful": bool(finding.caution),
     }
     if finding.log_bf is not None:
@@ -68,23 +52,22 @@ def row_of(finding: Finding, options: CompareMetrics) -> Row:
         if effect is not None and effect.lift is not None:
             lower, upper = effect.lift.interval(sequential_level(options.level, finding.sizes))
             ends = float(lower), float(upper)
-        row |= {
-            "log_bf10": finding.log_bf,
-            "sequential_lower": ends[0],
-            "sequential_upper": ends[1],
-        }
+        row |= {"log_bf10": finding.log_bf, **dict(zip(_SEQUENTIAL_ENDS, ends, strict=True))}
     if finding.p_best is not None:
         row |= {"p_best": finding.p_best[1], "baseline_p_best": finding.p_best[0]}
     return row
 
 
+def _interval_keys(row: Row) -> tuple[str, str]:
+    """Those of the lift's interval that goes with the verdict."""
+    return _SEQUENTIAL_ENDS if "log_bf10" in row else ("lift_lower", "lift_upper")
+
+
 def _changes(row: Row, digits: int = 3) -> list[str]:
     """The lift and its interval's ends; or the difference's, in its own unit, if there is none."""
     if math.isnan(row["lift"]):
-        sizes, unit = [row[key] for key in ("difference", "lower", "upper")], ""
-    else:
-        sizes, unit = [100 * row[key] for key in ("lift", "lift_lower", "lift_upper")], "%"
-    return [f"{'+' if size > 0 else ''}{number(size, digits)}{unit}" for size in sizes]
+        return [signed(row[key], digits) for key in ("difference", "lower", "upper")]
+    return [signed(100 * row[key], digits, "%") for key in ("lift", *_interval_keys(row))]
 
 
 def _chance(row: Row) -> str:
@@ -120,8 +103,9 @@ def meaning(rows: Sequence[Row], baseline: str, level: float) -> str:
             for row in rows
             if row["verdict"] == "unclear" and abs(row["p_better"] - 0.5) > level / 2
         ]
-        too_soon = f", which is why it is too soon to call {listed(early, most=_MOST_TOLD)}"
-        sentences.append(f"Verdicts allow for repeated looks{too_soon if early else ''}.")
+        too_soon = f", so it is too soon to call {listed(early, most=_MOST_TOLD)}"
+        valid = "Verdicts and the lifts' intervals allow for repeated looks"
+        sentences.append(f"{valid}{too_soon if early else ''}.")
     if not math.isnan(first.get("p_best", math.nan)):
         chances = {row["arm"]: row["p_best"] for row in rows if row["metric"] == first["metric"]}
         chances[baseline] = first["baseline_p_best"]
@@ -288,7 +272,7 @@ def forests(rows: Sequence[Row], baseline: str) -> list[Figure]:
     others = [row for row in rows if row["verdict"] and math.isnan(row["lift"])]
     metrics = dict.fromkeys(row["metric"] for row in others)
     panels = [[row for row in others if row["metric"] == metric] for metric in metrics]
-    figures = [forest(lifts, "lift", "in %", 100, "lift", "lift_lower", "lift_upper")]
+    figures = [forest(lifts, "lift", "in %", 100, "lift", *_interval_keys(rows[0]))]
     figures += [
         forest(chosen, "difference", "in the metric's unit", 1, "difference", "lower", "upper")
         for chosen in (panels if len(panels) <= _MOST_TOLD else [others])

@@ -9,6 +9,7 @@ import numpy as np
 
 from bayescli.commands.common.arm_counts import ArmCounts
 from bayescli.core.comparison import Comparison, Contrast
+from bayescli.core.comparison.arms import pooled_prior
 from bayescli.core.distributions import Distribution
 from bayescli.errors import NoAnswerError
 from bayescli.inputs.baseline import Baseline
@@ -35,19 +36,28 @@ class Study:
     likelihood_step: str
     logs: bool = False  # `observed` and the posteriors are of logarithms
     odds: bool = False  # the arms are proportions, and so have odds ratios
+    pooled_prior: Distribution | None = None  # to check the default prior against
+    bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     values: dict[str, Cell] = field(default_factory=dict)
     doubts: Sequence[Doubt] = ()
     repair_steps: Sequence[str] = ()
 
     @classmethod
-    def of_counts(cls, arms: ArmCounts, **model: Any) -> "Study":
+    def of_counts(cls, arms: ArmCounts, binomial: bool, **model: Any) -> "Study":
         """With all that the counts tell."""
+        most = 1 if binomial else math.inf
+        bounds = {f"arms.{key}": (0, most) for key in ("mean", "lower", "upper", "raw")}
+        bounds |= {f"differences.{key}": (-most, most) for key in ("mean", "lower", "upper")}
+        bounds |= {f"differences.lift{end}": (-1, math.inf) for end in ("", "_lower", "_upper")}
         return cls(
             names=list(arms.totals),
             baseline=arms.baseline,
             written=arms.written(),
             sizes=[size for _, size in arms.totals.values()],
             observed=[count / size if size else math.nan for count, size in arms.totals.values()],
+            odds=binomial,
+            pooled_prior=pooled_prior(list(arms.effective.values()), binomial),
+            bounds=bounds,
             values=arms.values,
             doubts=arms.doubts,
             repair_steps=arms.steps,

@@ -23,7 +23,7 @@ from bayescli.report import Doubt, Report
 
 if TYPE_CHECKING:
     from bayescli.core.comparison.cells import Cells
-    from bayescli.core.comparison.repairs import Checks
+    from bayescli.core.comparison.repairs import CellChecks
     from bayescli.inputs.arrangement import Arrangement
 
 _SUMMARIES = ("mean", "sd", "n")
@@ -59,7 +59,7 @@ def _repaired(
     arms: dict[str, Moments],
     cells: Cells | None,
     baseline: Baseline,
-    checks: Checks,
+    checks: CellChecks,
     arrangement: Arrangement | None = None,
 ) -> _Samples:
     from bayescli.commands.common.repairs import repair_doubts, repair_steps
@@ -82,7 +82,7 @@ def _typed(
     if not paths:
         options.forbid("column", when="when no arm is a file")
         return _Samples(arms, list(arms.values()), baseline)
-    from bayescli.core.comparison.repairs import Checks
+    from bayescli.core.comparison.repairs import CellChecks
     from bayescli.inputs.arm_columns import Measurements
 
     found = Measurements()
@@ -91,7 +91,7 @@ def _typed(
         found.add_file(name, table, options.column, options.log)
     arms = {name: (arms | found.moments)[name] for name in typed}
     cells = None if options.accepts("serial") else found.cells(list(arms))
-    return _repaired(arms, cells, baseline, Checks("file"))
+    return _repaired(arms, cells, baseline, CellChecks("file"))
 
 
 def _from_table(options: CompareMeans, sources: Sources) -> _Samples:

@@ -11,7 +11,7 @@ from bayescli.commands.common.other_priors import other_priors
 from bayescli.commands.common.repairs import repair_doubts, repair_steps
 from bayescli.commands.common.summaries import asked_about
 from bayescli.commands.compare import _scorecard
-from bayescli.core.comparison.effects import chances_of_being_best
+from bayescli.core.comparison.effects import DRAWS, chances_of_being_best
 from bayescli.core.comparison.sequential import sequential_log_bf
 from bayescli.core.comparison.split import round_shares, split_log_bf
 from bayescli.core.distributions import Distribution, Normal
@@ -161,9 +161,17 @@ def _reading_notes(
     return notes
 
 
-def _split_doubts(sizes: Mapping[str, int], words: str, log_bf: float) -> list[Doubt]:
+def _split_doubts(
+    sizes: Mapping[str, int], words: str, log_bf: float, is_ramped: bool, options: CompareMetrics
+) -> list[Doubt]:
     if log_bf <= _DECISIVE:
         return []
+    if is_ramped:
+        message = (
+            f"The split is not as planned: {words}. Their shares also change over time, which the "
+            "estimates allow for. A ramp is harmless, but units lost from one arm are not."
+        )
+        return [Doubt("split", message, {"accept": [*options.accept, "split"]})]
     shares = round_shares(list(sizes.values()))
     message = (
         f"The split went wrong: {words}. Units may have been lost from one arm, which biases "
@@ -238,7 +246,7 @@ def _robustness(
         for finding in _under(other, flat, options.seed):
             if finding.effect is not None:
                 chances[finding.name] = finding.effect.p_better(finding.metric.minimize)
-                if (word := _scorecard.verdict(finding, options.level)) in ("better", "worse"):
+                if (word := finding.verdict(options.level)) in ("better", "worse"):
                     verdicts.append(f"{finding.name} is {word}")
         conclusion = listed(verdicts, most=len(flat)) or "no metric is clearly better or worse"
         cases.append(PriorCase(name, str(other or "flat"), chances, conclusion))
@@ -246,7 +254,7 @@ def _robustness(
 
 
 def _model_steps(prior: Distribution | None, options: CompareMetrics) -> list[str]:
-    unit = f"The rows of one {options.unit} are a unit" if options.unit else "Each row is a unit"
+    unit = f"the rows of one {options.unit} are a unit" if options.unit else "each row is a unit"
     belief = "none on the lift beyond that."
     if prior is not None:
         belief = (
@@ -285,6 +293,8 @@ def run(options: CompareMetrics, sources: Sources) -> Report:
     notes += _reading_notes(metrics, units, options)
     notes += _scorecard.notes(findings, sizes, baseline, prior is not None)
     repaired, how_repaired = _repaired(findings, arrangement)
+    is_ramped = any(doubt.check == "strata" for doubt in repaired)
+    is_drawn = any(each.effect and each.effect.method == "bootstrap" for each in findings)
     inputs = {
         "arms": sizes,
         "unit": options.unit,
@@ -313,11 +323,12 @@ def run(options: CompareMetrics, sources: Sources) -> Report:
         main_table="metrics",
         meaning=meaning,
         doubts=[
-            *_split_doubts(assigned, split, log_bf),
+            *_split_doubts(assigned, split, log_bf, is_ramped, options),
             *_few_doubts(findings, options),
             *repaired,
         ],
         unordered=chosen.unordered,
+        effective_draws=DRAWS if is_drawn else None,
         notes=notes,
         steps=lambda: [
             *_model_steps(prior, options),

@@ -33,6 +33,9 @@ from bayescli.report import Doubt, PriorCase, Report, Robustness
 
 _CONCENTRATIONS = {"uniform": 1.0, "jeffreys": 0.5, "narrower": 2.0}
 _DECISIVE = 0.95
+_OUTCOME_BOUNDS = dict.fromkeys(("difference", "lower", "upper"), (-1, 1)) | dict.fromkeys(
+    ("first_mean", "second_mean"), (0, 1)
+)
 _DOMINANT_SHARE, _ENOUGH_TO_TELL = 0.8, 20
 
 
@@ -173,6 +176,7 @@ def run(options: ComparePaired, sources: Sources) -> Report:
         meaning=meaning,
         doubts=[*repair_doubts(repairs, pairs.arrangement), *_dominance(pairs)],
         notes=_order_notes(first, second),
+        bounds=_OUTCOME_BOUNDS if pairs.two_valued else {},
         steps=lambda: [
             *repair_steps(repairs, pairs.arrangement),
             *model.steps,

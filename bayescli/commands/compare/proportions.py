@@ -18,6 +18,7 @@ def run(options: CompareProportions, sources: Sources) -> Report:
     data = [Binomial(*counts) for counts in counted.effective.values()]
     study = Study.of_counts(
         counted,
+        binomial=True,
         quantity="proportion",
         prior=prior,
         references=BETA_REFERENCES,
@@ -25,6 +26,5 @@ def run(options: CompareProportions, sources: Sources) -> Report:
         likelihood=lambda arm: data[arm].scaled_likelihood() if data[arm].trials else None,
         likelihood_step="in an arm with proportion p, k successes in n trials have the "
         "probability C(n, k) p^k (1-p)^(n-k).",
-        odds=True,
     )
     return with_dispersion_key(comparison_report(study, options), counted.dispersion)

@@ -18,6 +18,7 @@ def run(options: CompareRates, sources: Sources) -> Report:
     data = [Poisson(*counts) for counts in counted.effective.values()]
     study = Study.of_counts(
         counted,
+        binomial=False,
         quantity="rate",
         prior=prior,
         references=RATE_REFERENCES,

@@ -14,6 +14,7 @@ from bayescli.core.distributions import Beta, Distribution, Gamma
 from bayescli.errors import InputError
 
 NEGLIGIBLE_NEGATIVE = 0.001  # a baseline that is negative more often than this gives no lift
+_PLENTY = 10  # events, beside which a prior worth one decides nothing
 
 
 @dataclass(frozen=True)
@@ -139,6 +140,17 @@ class Comparison:
                 f"{arm} and {baseline}."
             )
         return self._arms[arm], self._arms[baseline]
+
+
+def pooled_prior(totals: Sequence[tuple[float, ...]], binomial: bool) -> Beta | Gamma | None:
+    """A prior at the rate of all arms together, worth one event; None if every arm has plenty."""
+    counts, sizes = floats(totals).T
+    if (np.minimum(counts, sizes - counts) if binomial else counts).min() >= _PLENTY:
+        return None
+    shapes = counts.sum() + 0.5, (sizes - counts).sum() + 0.5 if binomial else sizes.sum()
+    unit = min(shapes) if binomial else shapes[0]
+    first, second = (float(f"{shape / unit:.2g}") for shape in shapes)
+    return Beta(first, second) if binomial else Gamma(first, second)
 
 
 def leads_by_prior(observed: Array, means: Array, ranking: Ranking) -> bool:

@@ -27,10 +27,6 @@ class Cells:
         """How many of the table's rows each cell holds."""
         return floats(self.layers[0])
 
-    def of_arms(self, arms: Sequence[int]) -> "Cells":
-        """Those arms alone."""
-        return Cells(self.keys, self.layers[:, :, arms])
-
     def places(self, keys: Array) -> Indices:
         """The row that each key falls in."""
         return np.searchsorted(self.keys, keys, side="right") - 1

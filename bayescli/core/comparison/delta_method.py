@@ -93,6 +93,12 @@ class PowerSums:
         linear = slice(1, len(self._origin) + 1)
         return floats(self._sums[linear, linear] - self.n * np.outer(self._offsets, self._offsets))
 
+    @property
+    def can_divide(self) -> bool:
+        """Whether two units or more add to the second column, which is nowhere negative."""
+        total, squares = self.n * self.means[1], self.scatter[1, 1] + self.n * self.means[1] ** 2
+        return bool(total > 0 and total**2 > squares * (1 + 1e-9))
+
     def central(self, mix: Array) -> tuple[float, float, float]:
         """The sums of squares, cubes and fourth powers of a centred mix of the columns."""
         line = np.append(-mix @ self._offsets, mix)

@@ -24,7 +24,7 @@ Method = Literal["normal", "bootstrap", "constant"]
 
 
 @dataclass(frozen=True)
-class Pair:
+class EstimatePair:
     """Two estimates with their own variances, and a variance that moves both alike."""
 
     baseline: float
@@ -48,7 +48,7 @@ class _NormalLift(Distribution):
     support = (-np.inf, np.inf)
     mean = variance = mode = floats(np.nan)
 
-    def __init__(self, pair: Pair) -> None:
+    def __init__(self, pair: EstimatePair) -> None:
         self._centre = (pair.arm - pair.baseline) / pair.baseline
         variances = floats([pair.baseline_variance, pair.arm_variance, pair.shared_variance])
         self._base, self._arm, self._shared = variances / pair.baseline / pair.baseline
@@ -91,7 +91,7 @@ class MetricEffect:
     There is no lift if the baseline may be zero or less. `df` is that of the difference's tails.
     """
 
-    pair: Pair
+    pair: EstimatePair
     method: Method
     difference: Distribution
     lift: Distribution | None
@@ -118,6 +118,19 @@ class MetricEffect:
             return chance
         count = len(exact.values)  # so many draws cannot show certainty
         return ((chance + self.p_tie / 2) * count + 0.5) / (count + 1)
+
+    def verdict(self, lower_is_better: bool, level: float, log_bf: float | None = None) -> str:
+        """`better` or `worse` if the equal-tailed interval leaves out zero; `same`; or `unclear`.
+
+        A sequential verdict, which has a `log_bf`, needs a Bayes factor of 1 / (1 - level) too.
+        """
+        if self.method == "constant" and not self.difference_estimate:
+            return "same"
+        p_better = self.p_better(lower_is_better)
+        too_soon = log_bf is not None and log_bf < -math.log1p(-level)
+        if too_soon or abs(p_better - 0.5) <= level / 2:
+            return "unclear"
+        return "better" if p_better > 0.5 else "worse"
 
     @property
     def z(self) -> float:
@@ -185,7 +198,7 @@ class MetricEffect:
         )
 
 
-def normal_effect(pair: Pair) -> MetricEffect:
+def normal_effect(pair: EstimatePair) -> MetricEffect:
     """The effect when both estimates are normal, or exact."""
     method: Method = "normal" if pair.sd else "constant"
     gap = pair.arm - pair.baseline
@@ -204,7 +217,7 @@ def drawn_effect(
 ) -> MetricEffect:
     """The effect from two rows of draws, the baseline's first, and draws that move both alike."""
     first, second = np.where(np.ptp(draws, axis=1) > 0, draws.var(axis=1), 0).tolist()
-    pair = Pair(*estimates, first, second, float(np.var(shared)))
+    pair = EstimatePair(*estimates, first, second, float(np.var(shared)))
     if not pair.sd:
         return normal_effect(pair)
     gap, gaps, baselines = pair.arm - pair.baseline, draws[1] - draws[0], draws[0] + shared
@@ -218,7 +231,7 @@ def drawn_effect(
     )
 
 
-def chances_of_being_best(pairs: Sequence[Pair], lower_is_better: bool) -> Array:
+def chances_of_being_best(pairs: Sequence[EstimatePair], lower_is_better: bool) -> Array:
     """For the baseline that the pairs share, and then each arm, with all estimates as normal."""
     values = floats([pairs[0].baseline, *(pair.arm for pair in pairs)])
     sds = np.sqrt([pairs[0].baseline_variance, *(pair.arm_variance for pair in pairs)])

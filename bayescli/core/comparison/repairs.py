@@ -32,7 +32,7 @@ _SWEEPS = 30
 
 
 @dataclass(frozen=True)
-class Checks:
+class CellChecks:
     """What the rows of cells are, and which faults may be repaired.
 
     They are `strata` that were asked for, `segments` that were found, periods of a column of
@@ -87,7 +87,7 @@ class Repairs:
 
 
 @dataclass(frozen=True)
-class Errors:
+class ArmErrors:
     """For each arm, a shift of its estimate, and the squared scale and df of that one's error."""
 
     shifts: Array
@@ -102,33 +102,33 @@ class Errors:
 
 
 def repair_means(
-    cells: Cells, variances: Array, baseline: int, checks: Checks
-) -> tuple[Errors, Repairs]:
+    cells: Cells, variances: Array, baseline: int, checks: CellChecks
+) -> tuple[ArmErrors, Repairs]:
     """For means and ratios, whose estimates have these `variances` if the rows are independent.
 
     The layers are the rows and the sums of their residuals, squares and denominators.
     """
-    errors = Errors(np.zeros(len(variances)), variances, cells.rows.sum(axis=0) - 1)
+    errors = ArmErrors(np.zeros(len(variances)), variances, cells.rows.sum(axis=0) - 1)
     pooling = None
     if checks.must_pool:
         pooling = Pooling.of(cells, cells.rows)
     elif checks.may_pool and (strata := side_by_side(cells, cells.rows)):
         pooling = Pooling.of(strata, strata.rows) if shares_differ(strata.rows) else None
     if pooling:
-        pooled = Errors(*standardised_means(pooling))
+        pooled = ArmErrors(*standardised_means(pooling))
         if checks.must_pool or moves_answer(pooled.shifts, variances, baseline):
             errors, cells = pooled, pooling.cells
         else:
             pooling = None
     if drift := checks.drift(cells.layers[[0, 0, 1]], errors.variances, baseline):
-        errors = Errors(
+        errors = ArmErrors(
             errors.shifts, errors.variances * drift.factor, np.minimum(errors.dfs, drift.df)
         )
     return errors, Repairs(pooling, drift=drift)
 
 
 def repair_estimates(
-    arms: Sequence[ArmEstimate], cells: Cells, baseline: int, checks: Checks
+    arms: Sequence[ArmEstimate], cells: Cells, baseline: int, checks: CellChecks
 ) -> tuple[list[ArmEstimate], Repairs]:
     """For the delta method's estimates, with cells of their `cell_columns`."""
     variances = floats([arm.variance for arm in arms])
@@ -140,7 +140,7 @@ def repair_estimates(
 
 
 def repair_samples(
-    samples: Sequence[Moments], cells: Cells, baseline: int, checks: Checks
+    samples: Sequence[Moments], cells: Cells, baseline: int, checks: CellChecks
 ) -> tuple[list[Moments], Repairs]:
     """For each arm, the independent normal sample that would tell as much as its rows do.
 
@@ -233,7 +233,7 @@ def repair_counts(
     dispersions: Sequence[Dispersion],
     cells: Cells | None,
     baseline: int,
-    checks: Checks,
+    checks: CellChecks,
     binomial: bool,
 ) -> tuple[EffectiveCounts, Repairs]:
     """The independent trials or events that would tell as much as each arm's rows do.
@@ -277,7 +277,7 @@ def repair_counts(
     return EffectiveCounts(rates * sizes, sizes, judged), repairs
 
 
-def repair_pairs(differences: Moments, cells: Cells, checks: Checks) -> tuple[Moments, Repairs]:
+def repair_pairs(differences: Moments, cells: Cells, checks: CellChecks) -> tuple[Moments, Repairs]:
     """As `repair_samples`, with two further layers: the sums of each result."""
     rows, _, _, *results = cells.layers
     if checks.kind == "file" and any(was_sorted(rows, each, ties=False) for each in results):
@@ -293,7 +293,7 @@ def repair_quantiles(
     keys: Sequence[Array],
     tally: CellTally,
     baseline: int,
-    checks: Checks,
+    checks: CellChecks,
 ) -> Repairs:
     """Repair each arm's quantile in place, from the sides of it on which its values lie."""
     names = list(map(str, range(len(arms))))
