@@ -81,6 +81,12 @@ def revenue(buyers: float, lost: float = 0) -> Make:
     return make
 
 
+def rare_events(small: int) -> Make:
+    """One event in 200 trials, in an arm of 20,000 and a smaller one."""
+    sizes = np.array([20_000, small])
+    return lambda rng: {"arm": [False, True], "n": sizes, "y": rng.binomial(sizes, 0.005)}
+
+
 def timed_pairs(memory: float) -> Make:
     return lambda rng: {"old": 10 + _noise(rng, 60, memory), "new": 10 + _noise(rng, 60, memory)}
 
@@ -106,6 +112,8 @@ CASES = {
     "proportions, shared quiet weekends": Case(None, daily_totals(False), *SHARES),
     "proportions, noisy days": Case("dispersion", daily_totals(False, 0.15), *SHARES),
     "proportions, a ramp": Case("strata", daily_totals(True), *SHARES),
+    "proportions, a rare event in 1,000 trials": Case(None, rare_events(1000), *SHARES),
+    "proportions, a rare event in 5 trials": Case("prior", rare_events(5), *SHARES),
     "means, a ramp": Case("strata", users(True), *MEANS),
     "metrics, a steady split": Case(None, users(False), *METRIC),
     "metrics, a ramp": Case("strata", users(True), *RAMPED),

@@ -1,10 +1,11 @@
 """`compare metrics`: its false winners in A/A tests, and its speed.
 
-python -m benchmarks.experiments
+python -m benchmarks.experiments [readout | cost_of_checks | false_winners | daily_looks]
 """
 
 import math
 import shlex
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import chdir
@@ -12,13 +13,18 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from scipy.special import ndtri
 
+import bayescli
 from benchmarks import tables
 from benchmarks.measure import in_turn, run
 
 PEERS = shlex.quote(str(Path(__file__).resolve().parent / "peers"))
 MILLION = 10**6
+_READOUT = (
+    "bayescli compare metrics --group arm -q --get 'metrics.clicks/sessions[B].difference' "
+    "--metric revenue --metric converted --metric latency --metric clicks/sessions "
+    "--metric revenue/converted"
+)
 Table = Iterator[tuple[object, ...]]
 Make = Callable[[np.random.Generator, np.ndarray], dict[str, np.ndarray]]
 
@@ -88,12 +94,41 @@ def false_winners(runs: int = 2000) -> Table:
         )
 
 
-def daily_looks(runs: int = 200_000) -> Table:
-    """In the normal limit an A/A test's z-score is a scaled random walk, whatever the metric."""
-    walks = np.random.default_rng(0).normal(size=(runs, 28)).cumsum(axis=1)
-    ahead = np.logical_or.accumulate(walks / np.sqrt(np.arange(1, 29)) > ndtri(0.975), axis=1)
-    yield "Looks", "`p_better` > 0.975 at least once"
-    yield from ((looks, f"{ahead[:, looks - 1].mean():.1%}") for looks in (1, 7, 14, 28))
+def _days(lift: float, runs: int, days: int, per_day: int) -> pl.DataFrame:
+    rng, row = np.random.default_rng(0), np.arange(runs * days * per_day)
+    spent = rng.gamma(2, 5, len(row)) * (1 + lift * (row % 2))
+    keys = {"run": row // (days * per_day), "day": row // per_day % days, "arm": row % 2}
+    return pl.DataFrame(keys | {"y": spent})
+
+
+def daily_looks(runs: int = 300, days: int = 14, per_day: int = 200) -> Table:
+    yield "True lift", f"`p_better` > 0.975 on any of {days} days", "A verdict of `better`"
+    for lift in (0, 0.05, 0.1, 0.15):
+        rows = _days(lift, runs, days, per_day)
+        result = bayescli.compare_metrics(
+            data=rows, group="arm", metric="y", by="run", cumulative="day"
+        )
+        won = (pl.col("p_better") > 0.975).any(), (pl.col("verdict") == "better").any()
+        shares = result.table("metrics").group_by("run").agg(won).drop("run").mean().row(0)
+        yield f"{lift:.0%}", *(f"{share:.1%}" for share in shares)
+
+
+def cost_of_checks(rows: int = 10 * MILLION) -> Table:
+    """With nothing to repair. A column of dates is read only to be checked."""
+    users = pl.DataFrame(_users(np.random.default_rng(0), rows))
+    dates = pl.Series(np.datetime64("2026-03-01") + np.arange(rows) * 28 // rows)
+    layouts = {
+        "Arms in turn": users,
+        "One arm after the other": users.sort("arm", maintain_order=True),
+        "With a column of dates": users.with_columns(date=dates),
+    }
+    yield "Five metrics", "Checked (s)", "With `--accept all` (s)", "Ratio", "Checked (MB)"
+    for name, frame in layouts.items():
+        frame.write_csv("users.csv", float_precision=2)
+        line = f"{_READOUT} users.csv"
+        checked, plain = in_turn([line, f"{line} --accept all"], rounds=5)
+        times = checked.seconds, plain.seconds, checked.seconds / plain.seconds
+        yield name, *times, round(checked.megabytes)
 
 
 def _users(rng: np.random.Generator, size: int) -> dict[str, np.ndarray]:
@@ -109,16 +144,13 @@ def _users(rng: np.random.Generator, size: int) -> dict[str, np.ndarray]:
 
 
 def readout() -> Table:
-    metrics = ("revenue", "converted", "latency", "clicks/sessions", "revenue/converted")
-    ours = "bayescli compare metrics --group arm -q --get 'metrics.clicks/sessions[B].difference' "
-    ours += " ".join(f"--metric {metric}" for metric in metrics)
     yield "Five metrics", "Beside", "Ours (s)", "Theirs (s)", "Ratio", "Ours (MB)", "Theirs (MB)"
     for rows, name, script in (
         (MILLION, "tea-tasting on Polars", "tea.py"),
         (10 * MILLION, "Polars summing the file", "polars_sum.py"),
     ):
         table = tables._written("users", rows, _users)
-        we, they = in_turn([f"{ours} {table}", f"python {PEERS}/{script} {table}"], rounds=11)
+        we, they = in_turn([f"{_READOUT} {table}", f"python {PEERS}/{script} {table}"], rounds=11)
         if script == "tea.py" and not math.isclose(float(we.output), float(they.output)):
             raise SystemExit(f"compare metrics gives {we.output}, but tea-tasting {they.output}")
         times = we.seconds, they.seconds, we.seconds / they.seconds
@@ -127,6 +159,7 @@ def readout() -> Table:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        for section in (readout, false_winners, daily_looks):
+        sections = (readout, cost_of_checks, false_winners, daily_looks)
+        for section in (s for s in sections if s.__name__ in sys.argv[1:] or not sys.argv[1:]):
             for row in section():
                 print(*row, sep=" | ", flush=True)

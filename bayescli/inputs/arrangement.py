@@ -73,7 +73,9 @@ class Arrangement:
         self.table, self._group = table, group
         self._typed_time = options is not None and options.time is not None
         taken = {group, *used}
-        time = _time_column(table, options, taken) if options else None
+        accepted = {name for name in _REPAIRS if options is None or options.accepts(name)}
+        is_needed = self._typed_time or strata or len(accepted) < len(_REPAIRS)
+        time = _time_column(table, options, taken) if options and is_needed else None
         strata = list(dict.fromkeys(table.column(name, "--strata") for name in strata))
         if name := next((name for name in (*strata, time) if name and name in taken), None):
             raise UsageError(
@@ -86,9 +88,9 @@ class Arrangement:
         kind: Any = "segments" if segments else "file" if time is None else "time"
         if strata:
             kind = "periods" if strata == [time] else "strata"
-        accepted = (name for name in _REPAIRS if options is None or options.accepts(name))
         self.checks = CellChecks(kind, frozenset(accepted))
         self._numbers: dict[str, int] = {}
+        self._halvings = 0
         self._by_label = kind != "file"
         if time is not None and kind in ("time", "periods"):
             self._by_label = table.kind(time) != "number" and not table.is_date(time)
@@ -125,9 +127,13 @@ class Arrangement:
         if self._by_label:
             return self._label_numbers(batch)
         if not self.columns:
-            if self._group is not None and not before:
-                self.judge_turns(batch.labels[self._group].codes)
-            return np.arange(before, before + batch.size, dtype=float) if self.has_keys else None
+            if not before:
+                # A tally would join as many neighbouring rows itself, but slowly.
+                self._halvings = (batch.size // (2 * MOST_PERIODS)).bit_length()
+                if self._group is not None:
+                    self.judge_turns(batch.labels[self._group].codes)
+            places = np.arange(before, before + batch.size)
+            return floats(places >> self._halvings) if self.has_keys else None
         [column] = self.columns
         known = np.isfinite(times := batch.numbers[column])
         if self._typed_time or self.checks.must_pool:

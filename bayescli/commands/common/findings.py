@@ -21,9 +21,13 @@ from bayescli.core.comparison.delta_method import (
     is_moderate,
     near_normal,
 )
-from bayescli.core.comparison.drift import was_sorted
 from bayescli.core.comparison.effects import EstimatePair, MetricEffect, normal_effect
-from bayescli.core.comparison.repairs import Repairs, repair_estimates, repair_quantiles
+from bayescli.core.comparison.repairs import (
+    Repairs,
+    repair_estimates,
+    repair_quantiles,
+    stretch_residuals,
+)
 from bayescli.inputs.metrics import Metric
 from bayescli.inputs.units import UnitRows
 from bayescli.phrases import counted, percent, quoted
@@ -131,11 +135,16 @@ class MetricMeans:
         self._units, self._metrics = units, metrics
         self._sums: dict[Metric, dict[str, PowerSums]] = {metric: {} for metric in metrics}
         self._negative: set[Metric] = set()
-        for sample in units.samples(metrics):
+        # The file's order can show only drift, for which plain sums do, with no further pass.
+        self._in_file_order = units.arrangement.checks.kind == "file"
+        self._stretches = {metric: units.arrangement.tally() for metric in metrics}
+        for sample in units.samples(metrics, with_keys=self._in_file_order):
             arms, columns = self._sums[sample.metric], sample.columns
             if sample.arm not in arms:
                 arms[sample.arm] = PowerSums(floats([column[0] for column in columns]))
             arms[sample.arm].add(columns, sample.weights)
+            if self._in_file_order and sample.keys is not None:
+                self._stretches[sample.metric].add(sample.keys, 0, [sample.arm], columns)
             if sample.metric.is_ratio and columns[1].min() < 0:
                 self._negative.add(sample.metric)
         self.estimates: dict[Metric, dict[str, ArmEstimate]] = {}
@@ -166,13 +175,11 @@ class MetricMeans:
         metrics = [m for m, arms in self.estimates.items() if baseline in arms and len(arms) > 1]
         if not (metrics and _may_need_repair(self._units)):
             return {}
-        cells, checks = self._cells(metrics), self._units.arrangement.checks
-        # Rows that were sorted by one metric are in no order of time for the others.
-        if checks.kind == "file" and any(
-            was_sorted(c.rows, c.layers[1], ties=False) for c in cells.values()
-        ):
-            return {}
-        repairs = {}
+        if self._in_file_order:
+            cells = stretch_residuals({m: (self._stretches[m], self.estimates[m]) for m in metrics})
+        else:
+            cells = self._cells(metrics)
+        repairs, checks = {}, self._units.arrangement.checks
         for metric, of_metric in cells.items():
             arms = self.estimates[metric]
             repaired, repairs[metric] = repair_estimates(

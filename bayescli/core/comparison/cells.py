@@ -74,6 +74,11 @@ class CellTally:
         """Take more rows, of which row i is in `arms[codes[i]]`."""
         if not self._width:
             self._width = 1.0 if (keys == np.floor(keys)).all() else _FINEST
+        summed = [weights, *(columns if weights is None else (weights * c for c in columns))]
+        if isinstance(codes, int) and (starts := self._runs(keys)) is not None:
+            rows = np.diff(starts, append=len(keys))
+            summed = [rows if each is None else np.add.reduceat(each, starts) for each in summed]
+            keys = keys[starts]
         distinct, lookup, offsets = _distinct(np.floor(keys / self._width))
         old = self._bins
         while len(bins := np.union1d(old, distinct)) > self._most:
@@ -84,11 +89,17 @@ class CellTally:
             known = layers[:, :, : self._layers.shape[2]]
             np.add.at(known.swapaxes(0, 1), np.searchsorted(bins, old), self._layers.swapaxes(0, 1))
         cells = (np.searchsorted(bins, distinct)[lookup] * len(arms))[offsets] + codes
-        weighted = columns if weights is None else [weights * column for column in columns]
-        for layer, column in zip(layers, [weights, *weighted], strict=True):
+        for layer, column in zip(layers, summed, strict=True):
             sums = np.bincount(cells, column, len(bins) * len(arms))
             layer[:, places] += sums.reshape(len(bins), len(arms))
         self._bins, self._layers = bins, layers
+
+    def _runs(self, keys: Array) -> Indices | None:
+        """Where each period starts, if the keys are in order: runs add up quicker than bins."""
+        first, last = np.floor(keys[[0, -1]] / self._width)
+        if not (0 <= last - first < len(keys) and (keys[1:] >= keys[:-1]).all()):
+            return None
+        return np.unique(np.searchsorted(keys, np.arange(first, last + 1) * self._width))
 
     def cells(self, arms: Sequence[str]) -> Cells | None:
         """The number of rows, and then the sum of each column; None if an arm never came."""

@@ -145,6 +145,12 @@ class ArmEstimate:
         residuals, denominators = self.residuals(columns)
         return [residuals / scale, (residuals / scale) ** 2, denominators / scale]
 
+    def residual_sums(self, layers: Array) -> Array:
+        """The sums of the first of `cell_columns`, from those of the rows and of each column."""
+        scale = self.means[1] if self.is_ratio else 1.0
+        sums = self.mix @ (layers[1:] - self.means[:, None] * layers[0]) / scale
+        return floats(sums * bool(self.contributors))  # or else they are only rounding
+
     def residuals(self, columns: Sequence[Array]) -> tuple[Array, Array]:
         """Each unit's residual and denominator."""
         stacked = floats(columns)

@@ -4,9 +4,9 @@ The order matters: strata come first, since quiet weekends that all arms share w
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 from scipy import special
@@ -29,6 +29,8 @@ from bayescli.core.moments import Moments
 
 _LEAST_INTERACTIONS = 4  # fewer strata are fixed segments, in which an effect may well differ
 _SWEEPS = 30
+
+Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,22 @@ def repair_means(
             errors.shifts, errors.variances * drift.factor, np.minimum(errors.dfs, drift.df)
         )
     return errors, Repairs(pooling, drift=drift)
+
+
+def stretch_residuals(
+    metrics: Mapping[Key, tuple[CellTally, Mapping[str, ArmEstimate]]],
+) -> dict[Key, Cells]:
+    """From each metric's columns, summed over stretches of a file, the rows and residuals there.
+
+    Rows that were sorted by one metric are in no order of time for any, and give nothing.
+    """
+    found = {}
+    for key, (tally, arms) in metrics.items():
+        if cells := tally.cells(list(arms)):
+            sums = [a.residual_sums(cells.layers[..., i]) for i, a in enumerate(arms.values())]
+            found[key] = Cells(cells.keys, floats([cells.rows, np.transpose(sums)]))
+    is_sorted = any(was_sorted(c.rows, c.layers[1], ties=False) for c in found.values())
+    return {} if is_sorted else found
 
 
 def repair_estimates(

@@ -22,6 +22,7 @@ CALENDAR = {
     "month": "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(),  # noqa: SIM905
 }
 _DAY = 86_400_000_000  # microseconds
+_EPOCH = "1970-01-01 00:00:00"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* "
 _TH = "(?:st|nd|rd|th)"
@@ -124,6 +125,10 @@ def _likely_years(format: str) -> tuple[int, int]:
 
 
 def _for_each_distinct(text: pl.Series, parse: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    runs = text.rle().struct
+    if 8 * len(lengths := runs.field("len")) < len(text):
+        places = np.repeat(np.arange(len(lengths), dtype=np.uint32), lengths.to_numpy())
+        return parse(runs.field("value")).gather(places)
     distinct = text.drop_nulls().unique()
     return parse(distinct).gather(text.cast(pl.Enum(distinct)).to_physical())
 
@@ -167,6 +172,21 @@ def _parse(text: pl.Series, order: str, stated: str | None = None) -> tuple[pl.S
     return written, offsets
 
 
+def _parse_iso(text: pl.Series, parse: Callable[[pl.Series], pl.Series]) -> pl.Series | None:
+    """What `parse` gives, much sooner, if all cells are like 2024-03-25 or 2024-03-25 14:30:00."""
+    first = text.drop_nulls().head(1).str.join("").item()
+    if not (shape := re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:$|([T ])[0-9:]{8})", first)):
+        return None
+    format = f"%Y-%m-%d{shape[1]}%H:%M:%S" if shape[1] else "%Y-%m-%d"
+    start = text.str.slice(0, 19) if shape[1] and shape[0] != first else text
+    if not (start.str.len_bytes() == len(shape[0])).all():
+        return None
+    written = _strptime(start, [format])
+    if start is not text:  # a fraction of a second, or a zone
+        written += _for_each_distinct(text.str.slice(19), lambda ends: parse(_EPOCH + ends))
+    return written if written.null_count() == text.null_count() else None
+
+
 def _has_shape(cell: str) -> bool:
     return len(cell) < 60 and bool(re.match(_SHAPE, re.sub(_CLOCK, "", " ".join(cell.split()))))
 
@@ -202,7 +222,11 @@ class DateFormat:
                 return written
             return written + (self.offset - offsets).fill_null(0)
 
-        written = parse(text) if self.precision == "time" else _for_each_distinct(text, parse)
+        def quickly(text: pl.Series) -> pl.Series:
+            written = None if self.stated else _parse_iso(text, parse)
+            return parse(text) if written is None else written
+
+        written = quickly(text) if self.precision == "time" else _for_each_distinct(text, quickly)
         return np.asarray(written.cast(pl.Float64).to_numpy() / _DAY)
 
 

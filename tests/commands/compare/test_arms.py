@@ -92,7 +92,7 @@ def test_a_baseline_near_zero_has_no_lift(cli):
 )
 def test_a_lead_that_is_all_prior_gets_a_note(cli, arms, noted):
     notes = cli.json(f"compare {arms}")["notes"]
-    assert ["only through the prior" in note for note in notes] == [True] * noted
+    assert sum("only through the prior" in note for note in notes) == noted
 
 
 def test_a_gate_on_loss_and_size(cli):

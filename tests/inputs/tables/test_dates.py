@@ -12,6 +12,7 @@ from pytest import approx
 
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.tables import ReadSettings, open_table
+from bayescli.inputs.tables.dates import DateFormat
 
 EPOCH = datetime(1970, 1, 1)
 DAYS = [datetime(2024, 3, 25), datetime(2023, 9, 1), datetime(2024, 2, 29)]
@@ -225,3 +226,12 @@ def test_parts_of_dates_are_typed_as_people_say_them(load, test, kept):
 def test_steps_of_typed_days_have_no_clock():
     with open_table(pl.DataFrame({"d": MONTHS, "x": [1, 2]}), ReadSettings(), []) as table:
         assert [step for step, _ in table.cumulative("d")] == ["2023-10-01", "2024-01-01"]
+
+
+@pytest.mark.parametrize("ending", ["", ".25", "Z", "+05:30", ".125-08:00", " PM", " am", " junk"])
+@pytest.mark.parametrize("between", ["T", " "])
+def test_a_column_of_iso_times_reads_as_it_does_after_one_in_another_form(between, ending):
+    cells = [f"2024-03-25{between}{hour:02}:30:15{ending}" for hour in (3, 12) for _ in range(20)]
+    days = DateFormat("dmy", None, "time", 3_600_000_000).days
+    mixed = days(pl.Series(["25 Mar 2024 1:00", None, *cells]))
+    np.testing.assert_array_equal(days(pl.Series([None, *cells])), mixed[1:])
