@@ -1,5 +1,7 @@
 """Shares, labels, reaction times and hazards, from the command line to maximum likelihood."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -101,6 +103,15 @@ def test_each_stratum_has_its_own_curve_in_effects_and_in_a_saved_model(cli):
         assert share == approx(peer.surv_prob[peer.surv_times <= 1][-1], abs=0.03)
         assert row["prediction_lower"] == approx(peer.quantile(0.25), rel=0.1)
     assert new[2]["prediction"] is None
+
+
+def test_a_stored_cox_model_still_predicts(cli):
+    """Its rows had whole times, and the hazards 0.3 in stratum a and 1 in b, times 2^x."""
+    stored = Path(__file__).parents[2] / "fixtures" / "v3-cox.json"
+    result = cli.json(f"predict {stored} --level 0.5", "x,g\n1,a\n0,b\n")
+    assert result.column("predictions", "prediction_upper") == approx([3, 2])
+    means = 1 / -np.expm1([-0.6, -1])  # of geometric times; the fit ends at 3
+    assert result.column("predictions", "prediction") == approx(means, rel=0.05)
 
 
 def test_leave_one_out_compares_a_free_baseline_with_a_shape(cli):

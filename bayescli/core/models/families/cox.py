@@ -1,7 +1,5 @@
 """Times to an event, whose hazards are proportional to a baseline of any shape (Cox, 1972)."""
 
-import math
-
 import numpy as np
 
 from bayescli.core.arrays import Array, floats
@@ -69,7 +67,7 @@ class Cox(Family):
     """
 
     name, title, takes, link = "cox", "Cox", "event", LOG
-    support = Support("a length of time, 0 or more", -math.ulp(0))
+    support = Support("a length of time, 0 or more", 0.0, closed_below=True)
     absorbs_intercept = has_baseline = True
     likelihood = "a lifetime whose hazard is a baseline's multiplied by exp(eta)"
     scale, multiplied = "log hazard", "hazard"

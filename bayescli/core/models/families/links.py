@@ -51,19 +51,21 @@ PROBIT = Link("z-score", special.ndtri, special.ndtr)
 
 @dataclass(frozen=True)
 class Support:
-    """Counts if `discrete`; else the numbers strictly between the ends, and the point masses."""
+    """Counts if `discrete`; else the numbers between the ends, and the point masses."""
 
     requirement: str  # completes "the response must be ..."
     lower: float = -math.inf
     upper: float = math.inf
     discrete: bool = False
     atoms: tuple[float, ...] = ()
+    closed_below: bool = False
 
     def allows(self, values: Array) -> Mask:
         """Which responses meet the requirement."""
         if self.discrete:
             return are_counts(values)
-        return np.asarray((values > self.lower) & (values < self.upper) | self.at_atoms(values))
+        above = values >= self.lower if self.closed_below else values > self.lower
+        return np.asarray(above & (values < self.upper) | self.at_atoms(values))
 
     def at_atoms(self, values: Array) -> Mask:
         """Which values are point masses."""
