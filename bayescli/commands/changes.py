@@ -101,8 +101,8 @@ def _steps(result: Segmentation) -> list[str]:
         f"Model: a run of stretches, each flat or a line and at least {SHORTEST} values long, on "
         f"the {shared.SCALE_NAMES[result.power]} scale. The noise has its own variance in each, "
         f"and may follow the value before. {counted(len(result.spikes), 'spike')} got less weight.",
-        "Prior: about 0.2, 2 or 20 changes are expected, with weights 75%, 20% and 5%. A stretch "
-        "is flat with probability 70%.",
+        "Prior: about 0.5, 3 or 20 changes are expected, with weights 75%, 20% and 5%. A stretch "
+        "is flat with probability 80%.",
         "Weights: every way to cut the series was weighed by its evidence. The likeliest numbers "
         f"of changes are {likeliest(dict(enumerate(result.counts.tolist())))}, and the likeliest "
         f"correlations of the noise are {likeliest(result.correlations)}.",

@@ -9,8 +9,14 @@ from bayescli.commands.common import series as shared
 from bayescli.commands.common.beliefs import chance_in_words
 from bayescli.commands.common.summaries import asked_about, interval_name
 from bayescli.core.arrays import Array
-from bayescli.core.series import paths
 from bayescli.core.series.fitting import FEWEST_VALUES, SeriesFit, fit
+from bayescli.core.series.forecast import (
+    PathSummary,
+    forecast,
+    median_and_interval,
+    scores,
+    tail_bounds,
+)
 from bayescli.errors import InputError
 from bayescli.figures import Figure, Series
 from bayescli.inputs.series import TimeSeries, read_series
@@ -78,24 +84,24 @@ def _question(options: Forecast, series: TimeSeries) -> _Question:
 
 def _answer(
     options: Forecast, question: _Question, restlessness: float = 0.0
-) -> tuple[SeriesFit, paths.PathSummary, dict[str, Any]]:
+) -> tuple[SeriesFit, PathSummary, dict[str, Any]]:
     past, ahead, actual = question.series.values[: question.first], question.ahead, question.actual
     asked = {"p_above": (options.above, True), "p_below": (options.below, False)}
     bounds = {key: (np.full(ahead, x), above) for key, (x, above) in asked.items() if x is not None}
     if actual is not None:
-        bounds |= paths.tail_bounds(actual)
+        bounds |= tail_bounds(actual)
     fitted = fit(past, question.periods, ahead, restlessness=restlessness)
     rng, interval = np.random.default_rng(options.seed), (options.level, options.interval)
-    future = paths.forecast(fitted, ahead, rng, *interval, bounds=bounds, counted=actual)
-    total, lower, upper = paths.median_and_interval(future.totals, *interval)
+    future = forecast(fitted, ahead, rng, *interval, bounds=bounds, counted=actual)
+    total, lower, upper = median_and_interval(future.totals, *interval)
     period = shared.shortest_period(question.periods)
     values = {"period": period, "total": total, "total_lower": lower, "total_upper": upper}
     if actual is not None:
-        values |= paths.scores(future, past, actual, period)
+        values |= scores(future, past, actual, period)
     return fitted, future, values
 
 
-def _table(question: _Question, future: paths.PathSummary) -> Rows:
+def _table(question: _Question, future: PathSummary) -> Rows:
     columns = {key: getattr(future, key) for key in ("median", "mean", "lower", "upper")}
     columns |= {key: future.chances[key] for key in ("p_above", "p_below") if key in future.chances}
     if question.actual is not None:
@@ -106,9 +112,7 @@ def _table(question: _Question, future: paths.PathSummary) -> Rows:
     return Rows.of(named | {key: column[shown] for key, column in columns.items()}, shown=36)
 
 
-def _meaning(
-    question: _Question, future: paths.PathSummary, values: dict[str, Any], level: float
-) -> str:
+def _meaning(question: _Question, future: PathSummary, values: dict[str, Any], level: float) -> str:
     name, timeline, chance = question.series.name, question.series.timeline, percent(level, 6)
     last = timeline.name(question.first + question.ahead - 1)
     ends = between(future.lower[-1], future.upper[-1])
@@ -134,7 +138,7 @@ def _meaning(
     )
 
 
-def _figures(options: Forecast, question: _Question, future: paths.PathSummary) -> list[Figure]:
+def _figures(options: Forecast, question: _Question, future: PathSummary) -> list[Figure]:
     series, first = question.series, question.first
     history = max(4 * question.ahead, 4 * shared.shortest_period(question.periods), 60)
     rows = future.median, future.lower, future.upper
@@ -187,7 +191,7 @@ def run(options: Forecast, sources: Sources) -> Report:
         notes=shared.anomaly_notes(series, fitted),
         steps=lambda: [
             shared.data_step(series, question.first, question.periods),
-            *shared.model_steps(fitted),
+            *shared.model_steps(fitted, len(future.totals)),
             f"Conclusion: the paths' totals over {question.span} have the median "
             f"{number(values['total'])}, and their {interval_name(options)} lies "
             f"{between(values['total_lower'], values['total_upper'])}.",

@@ -9,8 +9,8 @@ import numpy as np
 from bayescli.commands.common import series as shared
 from bayescli.commands.common.beliefs import chance_in_words
 from bayescli.commands.common.summaries import asked_about, interval_name
-from bayescli.core.series import paths
 from bayescli.core.series.fitting import FEWEST_VALUES, SeriesFit, fit
+from bayescli.core.series.forecast import PathSummary, forecast
 from bayescli.core.series.impact import Placebo, effect_of, placebo_trials, trials_fail, widening
 from bayescli.errors import InputError
 from bayescli.figures import Figure
@@ -24,7 +24,7 @@ from bayescli.report import Doubt, PriorCase, Report, Robustness, Rows
 @dataclass(frozen=True)
 class _Answer:
     fit: SeriesFit
-    future: paths.PathSummary
+    future: PathSummary
     trials: Sequence[Placebo]
     values: dict[str, Any]
 
@@ -58,7 +58,7 @@ def _answer(
     past, actual = np.split(series.values, [first])
     fitted = fit(past, periods, len(actual), series.controls, restlessness)
     rng, interval = np.random.default_rng(options.seed), (options.level, options.interval)
-    future = paths.forecast(fitted, len(actual), rng, *interval, counted=actual)
+    future = forecast(fitted, len(actual), rng, *interval, counted=actual)
     trials = placebo_trials(fitted, past, len(actual), rng)
     if options.widen:
         future = future.widened(widening(trials), fitted.never_negative)
@@ -130,7 +130,7 @@ def _tables(
 
 def _steps(options: Impact, answer: _Answer, controls: Sequence[str]) -> list[str]:
     values, trials = answer.values, answer.trials
-    steps = shared.model_steps(answer.fit)
+    steps = shared.model_steps(answer.fit, len(answer.future.totals))
     if controls:
         shares = zip(controls, map(chance_in_words, answer.fit.inclusion()), strict=False)
         steps.append(
@@ -152,9 +152,7 @@ def _steps(options: Impact, answer: _Answer, controls: Sequence[str]) -> list[st
     ]
 
 
-def _figures(
-    series: TimeSeries, first: int, future: paths.PathSummary, level: float
-) -> list[Figure]:
+def _figures(series: TimeSeries, first: int, future: PathSummary, level: float) -> list[Figure]:
     actual, interval = series.values[first:], f"{percent(level, 6)} interval"
     gaps = np.where(np.isnan(actual), np.nan, 0)
     start = {
@@ -207,7 +205,7 @@ def run(options: Impact, sources: Sources) -> Report:
             "p_positive": "probability that the effect is above 0",
         },
         doubts=_doubts(options, series, answer.trials),
-        effective_draws=paths.PATHS,
+        effective_draws=len(answer.future.totals),
         tables=_tables(series, first, answer, controls),
         meaning=_meaning(series, first, answer.values, options.level),
         notes=notes,

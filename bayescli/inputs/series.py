@@ -1,5 +1,6 @@
 """A table's rows as a series: one value for each step of a calendar."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,11 +12,14 @@ from bayescli.core.series.calendar import Calendar, bins, calendar_of
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs import numbers
 from bayescli.inputs.tables import Batch, Table
+from bayescli.inputs.tables.dates import Precision, iso
 from bayescli.phrases import counted, listed, quoted
 from bayescli.report import Cells
 
 MOST_STEPS = 2_000_000
 _ROW_BY_ROW = Calendar("number", 1, 1)
+_PRECISIONS: dict[str, Precision] = {"hour": "time", "month": "month"}
+_NAMES_OF_TIME = ("t", "time", "date", "day", "week", "month", "year", "timestamp")
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Timeline:
     calendar: Calendar | None
     rows: Indices
     seen: Array
+    every: str | None = None
     names: Sequence[str | None] = ()
 
     @property
@@ -54,6 +59,8 @@ class Timeline:
         """The steps' times as results give them."""
         times = self.times(steps)
         if self.column and self.dated:
+            if self.every:
+                return iso(times, _PRECISIONS.get(self.every, "day"))
             return self.table.iso(self.column, times) if len(times) else []
         if self.names:
             return [self.names[s] if s < len(self.names) else None for s in steps.tolist()]
@@ -75,7 +82,7 @@ class Timeline:
             return self.names.index(typed)
         if self.column and self.dated:
             time = self.table.typed_day(self.column, typed, flag)
-        elif numbers.is_number(typed):
+        elif numbers.is_number(typed) and not re.search(r"\d[-/]\d", typed):
             time = numbers.real(typed)
         else:
             what = f"{quoted(self.column)} holds numbers" if self.column else "rows have no times"
@@ -115,7 +122,22 @@ def _time_column(table: Table, every: str | None) -> str | None:
         )
     if every and not (time and table.is_date(time)):
         raise UsageError(f"--every {every} needs a column of dates. Name one with --time.")
+    if time is None and (named := [n for n in table.columns if n.lower() in _NAMES_OF_TIME]):
+        table.notes.append(
+            "The rows are taken as evenly spaced, in the file's order. "
+            f"--time {named[0]} would place them by that column."
+        )
     return time
+
+
+def _partial_ends(distinct: Array, edges: Array) -> tuple[bool, bool]:
+    """Whether the rows begin or end within a step, by more than the usual pause between them."""
+    gaps = np.diff(distinct) if len(distinct) > 1 else np.ones(1)
+    regular = np.ptp(gaps) < 1e-6 or not (distinct % 1).any()
+    pause = np.quantile(gaps, 0.99) * (1 if regular else 1.5)
+    return bool(distinct[0] - edges[0] >= pause - 1e-7), bool(
+        edges[1] - distinct[-1] > pause + 1e-7
+    )
 
 
 def _added_up(
@@ -128,29 +150,16 @@ def _added_up(
     totals = floats(np.column_stack([np.bincount(steps, column) for column in columns.T] or [rows]))
     if columns.shape[1]:
         totals[rows == 0] = np.nan
-    # Data that begin or end within a step would look like a fall there.
-    edges, distinct = calendar.times(np.array([0, 1, len(rows) - 1, len(rows)])), np.unique(times)
-    gaps = np.diff(distinct)
-    usual = (
-        np.quantile(gaps, 0.99) * (1 if np.ptp(gaps) < 1e-6 or not (distinct % 1).any() else 1.5)
-        if len(gaps)
-        else np.inf
-    )
-    starts_late, ends_early = (
-        distinct[0] - edges[0] >= usual - 1e-7,
-        edges[3] - distinct[-1] > usual + 1e-7,
-    )
-    kept = np.arange(len(rows))[int(starts_late) : len(rows) - ends_early]
-    if not len(kept):
+    late, early = _partial_ends(np.unique(times), calendar.times(np.array([0, len(rows)])))
+    steps = np.arange(len(rows) - late - early)
+    if not len(steps):
         raise InputError(f"The rows cover no whole {every}. Choose a shorter --every.")
-    for partial, which in ((starts_late, "first"), (ends_early, "last")):
-        if partial:
-            table.notes.append(
-                f"The rows cover only part of the {which} {every}, so it is left out."
-            )
-    calendar = replace(calendar, origin=calendar.origin + kept[0] * calendar.stride)
-    steps = kept - kept[0]
-    return Timeline(table, time, calendar, steps, calendar.times(steps)), totals[kept]
+    if partial := ["first"] * late + ["last"] * early:  # they would look like a fall
+        table.notes.append(f"Left out as only partly covered: the {listed(partial)} {every}.")
+    calendar = replace(calendar, origin=calendar.origin + late * calendar.stride)
+    return Timeline(table, time, calendar, steps, calendar.times(steps), every), totals[
+        steps + late
+    ]
 
 
 def _require_few_enough(count: int) -> None:
@@ -161,13 +170,29 @@ def _require_few_enough(count: int) -> None:
         )
 
 
+def _refuse_packed_dates(time: str, times: Array) -> None:
+    """As numbers, 202412 and 202501 would lie 89 steps apart."""
+    for form, months in (("%Y%m", times), ("%Y%m%d", times // 100)):
+        year, month = np.divmod(months, 100)
+        if np.ptp(months) and ((abs(year - 2000) < 100) & np.isin(month, range(1, 13))).all():
+            raise UsageError(
+                f"{quoted(time)} holds numbers like {times[0]:.0f}, which look like dates. Read "
+                f"them so with --date-format {form}."
+            )
+
+
 def _timeline(table: Table, time: str | None, batch: Batch, times: Array, uneven: bool) -> Timeline:
     """For rows in order of their `times`."""
     names = batch.labels[time].texts() if time in batch.labels and _is_named(table, time) else []
-    timeline = Timeline(table, time, None, np.arange(len(times)), times, names)
+    timeline = Timeline(table, time, None, np.arange(len(times)), times, names=names)
+    adding = "Add up the rows of each with --every day, week or month"
     if (repeats := np.diff(times) == 0).any():
+        if uneven and set(batch.labels) - {time}:  # such as several commits in a day
+            table.notes.append(
+                "Rows of the same time are taken in the order that the file runs in."
+            )
+            return timeline
         first = int(repeats.argmax())
-        adding = "Add up the rows of each with --every day, week or month"
         raise InputError(
             f"{timeline.name(first)} occurs more than once: at {batch.where(first)} and at "
             f"{batch.where(first + 1)}. {adding if timeline.dated else 'Keep one row for each'}"
@@ -175,13 +200,15 @@ def _timeline(table: Table, time: str | None, batch: Batch, times: Array, uneven
         )
     if time is None or names or len(times) < 2:
         return replace(timeline, calendar=_ROW_BY_ROW, seen=floats(timeline.rows + 1))
+    if not timeline.dated:
+        _refuse_packed_dates(time, times)
     if found := calendar_of(times, timeline.dated):
         _require_few_enough(int(found[1][-1]))
         return replace(timeline, calendar=found[0], rows=found[1])
     if not uneven:
-        adding = "Add up the rows of each with --every day, week or month"
         raise InputError(
-            f"The times in {quoted(time)} are not evenly spaced, even allowing for gaps. "
+            f"The times in {quoted(time)} are not evenly spaced, even allowing for gaps, of which "
+            f"the widest follows {timeline.name(int(np.diff(times).argmax()))}. "
             f"{adding if timeline.dated else 'Sort the rows by them and leave out --time'}."
         )
     return timeline
@@ -217,7 +244,8 @@ def read_series(
     batch = table.read(numbers=[*named, *controls], labels=labels, drop_missing=False)
     times = table.times(batch.rows)
     times = floats(np.arange(batch.size)) if times is None else times
-    order = np.argsort(times, kind="stable")
+    direction = -1 if (np.diff(times) <= 0).all() and np.diff(times).any() else 1
+    order = np.lexsort([direction * np.arange(batch.size), times])
     batch, times = batch.part(order), times[order]
     columns = np.empty((batch.size, len(named) + len(controls)))
     for place, name in enumerate([*named, *controls]):

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from bayescli.core.arrays import Array, Indices
+from bayescli.core.series.averaging import TEMPERING
 from bayescli.core.series.fitting import WINDOW, SeriesFit
-from bayescli.core.series.paths import PATHS
+from bayescli.core.series.seasons import evident_periods
 from bayescli.errors import InputError
 from bayescli.figures import Chart, Series
 from bayescli.inputs.series import TimeSeries
@@ -23,7 +24,7 @@ OTHER_PRIORS = {
 }
 _MOST_DRAWN = 3000
 _NOISE = {
-    "amounts": "The noise is normal, and its variance may differ by season and over time.",
+    "amounts": "The noise may have heavy tails, and may vary by season and over time.",
     "counts": "The values are small counts, so the noise is negative binomial.",
     "intermittent": "Many values are zero, so each step is zero or an amount like the past ones.",
 }
@@ -32,6 +33,8 @@ _NOISE = {
 def seasons_of(series: TimeSeries, options: SeriesCommand, count: int) -> list[float]:
     """The periods to fit to the first `count` steps."""
     calendar = series.timeline.calendar
+    if options.period is None and not series.timeline.dated:
+        return evident_periods(series.values[:count])
     if options.period is None:
         return calendar.periods(count) if calendar else []
     if options.period > max(count - 2, 1):
@@ -62,7 +65,7 @@ def series_inputs(
 ) -> dict[str, Any]:
     """What was read, and how."""
     inputs = {"column": series.name, "time": series.timeline.column, "every": options.every}
-    return inputs | {"step": series.timeline.step_name, "seasons": list(periods)}
+    return inputs | {"step": series.timeline.step_name, "seasons": list(periods) or None}
 
 
 def data_step(series: TimeSeries, count: int, periods: Sequence[float]) -> str:
@@ -78,22 +81,22 @@ def data_step(series: TimeSeries, count: int, periods: Sequence[float]) -> str:
 
 def anomaly_notes(series: TimeSeries, fit: SeriesFit) -> list[str]:
     """What the fit set aside."""
-    notes = []
-    for shift, words in ((False, "Set aside as spikes: {}."), (True, "The level shifted at {}.")):
-        steps = sorted(fit.start + one.step for one in fit.anomalies if one.shift == shift)
-        if steps:
-            notes.append(words.format(listed(map(series.timeline.name, steps), most=5)))
-    return notes
+    found = {"Set aside as spikes:": fit.models.spikes, "The level shifted at": fit.models.shifts}
+    return [
+        f"{words} {listed(map(series.timeline.name, fit.start + np.flatnonzero(at)), most=5)}."
+        for words, at in found.items()
+        if at.any()
+    ]
 
 
-def model_steps(fit: SeriesFit) -> list[str]:
+def model_steps(fit: SeriesFit, paths: int) -> list[str]:
     """The models, their prior, and those that carried the weight."""
     kinds = (
         f"{percent(weight, 2)} to {listed(parts)}, on the {SCALE_NAMES[power]} scale"
         for (power, parts), weight in fit.kinds_of_model()[:4]
         if weight >= 0.005
     )
-    rates = fit.regression.rates(fit.average.points)
+    rates = fit.models.rates(fit.average.solved.points)
     window = f" on the latest {WINDOW:,} values" if fit.start > WINDOW // 100 else ""
     return [
         "Model: exponential smoothing of a level, a damped slope and the seasons, with a short "
@@ -101,10 +104,11 @@ def model_steps(fit: SeriesFit) -> list[str]:
         "Prior: each of these may be absent or fixed, and otherwise has any smoothing rate from 0 "
         "to 1. The first slope, the seasons and any controls have normal priors, whose widths are "
         "log-uniform multiples of the noise.",
-        f"Weights: {len(fit.average.points):,} such models were weighed by their evidence{window}. "
-        f"The most weight went: {'; '.join(kinds)}. On average the level takes up "
+        f"Weights: {len(fit.average.weights):,} such models were weighed by their evidence"
+        f"{window}, raised to the power {TEMPERING} since none is quite true. The most weight "
+        f"went: {'; '.join(kinds)}. On average the level takes up "
         f"{percent(fit.average.weights.sum(axis=1) @ rates.alpha, 2)} of each surprise.",
-        f"Paths: {PATHS:,} futures were simulated, each with a model, state and noise of its own.",
+        f"Paths: {paths:,} futures were simulated, each with a model, state and noise of its own.",
     ]
 
 

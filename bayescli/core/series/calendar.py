@@ -50,9 +50,7 @@ class Calendar:
         return f"working {name}" if self.cycle > 1 and name != "step" else name
 
     def periods(self, count: int) -> list[float]:
-        """The seasons, in steps, that `count` steps are enough to learn."""
-        if self.unit == "number":
-            return []
+        """The seasons of dates, in steps, that `count` steps are enough to learn."""
         if self.unit == "month":
             return [period for period in [12 / self.stride] if 2 <= period <= count - 2]
         density = len(self.slots) / self.cycle / self.stride

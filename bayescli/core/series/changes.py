@@ -10,19 +10,20 @@ from scipy.ndimage import median_filter, minimum_filter
 from scipy.special import expit, ndtri
 
 from bayescli.core.arrays import Array, Indices, Mask, floats
-from bayescli.core.series.anomalies import MAD_TO_SD
-from bayescli.core.series.regression import BoxCox
+from bayescli.core.series.drift import chances_beside_drift
+from bayescli.core.series.models import BoxCox
+from bayescli.core.series.residuals import MAD_TO_SD
 from bayescli.core.series.seasons import moving_average, profile
 from bayescli.core.series.stretches import SHORTEST, Cuttings, Stretches
-from bayescli.errors import InputError
 
 FEWEST_VALUES = 2 * SHORTEST
 DRAWS = 400
 CORRELATIONS = np.array([0, 0.2, 0.4, 0.55, 0.7, 0.82, 0.9, 0.96, 0.995])
 _CORRELATION_PRIOR = np.array([4, 1, 1, 1, 1, 1, 1, 1, 1]) / 12
-_EXPECTED_CHANGES, _HAZARD_PRIOR = np.array([0.2, 2, 20]), np.array([0.75, 0.2, 0.05])
+_EXPECTED_CHANGES, _HAZARD_PRIOR = np.array([0.5, 3, 20]), np.array([0.75, 0.2, 0.05])
 _EVERY = np.arange(len(CORRELATIONS))
 _PILOT = 1200  # a longer series takes its scale and correlations from about so many values
+_MEDIAN_OF = 2 * SHORTEST + 1
 _CLIPPED, _SPIKE = 2.5, 4.5  # in standard deviations from the running median
 
 
@@ -63,7 +64,7 @@ def _despiked(values: Array) -> tuple[Array, Mask, bool]:
     jumps = np.abs(np.diff(level, prepend=level[1]))
     local = median_filter(jumps, 21, mode="mirror") / 1.5  # counts only where clearly noisier
     sd = MAD_TO_SD / np.sqrt(2) * np.maximum(local, np.median(jumps)) + 1e-9 * np.abs(values).max()
-    deviations = level - median_filter(level, 2 * SHORTEST + 1, mode="mirror")
+    deviations = level - median_filter(level, _MEDIAN_OF, mode="mirror")
     spikes = np.abs(deviations) > _SPIKE * sd
     above, below = np.sum(deviations > 1.7 * sd), np.sum(deviations < -1.7 * sd)
     skewed = abs(above - below) > max(2 * np.sqrt(above + below), 0.03 * len(values))
@@ -77,21 +78,18 @@ def _dithered(values: Array) -> Array:
     distinct = np.unique(values)
     if np.mean(np.diff(values) == 0) < 0.1 or len(distinct) < 2:
         return values
-    jitter = np.random.default_rng(0).uniform(-0.5, 0.5, len(values))
-    return floats(values + np.diff(distinct).min() * jitter)
+    flicker = np.mean(values != median_filter(values, _MEDIAN_OF, mode="mirror"))
+    width = np.diff(distinct).min() * min(np.sqrt(12 * flicker), 1)  # exact steps stay exact
+    return floats(values + width * np.random.default_rng(0).uniform(-0.5, 0.5, len(values)))
 
 
-def _seasons(
-    steps: Indices, values: Array, periods: Sequence[float], level: Array | None = None
-) -> Array:
-    """What repeats, around `level` or else around a moving average."""
+def _seasons(steps: Indices, values: Array, periods: Sequence[float]) -> Array:
+    """What repeats, around a moving average."""
     series = np.full(steps[-1] + 1, np.nan)
-    series[steps] = values if level is None else values - level
+    series[steps] = values
     total = np.zeros(len(series))
     for period in periods:
-        rest = series - total
-        if level is None:
-            rest -= moving_average(rest, period)
+        rest = series - total - moving_average(series - total, period)
         season = profile(rest, period, len(series))
         for _ in range(2):  # Huber's weights, so that one spike is not copied into every cycle
             errors = rest - season - np.nanmedian(rest - season)
@@ -116,7 +114,7 @@ class _Analysis:
             floats(steps), scaled, CORRELATIONS[models], max(scaled.std(), 3)
         )
         hazards = np.minimum(eagerness * _EXPECTED_CHANGES / count, 0.1)
-        self._log_hazard = np.log(hazards[0])
+        self._scaled, self._hazard = scaled, hazards[0]
         self.cuttings = Cuttings.of(self.stretches, hazards)
         logs = self.cuttings.log_evidence + np.log(
             np.outer(_CORRELATION_PRIOR[models], _HAZARD_PRIOR)
@@ -146,12 +144,15 @@ class _Analysis:
         Wild noise clusters by chance into what looks like a stretch, but its ranks do not.
         """
         steps, values = self._steps[start:end], self._values[start:end]
-        slopes = np.diff(self.lines([start, cut, end], self.cleaned)) / np.diff(steps)
+        lines = self.lines([start, cut, end], self.cleaned)
+        jump, slopes = lines[cut - start] - lines[cut - start - 1], np.diff(lines) / np.diff(steps)
+        if abs(jump) > 3 * np.quantile(np.abs(values - lines), 0.9):
+            return 1.0  # ranks would hide how far apart the sides lie
         common = min(float(slopes[0]), float(slopes[-1]), key=abs)
         scores = ndtri((np.argsort(np.argsort(values - common * steps)) + 0.5) / len(values))
         evidence = Stretches(floats(steps), scores, self.stretches.correlations, 3).log_evidence
         first, places, last = np.array([0]), np.arange(1, len(values)), np.array([len(values)])
-        logs = evidence(first, places) + evidence(places, last) + self._log_hazard
+        logs = evidence(first, places) + evidence(places, last) + np.log(self._hazard)
         with_cut, without = (
             np.logaddexp.reduce(each + self._log_weights, axis=None)
             for each in (logs, evidence(first, last))
@@ -171,20 +172,25 @@ class _Analysis:
         typical = (draw for draw in draws if len(draw) == number)
         cuts = list(max(typical, key=lambda draw: np.log(popularity[list(draw)]).sum()))
         while True:
-            ends = [0, *cuts, count]
+            ends, odds = [0, *cuts, count], []
             for i in range(1, len(ends) - 1):
                 places, chances = self.place(ends[i - 1], ends[i + 1])
+                chances[abs(places - ends[i]) > SHORTEST + len(places) / 5] = 0  # another cut's
                 ends[i] = int(places[chances.argmax()])
+                odds.append(self._hazard * (1 + len(cuts)) / max(chances.max(), 1 / len(places)))
             cuts, hits = ends[1:-1], np.zeros(len(cuts))
             if not cuts:
                 return {}, min(any_cut, surest)
             borders = (floats(cuts[1:]) + cuts[:-1]) / 2
             for draw in draws:
                 hits[np.searchsorted(borders, draw)] += 1
-            chances = hits / len(draws)
+            checked = chances_beside_drift(floats(self._steps), self._scaled, ends, floats(odds))
             if self.wild:
-                chances = np.minimum(chances, [*map(self._chance_by_ranks, ends, cuts, ends[2:])])
-                surest = float(chances.max())
+                checked = np.minimum(checked, [*map(self._chance_by_ranks, ends, cuts, ends[2:])])
+            chances, surest = (
+                np.minimum(hits / len(draws), checked),
+                1 - float(np.prod(1 - checked)),
+            )
             if chances.min() >= 0.5:
                 any_cut = min(any_cut, surest)
                 return dict(zip(cuts, np.minimum(chances, any_cut).tolist(), strict=True)), any_cut
@@ -215,7 +221,7 @@ class _View:
 def _views(steps: Indices, values: Array, seasonal: bool) -> Iterator[_View]:
     """Noise and seasons may grow with the level, and growth may be by amounts or by shares."""
     yield _View(BoxCox(1), np.zeros(len(values)), values)
-    smooth = median_filter(values, 2 * SHORTEST + 1, mode="mirror")
+    smooth = median_filter(values, _MEDIAN_OF, mode="mirror")
     if values.min() < 0 or not (seasonal or values.max() > 2 * values.min()) or not smooth.all():
         return
     offset, size = (0 if values.min() else values.mean() / 100), np.sqrt(smooth)
@@ -289,23 +295,23 @@ def find_changes(
 ) -> Segmentation:
     """The changes, with intervals at `level`. `eagerness` multiplies the prior's rate of them."""
     steps = np.flatnonzero(~np.isnan(series))
-    if len(steps) < FEWEST_VALUES:
-        raise InputError(f"A change needs {FEWEST_VALUES} values, not {len(steps)}. Add rows.")
     unit = float(np.abs(series[steps]).max()) or 1.0  # squares must not overflow
     values = series[steps] / unit
     view = _best_view(steps, _dithered(values), periods, eagerness)
     bent, seasons = view.values, _seasons(steps, view.values, periods)
     models = _likely_correlations(steps, bent - seasons, eagerness)
-    # A step leaks into the first estimate of a season, so that is made again around the stretches.
+    # A step leaks into the first estimate of a season, so that is made again without the steps.
     for again in (True, False):
         analysis = _Analysis(steps, bent - seasons, models, eagerness)
         draws = analysis.cuttings.sample(analysis.weights, DRAWS, rng)
         cuts, p_change = analysis.cuts(draws)
         if not (again and periods and cuts):
             break
-        for _ in range(4):
-            lines = analysis.lines([0, *cuts, len(steps)], _despiked(bent - seasons)[0])
-            seasons = _seasons(steps, bent, periods, lines)
+        for _ in range(3):
+            jumps, cleaned = np.zeros(len(steps)), _despiked(bent - seasons)[0]
+            for cut in cuts:
+                jumps[cut] = cleaned[cut : cut + 7].mean() - cleaned[max(cut - 7, 0) : cut].mean()
+            seasons = _seasons(steps, bent - np.cumsum(jumps), periods)
 
     ends, levels = [0, *cuts, len(steps)], np.full(len(series), np.nan)
     lines = analysis.lines(ends, analysis.cleaned) + view.curve

@@ -6,16 +6,17 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from scipy.special import softmax
 
-from bayescli.core.arrays import Array, Indices, Mask, floats
-from bayescli.core.series.anomalies import Anomaly, find_anomalies
-from bayescli.core.series.averaging import Average, average
-from bayescli.core.series.regression import BoxCox, SmoothingModels, coefficient_means
+from bayescli.core.arrays import Array, Mask, floats
+from bayescli.core.series.averaging import ModelAverage, averages
+from bayescli.core.series.models import BoxCox, SmoothingModels
+from bayescli.core.series.residuals import FutureNoise, find_anomalies, future_noise
 from bayescli.core.series.seasons import moving_average, profile
-from bayescli.errors import InputError
+from bayescli.core.series.smoothing import SHIFT_VARIANCE
 
 FEWEST_VALUES = 5
-WINDOW = 2500  # the latest steps, on which models are weighed
+WINDOW = 2500  # the latest values, on which models are weighed
 _SMALL_COUNT = 10
 _MOST_SEARCHES = 3
 
@@ -26,56 +27,43 @@ Kind = Literal["amounts", "counts", "intermittent"]
 class SeriesFit:
     """A series' models. Steps count from `start`, the first in the window.
 
-    `closed` marks the phases of the shortest season at which the series is always zero. `noise`
-    is the variance to come at each of its phases, relative to the fitted one, and `freedom` the
-    degrees of freedom behind it.
+    `closed` marks the phases of the shortest season at which the series is always zero.
+    `surprises` are the best model's errors, spikes and shifts too, in sds of the noise.
     """
 
-    regression: SmoothingModels
-    average: Average
+    models: SmoothingModels
+    average: ModelAverage
     start: int
     kind: Kind
     whole: bool
     never_negative: bool
     closed: Mask
-    anomalies: Sequence[Anomaly]
-    noise: Array
-    freedom: float
+    surprises: Array
+    noise: FutureNoise
 
     def kinds_of_model(self) -> list[tuple[tuple[float, tuple[str, ...]], float]]:
         """Each scale's power and set of parts, with the weight of such models, heaviest first."""
-        parts = self.regression.parts(self.average.points)
+        parts = self.models.parts(self.average.solved.points)
         totals: dict[tuple[float, tuple[str, ...]], float] = defaultdict(float)
         for (model, scale), weight in np.ndenumerate(self.average.weights):
             names = tuple(name for name, has in parts.items() if has[model])
-            totals[self.regression.scales[scale].power, names] += float(weight)
+            totals[self.models.scales[scale].power, names] += float(weight)
         return sorted(totals.items(), key=lambda item: -item[1])
 
     def inclusion(self) -> Array:
         """The probability that each control belongs in the model."""
-        used = self.regression.controls_used(self.average.points)
+        used = self.models.controls_used(self.average.solved.points)
         return floats(np.minimum(self.average.weights.sum(axis=1) @ used, 1))
 
     def until(self, step: int) -> "SeriesFit":
-        """The likeliest of the same models, weighed and fitted on the steps before `step` alone."""
-        whole = self.regression
-        past = replace(
-            whole,
-            values=whole.values[:step],
-            variances=whole.variances[:step],
-            shifts=whole.shifts[:step],
-        )
-        points = self.average.points[self.average.resampled(32)[0]]
-        evidence = past.solve(points).log_evidence
-        weights = np.exp(evidence - evidence.max(axis=1, keepdims=True))
-        weights /= weights.sum(axis=1, keepdims=True) * len(points)
+        """The likeliest of the same models, fitted on the steps before `step` alone."""
+        names = ("values", "variances", "spikes", "shifts")
+        past = replace(self.models, **{name: getattr(self.models, name)[:step] for name in names})
+        solved = past.solve(self.average.solved.points[self.average.resampled(20)[0]])
+        average = ModelAverage(solved, softmax(solved.log_evidence, axis=1) / len(solved.points))
+        noise = FutureNoise(np.ones(1), past.freedom, self.noise.tail)
         return replace(
-            self,
-            regression=past,
-            average=Average(points, weights),
-            anomalies=[anomaly for anomaly in self.anomalies if anomaly.step < step],
-            noise=np.ones(1),
-            freedom=past.freedom,
+            self, models=past, average=average, surprises=self.surprises[:step], noise=noise
         )
 
 
@@ -95,93 +83,55 @@ def _kind(known: Array, whole: bool) -> Kind:
         return "amounts"
     many_zeros = np.mean(recent == 0) >= 0.2
     # Small whole numbers that vary much less than Poisson counts, such as ratings, are amounts.
-    scattered = np.mean(np.diff(recent) ** 2) / 2 > 0.5 * recent.mean()
+    scattered = np.mean(np.diff(recent) ** 2) / 2 >= 0.6 * recent.mean()
     small = recent.sum() <= _SMALL_COUNT * (np.count_nonzero(recent) if many_zeros else len(recent))
-    if whole and small and (scattered or many_zeros):
+    if whole and small and scattered:
         return "counts"
     comes_and_goes = np.count_nonzero(np.diff(recent == 0)) >= len(recent) / 20 + 2
     return "intermittent" if many_zeros and comes_and_goes else "amounts"
 
 
-def _scales(values: Array, powers: Sequence[float]) -> list[BoxCox]:
-    offset = 0.0 if np.nanmin(values) > 0 else float(np.nanmean(values)) / 10 or 1.0
+def _scales(values: Array, kind: Kind, never_negative: bool) -> list[BoxCox]:
+    if kind == "counts":
+        return [BoxCox.of(values, 0.5, 3 / 8)]  # Anscombe's, for finding anomalies
+    least, most = np.nanmin(values), np.nanmax(values)
+    powers = (1, 0.5, 0) if kind == "amounts" and never_negative and most > least else (1,)
+    offset = 0.0 if least > 0 else float(np.nanmean(values)) / 10
     return [BoxCox.of(values, power, offset * (power != 1)) for power in powers]
 
 
-def _residuals(regression: SmoothingModels, models: Average) -> tuple[Array, Array, BoxCox]:
-    """The best model's errors, their response to a spike, and its scale."""
-    model, scale = models.best()
-    point = models.points[model]
-    coefficients = coefficient_means(regression.solve(point[None]).factors[0, scale])
-    return *regression.residuals(point, scale, coefficients), regression.scales[scale]
-
-
 def _without_anomalies(
-    regression: SmoothingModels, kind: Kind, whole: bool
-) -> tuple[SmoothingModels, Average, list[Anomaly], Array]:
+    models: SmoothingModels, kind: Kind, whole: bool
+) -> tuple[SmoothingModels, ModelAverage, Array]:
     """Fit, set aside what stands out, and fit again. The last item is the best model's errors."""
-    anomalies: list[Anomaly] = []
     for search in range(_MOST_SEARCHES + 1):
-        models = average(regression)
-        errors, response, scale = _residuals(regression, models)
-        # Poisson noise has sd 1/2 on the root scale, and rounding has about half a unit.
-        least_sd = 0.5 / scale.unit if kind == "counts" or (whole and scale.power == 1) else 1e-6
-        if kind == "intermittent" or search == _MOST_SEARCHES:
+        for average in averages(models):
+            model, place = divmod(int(average.weights.argmax()), len(models.scales))
+            errors, response = models.residuals(average.solved, model, place)
+            # Poisson noise has sd 1/2 on the root scale, and rounding has about half a unit.
+            scale = models.scales[place]
+            least_sd = (
+                0.5 / scale.unit if kind == "counts" or (whole and scale.power == 1) else 1e-6
+            )
+            before = np.stack([models.spikes, models.shifts])
+            found = before | find_anomalies(errors, response, models.known, least_sd)
+            searching = kind != "intermittent" and search < _MOST_SEARCHES
+            if searching and before.sum() < found.sum() <= len(errors) / 8:
+                break
+        else:
             break
-        found = find_anomalies(errors, response, regression.known, least_sd)
-        found = [one for one in found if not (one.shift and regression.shifts[one.step])]
-        if not found or len(anomalies) + len(found) > len(errors) / 8:
-            break
-        anomalies += found
-        values, shifts = regression.values.copy(), regression.shifts.copy()
-        values[[one.step for one in found if not one.shift]] = np.nan
-        shifts[[one.step for one in found if one.shift]] = True
-        scales = [BoxCox.of(values, old.power, old.offset) for old in regression.scales]
-        regression = replace(regression, values=values, shifts=shifts, scales=scales)
-    return regression, models, anomalies, errors
+        usual = np.where(found[0], np.nan, models.values)
+        scales = [BoxCox.of(usual, old.power, old.offset) for old in models.scales]
+        models = replace(models, spikes=found[0], shifts=found[1], scales=scales)
+    return models, average, errors
 
 
-def _noise_by_phase(squares: Array, phase: Indices, period: int) -> Array:
-    """Each phase's relative variance, shrunk by as much of their spread as chance explains."""
-    counts = np.bincount(phase, minlength=period)
-    means = np.bincount(phase, squares, period) / np.maximum(counts, 1)
-    scatter = max(float(np.mean((squares / np.maximum(means[phase], 1e-9) - 1) ** 2)), 2)
-    chance = scatter / np.maximum(counts, 1e-9)
-    real = max(float(np.mean(((means - 1) ** 2 - 1.5 * chance)[counts > 0])), 0)
-    return floats(1 + (means - 1) * real / (real + chance))
-
-
-def _recent_noise(squares: Array) -> tuple[float, float]:
-    """The latest relative variance and its degrees of freedom, by variance discounting.
-
-    West and Harrison (1997), section 10.8. Discounts are weighed by how well they predicted.
-    """
-    from scipy.special import gammaln
-
-    discounts = np.array([1, 0.99, 0.97, 0.93, 0.87])[:, None]
-    lags = discounts ** np.arange(len(squares))
-    length = 2 * len(squares)
-    sums = np.fft.irfft(np.fft.rfft(lags, length) * np.fft.rfft(squares, length))
-    sums = np.maximum(sums[:, : len(squares)], 1e-9) + 2 * lags
-    counts = np.cumsum(lags, axis=1) + 2 * lags
-    past, freedom = discounts * sums[:, :-1], discounts * counts[:, :-1]
-    densities = gammaln((freedom + 1) / 2) - gammaln(freedom / 2) - np.log(past) / 2
-    scores = (densities - (freedom + 1) / 2 * np.log1p(squares[1:] / past)).sum(axis=1)
-    weights = np.exp(scores - scores.max()) * [4, 1, 1, 1, 1]
-    weights /= weights.sum()
-    return float(weights @ (sums / counts)[:, -1]), float(1 / (weights @ (1 / counts[:, -1])))
-
-
-def _future_noise(regression: SmoothingModels, errors: Array) -> tuple[Array, float]:
-    steps = np.flatnonzero(regression.known)
-    squares = errors[steps] ** 2
-    if not squares.any():
-        return np.ones(1), regression.freedom
-    squares /= squares.mean()
-    period = (regression.moving_periods or [1])[-1]
-    by_phase = _noise_by_phase(squares, steps % period, period)
-    recent, freedom = _recent_noise(squares / by_phase[steps % period])
-    return by_phase * recent, min(freedom, regression.freedom)
+def _as_counts(models: SmoothingModels, errors: Array) -> SmoothingModels:
+    """Counts are fitted as they are, with variances in proportion to their roots' fitted means."""
+    [root], usual = models.scales, float(models.values[models.known].mean()) or 1.0
+    means = root.back(root.forward(models.values) - errors)
+    means = np.maximum(np.nan_to_num(means, nan=usual), 0) + 0.1 * usual
+    return replace(models, scales=[BoxCox(1)], variances=means * usual / means[models.known].mean())
 
 
 def _long_seasons(values: Array, periods: Sequence[float], length: int) -> list[Array]:
@@ -205,8 +155,6 @@ def fit(
     controls = np.empty((length, 0)) if controls is None else controls
     values = np.where(np.isnan(controls[: len(values)]).any(axis=1), np.nan, values)
     steps = np.flatnonzero(~np.isnan(values))
-    if len(steps) < FEWEST_VALUES:
-        raise InputError(f"A forecast needs {FEWEST_VALUES} values, not {len(steps)}. Add rows.")
     whole, never_negative = bool((values[steps] % 1 == 0).all()), bool(values[steps].min() >= 0)
     start = int(steps[-WINDOW:][0])
     if start > steps[0]:
@@ -216,28 +164,17 @@ def fit(
     values, controls = values[start:], controls[start:]
     closed = _closed_phases(values, periods)
     values = np.where(np.resize(closed, len(values)), np.nan, values)
-    kind = _kind(values[~np.isnan(values)], whole)
+    kind, none = _kind(values[~np.isnan(values)], whole), np.zeros(len(values), bool)
+    scales, even = _scales(values, kind, never_negative), np.ones(len(values))
+    models = SmoothingModels(values, periods, controls, scales, even, none, none, restlessness)
+    models, average, errors = _without_anomalies(models, kind, whole)
+    noise, fitted = FutureNoise(np.ones(1), models.freedom), np.flatnonzero(models.known)
     if kind == "counts":
-        scales = [BoxCox.of(values, 0.5, 3 / 8)]  # Anscombe's, for finding anomalies
-    else:
-        bendable = kind == "amounts" and never_negative and np.nanmax(values) > np.nanmin(values)
-        scales = _scales(values, (1, 0.5, 0) if bendable else (1,))
-    plain = np.ones(len(values)), np.zeros(len(values), bool)
-    regression = SmoothingModels(values, periods, controls, scales, *plain, restlessness)
-    regression, models, anomalies, errors = _without_anomalies(regression, kind, whole)
-    noise, freedom = np.ones(1), float(regression.freedom)
-    if kind == "counts":
-        # Counts are fitted as they are, with variances in proportion to the first fit's means.
-        [root], values = regression.scales, regression.values
-        usual = float(np.nanmean(values)) or 1.0
-        means = root.back(root.forward(values) - errors)
-        means = np.maximum(np.nan_to_num(means, nan=usual), 0) + 0.1 * usual
-        regression = replace(
-            regression, scales=[BoxCox(1)], variances=means * usual / means[regression.known].mean()
-        )
-        models = average(regression)
+        models = _as_counts(models, errors)
+        *_, average = averages(models)
     elif kind == "amounts":
-        noise, freedom = _future_noise(regression, errors)
-    return SeriesFit(
-        regression, models, start, kind, whole, never_negative, closed, anomalies, noise, freedom
-    )
+        period = (models.moving_periods or [1])[-1]
+        noise = future_noise(errors[fitted], fitted, period, int(models.spikes.sum()))
+    surprises = errors / (np.sqrt(np.mean(errors[fitted] ** 2)) or 1e-12)
+    surprises[models.shifts] *= np.sqrt(SHIFT_VARIANCE)
+    return SeriesFit(models, average, start, kind, whole, never_negative, closed, surprises, noise)

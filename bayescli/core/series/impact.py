@@ -9,7 +9,7 @@ from scipy.special import bdtrc, ndtri
 from bayescli.core.arrays import Array, Mask
 from bayescli.core.distributions.base import IntervalKind
 from bayescli.core.series.fitting import SeriesFit
-from bayescli.core.series.paths import forecast, median_and_interval
+from bayescli.core.series.forecast import forecast, median_and_interval
 
 _MOST_TRIALS = 6
 _LEAST_HISTORY = 12
@@ -76,15 +76,15 @@ def placebo_trials(
 
     Each is as long as the real one, if three such fit after a third of the history.
     """
-    regression = fit.regression
-    fitted = np.flatnonzero(regression.known)
-    cycle = round(regression.periods[0]) if regression.periods else 0
+    models = fit.models
+    fitted = np.flatnonzero(models.known)
+    cycle = round(models.periods[0]) if models.periods else 0
     least = max(_LEAST_HISTORY, 2 * cycle, len(fitted) // 3)
     if least + 3 > len(fitted):
         return []
-    first, last = int(fitted[least]), len(regression.values)
+    first, last = int(fitted[least]), len(models.values)
     length, trials = min(length, (last - first) // 3), []
-    lacks_control = np.isnan(regression.controls[:last]).any(axis=1)
+    lacks_control = np.isnan(models.controls[:last]).any(axis=1)
     values = np.where(lacks_control, np.nan, past[fit.start :])
     for start in range(last - length, first - 1, -length)[:_MOST_TRIALS]:
         actual = values[start : start + length]

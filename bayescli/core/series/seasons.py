@@ -8,6 +8,7 @@ from bayescli.core.arrays import Array, Indices, floats
 
 _MOST_PHASES = 336  # the half hours of a week
 _YEARLY_HARMONICS = 12
+_SEARCHED, _DECISIVE = 5000, 25.0
 
 
 def _highest_harmonic(period: float, shorter: Sequence[float]) -> int:
@@ -60,3 +61,24 @@ def profile(deviations: Array, period: float, length: int) -> Array:
         spectrum[2 * _YEARLY_HARMONICS :] = 0
     cycle = np.fft.irfft(spectrum, phases)
     return floats(np.interp(place[:length], np.arange(phases), cycle, period=phases))
+
+
+def evident_periods(values: Array) -> list[float]:
+    """The period, if any, by which a series with no dates plainly repeats.
+
+    It is chosen by BIC for the means of the differences at each phase, which no trend sways.
+    """
+    differences = np.diff(values[-_SEARCHED:])
+    steps = np.flatnonzero(~np.isnan(differences))
+    if len(steps) < 12:
+        return []
+    clipped = np.clip(differences[steps], *np.quantile(differences[steps], [0.02, 0.98]))
+    centred = (clipped - clipped.mean()) / (np.abs(clipped).max() or 1)
+    total, gains = centred @ centred + 1e-20, {0: _DECISIVE}
+    for period in range(2, min(len(steps) // 4, _MOST_PHASES) + 1):
+        phase = steps % period
+        explained = np.sum(np.bincount(phase, centred) ** 2 / np.maximum(np.bincount(phase), 1))
+        unexplained = max(1 - explained / total, 1e-3)
+        gains[period] = -len(steps) * np.log(unexplained) - (period - 1) * np.log(len(steps))
+    best = max(gains, key=gains.__getitem__)
+    return [best] if best else []

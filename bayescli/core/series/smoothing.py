@@ -10,14 +10,14 @@ The errors e are linear in y and in the first state, so regressors pass through 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
-from bayescli.core.arrays import Array, Indices, Mask
+from bayescli.core.arrays import Array, Mask
 
+SHIFT_VARIANCE = 1e4  # of the level where it shifts, in variances of the noise
 _BLOCK_CELLS = 2_000_000
-_SHIFT_VARIANCE = 1e4  # of the level where it shifts, in variances of the noise
 _NEGLIGIBLE = 1e-9
 
 
@@ -32,43 +32,41 @@ class Rates:
     kappa: Array
     gamma: Array
 
-    def take(self, models: Indices) -> "Rates":
-        """The rates of some of the models."""
-        return Rates(*(getattr(self, field.name)[models] for field in fields(self)))
-
 
 class SmoothingState:
-    """The states of several models, each following several series: (models, series) arrays.
+    """The states of several models, each following several series.
 
-    `trend` stacks level, slope and memory. Each of `seasons` has a layer for each phase.
+    `layers` are (models, series) arrays: level, slope, memory, then each phase of each season.
     """
 
-    def __init__(self, rates: Rates, trend: Array, seasons: Sequence[Array], step: int = 0) -> None:
-        self.trend, self.seasons, self.step = trend, seasons, step
-        ones = np.ones(trend.shape[1:])  # whole arrays multiply faster than broadcast ones
+    def __init__(self, rates: Rates, periods: Sequence[int], layers: Array, step: int = 0) -> None:
+        self.layers, self.step = layers, step
+        self.trend, *self._seasons = np.split(layers, np.cumsum([3, *periods])[:-1])
+        self.level, self._slope, self._memory = self.trend
+        ones = np.ones(layers.shape[1:])  # whole arrays multiply faster than broadcast ones
         self.gains = np.stack([rates.alpha, rates.phi * rates.beta, rates.kappa])[..., None] * ones
-        self._decay = np.stack([rates.phi, rates.rho])[..., None] * ones
-        self._gammas = rates.gamma.T[..., None] * ones
+        self._fading, self._decay = layers[1:3], np.stack([rates.phi, rates.rho])[..., None] * ones
+        self._gammas = list(rates.gamma.T[..., None] * ones)
 
     def expected(self) -> Array:
-        """The forecast of the next value."""
-        total: Array = self.trend[0] + self.trend[1]
-        total += self.trend[2]
-        for season in self.seasons:
-            total += season[self.step % len(season)]
+        """Move the level along its slope, and give the forecast of the next value."""
+        self.level += self._slope
+        total: Array = self.level + self._memory
+        self._phases = [season[self.step % len(season)] for season in self._seasons]
+        for phase in self._phases:
+            total += phase
         return total
 
-    def advance(self, errors: Array, gains: Array | None = None) -> None:
-        """Move on one step, given the errors of `expected`."""
-        self.trend[0] += self.trend[1]
-        self.trend[1:] *= self._decay
+    def correct(self, errors: Array, gains: Array | None = None) -> None:
+        """End the step that `expected` began, given its errors."""
+        self._fading *= self._decay
         self.trend += (self.gains if gains is None else gains) * errors
-        for season, gamma in zip(self.seasons, self._gammas, strict=True):
-            season[self.step % len(season)] += gamma * errors
+        for phase, gamma in zip(self._phases, self._gammas, strict=True):
+            phase += gamma * errors
         self.step += 1
 
 
-class Filter:
+class InnovationsFilter:
     """Turns columns into their one-step errors, each divided by its standard deviation.
 
     `first` is the starting level, slope and memory of each column. Over a gap or a shift the state
@@ -78,60 +76,54 @@ class Filter:
 
     def __init__(self, rates: Rates, periods: Sequence[int], first: Array) -> None:
         count = len(rates.alpha)
-        trend = np.repeat(first[:, None, :], count, axis=1)
-        self.state = SmoothingState(
-            rates, trend, [np.zeros((m, *trend.shape[1:])) for m in periods]
-        )
-        self.covariance = np.zeros((count, 3, 3))
+        layers = np.zeros((3 + sum(periods), count, first.shape[1]))
+        layers[:3] = first[:, None]
+        self.state = SmoothingState(rates, periods, layers)
+        self.covariance = np.zeros((3, 3, count))
         self.log_determinant = np.zeros(count)
         self._uncertain = False
-        self._gain = self.state.gains[:, :, 0].T
-        self._noise = self._gain[:, :, None] * self._gain[:, None, :]
-        self._transition = np.zeros((count, 3, 3))
-        self._transition[:, 0, :2] = 1
-        self._transition[:, 1, 1], self._transition[:, 2, 2] = rates.phi, rates.rho
+        self._gain = self.state.gains[:, :, 0].copy()
+        self._noise = self._gain[:, None] * self._gain
+        self._decay = np.stack([np.ones(count), rates.phi, rates.rho])
 
     def _kalman_step(self, errors: Array, variance: float, known: bool) -> None:
-        moved = self._transition @ self.covariance
-        total = variance + self.covariance.sum(axis=(1, 2))
-        gain = known * (moved.sum(axis=2) + variance * self._gain) / total[:, None]
-        self.covariance = moved @ self._transition.mT + variance * self._noise
-        self.covariance -= total[:, None, None] * gain[:, :, None] * gain[:, None, :]
-        self._uncertain = bool(np.abs(self.covariance).max() > _NEGLIGIBLE)
-        errors *= known
-        self.state.advance(errors, gain.T[:, :, None])
+        covariance, decay = self.covariance, self._decay
+        total = variance + covariance.sum(axis=(0, 1))
+        covariance[0] += covariance[1]
+        covariance *= decay[:, None]
+        gain = (covariance.sum(axis=1) + variance * self._gain) * (known / total)
+        covariance[:, 0] += covariance[:, 1]
+        covariance *= decay
+        covariance += variance * self._noise - total * gain[:, None] * gain
+        self._uncertain = covariance.max() > _NEGLIGIBLE
+        self.state.correct(errors, gain[:, :, None])
         errors /= np.sqrt(total)[:, None]
         self.log_determinant += known * np.log(total)
 
-    def errors(self, columns: Array, variances: Array, shifts: Mask) -> Array:
-        """Follow the next rows, and give (rows, models, columns). A gap has infinite variance."""
-        state = self.state
-        result = np.empty((len(columns), *state.trend.shape[1:]))
-        steady_log_determinant = 0.0
-        for row, out, variance, shift in zip(
-            columns, result, variances.tolist(), shifts.tolist(), strict=True
-        ):
+    def errors(self, columns: Array, variances: Array, known: Mask, shifts: Mask) -> Array:
+        """Follow the next rows, and give (rows, models, columns). Only `known` rows move states."""
+        state, result = self.state, np.empty((len(columns), *self.state.level.shape))
+        rows = zip(columns, result, variances.tolist(), known.tolist(), shifts, strict=True)
+        for row, out, variance, is_known, shift in rows:
             np.subtract(row, state.expected(), out=out)
             if shift:
-                self.covariance[:, 0, 0] += _SHIFT_VARIANCE
-            if variance == np.inf:
-                self._kalman_step(out, 1.0, known=False)
-            elif shift or self._uncertain:
-                self._kalman_step(out, variance, known=True)
-            else:
-                state.advance(out)
-                if variance != 1:
-                    out /= variance**0.5
-                    steady_log_determinant += np.log(variance)
-        self.log_determinant += steady_log_determinant
+                self.covariance[0, 0] += SHIFT_VARIANCE
+            if shift or self._uncertain or not is_known:
+                self._kalman_step(out, variance, is_known)
+                continue
+            state.correct(out)
+            if variance != 1:
+                out /= variance**0.5
+                self.log_determinant += np.log(variance)
         return result
 
-    def products(self, columns: Array, variances: Array, shifts: Mask) -> Array:
+    def products(self, columns: Array, variances: Array, known: Mask, shifts: Mask) -> Array:
         """Follow the next rows, and give each model's sums of products of the columns' errors."""
-        _, count, width = self.state.trend.shape
+        count, width = self.state.level.shape
         total, block = np.zeros((count, width, width)), max(_BLOCK_CELLS // (count * width), 64)
         for start in range(0, len(columns), block):
             rows = slice(start, start + block)
-            errors = self.errors(columns[rows], variances[rows], shifts[rows]).transpose(1, 0, 2)
-            total += errors.mT @ errors
+            errors = self.errors(columns[rows], variances[rows], known[rows], shifts[rows])
+            errors[~known[rows]] = 0
+            total += errors.transpose(1, 2, 0) @ errors.transpose(1, 0, 2)
         return total

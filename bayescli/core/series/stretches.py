@@ -12,10 +12,11 @@ import numpy as np
 from scipy.special import gammaln
 
 from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.numerics.logs import log_sum
 
 SHORTEST = 3
 _PRIOR_FREEDOM = 8  # how firmly a stretch's variance is held to the series' own
-_LOG_FLAT, _LOG_LINE = np.log([0.7, 0.3])
+_LOG_FLAT, _LOG_LINE = np.log([0.8, 0.2])
 _BLOCK, _LIKELIEST = 48, 40
 _EXACT_UP_TO = 400
 
@@ -84,12 +85,6 @@ class Stretches:
         return floats(np.logaddexp(*self.by_shape(starts, ends)))
 
 
-def _log_sum(logs: Array) -> Array:
-    """Over the last axis. SciPy's logsumexp takes ten times as long on arrays this small."""
-    top = np.maximum(logs.max(axis=-1), -1e300)
-    return floats(top + np.log(np.exp(logs - top[..., None]).sum(axis=-1)))
-
-
 @dataclass(frozen=True)
 class Cuttings:
     """The recursion's result, with a row for each correlation and a column for each hazard.
@@ -115,11 +110,10 @@ class Cuttings:
             starts = np.append(starts, ends - 1)
             candidates.append(starts)
             evidence = stretches.log_evidence(starts, ends[:, None])[:, None] + log_odds[..., None]
-            with np.errstate(divide="ignore"):
-                # No stretch is shorter than SHORTEST, so that many ends can be done at once.
-                for row in range(0, len(ends), SHORTEST):
-                    logs = evidence[:, :, row : row + SHORTEST] + forward[:, :, None, starts]
-                    forward[..., ends[row : row + SHORTEST]] = _log_sum(logs)
+            # No stretch is shorter than SHORTEST, so that many ends can be done at once.
+            for row in range(0, len(ends), SHORTEST):
+                logs = evidence[:, :, row : row + SHORTEST] + forward[:, :, None, starts]
+                forward[..., ends[row : row + SHORTEST]] = log_sum(logs)
             if count > _EXACT_UP_TO and ends[-1] < count:
                 shares = (logs[:, :, -1] - forward[..., ends[-1], None]).max(axis=(0, 1))
                 starts = _pruned(starts, shares, ends[-1])

@@ -8,13 +8,14 @@ have a conjugate posterior, and are integrated out.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
 
 from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.series.seasons import harmonics, waves
-from bayescli.core.series.smoothing import Filter, Rates
+from bayescli.core.series.smoothing import InnovationsFilter, Rates
 
 _ALPHA, _BETA, _PHI, _RHO, _KAPPA, _SLOPE_SD, _COMMON = range(7)  # the first coordinates
 _LONGEST_MOVING_SEASON = 400
@@ -76,8 +77,8 @@ def _variance(uniform: Array, absent: float, least_sd: float, most_sd: float) ->
 class SmoothingModels:
     """The models of `values`, whose `controls` (a column each) run on into the future.
 
-    `variances` are the noise's relative ones, and `shifts` mark where the level starts afresh.
-    `restlessness` moves the prior of the rates, in prior standard deviations.
+    `variances` are the noise's relative ones. `spikes` are not fitted, and at `shifts` the level
+    starts afresh. `restlessness` moves the prior of the rates, in prior standard deviations.
     """
 
     values: Array
@@ -85,13 +86,14 @@ class SmoothingModels:
     controls: Array
     scales: Sequence[BoxCox]
     variances: Array
+    spikes: Mask
     shifts: Mask
     restlessness: float = 0.0
 
     @cached_property
     def known(self) -> Mask:
         """The steps that are fitted."""
-        return ~np.isnan(self.values)
+        return ~np.isnan(self.values) & ~self.spikes
 
     @cached_property
     def moving_periods(self) -> list[int]:
@@ -121,21 +123,22 @@ class SmoothingModels:
         gamma = 0.6 * room * _slab(seasonal, 0.25) ** 1.2
         return Rates(alpha, beta, phi, rho, kappa, gamma.T)
 
-    def prior_variances(self, points: Array) -> Array:
+    def prior_variances(self, points: Array, rates: Rates) -> Array:
         """Of each model's coefficients, in variances of the noise."""
-        uniform, rates, count = ndtr(points).T, self.rates(points), len(self.periods)
+        uniform, count = ndtr(points).T, len(self.periods)
         slope = _variance(uniform[_SLOPE_SD], 0.15, min(0.03, 1 / len(self.values)), 3)
         rows = [np.full(len(points), _FLAT), slope, rates.kappa**2 / (1 - rates.rho**2) + _ABSENT]
         sizes, smoothness, controls = np.split(uniform[_COMMON + count :], [count, 2 * count])
         for orders, size, decay in zip(self._orders, sizes, smoothness, strict=True):
             first = _variance(size, 0.15, 0.1, 30)
-            rows += list(first / np.tile(orders, 2)[:, None] ** (3 * decay))
+            rows += 2 * [first[:, None] / orders ** (3 * decay[:, None])]
         useless = max(0.5, 1 - 3 / max(len(controls), 1))
-        return np.column_stack([*rows, *_variance(controls, useless, 0.3, 100)])
+        return np.column_stack([*rows, _variance(controls, useless, 0.3, 100).T])
 
     def parts(self, points: Array) -> dict[str, Mask]:
         """Which models have each part, by its name."""
-        rates, present = self.rates(points), self.prior_variances(points) > 10 * _ABSENT
+        rates = self.rates(points)
+        present = self.prior_variances(points, rates) > 10 * _ABSENT
         waves_start = np.cumsum([3, *(2 * len(orders) for orders in self._orders)])[:-1]
         moving = (rates.gamma > 0).any(axis=1)
         return {
@@ -149,7 +152,7 @@ class SmoothingModels:
 
     def controls_used(self, points: Array) -> Mask:
         """For each model, whether it has each control."""
-        variances = self.prior_variances(points)
+        variances = self.prior_variances(points, self.rates(points))
         return variances[:, variances.shape[1] - self.controls.shape[1] :] > _ABSENT
 
     @cached_property
@@ -170,80 +173,86 @@ class SmoothingModels:
         return np.hstack([np.zeros((len(steps), 3)), *each])
 
     @cached_property
-    def _columns(self) -> tuple[Array, Indices]:
-        """All that is filtered, and for each scale the places of its regressors and response."""
+    def _columns(self) -> Array:
+        """All that is filtered: the shared regressors, then each scale's controls and response."""
         count = len(self.values)
-        shared = self.shared_columns(np.arange(count))
         parts = [
             np.column_stack([controls[:count], np.nan_to_num(scale.forward(self.values))])
             for scale, controls in zip(self.scales, self.scaled_controls, strict=True)
         ]
-        common, width = np.arange(shared.shape[1]), parts[0].shape[1]
-        places = [
-            [*common, *(len(common) + i * width + np.arange(width))] for i in range(len(parts))
-        ]
-        return np.hstack([shared, *parts]), np.array(places)
+        return np.hstack([self.shared_columns(np.arange(count)), *parts])
 
     @cached_property
-    def _gapped_variances(self) -> Array:
-        return np.where(self.known, self.variances, np.inf)
+    def places(self) -> Indices:
+        """For each scale, the filtered columns that are its regressors and its response."""
+        every, count = np.arange(self._columns.shape[1]), len(self.scales)
+        shared, own = np.split(every, [-count * (self.controls.shape[1] + 1)])
+        return np.hstack([np.tile(shared, (count, 1)), own.reshape(count, -1)])
 
-    def solve(self, points: Array) -> "Solved":
+    @cached_property
+    def _log_jacobians(self) -> Array:
+        return floats([scale.log_jacobian(self.values[self.known]) for scale in self.scales])
+
+    @property
+    def freedom(self) -> int:
+        """The degrees of freedom of the noise: the first level costs one."""
+        return int(self.known.sum()) - 1
+
+    def solve(self, points: Array) -> "SolvedModels":
         """Run the filter of each model over the series."""
-        columns, places = self._columns
-        run = Filter(self.rates(points), self.moving_periods, -np.eye(3, columns.shape[1]))
+        columns, places, rates = self._columns, self.places, self.rates(points)
+        run = InnovationsFilter(rates, self.moving_periods, -np.eye(3, columns.shape[1]))
         with np.errstate(over="ignore", invalid="ignore"):
-            products = run.products(columns, self._gapped_variances, self.shifts)
+            products = run.products(columns, self.variances, self.known, self.shifts)
             sizes = np.trace(products, axis1=1, axis2=2)
             stable = sizes < _EXPLODED * len(columns) / self.variances.min()
         products[~stable] = np.eye(columns.shape[1])
-        systems = np.stack([products[:, place[:, None], place] for place in places], axis=1)
-        priors = self.prior_variances(points)
+        cells = places[:, :, None] * columns.shape[1] + places[:, None]
+        systems = products.reshape(len(points), -1).take(cells, axis=1)
+        priors = self.prior_variances(points, rates)
         diagonal = np.einsum("...ii->...i", systems)
         diagonal *= 1 + 1e-12  # a perfect fit must still factorise
         diagonal += np.column_stack([1 / priors, np.full(len(points), 1e-14)])[:, None]
         factors = floats(np.linalg.cholesky(systems))
         logs = np.log(np.einsum("...ii->...i", factors))
-        evidence = -logs[..., :-1].sum(axis=2) - self.freedom * logs[..., -1]
+        evidence = self._log_jacobians - logs[..., :-1].sum(axis=2) - self.freedom * logs[..., -1]
         evidence -= (np.log(priors).sum(axis=1) + run.log_determinant)[:, None] / 2
-        evidence += [scale.log_jacobian(self.values[self.known]) for scale in self.scales]
-        return Solved(np.where(stable[:, None], evidence, -np.inf), factors, run, places)
+        evidence[~stable] = -np.inf
+        states, covariances = run.state.layers.swapaxes(0, 1), run.covariance.T
+        return SolvedModels(points, evidence, factors, states, covariances)
 
-    @property
-    def freedom(self) -> int:
-        """The degrees of freedom of the noise: each fresh level costs one."""
-        return int(self.known.sum()) - 1
-
-    def residuals(self, point: Array, scale: int, coefficients: Array) -> tuple[Array, Array]:
+    def residuals(self, solved: "SolvedModels", model: int, scale: int) -> tuple[Array, Array]:
         """One model's standardised errors, and how errors respond to one outlying value."""
-        columns, places = self._columns
-        series = columns[:, places[scale]] @ np.append(-coefficients, 1)
-        first = np.column_stack([coefficients[:3], np.zeros(3)])
-        rates, count = self.rates(point[None]), len(series)
-        both = np.column_stack([series, np.eye(1, count)[0]])
-        errors = Filter(rates, self.moving_periods, first).errors(
-            both, self._gapped_variances, self.shifts
+        coefficients, count = coefficient_means(solved.factors[model, scale]), len(self.values)
+        series = self._columns[:, self.places[scale]] @ np.append(-coefficients, 1)
+        both, first = (
+            np.column_stack([series, np.eye(1, count)[0]]),
+            np.outer(coefficients[:3], [1, 0]),
         )
-        if not self.known.all() or self.shifts.any() or np.ptp(self.variances):
-            plain = Filter(rates, self.moving_periods, first)
-            errors[..., 1] = plain.errors(both, np.ones(count), np.zeros(count, bool))[..., 1]
-        return errors[:, 0, 0], errors[:, 0, 1]
+
+        def errors(known: Mask, shifts: Mask) -> Array:
+            run = InnovationsFilter(self.rates(solved.points[[model]]), self.moving_periods, first)
+            return run.errors(both, self.variances, known, shifts)[:, 0]
+
+        own, every = errors(self.known, self.shifts), np.ones(count, bool)
+        unbroken = own if self.known.all() and not self.shifts.any() else errors(every, ~every)
+        return own[:, 0], unbroken[:, 1]
 
 
-@dataclass(frozen=True)
-class Solved:
-    """For each model and scale, the log evidence up to a constant, and a Cholesky factor.
+class SolvedModels(NamedTuple):
+    """A row for each model. The evidence is up to a constant; it and `factors` are by scale.
 
-    The factor is of the posterior precision, bordered by the response. `places` are each scale's
-    columns in `filter`, which stands at the end of the series.
+    A factor is Cholesky's, of the posterior precision bordered by the response. `states` are those
+    of the filtered columns at the end of the series, and `covariances` their uncertainty.
     """
 
+    points: Array
     log_evidence: Array
     factors: Array
-    filter: Filter
-    places: Indices
+    states: Array
+    covariances: Array
 
 
 def coefficient_means(factors: Array) -> Array:
-    """The posterior means, from a stack of `Solved.factors`."""
+    """The posterior means, from a stack of `SolvedModels.factors`."""
     return floats(np.linalg.solve(factors[..., :-1, :-1].mT, factors[..., -1, :-1, None])[..., 0])
