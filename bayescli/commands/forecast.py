@@ -92,7 +92,8 @@ def _answer(
         bounds |= tail_bounds(actual)
     fitted = fit(past, question.periods, ahead, restlessness=restlessness)
     rng, interval = np.random.default_rng(options.seed), (options.level, options.interval)
-    future = forecast(fitted, ahead, rng, *interval, bounds=bounds, counted=actual)
+    alert = options.holdout == 1
+    future = forecast(fitted, ahead, rng, *interval, bounds=bounds, counted=actual, alert=alert)
     total, lower, upper = median_and_interval(future.totals, *interval)
     period = shared.shortest_period(question.periods)
     values = {"period": period, "total": total, "total_lower": lower, "total_upper": upper}

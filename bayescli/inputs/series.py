@@ -67,7 +67,7 @@ class Timeline:
         rounded = [float(f"{time:.15g}") for time in times.tolist()]
         return [int(time) if time.is_integer() else time for time in rounded]
 
-    def name(self, step: int) -> str:
+    def name(self, step: int | np.integer) -> str:
         """One step's time in a sentence: `2024-03-01`, `week 12` or `row 31`."""
         [time] = self.spelt(np.array([step]))
         if time is None:

@@ -263,14 +263,12 @@ def _likely_correlations(steps: Indices, values: Array, eagerness: float) -> Ind
 
 def _levels(values: Array, scale: BoxCox, lines: Array, seasons: Array, ends: list[int]) -> Array:
     """Lines on `scale` as levels of `values`, through each stretch's mean. Spikes are NaN there."""
-    levels = scale.back(lines)
+    levels, some_seasons = scale.back(lines), seasons[:: len(seasons) // 5000 + 1]
     for start, end in pairwise(ends):
         part, middle = slice(start, end), lines[start:end].mean()
         residuals = values[part] - scale.back(lines[part] + seasons[part])
-        cycle = scale.back(middle + seasons[:: len(seasons) // 5000 + 1]).mean() - scale.back(
-            middle
-        )
-        excess = cycle + np.nansum(residuals) / max(np.count_nonzero(~np.isnan(residuals)), 1)
+        excess = scale.back(middle + some_seasons).mean() - scale.back(middle)
+        excess += np.nansum(residuals) / (int(np.sum(~np.isnan(residuals))) or 1)
         levels[part] += excess * (1 if scale.power == 1 else levels[part] / levels[part].mean())
     return levels
 

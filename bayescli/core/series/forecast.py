@@ -85,6 +85,7 @@ def forecast(
     *,
     bounds: Mapping[str, tuple[Array, bool]] | None = None,
     counted: Array | None = None,
+    alert: bool = False,
 ) -> PathSummary:
     """Follow the paths for `ahead` steps.
 
@@ -92,7 +93,7 @@ def forecast(
     below. With `counted`, totals are over the steps where it is not NaN, and `running` is filled.
     """
     number = min(max(_MOST_VALUES // ahead, _FEWEST_PATHS), _PATHS)
-    steps, bounds = enumerate(Paths(fit, number, rng).follow(ahead)), bounds or {}
+    steps, bounds = enumerate(Paths(fit, number, rng, alert).follow(ahead)), bounds or {}
     chances = {name: np.full(ahead, np.nan) for name in bounds}
     totals, summaries, running = np.zeros(1), [], [np.empty((4, 0))]
     for start in range(0, ahead, _BLOCK):

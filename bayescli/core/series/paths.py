@@ -1,6 +1,7 @@
 """Simulates a fitted series onward, one step at a time."""
 
 from collections.abc import Callable, Iterator
+from itertools import repeat
 
 import numpy as np
 from scipy.special import betainc, gammainc, gammaincc, ndtr
@@ -12,16 +13,18 @@ from bayescli.core.series.smoothing import SmoothingState
 
 _MODELS = 40
 _BLOCK = 32
-_ONE_OFF_SPIKES, _ONE_OFF_SHIFTS = 2, 1  # so many in the past are not expected to recur
 
 # For a bound, each path's chance of lying strictly above it, or else strictly below.
 Tail = Callable[[float, bool], Array]
 
 
 class Paths:
-    """About `number` draws of the future. Arrays are (models, paths of each)."""
+    """About `number` draws of the future. Arrays are (models, paths of each).
 
-    def __init__(self, fit: SeriesFit, number: int, rng: np.random.Generator) -> None:
+    For an `alert` spikes and shifts do not recur, or past outages would excuse the next.
+    """
+
+    def __init__(self, fit: SeriesFit, number: int, rng: np.random.Generator, alert: bool) -> None:
         self._fit, self._rng, self._pairs = fit, rng, number // _MODELS // 2
         models, solved = fit.models, fit.average.solved
         chosen, self._scales = fit.average.resampled(_MODELS)
@@ -41,25 +44,29 @@ class Paths:
         self._state = SmoothingState(
             rates, models.moving_periods, layers.swapaxes(0, 1).copy(), step
         )
-        self._past = models.values[models.known]
-        self._spikes, self._shifts = fit.surprises[models.spikes], fit.surprises[models.shifts]
+        self._past, self._alert = models.values[models.known], alert
+        spikes, shifts = fit.surprises[models.spikes], fit.surprises[models.shifts]
+        self._spikes = self._recurring(spikes, len(spikes))
+        self._shifts = self._recurring(np.append(shifts, -shifts), len(shifts))
         if models.spikes[-1]:  # it may be the start of a shift, the more so if errors persist
             lasts = rng.random(self._sd.shape) < np.clip(self._state.gains[0], 0.1, 0.6)
-            self._state.level += lasts * self._spikes[-1] * np.median(self._sd, axis=1)[:, None]
+            self._state.level += lasts * spikes[-1] * np.median(self._sd, axis=1)[:, None]
 
     def _normal(self, *middle: int) -> Array:
         """Antithetic pairs, which steady the median."""
         half = self._rng.standard_normal((_MODELS, *middle, self._pairs))
         return np.concatenate([half, -half], axis=-1)
 
-    def _recurring(self, sizes: Array, one_off: int) -> Array | float:
-        """Anomalies like the past ones, at the rate at which those came."""
-        if len(sizes) <= one_off:
-            return 0.0
-        strikes = self._rng.random(self._sd.shape) < (len(sizes) - one_off) / len(self._past)
-        jumps, count = np.zeros(self._sd.shape), strikes.sum()
-        jumps[strikes] = self._rng.lognormal(0, 0.2, count) * self._rng.choice(sizes, count)
-        return jumps * self._sd
+    def _recurring(self, sizes: Array, count: int) -> Iterator[Array | float]:
+        """Anomalies like the `count` past ones, at an uncertain rate. One alone does not recur."""
+        rng, shape = self._rng, self._sd.shape
+        if count < 2 or self._alert:
+            yield from repeat(0.0)
+        rates = rng.gamma(count - 1, 1 / len(self._past), shape)
+        while True:
+            strikes, jumps = rng.random(shape) < rates, np.zeros(shape)
+            jumps[strikes] = rng.choice(sizes, strikes.sum()) * rng.lognormal(0, 0.2, strikes.sum())
+            yield jumps * self._sd
 
     def _regressed(self, ahead: int) -> Iterator[Array]:
         """What the waves and the controls add at each step."""
@@ -84,7 +91,7 @@ class Paths:
         mixing = (noise.tail - 2) / self._rng.chisquare(noise.tail, (_MODELS, self._pairs))
         variance = noise.variances[self._state.step % len(noise.variances)]
         sd = self._sd * np.tile(np.sqrt(variance * mixing), 2)
-        errors, centre = sd * self._normal(), mean + self._recurring(self._spikes, _ONE_OFF_SPIKES)
+        errors, centre = sd * self._normal(), mean + next(self._spikes)
 
         def tail(bound: float, above: bool) -> Array:
             cuts = floats([scale.forward(floats(bound)) for scale in fit.models.scales])
@@ -129,9 +136,8 @@ class Paths:
         """Each step's values, and the tail of its noise, which goes far below one path in all."""
         fit, state = self._fit, self._state
         noise = {"amounts": self._amounts, "counts": self._counts}.get(fit.kind, self._intermittent)
-        shifts = np.append(self._shifts, -self._shifts)
         for step, regressed in enumerate(self._regressed(ahead), state.step):
-            state.level += self._recurring(shifts, len(self._shifts) + _ONE_OFF_SHIFTS)
+            state.level += next(self._shifts)
             draw = self._closed if fit.closed[step % len(fit.closed)] else noise
             values, errors, tail = draw(state.expected() + regressed)
             state.correct(errors)
