@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 import polars as pl
 
-from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.comparison.cells import MOST_PERIODS, CellTally
 from bayescli.core.comparison.repairs import CellChecks
 from bayescli.errors import UsageError
@@ -20,6 +20,7 @@ MOST_STRATA = 100_000
 # Not `time` or `days`, which are more often results.
 _PERIOD_NAME = re.compile(r"day|date|week|month|dt|ds|timestamp", re.IGNORECASE)
 _REPAIRS = ("strata", "dispersion", "serial")
+_MOST_UNDATED = 0.05
 _LEAST_RUN = 3  # arms that take shorter turns share whatever drifts
 _MOST_TOTALS, _MOST_SEGMENT_COLUMNS, _SHARED_ROWS = 10_000, 20, 0.8
 
@@ -90,13 +91,15 @@ class Arrangement:
             kind = "periods" if strata == [time] else "strata"
         self.checks = CellChecks(kind, frozenset(accepted))
         self._numbers: dict[str, int] = {}
-        self._halvings = 0
+        self._halvings, self._undated = 0, math.inf
         self._by_label = kind != "file"
         if time is not None and kind in ("time", "periods"):
             self._by_label = table.kind(time) != "number" and not table.is_date(time)
             if self._by_label and self._typed_time:
                 labels = in_time_order(table.levels(time), time)
                 self._numbers = {label: number for number, label in enumerate(labels)}
+            # Pooling needs only to tell the days apart.
+            self._by_label |= not self._typed_time and table.is_unclear_date(time)
         # Rows that --weight stands for have no order.
         self.has_keys = kind != "file" or (table.weight is None and self.checks.serial)
 
@@ -138,9 +141,18 @@ class Arrangement:
         known = np.isfinite(times := batch.numbers[column])
         if self._typed_time or self.checks.must_pool:
             batch.require(known, column, "a number, or a date in a form that --date-format gives")
-        # A time that some rows lack, such as that of a purchase, may be a result.
-        self.has_keys = bool(known.all())
-        return times if self.has_keys else None
+        if known.all():
+            return times
+        if not self._tolerates(~known):
+            return None
+        # The rows without a time are a period of their own, before the others.
+        self._undated = min(self._undated, np.floor(times[known].min(initial=np.inf)) - 1)
+        return np.where(known, times, self._undated)
+
+    def _tolerates(self, undated: Mask) -> bool:
+        """A time that many rows lack, such as that of a purchase, may be a result."""
+        self.has_keys = bool(undated.mean() <= _MOST_UNDATED)
+        return self.has_keys
 
     def _label_numbers(self, batch: Batch) -> Array | None:
         """Numbered as they first appear. An empty cell is a label too."""
@@ -153,10 +165,10 @@ class Arrangement:
                 f"--strata {listed(map(quoted, self.columns))} gives more than the limit of "
                 f"{MOST_STRATA:,} strata. Choose a column with fewer values."
             )
-        if len(self._numbers) > MOST_STRATA or (self.checks.kind == "time" and "" in self._numbers):
-            self.has_keys = False
-            return None
-        return floats(numbers)[places]
+        self.has_keys = len(self._numbers) <= MOST_STRATA
+        if self.has_keys and self.checks.kind == "time":
+            self._tolerates((labels == "").to_numpy())
+        return floats(numbers)[places] if self.has_keys else None
 
 
 def segment_columns(table: Table, group: str, used: Collection[str]) -> list[str]:

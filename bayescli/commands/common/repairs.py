@@ -38,7 +38,7 @@ def _drift_message(drift: Drift, arrangement: Arrangement | None, subject: str) 
 
 
 def repair_doubts(repairs: Repairs, arrangement: Arrangement | None, of: str = "") -> list[Doubt]:
-    """A repaired doubt for each repair that was not asked for. `of` names a metric."""
+    """One for each repair that was not asked for, or that lost rows. `of` names a metric."""
     messages = {}
     if repairs.pooling and arrangement and not arrangement.checks.must_pool:
         messages["strata"] = (
@@ -46,6 +46,8 @@ def repair_doubts(repairs: Repairs, arrangement: Arrangement | None, of: str = "
             f"{pooling_words(repairs.pooling, arrangement)}. If the arm can affect a row's "
             "stratum, add --accept strata."
         )
+    elif repairs.pooling and arrangement and repairs.pooling.left_out:
+        messages["strata"] = f"The arms are {pooling_words(repairs.pooling, arrangement)}."
     if repairs.dispersion:
         messages["dispersion"] = (
             f"The counts are overdispersed: they vary {number(repairs.dispersion, 3)} times as "

@@ -111,6 +111,10 @@ class Table:
         """Whether the column holds dates. Its `kind` is then `label`, unless they are digits."""
         return self._judged.dates.holds(column)
 
+    def is_unclear_date(self, column: str) -> bool:
+        """Whether it holds dates that could have the day or the month first."""
+        return self.is_date(column) and len(self._judged.dates.readings(column)) > 1
+
     def iso(self, column: str, days: Floats) -> list[str]:
         """Days since 1970 in ISO form, as quarters, months, days or times, like the column's."""
         return iso(days, self._judged.dates.format(column).precision)

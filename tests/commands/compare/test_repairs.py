@@ -60,6 +60,31 @@ def test_a_ramp_gets_least_squares_with_an_intercept_for_each_day(cli, command):
     assert (found(result), result["trusted"]) == ([("strata", True)], True)
 
 
+@pytest.mark.parametrize(
+    ("format", "lacking", "is_pooled"),
+    [
+        ("%F", 1, True),
+        ("%F", 900, False),
+        ("%m/%d/%Y", 0, True),
+        ("d%j", 1, True),
+        ("%FT%TZ", 0, True),
+    ],
+)
+def test_a_ramp_is_found_by_any_time_that_nearly_all_rows_have(cli, format, lacking, is_pooled):
+    rows = pl.DataFrame(made("means, a ramp")).filter(pl.col("day") < 12)
+    moment = pl.datetime(2026, 3, pl.col("day") + 1, pl.int_range(pl.len()) % 24)
+    date = pl.when(pl.int_range(pl.len()) >= lacking).then(moment.dt.strftime(format))
+    result = cli.json(MEANS, rows.select("arm", "y", date=date).write_csv())
+    by_day = ends(cli.json(f"{MEANS} {'' if is_pooled else '--accept all'}", rows.write_csv()))
+    assert ends(result) == approx(by_day, abs=0.2 * np.ptp(by_day))
+    assert found(result) == [("strata", True)] * is_pooled
+
+
+def test_strata_that_lack_an_arm_are_not_left_out_silently(cli):
+    rows = "arm,site,y,n\nA,x,5,50\nB,x,9,50\nA,y,7,50\nB,y,8,50\nA,z,1,300\n"
+    assert "without the 60% of the data" in cli.json(f"{SHARES} --strata site", rows)["summary"]
+
+
 def test_strata_of_labels_undo_simpsons_paradox(cli):
     stones = "arm,size,y,n\nA,small,81,87\nA,large,192,263\nB,small,234,270\nB,large,55,80\n"
     assert cli.json(f"{SHARES} --strata size", stones)["best"] == "A"
