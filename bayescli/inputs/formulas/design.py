@@ -118,7 +118,7 @@ class Design:
     @property
     def constant_columns(self) -> list[int]:
         """Those that add up to 1 in every row: the intercept, or all the levels of a factor."""
-        return self._working.constant_columns
+        return self._working.constant_columns if self.column_names else []
 
     @property
     def has_intercept(self) -> bool:

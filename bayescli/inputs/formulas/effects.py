@@ -11,7 +11,6 @@ import numpy as np
 from bayescli.core.arrays import Array, Mask
 from bayescli.core.models.averages import Averages, Averaging, Expectation, Summand
 from bayescli.core.models.posterior import RegressionPosterior
-from bayescli.core.models.terms.curve import REACH
 from bayescli.core.moments import Moments
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs import numbers
@@ -110,9 +109,11 @@ def _numbers(frame: Frame, column: str, spread: ColumnRange, typed: str, flag: s
         values = list(dict.fromkeys(map(numbers.real, typed.split(","))))
     except InputError as error:
         raise UsageError(f"{flag} {column}: {error}") from error
-    reach = REACH * (spread.high - spread.low)
+    calls = (call for side in frame.sides for call in side.calls)
+    shares = [call.kind.reach for call in calls if any(column in x.columns for x in call.numbers)]
+    reach = min(shares, default=0) * (spread.high - spread.low)
     far = [value for value in values if not spread.low - reach <= value <= spread.high + reach]
-    if far and any(column in curve.columns for curve in frame.curves):
+    if far and shares:
         raise InputError(
             f"{flag}: {column} = {number(far[0], 15)} is too far outside the data for gp(), which "
             f"reaches from {number(spread.low - reach)} to {number(spread.high + reach)}."

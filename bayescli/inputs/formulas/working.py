@@ -17,6 +17,8 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import product
 
+import numpy as np
+
 from bayescli.core.arrays import Array
 from bayescli.core.linear._maps import Map, dense, of_entries
 from bayescli.errors import InputError
@@ -177,4 +179,4 @@ def as_map(combinations: Sequence[Combination]) -> Map:
 
 def as_matrix(combinations: Sequence[Combination]) -> Array:
     """`as_map`, dense."""
-    return dense(as_map(combinations))
+    return dense(as_map(combinations)) if combinations else np.zeros((0, 0))

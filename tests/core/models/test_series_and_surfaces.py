@@ -19,7 +19,7 @@ from bayescli.core.models.terms.autoregression import Autoregression
 from bayescli.core.models.terms.axis import Span
 from bayescli.core.models.terms.base import Covariates, Declaration
 from bayescli.core.models.terms.grouping import Grouping
-from bayescli.core.models.terms.surface import Sines
+from bayescli.core.models.terms.surface import ChebyshevGrid
 from bayescli.core.sampling import Run
 from benchmarks.synthetic_models import DESIGN
 
@@ -110,14 +110,16 @@ def test_a_row_is_held_out_given_its_neighbours_on_both_sides():
     assert_allclose(sd[5], posterior.sample.constants[5] / np.sqrt(precision.diagonal()))
 
 
-@pytest.mark.parametrize("lengths", [(1.5, 20), (4, 12)])
-def test_the_sines_give_the_dense_covariance(lengths):
-    columns = np.random.default_rng(1).uniform([[0], [100]], [[10], [160]], (2, 80))
-    basis = Sines([(0, 10), (100, 160)], [3, 3], [8, 8])
-    waves = basis.expanded(Covariates(np.zeros(80, int), columns)).columns
-    variances = np.exp(basis.log_variances(np.full((1, 1), 2.0), np.array([lengths])))
+@pytest.mark.parametrize("lengths", [(1.5, 20), (4, 12), (300, 12)])
+def test_a_surface_has_the_dense_covariance(lengths):
+    columns = np.random.default_rng(1).uniform([[-1], [94]], [[11], [166]], (2, 80))
+    basis = ChebyshevGrid([(0, 10), (100, 160)], [20, 16])
+    matrix = basis.expanded(Covariates(np.zeros(80, int), columns)).columns
+    [precision], [at_zero] = basis.precision(np.array([2.0]), np.array([lengths]))
+    whitened = np.linalg.solve(lower := np.linalg.cholesky(precision), matrix)
     gaps = (columns[:, None] - columns[:, :, None]) / np.reshape(lengths, (2, 1, 1))
-    assert_allclose((waves.T * variances) @ waves, 4 * np.exp(-(gaps**2).sum(0) / 2), atol=2e-3)
+    assert_allclose(whitened.T @ whitened, 4 * np.exp(-(gaps**2).sum(0) / 2), atol=2e-3)
+    assert_allclose(at_zero, np.log(lower.diagonal()).sum())
 
 
 def test_only_a_gap_longer_than_all_the_rest_is_shortened():

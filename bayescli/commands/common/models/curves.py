@@ -117,19 +117,20 @@ def _shapes(fitted: Fitted, options: Command) -> Iterator[Chart]:
             grid = np.linspace(*ends, _STEPS)
             lines = _lines(reader, term, along, grid)
             drawn = np.array([term.eta(line, term.unseen((0, 0))) for line in lines.values()])
-            bands = np.quantile(drawn - drawn.mean(axis=(0, 2))[:, None], areas, axis=1)
+            drawn -= drawn.mean(axis=2 if reader.by else (0, 2), keepdims=True)
+            bands = np.quantile(drawn, areas, axis=1)
             series = [
-                Series(name, grid, middle, lower=lower, upper=upper)
-                for name, lower, middle, upper in zip(lines, *bands, strict=True)
+                Series(line, grid, middle, lower=lower, upper=upper)
+                for line, lower, middle, upper in zip(lines, *bands, strict=True)
             ]
-            level = percent(options.level, 6)
-            title = f"{reader.prefix}{reader.name} about its average, with {level} bands"
+            name, level = reader.numbers[along].written(), percent(options.level, 6)
+            title = f"Along {name}: {reader.prefix}{reader.name} less its mean, with {level} bands"
             label = (
                 f"change in {reader.prefix[:-1]}, on its link's scale"
                 if reader.prefix
                 else f"change in the {frame.family.scale}"
             )
-            yield Chart(title, reader.numbers[along].written(), label, series)
+            yield Chart(title, name, label, series)
 
 
 def curves(fitted: Fitted, options: Command) -> list[Chart]:

@@ -34,13 +34,13 @@ def _work(model: Model) -> int:
     sweeps = plan(model)
     factoring = sum(sweep.work for sweep in sweeps)
     passes = (len(sweeps) - 1) / 20 if model.is_normal else len(sweeps)
-    return int(factoring + passes * model.base.size)
+    return int(factoring + passes * len(model.inputs))
 
 
 def suitable_chains(model: Model) -> int:
     """Small models run many short chains, which share Python's overhead."""
     work = _work(model)
-    return 16 if work < 600 else 8 if work < 4000 else _LEAST_CHAINS
+    return 16 if work < 1000 else 8 if work < 4000 else _LEAST_CHAINS
 
 
 @dataclass(frozen=True)

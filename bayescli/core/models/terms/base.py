@@ -215,6 +215,7 @@ class FormulaTerm(Term):
     most_order: ClassVar[int] = 0  # of a whole number that it takes, as in ar(2)
     takes_groups: ClassVar[bool] = False  # and nothing else, as in strata(g)
     reads_time: ClassVar[bool] = False  # then the rows' times are its last column
+    reach: ClassVar[float] = np.inf  # how far outside the data it predicts, in their ranges
     basis_type: ClassVar[type[TermBasis]] = TermBasis
 
     declared: Declaration
@@ -243,7 +244,7 @@ class FormulaTerm(Term):
         return iter(())
 
     def refined(self, mode: Array, least: Array) -> Self | None:
-        """With a finer basis, if the parameters at their `least` plausible values need one."""
+        """With another basis, if that suits the parameters' `least` plausible values better."""
         return None
 
     def require_resolved(self, draws: Mapping[str, Array]) -> None:

@@ -25,7 +25,7 @@ from bayescli.errors import InputError, NoAnswerError
 
 REACH = 0.5  # how far outside the data the covariance holds, as a share of their range
 FIRST_RESOLUTION, FINEST_RESOLUTION = 25.0, 200.0
-LEAST_LOG_VARIANCE = -40.0  # against a², below which a wave is as good as absent
+_LEAST_LOG_VARIANCE = -40.0  # against a², below which a wave is as good as absent
 _COARSEST_RESOLUTION = 10.0  # at which the default prior seldom goes below half the shortest
 _CUT_OFF = 5.0  # the highest frequency, in sds of the shortest length's spectral density
 _CROWDING, _LOWEST = 14.0, 0.4
@@ -66,7 +66,7 @@ class Spectrum(Span, TermBasis):
         """Of the waves' weights, for parameters shaped (chains, 1)."""
         (frequencies, weights), share = self._nodes, length / self.range
         logs = np.log(share * weights) - ((share * frequencies) ** 2 + LOG_2PI) / 2
-        return floats(np.tile(np.maximum(logs, LEAST_LOG_VARIANCE), 2) + 2 * np.log(sd))
+        return floats(np.tile(np.maximum(logs, _LEAST_LOG_VARIANCE), 2) + 2 * np.log(sd))
 
     def expanded(self, covariates: Covariates) -> Covariates:
         return Covariates(covariates.codes, self.waves(covariates.columns[0]))
@@ -84,11 +84,6 @@ def length_parameter(name: str, extent: float) -> Parameter:
     return Parameter(name, LogNormal(np.log(extent / 4), 0.75), extent / 4)
 
 
-def weights_prior(log_variances: Array, levels: int) -> tuple[Precision, Array]:
-    """The precision of independent weights, and their log density at zero."""
-    return Diagonal(np.exp(-log_variances)), -levels * log_variances.sum(axis=1) / 2
-
-
 def require_longer(name: str, draws: Array, shortest: float) -> None:
     """Raise NoAnswerError if a length is often shorter than a basis can follow."""
     if np.mean(draws < shortest) > 0.05:
@@ -104,7 +99,7 @@ class Curve(FormulaTerm):
     """With `by`, each level has a curve of its own, and they share their sd and length."""
 
     forms = "gp(x)", "gp(x,by=g)"
-    basis_type = Spectrum
+    basis_type, reach = Spectrum, REACH
 
     basis: Spectrum
     x: Array
@@ -135,8 +130,8 @@ class Curve(FormulaTerm):
     def prior(self, theta: Array) -> tuple[Precision, Array]:
         values, log_prior = self.blocks[0].evaluate(theta)
         log_variances = self.basis.log_variances(values[:, :1], values[:, 1:])
-        precision, at_zero = weights_prior(log_variances, self.levels)
-        return precision, log_prior + at_zero
+        at_zero = -self.levels * log_variances.sum(axis=1) / 2
+        return Diagonal(np.exp(-log_variances)), log_prior + at_zero
 
     def _resolving(self, resolution: float, length: float) -> Self:
         """With waves for another `resolution`, and a search that starts at this `length`."""

@@ -1,7 +1,7 @@
 """`gp(x,y)`: a Gaussian process in two variables, with a length for each.
 
-Its basis is the Hilbert-space one of Solin and Särkkä (2020): products of sines on a box around the
-data, up to an ellipse of frequencies.
+The surface is the polynomial through the process's values on a grid of Chebyshev nodes. The
+covariance of its coefficients is a Kronecker product, with a small factor for each variable.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,89 +10,91 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebpts1, chebvander
 
 from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.parameters import Block, Parameter
-from bayescli.core.models.precision import Precision
+from bayescli.core.models.precision import Blocks, Precision
 from bayescli.core.models.terms.axis import Span
 from bayescli.core.models.terms.base import Covariates, Declaration, FormulaTerm, TermBasis
-from bayescli.core.models.terms.curve import (
-    LEAST_LOG_VARIANCE,
-    length_parameter,
-    require_longer,
-    weights_prior,
-)
-from bayescli.core.numerics.logs import LOG_2PI
+from bayescli.core.models.terms.curve import length_parameter, require_longer
 from bayescli.errors import InputError
 
-_REACH = 0.1  # how far outside the data it predicts, as a share of their range
-_CUT_OFF = 3.5  # the highest frequency, in sds of the shortest length's spectral density
-_MARGIN, _LEAST_MARGIN, _MOST_MARGIN = 1.6, 0.25, 2.5  # the first is in lengths, the rest in ranges
-_FIRST_RESOLUTION, _FINEST_RESOLUTION, _MOST_WAVES = 6.0, 40.0, 700
+_REACH = 0.1
+_HALF_WIDTH = 0.5 + _REACH  # of the grid, in ranges
+_NODES_PER_LENGTH, _SPARE_NODES = 1.8, 3
+_FIRST_NODES, _LEAST_NODES, _MOST_NODES, _LARGEST_GRID = 12, 7, 70, 730
+_JITTER = 1e-10  # a variance of each coefficient, which keeps their precision finite
 _MOST_LEVELS = 10
 
 
 @dataclass(frozen=True)
-class Sines(TermBasis):
-    """For each variable: the fields of its `Span`, the box's width in ranges, and a resolution."""
+class ChebyshevGrid(TermBasis):
+    """For each variable: the fields of its `Span`, and its number of nodes."""
 
     axes: Sequence[Any]
-    widths: Sequence[float]
-    resolutions: Sequence[float]
+    nodes: Sequence[int]
 
     def __post_init__(self) -> None:
-        sound = all(1 < width <= 1 + 2 * _MOST_MARGIN for width in self.widths)
-        sound &= all(0.5 <= each <= _FINEST_RESOLUTION for each in self.resolutions)
-        if not (sound and len(self.scales) == len(self.widths) == len(self.resolutions) == 2):
+        sound = all(
+            type(count) is int and _SPARE_NODES < count <= _MOST_NODES for count in self.nodes
+        )
+        if not (sound and len(self.spans) == len(self.nodes) == 2):
             raise ValueError
 
     @cached_property
-    def scales(self) -> list[Span]:
+    def spans(self) -> list[Span]:
         """The axes themselves."""
         return [Span(*fields) for fields in self.axes]
 
     @cached_property
-    def frequencies(self) -> Array:
-        """Of each wave along each axis, in radians for one range: (2, waves)."""
-        highest = _CUT_OFF * floats(self.resolutions)
-        steps = np.pi / floats(self.widths)
-        lines = (np.arange(step, top, step) for step, top in zip(steps, highest, strict=True))
-        grid = floats(np.meshgrid(*lines)).reshape(2, -1)
-        return grid[:, ((grid / highest[:, None]) ** 2).sum(axis=0) <= 1]
+    def _interpolation(self) -> list[tuple[Array, Array]]:
+        """For each variable: its nodes' squared distances, and a map of values to coefficients."""
+        found = []
+        for span, nodes in zip(self.spans, map(chebpts1, self.nodes), strict=True):
+            squares = ((nodes[:, None] - nodes) * _HALF_WIDTH * span.range) ** 2
+            found.append((squares, floats(np.linalg.inv(chebvander(nodes, len(nodes) - 1)))))
+        return found
 
-    def log_variances(self, sd: Array, lengths: Array) -> Array:
-        """Of the waves' weights, for an sd (chains, 1) and lengths (chains, 2)."""
-        shares = lengths / [axis.range for axis in self.scales]
-        logs = np.log(2 * shares / self.widths).sum(axis=1, keepdims=True) + LOG_2PI
-        logs = logs - shares**2 @ self.frequencies**2 / 2
-        return floats(np.maximum(logs, LEAST_LOG_VARIANCE) + 2 * np.log(sd))
+    def precision(self, sd: Array, lengths: Array) -> tuple[Array, Array]:
+        """Of the coefficients, with half its log determinant, for `lengths` shaped (chains, 2)."""
+        factors, size = [], int(np.prod(self.nodes))
+        total = -size * np.log(sd)
+        for (squares, mapping), length in zip(self._interpolation, lengths.T, strict=True):
+            covariance = mapping @ np.exp(-squares / (2 * length[:, None, None] ** 2)) @ mapping.T
+            inverse = np.linalg.inv(np.linalg.cholesky(covariance + _JITTER * np.eye(len(mapping))))
+            total += np.log(np.diagonal(inverse, 0, 1, 2)).sum(axis=1) * size / len(mapping)
+            factors.append(inverse.mT @ inverse / sd[:, None, None])
+        return np.einsum("cik,cjl->cijkl", *factors).reshape(len(sd), size, size), total
 
-    def _positions(self, covariates: Covariates) -> Array:
-        pairs = zip(self.scales, covariates.columns, strict=True)
-        return floats([axis.position(x) for axis, x in pairs])
+    def positions(self, covariates: Covariates) -> Array:
+        """From -1/2 to 1/2 over the data, (2, rows)."""
+        pairs = zip(self.spans, covariates.columns, strict=True)
+        return floats([span.position(x) for span, x in pairs])
 
     def expanded(self, covariates: Covariates) -> Covariates:
-        positions = self._positions(covariates) + floats(self.widths)[:, None] / 2
-        first, second = np.sin(self.frequencies[:, :, None] * positions[:, None])
-        return Covariates(covariates.codes, first * second)
+        pairs = zip(self.positions(covariates) / _HALF_WIDTH, self.nodes, strict=True)
+        first, second = (chebvander(x, count - 1).T for x, count in pairs)
+        columns = (first[:, None] * second).reshape(len(first) * len(second), -1)
+        return Covariates(covariates.codes, floats(columns))
 
     def outside(self, covariates: Covariates) -> Mask:
-        return np.asarray((abs(self._positions(covariates)) > 0.5 + _REACH).any(axis=0))
+        return np.asarray((abs(self.positions(covariates)) > _HALF_WIDTH).any(axis=0))
 
     @property
     def ranges(self) -> Sequence[tuple[float, float]]:
-        return [(axis.low, axis.high) for axis in self.scales]
+        return [(span.low, span.high) for span in self.spans]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Surface(FormulaTerm):
-    """The box and the waves follow the lengths that the data make plausible."""
+    """The grid follows the shortest lengths that the data make plausible."""
 
     forms = ("gp(x,y)",)
-    basis_type = Sines
+    basis_type, reach = ChebyshevGrid, _REACH
 
-    basis: Sines
+    basis: ChebyshevGrid
     read: Covariates
 
     @classmethod
@@ -102,9 +104,9 @@ class Surface(FormulaTerm):
             raise InputError(
                 f"{name} needs two different columns, and at most {_MOST_LEVELS} levels after by=."
             )
-        axes, extents = zip(*(Span.of(name, x) for x in read.columns), strict=True)
+        spans, extents = zip(*(Span.of(name, x) for x in read.columns), strict=True)
         lengths = map(length_parameter, (f"length({c}|{name})" for c in columns), extents)
-        basis = Sines(list(map(astuple, axes)), [2.2, 2.2], [_FIRST_RESOLUTION] * 2)
+        basis = ChebyshevGrid(list(map(astuple, spans)), [_FIRST_NODES] * 2)
         return cls(
             declared=declared,
             basis=basis,
@@ -120,22 +122,26 @@ class Surface(FormulaTerm):
 
     def prior(self, theta: Array) -> tuple[Precision, Array]:
         values, log_prior = self.blocks[0].evaluate(theta)
-        log_variances = self.basis.log_variances(values[:, :1], values[:, 1:])
-        precision, at_zero = weights_prior(log_variances, self.levels)
-        return precision, log_prior + at_zero
+        precision, at_zero = self.basis.precision(values[:, 0], values[:, 1:])
+        return Blocks(precision), log_prior + self.levels * at_zero
 
     @property
     def _ranges(self) -> Array:
-        return floats([axis.range for axis in self.basis.scales])
+        return floats([span.range for span in self.basis.spans])
 
-    def _suiting(self, lengths: Array, least: Array) -> Self:
-        """With a box for these `lengths`, from which a search starts, and waves for the `least`."""
-        margins = np.clip(_MARGIN * lengths / self._ranges, _LEAST_MARGIN, _MOST_MARGIN)
-        resolutions = np.clip(self._ranges / least, 2, _FINEST_RESOLUTION)
-        basis = Sines(self.basis.axes, (1 + 2 * margins).tolist(), resolutions.tolist())
-        excess = max(basis.frequencies.shape[1] / _MOST_WAVES, 1) ** 0.5
-        basis = replace(basis, resolutions=(resolutions / excess).tolist())
-        sd, *old = self.blocks[0].parameters
+    @property
+    def _shortest(self) -> Array:
+        """The lengths that the grid follows closely."""
+        return self._ranges * _NODES_PER_LENGTH / (floats(self.basis.nodes) - _SPARE_NODES)
+
+    def _nodes_for(self, shortest: Array) -> list[int]:
+        nodes = _NODES_PER_LENGTH * self._ranges / shortest + _SPARE_NODES
+        nodes = nodes.clip(_LEAST_NODES, _MOST_NODES)
+        return [round(count / max(nodes.prod() / _LARGEST_GRID, 1) ** 0.5) for count in nodes]
+
+    def _with(self, nodes: list[int], lengths: Array) -> Self:
+        """With another grid, and a search that starts at these `lengths`."""
+        basis, (sd, *old) = replace(self.basis, nodes=nodes), self.blocks[0].parameters
         started = (
             replace(p, start=length) if p.lower < length < p.upper else p
             for p, length in zip(old, lengths, strict=True)
@@ -146,25 +152,22 @@ class Surface(FormulaTerm):
     def rivals(self, scores: Array, weights: Array) -> Iterator[Self]:
         """Bumps too narrow to see leave like residuals in the cells of a fine grid."""
         side = int(np.clip(np.sqrt(len(scores) / 4), 4, 40))
-        pairs = zip(self.basis.scales, self.read.columns, strict=True)
-        first, second = (((axis.position(x) + 0.5) * side).round() for axis, x in pairs)
+        first, second = ((self.basis.positions(self.read) + 0.5) * side).round()
         cells = (self.row_levels * (side + 1) + first) * (side + 1) + second
         bins = np.unique(cells, return_inverse=True)[1]
         crossed = np.bincount(bins, scores) ** 2 - np.bincount(bins, scores**2)
         products = floats(crossed) / np.bincount(bins, weights)
-        if products.sum() > 3 * np.sqrt(products @ products):
-            yield self._suiting(self._ranges / 14, self._ranges / 18)
+        finest = self._nodes_for(self._ranges / 14)
+        if products.sum() > 3 * np.sqrt(products @ products) and finest != self.basis.nodes:
+            yield self._with(finest, self._ranges / 12)
 
     def refined(self, mode: Array, least: Array) -> Self | None:
-        shortest = self._ranges / self.basis.resolutions
-        better = self._suiting(mode[1:], np.maximum(0.9 * least[1:], shortest / 2))
-        finer = floats(better.basis.resolutions) > 1.25 * floats(self.basis.resolutions)
-        wider = floats(better.basis.widths) > 1.25 * floats(self.basis.widths)
-        return better if finer.any() or wider.any() else None
+        nodes = self._nodes_for(np.maximum(least[1:], self._shortest / 2))
+        change = floats(nodes) / self.basis.nodes
+        return self._with(nodes, mode[1:]) if change.max() > 1.1 or change.prod() < 0.7 else None
 
     def require_resolved(self, draws: Mapping[str, Array]) -> None:
-        shortest = self._ranges / self.basis.resolutions / 2
-        for name, limit in zip(self.blocks[0].names[1:], shortest, strict=True):
+        for name, limit in zip(self.blocks[0].names[1:], self._shortest / 2, strict=True):
             require_longer(name, draws[name], limit)
 
     def explanation(self, target: str) -> str:
