@@ -1,11 +1,12 @@
 """The checks of a fit: how often each is raised on a true model and on a false one, and its cost.
 
-python -m benchmarks.doubts [--repeats N] [--seed N] [rates] [repairs] [cost] [-k WORD]
+python -m benchmarks.doubts [--repeats N] [--seed N] [rates] [repairs] [cost] [-k PATTERN]
 
 Exits 1 if true models get doubts in over 2% of all runs.
 """
 
 import argparse
+import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -112,6 +113,25 @@ def _pupils(rng, false):
     return {"g": g, "x": x, "y": rng.normal(size=20)[g] + slopes[g] * x + rng.normal(size=160)}
 
 
+def _clinics(rng, false):
+    g, x = rng.permutation(200) // 10, rng.uniform(-1, 1, 200)
+    rates = np.exp(1.5 + x + rng.normal(0, 0.5, 20)[g])
+    return {"g": g, "x": x, "y": rng.poisson(rates * (rng.gamma(3, 1 / 3, 200) if false else 1))}
+
+
+def _hollow_and_wide(rng, x, false):
+    return _counts(rng, x, false) * (rng.random(len(x)) > 0.3)
+
+
+def _wide_then_hollow(rng, x, false):
+    return _counts(rng, x + 1, True) * (rng.random(len(x)) > 0.2 * false)
+
+
+def _few_events(rng, false):
+    x = np.arange(400) % 2
+    return {"x": x, "y": 1 * (rng.permutation(400) < 100) * ((x == 0) | (not false))}
+
+
 class Case(NamedTuple):
     """A `sampled` model gets a tenth of the repeats."""
 
@@ -153,6 +173,24 @@ CASES = [
     Case("curve", "A bend in 400 rows' log odds", _on_x(_bent_odds, 400), _laplace("logistic")),
     Case("dispersion", "150 counts of shape 3", _on_x(_counts), _laplace("poisson")),
     Case("zeros", "A fifth of 150 counts", _on_x(_hollow), _laplace("poisson")),
+    Case(
+        "dispersion",
+        "200 counts of shape 3, in groups",
+        _clinics,
+        *_sampled("poisson", "y ~ x + (1|g)"),
+    ),
+    Case(
+        "dispersion",
+        "150 counts of shape 3, beside extra zeros",
+        _on_x(_hollow_and_wide),
+        *_sampled("poisson", "y ~ x; zeros ~ 1"),
+    ),
+    Case(
+        "zeros",
+        "A fifth of 150 overdispersed counts",
+        _on_x(_wide_then_hollow),
+        *_sampled("negative-binomial"),
+    ),
     Case("shape", "One of 150 rows mistyped", _on_x(_wild_row), _regress()),
     Case("shape", "300 gamma rows as lognormal", _on_x(_amounts, 300), *_sampled("lognormal")),
     Case(
@@ -168,7 +206,14 @@ CASES = [
         *_sampled("weibull", event="ended"),
     ),
     Case("proportional", "400 ratings that fan out", _on_x(_ranks, 400), *_sampled("ordinal")),
-    Case("prior", "60 rows that x separates", _on_x(_rare, 60), _laplace("logistic")),
+    Case(
+        "proportional",
+        "400 crossing times, in Cox's model",
+        _lifetimes(_crossing),
+        *_sampled("cox", event="ended"),
+    ),
+    Case("prior", "60 rows that x separates", _on_x(_rare, 60), _laplace("logistic"), True),
+    Case("sampling", "One arm of 200 with no event", _few_events, _laplace("logistic"), True),
     Case("serial", "`model`: 84 days", _launch, *_written("ab", "y ~ normal(a + b*x, 1)")),
     Case("spread", "`model`: a small noisy group", _small_group, *_written("abs", _LINE, True)),
     Case("heterogeneity", "`model`: 15 studies", _studies, *_written("a", "y ~ normal(a, se)")),
@@ -195,10 +240,10 @@ def found(case: Case, false: bool, repeats: int, seed: int) -> list[list[str]]:
 def rates(options) -> Table:
     yield "Check", "The fault", "Runs", "Any doubt without it", "This doubt with it"
     alarms = []
-    for case in (case for case in CASES if options.k in f"{case.check} {case.fault}"):
+    for case in (case for case in CASES if re.search(options.k, f"{case.check} {case.fault}")):
         repeats = options.repeats // (10 if case.sampled else 1)
         sound = [bool(checks) for checks in found(case, False, repeats, options.seed)]
-        faulty = [case.check in checks for checks in found(case, True, repeats // 2, options.seed)]
+        faulty = [case.check in checks for checks in found(case, True, repeats // 4, options.seed)]
         alarms += sound
         yield (
             f"`{case.check}`",
@@ -236,7 +281,7 @@ def repairs(options) -> Table:
     yield "Rows", "Runs", "False effects with `--accept all`", "By default"
     for name, (_, _, sampled) in REPAIRS.items():
         repeats = options.repeats // (10 if sampled else 1)
-        if options.k in name:
+        if re.search(options.k, name):
             shares = (
                 false_effects(name, repeats, options.seed, **accepted)
                 for accepted in ({"accept": "all"}, {})
@@ -266,7 +311,7 @@ def cost(options) -> Table:
         "laplace poisson 'k ~ . - y'": (1000, 10**5, 10**6),
         "regress 'k ~ . - y' --family poisson": (1000,),
     }.items():
-        for size in sizes if options.k in command else ():
+        for size in sizes if re.search(options.k, command) else ():
             line = f"bayescli {command} {tables._written('wide', size, _wide)} -q --get n"
             without, full = in_turn([f"{line} --accept all", line], rounds=7)
             seconds = without.seconds, full.seconds, full.seconds / without.seconds
@@ -280,7 +325,7 @@ def main() -> None:
     parser.add_argument("sections", nargs="*", help=f"of {', '.join(sections)}; all if left out")
     parser.add_argument("--repeats", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("-k", default="", help="only the rows that hold this word")
+    parser.add_argument("-k", default="", help="only the rows that match this pattern")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         for name in options.sections or sections:
