@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import special
 
-from bayescli.core.arrays import Array, Mask, floats
+from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.checks.evidence import (
     MATERIAL_INFLATION,
     Misfit,
@@ -79,9 +79,30 @@ def serial_misfit_of(fit: Projection, by_chance: float = BY_CHANCE) -> Misfit | 
         return None
     correlation = float(residuals[1:] @ residuals[:-1] / (residuals @ residuals))
     columns = np.column_stack([np.ones(len(matrix)), matrix - matrix.mean(axis=0)])
+    return Misfit(correlation) if inflates(columns, correlation) else None
+
+
+def inflates(columns: Array, correlation: float) -> bool:
+    """Whether errors so correlated make the variance of some column's slope much larger."""
     squares = np.maximum((columns**2).sum(axis=0), 1e-300)
-    shared = (correlation * (columns[1:] * columns[:-1]).sum(axis=0) / squares).max()
-    return Misfit(correlation) if 1 + shared > MATERIAL_INFLATION * (1 - shared) else None
+    shared = (correlation * (columns[1:] * columns[:-1]).sum(axis=0) / squares).max(initial=0)
+    return bool(1 + shared > MATERIAL_INFLATION * (1 - shared))
+
+
+def within_groups(columns: Array, codes: Indices, varying: Array) -> Array:
+    """What is left of the columns once each group has its own slopes on the `varying` ones.
+
+    Only that is measured against the errors. The rest is measured against the groups' spread,
+    which takes in their drift.
+    """
+    left = np.vstack([varying, columns.T])
+    for place in range(len(varying)):
+        along = left[place]
+        squares = np.maximum(np.bincount(codes, along**2), 1e-300)
+        for other in left[place + 1 :]:
+            other -= along * (np.bincount(codes, along * other) / squares)[codes]
+    left = left[len(varying) :]
+    return floats(left[np.vecdot(left, left) > 1e-12 * np.vecdot(columns.T, columns.T)].T)
 
 
 class LaggedProducts:

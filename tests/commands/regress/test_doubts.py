@@ -150,6 +150,16 @@ def test_time_gives_the_order_and_sorting_by_the_response_gives_none(cli, rows):
     assert "serial" in cli.json("regress 'total ~ day'", growing).column("doubts", "check")
 
 
+def test_drift_within_groups_matters_only_to_what_varies_within_them(cli, rows):
+    week = pl.col("day") % 12
+    text = rows.with_columns(id=pl.col("day") // 12, week=week, half=week // 6).write_csv()
+    checks = [
+        cli.json(f"regress 'drift ~ {terms}' --draws 1000", text).column("doubts", "check")
+        for terms in ("late + (1|id)", "week + (week|id)", "half + (1|id)")
+    ]
+    assert checks == [[], [], ["serial"]]
+
+
 def test_groups_whose_slopes_differ_are_sent_to_slopes(cli):
     result = cli.json("regress 'score ~ week + (1|pupil)' examples/reading.csv --draws 400")
     assert "(week|pupil)" in result.row("doubts", "serial")["remedy"]

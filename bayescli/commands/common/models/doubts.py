@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,12 +11,14 @@ from bayescli.commands.common import doubts as words
 from bayescli.commands.common.dispersion import dispersion_finding
 from bayescli.commands.common.doubts import Refit, in_formula
 from bayescli.core._dispersion import Dispersion
-from bayescli.core.arrays import Array
+from bayescli.core.arrays import Array, Indices
 from bayescli.core.checks.counts import ExtraZeros, extra_zeros, overdispersed_beyond_zeros
+from bayescli.core.checks.curve import rank_powers
 from bayescli.core.checks.evidence import MOST_COLUMNS, Misfit
 from bayescli.core.checks.heterogeneity import Heterogeneity, slopes_differ
 from bayescli.core.checks.proportional import hazards_misfit, odds_misfit
 from bayescli.core.checks.residuals import Patterns, patterns
+from bayescli.core.checks.serial import inflates, within_groups
 from bayescli.core.checks.shape import positive_log_likelihoods, shape_misfit
 from bayescli.core.checks.spread import UnequalSpread
 from bayescli.core.models.families.base import Counts, Location
@@ -80,7 +82,11 @@ class Inspected:
             or self.frame.further
         ):
             return None
-        return self.patterns.spread(self.rows.eta)
+        found, batch = self.patterns, self.frame.checked.batch
+        for curve in self.frame.curves:  # whose band is as wrong as the noise along it
+            bends = rank_powers(curve.evaluate(batch.numbers))
+            found = replace(found, unbent=found.unbent.including(bends))
+        return found.spread(self.rows.eta)
 
     @cached_property
     def zeros(self) -> ExtraZeros | None:
@@ -107,6 +113,10 @@ def _curve(fit: Inspected) -> Iterator[Doubt]:
         yield words.curve_doubt(fit.patterns, [*fit.numbers], fit.refit)
 
 
+def _in_runs(codes: Indices) -> bool:
+    return bool(np.mean(np.diff(codes) == 0) >= 0.5)
+
+
 def _with_normal_errors(fit: Inspected) -> Refit:
     """Under another family ar() is a latent series, which leaves a measurement no noise to fit."""
     family, frame = fit.frame.family, fit.frame
@@ -124,7 +134,7 @@ def _with_memory(fit: Inspected) -> Refit:
     batch, serial = fit.frame.checked.batch, _with_normal_errors(fit)
     for factor in reversed(fit.frame.factors):
         codes, group = factor.codes(batch), ":".join(map(in_formula, factor.by))
-        if np.mean(np.diff(codes) == 0) < 0.5:
+        if not _in_runs(codes):
             continue
         for column, x in fit.numbers.items() if factor.column_names == ["Intercept"] else ():
             if slopes_differ(fit.rows.projection.residuals, x, codes):
@@ -137,9 +147,15 @@ def _with_memory(fit: Inspected) -> Refit:
 
 
 def _serial(fit: Inspected) -> Iterator[Doubt]:
-    modelled = any(call.kind.reads_time for call in fit.frame.calls)
-    if not modelled and (misfit := fit.patterns.serial):
-        yield words.serial_doubt(misfit, fit.refit if fit.point is None else _with_memory(fit))
+    misfit, order = fit.patterns.serial, fit.patterns.order
+    if misfit is None or any(call.kind.reads_time for call in fit.frame.calls):
+        return
+    inputs = fit.rows.inputs if order is None else fit.rows.inputs.take(order)
+    for codes, varying in inputs.terms[: len(fit.frame.factors)]:
+        left = within_groups(inputs.fixed, codes, varying) if _in_runs(codes) else None
+        if left is not None and not inflates(left, misfit.size):
+            return
+    yield words.serial_doubt(misfit, fit.refit if fit.point is None else _with_memory(fit))
 
 
 def _spread(fit: Inspected) -> Iterator[Doubt]:
@@ -148,7 +164,7 @@ def _spread(fit: Inspected) -> Iterator[Doubt]:
     remedy, frame = fit.refit, fit.frame
     if fit.point is not None:
         terms = [":".join(v.written() for v in term) for term in frame.design.model.terms]
-        terms += [curve.as_variable(quoting=True) for curve in frame.curves]
+        terms += [reader.call.written(quoting=True) for reader in frame.calls if reader.numbers]
         terms += [f"(1|{':'.join(map(in_formula, f.by))})" for f in frame.factors if not terms]
         remedy = remedy.modelling(_SCALES.get(frame.family.name, "sigma"), " + ".join(terms))
     yield words.spread_doubt(spread, remedy)
