@@ -165,7 +165,10 @@ CASES = [
     Case("serial", "84 days, correlation 0.7", _launch, _regress()),
     Case("serial", "120 counts whose rate drifts", _drifting_counts, _laplace("poisson")),
     Case(
-        "serial", "20 groups whose slopes differ", _pupils, *_sampled("gaussian", "y ~ x + (1|g)")
+        "heterogeneity",
+        "20 groups whose slopes differ",
+        _pupils,
+        *_sampled("gaussian", "y ~ x + (1|g)"),
     ),
     Case("spread", "25 of 200 rows 4 times as noisy", _small_group, _regress()),
     Case("heterogeneity", "15 studies, I² near 75%", _studies, *_sampled(None, "y ~ 1", se="se")),

@@ -46,6 +46,8 @@ def _as_prose(step: str) -> str:
 
 def _sampling(report: Report) -> Iterator[str]:
     inputs, values = report.inputs, report.values
+    if "khat" in values and not inputs.get("chains"):
+        yield "The posterior was approximated by a normal distribution at its mode (Laplace)."
     if inputs.get("chains") and inputs.get("draws"):
         yield (
             f"The posterior was sampled by Markov chain Monte Carlo, with "

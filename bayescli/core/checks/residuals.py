@@ -7,7 +7,7 @@ import numpy as np
 
 from bayescli.core.arrays import Array, Indices
 from bayescli.core.checks import curve, serial
-from bayescli.core.checks.evidence import Misfit, Projection
+from bayescli.core.checks.evidence import DECISIVE, Misfit, Projection
 from bayescli.core.checks.spread import UnequalSpread, unequal_spread
 
 
@@ -36,23 +36,32 @@ class Patterns:
 
 
 def _serial(
-    fit: Projection, orders: Sequence[Indices | None]
+    fit: Projection, orders: Sequence[Indices | None], by_chance: float
 ) -> tuple[Misfit | None, Indices | None]:
     """The strongest over the orders, with its order."""
-    found = [serial.serial_misfit_of(fit if rows is None else fit.take(rows)) for rows in orders]
+    found = [
+        serial.serial_misfit_of(fit if rows is None else fit.take(rows), by_chance)
+        for rows in orders
+    ]
     sizes = [0 if misfit is None else abs(misfit.size) for misfit in found]
     return (found[place := int(np.argmax(sizes))], orders[place]) if found else (None, None)
 
 
 def patterns(
-    fit: Projection, numbers: Sequence[Array], orders: Sequence[Indices | None], signal: float = 0.0
+    fit: Projection,
+    numbers: Sequence[Array],
+    orders: Sequence[Indices | None],
+    signal: float = 0.0,
+    repairable: bool = False,
 ) -> Patterns:
     """Bends along the `numbers`, and neighbours in each of the `orders`; None is the rows' own.
 
     Drift looks like a bend in time, and a bend in sorted rows like drift. A bend is kept only if
-    it survives the most correlation that the residuals about it allow.
+    it survives the most correlation that the residuals about it allow. Drift that is
+    `repairable` needs less evidence than that which would stop a gate.
     """
-    drift, rows = _serial(fit, orders)
+    by_chance = serial.BY_CHANCE if repairable else DECISIVE
+    drift, rows = _serial(fit, orders, by_chance)
     bend = curve.curve_misfit(fit, numbers, signal)
     if bend is None or bend.column is None:
         return Patterns(fit, serial=drift, order=rows)
@@ -64,4 +73,4 @@ def patterns(
         along = x if rows is None else x[rows]
         if not curve.survives_whitening(straight, along, serial.highest_correlation(bent)):
             return Patterns(fit, serial=drift, order=rows)
-    return Patterns(unbent, bend, degree, *_serial(unbent, orders))
+    return Patterns(unbent, bend, degree, *_serial(unbent, orders, by_chance))

@@ -93,7 +93,7 @@ def within_groups(columns: Array, codes: Indices, varying: Array) -> Array:
     """What is left of the columns once each group has its own slopes on the `varying` ones.
 
     Only that is measured against the errors. The rest is measured against the groups' spread,
-    which takes in their drift.
+    which takes in their drift. A row of zeros parts each group from the next.
     """
     left = np.vstack([varying, columns.T])
     for place in range(len(varying)):
@@ -102,7 +102,8 @@ def within_groups(columns: Array, codes: Indices, varying: Array) -> Array:
         for other in left[place + 1 :]:
             other -= along * (np.bincount(codes, along * other) / squares)[codes]
     left = left[len(varying) :]
-    return floats(left[np.vecdot(left, left) > 1e-12 * np.vecdot(columns.T, columns.T)].T)
+    left = left[np.vecdot(left, left) > 1e-12 * np.vecdot(columns.T, columns.T)].T
+    return floats(np.insert(left, np.flatnonzero(np.diff(codes)) + 1, 0, axis=0))
 
 
 class LaggedProducts:

@@ -157,9 +157,9 @@ def test_drift_within_groups_matters_only_to_what_varies_within_them(cli, rows):
         cli.json(f"regress 'drift ~ {terms}' --draws 1000", text).column("doubts", "check")
         for terms in ("late + (1|id)", "week + (week|id)", "half + (1|id)")
     ]
-    assert checks == [[], [], ["serial"]]
+    assert [found[-1:] for found in checks] == [[], [], ["serial"]]
 
 
 def test_groups_whose_slopes_differ_are_sent_to_slopes(cli):
     result = cli.json("regress 'score ~ week + (1|pupil)' examples/reading.csv --draws 400")
-    assert "(week|pupil)" in result.row("doubts", "serial")["remedy"]
+    assert "(week|pupil)" in result["doubts"][0]["remedy"]

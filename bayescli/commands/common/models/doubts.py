@@ -11,7 +11,7 @@ from bayescli.commands.common import doubts as words
 from bayescli.commands.common.dispersion import dispersion_finding
 from bayescli.commands.common.doubts import Refit, in_formula
 from bayescli.core._dispersion import Dispersion
-from bayescli.core.arrays import Array, Indices
+from bayescli.core.arrays import Array, floats
 from bayescli.core.checks.counts import ExtraZeros, extra_zeros, overdispersed_beyond_zeros
 from bayescli.core.checks.curve import rank_powers
 from bayescli.core.checks.evidence import MOST_COLUMNS, Misfit
@@ -67,7 +67,9 @@ class Inspected:
         frame, rows = self.frame, self.rows
         numbers = [frame.checked.batch.numbers[column] for column in frame.number_columns]
         orders = frame.checked.orders(self.table, rows.outcomes.y, numbers)
-        return patterns(rows.projection, [*self.numbers.values()], orders, rows.signal)
+        return patterns(
+            rows.projection, [*self.numbers.values()], orders, rows.signal, self.point is None
+        )
 
     @cached_property
     def spread(self) -> UnequalSpread | None:
@@ -113,15 +115,14 @@ def _curve(fit: Inspected) -> Iterator[Doubt]:
         yield words.curve_doubt(fit.patterns, [*fit.numbers], fit.refit)
 
 
-def _in_runs(codes: Indices) -> bool:
-    return bool(np.mean(np.diff(codes) == 0) >= 0.5)
-
-
-def _with_normal_errors(fit: Inspected) -> Refit:
-    """Under another family ar() is a latent series, which leaves a measurement no noise to fit."""
+def _family_for_a_series(fit: Inspected) -> Refit:
+    """But for normal errors, ar() is a latent series, which leaves a family's own noise no part."""
     family, frame = fit.frame.family, fit.frame
-    if family.support.discrete or family.support.atoms or frame.further or frame.event:
+    if frame.further or frame.event or family.has_baseline or family.labelled:
         return fit.refit
+    if family.support.discrete:
+        plain = "logistic" if family.takes == "trials" else "poisson"
+        return fit.refit.setting(family=plain) if family.auxiliaries else fit.refit
     if isinstance(family, Location):
         return fit.refit.setting(family=None)
     scale = "logit" if family.support.upper == 1 else "log"
@@ -129,33 +130,53 @@ def _with_normal_errors(fit: Inspected) -> Refit:
     return fit.refit.replacing("^[^~]*", f"{scale}({response}) ").setting(family=None)
 
 
-def _with_memory(fit: Inspected) -> Refit:
-    """Rows that come group by group are a series within each, unless the groups' slopes differ."""
-    batch, serial = fit.frame.checked.batch, _with_normal_errors(fit)
-    for factor in reversed(fit.frame.factors):
-        codes, group = factor.codes(batch), ":".join(map(in_formula, factor.by))
-        if not _in_runs(codes):
+def _slopes(fit: Inspected) -> Iterator[Doubt]:
+    """Of a number or a two-level factor, between groups that have only their own intercepts."""
+    frame, labels = fit.frame, fit.frame.checked.batch.labels
+    pairs = {
+        c: floats(labels[c].recode(pair))
+        for c, pair in frame.design.levels.items()
+        if len(pair) == 2
+    }
+    for factor, (codes, _) in zip(frame.factors, fit.rows.inputs.terms, strict=False):
+        group = ":".join(map(in_formula, factor.by))
+        sloped = {
+            name for other in frame.factors if other.by == factor.by for name in other.column_names
+        }
+        for column, x in (fit.numbers | pairs).items() if sloped == {"Intercept"} else ():
+            if slopes_differ(fit.patterns.unbent.residuals, x, codes):
+                term = f"({in_formula(column)}|{group})"
+                remedy = fit.refit.replacing(rf"\(\s*1\s*\|\s*{re.escape(group)}\s*\)", term)
+                if remedy == fit.refit:
+                    remedy = remedy.adding(f"(0 + {term[1:]}")
+                yield remedy.doubt(
+                    "heterogeneity",
+                    f"The effect of {column} differs between the levels of {factor.name}, so its "
+                    "certainty is overstated.",
+                )
+                return
+
+
+def _with_memory(fit: Inspected, correlation: float) -> Refit | None:
+    """Rows that come group by group are a series within each. None if that moves no answer."""
+    inputs, order = fit.rows.inputs, fit.patterns.order
+    rows = np.arange(len(inputs)) if order is None else order
+    for factor, (codes, varying) in reversed([*zip(fit.frame.factors, inputs.terms, strict=False)]):
+        if np.mean(np.diff(codes[rows]) == 0) < 0.5:
             continue
-        for column, x in fit.numbers.items() if factor.column_names == ["Intercept"] else ():
-            if slopes_differ(fit.rows.projection.residuals, x, codes):
-                intercepts = rf"\(\s*1\s*\|\s*{re.escape(group)}\s*\)"
-                sloped = fit.refit.replacing(intercepts, f"({in_formula(column)}|{group})")
-                if sloped != fit.refit:
-                    return sloped
-        return serial.adding(f"ar(1|{group})")
-    return serial.adding("ar()")
+        group = ":".join(map(in_formula, factor.by))
+        left = within_groups(inputs.fixed[rows], codes[rows], varying[:, rows])
+        matters = inflates(left, correlation)
+        return _family_for_a_series(fit).adding(f"ar(1|{group})") if matters else None
+    return _family_for_a_series(fit).adding("ar()")
 
 
 def _serial(fit: Inspected) -> Iterator[Doubt]:
-    misfit, order = fit.patterns.serial, fit.patterns.order
+    misfit = fit.patterns.serial
     if misfit is None or any(call.kind.reads_time for call in fit.frame.calls):
         return
-    inputs = fit.rows.inputs if order is None else fit.rows.inputs.take(order)
-    for codes, varying in inputs.terms[: len(fit.frame.factors)]:
-        left = within_groups(inputs.fixed, codes, varying) if _in_runs(codes) else None
-        if left is not None and not inflates(left, misfit.size):
-            return
-    yield words.serial_doubt(misfit, fit.refit if fit.point is None else _with_memory(fit))
+    if remedy := fit.refit if fit.point is None else _with_memory(fit, misfit.size):
+        yield words.serial_doubt(misfit, remedy)
 
 
 def _spread(fit: Inspected) -> Iterator[Doubt]:
@@ -285,7 +306,7 @@ def _proportional(fit: Inspected) -> Iterator[Doubt]:
 
 
 # What is wrong with the mean comes first, since it makes the noise look wrong too.
-_OF_THE_MEAN = (_curve, _serial)
+_OF_THE_MEAN = (_curve, _slopes, _serial)
 _OF_THE_NOISE = (_heterogeneity, _zeros, _dispersion, _spread, _proportional, _shape)
 
 
