@@ -64,7 +64,7 @@ class Case:
         return self.line
 
 
-def _model(line, mirrored=-1, error=SAMPLED, swapped=-1):
+def _model(line, mirrored=-1, error=SAMPLED, swapped=-1, counted=True):
     """The answer is the interaction, which a prior on raw columns would erase."""
     response = line.split("'")[1].split()[0]
     shifts, powers = ["x"], {"x": -1}
@@ -73,7 +73,7 @@ def _model(line, mirrored=-1, error=SAMPLED, swapped=-1):
         powers |= {response: 1, "se": 0}
     elif response in ("amount", "time"):
         powers[response] = 0
-    return Case(line, "coefficients.mean", tuple(shifts), powers, mirrored, swapped, error)
+    return Case(line, "coefficients.mean", tuple(shifts), powers, mirrored, swapped, error, counted)
 
 
 def _family(name, response, options="", mirrored=0):
@@ -118,6 +118,17 @@ CASES = [
     _model("regress 'y ~ x * arm' --prior lasso", swapped=0),
     _model("regress 'y ~ x * arm' --se se"),
     _model("regress 'clustered ~ x * arm + (x|site)'"),
+    _model("regress 'y ~ x + arm; sigma ~ x * arm'", mirrored=1),
+    Case(
+        "regress 'count ~ x * arm; zeros ~ x' --family poisson --effect arm",
+        "contrasts.mean",
+        ("x",),
+        {"x": 0},
+        0,
+        -1,
+        SAMPLED,
+    ),
+    _model("regress 'y ~ x * arm + ar()' --time turn", counted=False),
     _model("laplace logistic 'ok ~ x * arm'", error=EXACT, swapped=0),
     _model("laplace probit 'hits ~ x * arm' --trials n", error=EXACT, swapped=0),
     _model("laplace poisson 'count ~ x * arm'", 0, EXACT, swapped=0),
@@ -136,6 +147,16 @@ CASES = [
         0,
     ),
     _unitless("loo 'y ~ arm' 'y ~ poly(x,2) + arm' --prior ridge", "models.loo_diff"),
+    _in_units_of_y("regress 'y ~ arm + gp(x,by=arm)' --effect arm", "contrasts.mean", -1, SAMPLED),
+    _in_units_of_y("regress 'y ~ arm + gp(x,share)' --effect arm", "contrasts.mean", -1, SAMPLED),
+    _unitless("loo 'ok ~ 1' 'ok ~ x * arm' --family logistic", "models.loo", error=WEAK),
+    Case(
+        "plan metrics --metric amount --covariate amount=x --lift 5%",
+        "per_arm",
+        ("x",),
+        {"x": 0, "amount": 0},
+        error=WEAK,
+    ),
     _unitless("bic 'y ~ arm' 'y ~ x * arm'", "models.probability"),
     _unitless("select 'y ~ x * arm'", "terms.inclusion"),
     _unitless("select 'y ~ I(x^2) + x + arm' --prior ridge --lambda 2", "probability"),

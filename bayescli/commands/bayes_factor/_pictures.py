@@ -16,7 +16,7 @@ _VISIBLE = 7  # the axis ends where the posterior has fallen by exp(-7)
 
 
 @dataclass(frozen=True)
-class Parameter:
+class TestedParameter:
     """The quantity that the null fixes. `span` holds its posterior, and both logs are finite."""
 
     name: str
@@ -39,7 +39,9 @@ def _zoomed(log_density: Callable[[Array], Array], start: float, end: float) -> 
     return np.linspace(start, end, _POINTS)
 
 
-def heights_chart(parameter: Parameter, alternative: Alternative, log_bf: float) -> list[Figure]:
+def heights_chart(
+    parameter: TestedParameter, alternative: Alternative, log_bf: float
+) -> list[Figure]:
     """The axis covers the posterior, and the null too if that is not far away."""
     side, null, (start, end) = direction(alternative), parameter.null, parameter.span
     log_kept = parameter.log_kept if side else 0.0

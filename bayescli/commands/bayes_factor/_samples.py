@@ -28,7 +28,7 @@ _ROUNDING = 2 * float(np.finfo(float).eps)
 
 
 @dataclass(frozen=True)
-class Sample:
+class TSample:
     """A statistic, and the `quantity` that it is about."""
 
     statistic: TStatistic
@@ -50,7 +50,7 @@ def _of_pairs(pairs: Iterable[tuple[Array, Array, Array | None]], null: float) -
     return moments
 
 
-def _one_sample(table: Table, column: str, options: BayesFactorTTest) -> Sample:
+def _one_sample(table: Table, column: str, options: BayesFactorTTest) -> TSample:
     from bayescli.commands.common.doubts import Refit, in_formula, normal_doubts
     from bayescli.inputs.checked_rows import CheckedRows
 
@@ -72,7 +72,7 @@ def _one_sample(table: Table, column: str, options: BayesFactorTTest) -> Sample:
         for batch in rows.watched(table.batches(numbers=[column], weighted=True)):
             moments = moments.including(batch.moderate(column) - options.null, batch.counts)
         response, values = in_formula(column), rows.batch.numbers[column]
-    return Sample(
+    return TSample(
         TStatistic.of(moments),
         quantity,
         {**inputs, "null": options.null},
@@ -108,7 +108,7 @@ def _baseline(labels: list[str], group: str, options: BayesFactorTTest, sources:
     return choose_baseline(sorted(labels), options.baseline, sources, group).name
 
 
-def _two_groups(column: str, group: str, options: BayesFactorTTest, sources: Sources) -> Sample:
+def _two_groups(column: str, group: str, options: BayesFactorTTest, sources: Sources) -> TSample:
     from bayescli.commands.common.doubts import Refit, in_formula, normal_doubts
     from bayescli.inputs.checked_rows import CheckedRows
 
@@ -122,7 +122,7 @@ def _two_groups(column: str, group: str, options: BayesFactorTTest, sources: Sou
     is_other = rows.batch.labels[group].recode([baseline, label])[:, None].astype(float)
     formula = f"{in_formula(column)} ~ factor({in_formula(group)})"
     refit = Refit(formula, {"reference": f"{group}={baseline}"})
-    return Sample(
+    return TSample(
         TStatistic.of(replace(other, mean=other.mean - options.null), base),
         f"the mean {column} of {label} minus that of {baseline}",
         {"column": column, "group": group, "baseline": baseline, "null": options.null},
@@ -131,7 +131,7 @@ def _two_groups(column: str, group: str, options: BayesFactorTTest, sources: Sou
     )
 
 
-def _long_pairs(column: str, group: str, options: BayesFactorTTest, sources: Sources) -> Sample:
+def _long_pairs(column: str, group: str, options: BayesFactorTTest, sources: Sources) -> TSample:
     subject = sources.table().column(options.id, "--id")
     values = paired_rows(sources.table(), column, group, subject)
     baseline = _baseline(list(values), group, options, sources)
@@ -139,7 +139,7 @@ def _long_pairs(column: str, group: str, options: BayesFactorTTest, sources: Sou
     [(label, other)] = values.items()
     moments = _of_pairs([(other, base, None)], options.null)
     inputs = {"column": column, "group": group, "id": subject, "baseline": baseline}
-    return Sample(
+    return TSample(
         TStatistic.of(moments),
         f"the mean {column} of {label} minus that of {baseline}",
         {**inputs, "null": options.null},
@@ -147,7 +147,7 @@ def _long_pairs(column: str, group: str, options: BayesFactorTTest, sources: Sou
     )
 
 
-def t_sample(options: BayesFactorTTest, sources: Sources) -> Sample:
+def t_sample(options: BayesFactorTTest, sources: Sources) -> TSample:
     """The data of a t-test, in whichever form they were given."""
     t, n, n2 = options.t, options.n, options.n2
     if wants_column(options.column, [t, n, n2], sources):
@@ -162,4 +162,6 @@ def t_sample(options: BayesFactorTTest, sources: Sources) -> Sample:
     if t is None or n is None:
         raise options.missing("t", "n", remedy="Give --t and --n, or --column COL.")
     options.forbid("group", "baseline", "paired", "id", "null", when="with --t")
-    return Sample(TStatistic(t, n, n2), "the effect", {"t": t, "n": n} | ({"n2": n2} if n2 else {}))
+    return TSample(
+        TStatistic(t, n, n2), "the effect", {"t": t, "n": n} | ({"n2": n2} if n2 else {})
+    )

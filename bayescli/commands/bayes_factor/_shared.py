@@ -37,7 +37,7 @@ _LABELS = {
 
 
 @dataclass(kw_only=True)
-class Comparison:
+class HypothesisPair:
     """Two hypotheses about some data. A prior is anything with `widened` and a written form."""
 
     title: str
@@ -87,7 +87,7 @@ def _conclusion(log_bf: float) -> str:
     return f"the evidence favours the {'alternative' if log_bf > 0 else 'null'}"
 
 
-def _meaning(comparison: Comparison, log_bf: float) -> str:
+def _meaning(comparison: HypothesisPair, log_bf: float) -> str:
     claims = [f"if {comparison.null}", f"if {comparison.alternative}"]
     if not grade(log_bf):
         return f"The data are as probable {claims[0]} as {claims[1]}: no evidence either way."
@@ -114,7 +114,7 @@ def _last_steps(log_bf: float, prior_odds: float) -> list[str]:
     ]
 
 
-def _vague_notes(comparison: Comparison, log_bf: float) -> list[str]:
+def _vague_notes(comparison: HypothesisPair, log_bf: float) -> list[str]:
     if not comparison.vague or grade(log_bf) == 4:
         return []
     default = next(iter(comparison.references.values()))
@@ -128,7 +128,7 @@ def _vague_notes(comparison: Comparison, log_bf: float) -> list[str]:
     ]
 
 
-def _robustness(comparison: Comparison, prior_odds: float) -> Robustness:
+def _robustness(comparison: HypothesisPair, prior_odds: float) -> Robustness:
     def answer(prior: Any) -> tuple[dict[str, Cell], str]:
         log_bf = comparison.log_bf(prior)
         columns = factor_columns(log_bf, prior_odds)
@@ -138,7 +138,7 @@ def _robustness(comparison: Comparison, prior_odds: float) -> Robustness:
     return under_other_priors(comparison.prior, comparison.references, answer, chart)
 
 
-def factor_report(comparison: Comparison, options: BayesFactor) -> Report:
+def factor_report(comparison: HypothesisPair, options: BayesFactor) -> Report:
     """Weigh the two hypotheses, and describe the result."""
     log_bf, odds = comparison.log_bf(comparison.prior), options.prior_odds
     values = {key: cells[0] for key, cells in factor_columns(log_bf, odds).items()}

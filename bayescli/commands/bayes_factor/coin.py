@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescli.commands.bayes_factor._pictures import Parameter, heights_chart
-from bayescli.commands.bayes_factor._shared import Comparison, factor_columns, factor_report
+from bayescli.commands.bayes_factor._pictures import TestedParameter, heights_chart
+from bayescli.commands.bayes_factor._shared import HypothesisPair, factor_columns, factor_report
 from bayescli.commands.common.dispersion import with_one_rate_checked
 from bayescli.commands.common.hypotheses import DIFFERS, exponentials
 from bayescli.commands.common.observations import binomial_counts
@@ -62,9 +62,9 @@ def _steps(
     ]
 
 
-def _chance(data: Binomial, prior: Beta | Mixture, options: BayesFactorCoin) -> Parameter:
+def _chance(data: Binomial, prior: Beta | Mixture, options: BayesFactorCoin) -> TestedParameter:
     null = options.null
-    return Parameter(
+    return TestedParameter(
         "chance of heads",
         null,
         (min(1e-18, null), max(1 - 1e-16, null)),
@@ -79,7 +79,7 @@ def run(options: BayesFactorCoin, sources: Sources) -> Report:
     heads, flips, positive = _counts(options, sources)
     data, evidence = Binomial(heads, flips), coin_evidence(heads, flips, prior, null, side)
     shapes = np.ravel([(part.a, part.b) for part in components(prior) if isinstance(part, Beta)])
-    comparison = Comparison(
+    comparison = HypothesisPair(
         title="Bayes factor for a coin",
         data={"heads": heads, "flips": flips, "null": null, "alternative": side},
         null=f"the chance is {number(null, 6)}",

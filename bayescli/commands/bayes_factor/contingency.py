@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.commands.bayes_factor._shared import Comparison, factor_report, two_columns
+from bayescli.commands.bayes_factor._shared import HypothesisPair, factor_report, two_columns
 from bayescli.commands.bayes_factor._widths import Tuned
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Beta, Dirichlet
@@ -128,7 +128,7 @@ def run(options: BayesFactorContingency, sources: Sources) -> Report:
             f"{data.named(1, 0)} has a {share} share in {data.named(0, 0)} "
             f"than in {data.named(0, 1)}"
         )
-    comparison = Comparison(
+    comparison = HypothesisPair(
         title="Bayes factor for a contingency table",
         data=data.inputs | {"alternative": side},
         null="the rows' shares are the same",

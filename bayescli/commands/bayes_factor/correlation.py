@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayescli.commands.bayes_factor._pairs import paired_rows
-from bayescli.commands.bayes_factor._pictures import Parameter, heights_chart
+from bayescli.commands.bayes_factor._pictures import TestedParameter, heights_chart
 from bayescli.commands.bayes_factor._shared import (
-    Comparison,
+    HypothesisPair,
     factor_report,
     two_columns,
     with_effect,
@@ -89,9 +89,9 @@ def _steps(data: Correlation, options: BayesFactorCorrelation) -> list[str]:
     ]
 
 
-def _rho(data: Correlation, kappa: float) -> Parameter:
+def _rho(data: Correlation, kappa: float) -> TestedParameter:
     prior, edge = Beta(1 / kappa, 1 / kappa), 1 - 1e-15
-    return Parameter(
+    return TestedParameter(
         "correlation",
         0.0,
         (-edge, edge),
@@ -103,7 +103,7 @@ def _rho(data: Correlation, kappa: float) -> Parameter:
 def run(options: BayesFactorCorrelation, sources: Sources) -> Report:
     (data, inputs, doubts), side = _data(options, sources), options.alternative
     p_value = Exp(float(log_p_value(data.t, StudentT(data.n - 2), side)))
-    comparison = Comparison(
+    comparison = HypothesisPair(
         title="Bayes factor for a correlation",
         data=inputs | {"alternative": side, "kappa": options.kappa},
         null="the correlation is 0",

@@ -4,7 +4,7 @@ import math
 import re
 
 from bayescli.commands.bayes_factor._alignment import alignment_report
-from bayescli.commands.bayes_factor._shared import Comparison, factor_report
+from bayescli.commands.bayes_factor._shared import HypothesisPair, factor_report
 from bayescli.commands.bayes_factor._widths import in_full, shares_in_words, short_name
 from bayescli.commands.common.hypotheses import exponentials
 from bayescli.core.distributions import Dirichlet
@@ -96,7 +96,7 @@ def _counts_report(typed: NamedList[int], options: BayesFactorCounts, sources: S
     log_null, log_prior = (float(counts_log_evidence(counts, s)) for s in (null, prior))
     alphas = [part.alphas.max() for part in components(prior) if isinstance(part, Dirichlet)]
     has_default = len(counts) <= _MOST_ROTATIONS
-    comparison = Comparison(
+    comparison = HypothesisPair(
         title="Bayes factor for counts",
         data={
             "counts": dict(zip(typed.names, counts, strict=True)) if typed.names else counts,

@@ -3,9 +3,9 @@
 import math
 from dataclasses import replace
 
-from bayescli.commands.bayes_factor._pictures import Parameter, heights_chart
+from bayescli.commands.bayes_factor._pictures import TestedParameter, heights_chart
 from bayescli.commands.bayes_factor._samples import t_sample
-from bayescli.commands.bayes_factor._shared import Comparison, factor_report, with_effect
+from bayescli.commands.bayes_factor._shared import HypothesisPair, factor_report, with_effect
 from bayescli.commands.bayes_factor._widths import Tuned
 from bayescli.commands.common.hypotheses import DIFFERS
 from bayescli.core.distributions import StudentT
@@ -42,10 +42,10 @@ def _steps(statistic: TStatistic, options: BayesFactorTTest) -> list[str]:
     ]
 
 
-def _effect_size(statistic: TStatistic, scale: float) -> Parameter:
+def _effect_size(statistic: TStatistic, scale: float) -> TestedParameter:
     reach = 6 * abs(statistic.effect_size) + 6 / math.sqrt(statistic.effective_n)
     prior = StudentT(1, 0, scale)
-    return Parameter(
+    return TestedParameter(
         "effect size", 0.0, (-reach, reach), prior.logpdf, statistic.log_likelihood_ratio
     )
 
@@ -58,7 +58,7 @@ def run(options: BayesFactorTTest, sources: Sources) -> Report:
     values |= {} if sample.difference is None else {"estimate": sample.difference}
     values["effect_size"] = statistic.effect_size
     values["p_value"] = Exp(float(log_p_value(statistic.t, StudentT(statistic.df), side)))
-    comparison = Comparison(
+    comparison = HypothesisPair(
         title="Bayesian t-test",
         data=sample.inputs | {"alternative": side, "scale": options.scale},
         null=f"{sample.quantity} is {null}",

@@ -118,15 +118,16 @@ def typed_formulas(options: Candidates) -> dict[str, Formula]:
     return dict(zip(options.formulas, parsed_formulas(options, options.formulas), strict=True))
 
 
-def _require_one_response(names: Sequence[str], designs: Sequence[Design]) -> None:
-    first = designs[0].model.response
-    for name, design in zip(names, designs, strict=True):
-        if design.model.response.expression != first.expression:
-            raise UsageError(
-                f"{quoted(names[0])} and {quoted(name)} cannot be compared: one likelihood is of "
-                f"{first.name} and the other of {design.response_name}, which are different data. "
-                "Give every formula the same response."
-            )
+def require_one_response(designs: Sequence[Design]) -> None:
+    """Likelihoods of different data cannot be compared."""
+    first, *others = (design.model.response for design in designs)
+    for other in (response for response in others if response.expression != first.expression):
+        same = set(other.expression.columns) == set(first.expression.columns)
+        logs = ". To try a log scale, use `bayescli loo` with --family gaussian --family lognormal"
+        raise UsageError(
+            f"{quoted(first.name)} and {quoted(other.name)} are different responses, whose "
+            f"densities cannot be compared. Give every formula the same response{logs * same}."
+        )
 
 
 def _note_twins(names: Sequence[str], designs: Sequence[Design], table: Table) -> None:
@@ -157,7 +158,7 @@ def candidates(
         fill_empty_cells=fill_empty_cells,
     )
     designs = [frame.design for frame in frames]
-    _require_one_response(list(formulas), designs)
+    require_one_response(designs)
     _note_twins(list(formulas), designs, table)
     pairs = zip(formulas.items(), frames, strict=True)
     return [Candidate(frame, table, name, formula) for (name, formula), frame in pairs]

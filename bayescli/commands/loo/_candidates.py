@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import compress
 from typing import Any
 
-from bayescli.commands.common.candidates import Candidate
+from bayescli.commands.common.candidates import Candidate, require_one_response
 from bayescli.commands.common.formulas import parsed_formulas
 from bayescli.commands.common.models.regression import (
     COMPANIONS,
@@ -56,17 +56,6 @@ class _Routing:
         self.notes.append(f"{f'{flag(name)} {typed}'.strip()} applies only to {takers}.")
         pairs = zip(self.options, suited, strict=True)
         self.options = [each if ok else _without(each, name, item) for each, ok in pairs]
-
-
-def _require_one_response(frames: Sequence[Frame]) -> None:
-    first, *others = (frame.design.model.response for frame in frames)
-    for other in (response for response in others if response.expression != first.expression):
-        same = set(other.expression.columns) == set(first.expression.columns)
-        raise UsageError(
-            f"{quoted(first.name)} and {quoted(other.name)} are different responses, whose "
-            "densities cannot be compared. Give every formula the same one"
-            + (". To try a log scale, add --family gaussian --family lognormal." if same else ".")
-        )
 
 
 def _refuse_incomparable(families: Sequence[str], options: Loo) -> None:
@@ -149,7 +138,7 @@ def candidates(options: Loo, sources: Sources) -> tuple[list[tuple[Candidate, Lo
         dict(options.reference),
         fill_empty_cells=fills_empty_cells(options),
     )
-    _require_one_response(frames)
+    require_one_response([frame.design for frame in frames])
     _share_priors(routing, frames, options, table)
     named = zip(frames, models, formulas, strict=True)
     found = (Candidate(frame, table, name, formula) for frame, name, formula in named)

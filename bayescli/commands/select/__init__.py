@@ -14,9 +14,9 @@ from bayescli.commands.common.candidates import (
     with_fewest_doubts,
 )
 from bayescli.commands.select import _wording
-from bayescli.commands.select._comparison import Comparison
 from bayescli.commands.select._listed import compare_listed, polynomials
 from bayescli.commands.select._priors import Priors, chosen_priors, is_standardized, refuse_foreign
+from bayescli.commands.select._selection import Selection
 from bayescli.commands.select._subsets import SAMPLING_OPTIONS, compare_subsets
 from bayescli.core.selection import Search
 from bayescli.errors import NoAnswerError, UsageError
@@ -26,7 +26,7 @@ from bayescli.options.selection import Select
 from bayescli.phrases import quoted
 from bayescli.report import Cell, Cells, Certain, PriorCase, Report, Robustness, Rows, input_names
 
-Compare = Callable[[Priors], Comparison]
+Compare = Callable[[Priors], Selection]
 
 
 def _candidates(options: Select, sources: Sources) -> list[Candidate]:
@@ -48,19 +48,19 @@ def _candidates(options: Select, sources: Sources) -> list[Candidate]:
     return [replace(full, frame=replace(full.frame, design=full.design.in_nested_order()))]
 
 
-def _terms_table(comparison: Comparison) -> Rows:
-    mean, covariance, _ = comparison.moments
-    chances = dict(zip(comparison.coefficients, comparison.inclusion.tolist(), strict=True))
-    designs = comparison.designs
+def _terms_table(selection: Selection) -> Rows:
+    mean, covariance, _ = selection.moments
+    chances = dict(zip(selection.coefficients, selection.inclusion.tolist(), strict=True))
+    designs = selection.designs
     in_every_model = {"Intercept"} if all(design.has_intercept for design in designs) else set()
-    if comparison.method == "listed":
+    if selection.method == "listed":
         in_every_model = set(chances).intersection(*(design.column_names for design in designs))
     chances |= dict.fromkeys(in_every_model, Certain(1))
     columns: dict[str, Cells] = {"term": list(chances), "inclusion": list(chances.values())}
     columns |= {"mean": mean, "sd": np.sqrt(np.maximum(covariance.diagonal(), 0))}
-    if comparison.search:
-        [design] = comparison.designs
-        errors = np.repeat(comparison.search.mcse, [len(term.columns) for term in design.terms])
+    if selection.search:
+        [design] = selection.designs
+        errors = np.repeat(selection.search.mcse, [len(term.columns) for term in design.terms])
         columns["mcse"] = np.append(np.zeros(int(design.has_intercept)), errors)
     return Rows.of(columns)
 
@@ -72,8 +72,8 @@ def _draws_table(search: Search, terms: list[str]) -> Rows:
     return Rows.of({"chain": chains, "draw": draws, **dict(zip(headings, included, strict=True))})
 
 
-def _robustness(compare: Compare, priors: Priors, given: Comparison, n: int) -> Robustness:
-    def case(name: str, used: Priors, result: Comparison) -> PriorCase:
+def _robustness(compare: Compare, priors: Priors, given: Selection, n: int) -> Robustness:
+    def case(name: str, used: Priors, result: Selection) -> PriorCase:
         values: dict[str, Cell] = {"best": result.models[0], "probability": result.probabilities[0]}
         return PriorCase(name, str(used), values, f"the best is {quoted(result.models[0], 120)}")
 
@@ -86,12 +86,12 @@ def _robustness(compare: Compare, priors: Priors, given: Comparison, n: int) -> 
     return Robustness(cases)
 
 
-def _add_files(report: Report, comparison: Comparison, first: Candidate, options: Select) -> None:
-    if comparison.search:
-        report.draws = partial(_draws_table, comparison.search, list(comparison.terms))
+def _add_files(report: Report, selection: Selection, first: Candidate, options: Select) -> None:
+    if selection.search:
+        report.draws = partial(_draws_table, selection.search, list(selection.terms))
     if options.save:  # or else too few of the models were kept
-        kept = comparison.predictor()
-        design, *others = comparison.designs
+        kept = selection.predictor()
+        design, *others = selection.designs
         frame = replace(first.frame, design=design)
         report.saved = partial(model_text, frame, kept.predictor, first.table, others)
         report.notes += _wording.saved_notes(kept)
@@ -105,21 +105,21 @@ def run(options: Select, sources: Sources) -> Report:
         if others
         else partial(compare_subsets, first, options=options)
     )
-    comparison = compare(priors)
+    selection = compare(priors)
     values: dict[str, Cell] = {
-        "best": comparison.models[0],
-        "probability": comparison.probabilities[0],
+        "best": selection.models[0],
+        "probability": selection.probabilities[0],
     }
-    values |= {"n": n, "method": comparison.method, "model_count": comparison.count}
-    if comparison.search:
-        values |= {"rhat_max": comparison.search.rhat_max, "ess_min": comparison.search.ess_min}
+    values |= {"n": n, "method": selection.method, "model_count": selection.count}
+    if selection.search:
+        values |= {"rhat_max": selection.search.rhat_max, "ess_min": selection.search.ess_min}
     else:
         options.forbid(*SAMPLING_OPTIONS, when="without --mcmc, as every model can be visited")
-    log_evidence, loo = comparison.details()
-    log_bf10 = log_evidence - comparison.log_null
+    log_evidence, loo = selection.details()
+    log_bf10 = log_evidence - selection.log_null
     ranking: dict[str, Cells] = {
-        "model": comparison.models,
-        "probability": comparison.probabilities,
+        "model": selection.models,
+        "probability": selection.probabilities,
     }
     ranking |= {"log_bf10": log_bf10, "loo": loo}
     ranking |= {"log_evidence": log_evidence} if priors.proper else {}
@@ -132,19 +132,19 @@ def run(options: Select, sources: Sources) -> Report:
         values=values | first.positive(),
         choices={"method": ("listed", "enumeration", "mcmc")},
         labels={"probability": "of the best model", "model_count": "models weighed"},
-        tables={"terms": _terms_table(comparison), "models": Rows.of(ranking, options.top + 200)},
+        tables={"terms": _terms_table(selection), "models": Rows.of(ranking, options.top + 200)},
         main_table="terms",
-        meaning=_wording.meaning(comparison),
+        meaning=_wording.meaning(selection),
         notes=[
-            *comparison.notes,
-            *_wording.search_notes(comparison, options.mcmc),
-            *_wording.data_notes(models, comparison),
+            *selection.notes,
+            *_wording.search_notes(selection, options.mcmc),
+            *_wording.data_notes(models, selection),
             *_wording.prior_notes(priors, n),
         ],
-        steps=lambda: _wording.steps(comparison, priors, n, log_bf10[0]),
-        figures=lambda: _wording.figures(comparison),
-        robustness=lambda: _robustness(compare, priors, comparison, n),
+        steps=lambda: _wording.steps(selection, priors, n, log_bf10[0]),
+        figures=lambda: _wording.figures(selection),
+        robustness=lambda: _robustness(compare, priors, selection, n),
     )
-    _add_files(report, comparison, first, options)
+    _add_files(report, selection, first, options)
     judged = fullest(models)
     return with_fewest_doubts(report, (each.judgement for each in models if each.name in judged))

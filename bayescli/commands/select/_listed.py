@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayescli.commands.common.candidates import Candidate
-from bayescli.commands.select._comparison import Comparison
 from bayescli.commands.select._priors import Priors
+from bayescli.commands.select._selection import Selection
 from bayescli.commands.select._subsets import as_typed
 from bayescli.core.arrays import Array, floats
 from bayescli.core.selection import GPrior, weigh_models
@@ -60,7 +60,7 @@ def _impossible(models: Sequence[Candidate], priors: Priors) -> dict[str, str]:
     }
 
 
-def compare_listed(models: Sequence[Candidate], priors: Priors, options: Select) -> Comparison:
+def compare_listed(models: Sequence[Candidate], priors: Priors, options: Select) -> Selection:
     """Weigh just these models. All are shown unless --top says otherwise."""
     impossible = _impossible(models, priors)
     reasons = listed((f"{quoted(name)} ({why})" for name, why in impossible.items()), most=3)
@@ -71,7 +71,7 @@ def compare_listed(models: Sequence[Candidate], priors: Priors, options: Select)
         )
     fitters, designs = list(map(priors.on, possible)), [model.design for model in possible]
     names = [design.column_names for design in designs]
-    weighed = weigh_models(fitters, names, list(map(len, names)), priors.models)
+    weighed = weigh_models(fitters, names, priors.models)
     shown = options.top if "top" in options.given else len(models)
     order = np.argsort(-weighed.probabilities, kind="stable")[:shown]
     left_out = list(impossible)[: shown - len(order)]
@@ -85,7 +85,7 @@ def compare_listed(models: Sequence[Candidate], priors: Priors, options: Select)
 
     plainest = max(range(len(designs)), key=lambda i: designs[i].has_intercept)
     inclusions = zip(weighed.names, weighed.inclusion, strict=True)
-    return Comparison(
+    return Selection(
         method="listed",
         count=len(possible),
         models=[*(possible[i].name for i in order), *left_out],

@@ -3,8 +3,8 @@
 import numpy as np
 
 from bayescli.commands.common.candidates import Candidate
-from bayescli.commands.select._comparison import Comparison
 from bayescli.commands.select._priors import Priors
+from bayescli.commands.select._selection import Selection
 from bayescli.core.arrays import Array, floats
 from bayescli.core.sampling import Run
 from bayescli.core.selection import (
@@ -79,7 +79,7 @@ def _collinear_notes(full: Candidate) -> list[str]:
     return notes
 
 
-def compare_subsets(full: Candidate, priors: Priors, options: Select) -> Comparison:
+def compare_subsets(full: Candidate, priors: Priors, options: Select) -> Selection:
     """Enumerate the subsets, or search among them if they are too many."""
     design, subsets, space = full.design, priors.on(full), _space(full.design, priors.models)
     search = options.mcmc or not can_enumerate(subsets, full.dependence, space)
@@ -93,7 +93,7 @@ def compare_subsets(full: Candidate, priors: Priors, options: Select) -> Compari
         columns = list(map(space.columns, best))
         return floats([subsets.fit(own).log_evidence for own in columns]), subsets.loo(columns)
 
-    return Comparison(
+    return Selection(
         method="mcmc" if search else "enumeration",
         count=averaged.count,
         models=_formulas(full, space, best),

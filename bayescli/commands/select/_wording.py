@@ -6,9 +6,9 @@ import numpy as np
 
 from bayescli.commands.common.candidates import Candidate
 from bayescli.commands.common.sampled import FEW_EFFECTIVE
-from bayescli.commands.select._comparison import Comparison
 from bayescli.commands.select._priors import Priors
-from bayescli.core.selection import GPrior, Kept, RidgePrior
+from bayescli.commands.select._selection import Selection
+from bayescli.core.selection import GPrior, RidgePrior, SavedAverage
 from bayescli.core.selection.likelihood import independent_least_squares
 from bayescli.figures import Bars, Figure
 from bayescli.phrases import counted, from_log, listed, number, percent, quoted
@@ -18,15 +18,15 @@ _NEARLY_ALL = 0.999
 _VAGUE = 1000  # times the larger of the two usual values of g
 
 
-def meaning(comparison: Comparison) -> str:
+def meaning(selection: Selection) -> str:
     """The best model, and the terms that are more likely in than out."""
-    chance, name = comparison.probabilities[0], quoted(comparison.models[0], 120)
-    among = counted(comparison.count, "model") + (" tried" if comparison.search else "")
+    chance, name = selection.probabilities[0], quoted(selection.models[0], 120)
+    among = counted(selection.count, "model") + (" tried" if selection.search else "")
     best = f"Of {among}, {name} is the most probable"
     best += "" if np.isnan(chance) else f", at {percent(chance)}"
-    if comparison.method == "listed":
+    if selection.method == "listed":
         return f"{best}."
-    likely = listed((name for name, chance in comparison.terms.items() if chance > 0.5), most=12)
+    likely = listed((name for name, chance in selection.terms.items() if chance > 0.5), most=12)
     return f"{best}. More likely in the model than not: {likely or 'no term'}."
 
 
@@ -48,29 +48,29 @@ def _evidence_step(priors: Priors) -> str:
     return f"{step}. Each model has its own lambda" if own else step
 
 
-def _method_step(comparison: Comparison) -> str:
-    if comparison.search is None:
-        return f"evidence times prior, divided by its sum over all {comparison.count:,} models"
-    chains, length, _ = comparison.search.drawn.shape
+def _method_step(selection: Selection) -> str:
+    if selection.search is None:
+        return f"evidence times prior, divided by its sum over all {selection.count:,} models"
+    chains, length, _ = selection.search.drawn.shape
     return (
         f"{counted(chains, 'chain')} of Gibbs sampling drew {length:,} models each, in proportion "
-        f"to evidence times prior (R-hat {comparison.search.rhat_max:.3f})"
+        f"to evidence times prior (R-hat {selection.search.rhat_max:.3f})"
     )
 
 
-def steps(comparison: Comparison, priors: Priors, n: int, log_bf10: float) -> list[str]:
+def steps(selection: Selection, priors: Priors, n: int, log_bf10: float) -> list[str]:
     """From the prior to the averaged coefficients."""
     shares = "every model" if priors.models == "uniform" else "every size of model"
-    likeliest = sorted(comparison.terms.items(), key=lambda item: -item[1])[:3]
+    likeliest = sorted(selection.terms.items(), key=lambda item: -item[1])[:3]
     examples = listed(f"{number(chance)} for {name}" for name, chance in likeliest)
     return [
         f"Likelihood: each model is a {priors.options.family} regression on the same {n:,} rows.",
         f"Prior: {shares} is equally likely beforehand. Within a model, the prior is: {priors}.",
         f"Evidence: {_evidence_step(priors)}. Against the model without terms, "
-        f"{quoted(comparison.models[0], 120)} has Bayes factor {from_log(log_bf10)}, "
+        f"{quoted(selection.models[0], 120)} has Bayes factor {from_log(log_bf10)}, "
         f"whose natural log, log_bf10, is {number(log_bf10)}. BIC is about -2 times a log "
         "evidence: it has the other sign, and a factor of two.",
-        f"Posterior: {_method_step(comparison)}. {meaning(comparison)}",
+        f"Posterior: {_method_step(selection)}. {meaning(selection)}",
         "Averaging: a term's inclusion is the total probability of the models that have it"
         f"{f': {examples}' if examples else ''}. "
         "Its mean and sd count it as 0 in the others, and so include the doubt about the model.",
@@ -79,21 +79,21 @@ def steps(comparison: Comparison, priors: Priors, n: int, log_bf10: float) -> li
     ]
 
 
-def figures(comparison: Comparison) -> list[Figure]:
+def figures(selection: Selection) -> list[Figure]:
     """The probabilities of the models, and of the terms."""
-    chosen = set(sorted(comparison.terms, key=lambda name: -comparison.terms[name])[:_MOST_BARS])
-    terms = {name: chance for name, chance in comparison.terms.items() if name in chosen}
-    labels = [name.partition(" ~ ")[2] or name for name in comparison.models[:_MOST_BARS]]
+    chosen = set(sorted(selection.terms, key=lambda name: -selection.terms[name])[:_MOST_BARS])
+    terms = {name: chance for name, chance in selection.terms.items() if name in chosen}
+    labels = [name.partition(" ~ ")[2] or name for name in selection.models[:_MOST_BARS]]
     drawn = [
-        Bars("Model probabilities", "probability", labels, comparison.probabilities[:_MOST_BARS]),
+        Bars("Model probabilities", "probability", labels, selection.probabilities[:_MOST_BARS]),
         Bars("Inclusion probabilities", "probability", list(terms), list(terms.values())),
     ]
     return [bars for bars in drawn if np.isfinite(bars.values).any()]
 
 
-def search_notes(comparison: Comparison, asked_for: bool) -> list[str]:
+def search_notes(selection: Selection, asked_for: bool) -> list[str]:
     """That the answer comes from MCMC, and how far to trust it."""
-    search = comparison.search
+    search = selection.search
     if search is None:
         return []
     opening = "The models" if asked_for else "The models are too many to visit, so they"
@@ -103,7 +103,7 @@ def search_notes(comparison: Comparison, asked_for: bool) -> list[str]:
     ]
     if search.ess_min < FEW_EFFECTIVE:
         notes.append(f"The effective sample size is only {search.ess_min:.0f}. Use more --draws.")
-    if np.isnan(comparison.probabilities[0]):
+    if np.isnan(selection.probabilities[0]):
         notes.append("The probability is spread over too many models to estimate that of any one.")
     return notes
 
@@ -121,7 +121,7 @@ def prior_notes(priors: Priors, n: int) -> list[str]:
     return []
 
 
-def data_notes(models: Sequence[Candidate], comparison: Comparison) -> list[str]:
+def data_notes(models: Sequence[Candidate], selection: Selection) -> list[str]:
     """Fits that are too good to be true, and rows too few for a standard deviation."""
     if models[0].family != "gaussian":
         return []
@@ -133,12 +133,12 @@ def data_notes(models: Sequence[Candidate], comparison: Comparison) -> list[str]
             f"An exact fit, by {listed(exact, most=3)}: only the prior keeps the evidence finite. "
             "Check that no term was computed from the response."
         )
-    if np.isnan(comparison.moments.noise_variance):
+    if np.isnan(selection.moments.noise_variance):
         notes.append("With so few rows the coefficients have no finite sd. Add rows, or --sigma.")
     return notes
 
 
-def saved_notes(kept: Kept) -> list[str]:
+def saved_notes(kept: SavedAverage) -> list[str]:
     """Which models were saved as draws, and what share of the probability they hold, if not all."""
     parts, notes = kept.predictor.parts, []
     if drawn := sum(part.means.size > 0 and not part.axes.size for part in parts):

@@ -90,7 +90,7 @@ def _too_large() -> InputError:
     )
 
 
-class Design:
+class AnovaDesign:
     """A response, fixed terms that each cross some factors, and group terms. Codes start at 0.
 
     A row stands for as many as its `weights` say.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescli.core.anova._design import Design
+from bayescli.core.anova._design import AnovaDesign
 from bayescli.core.anova._integral import LogIntegral, log_evidence
 from bayescli.core.arrays import Array, floats
 from bayescli.core.numerics.logs import log_sum
@@ -46,7 +46,7 @@ def hierarchical_models(terms: Sequence[frozenset[str]]) -> list[Model]:
     return models
 
 
-def model_evidence(design: Design, model: Model, scales: Scales, seed: int) -> LogIntegral:
+def model_evidence(design: AnovaDesign, model: Model, scales: Scales, seed: int) -> LogIntegral:
     """Against the intercept alone. A model's answer does not depend on which others are tried."""
     widths = floats([scales.fixed] * len(model) + [scales.group] * design.groups)
     return log_evidence(design.likelihood(model), widths, np.random.default_rng([seed, *model]))

@@ -6,7 +6,6 @@ Rows are reduced to a `Summary`, in one piece or batch by batch, and every fit w
     fit_ridge(summary).marginals.interval(0.95)
 """
 
-from bayescli.core.linear.diagnostics import Diagnostics, diagnose
 from bayescli.core.linear.fit import Fit
 from bayescli.core.linear.flat import fit_flat, fit_g
 from bayescli.core.linear.least_squares import LeastSquares, least_squares
@@ -17,12 +16,10 @@ from bayescli.core.linear.summary import Basis, Summary
 
 __all__ = [
     "Basis",
-    "Diagnostics",
     "Fit",
     "Hyper",
     "LeastSquares",
     "Summary",
-    "diagnose",
     "fit_flat",
     "fit_g",
     "fit_normal",

@@ -1,7 +1,6 @@
 """Residuals, leverage and exact leave-one-out predictions, without refitting."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,25 +8,11 @@ from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Normal, StudentT
 from bayescli.core.linear.fit import Fit
 from bayescli.core.numerics.logs import log_sum
+from bayescli.core.sampling.reweighting import RowChecks
 
 _CELLS = 500_000  # rows x components at a time
 _ALONE = 1e-10  # a leverage this near 1 means that no other row says anything about this one
 _MOST_NODES = 2**15
-
-
-@dataclass(frozen=True)
-class Diagnostics:
-    """For each row. `loo` is the log density of y given all other rows, and `loo_pit` its cdf.
-
-    Both are NaN where the other rows give no proper prediction. The prior stays that of the whole
-    fit: its scaling, and an estimated λ, are not worked out again.
-    """
-
-    fitted: Array
-    residual: Array
-    leverage: Array
-    loo: Array
-    loo_pit: Array
 
 
 def _left_out(fit: Fit, errors: Array, leverage: Array) -> tuple[Array, Array]:
@@ -56,11 +41,11 @@ def _pieces(fit: Fit, matrix: Array, response: Array) -> Iterator[Array]:
 
 @np.errstate(invalid="ignore", over="ignore")
 def _diagnosed(fit: Fit, matrix: Array, response: Array) -> Array:
-    """The fields of `Diagnostics`, stacked."""
+    """The fit, residual, leverage, log density and cdf, stacked."""
     centred = matrix - fit.centre
     fitted = centred @ fit.working.means.T
     axes = fit.working.leading  # the fit's own rows have no part along the others
-    leverage = np.minimum((centred @ axes) ** 2 @ (fit.spreads[:, : axes.shape[1]] ** 2).T, 1)
+    leverage = np.minimum((centred @ axes) ** 2 @ (fit.axis_scales[:, : axes.shape[1]] ** 2).T, 1)
     log_density, cdf = _left_out(fit, response[:, None] - fitted, leverage)
     # Without a row, each component's weight is divided by the density that it gave that row.
     # One under which the row is fitted exactly has no noise to speak of, and next to no weight.
@@ -81,6 +66,10 @@ def _diagnosed(fit: Fit, matrix: Array, response: Array) -> Array:
     return floats(result)
 
 
-def diagnose(fit: Fit, matrix: Array, response: Array) -> Diagnostics:
-    """Check rows that the fit was made from, given as their working matrix and response."""
-    return Diagnostics(*np.hstack(list(_pieces(fit, matrix, response))))
+def diagnose(fit: Fit, matrix: Array, response: Array) -> RowChecks:
+    """Of rows that the fit was made from; NaN where the others give no proper prediction.
+
+    The prior stays that of the whole fit: its scaling, and an estimated λ, are not found again.
+    """
+    fitted, residual, leverage, density, pit = np.hstack(list(_pieces(fit, matrix, response)))
+    return RowChecks(fitted, residual, leverage, pit, density, ~np.isfinite(density))

@@ -17,10 +17,10 @@ from bayescli.core.models.families.gaussian import Gaussian
 from bayescli.core.models.mixture import CoefficientMixture, Components
 
 
-class Located:
+class LocationsAndAxes:
     """In one basis: each component's location (K, p), and the axes (p, r) that they all share.
 
-    The axes are the `leading` ones, and then any that are `unreached`, which have equal spreads.
+    The axes are the `leading` ones, and then any that are `unreached`, which have equal scales.
     """
 
     def __init__(self, means: Array, axes: Array, unreached: Unreached | None = None) -> None:
@@ -31,25 +31,25 @@ class Located:
         """All the axes, which for a wide table are costly."""
         return np.hstack([self.leading, self.unreached.axes]) if self.unreached else self.leading
 
-    def mapped(self, mapping: Map) -> "Located":
+    def mapped(self, mapping: Map) -> "LocationsAndAxes":
         """The same in the basis to which `mapping` takes coefficients."""
         rest = self.unreached and replace(self.unreached, mapping=mapping @ self.unreached.mapping)
-        return Located(self.means @ mapping.T, mapping @ self.leading, rest)
+        return LocationsAndAxes(self.means @ mapping.T, mapping @ self.leading, rest)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Fit:
     """A mixture of K Student-t distributions, which are normal if `df` is infinite.
 
-    Component k has the scale `noise[k] * spreads[k]` along the axes. K is 1 unless a
+    Component k has the scale `noise[k] * axis_scales[k]` along the axes. K is 1 unless a
     hyperparameter was integrated out; the components then lie on a grid, which `wider` extends.
     `working` holds coefficients of the columns W - `centre`. Evidence that does not apply is NaN.
     """
 
-    working: Located
-    reported: Located
+    working: LocationsAndAxes
+    reported: LocationsAndAxes
     centre: Array
-    spreads: Array
+    axis_scales: Array
     noise: Array
     df: float
     log_weights: Array = field(default_factory=lambda: np.zeros(1))
@@ -81,9 +81,9 @@ class Fit:
         axes = self.reported.leading
         if self.reported.unreached:
             axes = np.column_stack([axes, self.reported.unreached.sizes])
-        sizes, spreads = lengths(axes.T)[:, None], self.spreads[:, : axes.shape[1]]
+        sizes, axis_scales = lengths(axes.T)[:, None], self.axis_scales[:, : axes.shape[1]]
         directions = axes / np.where(sizes > 0, sizes, 1)
-        return floats(sizes * np.sqrt(directions**2 @ (spreads**2).T) * self.noise)
+        return floats(sizes * np.sqrt(directions**2 @ (axis_scales**2).T) * self.noise)
 
     @property
     def marginals(self) -> Distribution:
@@ -102,7 +102,7 @@ class Fit:
         """Of the reported coefficients; NaN where the tails are too heavy for one."""
         weights, means, axes = self.weights, self.reported.means, self.reported.axes
         apart = means - weights @ means
-        variances = weights @ (self.noise[:, None] * self.spreads) ** 2
+        variances = weights @ (self.noise[:, None] * self.axis_scales) ** 2
         stretch = 1 / (1 - 2 / self.df) if self.df > 2 else np.nan if self.noise.any() else 0.0
         with np.errstate(over="ignore", invalid="ignore"):
             return floats(stretch * (axes * variances) @ axes.T + (apart.T * weights) @ apart)
@@ -111,14 +111,14 @@ class Fit:
     def predictor(self) -> CoefficientMixture:
         """The posterior predictive distribution, for rows of the working matrix."""
         kept = self.weights > 1e-13
-        scales, columns = self.noise[:, None] * self.spreads, np.arange(len(self.centre))
+        scales, columns = self.noise[:, None] * self.axis_scales, np.arange(len(self.centre))
         means, axes = self.working.means, self.working.axes
         part = Components(self.weights[kept], means[kept], axes, scales[kept], columns)
         return CoefficientMixture(Gaussian(), [part], self.centre, self.noise[kept], self.df)
 
 
 def with_flat_intercept(
-    summary: Summary, slopes: Located, spreads: Array, noise: Array, df: float
+    summary: Summary, slopes: LocationsAndAxes, axis_scales: Array, noise: Array, df: float
 ) -> Fit:
     """Add to a posterior of working slopes the intercept, which at the means is independent."""
     width = len(summary.basis.names)
@@ -126,16 +126,18 @@ def with_flat_intercept(
     if summary.has_intercept:
         centre[1:] = summary.means
         means = np.insert(slopes.means, 0, summary.response_mean, axis=1)
-        axes, spreads = np.pad(slopes.leading, (1, 0)), np.insert(spreads, 0, 1.0, axis=1)
+        axes, axis_scales = np.pad(slopes.leading, (1, 0)), np.insert(axis_scales, 0, 1.0, axis=1)
         axes[0, 0] = summary.n**-0.5
         rest = slopes.unreached
-        working = Located(means, axes, rest and replace(rest, mapping=below_zeros(rest.mapping)))
+        working = LocationsAndAxes(
+            means, axes, rest and replace(rest, mapping=below_zeros(rest.mapping))
+        )
         to_reported = less_outer(to_reported, centre)
     return Fit(
         working=working,
         reported=working.mapped(to_reported),
         centre=centre,
-        spreads=spreads,
+        axis_scales=axis_scales,
         noise=noise,
         df=df,
     )

@@ -7,7 +7,7 @@ import numpy as np
 from bayescli.core.arrays import floats
 from bayescli.core.linear._arguments import require_positive
 from bayescli.core.linear._evidence import at_odds, log_fit_gain
-from bayescli.core.linear.fit import Fit, Located, with_flat_intercept
+from bayescli.core.linear.fit import Fit, LocationsAndAxes, with_flat_intercept
 from bayescli.core.linear.least_squares import LeastSquares
 from bayescli.errors import NoAnswerError
 
@@ -25,13 +25,15 @@ def require_df(df: int, sigma: float | None) -> float:
 def _shrunk(solution: LeastSquares, share: float, noise: float, df: float) -> Fit:
     summary = solution.summary
     slopes = summary.slopes
-    located = Located(share * solution.working[None, slopes], solution.inverse[slopes, slopes])
-    spreads = np.full(located.means.shape, np.sqrt(share))
-    fit = with_flat_intercept(summary, located, spreads, floats([noise]), df)
+    located = LocationsAndAxes(
+        share * solution.working[None, slopes], solution.inverse[slopes, slopes]
+    )
+    axis_scales = np.full(located.means.shape, np.sqrt(share))
+    fit = with_flat_intercept(summary, located, axis_scales, floats([noise]), df)
     # The solution's own reported coefficients may have been refined.
     means = share * solution.reported
     means[: summary.has_intercept] += (1 - share) * summary.response_mean
-    return replace(fit, reported=Located(means[None], fit.reported.axes))
+    return replace(fit, reported=LocationsAndAxes(means[None], fit.reported.axes))
 
 
 def fit_flat(solution: LeastSquares, sigma: float | None = None) -> Fit:

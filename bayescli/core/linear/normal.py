@@ -9,7 +9,7 @@ from bayescli.core.arrays import Array, floats
 from bayescli.core.linear._arguments import require_positive
 from bayescli.core.linear._evidence import SvdRegression, at_odds
 from bayescli.core.linear._hyper import HyperPosterior
-from bayescli.core.linear.fit import Fit, Located
+from bayescli.core.linear.fit import Fit, LocationsAndAxes
 from bayescli.core.linear.least_squares import rounding_length
 from bayescli.core.linear.summary import Summary
 from bayescli.core.numerics.logs import LOG_2PI, log
@@ -48,14 +48,14 @@ class _Normal:
 
     def components(self, log_variances: Array) -> Fit:
         spectrum, noise = self.spectrum, np.exp(log_variances / 2)
-        spreads = 1 / np.hypot(spectrum.values, noise[:, None])
+        axis_scales = 1 / np.hypot(spectrum.values, noise[:, None])
         axes = self.root @ spectrum.axes
-        means = self.mean + (spectrum.values * spreads * spreads * spectrum.scores) @ axes.T
+        means = self.mean + (spectrum.values * axis_scales * axis_scales * spectrum.scores) @ axes.T
         return Fit(
-            working=Located(means @ self.to_working.T, self.to_working @ axes),
-            reported=Located(means, axes),
+            working=LocationsAndAxes(means @ self.to_working.T, self.to_working @ axes),
+            reported=LocationsAndAxes(means, axes),
             centre=np.zeros_like(self.mean),
-            spreads=spreads,
+            axis_scales=axis_scales,
             noise=noise,
             df=np.inf,
         )

@@ -33,8 +33,8 @@ def _accurate(solution: LeastSquares, slip: float, errors: Array | float = 0.0) 
     """
     allowed = _DIGITS * abs(solution.reported)
     if solution.summary.n * len(allowed) > _QUICK_CELLS:
-        allowed = np.maximum(allowed, _SHARE_OF_SE * solution.residual_sd * solution.spreads)
-    return bool((slip * solution.spreads + errors <= allowed).all())
+        allowed = np.maximum(allowed, _SHARE_OF_SE * solution.residual_sd * solution.unit_errors)
+    return bool((slip * solution.unit_errors + errors <= allowed).all())
 
 
 def _needs_refining(solution: LeastSquares) -> bool:
@@ -67,7 +67,9 @@ def _tidied(solution: LeastSquares) -> LeastSquares:
     blur = rounding_length(solution.summary, solution.working[solution.summary.slopes])
     if solution.residual > blur:
         return solution
-    reported = np.where(abs(solution.reported) > blur * solution.spreads, solution.reported, 0.0)
+    reported = np.where(
+        abs(solution.reported) > blur * solution.unit_errors, solution.reported, 0.0
+    )
     return replace(solution, reported=reported, residual=0.0)
 
 

@@ -9,7 +9,7 @@ from scipy import special
 from bayescli.core.arrays import Array, floats
 from bayescli.core.checks.serial import SerialErrors
 from bayescli.core.checks.spread import sandwich
-from bayescli.core.linear.fit import Fit, Located
+from bayescli.core.linear.fit import Fit, LocationsAndAxes
 
 # Each call gives the working matrix, the response and any repeats of all the rows, in order.
 Passes = Callable[[], Iterable[tuple[Array, Array, Array | None]]]
@@ -20,7 +20,7 @@ _AS_GOOD_AS_NORMAL = 60.0  # degrees of freedom, past which one t serves for all
 
 def _orthonormal(flat: Fit, matrix: Array) -> Array:
     """Under a flat prior, the fit's own axes make the columns so, over all the rows."""
-    return floats((matrix - flat.centre) @ (flat.working.axes * flat.spreads[0]))
+    return floats((matrix - flat.centre) @ (flat.working.axes * flat.axis_scales[0]))
 
 
 def _whitened(flat: Fit, passes: Passes) -> Iterator[tuple[Array, Array, Array]]:
@@ -36,14 +36,16 @@ def _whitened(flat: Fit, passes: Passes) -> Iterator[tuple[Array, Array, Array]]
 def _along(flat: Fit, axes: Array, scales: Array, weights: Array, noise: Array, df: float) -> Fit:
     """A mixture whose parts have these `scales`, along `axes` among the orthonormal columns."""
     working, reported = (
-        Located(np.repeat(each.means, len(weights), axis=0), (each.axes * flat.spreads[0]) @ axes)
+        LocationsAndAxes(
+            np.repeat(each.means, len(weights), axis=0), (each.axes * flat.axis_scales[0]) @ axes
+        )
         for each in (flat.working, flat.reported)
     )
     return replace(
         flat,
         working=working,
         reported=reported,
-        spreads=scales / noise[:, None],
+        axis_scales=scales / noise[:, None],
         noise=noise,
         df=df,
         log_weights=np.log(np.maximum(weights, 1e-300)),
@@ -86,13 +88,13 @@ def noise_slopes(flat: Fit, repaired: Fit, matrix: Array, log_sds: Array, serial
     """
     logs = log_sds - log_sds.mean() + np.log(repaired.sigma) if serial else log_sds
     along = np.linalg.lstsq(_orthonormal(flat, matrix), logs)[0]
-    return floats((flat.working.axes * flat.spreads[0]) @ along)
+    return floats((flat.working.axes * flat.axis_scales[0]) @ along)
 
 
 def recentred(repaired: Fit, other: Fit) -> Fit:
     """The repaired uncertainty, about the mean that another prior gives."""
     working, reported = (
-        Located(np.tile(other.weights @ theirs.means, (len(own.means), 1)), own.axes)
+        LocationsAndAxes(np.tile(other.weights @ theirs.means, (len(own.means), 1)), own.axes)
         for own, theirs in ((repaired.working, other.working), (repaired.reported, other.reported))
     )
     return replace(repaired, working=working, reported=reported)

@@ -11,7 +11,7 @@ from bayescli.core.linear._arguments import require_positive
 from bayescli.core.linear._evidence import SvdRegression, at_odds, log_fit_gain
 from bayescli.core.linear._hyper import HyperPosterior, peaks
 from bayescli.core.linear._unreached import Unreached
-from bayescli.core.linear.fit import Fit, Located, with_flat_intercept
+from bayescli.core.linear.fit import Fit, LocationsAndAxes, with_flat_intercept
 from bayescli.core.linear.flat import fit_flat, require_df
 from bayescli.core.linear.least_squares import least_squares, rounding_length
 from bayescli.core.linear.summary import Summary, lengths
@@ -91,8 +91,8 @@ class _Ridge:
     def components(self, log_lambdas: Array) -> Fit:
         spectrum, (width, reached) = self.spectrum, self.spectrum.axes.shape
         values = np.pad(spectrum.values, (0, width - reached))
-        spreads = 1 / np.hypot(values, np.exp(log_lambdas / 2)[:, None])
-        axes, informed = self.mapping @ spectrum.axes, spreads[:, :reached]
+        axis_scales = 1 / np.hypot(values, np.exp(log_lambdas / 2)[:, None])
+        axes, informed = self.mapping @ spectrum.axes, axis_scales[:, :reached]
         means = self.unit * (spectrum.values * informed * informed * spectrum.scores) @ axes.T
         rest = Unreached(spectrum.axes, self.mapping) if reached < width else None
         left = self._left(self._shares(log_lambdas)[1])
@@ -100,7 +100,7 @@ class _Ridge:
             np.full_like(left, self.sigma) if self.sigma else self.unit * np.sqrt(left / self.rows)
         )
         return with_flat_intercept(
-            self.summary, Located(means, axes, rest), spreads, noise, self.df
+            self.summary, LocationsAndAxes(means, axes, rest), axis_scales, noise, self.df
         )
 
     def fixed(self, lambda_: float) -> Fit:
@@ -135,9 +135,9 @@ class _Ridge:
             )
         spectrum = self.spectrum
         axes = self.mapping @ spectrum.axes[:, : spectrum.rank]
-        located = Located(self.unit * (self.mapping @ spectrum.solution)[None], axes)
-        spreads = 1 / spectrum.values[None, : spectrum.rank]
-        fit = with_flat_intercept(self.summary, located, spreads, np.zeros(1), self.df)
+        located = LocationsAndAxes(self.unit * (self.mapping @ spectrum.solution)[None], axes)
+        axis_scales = 1 / spectrum.values[None, : spectrum.rank]
+        fit = with_flat_intercept(self.summary, located, axis_scales, np.zeros(1), self.df)
         return replace(fit, lambda_=0.0)
 
 

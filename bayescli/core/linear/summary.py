@@ -133,20 +133,6 @@ class Summary:
                 return replace(grown, root=root, squared=True)
         return replace(grown, root=_triangle(self.root, np.column_stack([x, y])))
 
-    def merged(self, other: "Summary") -> "Summary":
-        """The summary of the rows of both, which must share their basis."""
-        if list(self.basis.names) != list(other.basis.names):
-            raise InputError("Only summaries of the same columns can be merged.")
-        if not self.n:
-            return other
-        root = _triangle(self.root, other._shifted(self.shift))
-        return replace(self, root=root, n=self.n + other.n, squared=self.squared or other.squared)
-
-    def _shifted(self, shift: float) -> Array:
-        root = self.root.copy()
-        root[:, -1] += (self.shift - shift) * root[:, 0]
-        return root
-
     @property
     def has_intercept(self) -> bool:
         """Whether the first column is all ones, with a flat prior unless the fit says otherwise."""
@@ -170,7 +156,8 @@ class Summary:
     @cached_property
     def factor(self) -> Array:
         """R of [W, y], with as many rows as columns unless the data have fewer."""
-        root = self._shifted(0.0)
+        root = self.root.copy()
+        root[:, -1] += self.shift * root[:, 0]
         return root if self.has_intercept else _triangle(root[:, 1:])
 
     @property

@@ -8,7 +8,7 @@ average_subsets(subsets, Dependence.of(summary), space).inclusion
 """
 
 from bayescli.core.selection.averaging import (
-    Kept,
+    SavedAverage,
     average_subsets,
     averaged_predictor,
     can_enumerate,
@@ -16,26 +16,26 @@ from bayescli.core.selection.averaging import (
 from bayescli.core.selection.dependence import Dependence
 from bayescli.core.selection.glm import GlmSubsets
 from bayescli.core.selection.linear import GPrior, LinearSubsets, RidgePrior
-from bayescli.core.selection.listed import Weighed, weigh_models
-from bayescli.core.selection.results import Averaged, ModelFit, Moments, Search
+from bayescli.core.selection.listed import ListedPosterior, weigh_models
+from bayescli.core.selection.results import CoefficientMoments, ModelFit, Search, SubsetPosterior
 from bayescli.core.selection.space import ModelPrior, ModelSpace
 from bayescli.core.selection.subsets import Subsets
 
 __all__ = [
-    "Averaged",
+    "CoefficientMoments",
     "Dependence",
     "GPrior",
     "GlmSubsets",
-    "Kept",
     "LinearSubsets",
+    "ListedPosterior",
     "ModelFit",
     "ModelPrior",
     "ModelSpace",
-    "Moments",
     "RidgePrior",
+    "SavedAverage",
     "Search",
+    "SubsetPosterior",
     "Subsets",
-    "Weighed",
     "average_subsets",
     "averaged_predictor",
     "can_enumerate",

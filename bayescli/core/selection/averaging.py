@@ -12,11 +12,15 @@ from bayescli.core.sampling import Run
 from bayescli.core.selection.conjugate import Conjugate
 from bayescli.core.selection.dependence import Dependence
 from bayescli.core.selection.enumeration import enumerate_subsets
-from bayescli.core.selection.results import Averaged, ModelFit, Moments, RunningAverage
+from bayescli.core.selection.results import (
+    CoefficientMoments,
+    ModelFit,
+    RunningAverage,
+    SubsetPosterior,
+)
 from bayescli.core.selection.search import search_subsets
 from bayescli.core.selection.space import ModelSpace
 from bayescli.core.selection.subsets import Subsets, visit_subsets
-from bayescli.errors import InputError
 
 MOST_ENUMERATED = 2**22
 MOST_KEPT = 1024  # components of a predictor
@@ -43,17 +47,11 @@ def average_subsets(
     run: Run = _DEFAULT_RUN,
     *,
     search: bool = False,
-) -> Averaged:
+) -> SubsetPosterior:
     """The posterior over all the subsets, exact where `can_enumerate` unless `search` is set.
 
     Collinear subsets have probability 0. `run` sizes a search, and hears of progress either way.
     """
-    if space.starts[-1] != len(subsets.centre):
-        raise InputError(
-            f"The space has {space.starts[-1]} columns, but the data have {len(subsets.centre)}."
-        )
-    if keep < 1:
-        raise InputError(f"keep must be 1 or more, but is {keep}.")
     if search or not can_enumerate(subsets, dependence, space):
         return search_subsets(subsets, dependence, space, keep, run)
     count = space.count(MOST_ENUMERATED) or 1
@@ -66,7 +64,9 @@ def average_subsets(
     return visit_subsets(subsets, dependence, space, keep, advance)
 
 
-def _remainder(whole: Moments, fits: Sequence[ModelFit], shares: Array) -> Moments:
+def _remainder(
+    whole: CoefficientMoments, fits: Sequence[ModelFit], shares: Array
+) -> CoefficientMoments:
     """The moments of all other models, from those of the whole and of these."""
     known, held = RunningAverage(len(whole.mean)), float(shares.sum())
     for fit, share in zip(fits, shares, strict=True):
@@ -75,10 +75,12 @@ def _remainder(whole: Moments, fits: Sequence[ModelFit], shares: Array) -> Momen
     mean = (whole.mean - held * part.mean) / rest
     between = held * np.outer(mean - part.mean, mean - part.mean)
     covariance = (whole.covariance - held * part.covariance) / rest - between
-    return Moments(mean, covariance, (whole.noise_variance - held * part.noise_variance) / rest)
+    return CoefficientMoments(
+        mean, covariance, (whole.noise_variance - held * part.noise_variance) / rest
+    )
 
 
-def _as_fit(moments: Moments, like: CoefficientMixture, centre: Array) -> ModelFit:
+def _as_fit(moments: CoefficientMoments, like: CoefficientMixture, centre: Array) -> ModelFit:
     """One component of the same shape as `like`, with these moments."""
     sds = np.sqrt(np.maximum(moments.covariance.diagonal(), 0))
     units = np.where(sds > 0, sds, 1)
@@ -107,7 +109,7 @@ def mixture_predictor(
     )
 
 
-class Kept(NamedTuple):
+class SavedAverage(NamedTuple):
     """A predictor that holds some `models` one by one, which have this `share` of probability."""
 
     predictor: CoefficientMixture
@@ -116,8 +118,8 @@ class Kept(NamedTuple):
 
 
 def averaged_predictor(
-    subsets: Subsets, space: ModelSpace, averaged: Averaged, seed: int = 1
-) -> Kept:
+    subsets: Subsets, space: ModelSpace, averaged: SubsetPosterior, seed: int = 1
+) -> SavedAverage:
     """Predicts by model averaging, with as many of the listed models as is practical.
 
     One more component stands in for all the others, so that the mean and the covariance of the
@@ -139,4 +141,4 @@ def averaged_predictor(
     if rest and drawn < _HARMLESS:
         saved.append(_as_fit(_remainder(whole, fits, weights), fits[0].predictor, subsets.centre))
         weights = np.append(weights, 1 - held)
-    return Kept(mixture_predictor(saved, weights, subsets.centre), count, min(held, 1.0))
+    return SavedAverage(mixture_predictor(saved, weights, subsets.centre), count, min(held, 1.0))

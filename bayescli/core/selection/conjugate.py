@@ -10,7 +10,7 @@ from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.linear.summary import lengths
 from bayescli.core.selection.dependence import Dependence, square_triangle
 from bayescli.core.selection.linear import GPrior, LinearSubsets, RidgePrior
-from bayescli.core.selection.results import Moments
+from bayescli.core.selection.results import CoefficientMoments
 from bayescli.core.selection.subsets import Subsets
 
 Squares = TypeVar("Squares", float, Array)
@@ -106,15 +106,15 @@ class Conjugate:
             return -np.inf
         return float(self.log_fit(pivots[-1] ** 2) - self.log_penalty(pivots[:-1], slopes))
 
-    def slope_moments(self, slopes: Indices) -> Moments:
+    def slope_moments(self, slopes: Indices) -> CoefficientMoments:
         """The posterior of one subset's slopes, in the units of the factor."""
         triangle, count = self._triangle(slopes), len(slopes)
         inverse = np.linalg.inv(np.triu(triangle[:count, :count]))
         noise = float(self.noise_variance(floats(triangle[count, count] ** 2)))
         mean = self.shrink * inverse @ triangle[:count, count]
-        return Moments(mean, self.shrink * noise * inverse @ inverse.T, noise)
+        return CoefficientMoments(mean, self.shrink * noise * inverse @ inverse.T, noise)
 
-    def moments(self, mean: Array, covariance: Array, noise_variance: float) -> Moments:
+    def moments(self, mean: Array, covariance: Array, noise_variance: float) -> CoefficientMoments:
         """From the slopes in the factor's units, to all the coefficients in those of y."""
         mean, covariance = self.unit * mean, self.unit**2 * covariance
         noise_variance *= self.unit**2
@@ -122,4 +122,4 @@ class Conjugate:
         if summary.has_intercept:
             mean, covariance = np.append(summary.response_mean, mean), np.pad(covariance, (1, 0))
             covariance[0, 0] = noise_variance / summary.n
-        return Moments(mean, covariance, noise_variance)
+        return CoefficientMoments(mean, covariance, noise_variance)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.selection.conjugate import Conjugate
-from bayescli.core.selection.results import Averaged, ranked
+from bayescli.core.selection.results import SubsetPosterior, ranked
 from bayescli.core.selection.space import ModelSpace
 from bayescli.core.selection.subsets import Advance
 
@@ -154,11 +154,13 @@ class _Walk:
         return moments
 
 
-def enumerate_subsets(rule: Conjugate, space: ModelSpace, keep: int, advance: Advance) -> Averaged:
+def enumerate_subsets(
+    rule: Conjugate, space: ModelSpace, keep: int, advance: Advance
+) -> SubsetPosterior:
     """Average over every model exactly, and list the `keep` most probable. At most 62 terms."""
     walk, zero = _Walk(rule, space, keep, advance), np.zeros(1, np.int64)
     root = walk.visit(_Nodes(rule.factor[..., None], zero, zero, np.zeros(1)), 0)
     log_total, noise, inclusion, mean, covariance = (part[..., 0] for part in root)
     best = ranked(walk.best.tolist(), walk.best_logs, float(log_total), keep)
     moments = rule.moments(mean, covariance, float(noise))
-    return Averaged(np.minimum(inclusion, 1), moments, best, best, walk.count)
+    return SubsetPosterior(np.minimum(inclusion, 1), moments, best, best, walk.count)

@@ -2,24 +2,22 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias, get_args
+from typing import TypeAlias
 
 import numpy as np
 
-from bayescli.core._arguments import require_choice
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.linear import (
     Basis,
     Fit,
     Hyper,
     Summary,
-    diagnose,
     fit_g,
     fit_normal,
     fit_ridge,
     least_squares,
 )
-from bayescli.core.linear._arguments import require_positive
+from bayescli.core.linear.diagnostics import diagnose
 from bayescli.core.linear.summary import lengths
 from bayescli.core.models.priors import NormalPrior
 from bayescli.core.selection.results import ModelFit
@@ -35,9 +33,6 @@ class GPrior:
 
     g: float
 
-    def __post_init__(self) -> None:
-        require_positive(g=self.g)
-
     def widened(self, factor: float) -> "GPrior":
         """The prior with `factor` times the spread."""
         return GPrior(self.g * factor**2)
@@ -50,10 +45,6 @@ class RidgePrior:
     lambda_: float | None = None
     hyper: Hyper = "ml2"
     standardize: bool = True
-
-    def __post_init__(self) -> None:
-        require_choice("hyper", self.hyper, get_args(Hyper))
-        require_positive(lambda_=self.lambda_)
 
     def widened(self, factor: float) -> "RidgePrior":
         """The prior with `factor` times the spread; that of λ = 1 if λ is not fixed."""
@@ -90,7 +81,6 @@ class LinearSubsets(Subsets):
     """
 
     def __init__(self, summary: Summary, prior: LinearPrior, sigma: float | None, rows: Rows):
-        require_positive(sigma=sigma)
         if sigma is None and not lengths(summary.centred[:, -1]):
             raise NoAnswerError(
                 "The response never varies, so no model explains it better than another. "
@@ -134,6 +124,8 @@ class LinearSubsets(Subsets):
         fits, totals = [self._solved(columns)[0] for columns in models], np.zeros(len(models))
         for matrix, response, counts in self._rows():
             pairs = zip(fits, models, strict=True)
-            each = floats([diagnose(fit, matrix[:, own], response).loo for fit, own in pairs])
+            each = floats(
+                [diagnose(fit, matrix[:, own], response).log_density for fit, own in pairs]
+            )
             totals += each.sum(axis=1) if counts is None else each @ counts
         return totals

@@ -2,33 +2,30 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import get_args
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
-from bayescli.core._arguments import require_choice
 from bayescli.core.arrays import Array, floats
-from bayescli.core.selection.averaging import NEGLIGIBLE, Kept, mixture_predictor
-from bayescli.core.selection.results import ModelFit, Moments, RunningAverage
+from bayescli.core.selection.averaging import NEGLIGIBLE, SavedAverage, mixture_predictor
+from bayescli.core.selection.results import CoefficientMoments, ModelFit, RunningAverage
 from bayescli.core.selection.space import ModelPrior
 from bayescli.core.selection.subsets import Subsets
-from bayescli.errors import InputError
 
 
 @dataclass(frozen=True)
-class Weighed:
+class ListedPosterior:
     """The models' fits and probabilities, and the averaged coefficients in the data's units."""
 
     fits: Sequence[ModelFit]
     probabilities: Array
     names: list[str]
     inclusion: Array
-    moments: Moments
-    models: Sequence[Subsets] = field(default=(), repr=False)
+    moments: CoefficientMoments
+    models: Sequence[Subsets]
 
-    def predictor(self, seed: int = 1) -> Kept:
+    def predictor(self, seed: int = 1) -> SavedAverage:
         """Predicts by model averaging, from the working columns of all the models side by side."""
         centres = [fit.predictor.centre for fit in self.fits]
         starts = np.cumsum([0, *map(len, centres)])
@@ -36,30 +33,27 @@ class Weighed:
         fits = []
         for i in kept:
             fit, share = self.fits[i], self.probabilities[i]
-            fit = self.models[i].faithful(fit, share, seed) if self.models else fit
+            fit = self.models[i].faithful(fit, share, seed)
             fits.append(replace(fit, columns=fit.columns + starts[i]))
         predictor = mixture_predictor(fits, self.probabilities[kept], np.concatenate(centres))
-        return Kept(predictor, len(kept), 1.0)
+        return SavedAverage(predictor, len(kept), 1.0)
 
 
 @np.errstate(over="ignore", invalid="ignore")
 def weigh_models(
     models: Sequence[Subsets],
     names: Sequence[Sequence[str]],
-    sizes: Sequence[int],
     prior: ModelPrior = "uniform",
-) -> Weighed:
+) -> ListedPosterior:
     """Compare whole models of the same rows. Coefficients with the same name are averaged.
 
     The beta-binomial prior gives each size of model an equal share, as it does among subsets.
     """
-    require_choice("prior", prior, get_args(ModelPrior))
-    if not 0 < len(models) == len(names) == len(sizes):
-        raise InputError("Give at least one model, and names and a size for each.")
     fits = [model.fit(np.arange(len(model.centre))) for model in models]
     logs = floats([fit.log_evidence for fit in fits])
     if prior == "beta-binomial":
-        logs -= np.log([Counter(sizes)[size] for size in sizes])
+        sizes = Counter(map(len, names))
+        logs -= np.log([sizes[len(columns)] for columns in names])
     probabilities = special.softmax(logs)
     places = {name: i for i, name in enumerate(dict.fromkeys(n for own in names for n in own))}
     average, inclusion = RunningAverage(len(places)), np.zeros(len(places))
@@ -70,4 +64,4 @@ def weigh_models(
             average.add(model.reported(fit.moments), columns, np.log(chance))
     everywhere = [all(name in own for own in names) for name in places]
     inclusion = np.where(everywhere, 1, np.minimum(inclusion, 1))
-    return Weighed(fits, probabilities, list(places), inclusion, average.moments, models)
+    return ListedPosterior(fits, probabilities, list(places), inclusion, average.moments, models)

@@ -10,7 +10,7 @@ from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.models.mixture import CoefficientMixture
 
 
-class Moments(NamedTuple):
+class CoefficientMoments(NamedTuple):
     """The mean and covariance of some coefficients, and the mean of σ² in a linear model."""
 
     mean: Array
@@ -27,7 +27,7 @@ class ModelFit:
     predictor: CoefficientMixture
 
     @property
-    def moments(self) -> Moments:
+    def moments(self) -> CoefficientMoments:
         """The variances are NaN where the tails are too heavy for them."""
         [part], weights = self.predictor.parts, self.predictor.weights
         stretch, noise_variance = 1.0, 0.0
@@ -37,7 +37,7 @@ class ModelFit:
         mean = weights @ part.means
         within = (part.axes * (weights @ part.scales**2)) @ part.axes.T
         between = ((part.means - mean).T * weights) @ (part.means - mean)
-        return Moments(mean, stretch * within + between, noise_variance)
+        return CoefficientMoments(mean, stretch * within + between, noise_variance)
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Search:
 
 
 @dataclass(frozen=True)
-class Averaged:
+class SubsetPosterior:
     """The posterior over the subsets of terms. Its `moments` count an absent coefficient as 0.
 
     `probabilities` are those of the most probable models, in order, out of `count` that are
@@ -63,7 +63,7 @@ class Averaged:
     """
 
     inclusion: Array
-    moments: Moments
+    moments: CoefficientMoments
     probabilities: dict[int, float]
     shares: dict[int, float]
     count: int
@@ -74,10 +74,10 @@ class RunningAverage:
     """The moments of a mixture over `width` columns, whose parts come one at a time."""
 
     def __init__(self, width: int) -> None:
-        self.moments = Moments(np.zeros(width), np.zeros((width, width)), 0.0)
+        self.moments = CoefficientMoments(np.zeros(width), np.zeros((width, width)), 0.0)
         self.log_total = -np.inf
 
-    def add(self, part: Moments, columns: Indices, log_weight: float) -> None:
+    def add(self, part: CoefficientMoments, columns: Indices, log_weight: float) -> None:
         """Mix in a part whose other coefficients are 0."""
         log_total = float(np.logaddexp(self.log_total, log_weight))
         old, new = np.exp(self.log_total - log_total), np.exp(log_weight - log_total)
@@ -88,7 +88,10 @@ class RunningAverage:
         mean[columns] += new * part.mean
         covariance[np.ix_(columns, columns)] += new * part.covariance
         noise_variance = old * noise_variance + new * part.noise_variance
-        self.moments, self.log_total = Moments(mean, covariance, noise_variance), log_total
+        self.moments, self.log_total = (
+            CoefficientMoments(mean, covariance, noise_variance),
+            log_total,
+        )
 
 
 def ranked(models: Sequence[int], logs: Array, log_total: float, most: int) -> dict[int, float]:

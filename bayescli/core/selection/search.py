@@ -14,7 +14,13 @@ from bayescli.core.sampling import Run, diagnose
 from bayescli.core.sampling.chains import MOST_RHAT
 from bayescli.core.selection.conjugate import Conjugate
 from bayescli.core.selection.dependence import Dependence
-from bayescli.core.selection.results import Averaged, Moments, RunningAverage, Search, ranked
+from bayescli.core.selection.results import (
+    CoefficientMoments,
+    RunningAverage,
+    Search,
+    SubsetPosterior,
+    ranked,
+)
 from bayescli.core.selection.space import ModelSpace
 from bayescli.core.selection.subsets import Subsets
 from bayescli.errors import NoAnswerError
@@ -62,7 +68,7 @@ class _ModelWeights:
             self.known[model] = weight
         return weight
 
-    def moments(self, visits: Counter[int]) -> Moments:
+    def moments(self, visits: Counter[int]) -> CoefficientMoments:
         """Of the coefficients, over models weighed by how often they were drawn."""
         rule, space = self._rule, self.space
         average = RunningAverage(space.starts[-1] - (space.fixed if rule else 0))
@@ -162,7 +168,7 @@ def _warmed_up(posterior: _ModelWeights, run: Run, sweeps: int) -> list[_Chain]:
 
 def search_subsets(
     subsets: Subsets, dependence: Dependence, space: ModelSpace, keep: int, run: Run
-) -> Averaged:
+) -> SubsetPosterior:
     """Average over the models that Gibbs sampling draws, each after one sweep over all the terms.
 
     Probabilities of single models are NaN where the posterior is spread too thinly to estimate
@@ -187,6 +193,6 @@ def search_subsets(
     log_total = float(np.maximum(_log_total(early, visits), log_sum(logs)))
     best = ranked(list(tried)[: 2 * keep], logs, log_total, keep)
     shares = {model: count / log_weights.size for model, count in visits.most_common(keep)}
-    return Averaged(
+    return SubsetPosterior(
         chances.mean(axis=(0, 1)), posterior.moments(visits), best, shares, len(tried), search
     )

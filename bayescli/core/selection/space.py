@@ -5,14 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 from scipy import special
 
-from bayescli.core._arguments import require_choice
 from bayescli.core.arrays import Array, Indices, Mask, floats
-from bayescli.errors import InputError
 
 ModelPrior = Literal["uniform", "beta-binomial"]
 
@@ -29,13 +27,6 @@ class ModelSpace:
     needs: Sequence[int]
     fixed: int = 1
     prior: ModelPrior = "uniform"
-
-    def __post_init__(self) -> None:
-        require_choice("prior", self.prior, get_args(ModelPrior))
-        if min(self.widths, default=1) < 1:
-            raise InputError("Each term needs a width of one column or more.")
-        if len(self.needs) != len(self) or any(need >> t for t, need in enumerate(self.needs)):
-            raise InputError("Each term may need only terms that come before it.")
 
     def __len__(self) -> int:
         return len(self.widths)
@@ -74,8 +65,8 @@ class ModelSpace:
 
     def columns(self, model: int) -> Indices:
         """The model's columns, the fixed ones first."""
-        own = self.terms(model)[self.owners].nonzero()[0] + self.fixed
-        return np.concatenate([np.arange(self.fixed), own])
+        chosen = self.terms(model)[self.owners].nonzero()[0] + self.fixed
+        return np.concatenate([np.arange(self.fixed), chosen])
 
     def models(self) -> Iterator[int]:
         """Every allowed model. Check `count` first."""

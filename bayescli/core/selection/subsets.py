@@ -7,7 +7,13 @@ import numpy as np
 
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.selection.dependence import Dependence
-from bayescli.core.selection.results import Averaged, ModelFit, Moments, RunningAverage, ranked
+from bayescli.core.selection.results import (
+    CoefficientMoments,
+    ModelFit,
+    RunningAverage,
+    SubsetPosterior,
+    ranked,
+)
 from bayescli.core.selection.space import ModelSpace
 
 Advance = Callable[[float], None]
@@ -39,17 +45,17 @@ class Subsets(ABC):
         """
         return fit
 
-    def reported(self, moments: Moments) -> Moments:
+    def reported(self, moments: CoefficientMoments) -> CoefficientMoments:
         """The moments of all the coefficients, in the data's own units."""
         mapping = self.to_reported - np.outer(self.to_reported[:, 0], self.centre)
         with np.errstate(over="ignore", invalid="ignore"):
             covariance = mapping @ moments.covariance @ mapping.T
-        return Moments(mapping @ moments.mean, covariance, moments.noise_variance)
+        return CoefficientMoments(mapping @ moments.mean, covariance, moments.noise_variance)
 
 
 def visit_subsets(
     subsets: Subsets, dependence: Dependence, space: ModelSpace, keep: int, advance: Advance
-) -> Averaged:
+) -> SubsetPosterior:
     """Fit every model in turn, and list the `keep` most probable. `advance` counts models."""
     average, logs = RunningAverage(space.starts[-1]), {}
     for model in space.models():
@@ -63,4 +69,4 @@ def visit_subsets(
     chances = np.exp(weights - weights.max())
     inclusion = np.minimum(chances @ np.array(list(map(space.terms, logs))) / chances.sum(), 1)
     best = ranked(list(logs), weights, average.log_total, keep)
-    return Averaged(inclusion, average.moments, best, best, len(logs))
+    return SubsetPosterior(inclusion, average.moments, best, best, len(logs))

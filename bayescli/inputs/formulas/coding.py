@@ -29,7 +29,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Term:
+class CodedTerm:
     """A term, the places of its columns, and the names of the lower-order terms it requires."""
 
     name: str
@@ -134,14 +134,14 @@ def _term_names(model: Model) -> list[str]:
 
 def code(
     model: Model, levels: Levels, empty_cells: Cells
-) -> tuple[tuple[Column, ...], tuple[Term, ...]]:
+) -> tuple[tuple[Column, ...], tuple[CodedTerm, ...]]:
     """The columns and the terms of a model.
 
     A column that two terms share, as in `x + poly(x,2)`, belongs to the first, which the second
     then requires.
     """
     owners: dict[Column, str | None] = {Column(): None} if model.has_intercept else {}
-    terms: list[Term] = []
+    terms: list[CodedTerm] = []
     kept: dict[str, set[Variable]] = {}
     coded = _coded_terms(model, levels)
     for name, term, columns in zip(_term_names(model), model.terms, coded, strict=True):
@@ -155,7 +155,7 @@ def code(
             raise too_many_columns()
         if len(owners) > start:
             requires = tuple(dict.fromkeys([*lower, *filter(None, shared)]))
-            terms.append(Term(name, tuple(range(start, len(owners))), requires))
+            terms.append(CodedTerm(name, tuple(range(start, len(owners))), requires))
             kept[name] = set(term)
     for name, uses in Counter(column.name for column in owners).items():
         if uses > 1:

@@ -16,7 +16,7 @@ from bayescli.core.linear.summary import Basis
 from bayescli.core.splines import spline_basis
 from bayescli.errors import InputError
 from bayescli.inputs.arithmetic.expressions import Expression
-from bayescli.inputs.formulas.coding import Cells, Column, Levels, Term, code
+from bayescli.inputs.formulas.coding import Cells, CodedTerm, Column, Levels, code
 from bayescli.inputs.formulas.expansion import Model
 from bayescli.inputs.formulas.rows import defined_values
 from bayescli.inputs.formulas.syntax import Variable
@@ -67,7 +67,7 @@ class Design:
     complete: tuple[str, ...] = ()  # further columns in which a training row must have a value
     empty_cells: Cells = field(default_factory=dict)  # of interactions: no row says what they hold
     reads_dates: bool = False  # whether some of the model's numbers are dates, as days since 1970
-    _coded: tuple[tuple[Column, ...], tuple[Term, ...]] = field(init=False, repr=False)
+    _coded: tuple[tuple[Column, ...], tuple[CodedTerm, ...]] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "_coded", code(self.model, self.levels, self.empty_cells))
@@ -90,12 +90,12 @@ class Design:
         return tuple(column.name for column in self._coded[0])
 
     @property
-    def terms(self) -> tuple[Term, ...]:
+    def terms(self) -> tuple[CodedTerm, ...]:
         """The terms in the order of their columns. The intercept is not one."""
         return self._coded[1]
 
     @cached_property
-    def nested_terms(self) -> list[Term]:
+    def nested_terms(self) -> list[CodedTerm]:
         """The terms, each also requiring those without which its columns are not as centred."""
         if self.for_subsets:
             return list(self.terms)

@@ -8,7 +8,13 @@ from bayescli.core.moments import Moments
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas.rows import defined_values
-from bayescli.inputs.formulas.syntax import MAX_COLUMNS, Formula, Group, Variable, too_many_columns
+from bayescli.inputs.formulas.syntax import (
+    MAX_COLUMNS,
+    Formula,
+    FormulaNode,
+    Variable,
+    too_many_columns,
+)
 from bayescli.inputs.tables import Table
 from bayescli.inputs.tables.source import add_note
 from bayescli.phrases import listed, quoted
@@ -98,7 +104,7 @@ def expand(
     return model
 
 
-def _typed_variables(node: Group | Variable) -> Iterator[Variable]:
+def _typed_variables(node: FormulaNode | Variable) -> Iterator[Variable]:
     if isinstance(node, Variable):
         yield node
     else:
@@ -165,7 +171,7 @@ class _Expansion:
         kept = (Expression("column", word=name) for name, why in reasons.items() if not why)
         return _limited({self._main_effect(Variable("number", column)): None for column in kept})
 
-    def terms(self, node: Group | Variable, start: _Terms | None = None) -> _Terms:
+    def terms(self, node: FormulaNode | Variable, start: _Terms | None = None) -> _Terms:
         """The terms of a node. Only the outermost sum has a `start`, and with it an intercept."""
         if isinstance(node, Variable):
             return {self._main_effect(node): None}
@@ -188,13 +194,13 @@ class _Expansion:
             parts *= node.order
         return reduce(_interact if node.operator == ":" else _cross, parts)
 
-    def _sum(self, node: Group, start: _Terms | None) -> _Terms:
+    def _sum(self, node: FormulaNode, start: _Terms | None) -> _Terms:
         terms = dict(start or {})
         for signed in node.parts:
             part, adding = signed, True
-            if isinstance(signed, Group) and signed.operator == "-":
+            if isinstance(signed, FormulaNode) and signed.operator == "-":
                 part, adding = signed.parts[0], False
-            if start and isinstance(part, Group) and part.operator in ("0", "1"):
+            if start and isinstance(part, FormulaNode) and part.operator in ("0", "1"):
                 change: _Terms = {_INTERCEPT: None}
                 adding = adding == (part.operator == "1")
             else:

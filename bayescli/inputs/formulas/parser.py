@@ -12,7 +12,7 @@ from bayescli.inputs.formulas.syntax import (
     MAX_COLUMNS,
     Call,
     Formula,
-    Group,
+    FormulaNode,
     GroupTerm,
     Kind,
     Variable,
@@ -44,7 +44,7 @@ def parse_formula(text: str) -> Formula:
             response = parse_variable(text)
         except UsageError:
             response = Variable("number", Expression("column", word=text.strip()))
-        return Formula(text, response, Group("."))
+        return Formula(text, response, FormulaNode("."))
     if foreign := translated(text):
         raise UsageError(
             f"{foreign.idiom} is R's way to write this. `bayescli regress` gives the way here."
@@ -98,9 +98,9 @@ def _require_end(tokens: Tokens) -> None:
         raise tokens.unexpected("'+' or the end")
 
 
-def _sum(tokens: Tokens, further: _Further | None = None) -> Group:
+def _sum(tokens: Tokens, further: _Further | None = None) -> FormulaNode:
     """Only the outermost sum has `further`, and so may hold groups, curves and offsets."""
-    parts: list[Group | Variable] = []
+    parts: list[FormulaNode | Variable] = []
     sign = tokens.take("+", "-") or "+"
     while sign:
         first = _item(tokens, further if sign == "+" else None)
@@ -108,25 +108,25 @@ def _sum(tokens: Tokens, further: _Further | None = None) -> Group:
             crossed = [_interaction(tokens, first)]
             while tokens.take("*"):
                 crossed.append(_interaction(tokens, _fixed_item(tokens)))
-            part = Group("*", tuple(crossed)) if crossed[1:] else crossed[0]
-            parts.append(Group("-", (part,)) if sign == "-" else part)
+            part = FormulaNode("*", tuple(crossed)) if crossed[1:] else crossed[0]
+            parts.append(FormulaNode("-", (part,)) if sign == "-" else part)
         elif tokens.take("*", ":", "^"):
             raise _misplaced(tokens)
         sign = tokens.take("+", "-") or ""
-    return Group("+", tuple(parts))
+    return FormulaNode("+", tuple(parts))
 
 
-def _interaction(tokens: Tokens, first: Group | Variable) -> Group | Variable:
+def _interaction(tokens: Tokens, first: FormulaNode | Variable) -> FormulaNode | Variable:
     parts = [_crossing(tokens, first)]
     while tokens.take(":"):
         parts.append(_crossing(tokens, _fixed_item(tokens)))
-    return Group(":", tuple(parts)) if parts[1:] else parts[0]
+    return FormulaNode(":", tuple(parts)) if parts[1:] else parts[0]
 
 
-def _crossing(tokens: Tokens, part: Group | Variable) -> Group | Variable:
+def _crossing(tokens: Tokens, part: FormulaNode | Variable) -> FormulaNode | Variable:
     if not tokens.take("^"):
         return part
-    return Group("^", (part,), _whole(tokens, "the order after ^", 1, MAX_DEGREE))
+    return FormulaNode("^", (part,), _whole(tokens, "the order after ^", 1, MAX_DEGREE))
 
 
 def _misplaced(tokens: Tokens) -> UsageError:
@@ -136,18 +136,18 @@ def _misplaced(tokens: Tokens) -> UsageError:
     )
 
 
-def _fixed_item(tokens: Tokens) -> Group | Variable:
+def _fixed_item(tokens: Tokens) -> FormulaNode | Variable:
     item = _item(tokens, None)
     assert item is not None
     return item
 
 
-def _item(tokens: Tokens, further: _Further | None) -> Group | Variable | None:
+def _item(tokens: Tokens, further: _Further | None) -> FormulaNode | Variable | None:
     """None if the item went into `further`."""
     if tokens.take("."):
-        return Group(".")
+        return FormulaNode(".")
     if tokens.next.kind == "number" and tokens.next.text in ("0", "1"):
-        return Group("0" if tokens.pop().text == "0" else "1")
+        return FormulaNode("0" if tokens.pop().text == "0" else "1")
     if name := tokens.take_call(*FUNCTIONS, "offset"):
         if further is None:
             raise _misplaced(tokens)

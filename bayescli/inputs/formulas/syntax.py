@@ -48,14 +48,14 @@ class Variable:
 
 
 @dataclass(frozen=True)
-class Group:
+class FormulaNode:
     """Parts joined by an operator of formulas; or, without parts, `.`, `0` or `1`.
 
     `+` holds a whole sum, in which a part that is subtracted is wrapped in `-`.
     """
 
     operator: Literal["+", "-", "*", ":", "^", ".", "0", "1"]
-    parts: tuple["Group | Variable", ...] = ()
+    parts: tuple["FormulaNode | Variable", ...] = ()
     order: int = 0  # of `^`
 
 
@@ -63,7 +63,7 @@ class Group:
 class GroupTerm:
     """`(varying | by)`. Several columns in `by` stand for their combinations, as in `a:b`."""
 
-    varying: Group
+    varying: FormulaNode
     by: tuple[str, ...]
     correlated: bool = True
 
@@ -98,7 +98,7 @@ class Formula:
 
     text: str
     response: Variable
-    right: Group | Variable
+    right: FormulaNode | Variable
     group_terms: tuple[GroupTerm, ...] = ()
     calls: tuple[Call, ...] = ()
     offsets: tuple[Expression, ...] = ()

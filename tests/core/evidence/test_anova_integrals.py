@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 from scipy import special, stats
 
-from bayescli.core.anova._design import Design, crossed
+from bayescli.core.anova._design import AnovaDesign, crossed
 from bayescli.core.anova._models import Scales, hierarchical_models, model_evidence
 
 RNG = np.random.default_rng(3)
@@ -39,7 +39,7 @@ def test_the_likelihood_is_the_dense_one(groups):
     log_g = RNG.normal(0, 2, (4, len(kernels)))
     identity = np.eye(len(Y))
     expected = [dense(Y, identity + np.tensordot(g, kernels, 1)) for g in np.exp(log_g)]
-    found = Design(1e6 + 1e3 * Y, [[A], [B], [A, B]], groups).likelihood((0, 1, 2))(log_g)
+    found = AnovaDesign(1e6 + 1e3 * Y, [[A], [B], [A, B]], groups).likelihood((0, 1, 2))(log_g)
     assert found == approx(np.array(expected) - dense(Y, identity), abs=1e-8)
 
 
@@ -58,7 +58,7 @@ NOISE = RNG.normal(size=8)
     ids=["mixed", "either term", "the factor or its subjects", "effects or noise"],
 )
 def test_the_integral_finds_every_peak(y, terms, groups, scale):
-    design, model = Design(y, terms, groups), tuple(range(len(terms)))
+    design, model = AnovaDesign(y, terms, groups), tuple(range(len(terms)))
     scales, step = np.array([scale] * len(terms) + [1] * len(groups)), 0.7
     axes = [np.arange(2 * np.log(width) - 4, 25, step) for width in scales]
     log_g = np.array(list(itertools.product(*axes)))

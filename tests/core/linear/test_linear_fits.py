@@ -8,13 +8,13 @@ from scipy import integrate, optimize, stats
 
 from bayescli.core.linear import (
     Summary,
-    diagnose,
     fit_flat,
     fit_g,
     fit_normal,
     fit_ridge,
     least_squares,
 )
+from bayescli.core.linear.diagnostics import diagnose
 from bayescli.errors import NoAnswerError
 
 
@@ -195,14 +195,16 @@ def test_leave_one_out_equals_refitting(name, outlier):
         assert checks.loo_pit[row] == pytest.approx(rest.weights @ parts.cdf(y[row]), rel=1e-6)
         if row or not outlier or name in ("flat", "ridge"):
             density = rest.weights @ np.exp(parts.logpdf(y[row]))
-            assert np.exp(checks.loo[row]) == pytest.approx(density, rel=1e-6, abs=0)
+            assert np.exp(checks.log_density[row]) == pytest.approx(density, rel=1e-6, abs=0)
 
 
 def test_an_outlier_under_a_vague_normal_prior_is_judged_as_under_a_flat_one():
     x, y = problem()
     y[0] += 300
     vague = diagnose(fit_normal(Summary.of(x, y), 0, 1e7 * np.eye(4)), x, y)
-    assert_allclose(vague.loo, diagnose(REFITS["flat"](Summary.of(x, y)), x, y).loo, rtol=1e-7)
+    assert_allclose(
+        vague.log_density, diagnose(REFITS["flat"](Summary.of(x, y)), x, y).log_density, rtol=1e-7
+    )
 
 
 @pytest.mark.parametrize("name", ["flat", "g", "ridge", "normal"])
@@ -224,15 +226,14 @@ def test_intervals_cover_under_the_prior(name):
 
 
 @pytest.mark.parametrize("gap", [1, 1e-7])
-def test_batches_and_merging_do_not_change_the_factor(gap):
+def test_batches_do_not_change_the_factor(gap):
     x, y = problem(30_000, 40)
     x[:, 5] = x[:, 4] + gap * x[:, 5]
     parts = [(x[rows], y[rows]) for rows in (slice(7), slice(7, 15_000), slice(15_000, None))]
-    stepwise = merged = Summary.empty(Summary.of(x[:1], y[:1]).basis)
+    stepwise = Summary.empty(Summary.of(x[:1], y[:1]).basis)
     for part in parts:
-        stepwise, merged = stepwise.including(*part), merged.merged(Summary.of(*part))
+        stepwise = stepwise.including(*part)
     assert stepwise.squared == (gap == 1)
     expected = np.linalg.lstsq(x, y)[0]
-    for summary in (stepwise, merged):
-        solution = least_squares(summary)
-        assert (abs(solution.reported - expected) < 1e-5 * solution.spreads).all()
+    solution = least_squares(stepwise)
+    assert (abs(solution.reported - expected) < 1e-5 * solution.unit_errors).all()

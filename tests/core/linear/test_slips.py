@@ -4,21 +4,11 @@ import numpy as np
 import pytest
 
 from bayescli.core.linear import Summary, fit_flat, fit_g, fit_normal, fit_ridge, least_squares
-from bayescli.core.selection import (
-    Dependence,
-    GPrior,
-    LinearSubsets,
-    ModelSpace,
-    RidgePrior,
-    average_subsets,
-    weigh_models,
-)
 from bayescli.errors import InputError
 
 X = np.column_stack([np.ones(6), np.arange(6)])
 Y = np.array([1.0, 3, 2, 5, 4, 7])
 SUMMARY = Summary.of(X, Y)
-SUBSETS = LinearSubsets(SUMMARY, GPrior(6), None, lambda: [(X, Y)])
 
 
 @pytest.mark.filterwarnings("error")
@@ -35,20 +25,8 @@ SUBSETS = LinearSubsets(SUMMARY, GPrior(6), None, lambda: [(X, Y)])
         (lambda: fit_normal(SUMMARY, 0, [1, 1]), "root 2 rows"),
         (lambda: fit_normal(SUMMARY, [0, 0, 0], np.eye(2)), "one number or 2"),
         (lambda: fit_normal(SUMMARY, np.nan, np.eye(2)), "NaN"),
-        (lambda: SUMMARY.merged(Summary.of(X, Y, has_intercept=False)), "same columns"),
         (lambda: fit_ridge(SUMMARY, hyper="full").predictor.predict(X, 95), "level must"),
         (lambda: fit_ridge(SUMMARY).predictor.predict(X[:, :1]), "2 columns"),
-        (lambda: RidgePrior(hyper="Full"), "hyper must"),
-        (lambda: GPrior(0), "g must"),
-        (lambda: LinearSubsets(SUMMARY, GPrior(6), -1, list), "sigma must"),
-        (lambda: ModelSpace([1], [0], prior="Uniform"), "prior must"),
-        (lambda: ModelSpace([0], [0]), "width"),
-        (lambda: weigh_models([SUBSETS], [["a", "b"]], [2], "beta_binomial"), "prior must"),
-        (lambda: weigh_models([], [], []), "at least one"),
-        (
-            lambda: average_subsets(SUBSETS, Dependence.of(SUMMARY), ModelSpace([1, 1], [0, 0])),
-            "3 columns",
-        ),
     ],
 )
 def test_a_slip_raises(call, message):

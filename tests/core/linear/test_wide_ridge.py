@@ -8,7 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from bayescli.core.linear import Summary, _maps, _marginals, diagnose, fit_ridge
+from bayescli.core.linear import Summary, _maps, _marginals, fit_ridge
+from bayescli.core.linear.diagnostics import diagnose
 
 
 @pytest.fixture(params=["dense", "sparse"], autouse=True)

@@ -12,7 +12,7 @@ from bayescli.commands.bayes_factor.anova._layout import Layout, read_layout, wr
 from bayescli.commands.bayes_factor.anova._means import means_figure
 from bayescli.commands.common.hypotheses import exponentials
 from bayescli.commands.common.other_priors import other_priors
-from bayescli.core.anova._design import Design
+from bayescli.core.anova._design import AnovaDesign
 from bayescli.core.anova._models import Compared, Model, Scales, hierarchical_models, model_evidence
 from bayescli.core.evidence.verdict import grade, strength
 from bayescli.core.numerics.logs import log_sum
@@ -32,7 +32,7 @@ _LABELS = {
 }
 
 
-def _compare(design: Design, models: list[Model], scales: Scales, seed: int) -> Compared:
+def _compare(design: AnovaDesign, models: list[Model], scales: Scales, seed: int) -> Compared:
     estimates = []
     with progress("Weighing the models", len(models)) as advance:
         for model in models:

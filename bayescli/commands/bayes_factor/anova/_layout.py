@@ -6,13 +6,13 @@ from itertools import combinations
 
 import numpy as np
 
-from bayescli.core.anova._design import Design, crossed, lies_within
+from bayescli.core.anova._design import AnovaDesign, crossed, lies_within
 from bayescli.core.arrays import Array, Indices
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas import Formula, Variable, expand
 from bayescli.inputs.formulas.rows import defined_values
-from bayescli.inputs.formulas.syntax import Group, GroupTerm
+from bayescli.inputs.formulas.syntax import FormulaNode, GroupTerm
 from bayescli.inputs.tables import Batch, Labels, Table
 from bayescli.phrases import counted, listed, quoted
 
@@ -46,11 +46,11 @@ class Layout:
         """Each row's combination of these columns."""
         return crossed([self.columns[column].codes for column in term])
 
-    def design(self, *further: Term) -> Design:
+    def design(self, *further: Term) -> AnovaDesign:
         """With the formula's group terms, and any further ones."""
         terms = [[self.columns[column].codes for column in term] for term in self.terms]
         groups = [self.codes(group) for group in (*self.groups, *further)]
-        return Design(self.y, terms, groups, self.batch.counts)
+        return AnovaDesign(self.y, terms, groups, self.batch.counts)
 
     def formula(self, terms: Sequence[int], *further: Term) -> str:
         """One model, as it would be typed."""
@@ -61,7 +61,7 @@ class Layout:
 
 def _group(term: GroupTerm, table: Table) -> Term:
     by = tuple(dict.fromkeys(table.column(name, "in the formula") for name in term.by))
-    if term.varying.parts != (Group("1"),):
+    if term.varying.parts != (FormulaNode("1"),):
         subject = written(by)
         raise UsageError(
             f"An ANOVA's group terms are written (1|{subject}). For an effect of a factor a that "

@@ -8,7 +8,8 @@ import numpy as np
 
 from bayescli.core.arrays import Array
 from bayescli.core.distributions import Distribution
-from bayescli.core.linear import Fit, diagnose
+from bayescli.core.linear import Fit
+from bayescli.core.linear.diagnostics import diagnose
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.families.gaussian import Gaussian
 from bayescli.core.models.mixture import CoefficientMixture
@@ -54,7 +55,11 @@ class ExactPosterior(RegressionPosterior):
         sigma = fit.noise[parts, None]
         if np.isfinite(fit.df):
             sigma = sigma * np.sqrt(fit.df / rng.chisquare(fit.df, sigma.shape))
-        along = sigma * fit.spreads[parts] * rng.standard_normal((self.count, fit.spreads.shape[1]))
+        along = (
+            sigma
+            * fit.axis_scales[parts]
+            * rng.standard_normal((self.count, fit.axis_scales.shape[1]))
+        )
         working, reported = (b.means[parts] + along @ b.axes.T for b in (fit.working, fit.reported))
         return working, reported, sigma
 
@@ -73,5 +78,4 @@ class ExactPosterior(RegressionPosterior):
 
     def row_checks(self, inputs: Inputs, outcomes: Outcomes, n: int) -> Iterator[RowChecks]:
         rows = diagnose(self.fit, inputs.fixed, outcomes.y - inputs.offset)
-        fitted, undefined = rows.fitted + inputs.offset, ~np.isfinite(rows.loo)
-        yield RowChecks(fitted, rows.residual, rows.leverage, rows.loo_pit, rows.loo, undefined)
+        yield replace(rows, fitted=rows.fitted + inputs.offset)

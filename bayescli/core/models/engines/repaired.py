@@ -36,7 +36,8 @@ class RepairedPosterior(ExactPosterior):
             (self.count, len(flat.centre))
         )
         slopes = (
-            self.noise_slopes + _SIZE_VARIATION * (errors * flat.spreads[0]) @ flat.working.axes.T
+            self.noise_slopes
+            + _SIZE_VARIATION * (errors * flat.axis_scales[0]) @ flat.working.axes.T
         )
         sigma = PredictorDraws(slopes, flat.centre, place=1)
         return Sample(plain.family, [*plain.predictors, sigma], plain.constants[:, :0])

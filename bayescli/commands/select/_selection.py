@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from bayescli.core.arrays import Array
-from bayescli.core.selection import Kept, Moments, Search
+from bayescli.core.selection import CoefficientMoments, SavedAverage, Search
 from bayescli.inputs.formulas import Design
 
 
 @dataclass(frozen=True, kw_only=True)
-class Comparison:
+class Selection:
     """`models` are the most probable of `count`, in order. `coefficients` are averaged over all.
 
     `details` fits the listed models, and gives their log evidence and their leave-one-out score.
@@ -25,9 +25,9 @@ class Comparison:
     details: Callable[[], tuple[Array, Array]]
     coefficients: Sequence[str]
     inclusion: Array
-    moments: Moments
+    moments: CoefficientMoments
     terms: dict[str, float]
     designs: Sequence[Design]
-    predictor: Callable[[], Kept]
+    predictor: Callable[[], SavedAverage]
     search: Search | None = None
     notes: list[str] = field(default_factory=list)
