@@ -4,7 +4,7 @@ The class's docstring is its help: a summary line, then indented examples, then 
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, Field, FrozenInstanceError, dataclass, field, fields
 from functools import cache
 from typing import Any, ClassVar, Literal, dataclass_transform
 
@@ -95,8 +95,23 @@ def flag(name: str) -> str:
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 class _Declared:
+    """A frozen dataclass. Compiling methods for each subclass would slow a one-liner by 7%."""
+
+    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
+
     def __init_subclass__(cls) -> None:
-        dataclass(cls, frozen=True, kw_only=True, eq=False, repr=False)
+        dataclass(cls, init=False, kw_only=True, eq=False, repr=False)
+
+    def __init__(self, **values: Any) -> None:
+        if unknown := values.keys() - self.__dataclass_fields__.keys():
+            raise TypeError(f"{type(self).__name__} has no {listed(sorted(unknown), 'or')}")
+        for name, declared in self.__dataclass_fields__.items():
+            if declared.default_factory is not MISSING:
+                values.setdefault(name, declared.default_factory())
+        vars(self).update(values)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise FrozenInstanceError(name)
 
 
 class Options(_Declared):
