@@ -7,7 +7,7 @@ import numpy as np
 
 from bayescli.core.arrays import Array, Indices
 from bayescli.core.series.averaging import TEMPERING
-from bayescli.core.series.fitting import WINDOW, SeriesFit
+from bayescli.core.series.fitting import SeriesFit
 from bayescli.core.series.seasons import evident_periods
 from bayescli.errors import InputError
 from bayescli.figures import Chart, Series
@@ -97,14 +97,14 @@ def model_steps(fit: SeriesFit, paths: int) -> list[str]:
         if weight >= 0.005
     )
     rates = fit.models.rates(fit.average.solved.points)
-    window = f" on the latest {WINDOW:,} values" if fit.start > WINDOW // 100 else ""
+    window = f" on the latest {len(fit.models.values):,} steps" if fit.start else ""
     return [
         "Model: exponential smoothing of a level, a damped slope and the seasons, with a short "
         f"memory of recent errors. {_NOISE[fit.kind]}",
         "Prior: each of these may be absent or fixed, and otherwise has any smoothing rate from 0 "
         "to 1. The first slope, the seasons and any controls have normal priors, whose widths are "
         "log-uniform multiples of the noise.",
-        f"Weights: {len(fit.average.weights):,} such models were weighed by their evidence"
+        f"Weights: {fit.average.tried:,} such models were weighed by their evidence"
         f"{window}, raised to the power {TEMPERING} since none is quite true. The most weight "
         f"went: {'; '.join(kinds)}. On average the level takes up "
         f"{percent(fit.average.weights.sum(axis=1) @ rates.alpha, 2)} of each surprise.",

@@ -8,6 +8,7 @@ of each point come from the prior instead, or a long series would stay with its 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import count
 
 import numpy as np
 from scipy.special import ndtri
@@ -17,7 +18,7 @@ from bayescli.core.series.models import SmoothingModels, SolvedModels
 
 TEMPERING = 0.75  # a power of the evidence, since no model is quite true
 _FIRST_ROUND, _LATER_ROUND, _MOST_ROUNDS = 128, 64, 16
-_EARLY_ROUNDS = 4
+_EARLY_ROUNDS, _MOST_WORK = 4, 1_500_000  # the work is rounds times steps times regressors
 _ENOUGH = 10  # effective models
 _FROM_PRIOR = 2  # coordinates of a point, on average
 _SCALE_PRIOR = {1: 0.25, 0.5: 0.5, 0: 0.25}
@@ -25,24 +26,25 @@ _SCALE_PRIOR = {1: 0.25, 0.5: 0.5, 0: 0.25}
 
 @dataclass(frozen=True)
 class ModelAverage:
-    """Models, with a weight for each on each scale. The weights add up to 1."""
+    """Models, with a weight for each on each scale that add up to 1, out of so many `tried`."""
 
     solved: SolvedModels
     weights: Array
+    tried: int = 0
 
-    def resampled(self, count: int) -> tuple[Indices, Indices]:
+    def resampled(self, number: int) -> tuple[Indices, Indices]:
         """Models and scales of equal weight, in order of scale, by systematic resampling."""
         cumulative = np.cumsum(self.weights.T)
-        chosen = np.searchsorted(cumulative, (np.arange(count) + 0.5) / count)
+        chosen = np.searchsorted(cumulative, (np.arange(number) + 0.5) / number)
         scales, models = np.divmod(chosen, len(self.weights))
         return models, scales
 
 
 @cache
-def _design(count: int, dimensions: int, round_: int) -> tuple[Array, Array]:
+def _design(number: int, dimensions: int, round_: int) -> tuple[Array, Array]:
     """Two Latin hypercubes, normal and uniform. They are fixed, so no seed changes the models."""
-    ranks = np.random.default_rng(round_).random((2, count, dimensions)).argsort(axis=1)
-    return floats(ndtri((ranks[0] + 0.5) / count)), floats((ranks[1] + 0.5) / count)
+    ranks = np.random.default_rng(round_).random((2, number, dimensions)).argsort(axis=1)
+    return floats(ndtri((ranks[0] + 0.5) / number)), floats((ranks[1] + 0.5) / number)
 
 
 def _normalised(logs: Array) -> Array:
@@ -66,24 +68,33 @@ def _proposal(points: Array, log_weights: Array) -> tuple[Array, Array]:
 
 def averages(models: SmoothingModels) -> Iterator[ModelAverage]:
     """Draws models until enough share the weight. If that takes long, a rough average is first."""
-    size, most_rounds = models.dimensions, _MOST_ROUNDS + models.controls.shape[1] // 2
+    size, work = models.dimensions, len(models.values) * models.places.shape[1]
+    most_rounds = min(_MOST_ROUNDS + models.controls.shape[1] // 2, max(_MOST_WORK // work, 6))
     by_scale = np.log([_SCALE_PRIOR[scale.power] for scale in models.scales])
-    rounds = [models.solve(_design(_FIRST_ROUND, size, 0)[0])]
-    proposals, share = np.empty((2, 0, size)), _FROM_PRIOR / size
-    while True:
-        points = np.vstack([solved.points for solved in rounds])[:, None]
-        ratios = np.exp((points**2 - ((points - proposals[0]) / proposals[1]) ** 2) / 2)
-        ratios = (share + (1 - share) * ratios / proposals[1]).prod(axis=2)  # to the prior
-        logs = TEMPERING * np.vstack([solved.log_evidence for solved in rounds]) + by_scale
-        logs -= np.log(_FIRST_ROUND + _LATER_ROUND * ratios.sum(axis=1, keepdims=True))
+    solved = models.solve(_design(_FIRST_ROUND, size, 0)[0])
+    points, evidence, kept = solved.points, solved.log_evidence, np.arange(_FIRST_ROUND)
+    proposals, share = np.empty((2, 0, 1, size)), _FROM_PRIOR / size
+    for rounds in count(1):
+        means, sds = proposals
+        ratios = np.exp((points**2 - ((points - means) / sds) ** 2) / 2) / sds  # to the prior
+        ratios = (share + (1 - share) * ratios).prod(axis=2).sum(axis=0)[:, None]
+        logs = TEMPERING * evidence + by_scale - np.log(_FIRST_ROUND + _LATER_ROUND * ratios)
         by_model = np.logaddexp.reduce(logs, axis=1)
-        done = _effective(_normalised(by_model)) >= _ENOUGH or len(rounds) == most_rounds
-        if done or len(rounds) == _EARLY_ROUNDS:
-            every = SolvedModels(*map(np.concatenate, zip(*rounds, strict=True)))
-            yield ModelAverage(every, _normalised(logs))
+        done = _effective(_normalised(by_model)) >= _ENOUGH or rounds == most_rounds
+        if done or rounds == _EARLY_ROUNDS:
+            yield ModelAverage(solved, _normalised(logs[kept]), len(points))
         if done:
             return
-        mean, sd = _proposal(points[:, 0], by_model)
-        normal, uniform = _design(_LATER_ROUND, size, len(rounds))
-        rounds.append(models.solve(np.where(uniform < share, normal, mean + sd * normal)))
-        proposals = np.hstack([proposals, [[mean], [sd]]])
+        mean, sd = _proposal(points, by_model)
+        normal, uniform = _design(_LATER_ROUND, size, rounds)
+        fresh = models.solve(np.where(uniform < share, normal, mean + sd * normal))
+        # A solved model may take a megabyte, so those of no weight are let go.
+        heavy = by_model[kept] > by_model[kept].max() - 8
+        parts = zip(solved, fresh, strict=True)
+        solved = SolvedModels(*(np.concatenate([old[heavy], new]) for old, new in parts))
+        kept = np.append(kept[heavy], len(points) + np.arange(_LATER_ROUND))
+        points, evidence = (
+            np.vstack([points, fresh.points]),
+            np.vstack([evidence, fresh.log_evidence]),
+        )
+        proposals = np.hstack([proposals, [[[mean]], [[sd]]]])

@@ -16,7 +16,7 @@ from bayescli.core.series.seasons import moving_average, profile
 from bayescli.core.series.smoothing import SHIFT_VARIANCE
 
 FEWEST_VALUES = 5
-WINDOW = 2500  # the latest values, on which models are weighed
+_WINDOW = 2500  # the latest values, on which models are weighed
 _SMALL_COUNT = 10
 _MOST_SEARCHES = 3
 
@@ -156,9 +156,10 @@ def fit(
     values = np.where(np.isnan(controls[: len(values)]).any(axis=1), np.nan, values)
     steps = np.flatnonzero(~np.isnan(values))
     whole, never_negative = bool((values[steps] % 1 == 0).all()), bool(values[steps].min() >= 0)
-    start = int(steps[-WINDOW:][0])
+    wide = [6 * int(period) for period in periods[1:] if period % 1 == 0]  # these cost far more
+    start = int(steps[-min([_WINDOW, *(max(size, _WINDOW // 2) for size in wide)]) :][0])
     if start > steps[0]:
-        long = [period for period in periods if period > WINDOW / 3]
+        long = [period for period in periods if period > _WINDOW / 3]
         controls = np.column_stack([controls, *_long_seasons(values, long, length)])
         periods = [period for period in periods if period not in long]
     values, controls = values[start:], controls[start:]

@@ -14,7 +14,7 @@ _SEARCHED, _DECISIVE = 5000, 25.0
 def _highest_harmonic(period: float, shorter: Sequence[float]) -> int:
     if period % 1:  # a year of days or weeks
         return min(_YEARLY_HARMONICS, int(period / 2))
-    return min(int(period / 2), 42 if shorter else 26)
+    return min(int(period / 2), 84 if shorter else 26)
 
 
 def harmonics(period: float, shorter: Sequence[float]) -> Indices:
