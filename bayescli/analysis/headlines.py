@@ -13,7 +13,7 @@ from bayescli.report import QUESTION_TABLES, Cell, Exp, Report, Rows, plain
 Values = Mapping[str, Cell]
 
 # The value that an interval belongs to. In a row with a `difference`, `mean` is an arm's own.
-_CENTRES = ("difference", "mean", "estimate", "median")
+_CENTRES = ("difference", "mean", "estimate", "median", "effect")
 _WEIGHTS = ("posterior", "probability", "weight", "inclusion", "expected_loss")
 _CHANCES = ("p_above", "p_below", "p_rope", "p_better")
 _MOST_ROWS = 8
@@ -55,7 +55,8 @@ def _with_intervals(values: Values, zero: bool = False) -> dict[str, Headline]:
             value, lower, upper = (
                 _number(values[k]) for k in (key, f"{prefix}lower", f"{prefix}upper")
             )
-            estimates[key] = Headline(value, lower, upper, from_zero=zero or key == "difference")
+            from_zero = zero or key in ("difference", "effect")
+            estimates[key] = Headline(value, lower, upper, from_zero=from_zero)
     chances = (key for key in _CHANCES if key in values and estimates)
     return estimates | {key: Headline(_number(values[key]), is_chance=True) for key in chances}
 
@@ -64,6 +65,8 @@ def _flat(values: Values) -> dict[str, Headline]:
     if "log_bf10" in values and "interpretation" in values:
         evidence = Headline(_number(values["log_bf10"]), from_zero=True)
         return {"log_bf10": evidence} | _with_intervals(values, zero=True)
+    if "p_change" in values:
+        return {"p_change": Headline(_number(values["p_change"]))}
     return _with_intervals(values)
 
 

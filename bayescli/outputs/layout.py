@@ -20,7 +20,7 @@ _FOREMOST = [
     re.compile(pattern)
     for pattern in (
         r"mean|estimate|difference|prediction|lower|upper|verdict|decision|probability|best"
-        r"|change",
+        r"|change|effect",
         r"p_rope",
         r"p_(above|below|better|best)|(odds_|hazard_|rate_)?ratio(_lower|_upper)?|bf10|robust"
         r"|interval",
@@ -75,7 +75,9 @@ def _fitting(columns: Mapping[str, list[str]], naming: Sequence[str], width: int
     """The columns that fit. A value and the ends of its interval stay or go together."""
     sets: dict[str, list[str]] = {}
     for name in sorted((name for name in columns if name not in naming), key=_rank):
-        sets.setdefault(re.sub("_?(lower|upper)$|^(mean|difference)$", "", name), []).append(name)
+        sets.setdefault(re.sub("_?(lower|upper)$|^(mean|difference|effect)$", "", name), []).append(
+            name
+        )
     kept = [*naming]
     for names in sets.values():
         needed = sum(width_of([one_line(name), *columns[name]]) + GAP for name in kept + names)
