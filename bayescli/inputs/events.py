@@ -11,6 +11,7 @@ from bayescli.core.arrays import Mask
 from bayescli.errors import UsageError
 from bayescli.inputs.numbers import COMPARISONS
 from bayescli.inputs.tables import Batch, Table
+from bayescli.inputs.tables.conditions import where_not
 from bayescli.inputs.tables.two_valued import outcome
 from bayescli.phrases import quoted
 
@@ -20,6 +21,7 @@ _CENSORING = re.compile(
     r"|(?:is)?(?:alive|living|surviv(?:ed|ing|or)|retained|ongoing)"
 )
 _NEGATIONS = {"not", "non", "no", "un"}
+_MANY_EMPTY = 0.05
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,21 @@ def _named_like_censoring(column: str) -> bool:
     return any(map(_CENSORING.fullmatch, words)) and not _NEGATIONS.intersection(words)
 
 
+def _checked(event: Event, table: Table) -> Event:
+    """An empty cell often stands for the other outcome, and its row would be dropped."""
+    batch = next(table.batches(labels=[event.column], drop_missing=False, weighted=True))
+    labels = batch.labels[event.column]
+    empty = labels.codes < 0
+    if empty.mean() > _MANY_EMPTY and len(set(map(event.is_event, labels.values))) == 1:
+        raise UsageError(
+            f"{batch.where(int(empty.argmax()))}: {quoted(event.column)} is empty, and the rows "
+            "with a value all end the same way, so leaving out the rest would bias the answer. "
+            "Give a column with 1 for the event and 0 for none; or if those outcomes are unknown, "
+            f"add {where_not(event.column, '')}."
+        )
+    return event
+
+
 def read_event(
     table: Table, event: str | None, censored: str | None, positive: str | None
 ) -> Event | None:
@@ -59,7 +76,7 @@ def read_event(
             raise UsageError(f"--positive cannot be used with a test in {flag}. Leave that out.")
         column, holds = table.condition(typed, flag)
         description = f"not {typed}" if opposite else typed
-        return Event(column, description, lambda label: holds(label) != opposite)
+        return _checked(Event(column, description, lambda label: holds(label) != opposite), table)
     column = table.column(typed, flag)
     if not opposite and positive is None and _named_like_censoring(column):
         raise UsageError(
@@ -69,4 +86,5 @@ def read_event(
         )
     marked = table.positive_label(column, positive)
     description = f"{column} != {marked}" if opposite else marked
-    return Event(column, description, lambda label: (outcome(label) == outcome(marked)) != opposite)
+    found = Event(column, description, lambda x: (outcome(x) == outcome(marked)) != opposite)
+    return _checked(found, table)

@@ -369,7 +369,9 @@ def _labels(model: Model, response: Response, table: Table, complete: Sequence[s
         )
     if len(found) < 2:
         raise InputError(f"{quoted(column)} has only one level. Check that it is the response.")
-    if family.ordered and not levels and table.kind(column) != "number":
+    if family.ordered and not (
+        levels or table.kind(column) == "number" or table.is_ordered(column)
+    ):
         raise UsageError(
             f"The labels of {quoted(column)} have no order of their own. Give "
             f"{listed(map(quoted, found))} in your order, as --levels LOWEST,...,HIGHEST."

@@ -4,6 +4,9 @@ import re
 import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import timedelta, timezone
+from functools import cache
+from itertools import pairwise, takewhile
 from typing import Literal
 
 import numpy as np
@@ -51,6 +54,10 @@ _ORDERS = {
     "dmy": ("%d %m %Y", "%d %m %y"),
     "mdy": ("%m %d %Y", "%m %d %y"),
     "ymd": ("%y %m %d",),
+}
+_SHORT_MONTHS = {
+    "%b-%y": rf"(?i)(?P<month>{_MONTH})-(?P<year>[0-9]{{2}})",
+    "%Y%m": r"(?P<year>(?:19|20)[0-9]{2})(?P<month>0[1-9]|1[0-2])",
 }
 _REWRITES = {
     rf"^{_WEEKDAY}": "",
@@ -111,9 +118,9 @@ def _strptime(text: pl.Series, formats: Iterable[str]) -> pl.Series:
     for format in formats:
         if found.null_count() == text.null_count():
             break
-        moments = text.str.to_datetime(format, time_unit="us", strict=False)
-        likely = moments.dt.year().is_between(*_likely_years(format))
-        found = found.fill_null(moments.to_physical().set(~likely, None))
+        moments = text.str.to_datetime(format, time_unit="us", strict=False).to_physical()
+        ends = (int(np.datetime64(str(year), "us").astype(int)) for year in _likely_years(format))
+        found = found.fill_null(moments.set(~moments.is_between(*ends), None))
     return found
 
 
@@ -121,7 +128,7 @@ def _likely_years(format: str) -> tuple[int, int]:
     """%Y would take 24 for the year 24, and a format of bare digits any count for a date."""
     if re.fullmatch("(?:%[a-zA-Z])+", format):
         return 1974 if format == "%s" else 1800, 2100
-    return 1000, 9999
+    return 1000, 10_000
 
 
 def _for_each_distinct(text: pl.Series, parse: Callable[[pl.Series], pl.Series]) -> pl.Series:
@@ -191,10 +198,12 @@ def _has_shape(cell: str) -> bool:
     return len(cell) < 60 and bool(re.match(_SHAPE, re.sub(_CLOCK, "", " ".join(cell.split()))))
 
 
-def _precision(cells: Iterable[str]) -> Precision:
+def _precision(cells: Iterable[str], stated: str | None = None) -> Precision:
     cells = [cell.strip() for cell in cells]
     if all(re.fullmatch(_QUARTERS, cell, re.IGNORECASE) for cell in cells):
         return "quarter"
+    if stated and not re.search("%-?[dejsuwaADF]", stated):
+        return "month"
     if all(re.fullmatch(_MONTHS, cell, re.IGNORECASE) for cell in cells):
         return "month"
     return "day"
@@ -229,6 +238,11 @@ class DateFormat:
         written = quickly(text) if self.precision == "time" else _for_each_distinct(text, quickly)
         return np.asarray(written.cast(pl.Float64).to_numpy() / _DAY)
 
+    def iso(self, days: Floats) -> list[str]:
+        """ISO spellings as fine as the column's own, and with its zone, unless that is UTC."""
+        zone = timezone(timedelta(microseconds=self.offset or 0)).tzname(None).removeprefix("UTC")
+        return [moment + zone for moment in iso(days, self.precision)]
+
 
 @dataclass(frozen=True)
 class Period:
@@ -244,11 +258,39 @@ class Period:
         return np.subtract(after, days < self.start, dtype=np.float64)
 
 
+def _format_of_months(sample: list[str]) -> str | None:
+    """`Mar-24` may be a day and `202403` a number, unless the column runs through the months."""
+    for format, form in _SHORT_MONTHS.items():
+        found = list(takewhile(bool, map(re.compile(form).fullmatch, sample)))
+        if len(found) < 2 or len(found) < len(sample) - 1:
+            continue
+        parts = [(cell["month"], cell["year"]) for cell in found if cell]
+        months, years = (
+            sum(a != b for a, b in pairwise(part)) for part in zip(*parts, strict=True)
+        )
+        if months > years and (format != "%Y%m" or len({month for month, _ in parts}) == 12):
+            return format
+    return None
+
+
+def _fitting_orders(sample: list[str], stated: str | None) -> list[str]:
+    orders = ["dmy", "mdy"]
+    if all(re.match(r"[0-9]{2}-[0-9]{2}-[0-9]{2}\b", cell) for cell in sample[:5]):
+        orders.append("ymd")
+    if not any(map(_DAY_AND_MONTH.match, sample)):
+        del orders[1:]
+    text = pl.Series(sample, dtype=pl.String)
+    fits = {order: _parse(text, order, stated)[0].count() for order in orders}
+    most = max(fits.values())
+    return [order for order in orders if fits[order] == most and 2 * most > len(sample)]
+
+
 class Dates:
     """Judges each column once. `sample` gives a column's cells in the first rows."""
 
     def __init__(self, file: File, sample: Callable[[str], list[str]], stated: str | None) -> None:
-        self._file, self._sample, self._stated = file, sample, stated
+        self._file, self._sample = file, sample
+        self._stated = cache(lambda column: stated or _format_of_months(sample(column)))
         self._orders: dict[str, list[str]] = {}
         self._readings: dict[str, list[DateFormat]] = {}
 
@@ -257,21 +299,10 @@ class Dates:
         if self._file.names.date_part(column):
             return False
         if column not in self._orders:
-            sample = self._sample(column)
-            shaped = self._stated or any(map(_has_shape, sample[:5] + sample[-5:]))
-            self._orders[column] = self._fitting_orders(sample) if shaped else []
+            sample, stated = self._sample(column), self._stated(column)
+            shaped = stated or any(map(_has_shape, sample[:5] + sample[-5:]))
+            self._orders[column] = _fitting_orders(sample, stated) if shaped else []
         return bool(self._orders[column])
-
-    def _fitting_orders(self, sample: list[str]) -> list[str]:
-        orders = ["dmy", "mdy"]
-        if all(re.match(r"[0-9]{2}-[0-9]{2}-[0-9]{2}\b", cell) for cell in sample[:5]):
-            orders.append("ymd")
-        if not any(map(_DAY_AND_MONTH.match, sample)):
-            del orders[1:]
-        text = pl.Series(sample, dtype=pl.String)
-        fits = {order: _parse(text, order, self._stated)[0].count() for order in orders}
-        most = max(fits.values())
-        return [order for order in orders if fits[order] == most and 2 * most > len(sample)]
 
     def readings(self, column: str) -> list[DateFormat]:
         """The formats that fit a column of dates best, less any that changes nothing."""
@@ -281,24 +312,25 @@ class Dates:
                 "say how they are written, like --date-format '%Y%m%d'."
             )
         if column not in self._readings:
-            sample = self._sample(column)
+            sample, stated = self._sample(column), self._stated(column)
             orders = self._settled_orders(column)
-            written, offsets = _parse(pl.Series(sample), orders[0], self._stated)
+            written, offsets = _parse(pl.Series(sample), orders[0], stated)
             has_times = bool((written % _DAY != 0).any())
-            precision = "time" if has_times else _precision(sample)
+            precision = "time" if has_times else _precision(sample, stated)
             offset = next(iter(offsets.drop_nulls()), None) if has_times else None
             self._readings[column] = [
-                DateFormat(order, self._stated, precision, offset) for order in orders
+                DateFormat(order, stated, precision, offset) for order in orders
             ]
         return self._readings[column]
 
     def _settled_orders(self, column: str) -> list[str]:
         """Rows further down may show whether the day or the month comes first."""
-        stated = "".join(re.findall(r"%-?([dmy])", (self._stated or "").lower().split(" %h")[0]))
-        if stated in ("dmy", "mdy"):
-            return [stated]
+        stated = self._stated(column) or ""
+        order = "".join(re.findall(r"%-?([dmy])", stated.lower().split(" %h")[0]))
+        if order in ("dmy", "mdy"):
+            return [order]
         orders = self._orders[column]
-        if self._stated or len(orders) == 1:
+        if stated or len(orders) == 1:
             return orders[-1:]
         differ = False
         for text in texts(self._file, column):
@@ -336,7 +368,7 @@ class Dates:
         written, offsets = _parse(text, format.order, None if year else format.stated)
         # Beside ISO dates, nothing says how 3/1/2024 is meant.
         other = _parse(text, "mdy" if format.order == "dmy" else "dmy")[0]
-        if not self._stated and not self._shows_order(column):
+        if not format.stated and not self._shows_order(column):
             if written[0] is not None and other[0] not in (None, written[0]):
                 return None
             written = written.fill_null(other)

@@ -21,7 +21,6 @@ from bayescli.inputs.tables.cells import tidy
 from bayescli.inputs.tables.chronology import in_time_order
 from bayescli.inputs.tables.columns import Columns, Kind, missing
 from bayescli.inputs.tables.conditions import Condition, where_not
-from bayescli.inputs.tables.dates import iso
 from bayescli.inputs.tables.echo import are_decimals, echoed
 from bayescli.inputs.tables.groups import Groups, Key, Split, count_keys
 from bayescli.inputs.tables.labels import in_order, label_of
@@ -117,7 +116,7 @@ class Table:
 
     def iso(self, column: str, days: Floats) -> list[str]:
         """Days since 1970 in ISO form, as quarters, months, days or times, like the column's."""
-        return iso(days, self._judged.dates.format(column).precision)
+        return self._judged.dates.format(column).iso(days)
 
     def typed_day(self, column: str, typed: str, flag: str) -> float:
         """The start of a date that was typed for `flag`, in ISO or as the column spells them."""

@@ -61,7 +61,7 @@ def test_spellings(load, moments, format):
         (["2024-03-31T00:00+01:00", "2024-04-01T00:00+02:00"], ["2024-03-31", "2024-04-01"]),
         (
             ["2024-03-31T01:00+01:00", "2024-03-31T03:00+02:00"],
-            ["2024-03-31T01:00:00", "2024-03-31T02:00:00"],
+            ["2024-03-31T01:00:00+01:00", "2024-03-31T02:00:00+01:00"],
         ),
     ],
 )
@@ -235,3 +235,21 @@ def test_a_column_of_iso_times_reads_as_it_does_after_one_in_another_form(betwee
     days = DateFormat("dmy", None, "time", 3_600_000_000).days
     mixed = days(pl.Series(["25 Mar 2024 1:00", None, *cells]))
     np.testing.assert_array_equal(days(pl.Series([None, *cells])), mixed[1:])
+
+
+@pytest.mark.parametrize("format", ["%b-%y", "%Y%m"])
+def test_short_months_are_known_by_running_through_the_year(load, format):
+    months = list(pd.date_range("2023-06", periods=14, freq="MS").to_pydatetime())[::-1]
+    table = load(text(month.strftime(format) for month in months))
+    assert days(table) == since_1970(months)
+    assert table.iso("d", days(table))[0] == "2024-07"
+
+
+@pytest.mark.parametrize("cells", [["Mar-30", "Mar-31", "Apr-01"], [202401, 202402, 202403]])
+def test_days_without_a_year_and_identifiers_are_no_months(load, cells):
+    assert not load(text(cells)).is_date("d")
+
+
+def test_an_empty_date_of_the_event_does_not_drop_the_censored_rows(cli):
+    rows = "t,left\n3,2024-01-05\n9,\n4,2024-02-01\n7,\n"
+    assert "would bias" in cli.error("survival --time t --event \"left != ''\"", rows)

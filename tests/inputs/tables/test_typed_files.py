@@ -145,3 +145,11 @@ def test_ordered_categories_keep_their_order(load, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     table = load(None, "pandas.parquet")
     assert (labels(table, "k"), "pip install pyarrow" in table.notes[0]) == (cells, True)
+
+
+def test_ordered_categories_are_the_levels_of_an_ordinal_response(cli):
+    order, x = ["low", "mid", "high"], [1, 2, 4, 3, 5, 7, 6, 8, 9]
+    grades = pl.Series(sorted(order * 3, key=order.index), dtype=pl.Enum(order))
+    pl.DataFrame({"grade": grades, "x": x}).write_parquet("grades.parquet")
+    result = cli.json("regress 'grade ~ x' grades.parquet --family ordinal")
+    assert result.row("coefficients", "x")["p_positive"] > 0.95
