@@ -97,7 +97,8 @@ class Regress(Regressing, FitCommand):
     model is sampled under the weak prior, until the draws are worth 1,000 independent ones.
 
     Formulas take + - : * . and 0, log(), sqrt(), exp(), I(x^2), factor(x), poly(x,k), bs(x,df),
-    gp(x), offset(x), and groups like (1|g), (x|g) and (1|a/b), with `backticks` around odd names.
+    gp(x), ar(), offset(x), and groups like (1|g), (x|g) and (1|a/b), with `backticks` around odd
+    names. After a ; a further formula models sigma, shape, precision or zeros.
     """
 
     family: str = option(

@@ -78,21 +78,30 @@ def _parameter_step(sweep: Sweep, theta: Array) -> tuple[Array, float, float, Ar
 
 
 def _effect_step(sweep: Sweep, state: State) -> float:
-    """Newton's step for the effects, halved until it climbs. Returns the gain."""
+    """Newton's step for the effects, halved or doubled while that helps. Returns the gain."""
     x = sweep.entered(state.effects)
     given = sweep.conditional(state.theta)
     goal = sweep.located(given, np.zeros_like(x))
     if sweep.pseudo.exact:
         state.leave(sweep, goal)
         return 0.0
-    before = sweep.log_density(given, x, sweep.etas(x))[0]
+
+    def log_density(share: float) -> float:
+        moved = x + share * (goal - x)
+        return float(sweep.log_density(given, moved, sweep.etas(moved))[0])
+
+    # One far row can have so much curvature that the step is far too short for all the others.
+    before, share, best = log_density(0), 1.0, log_density(1)
+    factor = 2.0 if best >= before else 0.5
     for _ in range(60):
-        gain = float(sweep.log_density(given, goal, sweep.etas(goal))[0] - before)
-        if gain >= 0:
-            state.leave(sweep, goal)
-            return gain
-        goal = (x + goal) / 2
-    return 0.0
+        trial = log_density(share * factor)
+        if best >= before and not trial > best:
+            break
+        share, best = share * factor, trial
+    if not best >= before:
+        return 0.0
+    state.leave(sweep, x + share * (goal - x))
+    return best - before
 
 
 def _settle_effects(model: Model, sweeps: list[Sweep], state: State, exact: bool) -> None:

@@ -69,8 +69,8 @@ def overwrite(old: Any, new: Any, chains: Mask) -> None:
         return
     if not isinstance(old, np.ndarray):
         parts = (each if isinstance(each, list) else vars(each).values() for each in (old, new))
-        for pair in zip(*parts, strict=True):
-            overwrite(*pair, chains)
+        for kept, offered in zip(*parts, strict=True):
+            overwrite(kept, offered, chains)
     elif old.size > 2000 * len(old):
         for chain in np.flatnonzero(chains):
             old[chain] = new[chain]

@@ -128,7 +128,8 @@ def fit(model: Model, run: Run) -> SampledPosterior:
         return fitted.reported(flat[:, :width], flat[:, width:]).reshape(*states.shape[:2], -1)
 
     most = max(_EFFORT // (_OVERHEAD + chains * _work(fitted)), _LEAST_MOVES)
-    mixed, _ = sample_until(states(), run, names, reported, most, _REMEDY)
+    remedy = "".join(term.remedy(model.outcomes) for term in model.formula_terms) or _REMEDY
+    mixed, _ = sample_until(states(), run, names, reported, most, remedy)
     for term in fitted.formula_terms:
         term.require_resolved(dict(zip(names, mixed.pooled.T, strict=True)))
     draws = kept.draws(mixed.values.shape[1] * mixed.thinning, rng)

@@ -243,6 +243,12 @@ class Autoregression(FormulaTerm):
             )
         return Bands(bands), log_prior + of_sd + np.log(weights[..., 0]) @ np.bincount(patterns)
 
+    def remedy(self, rows: Outcomes) -> str:
+        return (
+            f"The family's own noise can hardly be told from {self.name}. Beside it, use --family "
+            "gaussian, lognormal, poisson or logistic."
+        ) * bool(self.basis.latent and rows.family.auxiliaries)
+
     def explanation(self, target: str) -> str:
         order = self.declared.order
         what = f"adds to {target} a series that is" if self.basis.latent else "makes the errors"

@@ -1,4 +1,4 @@
-"""The range of a column for a Gaussian process, which a few far values must not stretch."""
+"""The range of a column, which a few far values must not stretch."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +21,13 @@ def long_gaps(x: Array) -> tuple[Array, Array, float]:
     few = np.arange(len(gaps)) >= len(gaps) - len(distinct) // _VALUES_PER_GAP
     first = next(iter(np.flatnonzero((gaps > shorter[:-1]) & few)), len(gaps))
     return distinct[order[first:]], gaps[first:], float(shorter[first])
+
+
+def main_stretch(x: Array, repeats: Array) -> tuple[float, float]:
+    """The ends of the stretch between long gaps that has the most rows."""
+    stretches = np.searchsorted(np.sort(long_gaps(x)[0]), x)
+    kept = x[stretches == np.bincount(stretches, repeats).argmax()]
+    return float(kept.min()), float(kept.max())
 
 
 @dataclass(frozen=True)

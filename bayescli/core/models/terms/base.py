@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.distributions import Distribution
@@ -49,7 +50,7 @@ class TermBasis:
 
     adds_to_eta: ClassVar[bool] = True
 
-    def family_values(self, effects: Array, covariates: Covariates) -> list[Any]:
+    def family_values(self, effects: NDArray[np.floating], covariates: Covariates) -> list[Any]:
         """What the term hands to the family, after its auxiliaries."""
         return []
 
@@ -249,6 +250,10 @@ class FormulaTerm(Term):
 
     def require_resolved(self, draws: Mapping[str, Array]) -> None:
         """Raise NoAnswerError if the basis was too coarse for the parameters' draws."""
+
+    def remedy(self, rows: Outcomes) -> str:
+        """For chains that do not mix, if this term is the likely cause."""
+        return ""
 
     @abstractmethod
     def explanation(self, target: str) -> str:

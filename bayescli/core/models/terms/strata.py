@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.models.families.base import Outcomes
@@ -60,7 +61,7 @@ class Pieces(TermBasis):
         shape = len(self.ends) + 1, len(covariates.codes)
         return Covariates(covariates.codes, np.broadcast_to(0.0, shape))
 
-    def family_values(self, effects: Array, covariates: Covariates) -> list[Any]:
+    def family_values(self, effects: NDArray[np.floating], covariates: Covariates) -> list[Any]:
         return [HazardCurves(floats(self.starts), floats(self.ends), effects, covariates.codes)]
 
 
