@@ -150,6 +150,10 @@ def commands() -> Table:
         "`select`, 15 predictors": f"bayescli select y {tables.regression(100, 15)}",
         "`select`, 20 predictors": f"bayescli select y {tables.regression(100, 20)}",
     }
+    Path("weighted.csv").write_text("x,y,n\n0,0,4000000\n0,1,1000000\n1,0,2000000\n1,1,3000000\n")
+    for command in ("regress", "loo", "select", "bic"):
+        line = f"bayescli {command} 'y ~ x' weighted.csv --family logistic --weight n"
+        lines[f"`{command} --weight`, 4 rows that sum to 1e7"] = line
     yield "Command", "Seconds", "More than `posterior beta`"
     for name, line in lines.items():
         ours, base = in_turn([f"{line} -q", BETA], rounds=3)

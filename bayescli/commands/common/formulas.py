@@ -25,8 +25,10 @@ def _suited_families(options: Options, translations: Sequence[Translation]) -> l
     families = _families(options)
     for each in translations:
         column = "event" if "censored" in each.options else next(reversed(each.options), None)
-        if "entry" in each.options:
+        if "entry" in each.options or (column == "event" and "strata(" in each.formula):
             return ["cox"]
+        if "; zeros ~" in each.formula and not families:
+            return ["poisson"]
         if column in USUAL_WITH and not any(FAMILIES[name].takes == column for name in families):
             return [USUAL_WITH[column]]
     return families
@@ -52,6 +54,8 @@ def parsed_formulas(options: Options, texts: Sequence[str]) -> list[Formula]:
     translations = [translated(text) or Translation("", text) for text in texts]
     if foreign := next((each for each in translations if each.idiom), None):
         here = ", ".join(filter(None, ["Here", foreign.caveat]))
+        if not _families(options) and _suited_families(options, translations) == ["weibull"]:
+            here += ", with --family cox in place of weibull if the model was coxph's"
         raise UsageError(
             f"{foreign.idiom} is R's way to write this. {here}, type: "
             f"{_retyped(options, translations)}"

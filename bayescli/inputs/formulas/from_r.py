@@ -34,6 +34,11 @@ _RESPELLINGS = {
     r"[;,]\s*phi\s*~": "; precision ~",
     r",\s*(sigma|shape)\s*~": r"; \1 ~",
 }
+# Functions that have no equivalent, and the nearest thing.
+_NEAREST = {
+    "lag": "For errors that follow their neighbours, add ar(). `bayescli model` has lag(COL,k).",
+    "ns": "bs(x,df) is a cubic spline without the straight ends, and gp(x) any smooth curve.",
+}
 
 
 @dataclass(frozen=True)
@@ -97,6 +102,11 @@ def translated(text: str) -> Translation | None:
     left, tilde, right = (brms[1] if brms else text).partition("~")
     if not tilde:
         return None
+    for function, nearest in _NEAREST.items():
+        if match := re.search(
+            rf"(?<![\w.`]){function}\({_ARGUMENTS}\)", re.sub("`[^`]*`", "x", right)
+        ):
+            raise _no_equivalent(match[0], nearest)
     response, options = _response(left.strip())
     idioms = [left.strip()] if options else []
     idioms += [match[0] for match in _SMOOTH.finditer(right)]

@@ -67,7 +67,7 @@ def test_surv_keeps_the_family_and_the_priors(cli):
 )
 def test_a_mistyped_question_is_refused_before_sampling(cli, monkeypatch, line, word):
     monkeypatch.setattr("bayescli.commands.common.models.sampled.fit", None)
-    monkeypatch.setattr("bayescli.commands.laplace._fitting.sample_posterior", None)
+    monkeypatch.setattr("bayescli.core.models.engines.sampled.fit", None)
     assert word in cli.error(line)
 
 
@@ -138,3 +138,17 @@ def test_an_offset_without_its_logarithm_is_named(cli):
     text = "y,size\n3,100\n9,400\n50,2000\n"
     assert "write offset(log(size))" in cli("regress 'y ~ offset(size)' --family poisson", text).err
     assert cli.json("regress 'y ~ offset(log(size))' --family poisson", text)["notes"] == []
+
+
+@pytest.mark.parametrize(
+    ("formula", "advice"),
+    [
+        ("Surv(t,e) ~ x + strata(g)", "'t ~ x + strata(g)' a.csv --event e --family cox\n"),
+        ("Surv(t,e) ~ x", "--family cox in place of weibull"),
+        ("bf(k ~ x, zi ~ g)", "'k ~ x; zeros ~ g' a.csv --family poisson\n"),
+        ("y ~ lag(y)", "lag(y) has no equivalent here. For errors that follow"),
+        ("y ~ ns(x,3)", "ns(x,3) has no equivalent here. bs(x,df)"),
+    ],
+)
+def test_advice_names_the_family_that_has_the_model(cli, formula, advice):
+    assert advice in cli.error(f"regress '{formula}' a.csv")
