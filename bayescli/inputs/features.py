@@ -10,7 +10,7 @@ import numpy as np
 from bayescli.core.arrays import Array
 from bayescli.core.naive_bayes import Features, Occurrences
 from bayescli.errors import UsageError
-from bayescli.inputs.formulas import Model, Variable
+from bayescli.inputs.formulas import ExpandedFormula, Variable
 from bayescli.inputs.formulas.syntax import MAX_LEVELS
 from bayescli.inputs.tables import Batch, Table
 from bayescli.phrases import quoted
@@ -46,7 +46,7 @@ class FeatureSet:
     levels: dict[Variable, list[str]]
 
     @classmethod
-    def learn(cls, model: Model, batch: Batch) -> "FeatureSet":
+    def learn(cls, model: ExpandedFormula, batch: Batch) -> "FeatureSet":
         """The features of the training rows, in an order that the columns' order cannot change."""
         variables = sorted(model.variables, key=Variable.written)
         counted = (variable for variable in variables if variable.kind != "number")
@@ -78,7 +78,7 @@ class FeatureSet:
         return Features(self.numbers(batch), counted)
 
 
-def refuse_unsuitable(model: Model, table: Table) -> None:
+def refuse_unsuitable(model: ExpandedFormula, table: Table) -> None:
     """Naive Bayes takes each feature by itself, and the classes from one plain column."""
     odd = [term for term in model.terms if term[1:] or term[0].kind in ("poly", "bs")]
     if odd or not model.terms or model.response.kind not in ("number", "factor"):

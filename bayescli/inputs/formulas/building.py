@@ -13,7 +13,7 @@ from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.events import read_event
 from bayescli.inputs.formulas.coding import bases
 from bayescli.inputs.formulas.design import Design
-from bayescli.inputs.formulas.expansion import Model, expand, holds_text, resolved
+from bayescli.inputs.formulas.expansion import ExpandedFormula, expand, holds_text, resolved
 from bayescli.inputs.formulas.frame import Frame, RightSide, each_once
 from bayescli.inputs.formulas.parser import parse_column
 from bayescli.inputs.formulas.readers import EACH_ROW, CallReader, Factor
@@ -69,7 +69,7 @@ def build_frames(
     for column, level in (references or {}).items():
         _put_first(survey.levels | unordered, table.column(column, "--reference"), level)
 
-    def design(typed: Model, positive: str | None, is_fixed: bool) -> Design:
+    def design(typed: ExpandedFormula, positive: str | None, is_fixed: bool) -> Design:
         model = _without_constant_factors(typed, survey.levels, table)
         levels = {name: survey.levels[name] for name in model.columns(labels=True)}
         knots = {v: survey.knots(v) for v in model.variables if v.kind == "bs"}
@@ -178,7 +178,7 @@ class _Draft:
         if self.family.labelled:
             self.labels += _labels(self.models[0], self.response, self._table, complete)
 
-    def frame(self, design: Callable[[Model, str | None, bool], Design]) -> Frame:
+    def frame(self, design: Callable[[ExpandedFormula, str | None, bool], Design]) -> Frame:
         """`design` takes a model, the positive label, and whether the terms are fixed ones."""
         family, size = replace(self.family, labels=tuple(self.labels)), self.size
         sides = []
@@ -322,7 +322,7 @@ def _put_first(levels: dict[str, list[str]], column: str, level: str) -> None:
     levels[column].sort(key=level.__ne__)
 
 
-def _refuse_unusable(model: Model, table: Table, labelled: bool) -> None:
+def _refuse_unusable(model: ExpandedFormula, table: Table, labelled: bool) -> None:
     response = model.response
     for variable in (response, *model.variables):
         if variable.kind == "text":
@@ -347,7 +347,9 @@ def _refuse_unusable(model: Model, table: Table, labelled: bool) -> None:
         )
 
 
-def _without_constant_factors(model: Model, levels: dict[str, list[str]], table: Table) -> Model:
+def _without_constant_factors(
+    model: ExpandedFormula, levels: dict[str, list[str]], table: Table
+) -> ExpandedFormula:
     constant = [v for v in model.variables if v.kind == "factor" and len(levels[v.name]) < 2]
     for factor in constant:
         fault = f"has only the value {quoted(levels[factor.name][0])} in the rows used"
@@ -357,7 +359,9 @@ def _without_constant_factors(model: Model, levels: dict[str, list[str]], table:
     return replace(model, terms=tuple(t for t in model.terms if set(t).isdisjoint(constant)))
 
 
-def _labels(model: Model, response: Response, table: Table, complete: Sequence[str]) -> list[str]:
+def _labels(
+    model: ExpandedFormula, response: Response, table: Table, complete: Sequence[str]
+) -> list[str]:
     family, levels = response.family, response.levels
     if (column := model.response.column) is None:
         raise UsageError(f"{model.response.name} has two values. Use --family logistic.")

@@ -11,7 +11,7 @@ import numpy as np
 from bayescli.core.linear.rank import independent_columns
 from bayescli.errors import UsageError
 from bayescli.inputs.arithmetic.expressions import Expression
-from bayescli.inputs.formulas.expansion import Model
+from bayescli.inputs.formulas.expansion import ExpandedFormula
 from bayescli.inputs.formulas.syntax import MAX_COLUMNS, Variable, too_many_columns
 from bayescli.phrases import quoted
 
@@ -37,7 +37,7 @@ class CodedTerm:
     requires: tuple[str, ...]
 
 
-def bases(model: Model) -> list[Expression]:
+def bases(model: ExpandedFormula) -> list[Expression]:
     """The numbers whose powers make up the model's columns."""
     numeric = (v for v in model.variables if v.kind in ("number", "poly"))
     return list(dict.fromkeys(base for v in numeric for base in v.expression.powers()))
@@ -71,7 +71,7 @@ def _product(parts: Sequence[Column]) -> Column:
     return Column(frozenset(powers.items()), picks, ":".join(part.name for part in parts))
 
 
-def _coded_terms(model: Model, levels: Levels) -> Iterator[list[Column]]:
+def _coded_terms(model: ExpandedFormula, levels: Levels) -> Iterator[list[Column]]:
     """A factor loses its first level where the rest of its term is already in the model."""
     earlier: list[set[Variable]] = []
     has_constant = model.has_intercept
@@ -125,7 +125,7 @@ def _estimable(
     return [column for column in columns if column in kept]
 
 
-def _term_names(model: Model) -> list[str]:
+def _term_names(model: ExpandedFormula) -> list[str]:
     uses = Counter(variable.name for variable in model.variables)
     return [
         ":".join(v.name if uses[v.name] == 1 else v.written() for v in term) for term in model.terms
@@ -133,7 +133,7 @@ def _term_names(model: Model) -> list[str]:
 
 
 def code(
-    model: Model, levels: Levels, empty_cells: Cells
+    model: ExpandedFormula, levels: Levels, empty_cells: Cells
 ) -> tuple[tuple[Column, ...], tuple[CodedTerm, ...]]:
     """The columns and the terms of a model.
 

@@ -17,7 +17,7 @@ from bayescli.core.splines import spline_basis
 from bayescli.errors import InputError
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas.coding import Cells, CodedTerm, Column, Levels, code
-from bayescli.inputs.formulas.expansion import Model
+from bayescli.inputs.formulas.expansion import ExpandedFormula
 from bayescli.inputs.formulas.rows import defined_values
 from bayescli.inputs.formulas.syntax import Variable
 from bayescli.inputs.formulas.working import Extent, WorkingBasis, as_map, as_matrix
@@ -58,7 +58,7 @@ class Design:
     `to_reported @ coefficients`. An intercept is the first column of both, and is all ones.
     """
 
-    model: Model
+    model: ExpandedFormula
     levels: Levels
     knots: Mapping[Variable, Sequence[float]]
     extents: Mapping[Expression, Extent]

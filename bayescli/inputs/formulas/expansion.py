@@ -26,7 +26,7 @@ _MAX_PAIRS = 10**6
 
 
 @dataclass(frozen=True)
-class Model:
+class ExpandedFormula:
     """The terms of a formula, lowest order first, under the table's own column names.
 
     A column of labels has become a `factor`. `implied` are the variables that only `.` named.
@@ -76,7 +76,7 @@ def expand(
     exclude: Sequence[str] = (),
     dates: bool = True,
     may_be_empty: bool = False,
-) -> Model:
+) -> ExpandedFormula:
     """Resolve a formula. `.` leaves out `exclude`, the response, and columns given to text().
 
     With `dates`, a column of them is a number of days, and otherwise labels. A formula
@@ -88,7 +88,7 @@ def expand(
     terms = expansion.terms(formula.right, start={_INTERCEPT: None})
     variables = list(expansion.places)
     ordered = sorted(filter(None, terms), key=len)
-    model = Model(
+    model = ExpandedFormula(
         expansion.response,
         tuple(tuple(variables[place] for place in sorted(term)) for term in ordered),
         _INTERCEPT in terms,

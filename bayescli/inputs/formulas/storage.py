@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from bayescli.errors import InputError
 from bayescli.inputs.formulas.coding import Cells, Levels, bases
 from bayescli.inputs.formulas.design import Design
-from bayescli.inputs.formulas.expansion import Model
+from bayescli.inputs.formulas.expansion import ExpandedFormula
 from bayescli.inputs.formulas.parser import parse_variable
 from bayescli.inputs.formulas.syntax import MAX_COLUMNS, MAX_LEVELS, Variable
 from bayescli.inputs.formulas.working import Extent
@@ -89,11 +89,11 @@ def _empty_cells(data: object, levels: Levels) -> Cells:
     return cells
 
 
-def _model(data: object) -> Model:
+def _model(data: object) -> ExpandedFormula:
     typed = _entry(data, "terms", list, lambda terms: all(map(_distinct_texts, terms)))
     terms = tuple(tuple(map(parse_variable, term)) for term in typed[: MAX_COLUMNS + 1])
     response = parse_variable(_entry(data, "response", str))
-    model = Model(response, terms, _entry(data, "intercept", bool))
+    model = ExpandedFormula(response, terms, _entry(data, "intercept", bool))
     if any(variable.kind == "text" for variable in model.variables):
         raise _damaged("terms")
     return model

@@ -11,7 +11,7 @@ from bayescli.core.splines import quantile_knots
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas.coding import Cells, bases, factors_of
-from bayescli.inputs.formulas.expansion import Model
+from bayescli.inputs.formulas.expansion import ExpandedFormula
 from bayescli.inputs.formulas.rows import defined_values
 from bayescli.inputs.formulas.syntax import MAX_COLUMNS, MAX_LEVELS, Variable
 from bayescli.inputs.formulas.working import Extent, power_of_two
@@ -36,7 +36,11 @@ class Survey:
     """
 
     def __init__(
-        self, models: Sequence[Model], table: Table, used: Sequence[str], trials: Expression | None
+        self,
+        models: Sequence[ExpandedFormula],
+        table: Table,
+        used: Sequence[str],
+        trials: Expression | None,
     ) -> None:
         terms = [term for model in models for term in model.terms]
         variables = [variable for model in models for variable in model.variables]
@@ -86,7 +90,7 @@ class Survey:
                 for codes in zip(*np.unravel_index(np.flatnonzero(counts), shape), strict=True):
                     filled.add(tuple(c.values[k] for c, k in zip(columns, codes, strict=True)))
 
-    def empty_cells(self, model: Model) -> Cells:
+    def empty_cells(self, model: ExpandedFormula) -> Cells:
         """For each of its interactions of factors, the combinations that no row has."""
         found = {}
         for names in filter(self._cells.__contains__, map(factors_of, model.terms)):
