@@ -1,7 +1,7 @@
 """The totals and moments of arms whose rows are in a table, in flat memory."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -154,10 +154,9 @@ class Measurements:
     def add_summaries(self, arm: str, summaries: Sequence[Array], keys: Array | None) -> None:
         """Take rows of sizes, means and sds."""
         sizes, means, sds = summaries
-        between = Moments().including(means, sizes)
+        between = self.moments.get(arm, Moments()).including(means, sizes)
         within = float(((sizes - 1) * sds * sds).sum())
-        added = Moments(between.n, between.mean, between.sum_of_squares + within)
-        self.moments[arm] = _pooled(self.moments.get(arm, Moments()), added)
+        self.moments[arm] = replace(between, sum_of_squares=between.sum_of_squares + within)
         self._has_keys &= keys is not None
         if keys is not None:
             means = means - self._origins.setdefault(arm, float(means[0]))
@@ -182,13 +181,6 @@ def arm_moments(arrangement: Arrangement, group: str, column: str, logs: bool) -
         for arm, rows in _by_arm(batch, group, found.moments):
             found.add(arm, values[rows], _taken(keys, rows), _taken(weights_of(batch), rows))
     return found
-
-
-def _pooled(first: Moments, second: Moments) -> Moments:
-    n, gap = first.n + second.n, second.mean - first.mean
-    share = second.n / n
-    squares = first.sum_of_squares + second.sum_of_squares + first.n * share * gap * gap
-    return Moments(n, first.mean + share * gap, squares)
 
 
 def arm_summaries(arrangement: Arrangement, group: str, mean: str, sd: str, n: str) -> Measurements:

@@ -66,7 +66,8 @@ class Finding:
 
     def verdict(self, level: float) -> str | None:
         """None without an effect."""
-        return self.effect and self.effect.verdict(self.metric.minimize, level, self.log_bf)
+        effect = self.effect
+        return effect.verdict(self.metric.minimize, level, self.log_bf) if effect else None
 
 
 def _too_few(arm: str, n: int) -> str:

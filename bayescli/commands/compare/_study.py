@@ -46,7 +46,7 @@ class Study:
     def of_counts(cls, arms: ArmCounts, binomial: bool, **model: Any) -> "Study":
         """With all that the counts tell."""
         most = 1 if binomial else math.inf
-        bounds = {f"arms.{key}": (0, most) for key in ("mean", "lower", "upper", "raw")}
+        bounds = {f"arms.{key}": (0.0, most) for key in ("mean", "lower", "upper", "raw")}
         bounds |= {f"differences.{key}": (-most, most) for key in ("mean", "lower", "upper")}
         bounds |= {f"differences.lift{end}": (-1, math.inf) for end in ("", "_lower", "_upper")}
         return cls(

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 from bayescli.commands.common.arm_counts import typed_arms
 from bayescli.commands.compare._report import comparison_report
 from bayescli.commands.compare._study import Study
-from bayescli.core.comparison import mean_posterior
-from bayescli.core.conjugate import Improper, NormalUnknownSigma
+from bayescli.core.comparison.means import VARIANCE_PRIORS, mean_posterior
 from bayescli.core.distributions import Distribution
 from bayescli.core.moments import Moments
 from bayescli.errors import NoAnswerError, UsageError
@@ -27,12 +26,6 @@ if TYPE_CHECKING:
     from bayescli.inputs.arrangement import Arrangement
 
 _SUMMARIES = ("mean", "sd", "n")
-_JEFFREYS = Improper("jeffreys", -1)
-VARIANCE_PRIORS = {
-    "jeffreys": _JEFFREYS,
-    "narrower variance": Improper("variance^-1.5", -1.5),
-    "wider variance": Improper("variance^-0.5", -0.5),
-}
 
 
 def _summarised(name: str, data: tuple[float, ...], options: CompareMeans) -> Moments:
@@ -122,14 +115,10 @@ def _from_table(options: CompareMeans, sources: Sources) -> _Samples:
 
 
 def _posterior(name: str, sample: Moments, prior: Any) -> Distribution:
-    if isinstance(prior, Improper):
-        try:
-            return mean_posterior(sample, prior.power)
-        except NoAnswerError as error:
-            raise NoAnswerError(f"Arm {quoted(name)}: {error}") from error
-    data = NormalUnknownSigma(sample.mean, sample.n, sample.sd if sample.n > 1 else 0)
-    marginal: Distribution = data.update(prior).posterior.marginal()
-    return marginal
+    try:
+        return mean_posterior(sample, prior)
+    except NoAnswerError as error:
+        raise NoAnswerError(f"Arm {quoted(name)}: {error}") from error
 
 
 def run(options: CompareMeans, sources: Sources) -> Report:

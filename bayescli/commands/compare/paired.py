@@ -17,8 +17,7 @@ from bayescli.commands.common.summaries import (
     tail_sentences,
     tail_values,
 )
-from bayescli.commands.compare.means import VARIANCE_PRIORS
-from bayescli.core.comparison import mean_posterior
+from bayescli.core.comparison.means import VARIANCE_PRIORS, mean_posterior
 from bayescli.core.comparison.paired import PairedDifference
 from bayescli.core.comparison.repairs import Repairs, repair_pairs
 from bayescli.core.distributions import Beta, Distribution
@@ -43,8 +42,8 @@ _DOMINANT_SHARE, _ENOUGH_TO_TELL = 0.8, 20
 class _Model:
     """The priors by name, the one in use first, and how one of them gives a posterior."""
 
-    priors: Mapping[str, tuple[str, float]]
-    posterior: Callable[[float], Distribution]
+    priors: Mapping[str, tuple[str, Any]]
+    posterior: Callable[[Any], Distribution]
     steps: list[str]
 
 
@@ -78,8 +77,8 @@ def _numbers(pairs: Pairs, effective: Moments) -> _Model:
         )
     standard_error = effective.sd / np.sqrt(effective.n)
     return _Model(
-        {name: (str(prior), prior.power) for name, prior in VARIANCE_PRIORS.items()},
-        lambda power: mean_posterior(effective, power),
+        {name: (str(prior), prior) for name, prior in VARIANCE_PRIORS.items()},
+        lambda prior: mean_posterior(effective, prior),
         [
             f"Likelihood: the differences, {second} minus {first}, are normal. The {sample.n:,} "
             f"of them have the mean {number(sample.mean)} and the sd {number(sample.sd)}.",

@@ -1,18 +1,28 @@
 """The posterior of an arm's mean when its variance is unknown."""
 
-import math
+from typing import Any
 
-from bayescli.core.distributions import StudentT
+from bayescli.core.conjugate import Improper, NormalUnknownSigma
+from bayescli.core.distributions import Distribution
 from bayescli.core.moments import Moments
 from bayescli.errors import NoAnswerError
 
+JEFFREYS = Improper("jeffreys", -1)
+VARIANCE_PRIORS = {
+    "jeffreys": JEFFREYS,
+    "narrower variance": Improper("variance^-1.5", -1.5),
+    "wider variance": Improper("variance^-0.5", -0.5),
+}
 
-def mean_posterior(sample: Moments, power: float = -1.0) -> StudentT:
-    """Under a prior that is flat on the mean and ∝ variance^power."""
-    df = sample.n - 3 - 2 * power
-    if df < 1 or not sample.sum_of_squares > 0:
+
+def mean_posterior(sample: Moments, prior: Any = JEFFREYS) -> Distribution:
+    """Under a normal-inverse-gamma prior, or one that is flat on the mean."""
+    data = NormalUnknownSigma(sample.mean, sample.n, sample.sd if sample.n > 1 else 0)
+    try:
+        marginal: Distribution = data.update(prior).posterior.marginal()
+    except NoAnswerError as error:  # its remedy is for one sample
         raise NoAnswerError(
             "The posterior is improper, since the spread cannot be learnt from one value or from "
             "identical values. Give more data, or a nig prior."
-        )
-    return StudentT(df, sample.mean, math.sqrt(sample.sum_of_squares / df / sample.n))
+        ) from error
+    return marginal
