@@ -14,7 +14,8 @@ test: .venv/with-test
 # The docs' examples and the optional readers, at the lowest versions that pyproject.toml allows.
 lowest: .venv/lowest/ready
 	.venv/lowest/bin/python -m pytest -q -n auto tests/test_docs.py tests/inputs/tables/test_exports.py \
-		-k 'sample_output or library_page or (test_exports and not pandas)'
+		tests/inputs/tables/test_typed_files.py \
+		-k 'sample_output or library_page or (test_exports and not pandas) or workbook'
 
 lint: .venv/with-test .venv/with-lint
 	$(BIN)/ruff check .

@@ -1,8 +1,9 @@
 """How often ordinary tables are refused for summary rows, and how often real summaries are missed.
 
-    python benchmarks/summary_rows.py [TABLES]
+    python benchmarks/summary_rows.py [TABLES | FOLDER]
 
-The tables are synthetic: 1 to 6 columns of many kinds, with or without labels.
+The tables are synthetic: 1 to 6 columns of many kinds, with or without labels. Given a folder of
+real CSV files instead, it lists those that are refused or lose a row.
 """
 
 import sys
@@ -69,5 +70,24 @@ def main(tables):
             print(f"  of {tried} with a further row of each label, read as data: {missed}")
 
 
+def list_real(folder):
+    paths, listed = sorted(folder.glob("*.csv")), 0
+    for path in paths:
+        notes = []
+        try:
+            with open_table(str(path), ReadSettings(), notes):
+                said = [note for note in notes if note.startswith("Left out")]
+        except UsageError as error:
+            said = [str(error)]
+        listed += bool(said)
+        for line in said:
+            print(line)
+    print(f"{listed} of {len(paths)} tables were refused or had rows left out.")
+
+
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 2000)
+    argument = sys.argv[1] if sys.argv[1:] else "2000"
+    if argument.isdigit():
+        main(int(argument))
+    else:
+        list_real(Path(argument))

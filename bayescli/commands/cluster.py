@@ -109,6 +109,7 @@ def run(options: Cluster, sources: Sources) -> Report:
     names = list(dict.fromkeys(table.column(name, "--columns") for name in typed))
     if len(names) > _MOST_COLUMNS:
         raise UsageError(f"--columns names {len(names)} columns. Give at most {_MOST_COLUMNS}.")
+    table.require_few_repeats("a row of the result")
     batch = table.read(numbers=names)
     if batch.size < (least := len(names) + 2):
         raise InputError(

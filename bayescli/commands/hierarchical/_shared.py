@@ -29,6 +29,7 @@ def read_groups(
 ) -> tuple[Batch, list[str] | list[int], Indices]:
     """The rows, the groups' names in order of first appearance, and each row's group."""
     if group is None:
+        table.require_few_repeats("a group")
         batch = table.read(**columns)
         return batch, batch.rows.tolist(), np.arange(batch.size)
     name = table.column(group, "--group")

@@ -119,8 +119,10 @@ def _strptime(text: pl.Series, formats: Iterable[str]) -> pl.Series:
         if found.null_count() == text.null_count():
             break
         moments = text.str.to_datetime(format, time_unit="us", strict=False).to_physical()
-        ends = (int(np.datetime64(str(year), "us").astype(int)) for year in _likely_years(format))
-        found = found.fill_null(moments.set(~moments.is_between(*ends), None))
+        first, last = (
+            np.array(_likely_years(format), str).astype("M8[us]").astype(np.int64).tolist()
+        )
+        found = found.fill_null(moments.set(~moments.is_between(first, last), None))
     return found
 
 

@@ -307,4 +307,4 @@ def _is_opening_sum(first: _Rows, last: _Rows) -> bool:
         return False
     numbers = numbers_chance(values[equal], body.values[:, equal], sums[equal], False) or 1
     form = form_chance(first.labels[0], body.labels)
-    return numbers * 10.0 ** np.count_nonzero(~equal) * form * (1 if form < 1 else 100) < TOO_RARE
+    return numbers * 10.0 ** int((~equal).sum()) * form * (1 if form < 1 else 100) < TOO_RARE

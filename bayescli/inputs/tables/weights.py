@@ -20,6 +20,7 @@ from bayescli.phrases import counted, number, quoted
 MAX_TOTAL_WEIGHT = 10**15
 # Commands that need a row for each observation take about a gigabyte a column at this many.
 MAX_REPEATED_ROWS = 10**8
+MAX_UNITS = 10**5  # where each observation also has a line of the result
 # Not `weight`, which in a short table is more often a measurement.
 _COUNT_NAME = re.compile(r"counts?|count\(.*\)|cnt|freq|frequency|n|tally|cases", re.IGNORECASE)
 # These are as often an exposure, unless the only other column holds the values that they count.

@@ -102,3 +102,10 @@ def test_a_classifier_counts_every_observation(cli):
 def test_rows_are_not_repeated(cli, line):
     """So many observations would be refused one by one."""
     assert numbers(cli.json(f"{line} - --weight w", counted(MAX_REPEATED_ROWS // 10)))
+
+
+@pytest.mark.parametrize(
+    "line", ["cluster --columns x,y", "hierarchical normal --estimate y --se x"]
+)
+def test_counts_are_limited_where_each_observation_gets_an_answer(cli, line):
+    assert "at most 100,000" in cli.error(f"{line} - --weight w", counted(10_000))
