@@ -111,6 +111,7 @@ def test_studies_that_agree_are_no_surer_than_their_errors(cli):
         ("'uneven ~ x; sigma ~ x; sigma ~ z'", "sigma has two formulas"),
         ("'uneven ~ ar() + ar(2)'", "one series"),
         ("'uneven ~ ar()' --time kind", "one row for each time"),
+        ("'uneven ~ ar()' --weight t", "Leave out --weight"),
         ("'uneven ~ ar(1|t)'", "none is so long"),
         ("'uneven ~ gp(x,z,t)'", "gp(x), gp(x,by=g) or gp(x,y)"),
         ("'spend ~ x' --family gamma", "'; zeros ~ 1'"),

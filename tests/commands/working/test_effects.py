@@ -303,6 +303,13 @@ def test_a_contrast_of_contrasts_is_the_interactions_coefficient(cli):
     assert "That slope is 0.3003 higher at arm=low than at arm=placebo" in two
 
 
+@pytest.mark.parametrize("asked", ["before --within arm", "arm --within before=140,160"])
+def test_an_interaction_that_the_formula_rules_out_is_not_reported_as_found_to_be_zero(cli, asked):
+    result = cli.json(f"{TRIAL.replace('*', '+')} --effect {asked}")
+    assert "The formula makes the effect the same at every" in result["summary"]
+    assert "interactions" not in result["summary"]
+
+
 def test_a_summary_leaves_no_contrast_out(cli):
     def summary(means, asked="--effect g"):
         noise = np.random.default_rng(0).normal(size=(12, len(means)))

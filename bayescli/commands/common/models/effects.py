@@ -38,6 +38,7 @@ from bayescli.phrases import counted, digits_to_separate, listed, number, percen
 
 MAX_MEANS, MAX_CONTRASTS = 1000, 5000
 _SURELY_POSITIVE = 5e-4  # the most chance of a divisor below zero, for a ratio to mean something
+_ROUNDING = 1e-11  # of a difference, as a share of what is subtracted
 _MOST_PAIRED = 4  # strata; more are only set against the first
 _MOMENTS = ("mean", "sd", "lower", "upper")
 _TESTED = (*_MOMENTS, "p_positive", "p_rope")
@@ -134,8 +135,14 @@ class Estimated:
 
     @cached_property
     def combinations(self) -> dict[str, Combinations]:
-        """For each table."""
-        return combinations_of(self.effect, self.scale, self.prefixed)
+        """For each table. Interactions that the formula rules out are no finding."""
+        found = combinations_of(self.effect, self.scale, self.prefixed)
+        if "interactions" in found:
+            rows = found["interactions"], next(iter(found.values()))
+            change, size = (abs(self.averages.drawn(r.weights)).max() for r in rows)
+            if change <= _ROUNDING * size:
+                del found["interactions"]
+        return found
 
     @cached_property
     def _summaries(self) -> dict[str, Summary]:
@@ -267,6 +274,7 @@ def _sentences(found: Estimated) -> Iterator[str]:
         scored = _against_reference(found, found.summary("scores"), skipped, 1)
         subject = f"mean score ({scale.scores[0]:g} to {scale.scores[-1]:g})"
         yield f"{_statement(found, subject, scored, [''])}."
+    has_effect = found.effect.is_slope or found.is_comparison
     if "interactions" in found.combinations:
         changes, strata = found.stated("interactions"), found.effect.strata
         if len(changes["term"]) == 1:
@@ -278,6 +286,11 @@ def _sentences(found: Estimated) -> Iterator[str]:
                 f"Of the {len(changes['term'])} interactions, which compare these effects, "
                 f"{clear or 'none'} {'have' if clear > 1 else 'has'} an interval without zero."
             )
+    elif (within := found.effect.within) and found.effect.strata[1:] and has_effect:
+        yield (
+            f"The formula makes the effect the same at every {within.column}; an interaction with "
+            f"{found.effect.setting.column} would let it differ."
+        )
 
 
 def _steps(found: Estimated) -> list[str]:

@@ -141,8 +141,8 @@ def _method_step(model: Model) -> str:
         )
     return (
         f"Posterior: a normal approximation gives the {effects} their units, and Hamiltonian steps "
-        f"move them on the true posterior. Metropolis moves the {others} in turn."
-    )
+        "move them on the true posterior."
+    ) + f" Metropolis moves the {others} in turn." * bool(len(model.start))
 
 
 def _share_steps(frame: Frame, posterior: SampledPosterior) -> list[str]:

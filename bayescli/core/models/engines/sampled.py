@@ -43,6 +43,10 @@ def suitable_chains(model: Model) -> int:
     return 16 if work < 1000 else 8 if work < 4000 else _LEAST_CHAINS
 
 
+def _remedy_of_terms(model: Model) -> str:
+    return "".join(term.remedy(model.outcomes) for term in model.formula_terms)
+
+
 @dataclass(frozen=True)
 class _Start:
     model: Model
@@ -59,7 +63,8 @@ class _Start:
             mode = None
         if mode is None or not np.isfinite(mode.log_density):
             raise NoAnswerError(
-                "The posterior is too narrow or too flat to find within a float's digits. Check "
+                _remedy_of_terms(model)
+                or "The posterior is too narrow or too flat to find within a float's digits. Check "
                 "that the model does not fit every row exactly, drop columns that repeat others, "
                 "or narrow the priors."
             )
@@ -128,7 +133,7 @@ def fit(model: Model, run: Run) -> SampledPosterior:
         return fitted.reported(flat[:, :width], flat[:, width:]).reshape(*states.shape[:2], -1)
 
     most = max(_EFFORT // (_OVERHEAD + chains * _work(fitted)), _LEAST_MOVES)
-    remedy = "".join(term.remedy(model.outcomes) for term in model.formula_terms) or _REMEDY
+    remedy = _remedy_of_terms(model) or _REMEDY
     mixed, _ = sample_until(states(), run, names, reported, most, remedy)
     for term in fitted.formula_terms:
         term.require_resolved(dict(zip(names, mixed.pooled.T, strict=True)))

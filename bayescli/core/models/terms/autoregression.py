@@ -185,7 +185,9 @@ class Autoregression(FormulaTerm):
         points, prefix, order = read.codes + 1j * read.columns[-1], declared.prefix, declared.order
         distinct, codes = np.unique(points, return_inverse=True)
         latent = type(rows.family) is not Gaussian or declared.distributional
-        if not latent and (len(distinct) < len(points) or (rows.counts != 1).any()):
+        if not latent and (rows.counts != 1).any():
+            raise InputError(f"{declared.name} needs one row for each time. Leave out --weight.")
+        if not latent and len(distinct) < len(points):
             raise InputError(
                 f"{declared.name} needs one row for each time in a series, but some rows share "
                 f"theirs. Name what tells the series apart, as in ar({order}|g), or average them."
@@ -244,10 +246,11 @@ class Autoregression(FormulaTerm):
         return Bands(bands), log_prior + of_sd + np.log(weights[..., 0]) @ np.bincount(patterns)
 
     def remedy(self, rows: Outcomes) -> str:
-        return (
-            f"The family's own noise can hardly be told from {self.name}. Beside it, use --family "
-            "gaussian, lognormal, poisson or logistic."
-        ) * bool(self.basis.latent and rows.family.auxiliaries)
+        way = "Beside it, use --family gaussian, lognormal, poisson or logistic."
+        if self.declared.distributional:
+            way = "Drop either it or the formula after the ';'."
+        confounded = bool(self.basis.latent and rows.family.auxiliaries)
+        return f"The family's own noise can hardly be told from {self.name}. {way}" * confounded
 
     def explanation(self, target: str) -> str:
         order = self.declared.order
