@@ -9,6 +9,8 @@ import statsmodels.api as sm
 from scipy import signal, special, stats
 from statsmodels.stats.meta_analysis import combine_effects
 
+from benchmarks.doubts import false_effects
+
 N = 240
 
 
@@ -163,3 +165,8 @@ def test_drift_within_groups_matters_only_to_what_varies_within_them(cli, rows):
 def test_groups_whose_slopes_differ_are_sent_to_slopes(cli):
     result = cli.json("regress 'score ~ week + (1|pupil)' examples/reading.csv --draws 400")
     assert "(week|pupil)" in result["doubts"][0]["remedy"]
+
+
+def test_the_repair_of_drift_cuts_false_effects():
+    name = "84 days, correlation 0.7"
+    assert false_effects(name, 40, 1) < 0.15 < 0.25 < false_effects(name, 40, 1, accept="all")
