@@ -118,7 +118,15 @@ CASES = [
     _model("regress 'y ~ x * arm' --prior lasso", swapped=0),
     _model("regress 'y ~ x * arm' --se se"),
     _model("regress 'clustered ~ x * arm + (x|site)'"),
-    _model("regress 'y ~ x + arm; sigma ~ x * arm'", mirrored=1),
+    Case(
+        "regress 'y ~ x + arm; sigma ~ x * arm'",
+        "coefficients.mean",
+        ("x", "y"),
+        {"x": -1, "y": 0},
+        1,
+        -1,
+        SAMPLED,
+    ),
     Case(
         "regress 'count ~ x * arm; zeros ~ x' --family poisson --effect arm",
         "contrasts.mean",
