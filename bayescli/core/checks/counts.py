@@ -60,3 +60,19 @@ def overdispersed_beyond_zeros(counts: Array, rates: Array) -> bool:
     return bool(
         totals[best] - totals[0] > _DECISIVE_GAIN and 1 + odds[best].mean() > MATERIAL_INFLATION
     )
+
+
+def trials_overdispersed_beyond_zeros(successes: Array, chances: Array, trials: Array) -> bool:
+    """The same against a binomial, by beta-binomials whose precision grows with the trials."""
+    rows = np.flatnonzero(successes)
+    rows = rows[:: 1 + len(rows) // _MOST_ROWS]
+    y, n, p = successes[rows], trials[rows], chances[rows].clip(1e-9, 1 - 1e-9)
+    precisions = _SHAPES[:, None] * n
+    a, b = p * precisions, (1 - p) * precisions
+    none = (special.betaln(a, b + n) - special.betaln(a, b)).clip(max=-1e-12)
+    logs = special.betaln(a + y, b + n - y) - special.betaln(a, b) - np.log(-np.expm1(none))
+    best = int((totals := logs.sum(axis=1)).argmax())
+    return bool(
+        totals[best] - totals[0] > _DECISIVE_GAIN
+        and 1 + ((n - 1) / (precisions[best] + 1)).mean() > MATERIAL_INFLATION
+    )

@@ -119,3 +119,26 @@ def test_studies_that_agree_are_no_surer_than_their_errors(cli):
 )
 def test_a_refusal_says_what_to_write(cli, line, words):
     assert words in cli.error(f"regress {line}", DATA)
+
+
+def test_a_column_that_moves_only_the_spread_has_no_effect_to_give(cli):
+    message = cli.error("regress 'uneven ~ x; sigma ~ kind' --effect kind", DATA)
+    assert "does not let 'kind' move the expected uneven" in message
+
+
+@pytest.mark.parametrize(("precision", "trusted"), [(5, False), (1e6, True)])
+def test_extra_zeros_do_not_excuse_overdispersed_trials(cli, precision, trusted):
+    rng = np.random.default_rng(1)
+    wins = rng.binomial(20, rng.beta(precision / 2, precision / 2, 80)) * (rng.random(80) > 0.2)
+    line = "regress 'wins ~ 1; zeros ~ 1' --family logistic --trials 20"
+    result = cli.json(line, pl.DataFrame({"wins": wins}).write_csv())
+    assert result["trusted"] == trusted
+    assert ("--family beta-binomial" in result["summary"]) != trusted
+
+
+def test_unordered_labels_are_fitted_by_their_own_chance(cli):
+    rows = "y\n" + "a\n" * 70 + "b\n" * 5 + "c\n" * 25
+    result = cli.json("regress 'y ~ 1' --family categorical --diagnostics", rows)
+    fitted, pit = (np.array(result.column("diagnostics", key)) for key in ("fitted", "loo_pit"))
+    assert fitted[[0, 70, 99]] == approx([0.7, 0.05, 0.25], abs=0.01)
+    assert pit[[0, 70, 99]] == approx([0.65, 0.02, 0.17], abs=0.02)

@@ -12,7 +12,12 @@ from bayescli.commands.common.dispersion import dispersion_finding
 from bayescli.commands.common.doubts import Refit, in_formula
 from bayescli.core._dispersion import Dispersion
 from bayescli.core.arrays import Array, floats
-from bayescli.core.checks.counts import ExtraZeros, extra_zeros, overdispersed_beyond_zeros
+from bayescli.core.checks.counts import (
+    ExtraZeros,
+    extra_zeros,
+    overdispersed_beyond_zeros,
+    trials_overdispersed_beyond_zeros,
+)
 from bayescli.core.checks.curve import rank_powers
 from bayescli.core.checks.evidence import MOST_COLUMNS, Misfit
 from bayescli.core.checks.heterogeneity import Heterogeneity, slopes_differ
@@ -22,6 +27,7 @@ from bayescli.core.checks.serial import inflates, within_groups
 from bayescli.core.checks.shape import positive_log_likelihoods, shape_misfit
 from bayescli.core.checks.spread import UnequalSpread
 from bayescli.core.models.families.base import Counts, Location
+from bayescli.core.models.families.zeros import WithZeros
 from bayescli.core.models.replicates import ReplicatedStatistic
 from bayescli.core.models.residuals import RowsAtPoint
 from bayescli.core.models.sample import Sample
@@ -211,10 +217,17 @@ def _dispersion(fit: Inspected) -> Iterator[Doubt]:
     explained = fit.zeros is not None and not fit.zeros.overdispersed
     if fit.dispersion is not None and fit.dispersion.matters and not explained:
         yield _wider_counts(fit).doubt("dispersion", dispersion_finding(fit.dispersion))
-    elif fit.frame.family.name == "poisson" and fit.frame.further:
-        outcomes = fit.rows.outcomes
-        if overdispersed_beyond_zeros(outcomes.y, np.exp(fit.rows.eta) * outcomes.sizes):
-            message = "The counts above zero are overdispersed: they vary more than a Poisson's."
+    elif isinstance(family := fit.frame.family, WithZeros) and not family.base.auxiliaries:
+        y, sizes = fit.rows.outcomes.y, fit.rows.outcomes.sizes
+        means = family.base.mean(fit.rows.eta)
+        if (
+            trials_overdispersed_beyond_zeros(y, means, sizes)
+            if family.takes == "trials"
+            else overdispersed_beyond_zeros(y, means * sizes)
+        ):
+            message = (
+                "The counts above zero are overdispersed: they vary too much for the model."
+            )
             yield _wider_counts(fit).doubt("dispersion", message)
 
 

@@ -137,11 +137,19 @@ class Estimated:
     def combinations(self) -> dict[str, Combinations]:
         """For each table. Interactions that the formula rules out are no finding."""
         found = combinations_of(self.effect, self.scale, self.prefixed)
-        if "interactions" in found:
-            rows = found["interactions"], next(iter(found.values()))
+
+        def vanishes(name: str) -> bool:
+            rows = found[name], next(iter(found.values()))
             change, size = (abs(self.averages.drawn(r.weights)).max() for r in rows)
-            if change <= _ROUNDING * size:
-                del found["interactions"]
+            return bool(change <= _ROUNDING * size)
+
+        if self.fitted.frame.further and any(map(vanishes, found.keys() & {"contrasts", "slopes"})):
+            raise UsageError(
+                f"--effect: this model does not let {quoted(self.effect.setting.column)} move the "
+                f"{self.scale.subject}. Add it to the first formula, or read the coefficients."
+            )
+        if "interactions" in found and vanishes("interactions"):
+            del found["interactions"]
         return found
 
     @cached_property
