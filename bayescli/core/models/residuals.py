@@ -23,11 +23,15 @@ def typical_point(sample: Sample) -> Sample:
 
 @dataclass(frozen=True, eq=False)
 class RowsAtPoint:
-    """Without a `point`, the model is a normal linear one, and least squares stands for it."""
+    """Without a `point`, the model is a normal linear one, and least squares stands for it.
+
+    Of unordered labels, the `projection` is that of one `label` against the rest.
+    """
 
     inputs: Inputs
     outcomes: Outcomes
     point: Sample | None = None
+    label: int = 1
 
     @cached_property
     def _arguments(self) -> list[Array]:
@@ -84,6 +88,10 @@ class RowsAtPoint:
             response = outcomes.y - self.inputs.offset
             return Projection.of(matrix, response - has_intercept * response.mean())
         eta, *further = self._arguments
+        if not outcomes.family.ordered:
+            chances = outcomes.family.shares(eta, *further)[self.label, 0]
+            sds = np.sqrt(chances * (1 - chances) + 1e-12)
+            return Projection.of(matrix, ((outcomes.y == self.label) - chances) / sds, sds)
         if not (outcomes.family.support.discrete or self.inputs.further):
             errors = outcomes.size if outcomes.family.takes == "se" else None
             scores = outcomes.score(eta, *further)[0] * (1 if errors is None else errors)

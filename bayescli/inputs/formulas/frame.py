@@ -143,6 +143,18 @@ class Frame(RightSide):
                 return [level for (level,) in reader.levels]
         return None
 
+    def joins(self, first: str, second: str) -> bool:
+        """Whether some term reads both columns, as an interaction or a slope by group does."""
+        terms = [
+            [column for variable in term for column in variable.expression.columns]
+            for design in self.designs
+            for term in design.model.terms
+        ]
+        for reader in self.all_readers:
+            varying = (d.number_columns + d.label_columns for d in reader.designs)
+            terms.append(each_once(reader.by, *(n.columns for n in reader.numbers), *varying))
+        return any(first in term and second in term for term in terms)
+
     @property
     def settable_columns(self) -> list[str]:
         """Those that `inputs_with` can change."""

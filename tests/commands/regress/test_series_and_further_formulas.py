@@ -112,6 +112,7 @@ def test_studies_that_agree_are_no_surer_than_their_errors(cli):
         ("'uneven ~ ar() + ar(2)'", "one series"),
         ("'uneven ~ ar()' --time kind", "one row for each time"),
         ("'uneven ~ ar()' --weight t", "Leave out --weight"),
+        ("'spend ~ x; zeros ~ 1' --family beta", "divide percentages by 100"),
         ("'uneven ~ ar(1|t)'", "none is so long"),
         ("'uneven ~ gp(x,z,t)'", "gp(x), gp(x,by=g) or gp(x,y)"),
         ("'spend ~ x' --family gamma", "'; zeros ~ 1'"),
@@ -142,3 +143,12 @@ def test_unordered_labels_are_fitted_by_their_own_chance(cli):
     fitted, pit = (np.array(result.column("diagnostics", key)) for key in ("fitted", "loo_pit"))
     assert fitted[[0, 70, 99]] == approx([0.7, 0.05, 0.25], abs=0.01)
     assert pit[[0, 70, 99]] == approx([0.65, 0.02, 0.17], abs=0.02)
+
+
+def test_a_bend_in_the_odds_of_any_label_is_doubted(cli):
+    odds = np.column_stack([0 * X, X, 2 * X**2 - 3]) + np.random.default_rng(0).gumbel(
+        size=(160, 3)
+    )
+    rows = ROWS.with_columns(y=np.array([*"abc"])[odds.argmax(axis=1)]).write_csv()
+    assert not cli.json("regress 'y ~ x' --family categorical", rows)["trusted"]
+    assert cli.json("regress 'y ~ poly(x,2)' --family categorical", rows)["trusted"]

@@ -310,6 +310,12 @@ def test_an_interaction_that_the_formula_rules_out_is_not_reported_as_found_to_b
     assert "interactions" not in result["summary"]
 
 
+@pytest.mark.parametrize("sign", "+*")
+def test_an_interaction_that_only_the_scale_makes_is_called_so(cli, sign):
+    line = TRIAL.replace("*", sign) + " --family lognormal --effect before --within arm"
+    assert ("No term joins the two columns" in cli.json(line)["summary"]) == (sign == "+")
+
+
 def test_a_summary_leaves_no_contrast_out(cli):
     def summary(means, asked="--effect g"):
         noise = np.random.default_rng(0).normal(size=(12, len(means)))

@@ -54,11 +54,12 @@ class Inspected:
     refit: Refit
     point: Sample | None = None
     dispersion: Dispersion | None = None
+    label: int = 1
 
     @cached_property
     def rows(self) -> RowsAtPoint:
         """Those that the frame kept as it read."""
-        return RowsAtPoint(*self.frame.training(self.frame.checked.batch), self.point)
+        return RowsAtPoint(*self.frame.training(self.frame.checked.batch), self.point, self.label)
 
     @cached_property
     def numbers(self) -> dict[str, Array]:
@@ -225,9 +226,7 @@ def _dispersion(fit: Inspected) -> Iterator[Doubt]:
             if family.takes == "trials"
             else overdispersed_beyond_zeros(y, means * sizes)
         ):
-            message = (
-                "The counts above zero are overdispersed: they vary too much for the model."
-            )
+            message = "The counts above zero are overdispersed: they vary too much for the model."
             yield _wider_counts(fit).doubt("dispersion", message)
 
 
@@ -324,9 +323,12 @@ _OF_THE_NOISE = (_heterogeneity, _zeros, _dispersion, _spread, _proportional, _s
 
 
 def doubts_of(fit: Inspected) -> list[Doubt]:
-    """Of all the checks. Very many columns, or unordered labels, allow only that of dispersion."""
-    if len(fit.frame.design.column_names) > MOST_COLUMNS or not fit.frame.family.ordered:
+    """Of all the checks. Very many columns allow only that of dispersion."""
+    if len(fit.frame.design.column_names) > MOST_COLUMNS:
         return [*_dispersion(fit)] if fit.dispersion else []
+    if not fit.frame.family.ordered:  # the first bend in any label's odds
+        each = (replace(fit, label=label) for label in range(len(fit.frame.ranks)))
+        return [doubt for one in each for doubt in _curve(one)][:1]
     return [doubt for check in (*_OF_THE_MEAN, *_OF_THE_NOISE) for doubt in check(fit)]
 
 

@@ -277,11 +277,6 @@ def _sentences(found: Estimated) -> Iterator[str]:
         yield "The median stands in for a mean that the tails do not allow."
     if options.rope is not None:
         yield rope_sentence(rows, options.rope)
-    if scale.scores is not None:
-        skipped = len(found.effect.setting.values) * found.is_comparison
-        scored = _against_reference(found, found.summary("scores"), skipped, 1)
-        subject = f"mean score ({scale.scores[0]:g} to {scale.scores[-1]:g})"
-        yield f"{_statement(found, subject, scored, [''])}."
     has_effect = found.effect.is_slope or found.is_comparison
     if "interactions" in found.combinations:
         changes, strata = found.stated("interactions"), found.effect.strata
@@ -294,11 +289,20 @@ def _sentences(found: Estimated) -> Iterator[str]:
                 f"Of the {len(changes['term'])} interactions, which compare these effects, "
                 f"{clear or 'none'} {'have' if clear > 1 else 'has'} an interval without zero."
             )
+        if (within := found.effect.within) and not found.fitted.frame.joins(
+            found.effect.setting.column, within.column
+        ):
+            yield "No term joins the two columns, so any such change comes from the model's scale."
     elif (within := found.effect.within) and found.effect.strata[1:] and has_effect:
         yield (
             f"The formula makes the effect the same at every {within.column}; an interaction with "
             f"{found.effect.setting.column} would let it differ."
         )
+    if scale.scores is not None:
+        skipped = len(found.effect.setting.values) * found.is_comparison
+        scored = _against_reference(found, found.summary("scores"), skipped, 1)
+        subject = f"mean score ({scale.scores[0]:g} to {scale.scores[-1]:g})"
+        yield f"{_statement(found, subject, scored, [''])}."
 
 
 def _steps(found: Estimated) -> list[str]:

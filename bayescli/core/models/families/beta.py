@@ -43,8 +43,8 @@ class BetaFamily(Family):
     def advice(self, refused: float) -> str:
         if refused == 1:
             return (
-                "model 1 minus the share, and end the formula with '; zeros ~ 1'; or give the "
-                "counts behind it to --family beta-binomial with --trials"
+                "give the counts behind it to --family beta-binomial with --trials; or, if no "
+                "share is 0, model 1 minus the share, and end the formula with '; zeros ~ 1'"
             )
         if 1 < refused <= 100:
             return "divide percentages by 100, as in 'I(y/100) ~ x'"

@@ -63,6 +63,9 @@ class WithZeros(Family):
         }
         vars(self).update(traits)
 
+    def advice(self, refused: float) -> str:
+        return self.base.advice(refused)
+
     def _others(self, rows: Outcomes, offset: Array) -> tuple[Outcomes, Array]:
         """The rows that tell of the wrapped family alone, or all if there are none."""
         kept = (rows.y != 0) | (rows.y == 0).all()
