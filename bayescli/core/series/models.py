@@ -113,10 +113,10 @@ class SmoothingModels:
     def rates(self, points: Array) -> Rates:
         """Each rate is zero with some probability, so that steady series get steady models."""
         uniform = ndtr(points + self.restlessness).T
-        alpha = _slab(uniform[_ALPHA], 0.17)
+        alpha = _slab(uniform[_ALPHA], 0.25)
         beta = 0.5 * alpha * _slab(uniform[_BETA], 0.4) ** 2
         phi = 1 - 0.2 * _slab(ndtr(-points[:, _PHI]), 0.45)
-        rho = 0.98 * _slab(uniform[_RHO], 0.65) ** 0.7
+        rho = 0.98 * _slab(uniform[_RHO], 0.5) ** 0.7
         kappa = rho * np.maximum(1 - alpha, 0) * np.minimum(0.1 + 1.5 * uniform[_KAPPA], 1)
         seasonal = uniform[_COMMON : _COMMON + len(self.moving_periods)]
         room = np.maximum(1 - alpha - kappa, 0.1) / max(len(seasonal), 1)
