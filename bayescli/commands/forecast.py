@@ -8,7 +8,7 @@ import numpy as np
 from bayescli.commands.common import series as shared
 from bayescli.commands.common.beliefs import chance_in_words
 from bayescli.commands.common.summaries import asked_about, interval_name
-from bayescli.core.arrays import Array
+from bayescli.core.arrays import Array, Indices
 from bayescli.core.series.fitting import FEWEST_VALUES, SeriesFit, fit
 from bayescli.core.series.forecast import (
     PathSummary,
@@ -40,10 +40,10 @@ class _Question:
     actual: Array | None
 
     @property
-    def shown(self) -> Any:
+    def shown(self) -> Indices:
         """The steps ahead that get a row."""
-        return (
-            np.arange(self.ahead) if self.actual is None else np.flatnonzero(~np.isnan(self.actual))
+        return np.flatnonzero(
+            ~np.isnan(np.ones(self.ahead) if self.actual is None else self.actual)
         )
 
     @property
@@ -171,11 +171,10 @@ def run(options: Forecast, sources: Sources) -> Report:
     fitted, future, values = _answer(options, question)
     asked = {key: getattr(options, key) for key in ("holdout", "above", "below")}
     asked = {"ahead": question.ahead} | {key: x for key, x in asked.items() if x is not None}
+    asked |= asked_about(options)
     return Report(
         title=f"Forecast of {series.name}",
-        inputs=shared.series_inputs(series, options, question.periods)
-        | asked
-        | asked_about(options),
+        inputs=shared.series_inputs(series, options, question.periods) | asked,
         values=values,
         labels={
             "period": "steps in the shortest season",

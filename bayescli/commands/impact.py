@@ -73,7 +73,7 @@ def _conclusion(values: dict[str, Any]) -> str:
 
 
 def _meaning(series: TimeSeries, first: int, values: dict[str, Any], level: float) -> str:
-    share = "" if np.isnan(values["lift"]) else f" ({percent(abs(values['lift']))})"
+    share = "" if np.isnan(values["lift_upper"]) else f" ({percent(abs(values['lift']))})"
     return (
         f"From {series.timeline.name(first)} on {_conclusion(values)}: {series.name} came to "
         f"{number(abs(values['effect']))}{share} {'more' if values['effect'] >= 0 else 'less'} "
@@ -91,14 +91,8 @@ def _doubts(options: Impact, series: TimeSeries, trials: Sequence[Placebo]) -> l
         f"as {number(worst.effect)} from {series.timeline.name(worst.start)} on"
     )
     if options.widen:
-        factor = number(widening(trials), 2)
-        return [
-            Doubt(
-                "placebo",
-                f"{message}. The intervals are {factor} times as wide for that.",
-                repaired=True,
-            )
-        ]
+        message += f". The intervals are {number(widening(trials), 2)} times as wide for that."
+        return [Doubt("placebo", message, repaired=True)]
     return [Doubt("placebo", f"{message}, so its interval is too narrow.", {"widen": True})]
 
 

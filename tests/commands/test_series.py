@@ -124,6 +124,13 @@ def test_past_outages_do_not_excuse_the_next(cli, today, code):
     assert (outcome.code, "unusually" in outcome.out) == (code, bool(code))
 
 
+def test_a_wide_interval_gets_more_paths_or_is_refused(cli):
+    rows = table(y=noise(400))
+    [step] = cli.json("forecast --ahead 1 --level 0.999", rows)["forecast"]
+    assert step["upper"] - step["lower"] == approx(2 * 3.29 * noise(400).std(), rel=0.12)
+    assert "Lower --level" in cli.error("forecast --level 0.9999999", rows, code=3)
+
+
 def test_every_adds_up_whole_steps_only(cli):
     rows = table(day=days(75, start="2024-01-04"), y=10)
     result = cli.json("forecast --column y --every week --ahead 1", rows)
@@ -172,6 +179,11 @@ def test_effects_on_earlier_stretches_raise_a_doubt_whose_remedy_runs(cli, tmp_p
         True,
         approx(factor * width),
     )
+
+
+def test_one_past_outlier_raises_no_doubt(cli):
+    result = cli.json("impact --at 121", table(y=100 + noise(130) + 80 * (np.arange(130) == 105)))
+    assert (result["trusted"], result["upper"] - result["lower"] < 25) == (True, True)
 
 
 STEPS = np.arange(150)

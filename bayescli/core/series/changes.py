@@ -10,6 +10,7 @@ from scipy.ndimage import median_filter, minimum_filter
 from scipy.special import expit, ndtri
 
 from bayescli.core.arrays import Array, Indices, Mask, floats
+from bayescli.core.numerics.logs import log_sum
 from bayescli.core.series.drift import chances_beside_drift
 from bayescli.core.series.models import BoxCox
 from bayescli.core.series.residuals import MAD_TO_SD
@@ -31,15 +32,15 @@ _CLIPPED, _SPIKE = 2.5, 4.5  # in standard deviations from the running median
 class Change:
     """A cut before `step`, with the level and the slope for each step on either side of it."""
 
-    step: int
     probability: float
+    kind: Literal["level", "slope", "noise"]  # what changed most plainly
+    step: int
     earliest: int
     latest: int
     before: float
     after: float
     slope_before: float
     slope_after: float
-    kind: Literal["level", "slope", "noise"]  # what changed most plainly
 
 
 @dataclass(frozen=True)
@@ -110,15 +111,13 @@ class _Analysis:
         noise = np.sqrt(np.minimum(squares, 20 * np.median(squares)).mean() / 2)
         unit = max(noise, 1e-4 * self.cleaned.std()) or 1.0
         scaled, count = self.cleaned / unit, len(values)
-        self.stretches = Stretches(
-            floats(steps), scaled, CORRELATIONS[models], max(scaled.std(), 3)
-        )
+        reach = max(scaled.std(), 3)
+        self.stretches = Stretches(floats(steps), scaled, CORRELATIONS[models], reach)
         hazards = np.minimum(eagerness * _EXPECTED_CHANGES / count, 0.1)
         self._scaled, self._hazard = scaled, hazards[0]
         self.cuttings = Cuttings.of(self.stretches, hazards)
-        logs = self.cuttings.log_evidence + np.log(
-            np.outer(_CORRELATION_PRIOR[models], _HAZARD_PRIOR)
-        )
+        prior = np.outer(_CORRELATION_PRIOR[models], _HAZARD_PRIOR)
+        logs = self.cuttings.log_evidence + np.log(prior)
         total = np.logaddexp.reduce(logs, axis=None)
         self.weights, self.log_evidence = np.exp(logs - total), total - count * np.log(unit)
         self.weights /= self.weights.sum()
@@ -131,12 +130,8 @@ class _Analysis:
 
     def place(self, start: int, end: int) -> tuple[Indices, Array]:
         """Where one cut between `start` and `end` may lie, and with what probability."""
-        places, evidence = (
-            np.arange(start + SHORTEST, end - SHORTEST + 1),
-            self.stretches.log_evidence,
-        )
-        logs = evidence(np.array([start]), places) + evidence(places, np.array([end]))
-        return places, self._mixed(logs)
+        places = np.arange(start + SHORTEST, end - SHORTEST + 1)
+        return places, self._mixed(self.stretches.log_evidence_if_cut(start, places, end))
 
     def _chance_by_ranks(self, start: int, cut: int, end: int) -> float:
         """The probability of a cut between `start` and `end`, on the normal scores of the values.
@@ -150,14 +145,11 @@ class _Analysis:
             return 1.0  # ranks would hide how far apart the sides lie
         common = min(float(slopes[0]), float(slopes[-1]), key=abs)
         scores = ndtri((np.argsort(np.argsort(values - common * steps)) + 0.5) / len(values))
-        evidence = Stretches(floats(steps), scores, self.stretches.correlations, 3).log_evidence
-        first, places, last = np.array([0]), np.arange(1, len(values)), np.array([len(values)])
-        logs = evidence(first, places) + evidence(places, last) + np.log(self._hazard)
-        with_cut, without = (
-            np.logaddexp.reduce(each + self._log_weights, axis=None)
-            for each in (logs, evidence(first, last))
-        )
-        return float(expit(with_cut - without))
+        ranked, count = Stretches(floats(steps), scores, self.stretches.correlations, 3), len(steps)
+        if_cut = ranked.log_evidence_if_cut(0, np.arange(1, count), count)
+        both = if_cut, ranked.log_evidence(0, count)
+        with_cut, without = (log_sum((logs + self._log_weights).ravel()) for logs in both)
+        return float(expit(with_cut + np.log(self._hazard) - without))
 
     def cuts(self, draws: Sequence[tuple[int, ...]]) -> tuple[dict[int, float], float]:
         """The cuts of a typical draw, each moved to its best place, with their probabilities.
@@ -187,10 +179,8 @@ class _Analysis:
             checked = chances_beside_drift(floats(self._steps), self._scaled, ends, floats(odds))
             if self.wild:
                 checked = np.minimum(checked, [*map(self._chance_by_ranks, ends, cuts, ends[2:])])
-            chances, surest = (
-                np.minimum(hits / len(draws), checked),
-                1 - float(np.prod(1 - checked)),
-            )
+            chances = np.minimum(hits / len(draws), checked)
+            surest = 1 - float(np.prod(1 - checked))
             if chances.min() >= 0.5:
                 any_cut = min(any_cut, surest)
                 return dict(zip(cuts, np.minimum(chances, any_cut).tolist(), strict=True)), any_cut
@@ -202,7 +192,7 @@ class _Analysis:
         """The least-squares fit of each stretch: flat, unless a line is the more probable."""
         steps, fitted = self._steps, []
         for start, end in pairwise(ends):
-            shapes = np.hstack(self.stretches.by_shape(np.array([start]), np.array([end])))
+            shapes = np.hstack(self.stretches.by_shape(start, end))
             x, y = steps[start:end] - steps[start:end].mean(), values[start:end]
             sloped = self._mixed(shapes)[1] > 0.5
             fitted.append(y.mean() + sloped * x * (x @ y) / (x @ x))
@@ -316,30 +306,16 @@ def find_changes(
     usual = np.where(analysis.spikes, np.nan, values)
     levels[steps] = unit * _levels(usual, view.scale, lines, seasons, ends)
     slopes = np.diff(levels[steps]) / np.diff(steps)
-    found = []
+    found, cleaned = [], analysis.cleaned + view.curve
     for start, cut, end in zip(ends, cuts, ends[2:], strict=False):
         places, chances = analysis.place(start, end)
         tails = np.searchsorted(np.cumsum(chances)[:-1], [(1 - level) / 2, (1 + level) / 2])
         earliest, latest = min(places[tails[0]], cut), max(places[tails[1]], cut)
-        found.append(
-            Change(
-                int(steps[cut]),
-                cuts[cut],
-                int(steps[earliest]),
-                int(steps[latest]),
-                levels[steps[cut - 1]],
-                levels[steps[cut]],
-                slopes[cut - 2],
-                slopes[cut],
-                _kind(
-                    lines[start:end],
-                    analysis.cleaned[start:end] + view.curve[start:end],
-                    cut - start,
-                ),
-            )
-        )
+        when = steps[[cut, earliest, latest]].tolist()
+        sides = [*levels[steps[cut - 1 : cut + 1]], *slopes[[cut - 2, cut]]]
+        kind = _kind(lines[start:end], cleaned[start:end], cut - start)
+        found.append(Change(cuts[cut], kind, *when, *sides))
     counts = np.bincount(list(map(len, draws))) / DRAWS
     weights = dict(zip(CORRELATIONS[models].tolist(), analysis.weights.sum(axis=1), strict=True))
-    return Segmentation(
-        found, p_change, counts, levels, steps[analysis.spikes], weights, view.scale.power
-    )
+    spikes = steps[analysis.spikes]
+    return Segmentation(found, p_change, counts, levels, spikes, weights, view.scale.power)

@@ -10,9 +10,10 @@ from bayescli.core.arrays import Array, Indices
 from bayescli.core.distributions.base import IntervalKind
 from bayescli.core.series.fitting import SeriesFit
 from bayescli.core.series.paths import Paths, Tail
+from bayescli.errors import NoAnswerError
 
 _PATHS, _FEWEST_PATHS, _MOST_VALUES = 3200, 640, 10_000_000
-_BLOCK = 256
+_BLOCK, _BEYOND_INTERVAL = 256, 40  # steps; paths
 
 
 def _chance(fit: SeriesFit, tail: Tail, bound: float, above: bool) -> float:
@@ -92,7 +93,10 @@ def forecast(
     Each of `bounds` is a value for each step, and whether the chance above it is wanted or that
     below. With `counted`, totals are over the steps where it is not NaN, and `running` is filled.
     """
-    number = min(max(_MOST_VALUES // ahead, _FEWEST_PATHS), _PATHS)
+    wanted = max(_PATHS, int(_BEYOND_INTERVAL / (1 - level)))
+    number = min(wanted, max(_MOST_VALUES // max(ahead, 100), _FEWEST_PATHS))
+    if number * (1 - level) < 4:
+        raise NoAnswerError(f"{number:,} paths cannot place so wide an interval. Lower --level.")
     steps, bounds = enumerate(Paths(fit, number, rng, alert).follow(ahead)), bounds or {}
     chances = {name: np.full(ahead, np.nan) for name in bounds}
     totals, summaries, running = np.zeros(1), [], [np.empty((4, 0))]

@@ -85,7 +85,7 @@ def placebo_trials(
     first, last = int(fitted[least]), len(models.values)
     length, trials = min(length, (last - first) // 3), []
     lacks_control = np.isnan(models.controls[:last]).any(axis=1)
-    values = np.where(lacks_control, np.nan, past[fit.start :])
+    values = np.where(lacks_control | models.spikes, np.nan, past[fit.start :])
     for start in range(last - length, first - 1, -length)[:_MOST_TRIALS]:
         actual = values[start : start + length]
         if not np.isnan(actual).all():

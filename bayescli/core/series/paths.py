@@ -41,9 +41,8 @@ class Paths:
         roots = axes * np.sqrt(np.maximum(variances, 0))[:, None]
         layers[:, :3] += roots @ self._normal(3) * self._sd[:, None]
         rates, step = models.rates(solved.points[chosen]), len(models.values)
-        self._state = SmoothingState(
-            rates, models.moving_periods, layers.swapaxes(0, 1).copy(), step
-        )
+        layers = layers.swapaxes(0, 1).copy()
+        self._state = SmoothingState(rates, models.moving_periods, layers, step)
         self._past, self._alert = models.values[models.known], alert
         spikes, shifts = fit.surprises[models.spikes], fit.surprises[models.shifts]
         self._spikes = self._recurring(spikes, len(spikes))
@@ -114,10 +113,8 @@ class Paths:
     def _intermittent(self, mean: Array) -> tuple[Array, Array, Tail]:
         """Zeros, mixed with gamma amounts that have the mean and variance of the past ones."""
         amounts = self._past[self._past > 0]
-        usual, shape = (
-            amounts.mean(),
-            (len(amounts) + 1) / (np.sum((amounts / amounts.mean() - 1) ** 2) + 1),
-        )
+        usual = amounts.mean()
+        shape = (len(amounts) + 1) / (np.sum((amounts / usual - 1) ** 2) + 1)
         share = np.maximum(self._unscaled(mean) / usual, 0.5 / len(self._past))
         chance, scale = np.minimum(share, 1), np.maximum(share, 1) * usual / shape
         values = (self._rng.random(mean.shape) < chance) * self._rng.gamma(shape, scale)

@@ -61,9 +61,9 @@ class Stretches:
             scatter.append(products - totals[i] * totals[j] / precision)
         return scatter
 
-    def by_shape(self, starts: Indices, ends: Indices) -> tuple[Array, Array]:
+    def by_shape(self, starts: Indices | int, ends: Indices | int) -> tuple[Array, Array]:
         """The log of prior times evidence, if flat and if a line, with a layer per correlation."""
-        starts, ends = np.asarray(starts), np.asarray(ends)
+        starts, ends = np.atleast_1d(starts), np.atleast_1d(ends)
         length = np.maximum(ends - starts, 0)
         rho = self.correlations.reshape(-1, *[1] * length.ndim)
         precision, xx, xy, yy = self._scatter(starts, np.maximum(ends, starts + 1), rho)
@@ -80,9 +80,13 @@ class Stretches:
         line = shared + _LOG_LINE - shape * np.log(prior_squares + np.maximum(yy - xy**2 / xx, 0))
         return flat, line - np.log(xx / slope_precision) / 2
 
-    def log_evidence(self, starts: Indices, ends: Indices) -> Array:
+    def log_evidence(self, starts: Indices | int, ends: Indices | int) -> Array:
         """For the stretches from `starts` up to, but without, `ends`."""
         return floats(np.logaddexp(*self.by_shape(starts, ends)))
+
+    def log_evidence_if_cut(self, start: int, places: Indices, end: int) -> Array:
+        """For the values from `start` up to `end`, cut once at each of `places`."""
+        return self.log_evidence(start, places) + self.log_evidence(places, end)
 
 
 @dataclass(frozen=True)
@@ -127,7 +131,7 @@ class Cuttings:
 
     def uncut(self) -> Array:
         """The probability of no cut."""
-        whole = self.stretches.log_evidence(np.array([0]), np.array([self.stretches.count]))
+        whole = self.stretches.log_evidence(0, self.stretches.count)
         return np.minimum(np.exp(whole - self.forward[..., -1]), 1)
 
     def sample(self, weights: Array, count: int, rng: np.random.Generator) -> list[tuple[int, ...]]:
@@ -138,7 +142,7 @@ class Cuttings:
         waiting = defaultdict(list, {self.stretches.count: list(range(count))})
         while end := max(waiting):
             draws, starts = waiting.pop(end), self.candidates[(end - 1) // _BLOCK]
-            logs = self.stretches.log_evidence(starts, np.array([end]))[:, None]
+            logs = self.stretches.log_evidence(starts, end)[:, None]
             logs = (logs + self.forward[..., starts])[rho[draws], hazard[draws]]
             chosen = starts[(logs + rng.gumbel(size=logs.shape)).argmax(axis=1)]
             for draw, start in zip(draws, chosen.tolist(), strict=True):

@@ -83,7 +83,7 @@ def test_the_evidence_is_a_dense_gaussian_likelihood(broken):
 
 
 def test_the_paths_of_one_model_are_its_student_predictive(monkeypatch):
-    monkeypatch.setattr("bayescli.core.series.forecast._PATHS", 160_000)
+    monkeypatch.setattr("bayescli.core.series.forecast._PATHS", 100_000)
     models, point = replace(MODELS, scales=SCALES[:1]), np.full(MODELS.dimensions, 0.6)
     covariance, scaled = dense(models, point, 0, COUNT + AHEAD), SCALES[0].forward(VALUES)
     past, across = covariance[:COUNT, :COUNT], covariance[COUNT:, :COUNT]
