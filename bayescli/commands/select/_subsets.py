@@ -91,7 +91,8 @@ def compare_subsets(full: Candidate, priors: Priors, options: Select) -> Selecti
 
     def details() -> tuple[Array, Array]:
         columns = list(map(space.columns, best))
-        return floats([subsets.fit(own).log_evidence for own in columns]), subsets.loo(columns)
+        evidence = floats([subsets.fit(subset).log_evidence for subset in columns])
+        return evidence, subsets.loo(columns)
 
     return Selection(
         method="mcmc" if search else "enumeration",

@@ -44,8 +44,8 @@ def _evidence_step(priors: Priors) -> str:
         )
     noise = "" if options.sigma else ", and so is the noise's variance under the prior 1/variance"
     step = f"the coefficients are integrated out exactly{noise}"
-    own = isinstance(prior, RidgePrior) and prior.lambda_ is None
-    return f"{step}. Each model has its own lambda" if own else step
+    tuned = isinstance(prior, RidgePrior) and prior.lambda_ is None
+    return f"{step}. Each model has its own lambda" if tuned else step
 
 
 def _method_step(selection: Selection) -> str:

@@ -94,7 +94,7 @@ def noise_slopes(flat: Fit, repaired: Fit, matrix: Array, log_sds: Array, serial
 def recentred(repaired: Fit, other: Fit) -> Fit:
     """The repaired uncertainty, about the mean that another prior gives."""
     working, reported = (
-        LocationsAndAxes(np.tile(other.weights @ theirs.means, (len(own.means), 1)), own.axes)
-        for own, theirs in ((repaired.working, other.working), (repaired.reported, other.reported))
+        LocationsAndAxes(np.tile(other.weights @ theirs.means, (len(kept.means), 1)), kept.axes)
+        for kept, theirs in ((repaired.working, other.working), (repaired.reported, other.reported))
     )
     return replace(repaired, working=working, reported=reported)

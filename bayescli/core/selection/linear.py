@@ -125,7 +125,7 @@ class LinearSubsets(Subsets):
         for matrix, response, counts in self._rows():
             pairs = zip(fits, models, strict=True)
             each = floats(
-                [diagnose(fit, matrix[:, own], response).log_density for fit, own in pairs]
+                [diagnose(fit, matrix[:, columns], response).log_density for fit, columns in pairs]
             )
             totals += each.sum(axis=1) if counts is None else each @ counts
         return totals

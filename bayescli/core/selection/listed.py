@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 from scipy import special
@@ -55,13 +56,13 @@ def weigh_models(
         sizes = Counter(map(len, names))
         logs -= np.log([sizes[len(columns)] for columns in names])
     probabilities = special.softmax(logs)
-    places = {name: i for i, name in enumerate(dict.fromkeys(n for own in names for n in own))}
+    places = {name: i for i, name in enumerate(dict.fromkeys(chain(*names)))}
     average, inclusion = RunningAverage(len(places)), np.zeros(len(places))
-    for model, fit, own, chance in zip(models, fits, names, probabilities, strict=True):
-        columns = np.array([places[name] for name in own], np.intp)
+    for model, fit, its_names, chance in zip(models, fits, names, probabilities, strict=True):
+        columns = np.array([places[name] for name in its_names], np.intp)
         inclusion[columns] += chance
         if chance > 0:
             average.add(model.reported(fit.moments), columns, np.log(chance))
-    everywhere = [all(name in own for own in names) for name in places]
+    everywhere = [all(name in its_names for its_names in names) for name in places]
     inclusion = np.where(everywhere, 1, np.minimum(inclusion, 1))
     return ListedPosterior(fits, probabilities, list(places), inclusion, average.moments, models)

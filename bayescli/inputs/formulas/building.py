@@ -294,8 +294,8 @@ def _numeric(typed: Expression, function: str, table: Table) -> Expression:
 def _empty_cells_note(whole: Design, estimable: Design) -> str:
     cells = [
         ", ".join(map("=".join, zip(names, cell, strict=True)))
-        for names, own in estimable.empty_cells.items()
-        for cell in own
+        for names, empty in estimable.empty_cells.items()
+        for cell in empty
     ]
     lost = [name for name in whole.column_names if name not in estimable.column_names]
     shown = listed((f"({cell})" for cell in cells), "or", most=6)

@@ -60,7 +60,7 @@ class RegressionRows:
 
     @cached_property
     def model(self) -> Model:
-        """For a family without auxiliaries, under flat priors. The matrix is never held twice."""
+        """For a family without auxiliaries, under flat priors. Copied batches are freed."""
         parts = [(inputs.fixed, rows) for inputs, rows, _ in self.frame.batches(self.table)]
         outcomes, design = Outcomes.joined([rows for _, rows in parts]), self.frame.design
         end = len(outcomes.y)

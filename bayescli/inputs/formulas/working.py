@@ -89,11 +89,11 @@ class WorkingBasis:
         """A column from those of the model, using also that a factor's levels add up to 1."""
         if found := self._direct(column, user):
             return found
-        own = dict(column.picks)
+        picked = dict(column.picks)
         for factor, size in self._sizes.items():
-            rest = column.picks - {(factor, own.get(factor))}
+            rest = column.picks - {(factor, picked.get(factor))}
             signs = {rest | {(factor, level)}: 1 for level in range(size)}
-            if factor in own:
+            if factor in picked:
                 signs = {picks: -1 for picks in signs if picks != column.picks} | {rest: 1}
             at = {self._places.get(Column(column.powers, p), -1): s for p, s in signs.items()}
             if all(place in self._usable[user] for place in at):

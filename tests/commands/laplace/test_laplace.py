@@ -188,3 +188,11 @@ def test_by_gives_each_group_its_own_fit(cli):
 def test_pictures(cli, line, titles):
     drawn = cli(f"laplace {line} --plot --figure all").out
     assert [title for title in titles if title not in drawn] == []
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_extreme_units_only_rescale_the_answer(cli, unit):
+    tables = (patients().assign(bmi=lambda rows, by=by: rows.bmi * by) for by in (1, unit))
+    plain, scaled = (cli.json("laplace probit 'ill ~ bmi'", t.to_csv(index=False)) for t in tables)
+    assert estimates(scaled) * [1, unit] == pytest.approx(estimates(plain), rel=1e-9)
+    assert scaled["log_evidence"] == pytest.approx(plain["log_evidence"], rel=1e-12)

@@ -45,7 +45,7 @@ def _influential(normal: LaplacePosterior) -> tuple[Indices, Array]:
 def _matter(ends: Array, true_ends: Array, sd: Array, most: float = _POOR) -> Mask:
     """For each coefficient, from (lower and upper, coefficients)."""
     errors = abs(true_ends - ends) / sd
-    turned = (ends * true_ends < 0) & (errors > _TURNING) & (abs(true_ends) > _CLEAR * sd)
+    turned = (np.sign(ends) * true_ends < 0) & (errors > _TURNING) & (abs(true_ends) > _CLEAR * sd)
     found: Mask = np.logical_or(*((errors > most) | turned))
     return found
 
