@@ -13,7 +13,7 @@ from bayescli.figures import Forest
 
 GROWTH = "regress 'height ~ day + I(day^2)' examples/growth.csv"
 ILLNESS = "laplace logistic 'ill ~ glucose' examples/patients.csv"
-READING = "regress 'score ~ week + (1|pupil)' examples/reading.csv --accept serial"
+READING = "regress 'score ~ week + (1|pupil)' examples/reading.csv --accept all"
 
 
 def test_a_linear_curve_and_its_bands_are_those_of_least_squares(show):
