@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.distributions import Distribution
 from bayescli.core.models.families.base import Family, Outcomes
 from bayescli.core.models.parameters import Block, Units
@@ -210,6 +210,12 @@ class Model:
     def start(self) -> Array:
         """The θ at which a search begins."""
         return np.concatenate([block.start for block in self.blocks])
+
+    @cached_property
+    def log_sds(self) -> Mask:
+        """Which coordinates of θ are the logs of standard deviations."""
+        each = (parameter for block in self.blocks for parameter in block.parameters)
+        return np.array([p.widens and (p.lower, p.upper) == (0, np.inf) for p in each], bool)
 
     @property
     def coefficient_names(self) -> list[str]:

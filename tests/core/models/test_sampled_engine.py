@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from bayescli.core.distributions import Normal, StudentT
+from bayescli.core.distributions import Gamma, Normal, StudentT
 from bayescli.core.models.engines import _plan
 from bayescli.core.models.engines._pseudo_data import PseudoData
 from bayescli.core.models.engines.sampled import fit
@@ -146,6 +146,16 @@ def test_small_binary_groups_match_quadrature_and_not_laplace():
     for successes in np.bincount(codes, y):
         logs += np.log(p**successes * (1 - p) ** (3 - successes) @ stats.norm.pdf(nodes))
     _close(fit(model, RUN).mixed.pooled[:, [0, 2]], *_moments(logs, grid))
+
+
+def test_groups_of_one_row_share_the_noise_as_the_priors_say():
+    y = np.random.default_rng(1).normal(0.5, 1, 40)
+    outcomes, priors = Outcomes(Gaussian(), y), {"Intercept": Normal(0.5, 1e-3)}
+    priors["sigma"] = Gamma(1, 0.5)
+    model = model_of(outcomes, 0 * y, [(np.arange(40), INTERCEPTS)], priors=priors)
+    grid = np.stack(np.meshgrid(*[np.linspace(0.005, 2.5, 250)] * 2), -1).reshape(-1, 2)
+    logs = stats.norm.logpdf(y[:, None], 0.5, np.hypot(*grid.T)).sum(0) - grid @ [1 / SCALE, 0.5]
+    _close(fit(model, RUN).mixed.pooled[:, 2:], *_moments(logs, grid))
 
 
 def test_a_t_prior_gives_way_to_distant_data():

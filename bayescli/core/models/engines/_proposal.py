@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from bayescli.core.arrays import Array, floats
+from bayescli.core.arrays import Array, Indices, floats
 
 _BENDS = np.linspace(-0.6, 0.6, 25)
 _LEAST_DF = 3  # and one more for each coordinate, or the tails would cost most proposals
+_HEAVY_SHARE, _HEAVY_DF = 0.3, 1.5  # of the moves, which let a chain out of a far tail
 _NOISE = 2.0  # standard errors, within which a change of the covariance is not believed
 
 
@@ -68,7 +69,8 @@ class Proposal:
         It is a Crank-Nicolson step that leaves the t unchanged: a fresh draw when `step` is 1, and
         a random walk when it is small.
         """
-        df = _LEAST_DF + theta.shape[1]
+        heavy = rng.random(len(theta)) < _HEAVY_SHARE
+        df = np.where(heavy, _HEAVY_DF, _LEAST_DF + theta.shape[1])
         power = (df + theta.shape[1]) / 2
         old = (_bent(theta - self.pivot, self.bend) - self.mean) @ self._whitening
         before = df + np.vecdot(old, old)
@@ -79,6 +81,18 @@ class Proposal:
         factor += (theta - proposed) @ self.bend
         usable = np.isfinite(factor)
         return np.where(usable[:, None], proposed, theta), np.where(usable, factor, -np.inf)
+
+    @staticmethod
+    def traded(theta: Array, sds: Indices, rng: np.random.Generator) -> tuple[Array, Array]:
+        """As `move`, by sharing out afresh the variance of two of the coordinates that are log sds.
+
+        Often the data know only the sum, as when every group has one row.
+        """
+        pair, proposed = rng.choice(sds, 2, replace=False), theta.copy()
+        angles = rng.uniform(0, np.pi / 2, len(theta))
+        total = np.logaddexp(*2 * theta[:, pair].T) / 2
+        proposed[:, pair] = (total + np.log([np.cos(angles), np.sin(angles)])).T
+        return proposed, (theta - proposed).sum(axis=1)
 
     def reflected_walk(self, theta: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """As `move`, by a random walk in exp(θ) of one coordinate, reflected at zero.

@@ -32,6 +32,7 @@ class _Mover:
         self.stride, self.step, self.acceptance = 1.0, QUARTER_TURN / 2, 0.0
         self.divergences = self._moves = 0
         self._expansion = 0.3
+        self._sds = np.flatnonzero(sweep.model.log_sds[sweep.coordinates])
         self._force: Array | None = None
 
     def _entered(self, state: State) -> SweepPoint:
@@ -93,6 +94,8 @@ class _Mover:
             stride = partial(self.proposal.move, step=self.stride, rng=self._rng)
             tries = 1 if self.acceptance > _ONE_MOVE_ENOUGH else min(1 + count // 4, 4)
             accepted = sum(self._metropolis(point, stride) for _ in range(tries)) / tries
+            if len(self._sds) > 1 and self.acceptance < _ONE_MOVE_ENOUGH and sweep.pseudo.exact:
+                self._metropolis(point, partial(Proposal.traded, sds=self._sds, rng=self._rng))
             self._moves += 1
             if not self._moves % _WALK_EVERY:
                 self._metropolis(point, partial(self.proposal.reflected_walk, rng=self._rng))

@@ -249,12 +249,9 @@ class Sweep:
     @cached_property
     def scales(self) -> Mask:
         """The coordinates that are logs of sds, if each effect has only a few rows of yes or no."""
-        model, scales = self.model, np.zeros(len(self.model.start), bool)
-        few = model.outcomes.counts.sum() < _FEW_ROWS * self.size
-        if few and self.whole and model.outcomes.sides.all() and not model.is_normal:
-            parameters = [p for term in model.terms for b in term.blocks for p in b.parameters]
-            scales[: len(parameters)] = [p.widens and np.isinf(p.upper) for p in parameters]
-        return scales
+        model = self.model
+        few = self.whole and model.outcomes.counts.sum() < _FEW_ROWS * self.size
+        return model.log_sds & bool(few and model.outcomes.sides.all() and not model.is_normal)
 
     def expanded(self, point: SweepPoint, logs: Array) -> tuple[SweepPoint, Array]:
         """With x and the `scales` exp(`logs`) times as large, and the log of z's Jacobian."""

@@ -40,7 +40,9 @@ def _work(model: Model) -> int:
 def suitable_chains(model: Model) -> int:
     """Small models run many short chains, which share Python's overhead."""
     work = _work(model)
-    return 16 if work < 1000 else 8 if work < 4000 else _LEAST_CHAINS
+    if work < (1000 if model.predictors[1:] else 600):
+        return 16
+    return 8 if work < (8000 if model.is_normal else 4000) else _LEAST_CHAINS
 
 
 def _remedy_of_terms(model: Model) -> str:

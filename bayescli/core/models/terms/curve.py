@@ -84,9 +84,9 @@ def length_parameter(name: str, extent: float) -> Parameter:
     return Parameter(name, LogNormal(np.log(extent / 4), 0.75), extent / 4)
 
 
-def require_longer(name: str, draws: Array, shortest: float) -> None:
-    """Raise NoAnswerError if a length is often shorter than a basis can follow."""
-    if np.mean(draws < shortest) > 0.05:
+def require_longer(name: str, draws: Array, shortest: float, share: float = 0.05) -> None:
+    """Raise NoAnswerError if over that `share` of a length is shorter than a basis can follow."""
+    if np.mean(draws < shortest) > share:
         raise NoAnswerError(
             f"{name} reaches below {shortest:.3g}, which is quicker than the curve can follow "
             "over so wide a range. Fit a shorter stretch, give a season its own sin() and "

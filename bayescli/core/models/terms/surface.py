@@ -25,6 +25,8 @@ _REACH = 0.1
 _HALF_WIDTH = 0.5 + _REACH  # of the grid, in ranges
 _NODES_PER_LENGTH, _SPARE_NODES = 1.8, 3
 _FIRST_NODES, _LEAST_NODES, _MOST_NODES, _LARGEST_GRID = 12, 7, 70, 730
+_LEAST_OF_MODE = 0.75
+_NODES_PER_ROW = 2
 _JITTER = 1e-10  # a variance of each coefficient, which keeps their precision finite
 _MOST_LEVELS = 10
 
@@ -137,7 +139,8 @@ class Surface(FormulaTerm):
     def _nodes_for(self, shortest: Array) -> list[int]:
         nodes = _NODES_PER_LENGTH * self._ranges / shortest + _SPARE_NODES
         nodes = nodes.clip(_LEAST_NODES, _MOST_NODES)
-        return [round(count / max(nodes.prod() / _LARGEST_GRID, 1) ** 0.5) for count in nodes]
+        most = np.clip(_NODES_PER_ROW * len(self.read.codes), _FIRST_NODES**2, _LARGEST_GRID)
+        return [round(count / max(nodes.prod() / most, 1) ** 0.5) for count in nodes]
 
     def _with(self, nodes: list[int], lengths: Array) -> Self:
         """With another grid, and a search that starts at these `lengths`."""
@@ -162,13 +165,17 @@ class Surface(FormulaTerm):
             yield self._with(finest, self._ranges / 12)
 
     def refined(self, mode: Array, least: Array) -> Self | None:
-        nodes = self._nodes_for(np.maximum(least[1:], self._shortest / 2))
+        """Short lengths that only the prior allows are not worth the cost of a finer grid."""
+        shortest = np.maximum(least[1:], _LEAST_OF_MODE * mode[1:])
+        nodes = self._nodes_for(np.maximum(shortest, self._shortest / 2))
         change = floats(nodes) / self.basis.nodes
         return self._with(nodes, mode[1:]) if change.max() > 1.1 or change.prod() < 0.7 else None
 
     def require_resolved(self, draws: Mapping[str, Array]) -> None:
+        if len(self.columns) > len(self.read.codes):  # then the rows are the limit, not the grid
+            return
         for name, limit in zip(self.blocks[0].names[1:], self._shortest / 2, strict=True):
-            require_longer(name, draws[name], limit)
+            require_longer(name, draws[name], limit, share=0.25)
 
     def explanation(self, target: str) -> str:
         return (
