@@ -1,5 +1,6 @@
 """Reaction times: a lognormal time, after a delay that every response takes."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,7 +33,7 @@ class _Shift(Parameter):
 
     def free(self, value: float) -> float:
         above, below = self._margins(value), self._margins(self.lower) - self._margins(value)
-        return float(above + np.log(np.expm1(-above) / np.expm1(-below))) * self.margin**0.5
+        return float(above + np.log(np.expm1(-above) / np.expm1(-below))) * math.sqrt(self.margin)
 
     def constrained(self, theta: Array) -> tuple[Array, Array]:
         first = theta / self.margin**0.5

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from bayescli.core.arrays import Array, Indices, floats
@@ -22,7 +23,7 @@ class HazardCurves:
 
     starts: Array
     ends: Array
-    before: Array
+    before: NDArray[np.floating]
     strata: Indices
 
     @property
