@@ -8,7 +8,8 @@ import numpy as np
 from bayescli.core.arrays import Array, floats
 from bayescli.core.linear.summary import EPSILON, NOISE, Summary, lengths
 from bayescli.errors import NoAnswerError
-from bayescli.phrases import listed, quoted
+
+_MOST_NAMED = 8
 
 
 @dataclass(frozen=True)
@@ -60,17 +61,19 @@ def rounding_length(summary: Summary, slopes: Array) -> float:
     return float(computed + stored * np.sqrt(summary.n))
 
 
+def _named(names: list[str]) -> str:
+    more = [f"{len(names) - _MOST_NAMED} more"] * (len(names) > _MOST_NAMED)
+    *first, last = [*(f"'{name}'" for name in names[:_MOST_NAMED]), *more]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def _collinear(summary: Summary, place: int, weights: Array) -> NoAnswerError:
     """`weights` make column `place` out of the columns before it."""
     names = summary.basis.names
     shares = abs(weights) * lengths(summary.factor[:, :place])
     involved = np.flatnonzero(shares > 1e-6 * shares.max(initial=0))
     others = [names[j] for j in involved.tolist() if j >= summary.has_intercept]
-    fault = (
-        f"is a linear combination of {listed(map(quoted, others), most=8)}"
-        if others
-        else "is constant"
-    )
+    fault = f"is a linear combination of {_named(others)}" if others else "is constant"
     return NoAnswerError(
         f"The columns are collinear: '{names[place]}' {fault}, so the data cannot tell their "
         "effects apart. Take it out of the formula, or use --prior ridge."
