@@ -51,6 +51,11 @@ class RowsAtPoint:
         return floats(self.outcomes.expected(*self._arguments)[0])
 
     @property
+    def scores(self) -> Array:
+        """The slope of each row's log-likelihood in eta."""
+        return floats(self.outcomes.score(*self._arguments)[0])
+
+    @property
     def is_separated(self) -> bool:
         """Whether eta tells the two classes apart without fault, which no bend could better."""
         if self.outcomes.family.takes != "trials":
@@ -73,7 +78,7 @@ class RowsAtPoint:
     def expected_events(self) -> Array:
         """The hazard that each row was exposed to. One of several tied events met only a part."""
         if self.outcomes.family.has_baseline:
-            return floats(self.outcomes.sizes - self.outcomes.score(*self._arguments)[0])
+            return self.outcomes.sizes - self.scores
         return self.cumulative_hazard(self.outcomes.y)
 
     @cached_property
@@ -94,7 +99,7 @@ class RowsAtPoint:
             return Projection.of(matrix, ((outcomes.y == self.label) - chances) / sds, sds)
         if not (outcomes.family.support.discrete or self.inputs.further):
             errors = outcomes.size if outcomes.family.takes == "se" else None
-            scores = outcomes.score(eta, *further)[0] * (1 if errors is None else errors)
+            scores = self.scores * (1 if errors is None else errors)
             return Projection.of(matrix, scores, None if errors is None else errors.min() / errors)
         sds = np.sqrt(outcomes.variance(eta, *further)[0] + 1e-12)
         slopes = (outcomes.expected(eta + _NUDGE, *further)[0] - self.expected) / _NUDGE

@@ -152,3 +152,18 @@ def test_a_bend_in_the_odds_of_any_label_is_doubted(cli):
     rows = ROWS.with_columns(y=np.array([*"abc"])[odds.argmax(axis=1)]).write_csv()
     assert not cli.json("regress 'y ~ x' --family categorical", rows)["trusted"]
     assert cli.json("regress 'y ~ poly(x,2)' --family categorical", rows)["trusted"]
+
+
+def test_unequal_spread_above_a_hurdle_is_doubted(cli):
+    rows = ROWS.with_columns(y=pl.col("spend") ** (1 + 3 * KIND)).write_csv()
+    line = "regress '{} ~ kind; zeros ~ kind' --family lognormal"
+    assert "zeros ~ kind; sigma ~" in cli.json(line.format("y"), rows)["summary"]
+    assert cli.json(line.format("spend"), rows)["trusted"]
+
+
+@pytest.mark.parametrize("formula", ["y ~ kind; sigma ~ kind", "y ~ kind + ar()"])
+def test_drift_with_unequal_spread_is_sent_to_the_plain_model_that_repairs_both(cli, formula):
+    late = np.arange(160) >= 120
+    rows = ROWS.with_columns(y=(ROWS["drifting"] - X) * (1 + 4 * late), kind=late).write_csv()
+    summary = cli.json(f"regress '{formula}' --time t", rows)["summary"]
+    assert "Try: bayescli regress 'y ~ kind' " in summary

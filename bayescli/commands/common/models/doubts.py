@@ -19,7 +19,7 @@ from bayescli.core.checks.counts import (
     trials_overdispersed_beyond_zeros,
 )
 from bayescli.core.checks.curve import rank_powers
-from bayescli.core.checks.evidence import MOST_COLUMNS, Misfit
+from bayescli.core.checks.evidence import MOST_COLUMNS, Misfit, Projection
 from bayescli.core.checks.heterogeneity import Heterogeneity, slopes_differ
 from bayescli.core.checks.proportional import hazards_misfit, odds_misfit
 from bayescli.core.checks.residuals import Patterns, patterns
@@ -27,7 +27,7 @@ from bayescli.core.checks.serial import inflates, within_groups
 from bayescli.core.checks.shape import positive_log_likelihoods, shape_misfit
 from bayescli.core.checks.spread import UnequalSpread
 from bayescli.core.models.families.base import Counts, Location
-from bayescli.core.models.families.zeros import WithZeros
+from bayescli.core.models.families.zeros import ZEROS, WithZeros
 from bayescli.core.models.replicates import ReplicatedStatistic
 from bayescli.core.models.residuals import RowsAtPoint
 from bayescli.core.models.sample import Sample
@@ -88,14 +88,17 @@ class Inspected:
             or known
             or outcomes.family.has_baseline
             or outcomes.censored.any()
-            or self.frame.further
+            or any(side.parameter != ZEROS for side in self.frame.further)
         ):
             return None
-        found, batch = self.patterns, self.frame.checked.batch
+        found, batch, kept = self.patterns, self.frame.checked.batch, np.ones_like(outcomes.y, bool)
+        if self.frame.further:  # under a hurdle, the zeros have no spread
+            kept = outcomes.y > 0
+            found = Patterns(Projection.of(self.rows.inputs.fixed[kept], self.rows.scores[kept]))
         for curve in self.frame.curves:  # whose band is as wrong as the noise along it
-            bends = rank_powers(curve.evaluate(batch.numbers))
+            bends = rank_powers(curve.evaluate(batch.numbers)[kept])
             found = replace(found, unbent=found.unbent.including(bends))
-        return found.spread(self.rows.eta)
+        return found.spread(self.rows.eta[kept])
 
     @cached_property
     def zeros(self) -> ExtraZeros | None:
@@ -125,16 +128,17 @@ def _curve(fit: Inspected) -> Iterator[Doubt]:
 def _family_for_a_series(fit: Inspected) -> Refit:
     """But for normal errors, ar() is a latent series, which leaves a family's own noise no part."""
     family, frame = fit.frame.family, fit.frame
-    if frame.further or frame.event or family.has_baseline or family.labelled:
+    if isinstance(family, WithZeros) or frame.event or family.has_baseline or family.labelled:
         return fit.refit
+    refit = fit.refit.replacing(r"\s*;.*", "")
     if family.support.discrete:
         plain = "logistic" if family.takes == "trials" else "poisson"
-        return fit.refit.setting(family=plain) if family.auxiliaries else fit.refit
+        return refit.setting(family=plain) if family.auxiliaries else refit
     if isinstance(family, Location):
-        return fit.refit.setting(family=None)
+        return refit.setting(family=None)
     scale = "logit" if family.support.upper == 1 else "log"
     response = frame.design.model.response.expression.written(True)
-    return fit.refit.replacing("^[^~]*", f"{scale}({response}) ").setting(family=None)
+    return refit.replacing("^[^~]*", f"{scale}({response}) ").setting(family=None)
 
 
 def _slopes(fit: Inspected) -> Iterator[Doubt]:
@@ -175,6 +179,8 @@ def _with_memory(fit: Inspected, correlation: float) -> Refit | None:
         left = within_groups(inputs.fixed[rows], codes[rows], varying[:, rows])
         matters = inflates(left, correlation)
         return _family_for_a_series(fit).adding(f"ar(1|{group})") if matters else None
+    if fit.frame.further and isinstance(fit.frame.family, Location) and not fit.frame.readers:
+        return _family_for_a_series(fit)  # a plain regression, which repairs the spread too
     return _family_for_a_series(fit).adding("ar()")
 
 
@@ -190,7 +196,12 @@ def _spread(fit: Inspected) -> Iterator[Doubt]:
     if (spread := fit.spread) is None or spread.understated < _MISLEADING:
         return
     remedy, frame = fit.refit, fit.frame
-    if fit.point is not None:
+    if any(call.kind.reads_time for call in frame.calls):  # which allows no formula for sigma
+        if frame.readers[1:] or frame.calls[0].by or frame.family.name != "gaussian":
+            yield Doubt("spread", f"{words.spread_finding(spread)}, which ar() cannot allow for.")
+            return
+        remedy = remedy.replacing(r"\s*\+\s*ar\([^)]*\)|\bar\([^)]*\)\s*\+\s*", "")
+    elif fit.point is not None:
         terms = [":".join(v.written() for v in term) for term in frame.design.model.terms]
         terms += [reader.call.written(quoting=True) for reader in frame.calls if reader.numbers]
         terms += [f"(1|{':'.join(map(in_formula, f.by))})" for f in frame.factors if not terms]
