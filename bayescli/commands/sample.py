@@ -10,7 +10,7 @@ from bayescli.core.distributions import Draws
 from bayescli.figures import Figure
 from bayescli.inputs.distributions import read_one_parameter
 from bayescli.inputs.sources import Sources
-from bayescli.options.distributions import Sample
+from bayescli.options.distributions import SampleCommand
 from bayescli.phrases import counted, number
 from bayescli.progress import progress
 from bayescli.report import Columns, Report, Rows
@@ -19,7 +19,7 @@ _CHUNK = 250_000
 _TITLE = "Random draws"
 
 
-def run(options: Sample, sources: Sources) -> Report:
+def run(options: SampleCommand, sources: Sources) -> Report:
     distribution = read_one_parameter(options.distribution, "DIST", sources)
     notes: list[str] = []
     # One stream for all distributions would make the draws of two calls rise and fall together.

@@ -55,7 +55,7 @@ class Timings:
 
 
 @dataclass(frozen=True)
-class Changes:
+class LogRatios:
     """Log ratios of new to old times, with intervals that hold for all the benchmarks at once."""
 
     log_ratio: Array
@@ -111,7 +111,7 @@ def _session_drift(changes: Array, variances: Array, run_sd: float) -> tuple[flo
 
 def changes(
     pairs: Sequence[tuple[Timings, Timings]], level: float = 0.95, drift_factor: float = 1.0
-) -> Changes:
+) -> LogRatios:
     """Compare old with new timings, of two runs or more each. `drift_factor` scales the drift."""
     log_ratio = np.log([new.typical / old.typical for old, new in pairs])
     parts = [_mean_variance(side) for pair in pairs for side in pair]
@@ -138,4 +138,4 @@ def changes(
     half_width = solve(excess, np.zeros(len(pairs)), widest, near_zero=1e-9)
     has_runs = any(side.blocks is not None for pair in pairs for side in pair)
     correlation = float((weights @ _CORRELATIONS).mean()) if has_runs else np.nan
-    return Changes(log_ratio, half_width, correlation, shift, float(np.median(drift)))
+    return LogRatios(log_ratio, half_width, correlation, shift, float(np.median(drift)))

@@ -67,6 +67,7 @@ SUBJECTS = {
     },
     "Setup": {"setup": ["completions"]},
 }
+_NAMES_IN_CORE = ("Model", "Sample")
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,8 @@ class Entry:
     @property
     def class_name(self) -> str:
         """Of the class that declares it."""
-        return self.name.title().replace("-", "").replace(" ", "")
+        title = self.name.title().replace("-", "").replace(" ", "")
+        return f"{title}Command" if title in _NAMES_IN_CORE else title
 
     @property
     def function_name(self) -> str:

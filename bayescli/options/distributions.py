@@ -44,7 +44,7 @@ class Elicit(Command):
     df: float = option("X", "Degrees of freedom for the family t.", numbers.positive, 3.0)
 
 
-class Sample(Command):
+class SampleCommand(Command):
     """Draw random values from a distribution.
 
         bayescli sample 'beta(8,6)' --draws 5

@@ -12,7 +12,7 @@ class _Written(Options):
     text: str = argument("TEXT", "The model's statements, or @FILE to read them from a file.")
 
 
-class Model(Checked, Timed, Saving, Sampling, TableCommand, _Written):
+class ModelCommand(Checked, Timed, Saving, Sampling, TableCommand, _Written):
     """Write your own model, or calculate with uncertain numbers.
 
         bayescli model 'users ~ between(800, 3000); price ~ normal(12, 2); \\

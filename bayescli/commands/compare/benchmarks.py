@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.core.timings import MOST_BLOCKS, SUMMARY_RUNS, Changes, Timings, changes
+from bayescli.core.timings import MOST_BLOCKS, SUMMARY_RUNS, LogRatios, Timings, changes
 from bayescli.errors import NoAnswerError
 from bayescli.figures import Forest
 from bayescli.inputs.benchmarks import Benchmark, matched, read_suite
@@ -43,7 +43,7 @@ def _verdict(lower: float, upper: float, tolerance: float) -> str:
     return "same" if -tolerance <= lower and upper <= tolerance else "unclear"
 
 
-def _rows(pairs: Pairs, fit: Changes, tolerance: float) -> list[Row]:
+def _rows(pairs: Pairs, fit: LogRatios, tolerance: float) -> list[Row]:
     with np.errstate(over="ignore"):
         ends = np.expm1(fit.log_ratio + np.outer([0, -1, 1], fit.half_width)).T
     cells = (
@@ -97,7 +97,7 @@ def _conclusion(rows: Sequence[Row], tolerance: float) -> str:
     return sentence
 
 
-def _steps(pairs: Pairs, fit: Changes, options: CompareBenchmarks) -> list[str]:
+def _steps(pairs: Pairs, fit: LogRatios, options: CompareBenchmarks) -> list[str]:
     name, (old, new) = next(iter(pairs.items()))
     order = f"a summary hides the order of its runs, so it counts as {SUMMARY_RUNS} at most."
     if not math.isnan(fit.correlation):

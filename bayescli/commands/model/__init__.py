@@ -18,7 +18,7 @@ from bayescli.errors import BayesError, UsageError
 from bayescli.inputs.language.binding import Bound
 from bayescli.inputs.language.parser import Statement, parse_model
 from bayescli.inputs.sources import Sources
-from bayescli.options.model import Model
+from bayescli.options.model import ModelCommand
 from bayescli.phrases import listed
 from bayescli.report import Cell, Report
 
@@ -40,7 +40,7 @@ def _require_evidence(model: WrittenModel) -> None:
         )
 
 
-def _values(posterior: WrittenPosterior, options: Model) -> dict[str, Cell]:
+def _values(posterior: WrittenPosterior, options: ModelCommand) -> dict[str, Cell]:
     solution = posterior.solution
     values: dict[str, Cell] = {"method": solution.method}
     if solution.chains:
@@ -55,7 +55,7 @@ def _values(posterior: WrittenPosterior, options: Model) -> dict[str, Cell]:
 
 
 def _inputs(
-    statements: Sequence[Statement], posterior: WrittenPosterior, options: Model
+    statements: Sequence[Statement], posterior: WrittenPosterior, options: ModelCommand
 ) -> dict[str, object]:
     solution = posterior.solution
     inputs: dict[str, object] = {"model": "; ".join(each.source.text for each in statements)}
@@ -75,7 +75,7 @@ def _saved(bound: Bound, posterior: WrittenPosterior) -> str:
     return SavedWritten.of(bound, posterior).text()
 
 
-def run(options: Model, sources: Sources) -> Report:
+def run(options: ModelCommand, sources: Sources) -> Report:
     is_file = options.text.startswith("@")
     statements = parse_model(sources.text(options.text[1:], "TEXT") if is_file else options.text)
     bound = bound_model(statements, options, sources)

@@ -15,7 +15,7 @@ from bayescli.core.language.model import Quantity, Unknown, WrittenModel
 from bayescli.core.language.solving import WrittenPosterior
 from bayescli.errors import BayesError
 from bayescli.figures import Bars, Chart, Figure, Forest, Series
-from bayescli.options.model import Model
+from bayescli.options.model import ModelCommand
 from bayescli.phrases import number, percent
 
 _MOST_SINGLE, _MOST_WITH_LEVELS, _MOST_BARS, _MOST_POINTS = 4, 2, 12, 100
@@ -66,7 +66,7 @@ def _masses(name: str, curves: dict[str, Atoms]) -> Figure:
     return Chart(f"Distribution of {name}", name, "probability", series, y_range=(0, top))
 
 
-def _single(posterior: WrittenPosterior, quantity: Quantity, options: Model) -> Figure:
+def _single(posterior: WrittenPosterior, quantity: Quantity, options: ModelCommand) -> Figure:
     name, marginal = quantity.name, posterior.marginals[posterior.names.index(quantity.name)]
     has_data = bool(posterior.model.observations)
     prior = _prior(posterior.model, quantity, options.seed) if has_data else None
@@ -84,7 +84,9 @@ def _single(posterior: WrittenPosterior, quantity: Quantity, options: Model) -> 
     )
 
 
-def figures(posterior: WrittenPosterior, columns: dict[str, Array], options: Model) -> list[Figure]:
+def figures(
+    posterior: WrittenPosterior, columns: dict[str, Array], options: ModelCommand
+) -> list[Figure]:
     """The main quantity comes first, and then the first that has levels."""
     singles = [
         _single(posterior, each, options) for each in headline(posterior.model)[:_MOST_SINGLE]

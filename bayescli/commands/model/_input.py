@@ -11,7 +11,7 @@ from bayescli.inputs.language.binding import Bound, bind
 from bayescli.inputs.language.names import needs_table, possible_columns
 from bayescli.inputs.language.parser import Statement
 from bayescli.inputs.sources import Sources
-from bayescli.options.model import Model
+from bayescli.options.model import ModelCommand
 from bayescli.phrases import listed, quoted
 
 
@@ -25,7 +25,7 @@ def _is_redirected() -> bool:
         return not sys.stdin.closed
 
 
-def bound_model(statements: Sequence[Statement], options: Model, sources: Sources) -> Bound:
+def bound_model(statements: Sequence[Statement], options: ModelCommand, sources: Sources) -> Bound:
     """The model with its table, if it has one."""
     labels_of = cache(lambda column: sources.whole_table().levels(column))
     if options.no_data:

@@ -17,7 +17,7 @@ from bayescli.core.models.replicates import (
 )
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.language.binding import Bound
-from bayescli.options.model import Model
+from bayescli.options.model import ModelCommand
 from bayescli.phrases import counted
 from bayescli.report import Doubt, Report
 
@@ -56,7 +56,7 @@ def _replicated(posterior: WrittenPosterior, seen: Observation, seed: int) -> Re
 
 
 def _with_replicates(
-    report: Report, bound: Bound, posterior: WrittenPosterior, options: Model
+    report: Report, bound: Bound, posterior: WrittenPosterior, options: ModelCommand
 ) -> Report:
     """With several responses, a statistic is named like `mean(y)`."""
     if not bound.responses:
@@ -98,7 +98,7 @@ def _with_replicates(
 
 
 def with_questions(
-    report: Report, bound: Bound, posterior: WrittenPosterior, options: Model
+    report: Report, bound: Bound, posterior: WrittenPosterior, options: ModelCommand
 ) -> Report:
     """Add whichever of the two was asked for."""
     try:

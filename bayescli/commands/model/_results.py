@@ -11,13 +11,13 @@ from bayescli.core.language.graph import ancestry, inputs_of
 from bayescli.core.language.model import Quantity, WrittenModel
 from bayescli.core.language.solving import WrittenPosterior
 from bayescli.errors import InputError, NoAnswerError, UsageError
-from bayescli.options.model import Model
+from bayescli.options.model import ModelCommand
 from bayescli.report import PriorCase, Robustness, Rows, input_names
 
 _MOST_COMPARED = 3
 
 
-def parameters(posterior: WrittenPosterior, options: Model) -> dict[str, Array]:
+def parameters(posterior: WrittenPosterior, options: ModelCommand) -> dict[str, Array]:
     """`name mean sd median lower upper`, and `mcse` if the draws come from chains."""
     rows = [
         (each.mean, each.sd, each.median, *each.interval(options.level, options.interval))
@@ -54,7 +54,7 @@ def is_yes_or_no(posterior: WrittenPosterior, name: str) -> bool:
     return bool(np.isin(posterior.pooled[:, posterior.names.index(name)], (0, 1)).all())
 
 
-def draws(posterior: WrittenPosterior, options: Model) -> Rows:
+def draws(posterior: WrittenPosterior, options: ModelCommand) -> Rows:
     """For --draws-file. Independent draws count as one chain, and are --draws in number."""
     chains = posterior.chains
     kept = posterior.pooled if chains else posterior.pooled[: options.draws]
@@ -66,7 +66,7 @@ def other_priors(
     posterior: WrittenPosterior,
     columns: dict[str, Array],
     solve: Callable[[WrittenModel], WrittenPosterior],
-    options: Model,
+    options: ModelCommand,
 ) -> Callable[[], Robustness]:
     """The model again, with every prior that is typed in numbers at half and twice its width."""
     model = posterior.model

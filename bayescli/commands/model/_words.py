@@ -11,7 +11,7 @@ from bayescli.core.language.model import Quantity, Truncation
 from bayescli.core.language.solving import WrittenPosterior
 from bayescli.inputs.language.binding import Bound
 from bayescli.inputs.language.parser import Statement
-from bayescli.options.model import Model
+from bayescli.options.model import ModelCommand
 from bayescli.phrases import between, counted, from_log, listed, number, percent, quoted
 
 _MOST_NAMED = 6
@@ -33,7 +33,7 @@ def _chance(statement: Statement, posterior: WrittenPosterior, chance: float) ->
 
 
 def meaning(
-    bound: Bound, posterior: WrittenPosterior, columns: dict[str, Array], options: Model
+    bound: Bound, posterior: WrittenPosterior, columns: dict[str, Array], options: ModelCommand
 ) -> str:
     """One sentence on the quantity that is most likely the point of the model."""
     model = posterior.model
@@ -62,7 +62,7 @@ def _range(cut: Truncation) -> str:
     return "from 0 to 1" if cut.upper <= 1 else "above 0"
 
 
-def _model_notes(bound: Bound, posterior: WrittenPosterior, options: Model) -> Iterator[str]:
+def _model_notes(bound: Bound, posterior: WrittenPosterior, options: ModelCommand) -> Iterator[str]:
     model = posterior.model
     for unknown in model.unknowns:
         if (cut := model.cuts.get(unknown.node)) and cut.mass < _NOTABLE_CUT:
@@ -84,7 +84,7 @@ def _model_notes(bound: Bound, posterior: WrittenPosterior, options: Model) -> I
 
 
 def notes(
-    bound: Bound, posterior: WrittenPosterior, columns: dict[str, Array], options: Model
+    bound: Bound, posterior: WrittenPosterior, columns: dict[str, Array], options: ModelCommand
 ) -> Iterator[str]:
     solution = posterior.solution
     yield from _model_notes(bound, posterior, options)
@@ -189,7 +189,7 @@ def _method(posterior: WrittenPosterior) -> Iterator[str]:
         yield f"Summaries: those of {listed(rest, most=_MOST_NAMED)} are from {drawn}."
 
 
-def steps(bound: Bound, posterior: WrittenPosterior, options: Model) -> list[str]:
+def steps(bound: Bound, posterior: WrittenPosterior, options: ModelCommand) -> list[str]:
     found = [*_roles(bound, posterior), *_method(posterior)]
     if options.evidence and (log_evidence := posterior.solution.log_evidence) is not None:
         ways = {"mcmc": " by bridge sampling", "laplace": " as if it were that normal"}

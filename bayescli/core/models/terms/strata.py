@@ -17,7 +17,6 @@ from bayescli.core.models.hazards.baseline import HazardCurves
 from bayescli.core.models.precision import Blocks, Precision
 from bayescli.core.models.terms.base import Covariates, Declaration, FormulaTerm, TermBasis
 from bayescli.errors import InputError
-from bayescli.phrases import counted
 
 _MOST_PIECES, _MOST_STRATA, _MOST_HAZARDS = 30, 5000, 2000
 _EVENTS_IN_A_PIECE, _PRIOR_EVENTS = 10, 0.5
@@ -153,7 +152,7 @@ class Strata(FormulaTerm):
             f"Baseline: {each * (self.declared.levels > 1)}no shape is assumed. The coefficients "
             "rest on the partial likelihood, which compares each event with those still at risk, "
             "and sums over the orders that tied events could have had. For curves and predictions, "
-            f"the baseline is then drawn in {counted(len(self.basis.ends) - 1, 'piece')} of time."
+            f"the baseline is then drawn in pieces of time: {len(self.basis.ends) - 1} here."
         )
 
     def summary(self, medians: Mapping[str, str], target: str) -> str:
