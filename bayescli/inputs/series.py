@@ -170,17 +170,6 @@ def _require_few_enough(count: int) -> None:
         )
 
 
-def _refuse_packed_dates(time: str, times: Array) -> None:
-    """As numbers, 202412 and 202501 would lie 89 steps apart."""
-    for form, months in (("%Y%m", times), ("%Y%m%d", times // 100)):
-        year, month = np.divmod(months, 100)
-        if np.ptp(months) and ((abs(year - 2000) < 100) & np.isin(month, range(1, 13))).all():
-            raise UsageError(
-                f"{quoted(time)} holds numbers like {times[0]:.0f}, which look like dates. Read "
-                f"them so with --date-format {form}."
-            )
-
-
 def _timeline(table: Table, time: str | None, batch: Batch, times: Array, uneven: bool) -> Timeline:
     """For rows in order of their `times`."""
     names = batch.labels[time].texts() if time in batch.labels and _is_named(table, time) else []
@@ -200,8 +189,6 @@ def _timeline(table: Table, time: str | None, batch: Batch, times: Array, uneven
         )
     if time is None or names or len(times) < 2:
         return replace(timeline, calendar=_ROW_BY_ROW, seen=floats(timeline.rows + 1))
-    if not timeline.dated:
-        _refuse_packed_dates(time, times)
     if found := calendar_of(times, timeline.dated):
         _require_few_enough(int(found[1][-1]))
         return replace(timeline, calendar=found[0], rows=found[1])

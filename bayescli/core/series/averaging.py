@@ -17,9 +17,8 @@ from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.series.models import SmoothingModels, SolvedModels
 
 TEMPERING = 0.75  # a power of the evidence, since no model is quite true
-_FIRST_ROUND, _LATER_ROUND, _MOST_ROUNDS = 128, 64, 16
+_LATER_ROUND, _MOST_ROUNDS = 64, 16
 _EARLY_ROUNDS, _MOST_WORK = 4, 1_500_000  # the work is rounds times steps times regressors
-_ENOUGH = 10  # effective models
 _FROM_PRIOR = 2  # coordinates of a point, on average
 _SCALE_PRIOR = {1: 0.25, 0.5: 0.5, 0: 0.25}
 
@@ -70,17 +69,19 @@ def averages(models: SmoothingModels) -> Iterator[ModelAverage]:
     """Draws models until enough share the weight. If that takes long, a rough average is first."""
     size, work = models.dimensions, len(models.values) * models.places.shape[1]
     most_rounds = min(_MOST_ROUNDS + models.controls.shape[1] // 2, max(_MOST_WORK // work, 6))
+    # The first round, and the effective models to reach. With more data, models differ less.
+    first, enough = (128, 10) if work < 1000 else (96, 7)
     by_scale = np.log([_SCALE_PRIOR[scale.power] for scale in models.scales])
-    solved = models.solve(_design(_FIRST_ROUND, size, 0)[0])
-    points, evidence, kept = solved.points, solved.log_evidence, np.arange(_FIRST_ROUND)
+    solved = models.solve(_design(first, size, 0)[0])
+    points, evidence, kept = solved.points, solved.log_evidence, np.arange(first)
     proposals, share = np.empty((2, 0, 1, size)), _FROM_PRIOR / size
     for rounds in count(1):
         means, sds = proposals
         ratios = np.exp((points**2 - ((points - means) / sds) ** 2) / 2) / sds  # to the prior
         ratios = (share + (1 - share) * ratios).prod(axis=2).sum(axis=0)[:, None]
-        logs = TEMPERING * evidence + by_scale - np.log(_FIRST_ROUND + _LATER_ROUND * ratios)
+        logs = TEMPERING * evidence + by_scale - np.log(first + _LATER_ROUND * ratios)
         by_model = np.logaddexp.reduce(logs, axis=1)
-        done = _effective(_normalised(by_model)) >= _ENOUGH or rounds == most_rounds
+        done = _effective(_normalised(by_model)) >= enough or rounds == most_rounds
         if done or rounds == _EARLY_ROUNDS:
             yield ModelAverage(solved, _normalised(logs[kept]), len(points))
         if done:

@@ -12,7 +12,7 @@ from bayescli.core.series.fitting import SeriesFit
 from bayescli.core.series.paths import Paths, Tail
 from bayescli.errors import NoAnswerError
 
-_PATHS, _FEWEST_PATHS, _MOST_VALUES = 3200, 640, 10_000_000
+_PATHS, _FEWEST_PATHS, _MOST_VALUES = 2400, 640, 10_000_000
 _BLOCK, _BEYOND_INTERVAL = 256, 40  # steps; paths
 
 

@@ -87,9 +87,9 @@ class Paths:
     def _amounts(self, mean: Array) -> tuple[Array, Array, Tail]:
         """Values, their errors on the model's scale, and their tail."""
         fit, noise = self._fit, self._fit.noise
-        mixing = (noise.tail - 2) / self._rng.chisquare(noise.tail, (_MODELS, self._pairs))
-        variance = noise.variances[self._state.step % len(noise.variances)]
-        sd = self._sd * np.tile(np.sqrt(variance * mixing), 2)
+        variance = noise.variances[self._state.step % len(noise.variances)] * (noise.tail - 2)
+        mixed = np.sqrt(variance / self._rng.chisquare(noise.tail, (_MODELS, self._pairs)))
+        sd = self._sd * np.concatenate([mixed, mixed], axis=1)
         errors, centre = sd * self._normal(), mean + next(self._spikes)
 
         def tail(bound: float, above: bool) -> Array:
