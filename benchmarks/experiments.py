@@ -126,7 +126,7 @@ def cost_of_checks(rows: int = 10 * MILLION) -> Table:
     for name, frame in layouts.items():
         frame.write_csv("users.csv", float_precision=2)
         line = f"{_READOUT} users.csv"
-        checked, plain = in_turn([line, f"{line} --accept all"], rounds=5)
+        checked, plain = in_turn([line, f"{line} --accept all"], rounds=3)
         times = checked.seconds, plain.seconds, checked.seconds / plain.seconds
         yield name, *times, round(checked.megabytes)
 
@@ -150,7 +150,7 @@ def readout() -> Table:
         (10 * MILLION, "Polars summing the file", "polars_sum.py"),
     ):
         table = tables._written("users", rows, _users)
-        we, they = in_turn([f"{_READOUT} {table}", f"python {PEERS}/{script} {table}"], rounds=11)
+        we, they = in_turn([f"{_READOUT} {table}", f"python {PEERS}/{script} {table}"], rounds=5)
         if script == "tea.py" and not math.isclose(float(we.output), float(they.output)):
             raise SystemExit(f"compare metrics gives {we.output}, but tea-tasting {they.output}")
         times = we.seconds, they.seconds, we.seconds / they.seconds

@@ -59,7 +59,7 @@ JOBS = [
         "VerbAgg",
         "r2 ~ Anger + Gender + btype + situ + (1|id) + (1|item)",
         "Anger",
-        "binomial",
+        "glmer",
         "--family logistic --positive Y",
     ),
     Job("lme4", "InstEval", "y ~ service + (1|s) + (1|d)", "service", "lmer"),
@@ -67,7 +67,7 @@ JOBS = [
 
 
 def multilevel() -> Iterator[tuple[object, ...]]:
-    """Ours is the median of five runs, and the peer runs once. It needs the R packages."""
+    """Ours is the median of three runs, and the peer runs once. It needs the R packages."""
     yield "Data", "Peer", "Ours (s)", "Peer (s)", "Times quicker", "`ess_min`", "Ours (MB)"
     for job in JOBS:
         table = f"{job.data}.csv"
@@ -75,7 +75,7 @@ def multilevel() -> Iterator[tuple[object, ...]]:
         subprocess.run(["Rscript", "-e", export], check=True)
         asked = f"--get coefficients.{job.term}.mean --get coefficients.{job.term}.sd --get ess_min"
         line = f"bayescli regress '{job.formula}' {table} {job.options} -q {asked}"
-        [ours] = in_turn([f"{line} --check 'ess_min >= 1000'"], rounds=5)
+        [ours] = in_turn([f"{line} --check 'ess_min >= 1000'"], rounds=3)
         term = job.term.replace("Intercept", "(Intercept)")
         peer = run(
             shlex.join(
@@ -85,7 +85,7 @@ def multilevel() -> Iterator[tuple[object, ...]]:
         mean, sd, ess = map(float, ours.output.split())
         if abs(mean - float(peer.output)) > sd / 3:
             raise SystemExit(f"{job.data} gives {mean}, but its peer {peer.output}")
-        name = "lmer" if job.its_family == "lmer" else "rstanarm"
+        name = job.its_family if job.its_family.endswith("lmer") else "rstanarm"
         times = ours.seconds, peer.seconds, peer.seconds / ours.seconds
         yield job.data, name, *times, round(ess), round(ours.megabytes)
 

@@ -6,6 +6,7 @@ It writes about 5 GB of temporary tables. A peer in R is left out where it is no
 """
 
 import math
+import os
 import shlex
 import shutil
 import subprocess
@@ -18,11 +19,11 @@ from pathlib import Path
 
 from bayescli.cli.help import examples
 from bayescli.options.catalog import COMMANDS
-from benchmarks import tables
+from benchmarks import series, tables
 from benchmarks.anova import anova
 from benchmarks.choices import choices
 from benchmarks.costs import costs
-from benchmarks.experiments import readout
+from benchmarks.experiments import cost_of_checks, readout
 from benchmarks.groups import many_groups
 from benchmarks.language import eight_schools, small_models
 from benchmarks.measure import in_turn, run
@@ -115,7 +116,7 @@ def _installed(r_package: str) -> bool:
 def peers() -> Table:
     yield "Work", "Peer", "Ours (s)", "Peer (s)", "Times quicker", "Ours (MB)", "Peer (MB)"
     for pair in (pair for pair in _pairs() if _installed(pair.r_package)):
-        ours, peer = in_turn([pair.ours, pair.peer], rounds=5)
+        ours, peer = in_turn([pair.ours, pair.peer], rounds=3)
         if not math.isclose(float(ours.output), float(peer.output), rel_tol=pair.tolerance):
             raise SystemExit(f"{pair.work} gives {ours.output}, but its peer {peer.output}")
         times = ours.seconds, peer.seconds, peer.seconds / ours.seconds
@@ -193,6 +194,15 @@ def growth() -> Table:
     yield "`regress`, 200 columns", "file", wide.seconds, "", round(wide.megabytes), ""
 
 
+def forecasters() -> Table:
+    """FORECAST_PYTHON names a Python that has statsforecast and Prophet."""
+    return series.peers(os.environ["FORECAST_PYTHON"])
+
+
+def long_series() -> Table:
+    return series.growth("")
+
+
 def _print(table: Table) -> None:
     header = next(table)
     print("", *header, "", sep=" | ")
@@ -206,10 +216,12 @@ def _print(table: Table) -> None:
 
 def main() -> None:
     every = [peers, multilevel, many_rows, terms, extra_zeros, anova, eight_schools, small_models]
-    every += [readout, choices]
+    every += [readout, cost_of_checks, choices, forecasters, long_series]
     sections = {s.__name__: s for s in (*every, costs, many_groups, floors, commands, growth)}
     needs = {"multilevel": ("rstanarm", "lme4", "HSAUR3"), "anova": ("BayesFactor",)}
     needs["extra_zeros"] = ("glmmTMB",)
+    if "FORECAST_PYTHON" not in os.environ:
+        del sections["forecasters"]
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         for name in sys.argv[1:] or sections:
             if all(map(_installed, needs.get(name, ()))):
