@@ -10,6 +10,7 @@ from scipy import special, stats
 
 from bayescli.core.distributions import Gamma, Normal, StudentT
 from bayescli.core.models.engines import _plan
+from bayescli.core.models.engines._proposal import Proposal
 from bayescli.core.models.engines._pseudo_data import PseudoData
 from bayescli.core.models.engines.sampled import fit
 from bayescli.core.models.families import FAMILIES
@@ -156,6 +157,17 @@ def test_groups_of_one_row_share_the_noise_as_the_priors_say():
     grid = np.stack(np.meshgrid(*[np.linspace(0.005, 2.5, 250)] * 2), -1).reshape(-1, 2)
     logs = stats.norm.logpdf(y[:, None], 0.5, np.hypot(*grid.T)).sum(0) - grid @ [1 / SCALE, 0.5]
     _close(fit(model, RUN).mixed.pooled[:, 2:], *_moments(logs, grid))
+
+
+def test_moves_along_ridges_leave_a_known_density_alone():
+    rng, proposal = np.random.default_rng(1), Proposal.about(np.zeros(3), np.eye(3))
+    for move in (proposal.traded, partial(proposal.stretched, level=2)):
+        theta = rng.standard_normal((20_000, 3))
+        for _ in range(30):
+            offered, factor = move(theta, np.arange(2), rng=rng)
+            gain = factor + (theta**2 - offered**2).sum(axis=1) / 2
+            theta = np.where((rng.exponential(size=len(gain)) > -gain)[:, None], offered, theta)
+        assert_allclose([theta.mean(axis=0), theta.std(axis=0) - 1], 0, atol=0.025)
 
 
 def test_a_t_prior_gives_way_to_distant_data():

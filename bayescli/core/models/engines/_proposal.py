@@ -94,6 +94,22 @@ class Proposal:
         proposed[:, pair] = (total + np.log([np.cos(angles), np.sin(angles)])).T
         return proposed, (theta - proposed).sum(axis=1)
 
+    def stretched(
+        self, theta: Array, sds: Indices, level: int, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """As `move`, for a coordinate `level` that is as unsure as some `sds` are large.
+
+        They grow or shrink together, and then the level takes a step in proportion.
+        """
+        proposed, logs = theta.copy(), 0.3 * rng.standard_normal(len(theta))
+        proposed[:, sds] += logs[:, None]
+        # Halfway between the old and the new sds, so that the way back is as likely.
+        size = np.exp((theta - self.pivot)[:, sds].max(axis=1) + logs / 2)
+        step = 1.5 * size * self.covariance[level, level] ** 0.5 * rng.standard_normal(len(theta))
+        away = theta[:, level] - self.pivot[level]
+        proposed[:, level] += away * np.expm1(logs) + step * np.exp(logs / 2)
+        return proposed, logs
+
     def reflected_walk(self, theta: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """As `move`, by a random walk in exp(θ) of one coordinate, reflected at zero.
 

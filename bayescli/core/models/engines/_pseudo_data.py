@@ -121,4 +121,9 @@ class ScoreRegression:
             fitted = np.maximum((gap * score - product) / variance, weights / 100)
             weights = floats(np.where(variance > 1e-12 * square, fitted, weights))
         responses = score + weighted(weights, self._centre + gap - self._model.base)
-        return replace(self._last, weights=weights, responses=responses)
+        sensitivities = self._last.sensitivities
+        if self._model.family.absorbs_intercept:  # moving the cuts with eta must change no score
+            sensitivities = sensitivities * weights / np.maximum(self._last.weights, 1e-300)
+        return replace(
+            self._last, weights=weights, responses=responses, sensitivities=sensitivities
+        )

@@ -15,6 +15,7 @@ from bayescli.core.models.engines._mode import PosteriorMode, State
 from bayescli.core.models.engines._proposal import Proposal
 from bayescli.core.models.engines._pseudo_data import ScoreRegression
 from bayescli.core.models.engines._sweep import Sweep, SweepPoint, overwrite
+from bayescli.core.models.families.ordinal import Cuts
 from bayescli.core.sampling._split import DIVERGENT, QUARTER_TURN, trajectory, tuned
 
 _HAMILTONIAN_ACCEPTANCE, _METROPOLIS_ACCEPTANCE = 0.82, 0.25
@@ -52,6 +53,16 @@ class _Mover:
         theta, moved = point.given.theta.copy(), self.sweep.coordinates
         theta[:, moved], factor = propose(theta[:, moved])
         return self._offer(point, self.sweep.point(theta, point.z), factor)
+
+    def _follow_ridges(self, point: SweepPoint) -> None:
+        """Between two sds that share a variance, or between an ordinal model's sds and its cuts."""
+        sweep, sds, constants = self.sweep, self._sds, self.sweep.model.constants
+        if len(sds) > 1 and self.acceptance < _ONE_MOVE_ENOUGH and sweep.pseudo.exact:
+            self._metropolis(point, partial(Proposal.traded, sds=sds, rng=self._rng))
+        if len(sds) and isinstance(constants, Cuts) and sweep.size > sweep.model.n / 2:
+            level = len(sweep.coordinates) - len(constants.names) + constants.anchor
+            stretch = partial(self.proposal.stretched, sds=sds, level=level, rng=self._rng)
+            self._metropolis(point, stretch)
 
     def _expand(self, point: SweepPoint) -> float:
         """Scale all the effects with their sds (Liu and Sabatti, 2000), keeping signs."""
@@ -94,8 +105,7 @@ class _Mover:
             stride = partial(self.proposal.move, step=self.stride, rng=self._rng)
             tries = 1 if self.acceptance > _ONE_MOVE_ENOUGH else min(1 + count // 4, 4)
             accepted = sum(self._metropolis(point, stride) for _ in range(tries)) / tries
-            if len(self._sds) > 1 and self.acceptance < _ONE_MOVE_ENOUGH and sweep.pseudo.exact:
-                self._metropolis(point, partial(Proposal.traded, sds=self._sds, rng=self._rng))
+            self._follow_ridges(point)
             self._moves += 1
             if not self._moves % _WALK_EVERY:
                 self._metropolis(point, partial(self.proposal.reflected_walk, rng=self._rng))
