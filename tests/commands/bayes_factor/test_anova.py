@@ -153,7 +153,8 @@ NOISE = np.sin(np.arange(40) ** 2).round(3)
     ],
 )
 def test_notes(cli, formula, rows, note):
-    [found] = anova(cli, formula, rows_of(*rows))["notes"]
+    result = anova(cli, formula, rows_of(*rows))
+    [found] = result["notes"][: len(result["notes"]) - len(result["doubts"])]
     assert note in found
 
 

@@ -35,7 +35,7 @@ def test_the_odds_point_the_same_way_everywhere(cli, figures, line):
 @pytest.mark.parametrize("line", [COIN, T_TEST, CORRELATION, TABLE, COUNTS])
 def test_the_width_curve_passes_through_the_cases(cli, figures, line):
     result = cli.json(f"{line} --robustness")
-    given, curve, *_ = figures(f"{line} --robustness")[-1].series
+    given, curve, *_ = figures(f"{line} --robustness")[1].series
     expected = [result.row("robustness", case)["bf10"] for case in ("narrower", "wider")]
     assert 10 ** np.interp([0.5, 2], curve.x, curve.y) == approx(expected)
     assert 10 ** given.y[0] == approx(result["bf10"])
