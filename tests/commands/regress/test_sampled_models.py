@@ -259,7 +259,7 @@ ROWS = "y,x,g,h,t\n1,1,a,lo,1\n2,2,a,hi,1\n-1,3,b,lo,1\n4,5,b,mid,0\n"
         ("regress 'y ~ x' --se t", "line 5, column 't': must be a standard error"),
         ("regress 'h ~ x' --family ordinal", "'lo' and 'mid' in your order, as --levels"),
         ("regress 'h ~ x' --family ordinal --levels lo,hi", "line 5, column 'h'"),
-        ("regress 'y ~ x' --event t", "--family lognormal or weibull"),
+        ("regress 'y ~ x' --event t", "--family lognormal, weibull or cox"),
         (
             "regress 'y ~ x + (1|g)' --prior 'z=normal(0,1)'",
             "nothing named 'z'. It has Intercept, x, sd(",

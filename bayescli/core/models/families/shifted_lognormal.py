@@ -40,7 +40,9 @@ class _Shift(Parameter):
         last = first - self._margins(self.lower)
         log_ratio = self.margin * (np.logaddexp(0, first) - np.logaddexp(0, last))
         value = self.upper - (self.centre - self.upper) * np.expm1(log_ratio)
-        return np.maximum(value, self.lower), log_ratio + log_expit(first) + log_expit(-last)
+        # A shift that rounds to the least response would give that row an unbounded density.
+        value = np.clip(value, self.lower, np.nextafter(self.upper, 0))
+        return value, log_ratio + log_expit(first) + log_expit(-last)
 
 
 class ShiftedLognormal(Positive):
