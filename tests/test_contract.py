@@ -67,7 +67,7 @@ def test_an_example_runs_in_every_format(cli, words):
     assert result == json.loads(outcomes["json"].out), "a rerun differs"
     assert " ".join(words).startswith(result["command"])
     assert (result["schema_version"], bool(result["inputs"]), bool(result["summary"])) == (1, 1, 1)
-    assert result["notes"] == [line.split(": ", 1)[1] for line in outcomes["csv"].err.splitlines()]
+    assert result["notes"] == re.findall(r"(?m)^(?:Note|Doubt): (.*)", outcomes["csv"].err)
 
     rows = list(csv.reader(io.StringIO(outcomes["csv"].out)))
     assert rows == list(csv.reader(io.StringIO(outcomes["tsv"].out), delimiter="\t"))
