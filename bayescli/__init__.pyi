@@ -190,7 +190,7 @@ def classify(formula: Value, data: Data | None = ..., *, class_prior: Value | No
 def cluster(data: Data | None = ..., *, columns: Value, draws: float | str | None = ..., accept: Value | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Find how many kinds of row there are, and which is which."""
 
-def predict(model: Path | Result, data: Data | None = ..., *, cost_fp: float | str | None = ..., cost_fn: float | str | None = ..., cost_reject: float | str | None = ..., loss_file: Data | None = ..., positive: Value | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
+def predict(model: Path | Result, data: Data | None = ..., *, cost_fp: float | str | None = ..., cost_fn: float | str | None = ..., cost_reject: float | str | None = ..., loss_file: Data | None = ..., positive: Value | None = ..., accept: Value | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Predict new rows from a saved model."""
 
 def model(text: Value, data: Data | None = ..., *, evidence: bool = ..., no_data: bool = ..., laplace: bool = ..., diagnostics: bool = ..., predictive_check: bool = ..., accept: Value | None = ..., time: Value | None = ..., save: Path | None = ..., draws: float | str | None = ..., chains: float | str | None = ..., draws_file: Path | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:

@@ -1236,6 +1236,7 @@ complete -c bayescli -n "__bayescli_typed 'predict *'" -l no-header -d 'The firs
 complete -c bayescli -n "__bayescli_typed 'predict *'" -l header-rows -r -d 'Rows in the header; the first has the names.'
 complete -c bayescli -n "__bayescli_typed 'predict *'" -l by -r -d 'Answer once for each value of a column, or of several: A,B.'
 complete -c bayescli -n "__bayescli_typed 'predict *'" -l cumulative -r -d 'Answer for the rows up to each value of a column, such as a date.'
+complete -c bayescli -n "__bayescli_typed 'predict *'" -l accept -xa 'serial spread dispersion strata heterogeneity curve zeros shape proportional placebo prior sampling split few all' -d 'Take the model as it stands despite this doubt, or all.'
 complete -c bayescli -n "__bayescli_typed 'predict *'" -l cost-fp -r -d 'Cost of a false positive.'
 complete -c bayescli -n "__bayescli_typed 'predict *'" -l cost-fn -r -d 'Cost of a false negative.'
 complete -c bayescli -n "__bayescli_typed 'predict *'" -l cost-reject -r -d 'Cost of declining to decide.'

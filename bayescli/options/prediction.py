@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from bayescli.inputs import numbers
 from bayescli.options.base import Options, argument, option
-from bayescli.options.common import TableCommand
+from bayescli.options.common import Checked, TableCommand
 
 DECIDING = "Decisions"
 
@@ -13,7 +13,7 @@ class _ModelFile(Options):
     model: str = argument("MODEL", "A file written by --save, or - for standard input.")
 
 
-class Predict(TableCommand, _ModelFile):
+class Predict(Checked, TableCommand, _ModelFile):
     """Predict new rows from a saved model.
 
         bayescli predict examples/house-prices.json examples/houses.csv

@@ -16,12 +16,13 @@ from bayescli.figures import Bars, Figure
 from bayescli.inputs.formulas.rows import pieces
 from bayescli.inputs.saved_models import SavedRegression, read_model
 from bayescli.inputs.saved_models.classifier import SavedClassifier
+from bayescli.inputs.saved_models.envelope import saved_doubts
 from bayescli.inputs.sources import Sources
 from bayescli.inputs.tables import Batch, Table
 from bayescli.options.prediction import Predict
 from bayescli.phrases import file_name
 from bayescli.progress import progress
-from bayescli.report import Columns, Report, Rows, input_names
+from bayescli.report import Columns, Doubt, Report, Rows, input_names
 
 _NOTHING = "No row could be predicted."
 
@@ -95,8 +96,8 @@ class _Example:
         return self._forecast.figures(self._sample, self._forecast.predict(self._sample))
 
 
-def _forecast(options: Predict, sources: Sources) -> Predicting:
-    model = read_model(sources.text(options.model, "MODEL"), file_name(options.model))
+def _forecast(text: str, options: Predict, sources: Sources) -> Predicting:
+    model = read_model(text, file_name(options.model))
     if isinstance(model, SavedClassifier):
         return Classes(model, options, sources)
     held: PredictiveModel
@@ -113,7 +114,9 @@ def _forecast(options: Predict, sources: Sources) -> Predicting:
 
 def run(options: Predict, sources: Sources) -> Report:
     options.forbid("weight", when="with predict, which answers each row once")
-    forecast = _forecast(options, sources)
+    text = sources.text(options.model, "MODEL")
+    forecast = _forecast(text, options, sources)
+    doubts = saved_doubts(text, file_name(options.model))
     rows = _NewRows(sources.table(), forecast)
     survey = FirstPass(forecast, rows.batches())
     example = _Example(forecast, survey.sample) if survey.sample else None
@@ -128,6 +131,7 @@ def run(options: Predict, sources: Sources) -> Report:
         main_table="predictions",
         choices={"decision": forecast.actions} if forecast.actions else {},
         meaning=example.meaning() if example else _NOTHING,
+        doubts=[Doubt(check, f"In the saved fit: {said}") for check, said in doubts.items()],
         notes=forecast.notes,
         steps=example.steps if example else lambda: [_NOTHING],
         figures=example.figures

@@ -48,6 +48,14 @@ def _parsed(text: str, name: str) -> dict[str, Any]:
     return data
 
 
+def saved_doubts(text: str, name: str) -> dict[str, str]:
+    """The message of each check that stood against the fit."""
+    doubts = _parsed(text, name).get("doubts", {})
+    if not (isinstance(doubts, dict) and all(isinstance(each, str) for each in doubts.values())):
+        raise _damaged(name, str(wrong("doubts")))
+    return doubts
+
+
 def read_model(text: str, name: str) -> "SavedRegression | SavedWritten | SavedClassifier":
     """The model in the text of the file `name`. Anything else raises a UsageError."""
     data = _parsed(text, name)

@@ -24,6 +24,12 @@ def file_text(kind: str, entries: Mapping[str, Any], version: int = VERSION) -> 
     return "{\n" + ",\n".join(f"  {encode(k)}: {encode(v)}" for k, v in whole.items()) + "\n}\n"
 
 
+def with_entry(text: str, key: str, value: Any) -> str:
+    """A model file with one more entry."""
+    head = text.removesuffix("\n}\n")
+    return f"{head},\n  {json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}\n}}\n"
+
+
 def wrong(key: str) -> InputError:
     """The fault of one entry, as the end of a sentence."""
     return InputError(f"its entry {quoted(key)} is missing or wrong")

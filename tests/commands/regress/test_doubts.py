@@ -170,3 +170,14 @@ def test_groups_whose_slopes_differ_are_sent_to_slopes(cli):
 def test_the_repair_of_drift_cuts_false_effects():
     name = "84 days, correlation 0.7"
     assert false_effects(name, 40, 1) < 0.15 < 0.25 < false_effects(name, 40, 1, accept="all")
+
+
+def test_a_saved_model_carries_its_doubt_to_a_gate_on_its_predictions(cli):
+    fit = "regress 'time ~ 1' examples/newcomb.csv --save m.json"
+    gate = "predict m.json examples/newcomb.csv --check 'predictions.*.prediction > 0'"
+    assert cli.json(fit)["trusted"] is False
+    refused = cli(gate)
+    assert (refused.code, "--accept shape" in refused.err) == (3, True)
+    assert cli(f"{gate} --accept shape").code == 0
+    cli.json(f"{fit} --accept shape")
+    assert cli(gate).code == 0
