@@ -148,13 +148,11 @@ def traces(chains: Chains) -> list[Chart]:
     ]
 
 
-def draws_table(chains: Chains, width: int) -> Rows:
-    """For --draws-file: `chain`, `draw`, the `width` coefficients, and any other quantities."""
-    return table_of_draws(chains.names, chains.pooled, chains.values.shape[1], width)
-
-
 def table_of_draws(quantities: Sequence[str], draws: Array, length: int, width: int) -> Rows:
-    """As `draws_table`, from draws that come chain after chain, with `length` in each."""
+    """For --draws-file: `chain`, `draw`, the `width` coefficients, and any other quantities.
+
+    The draws come chain after chain, with `length` in each.
+    """
     others = quantities[width:]
     names = [*input_names(quantities[:width], ["chain", "draw", *others]).values(), *others]
 
