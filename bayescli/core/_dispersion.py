@@ -7,6 +7,7 @@ Farrington's (1996) modification, which ignores lone events, through three exact
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import astuple, dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -114,7 +115,7 @@ class Dispersion:
         shape = second / scale**2
         return float(special.gammaincc(shape, np.maximum(shape + excess / scale, 0)).max())
 
-    @property
+    @cached_property
     def matters(self) -> bool:
         """Whether the extra spread is both beyond chance and enough to change an interval."""
         return self.inflation > _LEAST_INFLATION and self.chance < _BY_CHANCE

@@ -44,6 +44,7 @@ _DAYS = (
     r"|[0-9]{4}[年년] ?[0-9]{1,2}[月월] ?[0-9]{1,2}[日일]"
 )
 _SHAPE = rf"(?i)^(?:{_WEEKDAY})?(?:{_DAYS}|{_MONTHS}|{_QUARTERS})$"
+_DECIMAL = re.compile(r"-?[0-9]*\.[0-9]+")
 _DAY_AND_MONTH = re.compile(r"\D*[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.]")
 _CLOCK = r"(?:T|,? +(?:at )?)[0-9]{1,2}:[0-9]{2}.*$"
 _ZONE = r" ?(?:Z|UTC|GMT|(?:UTC|GMT)?[+-][0-9]{1,2}:?(?:[0-9]{2})?)$"
@@ -197,7 +198,9 @@ def _parse_iso(text: pl.Series, parse: Callable[[pl.Series], pl.Series]) -> pl.S
 
 
 def _has_shape(cell: str) -> bool:
-    return len(cell) < 60 and bool(re.match(_SHAPE, re.sub(_CLOCK, "", " ".join(cell.split()))))
+    if len(cell) >= 60 or _DECIMAL.fullmatch(cell):  # spares a wide table the slower patterns
+        return False
+    return bool(re.match(_SHAPE, re.sub(_CLOCK, "", " ".join(cell.split()))))
 
 
 def _precision(cells: Iterable[str], stated: str | None = None) -> Precision:

@@ -179,6 +179,7 @@ def _check_first_row(
     over_numbers = [
         (cell.strip(), under)
         for cell, *under in zip(first.cells, *(row.cells for row in below), strict=False)
+        if is_word(cell.strip()) or _YEAR.fullmatch(cell.strip())
         if not any(map(is_word, under)) and 2 * sum(map(is_number, under)) > len(under)
     ]
     words = [c for c, _ in over_numbers if is_word(c) and c not in absent and not is_bound(c)]
