@@ -184,7 +184,7 @@ def peers(python: str) -> Iterator[tuple]:
     pl.DataFrame(rows, ["id", "y"], orient="row").write_csv("monthly.csv")
     line = "bayescli forecast monthly.csv --column y --by id --period 12 --ahead 18 -q"
     lines = [f"{line} --table forecast -o ours.csv", f"{script}/auto_ets.py monthly.csv peer.csv"]
-    seconds = [f"{done.seconds:.1f}" for done in in_turn(lines, 1)]
+    seconds = [f"{done.seconds:.1f}" for done in in_turn(lines, 3)]
     future = [one.xx for one in monthly]
     both = pl.read_csv("ours.csv")["median"], pl.read_csv("peer.csv")["AutoETS"]
     errors = (f"{np.abs(each.to_numpy() - np.ravel(future)).mean():.1f}" for each in both)
