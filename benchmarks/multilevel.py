@@ -75,7 +75,7 @@ def multilevel() -> Iterator[tuple[object, ...]]:
         subprocess.run(["Rscript", "-e", export], check=True)
         asked = f"--get coefficients.{job.term}.mean --get coefficients.{job.term}.sd --get ess_min"
         line = f"bayescli regress '{job.formula}' {table} {job.options} -q {asked}"
-        [ours] = in_turn([f"{line} --check 'ess_min >= 1000'"], rounds=3)
+        [ours] = in_turn([f"{line} --check 'ess_min >= 1000' --accept dispersion"], rounds=3)
         term = job.term.replace("Intercept", "(Intercept)")
         peer = run(
             shlex.join(
