@@ -75,7 +75,7 @@ def multilevel() -> Iterator[tuple[object, ...]]:
         subprocess.run(["Rscript", "-e", export], check=True)
         asked = f"--get coefficients.{job.term}.mean --get coefficients.{job.term}.sd --get ess_min"
         line = f"bayescli regress '{job.formula}' {table} {job.options} -q {asked}"
-        [ours] = in_turn([f"{line} --check 'ess_min >= 1000' --accept dispersion"], rounds=3)
+        [ours] = in_turn([line], rounds=3)
         term = job.term.replace("Intercept", "(Intercept)")
         peer = run(
             shlex.join(
@@ -83,8 +83,8 @@ def multilevel() -> Iterator[tuple[object, ...]]:
             )
         )
         mean, sd, ess = map(float, ours.output.split())
-        if abs(mean - float(peer.output)) > sd / 3:
-            raise SystemExit(f"{job.data} gives {mean}, but its peer {peer.output}")
+        if abs(mean - float(peer.output)) > sd / 3 or ess < 1000:
+            raise SystemExit(f"{job.data} gives {mean} at ESS {ess}, but its peer {peer.output}")
         name = job.its_family if job.its_family.endswith("lmer") else "rstanarm"
         times = ours.seconds, peer.seconds, peer.seconds / ours.seconds
         yield job.data, name, *times, round(ess), round(ours.megabytes)
