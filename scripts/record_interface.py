@@ -57,6 +57,7 @@ def flags(command: str) -> dict[str, list[str]]:
 
 def whole_result(words: list[str]) -> list[str]:
     """A call without the flags that choose a part or a format of its result."""
+    words = [word for word in words if word != "--plot"]
     dropped = [i for i, word in enumerate(words) if word in ("--get", "--format", "--table", "-o")]
     return [word for i, word in enumerate(words) if i not in dropped and i - 1 not in dropped]
 
@@ -76,7 +77,7 @@ def shape(line: str) -> dict[str, list[str]] | None:
 def _calls() -> dict[str, Any]:
     typed = (line for name in COMMANDS if name != "completions" for line in examples(name))
     lines = [shlex.join(whole_result(shlex.split(t.replace("\\\n", " "))[1:])) for t in typed]
-    lines = [line.replace(" --plot", "") for line in lines + _FURTHER_CALLS]
+    lines += _FURTHER_CALLS
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree("examples", f"{folder}/examples")
         with chdir(folder):

@@ -41,7 +41,7 @@ def test_the_file_does_not_grow_with_the_rows(cli):
     sizes = []
     for count in (30, 3000):
         rows = "y,x\n" + "".join(f"{i * i % 17},{i % 11}\n" for i in range(count))
-        cli.json("regress y --prior ridge --lambda 1 --save m.json", rows)
+        cli.json("regress y --prior ridge --lambda 1 --accept all --save m.json", rows)
         sizes.append(Path("m.json").read_text().count(","))
     assert sizes[0] == sizes[1]
 
