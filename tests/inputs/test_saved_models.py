@@ -32,7 +32,7 @@ def test_a_released_file_predicts_the_same(cli, name):
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_a_file_that_is_written_anew_predicts_the_same(cli, name):
-    Path("m.json").write_text(read_model((FIXTURES / name).read_text(), name).text())
+    Path("m.json").write_text(read_model((FIXTURES / name).read_text(), name)[0].text())
     old, new = (cli.json(f"predict '{path}'", ROWS) for path in (FIXTURES / name, "m.json"))
     assert new["predictions"] == old["predictions"]
 

@@ -16,7 +16,7 @@ from bayescli.figures import Bars, Figure
 from bayescli.inputs.formulas.rows import pieces
 from bayescli.inputs.saved_models import SavedRegression, read_model
 from bayescli.inputs.saved_models.classifier import SavedClassifier
-from bayescli.inputs.saved_models.envelope import saved_doubts
+from bayescli.inputs.saved_models.envelope import SavedModel
 from bayescli.inputs.sources import Sources
 from bayescli.inputs.tables import Batch, Table
 from bayescli.options.prediction import Predict
@@ -96,8 +96,7 @@ class _Example:
         return self._forecast.figures(self._sample, self._forecast.predict(self._sample))
 
 
-def _forecast(text: str, options: Predict, sources: Sources) -> Predicting:
-    model = read_model(text, file_name(options.model))
+def _forecast(model: SavedModel, options: Predict, sources: Sources) -> Predicting:
     if isinstance(model, SavedClassifier):
         return Classes(model, options, sources)
     held: PredictiveModel
@@ -114,9 +113,8 @@ def _forecast(text: str, options: Predict, sources: Sources) -> Predicting:
 
 def run(options: Predict, sources: Sources) -> Report:
     options.forbid("weight", when="with predict, which answers each row once")
-    text = sources.text(options.model, "MODEL")
-    forecast = _forecast(text, options, sources)
-    doubts = saved_doubts(text, file_name(options.model))
+    model, doubts = read_model(sources.text(options.model, "MODEL"), file_name(options.model))
+    forecast = _forecast(model, options, sources)
     rows = _NewRows(sources.table(), forecast)
     survey = FirstPass(forecast, rows.batches())
     example = _Example(forecast, survey.sample) if survey.sample else None

@@ -1,7 +1,7 @@
 """Tells a model file from anything else, and hands it to the reader for its kind."""
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.saved_models.classifier import CLASSIFIER, SavedClassifier
@@ -19,6 +19,8 @@ from bayescli.phrases import quoted
 
 if TYPE_CHECKING:
     from bayescli.inputs.saved_models.written import SavedWritten
+
+SavedModel: TypeAlias = "SavedRegression | SavedWritten | SavedClassifier"
 
 _VERSIONS = {CLASSIFIER: VERSION, REGRESSION: REGRESSION_VERSION, WRITTEN: WRITTEN_VERSION}
 _VERSIONS |= {kind: version for kind, (version, _) in EARLIER.items()}
@@ -48,17 +50,14 @@ def _parsed(text: str, name: str) -> dict[str, Any]:
     return data
 
 
-def saved_doubts(text: str, name: str) -> dict[str, str]:
-    """The message of each check that stood against the fit."""
-    doubts = _parsed(text, name).get("doubts", {})
+def _doubts(data: dict[str, Any], name: str) -> dict[str, str]:
+    doubts = data.get("doubts", {})
     if not (isinstance(doubts, dict) and all(isinstance(each, str) for each in doubts.values())):
         raise _damaged(name, str(wrong("doubts")))
     return doubts
 
 
-def read_model(text: str, name: str) -> "SavedRegression | SavedWritten | SavedClassifier":
-    """The model in the text of the file `name`. Anything else raises a UsageError."""
-    data = _parsed(text, name)
+def _model(data: dict[str, Any], name: str) -> SavedModel:
     version, kind = data.get("version"), data.get("kind")
     newest = _VERSIONS.get(str(kind), REGRESSION_VERSION)
     if type(version) is int and version > newest:
@@ -81,3 +80,12 @@ def read_model(text: str, name: str) -> "SavedRegression | SavedWritten | SavedC
         return SavedRegression.from_json(EARLIER[kind][1](data) if kind in EARLIER else data)
     except InputError as error:
         raise _damaged(name, str(error)) from error
+
+
+def read_model(text: str, name: str) -> tuple[SavedModel, dict[str, str]]:
+    """The model in the text of the file `name`, and the message of each check that it failed.
+
+    Anything else raises a UsageError.
+    """
+    data = _parsed(text, name)
+    return _model(data, name), _doubts(data, name)

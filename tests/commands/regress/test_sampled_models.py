@@ -185,7 +185,7 @@ def test_every_fit_writes_its_draws(cli, line):
 
 def _saved(cli, line):
     cli.json(f"regress {line} --save m.json")
-    return read_model(Path("m.json").read_text(), "m.json").predictive
+    return read_model(Path("m.json").read_text(), "m.json")[0].predictive
 
 
 def test_a_new_group_is_drawn_from_the_population(cli):
