@@ -13,6 +13,7 @@ from bayescli.core.clustering.partition import (
     default_draws,
     informative_columns,
     rounding_step,
+    sampled_rows,
     variation_of_information,
 )
 from bayescli.errors import InputError, UsageError
@@ -27,20 +28,24 @@ _MOST_COLUMNS, _MOST_CELLS, _MOST_POINTS, _MOST_COLOURS = 30, 10**9, 3000, 10
 _SURE, _MOST_DISAGREEMENT = 0.9, 0.2
 
 
-def _fit(rows: Array, draws: int, seed: int, concentration: float = CONCENTRATION) -> Partition:
+def _fit(
+    rows: Array, counts: Array, draws: int, seed: int, concentration: float = CONCENTRATION
+) -> Partition:
     with progress("Sampling", draws) as advance:
-        return best_partition(rows, draws, np.random.default_rng(seed), concentration, advance)
+        return best_partition(
+            rows, draws, np.random.default_rng(seed), concentration, advance, counts
+        )
 
 
 def _conclusion(fit: Partition) -> str:
-    sizes = np.bincount(fit.labels)
+    sizes = fit.sizes
     if len(sizes) == 1:
-        return f"The {len(fit.labels):,} rows form one cluster: nothing shows several kinds of row."
+        return f"The {sizes[0]:,} rows form one cluster: nothing shows several kinds of row."
     each = listed((f"{size:,}" for size in sizes), most=8)
     sentence = (
         f"The rows form {len(sizes)} clusters, of {each} rows. "
-        f"{percent(np.mean(fit.probabilities >= _SURE))} of the rows are in theirs with at least "
-        f"{percent(_SURE)} probability."
+        f"{percent(fit.average(fit.probabilities >= _SURE))} of the rows are in theirs with at "
+        f"least {percent(_SURE)} probability."
     )
     if fit.peaks < len(sizes):
         sentence += (
@@ -63,7 +68,8 @@ def _steps(columns: Mapping[str, Array], fit: Partition, draws: int) -> list[str
         f"{draws:,} partitions, the one nearest to the others by variation of information names "
         "the clusters.",
         "Members: each draw's clusters are matched to those, and a row goes where it was most "
-        f"often. That share is its probability, on average {percent(fit.probabilities.mean())}.",
+        "often. That share is its probability, on average "
+        f"{percent(fit.average(fit.probabilities))}.",
         f"Conclusion: {_conclusion(fit)}",
     ]
 
@@ -88,16 +94,21 @@ def _figure(columns: Mapping[str, Array], fit: Partition) -> Chart:
         series.append(
             Series("others" if last else f"cluster {cluster + 1}", x[rows], y[rows], "points")
         )
-    return Chart(f"{len(x):,} rows in {counted(len(sizes), 'cluster')}", x_label, y_label, series)
+    return Chart(
+        f"{fit.sizes.sum():,} rows in {counted(len(sizes), 'cluster')}", x_label, y_label, series
+    )
 
 
 def _robustness(rows: Array, given: Partition, draws: int, seed: int) -> Robustness:
     cases = []
     for name, factor in {"as given": 1.0, "narrower": 0.25, "wider": 4.0}.items():
         concentration = factor * CONCENTRATION
-        fit = given if factor == 1 else _fit(rows, draws, seed, concentration)
+        fit = given if factor == 1 else _fit(rows, given.counts, draws, seed, concentration)
         k = int(fit.labels.max()) + 1
-        values = {"k": k, "distance": variation_of_information(fit.labels, given.labels)}
+        values = {
+            "k": k,
+            "distance": variation_of_information(fit.labels, given.labels, fit.counts),
+        }
         conclusion = f"the rows form {counted(k, 'cluster')}"
         cases.append(PriorCase(name, f"concentration {number(concentration)}", values, conclusion))
     return Robustness(cases)
@@ -109,20 +120,20 @@ def run(options: Cluster, sources: Sources) -> Report:
     names = list(dict.fromkeys(table.column(name, "--columns") for name in typed))
     if len(names) > _MOST_COLUMNS:
         raise UsageError(f"--columns names {len(names)} columns. Give at most {_MOST_COLUMNS}.")
-    table.require_few_repeats("a row of the result")
-    batch = table.read(numbers=names)
-    if batch.size < (least := len(names) + 2):
+    batch = table.read(numbers=names, weighted=True)
+    sampled = sampled_rows(batch.weights)
+    if batch.count < (least := len(names) + 2):
         raise InputError(
-            f"{counted(batch.size, 'row')} cannot show clusters. Give {least} or more."
+            f"{counted(batch.count, 'row')} cannot show clusters. Give {least} or more."
         )
-    draws = options.draws or default_draws(batch.size)
-    if draws * batch.size > _MOST_CELLS:
+    draws = options.draws or default_draws(len(sampled))
+    if draws * len(sampled) > _MOST_CELLS:
         raise InputError(
             f"Rows times --draws may be at most {_MOST_CELLS:,}. Give fewer draws, or choose rows "
             "with --where."
         )
     rows = np.column_stack([batch.moderate(name) for name in names])
-    kept = informative_columns(rows)
+    kept = informative_columns(rows[sampled])
     if not kept:
         raise InputError(
             f"Every row has the same {listed(map(quoted, names))}. Name other --columns."
@@ -133,19 +144,26 @@ def run(options: Cluster, sources: Sources) -> Report:
         for name in names
         if name not in columns
     ]
-    fit = _fit(rows, draws, options.seed)
-    sizes, doubts = np.bincount(fit.labels), []
+    if len(sampled) < batch.count:
+        notes.append(
+            f"The clusters were found in an even sample of {len(sampled):,} of the "
+            f"{batch.count:,} rows, so a very rare kind of row may not have one of its own."
+        )
+    fit = _fit(rows, batch.weights, draws, options.seed)
+    sizes, doubts = fit.sizes, []
     if fit.disagreement > _MOST_DISAGREEMENT:
         message = (
             "The chains settled on different partitions, so the rows have no clear clusters of "
             "normal shape, or the search was too short."
         )
         doubts.append(Doubt("sampling", message, {"draws": str(min(5 * draws, 10**5))}))
-    clusters = {"number": np.arange(1, len(sizes) + 1), "n": sizes, "share": sizes / batch.size}
-    clusters |= {f"mean_{n}": np.bincount(fit.labels, batch.numbers[n]) / sizes for n in names}
+    clusters = {"number": np.arange(1, len(sizes) + 1), "n": sizes, "share": sizes / batch.count}
+    clusters |= {
+        f"mean_{n}": np.bincount(fit.labels, batch.numbers[n] * fit.counts) / sizes for n in names
+    }
     rows_table = {"row": batch.rows, "cluster": fit.labels + 1, "probability": fit.probabilities}
     return Report(
-        title=f"Clusters among {counted(batch.size, 'row')}",
+        title=f"Clusters among {counted(batch.count, 'row')}",
         inputs={"columns": names},
         values={"k": len(sizes), "peaks": fit.peaks},
         labels={"k": "clusters in the best partition", "peaks": "clusters that a gap sets apart"},

@@ -17,16 +17,17 @@ _DRAWS_PER_TAIL = 5
 def _from_draws(options: CredibleInterval, sources: Sources) -> Report:
     table = sources.table()
     column = table.column(options.column, "--column")
-    batch = table.read(numbers=[column])
+    batch = table.read(numbers=[column], weighted=True)
     origin = (
-        f"Distribution: the {batch.size:,} draws themselves. Quantiles are interpolated between "
+        f"Distribution: the {batch.count:,} draws themselves. Quantiles are interpolated between "
         "them, as by R's default, and the mode is that of a kernel estimate."
     )
-    report = describe(Draws(batch.moderate(column)), _TITLE, {"column": column}, origin, options)
-    report.values = {"posterior": None, **report.values, "mle": None, "n": batch.size}
-    if batch.size * (1 - options.level) / 2 < _DRAWS_PER_TAIL:
+    draws = Draws(batch.moderate(column), batch.counts)
+    report = describe(draws, _TITLE, {"column": column}, origin, options)
+    report.values = {"posterior": None, **report.values, "mle": None, "n": batch.count}
+    if batch.count * (1 - options.level) / 2 < _DRAWS_PER_TAIL:
         report.notes.append(
-            f"With {counted(batch.size, 'draw')}, the interval's ends are rough. If these are "
+            f"With {counted(batch.count, 'draw')}, the interval's ends are rough. If these are "
             "measurements and you want their mean, use `bayescli posterior normal`."
         )
     return report

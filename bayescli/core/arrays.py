@@ -17,6 +17,17 @@ def floats(values: ArrayLike) -> Array:
     return np.asarray(values, dtype=np.float64)
 
 
+def even_sample(counts: Array, most: int) -> Indices:
+    """Each row as often as it counts; or past `most`, one from each equal stretch of those.
+
+    The place within a stretch is random, since rows often alternate between arms.
+    """
+    total = counts.sum()
+    size = int(min(total, most))
+    places = (np.arange(size) + np.random.default_rng(0).random(size)) * (total / size)
+    return np.searchsorted(counts.cumsum()[:-1], places, "right")
+
+
 def _surely_below(values: Array, size: float) -> bool:
     """If true, none is NaN or as large as `size`. One product is quicker than any search."""
     flat = values.ravel("K")

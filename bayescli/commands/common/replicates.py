@@ -64,6 +64,12 @@ def differences(
     return f"The data differ from {percent(level, 6)} of their replicates: {'; '.join(clauses)}."
 
 
+def sample_notes(name: str, checked: int, count: int) -> list[str]:
+    """A note, if only some of the observations were replicated."""
+    note = f"The check of {name} is on an even sample of {checked:,} of its {count:,} values."
+    return [note] if checked < count else []
+
+
 def p_greater_words(checks: Mapping[str, ReplicatedStatistic]) -> str:
     """For --explain, after a sentence on how the data sets were drawn."""
     each = listed(f"{number(check.p_greater, 3)} for {name}" for name, check in checks.items())

@@ -1,6 +1,6 @@
 """What the two hierarchies have in common: naming the groups, and reporting on them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
@@ -27,10 +27,12 @@ Fit = TypeVar("Fit", BetaHierarchy, NormalHierarchy)
 def read_groups(
     table: Table, group: str | None, **columns: Any
 ) -> tuple[Batch, list[str] | list[int], Indices]:
-    """The rows, the groups' names in order of first appearance, and each row's group."""
+    """The rows, the groups' names in order of first appearance, and each row's group.
+
+    With no `group`, a row stands for as many groups alike as its weight says.
+    """
     if group is None:
-        table.require_few_repeats("a group")
-        batch = table.read(**columns)
+        batch = table.read(**columns, weighted=True)
         return batch, batch.rows.tolist(), np.arange(batch.size)
     name = table.column(group, "--group")
     batch = table.read(**columns, labels=[name], weighted=True)
@@ -69,6 +71,7 @@ class Hierarchy(Generic[Fit]):
 
     quantity: str
     names: list[str] | list[int]
+    count: int  # of the groups, which under --weight may be more than their names
     columns: Mapping[str, str]  # the option and the column of each input
     raw: Array
     sizes: Mapping[str, Any]  # one column on how much data each group has
@@ -83,7 +86,7 @@ class Hierarchy(Generic[Fit]):
 
 
 def _notes(hierarchy: Hierarchy[Fit], fitted: HierarchyFit[Fit], hyper: Hyper) -> list[str]:
-    count = len(hierarchy.names)
+    count = hierarchy.count
     if fitted.pooling_note:
         return [fitted.pooling_note]
     if count < 3:
@@ -117,14 +120,15 @@ def _tail_columns(posteriors: Shrunken, options: Hierarchical) -> dict[str, Arra
 
 
 def _tail_findings(
-    names: Sequence[object], tails: Mapping[str, Array], options: Hierarchical
+    hierarchy: Hierarchy[Fit], tails: Mapping[str, Array], options: Hierarchical
 ) -> list[str]:
     """For each question, the groups of which it is very probably true."""
     findings = []
     for key, place in tail_questions(options).items():
         order = np.argsort(-tails[key], kind="stable")
-        found = [names[i] for i in order if tails[key][i] >= options.level]
-        count = counted(len(found), "group is", "groups are") if found else "no group is"
+        found = [hierarchy.names[i] for i in order if tails[key][i] >= options.level]
+        unit = "group" if hierarchy.count == len(hierarchy.names) else "row"
+        count = counted(len(found), f"{unit} is", f"{unit}s are") if found else f"no {unit} is"
         finding = f"with at least {percent(options.level, 6)} probability, {count} {place}"
         findings.append(f"{finding}: {listed(found, most=5)}" if found else finding)
     return findings
@@ -193,7 +197,7 @@ def _robustness(
             holds = "includes" if lower <= null <= upper else "excludes"
             conclusion += f", and the overall interval {holds} {number(null)}"
         if tails := _tail_columns(fitted.fit.groups, options):
-            conclusion = "; ".join(_tail_findings(hierarchy.names, tails, options))
+            conclusion = "; ".join(_tail_findings(hierarchy, tails, options))
         cases.append(PriorCase(name, f"{method}, {fitted.prior}", values, conclusion))
     return Robustness(cases)
 
@@ -214,7 +218,7 @@ def hierarchy_report(hierarchy: Hierarchy[Fit], options: Hierarchical) -> Report
         **hierarchy.sizes,
         **tails,
     }
-    findings: list[str] = _tail_findings(hierarchy.names, tails, options)
+    findings: list[str] = _tail_findings(hierarchy, tails, options)
     if not tails and count > _MOST_SHOWN:
         furthest = np.argsort(-np.abs(groups["mean"] - np.median(groups["mean"])), kind="stable")
         findings = [
@@ -222,7 +226,7 @@ def hierarchy_report(hierarchy: Hierarchy[Fit], options: Hierarchical) -> Report
         ]
     sentences = [*findings, f"{population.sentence}; {_most_moved(groups)}"]
     return Report(
-        title=f"Hierarchical estimates of {counted(count, hierarchy.quantity)}",
+        title=f"Hierarchical estimates of {counted(hierarchy.count, hierarchy.quantity)}",
         inputs={**hierarchy.columns, "hyper": options.hyper, "prior": fitted.prior}
         | asked_about(options),
         values=fitted.values | population.values,

@@ -135,8 +135,8 @@ def _population(
 
 def _counts(
     options: HierarchicalBeta, table: Table
-) -> tuple[dict[str, str], list[str] | list[int], Array, Array, list[Doubt]]:
-    """The inputs; each group's name, successes and trials; and any doubt about those sums."""
+) -> tuple[dict[str, str], list[str] | list[int], BetaGroups, list[Doubt]]:
+    """The inputs, the groups' names and counts, and any doubt about adding up their rows."""
     if options.column is not None:
         options.forbid("successes", "trials", when="with --column")
         if options.group is None:
@@ -148,7 +148,7 @@ def _counts(
         batch, names, places = read_groups(table, options.group, binary={column: positive})
         inputs = {"column": column, "positive": positive}
         successes = np.bincount(places, batch.numbers[column] * batch.weights)
-        return inputs, names, floats(successes), floats(np.bincount(places, batch.weights)), []
+        return inputs, names, BetaGroups(successes, np.bincount(places, batch.weights)), []
     options.forbid("positive", when="without --column")
     inputs = {
         key: table.column(getattr(options, key), f"--{key}") for key in ("successes", "trials")
@@ -157,8 +157,10 @@ def _counts(
     counts = binomial_in(batch, *inputs.values())
     successes, trials = (np.bincount(places, n * batch.weights) for n in counts)
     refuse_excess(trials)
-    doubts = dispersion_doubts(*counts, places, inputs["successes"], options.group or "")
-    return inputs, names, floats(successes), floats(trials), doubts
+    if options.group is None:
+        return inputs, names, BetaGroups(*counts, batch.counts), []
+    doubts = dispersion_doubts(*counts, places, inputs["successes"], options.group)
+    return inputs, names, BetaGroups(successes, trials), doubts
 
 
 def run(options: HierarchicalBeta, sources: Sources) -> Report:
@@ -167,15 +169,15 @@ def run(options: HierarchicalBeta, sources: Sources) -> Report:
     for name in ("above", "below"):
         if (bound := getattr(options, name)) is not None and not 0 < bound < 1:
             raise UsageError(f"--{name} must be a proportion between 0 and 1, like 0.02 or 2%.")
-    columns, names, successes, trials, doubts = _counts(options, sources.table())
-    groups = BetaGroups(successes, trials)
+    columns, names, groups, doubts = _counts(options, sources.table())
     unmixed = bool(tail_questions(options)) and options.hyper == "full" and not groups.any_mixed
     hierarchy = Hierarchy(
         quantity="proportion",
         names=names,
+        count=groups.count,
         columns=columns,
         raw=groups.raw,
-        sizes={"n": trials.astype(np.int64)},
+        sizes={"n": groups.trials.astype(np.int64)},
         fit=partial(_fit_unmixed if unmixed else _fit, groups),
         limits=(0, 1),
         doubts=doubts,

@@ -71,7 +71,7 @@ def _steps(hyper: Hyper, fitted: HierarchyFit[NormalHierarchy], pooled: float) -
 
 
 def _prior_notes(groups: NormalGroups, tau_prior: Distribution | None, hyper: Hyper) -> list[str]:
-    count = len(groups.raw)
+    count = groups.count
     if tau_prior is None:
         if hyper != "full" or count >= _FEW:
             return []
@@ -164,8 +164,11 @@ def run(options: HierarchicalNormal, sources: Sources) -> Report:
     batch, names, places = read_groups(table, options.group, numbers=(estimate, se))
     estimates, errors = batch.moderate(estimate), batch.numbers[se]
     batch.require((errors > 1e-150) & (errors < 1e150), se, "above 0 (from 1e-150 to 1e150)")
-    groups = NormalGroups.combining(estimates, errors / np.sqrt(batch.weights), places)
-    repeats = batch.count - len(names)
+    if options.group is None:
+        groups = NormalGroups(estimates, errors, batch.counts)
+    else:
+        groups = NormalGroups.combining(estimates, errors / np.sqrt(batch.weights), places)
+    repeats = batch.count - groups.count
     combined = (
         f"Rows with the same name ({counted(repeats, 'repeat')}) were combined by their precision, "
         "as estimates of one effect. Leave out --group to make each row a group."
@@ -175,6 +178,7 @@ def run(options: HierarchicalNormal, sources: Sources) -> Report:
     hierarchy = Hierarchy(
         quantity="effect",
         names=names,
+        count=groups.count,
         columns={"estimate": estimate, "se": se},
         raw=groups.raw,
         sizes={"se": groups.standard_errors},

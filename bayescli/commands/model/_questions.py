@@ -14,6 +14,7 @@ from bayescli.core.models.replicates import (
     ReplicatedStatistic,
     ReplicateStatistics,
     replicate_count,
+    replicated_rows,
 )
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.language.binding import Bound
@@ -22,7 +23,6 @@ from bayescli.phrases import counted
 from bayescli.report import Doubt, Report
 
 _CELLS = 500_000  # replicates times rows, at once
-_MOST_WRITTEN_OUT = 100_000  # of the rows that --weight stands for
 
 
 def _with_diagnostics(report: Report, bound: Bound, posterior: WrittenPosterior) -> Report:
@@ -45,7 +45,7 @@ def _with_diagnostics(report: Report, bound: Bound, posterior: WrittenPosterior)
 
 @np.errstate(all="ignore")
 def _replicated(posterior: WrittenPosterior, seen: Observation, seed: int) -> ReplicateStatistics:
-    rows = seen.evenly_spaced(max(len(seen.values), _MOST_WRITTEN_OUT))
+    rows = replicated_rows(seen.weights)
     chosen = posterior.spaced(replicate_count(len(rows), posterior.solution.count))
     has_zeros = seen.law.is_whole and seen.law.name != "bernoulli"
     statistics = ReplicateStatistics(len(chosen), len(rows), seed, has_zeros)
@@ -71,8 +71,7 @@ def _with_replicates(
         checks |= {key + suffix: check for key, check in statistics.checks().items()}
         failed += [key + suffix for key in words.misfits(statistics.checks())]
         charts.append((statistics.shown, name, "fit", not seen.law.is_whole))
-        if seen.count > max(len(seen.values), _MOST_WRITTEN_OUT):
-            notes.append(f"The check of {name} is on an even sample of its {seen.count:,} values.")
+        notes += words.sample_notes(name, statistics.n, seen.count)
     sentence = (
         f"Data drawn from the model have a {words.statistic_names(checks)} like the real ones."
     )

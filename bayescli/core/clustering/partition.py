@@ -6,10 +6,11 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
-from bayescli.core.arrays import Array, Indices, floats
-from bayescli.core.clustering.components import NormalInverseWishart
+from bayescli.core.arrays import Array, Indices, even_sample, floats
+from bayescli.core.clustering.components import Component
 from bayescli.core.clustering.sampler import PartitionChain, members
 
 CHAINS = 2
@@ -18,6 +19,8 @@ _FIRST_ROWS, _GROWTH = 1000, 5  # the search starts on a sample, where it is che
 _CANDIDATES, _ROWS_COMPARED = 16, 5000
 _REDUNDANT = 1e-4  # in sds: what is left of a column that the others determine
 _VALLEY = 0.5  # of the density at the lower of two centres
+_MOST_WRITTEN_OUT = 10_000  # of the observations that counted rows stand for
+_Mixture = list[tuple[int, Component]]  # each cluster's size and distribution
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,16 @@ class Partition:
     probabilities: Array
     peaks: int  # the clusters that a valley parts from every denser one
     disagreement: float  # how much further apart the chains are than their own draws, in nats
+    counts: Array  # how many observations each row stands for
+
+    @property
+    def sizes(self) -> Indices:
+        """The observations in each cluster."""
+        return np.bincount(self.labels, self.counts).astype(np.intp)
+
+    def average(self, values: ArrayLike) -> float:
+        """Of a value for each row, over all the observations."""
+        return float(np.average(floats(values), weights=self.counts))
 
 
 def informative_columns(rows: Array) -> list[int]:
@@ -65,6 +78,11 @@ def rounding_step(values: Array) -> float:
     return float(gaps[np.argmax(np.append(gaps[1:] < 1.001 * gaps[:-1], False))])
 
 
+def sampled_rows(counts: Array) -> Indices:
+    """The rows that the chains see, so that the work does not grow with their counts."""
+    return even_sample(counts, max(len(counts), _MOST_WRITTEN_OUT))
+
+
 def default_draws(count: int) -> int:
     """Fewer for many rows, whose partition is better known."""
     return int(np.clip(2e7 / count, 100, 600))
@@ -95,15 +113,16 @@ def _run(
     return kept
 
 
-def _overlaps(first: Indices, second: Indices) -> Indices:
+def _overlaps(first: Indices, second: Indices, counts: Array | None = None) -> Indices:
     height, width = int(first.max()) + 1, int(second.max()) + 1
     cells = first.astype(np.intp) * width + second
-    return np.bincount(cells, minlength=height * width).reshape(height, width)
+    return np.bincount(cells, counts, minlength=height * width).reshape(height, width)
 
 
-def variation_of_information(first: Indices, second: Indices) -> float:
+def variation_of_information(first: Indices, second: Indices, counts: Array | None = None) -> float:
     """Meila's distance between two partitions, in nats."""
-    shares = _overlaps(first, second) / len(first)
+    overlaps = _overlaps(first, second, counts)
+    shares = overlaps / overlaps.sum()
     margins = special.entr(shares.sum(axis=0)).sum() + special.entr(shares.sum(axis=1)).sum()
     return float(2 * special.entr(shares).sum() - margins)
 
@@ -129,14 +148,14 @@ def _votes(reference: Indices, draws: list[Indices]) -> Array:
     return votes / len(draws)
 
 
-def _peaks(rows: Array, labels: Indices, kept: Indices, prior: NormalInverseWishart) -> int:
-    clusters = members(labels)
-    components = [prior.given(rows[cluster]).typical() for cluster in clusters]
+def _log_densities(mixture: _Mixture, rows: Array) -> Array:
+    return floats([np.log(size) + component.logpdf(rows) for size, component in mixture])
 
+
+def _peaks(mixture: _Mixture, kept: Indices) -> int:
     def is_shoulder(low: int, high: int) -> bool:
-        line = np.linspace(components[low].mean, components[high].mean, 40)
-        logs = [np.log(len(r)) + c.logpdf(line) for r, c in zip(clusters, components, strict=True)]
-        density = special.logsumexp(logs, axis=0)
+        line = np.linspace(mixture[low][1].mean, mixture[high][1].mean, 40)
+        density = special.logsumexp(_log_densities(mixture, line), axis=0)
         return bool(density[0] < density[-1] and density.min() > density[0] + np.log(_VALLEY))
 
     return sum(not any(is_shoulder(low, high) for high in kept if high != low) for low in kept)
@@ -148,22 +167,33 @@ def best_partition(
     rng: np.random.Generator,
     concentration: float = CONCENTRATION,
     advance: Callable[[float], None] = lambda _: None,
+    counts: Array | None = None,
 ) -> Partition:
-    """Cluster rows whose columns are all informative, from `draws` partitions over all chains."""
-    order = rng.permutation(len(rows))
+    """Cluster rows whose columns are all informative, from `draws` partitions over all chains.
+
+    With `counts` the chains see the `sampled_rows`, and any other row joins its likeliest cluster.
+    """
+    counts = np.ones(len(rows)) if counts is None else counts
+    order = rng.permutation(sampled_rows(counts))
     scores, units = _standardised(rows[order])
-    steps = floats([rounding_step(column) for column in rows.T]) / units
+    steps = floats([rounding_step(column) for column in rows[order].T]) / units
     # A cluster of equal values would otherwise shrink to a point.
     least_scales = np.maximum(steps**2 / 12, (1e-3 * floats(list(map(_bulk_range, scores.T)))) ** 2)
-    least_scales = np.maximum(least_scales, 1e-13 * len(rows))
+    least_scales = np.maximum(least_scales, 1e-13 * len(order))
     chains = [
         PartitionChain(scores, steps, least_scales, concentration, rng) for _ in range(CHAINS)
     ]
-    kept = [_run(chain, len(rows), draws // CHAINS, advance) for chain in chains]
+    kept = [_run(chain, len(order), draws // CHAINS, advance) for chain in chains]
     reference, disagreement = _most_central(kept)
-    votes = _votes(reference, [labels for chain in kept for labels in chain])
-    found, labels, sizes = np.unique(votes.argmax(axis=1), return_inverse=True, return_counts=True)
-    numbers, back = np.argsort(np.argsort(-sizes, kind="stable")), np.argsort(order)
     jittered = scores + steps * rng.uniform(-0.5, 0.5, scores.shape)
-    peaks = _peaks(jittered, reference, found, chains[0].prior)
-    return Partition(numbers[labels][back], votes.max(axis=1)[back], peaks, disagreement)
+    mixture = [(len(r), chains[0].prior.given(jittered[r]).typical()) for r in members(reference)]
+    votes = np.zeros((len(rows), len(mixture)))
+    np.add.at(votes, order, _votes(reference, [labels for chain in kept for labels in chain]))
+    unseen = ~votes.any(axis=1)
+    found = np.unique(votes[~unseen].argmax(axis=1))
+    logs = _log_densities(mixture, (rows[unseen] - rows[order].mean(axis=0)) / units)
+    votes[np.ix_(unseen, found)] = special.softmax(logs[found], axis=0).T
+    labels = votes[:, found].argmax(axis=1)
+    numbers = np.argsort(np.argsort(-np.bincount(labels, counts), kind="stable"))
+    shares = votes.max(axis=1) / votes.sum(axis=1)
+    return Partition(numbers[labels], shares, _peaks(mixture, found), disagreement, counts)

@@ -27,21 +27,21 @@ def _log_risings(a: Array, counts: Array, repeats: Array) -> Array:
 class BetaBinomialEvidence:
     """log P(all counts | s, mu), less a constant."""
 
-    def __init__(self, successes: Array, trials: Array) -> None:
-        self.cases, self.case_of, repeats = np.unique(
-            np.stack([successes, trials]), axis=1, return_inverse=True, return_counts=True
+    def __init__(self, successes: Array, trials: Array, alike: Array) -> None:
+        self.cases, self.case_of = np.unique(
+            np.stack([successes, trials]), axis=1, return_inverse=True
         )
-        self._repeats = floats(repeats)
-        self._tallies = [
-            tuple(map(floats, np.unique(counts, return_counts=True)))
-            for counts in (successes, trials - successes, trials)
-        ]
+        self._repeats = floats(np.bincount(self.case_of, alike))
+        tallies = (
+            np.unique(n, return_inverse=True) for n in (successes, trials - successes, trials)
+        )
+        self._tallies = [(counts, floats(np.bincount(places, alike))) for counts, places in tallies]
         # Log-gammas are quick but lose digits to large counts, which matters less for a sharp peak.
-        self.many_cases = len(repeats) > _MANY_CASES
-        size = float(np.linalg.norm(trials))
+        self.many_cases = len(self._repeats) > _MANY_CASES
+        size = float(np.sqrt(alike @ trials**2))
         self._huge = size > (2e9 if self.many_cases else 1e7)
         self.noise = 1e-6 if self._huge else max(1e-6, 1e-13 * size)
-        self.greatest_s = float(np.log(_POOLED_BEYOND * trials.sum()))
+        self.greatest_s = float(np.log(_POOLED_BEYOND * (alike @ trials)))
 
     def __call__(self, s: Array, mu: Array) -> Array:
         """For a column `s`, and a row of `mu` for each of its values."""

@@ -64,15 +64,17 @@ def _mixture_components(s: float, mu: Array, weights: Array, step: float | None)
 
 
 class BetaGroups:
-    """The counts of the groups."""
+    """The counts of the groups. Each may stand for several that are `alike`."""
 
-    def __init__(self, successes: ArrayLike, trials: ArrayLike) -> None:
-        self._data = data = Binomial(successes, trials)
+    def __init__(self, successes: ArrayLike, trials: ArrayLike, alike: Array | None = None) -> None:
+        data = Binomial(successes, trials)
         if data.trials.ndim != 1 or not data.trials.sum():
             raise InputError("No group has any trials. Give counts for at least one.")
-        self._evidence = BetaBinomialEvidence(data.successes, data.trials)
-        self.raw = data.mle
-        self.pooled = float(data.successes.sum() / data.trials.sum())
+        alike = np.ones(len(data.trials)) if alike is None else alike
+        self._evidence = BetaBinomialEvidence(data.successes, data.trials, alike)
+        self._successes, self._failures = alike @ data.successes, alike @ data.failures
+        self.raw, self.trials, self.count = data.mle, data.trials, int(alike.sum())
+        self.pooled = float(self._successes / (alike @ data.trials))
         self.any_mixed = bool(np.any((data.successes > 0) & (data.failures > 0)))
 
     def fit(self, hyper: Hyper = "full", power: float = -2.5) -> BetaHierarchy:
@@ -132,7 +134,7 @@ class BetaGroups:
             best, limit = posterior.conditional_modes(floats([s, scan[-1]]), 0.02).log_density
             if best > limit + self._evidence.noise and s < scan[-2]:
                 return self._at(posterior, s)
-        a, b = self._data.successes.sum() + 1, self._data.failures.sum() + 1
+        a, b = self._successes + 1, self._failures + 1
         groups = Shrunken(
             np.ones(1), lambda _: Beta([[a]], [[b]]), np.zeros(len(self.raw), np.intp)
         )

@@ -38,15 +38,22 @@ class NormalHierarchy:
 
 
 class NormalGroups:
-    """The estimates of the groups, with their known standard errors."""
+    """The estimates of the groups, with their known standard errors.
 
-    def __init__(self, estimates: ArrayLike, standard_errors: ArrayLike) -> None:
+    Each may stand for several that are `alike`, and `count` is that of them all.
+    """
+
+    def __init__(
+        self, estimates: ArrayLike, standard_errors: ArrayLike, alike: Array | None = None
+    ) -> None:
         self.raw = floats(estimates)
         self.standard_errors = errors = floats(standard_errors)
         if self.raw.ndim != 1 or self.raw.shape != errors.shape:
             raise InputError("Give one list of estimates, and a standard error for each.")
         if not (self.raw.size and np.all(np.isfinite(self.raw + errors) & (errors > 0))):
             raise InputError("Every group needs a finite estimate, and a standard error above 0.")
+        self._alike = np.ones(len(errors)) if alike is None else alike
+        self.count = int(self._alike.sum())
         # Counted from the most precise estimate in units of its error, so any scale will do.
         self._origin, self._unit = self.raw[errors.argmin()], errors.min()
         if max(np.ptp(self.raw), errors.max()) / 1e50 > self._unit:
@@ -82,7 +89,7 @@ class NormalGroups:
         scan = prior.scan(np.log(max(np.ptp(self._y), np.sqrt(self._variances.max()))) + 3)
         if hyper == "ml2":
             return self._empirical_bayes(scan)
-        if len(self.raw) < 3 and tau_prior is None:
+        if self.count < 3 and tau_prior is None:
             raise NoAnswerError(
                 "The posterior is improper: a flat prior on tau needs at least three groups. "
                 "Add groups, or say how much they could differ with --tau-prior 'halfnormal(SD)'."
@@ -109,10 +116,12 @@ class NormalGroups:
         """For each tau: the log evidence at the best mean, that mean, and its variance."""
         rows = []
         for tau in taus:
-            precisions = 1 / (self._variances + tau**2)
+            precisions = self._alike / (self._variances + tau**2)
             variance = 1 / precisions.sum()
             mean = variance * (precisions @ self._y)
-            misfit = precisions @ (self._y - mean) ** 2 + np.log1p(tau**2 / self._variances).sum()
+            misfit = precisions @ (self._y - mean) ** 2 + self._alike @ np.log1p(
+                tau**2 / self._variances
+            )
             rows.append((-misfit / 2, mean, variance))
         return np.array(rows, float).transpose()
 

@@ -54,11 +54,6 @@ class Observation:
             self.name, self.values[rows], in_rows(self.law, rows), np.ones(len(rows))
         )
 
-    def evenly_spaced(self, most: int) -> Indices:
-        """Each row as often as it counts, or else `most` of those."""
-        size = min(self.count, most)
-        return np.searchsorted(self.weights.cumsum(), (np.arange(size) + 0.5) * self.count / size)
-
     @cached_property
     def compressed(self) -> tuple[Array, Law, Array]:
         """The same likelihood from fewer rows: their values, their law and their weights."""

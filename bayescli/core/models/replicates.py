@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescli.core.arrays import Array, Mask, floats
+from bayescli.core.arrays import Array, Indices, Mask, even_sample, floats
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.sample import Inputs, Sample
 
 _CELLS = 3 * 10**7  # replicates times rows
+_MOST_WRITTEN_OUT = 100_000  # of the observations that counted rows stand for
 _LEAST_REPLICATES, _MOST_REPLICATES = 100, 4000
 _SHOWN_REPLICATES, _SHOWN_ROWS = 40, 3000
 _BY_CHANCE = 0.002  # for each side of each statistic
@@ -54,6 +55,11 @@ def follow_up(times: Array, still_followed: Array) -> Callable[..., Array]:
     return ends
 
 
+def replicated_rows(counts: Array) -> Indices:
+    """The rows to replicate, so that the work does not grow with their counts."""
+    return even_sample(counts, max(len(counts), _MOST_WRITTEN_OUT))
+
+
 def replicate_count(n: int, draws: int) -> int:
     """How many data sets of `n` rows are worth drawing."""
     return min(max(_CELLS // n, _LEAST_REPLICATES), _MOST_REPLICATES, draws)
@@ -63,7 +69,7 @@ class ReplicateStatistics:
     """Running statistics of `n` rows, which are line 0 of every array, and of their replicates."""
 
     def __init__(self, count: int, n: int, seed: int, zeros_matter: bool = False) -> None:
-        self.count, self._n, self.rng = count, n, np.random.default_rng(seed)
+        self.count, self.n, self.rng = count, n, np.random.default_rng(seed)
         self._origin = np.nan  # sums are taken about it, against cancellation
         self._sums = np.zeros((3, self.count + 1))
         self._weighted, self._precision = np.zeros((2, self.count + 1)), 0.0
@@ -84,7 +90,7 @@ class ReplicateStatistics:
             self._weighted += [gaps @ errors**-2.0, gaps**2 @ errors**-2.0]
             self._precision += float((errors**-2.0).sum())
         lines = np.linspace(0, self.count, _SHOWN_REPLICATES + 1).astype(np.intp)
-        kept = self.rng.random(values.shape[1]) < _SHOWN_ROWS / self._n
+        kept = self.rng.random(values.shape[1]) < _SHOWN_ROWS / self.n
         self._shown.append(values[lines][:, kept])
 
     @property
@@ -95,7 +101,7 @@ class ReplicateStatistics:
     @np.errstate(all="ignore")
     def checks(self) -> dict[str, ReplicatedStatistic]:
         """With known errors, `weighted_sd` lets the precise rows show their spread."""
-        (total, squares, zeros), n = self._sums, self._n
+        (total, squares, zeros), n = self._sums, self.n
         found = {
             "mean": self._origin + total / n,
             "sd": np.sqrt(np.maximum(squares - total**2 / n, 0) / max(n - 1, 1)),

@@ -60,8 +60,8 @@ def resolved(expression: Expression, table: Table, where: str = "in the formula"
     parts = [resolved(part, table, where) for part in expression.parts]
     if expression.operation == "scale" and len(parts) == 1 and parts[0].columns:
         moments = Moments()
-        for batch in table.batches(numbers=parts[0].columns, dates=True):
-            moments = moments.including(defined_values(parts[0], batch))
+        for batch in table.batches(numbers=parts[0].columns, dates=True, weighted=True):
+            moments = moments.including(defined_values(parts[0], batch), batch.counts)
         if not moments.sd > 0:
             raise InputError(f"{expression.written()} needs a column that varies. Leave it out.")
         parts += [Expression("number", word=repr(value)) for value in (moments.mean, moments.sd)]

@@ -175,14 +175,14 @@ class Frame(RightSide):
         further = [side.inputs(reading) for side in self.further]
         return replace(super().inputs(reading), further=further)
 
-    def read(self, table: Table, weighted: bool = True) -> Iterator[Batch]:
+    def read(self, table: Table) -> Iterator[Batch]:
         """One pass over the training rows, less those with no trials or no exposure.
 
-        A row of --weight comes once with its count, or if not `weighted` is repeated that often.
+        A row of --weight comes once, with its count.
         """
-        return self.checked.watched(self._read(table, weighted), len(self.design.column_names))
+        return self.checked.watched(self._read(table), len(self.design.column_names))
 
-    def _read(self, table: Table, weighted: bool) -> Iterator[Batch]:
+    def _read(self, table: Table) -> Iterator[Batch]:
         response = self.design.model.response.expression
         numbers, labels, binary = [*self.number_columns], [*self.label_columns], {}
         if self.design.positive is not None and response.is_column:
@@ -201,7 +201,7 @@ class Frame(RightSide):
             binary=binary,
             complete=self.design.complete,
             dates=self.design.reads_dates,
-            weighted=weighted,
+            weighted=True,
         ):
             if self.size_arithmetic:
                 sizes = defined_values(self.size_arithmetic, batch)
@@ -219,16 +219,14 @@ class Frame(RightSide):
             note = f"Left out {counted(empty, 'row')} where {quoted(str(self.size))} is 0."
             add_note(table.notes, note)
 
-    def pieces(self, table: Table, weighted: bool = True) -> Iterator[Batch]:
+    def pieces(self, table: Table) -> Iterator[Batch]:
         """The rows of `read`, in parts whose matrices are small."""
-        for batch in self.read(table, weighted):
+        for batch in self.read(table):
             yield from pieces(batch, len(self.design.column_names))
 
-    def batches(
-        self, table: Table, weighted: bool = True
-    ) -> Iterator[tuple[Inputs, Outcomes, Batch]]:
+    def batches(self, table: Table) -> Iterator[tuple[Inputs, Outcomes, Batch]]:
         """The `pieces`, as a model reads them."""
-        return ((*self.training(part), part) for part in self.pieces(table, weighted))
+        return ((*self.training(part), part) for part in self.pieces(table))
 
     def matrices(self, table: Table) -> Iterator[tuple[Array, Array, Array | None]]:
         """The fixed terms' working matrix, the response and any weights, for each of `pieces`."""

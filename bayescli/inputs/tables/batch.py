@@ -1,7 +1,7 @@
 """Rows of a table as NumPy arrays."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -87,6 +87,10 @@ class Batch:
             self._columns,
             None if self._weights is None else self._weights[rows],
         )
+
+    def written_out(self, rows: NDArray[np.intp]) -> "Batch":
+        """The rows of these indexes, each now standing for one observation."""
+        return replace(self.part(rows), _weights=None)
 
     def where(self, index: int) -> str:
         """The place of a row in its file, such as `data.csv, line 17`."""

@@ -29,7 +29,7 @@ from bayescli.inputs.tables.source import Floats, Integers, RowSource, add_note,
 from bayescli.inputs.tables.spool import temporary
 from bayescli.inputs.tables.two_valued import MOST_SPELLINGS, choose_positive, outcome
 from bayescli.inputs.tables.values import gaps, type_for_gaps
-from bayescli.inputs.tables.weights import MAX_UNITS, counts_column
+from bayescli.inputs.tables.weights import counts_column
 from bayescli.phrases import quoted
 
 
@@ -105,14 +105,6 @@ class Table:
     def weight(self) -> str | None:
         """The column of --weight."""
         return self._weight
-
-    def require_few_repeats(self, each_is: str) -> None:
-        """Refuse large counts of --weight, where each observation is, say, `a group`."""
-        if self._weight is not None and self.read(weighted=True).count > MAX_UNITS:
-            raise UsageError(
-                f"Each observation is {each_is} here, so the counts of --weight may add up to at "
-                f"most {MAX_UNITS:,}. Give smaller counts, or fewer rows with --where."
-            )
 
     def is_date(self, column: str) -> bool:
         """Whether the column holds dates. Its `kind` is then `label`, unless they are digits."""

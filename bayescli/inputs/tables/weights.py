@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -20,7 +19,6 @@ from bayescli.phrases import counted, number, quoted
 MAX_TOTAL_WEIGHT = 10**15
 # Commands that need a row for each observation take about a gigabyte a column at this many.
 MAX_REPEATED_ROWS = 10**8
-MAX_UNITS = 10**5  # where each observation also has a line of the result
 # Not `weight`, which in a short table is more often a measurement.
 _COUNT_NAME = re.compile(r"counts?|count\(.*\)|cnt|freq|frequency|n|tally|cases", re.IGNORECASE)
 # These are as often an exposure, unless the only other column holds the values that they count.
@@ -73,14 +71,13 @@ def repeated(batch: Batch, so_far: int) -> Iterator[Batch]:
             f"The counts of --weight add up to more than {MAX_REPEATED_ROWS:,}, the limit for an "
             "analysis that takes observations one by one. Use fewer rows, with --where."
         )
-    weights, batch = batch.weights.astype(np.int64), replace(batch, _weights=None)
     width = len(batch.numbers) + len(batch.labels) + len(batch.raw)
     step = max(1, source.BATCH_CELLS // (width + 3))
-    ends = np.cumsum(weights)
+    ends = np.cumsum(batch.weights.astype(np.int64))
     for start in range(0, int(ends[-1]), step):
         first, last = np.searchsorted(ends, [start, start + step - 1], "right")
         copies = np.diff(ends[first : last + 1].clip(max=start + step), prepend=start)
-        yield batch.part(np.repeat(np.arange(first, first + len(copies)), copies))
+        yield batch.written_out(np.repeat(np.arange(first, first + len(copies)), copies))
 
 
 def counts_column(columns: Columns, used: Collection[str], only_labels: bool) -> str | None:

@@ -14,7 +14,10 @@ ROWS = {
     "B,s,1,1,2,6,1.25,3.5": 2,
     "B,t,1,1,5,8,3.5,4.25": 14,
 }
+EXPANDED = f"{HEADER}\n" + "".join(f"{row}\n" * count for row, count in ROWS.items())
 COMMANDS = [
+    "credible-interval --column y --below 3.25",
+    "regress 'y ~ scale(x)' --accept all --predictive-check --draws 200",
     "posterior beta --column ok",
     "posterior beta --successes k --trials n",
     "posterior beta --successes k --trials n --by arm",
@@ -52,6 +55,8 @@ OTHERS = [
     "rank --group site --column y",
     "survival --time y --event ok",
     "hierarchical beta --group site --successes k --trials n",
+    "hierarchical beta --successes k --trials n",
+    "hierarchical normal --estimate y --se x",
     "classify 'arm ~ site + x'",
     "regress 'y ~ x' --prior lasso --diagnostics",
     "regress 'y ~ x + (1|site)' --effect x --save m.json",
@@ -75,16 +80,14 @@ def numbers(result):
 
 @pytest.mark.parametrize("line", COMMANDS)
 def test_the_answer_is_that_of_the_expanded_table(cli, line):
-    expanded = f"{HEADER}\n" + "".join(f"{row}\n" * count for row, count in ROWS.items())
-    expected = numbers(cli.json(f"{line} -", expanded))
+    expected = numbers(cli.json(f"{line} -", EXPANDED))
     assert np.any(expected)
     assert numbers(cli.json(f"{line} - --weight w", counted(1))) == pytest.approx(expected, 1e-7)
 
 
 @pytest.mark.parametrize("line", ["regress 'y ~ x' --accept all", "laplace poisson 'k ~ x'"])
 def test_one_observation_of_a_row_is_left_out(cli, line):
-    expanded = f"{HEADER}\n" + "".join(f"{row}\n" * count for row, count in ROWS.items())
-    whole = cli.json(f"{line} - --diagnostics", expanded)
+    whole = cli.json(f"{line} - --diagnostics", EXPANDED)
     result = cli.json(f"{line} - --diagnostics --weight w", counted(1))
     assert [result["loo"], result["loo_se"]] == pytest.approx([whole["loo"], whole["loo_se"]])
     pits = np.repeat(result.column("diagnostics", "loo_pit"), list(ROWS.values()))
@@ -105,7 +108,37 @@ def test_rows_are_not_repeated(cli, line):
 
 
 @pytest.mark.parametrize(
-    "line", ["cluster --columns x,y", "hierarchical normal --estimate y --se x"]
+    "line",
+    [
+        "hierarchical normal --estimate y --se x",
+        "hierarchical normal --estimate y --se x --hyper ml2",
+        "hierarchical beta --successes k --trials n",
+    ],
 )
-def test_counts_are_limited_where_each_observation_gets_an_answer(cli, line):
-    assert "at most 100,000" in cli.error(f"{line} - --weight w", counted(10_000))
+def test_a_row_stands_for_groups_that_are_alike(cli, line):
+    whole, result = cli.json(f"{line} -", EXPANDED), cli.json(f"{line} - --weight w", counted(1))
+    for key in ("population_mean", "population_lower", "pooled"):
+        assert result[key] == pytest.approx(whole[key])
+    upper = np.repeat(result.column("groups", "upper"), list(ROWS.values()))
+    assert upper == pytest.approx(whole.column("groups", "upper"))
+
+
+@pytest.mark.parametrize("interval", ["eti", "hdi"])
+@pytest.mark.parametrize("gap", [0, 12])
+def test_counted_draws_are_the_draws_written_out(cli, interval, gap):
+    rng = np.random.default_rng(gap)
+    values, counts = rng.normal(size=600) + gap * (np.arange(600) % 2), rng.integers(1, 6, 600)
+    line = f"credible-interval --column x --interval {interval} --above 0.3 --rope -1,1 -"
+    expected = cli.json(line, "x\n" + "".join(f"{x}\n" for x in np.repeat(values, counts)))
+    table = "x,w\n" + "".join(f"{x},{w}\n" for x, w in zip(values, counts, strict=True))
+    assert numbers(cli.json(f"{line} --weight w", table)) == pytest.approx(numbers(expected))
+
+
+def test_rows_too_rare_to_be_sampled_still_get_their_cluster(cli):
+    x = np.r_[np.arange(-12, 13), np.arange(88, 113)] / 2
+    counts = np.ceil(1e8 * np.exp(-(np.minimum(abs(x), abs(x - 50)) ** 2) / 2) * (1 + (x < 20)))
+    table = "x,w\n" + "".join(f"{a},{w:.0f}\n" for a, w in zip(x, counts, strict=True))
+    result = cli.json("cluster --columns x --draws 100 --weight w -", table)
+    assert result.column("members", "cluster") == [1] * 25 + [2] * 25
+    assert result.column("clusters", "n") == [counts[:25].sum(), counts[25:].sum()]
+    assert result.column("clusters", "mean_x") == pytest.approx([0, 50])

@@ -1,6 +1,6 @@
 """`--predictive-check`: whether data drawn from the fit look like the real data."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 from bayescli.commands.common import replicates as words
@@ -10,9 +10,14 @@ from bayescli.commands.common.models.fitted import Fitted
 from bayescli.commands.common.models.scales import scores_of
 from bayescli.core.arrays import Array
 from bayescli.core.checks.shape import kaplan_meier
-from bayescli.core.models.replicates import ReplicatedStatistic, Replicates, follow_up
-from bayescli.inputs.formulas.frame import Frame
-from bayescli.inputs.tables.batch import joined
+from bayescli.core.models.replicates import (
+    ReplicatedStatistic,
+    Replicates,
+    follow_up,
+    replicated_rows,
+)
+from bayescli.inputs.formulas.frame import Frame, pieces
+from bayescli.inputs.tables.batch import Batch, joined
 from bayescli.options.models import FitCommand
 from bayescli.phrases import counted, listed, number, percent
 from bayescli.progress import progress
@@ -28,6 +33,16 @@ def _ends(fitted: Fitted) -> Callable[..., Array] | None:
     if not rows.censored.any():
         return None
     return follow_up(*kaplan_meier(rows.y, ~rows.censored, rows.entry, rows.counts))
+
+
+def _observations(fitted: Fitted) -> tuple[int, Iterator[Batch]]:
+    """How many are replicated, and their rows."""
+    frame = fitted.frame
+    if fitted.table.weight is None:
+        return fitted.n, frame.pieces(fitted.table)
+    counted_rows = joined(list(frame.read(fitted.table)))
+    batch = counted_rows.written_out(replicated_rows(counted_rows.weights))
+    return batch.size, pieces(batch, len(frame.design.column_names))
 
 
 def _measure(frame: Frame) -> str:
@@ -86,11 +101,11 @@ def with_predictive_check(
     report: Report, fitted: Fitted, options: FitCommand, place: int
 ) -> Report:
     """Add the table `checks`, its plot at this `place`, and on a misfit a note and a doubt."""
-    frame, sample = fitted.frame, fitted.best.sample
-    replicates = Replicates(sample, fitted.n, options.seed, scores_of(frame), _ends(fitted))
-    with progress("Replicating", fitted.n) as advance:
-        for inputs, outcomes, batch in frame.batches(fitted.table, weighted=False):
-            replicates.add(inputs, outcomes)
+    frame, (n, batches) = fitted.frame, _observations(fitted)
+    replicates = Replicates(fitted.best.sample, n, options.seed, scores_of(frame), _ends(fitted))
+    with progress("Replicating", n) as advance:
+        for batch in batches:
+            replicates.add(*frame.training(batch))
             advance(batch.size)
     checks = replicates.checks()
     sentence, notes, doubts = _verdict(fitted, checks, replicates.whole, options)
@@ -103,7 +118,7 @@ def with_predictive_check(
         tables=report.tables | {"checks": words.checks_table(checks, options.level)},
         meaning=f"{report.meaning} {sentence}".strip(),
         doubts=[*report.doubts, *doubts],
-        notes=report.notes + notes,
+        notes=report.notes + notes + words.sample_notes(frame.design.response_name, n, fitted.n),
         steps=lambda: [*report.steps(), _step(fitted, replicates.count, checks, source)],
         figures=lambda: [
             *(usual := report.figures())[:place],
