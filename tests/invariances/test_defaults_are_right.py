@@ -43,6 +43,31 @@ def test_plenty_of_rows_give_maximum_likelihood(cli, line, fit):
 
 
 @pytest.mark.parametrize(
+    ("line", "size", "far"),
+    [
+        ("regress --family logistic", 600, 1e4),
+        ("laplace logistic", 600, 1e8),
+        ("laplace logistic --accept all", 24, 9999),
+    ],
+)
+def test_one_far_value_erases_neither_a_slope_nor_a_product(cli, line, size, far):
+    """Any positive slope fits the added row, so it must leave the other rows' answer."""
+    rows, line = study(5, size, 1.5)[["ok", "x", "arm"]], f"{line} 'ok ~ x * arm' --all-rows"
+    near = rows.to_csv(index=False)
+    without, beside = (
+        cli.json(line, text)["coefficients"] for text in (near, f"{near}1,{far},B\n")
+    )
+    for ours, theirs in zip(beside, without, strict=True):
+        assert ours["mean"] == approx(theirs["mean"], abs=theirs["sd"] / 5)
+        assert ours["sd"] == approx(theirs["sd"], rel=0.15)
+
+
+def test_a_value_too_large_to_square_is_named(cli):
+    rows = study(5)[["ok", "x", "arm"]].to_csv(index=False) + "1,1.7e308,B\n"
+    assert "line 122: a value is too large" in cli.error("laplace logistic 'ok ~ x * arm'", rows)
+
+
+@pytest.mark.parametrize(
     ("line", "table", "truth"),
     [
         ("regress 'y ~ x * arm'", "coefficients", INTERACTION),

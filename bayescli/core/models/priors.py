@@ -6,7 +6,7 @@ import numpy as np
 
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.models.model import Model
-from bayescli.core.models.terms.fixed import column_scales
+from bayescli.core.scales import column_scales
 from bayescli.errors import InputError
 
 

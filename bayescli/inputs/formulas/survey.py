@@ -7,6 +7,7 @@ from itertools import islice, product
 import numpy as np
 
 from bayescli.core.arrays import Array
+from bayescli.core.scales import clip_far_values
 from bayescli.core.splines import quantile_knots
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.arithmetic.expressions import Expression
@@ -32,7 +33,7 @@ def _is_plain(term: Sequence[Variable]) -> bool:
 class Survey:
     """Of the rows that have all the columns `used`. Plain numeric terms need only the first few.
 
-    In a mean, a row counts once for each of its `trials`.
+    In a mean, a row counts once for each of its `trials`, and a far value as a near one.
     """
 
     def __init__(
@@ -44,8 +45,10 @@ class Survey:
     ) -> None:
         terms = [term for model in models for term in model.terms]
         variables = [variable for model in models for variable in model.variables]
-        self._ranges = {base: (np.inf, -np.inf) for model in models for base in bases(model)}
-        self._sums, self._count = dict.fromkeys(self._ranges, 0.0), 0.0
+        distinct = dict.fromkeys(base for model in models for base in bases(model))
+        self._bases = {base: place for place, base in enumerate(distinct)}
+        self._lows, self._highs = np.full(len(distinct), np.inf), np.full(len(distinct), -np.inf)
+        self._sums, self._count = np.zeros(len(distinct)), 0.0
         self._values = {v.expression: list[Array]() for v in variables if v.kind == "bs"}
         self._weights: list[Array] = []
         self._labels = {v.name: set[str]() for v in variables if v.kind == "factor"}
@@ -65,10 +68,15 @@ class Survey:
 
     def _include_numbers(self, batch: Batch, counts: Array) -> None:
         self._count += float(counts.sum())
-        for base, (low, high) in self._ranges.items():
-            values = defined_values(base, batch)
-            self._ranges[base] = min(low, float(values.min())), max(high, float(values.max()))
-            self._sums[base] += float((values * _NO_OVERFLOW * counts).sum())
+        columns = np.reshape(
+            [defined_values(base, batch) for base in self._bases], (-1, batch.size)
+        )
+        clip_far_values(columns, counts)
+        np.minimum(self._lows, columns.min(axis=1), out=self._lows)
+        np.maximum(self._highs, columns.max(axis=1), out=self._highs)
+        columns *= _NO_OVERFLOW
+        columns *= counts
+        self._sums += columns.sum(axis=1)
         for base, earlier in self._values.items():
             earlier.append(defined_values(base, batch).copy())
         if self._values and batch.weighted:
@@ -101,10 +109,11 @@ class Survey:
 
     def extent(self, base: Expression) -> Extent:
         """The mean, rounded in binary so that one of zero, or a whole number, is exactly that."""
-        low, high = self._ranges[base]
+        place = self._bases[base]
+        low, high, total = (float(each[place]) for each in (self._lows, self._highs, self._sums))
         if low == high:
             return Extent(low, 0.0)
-        mean = min(max(self._sums[base] / (self._count or 1) / _NO_OVERFLOW, low), high)
+        mean = min(max(total / (self._count or 1) / _NO_OVERFLOW, low), high)
         reach = power_of_two(high / 2 - low / 2)
         return Extent(round(mean / reach * 2**44) / 2**44 * reach, reach)
 

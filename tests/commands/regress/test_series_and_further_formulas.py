@@ -78,14 +78,6 @@ def test_one_far_value_does_not_flatten_a_curve(cli):
     assert result.column("contrasts", "mean") == approx([2 * np.sin(1)], abs=0.1)
 
 
-@pytest.mark.parametrize("line", ["regress --family logistic", "laplace logistic"])
-def test_one_far_value_does_not_erase_a_slope(cli, line):
-    y = 1 * (np.random.default_rng(1).logistic(X) > 0)
-    rows = pl.DataFrame({"y": y, "x": X}).write_csv() + "1,1e5\n"
-    slope = cli.json(f"{line} 'y ~ x' --all-rows", rows).row("coefficients", "x")["mean"]
-    assert slope == approx(sm.Logit(y, sm.add_constant(X)).fit(disp=0).params[1], rel=0.05)
-
-
 def test_two_new_groups_are_drawn_independently(cli):
     rng, (a, b) = np.random.default_rng(1), np.divmod(np.arange(400), 20)
     y = rng.normal(0, 3, 20)[a] + rng.normal(0, 3, 20)[b] + rng.normal(size=400)

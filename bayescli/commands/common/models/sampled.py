@@ -31,6 +31,7 @@ from bayescli.core.models.sample import Sample
 from bayescli.core.models.summaries import column_summaries, posterior_dispersion
 from bayescli.core.models.terms.grouping import FAR, Grouping
 from bayescli.core.prior_checks import conflicts
+from bayescli.core.scales import column_scales
 from bayescli.errors import NoAnswerError, UsageError
 from bayescli.inputs.distributions import read_one_parameter
 from bayescli.inputs.formulas.frame import Frame
@@ -192,9 +193,10 @@ def _far_slopes(frame: Frame, model: Model, centred: bool) -> Iterator[tuple[str
     """Columns far from zero that have slopes by group: each with its factor and a better term."""
     for factor, grouping in _groupings(frame, model):
         flags = [block.centred for block in grouping.blocks for _ in range(block.width)]
-        for name, column, flag in zip(factor.column_names, grouping.columns, flags, strict=True):
-            if flag == centred and 0 < FAR * column.std() < abs(column.mean()):
-                yield name, factor.name, f"(I({name}{-column.mean():+.6g})|{factor.name})"
+        scales = column_scales(grouping.columns, model.outcomes.repeats)
+        for name, flag, mean, sd in zip(factor.column_names, flags, *scales, strict=True):
+            if flag == centred and FAR * sd < abs(mean):
+                yield name, factor.name, f"(I({name}{-mean:+.6g})|{factor.name})"
 
 
 def _term_doubts(frame: Frame, model: Model, refit: Refit) -> Iterator[Doubt]:

@@ -7,27 +7,8 @@ from typing import Self
 import numpy as np
 
 from bayescli.core.arrays import Array, floats
+from bayescli.core.scales import long_gaps
 from bayescli.errors import InputError
-
-_VALUES_PER_GAP = 5  # of the distinct ones, so that a few doses are not taken for outliers
-
-
-def long_gaps(x: Array) -> tuple[Array, Array, float]:
-    """The starts and lengths of gaps that exceed all shorter ones together, and that sum."""
-    distinct = np.unique(x)
-    order = np.argsort(np.diff(distinct))
-    gaps = np.diff(distinct)[order]
-    shorter = np.cumulative_sum(gaps, include_initial=True)
-    few = np.arange(len(gaps)) >= len(gaps) - len(distinct) // _VALUES_PER_GAP
-    first = next(iter(np.flatnonzero((gaps > shorter[:-1]) & few)), len(gaps))
-    return distinct[order[first:]], gaps[first:], float(shorter[first])
-
-
-def main_stretch(x: Array, repeats: Array) -> tuple[float, float]:
-    """The ends of the stretch between long gaps that has the most rows."""
-    stretches = np.searchsorted(np.sort(long_gaps(x)[0]), x)
-    kept = x[stretches == np.bincount(stretches, repeats).argmax()]
-    return float(kept.min()), float(kept.max())
 
 
 @dataclass(frozen=True)

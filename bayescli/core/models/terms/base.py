@@ -22,14 +22,6 @@ from bayescli.core.models.precision import Precision
 _FEW_COLUMNS = 4  # of a term with levels, beyond which a sparse product is the quicker
 
 
-def weighted_moments(columns: Array, repeats: Array) -> tuple[Array, Array]:
-    """The means and the sample covariance of (columns, rows), with rows counted `repeats` times."""
-    means = columns @ repeats / repeats.sum()
-    means = np.where(np.ptp(columns, axis=1) > 0, means, columns[:, 0])
-    centred = columns - means[:, None]
-    return means, (centred * repeats) @ centred.T / max(repeats.sum() - 1, 1)
-
-
 class Covariates(NamedTuple):
     """What a term reads of some rows: numbers, (columns, rows), and levels, -1 if new."""
 

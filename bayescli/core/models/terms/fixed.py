@@ -11,45 +11,9 @@ from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution, Gamma, Normal, StudentT
 from bayescli.core.models.parameters import Block, Parameter, Units
 from bayescli.core.models.precision import Blocks, Precision
-from bayescli.core.models.terms.axis import main_stretch
 from bayescli.core.models.terms.base import Term
+from bayescli.core.scales import column_scales
 from bayescli.errors import InputError
-
-_FAR, _LEAST_SHARE = 5.0, 0.001  # in sds; and of the variance, in one row
-_CELLS = 2**16  # at a time, so that a long matrix is never copied
-
-
-def column_scales(columns: Array, repeats: Array) -> tuple[Array, Array]:
-    """The means and sds for a prior, in which a few values far from all the rest count as near.
-
-    One such value would shrink the prior of a slope until the other rows could show nothing.
-    """
-    means, sds = _moments(columns, repeats)
-    if not columns.size:
-        return means, sds
-    farthest = np.maximum(columns.max(axis=1) - means, means - columns.min(axis=1))
-    for place in np.flatnonzero(
-        farthest > np.sqrt(max(_FAR**2, repeats.sum() * _LEAST_SHARE)) * sds
-    ):
-        near = columns[place].clip(*main_stretch(columns[place], repeats))
-        if near.min() < near.max():
-            [means[place]], [sds[place]] = _moments(near[None], repeats)
-    return means, sds
-
-
-def _moments(columns: Array, repeats: Array) -> tuple[Array, Array]:
-    """The mean and the sample sd of each of (columns, rows). A constant has its size, or else 1."""
-    first, total, step = columns[:, :1], repeats.sum(), 1 + _CELLS // max(len(columns), 1)
-    sums, squares = np.zeros((2, len(columns)))
-    for start in range(0, len(repeats), step):
-        gaps = columns[:, start : start + step] - first  # leaves a constant at exactly zero
-        sums += gaps @ repeats[start : start + step]
-    means = first[:, 0] + sums / total
-    for start in range(0, len(repeats), step):
-        gaps = columns[:, start : start + step] - means[:, None]
-        squares += np.square(gaps, out=gaps) @ repeats[start : start + step]
-    sds, sizes = np.sqrt(squares / max(total - 1, 1)), abs(means)
-    return means, np.where(sds > 1e-12 * sizes, sds, np.where(sizes > 0, sizes, 1))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

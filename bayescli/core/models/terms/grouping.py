@@ -11,7 +11,8 @@ from bayescli.core.arrays import Array
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.parameters import Covariance, Parameter
 from bayescli.core.models.precision import Blocks, Diagonal, Precision
-from bayescli.core.models.terms.base import Covariates, Declaration, FormulaTerm, weighted_moments
+from bayescli.core.models.terms.base import Covariates, Declaration, FormulaTerm
+from bayescli.core.scales import column_scales
 from bayescli.errors import InputError
 
 FAR = 8.0  # sds of a column from zero, as calendar years are
@@ -31,9 +32,7 @@ class Grouping(FormulaTerm):
                 f"{factor} has only one level in the rows used, so it makes no groups. "
                 "Take its term out of the formula."
             )
-        means, covariance = weighted_moments(columns, rows.repeats)
-        sds = np.sqrt(np.diag(covariance))
-        sds = np.where(sds > 0, sds, np.where(means != 0, abs(means), 1))
+        means, sds = column_scales(columns, rows.repeats)
         blocks, start = [], 0
         for names in declared.columns:
             end = start + len(names)
