@@ -45,7 +45,7 @@ def test_plenty_of_rows_give_maximum_likelihood(cli, line, fit):
 @pytest.mark.parametrize(
     ("line", "size", "far"),
     [
-        ("regress --family logistic", 600, 1e4),
+        ("regress --family logistic", 600, 1e8),
         ("laplace logistic", 600, 1e8),
         ("laplace logistic --accept all", 24, 9999),
     ],

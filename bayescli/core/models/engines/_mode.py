@@ -105,13 +105,18 @@ def _effect_step(sweep: Sweep, state: State) -> float:
 
 
 def _settle_effects(model: Model, sweeps: list[Sweep], state: State, exact: bool) -> None:
+    """Steps go on while a column's curvature falls, since a far row may be holding them back."""
+    columns, curvatures, falling = model.fixed.columns, np.zeros(model.fixed.size), False
     for _ in range(_MOST_ROUNDS):
         if not exact:
             anchor = state.theta[0, model.places[-1]]
             pseudo = PseudoData.at(model, model.etas(state.effects)[0], anchor)
             for sweep in sweeps:
                 sweep.use(pseudo)
-        if sum(_effect_step(sweep, state) for sweep in sweeps) < _NEAR:
+            before = curvatures
+            curvatures = np.einsum("ji,ji,i->j", columns, columns, pseudo.weights[0, 0])
+            falling = bool((curvatures < before / 2).any())
+        if sum(_effect_step(sweep, state) for sweep in sweeps) < _NEAR and not falling:
             return
 
 
