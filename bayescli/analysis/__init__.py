@@ -4,7 +4,7 @@ It adds `--by`, `--cumulative`, `--each`, `--robustness` and the handling of dou
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -12,14 +12,15 @@ from types import ModuleType
 
 from bayescli.analysis.doubts import with_doubts, with_verdict
 from bayescli.analysis.robustness import with_robustness
-from bayescli.errors import InputError, NoAnswerError, UsageError
+from bayescli.errors import BayesError, InputError, NoAnswerError, UsageError
 from bayescli.inputs.sources import Sources
 from bayescli.options.base import flag
 from bayescli.options.catalog import COMMANDS, name_of
-from bayescli.options.common import Command, CountsCommand, TableCommand
+from bayescli.options.common import Command, TableCommand
 from bayescli.options.reading import Reading
 from bayescli.report import Report
 
+_MANY_GROUPS = 50
 _LOST_ROWS = re.compile("^Dropped |with no value to test")
 
 
@@ -68,35 +69,51 @@ def _answer(module: ModuleType, options: Command, sources: Sources) -> Report:
     _refuse_excess(options)
     report: Report = module.run(options, sources)
     _refuse_unused_table(options, sources)
+    return _finished(report, options, sources.table_was_used)
+
+
+def _finished(report: Report, options: Command, has_rows: bool) -> Report:
     report = with_doubts(report, options)
     report = with_robustness(report, options) if options.robustness else report
-    has_no_rows = isinstance(options, CountsCommand) and not sources.table_was_used
-    return report if has_no_rows and not report.doubts else with_verdict(report, options)
+    is_checked = has_rows or options.checks_typed_data or report.doubts
+    return with_verdict(report, options) if is_checked else report
+
+
+def _groups_at_once(
+    module: ModuleType, options: TableCommand, sources: Sources, groups: Sequence[dict[str, str]]
+) -> dict[int, Report]:
+    """Reports by place in `groups`, as far as a command's vectorised `each_group` gives them."""
+    is_plain = options.amount_columns and options.cumulative is None and not options.robustness
+    if not (hasattr(module, "each_group") and is_plain and len(groups) >= _MANY_GROUPS):
+        return {}
+    from bayescli.analysis.amounts import sums_by_group
+
+    try:
+        sums, dispersions = sums_by_group(options, sources.table(), groups)
+        reports = module.each_group(options, sums, dispersions, sources)
+    except BayesError:
+        return {}  # going group by group finds those at fault, and answers the others
+    return {place: _finished(report, options, True) for place, report in reports.items()}
 
 
 def _report(module: ModuleType, options: Command, sources: Sources) -> Report:
-    columns = dict(options.amount_columns)
-    if isinstance(options, CountsCommand) and options.each:
+    for name, (spec, _) in options.specs().items():
+        if name in options.given:
+            typed = (
+                f"when the {name} are typed" if spec.kind == "argument" else f"with {flag(name)}"
+            )
+            options.forbid(*spec.excludes, when=typed)
+    if "each" in options.given:
         from bayescli.analysis.each import for_each_row
 
-        options.forbid("by", "cumulative", "robustness", when="with --each")
-        if not columns:
+        if not (columns := dict(options.amount_columns)):
             raise UsageError("--each needs a column's name in place of a count. See --help.")
         return for_each_row(module.run, getattr(module, "each", None), options, columns, sources)
     if isinstance(options, TableCommand) and (options.by, options.cumulative) != (None, None):
         from bayescli.analysis.by import for_each_group
-        from bayescli.options.compare import Arms
-        from bayescli.options.posterior import PosteriorBeta
 
-        if isinstance(options, Arms) and "arms" in options.given:
-            options.forbid("by", "cumulative", when="when the arms are typed")
-        short_cut = None
-        if isinstance(options, PosteriorBeta) and options.cumulative is None:
-            from bayescli.analysis.beta_groups import ordinary_groups
-
-            short_cut = partial(ordinary_groups, options, columns, sources)
-        answer = partial(_answer, module, options)
-        return for_each_group(answer, options, sources, short_cut)
+        at_once = partial(_groups_at_once, module, options, sources)
+        return for_each_group(partial(_answer, module, options), options, sources, at_once)
     return _answer(module, options, sources)
 
 

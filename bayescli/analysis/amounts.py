@@ -1,11 +1,12 @@
 """Amounts, such as `--successes`, that name a column in place of a number."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from bayescli.core._dispersion import DispersionTally
+from bayescli.core._dispersion import Dispersion, DispersionTally
 from bayescli.core.arrays import Array
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.tables import Batch, Table
@@ -70,12 +71,16 @@ def _counts_and_sizes(amounts: dict[str, Array]) -> dict[str, tuple[Array, Array
     return pairs
 
 
+def _tally(columns: Mapping[str, str]) -> DispersionTally:
+    return DispersionTally(binomial=columns.keys().isdisjoint({"events", "exposure"}))
+
+
 def with_sums(options: Command, columns: dict[str, str], table: Table) -> Command:
     """The options with each amount added up over the rows, and with the rows' dispersion."""
     specs = options.specs()
     columns = real_columns(table, columns)
     sums: dict[str, float] = {}
-    tally = DispersionTally(binomial=columns.keys().isdisjoint({"events", "exposure"}))
+    tally = _tally(columns)
     for batch in table.batches(numbers=list(columns.values()), weighted=True):
         amounts = amounts_in(batch, options, columns)
         for name, values in amounts.items():
@@ -86,3 +91,24 @@ def with_sums(options: Command, columns: dict[str, str], table: Table) -> Comman
                 tally.add(counts, sizes, arms=[name], weights=batch.counts)
     found: dict[str, Any] = {"dispersion": tally.result()} if isinstance(options, CountRows) else {}
     return replace(with_amounts(options, sums), **found)
+
+
+def sums_by_group(
+    options: Command, table: Table, groups: Sequence[dict[str, str]]
+) -> tuple[dict[str, Array], list[Dispersion]]:
+    """As `with_sums`, for one rate in each group and in one pass. A missing amount gives NaN."""
+    columns, by = real_columns(table, dict(options.amount_columns)), list(groups[0])
+    places = {tuple(labels.values()): place for place, labels in enumerate(groups)}
+    sums: dict[str, Array] = {}
+    tally, numbers = _tally(columns), list(columns.values())
+    for batch in table.batches(numbers=numbers, labels=by, drop_missing=False, weighted=True):
+        labels = (np.array([*x.values, None])[x.codes] for x in map(batch.labels.__getitem__, by))
+        group = np.array([places.get(key, -1) for key in zip(*labels, strict=True)])
+        kept = group >= 0
+        amounts = {name: x[kept] for name, x in amounts_in(batch, options, columns).items()}
+        group, weights = group[kept], batch.weights[kept]
+        for name, values in amounts.items():
+            sums[name] = sums.get(name, 0.0) + np.bincount(group, values * weights, len(groups))
+        for counts, sizes in _counts_and_sizes(amounts).values():
+            tally.add(counts, sizes, group, range(len(groups)), weights)
+    return sums, tally.by_arm(range(len(groups)))

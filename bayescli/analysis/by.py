@@ -19,8 +19,6 @@ from bayescli.report import Columns, Group, Report, Rows, input_names
 _MOST_EXPLAINED = 12
 
 Part = tuple[dict[str, str], Table]
-# Given the groups' labels and a way to answer one of them: the reports that can be had quicker.
-ShortCut = Callable[[Sequence[dict[str, str]], Callable[[int], Report]], dict[int, Report]]
 
 
 def _by_columns(table: Table, typed: str | None) -> list[str]:
@@ -46,17 +44,16 @@ def _parts(table: Table, by: Sequence[str], time: str | None) -> Iterator[Part]:
 
 
 def _answers(
-    answer: Callable[[int], Report],
+    answer: Callable[[Table], Report],
     parts: Sequence[Part],
-    short_cut: ShortCut | None,
+    ready: dict[int, Report],
     remarks: Remarks,
 ) -> list[Group]:
-    ready = short_cut([labels for labels, _ in parts], answer) if short_cut else {}
     groups, failures = [], []
     with progress("Answering groups", len(parts)) as advance:
         for place, (labels, part) in enumerate(parts):
             try:
-                report = ready.get(place) or answer(place)
+                report = ready.get(place) or answer(part)
             except UsageError:
                 raise
             except BayesError as error:
@@ -132,9 +129,12 @@ def for_each_group(
     answer: Callable[[Sources], Report],
     options: TableCommand,
     sources: Sources,
-    short_cut: ShortCut | None,
+    at_once: Callable[[Sequence[dict[str, str]]], dict[int, Report]],
 ) -> Report:
-    """One report from the reports of all the groups. A group that fails gets an empty row."""
+    """One report from the reports of all the groups. A group that fails gets an empty row.
+
+    `at_once` is given the groups' labels, and answers any that it can more quickly.
+    """
     if paths := [
         getattr(options, name) for name in ("save", "draws_file") if name in options.given
     ]:
@@ -149,9 +149,8 @@ def for_each_group(
         raise UsageError(f"--by and --cumulative both name {quoted(time)}. Keep it in one of them.")
     parts = list(_parts(table, by, time))
     remarks = Remarks("/".join(parts[0][0]))
-    groups = _answers(
-        lambda place: answer(sources.for_group(parts[place][1])), parts, short_cut, remarks
-    )
+    ready = at_once([labels for labels, _ in parts])
+    groups = _answers(lambda part: answer(sources.for_group(part)), parts, ready, remarks)
     reports = [group.report for group in groups if group.report]
 
     title, inputs = reports[0].title, _shared_inputs(reports)

@@ -33,19 +33,20 @@ def outweighs(prior: Distribution, posterior: Distribution, likelihood: Distribu
     return width(posterior) < width(likelihood) / 2 and width(prior) < width(likelihood)
 
 
-def _beyond_doubt(prior: Distribution, likelihoods: Distribution) -> Mask:
+def surely_compatible(prior: Distribution, likelihoods: Distribution) -> Mask:
     """For many likelihoods at once: where the prior surely neither `conflicts` nor `outweighs`."""
     (lower, upper), (least, most) = likelihoods.interval(_BULK), prior.interval(_BULK)
     is_inside = np.minimum(prior.cdf(upper), prior.sf(lower)) >= _FAR_OUT
     return np.asarray(is_inside & (upper - lower <= most - least))
 
 
-def _lopsided(posterior: Distribution, mode: Array | float) -> Mask:
+def mode_in_tail(posterior: Distribution, mode: Array | float) -> Mask:
+    """Whether nine tenths of the mass lie on one side of the mode. Vectorised."""
     return np.asarray(np.minimum(posterior.cdf(mode), posterior.sf(mode)) < 0.1)
 
 
 def mode_misleads(posterior: Distribution, mode: float) -> bool:
-    """Whether nine tenths of the mass lie on one side of the mode, and not by symmetry."""
+    """Whether the mode is in a tail, and not by symmetry."""
     if abs(posterior.mean - posterior.median) < 1e-9 * posterior.sd < math.inf:
         return False
-    return bool(_lopsided(posterior, mode))
+    return bool(mode_in_tail(posterior, mode))

@@ -29,6 +29,7 @@ class Spec:
     from_column: Literal["summed", "each"] | None = None
     at_most: str | None = None
     accepts: Callable[[str, int], bool] | None = None
+    excludes: tuple[str, ...] = ()  # fields that cannot be given with it
 
 
 def _field(spec: Spec, default: Any) -> Any:

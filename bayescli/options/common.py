@@ -31,6 +31,7 @@ class Command(Options):
     """What every command takes."""
 
     finishing: ClassVar[tuple[str, ...]] = ("size", "title", "xlabel", "ylabel")
+    checks_typed_data: ClassVar[bool] = True  # and so says whether it is trusted without a table
 
     level: float = option(
         "P", "Probability inside each interval.", numbers.open_probability, 0.95, section=RESULT
@@ -86,7 +87,13 @@ class TableCommand(Reading, Command):
 class CountsCommand(TableCommand):
     """A command with `amount` options, which may name columns."""
 
-    each: bool = switch("Answer for every row instead of adding rows up.", section=READING)
+    checks_typed_data: ClassVar[bool] = False
+
+    each: bool = switch(
+        "Answer for every row instead of adding rows up.",
+        section=READING,
+        excludes=("by", "cumulative", "robustness"),
+    )
 
 
 class Checked(Options):

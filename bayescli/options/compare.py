@@ -13,7 +13,13 @@ from bayescli.options.reading import Timed
 
 def _typed_arms(form: str, parse: Callable[[str], Any]) -> Any:
     return argument(
-        "ARM", f"{form}, for each arm.", parse, (), repeatable=True, accepts=arms.looks_like_arm
+        "ARM",
+        f"{form}, for each arm.",
+        parse,
+        (),
+        repeatable=True,
+        accepts=arms.looks_like_arm,
+        excludes=("by", "cumulative"),
     )
 
 

@@ -10,8 +10,8 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from bayescli import progress
-from bayescli.analysis import beta_groups, repeats
+from bayescli import analysis, progress
+from bayescli.analysis import repeats
 from bayescli.commands.posterior import beta
 
 BETA = "posterior beta --successes k --trials n"
@@ -246,13 +246,13 @@ def _many_groups():
 )
 def test_many_groups_at_once_equal_one_at_a_time(cli, monkeypatch, flags, last_row, is_quick):
     monkeypatch.setattr(repeats, "_MOST_NOTES", 1000)
-    monkeypatch.setattr(beta_groups, "_FEWEST_GROUPS", 10)
+    monkeypatch.setattr(analysis, "_MANY_GROUPS", 10)
     runs, run = [], beta.run
     monkeypatch.setattr(beta, "run", lambda *call: runs.append(1) or run(*call))
     line, table = f"{BETA} {flags}", _many_groups() + last_row
     at_once = cli.json(line, table)
     assert (len(runs) < len(at_once["results"]) * 0.7) == is_quick
-    monkeypatch.setattr(beta_groups, "_FEWEST_GROUPS", 1000)
+    monkeypatch.setattr(analysis, "_MANY_GROUPS", 1000)
     in_turn = cli.json(line, table)
     assert any("overdispersed" in note for note in in_turn["notes"])
     for name in ("results", "intervals"):
