@@ -13,9 +13,9 @@ from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.model import Model, PredictorLayout
 from bayescli.core.models.sample import Inputs
 from bayescli.core.models.terms.base import Covariates, Declaration
-from bayescli.core.models.terms.curve import Curve
+from bayescli.core.models.terms.functions.gp_1 import Curve
+from bayescli.core.models.terms.functions.strata import Strata
 from bayescli.core.models.terms.grouping import Grouping
-from bayescli.core.models.terms.strata import Strata
 from bayescli.core.sampling import Run
 
 SCALE = 0.6  # of the priors on the effects

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from bayescli.core.models.terms import FUNCTIONS, term_kind, usage
+from bayescli.core.models.terms.functions import FUNCTIONS, term_kind, usage
 from bayescli.errors import UsageError
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.arithmetic.parser import Arithmetic

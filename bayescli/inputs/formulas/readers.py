@@ -11,8 +11,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bayescli.core.arrays import Array, Indices, floats
-from bayescli.core.models.terms import term_kind
 from bayescli.core.models.terms.base import Covariates, Declaration, FormulaTerm
+from bayescli.core.models.terms.functions import term_kind
 from bayescli.core.models.terms.grouping import Grouping
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas.design import Design

@@ -14,8 +14,8 @@ from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.parameters import Units
 from bayescli.core.models.precision import Blocks
 from bayescli.core.models.terms.base import Covariates, Declaration
-from bayescli.core.models.terms.curve import REACH, Spectrum
 from bayescli.core.models.terms.fixed import Fixed
+from bayescli.core.models.terms.functions.gp_1 import REACH, Spectrum
 from bayescli.core.models.terms.grouping import Grouping
 from bayescli.errors import InputError
 

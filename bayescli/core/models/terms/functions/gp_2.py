@@ -18,7 +18,7 @@ from bayescli.core.models.parameters import Block, Parameter
 from bayescli.core.models.precision import Blocks, Precision
 from bayescli.core.models.terms.axis import Span
 from bayescli.core.models.terms.base import Covariates, Declaration, FormulaTerm, TermBasis
-from bayescli.core.models.terms.curve import length_parameter, require_longer
+from bayescli.core.models.terms.functions.gp_1 import length_parameter, require_longer
 from bayescli.errors import InputError
 
 _REACH = 0.1
