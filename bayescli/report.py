@@ -170,8 +170,8 @@ class Report:
     doubts: Sequence[Doubt] = ()
     # Why --check may not test every row of a table with `*`, as when the alphabet chose a baseline.
     unordered: str = ""
-    # The range of each `KEY` or `TABLE.COLUMN` that has one beyond what its name tells, such as a
-    # mean that is a proportion, so that --check refuses a test that cannot fail.
+    # The range of each key, `TABLE.COLUMN` or path that has one beyond what its name tells, such as
+    # a mean that is a proportion, so that --check refuses a test that cannot fail.
     bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     # How many independent draws the probabilities are shares of, if `ess_min` does not tell.
     effective_draws: float | None = None
@@ -198,6 +198,12 @@ class Report:
     def answers(self) -> list[Report]:
         """The report itself, or those of its groups."""
         return [group.report for group in self.groups if group.report] or [self]
+
+
+def bounds_of(limits: tuple[float, float], *prefixes: str) -> dict[str, tuple[float, float]]:
+    """`Report.bounds` for the estimates of a quantity within `limits`, with prefixes like `arms.`"""
+    keys = ("estimate", "mean", "median", "mode", "raw", "lower", "upper")
+    return {prefix + key: limits for prefix in prefixes or [""] for key in keys}
 
 
 def input_names(columns: Iterable[str], taken: Iterable[str]) -> dict[str, str]:

@@ -16,7 +16,7 @@ from bayescli.figures import Forest
 from bayescli.inputs.sources import Sources
 from bayescli.options.classifiers import Confusion
 from bayescli.phrases import between, counted, listed, number, percent, quoted
-from bayescli.report import Cell, Columns, PriorCase, Report, Robustness, Rows
+from bayescli.report import Cell, Columns, PriorCase, Report, Robustness, Rows, bounds_of
 
 if TYPE_CHECKING:
     from bayescli.inputs.tables import Table
@@ -193,6 +193,7 @@ def run(options: Confusion, sources: Sources) -> Report:
         labels=_LABELS,
         tables={"metrics": Rows.of(metrics)},
         main_table="metrics",
+        bounds=bounds_of((0, 1), "metrics."),
         meaning=_meaning(numbers, options.prevalence),
         notes=_notes(confusion, numbers),
         steps=lambda: _steps(confusion, numbers, interval_name(options)),

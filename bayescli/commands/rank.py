@@ -26,7 +26,7 @@ from bayescli.inputs.tables import Batch, Table
 from bayescli.options.rank import Rank
 from bayescli.phrases import between, counted, listed, number, percent, quoted
 from bayescli.progress import Advance, progress
-from bayescli.report import Doubt, PriorCase, Report, Robustness, Rows
+from bayescli.report import Doubt, PriorCase, Report, Robustness, Rows, bounds_of
 
 _MOST_SHOWN, _LEAST_ESS = 30, 30
 _SEGREGATED, _GAMES_TO_TELL = 0.9, 6  # with fewer games each, any schedule is stringy
@@ -326,7 +326,7 @@ def run(options: Rank, sources: Sources) -> Report:
         meaning=meaning,
         notes=contest.notes,
         doubts=_doubts(contest, fit, ess, options),
-        bounds={f"ranks.{key}": contest.limits for key in ("mean", "lower", "upper")},
+        bounds=bounds_of(contest.limits, "ranks."),
         effective_draws=min(ess, draws),
         steps=lambda: [
             f"Likelihood: {contest.likelihood}",

@@ -18,7 +18,7 @@ from bayescli.inputs.events import read_event
 from bayescli.inputs.sources import Sources
 from bayescli.options.survival import Survival
 from bayescli.phrases import between, counted, listed, number, percent, quoted
-from bayescli.report import Doubt, PriorCase, Report, Robustness, Rows
+from bayescli.report import Doubt, PriorCase, Report, Robustness, Rows, bounds_of
 
 _DRAWS, _MOST_GROUPS, _MOST_CURVES, _MOST_STEPS = 10_000, 100, 10, 300
 _EVERYONE = "all"
@@ -238,7 +238,7 @@ def run(options: Survival, sources: Sources) -> Report:
         notes=[note] if unknown else [],
         doubts=[] if events else [Doubt("few", no_events)],
         unordered=baseline.unordered,
-        bounds={f"survival.{key}": (0, 1) for key in ("mean", "lower", "upper")},
+        bounds=bounds_of((0, 1), "survival."),
         effective_draws=_DRAWS,
         steps=lambda: _steps(curves, until, meaning),
         figures=lambda: _figures(curves, means, inputs["time"], until, options.level),

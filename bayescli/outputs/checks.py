@@ -23,6 +23,10 @@ _PROBABILITY = re.compile(
     r"p_[a-z_]+|posterior|inclusion|power|mass|coverage|share"
     r"|(probability|[pn]pv|auc|sensitivity|specificity|precision|accuracy|f1)(_lower|_upper)?"
 )
+_SHARE = re.compile(
+    rf"{_PROBABILITY.pattern}|[ri]_squared(_lower|_upper)?|simulated_(stay|switch)"
+    r"|prior|recall|baseline_accuracy|[tf]pr|type_2_error"
+)
 _NEVER_NEGATIVE = re.compile(r"(.+_)?(sd|se|mcse|loss)|n|n_[a-z]+|bf(10|01)|ess_min|divergences")
 
 
@@ -87,10 +91,11 @@ class _Test:
         """The values that the key can take. A column copied from the input may only look alike."""
         key, table = found[0].key, self.path.partition(".")[0]
         name = key if table in (key, "results") else f"{table}.{key}"
-        low, high = report.answers[0].bounds.get(name) or (
-            0 if _PROBABILITY.fullmatch(key) or _NEVER_NEGATIVE.fullmatch(key) else -math.inf,
-            1 if _PROBABILITY.fullmatch(key) else math.inf,
+        stated, is_share = report.answers[0].bounds, _SHARE.fullmatch(key)
+        by_name = (
+            (0, 1) if is_share else (0 if _NEVER_NEGATIVE.fullmatch(key) else -math.inf, math.inf)
         )
+        low, high = stated.get(self.path, stated.get(name, by_name))
         inside = all(low <= value <= high + 1e-12 for value in _numbers(found))
         return (low, high) if inside else (-math.inf, math.inf)
 

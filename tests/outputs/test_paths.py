@@ -8,6 +8,7 @@ from bayescli.errors import InputError
 from bayescli.outputs.checks import Check, Gate
 from bayescli.outputs.paths import look_up
 from bayescli.report import Report, Rows
+from tests.invariances.cases import study
 
 SHARES = "posterior dirichlet --counts 'a.b=2,<5=0,7=1'"
 
@@ -153,6 +154,30 @@ def test_a_label_that_could_have_been_the_value(cli, line, check, code):
 def test_a_check_that_cannot_fail_is_refused(cli, check, code, is_noted):
     outcome = cli(["compare", "proportions", "A=10/100", "B=20/100", "--check", check])
     assert (outcome.code, "For 95%, write 0.95." in outcome.err) == (code, is_noted)
+
+
+@pytest.mark.parametrize(
+    ("line", "path"),
+    [
+        ("regress 'y ~ x'", "r_squared"),
+        ("regress 'ok ~ arm' --family logistic --effect arm", "means.B.mean"),
+        ("laplace logistic 'ok ~ arm' --effect arm", "contrasts.*.upper"),
+        ("regress 'share ~ arm' --family beta --effect arm", "means.*.lower"),
+        ("loo 'y ~ 1' 'y ~ x'", "models.*.weight"),
+        ("model 'p ~ beta(1,1); ok ~ bernoulli(p)'", "parameters.p.mean"),
+        ("posterior beta --column ok --prior 'normal(0.5,0.2)'", "upper"),
+        ("posterior beta --column ok", "mle"),
+        ("posterior dirichlet --column grade", "categories.*.mean"),
+        ("hierarchical beta --successes hits --trials n --group site", "population_mean"),
+        ("confusion --truth ok --predicted guess", "metrics.fpr.upper"),
+        ("bayes-factor correlation --columns x,y", "r"),
+        ("frequentist proportion --column ok", "estimate"),
+        ("credible-interval 'beta(3,4)'", "upper"),
+    ],
+)
+def test_a_percentage_for_a_share_is_refused_in_every_command(cli, line, path):
+    rows = "" if "beta(3,4)" in line else study(1, 60).to_csv(index=False)
+    assert "For 95%, write 0.95." in cli.error(f"{line} --check '{path} < 95'", rows)
 
 
 def _report(tables, **more):

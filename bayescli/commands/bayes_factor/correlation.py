@@ -27,7 +27,7 @@ from bayescli.core.frequentist.mean import log_p_value
 from bayescli.inputs.sources import Sources
 from bayescli.options.bayes_factor import BayesFactorCorrelation
 from bayescli.phrases import number
-from bayescli.report import Doubt, Exp, Report
+from bayescli.report import Doubt, Exp, Report, bounds_of
 
 
 def _stretched(kappa: float) -> Tuned:
@@ -119,4 +119,4 @@ def run(options: BayesFactorCorrelation, sources: Sources) -> Report:
     )
     effect = correlation_posterior(data, options.kappa)
     report = with_effect(factor_report(comparison, options), "correlation", effect, options)
-    return replace(report, doubts=doubts)
+    return replace(report, doubts=doubts, bounds=bounds_of((-1, 1), "effect_") | {"r": (-1, 1)})

@@ -19,7 +19,7 @@ from bayescli.commands.common.summaries import (
 from bayescli.core.distributions import Distribution, Draws
 from bayescli.options.common import Command
 from bayescli.phrases import number, percent
-from bayescli.report import Report
+from bayescli.report import Report, bounds_of
 
 
 def describe(
@@ -46,6 +46,7 @@ def describe(
         tables={"intervals": intervals_table(distribution, pieces)}
         | components_table(distribution),
         meaning=" ".join([*answers, region_sentence("value", pieces, options.level)]),
+        bounds={} if isinstance(distribution, Draws) else bounds_of(distribution.support),
         notes=[] if isinstance(distribution, Draws) else mode_notes(distribution, values),
         steps=lambda: [origin, centre, interval_step(pieces, options)],
         figures=lambda: [density_chart(title, "value", curves, {}, pieces, interval_name(options))],

@@ -16,7 +16,7 @@ from bayescli.inputs.baseline import Baseline
 from bayescli.options.compare import Compare
 from bayescli.phrases import percent, quoted
 from bayescli.progress import progress
-from bayescli.report import Cell, Doubt
+from bayescli.report import Cell, Doubt, bounds_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,8 +46,7 @@ class Study:
     def of_counts(cls, arms: ArmCounts, binomial: bool, **model: Any) -> "Study":
         """With all that the counts tell."""
         most = 1 if binomial else math.inf
-        bounds = {f"arms.{key}": (0.0, most) for key in ("mean", "lower", "upper", "raw")}
-        bounds |= {f"differences.{key}": (-most, most) for key in ("mean", "lower", "upper")}
+        bounds = bounds_of((0, most), "arms.") | bounds_of((-most, most), "differences.")
         bounds |= {f"differences.lift{end}": (-1, math.inf) for end in ("", "_lower", "_upper")}
         return cls(
             names=list(arms.totals),

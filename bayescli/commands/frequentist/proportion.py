@@ -23,7 +23,7 @@ from bayescli.figures import Chart, Figure, Series
 from bayescli.inputs.sources import Sources
 from bayescli.options.frequentist import FrequentistProportion
 from bayescli.phrases import between, number, percent
-from bayescli.report import Columns, Report
+from bayescli.report import Columns, Report, bounds_of
 
 _COUNTED = {
     "two-sided": "every count that is no more probable than {0} (some books double one tail)",
@@ -85,6 +85,7 @@ def run(options: FrequentistProportion, sources: Sources) -> Report:
         },
         values=values | positive,
         labels={"lower": f"{confidence_name(options)} (Clopper-Pearson)"},
+        bounds=bounds_of((0, 1)),
         meaning=classical_meaning("proportion", options.null, values, options),
         steps=lambda: _steps(k, n, values, options),
         figures=lambda: _figures(k, n, options),

@@ -15,7 +15,7 @@ from bayescli.figures import Chart, Figure, Forest, Series
 from bayescli.inputs.tables import Batch, Table
 from bayescli.options.hierarchical import Hierarchical
 from bayescli.phrases import between, counted, listed, number, percent
-from bayescli.report import Cell, Doubt, PriorCase, Report, Robustness, Rows
+from bayescli.report import Cell, Doubt, PriorCase, Report, Robustness, Rows, bounds_of
 
 _FEW = 8  # with fewer groups, one fitted population hides much of the uncertainty
 _MOST_LABELLED, _MOST_POINTS = 40, 2000
@@ -234,7 +234,7 @@ def hierarchy_report(hierarchy: Hierarchy[Fit], options: Hierarchical) -> Report
         tables={"groups": _groups_table(groups, tails)},
         main_table="groups",
         meaning=" ".join(f"{sentence[0].upper()}{sentence[1:]}." for sentence in sentences),
-        bounds={f"groups.{key}": hierarchy.limits for key in ("raw", "mean", "lower", "upper")},
+        bounds=bounds_of(hierarchy.limits, "groups.", "population_") | {"pooled": hierarchy.limits},
         notes=hierarchy.notes + _notes(hierarchy, fitted, options.hyper) + population.notes,
         doubts=hierarchy.doubts,
         steps=lambda: [

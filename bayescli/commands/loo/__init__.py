@@ -276,6 +276,7 @@ def run(options: Loo, sources: Sources) -> Report:
     sizes = {str(frame.family.takes): frame.size for frame in frames if frame.size}
     listing = [*ranked, *(model for model in models if not model.is_defined)]
     return Report(
+        bounds={"models.weight": (0, 1)},
         title=f"Leave-one-out comparison for {best.fitted.frame.design.response_name}",
         inputs={"formulas": [*dict.fromkeys(options.formulas)], "family": families}
         | {"prior": [*priors]}

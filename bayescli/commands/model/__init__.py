@@ -102,6 +102,7 @@ def run(options: ModelCommand, sources: Sources) -> Report:
         meaning=_words.meaning(bound, posterior, columns, options),
         doubts=list(doubts(bound, posterior, options.seed)),
         labels=_LABELS,
+        bounds=_results.bounds(posterior.model),
         choices={"method": ("simulation", "quadrature", "mcmc", "laplace")},
         tables={"parameters": _results.table(posterior, columns)} if has_rows else {},
         main_table="parameters" if has_rows else None,

@@ -12,7 +12,7 @@ from bayescli.core.language.model import Quantity, WrittenModel
 from bayescli.core.language.solving import WrittenPosterior
 from bayescli.errors import InputError, NoAnswerError, UsageError
 from bayescli.options.model import ModelCommand
-from bayescli.report import PriorCase, Robustness, Rows, input_names
+from bayescli.report import PriorCase, Robustness, Rows, bounds_of, input_names
 
 _MOST_COMPARED = 3
 
@@ -38,6 +38,16 @@ def table(posterior: WrittenPosterior, columns: dict[str, Array]) -> Rows:
     has_levels = [bool(each.levels) for each in posterior.model.reported for _ in each.names]
     order = np.argsort(has_levels, kind="stable")
     return Rows.of({key: cells[order] for key, cells in columns.items()})
+
+
+def bounds(model: WrittenModel) -> dict[str, tuple[float, float]]:
+    """For `--check`: the support of each single unknown, where no other moves it."""
+    found = {}
+    for unknown in model.unknowns:
+        low, high = ends = unknown.law.support
+        if not unknown.levels and all(end.is_constant for end in ends):
+            found |= bounds_of((low.value.min(), high.value.max()), f"parameters.{unknown.name}.")
+    return found
 
 
 def headline(model: WrittenModel) -> list[Quantity]:

@@ -30,7 +30,7 @@ from bayescli.errors import NoAnswerError
 from bayescli.figures import Figure
 from bayescli.options.common import Command
 from bayescli.phrases import from_log, listed, number
-from bayescli.report import Cell, Doubt, PriorCase, Report, Robustness, Rows
+from bayescli.report import Cell, Doubt, PriorCase, Report, Robustness, Rows, bounds_of
 
 _LABELS = {
     "posterior": "can be the next --prior",
@@ -194,6 +194,7 @@ def posterior_report(analysis: Analysis, options: Command) -> Report:
         | components_table(update.posterior)
         | analysis.tables,
         meaning=" ".join([*answers, region_sentence(analysis.quantity, pieces, options.level)]),
+        bounds=bounds_of(posterior.support) | ({"mle": likelihood.support} if likelihood else {}),
         notes=prior_notes(prior, posterior, likelihood) + mode_notes(posterior, values),
         steps=lambda: [*_steps(analysis, update, values), interval_step(pieces, options)],
         figures=figures,

@@ -24,8 +24,6 @@ from bayescli.inputs.sources import Sources
 from bayescli.options.posterior import PosteriorBeta
 from bayescli.report import Columns, Report, Rows
 
-PROPORTION_BOUNDS = dict.fromkeys(("mean", "median", "mode", "mle", "lower", "upper"), (0, 1))
-
 
 def run(options: PosteriorBeta, sources: Sources) -> Report:
     prior = beta_prior(options.prior, sources)
@@ -42,7 +40,6 @@ def run(options: PosteriorBeta, sources: Sources) -> Report:
     if options.predict is not None:
         analysis.data["predict"] = options.predict
     report = posterior_report(analysis, options)
-    report = replace(report, bounds=PROPORTION_BOUNDS)
     report = with_one_rate_checked(report, observed.dispersion, options)
     if options.predict is None:
         return report

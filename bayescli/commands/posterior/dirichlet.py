@@ -16,7 +16,7 @@ from bayescli.inputs.priors import dirichlet_prior, stored_categories
 from bayescli.inputs.sources import Sources
 from bayescli.options.posterior import PosteriorDirichlet
 from bayescli.phrases import between, from_log, listed, number, percent, quoted
-from bayescli.report import PriorCase, Report, Robustness, Rows
+from bayescli.report import PriorCase, Report, Robustness, Rows, bounds_of
 
 MAX_CATEGORIES = 100_000
 _TITLE = "Posterior for the shares of categories"
@@ -115,6 +115,7 @@ def run(options: PosteriorDirichlet, sources: Sources) -> Report:
         },
         tables={"categories": Rows.of(columns)} | components_table(update.posterior),
         main_table="categories",
+        bounds=bounds_of((0, 1), "categories."),
         meaning=f"The highest estimate is for {leaders}: with {percent(options.level, 6)} "
         f"probability, the share of {names[top]} lies {between(lower[top], upper[top])}.",
         notes=prior_notes(*marginals) if total and "prior" in options.given else [],

@@ -35,6 +35,7 @@ from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.tables import Table
 from bayescli.options.models import FitCommand
 from bayescli.phrases import counted, digits_to_separate, listed, number, percent, quoted
+from bayescli.report import bounds_of
 
 MAX_MEANS, MAX_CONTRASTS = 1000, 5000
 _SURELY_POSITIVE = 5e-4  # the most chance of a divisor below zero, for a ratio to mean something
@@ -417,8 +418,11 @@ def effects_reply(every: list[Estimated], notes: list[str]) -> Reply:
     scale, posterior, tables = every[0].scale, every[0].posterior, _tables(every)
     is_exact = scale.expectation is None and isinstance(posterior, ExactPosterior)
     first = next(iter(every[0].combinations.values())).weights[:1]
+    most = scale.until or 1
+    bounds = bounds_of((0, most), "means.") | bounds_of((-most, most), "contrasts.")
     return Reply(
         tables=tables,
+        bounds=bounds if scale.bounded and scale.scores is None else {},
         values={} if scale.until is None else {"until": scale.until},
         headline=stacked([found.headline for found in every]),
         under=lambda other: stacked([replace(found, posterior=other).headline for found in every]),

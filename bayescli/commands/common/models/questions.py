@@ -159,6 +159,7 @@ def _with_replies(report: Report, fitted: Fitted, options: FitCommand) -> Report
         values=report.values | {key: x for reply in replies for key, x in reply.values.items()},
         labels=report.labels | {"until": "the time up to which means are taken"},
         tables=report.tables | tables,
+        bounds={key: limits for reply in replies for key, limits in reply.bounds.items()},
         meaning=" ".join([*(reply.sentence for reply in replies), *prior_only]),
         notes=report.notes + [note for reply in replies for note in reply.notes],
         steps=lambda: [*report.steps(), *(step for reply in replies for step in reply.steps)],

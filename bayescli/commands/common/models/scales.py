@@ -148,6 +148,8 @@ def scale_of(frame: Frame) -> Scale:
         return replace(
             scale, subject=f"rate of {name} out of {frame.size}", bounded=True, step=step
         )
+    if family.support.upper == 1:
+        return replace(scale, bounded=True)
     if family.takes == "exposure" and frame.size is not None:
         step = f"A row counts in proportion to its {frame.size}."
         return replace(scale, subject=f"expected {name} per unit of {frame.size}", step=step)

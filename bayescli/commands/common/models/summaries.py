@@ -35,6 +35,7 @@ class Reply:
 
     tables: dict[str, Summary]
     values: dict[str, float] = field(default_factory=dict)
+    bounds: dict[str, tuple[float, float]] = field(default_factory=dict)
     headline: Summary
     under: Callable[[RegressionPosterior], Summary]
     sentence: str
