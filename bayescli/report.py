@@ -201,7 +201,7 @@ class Report:
 
 
 def bounds_of(limits: tuple[float, float], *prefixes: str) -> dict[str, tuple[float, float]]:
-    """`Report.bounds` for the estimates of a quantity within `limits`, with prefixes like `arms.`"""
+    """`Report.bounds` for the estimates of a bounded quantity. A prefix is like `arms.`"""
     keys = ("estimate", "mean", "median", "mode", "raw", "lower", "upper")
     return {prefix + key: limits for prefix in prefixes or [""] for key in keys}
 

@@ -91,10 +91,8 @@ class _Test:
         """The values that the key can take. A column copied from the input may only look alike."""
         key, table = found[0].key, self.path.partition(".")[0]
         name = key if table in (key, "results") else f"{table}.{key}"
-        stated, is_share = report.answers[0].bounds, _SHARE.fullmatch(key)
-        by_name = (
-            (0, 1) if is_share else (0 if _NEVER_NEGATIVE.fullmatch(key) else -math.inf, math.inf)
-        )
+        stated, least = report.answers[0].bounds, 0 if _NEVER_NEGATIVE.fullmatch(key) else -math.inf
+        by_name = (0, 1) if _SHARE.fullmatch(key) else (least, math.inf)
         low, high = stated.get(self.path, stated.get(name, by_name))
         inside = all(low <= value <= high + 1e-12 for value in _numbers(found))
         return (low, high) if inside else (-math.inf, math.inf)

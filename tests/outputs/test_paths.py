@@ -165,7 +165,7 @@ def test_a_check_that_cannot_fail_is_refused(cli, check, code, is_noted):
         ("regress 'share ~ arm' --family beta --effect arm", "means.*.lower"),
         ("loo 'y ~ 1' 'y ~ x'", "models.*.weight"),
         ("model 'p ~ beta(1,1); ok ~ bernoulli(p)'", "parameters.p.mean"),
-        ("posterior beta --column ok --prior 'normal(0.5,0.2)'", "upper"),
+        ("posterior beta --column ok", "upper"),
         ("posterior beta --column ok", "mle"),
         ("posterior dirichlet --column grade", "categories.*.mean"),
         ("hierarchical beta --successes hits --trials n --group site", "population_mean"),

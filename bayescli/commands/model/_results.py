@@ -42,7 +42,7 @@ def table(posterior: WrittenPosterior, columns: dict[str, Array]) -> Rows:
 
 def bounds(model: WrittenModel) -> dict[str, tuple[float, float]]:
     """For `--check`: the support of each single unknown, where no other moves it."""
-    found = {}
+    found: dict[str, tuple[float, float]] = {}
     for unknown in model.unknowns:
         low, high = ends = unknown.law.support
         if not unknown.levels and all(end.is_constant for end in ends):
