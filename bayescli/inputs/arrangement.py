@@ -94,7 +94,7 @@ class Arrangement:
         self._halvings, self._undated = 0, math.inf
         self._by_label = kind != "file"
         if time is not None and kind in ("time", "periods"):
-            self._by_label = table.kind(time) != "number" and not table.is_date(time)
+            self._by_label = not table.is_date(time) and table.kind(time) != "number"
             if self._by_label and self._typed_time:
                 labels = in_time_order(table.levels(time), time)
                 self._numbers = {label: number for number, label in enumerate(labels)}

@@ -43,15 +43,15 @@ def shared_rows(sizes: Array) -> Mask:
     return np.asarray((sizes > 0).all(axis=1))
 
 
-def _distinct(bins: Array) -> tuple[Array, Indices, Indices]:
-    """The distinct bins; and two arrays, of which `first[second]` is each bin's place in them."""
-    low = bins.min()
-    if bins.max() - low > _MOST_COUNTED:
-        distinct, places = np.unique(bins, return_inverse=True)
-        return distinct, np.arange(len(distinct)), places
-    offsets = (bins - low).astype(np.intp)
+def _distinct(keys: Array) -> tuple[Array, Indices]:
+    """The distinct whole parts of the keys, and each key's place among them."""
+    low, high = np.floor([keys.min(), keys.max()])
+    if high - low > _MOST_COUNTED:
+        return np.unique(np.floor(keys), return_inverse=True)
+    offsets = np.subtract(keys, low, out=np.empty(len(keys), np.intp), casting="unsafe")
     occupied = np.bincount(offsets) > 0
-    return low + np.flatnonzero(occupied), np.cumsum(occupied) - 1, offsets
+    places = offsets if occupied.all() else (np.cumsum(occupied) - 1).take(offsets)
+    return low + np.flatnonzero(occupied), places
 
 
 class CellTally:
@@ -79,16 +79,19 @@ class CellTally:
             rows = np.diff(starts, append=len(keys))
             summed = [rows if each is None else np.add.reduceat(each, starts) for each in summed]
             keys = keys[starts]
-        distinct, lookup, offsets = _distinct(np.floor(keys / self._width))
-        old = self._bins
-        while len(bins := np.union1d(old, distinct)) > self._most:
-            old, distinct, self._width = old // 2, distinct // 2, 2 * self._width
+        distinct, cells = _distinct(keys if self._width == 1 else keys / self._width)
+        bins, joined = np.union1d(self._bins, distinct), 1
+        while len(bins) > self._most:
+            bins, joined = np.floor(bins / 2), 2 * joined
+            bins = bins[np.append(True, bins[1:] > bins[:-1])]
+        old, self._width = self._bins // joined, joined * self._width
         places = [self._arms.setdefault(arm, len(self._arms)) for arm in arms]
         layers = np.zeros((len(columns) + 1, len(bins), len(self._arms)))
         if len(old):
             known = layers[:, :, : self._layers.shape[2]]
             np.add.at(known.swapaxes(0, 1), np.searchsorted(bins, old), self._layers.swapaxes(0, 1))
-        cells = (np.searchsorted(bins, distinct)[lookup] * len(arms))[offsets] + codes
+        cells = (np.searchsorted(bins, distinct // joined) * len(arms)).take(cells)
+        cells += codes
         for layer, column in zip(layers, summed, strict=True):
             sums = np.bincount(cells, column, len(bins) * len(arms))
             layer[:, places] += sums.reshape(len(bins), len(arms))

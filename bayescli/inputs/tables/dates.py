@@ -25,6 +25,7 @@ CALENDAR = {
     "month": "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(),  # noqa: SIM905
 }
 _DAY = 86_400_000_000  # microseconds
+_SLOTS = 1 << 15
 _EPOCH = "1970-01-01 00:00:00"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* "
@@ -119,7 +120,8 @@ def _strptime(text: pl.Series, formats: Iterable[str]) -> pl.Series:
     for format in formats:
         if found.null_count() == text.null_count():
             break
-        moments = text.str.to_datetime(format, time_unit="us", strict=False).to_physical()
+        parsed = text.str.to_datetime(format, time_unit="us", strict=False, cache=False)
+        moments = parsed.to_physical()
         first, last = (
             np.array(_likely_years(format), str).astype("M8[us]").astype(np.int64).tolist()
         )
@@ -134,13 +136,26 @@ def _likely_years(format: str) -> tuple[int, int]:
     return 1000, 10_000
 
 
+def _distinct(text: pl.Series) -> tuple[pl.Series, NDArray[np.intp]]:
+    """Cells among which few repeat, and each cell's place among them.
+
+    A table of their hashes takes a quarter of the time of Polars' own `unique` and cast.
+    """
+    hashes = text.hash().to_numpy().view(np.int64)
+    if 8 * len(starts := np.flatnonzero(hashes[1:] != hashes[:-1]) + 1) < len(text):
+        starts = np.append(0, starts)
+        return text.gather(starts), np.arange(len(starts)).repeat(np.diff(starts, append=len(text)))
+    slots, owners = hashes & (_SLOTS - 1), np.full(_SLOTS, -1)
+    owners[slots] = np.arange(len(text))
+    places, owners = (np.cumsum(owners >= 0) - 1).take(slots), owners[owners >= 0]
+    crowded_out = np.flatnonzero(hashes[owners].take(places) != hashes)
+    places[crowded_out] = len(owners) + np.arange(len(crowded_out))
+    return text.gather(np.append(owners, crowded_out)), places
+
+
 def _for_each_distinct(text: pl.Series, parse: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    runs = text.rle().struct
-    if 8 * len(lengths := runs.field("len")) < len(text):
-        places = np.repeat(np.arange(len(lengths), dtype=np.uint32), lengths.to_numpy())
-        return parse(runs.field("value")).gather(places)
-    distinct = text.drop_nulls().unique()
-    return parse(distinct).gather(text.cast(pl.Enum(distinct)).to_physical())
+    distinct, places = _distinct(text)
+    return parse(distinct).gather(places)
 
 
 def _midnights(days: pl.Series, order: str) -> pl.Series:
@@ -236,12 +251,10 @@ class DateFormat:
                 return written
             return written + (self.offset - offsets).fill_null(0)
 
-        def quickly(text: pl.Series) -> pl.Series:
-            written = None if self.stated else _parse_iso(text, parse)
-            return parse(text) if written is None else written
-
-        written = quickly(text) if self.precision == "time" else _for_each_distinct(text, quickly)
-        return np.asarray(written.cast(pl.Float64).to_numpy() / _DAY)
+        distinct, places = _distinct(text)
+        written = None if self.stated else _parse_iso(distinct, parse)
+        written = parse(distinct) if written is None else written
+        return np.asarray(written.cast(pl.Float64).to_numpy() / _DAY).take(places)
 
     def iso(self, days: Floats) -> list[str]:
         """ISO spellings as fine as the column's own, and with its zone, unless that is UTC."""

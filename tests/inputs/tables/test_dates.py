@@ -253,3 +253,12 @@ def test_days_without_a_year_and_identifiers_are_no_months(load, cells):
 def test_an_empty_date_of_the_event_does_not_drop_the_censored_rows(cli):
     rows = "t,left\n3,2024-01-05\n9,\n4,2024-02-01\n7,\n"
     assert "would bias" in cli.error("survival --time t --event \"left != ''\"", rows)
+
+
+@pytest.mark.parametrize("count", [1, 30, 60_000])
+@pytest.mark.parametrize("arrange", [np.sort, np.asarray])
+def test_each_cell_keeps_its_own_day_however_many_differ(count, arrange):
+    days = arrange(np.random.default_rng(0).integers(count, size=100_000))
+    text = pl.Series(days.astype("M8[D]").astype(str)).scatter(5, None).scatter(9, "soon")
+    expected = np.where(np.isin(np.arange(len(days)), [5, 9]), np.nan, days)
+    np.testing.assert_array_equal(DateFormat("dmy", None, "day", None).days(text), expected)
