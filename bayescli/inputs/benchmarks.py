@@ -16,7 +16,7 @@ from bayescli.errors import UsageError
 from bayescli.inputs.sources import Sources
 from bayescli.phrases import file_name, listed, quoted
 
-_TABLES = {".csv", ".tsv", ".parquet", ".jsonl", ".xlsx", ".xls", ".ods"}
+_TABLES = {".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".ods"}
 _GO_NAME = re.compile(r"(?:--- FAIL: )?(Benchmark(?![a-z])\S*)(.*)")
 _GO_RESULT = re.compile(r"\s*\d+\s+(?:\S+\s+\S+\s+)*?(\S+)\s+ns/op(?:\s|$)")
 _FORMS = "Give hyperfine's or pytest-benchmark's JSON, Go's text, or a table of name and time."

@@ -140,3 +140,14 @@ def test_groups_keep_their_rows(cli):
 )
 def test_refusals(cli, line, words):
     assert words in cli.error(f"predict {line}")
+
+
+@pytest.mark.parametrize("fit", ["classify", "regress --family ordinal"])
+def test_people_see_the_probability_of_the_likeliest_of_many_labels(cli, fit):
+    rng = np.random.default_rng(0)
+    grade = rng.integers(9, size=200)
+    rows = pd.DataFrame({"grade": grade, "x": grade + rng.normal(size=200)})
+    cli.json(f"{fit} 'grade ~ x' --save m.json", rows.to_csv(index=False))
+    [found] = cli.json("predict m.json", "x,best\n9,yes\n")["predictions"]
+    shown = cli(["predict", "m.json", "--format", "table"], "x,best\n9,yes\n").out
+    assert ["1", "9", "yes", "8", f"{found['p_8']:.4g}", "8"] in map(str.split, shown.splitlines())

@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from bayescli.commands.predict._amounts import Amounts
 from bayescli.commands.predict._chances import Chances, Ranks
 from bayescli.commands.predict._classes import Classes
@@ -25,6 +27,7 @@ from bayescli.progress import progress
 from bayescli.report import Columns, Doubt, Report, Rows, input_names
 
 _NOTHING = "No row could be predicted."
+_FEW_CLASSES, _FOR_PEOPLE = 3, ("best", "probability", "decision")
 
 
 class _NewRows:
@@ -72,7 +75,30 @@ class _NewRows:
                     yield {"row": batch.rows, **inputs, **added}
                     advance(batch.size)
 
-        return Rows(["row", *self._headings.values(), *self._forecast.added], chunks, shown=20)
+        rows = Rows(["row", *self._headings.values(), *self._forecast.added], chunks, shown=20)
+        classes = self._forecast.classes
+        return (
+            replace(rows, for_people=_likeliest(rows, classes)) if classes[_FEW_CLASSES:] else rows
+        )
+
+
+def _likeliest(rows: Rows, classes: Sequence[str]) -> Rows:
+    """Only each row's most probable label, since a page has no room for all their columns."""
+    keys = [f"p_{label}" for label in classes]
+    echoed = rows.names[1 : rows.names.index(keys[0])]
+    headings = {"row": "row"} | input_names(echoed, ["row", *_FOR_PEOPLE])
+
+    def chunks() -> Iterator[Columns]:
+        for chunk in rows.chunks():
+            chances = np.array([chunk[key] for key in keys])
+            most = chances.max(axis=0)
+            labels = np.where(
+                np.isnan(most), None, np.array(classes, object)[chances.argmax(axis=0)]
+            )
+            added = dict(zip(_FOR_PEOPLE, (labels, most, chunk["decision"]), strict=True))
+            yield {heading: chunk[name] for name, heading in headings.items()} | added
+
+    return Rows([*headings.values(), *_FOR_PEOPLE], chunks, rows.shown)
 
 
 class _Example:

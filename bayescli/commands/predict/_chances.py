@@ -72,7 +72,7 @@ class Ranks(FromModel[Regression]):
     def __init__(self, model: Regression, options: Predict, sources: Sources) -> None:
         super().__init__(model)
         self._decider = decider(options, sources, model.classes)
-        self.actions = self._decider.actions
+        self.classes, self.actions = model.classes, self._decider.actions
         self._keys = [f"p_{label}" for label in model.classes]
         self.added, self.inputs = [*self._keys, "decision"], self._decider.inputs
 

@@ -21,7 +21,7 @@ class Classes(Predicting):
 
     def __init__(self, saved: SavedClassifier, options: Predict, sources: Sources) -> None:
         self._saved, self._decider = saved, decider(options, sources, saved.classes)
-        self.actions = self._decider.actions
+        self.classes, self.actions = saved.classes, self._decider.actions
         self._keys = [f"p_{label}" for label in saved.classes]
         self.title = f"Predictions of {saved.response} from a naive Bayes model"
         self.numbers, self.labels = saved.features.number_columns, saved.features.label_columns

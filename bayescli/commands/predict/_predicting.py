@@ -35,6 +35,7 @@ class Predicting(ABC):
     labels: Sequence[str]
     reads_dates = False  # among its numbers, as days
     added: Sequence[str]
+    classes: Sequence[str] = ()  # the labels whose probabilities are added, as `p_LABEL`
     actions: Sequence[str] = ()  # what the column `decision` can hold
     inputs: dict[str, Any]
     width: int  # the cells that one row takes while it is worked on

@@ -68,6 +68,17 @@ def test_every_format_gives_the_same_verdicts(cli, form):
     assert (cli(GATE).code, cli(f"{GATE} --tolerance 15%").code) == (1, 0)
 
 
+def test_json_lines_may_hold_a_stream_from_go_or_a_table(cli):
+    _write("go -json", {"A": 1}, {"A": 1.1})
+    for side, time in (("old", 10), ("new", 11)):
+        Path(side).rename(f"{side}-go.jsonl")
+        runs = (json.dumps({"name": "A", "time": time + run % 3 / 100}) for run in range(10))
+        Path(f"{side}-table.jsonl").write_text("\n".join(runs))
+    for form in ("go", "table"):
+        result = cli.json(f"compare benchmarks old-{form}.jsonl new-{form}.jsonl")
+        assert result.column("benchmarks", "change") == approx([0.1], abs=0.005)
+
+
 @pytest.mark.parametrize("count", [1, 2, 30])
 def test_a_slowdown_of_the_whole_suite_is_not_excused_as_drift(cli, count):
     names = [f"N{i}" for i in range(count)]
