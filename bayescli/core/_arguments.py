@@ -1,5 +1,6 @@
 """Checks of the library's arguments. Standard library only, as some commands load no NumPy."""
 
+import math
 from collections.abc import Collection
 
 from bayescli.errors import InputError
@@ -29,3 +30,10 @@ def require_interval(level: float, kind: str) -> None:
     """Refuse a level or a kind that no credible interval has."""
     require_probability("level", level)
     require_choice("kind", kind, ("eti", "hdi"))
+
+
+def require_positive(**values: float | None) -> None:
+    """Each is a finite number above 0, or None where it is left to the fit."""
+    for name, value in values.items():
+        if value is not None and not 0 < value < math.inf:
+            raise InputError(f"{name} must be a finite number above 0, but is {value}.")

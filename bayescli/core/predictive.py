@@ -1,15 +1,15 @@
 """What a conjugate posterior says about new data.
 
-The probability of a new count is its evidence with the posterior as the prior, so
-`Binomial(k, m).update(posterior).log_evidence` and its Poisson twin need nothing more here.
+The probability of a new count is its evidence, with the posterior as the prior.
 """
 
 from typing import Any
 
 import numpy as np
 
-from bayescli.core.arrays import Array, Indices
+from bayescli.core.conjugate import Binomial, Poisson
 from bayescli.core.distributions import (
+    Beta,
     Distribution,
     Gamma,
     JointMixture,
@@ -17,6 +17,7 @@ from bayescli.core.distributions import (
     Normal,
     NormalInverseGamma,
 )
+from bayescli.core.distributions.atoms import Atoms
 from bayescli.core.distributions.notation import above_zero
 from bayescli.errors import InputError
 
@@ -24,8 +25,14 @@ MAX_COUNTS = 10**6
 _LEFT_OUT = 1e-12
 
 
-def event_counts(rate: Gamma | Mixture, exposure: float) -> Indices:
-    """The counts of events that hold all but about 1e-12 of the predictive probability."""
+def future_successes(proportion: Beta | Mixture, trials: int) -> Atoms:
+    """The beta-binomial distribution of the successes in further trials."""
+    counts = np.arange(trials + 1.0)
+    return Atoms(counts, np.exp(Binomial(counts, trials).update(proportion).log_evidence))
+
+
+def future_events(rate: Gamma | Mixture, exposure: float) -> Atoms:
+    """The negative binomial distribution of further events, but for about 1e-12 of it."""
     above_zero("exposure", exposure, or_zero=True)
     least, most = (float(rate.tail_point(_LEFT_OUT, upper)) * exposure for upper in (False, True))
     first, last = max(0, least - 8 * least**0.5), most + 8 * most**0.5 + 12
@@ -34,21 +41,8 @@ def event_counts(rate: Gamma | Mixture, exposure: float) -> Indices:
             f"The prediction would spread over more than the limit of {MAX_COUNTS:,} counts. "
             "Predict for a smaller exposure."
         )
-    return np.arange(int(first), int(last) + 1)
-
-
-def count_interval(probability: Array, level: float, kind: str) -> tuple[int, int]:
-    """The first and last place of the shortest (hdi) or central run that holds `level` or more."""
-    below = np.cumsum(probability) / probability.sum()
-    if kind == "eti":
-        first, last = np.searchsorted(below, [(1 - level) / 2, (1 + level) / 2])
-        return int(first), int(min(last, len(below) - 1))
-    before = np.append(0, below[:-1])
-    lasts = np.searchsorted(below, before + level)
-    firsts = np.flatnonzero(lasts < len(below))
-    masses = below[lasts[firsts]] - before[firsts]
-    best = firsts[np.lexsort((-masses, lasts[firsts] - firsts))[0]] if firsts.size else 0
-    return int(best), int(min(lasts[best], len(below) - 1))
+    counts = np.arange(int(first), int(last) + 1.0)
+    return Atoms(counts, np.exp(Poisson(counts, exposure).update(rate).log_evidence))
 
 
 def new_measurement(posterior: Any, sigma: float | None = None) -> Distribution:

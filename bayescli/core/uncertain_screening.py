@@ -146,11 +146,6 @@ class UncertainScreening:
         uncertain = {name: p for name, p in vars(self).items() if isinstance(p, Beta)}
         return _Averaged(**vars(self.at_means), uncertain=uncertain)
 
-    @property
-    def likelihood_ratios(self) -> tuple[float, float]:
-        """The factors by which a first positive and a first negative multiply the odds."""
-        return self.averaged.likelihood_ratios
-
     def p_disease(self, positives: int, negatives: int) -> Distribution:
         """What the probability of disease would be if the inputs were known, given these results.
 

@@ -28,7 +28,7 @@ from bayescli.core.frequentist.power import ZTest
 from bayescli.core.frequentist.proportion import binomial_log_p_value, clopper_pearson
 from bayescli.core.moments import Moments
 from bayescli.core.monty_hall import Game
-from bayescli.core.predictive import event_counts, new_measurement
+from bayescli.core.predictive import future_events, new_measurement
 from bayescli.core.screening import Screening
 from bayescli.core.uncertain_screening import UncertainScreening
 from bayescli.errors import InputError
@@ -88,7 +88,7 @@ def test_distributions(distribution, method, arguments):
         (Multinomial, ([3, -0.5],), "count"),
         (Multinomial([3]).update, (Dirichlet([1, 1]),), "one count"),
         (new_measurement, (PAIR[0],), "sigma"),
-        (event_counts, (Gamma(1, 1), -1), "exposure"),
+        (future_events, (Gamma(1, 1), -1), "exposure"),
         (Moments().including, (np.array([1e-160, 3e-160]),), "too little"),
         (from_interval, ("Normal", 1, 2), "family"),
         (from_interval, ("gamma", 2, 1), "lower end"),

@@ -133,7 +133,7 @@ class MetricMeans:
     """All the means and ratios, from one pass; and others for those that need repair or draws."""
 
     def __init__(self, units: UnitRows, metrics: Sequence[Metric]) -> None:
-        self._units, self._metrics = units, metrics
+        self._units = units
         self._sums: dict[Metric, dict[str, PowerSums]] = {metric: {} for metric in metrics}
         self._negative: set[Metric] = set()
         # The file's order can show only drift, for which plain sums do, with no further pass.

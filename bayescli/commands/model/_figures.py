@@ -9,8 +9,9 @@ from bayescli.commands.common.sampled import traces
 from bayescli.commands.model._results import headline
 from bayescli.core.arrays import Array
 from bayescli.core.distributions import Distribution
+from bayescli.core.distributions.atoms import Atoms
 from bayescli.core.language.graph import evaluate, inputs_of
-from bayescli.core.language.marginals import Atoms, SampledMarginal
+from bayescli.core.language.marginals import SampledMarginal
 from bayescli.core.language.model import Quantity, Unknown, WrittenModel
 from bayescli.core.language.solving import WrittenPosterior
 from bayescli.errors import BayesError

@@ -17,6 +17,7 @@ from bayescli.core.arrays import Array
 from bayescli.core.conjugate import Binomial
 from bayescli.core.distributions import Beta, Mixture
 from bayescli.core.distributions.notation import written_each
+from bayescli.core.predictive import future_successes
 from bayescli.core.prior_checks import mode_in_tail, surely_compatible
 from bayescli.inputs.numbers import MAX_COUNT
 from bayescli.inputs.priors import beta_prior
@@ -43,10 +44,8 @@ def run(options: PosteriorBeta, sources: Sources) -> Report:
     report = with_one_rate_checked(report, observed.dispersion, options)
     if options.predict is None:
         return report
-    posterior = data.update(prior).posterior
-    successes = np.arange(options.predict + 1)
-    probability = np.exp(Binomial(successes, options.predict).update(posterior).log_evidence)
-    return with_prediction(report, "successes", successes, probability, options)
+    future = future_successes(data.update(prior).posterior, options.predict)
+    return with_prediction(report, "successes", future, options)
 
 
 def each(options: PosteriorBeta, amounts: Mapping[str, Array], sources: Sources) -> Columns | None:

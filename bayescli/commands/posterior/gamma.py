@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
 from bayescli.commands.common.dispersion import with_one_rate_checked
 from bayescli.commands.common.other_priors import RATE_REFERENCES
 from bayescli.commands.posterior._data import poisson
@@ -13,7 +11,7 @@ from bayescli.core.arrays import Array
 from bayescli.core.conjugate import Durations, Poisson
 from bayescli.core.distributions import Gamma, Mixture
 from bayescli.core.distributions.notation import written_each
-from bayescli.core.predictive import event_counts
+from bayescli.core.predictive import future_events
 from bayescli.inputs.priors import gamma_prior
 from bayescli.inputs.sources import Sources
 from bayescli.options.posterior import PosteriorGamma
@@ -40,10 +38,8 @@ def run(options: PosteriorGamma, sources: Sources) -> Report:
     report = with_one_rate_checked(report, observed.dispersion, options, observed.column)
     if options.predict is None:
         return report
-    posterior = data.update(prior).posterior
-    events = event_counts(posterior, options.predict)
-    probability = np.exp(Poisson(events, options.predict).update(posterior).log_evidence)
-    return with_prediction(report, "events", events, probability, options)
+    future = future_events(data.update(prior).posterior, options.predict)
+    return with_prediction(report, "events", future, options)
 
 
 def each(options: PosteriorGamma, amounts: Mapping[str, Array], sources: Sources) -> Columns | None:

@@ -10,6 +10,7 @@ from scipy import special
 from bayescli.core._arguments import require_interval
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import IntervalKind
+from bayescli.core.numerics.hermite import normal_average
 
 _LARGEST_COUNT = 1e300
 _RESOLUTION = 1e-9  # of a count too large to be found exactly
@@ -19,16 +20,14 @@ _GAMMA_NODES = np.arange(-21, 7, 0.35)
 _SHARES_BELOW = np.linspace(0, 1, 41)
 
 
-def _over_rate(shape: Array, mean: Array, sd: Array, count: int) -> Array:
-    nodes, weights = np.polynomial.hermite_e.hermegauss(count)
-    rates = np.exp(mean[:, None] + sd[:, None] * nodes)
-    return floats(special.gammaincc(shape[:, None], rates) @ (weights / weights.sum()))
+def _given_rate(z: Array, shape: Array, mean: Array, sd: Array) -> Array:
+    return floats(special.gammaincc(shape, np.exp(mean + sd * z)))
 
 
 def _over_gamma(shape: Array, mean: Array, sd: Array) -> Array:
-    steps = _GAMMA_NODES / np.sqrt(np.minimum(shape, 1e16))[:, None]
-    weights = np.exp(np.minimum(shape, 1e16)[:, None] * (steps - np.expm1(steps)))
-    areas = special.ndtr(((np.log(shape) - mean)[:, None] + steps) / sd[:, None])
+    steps = _GAMMA_NODES / np.sqrt(np.minimum(shape, 1e16))
+    weights = np.exp(np.minimum(shape, 1e16) * (steps - np.expm1(steps)))
+    areas = special.ndtr((np.log(shape) - mean + steps) / sd)
     return floats((areas * weights).sum(axis=1) / weights.sum(axis=1))
 
 
@@ -39,14 +38,8 @@ def poisson_lognormal_cdf(count: Array, mean: Array, sd: Array) -> Array:
     That is P(G > rate) for G ~ gamma(count + 1), summed over whichever of the two is narrower.
     """
     shape, mean, sd = np.broadcast_arrays(count + 1, mean, sd)
-    result, left = np.empty(shape.shape), np.ones(shape.shape, bool)
     ratio = sd * np.sqrt(shape)
-    for reach, nodes in _HERMITE_REACH.items():
-        within = left & (ratio <= reach)
-        result[within] = _over_rate(shape[within], mean[within], sd[within], nodes)
-        left &= ~within
-    result[left] = _over_gamma(shape[left], mean[left], sd[left])
-    return result
+    return normal_average(_given_rate, _over_gamma, _HERMITE_REACH, ratio, shape, mean, sd)
 
 
 class CountMixture(ABC):

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from bayescli.core.arrays import Array, floats
+from bayescli.core.numerics.hermite import normal_average
 
 # The largest sd for which so many Gauss-Hermite nodes give ten digits.
 _HERMITE_REACH = {0.0: 1, 0.1: 5, 0.4: 10, 1.0: 28}
@@ -12,15 +13,14 @@ _LOGISTIC_STEP = 0.7
 _LOGISTIC_NODES = np.arange(-50, 28, _LOGISTIC_STEP)
 
 
-def _over_normal(mean: Array, sd: Array, count: int) -> Array:
-    nodes, weights = np.polynomial.hermite_e.hermegauss(count)
-    return floats(special.expit(mean[:, None] + sd[:, None] * nodes) @ (weights / weights.sum()))
+def _chance(z: Array, mean: Array, sd: Array) -> Array:
+    return floats(special.expit(mean + sd * z))
 
 
 def _over_logistic(mean: Array, sd: Array) -> Array:
     """The same integral by parts, where the normal is the wider and so the smoother of the two."""
     weights = special.expit(_LOGISTIC_NODES) * special.expit(-_LOGISTIC_NODES)
-    areas = special.ndtr((mean[:, None] - _LOGISTIC_NODES) / sd[:, None])
+    areas = special.ndtr((mean - _LOGISTIC_NODES) / sd)
     return floats(areas @ (weights / weights.sum()))
 
 
@@ -32,10 +32,5 @@ def logistic_normal_mean(mean: ArrayLike, sd: ArrayLike) -> Array:
     # p(m) = exp(m + s²/2) p(-m - s²) brings the far tail back to where the nodes are.
     log_factor = np.minimum(location + scale**2 / 2, 0)
     location = np.where(log_factor < 0, -location - scale**2, location)
-    result, left = np.empty(location.shape), np.ones(location.shape, bool)
-    for reach, count in _HERMITE_REACH.items():
-        within = left & (scale <= reach)
-        result[within] = _over_normal(location[within], scale[within], count)
-        left &= ~within
-    result[left] = _over_logistic(location[left], scale[left])
+    result = normal_average(_chance, _over_logistic, _HERMITE_REACH, scale, location, scale)
     return floats(result * np.exp(log_factor))

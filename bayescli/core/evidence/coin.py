@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayescli.core._arguments import require_probability
 from bayescli.core.arrays import Array, floats
 from bayescli.core.conjugate import Binomial
 from bayescli.core.distributions import Beta, Distribution, Mixture
@@ -62,8 +63,7 @@ def coin_evidence(
     alternative: Alternative = "two-sided",
 ) -> CoinEvidence:
     """Compare p = `null` with p ~ `prior`, cut to the alternative's side. Counts may be arrays."""
-    if not 0 < null < 1:
-        raise InputError(f"null must be above 0 and below 1, but is {null}.")
+    require_probability("null", null)
     data, side = Binomial(heads, flips), direction(alternative)
     mixture = prior if isinstance(prior, Mixture) else Mixture([1.0], [prior])
     parts = np.stack([_component(data, beta, null, side) for beta in mixture.components], axis=-1)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from bayescli.core._arguments import require_positive
 from bayescli.core.arrays import Array, floats
 from bayescli.core.conjugate import Multinomial
 from bayescli.core.distributions import Beta, Dirichlet
@@ -65,8 +66,7 @@ def contingency_log_bf(
     cells, side = floats(cells), direction(alternative)
     if cells.ndim != 2 or min(cells.shape) < 2 or not (cells >= 0).all():
         raise InputError("A contingency table needs at least 2 rows and 2 columns of counts.")
-    if not 0 < concentration < math.inf:
-        raise InputError(f"concentration must be above 0, but is {concentration:g}.")
+    require_positive(concentration=concentration)
     two_sided = _log_two_sided(cells, concentration)
     if not side:
         return two_sided

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from bayescli.core._arguments import require_positive
 from bayescli.core.arrays import Array, floats
 from bayescli.core.numerics._trapezoid import Marginal, posterior_grid
-from bayescli.core.numerics.logs import log, log_rising
+from bayescli.core.numerics.logs import log, log_cosh, log_rising
 from bayescli.core.numerics.quadrature import integrate
 from bayescli.core.sides import Alternative, direction
 from bayescli.errors import InputError, NoAnswerError
@@ -21,12 +22,6 @@ _SERIES_TERMS = 40
 _FADED = 60  # the integrand is followed until it has fallen by exp(-60)
 _EDGES = floats([-30, -14, -8, -5, -2.5, 0, 2.5, 5, 8, 14, 30])
 _SCAN = np.append(np.arange(-12.0, 13.0), _EDGES)
-
-
-def _log_cosh(z: Array) -> Array:
-    size = np.abs(z)
-    small = np.minimum(size, 20)
-    return floats(np.log1p(2 * np.sinh(small / 2) ** 2) + (size - small))
 
 
 def _log_hypergeometric(c: float, x: Array) -> Array:
@@ -89,11 +84,11 @@ class Correlation:
     def _log_ratio(self, z: Array) -> Array:
         """The same for z = atanh(rho), in which the ends of the range keep their digits."""
         r, n = self.r, self.n
-        product, log_cosh = r * np.tanh(z), _log_cosh(z)
-        near_one = np.logaddexp(log((1 - r) / 2) + z, log((1 + r) / 2) - z) - log_cosh
+        product, log_scale = r * np.tanh(z), log_cosh(z)
+        near_one = np.logaddexp(log((1 - r) / 2) + z, log((1 + r) / 2) - z) - log_scale
         log_gap = np.where(product < 0.5, np.log1p(-np.minimum(product, 0.5)), near_one)
         series = _log_hypergeometric(n - 0.5, (1 + product) / 2) - self._null_series
-        return floats(series - (n - 1) * log_cosh - (n - 1.5) * log_gap)
+        return floats(series - (n - 1) * log_scale - (n - 1.5) * log_gap)
 
     @cached_property
     def _null_series(self) -> Array:
@@ -120,22 +115,17 @@ def _landmarks(data: Correlation, shape: float, reach: float, widths: Array) -> 
     return np.unique(np.append(near.clip(-reach, reach), [-reach, -20, 0, 20, reach]))
 
 
-def _shape(kappa: float) -> float:
-    if not 0 < kappa < math.inf:
-        raise InputError(f"kappa must be above 0, but is {kappa:g}.")
-    return 1 / kappa
-
-
 def correlation_log_bf(
     data: Correlation, kappa: float = 1.0, alternative: Alternative = "two-sided"
 ) -> float:
     """log BF10 for (1 + rho) / 2 ~ beta(1/kappa, 1/kappa), cut to the alternative's side."""
-    shape, side = _shape(kappa), direction(alternative)
+    require_positive(kappa=kappa)
+    shape, side = 1 / kappa, direction(alternative)
     reach = _reach(data, shape, side)
     # The integrand has one peak, between 0 and atanh(r).
     edges = _landmarks(data, shape, reach, _EDGES)
     integral = integrate(
-        lambda z: data._log_ratio(z) - 2 * shape * _log_cosh(z), edges[edges * side >= 0]
+        lambda z: data._log_ratio(z) - 2 * shape * log_cosh(z), edges[edges * side >= 0]
     )
     log_area = special.gammaln(0.5) - log_rising(shape, 0.5) - abs(side) * math.log(2)
     return float(integral.log_value - log_area)
@@ -143,10 +133,11 @@ def correlation_log_bf(
 
 def correlation_posterior(data: Correlation, kappa: float = 1.0) -> Marginal | None:
     """The true correlation under the two-sided prior; None if a perfect one makes it improper."""
-    shape = _shape(kappa)
+    require_positive(kappa=kappa)
+    shape = 1 / kappa
 
     def log_density(z: Array) -> Array:
-        return data._log_ratio(z) - 2 * shape * _log_cosh(z)
+        return data._log_ratio(z) - 2 * shape * log_cosh(z)
 
     try:
         reach = _reach(data, shape, 0)

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayescli.core.arrays import Array
 from bayescli.core.numerics._trapezoid import Curve, Grid, posterior_grid
+from bayescli.core.numerics.roots import peak
 from bayescli.errors import NoAnswerError
 
 
@@ -28,14 +29,5 @@ def population_grid(log_f: Curve, rough: Curve, scan: Array, widest_step: float)
 
 def mode_on_scan(log_f: Curve, scan: Array) -> float:
     """The top of the highest peak among the points `scan`, refined by parabolas."""
-    s = scan
-    for _ in range(40):
-        logs = log_f(s)
-        top = int(np.clip(np.argmax(logs), 1, len(s) - 2))
-        before, middle, after = logs[top - 1 : top + 2]
-        curvature, step = 2 * middle - before - after, s[top + 1] - s[top]
-        if s is not scan and (curvature < 1e-5 or step < 1e-5):
-            shift = (after - before) / (2 * curvature) if curvature > 0 else 0.0
-            return float(s[top] + step * np.clip(shift, -1, 1))
-        s = np.linspace(s[top - 1], s[top + 1], 9)
-    raise unsettled()
+    top = int(np.clip(np.argmax(log_f(scan)), 1, len(scan) - 2))
+    return float(peak(log_f, scan[top - 1], scan[top + 1], points=9, noise=1e-5))

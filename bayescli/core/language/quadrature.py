@@ -11,14 +11,15 @@ import numpy as np
 
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution
+from bayescli.core.distributions.atoms import Atoms
 from bayescli.core.language.graph import evaluate, inputs_of
 from bayescli.core.language.joint import IMPOSSIBLE, Joint, Transform
-from bayescli.core.language.marginals import Atoms, GridMarginal
+from bayescli.core.language.marginals import GridMarginal
 from bayescli.core.language.model import WrittenModel
 from bayescli.core.language.panels import REACH, Panels, UnresolvedError, cover
 from bayescli.core.language.solution import Solution, improper
 from bayescli.core.language.states import States
-from bayescli.core.numerics.logs import log_sum
+from bayescli.core.numerics.logs import log_cosh, log_sum
 from bayescli.errors import NoAnswerError
 
 _TOLERANCE = {1: 1e-11, 2: 1e-6}  # of one panel, by the number of unknowns
@@ -37,10 +38,6 @@ def suits_quadrature(model: WrittenModel, states: States) -> bool:
     return not model.dimension or (
         model.dimension + len(states.unknowns) <= 2 and len(states.table) <= _MOST_SLICES
     )
-
-
-def _log_cosh(t: Array) -> Array:
-    return floats(np.logaddexp(t, -t) - np.log(2))
 
 
 def _quantiles(panels: Panels, cells: int) -> Callable[[Indices, Array], Array]:
@@ -108,7 +105,7 @@ class _Integrator:
         def log_f(owner: Indices, t: Array) -> Array:
             held = others[owner]
             points = np.column_stack([held[:, :axis], np.sinh(t), held[:, axis:]])
-            return floats(self.log_density(points) + _log_cosh(t) + offsets[owner])
+            return floats(self.log_density(points) + log_cosh(t) + offsets[owner])
 
         return cover(log_f, len(others), self._edges[axis], self._tolerance, _SLICE_DEPTH, highest)
 
@@ -183,7 +180,7 @@ def _over_states(integrator: _Integrator, areas: tuple[Array, Array]) -> _Result
 
 def _over_line(integrator: _Integrator, areas: tuple[Array, Array]) -> _Result:
     panels = integrator.marginal(
-        0, lambda t: integrator.log_density(np.sinh(t)[:, None]) + _log_cosh(t)
+        0, lambda t: integrator.log_density(np.sinh(t)[:, None]) + log_cosh(t)
     )
     points = _quantiles(panels, 16)(np.zeros(len(areas[0]), np.intp), areas[0])
     return _Result(panels.log_integrals.item(), points[:, None], [panels])
@@ -194,7 +191,7 @@ def _over_line_and_states(integrator: _Integrator, areas: tuple[Array, Array]) -
 
     def summed(t: Array) -> Array:
         points = np.column_stack([np.repeat(np.sinh(t), len(table)), np.tile(table, (len(t), 1))])
-        return log_sum(integrator.joint.program(points).reshape(len(t), -1)) + _log_cosh(t)
+        return log_sum(integrator.joint.program(points).reshape(len(t), -1)) + log_cosh(t)
 
     marginal = integrator.marginal(0, summed)
     slices = integrator.slices(0, table, np.zeros(len(table)))
@@ -215,7 +212,7 @@ def _nested(integrator: _Integrator, axis: int) -> tuple[Panels, Array, Panels]:
 
     def log_f(t: Array) -> Array:
         nonlocal highest
-        found = integrator.slices(1 - axis, np.sinh(t)[:, None], _log_cosh(t), highest)
+        found = integrator.slices(1 - axis, np.sinh(t)[:, None], log_cosh(t), highest)
         slices.append(replace(found, owner=found.owner + sum(map(len, places))))
         places.append(np.sinh(t))
         logs = found.log_integrals

@@ -7,9 +7,10 @@ import numpy as np
 
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution
+from bayescli.core.distributions.atoms import Atoms
 from bayescli.core.language.conditional import RowDistributions
 from bayescli.core.language.graph import Node, Values, evaluate, inputs_of
-from bayescli.core.language.marginals import Atoms, SampledMarginal
+from bayescli.core.language.marginals import SampledMarginal
 from bayescli.core.language.model import Observation, WrittenModel
 from bayescli.core.language.panels import UnresolvedError
 from bayescli.core.language.propriety import require_proper

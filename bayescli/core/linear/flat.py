@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayescli.core._arguments import require_positive
 from bayescli.core.arrays import floats
-from bayescli.core.linear._arguments import require_positive
 from bayescli.core.linear._evidence import at_odds, log_fit_gain
 from bayescli.core.linear.fit import Fit, LocationsAndAxes, with_flat_intercept
 from bayescli.core.linear.least_squares import LeastSquares

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayescli.core._arguments import require_positive
 from bayescli.core.arrays import Array, floats
-from bayescli.core.linear._arguments import require_positive
 from bayescli.core.linear._evidence import SvdRegression, at_odds
 from bayescli.core.linear._hyper import HyperPosterior
 from bayescli.core.linear.fit import Fit, LocationsAndAxes

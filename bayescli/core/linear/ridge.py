@@ -5,9 +5,8 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from bayescli.core._arguments import require_choice
+from bayescli.core._arguments import require_choice, require_positive
 from bayescli.core.arrays import Array, floats
-from bayescli.core.linear._arguments import require_positive
 from bayescli.core.linear._evidence import SvdRegression, at_odds, log_fit_gain
 from bayescli.core.linear._hyper import HyperPosterior, peaks
 from bayescli.core.linear._unreached import Unreached

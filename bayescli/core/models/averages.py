@@ -8,13 +8,13 @@ from itertools import pairwise, product
 from typing import TypeAlias
 
 import numpy as np
-from numpy.polynomial.hermite_e import hermegauss
 
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution, Draws
 from bayescli.core.models.engines.exact import ExactPosterior
 from bayescli.core.models.posterior import RegressionPosterior
 from bayescli.core.models.sample import Inputs, PredictorDraws, Sample
+from bayescli.core.numerics.hermite import normal_rule
 from bayescli.core.numerics.roots import solve
 
 # From the family's values to one expected response, or to several: (outputs, draws, rows).
@@ -122,15 +122,15 @@ class _EtaSum:
 
 
 @cache
-def _normal_rule(count: int, dimensions: int) -> list[tuple[Array, float]]:
+def _product_rule(count: int, dimensions: int) -> list[tuple[Array, float]]:
     """Gauss-Hermite's, or past two dimensions as many points as for two, in antithetic pairs."""
     if dimensions > 2:
         half = np.random.default_rng(0).standard_normal((count**2 // 2 + dimensions, dimensions))
         half = np.linalg.qr(half)[0] * np.sqrt(len(half))
         return [(point, 0.5 / len(half)) for point in (*half, *-half)]
-    nodes, weights = hermegauss(count)
+    nodes, weights = normal_rule(count)
     places = map(list, product(range(count), repeat=dimensions))
-    return [(nodes[at], float((weights[at] / weights.sum()).prod())) for at in places]
+    return [(nodes[at], float(weights[at].prod())) for at in places]
 
 
 @dataclass(frozen=True)
@@ -158,7 +158,7 @@ class _Marginal:
             moved = [eta + shifts[n] if n in shifts else eta for n, eta in enumerate(etas)]
             return self.expectation(*self.sample.values_at(moved, inputs))
 
-        return floats(sum(weight * at(x) for x, weight in _normal_rule(self.nodes, len(sds))))
+        return floats(sum(weight * at(x) for x, weight in _product_rule(self.nodes, len(sds))))
 
     def with_enough_nodes(self, inputs: Inputs) -> "_Marginal":
         """The fewest that give these rows, in nearly all draws, what the next rule gives."""
@@ -264,7 +264,7 @@ class Averaging:
         marginal = _Marginal(sample, expectation)
         if dimensions := len(marginal.sds(first.take(slice(1)))):
             marginal = marginal.with_enough_nodes(first)
-        cost = self._count * len(_normal_rule(marginal.nodes, dimensions))  # of a row in one draw
+        cost = self._count * len(_product_rule(marginal.nodes, dimensions))  # of a row in one draw
         # A fitted group has its own uncertainty, for which other rows cannot stand in.
         pairs = zip(sample.terms, self._integrated, strict=True)
         grouped = any(term.roots is not None and not integrated for term, integrated in pairs)

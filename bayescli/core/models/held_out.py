@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.polynomial.hermite_e import hermegauss
 from scipy import special
 
 from bayescli.core.arrays import Array, Indices, Mask, floats
@@ -17,6 +16,7 @@ from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.model import Model
 from bayescli.core.models.sample import Inputs, Sample, Values
 from bayescli.core.models.terms.base import ErrorCorrelation
+from bayescli.core.numerics.hermite import normal_rule
 from bayescli.core.sampling.reweighting import RowChecks, reweighted_checks
 
 _NODES, _NEWTON_STEPS = 11, 3
@@ -141,8 +141,7 @@ class FittedRows:
             width = (1 + sd**2 * curvature) ** -0.5
             peak += width * np.clip(width * (sd * slope - peak), -3, 3)
         total = np.full_like(rest, -np.inf)
-        nodes, weights = hermegauss(_NODES)
-        for node, weight in zip(nodes, weights / weights.sum(), strict=True):
+        for node, weight in zip(*normal_rule(_NODES), strict=True):
             z = peak + width * node
             term = rows.log(rest + sd * z, *auxiliary) + (node**2 - z**2) / 2
             total = np.logaddexp(total, term + np.log(weight))

@@ -95,3 +95,10 @@ def log_rising(a: ArrayLike, k: ArrayLike) -> Array:
     a, k = floats(a), floats(k)
     leading = (a - 0.5) * np.log1p(k / a) + k * (np.log(a + k) - 1)
     return floats(leading + stirling_error(a + k) - stirling_error(a))
+
+
+def log_cosh(z: Array) -> Array:
+    """log cosh(z), with all its digits near 0 and past overflow."""
+    size = np.abs(z)
+    small = np.minimum(size, 20)
+    return floats(np.log1p(2 * np.sinh(small / 2) ** 2) + (size - small))

@@ -68,15 +68,22 @@ def solve(
 
 
 @np.errstate(all="ignore")
-def peak(f: Callable[[Array], Array], lower: ArrayLike, upper: ArrayLike) -> Array:
+def peak(
+    f: Callable[[Array], Array],
+    lower: ArrayLike,
+    upper: ArrayLike,
+    points: int = 33,
+    noise: float = 0.0,
+) -> Array:
     """Find the highest point of `f` between finite bounds, by zooming in on a grid.
 
-    `f` gets an array with one more axis, in front, than the bounds have.
+    `f` gets an array with one more axis, in front, than the bounds have. A costly `f` does with
+    fewer `points`. Zooming ends at second differences as small as rounding, or as `noise`.
     """
     low, high = np.broadcast_arrays(floats(lower), floats(upper))
     found = np.full(low.shape, np.nan)
     for _ in range(12):
-        grid = np.linspace(low, high, 33)
+        grid = np.linspace(low, high, points)
         values = f(grid)
         best = np.argmax(values, axis=0)[None]
         around = np.clip(np.concatenate([best - 1, best, best + 1]), 0, len(grid) - 1)
@@ -84,8 +91,10 @@ def peak(f: Callable[[Array], Array], lower: ArrayLike, upper: ArrayLike) -> Arr
         left, middle, right = np.take_along_axis(values, around, axis=0)
         # Zooming further would only compare rounding errors; a parabola gives the last digits.
         bend = 2 * middle - left - right
-        slight = 1e-8 * np.abs(middle).clip(0.1, 100)
+        slight = noise or 1e-8 * np.abs(middle).clip(0.1, 100)
         flat = (low < top) & (top < high) & (bend > 0) & (bend < slight)
         vertex = top + (high - low) / 4 * (right - left) / bend
         found = np.where(np.isnan(found) & flat, vertex, found)
+        if not np.isnan(found).any():
+            break
     return np.where(np.isnan(found), top, found)

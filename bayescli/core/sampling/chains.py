@@ -86,12 +86,11 @@ def mixed_chains(
     run: Run,
     names: Sequence[str],
     reported: Callable[[Array], Array] = lambda values: values,
-    hoped_share: float = _FAIR_SHARE,
     remedy: str = _REMEDY,
 ) -> tuple[Chains, Array]:
     """Keep draws from an endless, warmed-up sampler, whose states are (chains, quantities).
 
-    A run whose effective size is under `hoped_share` of its draws becomes more warm-up, and is
+    A run whose effective size is under a fair share of its draws becomes more warm-up, and is
     repeated with thinning. Returns the chains of the `reported` quantities, and the states behind
     them. Raises NoAnswerError if R-hat still exceeds 1.05.
     """
@@ -101,8 +100,7 @@ def mixed_chains(
         kept = _collect(states, run, thinning)
         values = reported(kept)
         convergence = diagnose(values)
-        share = hoped_share if thinning == 1 else _FAIR_SHARE
-        enough = convergence.ess_min >= min(share * run.draws, _PLENTY)
+        enough = convergence.ess_min >= min(_FAIR_SHARE * run.draws, _PLENTY)
         if enough and convergence.rhat_max <= MOST_RHAT:
             break
     _require_mixed(convergence, names, remedy)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from bayescli.core.numerics.hermite import normal_average
 from bayescli.core.numerics.logs import log, log_rising, log_sum
 from bayescli.core.numerics.quadrature import integrate
 from bayescli.core.numerics.roots import peak, solve
@@ -59,3 +60,18 @@ def test_log_sum_of_nothing_and_of_huge_terms():
 @pytest.mark.parametrize("a", [1e-3, 1, 14.9, 15.1, 1e15])
 def test_log_rising_is_a_product(a):
     assert log_rising(a, 3) == approx(math.log(a) + math.log(a + 1) + math.log(a + 2), 1e-13)
+
+
+def test_a_peak_is_found_with_few_points_through_noise():
+    def noisy(x):
+        return -np.cosh(x - 0.3) + 1e-9 * np.sin(1e7 * x)
+
+    assert peak(noisy, -4, 9, points=9, noise=1e-5) == approx(0.3, abs=1e-5)
+
+
+def test_a_normal_average_takes_the_rule_that_suits_each_width():
+    sds = np.array([0.0, 0.3, 1.0, 5.0])
+    found = normal_average(
+        lambda z, sd: np.exp(sd * z), lambda sd: -sd[:, 0], {0.0: 1, 1.0: 20}, sds, sds
+    )
+    assert found == approx([*np.exp(sds[:3] ** 2 / 2), -5], 1e-13)

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.polynomial.hermite_e import hermegauss
 from scipy import special
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions.count_mixtures import poisson_lognormal_cdf
 from bayescli.core.distributions.logit_normal import logistic_normal_mean
 from bayescli.core.models.families.base import Outcomes
+from bayescli.core.numerics.hermite import normal_rule
 from bayescli.core.numerics.logs import log_sum
 from bayescli.core.sampling.reweighting import RowChecks
 
@@ -25,14 +25,14 @@ def _cdf_over(outcomes: Outcomes, count: Array, mean: Array, sd: Array) -> Array
     if outcomes.size is None:
         probit = outcomes.family.name == "probit"
         return special.ndtr(-mean / np.hypot(1, sd)) if probit else logistic_normal_mean(-mean, sd)
-    nodes, weights = hermegauss(_NODES)
+    nodes, weights = normal_rule(_NODES)
     a, b = count + 1, outcomes.size - count
     terms = outcomes.cdf(count, mean + nodes[:, None] * sd)
     # Y ≤ count when a beta(a, b) exceeds the probability: sum over the narrower of the two.
     wide = sd**2 * a * b / (a + b) > 1
     cuts = outcomes.family.link(special.betaincinv(a[wide], b[wide], special.ndtr(nodes)[:, None]))
     terms[:, wide] = special.ndtr((cuts - mean[wide]) / sd[wide])
-    return floats(weights @ terms / weights.sum())
+    return floats(weights @ terms)
 
 
 def mid_cdf(outcomes: Outcomes, eta: Array, sd: Array) -> Array:
@@ -85,9 +85,9 @@ class QuadraticRows:
     @property
     def held_out(self) -> Array:
         """log p(y | the other rows); NaN where they say nothing about this one."""
-        nodes, weights = hermegauss(6 if self.variance.max() < 0.02 else 40)
+        nodes, weights = normal_rule(6 if self.variance.max() < 0.02 else 40)
         shifts = nodes[:, None] * np.sqrt(self.variance)
-        terms = self.beyond_quadratic(shifts) + np.log(weights / weights.sum())[:, None]
+        terms = self.beyond_quadratic(shifts) + np.log(weights)[:, None]
         surprise = self.derivatives[0] ** 2 * self.variance / self._cavity_share
         return floats(log_sum(terms, axis=0) + (np.log(self._cavity_share) - surprise) / 2)
 

@@ -1,7 +1,6 @@
 """Successes whose chance differs from row to row, so that they vary more than binomial ones."""
 
 import numpy as np
-from numpy.polynomial.hermite_e import hermegauss
 from scipy import special
 
 from bayescli.core.arrays import Array, floats
@@ -10,6 +9,7 @@ from bayescli.core.models.families.beta import beta_shapes, precision_prior
 from bayescli.core.models.families.binomial import Successes, saturated
 from bayescli.core.models.families.links import LOG, LOGIT, expit, log_expit
 from bayescli.core.models.parameters import Block, Units
+from bayescli.core.numerics.hermite import normal_rule
 
 _MOST_PRECISION = 1e10  # as good as binomial; beyond it, log-gammas cancel too many digits
 _MOST_TERMS, _NODES = 50, 12
@@ -34,7 +34,7 @@ def _integrated_cdf(at: Array, size: Array, a: Array, b: Array) -> Array:
     c, d = at + 1, size - at
     a, b, c, d = np.where(1 / a + 1 / b < 1 / c + 1 / d, [d, c, b, a], [a, b, c, d])
     peak, sd, total, mass = np.log(c / d), np.sqrt(1 / c + 1 / d), 0.0, 0.0
-    for node, weight in zip(*hermegauss(_NODES), strict=True):
+    for node, weight in zip(*normal_rule(_NODES), strict=True):
         x = peak + sd * node
         fall = c * (log_expit(x) - log_expit(peak)) + d * (log_expit(-x) - log_expit(-peak))
         density = weight * np.exp(fall + node**2 / 2)
