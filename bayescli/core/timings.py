@@ -19,8 +19,16 @@ SUMMARY_RUNS = 3  # the independent runs that a summary counts as, since it hide
 _CORRELATIONS = np.tanh(np.linspace(0, 1.8, 13))
 _LEAST_SD = 5e-4  # Go prints four digits, so runs can tie without being equal
 _IQR_IN_SDS, _RUNS_FOR_IQR = 1.349, 20
+_INTERRUPTED_MADS, _INTERRUPTED = 9.0, 0.1  # above the median in logs: six normal sds, and 10%
 _CHANGED_SHARES, _CHANGE_SCALE = (0.05, 0.3), 0.15
 _MOST_DRIFT = 0.03  # and three run-to-run sds; beyond that, scattered changes are taken as real
+
+
+def _without_interruptions(logs: Array) -> Array:
+    """Up to a third of the runs, if far slower than the rest, count as the slowest of those."""
+    median = np.median(logs)
+    kept = logs - median <= max(_INTERRUPTED_MADS * np.median(abs(logs - median)), _INTERRUPTED)
+    return np.minimum(logs, logs[kept].max()) if kept.sum() >= max(len(logs) * 2 / 3, 4) else logs
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,7 @@ class Timings:
         if len(logs) > MOST_BLOCKS:
             count = min(MOST_BLOCKS, len(logs) // 2)
             logs = floats([np.median(block) for block in np.array_split(logs, count)])
+        logs = _without_interruptions(logs)
         return cls(len(times), float(np.exp(logs.mean())), float(logs.std(ddof=1)), logs)
 
     @classmethod

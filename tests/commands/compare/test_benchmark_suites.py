@@ -164,6 +164,13 @@ def test_a_slowdown_among_quiet_timings_is_caught():
     assert all(gate_fails(rng, NOISES["quiet"], 0.1, raw=raw) for raw in (True, False) * 15)
 
 
+def test_interrupted_runs_hide_no_slowdown():
+    rng = np.random.default_rng(4)
+    assert all(gate_fails(rng, NOISES["interrupted runs"], 0.1) for _ in range(15))
+    assert Timings.of_runs([900, 1, 1.02, 1, 1.02]).typical == approx(1.02 ** (3 / 5))
+    assert Timings.of_runs([4, 1, 4, 1, 1]).typical == approx(4 ** (2 / 5))
+
+
 def test_a_large_slowdown_in_a_small_noisy_suite_is_not_taken_for_drift():
     old = [[34, 24, 24, 32, 22, 29, 25, 32, 28, 28], [52, 57, 52, 52, 59, 56, 56, 56, 60, 52]]
     new = [[47, 45, 48, 42, 53, 45, 42, 46, 52, 44], [64, 56, 52, 64, 52, 56, 60, 52, 56, 60]]
