@@ -127,10 +127,11 @@ def _without_anomalies(
 
 
 def _as_counts(models: SmoothingModels, errors: Array) -> SmoothingModels:
-    """Counts are fitted as they are, with variances in proportion to their roots' fitted means."""
+    """Counts are fitted as they are, with variances that grow with their roots' fitted means."""
     [root], usual = models.scales, float(models.values[models.known].mean()) or 1.0
     means = root.back(root.forward(models.values) - errors)
-    means = np.maximum(np.nan_to_num(means, nan=usual), 0) + 0.1 * usual
+    # Means below one count are mostly noise, and would give a run of zeros far too much weight.
+    means = np.maximum(np.nan_to_num(means, nan=usual), 0) + 0.1 * usual + 1
     return replace(models, scales=[BoxCox(1)], variances=means * usual / means[models.known].mean())
 
 
