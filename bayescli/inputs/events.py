@@ -17,8 +17,8 @@ from bayescli.phrases import quoted
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _CENSORING = re.compile(
-    r"(?:is|right|r)?(?:cens|cnsr|cnsrd|censor(?:ed|ing)?)(?:fl|flag|ind)?"
-    r"|(?:is)?(?:alive|living|surviv(?:ed|ing|or)|retained|ongoing)"
+    r"(?:is|right|r)?(?:cens(?!us|o$)|cnsr)[a-z]*"
+    r"|(?:is)?(?:alive|living|surviv[a-z]*|retained|ongoing|active)"
 )
 _NEGATIONS = {"not", "non", "no", "un"}
 _MANY_EMPTY = 0.05

@@ -98,3 +98,10 @@ def test_every_way_to_name_the_event_agrees(cli):
 def test_a_question_that_the_model_cannot_answer_is_refused(cli, asked):
     line = "regress 'price ~ area' examples/houses.csv"
     assert "cannot be used without" in cli.error(f"{line} --effect area {asked}")
+
+
+@pytest.mark.parametrize("name", ["censors", "Censure", "is_active", "SURVIVES", "rightCensored"])
+def test_other_names_for_censoring_are_not_taken_for_the_event(cli, name):
+    rows = f"t,{name},census\n3,1,0\n5,0,1\n8,0,1\n"
+    assert f"--censored {name}" in cli.error(f"survival --time t --event {name}", rows)
+    assert cli.json("survival --time t --event census", rows)["events"] == 2
