@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayescli.core._dispersion import Dispersion, DispersionTally
-from bayescli.core.arrays import Array
+from bayescli.core.arrays import Array, floats
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.tables import Batch, Table
 from bayescli.options._count_rows import CountRows
@@ -108,7 +108,9 @@ def sums_by_group(
         amounts = {name: x[kept] for name, x in amounts_in(batch, options, columns).items()}
         group, weights = group[kept], batch.weights[kept]
         for name, values in amounts.items():
-            sums[name] = sums.get(name, 0.0) + np.bincount(group, values * weights, len(groups))
+            sums[name] = sums.get(name, 0) + floats(
+                np.bincount(group, values * weights, len(groups))
+            )
         for counts, sizes in _counts_and_sizes(amounts).values():
             tally.add(counts, sizes, group, range(len(groups)), weights)
     return sums, tally.by_arm(range(len(groups)))

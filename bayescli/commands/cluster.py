@@ -77,13 +77,7 @@ def _steps(columns: Mapping[str, Array], fit: Partition, draws: int) -> list[str
 def _figure(columns: Mapping[str, Array], fit: Partition) -> Chart:
     """The two columns that part the clusters best, or the only one against the probability."""
     sizes = np.bincount(fit.labels)
-
-    def share_between(name: str) -> float:
-        centred = columns[name] - columns[name].mean()
-        scores = centred / np.abs(centred).max()
-        return float((np.bincount(fit.labels, scores) ** 2 / sizes).sum() / (scores @ scores))
-
-    best = sorted(columns, key=share_between)[-2:]
+    best = sorted(columns, key=lambda name: fit.share_between(columns[name]))[-2:]
     axes = [(name, columns[name]) for name in columns if name in best]
     (x_label, x), (y_label, y), *_ = *axes, ("probability of its cluster", fit.probabilities)
     series = []

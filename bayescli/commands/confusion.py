@@ -93,12 +93,7 @@ def _metrics(confusion: ConfusionMatrix, options: Confusion) -> dict[str, Any]:
 
 def _next_call(confusion: ConfusionMatrix) -> dict[str, Array]:
     """`p_call_right` at a given prevalence, where the observed precision can be far too high."""
-    if confusion.prevalence is None:
-        return {}
-    right = confusion.prevalence * confusion.posterior("sensitivity").mean
-    wrong = (1 - confusion.prevalence) * confusion.posterior("fpr").mean
-    unknown = np.isnan(sum(confusion.estimates()[rate] for rate in _RATES))
-    return {"p_call_right": np.where(unknown, np.nan, right / (right + wrong))}
+    return {} if confusion.prevalence is None else {"p_call_right": confusion.p_call_right()}
 
 
 def _meaning(values: Mapping[str, Array], prevalence: float | None) -> str:

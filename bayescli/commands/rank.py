@@ -9,6 +9,7 @@ import numpy as np
 
 from bayescli.commands.common.beliefs import chance_in_words
 from bayescli.commands.common.doubts import Refit, in_formula, serial_doubt
+from bayescli.commands.common.other_priors import WIDTHS
 from bayescli.commands.common.repeats import dispersion_doubts
 from bayescli.commands.common.summaries import asked_about
 from bayescli.core.arrays import Array, Indices, floats
@@ -284,7 +285,7 @@ def _figures(league: Mapping[str, Any], quantity: str, level: float) -> list[Fig
 def _robustness(contest: _Contest, given: Strengths, options: Rank) -> Robustness:
     cases, sign = [], -1 if options.lower_is_better else 1
     first = np.argmax(sign * given.draws.mean(axis=0))
-    for name, width in {"as given": 1.0, "narrower": 0.5, "wider": 2.0}.items():
+    for name, width in {"as given": 1.0, **WIDTHS}.items():
         fit = given if width == 1 else contest.fit(len(given.draws), options.seed, width)
         p_best = np.mean(np.argmax(sign * fit.draws, axis=1) == first)
         verdict = "is clearly the best" if p_best > 0.95 else "may or may not be the best"

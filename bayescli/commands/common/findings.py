@@ -5,26 +5,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 
-from bayescli.core.arrays import floats
 from bayescli.core.comparison.bootstrap import (
     InfluentialUnits,
     Quantile,
-    bootstrap_effect,
     quantile_effect,
 )
 from bayescli.core.comparison.cells import Cells
 from bayescli.core.comparison.delta_method import (
     Adjustment,
-    ArmEstimate,
-    PowerSums,
-    estimates,
     is_moderate,
-    near_normal,
 )
-from bayescli.core.comparison.effects import EstimatePair, MetricEffect, normal_effect
+from bayescli.core.comparison.effects import MetricEffect
+from bayescli.core.comparison.metric import MetricArms
 from bayescli.core.comparison.repairs import (
     Repairs,
-    repair_estimates,
     repair_quantiles,
     stretch_residuals,
 )
@@ -86,21 +80,6 @@ def _held(arm: str, size: float, what: str) -> str:
     return f"{units} most of the {what} of arm {quoted(arm)}."
 
 
-def _unusable(metric: Metric, arm: str, sums: PowerSums | None) -> str:
-    if sums is None or sums.n < 2:
-        return _too_few(arm, sums.n if sums else 0)
-    if not sums.in_range:
-        return _OUT_OF_RANGE
-    if not metric.is_ratio:
-        return ""
-    if not sums.can_divide:
-        return (
-            f"fewer than two units of arm {quoted(arm)} have a {quoted(metric.denominator or '1')} "
-            "above 0 to divide by. Give more rows, or compare the numerator alone."
-        )
-    return "" if is_moderate(sums.means[0] / sums.means[1]) else _OUT_OF_RANGE
-
-
 def _thin(arm: str, units: InfluentialUnits, others: InfluentialUnits) -> str:
     """Why an arm's mean or ratio rests on too few units, if it does."""
     estimate, name = units.estimate, quoted(arm)
@@ -130,105 +109,77 @@ def _outlier(arm: str, units: InfluentialUnits) -> str:
 
 
 class MetricMeans:
-    """All the means and ratios, from one pass; and others for those that need repair or draws."""
+    """Feeds the units to each mean and ratio: one pass, and others for any repair or draws."""
 
     def __init__(self, units: UnitRows, metrics: Sequence[Metric]) -> None:
         self._units = units
-        self._sums: dict[Metric, dict[str, PowerSums]] = {metric: {} for metric in metrics}
-        self._negative: set[Metric] = set()
+        self.arms = {m: MetricArms(m.is_ratio, m.covariate is not None) for m in metrics}
         # The file's order can show only drift, for which plain sums do, with no further pass.
         self._in_file_order = units.arrangement.checks.kind == "file"
         self._stretches = {metric: units.arrangement.tally() for metric in metrics}
         for sample in units.samples(metrics, with_keys=self._in_file_order):
-            arms, columns = self._sums[sample.metric], sample.columns
-            if sample.arm not in arms:
-                arms[sample.arm] = PowerSums(floats([column[0] for column in columns]))
-            arms[sample.arm].add(columns, sample.weights)
+            self.arms[sample.metric].add(sample.arm, sample.columns, sample.weights)
             if self._in_file_order and sample.keys is not None:
-                self._stretches[sample.metric].add(sample.keys, 0, [sample.arm], columns)
-            if sample.metric.is_ratio and columns[1].min() < 0:
-                self._negative.add(sample.metric)
-        self.estimates: dict[Metric, dict[str, ArmEstimate]] = {}
-        self.adjustments: dict[Metric, Adjustment] = {}
-        for metric, sums in self._sums.items():
-            usable = {arm: each for arm, each in sums.items() if not self.cause(metric, arm)}
-            adjusts = metric.covariate is not None and bool(usable)
-            found = estimates(usable, metric.is_ratio, adjusts)
-            self.estimates[metric], self.adjustments[metric] = found
+                self._stretches[sample.metric].add(sample.keys, 0, [sample.arm], sample.columns)
 
     def cause(self, metric: Metric, arm: str) -> str:
         """Why the arm has no estimate of the metric, if it has none."""
-        if metric in self._negative:
-            return f"{quoted(metric.denominator or '')} has values below 0, so it cannot divide."
-        return _unusable(metric, arm, self._sums[metric].get(arm))
+        arms, denominator = self.arms[metric], quoted(metric.denominator or "1")
+        return {
+            None: "",
+            "negative": f"{denominator} has values below 0, so it cannot divide.",
+            "few": _too_few(arm, arms.size(arm)),
+            "range": _OUT_OF_RANGE,
+            "denominator": f"fewer than two units of arm {quoted(arm)} have a {denominator} "
+            "above 0 to divide by. Give more rows, or compare the numerator alone.",
+        }[arms.fault(arm)]
 
-    def _cells(self, metrics: Sequence[Metric]) -> dict[Metric, Cells]:
-        tallies = {metric: self._units.arrangement.tally() for metric in metrics}
-        for sample in self._units.samples(metrics, with_keys=True):
-            estimate = self.estimates[sample.metric].get(sample.arm)
-            if estimate and sample.keys is not None:
-                columns = estimate.cell_columns(sample.columns)
-                tallies[sample.metric].add(sample.keys, 0, [sample.arm], columns, sample.weights)
-        found = {m: tally.cells(list(self.estimates[m])) for m, tally in tallies.items()}
-        return {metric: cells for metric, cells in found.items() if cells}
-
-    def _repair(self, baseline: str) -> dict[Metric, Repairs]:
-        metrics = [m for m, arms in self.estimates.items() if baseline in arms and len(arms) > 1]
+    def _cells(self, baseline: str) -> dict[Metric, Cells]:
+        """Of the metrics that may need a repair."""
+        estimates = {metric: arms.estimates for metric, arms in self.arms.items()}
+        metrics = [m for m, arms in estimates.items() if baseline in arms and len(arms) > 1]
         if not (metrics and _may_need_repair(self._units)):
             return {}
         if self._in_file_order:
-            cells = stretch_residuals({m: (self._stretches[m], self.estimates[m]) for m in metrics})
-        else:
-            cells = self._cells(metrics)
-        repairs, checks = {}, self._units.arrangement.checks
-        for metric, of_metric in cells.items():
-            arms = self.estimates[metric]
-            repaired, repairs[metric] = repair_estimates(
-                list(arms.values()), of_metric, list(arms).index(baseline), checks
-            )
-            self.estimates[metric] = dict(zip(arms, repaired, strict=True))
-        return repairs
+            return stretch_residuals({m: (self._stretches[m], estimates[m]) for m in metrics})
+        tallies = {metric: self._units.arrangement.tally() for metric in metrics}
+        for sample in self._units.samples(metrics, with_keys=True):
+            estimate = estimates[sample.metric].get(sample.arm)
+            if estimate and sample.keys is not None:
+                columns = estimate.cell_columns(sample.columns)
+                tallies[sample.metric].add(sample.keys, 0, [sample.arm], columns, sample.weights)
+        found = {m: tally.cells(list(estimates[m])) for m, tally in tallies.items()}
+        return {metric: cells for metric, cells in found.items() if cells}
 
-    def _residuals(self, baseline: str) -> dict[Metric, dict[str, InfluentialUnits]]:
-        gathered = {
-            metric: {arm: InfluentialUnits(estimate) for arm, estimate in arms.items()}
-            for metric, arms in self.estimates.items()
-            if baseline in arms
-            and not all(near_normal(arms[baseline], arms[arm]) for arm in arms if arm != baseline)
-        }
-        for sample in self._units.samples(list(gathered)) if gathered else ():
-            if residuals := gathered[sample.metric].get(sample.arm):
-                residuals.add(sample.columns, sample.weights, sample.name_of)
-        return gathered
+    def _finding(self, metric: Metric, baseline: str, arm: str, seed: int) -> Finding:
+        arms = self.arms[metric]
+        finding = Finding(metric, arm, (arms.size(baseline), arms.size(arm)), repairs=arms.repairs)
+        if cause := self.cause(metric, baseline) or self.cause(metric, arm):
+            return replace(finding, cause=cause)
+        effect, is_drawn = arms.effect(baseline, arm, seed)
+        raw = arms.estimates[baseline].raw, arms.estimates[arm].raw
+        finding = replace(finding, effect=effect, adjusted=arms.adjusted, raw=raw)
+        if not is_drawn:
+            return finding
+        a, b = arms.influential[baseline], arms.influential[arm]
+        lone = [units.next_largest for units in (a, b) if units.minority == 1]
+        return replace(
+            finding,
+            caution=_thin(baseline, a, b) or _thin(arm, b, a),
+            outlier=_outlier(baseline, a) or _outlier(arm, b),
+            next_largest=max(filter(None, lone), default=None),
+        )
 
     def findings(self, baseline: str, others: Sequence[str], seed: int) -> Iterator[Finding]:
         """Every other arm against the baseline."""
-        repairs = self._repair(baseline)
-        residuals = self._residuals(baseline)
-        for (metric, sums), arm in product(self._sums.items(), others):
-            first, second = (sums[a].n if a in sums else 0 for a in (baseline, arm))
-            finding = Finding(metric, arm, (first, second), repairs=repairs.get(metric, Repairs()))
-            if cause := self.cause(metric, baseline) or self.cause(metric, arm):
-                yield replace(finding, cause=cause)
-                continue
-            old, new = self.estimates[metric][baseline], self.estimates[metric][arm]
-            adjusted = self.adjustments[metric]
-            finding = replace(finding, adjusted=adjusted, raw=(old.raw, new.raw))
-            if near_normal(old, new):
-                variances = old.variance, new.variance, adjusted.shared_variance
-                yield replace(
-                    finding, effect=normal_effect(EstimatePair(old.value, new.value, *variances))
-                )
-                continue
-            a, b = residuals[metric][baseline], residuals[metric][arm]
-            lone = [units.next_largest for units in (a, b) if units.minority == 1]
-            yield replace(
-                finding,
-                effect=bootstrap_effect(a, b, adjusted, seed),
-                caution=_thin(baseline, a, b) or _thin(arm, b, a),
-                outlier=_outlier(baseline, a) or _outlier(arm, b),
-                next_largest=max(filter(None, lone), default=None),
-            )
+        for metric, cells in self._cells(baseline).items():
+            self.arms[metric].repair(cells, baseline, self._units.arrangement.checks)
+        drawn = [metric for metric, arms in self.arms.items() if arms.start_bootstrap(baseline)]
+        for sample in self._units.samples(drawn) if drawn else ():
+            if units := self.arms[sample.metric].influential.get(sample.arm):
+                units.add(sample.columns, sample.weights, sample.name_of)
+        for metric, arm in product(self.arms, others):
+            yield self._finding(metric, baseline, arm, seed)
 
 
 def _may_need_repair(units: UnitRows) -> bool:

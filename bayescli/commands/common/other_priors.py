@@ -10,6 +10,7 @@ from bayescli.core.distributions import Beta
 from bayescli.report import Cell
 
 WIDTH_FACTOR = 2.0
+WIDTHS = {"narrower": 1 / WIDTH_FACTOR, "wider": WIDTH_FACTOR}
 BETA_REFERENCES = {"uniform": Beta(1, 1), "jeffreys": Beta(0.5, 0.5)}
 RATE_REFERENCES = {
     "uniform": Improper("uniform"),
@@ -22,10 +23,7 @@ def other_priors(prior: Any, references: Mapping[str, Any]) -> dict[str, Any]:
     """The prior in use, at half and at twice its width, and each reference that differs from it."""
     priors = {"as given": prior}
     if not isinstance(prior, Improper):
-        priors |= {
-            "narrower": prior.widened(1 / WIDTH_FACTOR),
-            "wider": prior.widened(WIDTH_FACTOR),
-        }
+        priors |= {case: prior.widened(factor) for case, factor in WIDTHS.items()}
     return priors | {name: other for name, other in references.items() if str(other) != str(prior)}
 
 

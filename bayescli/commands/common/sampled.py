@@ -86,11 +86,8 @@ def sampling_doubts(chains: Chains, divergences: int = 0, moves: int = 0) -> lis
 
 def rough_notes(chains: Chains) -> list[str]:
     """A note on draws that are few, but raise no doubt."""
-    return [] if _too_few(chains) else sampler_notes(chains)
-
-
-def sampler_notes(chains: Chains) -> list[str]:
-    """A note if the chains passed, but only just."""
+    if _too_few(chains):
+        return []
     rhat, ess = chains.convergence.rhat_max, chains.convergence.ess_min
     if chains.stopped_short:
         return [

@@ -1,12 +1,12 @@
 """The values, tables and words that describe a distribution of one quantity."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from bayescli.commands.common.beliefs import chance_in_words
-from bayescli.core.arrays import Array
+from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Distribution, JointMixture, Mixture
 from bayescli.options.common import Command, Tails
 from bayescli.phrases import between, listed, number, percent
@@ -118,3 +118,14 @@ def interval_step(pieces: list[tuple[float, float]], options: Command) -> str:
         "is a probability for the quantity, given these data. A confidence interval instead "
         "promises how often its method covers the truth over repeated samples."
     )
+
+
+def parameter_columns(
+    names: Sequence[str], marginals: Iterable[Distribution], options: Command
+) -> dict[str, Array]:
+    """`name mean sd median lower upper`."""
+    rows = [
+        (d.mean, d.sd, d.median, *d.interval(options.level, options.interval)) for d in marginals
+    ]
+    keys, numbers = ("mean", "sd", "median", "lower", "upper"), floats(rows).reshape(-1, 5).T
+    return {"name": np.array(names, object), **dict(zip(keys, numbers, strict=True))}

@@ -13,7 +13,7 @@ from bayescli.commands.common.models.checking import checked
 from bayescli.commands.common.models.fitted import Alternative, Fitted
 from bayescli.commands.common.models.prior_notes import identification_note, influence_note
 from bayescli.commands.common.models.report import model_report
-from bayescli.commands.common.other_priors import WIDTH_FACTOR
+from bayescli.commands.common.other_priors import WIDTHS
 from bayescli.commands.common.sampled import (
     divergence_notes,
     rough_notes,
@@ -40,7 +40,7 @@ from bayescli.options.laplace import LaplaceOptions
 from bayescli.phrases import between, listed, number
 from bayescli.report import Cell, Changes, Doubt, Report
 
-_WIDTHS = ("prior_sd", "intercept_sd", "no_standardize")
+_WIDTH_OPTIONS = ("prior_sd", "intercept_sd", "no_standardize")
 GlmPrior: TypeAlias = IndependentPrior | NormalPrior | None  # None is flat
 
 
@@ -49,9 +49,9 @@ def _refuse_unused(options: LaplaceOptions, response: Response) -> None:
         unused = ("chains",) if options.uses_draws else ("draws", "chains")
         options.forbid(*unused, when="without --mcmc")
     if options.prior == "flat":
-        options.forbid(*_WIDTHS, "prior_cov", when="with --prior flat")
+        options.forbid(*_WIDTH_OPTIONS, "prior_cov", when="with --prior flat")
     if options.prior_cov is not None:
-        options.forbid(*_WIDTHS, when="with --prior-cov")
+        options.forbid(*_WIDTH_OPTIONS, when="with --prior-cov")
     if options.by is not None:
         options.forbid("save", "draws_file", when="with --by")
     if response.size is not None:
@@ -158,10 +158,10 @@ def _alternatives(flat: Model, used: GlmPrior, options: LaplaceOptions) -> Itera
         fit = _Approximated(flat, prior, options)
         return fit.sampled or fit.faithful or fit.normal
 
-    widths = {"as given": 1.0, "narrower": 1 / WIDTH_FACTOR, "wider": WIDTH_FACTOR}
+    widths = {"as given": 1.0, **WIDTHS}
     if used is None:
         yield Alternative("as given", "flat")
-        widths = {"default": 1.0, "narrower": 1 / WIDTH_FACTOR}
+        widths = {"default": 1.0, "narrower": WIDTHS["narrower"]}
     for case, width in widths.items():
         prior = (used or IndependentPrior()).widened(width)
         name = f"covariance x {number(width**2)}"

@@ -1,7 +1,5 @@
 """Pictures of a written model: each quantity before and after the data."""
 
-from contextlib import suppress
-
 import numpy as np
 
 from bayescli.commands.common.densities import density_chart
@@ -10,31 +8,14 @@ from bayescli.commands.model._results import headline
 from bayescli.core.arrays import Array
 from bayescli.core.distributions import Distribution
 from bayescli.core.distributions.atoms import Atoms
-from bayescli.core.language.graph import evaluate, inputs_of
 from bayescli.core.language.marginals import SampledMarginal
-from bayescli.core.language.model import Quantity, Unknown, WrittenModel
-from bayescli.core.language.solving import WrittenPosterior
-from bayescli.errors import BayesError
+from bayescli.core.language.model import Quantity
+from bayescli.core.language.solving import WrittenPosterior, prior_marginal
 from bayescli.figures import Bars, Chart, Figure, Forest, Series
 from bayescli.options.model import ModelCommand
 from bayescli.phrases import number, percent
 
 _MOST_SINGLE, _MOST_WITH_LEVELS, _MOST_BARS, _MOST_POINTS = 4, 2, 12, 100
-_PRIOR_DRAWS = 400_000
-
-
-def _prior(model: WrittenModel, quantity: Quantity, seed: int) -> Distribution | None:
-    """None if it is improper, or cannot be drawn."""
-    is_uncut = quantity.node not in model.cuts
-    if isinstance(quantity, Unknown) and is_uncut and (prior := quantity.law.distribution()):
-        return prior
-    needed = {unknown.node for unknown in model.behind(inputs_of([quantity.node]))}
-    others = {each.node: np.zeros((1, 1, 1)) for each in model.unknowns if each.node not in needed}
-    with suppress(BayesError):
-        count = max(_PRIOR_DRAWS // sum(node.width for node in needed), 1000)
-        values = model.simulate(others, count, np.random.default_rng(seed))
-        return SampledMarginal(evaluate([quantity.node], values)[0].ravel(), count)
-    return None
 
 
 def _atoms(distribution: Distribution | None) -> Atoms | None:
@@ -70,7 +51,7 @@ def _masses(name: str, curves: dict[str, Atoms]) -> Figure:
 def _single(posterior: WrittenPosterior, quantity: Quantity, options: ModelCommand) -> Figure:
     name, marginal = quantity.name, posterior.marginals[posterior.names.index(quantity.name)]
     has_data = bool(posterior.model.observations)
-    prior = _prior(posterior.model, quantity, options.seed) if has_data else None
+    prior = prior_marginal(posterior.model, quantity, options.seed) if has_data else None
     label = "posterior" if has_data else "simulated"
     if atoms := _atoms(marginal):
         before = _atoms(prior)

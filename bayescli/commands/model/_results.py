@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from bayescli.commands.common.other_priors import WIDTH_FACTOR, estimate_conclusion
+from bayescli.commands.common.other_priors import WIDTH_FACTOR, WIDTHS, estimate_conclusion
 from bayescli.commands.common.sampled import table_of_draws
-from bayescli.core.arrays import Array, floats
+from bayescli.commands.common.summaries import parameter_columns
+from bayescli.core.arrays import Array
 from bayescli.core.language.graph import ancestry, inputs_of
 from bayescli.core.language.model import Quantity, WrittenModel
 from bayescli.core.language.solving import WrittenPosterior
@@ -19,15 +20,9 @@ _MOST_COMPARED = 3
 
 def parameters(posterior: WrittenPosterior, options: ModelCommand) -> dict[str, Array]:
     """`name mean sd median lower upper`, and `mcse` if the draws come from chains."""
-    rows = [
-        (each.mean, each.sd, each.median, *each.interval(options.level, options.interval))
-        for each in posterior.marginals
-    ]
-    numbers = floats(rows).reshape(-1, 5).T
-    moments = numbers[:2]
-    moments[np.isinf(moments)] = np.nan
-    keys = ("mean", "sd", "median", "lower", "upper")
-    columns = {"name": np.array(posterior.names, object), **dict(zip(keys, numbers, strict=True))}
+    columns = parameter_columns(posterior.names, posterior.marginals, options)
+    for key in ("mean", "sd"):
+        columns[key][np.isinf(columns[key])] = np.nan
     if posterior.chains:
         columns["mcse"] = np.where(np.isnan(columns["sd"]), np.nan, posterior.mcse)
     return columns
@@ -88,11 +83,7 @@ def other_priors(
         shown = [each.name for each in headline(model)][:_MOST_COMPARED] or posterior.names[:1]
         headings = input_names(shown, ["case", "prior", "log_evidence"])
         given = np.where(is_chance, columns["mean"], columns["median"])
-        for name, factor in (
-            ("as given", 1),
-            ("narrower", 1 / WIDTH_FACTOR),
-            ("wider", WIDTH_FACTOR),
-        ):
+        for name, factor in {"as given": 1, **WIDTHS}.items():
             prior = "as typed" if factor == 1 else f"widths times {factor:g}"
             try:
                 other = posterior if factor == 1 else solve(model.widened(factor))

@@ -39,7 +39,7 @@ def _planned(metric: Metric, means: MetricMeans, units: UnitRows, options: PlanM
     if metric.quantile is None:
         if cause := means.cause(metric, ONLY_ARM):
             raise NoAnswerError(f"{name} cannot be planned for, since {cause}")
-        past = means.estimates[metric][ONLY_ARM]
+        past = means.arms[metric].estimates[ONLY_ARM]
         n, value, variance, is_proportion = past.n, past.value, past.variance, past.is_proportion
         if n >= FEW_UNITS and 0 < past.contributors < min(_FEW_CONTRIBUTORS, n / 10):
             note = (

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayescli.commands.common.candidates import Candidate
 from bayescli.commands.common.normal_prior import normal_prior
-from bayescli.commands.common.other_priors import WIDTH_FACTOR
+from bayescli.commands.common.other_priors import WIDTHS
 from bayescli.core.arrays import Array
 from bayescli.core.models.priors import IndependentPrior, NormalPrior
 from bayescli.core.selection import (
@@ -82,7 +82,7 @@ class Priors:
     def others(self, n: int) -> dict[str, "Priors"]:
         """Narrower and wider priors, references, and the other prior on models."""
         given = self.coefficients
-        tried = {"narrower": given.widened(1 / WIDTH_FACTOR), "wider": given.widened(WIDTH_FACTOR)}
+        tried = {case: given.widened(factor) for case, factor in WIDTHS.items()}
         if self.flat_intercept:
             tried["unit-information"] = GPrior(n)
         elif self.options.family != "gaussian":

@@ -11,6 +11,7 @@ from functools import reduce
 import numpy as np
 
 from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.distributions import StudentT
 from bayescli.errors import InputError, NoAnswerError
 
 MOST_COLUMNS = 400
@@ -33,6 +34,23 @@ def lies_within(inner: Indices, outer: Indices) -> bool:
     owner = np.zeros(inner.max() + 1, np.intp)
     owner[inner] = outer
     return bool((owner[inner] == outer).all())
+
+
+def cell_means(
+    y: Array, cells: Indices, weights: Array, units: Indices | None, level: float
+) -> Array:
+    """Each cell's mean, and the ends of its own t interval.
+
+    The rows of one of the `units`, such as a subject's in a cell, are averaged and count once.
+    """
+    if units is not None:
+        y = np.bincount(units, weights * y) / np.bincount(units, weights)
+        cells, weights = cells[np.unique(units, return_index=True)[1]], np.ones(len(y))
+    sizes = np.bincount(cells, weights)
+    means, df = np.bincount(cells, weights * y) / sizes, np.maximum(sizes - 1, 1)
+    errors = np.sqrt(np.bincount(cells, weights * (y - means[cells]) ** 2) / df / sizes)
+    reach = np.where(sizes > 1, errors * StudentT(df).interval(level)[1], np.nan)
+    return floats([means, means - reach, means + reach])
 
 
 def _contrasts(levels: int) -> Array:

@@ -115,6 +115,14 @@ class ConfusionMatrix:
         lower, upper = np.where(np.isnan(self.estimates()[metric]), np.nan, ends)
         return lower, upper
 
+    def p_call_right(self) -> Array:
+        """The chance that the next positive call is right, at the `prevalence`."""
+        assert self.prevalence is not None
+        right = self.prevalence * self.posterior("sensitivity").mean
+        wrong = (1 - self.prevalence) * self.posterior("fpr").mean
+        unknown = np.isnan(self.estimates()["sensitivity"] + self.estimates()["specificity"])
+        return np.where(unknown, np.nan, right / (right + wrong))
+
     @staticmethod
     def _in_population(
         p: float, sensitivity: Array, fpr: Array, fnr: Array, specificity: Array

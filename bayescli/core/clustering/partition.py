@@ -38,6 +38,12 @@ class Partition:
         """The observations in each cluster."""
         return np.bincount(self.labels, self.counts).astype(np.intp)
 
+    def share_between(self, values: Array) -> float:
+        """The part of the rows' variance that lies between the clusters."""
+        centred = values - values.mean()
+        scores, sizes = centred / np.abs(centred).max(), np.bincount(self.labels)
+        return float((np.bincount(self.labels, scores) ** 2 / sizes).sum() / (scores @ scores))
+
     def average(self, values: ArrayLike) -> float:
         """Of a value for each row, over all the observations."""
         return float(np.average(floats(values), weights=self.counts))

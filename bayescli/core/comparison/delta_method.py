@@ -6,7 +6,7 @@ is the delta method (Deng, Knoblich and Lu, 2018), with CUPED (Deng and others, 
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import combinations_with_replacement
@@ -223,14 +223,6 @@ def estimate(sums: PowerSums, is_ratio: bool, adjusted: Adjustment) -> ArmEstima
         means=means,
         mix=mix,
     )
-
-
-def estimates(
-    arms: Mapping[str, PowerSums], is_ratio: bool, has_covariate: bool
-) -> tuple[dict[str, ArmEstimate], Adjustment]:
-    """Each arm's estimate, under one adjustment for them all."""
-    adjusted = adjustment(list(arms.values()), is_ratio) if has_covariate else Adjustment()
-    return {name: estimate(sums, is_ratio, adjusted) for name, sums in arms.items()}, adjusted
 
 
 def near_normal(baseline: ArmEstimate, arm: ArmEstimate) -> bool:

@@ -1,5 +1,6 @@
 """Choosing the method for a model, and the marginals of all that it reports."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +12,7 @@ from bayescli.core.distributions.atoms import Atoms
 from bayescli.core.language.conditional import RowDistributions
 from bayescli.core.language.graph import Node, Values, evaluate, inputs_of
 from bayescli.core.language.marginals import SampledMarginal
-from bayescli.core.language.model import Observation, WrittenModel
+from bayescli.core.language.model import Observation, Quantity, Unknown, WrittenModel
 from bayescli.core.language.panels import UnresolvedError
 from bayescli.core.language.propriety import require_proper
 from bayescli.core.language.quadrature import integrate_model, suits_quadrature
@@ -19,9 +20,10 @@ from bayescli.core.language.solution import Solution
 from bayescli.core.language.states import States, enumerate_states
 from bayescli.core.posterior import Posterior
 from bayescli.core.sampling import Chains, Run, diagnose
-from bayescli.errors import NoAnswerError
+from bayescli.errors import BayesError, NoAnswerError
 
 _CHEAP_DRAWS, _CHEAP_CELLS = 200_000, 5_000_000
+_PRIOR_DRAWS = 400_000
 _FURTHER = 4  # how much further a sum goes when it was cut too short
 
 
@@ -180,3 +182,17 @@ def solve_model(
         cut_at |= further
     values = model.simulate(solution.values, solution.count, np.random.default_rng([run.seed, 1]))
     return WrittenPosterior(model, states, solution, values, names, solution.divergences)
+
+
+def prior_marginal(model: WrittenModel, quantity: Quantity, seed: int) -> Distribution | None:
+    """Of one quantity. None if it is improper, or cannot be drawn."""
+    is_uncut = quantity.node not in model.cuts
+    if isinstance(quantity, Unknown) and is_uncut and (prior := quantity.law.distribution()):
+        return prior
+    needed = {unknown.node for unknown in model.behind(inputs_of([quantity.node]))}
+    others = {each.node: np.zeros((1, 1, 1)) for each in model.unknowns if each.node not in needed}
+    with suppress(BayesError):
+        count = max(_PRIOR_DRAWS // sum(node.width for node in needed), 1000)
+        values = model.simulate(others, count, np.random.default_rng(seed))
+        return SampledMarginal(evaluate([quantity.node], values)[0].ravel(), count)
+    return None

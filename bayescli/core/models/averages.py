@@ -31,6 +31,22 @@ _PROBED_DRAWS, _PROBED_ROWS = 100, 20
 _LARGEST = 1e150
 
 
+def back_transformed(log_base: float | None, shift: float, noisy: bool) -> Expectation:
+    """Of y, where eta is for the logarithm of y + `shift`, or without a base for its square root.
+
+    If `noisy`, the first auxiliary is the sd of normal noise on that scale.
+    """
+
+    def expectation(eta: Array, *auxiliary: Array) -> Array:
+        variance = auxiliary[0] ** 2 if noisy else 0.0
+        values = (
+            np.exp(log_base * eta + log_base**2 * variance / 2) if log_base else eta**2 + variance
+        )
+        return floats(values - shift)[None]
+
+    return expectation
+
+
 class Averages(ABC):
     """Several quantities, known jointly."""
 

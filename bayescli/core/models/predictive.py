@@ -3,7 +3,7 @@
 It is held as a `Sample`, or as a mixture of normals where that keeps a closed form exact.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TypeAlias
@@ -16,7 +16,8 @@ from bayescli.core.distributions import Distribution, IntervalKind
 from bayescli.core.distributions.count_mixtures import CountMixture
 from bayescli.core.models.families.base import Family, Outcomes
 from bayescli.core.models.mixture import CoefficientMixture, Prediction
-from bayescli.core.models.sample import Inputs, Sample, Values
+from bayescli.core.models.sample import Inputs, Sample, TermDraws, Values
+from bayescli.core.models.terms.base import Covariates
 from bayescli.core.numerics.logs import log_sum
 from bayescli.core.numerics.roots import solve
 
@@ -24,6 +25,7 @@ Source: TypeAlias = Sample | CoefficientMixture
 
 _SHARES_BELOW = np.linspace(0.002, 0.998, 51)
 _TIE = 1e-12
+_MOST_AVERAGED = 300
 
 
 @dataclass(frozen=True)
@@ -137,9 +139,30 @@ def _mean_quantiles(source: Source, inputs: Inputs, areas: Array) -> Array:
     return floats(np.quantile(source.family.mean(*source.values(inputs)), areas, axis=0))
 
 
+def _band_areas(level: float) -> Array:
+    return floats([1 - level, 1, 1 + level]) / 2
+
+
 def mean_band(source: Source, inputs: Inputs, level: float) -> Array:
     """The lower end, the median and the upper end of the expected response: (3, rows)."""
-    return _mean_quantiles(source, inputs, np.array([1 - level, 1, 1 + level]) / 2)
+    return _mean_quantiles(source, inputs, _band_areas(level))
+
+
+def survival_band(
+    sample: Sample, inputs: Inputs, counts: Array, times: Array, level: float
+) -> Array:
+    """The same for the chance of lasting past each time, averaged over evenly spaced rows."""
+    marks = np.linspace(0, counts.sum(), int(min(counts.sum(), _MOST_AVERAGED)), endpoint=False)
+    values = sample.values(inputs.take(np.searchsorted(counts.cumsum(), marks, "right")))
+    lasting = [1 - sample.family.cdf(time, *values).mean(axis=1) for time in times]
+    return floats(np.quantile(lasting, _band_areas(level), axis=1))
+
+
+def term_bands(term: TermDraws, lines: Iterable[Covariates], level: float, apart: bool) -> Array:
+    """The same for one term along some lines, less their mean, or if `apart` less each one's."""
+    drawn = np.array([term.eta(line, term.unseen((0, 0))) for line in lines])
+    drawn -= drawn.mean(axis=2 if apart else (0, 2), keepdims=True)
+    return floats(np.quantile(drawn, _band_areas(level), axis=1))
 
 
 def interval_from(

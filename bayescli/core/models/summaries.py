@@ -10,6 +10,7 @@ from bayescli.core.distributions import Draws, IntervalKind
 from bayescli.core.models.model import Model
 from bayescli.core.models.sample import Sample
 from bayescli.core.numerics.logs import log
+from bayescli.core.numerics.shortest import window
 from bayescli.core.sampling.pareto import UNRELIABLE, pareto_khat
 
 _NO_VARIANCE = 0.5  # the shape of a tail beyond which squares have no mean
@@ -20,13 +21,9 @@ def column_summaries(draws: Array, level: float, kind: IntervalKind) -> Array:
     """The mean, sd and interval of each column. An HDI is the shortest single interval."""
     ordered = np.array(draws.T, order="C")
     ordered.sort()
-    count, rows = len(draws), np.arange(len(ordered))
-    held = min(max(int(np.ceil(level * count)), 2), count)
-    first = np.full(len(ordered), (count - held) // 2)
-    if kind == "hdi":
-        first = np.argmin(ordered[:, held - 1 :] - ordered[:, : count - held + 1], axis=1)
+    held = min(max(int(np.ceil(level * len(draws))), 2), len(draws))
     mean, sd = ordered.mean(axis=1, dtype=float), ordered.std(axis=1, ddof=1, dtype=float)
-    return floats([mean, sd, ordered[rows, first], ordered[rows, first + held - 1]])
+    return floats([mean, sd, *window(ordered, held, kind)])
 
 
 def _tail_shape(draws: Draws) -> float:

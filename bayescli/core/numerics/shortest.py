@@ -1,4 +1,4 @@
-"""The shortest interval of a distribution whose quantiles are costly and not exact."""
+"""The shortest interval among draws, or from quantiles that are costly and not exact."""
 
 from collections.abc import Callable
 
@@ -51,3 +51,12 @@ def shortest_interval(
     best = np.argmin(np.nan_to_num(widths, nan=np.inf), axis=0)
     around = (_SHARES[np.clip(best + step, 0, len(_SHARES) - 1)] for step in (-1, 1))
     return ends(solve(imbalance, *around), level)
+
+
+def window(ordered: Array, held: int, kind: str) -> tuple[Array, Array]:
+    """The ends of `held` neighbouring draws in each sorted row: the shortest (hdi), or central."""
+    rows, spare = np.arange(len(ordered)), ordered.shape[1] - held
+    first = np.full(len(rows), spare // 2)
+    if kind == "hdi":
+        first = np.argmin(ordered[:, held - 1 :] - ordered[:, : spare + 1], axis=1)
+    return ordered[rows, first], ordered[rows, first + held - 1]

@@ -9,6 +9,7 @@ from scipy.sparse import csgraph
 
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import IntervalKind
+from bayescli.core.numerics.shortest import window
 from bayescli.core.sampling.diagnostics import Convergence, diagnose
 
 MOST_COMPETITORS, MOST_CELLS = 200_000, 10**8
@@ -55,10 +56,7 @@ def value_intervals(draws: Array, level: float, kind: IntervalKind) -> tuple[Arr
     if kind == "eti":
         lower, upper = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
         return lower, upper
-    ordered, held = np.sort(draws, axis=0), max(2, int(np.ceil(level * len(draws))))
-    starts = np.argmin(ordered[held - 1 :] - ordered[: len(draws) - held + 1], axis=0)
-    columns = np.arange(draws.shape[1])
-    return ordered[starts, columns], ordered[starts + held - 1, columns]
+    return window(np.sort(draws.T), max(2, int(np.ceil(level * len(draws)))), kind)
 
 
 def rank_intervals(

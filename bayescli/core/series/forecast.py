@@ -6,8 +6,9 @@ from itertools import islice
 
 import numpy as np
 
-from bayescli.core.arrays import Array, Indices
+from bayescli.core.arrays import Array
 from bayescli.core.distributions.base import IntervalKind
+from bayescli.core.numerics.shortest import window
 from bayescli.core.series.fitting import SeriesFit
 from bayescli.core.series.paths import Paths, Tail
 from bayescli.errors import NoAnswerError
@@ -27,12 +28,7 @@ def _chance(fit: SeriesFit, tail: Tail, bound: float, above: bool) -> float:
 def _interval(ordered: Array, level: float, kind: IntervalKind) -> tuple[Array, Array]:
     """The ends of an interval of each sorted row, which are always among its values."""
     left_out = int((1 - level) * ordered.shape[1] + 1e-9)
-    first: Indices = np.full(len(ordered), left_out // 2)
-    held = ordered.shape[1] - 2 * (left_out // 2)
-    if kind == "hdi":
-        first = (ordered[:, held - 1 :] - ordered[:, : ordered.shape[1] - held + 1]).argmin(axis=1)
-    rows = np.arange(len(ordered))
-    return ordered[rows, first], ordered[rows, first + held - 1]
+    return window(ordered, ordered.shape[1] - 2 * (left_out // 2), kind)
 
 
 @dataclass(frozen=True)

@@ -111,14 +111,11 @@ def _lines(reader: TermReader, term: TermDraws, along: int, grid: Array) -> dict
 def _shapes(fitted: Fitted, options: Command) -> Iterator[Chart]:
     """Each is measured from its own average, which only the intercept could tell from it."""
     frame, sample = fitted.frame, fitted.best.sample.thinned(_DRAWS)
-    areas = np.array([1 - options.level, 1, 1 + options.level]) / 2
     for reader, term in zip(frame.all_readers, sample.terms, strict=True):
         for along, ends in enumerate(term.basis.ranges):
             grid = np.linspace(*ends, _STEPS)
             lines = _lines(reader, term, along, grid)
-            drawn = np.array([term.eta(line, term.unseen((0, 0))) for line in lines.values()])
-            drawn -= drawn.mean(axis=2 if reader.by else (0, 2), keepdims=True)
-            bands = np.quantile(drawn, areas, axis=1)
+            bands = predictive.term_bands(term, lines.values(), options.level, bool(reader.by))
             series = [
                 Series(line, grid, middle, lower=lower, upper=upper)
                 for line, lower, middle, upper in zip(lines, *bands, strict=True)

@@ -15,6 +15,7 @@ from bayescli.commands.common.sampled import traces
 from bayescli.core.arrays import Array, floats
 from bayescli.core.checks.shape import kaplan_meier
 from bayescli.core.distributions import Normal
+from bayescli.core.models.predictive import survival_band
 from bayescli.figures import Chart, Figure, Forest, Interval, Means, Series
 from bayescli.inputs.formulas.effects import AskedEffect, Setting, column_range
 from bayescli.inputs.formulas.frame import Frame
@@ -24,7 +25,7 @@ from bayescli.options.models import FitCommand
 from bayescli.phrases import percent
 
 _MOST_DRAWN, _MOST_FORESTS, _MOST_GROUPS = 40, 3, 500
-_MOST_LEVELS, _MOST_ROWS, _DRAWS, _STEPS = 4, 300, 500, 60
+_MOST_LEVELS, _DRAWS, _STEPS = 4, 500, 60
 _LEAST_STEPS, _MOST_STEPS = 21, 101
 _ROW_STEPS = 30_000  # rows times points on all the curves, where that leaves enough points
 
@@ -97,13 +98,9 @@ def _survival(fitted: Fitted, settings: Sequence[Setting], options: Command) -> 
             break
     sample, series = fitted.best.sample.thinned(_DRAWS), []
     grid = np.linspace(0, outcomes.y.max(), _STEPS)
-    areas = np.array([1 - options.level, 1, 1 + options.level]) / 2
     for name, rows in groups.items():
         counts = outcomes.counts[rows]
-        marks = np.linspace(0, counts.sum(), int(min(counts.sum(), _MOST_ROWS)), endpoint=False)
-        values = sample.values(inputs.take(rows[np.searchsorted(counts.cumsum(), marks, "right")]))
-        lasting = [1 - sample.family.cdf(time, *values).mean(axis=1) for time in grid]
-        lower, middle, upper = np.quantile(lasting, areas, axis=1)
+        lower, middle, upper = survival_band(sample, inputs.take(rows), counts, grid, options.level)
         series.append(Series(name, grid, middle, lower=lower, upper=upper))
         seen = outcomes.take(rows)
         series.append(

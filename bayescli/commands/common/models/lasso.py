@@ -9,7 +9,7 @@ from bayescli.commands.common import sampled
 from bayescli.commands.common.models.fitted import Alternative, Fitted
 from bayescli.commands.common.models.linear import LABELS, constant_slopes, model_inputs
 from bayescli.commands.common.models.summaries import conclusion_step
-from bayescli.commands.common.other_priors import WIDTH_FACTOR
+from bayescli.commands.common.other_priors import WIDTHS
 from bayescli.core.arrays import Array
 from bayescli.core.linear import Summary, fit_flat
 from bayescli.core.linear.lasso import LassoFit, fit_lasso
@@ -66,10 +66,8 @@ def _alternatives(
         return ExactPosterior(data.design.column_names, fit_flat(data.least_squares, options.sigma))
 
     yield Alternative("as given", _prior(options.lambda_))
-    for case, other in {
-        "narrower": lambda_ * WIDTH_FACTOR,
-        "wider": lambda_ / WIDTH_FACTOR,
-    }.items():
+    for case, width in WIDTHS.items():
+        other = lambda_ / width
         yield Alternative(case, _prior(other), partial(_posterior, options, data.summary, other))
     yield Alternative("reference", "flat", flat)
 

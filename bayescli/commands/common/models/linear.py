@@ -12,7 +12,7 @@ from bayescli.commands.common.models.fitted import Alternative, Fitted
 from bayescli.commands.common.models.prior_notes import conflict_note
 from bayescli.commands.common.models.summaries import conclusion_step
 from bayescli.commands.common.normal_prior import normal_prior
-from bayescli.commands.common.other_priors import WIDTH_FACTOR
+from bayescli.commands.common.other_priors import WIDTHS
 from bayescli.commands.common.prior_notes import PRIOR_OUTWEIGHS
 from bayescli.core.arrays import Array
 from bayescli.core.linear import Fit, Summary, fit_flat, fit_g, fit_normal, fit_ridge
@@ -25,7 +25,6 @@ from bayescli.options.regress import Regressing
 from bayescli.phrases import counted, from_log, listed, number, quoted
 from bayescli.report import Cell
 
-_WIDTHS = {"narrower": 1 / WIDTH_FACTOR, "wider": WIDTH_FACTOR}
 LABELS = {
     "residual_sd": "estimated sd of the noise",
     "r_squared": "share of the variation explained",
@@ -103,7 +102,7 @@ def _other_priors(
         "ridge": lambda width: _ridge(data, options, lambda_ / width**2),
         "normal": lambda width: _normal(data, options, sources, width),
     }
-    others = {case: widened[options.prior_name](width) for case, width in _WIDTHS.items()}
+    others = {case: widened[options.prior_name](width) for case, width in WIDTHS.items()}
     return others | {"reference": _flat(data, options)}
 
 

@@ -1,12 +1,12 @@
 """One report for any fitted model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bayescli.commands.common import sampled
+from bayescli.commands.common.diagnostics import with_diagnostics
 from bayescli.commands.common.dispersion import with_dispersion_note
 from bayescli.commands.common.models.fitted import Coefficients, Fitted
-from bayescli.commands.common.models.row_checks import with_row_checks
 from bayescli.commands.common.models.steps import interaction_steps
 from bayescli.commands.common.models.summaries import (
     Summary,
@@ -18,6 +18,7 @@ from bayescli.commands.common.models.summaries import (
 )
 from bayescli.commands.common.summaries import asked_about
 from bayescli.core.arrays import Array
+from bayescli.core.checks.row_totals import CheckedPart
 from bayescli.core.models.posterior import RegressionPosterior
 from bayescli.figures import Figure
 from bayescli.options.common import Command
@@ -75,6 +76,27 @@ def _figures(fitted: Fitted, columns: Coefficients, options: FitCommand) -> list
     return fit_figures(fitted, columns, options)
 
 
+def _with_row_checks(report: Report, fitted: Fitted) -> Report:
+    """`--diagnostics`, with the advice that suits its family."""
+
+    def parts() -> Iterator[CheckedPart]:
+        for inputs, outcomes, batch in fitted.rows():
+            start = 0
+            for checks in fitted.posterior.row_checks(inputs, outcomes, fitted.n):
+                part = batch.part(slice(start, start := start + len(checks.fitted)))
+                yield CheckedPart(part.rows, checks, part.weights)
+
+    frame = fitted.frame
+    alternative = "" if frame.size and frame.family.takes == "se" else frame.family.alternative
+    return with_diagnostics(
+        report,
+        parts,
+        fitted.n,
+        "" if fitted.model is None else "; bayescli loo refits the worst few",
+        alternative and f"; if there is none, try --family {alternative}",
+    )
+
+
 def model_report(fitted: Fitted, options: FitCommand) -> Report:
     """Describe the fit, with all that the options ask of it."""
     frame, posterior, chains = fitted.frame, fitted.posterior, fitted.posterior.chains
@@ -121,5 +143,5 @@ def model_report(fitted: Fitted, options: FitCommand) -> Report:
         table = _covariance_table(posterior.names, posterior.covariance)
         report = replace(report, tables=report.tables | {"covariance": table})
     if options.diagnostics:
-        report = with_row_checks(report, fitted)
+        report = _with_row_checks(report, fitted)
     return with_dispersion_note(report, fitted.dispersion)

@@ -12,13 +12,14 @@ from bayescli.commands.common.doubts import Refit, prior_doubt
 from bayescli.commands.common.models.fitted import Alternative, Fitted
 from bayescli.commands.common.models.prior_notes import identification_note, influence_note
 from bayescli.commands.common.models.steps import predictor_name, sampled_steps
-from bayescli.commands.common.other_priors import WIDTH_FACTOR
+from bayescli.commands.common.other_priors import WIDTHS
 from bayescli.commands.common.sampled import (
     divergence_notes,
     rough_notes,
     sampler_values,
     watched_run,
 )
+from bayescli.commands.common.summaries import parameter_columns
 from bayescli.core.arrays import Array, floats
 from bayescli.core.checks.heterogeneity import Heterogeneity
 from bayescli.core.checks.prior import piles_up, prior_pull
@@ -99,29 +100,12 @@ def sampled_posterior(model: Model, options: Regressing) -> SampledPosterior:
 
 
 def _alternatives(model: Model, prior: str, options: Regressing) -> Iterator[Alternative]:
-    others = {
-        "narrower": (f"widths x {number(1 / WIDTH_FACTOR)}", model.widened(1 / WIDTH_FACTOR)),
-        "wider": (f"widths x {number(WIDTH_FACTOR)}", model.widened(WIDTH_FACTOR)),
-    }
+    others = {case: (f"widths x {number(x)}", model.widened(x)) for case, x in WIDTHS.items()}
     if any(model.fixed.priors) and not model.prior_only:
         others["reference"] = "flat coefficients", model.flat()
     yield Alternative("as given", prior)
     for case, (name, other) in others.items():
         yield Alternative(case, name, partial(sampled_posterior, other, options))
-
-
-def _parameter_columns(posterior: SampledPosterior, options: Command) -> dict[str, Array]:
-    """`name mean sd median lower upper`, for all that is not a coefficient or a group's effect."""
-    names, draws = posterior.draws
-    first = len(posterior.names)
-    summaries = [
-        (own.mean, own.sd, own.median, *own.interval(options.level, options.interval))
-        for own in map(Draws, draws.T[first:])
-    ]
-    columns = zip(
-        ("mean", "sd", "median", "lower", "upper"), floats(summaries).reshape(-1, 5).T, strict=True
-    )
-    return {"name": np.array(names[first:], object), **dict(columns)}
 
 
 def _groups_table(frame: Frame, sample: Sample, options: Command) -> Rows:
@@ -349,7 +333,8 @@ def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: boo
     asked |= {"entry": frame.entry} if frame.entry else {}
     asked |= {"prior_only": True} if model.prior_only else {}
     positive = frame.design.positive if frame.event is None else frame.event.description
-    parameters = _parameter_columns(posterior, options)
+    (names, draws), first = posterior.draws, len(posterior.names)
+    parameters = parameter_columns(names[first:], map(Draws, draws.T[first:]), options)
     tables = {"parameters": Rows.of(parameters, 200 if model.parameter_names else 0)}
     tables["groups"] = _groups_table(frame, posterior.sample, options)
     return Fitted(

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.models.averages import Expectation
+from bayescli.core.models.averages import Expectation, back_transformed
 from bayescli.core.models.families.base import Location
 from bayescli.core.models.families.gaussian import Gaussian
 from bayescli.inputs import numbers
@@ -76,12 +76,7 @@ def _undone(frame: Frame, response: Expression) -> Scale:
     base, name = log_of_base(response), inner.written()
     normal = isinstance(frame.family, Gaussian)
     noisy = normal and frame.size is None
-
-    def expectation(eta: Array, *auxiliary: Array) -> Array:
-        variance = auxiliary[0] ** 2 if noisy else 0.0
-        values = np.exp(base * eta + base**2 * variance / 2) if base else eta**2 + variance
-        return floats(values - shift)[None]
-
+    expectation = back_transformed(base, shift, noisy)
     typed = frame.design.response_name
     back = "eta^2" if base is None else "exp(eta)" if base == 1 else f"{math.exp(base):g}^eta"
     if noisy:
