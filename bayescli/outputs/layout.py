@@ -23,7 +23,7 @@ _FOREMOST = [
         r"|change|effect",
         r"p_rope",
         r"p_(above|below|better|best)|(odds_|hazard_|rate_)?ratio(_lower|_upper)?|bf10|robust"
-        r"|interval",
+        r"|interval|set",
         r"lift(_lower|_upper)?|p_positive|p_greater|interpretation|actual|time|trusted",
     )
 ]
