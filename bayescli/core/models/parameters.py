@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from bayescli.core.arrays import Array, Indices, floats
-from bayescli.core.distributions import Distribution, Gamma
+from bayescli.core.distributions import Distribution, Gamma, LogNormal, Normal
 from bayescli.core.distributions._families import Exponential
 from bayescli.errors import InputError
 
@@ -88,8 +88,13 @@ class Parameter:
         """Up to a constant."""
         if self.prior is None:
             return floats(-np.log(value))
-        if isinstance(self.prior, Gamma):  # the usual prior, whose exact constant is slow
+        if isinstance(self.prior, Gamma):  # the usual priors, whose exact forms are slow
             return floats((self.prior.shape - 1) * np.log(value) - self.prior.rate * value)
+        if isinstance(self.prior, Normal):
+            return floats(((value - self.prior.loc) / self.prior.scale) ** 2 / -2)
+        if isinstance(self.prior, LogNormal):
+            normal, logs = self.prior.logarithm, np.log(value)
+            return floats(((logs - normal.loc) / normal.scale) ** 2 / -2 - logs)
         return self.prior.logpdf(value)
 
 

@@ -170,6 +170,54 @@ def test_moves_along_ridges_leave_a_known_density_alone():
         assert_allclose([theta.mean(axis=0), theta.std(axis=0) - 1], 0, atol=0.025)
 
 
+@pytest.mark.parametrize("step", [1.0, 0.6])
+def test_a_clustered_proposal_leaves_a_banana_alone_and_fits_it_better(step):
+    rng = np.random.default_rng(1)
+    theta = rng.standard_normal((20_000, 2))
+    theta[:, 1] = theta[:, 1] / 4 + theta[:, 0] ** 2 / 2
+
+    def standard(theta):
+        return np.column_stack([theta[:, 0], 4 * theta[:, 1] - 2 * theta[:, 0] ** 2])
+
+    draws = theta[:4000].reshape(-1, 8, 2)
+    single, shares = Proposal.about(np.zeros(2), np.eye(2)).refitted(draws), []
+    for proposal in (single, single.clustered(draws, rng)):
+        for _ in range(20):
+            with np.errstate(invalid="ignore"):
+                offered, factor = proposal.move(theta, step, rng)
+            gain = factor + (standard(theta) ** 2 - standard(offered) ** 2).sum(axis=1) / 2
+            accepted = rng.exponential(size=len(gain)) > -gain
+            theta = np.where(accepted[:, None], offered, theta)
+        shares.append(accepted.mean())
+        normal = standard(theta)
+        assert_allclose([normal.mean(axis=0), normal.std(axis=0) - 1], 0, atol=0.025)
+    assert shares[1] > shares[0] + 0.1
+
+
+@pytest.mark.parametrize("family", ["logistic", "probit", "ordinal"])
+def test_labels_in_groups_of_one_row_match_quadrature(family):
+    rng, x = np.random.default_rng(2), np.tile([-1.0, 1.0], 30)
+    cuts = [0.3] if family != "ordinal" else [-1, 1]
+    y = 1.0 * np.digitize(rng.logistic(1.5 * x), cuts)
+    kind = replace(FAMILIES[family], labels=("a", "b", "c")) if cuts[1:] else FAMILIES[family]
+    priors = {"x": Normal(0, 3), "sd(Intercept|g0)": Gamma(1, 0.5)}
+    model = model_of(Outcomes(kind, y), x, [(np.arange(60), INTERCEPTS)], priors=priors)
+    # Draws from the prior, weighted by a likelihood whose effects are summed out.
+    count, nodes = 150_000, np.linspace(-5, 5, 61)
+    slope, sd = rng.normal(0, 3, count), rng.exponential(2, count)
+    edges = (
+        np.sort(rng.normal(0, 1.5, (count, 2))) if cuts[1:] else -rng.normal(0.5, SCALE, (count, 1))
+    )
+    cdf, logs = special.ndtr if family == "probit" else special.expit, 0.0
+    for side in (-1, 1):
+        etas = side * slope[:, None] + sd[:, None] * nodes
+        below = [cdf(edge[:, None] - etas) @ stats.norm.pdf(nodes) / 6 for edge in edges.T]
+        shares = np.diff(below, axis=0, prepend=0, append=1).clip(1e-300)
+        logs += np.bincount(y[x == side].astype(int), minlength=len(shares)) @ np.log(shares)
+    values = [slope, sd, *edges.T] if cuts[1:] else [-edges[:, 0], slope, sd]
+    _close(fit(model, RUN).mixed.pooled, *_moments(logs, np.column_stack(values)))
+
+
 def test_a_t_prior_gives_way_to_distant_data():
     x = stats.zscore(np.arange(10.0))
     outcomes, prior = (

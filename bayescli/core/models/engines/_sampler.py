@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 
 from bayescli.core.arrays import Array
+from bayescli.core.models.engines._expansion import Expansion
 from bayescli.core.models.engines._mode import PosteriorMode, State
 from bayescli.core.models.engines._proposal import Proposal
 from bayescli.core.models.engines._pseudo_data import ScoreRegression
@@ -21,6 +22,7 @@ from bayescli.core.sampling._split import DIVERGENT, QUARTER_TURN, trajectory, t
 _HAMILTONIAN_ACCEPTANCE, _METROPOLIS_ACCEPTANCE = 0.82, 0.25
 _ONE_MOVE_ENOUGH = 0.5  # the acceptance above which a fresh draw of θ needs no second try
 _WALK_EVERY = 3  # moves
+_FIRST_REFIT, _LAST_REFIT = 600, 10_000  # draws after the warm-up
 _LEAST_WINDOWS, _FITTING_WINDOWS, _MOST_WINDOWS = 2, 4, 8
 
 
@@ -32,7 +34,7 @@ class _Mover:
         self.point: SweepPoint | None = None
         self.stride, self.step, self.acceptance = 1.0, QUARTER_TURN / 2, 0.0
         self.divergences = self._moves = 0
-        self._expansion = 0.3
+        self._expansion = Expansion.of(sweep, rng)
         self._sds = np.flatnonzero(sweep.model.log_sds[sweep.coordinates])
         self._force: Array | None = None
 
@@ -42,10 +44,7 @@ class _Mover:
         self._force = None
         if sweep.pseudo.exact:
             return sweep.point(state.theta.copy(), np.zeros((chains, 0)))
-        given, etas = sweep.conditional(state.theta.copy()), sweep.etas(x)
-        return SweepPoint(
-            given, sweep.standardised(given, x), x, etas, sweep.log_density(given, x, etas)
-        )
+        return sweep.at(state.theta.copy(), x)
 
     def _metropolis(
         self, point: SweepPoint, propose: Callable[[Array], tuple[Array, Array]]
@@ -64,14 +63,9 @@ class _Mover:
             stretch = partial(self.proposal.stretched, sds=sds, level=level, rng=self._rng)
             self._metropolis(point, stretch)
 
-    def _expand(self, point: SweepPoint) -> float:
-        """Scale all the effects with their sds (Liu and Sabatti, 2000), keeping signs."""
-        logs = self._expansion * self._rng.standard_t(3, len(point.x))
-        return self._offer(point, *self.sweep.expanded(point, logs))
-
     def _offer(self, point: SweepPoint, trial: SweepPoint, factor: Array) -> float:
         gain = np.nan_to_num(trial.log_density - point.log_density + factor, nan=-np.inf)
-        overwrite(point, trial, self._rng.standard_exponential(len(gain)) > -gain)
+        overwrite(point, trial, np.flatnonzero(self._rng.standard_exponential(len(gain)) > -gain))
         self._force = None
         return float(np.exp(np.minimum(gain, 0)).mean())
 
@@ -90,7 +84,7 @@ class _Mover:
         z, force, gained = trajectory(point.z, self._force, force_at, self.step, self._rng)
         trial = SweepPoint(given, z, x, etas, sweep.log_density(given, x, etas))
         error = np.nan_to_num(gained - trial.log_density + point.log_density, nan=np.inf)
-        accepted = self._rng.standard_exponential(len(error)) > error
+        accepted = np.flatnonzero(self._rng.standard_exponential(len(error)) > error)
         for old, new in ((point.z, z), (point.x, x), (point.etas, etas), (self._force, force)):
             overwrite(old, new, accepted)
         overwrite(point.log_density, trial.log_density, accepted)
@@ -119,10 +113,10 @@ class _Mover:
                 sweep, sweep.located(point.given, self._rng.standard_normal((chains, sweep.size)))
             )
             return
-        if sweep.scales.any():
-            accepted = self._expand(point)
+        if self._expansion:
+            accepted = self._offer(point, *self._expansion.trial(point))
             if turn is not None:
-                self._expansion *= math.exp((accepted - 0.4) / math.sqrt(turn + 4))
+                self._expansion.step *= math.exp((accepted - 0.4) / math.sqrt(turn + 4))
         accepted = self._hamiltonian(point)
         state.leave(sweep, point.x)
         if turn is not None:
@@ -146,6 +140,8 @@ class Sampler:
         for mover in self._movers:
             self._scatter(mover)
         self.moves = 0
+        self._visited: list[Array] = []
+        self._next_refit = _FIRST_REFIT
 
     @property
     def divergences(self) -> int:
@@ -178,6 +174,18 @@ class Sampler:
         for mover in self._movers:
             mover.move(self.state, turn)
         self.moves += len(self.state.theta) * len(self._movers)
+        if turn is None and self._next_refit < _LAST_REFIT:
+            self._adapt()
+
+    def _adapt(self) -> None:
+        """Refit the proposals a few more times, ever more rarely (Chimisov and others, 2018)."""
+        self._visited.append(self.state.theta.copy())
+        if len(self._visited) * len(self.state.theta) >= self._next_refit:
+            self._next_refit *= 2
+            for mover in self._movers:
+                if len(mover.sweep.coordinates):
+                    thetas = np.stack(self._visited)[:, :, mover.sweep.coordinates]
+                    mover.proposal = mover.proposal.refitted(thetas).clustered(thetas, self._rng)
 
     @np.errstate(all="ignore")
     def _window(self, length: int, refit: bool) -> Array:

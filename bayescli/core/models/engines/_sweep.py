@@ -6,19 +6,16 @@ Writing x = m + U⁻¹z leaves z nearly standard normal and nearly independent o
 
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate, combinations, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayescli.core.arrays import Array, Mask
+from bayescli.core.arrays import Array, Indices
 from bayescli.core.models.engines._elimination import BlockCholesky, eliminated
 from bayescli.core.models.engines._pseudo_data import PseudoData, weighted
 from bayescli.core.models.model import Model
 from bayescli.core.models.precision import Blocks, Precision, block_diagonal
-
-_FEW_ROWS = 10
 
 
 class NormalEquations(NamedTuple):
@@ -63,19 +60,19 @@ class SweepPoint:
     log_density: Array
 
 
-def overwrite(old: Any, new: Any, chains: Mask) -> None:
+def overwrite(old: Any, new: Any, chains: Indices) -> None:
     """Move some chains of a point, or of a part of one, to another."""
-    if old is new:
+    if old is new or not len(chains):
         return
     if not isinstance(old, np.ndarray):
-        parts = (each if isinstance(each, list) else vars(each).values() for each in (old, new))
+        parts = (old, new) if isinstance(old, list) else (vars(old).values(), vars(new).values())
         for kept, offered in zip(*parts, strict=True):
             overwrite(kept, offered, chains)
     elif old.size > 2000 * len(old):
-        for chain in np.flatnonzero(chains):
+        for chain in chains:
             old[chain] = new[chain]
     elif old.size:
-        np.copyto(old.T, new.T, where=chains)
+        old[chains] = new[chains]
 
 
 class Sweep:
@@ -246,22 +243,17 @@ class Sweep:
         etas = self.etas(x)
         return SweepPoint(given, z, x, etas, self.log_density(given, x, etas))
 
-    @cached_property
-    def scales(self) -> Mask:
-        """The coordinates that are logs of sds, if each effect has only a few rows of yes or no."""
-        model = self.model
-        few = self.whole and model.outcomes.counts.sum() < _FEW_ROWS * self.size
-        return model.log_sds & bool(few and model.outcomes.sides.all() and not model.is_normal)
-
-    def expanded(self, point: SweepPoint, logs: Array) -> tuple[SweepPoint, Array]:
-        """With x and the `scales` exp(`logs`) times as large, and the log of z's Jacobian."""
-        given = self._usable(point.given.theta + logs[:, None] * self.scales)
-        x = point.x * np.exp(logs)[:, None]
-        etas = self.etas(x)
-        new, old = (each.factor.log_determinant(self._shares) for each in (given, point.given))
+    def at(self, theta: Array, x: Array) -> SweepPoint:
+        """As `point`, from x in place of z."""
+        given, etas = self._usable(theta), self.etas(x)
         density = self.log_density(given, x, etas)
-        trial = SweepPoint(given, self.standardised(given, x), x, etas, density)
-        return trial, self.size * logs + new - old
+        return SweepPoint(given, self.standardised(given, x), x, etas, density)
+
+    def moved(self, point: SweepPoint, theta: Array, x: Array) -> tuple[SweepPoint, Array]:
+        """As `at`, with the log of the Jacobian that a move in x has in z."""
+        trial = self.at(theta, x)
+        new, old = (each.given.factor.log_determinant(self._shares) for each in (trial, point))
+        return trial, new - old
 
     def _usable(self, theta: Array) -> Conditional:
         """If some chains fail, find them by giving all of them one chain's θ at a time."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescli.core.arrays import Array
+from bayescli.core.distributions import LogNormal
 from bayescli.core.models.engines._mode import PosteriorMode, find_mode
 from bayescli.core.models.engines._plan import plan
 from bayescli.core.models.engines._pseudo_data import PseudoData, weighted
@@ -40,7 +41,7 @@ def _work(model: Model) -> int:
 def suitable_chains(model: Model) -> int:
     """Small models run many short chains, which share Python's overhead."""
     work = _work(model)
-    if work < (1000 if model.predictors[1:] else 600):
+    if work < 1000:
         return 16
     return 8 if work < (8000 if model.is_normal else 4000) else _LEAST_CHAINS
 
@@ -98,7 +99,11 @@ class _Start:
         sds, theta = np.zeros(len(self.model.start)), self.mode.state.theta[0, at]
         for sweep, covariance in zip(self.sweeps, self.mode.covariances, strict=True):
             sds[sweep.coordinates] = np.sqrt(np.diag(covariance))
-        return term.refined(*term.blocks[0].evaluate(np.array([theta, theta - 2.4 * sds[at]]))[0])
+        # A flat peak can make Laplace's sd wider than the prior's, which the posterior's is not.
+        priors = (parameter.prior for parameter in term.blocks[0].parameters)
+        widest = [p.logarithm.scale if isinstance(p, LogNormal) else np.inf for p in priors]
+        least = theta - 2.4 * np.minimum(sds[at], widest)
+        return term.refined(*term.blocks[0].evaluate(np.array([theta, least]))[0])
 
     def resolving(self, place: int) -> "_Start":
         """At the best peak for one term, and with a basis that is fine enough there."""
