@@ -51,8 +51,8 @@ def tune() -> None:
     """Call before NumPy is imported. This takes about half off a one-liner."""
     # Imports make many objects and no garbage.
     gc.set_threshold(500_000)
-    # Once a block this large is freed, glibc keeps smaller ones for reuse. Else each temporary array
-    # gets fresh pages, which can cost more than the arithmetic on it.
+    # Once a block this large is freed, glibc keeps smaller ones for reuse. Else each temporary
+    # array gets fresh pages, which can cost more than the arithmetic on it.
     bytes(_REUSED_BYTES)
     # Threads would move a sum's last digits, and spin on cores that Polars could use.
     for library in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):

@@ -129,8 +129,8 @@ class Proposal:
     def move(self, theta: Array, step: float, rng: np.random.Generator) -> tuple[Array, Array]:
         """A proposal for each chain, and the log of Hastings' factor, which is -inf if it failed.
 
-        It is a Crank-Nicolson step that leaves the t's unchanged: a fresh draw when `step` is 1, and
-        a random walk when it is small.
+        It is a Crank-Nicolson step that leaves the t's unchanged: a fresh draw when `step` is 1,
+        and a random walk when it is small.
         """
         heavy = rng.random(len(theta)) < _HEAVY_SHARE
         df = np.where(heavy, _HEAVY_DF, _LEAST_DF + theta.shape[1])
