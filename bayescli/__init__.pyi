@@ -43,6 +43,7 @@ class _SharedAndReading(TypedDict, total=False):
     stack: Value | None
     all_rows: bool
     drop_summaries: bool
+    exact_labels: bool
     missing: Value | None
     sheet: Value | None
     input_format: str | None
@@ -130,7 +131,7 @@ def compare_paired(data: Data | None = ..., *, columns: Value, unit: Value | Non
 def plan_metrics(data: Data | None = ..., *, lift: float | str, arms: float | str | None = ..., per_day: float | str | None = ..., metric: Value, unit: Value | None = ..., covariate: Value | None = ..., cap: Value | None = ..., sequential: bool = ..., positive: Value | None = ..., threshold: float | str | None = ..., power: float | str | None = ..., accept: Value | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:
     """Find how many units and days an experiment needs."""
 
-def compare_benchmarks(old: Data, new: Data, *, tolerance: float | str | None = ..., accept: Value | None = ..., where: Value | None = ..., weight: Value | None = ..., stack: Value | None = ..., all_rows: bool = ..., drop_summaries: bool = ..., missing: Value | None = ..., sheet: Value | None = ..., input_format: str | None = ..., delimiter: Value | None = ..., decimal: str | None = ..., date_format: Value | None = ..., encoding: Value | None = ..., skip: float | str | None = ..., header: bool = ..., no_header: bool = ..., header_rows: float | str | None = ..., **shared: Unpack[_Shared]) -> Result:
+def compare_benchmarks(old: Data, new: Data, *, tolerance: float | str | None = ..., accept: Value | None = ..., where: Value | None = ..., weight: Value | None = ..., stack: Value | None = ..., all_rows: bool = ..., drop_summaries: bool = ..., exact_labels: bool = ..., missing: Value | None = ..., sheet: Value | None = ..., input_format: str | None = ..., delimiter: Value | None = ..., decimal: str | None = ..., date_format: Value | None = ..., encoding: Value | None = ..., skip: float | str | None = ..., header: bool = ..., no_header: bool = ..., header_rows: float | str | None = ..., **shared: Unpack[_Shared]) -> Result:
     """Find which benchmarks of a suite got slower."""
 
 def hierarchical_beta(data: Data | None = ..., *, successes: Value | None = ..., trials: Value | None = ..., column: Value | None = ..., positive: Value | None = ..., group: Value | None = ..., hyper: str | None = ..., accept: Value | None = ..., below: float | str | None = ..., above: float | str | None = ..., rope: Value | None = ..., **shared: Unpack[_SharedAndReading]) -> Result:

@@ -25,7 +25,7 @@ def even_sample(counts: Array, most: int) -> Indices:
     total = counts.sum()
     size = int(min(total, most))
     places = (np.arange(size) + np.random.default_rng(0).random(size)) * (total / size)
-    return np.searchsorted(counts.cumsum()[:-1], places, "right")
+    return np.asarray(np.searchsorted(counts.cumsum()[:-1], places, "right"))
 
 
 def _surely_below(values: Array, size: float) -> bool:

@@ -34,6 +34,7 @@ class Reading(Options):
     )
     all_rows: bool = switch("Every row is data, whatever it looks like.", section=READING)
     drop_summaries: bool = switch("Leave out rows that look like summaries.", section=READING)
+    exact_labels: bool = switch("Keep a stray spelling, like LOW, apart.", section=READING)
     missing_: str | None = option(
         "LIST", "What means missing, like NA,-999; '' for empty cells only.", section=READING
     )
@@ -71,6 +72,7 @@ class Reading(Options):
             "stack": self.stack,
             "all_rows": self.all_rows,
             "drop_summaries": self.drop_summaries,
+            "exact_labels": self.exact_labels,
             "date_format": self.date_format,
             "weight": self.weight if self.expands_weight else None,
             "time": self.time if isinstance(self, Timed) else None,

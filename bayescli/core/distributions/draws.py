@@ -110,7 +110,7 @@ class Draws(Distribution):
 
 def _shortest(draws: Ranked, held: int, mode: float = math.nan) -> Piece:
     """The shortest window of so many sorted values; around the mode, if that is among them."""
-    values, rows = draws.values, np.arange(draws.row_of(draws.size - held) + 1)
+    values, rows = draws.values, np.arange(int(draws.row_of(draws.size - held)) + 1)
     lowers, uppers = values[rows], draws.at(draws.before(rows) + held - 1)
     if values[0] <= mode <= values[-1]:
         lowers, uppers = np.minimum(lowers, mode), np.maximum(uppers, mode)

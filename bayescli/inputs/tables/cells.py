@@ -13,14 +13,17 @@ MISSING = frozenset(
 # These often mean a missing number, so however many there are they do not make a factor.
 PLACEHOLDERS = (".", "..", "...", "-", "--", "–", "?", ":")
 
-_CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪¢]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR)"
+CURRENCY = (
+    r"(?:[A-Z]{0,2}\$|[¢-¥₠-⃀￥฿円元원]|kr\.?|zł|Kč|Ft|Rp|Rs\.|руб\.?"
+    "|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|HKD|SGD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|MXN|BRL|ZAR|KRW)"
+)
 _DRESSED = re.compile(
-    rf"(?P<before>[+-]?\s*{_CURRENCY}?\s*[+(-]?|\(\s*{_CURRENCY})\s*"
+    rf"(?P<before>[+-]?\s*{CURRENCY}?\s*[+(-]?|\(\s*{CURRENCY})\s*"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,'’\s]*[0-9])?\.?)(?:[eE](?P<power>[+-]?[0-9]{1,4}))?"
-    rf"\s*(?P<after>[-)]?\s*(?:%|{_CURRENCY})?\s*\)?)"
+    rf"\s*(?P<after>[-)]?\s*(?:%|{CURRENCY})?\s*\)?)"
 )
 # The accounting format of spreadsheets writes zero as a dash beside the currency.
-_NIL = re.compile(rf"\s*(?:{_CURRENCY}\s*[-–—]|[-–—]\s*{_CURRENCY})\s*")
+_NIL = re.compile(rf"\s*(?:{CURRENCY}\s*[-–—]|[-–—]\s*{CURRENCY})\s*")
 # As clocks, spreadsheets, Python and pandas write them.
 _DURATION = re.compile(
     r"(?P<sign>-?)(?:(?P<days>[0-9]{1,9}) days?,? )?"
@@ -35,7 +38,7 @@ _EITHER = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 _PLAIN = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 # What comes with text copied from web pages, or typed on an East Asian keyboard.
 _UNSEEN = str.maketrans({"\xa0": " ", "\u202f": " "} | dict.fromkeys("\u200b\u200e\u200f\ufeff"))
-_IN_NUMBERS = _UNSEEN | str.maketrans("−０１２３４５６７８９．，％＋－", "-0123456789.,%+-")
+_IN_NUMBERS = _UNSEEN | str.maketrans("−–０１２３４５６７８９．，％＋－", "--0123456789.,%+-")
 
 
 def _digits_pattern(mark: str, grouping: str) -> re.Pattern[str]:
@@ -64,6 +67,8 @@ def is_missing(cell: str | None) -> bool:
 def _undress(cell: str) -> re.Match[str] | None:
     """Split a number from its sign, brackets, currency and percent sign."""
     text = (cell if cell.isascii() else cell.translate(_IN_NUMBERS)).strip()
+    if "-" in text[1:]:  # in a price like 980.- the dash stands for no cents
+        text = re.sub(r"(?<=[0-9][.,])--?", "00", text)
     match = _DRESSED.fullmatch(" ".join(text.split())) if len(text) < 400 else None
     if not match or match["before"].count("(") != match["after"].count(")"):
         return None

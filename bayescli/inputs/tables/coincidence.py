@@ -28,14 +28,20 @@ _TOTALS = (
 HAS_TOTAL = re.compile(rf"\b(?:{_TOTALS}|sum)\b", re.I)
 TOTAL = re.compile(rf"\W*(?:grand |sub |overall )?{_TOTALS}\W*(?:\(.*\))?", re.I)
 ANY_TOTAL = re.compile(rf"{TOTAL.pattern}|\W*{_TOTALS}(?: ?:| [-–—] ).*|sum|all|overall", re.I)
-_STATISTIC = re.compile(
-    r"\b(?:mean|average|avg|median[ae]?|mittelwert|moyenne|variance|std?\.? ?dev"
-    r"|standard (?:deviation|error))\b",
+MEAN = (
+    "mean|average|avg|mittelwert|durchschnitt|moyenne|promedio|média|gemiddelde|średnia|среднее"
+    "|平均値?"
+)
+STATISTIC = re.compile(
+    rf"\b(?:{MEAN}|m[eé]diaa?n[ae]?|медиана|中央値|variance|std?\.? ?dev|iqr|percentile"
+    r"|quartile|standard (?:deviation|error)|standardabweichung|[eé]cart.type|desviación)\b",
     re.I,
 )
 # These also name states, people and sectors.
 _PERHAPS_STATISTIC = re.compile(
-    r"^(?:s\.?d|std|sem?|var|media|min|minimum|max|maximum|n|count|mode|range)\b", re.I
+    r"^(?:s\.?d|std|sem?|var|media|m[ií]n(?:imum|imo)?|m[aá]x(?:imum|imo)?|highest|lowest|mode"
+    r"|range|n|count|number|anzahl|nombre|aantal|antal|número|件数)\b",
+    re.I,
 )
 
 
@@ -46,7 +52,7 @@ def is_named(label: str) -> bool:
 
 def _name_chance(label: str, others: Texts) -> float:
     """A word that labels other rows too, as in `Below average`, is no sign."""
-    plain = ANY_TOTAL.fullmatch(label) or _STATISTIC.search(label)
+    plain = ANY_TOTAL.fullmatch(label) or STATISTIC.search(label)
     if not (word := plain or _PERHAPS_STATISTIC.search(label)):
         return 1
     if re.search(rf"(?i)\b{re.escape(word[0])}\b", "\n".join(others[-_RECENT:])):
@@ -124,7 +130,8 @@ def row_chance(label: str, values: Array, labels: Texts, others: Array, totals: 
     name, form = _name_chance(label, labels), form_chance(label, labels)
     numbers = numbers_chance(values, others, totals, name < 1 or form < 1)
     if name < 1:
-        extremes = (values == np.fmin.reduce(others)) | (values == np.fmax.reduce(others))
+        least, most = np.fmin.reduce(others), np.fmax.reduce(others)
+        extremes = np.isclose(values, [least, most, most - least], 1e-9, 0)
         matched = numbers is not None or extremes.any()
         return name * (min(numbers or 1, WEAK) if matched else _MISMATCH)
     if len(others) < 3:

@@ -11,6 +11,7 @@ from bayescli.inputs.tables.dates import CALENDAR, Dates, part_of_dates
 from bayescli.inputs.tables.marks import Marks
 from bayescli.inputs.tables.settings import ReadSettings
 from bayescli.inputs.tables.source import File, Row
+from bayescli.inputs.tables.spellings import Spellings
 
 Kind = Literal["number", "label", "empty"]
 
@@ -45,6 +46,7 @@ class Columns:
         self.codes = file.types.codes if file.types else {}
         self.marks = Marks(file, self.sample, settings.decimal)
         self.dates = Dates(file, self.sample, settings.date_format)
+        self.spellings = Spellings(self.sample)
         typed = {text.strip().lower() for text in (settings.missing or "").split(",")}
         self._missing = cells.MISSING if settings.missing is None else frozenset({"", *typed})
         # Missing numbers are matched by value, so that -999 is also -999.0.
@@ -60,9 +62,9 @@ class Columns:
         self.seen_huge: set[str] = set()
 
     def of(self, subset: File) -> "Columns":
-        """The judgements for some of the rows. Marks and dates stay those of the whole file."""
+        """The judgements for some of the rows. How cells are written is judged by them all."""
         narrowed = Columns(subset, self.settings)
-        narrowed.marks, narrowed.dates = self.marks, self.dates
+        narrowed.marks, narrowed.dates, narrowed.spellings = self.marks, self.dates, self.spellings
         return narrowed
 
     def missing_texts(self, column: str | None = None) -> frozenset[str]:

@@ -85,6 +85,8 @@ class Condition:
         if part := columns.file.names.date_part(self.column):
             self._value = calendar_label(part[0], self._value)
         self._compare, self._orders = COMPARISONS[self._sign], self._sign not in ("==", "!=")
+        if not self._orders and cells.is_word(self._value):
+            self._value = label_of(columns, self.column, self._value) or self._value
         self._number = _exactly(self._value)
         self.passed = self.failed = self.lacking = 0
         self._misplaced: str | None = None  # a label that its numbers would put on the other side

@@ -18,7 +18,7 @@ from bayescli.inputs.tables.source import File, Floats, texts
 from bayescli.phrases import quoted
 
 Moments = NDArray[np.datetime64]
-Precision = Literal["quarter", "month", "day", "time"]
+Precision = Literal["quarter", "month", "week", "day", "time"]
 
 CALENDAR = {
     "weekday": "Mon Tue Wed Thu Fri Sat Sun".split(),  # noqa: SIM905
@@ -27,31 +27,50 @@ CALENDAR = {
 _DAY = 86_400_000_000  # microseconds
 _SLOTS = 1 << 15
 _EPOCH = "1970-01-01 00:00:00"
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+# In English, Dutch, French, German, Italian, Portuguese and Spanish.
+_MONTH_NAMES = {
+    "jan": "jan(?:uar[yi]?|vier|v|eiro)?|ene(?:ro)?|gen(?:naio)?|jän(?:ner)?",
+    "feb": "feb(?:ruar[yi]?|rero|braio)?|f[eé]v(?:rier|r|ereiro)?",
+    "mar": "mar(?:ch|s|zo|ço)?|märz?|mr[zt]|maart",
+    "apr": "a[pbv]r(?:ile?)?",
+    "may": "ma[yi]o?|mei|mag(?:gio)?",
+    "jun": "jun(?:e|io?|ho)?|juin|giu(?:gno)?",
+    "jul": "jul(?:y|io?|ho)?|juil(?:let)?|lug(?:lio)?",
+    "aug": "aug(?:ust(?:us)?)?|ago(?:sto)?|ao[uû]t?",
+    "sep": "se(?:pt?|t)(?:t?i?emb(?:er|re|ro))?",
+    "oct": "o[cktu]t(?:[ou]b(?:er|re|ro))?",
+    "nov": "nov(?:i?emb(?:er|re|ro))?",
+    "dec": "d(?:[eéi]c|ez)(?:i?emb(?:er|re|ro))?",
+}
+_MONTH = rf"(?:{'|'.join(_MONTH_NAMES.values())})\.?"
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* "
 _TH = "(?:st|nd|rd|th)"
 _QUARTERS = r"[0-9]{4}[- ]?q[1-4]|q[1-4][- /][0-9]{4}"
+_WEEKS = r"[0-9]{4}[- ]?w[0-9]{1,2}"
 _MONTHS = (
-    rf"[0-9]{{4}}(?:[-/]|-?m)[0-9]{{2}}|[0-9]{{1,2}}[-/][0-9]{{4}}|{_MONTH}[- ,]+[0-9]{{4}}"
-    rf"|[0-9]{{4}}[- ]{_MONTH}"
+    rf"[0-9]{{4}}(?:[-/]|-?m)[0-9]{{2}}|[0-9]{{1,2}}[-/][0-9]{{4}}"
+    rf"|{_MONTH}[- ,]+(?:1[89]|20)[0-9]{{2}}|[0-9]{{4}}[- ]{_MONTH}"
 )
 # A version like 1.2.10 is no date.
 _DAYS = (
-    r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.] ?[0-9]{4}"
+    r"[0-9]{4}[-/.] ?[0-9]{1,2}[-/.] ?[0-9]{1,2}\.?|[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.] ?[0-9]{4}\.?"
     r"|[0-9]{1,2}[-/][0-9]{1,2}[-/][0-9]{2}|[0-9]{2}\.[0-9]{2}\.[0-9]{2}"
-    rf"|[0-9]{{1,2}}{_TH}?[-/. ]*{_MONTH}[-/, ]*[0-9]{{2,4}}"
+    rf"|[0-9]{{1,2}}{_TH}?[-/. ]*(?:de )?{_MONTH}[-/, ]*(?:de )?[0-9]{{2,4}}|{_WEEKS}-[1-7]"
     rf"|{_MONTH}[- ][0-9]{{1,2}}{_TH}?[-, ]+[0-9]{{4}}|[0-9]{{4}}[- ]{_MONTH}[- ][0-9]{{1,2}}"
     r"|(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])"
     r"|[0-9]{4}[年년] ?[0-9]{1,2}[月월] ?[0-9]{1,2}[日일]"
 )
-_SHAPE = rf"(?i)^(?:{_WEEKDAY})?(?:{_DAYS}|{_MONTHS}|{_QUARTERS})$"
-_DECIMAL = re.compile(r"-?[0-9]*\.[0-9]+")
+_SHAPE = rf"(?i)^(?:{_WEEKDAY})?(?:{_DAYS}|{_WEEKS}|{_MONTHS}|{_QUARTERS})$"
+_MAY_BE_A_DATE = re.compile(r"^(?!-?[0-9]*\.[0-9]+$|-?[0-9]{1,7}$)(?=.{6}).*[0-9]{2}")
 _DAY_AND_MONTH = re.compile(r"\D*[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.]")
-_CLOCK = r"(?:T|,? +(?:at )?)[0-9]{1,2}:[0-9]{2}.*$"
-_ZONE = r" ?(?:Z|UTC|GMT|(?:UTC|GMT)?[+-][0-9]{1,2}:?(?:[0-9]{2})?)$"
+_CLOCK = r"(?:T|,? +(?:at )?|:)[0-9]{1,2}:[0-9]{2}.*$"
+# As C and Unix write it, with the year after the time.
+_YEAR_LAST = r"^(\w+ \w+) +([0-9]{1,2}) ([0-9:]{8}(?: [A-Z]+| [+-][0-9]{4})?) ([0-9]{4})"
+# A name like CST is that of several zones, so its clock is taken as written.
+_ZONE = r" ?(?:Z|UTC|[A-Z]{2,3}T|(?:UTC|GMT)?[+-][0-9]{1,2}:?(?:[0-9]{2})?(?: \(.*\))?)$"
 _CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p")
 # The formats of a day whose parts stand between single spaces.
-_CERTAIN = ("%Y %m %d", "%B %d %Y", "%d %B %Y", "%d %B %y", "%Y %B %d")
+_CERTAIN = ("%Y %m %d", "%B %d %Y", "%d %B %Y", "%d %B %y", "%Y %B %d", "%G w%V %u")
 _ORDERS = {
     "dmy": ("%d %m %Y", "%d %m %y"),
     "mdy": ("%m %d %Y", "%m %d %y"),
@@ -65,10 +84,10 @@ _REWRITES = {
     rf"^{_WEEKDAY}": "",
     rf"([0-9]){_TH}": "$1",
     r"^([0-9]{4})([0-9]{2})([0-9]{2})$": "$1 $2 $3",
-    "[日일]$": "",
-    r"[-/., 年月년월]+": " ",
-    r"([a-z]{3})[a-z]+": "$1",
-    r"^([0-9]{4}) ?m([0-9])": "$1 $2",
+    "[日일.]$": "",
+    r"(?: de |[-/., 年月년월])+": " ",
+    **{f"(^|[ 0-9])(?:{names})([ 0-9]|$)": f"${{1}}{m}$2" for m, names in _MONTH_NAMES.items()},
+    r"^([0-9]{4}) ?(?:m|(w))([0-9])": "$1 $2$3",
     r"^(q[1-4]|[0-9]{1,2}|[a-z]{3}) ([0-9]{4})$": "$2 $1",
     **{f" ?q{quarter + 1}": f" {3 * quarter + 1}" for quarter in range(4)},
     r"^([0-9]{4} \w+)$": "$1 1",
@@ -94,6 +113,8 @@ def iso(days: Floats, precision: Precision = "day") -> list[str]:
         if precision == "quarter" and not (count % 3).any():
             return [f"{1970 + month // 12}-Q{month % 12 // 3 + 1}" for month in count.tolist()]
         return list(months.astype(str).tolist())
+    if precision == "week" and not ((to_days(moments) + 3) % 7).any():  # all are Mondays
+        return pl.Series(moments).dt.strftime("%G-W%V").to_list()
     units = ("s",) if precision == "time" else ("D", "s")
     coarser = (moments.astype(f"datetime64[{unit}]") for unit in units)
     shortest = next((each for each in coarser if (each == moments).all()), moments)
@@ -172,7 +193,9 @@ def _times_of_day(clocks: pl.Series) -> pl.Series:
 
 
 def _offsets(zones: pl.Series) -> pl.Series:
-    text = zones.str.replace(r"^ ?(?:Z|UTC|GMT)?", "").str.replace(r"^([+-])([0-9])\b", "${1}0$2")
+    text = zones.str.replace_all(r"^ ?(?:Z|UTC|GMT)?| \(.*", "").str.replace(
+        r"^([+-])([0-9])\b", "${1}0$2"
+    )
     text = "1970-01-01 00:00" + text.set(text == "", "Z")
     return (0 - _strptime(text, ["%Y-%m-%d %H:%M%#z"])).set(zones == "", None)
 
@@ -182,6 +205,8 @@ def _parse(text: pl.Series, order: str, stated: str | None = None) -> tuple[pl.S
     text = text.str.replace_all("[\u00a0\u202f]", " ").str.strip_chars()
     if stated == "%s":  # JavaScript and pandas count milliseconds
         text = text.str.replace(r"^([0-9]{10})(?:[0-9]{3}|\.[0-9]+)$", "$1")
+    if not stated:
+        text = text.str.replace(_YEAR_LAST, "$1 $2 $4 $3")
     days = text.str.replace(_CLOCK, "")
     rest = text.str.slice(days.str.len_chars())
     clocks = rest.str.replace(_ZONE, "")
@@ -213,20 +238,19 @@ def _parse_iso(text: pl.Series, parse: Callable[[pl.Series], pl.Series]) -> pl.S
 
 
 def _has_shape(cell: str) -> bool:
-    if len(cell) >= 60 or _DECIMAL.fullmatch(cell):  # spares a wide table the slower patterns
+    if len(cell) >= 80 or not _MAY_BE_A_DATE.search(cell):  # spares most tables the slow patterns
         return False
-    return bool(re.match(_SHAPE, re.sub(_CLOCK, "", " ".join(cell.split()))))
+    cell = re.sub(_YEAR_LAST, r"\1 \2 \4 \3", " ".join(cell.split()))
+    return bool(re.match(_SHAPE, re.sub(_CLOCK, "", cell)))
 
 
 def _precision(cells: Iterable[str], stated: str | None = None) -> Precision:
     cells = [cell.strip() for cell in cells]
-    if all(re.fullmatch(_QUARTERS, cell, re.IGNORECASE) for cell in cells):
-        return "quarter"
-    if stated and not re.search("%-?[dejsuwaADF]", stated):
-        return "month"
-    if all(re.fullmatch(_MONTHS, cell, re.IGNORECASE) for cell in cells):
-        return "month"
-    return "day"
+    forms: dict[Precision, str] = {"quarter": _QUARTERS, "month": _MONTHS, "week": _WEEKS}
+    for precision, form in forms.items():
+        if all(re.fullmatch(form, cell, re.IGNORECASE) for cell in cells):
+            return precision
+    return "month" if stated and not re.search("%-?[dejsuwaADF]", stated) else "day"
 
 
 @dataclass(frozen=True)
@@ -292,15 +316,23 @@ def _format_of_months(sample: list[str]) -> str | None:
 
 
 def _fitting_orders(sample: list[str], stated: str | None) -> list[str]:
-    orders = ["dmy", "mdy"]
-    if all(re.match(r"[0-9]{2}-[0-9]{2}-[0-9]{2}\b", cell) for cell in sample[:5]):
-        orders.append("ymd")
-    if not any(map(_DAY_AND_MONTH.match, sample)):
-        del orders[1:]
-    text = pl.Series(sample, dtype=pl.String)
-    fits = {order: _parse(text, order, stated)[0].count() for order in orders}
-    most = max(fits.values())
-    return [order for order in orders if fits[order] == most and 2 * most > len(sample)]
+    orders = _ORDERS if any(map(_DAY_AND_MONTH.match, sample)) else ["dmy"]
+    found = {
+        order: _parse(pl.Series(sample, dtype=pl.String), order, stated)[0] for order in orders
+    }
+    most = max(each.count() for each in found.values())
+    # Weeks like 2023-W00 are not ISO's, and stay labels.
+    if 2 * most <= len(sample) or (most < len(sample) and _precision(sample) == "week"):
+        return []
+    spans = {
+        o: np.ptp(each.drop_nulls().to_numpy()) for o, each in found.items() if each.count() == most
+    }
+    # A year of two digits seldom comes first, unless that brings the dates closer together.
+    return [
+        order
+        for order in spans
+        if order != "ymd" or all(spans[order] < spans[o] for o in spans if o != order)
+    ]
 
 
 class Dates:
@@ -398,8 +430,12 @@ class Dates:
         start = written[0] / _DAY
         if re.search(_CLOCK, typed) or start % 1:
             return Period(start, start, zoned=False)
-        months = 12 if year else {"quarter": 3, "month": 1}.get(_precision([typed]))
-        end = to_days(to_moments(start).astype("datetime64[M]") + months) if months else start + 1
+        precision = _precision([typed])
+        months = 12 if year else {"quarter": 3, "month": 1}.get(precision)
+        days = 7 if precision == "week" else 1
+        end = (
+            to_days(to_moments(start).astype("datetime64[M]") + months) if months else start + days
+        )
         return Period(start, float(end), zoned=False)
 
     def _shows_order(self, column: str) -> bool:

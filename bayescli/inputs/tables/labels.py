@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -12,12 +11,10 @@ from numpy.typing import NDArray
 
 from bayescli.inputs.tables import cells
 from bayescli.inputs.tables.columns import Columns
-from bayescli.phrases import listed, quoted
+from bayescli.inputs.tables.spellings import ZERO_AT_THE_END
 
 # Whole numbers may be identifiers, which keep their leading zeros and all their digits.
 _AS_WRITTEN = re.compile(r"[0-9]+|-[1-9][0-9]*")
-# Release 3.10 is not release 3.1.
-_ZERO_AT_THE_END = re.compile(r"-?[0-9]+[.,][0-9]*[1-9]0+")
 _BARE_NUMBER = re.compile(r"[-+0-9.,eE]+")
 # A Polars query costs as much as a Python loop over this many cells.
 _FEW_ROWS = 2000
@@ -59,8 +56,11 @@ def label_of(columns: Columns, column: str, cell: str) -> str | None:
         label = OrderedLabel(text)
         label.rank = rank
         return label
-    if _AS_WRITTEN.fullmatch(text) or not _BARE_NUMBER.fullmatch(text):
+    if _AS_WRITTEN.fullmatch(text):
         return text
+    if not _BARE_NUMBER.fullmatch(text):
+        exact = columns.settings.exact_labels or columns.ranks(column)
+        return text if exact else columns.spellings.usual(column, text)
     mark = columns.marks.find(column) if columns.kind(column) == "number" else None
     value = cells.number(text, mark) if mark else None
     if value is None or not abs(value) < 1e15:
@@ -69,7 +69,7 @@ def label_of(columns: Columns, column: str, cell: str) -> str | None:
         return None
     if value.is_integer():
         return str(int(value))
-    return text.replace(",", ".") if _ZERO_AT_THE_END.fullmatch(text) else repr(value)
+    return text.replace(",", ".") if ZERO_AT_THE_END.fullmatch(text) else repr(value)
 
 
 def in_order(labels: Iterable[str]) -> list[str]:
@@ -113,18 +113,3 @@ def read_labels(columns: Columns, column: str, text: pl.Series) -> Labels:
         return Labels(places, values)
     recoded = np.array([*(code_of.get(label or "", -1) for label in cleaned), -1], np.intp)
     return Labels(recoded[places], values)
-
-
-def lookalike_note(column: str, labels: Iterable[str]) -> str | None:
-    """A note on labels that differ only in case, width, a final full stop or final zeros."""
-    alike: dict[str, list[str]] = {}
-    for label in sorted(labels):
-        bare = label.rstrip("0") if _ZERO_AT_THE_END.fullmatch(label) else label.removesuffix(".")
-        alike.setdefault(unicodedata.normalize("NFKC", bare).casefold(), []).append(label)
-    sets = [" / ".join(map(quoted, same)) for same in alike.values() if len(same) > 1]
-    if not sets:
-        return None
-    return (
-        f"Column {quoted(column)} has labels that differ only in case, letter width, "
-        f"a final full stop or final zeros, and they count as different: {listed(sets, most=3)}."
-    )

@@ -12,9 +12,9 @@ from bayescli.inputs.tables.source import File, texts
 from bayescli.phrases import quoted
 
 MARKED = "[.,．，]"
-# Where euros or reais are spent, a point often parts the thousands.
-_MAY_HAVE_THOUSANDS = re.compile(r",|€|EUR|R\$")
-_HUNDREDS = re.compile(r"[^-0-9.,]*[1-9][0-9]{2}[^0-9.,]*")
+# Where neither dollars nor pounds are spent, a point often parts the thousands.
+_MAY_HAVE_THOUSANDS = re.compile(rf",|(?![$£¢]|USD|US\$|GBP){cells.CURRENCY}")
+_WHOLE = re.compile(r"[^-0-9.,]*([1-9][0-9]{1,2})[^0-9.,]*")
 
 
 def _marked(text: pl.Series) -> Iterator[str]:
@@ -78,13 +78,15 @@ class Marks:
                 return shown
             if shown:
                 doubtful.add("," if _MAY_HAVE_THOUSANDS.search(cell) else ".")
-        if doubtful == {"."} and not self._commas_are_likely and not self._has_hundreds(column):
+        if doubtful == {"."} and not self._commas_are_likely and not self._has_wholes(column):
             return "."
         return in_doubt if doubtful else ""
 
-    def _has_hundreds(self, column: str) -> bool:
-        """Beside 980, the cell 1.200 is more likely 1200 than 1.2."""
-        return any(map(_HUNDREDS.fullmatch, self._sample(column)))
+    def _has_wholes(self, column: str) -> bool:
+        """Beside 980, 1.234 is more likely 1234. So is 1.200 beside 98, which is not 98.000."""
+        sample = self._sample(column)
+        least = 10 if any(re.search(r"\.[0-9]{2}0", cell) for cell in sample) else 100
+        return any(int(whole[1]) >= least for whole in map(_WHOLE.fullmatch, sample) if whole)
 
     def _marked_cells(self, column: str) -> Iterator[str]:
         if self._file.small:

@@ -149,7 +149,7 @@ def find_outline(
         )
         raise UsageError(f"{name} has a header but no rows. {remedy}")
     if settings.header_rows is None and not settings.all_rows:
-        _check_first_row(block, rows, settings, notes)
+        _check_first_row(block, records[0], rows, settings, notes)
     header, subheaders = records[0].cells if depth else None, [r.cells for r in records[1:depth]]
     return Outline(header, records[0], subheaders, asides, rows, end, lower)
 
@@ -171,9 +171,9 @@ def _is_header(records: list[Record]) -> bool:
 
 
 def _check_first_row(
-    block: TextBlock, rows: list[Record], settings: ReadSettings, notes: list[str]
+    block: TextBlock, header: Record, rows: list[Record], settings: ReadSettings, notes: list[str]
 ) -> None:
-    """Words or years over columns of other numbers may belong to the header."""
+    """Words, years or the columns' own numbers over other numbers may belong to the header."""
     first, *below = rows[:6]
     absent = {*PLACEHOLDERS, *(settings.missing or "").split(",")}
     over_numbers = [
@@ -184,7 +184,8 @@ def _check_first_row(
     ]
     words = [c for c, _ in over_numbers if is_word(c) and c not in absent and not is_bound(c)]
     if first.has_numbers:
-        unlabelled = not first.cells[0].strip() and all(is_word(row.cells[0]) for row in below)
+        label, labelled = first.cells[0].strip(), all(is_word(row.cells[0]) for row in below)
+        unlabelled = labelled and label.lower() in ("", "year", header.cells[0].strip().lower())
         numbers = list(filter(is_number, first.cells))
         near = _YEAR.fullmatch if unlabelled else _NEAR_YEAR.match
         odd = sum(
@@ -193,6 +194,9 @@ def _check_first_row(
         )
         is_heading = odd > 0 if unlabelled else odd == len(numbers) > 1
         words = numbers if is_heading and all(map(_YEAR.fullmatch, numbers)) else []
+        counting = [str(place + 1) for place in range(max(3, len(first.cells)))]
+        if below and labelled and [text.strip("()") for text in first.texts] == counting:
+            words = first.texts
     if words:
         said = block.fault(
             first.start,

@@ -12,7 +12,7 @@ from bayescli.errors import InputError, UsageError
 from bayescli.inputs.tables import cells
 from bayescli.inputs.tables.batch import Batch, RawCells
 from bayescli.inputs.tables.columns import Columns
-from bayescli.inputs.tables.labels import Labels, lookalike_note, read_labels
+from bayescli.inputs.tables.labels import Labels, read_labels
 from bayescli.inputs.tables.source import Chunk, Floats, RowSource, Wanted, add_note, where
 from bayescli.inputs.tables.two_valued import outcome
 from bayescli.inputs.tables.values import (
@@ -94,8 +94,7 @@ class Pass:
         if types := columns.file.types:
             yield from map(types.remarks.get, (*request.numbers, *request.labels))
         for column, seen in self._seen.items():
-            if len(seen) <= _MOST_COMPARED:
-                yield lookalike_note(column, seen)
+            yield from columns.spellings.notes(column, seen if len(seen) <= _MOST_COMPARED else ())
             if columns.settings.missing is None:
                 yield self._missing_word_note(column, seen)
 

@@ -23,8 +23,11 @@ class ReadSettings:
     stack: str | None = None
     all_rows: bool = False
     drop_summaries: bool = False
+    exact_labels: bool = False
 
     def for_further_table(self) -> "ReadSettings":
         """What also holds for a table that is not data, such as that of --loss-file."""
         header = self.header if self.header_rows is None else None
-        return ReadSettings(self.delimiter, self.decimal, self.encoding, self.skip, header)
+        return ReadSettings(
+            self.delimiter, self.decimal, self.encoding, self.skip, header, exact_labels=True
+        )

@@ -7,7 +7,7 @@ seldom show is a suspect, and the user must say what it is.
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
 
@@ -20,7 +20,9 @@ from bayescli.inputs.tables.coincidence import (
     ANY_TOTAL,
     APART,
     HAS_TOTAL,
+    MEAN,
     ROUNDING,
+    STATISTIC,
     TOO_RARE,
     TOTAL,
     WEAK,
@@ -37,6 +39,7 @@ from bayescli.inputs.tables.source import Integers, Row
 from bayescli.inputs.tables.values import parse
 
 _END_ROWS, _MOST_COLUMNS, _MOST_KEPT, _DEEPEST_GROUP = 10, 20, 200_000, 50
+_OF_A_GROUP = re.compile(rf"(?:\S+ )?(?:{STATISTIC.pattern}|sd|sem?)\W*(?: \S+)?", re.I)
 _BELOW_TOTAL = 3  # so few rows after a total, like a tax, are not data either
 
 
@@ -94,22 +97,36 @@ def find_summaries(columns: Columns) -> Summaries:
         return Summaries()
     column = _label_column(columns, [*columns.tail[::-1][:_END_ROWS], *file.head])
 
+    def labels(rows: Sequence[Row], name: str) -> Texts:
+        texts = ((row[position[name]] or "").strip() if name else "" for row in rows)
+        return np.array(["" if text.upper() == "NULL" else text for text in texts], object)
+
     def sample(rows: Sequence[Row]) -> _Rows:
         values = np.array([[_number(row[position[c]], marks[c]) for c in marks] for row in rows])
-        labels = [(row[position[column]] or "").strip() if column else "" for row in rows]
-        labels = ["" if label.upper() == "NULL" else label for label in labels]
-        return _Rows(np.arange(len(rows)), np.array(labels, object), values, values)
+        return _Rows(np.arange(len(rows)), labels(rows, column), values, values)
 
-    head = sample(file.head[:200])
-    learnt = _subtotal_word(head) if column else None
+    head = sample(top := file.head[:200])
+    others = [name for name in columns.in_use[:_END_ROWS] if name not in marks]
+    words = (
+        (name, word)
+        for sums in _sums_of_runs(head.values)
+        for name in ([column, *others] if column else ())
+        for word in _marking_words(labels(top, name), sums)
+        if word or name == column
+    )
+    column, learnt = next(words, (column, None))
     if not file.small and learnt is None and not _has_signs(head, sample(columns.tail[-200:])):
         return Summaries()
     marked, first, last = _read(columns, column, marks, learnt)
+    means = _means_of_groups(marked, last.running[-1])
+    marked = marked[~marked.named(_OF_A_GROUP) | marked.named(ANY_TOTAL)]
     end = last[-_END_ROWS:]
     statistics = takewhile(lambda row: is_named(end.labels[row]), range(len(end.places))[::-1])
     unmarked = [row for row in statistics if end.places[row] not in marked.places]
     whole = last.running[-1] - _tallies(end.values[unmarked]).sum(axis=0)
     found = _totals(marked, whole, learnt)
+    if not found.certain:
+        found.suspects |= means
     if block := _closing_block(last, found):
         closes = found.certain and all(map(is_named, block.values()))
         (found.certain if closes else found.suspects).update(block)
@@ -151,14 +168,15 @@ def _label_column(columns: Columns, rows: Sequence[Row]) -> str:
         (name for name in worded if is_named(last[name]) and words[name].count(last[name]) < 3),
         # SQL's ROLLUP leaves the innermost label blank most often.
         (name for name in [*worded[::-1], *filled[:1]] if cells.is_missing(last[name])),
+        (name for name in worded if any(map(_OF_A_GROUP.fullmatch, set(words[name])))),
         worded,
     )
     return next((name for search in searches for name in search), "")
 
 
-def _subtotal_word(rows: _Rows) -> str | None:
-    """A word, or else the blank, that marks only rows which are the sums of the run above them."""
-    for values in np.nan_to_num(rows.values).T.tolist():
+def _sums_of_runs(table: Array) -> Iterator[list[int]]:
+    """For each column that has several, the rows which are the sums of the run above them."""
+    for values in np.nan_to_num(table).T.tolist():
         total, parts, sums = 0.0, 0, list[int]()
         for index, value in enumerate(values):
             if parts > 1 and value and abs(value - total) <= ROUNDING * abs(value):
@@ -166,18 +184,23 @@ def _subtotal_word(rows: _Rows) -> str | None:
             else:
                 total, parts = total + value, parts + (value != 0)
         if len(sums) > 1:
-            words = [set(label.split() or [""]) for label in rows.labels[: sums[-1] + 1]]
-            uses = Counter(word for each in words for word in each)
-            for word in sorted(set.intersection(*(words[index] for index in sums))):
-                if 2 * len(sums) > uses[word] and (word.strip() or 3 * len(sums) <= len(words)):
-                    return str(word)
-    return None
+            yield sums
+
+
+def _marking_words(labels: Texts, sums: list[int]) -> Iterator[str]:
+    """The words, or else the blank, that mark those rows and few others."""
+    words = [set(label.split() or [""]) for label in labels[: sums[-1] + 1]]
+    uses = Counter(word for each in words for word in each)
+    for word in sorted(set.intersection(*(words[index] for index in sums))):
+        if 2 * len(sums) > uses[word] and (word or 3 * len(sums) <= len(words)):
+            yield word
 
 
 def _has_signs(head: _Rows, tail: _Rows) -> bool:
     """Whether a long file's ends are worth a pass over it."""
     body, end = tail[:-_END_ROWS], tail[-_END_ROWS:]
-    if head.named(ANY_TOTAL).any() or any(map(is_named, end.labels)) or not len(body.places):
+    named = head.named(ANY_TOTAL) | head.named(_OF_A_GROUP)
+    if named.any() or any(map(is_named, end.labels)) or not len(body.places):
         return True
     if HAS_TOTAL.search(end.labels[-1]) or any(stands_apart(x, body.labels) for x in end.labels):
         return True
@@ -193,8 +216,8 @@ def _has_signs(head: _Rows, tail: _Rows) -> bool:
 def _read(
     columns: Columns, column: str, marks: dict[str, str], learnt: str | None
 ) -> tuple[_Rows, _Rows, _Rows]:
-    """One pass, for the rows marked like totals, the first row and the last rows."""
-    pattern = f"(?i){HAS_TOTAL.pattern}|^(?:{ANY_TOTAL.pattern})$"
+    """One pass, for the rows marked like summaries, the first row and the last rows."""
+    pattern = f"(?i){HAS_TOTAL.pattern}|^(?:{ANY_TOTAL.pattern}|{_OF_A_GROUP.pattern})$"
     if learnt is not None:
         pattern += rf"|(?:^|\s){pl.escape_regex(learnt)}(?:\s|$)" if learnt else "|^$"
     kept: list[_Rows] = []
@@ -233,6 +256,20 @@ def _adding_up(rows: _Rows, whole: Array) -> tuple[Mask, bool]:
     best = int(telling.sum(axis=0).argmax())
     left_over = (covered[:-1, best].cumsum() == 0) & (np.diff(ledger[:, -1]) > 0)
     return equal[:, best] & telling[:, best].any(), not left_over.any()
+
+
+def _means_of_groups(marked: _Rows, whole: Array) -> dict[int, str]:
+    """The rows named like statistics, if most of the means are those of the run above or below."""
+    width, inside = marked.values.shape[1], _tallies(marked.values).cumsum(axis=0)
+    means = marked.named(_OF_A_GROUP) & marked.named(re.compile(rf".*\b(?:{MEAN})\b.*", re.I))
+    if not means.any():
+        return {}
+    runs = np.diff(np.vstack([0 * whole, marked.running - inside, whole - inside[-1]]), axis=0)
+    averages = runs[:, :width] / np.where(runs[:, -1:] > 2, runs[:, -1:], np.nan)
+    values = marked.values[means]
+    slack = 0.501 * np.array([min(last_decimal(each), 1) for each in values.T])
+    fits = ((abs(values - side[means]) <= slack).mean() for side in (averages[:-1], averages[1:]))
+    return marked[marked.named(_OF_A_GROUP)].by_place() if max(fits) > 0.5 else {}
 
 
 def _totals(marked: _Rows, whole: Array, learnt: str | None) -> Summaries:
@@ -291,6 +328,9 @@ def _closing_block(last: _Rows, totals: Summaries) -> dict[int, str]:
         # Summaries are seldom followed by more data, so only a name can outweigh that.
         of_data = 1 / APART if is_named(block.labels[0]) else math.inf
         chances = np.array([opening, *(chance if chance <= WEAK else of_data for chance in each)])
+        if (chances <= WEAK).sum() > 2:  # as `25%` is, between `min` and `max`
+            between = chances[: np.flatnonzero(chances <= WEAK)[-1]]
+            between[between > 1] = 1
         if chances.max() < math.inf and chances.prod() < least:
             is_data = np.isin(rows.places[start:], block.places[chances > 1])
             least, found = float(chances.prod()), rows[start:][~is_data].by_place()

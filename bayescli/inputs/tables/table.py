@@ -406,7 +406,9 @@ class Table:
             self.read(numbers=[column], dates=True, weighted=True)  # names the line at fault
         order = np.argsort(days)
         labels = [labels[index] for index in order]
-        in_iso = all(re.match(r"[0-9]{4}-?(?:Q|[0-9]{2}(?:$|-[0-9]{2}))", each) for each in labels)
+        in_iso = all(
+            re.match(r"[0-9]{4}-?(?:[QW]|[0-9]{2}(?:$|-[0-9]{2}))", each) for each in labels
+        )
         idle_clock = not (days % 1).any() and any(":" in label for label in labels)
         if in_iso and not idle_clock and len(set(days)) == len(labels):
             return dict(zip(labels, labels, strict=True))

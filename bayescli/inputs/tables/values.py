@@ -142,8 +142,10 @@ def _digits_notes(column: str, cell: str) -> list[str]:
 def _mixed_units_note(columns: Columns, column: str) -> str | None:
     """A note if the first rows mix currencies, or if one of them may have lost its percent sign."""
     sample = columns.sample(column)
-    written = "".join(sample)
-    signs = [sign for sign in "%$€£¥₹" if sign in written]
+    written = " ".join(sample)
+    if not written.strip("0123456789.,+- "):
+        return None
+    signs = list(dict.fromkeys(re.findall(rf"%|(?!¢){cells.CURRENCY}", written)))
     unlike = [next(cell for cell in sample if sign in cell) for sign in signs]
     if signs == ["%"]:
         mark = columns.marks.known(column) or "."
@@ -193,7 +195,8 @@ def not_a_number(columns: Columns, chunk: Chunk, column: str, index: int) -> Usa
     """The error for a cell that is a word or an infinity."""
     row, line = int(chunk.rows[index]), int(chunk.places[index])
     cell = cell_at(columns, column, row)
-    below_header = row == 1 < line and columns.file.unit == "line"
+    heading = row == 1 < line and columns.file.unit == "line"
+    heading &= not any(map(cells.is_number, filter(None, columns.file.head[0])))
     if column in columns.codes:
         fault = (
             f"is a value label. For its number, name the column {quoted(columns.codes[column])}."
@@ -204,14 +207,14 @@ def not_a_number(columns: Columns, chunk: Chunk, column: str, index: int) -> Usa
         fault = own
     elif columns.kind(column) == "label":
         fault = "is not a number: this column holds labels. Choose a column of numbers."
-    elif below_header and not any(map(cells.is_number, filter(None, columns.file.head[0]))):
+    elif re.match("[0-9]", cell) or (re.search("[0-9,]", cell) and not heading):
+        fault = "is not a number. Correct it, or empty the cell if it means missing."
+    elif heading:
         fault = (
             "is not a number. If this is a row of units, add --header-rows "
             f"{(columns.settings.header_rows or 1) + 1}; if it is the header, --skip {line - 1}; "
             f"if it means missing, {columns.missing_option(cell)}."
         )
-    elif re.search("[0-9,]", cell):
-        fault = "is not a number. Correct it, or empty the cell if it means missing."
     else:
         fault = (
             f"is not a number. Correct it, or if it means missing, add "

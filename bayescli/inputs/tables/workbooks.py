@@ -2,12 +2,7 @@
 
 import datetime
 import re
-import zipfile
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
 from typing import IO, TYPE_CHECKING, Any
-from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
@@ -16,6 +11,7 @@ from bayescli.errors import UsageError
 from bayescli.inputs.tables.outline import find_outline, without_headers
 from bayescli.inputs.tables.records import Record, TextBlock
 from bayescli.inputs.tables.settings import ReadSettings
+from bayescli.inputs.tables.sheet_xml import SheetXml
 from bayescli.inputs.tables.source import add_note, missing_extra
 from bayescli.inputs.tables.typed import TypedFile
 from bayescli.inputs.tables.typed_cells import CellType, as_text, cell_type, typed_column
@@ -25,10 +21,6 @@ if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
 
 _Rows = dict[int, list[Any]]  # those that are not empty, by their index in the sheet
-_FORMULA = re.compile(
-    rb'<c r="([A-Z]+)([0-9]+)"([^<>]*)><f\b[^<>]*(?:/>|>[^<]*</f>)(?:<v>([^<]*)</v>)?'
-)
-_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 def _named_sheet(sheets: list[str], typed: str, name: str) -> str:
@@ -43,7 +35,9 @@ def _named_sheet(sheets: list[str], typed: str, name: str) -> str:
     return typed if typed in sheets else (alike + numbered)[0]
 
 
-def _filled_sheet(book: "CalamineWorkbook", typed: str | None, name: str) -> "CalamineSheet":
+def _filled_sheet(
+    file: IO[bytes], book: "CalamineWorkbook", typed: str | None, name: str
+) -> tuple["CalamineSheet", SheetXml]:
     """The sheet asked for, or else the first visible one with cells."""
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
@@ -51,40 +45,22 @@ def _filled_sheet(book: "CalamineWorkbook", typed: str | None, name: str) -> "Ca
     for about in book.sheets_metadata:
         wanted = about.name == asked if asked else about.visible == SheetVisibleEnum.Visible
         if wanted and about.typ == SheetTypeEnum.WorkSheet:
-            sheet = book.get_sheet_by_name(about.name)
+            xml = SheetXml(file, about.name)
+            xml.require_compact(name)
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=not xml.is_ods)
             if sheet.width:
-                return sheet
+                return sheet, xml
     raise UsageError(
         f"{name} has no cells to read on {'that' if typed else 'any visible'} sheet. "
         f"Choose among {listed(map(quoted, book.sheet_names))} with --sheet."
     )
 
 
-def _merged_in_ods(
-    file: IO[bytes], title: str
-) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
-    """The first and last cells of each merged range, which calamine gives only for Excel."""
-    xml = b""
-    with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(file) as archive:
-        xml = archive.read("content.xml")
-    if b"rows-spanned" not in xml:
-        return
-    tables = ElementTree.fromstring(xml).iter(f"{_ODS}table")
-    top = 0
-    for row in next(t for t in tables if t.get(f"{_ODS}name") == title).iter(f"{_ODS}table-row"):
-        left = 0
-        for cell in row:
-            if (height := int(cell.get(f"{_ODS}number-rows-spanned", 1))) > 1:
-                yield (top, left), (top + height - 1, left)
-            left += int(cell.get(f"{_ODS}number-columns-repeated", 1))
-        top += int(row.get(f"{_ODS}number-rows-repeated", 1))
-
-
-def _rows(file: IO[bytes], sheet: "CalamineSheet") -> _Rows:
+def _rows(sheet: "CalamineSheet", xml: SheetXml) -> _Rows:
     """A cell that is merged with those below it counts in each of their rows."""
     rows = {i: row for i, row in enumerate(sheet.iter_rows()) if row.count("") < len(row)}
     margin = sheet.start[1] if sheet.start else 0
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or _merged_in_ods(file, sheet.name):
+    for (top, left), (bottom, _) in xml.merged_in_ods() if xml.is_ods else sheet.merged_cell_ranges:
         if top in rows and 0 <= left - margin < sheet.width:
             for index in filter(rows.__contains__, range(top + 1, bottom + 1)):
                 rows[index][left - margin] = rows[top][left - margin]
@@ -105,29 +81,10 @@ def _value(cell: Any, timed: bool) -> Any:
     return cell
 
 
-def _uncalculated(file: IO[bytes], title: str) -> Iterator[str]:
-    """The first formula of each column in which a program wrote formulas, and no results."""
-    with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(file) as archive:
-        book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-        sheet = next(each for each in book.iterfind(".//{*}sheet") if each.get("name") == title)
-        key = next(value for name, value in sheet.items() if name.endswith("}id"))
-        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        path = {link.get("Id"): link.attrib["Target"] for link in links}[key]
-        xml = archive.read(path[1:] if path.startswith("/") else f"xl/{path}")
-        # Such programs store nothing, or else 0 and a request to calculate.
-        stale = any(each.get("fullCalcOnLoad") in ("1", "true") for each in book)
-        rows, calculated = defaultdict(list), set()
-        for column, row, attributes, result in _FORMULA.findall(xml) if b"<f" in xml else ():
-            rows[column].append(row)
-            if result not in (b"", b"0") or (not stale and (result or b't="str"' in attributes)):
-                calculated.add(column)
-        yield from ((c + rows[c][0]).decode() for c in rows if c not in calculated)
-
-
 def _table(
     rows: _Rows, name: str, settings: ReadSettings, notes: list[str]
-) -> tuple[TypedFile, range]:
-    """The table among a sheet's rows, and the lines that it may take."""
+) -> tuple[TypedFile, set[int]]:
+    """The table among a sheet's rows, and the indexes of its own."""
     records = [
         Record([as_text(_value(cell, False)) or "" for cell in row], index, index + 1)
         for index, row in rows.items()
@@ -148,7 +105,7 @@ def _table(
     headings = outline.header or [""] * len(columns)
     table = TypedFile(pl.LazyFrame(columns), name, "a workbook", marked, headings, lines)
     table.names.lower = outline.lower_headings
-    return table, range(1, outline.end.start + 1 if outline.end else 1 << 30)
+    return table, {record.start for record in kept}
 
 
 def open_sheet(file: IO[bytes], name: str, settings: ReadSettings, notes: list[str]) -> TypedFile:
@@ -160,7 +117,7 @@ def open_sheet(file: IO[bytes], name: str, settings: ReadSettings, notes: list[s
     try:
         file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
-        sheet = _filled_sheet(book, settings.sheet, name)
+        sheet, xml = _filled_sheet(file, book, settings.sheet, name)
     except CalamineError as error:
         raise UsageError(
             f"{name} cannot be read as an Excel workbook ({str(error)[:200]}). Delete any stray "
@@ -172,19 +129,22 @@ def open_sheet(file: IO[bytes], name: str, settings: ReadSettings, notes: list[s
     name = f"sheet {quoted(sheet.name)} of {name}" if others else name
     if others and settings.sheet is None:
         add_note(notes, f"Read only {name}.{hint}")
-    rows = {index: row for index, row in _rows(file, sheet).items() if index >= settings.skip}
+    rows = {index: row for index, row in _rows(sheet, xml).items() if index >= settings.skip}
+    uncalculated = xml.uncalculated()
+    if not settings.all_rows and (totals := {f.row for f in uncalculated if f.sums_up} & set(rows)):
+        rows = {index: row for index, row in rows.items() if index not in totals}
+        shown = listed((f"line {index + 1}" for index in sorted(totals)), most=4)
+        add_note(notes, f"Left out {shown} of {name}, where a formula sums up its own column.")
     try:
-        table, lines = _table(rows, name, settings, notes)
+        table, kept = _table(rows, name, settings, notes)
     except UsageError as error:
         raise UsageError(f"{error}{hint}") from error
     table.names.elsewhere = hint
-    for cell in _uncalculated(file, sheet.name):
-        letters = cell.rstrip("0123456789")
-        place = sum((ord(c) - 64) * 26**i for i, c in enumerate(letters[::-1])) - 1
-        place -= sheet.start[1] if sheet.start else 0
-        if int(cell.removeprefix(letters)) in lines and 0 <= place < len(table.names.columns):
+    for formula in reversed(uncalculated):
+        place = formula.column - (sheet.start[1] if sheet.start else 0)
+        if formula.row in kept and 0 <= place < len(table.names.columns):
             table.names.faults[table.names.columns[place]] = (
-                f"{name}, cell {cell}: this formula was never calculated, so its column has no "
-                "values yet. Open the workbook in a spreadsheet, recalculate it and save it."
+                f"{name}, cell {formula.cell}: this formula was never calculated, so it has no "
+                "value yet. Open the workbook in a spreadsheet, recalculate it and save it."
             )
     return table

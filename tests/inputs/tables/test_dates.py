@@ -40,6 +40,9 @@ def since_1970(moments):
         *((DAYS, f) for f in ["%Y%m%d", "%Y年%-m月%-d日"]),
         *((TIMES, f) for f in ["%Y-%m-%dT%H:%M:%S.%fZ", "%Y-%m-%d %H:%M", "%F %T +0530"]),
         *((TIMES, f) for f in ["%-m/%-d/%Y %-I:%M %p", "%b %-d, %Y, %I:%M:%S %p", "%F %T UTC"]),
+        *((TIMES, f) for f in ["%d%b%Y:%T", "%a %b %e %T %Y", "%a %b %d %T CET %Y", "%F %T EST"]),
+        *((TIMES, f) for f in ["%a %b %d %Y %T GMT+0100 (CET)", "%Y. %m. %d. %H:%M"]),
+        (DAYS, "%G-W%V-%u"),
         *((MONTHS, f) for f in ["%Y-%m", "%B %Y", "%-m/%Y", "%YM%m"]),
     ],
 )
@@ -56,6 +59,9 @@ def test_spellings(load, moments, format):
     [
         (["2024Q1", "Q4 2023"], ["2024-Q1", "2023-Q4"]),
         (["Jan 2024", "Sept 2023"], ["2024-01", "2023-09"]),
+        (["2020-W53", "2024w9"], ["2020-W53", "2024-W09"]),
+        (["März 2024", "déc. 2023"], ["2024-03", "2023-12"]),
+        (["3. Okt. 2024", "9 de enero de 2024"], ["2024-10-03", "2024-01-09"]),
         (["1 Jan 2024", "1st Feb 2024"], ["2024-01-01", "2024-02-01"]),
         (["2024-01-01 0:00", "2024-01-01 9:30"], ["2024-01-01T00:00:00", "2024-01-01T09:30:00"]),
         (["2024-03-31T00:00+01:00", "2024-04-01T00:00+02:00"], ["2024-03-31", "2024-04-01"]),
@@ -78,6 +84,8 @@ def test_results_spell_dates_in_iso(load, cells, spelt):
         ["2024.03", "2024.04"],
         ["May", "June"],
         ["1-2", "3-4"],
+        ["Market 2019", "Gene-2001"],
+        ["2023-W00", "2023-W01", "2023-W02"],
     ],
 )
 def test_what_is_no_date(load, cells):
@@ -100,6 +108,19 @@ def test_day_or_month_first_is_asked_and_both_answers_work(load, cells):
 def test_a_row_far_down_settles_the_order(load):
     table = load(text(["1/2/2024"] * 90 + ["1/13/2024"]), where=("x < 3",))
     assert days(table) == since_1970([datetime(2024, 1, 2)] * 2)
+
+
+def test_a_week_starts_on_monday_and_covers_seven_days(load):
+    assert days(load(text(["2024-W10", "2025-W01"]))) == since_1970(
+        [datetime(2024, 3, 4), datetime(2024, 12, 30)]
+    )
+    cells = ["2024-03-03", "2024-03-04", "2024-03-10 23:00", "2024-03-11"]
+    assert load(text(cells), where=("d == 2024-W10",)).levels("d") == cells[1:3]
+
+
+def test_a_short_year_may_come_first_if_that_brings_the_dates_together(load):
+    with pytest.raises(UsageError, match="'%y/%m/%d' for 2023-11-20"):
+        days(load(text(["23/11/20", "23/11/29", "23/12/08"])))
 
 
 def test_a_stated_format(load):

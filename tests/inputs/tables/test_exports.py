@@ -211,10 +211,19 @@ def test_the_mean_of_variational_draws_is_no_draw(load):
     assert column(load(content)) == [2, 4, 9]
 
 
+@pytest.mark.parametrize("second", ["Year,2022,", "id,2022,2023", "(1),(2),(3)", "1,2,3"])
+def test_a_second_header_row_of_numbers_is_asked_about(load, second):
+    with pytest.raises(UsageError, match="add --header-rows 2"):
+        load(f"id,x,z\n{second}\na,10,1\nb,20,1\n")
+    assert column(load(None, header_rows=2)) == [10, 20]
+
+
 def test_cells_that_pass_for_other_numbers(load):
     assert column(load("x\n50¢\n$1.20\n")) == [0.5, 1.2]
-    with pytest.raises(UsageError, match=r"could be 1\.2 or 1200"):
-        column(load("x\n1.200 €\n980 €\n"))
+    assert column(load("x\nCHF 980.-\n1 200 kr\n–2\n")) == [980, 1200, -2]
+    for cells in ("Rp1.200\nRp1.500", "1.200\n98", "1.200 €\n980 €"):
+        with pytest.raises(UsageError, match=r"could be 1\.2 or 1200"):
+            column(load(f"x\n{cells}\n"))
     assert column(load(None, decimal=",")) == [1200, 980]
     with pytest.raises(UsageError, match=r"line 1.*is a bound"):
         column(load("<0.5\n1.2\n3\n"), "c1")

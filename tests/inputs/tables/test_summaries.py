@@ -19,6 +19,11 @@ SUSPECT = {
     "a count": f"{TOP}Count,4\n",
     "a median": f"{TOP}Median,25\n",
     "a mean that is not the plain one": f"{TOP}Weighted average,31.2\n",
+    "a range": f"{TOP}Range,40\n",
+    "what pandas describes": f"{TOP}count,4\nmean,27.5\nmin,10\n25%,17.5\n75%,35\nmax,50\n",
+    "a mean first": TOP.replace("x\n", "x\nAverage,27.5\n"),
+    "subtotals named in a second column": "g,k,x\nN,a,10\nN,b,20\nN,Delsum,30\nS,c,30\nS,d,50\n"
+    "S,Delsum,80\n",
     "extremes": f"{TOP}Min,10\nMax,50\n",
     "a count in another language": f"{TOP}Anzahl,4\n",
     "a mean and an sd": f"{TOP}Mean score,27.5\nStd. dev. (sample),17.08\n",
@@ -55,6 +60,18 @@ ORDINARY = {
     "a gap": "id,x\na,10\nb,20\nc,30\n\nd,50\n",
     "a label that is missing": "id,x\na,10\nb,20\nc,30\n,50\n",
 }
+
+
+def test_the_mean_and_sd_below_each_group_are_suspects(load):
+    groups = np.random.default_rng(1).normal(50, 9, (3, 12)).round(1)
+    text = "g,k,x\n" + "".join(
+        "".join(f"g{g},p{row},{x}\n" for row, x in enumerate(values))
+        + f"g{g},Average,{values.mean():.2f}\ng{g},SD,{values.std():.2f}\n"
+        for g, values in enumerate(groups)
+    )
+    with pytest.raises(UsageError, match='add --where "k != Average" --where "k != SD"'):
+        load(text)
+    assert column(load(None, drop_summaries=True)) == groups.ravel().tolist()
 
 
 def column(table):

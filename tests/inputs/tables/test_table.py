@@ -90,6 +90,21 @@ def test_part_of_a_batch(load, rows):
     assert table.echo(part, ["x"])["x"].dtype == np.float64
 
 
+@pytest.mark.parametrize("stray", ["low", "LOW", "Low.", "Ｌｏｗ"])
+def test_a_stray_spelling_is_the_usual_label(load, stray):
+    text = lines(stray, "Low", "high", "Low")
+    table = load(text)
+    assert table.read(labels=["k"]).labels["k"].texts() == ["Low", "Low", "high", "Low"]
+    assert f"'{stray}' as 'Low'" in table.notes[0]
+    assert load(text, where=(f"k == {stray}",)).read(labels=["k"]).size == 3
+    assert len(load(text, exact_labels=True).levels("k")) == 3
+
+
+@pytest.mark.parametrize(("usual", "rare"), [("AA", "aa"), ("AABB", "AaBb"), ("SOX2", "Sox2")])
+def test_codes_keep_their_case(load, usual, rare):
+    assert load(lines(usual, usual, usual, rare)).levels("k") == [usual, rare]
+
+
 def test_lookalike_labels_get_a_note(load):
     table = load(lines("low", "Low", "high", "high."))
     assert len(table.read(labels=["k"]).labels["k"].values) == 4

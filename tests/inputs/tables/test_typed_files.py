@@ -95,10 +95,26 @@ def test_a_new_kind_of_error_is_missing(load):
     assert (column(table).tolist(), "Dropped 1 of 3" in table.notes[0]) == ([1, 3], True)
 
 
-def test_a_stray_far_cell_is_refused(load):
-    content = workbook([["x"], [1]], finish=lambda book, sheet: sheet.write("XFD1048576", "x"))
-    with pytest.raises(UsageError, match="stray cell"):
+@pytest.mark.parametrize("cell", ["XFD1048576", "XFD3000", "Z1048576"])
+def test_a_stray_far_cell_is_refused(load, cell):
+    content = workbook([["x"], [1]], finish=lambda book, sheet: sheet.write(cell, "x"))
+    with pytest.raises(UsageError, match=f"reaches to {cell}, .* stray cell"):
         load(content, "a.xlsx")
+
+
+def test_a_far_cell_with_only_a_format_is_no_matter(load):
+    def embolden(book, sheet):
+        sheet.write_blank("XFD3000", None, book.add_format({"bold": True}))
+
+    assert column(load(workbook([["x"], [1]], finish=embolden), "a.xlsx")).tolist() == [1]
+
+
+def test_uncalculated_formulas_outside_the_data_are_no_matter(load):
+    rows = [["k", "x"], ["a", 7], ["b", 2], ["Yhteensä", "=SUM(C3:C4)"], ["", "=AVERAGE(C3:C4)"]]
+    table = load(workbook(rows), "a.xlsx")
+    assert (column(table).tolist(), "line 5 and line 6" in table.notes[0]) == ([7, 2], True)
+    with pytest.raises(UsageError, match="cell C5: this formula was never calculated"):
+        column(load(workbook(rows), "a.xlsx", all_rows=True))
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,8 @@ from bayescli.core.models.replicates import (
     follow_up,
     replicated_rows,
 )
-from bayescli.inputs.formulas.frame import Frame, pieces
+from bayescli.inputs.formulas.frame import Frame
+from bayescli.inputs.formulas.rows import pieces
 from bayescli.inputs.tables.batch import Batch, joined
 from bayescli.options.models import FitCommand
 from bayescli.phrases import counted, listed, number, percent
