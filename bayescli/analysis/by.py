@@ -71,10 +71,10 @@ def _answers(
 
 def _results(groups: Sequence[Group]) -> Rows:
     values = [group.report.values if group.report else {} for group in groups]
-    named = input_names(groups[0].labels, {key for own in values for key in own})
+    named = input_names(groups[0].labels, {key for group_values in values for key in group_values})
     records = [
-        {named[column]: label for column, label in group.labels.items()} | own
-        for group, own in zip(groups, values, strict=True)
+        {named[column]: label for column, label in group.labels.items()} | group_values
+        for group, group_values in zip(groups, values, strict=True)
     ]
     return replace(Rows.of_records(records), named_by=list(named.values()))
 

@@ -112,5 +112,5 @@ def headlines(answers: Sequence[Report | Values | None]) -> dict[str, list[Headl
         return _flat(answer) or _first_number(answer)
 
     found = [of(answer) if answer else {} for answer in answers]
-    paths = dict.fromkeys(path for own in found for path in own)
-    return {path: [own.get(path, Headline()) for own in found] for path in paths}
+    paths = dict.fromkeys(path for of_group in found for path in of_group)
+    return {path: [of_group.get(path, Headline()) for of_group in found] for path in paths}

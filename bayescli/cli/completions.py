@@ -99,11 +99,11 @@ def _zsh_cases(shared: set[str]) -> Iterator[str]:
     for name in COMMANDS:
         depth, choices = len(name.split()), _argument_choices(name)
         specs = [_zsh_option(option, spec) for option, spec in _options(name).items()]
-        own = [spec for spec in specs if spec not in shared]
-        own += ["$shared"] * shared.issubset(specs)
-        own.append(f"'*:word:({' '.join(choices)})'" if choices else "'*:file:_files'")
+        words_of_command = [spec for spec in specs if spec not in shared]
+        words_of_command += ["$shared"] * shared.issubset(specs)
+        words_of_command.append(f"'*:word:({' '.join(choices)})'" if choices else "'*:file:_files'")
         yield f"    '{name} '*) shift {depth} words; (( CURRENT -= {depth} )); _arguments \\"
-        yield " \\\n".join(f"        {spec}" for spec in own) + " ;;"
+        yield " \\\n".join(f"        {spec}" for spec in words_of_command) + " ;;"
 
 
 def _zsh() -> str:

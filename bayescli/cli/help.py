@@ -103,8 +103,8 @@ def command_help(name: str, width: int = 80) -> str:
     sections = dict.fromkeys(
         ["Arguments", "Options", *(spec.section for spec, _ in specs.values())]
     )
-    own = [section for section in sections if section not in _SHARED_SECTIONS]
-    parts += _option_sections(options, own + _SHARED_SECTIONS, width)
+    specific = [section for section in sections if section not in _SHARED_SECTIONS]
+    parts += _option_sections(options, specific + _SHARED_SECTIONS, width)
     return "\n\n".join(parts) + "\n"
 
 

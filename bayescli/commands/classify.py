@@ -19,7 +19,7 @@ from bayescli.options.classify import Classify
 from bayescli.phrases import counted, listed, number, percent, quoted
 from bayescli.report import PriorCase, Report, Robustness, Rows
 
-_MOST_TELLING = 15
+_MOST_LEVELS_SHOWN = 15
 _LABELS = {
     "accuracy": "by cross-validation",
     "accuracy_lower": "interval from the number of rows",
@@ -73,25 +73,25 @@ def _train(options: Classify, table: Table) -> _Training:
     return _Training(saved, features, truth, batch.weights, options.seed)
 
 
-def _telling(saved: SavedClassifier) -> list[tuple[float, str]]:
+def _most_informative(saved: SavedClassifier) -> list[tuple[float, str]]:
     """The levels and words that tell the classes apart most, as (likelihood ratio, label)."""
     found = []
     for place, (variable, levels) in enumerate(saved.features.levels.items()):
         logs = saved.model.level_log_probabilities(place)
         ratios = np.exp(np.ptp(logs, axis=0))
-        for code in np.argsort(-ratios.round(9), kind="stable")[:_MOST_TELLING]:
+        for code in np.argsort(-ratios.round(9), kind="stable")[:_MOST_LEVELS_SHOWN]:
             level = levels[code] if variable.kind == "text" else f"{variable.name}[{levels[code]}]"
             found.append(
                 (float(ratios[code]), f"{level}: {saved.classes[int(logs[:, code].argmax())]}")
             )
-    return sorted(found, key=lambda item: -item[0])[:_MOST_TELLING]
+    return sorted(found, key=lambda item: -item[0])[:_MOST_LEVELS_SHOWN]
 
 
 def _figures(saved: SavedClassifier, recall: Array) -> list[Figure]:
     figures: list[Figure] = [
         Bars("Held-out rows classified rightly", "share", saved.classes, recall)
     ]
-    if telling := _telling(saved):
+    if telling := _most_informative(saved):
         ratios, labels = zip(*telling, strict=True)
         figures.append(Bars("Most telling features", "likelihood ratio", labels, ratios))
     return figures
@@ -101,7 +101,7 @@ def _steps(saved: SavedClassifier, right: int, n: int) -> list[str]:
     model, features, first = saved.model, saved.features, saved.classes[0]
     shares = (f"{c} {number(p)}" for c, p in zip(saved.classes, model.class_prior, strict=True))
     steps = [f"Prior: the classes have the probabilities {listed(shares, most=8)}."]
-    if telling := _telling(saved):
+    if telling := _most_informative(saved):
         alpha, (ratio, label) = number(model.smoothing), telling[0]
         steps.append(
             f"Likelihood of a level or word: (its count in the class + {alpha}) / (all counts in "

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _CELLS = ("tp", "fp", "fn", "tn")
 _RATES = ("sensitivity", "specificity")
 _PRIORS = {"as given": 1.0, "narrower": 4.0, "wider": 0.25, "jeffreys": 0.5}
-_FLATTERING = 1.2  # an observed precision that is this many times the chance gets a note
+_OVERSTATED = 1.2  # an observed precision that is this many times the chance gets a note
 _LABELS = {
     "sensitivity": "positives that are found (recall)",
     "specificity": "negatives that are cleared",
@@ -119,7 +119,7 @@ def _notes(confusion: ConfusionMatrix, values: Mapping[str, Array]) -> list[str]
         notes.append(
             f"A row or a column of the table is empty, which leaves {listed(undefined)} undefined."
         )
-    if values["precision"] > _FLATTERING * values.get("p_call_right", np.inf):
+    if values["precision"] > _OVERSTATED * values.get("p_call_right", np.inf):
         mistakes = counted(floats(confusion.fp), "false positive")
         notes.append(
             f"The precision of {number(values['precision'])} takes the observed rates as exact, "

@@ -83,14 +83,14 @@ def _question(options: Forecast, series: TimeSeries) -> _Question:
 
 
 def _answer(
-    options: Forecast, question: _Question, restlessness: float = 0.0
+    options: Forecast, question: _Question, rate_shift: float = 0.0
 ) -> tuple[SeriesFit, PathSummary, dict[str, Any]]:
     past, ahead, actual = question.series.values[: question.first], question.ahead, question.actual
     asked = {"p_above": (options.above, True), "p_below": (options.below, False)}
     bounds = {key: (np.full(ahead, x), above) for key, (x, above) in asked.items() if x is not None}
     if actual is not None:
         bounds |= tail_bounds(actual)
-    fitted = fit(past, question.periods, ahead, restlessness=restlessness)
+    fitted = fit(past, question.periods, ahead, rate_shift=rate_shift)
     rng, interval = np.random.default_rng(options.seed), (options.level, options.interval)
     alert = options.holdout == 1
     future = forecast(fitted, ahead, rng, *interval, bounds=bounds, counted=actual, alert=alert)
@@ -156,8 +156,8 @@ def _figures(options: Forecast, question: _Question, future: PathSummary) -> lis
 
 def _robustness(options: Forecast, question: _Question, used: dict[str, Any]) -> Robustness:
     cases, width = [], used["total_upper"] - used["total_lower"]
-    for name, (restlessness, prior) in shared.OTHER_PRIORS.items():
-        values = _answer(options, question, restlessness)[2] if restlessness else used
+    for name, (rate_shift, prior) in shared.OTHER_PRIORS.items():
+        values = _answer(options, question, rate_shift)[2] if rate_shift else used
         near = abs(values["total"] - used["total"]) <= width / 4
         conclusion = f"the total is about {number((used if near else values)['total'])}"
         totals = {key: value for key, value in values.items() if key.startswith("total")}

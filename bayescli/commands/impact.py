@@ -53,10 +53,10 @@ def _first_step(options: Impact, series: TimeSeries, controls: Sequence[str]) ->
 
 
 def _answer(
-    options: Impact, series: TimeSeries, first: int, periods: list[float], restlessness: float = 0.0
+    options: Impact, series: TimeSeries, first: int, periods: list[float], rate_shift: float = 0.0
 ) -> _Answer:
     past, actual = np.split(series.values, [first])
-    fitted = fit(past, periods, len(actual), series.controls, restlessness)
+    fitted = fit(past, periods, len(actual), series.controls, rate_shift)
     rng, interval = np.random.default_rng(options.seed), (options.level, options.interval)
     future = forecast(fitted, len(actual), rng, *interval, counted=actual)
     trials = placebo_trials(fitted, past, len(actual), rng)
@@ -180,8 +180,8 @@ def run(options: Impact, sources: Sources) -> Report:
 
     def robustness() -> Robustness:
         cases = []
-        for name, (restlessness, prior) in shared.OTHER_PRIORS.items():
-            values = _answer(options, series, first, periods, restlessness).values
+        for name, (rate_shift, prior) in shared.OTHER_PRIORS.items():
+            values = _answer(options, series, first, periods, rate_shift).values
             shown = {key: values[key] for key in ("effect", "lower", "upper")}
             cases.append(PriorCase(name, prior, shown, _conclusion(values)))
         return Robustness(cases)

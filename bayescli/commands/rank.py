@@ -218,7 +218,7 @@ def _check_options(options: Rank) -> None:
         options.forbid("positive", when="without --column")
 
 
-def _league(contest: _Contest, fit: Strengths, options: Rank) -> dict[str, Any]:
+def _ranking(contest: _Contest, fit: Strengths, options: Rank) -> dict[str, Any]:
     """The columns of the table `ranks`, best first."""
     sign, rng = -1 if options.lower_is_better else 1, np.random.default_rng(options.seed)
     mean = fit.draws.mean(axis=0)
@@ -232,9 +232,9 @@ def _league(contest: _Contest, fit: Strengths, options: Rank) -> dict[str, Any]:
     }
 
 
-def _conclusion(league: Mapping[str, Any], quantity: str, level: float) -> str:
+def _conclusion(ranking: Mapping[str, Any], quantity: str, level: float) -> str:
     name, mean, lower, upper, p_best, worst = (
-        league[key][0] for key in ("name", "mean", "lower", "upper", "p_best", "rank_upper")
+        ranking[key][0] for key in ("name", "mean", "lower", "upper", "p_best", "rank_upper")
     )
     sentence = (
         f"{name} comes first, with a {quantity} of {number(mean)} ({between(lower, upper)}). The "
@@ -271,9 +271,9 @@ def _doubts(contest: _Contest, fit: Strengths, ess: float, options: Rank) -> lis
     return doubts
 
 
-def _figures(league: Mapping[str, Any], quantity: str, level: float) -> list[Figure]:
-    top = {key: column[:_MOST_SHOWN] for key, column in league.items()}
-    which = "Best first" if len(league["name"]) <= _MOST_SHOWN else f"The best {_MOST_SHOWN}"
+def _figures(ranking: Mapping[str, Any], quantity: str, level: float) -> list[Figure]:
+    top = {key: column[:_MOST_SHOWN] for key, column in ranking.items()}
+    which = "Best first" if len(ranking["name"]) <= _MOST_SHOWN else f"The best {_MOST_SHOWN}"
     intervals = f"with {percent(level, 6)} intervals"
     values, places = ("mean", "lower", "upper"), ("rank", "rank_lower", "rank_upper")
     return [
@@ -312,17 +312,17 @@ def run(options: Rank, sources: Sources) -> Report:
             f"--draws is too many for {count:,} names. Give {ranks.MOST_CELLS // count}."
         )
     fit = contest.fit(draws, options.seed)
-    league, ess = _league(contest, fit, options), float(fit.convergence().ess_bulk.min())
+    ranking, ess = _ranking(contest, fit, options), float(fit.convergence().ess_bulk.min())
     if fit.sets.any():
         set_of = dict(zip(contest.names, fit.sets + 1, strict=True))
-        league["set"] = [set_of[name] for name in league["name"]]
-    meaning = _conclusion(league, contest.quantity, options.level)
+        ranking["set"] = [set_of[name] for name in ranking["name"]]
+    meaning = _conclusion(ranking, contest.quantity, options.level)
     return Report(
         title=f"Ranks of {count:,} by {contest.quantity}",
         inputs=columns | asked_about(options),
-        values={"best": league["name"][0], "population_sd": fit.population_sd},
+        values={"best": ranking["name"][0], "population_sd": fit.population_sd},
         labels={"population_sd": "how much the true values differ"},
-        tables={"ranks": Rows.of(league, _MOST_SHOWN)},
+        tables={"ranks": Rows.of(ranking, _MOST_SHOWN)},
         main_table="ranks",
         meaning=meaning,
         notes=contest.notes,
@@ -339,6 +339,6 @@ def run(options: Rank, sources: Sources) -> Report:
             "comes first, and rank is the order of the posterior means.",
             f"Conclusion: {meaning}",
         ],
-        figures=lambda: _figures(league, contest.quantity, options.level),
+        figures=lambda: _figures(ranking, contest.quantity, options.level),
         robustness=lambda: _robustness(contest, fit, options),
     )

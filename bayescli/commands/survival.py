@@ -21,7 +21,7 @@ from bayescli.phrases import between, counted, listed, number, percent, quoted
 from bayescli.report import Doubt, PriorCase, Report, Robustness, Rows, bounds_of
 
 _DRAWS, _MOST_GROUPS, _MOST_CURVES, _MOST_STEPS = 10_000, 100, 10, 300
-_EVERYONE = "all"
+_ALL_ROWS = "all"
 
 Record = dict[str, Any]
 Subjects = tuple[Array, Mask, Array]  # times, events, and how many each row stands for
@@ -52,7 +52,7 @@ def _read(options: Survival, sources: Sources) -> tuple[Record, dict[str, Subjec
     inputs = {"time": time, "event": event.column, "positive": event.description}
     if group is None:
         options.forbid("baseline", when="without --group")
-        return inputs, {_EVERYONE: (times, happened, batch.weights)}
+        return inputs, {_ALL_ROWS: (times, happened, batch.weights)}
     labels = batch.labels[group]
     if len(used := np.unique(labels.codes)) > _MOST_GROUPS:
         raise InputError(

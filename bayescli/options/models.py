@@ -184,8 +184,8 @@ class LinearPriors(Standardizing):
 
     def refuse_foreign(self, prior: str) -> None:
         """Refuse the settings that belong to other priors than this one."""
-        own = _SETTINGS.get(prior, ())
-        foreign = (name for names in _SETTINGS.values() for name in names if name not in own)
+        settings = _SETTINGS.get(prior, ())
+        foreign = (name for names in _SETTINGS.values() for name in names if name not in settings)
         self.forbid(*dict.fromkeys(foreign), when=f"with --prior {prior}")
         if self.lambda_ is not None:
             self.forbid("hyper", when="with --lambda")

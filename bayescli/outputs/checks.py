@@ -53,7 +53,7 @@ def _possible_labels(report: Report, key: str, flat: bool) -> list[str]:
     return []
 
 
-def _gist(label: str) -> list[str]:
+def _canonical(label: str) -> list[str]:
     """What is left of a label without its case, its blanks and the order of a formula's terms."""
     return sorted(re.split("[~+]", label.casefold().replace(" ", "")))
 
@@ -166,7 +166,7 @@ class _Test:
             remedy = _ONE_EACH
         elif possible:
             remedy = f"Use {listed(map(quoted, possible), 'or')}."
-        elif alike := [label for label in seen if _gist(label) == _gist(self.target)]:
+        elif alike := [label for label in seen if _canonical(label) == _canonical(self.target)]:
             remedy = f"Did you mean {quoted(alike[0])}?"
         else:
             return

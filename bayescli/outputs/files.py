@@ -29,7 +29,7 @@ def writing_to(name: str) -> Iterator[None]:
         raise WriteError(f"Cannot write {name}: {cause}") from error
 
 
-def _pour(content: Content, file: BinaryIO) -> None:
+def _write_content(content: Content, file: BinaryIO) -> None:
     for piece in content:
         file.write(piece if isinstance(piece, bytes) else piece.encode(errors="backslashreplace"))
     file.flush()
@@ -48,7 +48,7 @@ def _stage(content: Content, target: Path, staged: Path) -> None:
     with open(staged, "xb") as file:
         with suppress(FileNotFoundError):
             shutil.copymode(target, staged)
-        _pour(content, file)
+        _write_content(content, file)
         os.fsync(file.fileno())
 
 
@@ -59,10 +59,10 @@ def write_files(contents: Mapping[str, Content]) -> None:
         for path, content in contents.items():
             with writing_to("standard output" if path == "-" else path):
                 if path in ("-", "/dev/stdout"):
-                    _pour(content, sys.stdout.buffer)
+                    _write_content(content, sys.stdout.buffer)
                 elif is_stream(path):
                     with open(path, "ab") as stream:
-                        _pour(content, stream)
+                        _write_content(content, stream)
                 else:
                     target = Path(os.path.realpath(path))
                     moves[path] = target, target.with_name(f".bayescli-{os.urandom(8).hex()}.tmp")

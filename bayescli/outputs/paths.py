@@ -76,15 +76,15 @@ def _in_groups(groups: Sequence[Group], table: str, row: str, column: str) -> li
     found = []
     for group in groups:
         rows = group.report.tables.get(table) if group.report else None
-        own = []
+        in_group = []
         if rows:
             rows = rows.with_columns({n: group.labels.get(n) for n in {column} - set(rows.names)})
             for one in _in_rows(rows, row, column):
-                own.append(
+                in_group.append(
                     Found(one.value, column, ", ".join(filter(None, [group.name, one.place])))
                 )
         gap = _gap(group) or f"It has no row {quoted(row)} in {table}."
-        found += own or [Found(None, column, group.name, gap)]
+        found += in_group or [Found(None, column, group.name, gap)]
     return [] if all(one.gap for one in found) else found
 
 

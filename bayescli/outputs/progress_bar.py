@@ -14,7 +14,7 @@ from bayescli.progress import Advance
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
-_PATIENCE_S = 0.5
+_DELAY_S = 0.5
 
 
 @dataclass(eq=False)
@@ -55,7 +55,7 @@ class ProgressBars:
 
     def _draw(self) -> None:
         for work in self._under_way:
-            if time.monotonic() - work.started > _PATIENCE_S:
+            if time.monotonic() - work.started > _DELAY_S:
                 screen = self._screen or self._start()
                 if work.bar is None:
                     work.bar = screen.add_task(one_line(work.description), total=work.total)

@@ -186,7 +186,7 @@ def test_csv_on_a_terminal_carries_no_control_code():
 def test_progress_is_for_a_terminal_alone(stream, flag, shown):
     program = (
         "import bayescli.outputs.progress_bar as bar, bayescli.app as app;"
-        "bar._PATIENCE_S = -1; app.main()"
+        "bar._DELAY_S = -1; app.main()"
     )
     line = f"{shlex.quote(sys.executable)} -c '{program}' monty-hall --simulate 3e5 {flag}"
     assert ("Playing" in _on_a_terminal(line, stream)[1]) == shown

@@ -78,7 +78,7 @@ def _prior_text(prior: GlmPrior, design: Design, options: LaplaceOptions) -> str
 
 
 class _Approximated:
-    """The `normal` at the mode, and the posterior itself: `sampled` by --mcmc, or `faithful`
+    """The `normal` at the mode, and the posterior itself: `sampled` by --mcmc, or `corrected`
     where the normal's intervals are off, as `skew_note` then says.
     """
 
@@ -87,14 +87,14 @@ class _Approximated:
         self.normal = laplace.fit(self.model, options.seed, options.draws)
         self._departure = Departure(self.normal)
         self.sampled: SampledPosterior | None = None
-        self.faithful, self.skew_note, self._misleading = None, "", False
+        self.corrected, self.skew_note, self._misleading = None, "", False
         if options.mcmc:
             from bayescli.core.models.engines import sampled
 
             with watched_run(options) as run:
                 self.sampled = sampled.fit(self.model, replace(run, until_enough=False))
-        elif corrected := self._departure.corrected(options.level, options.interval, options.seed):
-            self.faithful, ends, self._misleading = corrected
+        elif found := self._departure.corrected(options.level, options.interval, options.seed):
+            self.corrected, ends, self._misleading = found
             intervals = listed((f"{name} {between(*ends[name])}" for name in ends), most=6)
             self.skew_note = (
                 "The events are too few for the normal approximation in the table. The posterior "
@@ -156,7 +156,7 @@ class _Approximated:
 def _alternatives(flat: Model, used: GlmPrior, options: LaplaceOptions) -> Iterator[Alternative]:
     def best(prior: GlmPrior) -> RegressionPosterior:
         fit = _Approximated(flat, prior, options)
-        return fit.sampled or fit.faithful or fit.normal
+        return fit.sampled or fit.corrected or fit.normal
 
     widths = {"as given": 1.0, **WIDTHS}
     if used is None:
@@ -202,7 +202,7 @@ def laplace_report(
         table=table,
         n=flat.n,
         posterior=sampled or normal,
-        faithful=fit.faithful,
+        corrected=fit.corrected,
         inputs={"prior": prior_text} | ({str(frame.family.takes): frame.size} if size else {}),
         values=values,
         labels={
@@ -212,7 +212,7 @@ def laplace_report(
             "khat": fit.quality,
         },
         notes=fit.notes(),
-        suspicions=lambda _: fit.doubts(),
+        engine_doubts=lambda _: fit.doubts(),
         dispersion=None if frame.design.positive else normal.dispersion,
         steps=partial(
             steps, frame, normal, sampled, prior_text, fit.khat, bool(fit.skew_note), options

@@ -27,7 +27,7 @@ from bayescli.options.models import LinearPriors
 from bayescli.options.regress import FAMILY_NAMES
 from bayescli.phrases import listed, quoted
 
-_ANYONES_PRIORS = ("flat", "weak")
+_GENERAL_PRIORS = ("flat", "weak")
 
 
 def _without(options: Loo, name: str, item: object = None) -> Loo:
@@ -117,7 +117,7 @@ def _share_priors(routing: _Routing, frames: Sequence[Frame], options: Loo, tabl
         is_linear(frame) and not each.named_priors and prior != "weak"
         for each, frame in zip(routing.options, frames, strict=True)
     ]
-    if prior not in _ANYONES_PRIORS:
+    if prior not in _GENERAL_PRIORS:
         routing.share("prior", plain, ("", prior), prior)
     for name in LinearPriors.specs():
         routing.share(name, plain)

@@ -96,8 +96,8 @@ class Regression(PredictiveModel):
             part = slice(start, start + step)
             rows = part if sound[part].all() else start + np.flatnonzero(sound[part])
             if sound[part].any():
-                own = None if exposure is None else exposure[rows]
-                results[:, rows] = predict(inputs.take(rows), own)
+                exposures = None if exposure is None else exposure[rows]
+                results[:, rows] = predict(inputs.take(rows), exposures)
         if not np.isfinite(results[0, sound]).all():
             self.note(_TOO_LARGE)
         return results

@@ -87,8 +87,8 @@ class _Blocks:
     @classmethod
     def of(cls, groups: Sequence[Indices], size: int) -> "_Blocks":
         """The subjects are the group term that takes the most levels out of the columns."""
-        nobody = np.zeros(size, np.intp)
-        best, most = cls(nobody, nobody, [], np.zeros((0, 1, 1))), 0
+        one_subject = np.zeros(size, np.intp)
+        best, most = cls(one_subject, one_subject, [], np.zeros((0, 1, 1))), 0
         for subjects in groups:
             inside = [k for k, group in enumerate(groups) if lies_within(group, subjects)]
             ranks = [_rank_within(groups[k], subjects) for k in inside]

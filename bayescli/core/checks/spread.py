@@ -53,17 +53,17 @@ def unequal_spread(fit: Projection, fitted: Array) -> UnequalSpread | None:
         return None
     sizes = abs(fit.residuals) / np.sqrt(1 - fit.leverages)
     sizes = np.where(informative, sizes, sizes[informative].mean())
-    tamed = winsorised(sizes)
+    capped = winsorised(sizes)
     # Under skew, the error of the fit moves the sizes too; Im's correction allows for that.
-    tilt = np.mean(np.sign(fit.residuals) * (tamed == sizes))
-    total = len(sizes) * max(tamed.var(), (tamed - tilt * fit.residuals).var())
-    tamed = tamed - tamed.mean()
+    tilt = np.mean(np.sign(fit.residuals) * (capped == sizes))
+    total = len(sizes) * max(capped.var(), (capped - tilt * fit.residuals).var())
+    capped = capped - capped.mean()
     ones, centred = np.ones((len(sizes), 1)), fitted - fitted.mean()
     candidates = [orthonormal(np.hstack([ones, fit.basis]), 1e-9)]
     if candidates[0].shape[1] > 2:
         candidates.append(orthonormal(np.column_stack([ones, centred])))
     chances = [
-        f_chance(np.sum((tamed @ basis) ** 2), total, basis.shape[1] - 1, len(sizes) - 1)
+        f_chance(np.sum((capped @ basis) ** 2), total, basis.shape[1] - 1, len(sizes) - 1)
         for basis in candidates
     ]
     if min(chances) * len(chances) > 2 * DECISIVE:

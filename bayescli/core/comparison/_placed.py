@@ -18,7 +18,7 @@ from bayescli.errors import InputError, NoAnswerError
 
 _FLOOR = -1000.0  # a smaller logarithm cannot show in any float, so its noise need not be chased
 _POWER_LAW = 300.0  # this far out on the axis, a beta or gamma tail is a pure power
-_LADDER = np.append([0, 2, 5, 12], 40 * 16.0 ** np.arange(17))  # in spreads from the centre
+_DISTANCES = np.append([0, 2, 5, 12], 40 * 16.0 ** np.arange(17))  # in spreads from the centre
 
 
 def log_complement(logs: Array) -> Array:
@@ -81,10 +81,10 @@ class Placed(ABC):
     @cached_property
     def edges(self) -> Array:
         """Panel edges out to where the density vanishes, rounded so that like arms share them."""
-        grain = 2 ** np.floor(np.log2(self.spreads * np.maximum(_LADDER, 2) / 2))
+        grain = 2 ** np.floor(np.log2(self.spreads * np.maximum(_DISTANCES, 2) / 2))
         found = []
         for side in (-1, 1):
-            u = np.round((self.centres + side * self.spreads * _LADDER) / grain) * grain
+            u = np.round((self.centres + side * self.spreads * _DISTANCES) / grain) * grain
             alive = self._log_densities(u) > _FLOOR
             found.append(u[np.cumsum(~alive, axis=1) <= 1])
         return np.unique(np.concatenate(found))

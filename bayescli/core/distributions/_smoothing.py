@@ -65,9 +65,11 @@ def _one_peak(draws: Ranked, resolution: float) -> tuple[Array, Array]:
     bandwidth, step = 0.9 * spread * size**-0.2, (high - low) / _BINS
     if not step > 0:
         return floats([centre]), log([size]) - log(resolution)
-    if (own := _resolution(values)) > bandwidth and np.count_nonzero(np.diff(values)) < size - 1:
+    if (local_step := _resolution(values)) > bandwidth and np.count_nonzero(
+        np.diff(values)
+    ) < size - 1:
         distinct, places = np.unique(values, return_inverse=True)  # too coarse to smooth
-        return distinct, log(np.bincount(places, draws.counts)) - log(own)
+        return distinct, log(np.bincount(places, draws.counts)) - log(local_step)
     shares = (centred.values - low) / (high - low)
     counts = np.histogram(shares, _BINS, (0, 1), weights=draws.counts)[0]
     width = np.clip(bandwidth / step, 1, _BINS / 4)
@@ -86,14 +88,16 @@ class Smoothed:
         self.bounds = _peak_bounds(draws, resolution)
         grids, logs = [], []
         for start, end in pairwise(self.bounds):
-            grid, heights = _one_peak(draws[start:end], resolution)
+            grid, log_densities = _one_peak(draws[start:end], resolution)
             grids += [np.nextafter(grid[:1], -np.inf), grid, np.nextafter(grid[-1:], np.inf)]
-            logs += [floats([-np.inf]), heights - np.log(draws.size), floats([-np.inf])]
-        self._grid, heights = np.concatenate(grids), np.concatenate(logs)
-        top = np.argmax(heights)
-        self.mode, self._log_top = self._grid[top], heights[top]
+            logs += [floats([-np.inf]), log_densities - np.log(draws.size), floats([-np.inf])]
+        self._grid, log_densities = np.concatenate(grids), np.concatenate(logs)
+        top = np.argmax(log_densities)
+        self.mode, self._log_top = self._grid[top], log_densities[top]
         # As shares of the highest, since the density itself overflows at a tiny scale.
-        self._shares = np.exp(heights - self._log_top) if resolution else floats(heights > 0)
+        self._shares = (
+            np.exp(log_densities - self._log_top) if resolution else floats(log_densities > 0)
+        )
 
     @np.errstate(invalid="ignore")
     def logpdf(self, x: Array) -> Array:

@@ -91,10 +91,15 @@ class Draws(Distribution):
         draws, values, bounds = self._ranked, self.values, self._smoothed.bounds
         if len(bounds) == 2:
             return [(draws, held)]
-        heights = self.logpdf(values)
-        counts, order = np.diff(draws.before(np.arange(len(values) + 1))), np.argsort(heights)
-        dense = heights >= Ranked(heights[order], floats(counts[order])).at(draws.size - held)
-        widest = math.log(_EMPTY_GAP / draws.size) - heights[dense & (heights > -np.inf)].min()
+        log_densities = self.logpdf(values)
+        counts, order = np.diff(draws.before(np.arange(len(values) + 1))), np.argsort(log_densities)
+        dense = log_densities >= Ranked(log_densities[order], floats(counts[order])).at(
+            draws.size - held
+        )
+        widest = (
+            math.log(_EMPTY_GAP / draws.size)
+            - log_densities[dense & (log_densities > -np.inf)].min()
+        )
         breaks = [
             i
             for i in bounds[1:-1]

@@ -8,7 +8,7 @@ from bayescli.core.distributions.peaks import ManyPeaked
 from bayescli.core.numerics.quadrature import LogFunction, integrate
 from bayescli.errors import NoAnswerError
 
-_LADDER = 10.0 ** np.arange(-300, 151)  # distances that reach into any edge or tail
+_DISTANCES = 10.0 ** np.arange(-300, 151)  # distances that reach into any edge or tail
 _FLOAT_DEPTH = 700  # tail areas keep their digits down to exp(-700)
 
 
@@ -21,9 +21,9 @@ def _edges(support: tuple[float, float], landmarks: Array) -> Array:
         (lower if lower > -np.inf else centre),
         (upper if upper < np.inf else centre),
     )
-    edges = np.concatenate([inside, up_from + _LADDER, down_from - _LADDER])
+    edges = np.concatenate([inside, up_from + _DISTANCES, down_from - _DISTANCES])
     edges = np.append(edges, np.nextafter(support, support[::-1]))
-    ordinary = (edges == 0) | ((np.abs(edges) >= _LADDER[0]) & (np.abs(edges) <= _LADDER[-1]))
+    ordinary = (edges == 0) | ((np.abs(edges) >= _DISTANCES[0]) & (np.abs(edges) <= _DISTANCES[-1]))
     return np.unique(edges[ordinary & (edges > lower) & (edges < upper)])
 
 

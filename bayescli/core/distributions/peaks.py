@@ -42,12 +42,12 @@ def highest_region(distribution: Distribution, level: float) -> list[Piece]:
         lower, upper = distribution._around_mode(level)
         return [(float(lower), float(upper))]
     points = turning_points(distribution)
-    starts, ends, heights = points[:-1], points[1:], _log_density(distribution, points)
-    rising = heights[1:] >= heights[:-1]
+    starts, ends, log_densities = points[:-1], points[1:], _log_density(distribution, points)
+    rising = log_densities[1:] >= log_densities[:-1]
     direction = np.where(rising, 1.0, -1.0)
 
-    def crossings(height: Array) -> Array:
-        return solve(lambda x: direction * (_log_density(distribution, x) - height), starts, ends)
+    def crossings(cutoff: Array) -> Array:
+        return solve(lambda x: direction * (_log_density(distribution, x) - cutoff), starts, ends)
 
     def stretches(cuts: Array) -> tuple[Array, Array]:
         return np.where(rising, cuts, starts), np.where(rising, ends, cuts)
@@ -57,11 +57,11 @@ def highest_region(distribution: Distribution, level: float) -> list[Piece]:
 
     # The cut is no lower than the density that would spread the excluded mass over the range.
     lowest = np.log(1 - level) - np.log(points[-1] - points[0]) - 1
-    height = solve(lambda h: level - mass(crossings(h)), lowest, min(heights.max() + 1, 745))
+    cutoff = solve(lambda h: level - mass(crossings(h)), lowest, min(log_densities.max() + 1, 745))
     # Where the density is flat at the cut, the mass jumps; take just enough of the flat part.
-    inner, outer = crossings(height + 100 * _FLAT), crossings(height - 100 * _FLAT)
+    inner, outer = crossings(cutoff + 100 * _FLAT), crossings(cutoff - 100 * _FLAT)
     share = solve(lambda t: mass(inner + t * (outer - inner)) - level, 0.0, 1.0)
-    return _joined(*stretches(inner + share * (outer - inner)), heights > height)
+    return _joined(*stretches(inner + share * (outer - inner)), log_densities > cutoff)
 
 
 def _joined(lowers: Array, uppers: Array, high: np.typing.NDArray[np.bool_]) -> list[Piece]:

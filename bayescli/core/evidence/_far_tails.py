@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.numerics.logs import log_beta_kernel
-from bayescli.core.numerics.tails import log_beta_far_ratio, log_beta_tail, mended
+from bayescli.core.numerics.tails import log_beta_far_ratio, log_beta_tail, replaced_where
 
 FAR = -30.0  # a smaller log area is a far tail
 
@@ -20,4 +20,4 @@ def log_tail_ratio(a: ArrayLike, b: ArrayLike, x: ArrayLike, y: ArrayLike) -> Ar
         floats(x) < 0.5, log_beta_tail(a, b, x, upper=False), log_beta_tail(b, a, y, upper=True)
     )
     plain = log_area - log_beta_kernel(a, b, x, y)
-    return mended(plain, log_area < FAR, log_beta_far_ratio, a, b, x, y)
+    return replaced_where(plain, log_area < FAR, log_beta_far_ratio, a, b, x, y)

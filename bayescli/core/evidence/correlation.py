@@ -19,7 +19,7 @@ from bayescli.errors import InputError, NoAnswerError
 
 _SERIES_FROM = 30  # SciPy's 2F1 overflows for a large c, where the plain series is quick
 _SERIES_TERMS = 40
-_FADED = 60  # the integrand is followed until it has fallen by exp(-60)
+_DEPTH = 60  # the integrand is followed until it has fallen by exp(-60)
 _EDGES = floats([-30, -14, -8, -5, -2.5, 0, 2.5, 5, 8, 14, 30])
 _SCAN = np.append(np.arange(-12.0, 13.0), _EDGES)
 
@@ -98,14 +98,14 @@ class Correlation:
 def _reach(data: Correlation, shape: float, side: int) -> float:
     """How far in z the integrand matters."""
     if abs(data.r) < 1 or data.r * side < 0:
-        return _FADED
+        return _DEPTH
     decay = 2 * shape + 2 - data.n
     if decay <= 0:
         raise NoAnswerError(
             f"The correlation is exactly {data.r:g} in {data.n} pairs, so the Bayes factor is "
             "infinite. Check whether one column is computed from the other, or r was rounded."
         )
-    return _FADED + _FADED / decay
+    return _DEPTH + _DEPTH / decay
 
 
 def _landmarks(data: Correlation, shape: float, reach: float, widths: Array) -> Array:

@@ -19,9 +19,9 @@ from bayescli.errors import InputError, NoAnswerError
 
 DEFAULT_SCALE = math.sqrt(0.5)
 _LARGEST = 1e100
-# Trapezoid rules, in widths of the peak. From 30 degrees of freedom that is close to a bell.
-_SKEWED_STEPS, _BELL_STEPS = np.arange(-45, 10, 1 / 3), np.arange(-28, 10, 0.6)
-_BELL_FROM = 30
+# Trapezoid rules, in widths of the peak. From 30 degrees of freedom that is close to a normal.
+_SKEWED_STEPS, _NORMAL_STEPS = np.arange(-45, 10, 1 / 3), np.arange(-28, 10, 0.6)
+_NORMAL_FROM = 30
 _CANCELLING_FROM = 1e5  # degrees of freedom, past which exp(y) - 1 - y needs its series
 _LOG_G_STEP = 0.2
 _SCAN = np.arange(-12, 12.5, 0.5)  # in standard errors
@@ -100,7 +100,7 @@ def _log_chi_area(m: float, angle: Array) -> Array:
     """The log area under the weighted chi density, in log x and with its peak scaled to 1."""
     peak_squared = m * np.exp(2 * angle)
     width = 1 / np.sqrt(peak_squared + m)
-    y = width[..., None] * (_SKEWED_STEPS if m < _BELL_FROM else _BELL_STEPS)
+    y = width[..., None] * (_SKEWED_STEPS if m < _NORMAL_FROM else _NORMAL_STEPS)
     rise = np.expm1(y)
     fall = m * (rise - y) if m < _CANCELLING_FROM else deviance(m, m * rise, math.log(m) + y)
     integrand = np.exp(-fall - peak_squared[..., None] / 2 * rise**2)

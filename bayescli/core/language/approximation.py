@@ -13,7 +13,7 @@ from bayescli.core.sampling._ellipsoids import Ellipsoid
 from bayescli.errors import NoAnswerError, UsageError
 
 _WITHOUT = "Leave --laplace out, for the posterior itself."
-_NUDGE = 1e-4
+_DELTA = 1e-4
 
 
 def _only_mode(
@@ -31,13 +31,13 @@ def _only_mode(
     if others and others[0].log_mass > first.log_mass - 5:
         raise NoAnswerError(f"The posterior has several modes, which no normal fits. {_WITHOUT}")
     density = joint.program.with_gradient
-    curvature = first.shape.curvature(density, _NUDGE)
+    curvature = first.shape.curvature(density, _DELTA)
     slope = first.shape.axes @ density(first.shape.centre[None])[1][0]
     # At a true peak the curvature over a small step is about that over a wide one.
     values = np.linalg.eigvalsh(curvature)
     if joint.abrupt.any() or not 0.2 < values[0] <= values[-1] < 5 or np.abs(slope).max() > 0.01:
         raise NoAnswerError(no_peak)
-    return joint, LocalMode(reshaped(first.shape, density, 1, _NUDGE), first.log_density)
+    return joint, LocalMode(reshaped(first.shape, density, 1, _DELTA), first.log_density)
 
 
 def _inside(joint: Joint, values: Array) -> Mask:
@@ -60,8 +60,8 @@ def approximate_model(
     def values(points: Array) -> Array:
         return joint.columns([transform.value for transform in joint.transforms], points)
 
-    centre, moves = mode.shape.centre, _NUDGE * mode.shape.axes
-    axes = (values(centre + moves) - values(centre - moves)) / (2 * _NUDGE)
+    centre, moves = mode.shape.centre, _DELTA * mode.shape.axes
+    axes = (values(centre + moves) - values(centre - moves)) / (2 * _DELTA)
     normal = Ellipsoid(values(centre[None])[0], axes, floats(np.linalg.inv(axes)))
     exact: dict[str, Distribution] = {
         name: Normal(mean, sd)

@@ -41,22 +41,22 @@ def bridge_evidence(
         each = np.column_stack([shape.logpdf(points) for shape in shapes])
         return floats(log_density(points) - log_sum(each + log(counts / counts.sum())))
 
-    ours, theirs = log_ratios(draws), log_ratios(proposals)
+    at_draws, at_proposals = log_ratios(draws), log_ratios(proposals)
     balance = np.log(len(draws) / 2 / len(proposals))  # draws are worth about half their number
 
     def terms(log_evidence: Array) -> tuple[Array, Array]:
-        from_theirs = special.expit(theirs - log_evidence + balance) / np.exp(balance)
-        return special.expit(log_evidence - ours - balance), from_theirs
+        from_proposals = special.expit(at_proposals - log_evidence + balance) / np.exp(balance)
+        return special.expit(log_evidence - at_draws - balance), from_proposals
 
     def excess(log_evidence: Array) -> Array:
-        from_ours, from_theirs = terms(log_evidence)
-        return floats(from_ours.mean() - from_theirs.mean())
+        from_draws, from_proposals = terms(log_evidence)
+        return floats(from_draws.mean() - from_proposals.mean())
 
-    estimate = solve(excess, ours.min() - 100, ours.max() + 100)
-    from_ours, from_theirs = terms(estimate)
+    estimate = solve(excess, at_draws.min() - 100, at_draws.max() + 100)
+    from_draws, from_proposals = terms(estimate)
     errors = (
-        diagnose(from_ours.reshape(*chains.shape[:2], 1)).mcse.item() / from_ours.mean(),
-        from_theirs.std() / from_theirs.mean() / np.sqrt(len(proposals)),
+        diagnose(from_draws.reshape(*chains.shape[:2], 1)).mcse.item() / from_draws.mean(),
+        from_proposals.std() / from_proposals.mean() / np.sqrt(len(proposals)),
     )
     error = float(np.hypot(*errors))
     if not error < _LARGEST_ERROR:

@@ -24,7 +24,7 @@ from bayescli.core.language.logarithms import log_of, log_of_rest
 from bayescli.core.language.model import Unknown, WrittenModel
 from bayescli.core.language.operations import COMPARISONS
 from bayescli.core.language.program import Program
-from bayescli.core.language.states import States, require_room
+from bayescli.core.language.states import States, require_memory
 from bayescli.core.language.sums import by_group, over_states, possible, total
 from bayescli.errors import NoAnswerError
 
@@ -197,7 +197,7 @@ class Joint:
         part = self._inputs[coordinate] = self._inputs.pop(unknown.node)
         lower, upper, is_cut = _bounds(self.model, unknown, law)
         if self.states.levels > 1 and max(lower.states, upper.states) > 1:
-            raise self.states.entangled()
+            raise self.states.not_separable()
         is_bounded = not (lower.equals(-INF) and upper.equals(INF))
         # The placement comes from the law as typed, to be the same whether or not it is summed.
         is_switched = inputs_of(unknown.law.nodes) & {each.node for each in self.states.unknowns}
@@ -225,7 +225,7 @@ class Joint:
         for seen in self.model.observations:
             values, law, weights = seen.compressed
             if self._summed and inputs_of(law.nodes) & whole:
-                require_room(self.states, len(values))
+                require_memory(self.states, len(values))
             logs = law.rebuilt(self._placed).log_density(constant(values))
             terms.append(_Term(logs, weights, law.nodes))
         return terms

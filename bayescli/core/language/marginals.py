@@ -95,13 +95,13 @@ class SampledMarginal(Distribution):
         if distinct <= _FEW_VALUES or (distinct < len(draws) / 2 and (ordered % 1 == 0).all()):
             self.shape = Atoms(draws)
         sizes = np.abs(ordered - ordered[len(ordered) // 2])
-        heaviness = 0.0
+        tail_shape = 0.0
         if not is_bounded and distinct > _FEW_VALUES and sizes.max() > 10 * np.quantile(sizes, 0.9):
             with np.errstate(all="ignore"):
-                heaviness = pareto_khat(log(sizes))
+                tail_shape = pareto_khat(log(sizes))
         noise = 2 / np.sqrt(3 * np.sqrt(effective))  # two standard errors of that shape
-        self._has_mean = not heaviness > _NO_MEAN
-        self._has_variance = self._has_mean and not heaviness > _NO_VARIANCE + noise
+        self._has_mean = not tail_shape > _NO_MEAN
+        self._has_variance = self._has_mean and not tail_shape > _NO_VARIANCE + noise
 
     @property
     def support(self) -> tuple[float, float]:

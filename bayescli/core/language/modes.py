@@ -67,7 +67,7 @@ def reshaped(shape: Ellipsoid, density: Density, rounds: int, step: float = _SEC
 
 
 def _held(density: Density, still: Mask, shape: Ellipsoid) -> Density:
-    """The density with some coordinates held still, and a narrow bell in their place."""
+    """The density with some coordinates held still, and a narrow normal in their place."""
     if not still.any():
         return density
 
@@ -171,8 +171,8 @@ def _unidentified(joint: Joint, mode: LocalMode) -> list[str]:
     lost = (free > furthest) | ~np.isfinite(shape.sds)
     lost |= shape.sds > _THINNEST * shape.conditional_sds
     # A peak that is as narrow as rounding is a spike, as where a scale of 0 fits the data exactly.
-    nudged = joint.program(shape.centre + np.diag(1e-14 * shape.centre))
-    lost |= np.isfinite(nudged) & (nudged < joint.program(shape.centre[None]) - 1)
+    perturbed = joint.program(shape.centre + np.diag(1e-14 * shape.centre))
+    lost |= np.isfinite(perturbed) & (perturbed < joint.program(shape.centre[None]) - 1)
     return [name for name, is_lost in zip(joint.names, lost, strict=True) if is_lost]
 
 

@@ -62,22 +62,22 @@ class Panels:
 
     @property
     def log_integrals(self) -> Array:
-        heights, tops = self.scaled()
-        return floats(log(np.bincount(self.owner, heights @ _BOOLE * self.width)) + tops)
+        densities, tops = self.scaled()
+        return floats(log(np.bincount(self.owner, densities @ _BOOLE * self.width)) + tops)
 
     @np.errstate(all="ignore")
     def cells(self, count: int) -> tuple[Array, Array]:
         """The left ends of `count` cells in each panel, and each one's share of its slice."""
-        heights, tops = self.scaled()
+        densities, tops = self.scaled()
         middles = (np.arange(count) + 0.5) / count
         quartic = np.linalg.solve(np.vander(_NODES).T, np.vander(middles, 5).T)
         linear = np.maximum(1 - 4 * np.abs(middles - _NODES[:, None]), 0)
         logs = self.logs - tops[self.owner, None]
         # The logarithm is near a polynomial, unless the panel holds a wall or a cliff.
         is_smooth = np.abs(logs @ _SIMPSON_ERROR) < 0.01
-        shapes = np.where(is_smooth[:, None], np.exp(logs @ quartic), heights @ linear)
+        shapes = np.where(is_smooth[:, None], np.exp(logs @ quartic), densities @ linear)
         masses = np.where(is_smooth, shapes.mean(axis=1), 0) * self.width
-        exact = heights @ _BOOLE * self.width
+        exact = densities @ _BOOLE * self.width
         # Boole's rule is the better where the integrand is gentle, and the interpolant in a tail.
         masses = np.where(is_smooth & (np.ptp(logs, axis=1) > 1), masses, exact)
         masses /= np.bincount(self.owner, masses)[self.owner]
@@ -120,8 +120,10 @@ def _beyond(panels: Panels, floors: Array) -> tuple[Indices, Array, Array]:
     firsts = panels.firsts
     found = []
     for end, edge, inner in ((firsts, 0, 1), (np.append(firsts[1:], 0) - 1, 4, 3)):
-        at, height = panels.start[end] + panels.width[end] * edge / 4, panels.logs[end, edge]
-        goes_on = ((height > floors) | (height > panels.logs[end, inner])) & (np.abs(at) < REACH)
+        at, log_density = panels.start[end] + panels.width[end] * edge / 4, panels.logs[end, edge]
+        goes_on = ((log_density > floors) | (log_density > panels.logs[end, inner])) & (
+            np.abs(at) < REACH
+        )
         at, width = at[goes_on], np.maximum(np.abs(at[goes_on]) / 4, 1)
         found += [
             (np.flatnonzero(goes_on), at + step * width, width)
@@ -155,9 +157,9 @@ def cover(
     panels = Panels(owner, np.tile(edges[:-1], slices), np.tile(np.diff(edges), slices), logs)
     effort = _EFFORT + _EFFORT_PER_SLICE * slices
     while (effort := effort - len(panels.owner)) > 0:
-        heights, tops = panels.scaled()
-        integrals = np.bincount(panels.owner, heights @ _BOOLE * panels.width)
-        errors = np.abs(heights @ _SIMPSON_ERROR) * panels.width
+        densities, tops = panels.scaled()
+        integrals = np.bincount(panels.owner, densities @ _BOOLE * panels.width)
+        errors = np.abs(densities @ _SIMPSON_ERROR) * panels.width
         logs = np.log(integrals) + tops
         gaps = np.nan_to_num(max(highest, logs.max()) - logs, posinf=0)
         allowed = np.where(gaps < _LOST, np.minimum(tolerance * np.exp(gaps / 2), 1e-3), np.inf)

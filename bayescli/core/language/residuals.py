@@ -24,7 +24,7 @@ from bayescli.core.language.model import Observation
 from bayescli.core.language.solving import WrittenPosterior
 
 MOST_TANGENTS = 30
-_CANDIDATES, _NUDGE, _LEAST_COUNTS = 15, 1e-6, 8
+_CANDIDATES, _DELTA, _LEAST_COUNTS = 15, 1e-6, 8
 _MOST_REPLICATES, _LEAST_REPLICATES, _CELLS = 400, 10, 300_000
 _RARE = 0.005
 # A long table shows every small flaw, so a misfit must also be large, in units of log density.
@@ -66,7 +66,7 @@ class WrittenResiduals:
         typical = np.argsort(totals)[[len(totals) // 2]]
         return self._at({node: draws[typical] for node, draws in self._candidates.items()})
 
-    def _nudged(self) -> RowDistributions:
+    def _perturbed(self) -> RowDistributions:
         """The fit, and then with each of a few unknowns moved a little towards another draw."""
         point, moves = self.fit.given, list[tuple[Node, int]]()
         free = [
@@ -79,7 +79,7 @@ class WrittenResiduals:
         given = {node: np.repeat(value, 1 + len(moves), axis=0) for node, value in point.items()}
         for place, (node, level) in enumerate(moves, 1):
             gaps = self._candidates[node][:, 0, level] - point[node][0, 0, level]
-            given[node][place, 0, level] += _NUDGE * gaps[abs(gaps).argmax()]
+            given[node][place, 0, level] += _DELTA * gaps[abs(gaps).argmax()]
         return self._at(given)
 
     @property
@@ -111,9 +111,12 @@ class WrittenResiduals:
             below, above = (distribution.log_tail(y, upper)[0] for upper in (False, True))
             sizes = np.nan_to_num(special.ndtri_exp(np.minimum(below, above)), neginf=-5)
             scores = np.where(below < above, sizes, -sizes)
-            shifts = -special.ndtri(self._nudged().cdf(self.centres))
+            shifts = -special.ndtri(self._perturbed().cdf(self.centres))
         elif self.seen.law.is_whole:
-            scores, shifts = (y - self.centres) / self._spreads, self._nudged().mean / self._spreads
+            scores, shifts = (
+                (y - self.centres) / self._spreads,
+                self._perturbed().mean / self._spreads,
+            )
             # The slope of the residual in log odds, or in a log rate.
             roots = np.minimum(self._spreads, abs(self.centres) / self._spreads) + 1e-12
         else:

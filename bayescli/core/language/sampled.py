@@ -73,14 +73,16 @@ def _started(
         old, joint = joint, _centred_by_curvature(joint, shapes[0])
         for place, shape in enumerate(shapes):
             centre = _carried(shape.centre[None], old, joint)[0]
-            nudged = _carried(shape.centre + np.diag(1e-3 * shape.conditional_sds), old, joint)
-            ball = Ellipsoid.ball(centre, 1e3 * np.abs(np.diag(nudged) - centre) + 1e-300)
+            perturbed = _carried(shape.centre + np.diag(1e-3 * shape.conditional_sds), old, joint)
+            ball = Ellipsoid.ball(centre, 1e3 * np.abs(np.diag(perturbed) - centre) + 1e-300)
             shapes[place] = reshaped(ball, joint.program.with_gradient, 1)
-    homes = [shapes[chain % len(shapes)] for chain in range(chains)]
-    points = floats([home.centre for home in homes])
+    of_chains = [shapes[chain % len(shapes)] for chain in range(chains)]
+    points = floats([start.centre for start in of_chains])
     log_densities, z = joint.program(points), rng.standard_normal(points.shape)
     for spread in (0.001, 0.03, 0.3, 1.0):
-        tried = floats([home.placed(spread * row) for home, row in zip(homes, z, strict=True)])
+        tried = floats(
+            [start.placed(spread * row) for start, row in zip(of_chains, z, strict=True)]
+        )
         is_fair = joint.program.with_gradient(tried)[0] > log_densities - 10 - joint.dimension
         points[is_fair] = tried[is_fair]
     return joint, Hamiltonian(joint.program.with_gradient, shapes, points, joint.abrupt, rng)

@@ -42,10 +42,10 @@ class States:
         """For each element of a term made of these nodes, the level that it depends on."""
         found = levels_reached([unknown.node for unknown in self.unknowns], nodes, width)
         if found is None:
-            raise self.entangled()
+            raise self.not_separable()
         return found
 
-    def entangled(self) -> UsageError:
+    def not_separable(self) -> UsageError:
         """The refusal of a sum that does not split by level."""
         return UsageError(
             f"Cannot sum out {', '.join(unknown.name for unknown in self.unknowns)}: unknown whole "
@@ -68,7 +68,7 @@ def enumerate_states(model: WrittenModel, cut_at: Mapping[Node, float]) -> State
     unknowns = [unknown for unknown in model.fitted if unknown.law.is_whole]
     states = States(unknowns, np.empty((1, 0)), {})
     if len({unknown.levels for unknown in unknowns}) > 1:
-        raise states.entangled()
+        raise states.not_separable()
     for unknown in unknowns:
         lower, upper = (substituted(end, states.constants()) for end in unknown.law.support)
         if not lower.is_constant:
@@ -93,7 +93,7 @@ def enumerate_states(model: WrittenModel, cut_at: Mapping[Node, float]) -> State
     return states
 
 
-def require_room(states: States, rows: int) -> None:
+def require_memory(states: States, rows: int) -> None:
     """Refuse a sum over states that is too large to hold for every row."""
     if len(states.table) > 1 and len(states.table) * rows > MOST_CELLS:
         raise UsageError(

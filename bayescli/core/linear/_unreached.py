@@ -34,7 +34,7 @@ class Unreached:
             along = rows @ self.reached
             rest = dense(rows) - along @ self.reached.T
             # Where the rows reach a coefficient almost wholly, rounding is most of what is left.
-            blurred = abs(rest).max(axis=1) < abs(along).max(axis=1, initial=0)
-            rest[blurred] -= rest[blurred] @ self.reached @ self.reached.T
+            is_imprecise = abs(rest).max(axis=1) < abs(along).max(axis=1, initial=0)
+            rest[is_imprecise] -= rest[is_imprecise] @ self.reached @ self.reached.T
             sizes.append(lengths(rest.T))
         return np.concatenate(sizes)

@@ -26,11 +26,11 @@ def _left_out(fit: Fit, errors: Array, leverage: Array) -> tuple[Array, Array]:
         ratio = np.sqrt(
             np.where((rest > _ALONE * fit.df) & (fit.df > 1), rest, np.nan) / max(fit.df - 1, 1)
         )
-    bell = Normal(0, 1) if np.isinf(fit.df) else StudentT(max(fit.df - 1, 1))
+    kernel = Normal(0, 1) if np.isinf(fit.df) else StudentT(max(fit.df - 1, 1))
     defined = np.isfinite(z / ratio)
     z = np.where(defined, z / ratio, 0.0)
-    log_density = bell.logpdf(z) - np.log(ratio * noise / np.sqrt(free))
-    return log_density, np.where(defined, bell.cdf(z), np.nan)
+    log_density = kernel.logpdf(z) - np.log(ratio * noise / np.sqrt(free))
+    return log_density, np.where(defined, kernel.cdf(z), np.nan)
 
 
 def _pieces(fit: Fit, matrix: Array, response: Array) -> Iterator[Array]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Distribution, Mixture, Normal, StudentT
-from bayescli.core.distributions.bells import BellMixture
+from bayescli.core.distributions.location_scale_mixture import LocationScaleMixture
 from bayescli.core.linear._maps import Map, below_zeros, less_outer
 from bayescli.core.linear._marginals import BLOCK_CELLS, ManyMarginals
 from bayescli.core.linear._unreached import Unreached
@@ -71,7 +71,7 @@ class Fit:
         """The scale of the noise: the root of its mean square over the components."""
         return float(lengths(np.sqrt(self.weights) * self.noise))
 
-    def bell(self, location: Array, scale: Array) -> Normal | StudentT:
+    def kernel(self, location: Array, scale: Array) -> Normal | StudentT:
         """The shape of a component."""
         return Normal(location, scale) if np.isinf(self.df) else StudentT(self.df, location, scale)
 
@@ -89,13 +89,15 @@ class Fit:
     def marginals(self) -> Distribution:
         """The posterior of each reported coefficient, as one vectorised distribution."""
         if len(self.noise) == 1:
-            return self.bell(self.reported.means[0], self.scales[:, 0])
+            return self.kernel(self.reported.means[0], self.scales[:, 0])
         locations = self.reported.means.T
-        components = self.bell(locations, self.scales)
+        components = self.kernel(locations, self.scales)
         if locations.size <= BLOCK_CELLS:
             return Mixture(self.weights, components)
-        bells = BellMixture(self.weights, locations, self.scales, self.bell(floats(0), floats(1)))
-        return ManyMarginals(self.weights, components, bells)
+        mixtures = LocationScaleMixture(
+            self.weights, locations, self.scales, self.kernel(floats(0), floats(1))
+        )
+        return ManyMarginals(self.weights, components, mixtures)
 
     @property
     def covariance(self) -> Array:

@@ -34,8 +34,10 @@ class _Normal:
         unshrunk = SvdRegression.of(
             summary.centred[:, :-1], np.eye(len(summary.means)), summary.centred[:, -1]
         )
-        blur = rounding_length(summary, unshrunk.solution)
-        self.residual = unshrunk.residual if self.spare and unshrunk.residual > blur else 0.0
+        rounding_error = rounding_length(summary, unshrunk.solution)
+        self.residual = (
+            unshrunk.residual if self.spare and unshrunk.residual > rounding_error else 0.0
+        )
         self.log_squares = 2 * np.log(spectrum.values[: spectrum.rank])
         self.log_scores = 2 * log(abs(spectrum.scores[: spectrum.rank]))
 

@@ -43,8 +43,10 @@ def _needs_refining(solution: LeastSquares) -> bool:
     size = sizes[-1] + sizes[:-1] @ abs(solution.working[summary.slopes])
     slip = EPSILON * (size + condition * (size if summary.squared else solution.residual))
     mapping = EPSILON * abs(summary.basis.to_reported) @ abs(solution.working)
-    blurred = EPSILON * size > (_SHARE_OF_SE if summary.squared else _DIGITS) * solution.residual
-    return blurred or not _accurate(solution, slip, mapping)
+    is_imprecise = (
+        EPSILON * size > (_SHARE_OF_SE if summary.squared else _DIGITS) * solution.residual
+    )
+    return is_imprecise or not _accurate(solution, slip, mapping)
 
 
 def _residuals(rows: ExactRows, coefficients: Doubled) -> tuple[Array, float]:
@@ -64,11 +66,11 @@ def _residuals(rows: ExactRows, coefficients: Doubled) -> tuple[Array, float]:
 
 def _tidied(solution: LeastSquares) -> LeastSquares:
     """In an exact fit, what only rounding keeps from zero is zero."""
-    blur = rounding_length(solution.summary, solution.working[solution.summary.slopes])
-    if solution.residual > blur:
+    rounding_error = rounding_length(solution.summary, solution.working[solution.summary.slopes])
+    if solution.residual > rounding_error:
         return solution
     reported = np.where(
-        abs(solution.reported) > blur * solution.unit_errors, solution.reported, 0.0
+        abs(solution.reported) > rounding_error * solution.unit_errors, solution.reported, 0.0
     )
     return replace(solution, reported=reported, residual=0.0)
 

@@ -41,9 +41,11 @@ class _Ridge:
         self.spectrum = spectrum = SvdRegression.of(
             centred[:, :-1], self.mapping, centred[:, -1] / self.unit, thin=True
         )
-        blur = rounding_length(summary, self.unit * (self.mapping @ spectrum.solution)) / self.unit
+        rounding_error = (
+            rounding_length(summary, self.unit * (self.mapping @ spectrum.solution)) / self.unit
+        )
         self.residual = spectrum.residual**2 * (
-            spectrum.residual > blur and spectrum.rank < self.rows
+            spectrum.residual > rounding_error and spectrum.rank < self.rows
         )
         self.log_squares = 2 * np.log(spectrum.values[: spectrum.rank])
         self.squared_scores = spectrum.scores[: spectrum.rank] ** 2

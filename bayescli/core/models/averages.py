@@ -25,7 +25,7 @@ Marginals: TypeAlias = Distribution | Sequence[Distribution]
 
 _CELLS, _GROUPED_CELLS = 2 * 10**7, 10**8  # draws times rows, over all the averages
 _LEAST_ROWS, _LEAST_DRAWS = 1000, 1000
-_NUDGE = 1e-3
+_DELTA = 1e-3
 _NODES, _NODES_AGREE = (4, 6, 9, 14, 21, 32, 48, 72, 108), 2e-4
 _PROBED_DRAWS, _PROBED_ROWS = 100, 20
 _LARGEST = 1e150
@@ -210,11 +210,11 @@ class _CurvedSum:
         planes = []
         for inputs, weights in terms:
             etas = floats(middle.sample.typical.etas(inputs))
-            nudges = _NUDGE * np.eye(len(etas))[:, :, None, None]
+            deltas = _DELTA * np.eye(len(etas))[:, :, None, None]
             rises = [
-                middle(list(etas + by), inputs) - middle(list(etas - by), inputs) for by in nudges
+                middle(list(etas + by), inputs) - middle(list(etas - by), inputs) for by in deltas
             ]
-            slopes = floats(rises) / (2 * _NUDGE)
+            slopes = floats(rises) / (2 * _DELTA)
             planes.append(
                 floats([middle(list(etas), inputs) - (slopes * etas[:, None]).sum(axis=0), *slopes])
             )

@@ -169,8 +169,8 @@ class FittedRows:
         (loglik, leverage), cdf = self.to_reweight(), outcomes.mid_cdf(redrawn, *auxiliary)
         if not outcomes.family.ordered:  # a row is fitted by the chance of its own label
             shares = outcomes.family.shares(redrawn, *auxiliary)
-            own = shares[outcomes.y.astype(np.intp), :, np.arange(len(y))].T
+            observed_share = shares[outcomes.y.astype(np.intp), :, np.arange(len(y))].T
             y, fitted = np.ones_like(y), np.exp(outcomes.log(*self.values)).mean(axis=0)
-            cdf = (shares * (shares < own)).sum(axis=0) + own / 2
+            cdf = (shares * (shares < observed_share)).sum(axis=0) + observed_share / 2
         checks = reweighted_checks(y, fitted, leverage, loglik, cdf, weights)
         return replace(checks, leverage=self._leverage)

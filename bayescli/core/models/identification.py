@@ -99,12 +99,12 @@ class _SeparationProgramme:
         self._help = self._columns @ self._sides / self._sizes
         self._rows = np.zeros((0, model.fixed.size))
 
-    def _harmed(self, direction: Array) -> Array:
+    def _violated(self, direction: Array) -> Array:
         """The rows that it makes worst, each as `row @ direction >= 0`."""
         eta = direction / self._sizes @ self._columns
         sides = np.where(self._sides == 0, -np.sign(eta), self._sides)
-        harmed = np.flatnonzero(sides * eta < -_TIE * np.abs(eta).max())
-        worst = harmed[np.argsort((sides * eta)[harmed])[:_ROWS_PER_ROUND]]
+        violated = np.flatnonzero(sides * eta < -_TIE * np.abs(eta).max())
+        worst = violated[np.argsort((sides * eta)[violated])[:_ROWS_PER_ROUND]]
         return floats((self._columns[:, worst] * sides[worst]).T / self._sizes)
 
     def direction(self, columns: Sequence[int]) -> Array | None:
@@ -119,9 +119,9 @@ class _SeparationProgramme:
             best = linprog(-self._help, -self._rows, limits, bounds=bounds, options=exact)
             if not best.success or -best.fun < 1e-7:
                 return None
-            if not len(harmed := self._harmed(best.x)):
+            if not len(violated := self._violated(best.x)):
                 return floats(best.x)
-            self._rows = np.vstack([self._rows, harmed])
+            self._rows = np.vstack([self._rows, violated])
         return None
 
     def fewest(self, fixed: list[int], columns: list[int]) -> list[int] | None:

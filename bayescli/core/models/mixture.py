@@ -11,8 +11,8 @@ from scipy import special
 
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import IntervalKind, Normal, StudentT
-from bayescli.core.distributions.bells import BellMixture
 from bayescli.core.distributions.count_mixtures import PoissonLognormals
+from bayescli.core.distributions.location_scale_mixture import LocationScaleMixture
 from bayescli.core.distributions.logit_normal import logistic_normal_mean
 from bayescli.core.models.families.base import Family
 from bayescli.errors import InputError
@@ -149,7 +149,7 @@ class CoefficientMixture:
         return np.hstack(locations) + floats(offset)[..., None], np.hstack(scales)
 
     @property
-    def _bell(self) -> Normal | StudentT:
+    def _kernel(self) -> Normal | StudentT:
         return Normal(0, 1) if np.isinf(self.df) else StudentT(self.df)
 
     @np.errstate(over="ignore", invalid="ignore")
@@ -186,21 +186,23 @@ class CoefficientMixture:
 
         def sd(of_scales: Array) -> Array:
             within = of_scales**2 @ weights
-            return floats(np.sqrt(between + within * np.where(within > 0, self._bell.variance, 0)))
+            return floats(
+                np.sqrt(between + within * np.where(within > 0, self._kernel.variance, 0))
+            )
 
-        ends = BellMixture(weights, locations, wider, self._bell).interval(level, kind)
+        ends = LocationScaleMixture(weights, locations, wider, self._kernel).interval(level, kind)
         return Prediction(mean, sd(wider), *ends, sd(scales))
 
     def mean_quantiles(self, matrix: Array, areas: Array, offset: ArrayLike = 0.0) -> Array:
         """Of the expected response, for one trial or unit of exposure: (areas, rows)."""
         (locations, scales), weights = self.project(matrix, offset), self.weights
         if len(weights) == 1:
-            etas = locations[:, 0] + scales[:, 0] * self._bell.quantile(areas)[:, None]
+            etas = locations[:, 0] + scales[:, 0] * self._kernel.quantile(areas)[:, None]
         elif not scales.any():
             etas = np.quantile(locations, areas, 1, method="inverted_cdf", weights=weights)
         else:
-            bells = BellMixture(weights, locations, scales, self._bell)
-            etas = floats([bells.quantile(np.full(len(locations), area)) for area in areas])
+            mixtures = LocationScaleMixture(weights, locations, scales, self._kernel)
+            etas = floats([mixtures.quantile(np.full(len(locations), area)) for area in areas])
         return self.family.link.inverse(etas)
 
 

@@ -10,7 +10,7 @@ from bayescli.core.checks.evidence import Projection
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.sample import Inputs, Sample
 
-_NUDGE = 1e-4
+_DELTA = 1e-4
 
 
 def typical_point(sample: Sample) -> Sample:
@@ -102,7 +102,7 @@ class RowsAtPoint:
             scores = self.scores * (1 if errors is None else errors)
             return Projection.of(matrix, scores, None if errors is None else errors.min() / errors)
         sds = np.sqrt(outcomes.variance(eta, *further)[0] + 1e-12)
-        slopes = (outcomes.expected(eta + _NUDGE, *further)[0] - self.expected) / _NUDGE
+        slopes = (outcomes.expected(eta + _DELTA, *further)[0] - self.expected) / _DELTA
         pearson, roots = np.nan_to_num([(outcomes.y - self.expected) / sds, slopes / sds])
         return Projection.of(matrix, pearson, roots)
 

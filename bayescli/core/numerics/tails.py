@@ -14,11 +14,15 @@ from bayescli.core.numerics.roots import solve
 _NEAR_UNDERFLOW = 1e-200
 
 
-def mended(values: ArrayLike, wrong: Mask, mend: Callable[..., Array], *args: ArrayLike) -> Array:
-    """Replace the `wrong` values by `mend` of the arguments at those places."""
+def replaced_where(
+    values: ArrayLike, wrong: Mask, replacement: Callable[..., Array], *args: ArrayLike
+) -> Array:
+    """Replace the `wrong` values by `replacement` of the arguments at those places."""
     result = np.array(values, dtype=float)
     if wrong.any():
-        result[wrong] = mend(*(np.broadcast_to(floats(arg), result.shape)[wrong] for arg in args))
+        result[wrong] = replacement(
+            *(np.broadcast_to(floats(arg), result.shape)[wrong] for arg in args)
+        )
     return result
 
 
@@ -61,11 +65,11 @@ def _beta_tail_and_log(
     a, b, x = np.broadcast_arrays(floats(a), floats(b), np.clip(floats(x), 0, 1))
     area = (special.betaincc if upper else special.betainc)(a, b, x)
     # SciPy keeps only three digits for beta(1e12, 1e12). Equal shapes are a Student t.
-    area = mended(area, (a == b) & (a > 1e6), _symmetric_beta_cdf, a, 1 - x if upper else x)
+    area = replaced_where(area, (a == b) & (a > 1e6), _symmetric_beta_cdf, a, 1 - x if upper else x)
     far = (area < _NEAR_UNDERFLOW) & (x > 0) & (x < 1)
     mirrored = (b, a, 1 - x, x) if upper else (a, b, x, 1 - x)
-    logs = mended(log(area), far, _log_beta_far_tail, *mirrored)
-    return mended(area, far, np.exp, logs), logs
+    logs = replaced_where(log(area), far, _log_beta_far_tail, *mirrored)
+    return replaced_where(area, far, np.exp, logs), logs
 
 
 def beta_tail(a: ArrayLike, b: ArrayLike, x: ArrayLike, upper: bool) -> Array:
@@ -89,7 +93,9 @@ def _log_t_far_tail(df: Array, t: Array) -> Array:
 def log_t_tail(df: ArrayLike, t: ArrayLike, upper: bool) -> Array:
     """log P(T < t), or log P(T > t) if `upper`, for Student's T."""
     area = special.stdtr(df, -floats(t) if upper else t)
-    return mended(log(area), (area < _NEAR_UNDERFLOW) & np.isfinite(t), _log_t_far_tail, df, t)
+    return replaced_where(
+        log(area), (area < _NEAR_UNDERFLOW) & np.isfinite(t), _log_t_far_tail, df, t
+    )
 
 
 @np.errstate(all="ignore")
@@ -109,7 +115,7 @@ def log_gamma_tail(shape: ArrayLike, x: ArrayLike, upper: bool) -> Array:
     # SciPy cuts its series short below the mean of a large shape: 68% off at 1e9, 6 sd down.
     cut_short = inside & (shape > 1e4) & (x < shape - 4 * np.sqrt(shape))
     far = (inside & (area < _NEAR_UNDERFLOW)) | cut_short
-    logs = mended(np.log(area), far, _log_gamma_far_tail, shape, x)
+    logs = replaced_where(np.log(area), far, _log_gamma_far_tail, shape, x)
     return np.where(cut_short & upper, np.log1p(-np.exp(logs)), logs)
 
 
@@ -135,4 +141,4 @@ def checked_quantile(
     area, (start, end) = floats(area), support[::-1] if upper else support
     guess = np.where(area <= 0, start, np.where(area >= 1, end, guess))
     right = np.abs(log_tail(*shapes, guess, upper) - np.log(area)) < 1e-10
-    return mended(guess, ~right & (area > 0) & (area < 1), search, np.log(area), *shapes)
+    return replaced_where(guess, ~right & (area > 0) & (area < 1), search, np.log(area), *shapes)

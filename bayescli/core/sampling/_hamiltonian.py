@@ -105,7 +105,7 @@ class Hamiltonian:
         self._gradients = np.where(moves[:, None], gradients, self._gradients)
         return moves
 
-    def _jump(self) -> None:
+    def _mode_jump(self) -> None:
         """Choose each chain's mode, and propose its twin point in another."""
         chains, nearness = np.arange(len(self.points)), self._log_nearness(self.points)
         here = (nearness + self._rng.gumbel(size=nearness.shape)).argmax(axis=1)
@@ -119,7 +119,7 @@ class Hamiltonian:
         before = self._logs + nearness[chains, here] + sizes[here]
         self._near = np.where(self._accept(after - before, points, logs, gradients), there, here)
 
-    def _hop(self) -> None:
+    def _random_walk(self) -> None:
         """A random walk of any size along one abrupt coordinate, of which gradients say nothing."""
         count = len(self.points)
         points = self.points.copy()
@@ -128,7 +128,7 @@ class Hamiltonian:
         logs, gradients = self._density(points)
         self._accept(logs - self._logs, points, logs, gradients)
 
-    def _zoom(self) -> None:
+    def _scale_move(self) -> None:
         """Multiply one scale, and the distances from the centre, by the same random factor.
 
         That is the way up a funnel's wide mouth, where trajectories of the usual length only crawl.
@@ -142,7 +142,7 @@ class Hamiltonian:
         logs, gradients = self._density(points)
         self._accept(logs - self._logs + log_factor[:, 0] * lines.sum(), points, logs, gradients)
 
-    def _glide(self) -> Array:
+    def _trajectory(self) -> Array:
         """One trajectory for each chain. Returns by how much its acceptance beat the one wanted."""
         rng, count = self._rng, len(self.points)
         time = rng.uniform(*_TIMES) * self._width * self._stride
@@ -185,12 +185,12 @@ class Hamiltonian:
     @np.errstate(all="ignore")
     def _move(self) -> Array:
         for _ in self._abrupt[:3]:
-            self._hop()
+            self._random_walk()
         if self.funnel:
-            self._zoom()
+            self._scale_move()
         if len(self.shapes) > 1:
-            self._jump()
-        return self._glide()
+            self._mode_jump()
+        return self._trajectory()
 
     def tune(self, moves: int) -> Window:
         """Move while each mode's step homes in on the wanted acceptance (Robbins and Monro)."""
@@ -213,11 +213,11 @@ class Hamiltonian:
         self._shares = (counts + 0.1) / (counts + 0.1).sum()
         change, self._width = 0.0, 1.0
         for mode in np.flatnonzero(counts >= _LEAST_TO_FIT):
-            old, mine = self.shapes[mode], window.modes == mode
-            gradients = None if len(self._abrupt) else window.gradients[mine]
-            new = self.shapes[mode] = old.fitted(window.points[mine], gradients)
+            old, members = self.shapes[mode], window.modes == mode
+            gradients = None if len(self._abrupt) else window.gradients[members]
+            new = self.shapes[mode] = old.fitted(window.points[members], gradients)
             if counts[mode] >= counts.max() / 2:
-                z = new.standardised(window.points[mine])
+                z = new.standardised(window.points[members])
                 # Noise alone gives a widest direction this far above 1 (Marchenko and Pastur).
                 noise = 1 + np.sqrt(z.shape[1] / len(z))
                 widest = np.sqrt(np.linalg.eigvalsh(z.T @ z / len(z))[-1]) / noise

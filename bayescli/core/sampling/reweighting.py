@@ -11,7 +11,7 @@ from bayescli.core.sampling.pareto import greatest_shape, smoothed_weights
 _BUDGET = 2 * 10**7  # draws times rows
 _LEAST_DRAWS, _MOST_DRAWS = 100, 4000
 _HEAVY = 0.5
-_HOPELESS = 0.9  # of a row's leverage, which is about the shape of its weights' tail
+_MOST_LEVERAGE = 0.9  # of a row's leverage, which is about the shape of its weights' tail
 
 
 def affordable(draws: int, rows: int) -> slice:
@@ -49,7 +49,7 @@ def reweighted_checks(
     Weights turn the posterior into that without one row. Where they cannot, the result is NaN.
     """
     logs, shapes = smoothed_weights(-loglik)
-    weights, gap = np.exp(logs) * cdf_weights, np.where(leverage > _HOPELESS, np.nan, 0.0)
+    weights, gap = np.exp(logs) * cdf_weights, np.where(leverage > _MOST_LEVERAGE, np.nan, 0.0)
     return RowChecks(
         fitted,
         y - fitted,

@@ -135,7 +135,7 @@ def averaged_predictor(
         components += len(fits[-1].predictor.weights)
     count, weights, whole = len(fits), floats(shares), averaged.moments
     held = float(weights.sum())
-    saved = [subsets.faithful(fit, share, seed) for fit, share in zip(fits, shares, strict=True)]
+    saved = [subsets.corrected(fit, share, seed) for fit, share in zip(fits, shares, strict=True)]
     drawn = weights @ [new is not old for new, old in zip(saved, fits, strict=True)]
     rest = 1 - held > MOST_KEPT * NEGLIGIBLE and np.isfinite(whole.covariance).all()
     if rest and drawn < _HARMLESS:

@@ -33,8 +33,10 @@ class Dependence:
     def of(cls, summary: Summary) -> "Dependence":
         """From the summary of the model with every term."""
         columns = summary.centred.copy()
-        blur = NOISE * lengths(summary.factor[:, :-1]) + np.sqrt(summary.n) * summary.basis.rounding
-        blur, width = blur[summary.slopes], columns.shape[1] - 1
+        rounding_error = (
+            NOISE * lengths(summary.factor[:, :-1]) + np.sqrt(summary.n) * summary.basis.rounding
+        )
+        rounding_error, width = rounding_error[summary.slopes], columns.shape[1] - 1
         basis, inverse = np.zeros((len(columns), 0)), np.zeros((width, 0))
         groups = []
         for place, rest in enumerate(columns.T[:-1].copy()):
@@ -43,13 +45,13 @@ class Dependence:
                 step = rest @ basis
                 along, rest = along + step, rest - basis @ step
             weights, length = inverse @ along, float(lengths(rest))
-            if length > blur[place] + blur @ abs(weights):
+            if length > rounding_error[place] + rounding_error @ abs(weights):
                 weights[place] = -1
                 basis = np.column_stack([basis, rest / length])
                 inverse = np.column_stack([inverse, -weights / length])
             else:
                 shares = abs(weights) * lengths(columns[:, :-1])
-                weights[shares <= 1e3 * (blur[place] + length)] = 0
+                weights[shares <= 1e3 * (rounding_error[place] + length)] = 0
                 columns[:, place] = columns[:, :-1] @ weights
                 groups.append([*np.flatnonzero(weights).tolist(), place])
         return cls(square_triangle(columns), groups)

@@ -36,7 +36,7 @@ class GlmSubsets(Subsets):
         posterior = self._laplace(columns)
         return ModelFit(posterior.log_evidence, columns, posterior.predictive)
 
-    def faithful(self, fit: ModelFit, share: float, seed: int) -> ModelFit:
+    def corrected(self, fit: ModelFit, share: float, seed: int) -> ModelFit:
         departure, rng = (
             Departure(self._laplace(fit.columns)),
             np.random.default_rng([seed, *fit.columns]),

@@ -34,7 +34,7 @@ class ListedPosterior:
         fits = []
         for i in kept:
             fit, share = self.fits[i], self.probabilities[i]
-            fit = self.models[i].faithful(fit, share, seed)
+            fit = self.models[i].corrected(fit, share, seed)
             fits.append(replace(fit, columns=fit.columns + starts[i]))
         predictor = mixture_predictor(fits, self.probabilities[kept], np.concatenate(centres))
         return SavedAverage(predictor, len(kept), 1.0)

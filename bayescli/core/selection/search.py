@@ -86,20 +86,20 @@ class _ModelWeights:
 @dataclass
 class _Chain:
     posterior: _ModelWeights
-    rivals: list[int]
+    swap_partners: list[int]
     rng: np.random.Generator
     model: int = 0
     log_weight: float = math.nan
 
     def scatter(self, share: float) -> None:
         """Start from a random model with about this share of the terms."""
-        for term in np.flatnonzero(self.rng.random(len(self.rivals)) < share).tolist():
+        for term in np.flatnonzero(self.rng.random(len(self.swap_partners)) < share).tolist():
             if self.posterior(self.model | 1 << term, self.model) > -math.inf:
                 self.model |= 1 << term
 
     def sweep(self) -> Array:
         """Draw each term given the others, and try swaps. Return each term's log odds as drawn."""
-        count, posterior = len(self.rivals), self.posterior
+        count, posterior = len(self.swap_partners), self.posterior
         model, log_odds = self.model, []
         weight = posterior(model, model)
         for term, threshold in enumerate(self.rng.logistic(size=count).tolist()):
@@ -112,7 +112,7 @@ class _Chain:
         firsts, others = self.rng.integers(count, size=(2, count)).tolist()
         for place, slack in enumerate(self.rng.exponential(size=count).tolist()):
             first = firsts[place]
-            pair = 1 << first | 1 << (self.rivals[first] if place % 3 else others[place])
+            pair = 1 << first | 1 << (self.swap_partners[first] if place % 3 else others[place])
             swap = (model & pair).bit_count() == 1 < pair.bit_count()
             if swap and (other := posterior(model ^ pair, model)) + slack > weight:
                 model, weight = model ^ pair, other
@@ -120,7 +120,7 @@ class _Chain:
         return floats(log_odds)
 
 
-def _rivals(dependence: Dependence, space: ModelSpace) -> list[int]:
+def _swap_partners(dependence: Dependence, space: ModelSpace) -> list[int]:
     """For each term, the other one that is most like it."""
     starts = np.array(space.starts[:-1]) - space.fixed
     likeness = np.abs(dependence.correlations)
@@ -154,10 +154,10 @@ def _log_total(early: dict[int, float], visits: Counter[int]) -> float:
 
 def _warmed_up(posterior: _ModelWeights, run: Run, sweeps: int) -> list[_Chain]:
     """Chains that started from models of different sizes."""
-    rivals = _rivals(posterior.dependence, posterior.space)
+    swap_partners = _swap_partners(posterior.dependence, posterior.space)
     fullest = min(1, posterior.subsets.n / 2 / posterior.space.starts[-1])
     streams = np.random.default_rng(run.seed).spawn(run.chains)
-    chains = [_Chain(posterior, rivals, stream) for stream in streams]
+    chains = [_Chain(posterior, swap_partners, stream) for stream in streams]
     for place, chain in enumerate(chains):
         chain.scatter(fullest * place / run.chains)
         for _ in range(sweeps):

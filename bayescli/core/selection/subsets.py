@@ -38,7 +38,7 @@ class Subsets(ABC):
     def loo(self, models: Sequence[Indices]) -> Array:
         """Each model's leave-one-out log predictive density; NaN if a row has none."""
 
-    def faithful(self, fit: ModelFit, share: float, seed: int) -> ModelFit:
+    def corrected(self, fit: ModelFit, share: float, seed: int) -> ModelFit:
         """The same fit, unless it is an approximation too poor to predict from.
 
         Then it has draws instead, as many as a model with this `share` of probability needs.

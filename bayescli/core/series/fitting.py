@@ -149,7 +149,7 @@ def fit(
     periods: Sequence[float],
     ahead: int,
     controls: Array | None = None,
-    restlessness: float = 0.0,
+    rate_shift: float = 0.0,
 ) -> SeriesFit:
     """Weigh the models of a series, to be followed for `ahead` steps, as far as `controls` run."""
     length = len(values) + ahead
@@ -168,7 +168,7 @@ def fit(
     values = np.where(np.resize(closed, len(values)), np.nan, values)
     kind, none = _kind(values[~np.isnan(values)], whole), np.zeros(len(values), bool)
     scales, even = _scales(values, kind, never_negative), np.ones(len(values))
-    models = SmoothingModels(values, periods, controls, scales, even, none, none, restlessness)
+    models = SmoothingModels(values, periods, controls, scales, even, none, none, rate_shift)
     models, average, errors = _without_anomalies(models, kind, whole)
     noise, fitted = FutureNoise(np.ones(1), models.freedom), np.flatnonzero(models.known)
     if kind == "counts":

@@ -20,7 +20,7 @@ from bayescli.core.series.smoothing import InnovationsFilter, Rates
 _ALPHA, _BETA, _PHI, _RHO, _KAPPA, _SLOPE_SD, _COMMON = range(7)  # the first coordinates
 _LONGEST_MOVING_SEASON = 400
 _FLAT, _ABSENT = 1e8, 1e-12  # prior variances, in those of the noise
-_EXPLODED = 1e9
+_UNSTABLE = 1e9
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class SmoothingModels:
     """The models of `values`, whose `controls` (a column each) run on into the future.
 
     `variances` are the noise's relative ones. `spikes` are not fitted, and at `shifts` the level
-    starts afresh. `restlessness` moves the prior of the rates, in prior standard deviations.
+    starts afresh. `rate_shift` moves the prior of the rates, in prior standard deviations.
     """
 
     values: Array
@@ -88,7 +88,7 @@ class SmoothingModels:
     variances: Array
     spikes: Mask
     shifts: Mask
-    restlessness: float = 0.0
+    rate_shift: float = 0.0
 
     @cached_property
     def known(self) -> Mask:
@@ -112,7 +112,7 @@ class SmoothingModels:
 
     def rates(self, points: Array) -> Rates:
         """Each rate is zero with some probability, so that steady series get steady models."""
-        uniform = ndtr(points + self.restlessness).T
+        uniform = ndtr(points + self.rate_shift).T
         alpha = _slab(uniform[_ALPHA], 0.25)
         beta = 0.5 * alpha * _slab(uniform[_BETA], 0.4) ** 2
         phi = 1 - 0.2 * _slab(ndtr(-points[:, _PHI]), 0.45)
@@ -186,8 +186,8 @@ class SmoothingModels:
     def places(self) -> Indices:
         """For each scale, the filtered columns that are its regressors and its response."""
         every, count = np.arange(self._columns.shape[1]), len(self.scales)
-        shared, own = np.split(every, [-count * (self.controls.shape[1] + 1)])
-        return np.hstack([np.tile(shared, (count, 1)), own.reshape(count, -1)])
+        shared, specific = np.split(every, [-count * (self.controls.shape[1] + 1)])
+        return np.hstack([np.tile(shared, (count, 1)), specific.reshape(count, -1)])
 
     @cached_property
     def _log_jacobians(self) -> Array:
@@ -205,7 +205,7 @@ class SmoothingModels:
         with np.errstate(over="ignore", invalid="ignore"):
             products = run.products(columns, self.variances, self.known, self.shifts)
             sizes = np.trace(products, axis1=1, axis2=2)
-            stable = sizes < _EXPLODED * len(columns) / self.variances.min()
+            stable = sizes < _UNSTABLE * len(columns) / self.variances.min()
         products[~stable] = np.eye(columns.shape[1])
         cells = places[:, :, None] * columns.shape[1] + places[:, None]
         systems = products.reshape(len(points), -1).take(cells, axis=1)
@@ -234,9 +234,9 @@ class SmoothingModels:
             run = InnovationsFilter(self.rates(solved.points[[model]]), self.moving_periods, first)
             return run.errors(both, self.variances, known, shifts)[:, 0]
 
-        own, every = errors(self.known, self.shifts), np.ones(count, bool)
-        unbroken = own if self.known.all() and not self.shifts.any() else errors(every, ~every)
-        return own[:, 0], unbroken[:, 1]
+        specific, every = errors(self.known, self.shifts), np.ones(count, bool)
+        unbroken = specific if self.known.all() and not self.shifts.any() else errors(every, ~every)
+        return specific[:, 0], unbroken[:, 1]
 
 
 class SolvedModels(NamedTuple):

@@ -41,9 +41,9 @@ def _anywhere(draws: Mapping[str, Array], coefficients: Sequence[str]) -> dict[s
     """Coefficients have no bounds, so these go far beyond their draws, on both sides of zero."""
     rng, found = np.random.default_rng(0), dict(draws)
     for name in filter(coefficients.__contains__, draws):
-        own = draws[name]
-        reach = (abs(own.mean()) + own.std()) * (own.std() > 0)
-        found[name] = own + reach * rng.standard_cauchy(len(own))
+        drawn = draws[name]
+        reach = (abs(drawn.mean()) + drawn.std()) * (drawn.std() > 0)
+        found[name] = drawn + reach * rng.standard_cauchy(len(drawn))
     return found
 
 

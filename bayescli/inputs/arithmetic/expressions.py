@@ -60,15 +60,17 @@ class Expression:
         if self.operation not in _BINDING:
             parts = self.parts[:1] if self.operation == "scale" and not quoting else self.parts
             return f"{self.operation}({','.join(part.written(quoting) for part in parts)})"
-        own = _BINDING[self.operation]
+        precedence = _BINDING[self.operation]
         power = self.operation == "^"
-        right = self.parts[-1].written(quoting, own + (not power))
+        right = self.parts[-1].written(quoting, precedence + (not power))
         if self.operation == "negative":
             text = f"-{right}"
         else:
-            left = self.parts[0].written(quoting, own + (power or self.operation in COMPARISONS))
+            left = self.parts[0].written(
+                quoting, precedence + (power or self.operation in COMPARISONS)
+            )
             text = f"{left}{self.operation}{right}"
-        return f"({text})" if own < binding else text
+        return f"({text})" if precedence < binding else text
 
     def as_variable(self, quoting: bool = False) -> str:
         """As a formula has it. A label, without `quoting`, shortens `I(x^2)` to `x^2`."""

@@ -43,7 +43,7 @@ class Setting:
 
     column: str
     values: Sequence[str | float]
-    spread: ColumnRange | None = None
+    extent: ColumnRange | None = None
     dates: Mapping[float, str] = field(default_factory=dict)  # the spelling of values that are days
 
     @property
@@ -56,18 +56,18 @@ class Setting:
 
     def levels_in(self, batch: Batch) -> Iterator[tuple[str | float, Mask]]:
         """Each value with the rows that have it, unless the column is a number with many."""
-        if self.spread is None:
+        if self.extent is None:
             codes = batch.labels[self.column].recode(self.names)
             yield from ((name, codes == place) for place, name in enumerate(self.names))
-        elif self.spread.distinct:
+        elif self.extent.distinct:
             yield from ((value, batch.numbers[self.column] == value) for value in self.values)
 
     @property
     def notes(self) -> list[str]:
         """On values that the data do not reach."""
-        if self.spread is None:
+        if self.extent is None:
             return []
-        low, high = self.spread.low, self.spread.high
+        low, high = self.extent.low, self.extent.high
         pairs = zip(self.names, self.values, strict=True)
         outside = [name for name, value in pairs if not low <= float(value) <= high]
         note = (
@@ -104,19 +104,19 @@ def _levels(column: str, levels: Sequence[str], typed: str | None, flag: str) ->
     return list(dict.fromkeys(chosen))
 
 
-def _numbers(frame: Frame, column: str, spread: ColumnRange, typed: str, flag: str) -> list[float]:
+def _numbers(frame: Frame, column: str, extent: ColumnRange, typed: str, flag: str) -> list[float]:
     try:
         values = list(dict.fromkeys(map(numbers.real, typed.split(","))))
     except InputError as error:
         raise UsageError(f"{flag} {column}: {error}") from error
     calls = (call for side in frame.sides for call in side.calls)
     shares = [call.kind.reach for call in calls if any(column in x.columns for x in call.numbers)]
-    reach = min(shares, default=0) * (spread.high - spread.low)
-    far = [value for value in values if not spread.low - reach <= value <= spread.high + reach]
+    reach = min(shares, default=0) * (extent.high - extent.low)
+    far = [value for value in values if not extent.low - reach <= value <= extent.high + reach]
     if far and shares:
         raise InputError(
             f"{flag}: {column} = {number(far[0], 15)} is too far outside the data for gp(), which "
-            f"reaches from {number(spread.low - reach)} to {number(spread.high + reach)}."
+            f"reaches from {number(extent.low - reach)} to {number(extent.high + reach)}."
         )
     return values
 
@@ -136,33 +136,33 @@ def setting_of(frame: Frame, table: Table, text: str, flag: str) -> Setting:
     if (levels := frame.levels_of(column)) is not None:
         return Setting(column, _levels(column, levels, typed, flag))
     setting = _of_number(frame, table, column, typed, flag)
-    if setting.spread is None or not table.is_date(column):
+    if setting.extent is None or not table.is_date(column):
         return setting
-    days = [setting.spread.low, setting.spread.high, *map(float, setting.values)]
+    days = [setting.extent.low, setting.extent.high, *map(float, setting.values)]
     return replace(setting, dates=dict(zip(days, table.iso(column, np.array(days)), strict=True)))
 
 
 def _of_number(frame: Frame, table: Table, column: str, typed: str | None, flag: str) -> Setting:
-    spread = column_range(frame, table, column)
+    extent = column_range(frame, table, column)
     if typed is not None and table.is_date(column):
         typed = ",".join(
             repr(float(table.typed_day(column, day, flag))) for day in typed.split(",")
         )
     if typed is not None:
-        return Setting(column, _numbers(frame, column, spread, typed, flag), spread)
-    if spread.low == spread.high:
+        return Setting(column, _numbers(frame, column, extent, typed, flag), extent)
+    if extent.low == extent.high:
         raise InputError(f"{flag}: {quoted(column)} never varies in the rows used. Name another.")
-    if flag == "--effect" and column in frame.stepped_columns and len(spread.distinct) != 2:
-        ends = f"{column}={number(spread.low, 15)},{number(spread.high, 15)}"
+    if flag == "--effect" and column in frame.stepped_columns and len(extent.distinct) != 2:
+        ends = f"{column}={number(extent.low, 15)},{number(extent.high, 15)}"
         raise UsageError(
             f"The model has a step in {quoted(column)}, and so no slope. Compare values on each "
             f"side of it, like --effect {shlex.quote(ends)}."
         )
     if flag == "--effect":
-        return Setting(column, spread.distinct if len(spread.distinct) == 2 else (), spread)
-    if not spread.distinct:
-        mean, sd = spread.moments.mean, spread.moments.sd
-        usual = np.clip([mean - sd, mean, mean + sd], spread.low, spread.high)
+        return Setting(column, extent.distinct if len(extent.distinct) == 2 else (), extent)
+    if not extent.distinct:
+        mean, sd = extent.moments.mean, extent.moments.sd
+        usual = np.clip([mean - sd, mean, mean + sd], extent.low, extent.high)
         digits = digits_to_separate(usual[0], usual[2], 3)
         shown = [number(value, digits) for value in usual]
         shown = table.iso(column, usual) if table.is_date(column) else shown
@@ -170,7 +170,7 @@ def _of_number(frame: Frame, table: Table, column: str, typed: str | None, flag:
             f"{flag}: {quoted(column)} takes more than {_MOST_DISTINCT} values. Choose some, like "
             f"{flag} {column}={','.join(shown)}."
         )
-    return Setting(column, spread.distinct, spread)
+    return Setting(column, extent.distinct, extent)
 
 
 @dataclass(frozen=True)
@@ -200,9 +200,9 @@ class AskedEffect:
     @cached_property
     def cells(self) -> list[Mapping[str, str | float]]:
         """What is set for each average, stratum by stratum."""
-        own, within = self.setting, self.within
+        varied, within = self.setting, self.within
         outer = [{}] if within is None else [{within.column: value} for value in within.values]
-        inner = [{own.column: value} for value in own.values] or [{}]
+        inner = [{varied.column: value} for value in varied.values] or [{}]
         return [stratum | cell for stratum in outer for cell in inner]
 
 
@@ -234,10 +234,10 @@ def estimable(
 
 
 def _terms(frame: Frame, effect: AskedEffect, batch: Batch, place: int) -> Sequence[Summand]:
-    cell, column, spread = effect.cells[place], effect.setting.column, effect.setting.spread
-    if not effect.is_slope or spread is None:
+    cell, column, extent = effect.cells[place], effect.setting.column, effect.setting.extent
+    if not effect.is_slope or extent is None:
         return [(frame.inputs_with(batch, cell), 1.0)]
-    x, sd = batch.numbers[column], spread.moments.sd
+    x, sd = batch.numbers[column], extent.moments.sd
     step = np.maximum(np.clip(_STEP * abs(x), _LEAST_STEP * sd, _STEP * sd), 2 * abs(np.spacing(x)))
     above, below = x + step, x - step
     ends: list[tuple[Array, int]] = [(above, 1), (below, -1)]

@@ -193,9 +193,12 @@ def _sources(text: str) -> Iterator[StatementText]:
 
 def _advice(faulty: StatementText, sources: list[StatementText]) -> str:
     """The model in our spelling, if that mends the faulty statement. A further fault is raised."""
-    if len(faulty.text) > _MOST_REWRITTEN or (mended := rewritten(faulty.text, "R")) == faulty.text:
+    if (
+        len(faulty.text) > _MOST_REWRITTEN
+        or (replaced_where := rewritten(faulty.text, "R")) == faulty.text
+    ):
         return ""
-    for part in _sources(mended):
+    for part in _sources(replaced_where):
         _Grammar(replace(faulty, text=part.text)).statement()
     is_short = sum(len(source.text) for source in sources) <= _MOST_REWRITTEN
     texts = {

@@ -34,8 +34,8 @@ def _count_numbers(present: pl.Series) -> int:
         return len(present)
     others = present.filter(present.cast(pl.Float64, strict=False).is_null())
     counts = others.filter(others.str.contains(r"\d")).alias("cell").value_counts()
-    dressed: int = sum(count for cell, count in counts.iter_rows() if cells.is_number(cell))
-    return len(present) - len(others) + dressed
+    formatted: int = sum(count for cell, count in counts.iter_rows() if cells.is_number(cell))
+    return len(present) - len(others) + formatted
 
 
 class Columns:
@@ -136,9 +136,9 @@ class Columns:
 
     def kind(self, column: str) -> Kind:
         """A column holds numbers if at least half of its values are numbers."""
-        return self._kind_at_a_glance(column) or self._counted_kinds[column]
+        return self._kind_from_ends(column) or self._counted_kinds[column]
 
-    def _kind_at_a_glance(self, column: str) -> Kind | None:
+    def _kind_from_ends(self, column: str) -> Kind | None:
         """None if the ends of the file leave a doubt, as when words are sorted to the top."""
         if column in self.codes:
             return "label"
@@ -160,7 +160,7 @@ class Columns:
     @cached_property
     def _counted_kinds(self) -> dict[str, Kind]:
         """One pass settles all the doubtful columns, of which a wide table may have many."""
-        doubtful = [name for name in self.file.names.columns if not self._kind_at_a_glance(name)]
+        doubtful = [name for name in self.file.names.columns if not self._kind_from_ends(name)]
         numbers, totals, placeholders = (dict.fromkeys(doubtful, 0) for _ in range(3))
         for chunk in self.file.chunks(dict.fromkeys(doubtful, pl.Float64)):
             for name, part in chunk.cells.items():

@@ -1,7 +1,7 @@
 """A table split by the labels of columns, in time and memory that do not grow with their number.
 
-Neighbouring groups share a shelf of about one batch. The first group to ask for some columns has
-them dealt onto the shelves, in a temporary file, and each shelf is then loaded and sorted once.
+Neighbouring groups share a bucket of about one batch. The first group to ask for some columns has
+them partitioned into the buckets, in a temporary file, and each bucket is then loaded and sorted once.
 """
 
 import io
@@ -47,7 +47,7 @@ def count_keys(batches: Iterable[Batch]) -> Counter[Key]:
     return +counts
 
 
-class _Shelves:
+class _Buckets:
     """Some columns of all the groups. The frames end with each row's number, place and group."""
 
     def __init__(self, names: Sequence[str], file: IO[bytes]) -> None:
@@ -55,29 +55,29 @@ class _Shelves:
         self._pieces: dict[int, list[tuple[int, int]]] = defaultdict(list)
         self._loaded: dict[int, Chunk] = {}
 
-    def put(self, shelf: int, frame: pl.DataFrame) -> None:
+    def put(self, bucket: int, frame: pl.DataFrame) -> None:
         buffer = io.BytesIO()
         frame.write_ipc_stream(buffer, compression="lz4")
-        self._pieces[shelf].append((size_of(self._file), buffer.tell()))
+        self._pieces[bucket].append((size_of(self._file), buffer.tell()))
         append(self._file, buffer.getvalue())
 
-    def _frames(self, shelf: int) -> Iterator[pl.DataFrame]:
-        for offset, size in self._pieces[shelf]:
+    def _frames(self, bucket: int) -> Iterator[pl.DataFrame]:
+        for offset, size in self._pieces[bucket]:
             yield pl.read_ipc_stream(read_at(self._file, offset, size))
 
     def _chunk(self, frame: pl.DataFrame) -> Chunk:
         cells = dict(zip(self._names, frame, strict=False))
         return Chunk(cells, frame["row"].to_numpy(), frame["place"].to_numpy())
 
-    def streamed(self, shelf: int) -> Iterator[Chunk]:
-        return map(self._chunk, self._frames(shelf))
+    def streamed(self, bucket: int) -> Iterator[Chunk]:
+        return map(self._chunk, self._frames(bucket))
 
-    def loaded(self, shelf: int) -> Chunk:
-        if shelf not in self._loaded:
+    def loaded(self, bucket: int) -> Chunk:
+        if bucket not in self._loaded:
             # A column of numbers turns to text from the first block that has a word in it.
-            frame = pl.concat(self._frames(shelf), how="vertical_relaxed")
-            self._loaded = {shelf: self._chunk(frame.sort("group", maintain_order=True).rechunk())}
-        return self._loaded[shelf]
+            frame = pl.concat(self._frames(bucket), how="vertical_relaxed")
+            self._loaded = {bucket: self._chunk(frame.sort("group", maintain_order=True).rechunk())}
+        return self._loaded[bucket]
 
 
 class Split:
@@ -96,35 +96,35 @@ class Split:
         self._starts = [0, *accumulate(counts.values())]
         room = max(1, source.BATCH_CELLS // (len(columns.file.names.columns) + 3))
         self._firsts = [*_first_groups(counts.values(), room), len(counts)]
-        self._shelf_of = np.repeat(np.arange(len(self._firsts) - 1), np.diff(self._firsts))
-        self._dealt: dict[tuple[object, ...], _Shelves] = {}
+        self._bucket_of = np.repeat(np.arange(len(self._firsts) - 1), np.diff(self._firsts))
+        self._partitions: dict[tuple[object, ...], _Buckets] = {}
 
-    def _deal(self, wanted: Wanted) -> _Shelves:
-        shelves = _Shelves(list(wanted), self._file)
+    def _partition(self, wanted: Wanted) -> _Buckets:
+        buckets = _Buckets(list(wanted), self._file)
         for chunk in self._rows.chunks({**wanted, **dict.fromkeys(self._by, pl.String)}):
             labels = [read_labels(self._columns, name, chunk.cells[name]) for name in self._by]
             keys, codes = _combinations(labels)
             groups = np.array([self._number.get(key, -1) for key in keys])[codes]
             cells = {str(place): chunk.cells[name] for place, name in enumerate(wanted)}
-            own = {"row": chunk.rows, "place": chunk.places, "group": groups}
-            frame = pl.DataFrame(cells | own | {"shelf": self._shelf_of[groups]})
-            for piece in frame.filter(pl.Series(groups >= 0)).partition_by("shelf"):
-                shelves.put(piece["shelf"][0], piece)
-        return shelves
+            indices = {"row": chunk.rows, "place": chunk.places, "group": groups}
+            frame = pl.DataFrame(cells | indices | {"bucket": self._bucket_of[groups]})
+            for piece in frame.filter(pl.Series(groups >= 0)).partition_by("bucket"):
+                buckets.put(piece["bucket"][0], piece)
+        return buckets
 
     def chunks(self, first: int, last: int, wanted: Wanted) -> Iterator[Chunk]:
         """One pass over the groups from `first` to `last`."""
         request = tuple(wanted.items())
-        if request not in self._dealt:
-            self._dealt[request] = self._deal(wanted)
-        shelves, starts = self._dealt[request], self._starts
-        for shelf in range(self._shelf_of[first], self._shelf_of[last] + 1):
-            low, high = self._firsts[shelf : shelf + 2]
+        if request not in self._partitions:
+            self._partitions[request] = self._partition(wanted)
+        buckets, starts = self._partitions[request], self._starts
+        for bucket in range(self._bucket_of[first], self._bucket_of[last] + 1):
+            low, high = self._firsts[bucket : bucket + 2]
             if first <= low and high <= last + 1:
-                yield from shelves.streamed(shelf)
+                yield from buckets.streamed(bucket)
             else:
                 start, stop = starts[max(first, low)], starts[last + 1]
-                yield shelves.loaded(shelf).sliced(start - starts[low], stop - starts[low])
+                yield buckets.loaded(bucket).sliced(start - starts[low], stop - starts[low])
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,7 @@ class Groups:
 
 
 def _first_groups(counts: Iterable[int], room: int) -> Iterator[int]:
-    """The first group on each shelf. A group too large for one has a shelf to itself."""
+    """The first group in each bucket. A group too large for one has a bucket to itself."""
     free = 0
     for group, count in enumerate(counts):
         if count > free:

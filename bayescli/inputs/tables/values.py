@@ -34,7 +34,7 @@ def parse(text: pl.Series, mark: str, absent: frozenset[str] = cells.MISSING) ->
     places = (values.is_null() & text.is_not_null()).arg_true()
     places = places.filter(~missing(text.gather(places), absent))
     if len(places):
-        result[places.to_numpy()] = _dressed(text.gather(places).str.strip_chars(), mark)
+        result[places.to_numpy()] = _formatted(text.gather(places).str.strip_chars(), mark)
     return result
 
 
@@ -43,7 +43,7 @@ def _plain(text: pl.Series, mark: str) -> pl.Series:
     return with_points.cast(pl.Float64, strict=False)
 
 
-def _dressed(text: pl.Series, mark: str) -> Floats:
+def _formatted(text: pl.Series, mark: str) -> Floats:
     """Polars takes the common forms of money and percentages, and `cells.number` the rest."""
     grouping = "," if mark == "." else "."
     digits = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{grouping}][0-9]{{3}})+)(?:[{mark}][0-9]+)?"
@@ -203,8 +203,8 @@ def not_a_number(columns: Columns, chunk: Chunk, column: str, index: int) -> Usa
         )
     elif columns.dates.holds(column):
         fault = "is not a number: this column holds dates. Choose a column of numbers."
-    elif own := _fault_of_cell(cell, columns.marks.known(column) or "."):
-        fault = own
+    elif of_cell := _fault_of_cell(cell, columns.marks.known(column) or "."):
+        fault = of_cell
     elif columns.kind(column) == "label":
         fault = "is not a number: this column holds labels. Choose a column of numbers."
     elif re.match("[0-9]", cell) or (re.search("[0-9,]", cell) and not heading):

@@ -60,7 +60,7 @@ def test_many_rows_are_sampled_through_the_influential_ones():
     whole = sampled.fit(fit.model, Run()).chains.pooled
     assert list(correction.ends) == ["x2"]
     for area in (0.025, 0.5, 0.975):
-        below = (correction.faithful.chains.pooled < np.quantile(whole, area, axis=0)).mean(axis=0)
+        below = (correction.corrected.chains.pooled < np.quantile(whole, area, axis=0)).mean(axis=0)
         assert below == pytest.approx([area] * 3, abs=0.1 * (area * (1 - area)) ** 0.5)
 
 

@@ -69,10 +69,10 @@ def test_quantiles_of_many_mixtures_have_the_right_areas(sigma):
     fit = fit_ridge(Summary.of(x, y), hyper="full", sigma=sigma)
     assert fit.scales.size > _marginals.BLOCK_CELLS
     marginals, varied = fit.marginals, np.arange(201) != 7
-    bell = stats.norm() if sigma else stats.t(7)
+    kernel = stats.norm() if sigma else stats.t(7)
     for area in (1e-6, 0.025, 0.5):
         for sign, upper in ((1, False), (-1, True)):
             points = marginals.tail_point(area, upper)
             z = (points - fit.reported.means).T[varied] / fit.scales[varied]
-            assert_allclose(bell.cdf(sign * z) @ fit.weights, area, rtol=1e-8)
+            assert_allclose(kernel.cdf(sign * z) @ fit.weights, area, rtol=1e-8)
             assert points[7] == 0

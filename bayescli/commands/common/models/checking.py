@@ -139,7 +139,7 @@ def checked(fitted: Fitted, formula: str, options: Checked, plain: bool = False)
     if fitted.inputs.get("prior_only") or "all" in options.accept:
         return fitted
     fit = inspected(fitted, formula)
-    found = [*doubts_of(fit), *fitted.suspicions(fit.refit)]
+    found = [*doubts_of(fit), *fitted.engine_doubts(fit.refit)]
     if (chains := fitted.posterior.chains) is not None:
         moves = fitted.posterior.moves if isinstance(fitted.posterior, ChainPosterior) else 0
         found += sampling_doubts(chains, fitted.posterior.divergences, moves)

@@ -103,7 +103,9 @@ def _summary(
             f"{name} is undefined or too large in {percent(undefined)} of the posterior, so it has "
             "no summary. Look for a logarithm or root of a negative number, or a division by zero."
         )
-        return {key: own if key == "term" else own * np.nan for key, own in columns.items()}, [note]
+        return {
+            key: cells if key == "term" else cells * np.nan for key, cells in columns.items()
+        }, [note]
     means = {n for e in effects if not e.effect.is_slope for n in e.combinations["means"].names}
     parameters = set(posterior.draws[0]) - set(posterior.names)
     if divisor := vanishing_divisor(expression, draws, [*draws.keys() - means - parameters]):
@@ -176,7 +178,7 @@ def derived_reply(fitted: Fitted, effects: Sequence[Estimated], options: FitComm
         )
 
     found = [_summary(*each, fitted.best, effects, options) for each in expressions.items()]
-    columns = stacked([own for own, _ in found])
+    columns = stacked([cells for cells, _ in found])
     keys = ("mean", "sd", "median", "lower", "upper", "p_positive", "p_rope")
     exact = (
         " A linear one is exact, and needs none." if isinstance(fitted.best, ExactPosterior) else ""

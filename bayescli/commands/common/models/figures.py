@@ -91,7 +91,9 @@ def _survival(fitted: Fitted, settings: Sequence[Setting], options: Command) -> 
     for setting in (*settings, *(Setting(*each) for each in levels.items())):
         found = zip(setting.names, setting.levels_in(batch), strict=False)
         rows_of = {
-            f"{setting.column}={n}": np.flatnonzero(own) for n, (_, own) in found if own.any()
+            f"{setting.column}={n}": np.flatnonzero(members)
+            for n, (_, members) in found
+            if members.any()
         }
         if 1 < len(rows_of) <= _MOST_LEVELS:
             groups = rows_of
@@ -163,7 +165,7 @@ def _data(found: Estimated, rescaled: Callable[[Array], Array]) -> list[Series]:
     """The rows as they are, in the colour of their stratum if --within has them in one."""
     effect, fitted = found.effect, found.fitted
     within = effect.within
-    if within is None or (within.spread is not None and not within.spread.distinct):
+    if within is None or (within.extent is not None and not within.extent.distinct):
         every = [observed(fitted, effect.setting.column)]
     else:
         every = [
@@ -177,11 +179,11 @@ def _data(found: Estimated, rescaled: Callable[[Array], Array]) -> list[Series]:
 
 def _curves(found: Estimated) -> list[Figure]:
     setting = found.effect.setting
-    assert setting.spread is not None
+    assert setting.extent is not None
     cost = 1 if found.scale.expectation is not None else 100
     steps = cost * _ROW_STEPS // (found.fitted.n * len(found.effect.strata))
     grid = np.linspace(
-        setting.spread.low, setting.spread.high, np.clip(steps, _LEAST_STEPS, _MOST_STEPS)
+        setting.extent.low, setting.extent.high, np.clip(steps, _LEAST_STEPS, _MOST_STEPS)
     )
     along = replace(
         found, effect=replace(found.effect, setting=replace(setting, values=grid.tolist()))

@@ -31,14 +31,14 @@ class Alternative(NamedTuple):
 class Fitted:
     """A posterior, the rows that it came from, and what its engine has to say about it.
 
-    `faithful` is the posterior itself, where `posterior` is an approximation that proved poor.
+    `corrected` is the posterior itself, where `posterior` is an approximation that proved poor.
     """
 
     frame: Frame
     table: Table
     n: int
     posterior: RegressionPosterior
-    faithful: RegressionPosterior | None = None
+    corrected: RegressionPosterior | None = None
     model: Model | None = None  # of a fit that can be sampled again, on other rows
     inputs: dict[str, Any]
     values: dict[str, Cell]
@@ -48,7 +48,7 @@ class Fitted:
     remark: str = ""  # a sentence on what the coefficients leave out
     notes: list[str] = field(default_factory=list)
     # What only the engine can doubt, such as its prior, with remedies that depart from a call.
-    suspicions: Callable[[Refit], list[Doubt]] = lambda _: []
+    engine_doubts: Callable[[Refit], list[Doubt]] = lambda _: []
     doubts: list[Doubt] = field(default_factory=list)
     is_linear: bool = False  # whether least squares stands for it in the checks
     dispersion: Dispersion | None = None
@@ -58,7 +58,7 @@ class Fitted:
     @property
     def best(self) -> RegressionPosterior:
         """The posterior that conclusions and predictions rest on."""
-        return self.faithful or self.posterior
+        return self.corrected or self.posterior
 
     def rows(self) -> Iterator[tuple[Inputs, Outcomes, Batch]]:
         """Another pass over the rows that were fitted."""

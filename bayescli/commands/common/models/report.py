@@ -107,7 +107,7 @@ def model_report(fitted: Fitted, options: FitCommand) -> Report:
     columns = summarised(posterior) | fitted.columns
     if chains is not None:
         columns["mcse"] = chains.convergence.mcse[: len(posterior.names)]
-    trusted = columns if fitted.faithful is None else summarised(fitted.faithful)
+    trusted = columns if fitted.corrected is None else summarised(fitted.corrected)
     sentences = [_meaning(trusted, options, bool(fitted.remark)), fitted.remark]
     sizes = {} if chains is None else sampled.sampler_inputs(options, chains)
     report = Report(

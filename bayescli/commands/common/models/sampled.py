@@ -251,7 +251,7 @@ def _prior_note(model: Model, posterior: SampledPosterior) -> str | None:
     return influence_note(model.fixed, distances.mean(axis=0), distances.var(axis=0))
 
 
-def _strained_priors(
+def _prior_conflict_notes(
     default: Model, priors: Mapping[str, Distribution], posterior: SampledPosterior
 ) -> list[str]:
     """Notes on priors for parameters, set by name, that the data press against."""
@@ -259,13 +259,13 @@ def _strained_priors(
     found = []
     for parameter in (p for block in default.blocks for p in block.parameters if p.name in priors):
         name, prior = parameter.name, priors[parameter.name]
-        own = draws[:, list(names).index(name)]
+        column_draws = draws[:, list(names).index(name)]
         ends = [
             end
             for end in prior.support
-            if parameter.lower < end < parameter.upper and piles_up(own, end)
+            if parameter.lower < end < parameter.upper and piles_up(column_draws, end)
         ]
-        if ends or conflicts(prior, Draws(own)):
+        if ends or conflicts(prior, Draws(column_draws)):
             where = f"against its end at {number(ends[0])}" if ends else "far into its tail"
             found.append(
                 f"The prior {prior} is at odds with the data, which push {name} {where}. "
@@ -320,12 +320,12 @@ def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: boo
         causes = (doubt.message for doubt in _term_doubts(frame, model, Refit("")))
         raise NoAnswerError(" ".join([str(error), *causes])) from error
 
-    def suspicions(refit: Refit) -> list[Doubt]:
+    def engine_doubts(refit: Refit) -> list[Doubt]:
         chosen = options.named_priors or None in model.fixed.priors
         pulled = () if chosen else _prior_doubts(model, posterior, refit)
         return [*_term_doubts(frame, model, refit), *pulled]
 
-    strained = [] if model.prior_only else _strained_priors(weak, priors, posterior)
+    conflict_notes = [] if model.prior_only else _prior_conflict_notes(weak, priors, posterior)
     named = [f"{name}={text}" for name, text in options.named_priors]
     prior = "; ".join(["flat" if None in model.fixed.priors else "weak", *named])
     asked: dict[str, Cell] = {"family": frame.family.name, "prior": prior}
@@ -360,8 +360,8 @@ def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: boo
         },
         tables=tables,
         remark=_remark(model, parameters),
-        notes=strained + _notes(frame, model, posterior),
-        suspicions=suspicions,
+        notes=conflict_notes + _notes(frame, model, posterior),
+        engine_doubts=engine_doubts,
         dispersion=posterior_dispersion(model, posterior.sample),
         steps=lambda columns: sampled_steps(frame, model, posterior, columns, options),
         alternatives=lambda: _alternatives(model, prior, options),

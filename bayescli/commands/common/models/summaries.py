@@ -86,8 +86,8 @@ def table(columns: Summary, first: str, *keys: str) -> Summary:
 
 def stacked(summaries: Sequence[Summary]) -> Summary:
     """The rows of all, in the columns that they share."""
-    keys = [key for key in summaries[0] if all(key in own for own in summaries)]
-    return {key: np.concatenate([own[key] for own in summaries]) for key in keys}
+    keys = [key for key in summaries[0] if all(key in each_summary for each_summary in summaries)]
+    return {key: np.concatenate([each_summary[key] for each_summary in summaries]) for key in keys}
 
 
 def taken(columns: Mapping[str, Array], rows: Sequence[int] | Indices | Mask | slice) -> Summary:

@@ -14,7 +14,7 @@ from bayescli.core.models.engines._pseudo_data import PseudoData
 from bayescli.core.models.engines._sweep import Sweep
 from bayescli.core.models.model import Model
 
-_NUDGE = 0.003
+_DELTA = 0.003
 _LONGEST_STEP = 1.5
 _SHARES = np.array([2, 1, 0.5, 0.2, 0.05, 0.01, 0.001, 0])
 _LEAST_CURVATURE = 0.25  # no first guess at a coordinate's sd is above 2
@@ -62,14 +62,14 @@ def _parameter_step(sweep: Sweep, theta: Array) -> tuple[Array, float, float, Ar
     axes = np.eye(theta.shape[1])[sweep.coordinates]
     first, second = np.array(list(combinations(range(count), 2)), np.intp).reshape(-1, 2).T
     nudges = np.vstack([0 * theta, axes, -axes, axes[first] + axes[second]])
-    densities = _log_densities(sweep, theta + _NUDGE * nudges)
+    densities = _log_densities(sweep, theta + _DELTA * nudges)
     rises = np.nan_to_num(densities - densities[0], neginf=-1.0, posinf=1.0)
     up, down, both = np.split(rises[1:], [count, 2 * count])
     hessian = np.diag(-(up + down))
     hessian[first, second] = hessian[second, first] = up[first] + up[second] - both
-    values, vectors = np.linalg.eigh(hessian / _NUDGE**2)
+    values, vectors = np.linalg.eigh(hessian / _DELTA**2)
     covariance = vectors / np.maximum(abs(values), _LEAST_CURVATURE) @ vectors.T
-    step = covariance @ (up - down) / (2 * _NUDGE)
+    step = covariance @ (up - down) / (2 * _DELTA)
     step *= _LONGEST_STEP / max(_LONGEST_STEP, abs(step).max(initial=0))
     trials = theta + _SHARES[:, None] * (step @ axes)
     reached = _log_densities(sweep, trials)

@@ -8,7 +8,7 @@ from bayescli.core.arrays import Array, floats
 from bayescli.core.models.model import Model
 from bayescli.core.models.sample import Values
 
-_NUDGE = 1e-4
+_DELTA = 1e-4
 _REPLICATED_CELLS, _LEAST_REPLICATES, _MOST_REPLICATES = 60_000, 2, 64
 
 
@@ -85,10 +85,10 @@ class PseudoData:
         else:
             weights = _fisher_information(model, values)
         weights = weights * model.outcomes.counts / model.information(constants)
-        nudged = anchor + _NUDGE * np.eye(len(anchor) + 1, len(anchor), k=-1)
+        nudged = anchor + _DELTA * np.eye(len(anchor) + 1, len(anchor), k=-1)
         scores = _scaled_scores(model, np.tile(etas, (len(nudged), 1, 1)), nudged)
         responses = scores[0] + weighted(weights, etas - model.base)
-        return cls(weights, responses, (scores[1:] - scores[0]) / _NUDGE, anchor)
+        return cls(weights, responses, (scores[1:] - scores[0]) / _DELTA, anchor)
 
 
 class ScoreRegression:

@@ -53,7 +53,7 @@ def _matter(ends: Array, true_ends: Array, sd: Array, most: float = _POOR) -> Ma
 class Correction(NamedTuple):
     """The posterior itself, if it could be sampled, and its `ends` where the normal's were off."""
 
-    faithful: SampledPosterior | None
+    corrected: SampledPosterior | None
     ends: dict[str, Array]
     misleading: bool = True  # whether the normal's were far off, or turned a conclusion
 
@@ -136,19 +136,19 @@ class Departure:
 
     def corrected(self, level: float, kind: IntervalKind, seed: int) -> Correction | None:
         """None if the normal's intervals will do."""
-        marginals, faithful = self._normal.marginals, None
+        marginals, corrected = self._normal.marginals, None
         ends, sd = floats(marginals.interval(level)), marginals.scale
         if not _matter(ends, ends + self.errors * sd, sd).any():
             return None
         with suppress(NoAnswerError):
-            faithful = self._sampled(seed)
-        if faithful is None:
+            corrected = self._sampled(seed)
+        if corrected is None:
             return Correction(None, {})
-        true_ends = floats([marginal.interval(level, kind) for marginal in faithful.marginals])
+        true_ends = floats([marginal.interval(level, kind) for marginal in corrected.marginals])
         places = np.flatnonzero(_matter(ends, true_ends.T, sd)).tolist()
         misleading = bool(_matter(ends, true_ends.T, sd, _MISLEADING).any())
-        named = {faithful.names[place]: true_ends[place] for place in places}
-        return Correction(faithful, named, misleading) if places else None
+        named = {corrected.names[place]: true_ends[place] for place in places}
+        return Correction(corrected, named, misleading) if places else None
 
     @np.errstate(over="ignore", invalid="ignore")
     def _resampled(self, count: int, rng: np.random.Generator) -> Array | None:
@@ -177,10 +177,10 @@ class Departure:
             return None
         if (points := self._resampled(count, rng)) is not None:
             return points
-        if (faithful := self._sampled(int(rng.integers(2**32)))) is None:
+        if (corrected := self._sampled(int(rng.integers(2**32)))) is None:
             raise NoAnswerError(
                 "The normal approximation is too poor to predict from, and the columns are "
                 "too many to sample. Merge rare levels, or save one model with `bayescli laplace "
                 "--mcmc`."
             )
-        return faithful.sample.thinned(count).predictors[0].coefficients
+        return corrected.sample.thinned(count).predictors[0].coefficients

@@ -86,8 +86,8 @@ class _Start:
         etas, owner = model.etas(state.effects)[0], model.owners[place]
         pseudo = PseudoData.at(model, etas, state.theta[0, model.places[-1]])
         scores = pseudo.responses - weighted(pseudo.weights, etas - model.base)
-        for rival in term.rivals(scores[owner], pseudo.weights[owner, owner]):
-            if (other := self._with(place, rival)).mode.log_density > self.mode.log_density:
+        for restart in term.restarts(scores[owner], pseudo.weights[owner, owner]):
+            if (other := self._with(place, restart)).mode.log_density > self.mode.log_density:
                 return other._rival(place)
         return self
 

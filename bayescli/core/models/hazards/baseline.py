@@ -57,9 +57,9 @@ class HazardCurves:
     def log_likelihood(self, times: Array, ended: Array, risk: Array) -> Array:
         """The chance of an event in a piece without length is spread over the time before it."""
         piece = self._piece(times)
-        own = risk * self._hazard(piece, self.strata)
+        step = risk * self._hazard(piece, self.strata)
         sudden = (self.starts[piece] == times) & (self.ends[piece] == times)
-        logs = np.log(own * special.exprel(-own * sudden) / self._widths[piece]) + own * sudden
+        logs = np.log(step * special.exprel(-step * sudden) / self._widths[piece]) + step * sudden
         return floats(np.where(ended, logs, 0) - risk * self.cumulative(times))
 
     def inverse(self, cumulative: Array) -> Array:

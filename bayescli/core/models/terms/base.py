@@ -232,7 +232,7 @@ class FormulaTerm(Term):
         """Effects that the likelihood integrates out, given draws of eta a few rows at a time."""
         return None
 
-    def rivals(self, scores: Array, weights: Array) -> Iterator[Self]:
+    def restarts(self, scores: Array, weights: Array) -> Iterator[Self]:
         """Other forms, from which to seek a higher peak, given the rows' scores at this one."""
         return iter(())
 

@@ -141,7 +141,7 @@ class Curve(FormulaTerm):
         blocks = (Block((sd, replace(old, start=start))),)
         return replace(self, basis=spectrum, columns=spectrum.waves(self.x), blocks=blocks)
 
-    def rivals(self, scores: Array, weights: Array) -> Iterator[Self]:
+    def restarts(self, scores: Array, weights: Array) -> Iterator[Self]:
         """A season too quick to see leaves neighbours in x with like residuals."""
         cells = ((self.basis.position(self.x) + 0.5) * 4 * FINEST_RESOLUTION).round()
         _, bins = np.unique(cells + 5 * FINEST_RESOLUTION * self.row_levels, return_inverse=True)

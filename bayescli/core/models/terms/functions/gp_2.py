@@ -152,7 +152,7 @@ class Surface(FormulaTerm):
         columns = basis.expanded(self.read).columns
         return replace(self, basis=basis, columns=columns, blocks=(Block((sd, *started)),))
 
-    def rivals(self, scores: Array, weights: Array) -> Iterator[Self]:
+    def restarts(self, scores: Array, weights: Array) -> Iterator[Self]:
         """Bumps too narrow to see leave like residuals in the cells of a fine grid."""
         side = int(np.clip(np.sqrt(len(scores) / 4), 4, 40))
         first, second = ((self.basis.positions(self.read) + 0.5) * side).round()

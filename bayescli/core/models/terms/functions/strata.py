@@ -44,9 +44,9 @@ class Pieces(TermBasis):
         events = np.bincount(places, rows.counts[~rows.censored])
         enough = max(events.sum() / most, _EVENTS_IN_A_PIECE)
         ends, gathered = [], 0.0
-        for time, own, following in zip(times, events, [*events[1:], enough], strict=True):
+        for time, in_piece, following in zip(times, events, [*events[1:], enough], strict=True):
             # A time with enough events for a piece has it to itself.
-            if (gathered := gathered + own) >= enough or following >= enough or not time:
+            if (gathered := gathered + in_piece) >= enough or following >= enough or not time:
                 ends.append(float(time))
                 gathered = 0.0
         last = np.searchsorted(times, ends)

@@ -1,4 +1,4 @@
-"""For each of many rows, a mixture of one bell shape at many locations and scales."""
+"""For each of many rows, a mixture of one normal or t kernel at many locations and scales."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -21,9 +21,9 @@ _TABLE_REACH = 4.0  # in asinh(z), which is 27 scales
 @lru_cache(maxsize=4)
 def _t_table(df: float) -> Array:
     """For each step of asinh(z), the cubic that matches log P(T < z) and its slope at both ends."""
-    bell, u = StudentT(df), np.arange(-_TABLE_REACH, _TABLE_REACH + 2 * _TABLE_STEP, _TABLE_STEP)
-    logs = bell.log_tail(np.sinh(u), upper=False)
-    slopes = np.exp(bell.logpdf(np.sinh(u)) - logs) * np.cosh(u) * _TABLE_STEP
+    kernel, u = StudentT(df), np.arange(-_TABLE_REACH, _TABLE_REACH + 2 * _TABLE_STEP, _TABLE_STEP)
+    logs = kernel.log_tail(np.sinh(u), upper=False)
+    slopes = np.exp(kernel.logpdf(np.sinh(u)) - logs) * np.cosh(u) * _TABLE_STEP
     rise, first, last = np.diff(logs), slopes[:-1], slopes[1:]
     return np.stack([logs[:-1], first, 3 * rise - 2 * first - last, first + last - 2 * rise])
 
@@ -42,8 +42,8 @@ def _t_cdf(df: float, z: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class BellMixture:
-    """Row i is Σ weights[k] · (locations[i, k] + scales[i, k] · bell).
+class LocationScaleMixture:
+    """Row i is Σ weights[k] · (locations[i, k] + scales[i, k] · kernel).
 
     It finds quantiles in two or three passes over the components, where `Mixture` takes dozens.
     """
@@ -51,11 +51,11 @@ class BellMixture:
     weights: Array
     locations: Array
     scales: Array
-    bell: Normal | StudentT
+    kernel: Normal | StudentT
 
     def interval(self, level: float, kind: IntervalKind) -> tuple[Array, Array]:
         """The ends of each row's interval. The HDI is the shortest single interval."""
-        _, standard = self.bell.interval(level, kind)  # which also refuses a wrong level or kind
+        _, standard = self.kernel.interval(level, kind)  # which also refuses a wrong level or kind
         if len(self.weights) == 1:
             reach = self.scales[:, 0] * standard
             return self.locations[:, 0] - reach, self.locations[:, 0] + reach
@@ -79,25 +79,25 @@ class BellMixture:
             solve(imbalance, np.maximum(best - 0.1, 1e-9), np.minimum(best + 0.1, 1 - 1e-9))
         )
 
-    def _rows(self, rows: Indices) -> "BellMixture":
+    def _rows(self, rows: Indices) -> "LocationScaleMixture":
         return replace(self, locations=self.locations[rows], scales=self.scales[rows])
 
     def _standardised(self, x: Array) -> Array:
         return floats((x[:, None] - self.locations) / self.scales)
 
     def _cdf(self, z: Array) -> Array:
-        if isinstance(self.bell, StudentT):
-            return floats(_t_cdf(float(self.bell.df), z) @ self.weights)
+        if isinstance(self.kernel, StudentT):
+            return floats(_t_cdf(float(self.kernel.df), z) @ self.weights)
         return floats(special.ndtr(z) @ self.weights)
 
     def _densities(self, z: Array) -> tuple[Array, Array]:
         """Each component's density, and the slope of its logarithm."""
-        if isinstance(self.bell, StudentT):
-            df = self.bell.df
+        if isinstance(self.kernel, StudentT):
+            df = self.kernel.df
             fall, slope = (df + 1) * np.log1p(z * z / df), -(df + 1) * z / (df + z * z)
         else:
             fall, slope = z * z, -z
-        return self.bell.pdf(0) * np.exp(-fall / 2) / self.scales, slope / self.scales
+        return self.kernel.pdf(0) * np.exp(-fall / 2) / self.scales, slope / self.scales
 
     def _density(self, x: Array) -> Array:
         return floats(self._densities(self._standardised(x))[0] @ self.weights)
@@ -105,7 +105,7 @@ class BellMixture:
     @np.errstate(all="ignore")
     def quantile(self, area: Array) -> Array:
         """For each row, the point with its `area` below it, to about nine digits."""
-        standard = self.bell.quantile(area[:1] if (area == area[:1]).all() else area)
+        standard = self.kernel.quantile(area[:1] if (area == area[:1]).all() else area)
         points = self.locations + self.scales * standard[:, None]
         x = floats(points @ self.weights)
         rows = np.flatnonzero(np.isfinite(x) & (np.ptp(points, axis=1) > 0))
