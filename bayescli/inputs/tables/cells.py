@@ -17,7 +17,7 @@ CURRENCY = (
     r"(?:[A-Z]{0,2}\$|[¢-¥₠-⃀￥฿円元원]|kr\.?|zł|Kč|Ft|Rp|Rs\.|руб\.?"
     "|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|HKD|SGD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|MXN|BRL|ZAR|KRW)"
 )
-_DRESSED = re.compile(
+_FORMATTED = re.compile(
     rf"(?P<before>[+-]?\s*{CURRENCY}?\s*[+(-]?|\(\s*{CURRENCY})\s*"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,'’\s]*[0-9])?\.?)(?:[eE](?P<power>[+-]?[0-9]{1,4}))?"
     rf"\s*(?P<after>[-)]?\s*(?:%|{CURRENCY})?\s*\)?)"
@@ -64,12 +64,12 @@ def is_missing(cell: str | None) -> bool:
     return cell is None or cell.strip().lower() in MISSING
 
 
-def _undress(cell: str) -> re.Match[str] | None:
+def _split_formatted(cell: str) -> re.Match[str] | None:
     """Split a number from its sign, brackets, currency and percent sign."""
     text = (cell if cell.isascii() else cell.translate(_IN_NUMBERS)).strip()
     if "-" in text[1:]:  # in a price like 980.- the dash stands for no cents
         text = re.sub(r"(?<=[0-9][.,])--?", "00", text)
-    match = _DRESSED.fullmatch(" ".join(text.split())) if len(text) < 400 else None
+    match = _FORMATTED.fullmatch(" ".join(text.split())) if len(text) < 400 else None
     if not match or match["before"].count("(") != match["after"].count(")"):
         return None
     return match if sum(map((match["before"] + match["after"]).count, "+-(")) <= 1 else None
@@ -79,7 +79,7 @@ def number(cell: str, mark: str) -> float | None:
     """The value under a decimal mark, or None for a word. It may be infinite."""
     if mark == "." and _PLAIN.fullmatch(cell):
         return float(cell)
-    match = _undress(cell)
+    match = _split_formatted(cell)
     if not match:
         if ":" in cell or cell.startswith(("P", "-P")):
             return _seconds(cell.strip())
@@ -135,7 +135,7 @@ def is_bound(cell: str) -> bool:
 
 def mark_shown(cell: str) -> str | None:
     """The decimal mark that the cell proves, `?` if it reads both ways, or None if it has none."""
-    match = None if cell.isdigit() else _undress(cell)
+    match = None if cell.isdigit() else _split_formatted(cell)
     if not match or not {".", ","} & set(match["digits"]):
         return None
     if _EITHER.fullmatch(match["digits"]):

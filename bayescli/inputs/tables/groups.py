@@ -1,7 +1,8 @@
 """A table split by the labels of columns, in time and memory that do not grow with their number.
 
 Neighbouring groups share a bucket of about one batch. The first group to ask for some columns has
-them partitioned into the buckets, in a temporary file, and each bucket is then loaded and sorted once.
+them partitioned into the buckets, in a temporary file, and each bucket is then loaded and sorted
+once.
 """
 
 import io

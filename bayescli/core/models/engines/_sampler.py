@@ -26,7 +26,7 @@ _FIRST_REFIT, _LAST_REFIT = 600, 10_000  # draws after the warm-up
 _LEAST_WINDOWS, _FITTING_WINDOWS, _MOST_WINDOWS = 2, 4, 8
 
 
-class _Mover:
+class _Kernel:
     """One sweep's proposal and step sizes. `point` is stale once another sweep has moved."""
 
     def __init__(self, sweep: Sweep, proposal: Proposal, rng: np.random.Generator) -> None:
@@ -133,12 +133,12 @@ class Sampler:
         self._model, self._rng = sweeps[0].model, rng
         theta, effects = mode.state.theta, mode.state.effects
         self.state = State(theta.repeat(chains, 0), [each.repeat(chains, 0) for each in effects])
-        self._movers = [
-            _Mover(sweep, Proposal.about(theta[0, sweep.coordinates], covariance), rng)
+        self._kernels = [
+            _Kernel(sweep, Proposal.about(theta[0, sweep.coordinates], covariance), rng)
             for sweep, covariance in zip(sweeps, mode.covariances, strict=True)
         ]
-        for mover in self._movers:
-            self._scatter(mover)
+        for kernel in self._kernels:
+            self._scatter(kernel)
         self.moves = 0
         self._visited: list[Array] = []
         self._next_refit = _FIRST_REFIT
@@ -146,16 +146,16 @@ class Sampler:
     @property
     def divergences(self) -> int:
         """The Hamiltonian moves since the warm-up that broke down, and were rejected."""
-        return sum(mover.divergences for mover in self._movers)
+        return sum(kernel.divergences for kernel in self._kernels)
 
-    def _scatter(self, mover: _Mover) -> None:
+    def _scatter(self, kernel: _Kernel) -> None:
         """Wider than the approximation, but drawn in where the density falls off a cliff."""
-        sweep, state, chains = mover.sweep, self.state, len(self.state.theta)
+        sweep, state, chains = kernel.sweep, self.state, len(self.state.theta)
         sweep.entered(state.effects)
         z = self._rng.standard_normal((chains, sweep.size))
         away = np.zeros_like(state.theta)
         noise = self._rng.standard_normal((chains, len(sweep.coordinates)))
-        away[:, sweep.coordinates] = 1.5 * noise @ mover.proposal.root.T
+        away[:, sweep.coordinates] = 1.5 * noise @ kernel.proposal.root.T
         slack = 2 * len(sweep.coordinates) + 5 + (0 if sweep.pseudo.exact else sweep.size)
         floor = sweep.point(state.theta, 0 * z).log_density - slack
         for _ in range(60):
@@ -171,9 +171,9 @@ class Sampler:
     @np.errstate(all="ignore")
     def move(self, turn: int | None = None) -> None:
         """One move of each sweep."""
-        for mover in self._movers:
-            mover.move(self.state, turn)
-        self.moves += len(self.state.theta) * len(self._movers)
+        for kernel in self._kernels:
+            kernel.move(self.state, turn)
+        self.moves += len(self.state.theta) * len(self._kernels)
         if turn is None and self._next_refit < _LAST_REFIT:
             self._adapt()
 
@@ -182,32 +182,32 @@ class Sampler:
         self._visited.append(self.state.theta.copy())
         if len(self._visited) * len(self.state.theta) >= self._next_refit:
             self._next_refit *= 2
-            for mover in self._movers:
-                if len(mover.sweep.coordinates):
-                    thetas = np.stack(self._visited)[:, :, mover.sweep.coordinates]
-                    mover.proposal = mover.proposal.refitted(thetas).clustered(thetas, self._rng)
+            for kernel in self._kernels:
+                if len(kernel.sweep.coordinates):
+                    thetas = np.stack(self._visited)[:, :, kernel.sweep.coordinates]
+                    kernel.proposal = kernel.proposal.refitted(thetas).clustered(thetas, self._rng)
 
     @np.errstate(all="ignore")
     def _window(self, length: int, refit: bool) -> Array:
         """Tune the steps, and then refit to the later moves. Returns their θ."""
-        last, pseudo = self._movers[-1], self._movers[0].sweep.pseudo
+        last, pseudo = self._kernels[-1], self._kernels[0].sweep.pseudo
         regression = ScoreRegression(self._model, pseudo) if refit and not pseudo.exact else None
         visited, steps = [], []
         for turn in range(length):
             self.move(turn)
             if turn >= length // 4:
                 visited.append(self.state.theta.copy())
-                steps.append([math.log(mover.step) for mover in self._movers])
+                steps.append([math.log(kernel.step) for kernel in self._kernels])
                 if regression and last.point:
                     regression.add(last.point.etas, visited[-1][:, self._model.places[-1]])
         thetas, better = np.stack(visited), regression and regression.result()
-        for mover, step in zip(self._movers, np.exp(np.mean(steps, axis=0)), strict=True):
-            mover.step = float(step)
-            if len(mover.sweep.coordinates) and refit:
-                mover.proposal = mover.proposal.refitted(thetas[:, :, mover.sweep.coordinates])
+        for kernel, step in zip(self._kernels, np.exp(np.mean(steps, axis=0)), strict=True):
+            kernel.step = float(step)
+            if len(kernel.sweep.coordinates) and refit:
+                kernel.proposal = kernel.proposal.refitted(thetas[:, :, kernel.sweep.coordinates])
             if better:
-                mover.sweep.use(better)
-                mover.point = None
+                kernel.sweep.use(better)
+                kernel.point = None
         return thetas
 
     def warm_up(self) -> None:
@@ -218,12 +218,12 @@ class Sampler:
             thetas = self._window(length, refit=True)
             mean, sd = thetas.mean(axis=(0, 1)), thetas.std(axis=(0, 1))
             drifting = before is None or (abs(mean - before) > 0.7 * sd).any()
-            fitting = window >= _FITTING_WINDOWS or all(m.stride > 0.9 for m in self._movers)
+            fitting = window >= _FITTING_WINDOWS or all(m.stride > 0.9 for m in self._kernels)
             if window >= _LEAST_WINDOWS and not drifting and fitting:
                 break
             length, before = math.ceil(1.5 * length), mean
-        if not self._movers[0].sweep.pseudo.exact:
+        if not self._kernels[0].sweep.pseudo.exact:
             self._window(max(12, 120 // chains), refit=False)
         self.moves = 0
-        for mover in self._movers:
-            mover.divergences = 0
+        for kernel in self._kernels:
+            kernel.divergences = 0
