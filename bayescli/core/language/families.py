@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from bayescli.core._counts import LARGEST_COUNT
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Distribution
 from bayescli.core.distributions._families import LOG_2, Z_90
@@ -22,11 +23,10 @@ from bayescli.core.language.logarithms import log_of, log_of_rest
 from bayescli.core.numerics.logs import LOG_2PI
 
 INF = math.inf
-_LARGEST_COUNT = 1e15
-_RATE = Domain("from 0 to 1e15", 0, _LARGEST_COUNT)
+_RATE = Domain("from 0 to 1e15", 0, LARGEST_COUNT)
 _SHARE = Domain("from 0 to 1", 0, 1)
-_COUNT = Domain("a whole number from 0 to 1e15", 0, _LARGEST_COUNT, whole=True)
-_WHOLE = Domain("a whole number up to 1e15 in size", -_LARGEST_COUNT, _LARGEST_COUNT, whole=True)
+_COUNT = Domain("a whole number from 0 to 1e15", 0, LARGEST_COUNT, whole=True)
+_WHOLE = Domain("a whole number up to 1e15 in size", -LARGEST_COUNT, LARGEST_COUNT, whole=True)
 
 
 class WholeNumbers(NamedTuple):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescli.core.arrays import Array, floats
+from bayescli.core.linear._maps import dense
 from bayescli.core.linear.summary import NOISE, Summary, lengths
 from bayescli.core.models.families.gaussian import Gaussian
 from bayescli.core.models.mixture import CoefficientMixture
@@ -143,7 +144,8 @@ def fit_lasso(
     names = [*summary.basis.names, *sampled]
     run.require_feasible(len(names))
     _require_proper(summary, lambda_, sigma)
-    scaler, unit = summary.standardizer(standardize), sigma or float(lengths(summary.centred)[-1])
+    scaler = dense(summary.scaling(standardize))
+    unit = sigma or float(lengths(summary.centred)[-1])
     data, layout = _reduced(summary, scaler, unit), _Layout(summary, scaler, standardize)
     gibbs = LassoGibbs(data, lambda_, sigma and 1.0, np.random.default_rng(run.seed))
     try:

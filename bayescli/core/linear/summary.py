@@ -181,16 +181,12 @@ class Summary:
         """Which slope columns never vary."""
         return ~(self.sds > 0)
 
-    def standardizer(self, standardize: bool = True) -> Array:
+    def scaling(self, standardize: bool) -> Map:
         """S, where centred[:, :-1] @ S is the working columns over their sds, or else the raw ones.
 
         Working slopes are S @ (coefficients of those columns). A constant column has no sd: it
-        becomes zero, or without an intercept is divided by its value.
+        becomes zero, or without an intercept is divided by its value. S is sparse if the basis is.
         """
-        return dense(self.scaling(standardize))
-
-    def scaling(self, standardize: bool) -> Map:
-        """`standardizer`, sparse if the basis is."""
         if not standardize:
             return self.basis.working[self.slopes, self.slopes]
         scales = np.where(self.constant, 0.0 if self.has_intercept else abs(self.means), self.sds)
