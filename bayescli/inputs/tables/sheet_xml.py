@@ -12,10 +12,11 @@ from bayescli.errors import UsageError
 _FORMULA = re.compile(
     rb'<c r="([A-Z]+)([0-9]+)"([^<>]*)><f\b[^<>]*(?:/>|>([^<]*)</f>)(?:<v>([^<]*)</v>)?'
 )
-_OF_ONE_COLUMN = re.compile(rb"[A-Z.]+\((?:[0-9]+,)?\$?([A-Z]+)\$?[0-9]+:\$?\1\$?[0-9]+\)")
+_REFERENCE = re.compile(rb"\b([A-Z]{1,3})\$?[0-9]+\b")
 _FILLED = re.compile(rb'<c r="([A-Z]+)([0-9]+)"[^<>/]*><(?!/)')
 _EXTENT = re.compile(rb'<dimension ref="[A-Z0-9]+:([A-Z]+)([0-9]+)"')
-_MOST_EMPTY_CELLS = 10**7  # calamine holds every cell up to the furthest, in 32 bytes each
+# calamine holds every cell up to the furthest, in 32 bytes each.
+_SPARE_CELLS, _EMPTY_PER_FILLED = 10**6, 20
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
@@ -25,11 +26,16 @@ class SheetFormula(NamedTuple):
     cell: str
     row: int
     column: int
-    sums_up: bool  # it is one function of a range of its own column
+    sums_up: bool  # it uses only its own column: a range, or three or more cells
 
 
 def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
+
+
+def _sums_up(formula: bytes, column: bytes) -> bool:
+    used = _REFERENCE.findall(formula)
+    return set(used) == {column} and b"!" not in formula and (b":" in formula or len(used) > 2)
 
 
 class SheetXml:
@@ -52,16 +58,21 @@ class SheetXml:
     def require_compact(self, name: str) -> None:
         """Refuse a sheet that is nearly all gaps, before they are loaded."""
         extent = _EXTENT.search(self._xml, 0, 2000)
-        if not extent or _column_number(extent[1]) * int(extent[2]) < _MOST_EMPTY_CELLS:
+        if (
+            not extent
+            or _column_number(extent[1]) * int(extent[2]) < _SPARE_CELLS + len(self._xml) / 4
+        ):
             return
         # The extent also counts cells that have only a format.
         filled = _FILLED.findall(self._xml) or [(b"A", b"1")]
         widest, lowest = max(filled, key=lambda cell: (len(cell[0]), cell[0])), filled[-1]
-        if _column_number(widest[0]) * int(lowest[1]) - len(filled) > _MOST_EMPTY_CELLS:
+        if _column_number(widest[0]) * int(lowest[1]) > _SPARE_CELLS + _EMPTY_PER_FILLED * len(
+            filled
+        ):
             ends = " and ".join(b"".join(cell).decode() for cell in dict.fromkeys([widest, lowest]))
             raise UsageError(
-                f"{name} reaches to {ends}, across more than the limit of {_MOST_EMPTY_CELLS:,} "
-                "empty cells. Delete any stray cell far from the table, or save the table as CSV."
+                f"{name} reaches to {ends}, past the limit on empty cells. Delete any stray cell "
+                "far from the table, or save the table as CSV."
             )
 
     def uncalculated(self) -> list[SheetFormula]:
@@ -77,7 +88,7 @@ class SheetXml:
                 (column + row).decode(),
                 int(row) - 1,
                 _column_number(column) - 1,
-                _OF_ONE_COLUMN.sub(rb"\1", text.upper()) == column,
+                _sums_up(text.upper(), column),
             )
             for column, row, _, text, _ in found
             if column not in calculated

@@ -289,10 +289,12 @@ def _totals(marked: _Rows, whole: Array, learnt: str | None) -> Summaries:
         if not adds_up.any() or 2 * adds_up.sum() <= (adds_up | ~footer).sum():
             continue
         names = set(rows.labels[~plain[chosen]])
-        worded = all(map(HAS_TOTAL.search, names)) and len(names) != 1
+        # `Total protein` again and again is a measure, where `North Total` may well be a subtotal.
+        measures = any(uses[n] > 1 and (len(names) == 1 or HAS_TOTAL.match(n)) for n in names)
+        worded = all(map(HAS_TOTAL.search, names)) and len(names) != 1 and not measures
         if complete and (adds_up | footer).all() and worded and len(adds_up) < _MOST_KEPT:
             return Summaries(certain=rows.by_place())
-        if len(names) == 1 and learnt != "" and uses[min(names)] > 1:
+        if measures and learnt != "":
             found.recurring |= rows[~plain[chosen]].by_place()
             found.suspects |= rows[plain[chosen]].by_place()
             return found

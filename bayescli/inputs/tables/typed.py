@@ -59,9 +59,14 @@ def _pandas_text(cells: pl.Series, kind: pl.BaseExtension) -> pl.Series:
             opening = "[" if about.get("closed") in ("left", "both") else "("
             closing = "]" if about.get("closed") in ("right", "both") else ")"
             return f"{opening}{value.get('left')}, {value.get('right')}{closing}"
+        if unit == "h":
+            return f"{np.datetime64(value, 'h')}:00"
         if unit == "Q":
             return f"{1970 + value // 4}Q{value % 4 + 1}"
-        return str(np.datetime64(value, unit)) if unit in ("Y", "M", "D") else f"period {value}"
+        if about.get("freq") == "W-SUN":
+            return str(np.datetime64("1969-12-22") + 7 * value)
+        known = unit in ("Y", "M", "D", "min", "s")
+        return str(np.datetime64(value, unit[0])) if known else f"period {value}"
 
     return pl.Series([None if v is None else text(v) for v in stored.to_list()], dtype=pl.String)
 
@@ -129,6 +134,7 @@ class TypedFile:
         orders = {
             c: kind.categories.to_list() for c, kind in kinds.items() if isinstance(kind, pl.Enum)
         }
+        self.categorical = {column for column, kind in kinds.items() if kind == pl.Categorical}
         self.types: Types = Types(frozenset(pointed), order=lambda c: orders.get(c, ()))
         self._sample = max(20, min(source.SAMPLE_ROWS, 20_000 // len(schema)))
         self.head = self._rows_from(0)
@@ -167,29 +173,35 @@ def open_parquet(file: IO[bytes], name: str) -> TypedFile:
     with faults_of_file(name, "Parquet"):
         table = TypedFile(pl.scan_parquet(file), name, "Parquet")
         about = pl.read_parquet_metadata(file).get("pandas", "{}")
-    ordered = {
-        table.column_of[column["field_name"]]: column["field_name"]
-        for column in json.loads(about).get("columns", ())
-        if (column.get("metadata") or {}).get("ordered") and column["field_name"] in table.column_of
-    }
-    if not ordered:
-        return table
+    heading_of = {column: heading for heading, column in table.column_of.items()}
+    own_order = table.types.order
     if find_spec("pyarrow"):
-        table.types = replace(table.types, order=lambda c: _categories(file, ordered.get(c)))
-    else:
-        remark = "The order of the categories of {} is lost. To keep it: pip install pyarrow."
-        table.types.remarks.update({column: remark.format(quoted(column)) for column in ordered})
+
+        def order(column: str) -> Sequence[str]:
+            coded = column in table.categorical
+            return _categories(file, heading_of[column]) if coded else own_order(column)
+
+        table.types = replace(table.types, order=order)
+        return table
+    for each in json.loads(about).get("columns", ()):
+        column = table.column_of.get(each["field_name"])
+        if column and (each.get("metadata") or {}).get("ordered"):
+            table.types.remarks[column] = (
+                f"The order of the categories of {quoted(column)} is lost. "
+                "To keep it: pip install pyarrow."
+            )
     return table
 
 
-def _categories(file: IO[bytes], heading: str | None) -> list[str]:
+def _categories(file: IO[bytes], heading: str) -> list[str]:
     """Polars keeps the order only of the categories that it wrote itself."""
-    if heading is None:
-        return []
     from pyarrow.parquet import ParquetFile
 
-    cells = ParquetFile(file).read_row_group(0, [heading]).column(0).chunk(0)
-    return list(map(str, cells.dictionary.to_pylist())) if hasattr(cells, "dictionary") else []
+    parquet = ParquetFile(file)
+    if not getattr(parquet.schema_arrow.field(heading).type, "ordered", False):
+        return []
+    cells = parquet.read_row_group(0, [heading]).column(0).chunk(0)
+    return list(map(str, cells.dictionary.to_pylist()))
 
 
 def open_frame(data: object, name: str) -> TypedFile:

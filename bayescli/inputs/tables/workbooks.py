@@ -20,6 +20,9 @@ from bayescli.phrases import listed, quoted
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
 
+_TEXT_DATE = re.compile(
+    r"(?:[0-9]{1,2}[-/.])?(?:1[3-9]|[23][0-9])[-/.](?:[0-9]{1,2}[-/.])?[0-9]{2}"
+)
 _Rows = dict[int, list[Any]]  # those that are not empty, by their index in the sheet
 
 
@@ -94,9 +97,13 @@ def _table(
     kept = list(without_headers(outline.rows, outline.header, outline.subheaders)) or outline.rows
     if len(kept) < len(outline.rows):
         add_note(notes, f"Left out lines of {name} that repeat its header.")
-    columns, marked = {}, []
+    columns, marked, swapped = {}, [], dict[int, list[str]]()
     for place, written in enumerate(zip(*(rows[record.start] for record in kept), strict=True)):
+        dates = [cell for cell in written if isinstance(cell, datetime.date)]
         timed = datetime.time in set(map(type, written))
+        timed |= all((date.year, date.month) == (1900, 1) for date in dates)
+        if dates and all(date.day <= 12 for date in dates):
+            swapped[place] = [c for c in written if isinstance(c, str) and _TEXT_DATE.match(c)]
         cells = [_value(cell, timed) for cell in written]
         kind = cell_type(cells)
         columns[str(place)] = typed_column(cells, kind)
@@ -105,6 +112,13 @@ def _table(
     headings = outline.header or [""] * len(columns)
     table = TypedFile(pl.LazyFrame(columns), name, "a workbook", marked, headings, lines)
     table.names.lower = outline.lower_headings
+    for place in filter(swapped.get, swapped):
+        column = table.names.columns[place]
+        table.names.faults[column] = (
+            f"{name}, column {quoted(column)}: {quoted(swapped[place][0])} is text among dates "
+            "whose days are all up to 12, so the spreadsheet has probably swapped their days and "
+            "months. Import the column again as text, or use the file that it came from."
+        )
     return table, {record.start for record in kept}
 
 
@@ -131,7 +145,9 @@ def open_sheet(file: IO[bytes], name: str, settings: ReadSettings, notes: list[s
         add_note(notes, f"Read only {name}.{hint}")
     rows = {index: row for index, row in _rows(sheet, xml).items() if index >= settings.skip}
     uncalculated = xml.uncalculated()
-    if not settings.all_rows and (totals := {f.row for f in uncalculated if f.sums_up} & set(rows)):
+    totals = {formula.row for formula in uncalculated if formula.sums_up} & set(rows)
+    # In most rows, such a formula is a running count.
+    if 0 < 2 * len(totals) < len(rows) - 1 and not settings.all_rows:
         rows = {index: row for index, row in rows.items() if index not in totals}
         shown = listed((f"line {index + 1}" for index in sorted(totals)), most=4)
         add_note(notes, f"Left out {shown} of {name}, where a formula sums up its own column.")

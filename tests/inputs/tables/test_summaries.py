@@ -74,6 +74,15 @@ def test_the_mean_and_sd_below_each_group_are_suspects(load):
     assert column(load(None, drop_summaries=True)) == groups.ravel().tolist()
 
 
+def test_several_measures_that_are_sums_all_stay(load):
+    text = "test,x\n" + "".join(
+        f"HDL,{5 + i}\nLDL,{9 + i}\nTotal cholesterol,{14 + 2 * i}\n"
+        f"Albumin,{40 + i}\nGlobulin,30\nTotal protein,{70 + i}\n"
+        for i in range(4)
+    )
+    assert load(text).read(numbers=["x"], labels=["test"]).size == 24
+
+
 def column(table):
     return table.read(numbers=["x"]).numbers["x"].tolist()
 

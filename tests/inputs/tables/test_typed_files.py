@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pyreadstat
 import pytest
 import xlsxwriter
@@ -82,6 +84,16 @@ def test_formulas_that_were_never_calculated(load, stored):
         column(table)
 
 
+def test_dates_that_a_spreadsheet_read_month_first_are_refused(load):
+    def write(book, sheet):
+        format = book.add_format({"num_format": "m/d/yyyy"})
+        sheet.write_column("B3", [datetime.date(2024, 11, 3), datetime.date(2024, 12, 3)], format)
+        sheet.write("B5", "13/03/2024")
+
+    with pytest.raises(UsageError, match="swapped their days and months"):
+        column(load(workbook([["x"]], finish=write), "a.xlsx"))
+
+
 def test_formulas_that_came_to_zero(load):
     content = workbook([["x"], [7], ["=1-1"]], lambda xml: xml.replace(b'fullCalcOnLoad="1"', b""))
     assert column(load(content, "a.xlsx")).tolist() == [7, 0]
@@ -110,10 +122,11 @@ def test_a_far_cell_with_only_a_format_is_no_matter(load):
 
 
 def test_uncalculated_formulas_outside_the_data_are_no_matter(load):
-    rows = [["k", "x"], ["a", 7], ["b", 2], ["Yhteensä", "=SUM(C3:C4)"], ["", "=AVERAGE(C3:C4)"]]
+    rows = [["k", "x"], ["a", 7], ["b", 2], ["c", 4]]
+    rows += [["Yhteensä", "=C3+C4+C5"], ["", "=ROUND(AVERAGE(C$3:C$5),1)"]]
     table = load(workbook(rows), "a.xlsx")
-    assert (column(table).tolist(), "line 5 and line 6" in table.notes[0]) == ([7, 2], True)
-    with pytest.raises(UsageError, match="cell C5: this formula was never calculated"):
+    assert (column(table).tolist(), "line 6 and line 7" in table.notes[0]) == ([7, 2, 4], True)
+    with pytest.raises(UsageError, match="cell C6: this formula was never calculated"):
         column(load(workbook(rows), "a.xlsx", all_rows=True))
 
 
@@ -153,7 +166,9 @@ def test_ordered_categories_keep_their_order(load, tmp_path, monkeypatch):
     pl.DataFrame({"k": pl.Series(cells, dtype=pl.Enum(order))}).write_parquet(
         tmp_path / "b.parquet"
     )
-    for name in ("pandas.parquet", "b.parquet"):
+    # As R writes it, with nothing of pandas' own.
+    pq.write_table(pa.table(frame).replace_schema_metadata(), tmp_path / "arrow.parquet")
+    for name in ("pandas.parquet", "b.parquet", "arrow.parquet"):
         assert load(None, name).levels("k") == order
         assert labels(load(None, name, where=("k >= mid",)), "k") == ["high", "mid"]
     with open_table(frame, ReadSettings(), []) as table:
