@@ -94,6 +94,12 @@ def test_one_observation_of_a_row_is_left_out(cli, line):
     assert pits == pytest.approx(whole.column("diagnostics", "loo_pit"))
 
 
+@pytest.mark.parametrize("formula", ["y ~ gp(x)", "y ~ x + (1|row)"])
+def test_repeats_that_a_model_fits_exactly_have_no_answer(cli, formula):
+    table = "row,x,y,w\n1,1,1.2,1e9\n2,2,2.9,1e9\n3,3,2.1,1e9\n4,4,4.4,1e9\n"
+    assert "leave it no noise" in cli.error(f"regress '{formula}' - --weight w", table, code=3)
+
+
 def test_a_classifier_counts_every_observation(cli):
     result = cli.json(
         "classify 'ok ~ arm' - --weight w", "ok,arm,w\n1,A,80\n1,B,20\n0,A,30\n0,B,70\n"

@@ -24,6 +24,7 @@ _LEAST_CHAINS = 4  # the warm-up learns from the chains together, even if fewer 
 _EFFORT, _LEAST_MOVES = 2 * 10**8, 3000  # the former is in rows times moves of a chain
 _OVERHEAD = 15_000  # of Python in one move, as a number of rows
 _MOST_REFINEMENTS = 6
+_EXACT = 1e-6  # of the range; a smaller miss is lost in the rounding of sums of squares
 _REMEDY = (
     "The data say too little about it. Centre any column that has a slope by group, drop a group "
     "term or its correlation (||), or narrow a prior with --prior NAME=DIST."
@@ -44,6 +45,25 @@ def suitable_chains(model: Model) -> int:
     if work < 1000:
         return 16
     return 8 if work < (8000 if model.is_normal else 4000) else _LEAST_CHAINS
+
+
+def _require_noise(model: Model, mode: PosteriorMode) -> None:
+    """Where the terms pass through every row and some rows repeat, sigma runs down to 0."""
+    rows, state = model.outcomes, mode.state
+    if model.prior_only or not model.is_normal or list(model.constants.names) != ["sigma"]:
+        return
+    sigma = model.constants.evaluate(state.theta[:, model.places[-1]])[0].item()
+    miss = abs(rows.y - model.etas(state.effects)[0, 0]).max()
+    # The search for the mode stalls on the way down, so sigma need not be as small as the misses.
+    exact = max(miss, sigma / 1000) < _EXACT * np.ptp(rows.y)
+    if exact and len(np.unique(rows.y)) < min(
+        rows.counts.sum(), 1 + sum(t.size for t in model.terms)
+    ):
+        raise NoAnswerError(
+            "The model fits every row exactly, and rows that repeat leave it no noise, so the "
+            "posterior is improper. If the rows are means, give their errors with --se; "
+            "otherwise use fewer terms."
+        )
 
 
 def _remedy_of_terms(model: Model) -> str:
@@ -71,6 +91,7 @@ class _Start:
                 "that the model does not fit every row exactly, drop columns that repeat others, "
                 "or narrow the priors."
             )
+        _require_noise(model, mode)
         return cls(model, sweeps, mode)
 
     def _with(self, place: int, term: FormulaTerm) -> "_Start":
