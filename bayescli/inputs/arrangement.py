@@ -19,6 +19,7 @@ from bayescli.phrases import listed, quoted
 MOST_STRATA = 100_000
 # Not `time` or `days`, which are more often results.
 _PERIOD_NAME = re.compile(r"day|date|week|month|dt|ds|timestamp", re.IGNORECASE)
+_ENTRY_NAME = re.compile(r"assign|allocat|bucket|enrol|expos|randomi[sz]", re.IGNORECASE)
 _REPAIRS = ("strata", "dispersion", "serial")
 _MOST_UNDATED = 0.05
 _LEAST_RUN = 3  # arms that take shorter turns share whatever drifts
@@ -44,8 +45,21 @@ class Ordering(Protocol):
     def accepts(self, check: str) -> bool: ...
 
 
+def _date_of_entry(table: Table, dated: Sequence[str]) -> str | None:
+    """Of several, one named so; else that of the file's order; else the earliest."""
+    times = next(table.batches(lenient=dated, drop_missing=False, weighted=True)).numbers
+    ranks = {}
+    for name, days in times.items():
+        known = days[np.isfinite(days)]
+        if len(known) >= (1 - _MOST_UNDATED) * len(days):
+            steps = np.diff(known)
+            in_order = (steps >= 0).all() or (steps <= 0).all()
+            ranks[name] = not _ENTRY_NAME.search(name), not steps.any(), not in_order, known.mean()
+    return min(ranks, key=ranks.__getitem__, default=None)
+
+
 def _time_column(table: Table, options: Ordering, used: Collection[str | None]) -> str | None:
-    """That of --time or --cumulative, or else the only column of dates or named like a period."""
+    """That of --time or --cumulative, or else a column of dates or one named like a period."""
     if options.time is not None:
         return table.time_column()
     if options.cumulative is not None:
@@ -53,7 +67,10 @@ def _time_column(table: Table, options: Ordering, used: Collection[str | None]) 
         return None if running in used else running
     named = [name for name in table.columns if _PERIOD_NAME.fullmatch(name)]
     found = (name for name in (table.time_column(), *named) if name in table.columns)
-    return next((name for name in found if name not in used), None)
+    if name := next((name for name in found if name not in used), None):
+        return name
+    dated = [name for name in table.columns if name not in used and table.is_date(name)]
+    return _date_of_entry(table, dated) if dated else None
 
 
 class Arrangement:

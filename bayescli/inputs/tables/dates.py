@@ -166,7 +166,8 @@ def _distinct(text: pl.Series) -> tuple[pl.Series, NDArray[np.intp]]:
     if 8 * len(starts := np.flatnonzero(hashes[1:] != hashes[:-1]) + 1) < len(text):
         starts = np.append(0, starts)
         return text.gather(starts), np.arange(len(starts)).repeat(np.diff(starts, append=len(text)))
-    slots, owners = hashes & (_SLOTS - 1), np.full(_SLOTS, -1)
+    size = min(_SLOTS, 8 << len(text).bit_length())
+    slots, owners = hashes & (size - 1), np.full(size, -1)
     owners[slots] = np.arange(len(text))
     places, owners = (np.cumsum(owners >= 0) - 1).take(slots), owners[owners >= 0]
     crowded_out = np.flatnonzero(hashes[owners].take(places) != hashes)
