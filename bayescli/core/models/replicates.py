@@ -1,5 +1,6 @@
 """Data sets drawn from a fitted model, and their statistics beside those of the real one."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from bayescli.core.arrays import Array, Indices, Mask, even_sample, floats
 from bayescli.core.models.families.base import Outcomes
+from bayescli.core.models.held_out import CorrelatedErrors
 from bayescli.core.models.sample import Inputs, Sample
 
 _CELLS = 3 * 10**7  # replicates times rows
@@ -137,6 +139,7 @@ class Replicates(ReplicateStatistics):
     ) -> None:
         self._sample = sample.thinned(replicate_count(n, len(sample)))
         super().__init__(len(self._sample), n, seed)
+        self._kept = sample.spaced(self.count)
         self._scores, self._ends = scores, ends
         self.whole = True  # whether all the data are whole numbers
 
@@ -158,3 +161,20 @@ class Replicates(ReplicateStatistics):
             if self._scores is not None:
                 values = self._scores[values.astype(np.intp)]
             self.include(values, part.size if family.takes == "se" else None)
+
+    def add_series(self, errors: CorrelatedErrors) -> None:
+        """All the rows of a normal model, in time order, with errors that follow each other."""
+        inputs, y = errors.model.inputs, errors.model.outcomes.y
+        series, columns = inputs.terms[errors.term]
+        order, patterns = np.lexsort([columns[-1], series]), errors.correlation.patterns
+        weights = errors.correlation.weights(errors.theta[self._kept]).transpose(1, 2, 0)
+        earlier = deque(np.zeros_like(weights[0, 1:]), len(weights[0]) - 1)  # the latest first
+        self.whole = bool((y == y.round()).all())
+        for places, (eta, sigma) in self._sample.pieces(inputs.take(order)):
+            noise = self.rng.standard_normal(eta.shape[::-1])
+            for error, pattern in zip(noise, patterns[order[places]], strict=True):
+                own, *others = weights[pattern]
+                error -= sum(map(np.multiply, others, earlier))
+                error /= own
+                earlier.appendleft(error)
+            self.include(np.vstack([y[order[places]], eta + sigma * noise.T]))
