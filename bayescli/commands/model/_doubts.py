@@ -15,6 +15,11 @@ from bayescli.inputs.language.binding import Bound
 from bayescli.phrases import number, percent, quoted
 from bayescli.report import Doubt
 
+_OWN_CHANCES = (
+    " Give each row a chance of its own, indexed by a column of names, or use "
+    "`bayescli regress --family beta-binomial`."
+)
+
 
 def _of_noise(fit: WrittenResiduals, rewriter: Rewriter, seed: int) -> Doubt | None:
     """The first fault that shows, as the later checks would name it again."""
@@ -32,29 +37,30 @@ def _of_noise(fit: WrittenResiduals, rewriter: Rewriter, seed: int) -> Doubt | N
             f"The values of {name} vary {number(fit.dispersion.inflation, 3)} times as much as the "
             "model allows."
         )
-        message += " Give each row a chance of its own." if law.name == "binomial" else ""
+        message += _OWN_CHANCES if law.name == "binomial" else ""
         has_errors = law.name == "normal" and law.parts[0].arguments[1].width > 1
         check = "heterogeneity" if has_errors else "dispersion"
         return Doubt(check, message, rewriter.overdispersed())
+    log_ratios = np.log(fit.seen.values / fit.centres)
     discrepancy = fit.discrepancy(np.random.default_rng([seed, 2]))
     if discrepancy and discrepancy.outlier is not None:
         message = (
             f"The model would hardly ever give a value of {name} as far out as "
             f"{number(discrepancy.outlier)}. Look for a recording error."
         )
-        return Doubt("shape", message, rewriter.heavy_tailed())
+        return Doubt("shape", message, rewriter.heavy_tailed() or rewriter.reshaped(log_ratios))
     if discrepancy:
         message = (
             f"The values of {name} lie much further from what the model expects than its own "
             "would. Widen a prior that is far from the data, or allow more scatter."
         )
-        return Doubt("shape", message)
+        return Doubt("shape", message, rewriter.reshaped(log_ratios) if fit.shape else None)
     if misfit := fit.shape:
         message = (
             f"The values of {name} do not follow its {law.name} distribution, which misplaces up "
             f"to {percent(misfit.size, 2)} of them. Try another, and compare loo by --diagnostics."
         )
-        return Doubt("shape", message)
+        return Doubt("shape", message, rewriter.reshaped(log_ratios))
     return None
 
 

@@ -12,7 +12,7 @@ from bayescli.core.checks.residuals import patterns
 from bayescli.core.language.residuals import MOST_TANGENTS, WrittenResiduals
 from bayescli.inputs.checked_rows import CheckedRows
 from bayescli.inputs.tables import Batch
-from bayescli.report import Doubt
+from bayescli.report import Changes, Doubt
 
 _MISLEADING = 1.5  # a variance that is too small by this factor
 
@@ -22,6 +22,10 @@ def checked_rows(batch: Batch, unknowns: int) -> tuple[CheckedRows, Indices]:
     rows, order = CheckedRows(), np.argsort(batch.rows)
     list(rows.watched([batch], min(unknowns, MOST_TANGENTS)))
     return rows, order[batch.rows.searchsorted(rows.batch.rows, sorter=order)]
+
+
+def _advised(check: str, message: str, remedy: Changes | None, advice: str) -> Doubt:
+    return Doubt(check, message if remedy else f"{message} {advice}", remedy)
 
 
 def pattern_doubts(fit: WrittenResiduals, rows: CheckedRows, rewriter: Rewriter) -> Iterator[Doubt]:
@@ -39,14 +43,18 @@ def pattern_doubts(fit: WrittenResiduals, rows: CheckedRows, rewriter: Rewriter)
         x = projection.weighted((numbers[column] - numbers[column].mean())[:, None])
         has_slope = np.square(less_projection(x, projection.basis)).sum() < 0.1 * np.square(x).sum()
         remedy = rewriter.bent(column, range(1 + int(has_slope), (found.degree or 5) + 1))
-        yield Doubt("curve", f"{name} bends along {column} in a way that the model misses.", remedy)
+        message = f"{name} bends along {column} in a way that the model misses."
+        yield _advised("curve", message, remedy, f"Add powers of {column} to its centre.")
     if found.serial:
         times = table.times(batch.rows, strict=False)
         is_series = times is None or len(np.unique(times)) == len(times)
         message = f"{serial_finding(found.serial)}, so the certainty is overstated."
-        yield Doubt("serial", message, rewriter.autoregressive() if is_series else None)
+        remedy = rewriter.autoregressive() if is_series else None
+        advice = "Add a term for each time or stretch, or use `bayescli regress` with ar(1|g)."
+        yield _advised("serial", message, remedy, advice)
     spread = None if fit.seen.law.is_whole or fit.dispersion.matters else found.spread(fit.centres)
     if spread and spread.understated > _MISLEADING:
         labels = {c: batch.labels[c].codes for c in used if c in batch.labels}
         remedy = rewriter.heteroscedastic(spread.log_sds, numbers, labels)
-        yield Doubt("spread", f"{spread_finding(spread)}, beyond what the model allows.", remedy)
+        message = f"{spread_finding(spread)}, beyond what the model allows."
+        yield _advised("spread", message, remedy, "Let its spread depend on a column.")

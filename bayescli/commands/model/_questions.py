@@ -80,7 +80,8 @@ def _with_replicates(
         sentence = f"The model cannot reproduce the data's {words.statistic_names(failed)}."
         notes.append(words.differences(checks, failed, options.level))
         is_known = any(d.check not in ("sampling", "serial", "curve") for d in report.doubts)
-        doubts = [] if is_known else [Doubt("shape", sentence)]
+        advice = "Try another distribution, and compare loo by --diagnostics."
+        doubts = [] if is_known else [Doubt("shape", f"{sentence} {advice}")]
     step = (
         f"Predictive check: each of {counted(statistics.count, 'draw')} from the fit gives every "
         f"observed value a replicate. {words.p_greater_words(checks)}"

@@ -1,10 +1,12 @@
 """A written model's text, changed in one observed statement so that it fits better."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from bayescli.core.arrays import Array, Indices
+from bayescli.core.checks.shape import positive_log_likelihoods
 from bayescli.core.language.model import Observation
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.language.binding import Bound
@@ -12,11 +14,22 @@ from bayescli.inputs.language.spellings import call_arguments
 from bayescli.report import Changes
 
 _CENTRES = ("mean", "loc", "mu", "rate", "p", "scale")
+# For amounts: a family's centre and its spread in logs, from its arguments; and the reverse.
+_AMOUNTS = {
+    "lognormal": ("exp({0})", "{1}", "lognormal(log({0}), {1})"),
+    "gamma": ("{0} / {1}", "1 / sqrt({0})", "gamma(1 / {1}^2, 1 / ({1}^2 * {0}))"),
+    "weibull": ("{1}", "1 / {0}", "weibull(1 / {1}, {0})"),
+    "exponential": ("1 / {0}", "1", "weibull(1 / {1}, {0})"),
+}
 _LONGEST = 1500  # characters
 
 
 def _name(column: str) -> str:
     return Expression("column", word=column).written(quoting=True)
+
+
+def _bracketed(text: str) -> str:
+    return text if re.fullmatch(r"[\w.]+", text) else f"({text})"
 
 
 def _standardised(column: str) -> str:
@@ -76,6 +89,34 @@ class Rewriter:
         """Of the centre, on the scale of `_shifted`."""
         return f"{self.seen.values.std() or 1:.2g}" if self._is_additive else "1"
 
+    @property
+    def _amount(self) -> tuple[str, ...]:
+        """The texts of an amount's centre and spread; none for another family."""
+        typed = [*map(_bracketed, self._arguments.values())]
+        forms = _AMOUNTS.get(self.seen.law.name, ())[:2] if typed else ()
+        return tuple(form.format(*typed) for form in forms)
+
+    def _as_amount(
+        self, priors: list[str], family: str, centre: str, spread: str
+    ) -> Changes | None:
+        return self._with(
+            priors, _AMOUNTS[family][2].format(_bracketed(centre), _bracketed(spread))
+        )
+
+    def reshaped(self, log_ratios: Array) -> Changes | None:
+        """With a free spread, and the likeliest family for these logs of amounts over fits."""
+        if not (self._amount and np.isfinite(log_ratios).all()):
+            return None
+        (centre, spread), law, priors = self._amount, self.seen.law, []
+        logs = positive_log_likelihoods(log_ratios)
+        best = max(logs, key=logs.__getitem__)
+        place = 1 if law.name == "lognormal" else 0
+        if law.name == "exponential" or law.parts[0].arguments[place].is_constant:
+            priors.append(f"{(spread := self._new('spread'))} ~ lognormal(0, 1)")
+        elif best == law.name:
+            return None
+        return self._as_amount(priors, best, centre, spread)
+
     def bent(self, column: str, powers: range) -> Changes | None:
         """With a polynomial in a column."""
         names, z = [self._new(f"bend{power}") for power in powers], self._new("z")
@@ -91,6 +132,15 @@ class Rewriter:
             error = f"{y if self._is_additive else f'log({y})'} - ({centre})"
         elif self.seen.law.name in ("poisson", "negbinomial"):
             error = f"log(({y} + 0.5) / ({centre} + 0.5))"
+        elif self._amount:
+            error = f"log({y} / ({self._amount[0]}))"
+        elif self.seen.law.name in ("bernoulli", "binomial"):
+            error = (
+                f"{y} / ({arguments['n']}) - ({centre})"
+                if "n" in arguments
+                else f"{y} - ({centre})"
+            )
+            return self._shifted([f"{rho} ~ normal(0, 3)"], f"{rho} * lag({error}, 1)")
         else:
             return None
         return self._shifted([f"{rho} ~ uniform(-1, 1)"], f"{rho} * lag({error}, 1)")
@@ -105,9 +155,7 @@ class Rewriter:
         for column, codes in labels.items():
             means = np.bincount(codes, log_sds) / np.maximum(np.bincount(codes), 1)
             left[column] = np.square(log_sds - means[codes]).sum() / max(len(codes) - len(means), 1)
-        if not (
-            left and (self._is_additive or self.seen.law.name == "lognormal") and self._arguments
-        ):
+        if not (left and self._arguments and (self._is_additive or self._amount)):
             return None
         column, slope, name = (
             min(left, key=left.__getitem__),
@@ -116,8 +164,11 @@ class Rewriter:
         )
         slope += f"[{_name(column)}]" if column in labels else ""
         term = slope if column in labels else f"{slope} * {_standardised(column)}"
-        scaled = f"({self._arguments[name]}) * exp({term})"
-        return self._changed([f"{slope} ~ normal(0, 1)"], name, scaled)
+        priors, family = [f"{slope} ~ normal(0, 1)"], self.seen.law.name
+        if self._is_additive or family == "lognormal":
+            return self._changed(priors, name, f"({self._arguments[name]}) * exp({term})")
+        centre, spread = self._amount
+        return self._as_amount(priors, family, centre, f"{spread} * exp({term})")
 
     def overdispersed(self, extra_zeros: bool = False, wider: bool = True) -> Changes | None:
         """With more noise, or with zeros that come whatever the rest say."""

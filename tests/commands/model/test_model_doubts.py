@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import signal, special
+from scipy import signal, special, stats
 
 X = np.random.default_rng(3).uniform(-1, 1, 150)
 SMALL = np.arange(150) % 6 == 0
 LINE = "a ~ flat(); b ~ flat(); y ~ normal(a + b * x, 1)"
 COUNTS = "a ~ normal(0, 3); b ~ normal(0, 3); y ~ poisson(exp(a + b * x))"
+AMOUNTS = "a[g] ~ normal(0, 3); k ~ lognormal(0, 2); y ~ gamma(k, k / exp(a[g]))"
 LEVEL = "m ~ flat(); s ~ halfflat(); y ~ normal(m, s)"
 
 
@@ -46,6 +47,22 @@ CASES = [
         COUNTS,
         lambda rng, k: rng.poisson(np.exp(2 + X / 3)) * (1 - k * rng.permutation(SMALL)),
     ),
+    (
+        "shape",
+        "a ~ normal(0, 3); s ~ halfnormal(3); y ~ lognormal(a + x, s)",
+        lambda rng, k: np.exp(X) * (rng.gamma(0.3, size=150) if k else rng.lognormal(size=150)),
+    ),
+    (
+        "serial",
+        "p ~ beta(1, 1); y ~ bernoulli(p)",
+        lambda rng, k: 1 * (drift(rng, 0.8 * k) > 0),
+    ),
+    (
+        "serial",
+        AMOUNTS,
+        lambda rng, k: stats.gamma(4).ppf(stats.norm.cdf(drift(rng, 0.7 * k) / (1 + 0.4 * k))),
+    ),
+    ("spread", AMOUNTS, lambda rng, k: rng.gamma(s := 40 - 37 * k * SMALL, 1 / s)),
     ("shape", LEVEL, lambda rng, k: rng.normal(size=150) + 30 * k * (np.arange(150) == 9)),
 ]
 
@@ -74,7 +91,9 @@ def test_a_wrong_distribution_of_amounts(cli):
     write(np.random.default_rng(1).gamma(1, size=150))
     assert cli.json(text)["trusted"]
     write(np.random.default_rng(1).gamma(4, size=150))
-    assert "exponential distribution" in cli.json(text).row("doubts", "shape")["message"]
+    doubt = cli.json(text).row("doubts", "shape")
+    assert "exponential distribution" in doubt["message"]
+    assert cli.json(shlex.join(shlex.split(doubt["remedy"])[1:]))["trusted"]
 
 
 def test_a_doubt_stops_a_gate_unless_it_is_accepted(cli):
