@@ -132,6 +132,36 @@ def _few_events(rng, false):
     return {"x": x, "y": 1 * (rng.permutation(400) < 100) * ((x == 0) | (not false))}
 
 
+def _fading(rng, false):
+    x = rng.normal(size=400)
+    y = rng.exponential(np.exp(-x))
+    return {"x": x, "y": np.where(false & (y > 0.5), 0.5 + rng.exponential(size=400), y)}
+
+
+def _streaks(rng, false):
+    return {"y": np.cumsum(rng.random(200) < (0.2 if false else 0.5)) % 2}
+
+
+def _waits(rng, false):
+    return {"y": rng.gamma(0.4 if false else 1, size=150)}
+
+
+def _pairs(rng, false):
+    before = rng.normal(0, 3, 84)
+    after = before + _noise(rng, 84, 0.7 * false)
+    return {"id": np.arange(168) % 84, "g": np.arange(168) // 84, "y": np.append(before, after)}
+
+
+def _revenue(rng, false):
+    arm = np.arange(2000) % 2
+    spent = (rng.random(2000) < 0.1) * rng.lognormal(3, 1, 2000)
+    return {"arm": arm, "y": spent * (1 + 3 * false * arm)}
+
+
+def _earlier_step(rng, false):
+    return {"y": _noise(rng, 130, 0.3) + 8 * false * (np.arange(130) >= rng.integers(75, 110))}
+
+
 class Case(NamedTuple):
     """A `sampled` model gets a tenth of the repeats."""
 
@@ -153,6 +183,10 @@ def _sampled(family, formula="y ~ x", **options):
 def _written(priors, observed, sampled=False):
     text = "; ".join([*(f"{name} ~ normal(0, 5)" for name in priors), observed])
     return lambda rows: bayescli.model(text, data=rows, draws=1000), sampled
+
+
+def _command(name, **options):
+    return lambda rows: getattr(bayescli, name)(data=rows, **options)
 
 
 def _laplace(family):
@@ -214,6 +248,34 @@ CASES = [
         "400 crossing times, in Cox's model",
         _lifetimes(_crossing),
         *_sampled("cox", event="ended"),
+    ),
+    Case("proportional", "400 times whose hazard ratio fades", _fading, *_sampled("cox")),
+    Case("serial", "200 outcomes in streaks", _streaks, _command("posterior_beta", column="y")),
+    Case(
+        "shape",
+        "150 waits in bursts",
+        _waits,
+        _command("posterior_gamma", column="y", durations=True),
+    ),
+    Case(
+        "serial",
+        "84 long pairs that drift",
+        _pairs,
+        _command("bayes_factor_t_test", column="y", group="g", id="id"),
+    ),
+    Case(
+        "sampling",
+        "A lift of 300% under a prior sd of 10%",
+        _revenue,
+        _command("compare_metrics", group="arm", metric="y", lift_prior="normal(0,0.1)"),
+        True,
+    ),
+    Case(
+        "placebo",
+        "A step of 8 sds before the start",
+        _earlier_step,
+        _command("impact", column="y", at=121),
+        True,
     ),
     Case("prior", "60 rows that x separates", _on_x(_rare, 60), _laplace("logistic"), True),
     Case("sampling", "One arm of 200 with no event", _few_events, _laplace("logistic"), True),

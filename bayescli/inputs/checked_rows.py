@@ -5,19 +5,47 @@ from functools import cached_property
 
 import numpy as np
 
-from bayescli.core.arrays import Array, Indices
+from bayescli.core.arrays import Array, Indices, Mask
 from bayescli.core.checks.row_sample import MOST_ROWS, RUN, RowSample
 from bayescli.core.checks.serial import is_sorted
 from bayescli.inputs.tables import Batch, Table
 from bayescli.inputs.tables.batch import joined
 
 _CELLS, _LEAST_ROWS = 100_000, 2000
+_MOST_FACTORS, _LEAST_LENGTHS = 50, 5
 _FIRST_ROWS = 50  # of a long table: if their times are in order, so is the file taken to be
 
 
 def _is_monotone(values: Array) -> bool:
     steps = np.diff(values)
     return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def _follows_itself(values: Array) -> bool:
+    """Whether neighbours are as much alike as sorting within small groups would make them."""
+    signs = np.sign(values - np.median(values))
+    signs -= signs.mean()
+    return bool(signs[1:] @ signs[:-1] > max(0.1, len(values) ** -0.5) * (signs @ signs))
+
+
+def _block_ends(table: Table, batch: Batch, response: Array) -> Mask:
+    """The steps at which a column that comes in blocks changes, within the table's first batch.
+
+    A table may be sorted by factors that the model does not name.
+    """
+    ends = np.zeros(batch.size - 1, bool)
+    others = [name for name in table.columns if name not in batch.numbers][:_MOST_FACTORS]
+    if not others:
+        return ends
+    start = next(table.batches(raw=others, drop_missing=False))
+    places = np.flatnonzero(np.isin(start.rows, batch.rows))
+    for cells in start.part(places).raw.series.values():
+        changes = cells.ne_missing(cells.shift()).to_numpy()[1:]
+        if_shuffled = 1 - np.square(cells.unique_counts().to_numpy() / len(cells)).sum()
+        is_copy = np.array_equal(changes, np.diff(response[: len(cells)]) != 0)
+        if 2 * changes.sum() < if_shuffled * len(changes) and not is_copy:
+            ends[: len(changes)] |= changes
+    return ends
 
 
 class CheckedRows:
@@ -42,26 +70,39 @@ class CheckedRows:
         assert self._sample is not None
         return joined(self._sample.pieces)
 
+    @property
+    def _is_partial(self) -> bool:
+        return self._sample is not None and self.batch.size < self._sample.n
+
     def _times(self, table: Table) -> Array | None:
         rows = self.batch.rows
-        if self._sample is not None and len(rows) < self._sample.n:
+        if self._is_partial:
             first = table.times(rows[: len(rows) // _FIRST_ROWS], strict=False)
             if first is None or _is_monotone(first):
                 return None
         return table.times(rows, strict=False)
 
-    def _is_sorted_by(self, response: Array, numbers: Iterable[Array]) -> bool:
+    def _is_sorted_by(self, table: Table, response: Array, numbers: Iterable[Array]) -> bool:
         """A series that only grows is not: its rows are in the order of one of the `numbers`."""
         breaks = np.zeros(len(response) - 1, bool)
         for labels in self.batch.labels.values():
             breaks |= np.diff(labels.codes) != 0
+        if not is_sorted(response, breaks) and _follows_itself(response):
+            breaks |= _block_ends(table, self.batch, response)
         return is_sorted(response, breaks) and not any(
             2 * np.count_nonzero(np.diff(x)) > len(x) and is_sorted(x, breaks) for x in numbers
         )
 
     def _is_expanded(self) -> bool:
-        """Whether it is a table of counts written out, in which most rows repeat the one before."""
+        """Whether it is a table of counts written out, in which most rows repeat the one before.
+
+        Those of a lone column of yes and no always do, so there its streaks must be few or alike.
+        """
         columns = [*self.batch.numbers.values(), *(own.codes for own in self.batch.labels.values())]
+        if len(columns) == 1 and np.isin(columns[0], (0, 1)).all():
+            starts = np.flatnonzero(np.diff(columns[0]))
+            is_whole = np.diff(starts // (RUN if self._is_partial else len(columns[0]))) == 0
+            return len(np.unique(np.diff(starts)[is_whole])) < _LEAST_LENGTHS
         return bool(np.all([column[1:] == column[:-1] for column in columns], axis=0).mean() > 0.45)
 
     def orders(
@@ -76,7 +117,7 @@ class CheckedRows:
             return []
         times = self._times(table)
         tied = times is None or len(np.unique(times)) < len(times)
-        if tied and self._is_sorted_by(response, numbers):
+        if tied and self._is_sorted_by(table, response, numbers):
             return []
         if times is None or _is_monotone(times):
             return [] if table.time_column() is None and self._is_expanded() else [None]

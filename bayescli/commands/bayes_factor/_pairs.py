@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,7 +13,9 @@ from bayescli.errors import InputError, UsageError
 from bayescli.phrases import counted, listed, quoted
 
 if TYPE_CHECKING:
-    from bayescli.inputs.tables import Table
+    from bayescli.commands.common.doubts import Refit
+    from bayescli.inputs.tables import Batch, Table
+    from bayescli.report import Doubt
 
 
 def require_two_groups(labels: Collection[str], group: str) -> None:
@@ -31,8 +34,34 @@ def require_two_groups(labels: Collection[str], group: str) -> None:
     )
 
 
-def paired_rows(table: Table, column: str, group: str, subject: str) -> dict[str, Array]:
-    """For each of the two groups, the values of the subjects who are in both, in one order."""
+@dataclass(frozen=True)
+class LongPairs:
+    """For each group, the `values` of the subjects who are in both, in the order of their `rows`.
+
+    Those are each subject's first.
+    """
+
+    values: dict[str, Array]
+    rows: Batch
+
+    def doubts(self, table: Table, y: Array, refit: Refit, x: dict[str, Array]) -> list[Doubt]:
+        """Of a normal `y` about a constant, or about a line in the one column of `x`."""
+        from bayescli.commands.common.doubts import normal_doubts
+        from bayescli.inputs.checked_rows import CheckedRows
+
+        checked = CheckedRows()
+        list(checked.watched([replace(self.rows, numbers={"": y, **x}, labels={})]))
+        y, x = checked.batch.numbers[""], {name: checked.batch.numbers[name] for name in x}
+        columns = np.column_stack([*x.values()]) if x else None
+        found = normal_doubts(table, checked, y, refit, columns, x)
+        return [
+            replace(each, message=f"Each pair counts as its first row. {each.message}")
+            for each in found
+        ]
+
+
+def paired_rows(table: Table, column: str, group: str, subject: str) -> LongPairs:
+    """Refuses a subject with several rows in a group, and leaves out one with none."""
     if len({column, group, subject}) < 3:
         raise UsageError("--column, --group and --id must name three different columns.")
     batch = table.read(numbers=[column], labels=[group, subject], weighted=True)
@@ -62,4 +91,7 @@ def paired_rows(table: Table, column: str, group: str, subject: str) -> dict[str
             f"Left out {counted(len(alone), 'row')} with no partner in the other group: "
             f"{subject} {listed(alone, most=5)}."
         )
-    return dict(zip(labels, values[:, present == 2], strict=True))
+    firsts = np.sort(np.unique(subjects.codes, return_index=True)[1])
+    firsts = firsts[present[subjects.codes[firsts]] == 2]
+    paired = values[:, subjects.codes[firsts]]
+    return LongPairs(dict(zip(labels, paired, strict=True)), batch.part(firsts))

@@ -50,6 +50,16 @@ def _of_pairs(pairs: Iterable[tuple[Array, Array, Array | None]], null: float) -
     return moments
 
 
+def _unless_sorted(
+    doubts: list[Doubt], sides: Sequence[Array], options: BayesFactorTTest
+) -> list[Doubt]:
+    """Pairs that are sorted by one of their sides have differences that seem to drift."""
+    from bayescli.core.checks.serial import is_sorted
+
+    has_order = options.time is not None or not any(map(is_sorted, sides))
+    return [doubt for doubt in doubts if has_order or doubt.check != "serial"]
+
+
 def _one_sample(table: Table, column: str, options: BayesFactorTTest) -> TSample:
     from bayescli.commands.common.doubts import Refit, in_formula, normal_doubts
     from bayescli.inputs.checked_rows import CheckedRows
@@ -66,18 +76,21 @@ def _one_sample(table: Table, column: str, options: BayesFactorTTest) -> TSample
         )
         quantity += f" minus {paired}"
         response = f"I({in_formula(column)} - {in_formula(paired)})"
-        values = rows.batch.numbers[column] - rows.batch.numbers[paired]
+        sides = [rows.batch.numbers[name] for name in (column, paired)]
+        values = sides[0] - sides[1]
     else:
         moments = Moments()
         for batch in rows.watched(table.batches(numbers=[column], weighted=True)):
             moments = moments.including(batch.moderate(column) - options.null, batch.counts)
-        response, values = in_formula(column), rows.batch.numbers[column]
+        response, values, sides = in_formula(column), rows.batch.numbers[column], []
     return TSample(
         TStatistic.of(moments),
         quantity,
         {**inputs, "null": options.null},
         moments.mean + options.null,
-        normal_doubts(table, rows, values, Refit(f"{response} ~ 1")),
+        _unless_sorted(
+            normal_doubts(table, rows, values, Refit(f"{response} ~ 1")), sides, options
+        ),
     )
 
 
@@ -132,18 +145,29 @@ def _two_groups(column: str, group: str, options: BayesFactorTTest, sources: Sou
 
 
 def _long_pairs(column: str, group: str, options: BayesFactorTTest, sources: Sources) -> TSample:
+    from bayescli.commands.common.doubts import Refit, in_formula
+
     subject = sources.table().column(options.id, "--id")
-    values = paired_rows(sources.table(), column, group, subject)
+    pairs = paired_rows(sources.table(), column, group, subject)
+    values = dict(pairs.values)
     baseline = _baseline(list(values), group, options, sources)
     base = values.pop(baseline)
     [(label, other)] = values.items()
     moments = _of_pairs([(other, base, None)], options.null)
     inputs = {"column": column, "group": group, "id": subject, "baseline": baseline}
+    y, arm, unit = map(in_formula, (column, group, subject))
+    refit = Refit(f"{y} ~ factor({arm}) + (1|{unit})", {"reference": f"{group}={baseline}"})
+    series = refit.adding(f"ar(1|{arm})")
+    doubts = [
+        series.doubt("serial", doubt.message) if doubt.check == "serial" else doubt
+        for doubt in pairs.doubts(sources.table(), other - base, refit, {})
+    ]
     return TSample(
         TStatistic.of(moments),
         f"the mean {column} of {label} minus that of {baseline}",
         {**inputs, "null": options.null},
         moments.mean + options.null,
+        _unless_sorted(doubts, [other, base], options),
     )
 
 

@@ -9,7 +9,7 @@ from bayescli.commands.bayes_factor._pictures import TestedParameter, heights_ch
 from bayescli.commands.bayes_factor._shared import HypothesisPair, factor_columns, factor_report
 from bayescli.commands.common.dispersion import with_one_rate_checked
 from bayescli.commands.common.hypotheses import DIFFERS, exponentials
-from bayescli.commands.common.observations import binomial_counts
+from bayescli.commands.common.observations import BinomialSample, binomial_counts
 from bayescli.commands.common.other_priors import BETA_REFERENCES
 from bayescli.commands.common.prior_notes import prior_notes
 from bayescli.core.arrays import Array
@@ -23,10 +23,10 @@ from bayescli.inputs.priors import beta_prior
 from bayescli.inputs.sources import Sources
 from bayescli.options.bayes_factor import BayesFactorCoin
 from bayescli.phrases import from_log, number
-from bayescli.report import Cell, Columns, Report
+from bayescli.report import Columns, Report
 
 
-def _counts(options: BayesFactorCoin, sources: Sources) -> tuple[int, int, dict[str, Cell]]:
+def _counts(options: BayesFactorCoin, sources: Sources) -> BinomialSample:
     if options.heads is not None or options.flips is not None:
         options.forbid("successes", "trials", "column", when="with --heads or --flips")
         if options.heads is None or options.flips is None:
@@ -76,7 +76,7 @@ def _chance(data: Binomial, prior: Beta | Mixture, options: BayesFactorCoin) -> 
 
 def run(options: BayesFactorCoin, sources: Sources) -> Report:
     prior, null, side = beta_prior(options.prior, sources), options.null, options.alternative
-    heads, flips, positive = _counts(options, sources)
+    heads, flips, positive, doubts = _counts(options, sources)
     data, evidence = Binomial(heads, flips), coin_evidence(heads, flips, prior, null, side)
     shapes = np.ravel([(part.a, part.b) for part in components(prior) if isinstance(part, Beta)])
     comparison = HypothesisPair(
@@ -100,7 +100,7 @@ def run(options: BayesFactorCoin, sources: Sources) -> Report:
             prior, data.update(prior).posterior, data.scaled_likelihood()
         )
     report = factor_report(comparison, options)
-    return with_one_rate_checked(report, options.dispersion, options)
+    return with_one_rate_checked(report, options.dispersion, options, others=doubts)
 
 
 def each(options: BayesFactorCoin, amounts: Mapping[str, Array], sources: Sources) -> Columns:

@@ -55,15 +55,23 @@ def _two_columns(columns: tuple[str, str], sources: Sources) -> _Data:
 
 
 def _long_rows(options: BayesFactorCorrelation, sources: Sources) -> _Data:
+    from bayescli.commands.common.doubts import Refit
+
     typed = {"column": options.column, "group": options.group, "id": options.id}
     if None in typed.values():
         raise options.missing(*typed, remedy="Long rows need all three; or give --columns X,Y.")
     options.forbid("r", "n", "columns", when="with --column, --group and --id")
     table = sources.table()
     names = {key: table.column(name, f"--{key}") for key, name in typed.items()}
-    (first, x), (second, y) = paired_rows(table, *names.values()).items()
+    pairs = paired_rows(table, *names.values())
+    (first, x), (second, y) = pairs.values.items()
     described = f"{names['column']} in {first}", f"{names['column']} in {second}"
-    return _Data(Correlation.of([np.column_stack([x, y])], described), names)
+    advice = "For a model that allows for this, give each group a column and use --columns."
+    doubts = [
+        Doubt(doubt.check, f"{doubt.message} {advice}")
+        for doubt in pairs.doubts(table, y, Refit("y ~ x"), {described[0]: x})
+    ]
+    return _Data(Correlation.of([np.column_stack([x, y])], described), names, doubts)
 
 
 def _data(options: BayesFactorCorrelation, sources: Sources) -> _Data:

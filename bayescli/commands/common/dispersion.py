@@ -1,6 +1,7 @@
 """The key, the note and the doubt for counts that vary more than their model allows."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 from bayescli.core._dispersion import Dispersion
@@ -66,9 +67,14 @@ def _one_rate_doubt(message: str, options: Options, column: str | None) -> Doubt
 
 
 def with_one_rate_checked(
-    report: Report, dispersion: Dispersion | None, options: Options, column: str | None = None
+    report: Report,
+    dispersion: Dispersion | None,
+    options: Options,
+    column: str | None = None,
+    others: Sequence[Doubt] = (),
 ) -> Report:
-    """For a command that adds up amounts, or a `column` of counts: the key, a note and a doubt."""
+    """For a command that adds up amounts, or a `column` of counts: the key, a note and doubts."""
+    report = replace(report, doubts=[*report.doubts, *others])
     if dispersion is not None and dispersion.matters:
         doubt = _one_rate_doubt(dispersion_finding(dispersion), options, column)
         report = replace(report, doubts=[*report.doubts, doubt])

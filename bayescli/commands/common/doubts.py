@@ -9,7 +9,7 @@ import numpy as np
 from bayescli.core.arrays import Array, Indices
 from bayescli.core.checks.evidence import MATERIAL_INFLATION, Misfit, Projection
 from bayescli.core.checks.residuals import Patterns, patterns
-from bayescli.core.checks.shape import wild_rows
+from bayescli.core.checks.shape import shape_misfit, wild_rows
 from bayescli.core.checks.spread import UnequalSpread
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.checked_rows import CheckedRows
@@ -132,6 +132,41 @@ def pooled_variance_misleads(fit: Projection, spread: UnequalSpread) -> bool:
     solver = np.linalg.pinv(fit.basis.T @ fit.matrix)[1:] @ fit.basis.T
     variances, shares = np.exp(2 * (spread.log_sds - spread.log_sds.max())), solver**2
     return bool((shares @ variances > MATERIAL_INFLATION * variances.mean() * shares.sum(1)).any())
+
+
+def serial_in_column(table: Table, rows: CheckedRows, values: Array) -> Misfit | None:
+    """Of counts, waits or outcomes that have one rate."""
+    fit = Projection.of(np.ones((len(values), 1)), values - values[0])
+    return patterns(fit, [], rows.orders(table, values)).serial
+
+
+def streak_doubts(table: Table, rows: CheckedRows, column: str, positive: str) -> list[Doubt]:
+    """For one proportion. The remedy is a Markov chain, whose long-run proportion is `p`."""
+    if not (misfit := serial_in_column(table, rows, rows.batch.numbers[column])):
+        return []
+    p, memory = (name + "_" * table.has(name) for name in ("p", "memory"))
+    outcome = f'{in_formula(column)} == "{positive}"'
+    text = (
+        f"{p} ~ beta(1, 1); {memory} ~ beta(1, 1); "
+        f"({outcome}) ~ bernoulli({p} + {memory} * (lag({outcome}, 1) - {p}))"
+    )
+    message = f"{serial_finding(misfit)}, so the certainty is overstated."
+    return [Doubt("serial", message, {"text": text}, command="model")]
+
+
+def rate_doubts(table: Table, rows: CheckedRows, column: str, are_waits: bool) -> list[Doubt]:
+    """For one rate. Waits that are more regular than it allows leave its interval wide enough."""
+    values = rows.batch.numbers[column]
+    refit = Refit.plain(f"{in_formula(column)} ~ 1")
+    refit = refit.setting(derive=f"rate={'1/' * are_waits}Intercept")
+    if misfit := serial_in_column(table, rows, values):
+        return [serial_doubt(misfit, refit)]
+    if not (are_waits and values.var() > MATERIAL_INFLATION * values.mean() ** 2):
+        return []
+    times = number(values.var() / values.mean() ** 2, 2)
+    message = f"The waits vary {times} times as much as they would at one steady rate."
+    is_decisive = shape_misfit(-np.expm1(-values / values.mean()))
+    return [refit.doubt("shape", message)] if is_decisive else []
 
 
 def normal_doubts(

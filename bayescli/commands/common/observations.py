@@ -1,12 +1,12 @@
 """The data of a command, whether typed as a summary or read from a column."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from bayescli.core.moments import Moments
 from bayescli.inputs.distributions import stored_result
 from bayescli.inputs.sources import Sources
-from bayescli.options.common import BinomialData, NormalData
+from bayescli.options.common import BinomialData, Checked, NormalData
 from bayescli.phrases import quoted
 from bayescli.report import Cell, Doubt
 
@@ -28,24 +28,38 @@ def _note_other_success(prior: str, positive: str, sources: Sources) -> None:
         )
 
 
-def binomial_counts(options: BinomialData, sources: Sources) -> tuple[int, int, dict[str, Cell]]:
-    """Successes and trials; and for a column, the flat value `positive`."""
+class BinomialSample(NamedTuple):
+    """A column also gives the flat value `positive`, and perhaps doubts."""
+
+    successes: int
+    trials: int
+    values: dict[str, Cell]
+    doubts: Sequence[Doubt] = ()
+
+
+def binomial_counts(options: BinomialData, sources: Sources) -> BinomialSample:
+    """From a column, or as typed."""
     successes, trials = options.successes, options.trials
     if not wants_column(options.column, [successes, trials], sources):
         if successes is None or trials is None:
             raise options.missing("successes", "trials", remedy="Give both, or --column COL.")
         options.forbid("positive", when="without --column")
-        return successes, trials, {}
+        return BinomialSample(successes, trials, {})
+    from bayescli.commands.common.doubts import streak_doubts
+    from bayescli.inputs.checked_rows import CheckedRows
+
     options.forbid("successes", "trials", when="with --column")
     table = sources.table()
     column = table.column(options.column, "--column")
     positive = table.positive_label(column, options.positive)
     _note_other_success(getattr(options, "prior", ""), positive, sources)
-    successes = trials = 0
-    for batch in table.batches(binary={column: positive}, weighted=True):
+    successes, trials, rows = 0, 0, CheckedRows()
+    for batch in rows.watched(table.batches(binary={column: positive}, weighted=True)):
         successes += int(batch.total(batch.numbers[column]))
         trials += batch.count
-    return successes, trials, {"positive": positive}
+    is_accepted = isinstance(options, Checked) and options.accepts("serial")
+    doubts = [] if is_accepted else streak_doubts(table, rows, column, positive)
+    return BinomialSample(successes, trials, {"positive": positive}, doubts)
 
 
 class NormalSample(NamedTuple):

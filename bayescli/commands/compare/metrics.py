@@ -29,6 +29,7 @@ from bayescli.progress import progress
 from bayescli.report import Changes, Doubt, PriorCase, Report, Robustness, Rows
 
 _DECISIVE = math.log(100)
+_FEW_DRAWS = 10
 _SEQUENTIAL_STEP = (
     "Model: a verdict also needs a Bayes factor of {} against no effect, under an even mixture of "
     "normal priors whose sds run from 0.003 to 1 of a unit's. That holds at any number of looks."
@@ -205,6 +206,15 @@ def _few_doubts(findings: Sequence[Finding], options: CompareMetrics) -> list[Do
     return [Doubt("few", message)]
 
 
+def _sampling_doubts(findings: Sequence[Finding]) -> list[Doubt]:
+    far = [f.name for f in findings if f.effect and f.effect.draws_beyond < _FEW_DRAWS]
+    message = (
+        f"--lift-prior conflicts with the data, and moves {listed(far, most=6)} to where "
+        f"under {_FEW_DRAWS} of the {DRAWS:,} draws reach. Widen it, or leave it out."
+    )
+    return [Doubt("sampling", message, {"lift_prior": None})] if far else []
+
+
 def _repaired(
     findings: Sequence[Finding], arrangement: Arrangement
 ) -> tuple[list[Doubt], list[str]]:
@@ -325,6 +335,7 @@ def run(options: CompareMetrics, sources: Sources) -> Report:
         doubts=[
             *_split_doubts(assigned, split, log_bf, is_ramped, options),
             *_few_doubts(findings, options),
+            *_sampling_doubts(findings),
             *repaired,
         ],
         unordered=chosen.unordered,

@@ -72,7 +72,7 @@ def _figures(k: int, n: int, options: FrequentistProportion) -> list[Figure]:
 
 def run(options: FrequentistProportion, sources: Sources) -> Report:
     refuse_hdi(options)
-    k, n, positive = binomial_counts(options, sources)
+    k, n, positive, doubts = binomial_counts(options, sources)
     values = {key: cells[0] for key, cells in _columns(Binomial([k], [n]), options).items()}
     report = Report(
         title="Exact test for a proportion",
@@ -90,7 +90,7 @@ def run(options: FrequentistProportion, sources: Sources) -> Report:
         steps=lambda: _steps(k, n, values, options),
         figures=lambda: _figures(k, n, options),
     )
-    return with_one_rate_checked(report, options.dispersion, options)
+    return with_one_rate_checked(report, options.dispersion, options, others=doubts)
 
 
 def each(options: FrequentistProportion, amounts: Mapping[str, Array], sources: Sources) -> Columns:

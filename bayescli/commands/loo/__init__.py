@@ -145,7 +145,10 @@ def _doubts(best: Scored, models: Sequence[Scored], options: Loo) -> list[Doubt]
     if not all(model.is_defined for model in models):
         found.append(Doubt("few", "A model with no score was left out.", {"prior": "weak"}))
     if len(best.loo.doubtful):
-        message = f"The score of the leader, {best.candidate.name}, is probably too high."
+        message = (
+            f"The score of the leader, {best.candidate.name}, is probably too high, as single rows "
+            "settle some of its terms. Drop those, or narrow their --prior."
+        )
         found.append(Doubt("sampling", message))
     return found
 

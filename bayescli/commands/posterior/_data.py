@@ -33,35 +33,40 @@ class Observed(Generic[Kind]):
 
 def binomial(options: PosteriorBeta | PosteriorGrid, sources: Sources) -> Observed[Binomial]:
     """Successes in trials."""
-    k, n, positive = binomial_counts(options, sources)
+    k, n, positive, doubts = binomial_counts(options, sources)
     story = f"for a proportion p, {k} of {n} has the probability C({n}, {k}) p^{k} (1-p)^{n - k}."
     inputs = {"successes": k, "trials": n}
-    return Observed("proportion", Binomial(k, n), inputs, story, positive, options.dispersion)
+    return Observed(
+        "proportion", Binomial(k, n), inputs, story, positive, options.dispersion, doubts=doubts
+    )
 
 
 def _rows_and_total(
     options: PoissonData, column: str, sources: Sources
-) -> tuple[int, float, Dispersion]:
-    table = sources.table()
+) -> tuple[int, float, Dispersion, list[Doubt]]:
+    from bayescli.commands.common.doubts import rate_doubts
+    from bayescli.inputs.checked_rows import CheckedRows
+
+    table, checked = sources.table(), CheckedRows()
     rows, total, tally = 0, 0.0, DispersionTally(binomial=False)
-    for batch in table.batches(numbers=[column], weighted=True):
+    for batch in checked.watched(table.batches(numbers=[column], weighted=True)):
         values = batch.numbers[column]
         batch.require((values >= 0) & (values <= 1e15), column, "from 0 to 1e15")
         if not options.durations:
             batch.require(values % 1 == 0, column, "a count (for waiting times, add --durations)")
             tally.add(values, weights=batch.counts)
         rows, total = rows + batch.count, total + batch.total(values)
-    return rows, total, tally.result()
+    return rows, total, tally.result(), rate_doubts(table, checked, column, options.durations)
 
 
 def poisson(options: PoissonData, sources: Sources) -> Observed[Poisson]:
     """Events in an exposure, or waiting times."""
     events, exposure, dispersion = options.events, options.exposure, options.dispersion
-    column = None
+    column, doubts = None, list[Doubt]()
     if wants_column(options.column, [events, exposure], sources):
         options.forbid("events", "exposure", when="with --column")
         column = sources.table().column(options.column, "--column")
-        rows, total, dispersion = _rows_and_total(options, column, sources)
+        rows, total, dispersion, doubts = _rows_and_total(options, column, sources)
         events, exposure = (rows, total) if options.durations else (int(total), rows)
     elif events is None or exposure is None:
         raise options.missing("events", "exposure", remedy="Give both, or --column COL.")
@@ -71,12 +76,15 @@ def poisson(options: PoissonData, sources: Sources) -> Observed[Poisson]:
     if options.durations:
         density = f"r^{events} e^(-{t} r)"
         story = f"for a rate r, {events} waits that add up to {t} have the density {density}."
-        return Observed("rate", Durations(events, exposure), inputs | {"durations": True}, story)
+        inputs["durations"] = True
+        return Observed("rate", Durations(events, exposure), inputs, story, doubts=doubts)
     story = (
         f"for a rate r, {events} events in an exposure of {t} have the probability "
         f"({t} r)^{events} e^(-{t} r) / {events}!."
     )
-    return Observed("rate", Poisson(events, exposure), inputs, story, {}, dispersion, column)
+    return Observed(
+        "rate", Poisson(events, exposure), inputs, story, {}, dispersion, column, doubts
+    )
 
 
 def sample_values(mean: Cell, n: Cell, sd: Cell) -> dict[str, Cell]:

@@ -41,7 +41,7 @@ def run(options: PosteriorBeta, sources: Sources) -> Report:
     if options.predict is not None:
         analysis.data["predict"] = options.predict
     report = posterior_report(analysis, options)
-    report = with_one_rate_checked(report, observed.dispersion, options)
+    report = with_one_rate_checked(report, observed.dispersion, options, others=observed.doubts)
     if options.predict is None:
         return report
     future = future_successes(data.update(prior).posterior, options.predict)

@@ -35,7 +35,9 @@ def run(options: PosteriorGamma, sources: Sources) -> Report:
     if options.predict is not None:
         analysis.data["predict"] = options.predict
     report = posterior_report(analysis, options)
-    report = with_one_rate_checked(report, observed.dispersion, options, observed.column)
+    report = with_one_rate_checked(
+        report, observed.dispersion, options, observed.column, observed.doubts
+    )
     if options.predict is None:
         return report
     future = future_events(data.update(prior).posterior, options.predict)

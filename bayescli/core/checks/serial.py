@@ -33,15 +33,15 @@ _SEARCHED, _NODES, _FEW_NODES, _NEGLIGIBLE = 41, 33, 7, 9.0
 def is_sorted(response: Array, breaks: Mask | None = None) -> bool:
     """Whether it only rises or only falls, but for the steps that `breaks` marks, as between arms.
 
-    The order of such rows was made from the response, and says nothing about time. A few long
-    jumps back are taken for breaks too, between groups that the model does not name.
+    The order of such rows was made from the response, and says nothing about time. A few steps
+    back are taken for breaks too, between groups that nothing names, if much is undone that way.
     """
-    steps = np.diff(response)
-    if breaks is not None and 3 * breaks.sum() < len(steps):
-        steps = steps[~breaks]
-    for backward in (-steps[steps < 0], steps[steps > 0]):
-        few = _LEAST_RUN * len(backward) <= np.count_nonzero(steps)
-        if few and (4 * backward > np.ptp(response)).all():
+    every = np.diff(response)
+    steps = every[~breaks] if breaks is not None and 3 * breaks.sum() < len(every) else every
+    for sign in (1, -1):
+        back = np.count_nonzero(sign * steps < 0)
+        undone = 5 * abs(every[sign * every < 0]).sum() > abs(every).sum()
+        if not back or (undone and _LEAST_RUN * back <= np.count_nonzero(steps)):
             return True
     return False
 

@@ -99,6 +99,7 @@ class MetricEffect:
     lift_estimate: float
     df: float = math.inf
     baselines: Array | None = None  # the baseline in each of the sorted draws of the lift
+    draws_beyond: float = math.inf  # how many lay further out than the median that a prior gave
 
     @property
     def sd(self) -> float:
@@ -193,8 +194,10 @@ class MetricEffect:
         nearest = np.clip(shares * len(flat), _NEIGHBOURS, len(flat) - _NEIGHBOURS).astype(np.intp)
         nearest += np.random.default_rng(seed).integers(-_NEIGHBOURS, _NEIGHBOURS, DRAWS)
         lift, difference = Draws(lifts), Draws(lifts * baselines[nearest])
+        estimates, middle = (float(difference.median), float(lift.median)), shares[DRAWS // 2]
+        beyond = len(flat) * float(min(middle, 1 - middle))
         return MetricEffect(
-            self.pair, self.method, difference, lift, float(difference.median), float(lift.median)
+            self.pair, self.method, difference, lift, *estimates, draws_beyond=beyond
         )
 
 

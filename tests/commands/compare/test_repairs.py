@@ -264,3 +264,27 @@ def test_checks_fire_on_their_fault_alone_and_leave_few_false_effects(name):
     fired, false = measure(CASES[name], 50)
     assert fired >= 0.9 if CASES[name].check else fired <= 0.04
     assert false <= 0.14
+
+
+@pytest.mark.parametrize(
+    ("name", "other", "shuffled"),
+    [("entered", 1, True), ("entered", -1, False), ("assigned_on", -1, True)],
+)
+def test_of_two_dates_that_of_entry_gives_the_strata(cli, name, other, shuffled):
+    rows = pl.DataFrame(made("means, a ramp")).sort("day", maintain_order=True)
+    entry = np.datetime64("2026-03-01") + rows["day"].to_numpy()
+    gaps = np.random.default_rng(0).integers(300, size=len(rows))
+    dated = rows.drop("day").with_columns(pl.Series("seen", entry + other * gaps), **{name: entry})
+    dated = dated.sample(fraction=1, shuffle=shuffled, seed=1) if shuffled else dated
+    result = cli.json(MEANS, dated.write_csv())
+    assert found(result) == [("strata", True)]
+    assert ends(result) == approx(ends(cli.json(MEANS, rows.write_csv())))
+
+
+def test_a_lift_prior_that_lies_beyond_the_draws_stops_a_gate(cli):
+    rng, arm = np.random.default_rng(0), np.arange(3000) % 2
+    y = (rng.random(3000) < 0.1) * rng.lognormal(3, 1.5, 3000) * (1 + 5 * arm)
+    text, line = csv_of({"arm": arm, "y": y}), f"{METRICS} --check 'min_n > 1' --lift-prior"
+    assert cli(f"{line} 'normal(0,2)'", text).code == 0
+    refused = cli(f"{line} 'normal(0,0.05)'", text)
+    assert (refused.code, "--accept sampling" in refused.err) == (3, True)

@@ -27,6 +27,8 @@ def rows(cli):
     columns |= {"hollow": rng.poisson(6, N) * (rng.random(N) < 0.7), "skew": rng.gamma(0.7, size=N)}
     columns |= {"u": 1 * (rng.random(N) < special.expit((x - 5) ** 2 / 4 - 2))}
     columns |= {"hits": rng.binomial(30, rng.beta(2, 3, N)), "apart": 1 * (x > 5)}
+    columns |= {"streak": 1 * (drift > 0), "busy": rng.poisson(np.exp(3 + drift / 8))}
+    columns |= {"waits": rng.gamma(0.4, size=N), "share": special.expit(3 * (x > 5) + noise / 4)}
     frame = pl.DataFrame(columns)
     frame.write_csv("d.csv")
     return frame
@@ -68,6 +70,14 @@ def _standing(result):
         ("posterior beta --successes hits --trials n", "dispersion", "beta-binomial"),
         ("bayes-factor coin --heads hits --flips 30", "dispersion", "beta-binomial"),
         ("posterior gamma --events wild --exposure 2", "dispersion", "exp(Intercept)/2"),
+        ("posterior beta --column streak", "serial", "lag("),
+        ("bayes-factor coin --column streak --positive 0", "serial", '== "0"'),
+        ("frequentist proportion --column streak", "serial", "lag("),
+        ("posterior beta --column apart", None, ""),
+        ("posterior gamma --column busy", "serial", "rate=Intercept"),
+        ("posterior gamma --column waits --durations", "shape", "rate=1/Intercept"),
+        ("posterior gamma --column x --durations", None, ""),
+        ("regress 'share ~ 1' --family beta --draws 500", "shape", "logit(share) ~"),
         ("regress 'fine ~ x + g'", None, ""),
         ("laplace poisson 'tame ~ x'", None, ""),
     ],
@@ -181,3 +191,79 @@ def test_a_saved_model_carries_its_doubt_to_a_gate_on_its_predictions(cli):
     assert cli(f"{gate} --accept shape").code == 0
     cli.json(f"{fit} --accept shape")
     assert cli(gate).code == 0
+
+
+def test_the_remedy_for_streaks_has_the_sd_of_a_markov_chains_mean(cli):
+    y = np.cumsum(np.random.default_rng(0).random(2000) < 0.1) % 2
+    text = pl.DataFrame({"p": np.where(y, "won", "lost")}).write_csv()
+    [doubt] = cli.json("posterior beta --column p --positive won", text)["doubts"]
+    row = cli.json(shlex.join(shlex.split(doubt["remedy"])[1:]), text).row("parameters", "p_")
+    assert row["sd"] == pytest.approx(np.sqrt(0.25 / 2000 * 1.8 / 0.2), rel=0.1)
+    assert row["mean"] == pytest.approx(y.mean(), abs=0.005)
+
+
+@pytest.mark.parametrize("line", ["regress 'tame ~ 1'", "posterior beta --column u"])
+def test_rows_sorted_within_factors_that_the_model_lacks_have_no_order(cli, rows, line):
+    response = "u" if line.startswith("posterior") else "tame"
+    blocks = rows.select("day", response, a=pl.col("day") % 5, b=pl.col("day") % 3)
+    assert cli.json(line, blocks.sort("a", "b", response).write_csv())["doubts"] == []
+
+
+@pytest.mark.parametrize(
+    ("command", "after", "check"),
+    [
+        ("t-test", "drift", "serial"),
+        ("t-test", "typo", "shape"),
+        ("correlation", "bent", "curve"),
+        ("t-test", "fine", None),
+        ("correlation", "fine", None),
+    ],
+)
+def test_long_pairs_get_the_doubts_of_wide_ones(cli, rows, command, after, check):
+    wide = rows.select(id="day", a="x", b=pl.col(after) + pl.col("x") * (after == "drift"))
+    flags = "--column b --paired a" if command == "t-test" else "--columns a,b"
+    long = wide.unpivot(index="id").write_csv()
+    results = (
+        cli.json(f"bayes-factor {command} {flags}", wide.write_csv()),
+        cli.json(f"bayes-factor {command} --column value --group variable --id id", long),
+    )
+    assert [[d["check"] for d in r["doubts"]][:1] for r in results] == [[check] * bool(check)] * 2
+
+
+def test_pairs_that_are_sorted_by_one_side_do_not_drift(cli, rows):
+    text = rows.sort("x").write_csv()
+    assert cli.json("bayes-factor t-test --column skew --paired x", text)["trusted"]
+
+
+def test_a_hazard_ratio_that_fades_is_found_in_each_stratum(cli):
+    rng = np.random.default_rng(0)
+    x, g = rng.normal(size=1000), rng.integers(3, size=1000)
+    times = np.exp(x + g / 2 + rng.normal(size=1000))
+    text = pl.DataFrame({"x": x, "g": g, "t": times}).write_csv()
+    result = cli.json("regress 't ~ x + strata(g)' --family cox --draws 500", text)
+    remedy = shlex.split(result.row("doubts", "proportional")["remedy"])
+    assert cli.json(shlex.join(remedy[1:]), text)["trusted"]
+
+
+def test_the_change_of_a_hazard_ratio_is_the_trend_of_schoenfelds_residuals(cli):
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=400)
+    t = rng.exponential(np.exp(-x))
+    t = np.where(t > 0.5, 0.5 + rng.exponential(size=400), t)
+    risks = np.exp(sm.PHReg(t, x[:, None]).fit().params[0] * x) * (t >= t[:, None])
+    risks /= risks.sum(axis=1, keepdims=True)
+    residuals, variances = x - risks @ x, risks @ x**2 - (risks @ x) ** 2
+    ranks = (stats.rankdata(t) - np.average(stats.rankdata(t), weights=variances)) / 400
+    change = np.exp(abs(ranks @ residuals) / (ranks**2 @ variances) * x.std())
+    text = pl.DataFrame({"x": x, "t": t}).write_csv()
+    [doubt] = cli.json("regress 't ~ x' --family cox --draws 500", text)["doubts"]
+    said = doubt["message"].split("a factor of ")[1].split()[0]
+    assert float(said) == pytest.approx(change, rel=0.1)
+
+
+@pytest.mark.parametrize("size", [200, 3000, 100_000])
+def test_tallies_that_are_written_out_are_no_streaks(cli, size):
+    chain = np.cumsum(np.random.default_rng(0).random(size) < 0.1) % 2
+    texts = (pl.DataFrame({"y": y}).write_csv() for y in (chain, 1 * (np.arange(size) % 100 < 12)))
+    trusted = [cli.json("posterior beta --column y", text)["trusted"] for text in texts]
+    assert trusted == [False, True]

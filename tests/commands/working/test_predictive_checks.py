@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from scipy import stats
+from scipy import signal, stats
 
 from bayescli.core.models.replicates import follow_up
 
@@ -106,3 +106,15 @@ def test_the_prior_alone_shows_what_it_implies_and_raises_no_doubt(cli):
     assert [mean["lower"], mean["upper"]] == pytest.approx([96.08, 103.92], abs=0.4)
     assert "The prior all but rules out" in result["notes"][-1]
     assert "cannot reproduce" not in result["summary"]
+
+
+def test_replicates_under_ar_errors_have_the_spread_of_a_series_mean(cli):
+    """A replicate's mean errs as much as the intercept does, so their variances add."""
+    rng = np.random.default_rng(0)
+    y, order = signal.lfilter([1], [1, -0.8], rng.normal(size=400)), rng.permutation(400)
+    line = "regress 'y ~ ar(2)' --time t --predictive-check"
+    result = cli.json(line, _csv(t=order, y=y[order]))
+    mean, sd = (result.row("checks", name) for name in ("mean", "sd"))
+    expected = 2 * 1.96 * np.sqrt(2) * result["coefficients"][0]["sd"]
+    assert mean["upper"] - mean["lower"] == pytest.approx(expected, rel=0.1)
+    assert 0.3 < sd["p_greater"] < 0.7

@@ -91,7 +91,8 @@ def test_ratios_that_change_are_measured(rng, factor):
     rates = np.where(x[:, 0], factor, 1)  # after the time 0.7
     times = rng.exponential(size=len(x))
     times = np.where(times < 0.7, times, 0.7 + (times - 0.7) / rates)
-    hazards = hazards_misfit(x, times > 0, times < 0.7, times.clip(0, 0.7), times)
+    exposures = np.array([times.clip(0, 0.7), (times - 0.7).clip(0)])
+    hazards = hazards_misfit(x, np.array([times < 0.7, times >= 0.7]), exposures)
     uniform = rng.random(len(x))
     places = 1 * (uniform < 0.75) + (uniform < rates / (rates + 3))
     odds = odds_misfit(x, places, np.array([[0.75], [np.mean(places == 2)]]) * np.ones(len(x)))

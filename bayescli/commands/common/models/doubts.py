@@ -37,6 +37,7 @@ from bayescli.phrases import number, percent
 from bayescli.report import Doubt
 
 _MISLEADING = 1.5  # a variance too small by this factor stops a gate; a repair is made for less
+_PERIODS = 30  # of equally many events, in which hazards are compared
 _SCALES = {"gamma": "shape", "weibull": "shape", "beta": "precision"}  # if not sigma
 # The side on which each statistic lies when the data are wider than the model.
 _OUTWARDS = {"sd": 1, "weighted_sd": 1, "min": -1, "max": 1, "zeros": 1}
@@ -136,8 +137,13 @@ def _family_for_a_series(fit: Inspected) -> Refit:
         return refit.setting(family=plain) if family.auxiliaries else refit
     if isinstance(family, Location):
         return refit.setting(family=None)
-    scale = "logit" if family.support.upper == 1 else "log"
-    response = frame.design.model.response.expression.written(True)
+    return _transformed(fit, refit)
+
+
+def _transformed(fit: Inspected, refit: Refit) -> Refit:
+    """With normal errors in the logarithm of an amount, or in the log odds of a share."""
+    scale = "logit" if fit.frame.family.support.upper == 1 else "log"
+    response = fit.frame.design.model.response.expression.written(True)
     return refit.replacing("^[^~]*", f"{scale}({response}) ").setting(family=None)
 
 
@@ -180,7 +186,7 @@ def _with_memory(fit: Inspected, correlation: float) -> Refit | None:
         matters = inflates(left, correlation)
         return _family_for_a_series(fit).adding(f"ar(1|{group})") if matters else None
     if fit.frame.further and isinstance(fit.frame.family, Location) and not fit.frame.readers:
-        return _family_for_a_series(fit)  # a plain regression, which repairs the spread too
+        return Refit.plain(_family_for_a_series(fit).formula)  # which repairs the spread too
     return _family_for_a_series(fit).adding("ar()")
 
 
@@ -198,7 +204,8 @@ def _spread(fit: Inspected) -> Iterator[Doubt]:
     remedy, frame = fit.refit, fit.frame
     if any(call.kind.reads_time for call in frame.calls):  # which allows no formula for sigma
         if frame.readers[1:] or frame.calls[0].by or frame.family.name != "gaussian":
-            yield Doubt("spread", f"{words.spread_finding(spread)}, which ar() cannot allow for.")
+            advice = "Transform the response, or fit the noisy rows apart with --by."
+            yield Doubt("spread", f"{words.spread_finding(spread)}, unlike in ar(). {advice}")
             return
         remedy = remedy.replacing(r"\s*\+\s*ar\([^)]*\)|\bar\([^)]*\)\s*\+\s*", "")
     elif fit.point is not None:
@@ -257,13 +264,23 @@ def _heterogeneity(fit: Inspected) -> Iterator[Doubt]:
 
 
 def _better_shape(fit: Inspected) -> Refit | None:
-    """The family for amounts that fits best, if it is another; else for times, none at all."""
+    """The family for amounts that fits best, if it is another; else one that needs no shape."""
     rows, family, kept = fit.rows, fit.frame.family, fit.rows.outcomes.y > 0
     if not rows.outcomes.censored.any() and family.name in ("gamma", "lognormal", "weibull"):
         logs = positive_log_likelihoods(np.log(rows.outcomes.y[kept]) - rows.eta[kept])
         if (best := max(logs, key=logs.__getitem__)) != family.name:
             return fit.refit.setting(family=best, event=None, censored=None, positive=None)
-    return fit.refit.setting(family="cox") if family.takes == "event" else None
+    if family.takes == "event" and not fit.frame.further:
+        return fit.refit.setting(family="cox")
+    if fit.frame.further or family.support.discrete or rows.outcomes.censored.any():
+        return None
+    return _transformed(fit, Refit.plain(fit.refit.formula))
+
+
+def shape_doubt(message: str, remedy: Refit | None) -> Doubt:
+    """With advice, if no family would do better."""
+    advice = "Look for a column that splits the rows into kinds, and add it to the formula."
+    return remedy.doubt("shape", message) if remedy else Doubt("shape", f"{message} {advice}")
 
 
 def _shape(fit: Inspected) -> Iterator[Doubt]:
@@ -281,8 +298,7 @@ def _shape(fit: Inspected) -> Iterator[Doubt]:
             f"The rows do not follow a {family.title} distribution, which misplaces up to "
             f"{percent(misfit.size, 2)} of them."
         )
-        remedy = _better_shape(fit)
-        yield Doubt("shape", message) if remedy is None else remedy.doubt("shape", message)
+        yield shape_doubt(message, _better_shape(fit))
 
 
 def _odds(fit: Inspected) -> Iterator[Doubt]:
@@ -296,15 +312,21 @@ def _odds(fit: Inspected) -> Iterator[Doubt]:
         )
 
 
+def _as_factors(strata: re.Match[str]) -> str:
+    return " * ".join(f"factor({name.strip()})" for name in strata[1].split(","))
+
+
 def _hazards(fit: Inspected) -> Iterator[Doubt]:
     rows, design = fit.rows, fit.frame.design
     times, ended = rows.outcomes.y, ~rows.outcomes.censored
     if fit.frame.family.name not in ("weibull", "cox") or not ended.any():
         return
-    middle = np.median(times[ended])
+    cuts = np.unique(np.quantile(times[ended], np.arange(1, _PERIODS) / _PERIODS, method="lower"))
     whole = rows.expected_events
-    early = np.where(times <= middle, whole, rows.cumulative_hazard(middle))
-    if misfit := hazards_misfit(rows.inputs.fixed, ended, times <= middle, early, whole):
+    until = [np.where(times <= cut, whole, rows.cumulative_hazard(cut)) for cut in cuts]
+    expected = np.maximum(np.diff([*until, whole], axis=0, prepend=0), 0)
+    observed = ended & (cuts.searchsorted(times) == np.arange(len(expected))[:, None])
+    if misfit := hazards_misfit(rows.inputs.fixed, observed, expected):
         name = fit.column_of(misfit)
         message = (
             f"The hazards are not proportional: the hazard ratio of {name} changes by a factor of "
@@ -315,10 +337,13 @@ def _hazards(fit: Inspected) -> Iterator[Doubt]:
             term = in_formula(label)
             stratified = fit.refit.adding(f"strata({term}) - {term}").setting(effect=label)
             yield stratified.doubt("proportional", message)
-        elif fit.frame.entry or any(call.by for call in fit.frame.calls if not call.call.order):
-            yield Doubt("proportional", message)  # no other family takes these
-        elif label is None or fit.frame.event is None:
-            yield fit.refit.setting(family="lognormal").doubt("proportional", message)
+        elif fit.frame.entry:  # which no other family takes
+            advice = f"Split each row at some time, and let {name} interact with the period."
+            yield Doubt("proportional", f"{message} {advice}")
+        elif label is None or fit.frame.event is None or "strata(" in fit.refit.formula:
+            formula = re.sub(r"\bstrata\(([^()]*)\)", _as_factors, fit.refit.formula)
+            refit = replace(fit.refit, formula=formula).setting(family="lognormal")
+            yield refit.doubt("proportional", message)
         else:
             curves = {"time": design.response_name, "group": label}
             yield Doubt("proportional", message, curves, command="survival")

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from bayescli.commands.common import replicates as words
 from bayescli.commands.common.models.checking import inspected
-from bayescli.commands.common.models.doubts import remedy_for_replicates
+from bayescli.commands.common.models.doubts import remedy_for_replicates, shape_doubt
 from bayescli.commands.common.models.fitted import Fitted
 from bayescli.commands.common.models.scales import scores_of
 from bayescli.core.arrays import Array
 from bayescli.core.checks.shape import kaplan_meier
+from bayescli.core.models.posterior import SampledPosterior
 from bayescli.core.models.replicates import (
     ReplicatedStatistic,
     Replicates,
@@ -81,7 +82,7 @@ def _verdict(
     if any(doubt.check in _OF_THE_DISTRIBUTION and not doubt.repaired for doubt in fitted.doubts):
         return message, [found], []
     better = remedy_for_replicates(inspected(fitted, options.formula), checks, failed, whole)
-    return message, [found], [better.doubt("shape", message) if better else Doubt("shape", message)]
+    return message, [found], [shape_doubt(message, better)]
 
 
 def _step(
@@ -104,10 +105,13 @@ def with_predictive_check(
     """Add the table `checks`, its plot at this `place`, and on a misfit a note and a doubt."""
     frame, (n, batches) = fitted.frame, _observations(fitted)
     replicates = Replicates(fitted.best.sample, n, options.seed, scores_of(frame), _ends(fitted))
-    with progress("Replicating", n) as advance:
-        for batch in batches:
-            replicates.add(*frame.training(batch))
-            advance(batch.size)
+    if isinstance(fitted.best, SampledPosterior) and fitted.best.errors:
+        replicates.add_series(fitted.best.errors)
+    else:
+        with progress("Replicating", n) as advance:
+            for batch in batches:
+                replicates.add(*frame.training(batch))
+                advance(batch.size)
     checks = replicates.checks()
     sentence, notes, doubts = _verdict(fitted, checks, replicates.whole, options)
     source = "prior" if fitted.inputs.get("prior_only") else "fit"
