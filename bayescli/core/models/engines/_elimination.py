@@ -53,21 +53,23 @@ class BlockCholesky:
 
     def solve(self, vector: Array) -> Array:
         """U⁻¹ vector."""
+        if vector.shape[1] == self.dense.shape[1]:
+            return self.solve_dense(vector)
         result = vector.copy()
         large, rest, couplings = self._halves(result)
         rest[:] = self.solve_dense(rest)
-        if large.size:
-            large -= (rest[:, None] @ couplings).reshape(large.shape)
-            self.pivots.solve(large)
+        large -= (rest[:, None] @ couplings).reshape(large.shape)
+        self.pivots.solve(large)
         return result
 
     def solve_transposed(self, vector: Array) -> Array:
         """U'⁻¹ vector."""
+        if vector.shape[1] == self.dense.shape[1]:
+            return self.solve_dense(vector, transposed=True)
         result = vector.copy()
         large, rest, couplings = self._halves(result)
-        if large.size:
-            self.pivots.solve_transposed(large[:, None])
-            rest -= (couplings @ result[:, : couplings.shape[2], None])[:, :, 0]
+        self.pivots.solve_transposed(large[:, None])
+        rest -= (couplings @ result[:, : couplings.shape[2], None])[:, :, 0]
         rest[:] = self.solve_dense(rest, transposed=True)
         return result
 

@@ -26,6 +26,10 @@ _FIRST_REFIT, _LAST_REFIT = 600, 10_000  # draws after the warm-up
 _LEAST_WINDOWS, _FITTING_WINDOWS, _MOST_WINDOWS = 2, 4, 8
 
 
+def _acceptance(gains: Array) -> float:
+    return float(np.exp(np.minimum(gains, 0)).sum()) / len(gains)
+
+
 class _Kernel:
     """One sweep's proposal and step sizes. `point` is stale once another sweep has moved."""
 
@@ -64,10 +68,10 @@ class _Kernel:
             self._metropolis(point, stretch)
 
     def _offer(self, point: SweepPoint, trial: SweepPoint, factor: Array) -> float:
-        gain = np.nan_to_num(trial.log_density - point.log_density + factor, nan=-np.inf)
+        gain = np.fmax(trial.log_density - point.log_density + factor, -np.inf)  # in place of NaN
         overwrite(point, trial, np.flatnonzero(self._rng.standard_exponential(len(gain)) > -gain))
         self._force = None
-        return float(np.exp(np.minimum(gain, 0)).mean())
+        return _acceptance(gain)
 
     def _hamiltonian(self, point: SweepPoint) -> float:
         sweep, given = self.sweep, point.given
@@ -82,14 +86,14 @@ class _Kernel:
         if self._force is None:
             self._force = sweep.force(given, point.z, x, etas)
         z, force, gained = trajectory(point.z, self._force, force_at, self.step, self._rng)
-        trial = SweepPoint(given, z, x, etas, sweep.log_density(given, x, etas))
-        error = np.nan_to_num(gained - trial.log_density + point.log_density, nan=np.inf)
-        accepted = np.flatnonzero(self._rng.standard_exponential(len(error)) > error)
-        for old, new in ((point.z, z), (point.x, x), (point.etas, etas), (self._force, force)):
-            overwrite(old, new, accepted)
-        overwrite(point.log_density, trial.log_density, accepted)
-        self.divergences += int((error > DIVERGENT).sum())
-        return float(np.exp(-np.maximum(error, 0)).mean())
+        density = sweep.log_density(given, x, etas)
+        error = np.fmin(gained - density + point.log_density, np.inf)
+        rejected = (self._rng.standard_exponential(len(error)) <= error).nonzero()[0]
+        new = [z, x, etas, density, force]  # most are accepted, so the rest are copied back
+        overwrite(new, [point.z, point.x, point.etas, point.log_density, self._force], rejected)
+        point.z, point.x, point.etas, point.log_density, self._force = new
+        self.divergences += int(np.count_nonzero(error > DIVERGENT))
+        return _acceptance(-error)
 
     def move(self, state: State, turn: int | None) -> None:
         """Move every chain. During warm-up, `turn` counts the moves of a window."""

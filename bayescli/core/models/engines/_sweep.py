@@ -4,6 +4,7 @@ For any θ the pseudo-data give x a normal distribution, with the mean m(θ) and
 Writing x = m + U⁻¹z leaves z nearly standard normal and nearly independent of θ.
 """
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate, combinations, pairwise
@@ -75,6 +76,12 @@ def overwrite(old: Any, new: Any, chains: Indices) -> None:
         old[chains] = new[chains]
 
 
+def _joined(parts: list[Array]) -> Array:
+    """Side by side, with a line for each chain. A single part is not copied."""
+    lines = [part.reshape(len(part), math.prod(part.shape[1:])) for part in parts]
+    return np.concatenate(lines, axis=1) if lines[1:] else lines[0]
+
+
 class Sweep:
     """Moves the sparse term `large`, if any, with the `dense` terms. Both index `model.terms`."""
 
@@ -87,6 +94,8 @@ class Sweep:
         self._terms = [model.terms[member] for member in self.members]
         ends = list(accumulate((term.size for term in self._terms), initial=0))
         self._parts = [slice(*pair) for pair in pairwise(ends)]
+        shapes = [term.shape for term in self._terms]
+        self._layout = list(zip(self.members, self._parts, shapes, strict=True))
         self._shape = (0, 0) if large is None else model.terms[large].shape
         self._first_dense, self.size = self._shape[0] * self._shape[1], ends[-1]
         self._width = self.size - self._first_dense
@@ -104,8 +113,7 @@ class Sweep:
 
     def effects(self, x: Array) -> dict[int, Array]:
         """Those of each member, as views."""
-        parts = zip(self.members, self._terms, self._parts, strict=True)
-        return {member: x[:, part].reshape(len(x), *term.shape) for member, term, part in parts}
+        return {member: x[:, part].reshape(len(x), *shape) for member, part, shape in self._layout}
 
     def _gathered(self, effects: list[Array]) -> Array:
         return np.hstack([effects[m].reshape(len(effects[m]), -1) for m in self.members])
@@ -128,11 +136,8 @@ class Sweep:
         return self._gathered(effects)
 
     def _transposed(self, values: Array) -> Array:
-        parts = (
-            term.transposed(values[:, self.model.owners[member]]).reshape(len(values), term.size)
-            for member, term in zip(self.members, self._terms, strict=True)
-        )
-        return np.hstack(list(parts))
+        terms, owners = self.model.terms, self.model.owners
+        return _joined([terms[m].transposed(values[:, owners[m]]) for m in self.members])
 
     def use(self, pseudo: PseudoData) -> None:
         """Reduce the rows to cross-products."""
@@ -208,7 +213,7 @@ class Sweep:
     def _prior_times(self, given: Conditional, x: Array) -> Array:
         """The prior's precision times x."""
         parts = zip(given.precisions, self.effects(x).values(), strict=True)
-        return np.hstack([each.times(e).reshape(len(x), e[0].size) for each, e in parts])
+        return _joined([precision.times(effects) for precision, effects in parts])
 
     def located(self, given: Conditional, z: Array) -> Array:
         """x at z."""
@@ -223,7 +228,7 @@ class Sweep:
         rows = self.model.outcomes
         loglik = rows.log(*self.model.values(etas, given.constants)) @ rows.counts
         total = given.log_constant + loglik - np.vecdot(x, self._prior_times(given, x)) / 2
-        return np.where(np.isnan(total), -np.inf, total)
+        return np.fmax(total, -np.inf)
 
     def force(self, given: Conditional, z: Array, x: Array, etas: Array) -> Array:
         """The gradient of `log_density` in z, beyond a standard normal's."""
@@ -238,7 +243,7 @@ class Sweep:
         given = self._usable(theta)
         if self.pseudo.exact:
             total = given.log_constant
-            return SweepPoint(given, z, z, z, np.where(np.isnan(total), -np.inf, total))
+            return SweepPoint(given, z, z, z, np.fmax(total, -np.inf))
         x = self.located(given, z)
         etas = self.etas(x)
         return SweepPoint(given, z, x, etas, self.log_density(given, x, etas))
