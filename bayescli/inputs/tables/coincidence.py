@@ -93,22 +93,26 @@ def _matches(value: float, others: Array, total: float, odd_label: bool) -> Iter
     others = others[~np.isnan(others)]
     if len(others) < 2:
         return
+    n, sd, own = len(others), float(others.std(ddof=1)), last_decimal(np.array([value]))
+    median = float(np.sort(others)[[(n - 1) // 2, n // 2]].sum() / 2)
+    statistics = [others.sum() / n, median, sd, sd * math.sqrt(1 - 1 / n), sd**2, sd / math.sqrt(n)]
+    miss = min(abs(value - statistic) for statistic in statistics)
+    if min(miss, abs(value - total) - ROUNDING * abs(value)) > own and value != n:
+        return
     grid, step = last_decimal(others), last_decimal(np.append(others, value))
-    median, sd = float(np.median(others)), float(others.std(ddof=1))
     scale = max(sd, grid)
     # Student's t with 3 degrees of freedom allows for outliers.
     density = 0.37 / (1 + min(abs(value - median) / scale, 1e50) ** 2 / 3) ** 2 / scale
-    tolerance = 0.501 * (last_decimal(np.array([value])) if step < grid else step)
+    tolerance = 0.501 * (own if step < grid else step)
     chance = 2 * tolerance * density * (0.05 if step < min(grid, 1) else 1)
     ties = float((abs(others - value) <= tolerance).mean())
     is_total = abs(value - total) <= max(tolerance, ROUNDING * abs(value))
     if is_total and value and np.count_nonzero(others) > 1:
         outside = 0.1 if abs(value) > abs(others).max() else 1
         yield max(max(chance, 2 * abs(value - total) * density) * outside, ties)
-    statistics = [others.mean(), median, sd, others.std(), sd**2, sd / math.sqrt(len(others))]
-    if any(abs(value - statistic) <= tolerance for statistic in statistics):
+    if miss <= tolerance:
         yield max(5 * chance, ties)
-    if odd_label and value == len(others):
+    if odd_label and value == n:
         yield max(0.04, ties)
 
 

@@ -18,6 +18,7 @@ from bayescli.inputs.tables.source import File, Floats, texts
 from bayescli.phrases import quoted
 
 Moments = NDArray[np.datetime64]
+_Clocks = tuple[pl.Series, pl.Series]
 Precision = Literal["quarter", "month", "week", "day", "time"]
 
 CALENDAR = {
@@ -26,6 +27,8 @@ CALENDAR = {
 }
 _DAY = 86_400_000_000  # microseconds
 _SLOTS = 1 << 15
+_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:$|([T ])[0-9:]{8})")
+_SERIAL, _SERIAL_OF_1970 = "%days of a spreadsheet", 25_569
 _EPOCH = "1970-01-01 00:00:00"
 # In English, Dutch, French, German, Italian, Portuguese and Spanish.
 _MONTH_NAMES = {
@@ -77,7 +80,7 @@ _ORDERS = {
     "ymd": ("%y %m %d",),
 }
 _SHORT_MONTHS = {
-    "%b-%y": rf"(?i)(?P<month>{_MONTH})-(?P<year>[0-9]{{2}})",
+    "%b-%y": r"(?P<month>[A-Za-z]{3,9})-(?P<year>[0-9]{2})",
     "%Y%m": r"(?P<year>(?:19|20)[0-9]{2})(?P<month>0[1-9]|1[0-2])",
 }
 _REWRITES = {
@@ -201,7 +204,7 @@ def _offsets(zones: pl.Series) -> pl.Series:
     return (0 - _strptime(text, ["%Y-%m-%d %H:%M%#z"])).set(zones == "", None)
 
 
-def _parse(text: pl.Series, order: str, stated: str | None = None) -> tuple[pl.Series, pl.Series]:
+def _parse_any(text: pl.Series, order: str, stated: str | None = None) -> _Clocks:
     """Microseconds on the clock as written, and those by which its zone is ahead of UTC."""
     text = text.str.replace_all("[\u00a0\u202f]", " ").str.strip_chars()
     if stated == "%s":  # JavaScript and pandas count milliseconds
@@ -223,30 +226,39 @@ def _parse(text: pl.Series, order: str, stated: str | None = None) -> tuple[pl.S
     return written, offsets
 
 
-def _parse_iso(text: pl.Series, parse: Callable[[pl.Series], pl.Series]) -> pl.Series | None:
-    """What `parse` gives, much sooner, if all cells are like 2024-03-25 or 2024-03-25 14:30:00."""
+def _parse(text: pl.Series, order: str, stated: str | None = None) -> _Clocks:
+    """As `_parse_any`, but much sooner if all cells are like 2024-03-25 or 2024-03-25 14:30:00."""
+    if stated == _SERIAL:
+        days = text.str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
+        seconds = ((days - _SERIAL_OF_1970) * 86400).round().cast(pl.Int64, strict=False)
+        moments = (1000 * seconds.set(~days.is_between(1e4, 1e5), None)).cast(pl.Datetime("ms"))
+        return _parse(moments.dt.strftime("%F %T").fill_null(text), order)
     first = text.drop_nulls().head(1).str.join("").item()
-    if not (shape := re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:$|([T ])[0-9:]{8})", first)):
-        return None
-    format = f"%Y-%m-%d{shape[1]}%H:%M:%S" if shape[1] else "%Y-%m-%d"
+    if stated or not (shape := _ISO.match(first)):
+        return _parse_any(text, order, stated)
     start = text.str.slice(0, 19) if shape[1] and shape[0] != first else text
-    if not (start.str.len_bytes() == len(shape[0])).all():
-        return None
-    written = _strptime(start, [format])
+    written = _strptime(start, [f"%Y-%m-%d{shape[1]}%H:%M:%S" if shape[1] else "%Y-%m-%d"])
+    offsets = written.clear(len(written))
     if start is not text:  # a fraction of a second, or a zone
-        written += _for_each_distinct(text.str.slice(19), lambda ends: parse(_EPOCH + ends))
-    return written if written.null_count() == text.null_count() else None
+        ends, places = _distinct(text.str.slice(19))
+        fractions, offsets = (each.gather(places) for each in _parse_any(_EPOCH + ends, order))
+        written += fractions
+    fits = (start.str.len_bytes() == len(shape[0])).all() and written.count() == text.count()
+    return (written, offsets) if fits else _parse_any(text, order)
 
 
 def _has_shape(cell: str) -> bool:
     if len(cell) >= 80 or not _MAY_BE_A_DATE.search(cell):  # spares most tables the slow patterns
         return False
     cell = re.sub(_YEAR_LAST, r"\1 \2 \4 \3", " ".join(cell.split()))
-    return bool(re.match(_SHAPE, re.sub(_CLOCK, "", cell)))
+    # Polars compiles so long a pattern sooner than Python does, and will need it again.
+    return bool(_ISO.match(cell) or pl.Series([re.sub(_CLOCK, "", cell)]).str.contains(_SHAPE)[0])
 
 
 def _precision(cells: Iterable[str], stated: str | None = None) -> Precision:
     cells = [cell.strip() for cell in cells]
+    if _ISO.match(cells[0]):
+        return "day"
     forms: dict[Precision, str] = {"quarter": _QUARTERS, "month": _MONTHS, "week": _WEEKS}
     for precision, form in forms.items():
         if all(re.fullmatch(form, cell, re.IGNORECASE) for cell in cells):
@@ -269,16 +281,10 @@ class DateFormat:
 
     def days(self, text: pl.Series, *, as_written: bool = False) -> Floats:
         """Days since 1970, and NaN for any cell that is not a date."""
-
-        def parse(text: pl.Series) -> pl.Series:
-            written, offsets = _parse(text, self.order, self.stated)
-            if self.offset is None or as_written:
-                return written
-            return written + (self.offset - offsets).fill_null(0)
-
         distinct, places = _distinct(text)
-        written = None if self.stated else _parse_iso(distinct, parse)
-        written = parse(distinct) if written is None else written
+        written, offsets = _parse(distinct, self.order, self.stated)
+        if self.offset is not None and not as_written:
+            written += (self.offset - offsets).fill_null(0)
         return np.asarray(written.cast(pl.Float64).to_numpy() / _DAY).take(places)
 
     def iso(self, days: Floats) -> list[str]:
@@ -301,8 +307,14 @@ class Period:
         return np.subtract(after, days < self.start, dtype=np.float64)
 
 
-def _format_of_months(sample: list[str]) -> str | None:
-    """`Mar-24` may be a day and `202403` a number, unless the column runs through the months."""
+def _implied_format(column: str, sample: list[str]) -> str | None:
+    """`Mar-24` may be a day and `202403` a number, unless the column runs through the months.
+
+    So may `45376`, unless the heading calls it a date and all are in the years 1996 to 2036.
+    """
+    serials = (re.fullmatch("(?:3[5-9]|4[0-9])[0-9]{3}(?:[.,][0-9]+)?", cell) for cell in sample)
+    if re.search(r"(?i)(?:\b|_)(?:date|datum|fecha)$", column) and sample and all(serials):
+        return _SERIAL
     for format, form in _SHORT_MONTHS.items():
         found = list(takewhile(bool, map(re.compile(form).fullmatch, sample)))
         if len(found) < 2 or len(found) < len(sample) - 1:
@@ -341,7 +353,7 @@ class Dates:
 
     def __init__(self, file: File, sample: Callable[[str], list[str]], stated: str | None) -> None:
         self._file, self._sample = file, sample
-        self._stated = cache(lambda column: stated or _format_of_months(sample(column)))
+        self._stated = cache(lambda column: stated or _implied_format(column, sample(column)))
         self._orders: dict[str, list[str]] = {}
         self._readings: dict[str, list[DateFormat]] = {}
 

@@ -228,7 +228,11 @@ def _read(
         text = text.fill_null("").str.strip_chars().str.replace("^(?i)null$", "")
         running = _tallies(values).cumsum(axis=0) + (kept[2].running[-1] if kept else 0)
         rows = _Rows(chunk.places, text.to_numpy(), values, running)
-        marked = rows[text.str.contains(pattern).to_numpy() & ~np.isnan(values).all(axis=1)]
+        if columns.file.small:  # Polars takes longer to compile the pattern than this takes
+            named = np.array([bool(re.search(pattern, label)) for label in rows.labels])
+        else:
+            named = text.str.contains(pattern).to_numpy()
+        marked = rows[named & ~np.isnan(values).all(axis=1)]
         kept = [kept[0] + marked, kept[1], kept[2] + rows] if kept else [marked, rows[:1], rows]
         kept = [kept[0][:_MOST_KEPT], kept[1], kept[2][-_MOST_KEPT:]]
     return kept[0], kept[1], kept[2]

@@ -99,7 +99,7 @@ class TextFile:
         offset, line, end = self._layout.data_offset, self._layout.data_line, self._layout.data_end
         # Each column of each block has a fixed cost, so wide tables take larger blocks.
         usual = source.BATCH_CELLS * _BYTES_PER_CELL * min(4, max(1, self._width // 100))
-        # Some passes only want a look at the first batch.
+        # Some passes only want a look at the first batches.
         size = usual // 8
         ahead: deque[tuple[TextBlock, Future[_Piece | None]]] = deque()
         with ThreadPoolExecutor(_AHEAD) as parsers:
@@ -121,7 +121,7 @@ class TextFile:
                     start += len(block.data)
                 yield line, piece
                 line += piece.lines
-                size = usual if piece.length else 2 * size
+                size = min(2 * size, usual) if piece.length else 2 * size
 
     def _block(self, offset: int, line: int, size: int) -> TextBlock:
         """It stops at the table's end, and before a comment, which would slow all its rows."""

@@ -123,6 +123,14 @@ def test_a_short_year_may_come_first_if_that_brings_the_dates_together(load):
         days(load(text(["23/11/20", "23/11/29", "23/12/08"])))
 
 
+def test_serial_numbers_are_dates_only_under_such_a_heading(load):
+    table = load("Order date,d\n45376,45376\n45377.5,45377.5\n")
+    times = table.read(numbers=["Order date"], dates=True).numbers["Order date"]
+    assert table.iso("Order date", times) == ["2024-03-25T00:00:00", "2024-03-26T12:00:00"]
+    assert not table.is_date("d")
+    assert load(None, where=("Order date > 2024-03-25",)).levels("d") == ["45377.5"]
+
+
 def test_a_stated_format(load):
     assert days(load(text(["20240325", "20230901"]), date_format="%Y%m%d")) == since_1970(DAYS[:2])
     with pytest.raises(UsageError, match=r"line 3.*'3/25/2024' is not a date"):
