@@ -79,7 +79,7 @@ class CollapsedExpansion(Expansion):
         rows = model.outcomes.log(rest + effects.take(codes, 2), *cuts) * model.outcomes.counts
         cells = codes + levels * np.arange(nodes * chains)[:, None]
         logs = np.bincount(cells.ravel(), rows.ravel(), effects.size).reshape(effects.shape)
-        logs += log_weights
+        logs = logs + log_weights
         weights = np.exp(logs - logs.max(axis=0))
         return floats(weights / weights.sum(axis=0))
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayescli.core.arrays import Array, Indices
+from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.models.engines._elimination import BlockCholesky, eliminated
 from bayescli.core.models.engines._pseudo_data import PseudoData, weighted
 from bayescli.core.models.model import Model
@@ -228,7 +228,7 @@ class Sweep:
         rows = self.model.outcomes
         loglik = rows.log(*self.model.values(etas, given.constants)) @ rows.counts
         total = given.log_constant + loglik - np.vecdot(x, self._prior_times(given, x)) / 2
-        return np.fmax(total, -np.inf)
+        return floats(np.fmax(total, -np.inf))
 
     def force(self, given: Conditional, z: Array, x: Array, etas: Array) -> Array:
         """The gradient of `log_density` in z, beyond a standard normal's."""

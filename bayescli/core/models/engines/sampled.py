@@ -122,7 +122,7 @@ class _Start:
             sds[sweep.coordinates] = np.sqrt(np.diag(covariance))
         # A flat peak can make Laplace's sd wider than the prior's, which the posterior's is not.
         priors = (parameter.prior for parameter in term.blocks[0].parameters)
-        widest = [p.logarithm.scale if isinstance(p, LogNormal) else np.inf for p in priors]
+        widest = [float(p.logarithm.scale) if isinstance(p, LogNormal) else np.inf for p in priors]
         least = theta - 2.4 * np.minimum(sds[at], widest)
         return term.refined(*term.blocks[0].evaluate(np.array([theta, least]))[0])
 
