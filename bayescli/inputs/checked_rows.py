@@ -98,7 +98,7 @@ class CheckedRows:
 
         Those of a lone column of yes and no always do, so there its streaks must be few or alike.
         """
-        columns = [*self.batch.numbers.values(), *(own.codes for own in self.batch.labels.values())]
+        columns = [*self.batch.numbers.values(), *(c.codes for c in self.batch.labels.values())]
         if len(columns) == 1 and np.isin(columns[0], (0, 1)).all():
             starts = np.flatnonzero(np.diff(columns[0]))
             is_whole = np.diff(starts // (RUN if self._is_partial else len(columns[0]))) == 0

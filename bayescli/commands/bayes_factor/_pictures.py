@@ -39,7 +39,7 @@ def _zoomed(log_density: Callable[[Array], Array], start: float, end: float) -> 
     return np.linspace(start, end, _POINTS)
 
 
-def heights_chart(
+def savage_dickey_chart(
     parameter: TestedParameter, alternative: Alternative, log_bf: float
 ) -> list[Figure]:
     """The axis covers the posterior, and the null too if that is not far away."""

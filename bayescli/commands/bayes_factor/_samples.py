@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from bayescli.commands.bayes_factor._pairs import paired_rows, require_two_groups
 from bayescli.commands.common.observations import wants_column
 from bayescli.core.arrays import Array
-from bayescli.core.evidence.t_test import TStatistic
+from bayescli.core.evidence.t_test import TStatistic, paired_moments
 from bayescli.core.moments import Moments
 from bayescli.errors import UsageError
 from bayescli.inputs.baseline import choose_baseline
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from bayescli.inputs.checked_rows import CheckedRows
     from bayescli.inputs.tables import Table
 
-_ROUNDING = 2 * float(np.finfo(float).eps)
-
 
 @dataclass(frozen=True)
 class TSample:
@@ -36,18 +34,6 @@ class TSample:
     inputs: dict[str, Any]
     difference: float | None = None  # the observed quantity, if the rows are known
     doubts: Sequence[Doubt] = ()
-
-
-def _of_pairs(pairs: Iterable[tuple[Array, Array, Array | None]], null: float) -> Moments:
-    """The moments of the first of each pair, less the second and the null. Counts come third."""
-    moments, noise = Moments(), 0.0
-    for first, second, counts in pairs:
-        noise = max(noise, _ROUNDING * float(np.abs(first).max()))
-        moments = moments.including(first - second - null, counts)
-    # Pairs that all differ by 0.1 do so only up to rounding, which is no spread.
-    if moments.sd < noise + _ROUNDING * abs(moments.mean + null):
-        return Moments(moments.n, moments.mean)
-    return moments
 
 
 def _unless_sorted(
@@ -71,7 +57,7 @@ def _one_sample(table: Table, column: str, options: BayesFactorTTest) -> TSample
         if paired == column:
             raise UsageError("--paired names the same column as --column. Name the other one.")
         batches = rows.watched(table.batches(numbers=[column, paired], weighted=True))
-        moments = _of_pairs(
+        moments = paired_moments(
             ((b.moderate(column), b.moderate(paired), b.counts) for b in batches), options.null
         )
         quantity += f" minus {paired}"
@@ -153,7 +139,7 @@ def _long_pairs(column: str, group: str, options: BayesFactorTTest, sources: Sou
     baseline = _baseline(list(values), group, options, sources)
     base = values.pop(baseline)
     [(label, other)] = values.items()
-    moments = _of_pairs([(other, base, None)], options.null)
+    moments = paired_moments([(other, base, None)], options.null)
     inputs = {"column": column, "group": group, "id": subject, "baseline": baseline}
     y, arm, unit = map(in_formula, (column, group, subject))
     refit = Refit(f"{y} ~ factor({arm}) + (1|{unit})", {"reference": f"{group}={baseline}"})

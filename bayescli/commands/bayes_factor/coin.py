@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescli.commands.bayes_factor._pictures import TestedParameter, heights_chart
+from bayescli.commands.bayes_factor._pictures import TestedParameter, savage_dickey_chart
 from bayescli.commands.bayes_factor._shared import HypothesisPair, factor_columns, factor_report
 from bayescli.commands.common.dispersion import with_one_rate_checked
 from bayescli.commands.common.hypotheses import DIFFERS, exponentials
@@ -90,7 +90,7 @@ def run(options: BayesFactorCoin, sources: Sources) -> Report:
         references=BETA_REFERENCES,
         vague=bool(shapes.min() < 0.5 and shapes.max() <= 1),
         steps=lambda: _steps(data, prior, evidence, options),
-        figures=lambda log_bf: heights_chart(_chance(data, prior, options), side, log_bf),
+        figures=lambda log_bf: savage_dickey_chart(_chance(data, prior, options), side, log_bf),
         values={key: cells[0] for key, cells in _more_columns(data, evidence, options).items()}
         | positive,
         labels={"p_value": "exact, for comparison"},

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayescli.commands.bayes_factor._pairs import paired_rows
-from bayescli.commands.bayes_factor._pictures import TestedParameter, heights_chart
+from bayescli.commands.bayes_factor._pictures import TestedParameter, savage_dickey_chart
 from bayescli.commands.bayes_factor._shared import (
     HypothesisPair,
     factor_report,
@@ -122,7 +122,7 @@ def run(options: BayesFactorCorrelation, sources: Sources) -> Report:
         references={"uniform": _stretched(1), "modest": _stretched(1 / 3)},
         vague=options.kappa > 2 and abs(data.r) < 1,
         steps=lambda: _steps(data, options),
-        figures=lambda log_bf: heights_chart(_rho(data, options.kappa), side, log_bf),
+        figures=lambda log_bf: savage_dickey_chart(_rho(data, options.kappa), side, log_bf),
         values={"r": data.r, "n": data.n, "p_value": p_value},
     )
     effect = correlation_posterior(data, options.kappa)

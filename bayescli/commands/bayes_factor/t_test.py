@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from bayescli.commands.bayes_factor._pictures import TestedParameter, heights_chart
+from bayescli.commands.bayes_factor._pictures import TestedParameter, savage_dickey_chart
 from bayescli.commands.bayes_factor._samples import t_sample
 from bayescli.commands.bayes_factor._shared import HypothesisPair, factor_report, with_effect
 from bayescli.commands.bayes_factor._widths import Tuned
@@ -69,7 +69,9 @@ def run(options: BayesFactorTTest, sources: Sources) -> Report:
         references={"default": _cauchy(DEFAULT_SCALE), "unit": _cauchy(1)},
         vague=options.scale > 2 * DEFAULT_SCALE,
         steps=lambda: _steps(statistic, options),
-        figures=lambda log_bf: heights_chart(_effect_size(statistic, options.scale), side, log_bf),
+        figures=lambda log_bf: savage_dickey_chart(
+            _effect_size(statistic, options.scale), side, log_bf
+        ),
         values=values,
         labels={
             "n2": "size of the baseline" if options.group else "size of the second group",

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescli.core.checks.row_totals import COLUMNS, WORST, RowTotals
-from bayescli.core.checks.row_totals import CheckedPart as CheckedPart
+from bayescli.core.checks.row_totals import COLUMNS, WORST, CheckedPart, RowTotals
 from bayescli.figures import Chart, Series
 from bayescli.phrases import counted, listed
 from bayescli.report import Columns, Report, Rows

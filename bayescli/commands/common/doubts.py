@@ -10,7 +10,7 @@ from bayescli.core.arrays import Array, Indices
 from bayescli.core.checks.evidence import MATERIAL_INFLATION, Misfit, Projection
 from bayescli.core.checks.residuals import Patterns, patterns
 from bayescli.core.checks.shape import shape_misfit, wild_rows
-from bayescli.core.checks.spread import UnequalSpread
+from bayescli.core.checks.spread import UnequalSpread, pooled_variance_misleads
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.checked_rows import CheckedRows
 from bayescli.inputs.tables import Table
@@ -125,13 +125,6 @@ def wild_doubts(
         "Look for a recording error."
     )
     return [refit.setting(family="lognormal" if skewed else "student").doubt("shape", message)]
-
-
-def pooled_variance_misleads(fit: Projection, spread: UnequalSpread) -> bool:
-    """Whether some slope's variance is too small, which in a balanced design none is."""
-    solver = np.linalg.pinv(fit.basis.T @ fit.matrix)[1:] @ fit.basis.T
-    variances, shares = np.exp(2 * (spread.log_sds - spread.log_sds.max())), solver**2
-    return bool((shares @ variances > MATERIAL_INFLATION * variances.mean() * shares.sum(1)).any())
 
 
 def serial_in_column(table: Table, rows: CheckedRows, values: Array) -> Misfit | None:

@@ -5,35 +5,18 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.models.replicates import ReplicatedStatistic
+from bayescli.core.models.replicates import ReplicatedStatistic, kernel_density
 from bayescli.figures import Chart, Series
 from bayescli.phrases import digits_to_separate, listed, number, percent
 from bayescli.report import Rows
 
 _MOST_BARS, _STEPS = 40, 200
 _VAST = 20  # times the largest of the data, beyond which the axis is logarithmic
-_MATERIAL = 0.05  # with very many rows, a smaller gap is beyond chance but changes no answer
-
-
-def misfits(checks: Mapping[str, ReplicatedStatistic]) -> list[str]:
-    """The statistics that are both beyond chance and off by enough to matter."""
-    failed = []
-    for name, check in checks.items():
-        unit = checks["sd"].observed if name in ("mean", "min", "max") else check.observed
-        if check.side and abs(np.median(check.replicated) - check.observed) > _MATERIAL * unit:
-            failed.append(name)
-    return failed
-
-
-def replicated_interval(check: ReplicatedStatistic, level: float) -> Array:
-    """The central range of a statistic over the replicates."""
-    areas = [(1 - level) / 2, (1 + level) / 2]
-    return floats(np.quantile(check.replicated, areas, method="inverted_cdf"))
 
 
 def checks_table(checks: Mapping[str, ReplicatedStatistic], level: float) -> Rows:
     """`statistic observed lower upper p_greater`."""
-    lower, upper = np.transpose([replicated_interval(check, level) for check in checks.values()])
+    lower, upper = np.transpose([check.interval(level) for check in checks.values()])
     return Rows.of(
         {
             "statistic": [*checks],
@@ -56,7 +39,7 @@ def differences(
     """A sentence on where the `failed` statistics lie."""
     clauses = []
     for name in failed:
-        lower, upper = replicated_interval(checks[name], level)
+        lower, upper = checks[name].interval(level)
         digits = digits_to_separate(lower, upper)
         ends = " to ".join(dict.fromkeys(number(end, digits) for end in (lower, upper)))
         observed = number(checks[name].observed, digits)
@@ -91,7 +74,7 @@ def replicates_chart(
     low, high = min(shown[0].min(), tails[0]), max(shown[0].max(), tails[1])
     if continuous:
         grid, label = np.linspace(low, high, _STEPS), "density"
-        heights = floats([_density(line, grid) for line in shown])
+        heights = floats([kernel_density(line, grid) for line in shown])
     else:
         width = np.ceil((high - low + 1) / _MOST_BARS)
         edges = low - 0.5 + width * np.arange(np.ceil((high - low + 1) / width) + 1)
@@ -107,13 +90,3 @@ def replicates_chart(
     ]
     title = f"The data, and {len(shown) - 1} data sets drawn from the {source}"
     return Chart(title, measure, label, series)
-
-
-@np.errstate(all="ignore")
-def _density(values: Array, grid: Array) -> Array:
-    """With Silverman's width, on counts in the grid's own cells."""
-    step, (first, third) = grid[1] - grid[0], np.quantile(values, [0.25, 0.75], method="nearest")
-    width = np.fmax(0.9 * (third - first) / 1.34 * len(values) ** -0.2, 1.5 * step)
-    counts = np.histogram(values, np.append(grid, grid[-1] + step) - step / 2)[0]
-    kernel = np.exp(-(((grid[:, None] - grid) / width) ** 2) / 2)
-    return floats(kernel @ (counts / kernel.sum(axis=0)) / (len(values) * step))

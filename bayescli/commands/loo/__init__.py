@@ -125,7 +125,7 @@ def _notes(models: Sequence[Scored]) -> list[str]:
     return notes
 
 
-def _lopsided(ranking: ElpdRanking, best: Scored) -> list[str]:
+def _one_row_notes(ranking: ElpdRanking, best: Scored) -> list[str]:
     """A note if one row makes most of a large lead."""
     if not ranking.names[1:]:
         return []
@@ -297,7 +297,7 @@ def run(options: Loo, sources: Sources) -> Report:
         main_table="models",
         meaning=_sentence(ranking),
         doubts=_doubts(best, models, options),
-        notes=shared_out + _notes(models) + _lopsided(ranking, best),
+        notes=shared_out + _notes(models) + _one_row_notes(ranking, best),
         steps=lambda: _steps(ranked, ranking),
         figures=lambda: [_forest(ranking)],
         robustness=lambda: _robustness(ranked),

@@ -6,23 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from bayescli.commands.common import replicates as words
-from bayescli.commands.common.diagnostics import CheckedPart, with_diagnostics
-from bayescli.core.language.held_out import row_checks
-from bayescli.core.language.model import Observation
+from bayescli.commands.common.diagnostics import with_diagnostics
+from bayescli.core.checks.row_totals import CheckedPart
+from bayescli.core.language.held_out import replicated, row_checks
 from bayescli.core.language.solving import WrittenPosterior
 from bayescli.core.models.replicates import (
     ReplicatedStatistic,
-    ReplicateStatistics,
-    replicate_count,
-    replicated_rows,
+    misfits,
 )
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.language.binding import Bound
 from bayescli.options.model import ModelCommand
 from bayescli.phrases import counted
 from bayescli.report import Doubt, Report
-
-_CELLS = 500_000  # replicates times rows, at once
 
 
 def _with_diagnostics(report: Report, bound: Bound, posterior: WrittenPosterior) -> Report:
@@ -43,18 +39,6 @@ def _with_diagnostics(report: Report, bound: Bound, posterior: WrittenPosterior)
     return with_diagnostics(report, parts, sum(counts) if table is None else max(counts))
 
 
-@np.errstate(all="ignore")
-def _replicated(posterior: WrittenPosterior, seen: Observation, seed: int) -> ReplicateStatistics:
-    rows = replicated_rows(seen.weights)
-    chosen = posterior.spaced(replicate_count(len(rows), posterior.solution.count))
-    has_zeros = seen.law.is_whole and seen.law.name != "bernoulli"
-    statistics = ReplicateStatistics(len(chosen), len(rows), seed, has_zeros)
-    for some in np.array_split(rows, 1 + len(rows) * len(chosen) // _CELLS):
-        drawn = posterior.conditional(seen.part(some), chosen).draw(statistics.rng)
-        statistics.include(np.vstack([seen.values[some], drawn]))
-    return statistics
-
-
 def _with_replicates(
     report: Report, bound: Bound, posterior: WrittenPosterior, options: ModelCommand
 ) -> Report:
@@ -67,9 +51,9 @@ def _with_replicates(
         statement = bound.observed[seen]
         name = seen.name if statement.left.columns else f"statement {statement.source.number}"
         suffix = f"({name})" if bound.responses[1:] else ""
-        statistics = _replicated(posterior, seen, options.seed)
+        statistics = replicated(posterior, seen, options.seed)
         checks |= {key + suffix: check for key, check in statistics.checks().items()}
-        failed += [key + suffix for key in words.misfits(statistics.checks())]
+        failed += [key + suffix for key in misfits(statistics.checks())]
         charts.append((statistics.shown, name, "fit", not seen.law.is_whole))
         notes += words.sample_notes(name, statistics.n, seen.count)
     sentence = (

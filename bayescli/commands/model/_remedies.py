@@ -7,6 +7,7 @@ import numpy as np
 
 from bayescli.core.arrays import Array, Indices
 from bayescli.core.checks.shape import positive_log_likelihoods
+from bayescli.core.checks.spread import best_explanation
 from bayescli.core.language.model import Observation
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.language.binding import Bound
@@ -149,19 +150,10 @@ class Rewriter:
         self, log_sds: Array, numbers: dict[str, Array], labels: dict[str, Indices]
     ) -> Changes | None:
         """With a noise whose logarithm follows the column that best explains these."""
-        left = {}
-        for column, x in numbers.items():
-            left[column] = log_sds.var() * (1 - np.nan_to_num(np.corrcoef(x, log_sds)[0, 1]) ** 2)
-        for column, codes in labels.items():
-            means = np.bincount(codes, log_sds) / np.maximum(np.bincount(codes), 1)
-            left[column] = np.square(log_sds - means[codes]).sum() / max(len(codes) - len(means), 1)
-        if not (left and self._arguments and (self._is_additive or self._amount)):
+        column = best_explanation(log_sds, numbers, labels)
+        if column is None or not (self._arguments and (self._is_additive or self._amount)):
             return None
-        column, slope, name = (
-            min(left, key=left.__getitem__),
-            self._new("noise"),
-            [*self._arguments][-1],
-        )
+        slope, name = self._new("noise"), [*self._arguments][-1]
         slope += f"[{_name(column)}]" if column in labels else ""
         term = slope if column in labels else f"{slope} * {_standardised(column)}"
         priors, family = [f"{slope} ~ normal(0, 1)"], self.seen.law.name

@@ -19,12 +19,12 @@ Kind = TypeVar("Kind", bound=OneParameterData, covariant=True)
 
 @dataclass(frozen=True)
 class Observed(Generic[Kind]):
-    """Data about one quantity. `story` is the likelihood in words, with its numbers."""
+    """Data about one quantity. `in_words` is the likelihood in words, with its numbers."""
 
     quantity: str
     data: Kind
     inputs: dict[str, Any]
-    story: str
+    in_words: str
     values: dict[str, Cell] = field(default_factory=dict)
     dispersion: Dispersion | None = None
     column: str | None = None  # of counts
@@ -34,10 +34,12 @@ class Observed(Generic[Kind]):
 def binomial(options: PosteriorBeta | PosteriorGrid, sources: Sources) -> Observed[Binomial]:
     """Successes in trials."""
     k, n, positive, doubts = binomial_counts(options, sources)
-    story = f"for a proportion p, {k} of {n} has the probability C({n}, {k}) p^{k} (1-p)^{n - k}."
+    in_words = (
+        f"for a proportion p, {k} of {n} has the probability C({n}, {k}) p^{k} (1-p)^{n - k}."
+    )
     inputs = {"successes": k, "trials": n}
     return Observed(
-        "proportion", Binomial(k, n), inputs, story, positive, options.dispersion, doubts=doubts
+        "proportion", Binomial(k, n), inputs, in_words, positive, options.dispersion, doubts=doubts
     )
 
 
@@ -75,15 +77,15 @@ def poisson(options: PoissonData, sources: Sources) -> Observed[Poisson]:
     inputs, t = {"events": events, "exposure": exposure}, number(exposure, 10)
     if options.durations:
         density = f"r^{events} e^(-{t} r)"
-        story = f"for a rate r, {events} waits that add up to {t} have the density {density}."
+        in_words = f"for a rate r, {events} waits that add up to {t} have the density {density}."
         inputs["durations"] = True
-        return Observed("rate", Durations(events, exposure), inputs, story, doubts=doubts)
-    story = (
+        return Observed("rate", Durations(events, exposure), inputs, in_words, doubts=doubts)
+    in_words = (
         f"for a rate r, {events} events in an exposure of {t} have the probability "
         f"({t} r)^{events} e^(-{t} r) / {events}!."
     )
     return Observed(
-        "rate", Poisson(events, exposure), inputs, story, {}, dispersion, column, doubts
+        "rate", Poisson(events, exposure), inputs, in_words, {}, dispersion, column, doubts
     )
 
 
@@ -95,18 +97,18 @@ def sample_values(mean: Cell, n: Cell, sd: Cell) -> dict[str, Cell]:
 def known_sigma(mean: float, n: int, sd: float | None, sigma: float) -> Observed[NormalKnownSigma]:
     """A normal sample from a population of known spread."""
     data = NormalKnownSigma(mean, n, sigma, sd)
-    story = (
+    in_words = (
         f"the mean of {n} values, {number(mean, 8)}, is normal around the true mean with the "
         f"standard error {number(sigma)}/sqrt({n}) = {number(data.standard_error)}."
     )
-    return Observed("mean", data, {"sigma": sigma}, story, sample_values(mean, n, sd))
+    return Observed("mean", data, {"sigma": sigma}, in_words, sample_values(mean, n, sd))
 
 
 def unknown_sigma(mean: float, n: int, sd: float | None) -> Observed[NormalMeanAlone]:
     """A normal sample whose unknown spread has been averaged out."""
     data = NormalMeanAlone(mean, n, sd or 0.0)
-    story = (
+    in_words = (
         f"with the unknown variance averaged out under a prior of 1/variance, the sample mean "
         f"{number(mean, 8)} is Student's t around the true mean, with {n - 1} degrees of freedom."
     )
-    return Observed("mean", data, {}, story, sample_values(mean, n, sd))
+    return Observed("mean", data, {}, in_words, sample_values(mean, n, sd))

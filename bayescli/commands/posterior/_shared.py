@@ -89,7 +89,7 @@ def analysis_of(
         mle=data.mle,
         likelihood=None if np.isnan(data.mle) else data.scaled_likelihood(),
         references=references,
-        likelihood_step=observed.story,
+        likelihood_step=observed.in_words,
         update_step=update_step,
         values=dict(observed.values),
     )

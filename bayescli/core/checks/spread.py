@@ -9,8 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescli.core.arrays import Array, floats
-from bayescli.core.checks.evidence import DECISIVE, Projection, f_chance, orthonormal, winsorised
+from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.checks.evidence import (
+    DECISIVE,
+    MATERIAL_INFLATION,
+    Projection,
+    f_chance,
+    orthonormal,
+    winsorised,
+)
 
 _LEAST_SPARE_ROWS = 12
 _STEPS, _WIDEST_LOG = 25, 7.0
@@ -72,6 +79,26 @@ def unequal_spread(fit: Projection, fitted: Array) -> UnequalSpread | None:
     variances = np.exp(2 * (log_sds - log_sds.max()))
     ratios = np.linalg.eigvalsh((fit.basis.T * (variances / variances.mean())) @ fit.basis)
     return UnequalSpread(log_sds, float(ratios[-1]), float(1 / max(ratios[0], 1e-12)))
+
+
+def pooled_variance_misleads(fit: Projection, spread: UnequalSpread) -> bool:
+    """Whether some slope's variance is too small, which in a balanced design none is."""
+    solver = np.linalg.pinv(fit.basis.T @ fit.matrix)[1:] @ fit.basis.T
+    variances, shares = np.exp(2 * (spread.log_sds - spread.log_sds.max())), solver**2
+    return bool((shares @ variances > MATERIAL_INFLATION * variances.mean() * shares.sum(1)).any())
+
+
+def best_explanation(
+    log_sds: Array, numbers: dict[str, Array], labels: dict[str, Indices]
+) -> str | None:
+    """The column that leaves the least variance in the rows' noise, if there is any column."""
+    left = {}
+    for column, x in numbers.items():
+        left[column] = log_sds.var() * (1 - np.nan_to_num(np.corrcoef(x, log_sds)[0, 1]) ** 2)
+    for column, codes in labels.items():
+        means = np.bincount(codes, log_sds) / np.maximum(np.bincount(codes), 1)
+        left[column] = np.square(log_sds - means[codes]).sum() / max(len(codes) - len(means), 1)
+    return min(left, key=left.__getitem__, default=None)
 
 
 def sandwich(

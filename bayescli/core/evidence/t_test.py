@@ -1,6 +1,7 @@
 """The Bayesian t-test: no effect, against a Cauchy prior on the effect size (JZS)."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -19,6 +20,7 @@ from bayescli.errors import InputError, NoAnswerError
 
 DEFAULT_SCALE = math.sqrt(0.5)
 _LARGEST = 1e100
+_ROUNDING = 2 * float(np.finfo(float).eps)
 # Trapezoid rules, in widths of the peak. From 30 degrees of freedom that is close to a normal.
 _SKEWED_STEPS, _NORMAL_STEPS = np.arange(-45, 10, 1 / 3), np.arange(-28, 10, 0.6)
 _NORMAL_FROM = 30
@@ -185,3 +187,15 @@ def effect_size_posterior(statistic: TStatistic, scale: float = DEFAULT_SCALE) -
     step = 0.3 if scale < error else 0.3 * error / math.hypot(error, statistic.effect_size)
     grid = posterior_grid(log_density, partial(log_density, rough=True), scan, step, tolerance=1e-6)
     return None if grid is None else grid.marginal(effect_size)
+
+
+def paired_moments(pairs: Iterable[tuple[Array, Array, Array | None]], null: float) -> Moments:
+    """The moments of the first of each pair, less the second and the null. Counts come third."""
+    moments, noise = Moments(), 0.0
+    for first, second, counts in pairs:
+        noise = max(noise, _ROUNDING * float(np.abs(first).max()))
+        moments = moments.including(first - second - null, counts)
+    # Pairs that all differ by 0.1 do so only up to rounding, which is no spread.
+    if moments.sd < noise + _ROUNDING * abs(moments.mean + null):
+        return Moments(moments.n, moments.mean)
+    return moments

@@ -1,4 +1,4 @@
-"""Leave-one-out for a written model. A row is left out of every statement that observes it.
+"""A written model's replicates, and its leave-one-out, which drops a row from every statement.
 
 A row that has a level to itself, as a study in a meta-analysis does, decides that level's unknown,
 so no reweighting can take it out. With the unknown integrated out, reweighting works again.
@@ -17,6 +17,7 @@ from bayescli.core.language.graph import inputs_of, levels_reached
 from bayescli.core.language.model import Observation, Unknown, WrittenModel
 from bayescli.core.language.rows import in_rows
 from bayescli.core.language.solving import WrittenPosterior
+from bayescli.core.models.replicates import ReplicateStatistics, replicate_count, replicated_rows
 from bayescli.core.numerics.logs import log, log_sum
 from bayescli.core.sampling.reweighting import RowChecks, affordable, reweighted_checks
 
@@ -96,3 +97,16 @@ def row_checks(
             weights[at] = seen.weights[within]
         checks = reweighted_checks(y, fitted, reweighted, loglik, cdf)
         yield rows, replace(checks, leverage=leverage), weights
+
+
+@np.errstate(all="ignore")
+def replicated(posterior: WrittenPosterior, seen: Observation, seed: int) -> ReplicateStatistics:
+    """The statistics of a statement's values, and of data sets drawn in their place."""
+    rows = replicated_rows(seen.weights)
+    chosen = posterior.spaced(replicate_count(len(rows), posterior.solution.count))
+    has_zeros = seen.law.is_whole and seen.law.name != "bernoulli"
+    statistics = ReplicateStatistics(len(chosen), len(rows), seed, has_zeros)
+    for some in np.array_split(rows, 1 + len(rows) * len(chosen) // _CELLS):
+        drawn = posterior.conditional(seen.part(some), chosen).draw(statistics.rng)
+        statistics.include(np.vstack([seen.values[some], drawn]))
+    return statistics

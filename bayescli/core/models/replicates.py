@@ -1,7 +1,7 @@
 """Data sets drawn from a fitted model, and their statistics beside those of the real one."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,7 @@ _MOST_WRITTEN_OUT = 100_000  # of the observations that counted rows stand for
 _LEAST_REPLICATES, _MOST_REPLICATES = 100, 4000
 _SHOWN_REPLICATES, _SHOWN_ROWS = 40, 3000
 _BY_CHANCE = 0.002  # for each side of each statistic
+_MATERIAL = 0.05  # with very many rows, a smaller gap is beyond chance but changes no answer
 _FAR = 5.0  # in sds, for when the replicates are too few to show a chance that small
 
 
@@ -40,6 +41,31 @@ class ReplicatedStatistic:
         rare = np.mean(side * gaps <= 0) < _BY_CHANCE
         sure = len(gaps) * _BY_CHANCE >= 2 or abs(gaps.mean()) > _FAR * gaps.std()
         return side if rare and sure else 0
+
+    def interval(self, level: float) -> Array:
+        """The central range over the replicates."""
+        areas = [(1 - level) / 2, (1 + level) / 2]
+        return floats(np.quantile(self.replicated, areas, method="inverted_cdf"))
+
+
+def misfits(checks: Mapping[str, ReplicatedStatistic]) -> list[str]:
+    """The statistics that are both beyond chance and off by enough to matter."""
+    failed = []
+    for name, check in checks.items():
+        unit = checks["sd"].observed if name in ("mean", "min", "max") else check.observed
+        if check.side and abs(np.median(check.replicated) - check.observed) > _MATERIAL * unit:
+            failed.append(name)
+    return failed
+
+
+@np.errstate(all="ignore")
+def kernel_density(values: Array, grid: Array) -> Array:
+    """With Silverman's width, on counts in the grid's own cells."""
+    step, (first, third) = grid[1] - grid[0], np.quantile(values, [0.25, 0.75], method="nearest")
+    width = np.fmax(0.9 * (third - first) / 1.34 * len(values) ** -0.2, 1.5 * step)
+    counts = np.histogram(values, np.append(grid, grid[-1] + step) - step / 2)[0]
+    kernel = np.exp(-(((grid[:, None] - grid) / width) ** 2) / 2)
+    return floats(kernel @ (counts / kernel.sum(axis=0)) / (len(values) * step))
 
 
 def follow_up(times: Array, still_followed: Array) -> Callable[..., Array]:

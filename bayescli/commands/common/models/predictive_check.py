@@ -15,6 +15,7 @@ from bayescli.core.models.replicates import (
     ReplicatedStatistic,
     Replicates,
     follow_up,
+    misfits,
     replicated_rows,
 )
 from bayescli.inputs.formulas.frame import Frame
@@ -60,11 +61,11 @@ def _verdict(
     fitted: Fitted, checks: Mapping[str, ReplicatedStatistic], whole: bool, options: FitCommand
 ) -> tuple[str, list[str], list[Doubt]]:
     """A sentence, notes, and a doubt unless one of the unasked checks found the same fault."""
-    frame, failed, level = fitted.frame, words.misfits(checks), options.level
+    frame, failed, level = fitted.frame, misfits(checks), options.level
     name, share = frame.design.response_name, percent(level, 6)
     found = words.differences(checks, failed, level)
     if fitted.inputs.get("prior_only"):
-        ranges = (words.replicated_interval(checks[key], level) for key in ("mean", "sd"))
+        ranges = (checks[key].interval(level) for key in ("mean", "sd"))
         mean, sd = (" to ".join(map(number, ends)) for ends in ranges)
         sentence = (
             f"In {share} of data sets from the prior, {name} has a mean of {mean}, and an sd "
