@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescli.core.arrays import Array, Indices
-from bayescli.core.checks.shape import positive_log_likelihoods
+from bayescli.core.checks.shape import likeliest_family
 from bayescli.core.checks.spread import best_explanation
 from bayescli.core.language.model import Observation
 from bayescli.inputs.arithmetic.expressions import Expression
@@ -109,14 +109,13 @@ class Rewriter:
         if not (self._amount and np.isfinite(log_ratios).all()):
             return None
         (centre, spread), law, priors = self._amount, self.seen.law, []
-        logs = positive_log_likelihoods(log_ratios)
-        best = max(logs, key=logs.__getitem__)
+        best, passes = likeliest_family(log_ratios)
         place = 1 if law.name == "lognormal" else 0
         if law.name == "exponential" or law.parts[0].arguments[place].is_constant:
             priors.append(f"{(spread := self._new('spread'))} ~ lognormal(0, 1)")
         elif best == law.name:
             return None
-        return self._as_amount(priors, best, centre, spread)
+        return self._as_amount(priors, best, centre, spread) if passes else None
 
     def bent(self, column: str, powers: range) -> Changes | None:
         """With a polynomial in a column."""

@@ -72,15 +72,18 @@ def shape_misfit(below: Array, censored: Mask | None = None) -> Misfit | None:
     return Misfit(gap) if gap > _MATERIAL_GAP * (1 - lasting[known][-1]) else None
 
 
-def positive_log_likelihoods(log_ratios: Array) -> dict[str, float]:
-    """For log(y / its fit), the best that each family for amounts can do with a shape and scale."""
+def likeliest_family(log_ratios: Array) -> tuple[str, bool]:
+    """For log(y / its fit), the family of amounts that does best, and whether it would pass."""
     logs, shapes = log_ratios - log_ratios.mean(), _SHAPES
     log_mean = special.logsumexp(logs) - np.log(len(logs))
     log_means = floats([special.logsumexp(shape * logs) for shape in shapes]) - np.log(len(logs))
     gamma = shapes * (np.log(shapes) - log_mean - 1) - special.gammaln(shapes)
-    means = {
-        "lognormal": -np.log(2 * np.pi * np.e * logs.var()) / 2,
-        "gamma": gamma.max(),
-        "weibull": (np.log(shapes) - log_means - 1).max(),
+    weibull = np.log(shapes) - log_means - 1
+    a, at = shapes[gamma.argmax()], weibull.argmax()
+    fits = {  # the mean log-likelihood, and each row's cdf
+        "lognormal": (-np.log(2 * np.pi * np.e * logs.var()) / 2, special.ndtr(logs / logs.std())),
+        "gamma": (gamma.max(), special.gammainc(a, a * np.exp(logs - log_mean))),
+        "weibull": (weibull.max(), -np.expm1(-np.exp(shapes[at] * logs - log_means[at]))),
     }
-    return {name: float(len(logs) * mean) for name, mean in means.items()}
+    best = max(fits, key=lambda name: fits[name][0])
+    return best, shape_misfit(fits[best][1]) is None

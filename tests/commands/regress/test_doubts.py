@@ -78,6 +78,8 @@ def _standing(result):
         ("posterior gamma --column waits --durations", "shape", "rate=1/Intercept"),
         ("posterior gamma --column x --durations", None, ""),
         ("regress 'share ~ 1' --family beta --draws 500", "shape", "logit(share) ~"),
+        ("regress 'share ~ 1' --family lognormal --draws 500", "shape", "log(share) ~"),
+        ("regress 'share ~ 1' --family weibull --event u --draws 500", "shape", "survival"),
         ("regress 'fine ~ x + g'", None, ""),
         ("laplace poisson 'tame ~ x'", None, ""),
     ],

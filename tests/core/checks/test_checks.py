@@ -13,7 +13,7 @@ from bayescli.core.checks.evidence import Projection, f_chance
 from bayescli.core.checks.heterogeneity import Heterogeneity
 from bayescli.core.checks.prior import prior_pull
 from bayescli.core.checks.proportional import hazards_misfit, odds_misfit
-from bayescli.core.checks.shape import kaplan_meier, shape_misfit, wild_rows
+from bayescli.core.checks.shape import kaplan_meier, likeliest_family, shape_misfit, wild_rows
 from bayescli.core.checks.spread import unequal_spread
 
 N = 4000
@@ -98,3 +98,10 @@ def test_ratios_that_change_are_measured(rng, factor):
     odds = odds_misfit(x, places, np.array([[0.75], [np.mean(places == 2)]]) * np.ones(len(x)))
     sizes = [found and found.size for found in (hazards, odds)]
     assert sizes == ([None, None] if factor == 1 else approx([2, 2], rel=0.15))
+
+
+def test_amounts_are_given_the_family_that_made_them(rng):
+    made = {"lognormal": rng.lognormal(size=N), "gamma": rng.gamma(5, size=N)}
+    for name, y in (made | {"weibull": 1e30 * rng.weibull(3, N)}).items():
+        assert likeliest_family(np.log(y)) == (name, True)
+    assert not likeliest_family(rng.normal(8 * rng.integers(2, size=N)))[1]

@@ -24,7 +24,7 @@ from bayescli.core.checks.heterogeneity import Heterogeneity, slopes_differ
 from bayescli.core.checks.proportional import hazards_misfit, odds_misfit
 from bayescli.core.checks.residuals import Patterns, patterns
 from bayescli.core.checks.serial import inflates, within_groups
-from bayescli.core.checks.shape import positive_log_likelihoods, shape_misfit
+from bayescli.core.checks.shape import likeliest_family, shape_misfit
 from bayescli.core.checks.spread import UnequalSpread
 from bayescli.core.models.families.base import Counts, Location
 from bayescli.core.models.families.zeros import ZEROS, WithZeros
@@ -264,17 +264,17 @@ def _heterogeneity(fit: Inspected) -> Iterator[Doubt]:
 
 
 def _better_shape(fit: Inspected) -> Refit | None:
-    """The family for amounts that fits best, if it is another; else one that needs no shape."""
+    """The family for amounts that fits, if it is another; else one that needs no shape."""
     rows, family, kept = fit.rows, fit.frame.family, fit.rows.outcomes.y > 0
     if not rows.outcomes.censored.any() and family.name in ("gamma", "lognormal", "weibull"):
-        logs = positive_log_likelihoods(np.log(rows.outcomes.y[kept]) - rows.eta[kept])
-        if (best := max(logs, key=logs.__getitem__)) != family.name:
+        best, passes = likeliest_family(np.log(rows.outcomes.y[kept]) - rows.eta[kept])
+        if passes and best != family.name:
             return fit.refit.setting(family=best, event=None, censored=None, positive=None)
-    if family.takes == "event" and not fit.frame.further:
-        return fit.refit.setting(family="cox")
-    if fit.frame.further or family.support.discrete or rows.outcomes.censored.any():
+    if fit.frame.further or family.support.discrete:
         return None
-    return _transformed(fit, Refit.plain(fit.refit.formula))
+    if family.takes == "event" and (fit.frame.design.model.terms or fit.frame.readers):
+        return fit.refit.setting(family="cox")
+    return None if fit.frame.event else _transformed(fit, Refit.plain(fit.refit.formula))
 
 
 def shape_doubt(message: str, remedy: Refit | None) -> Doubt:
@@ -298,7 +298,12 @@ def _shape(fit: Inspected) -> Iterator[Doubt]:
             f"The rows do not follow a {family.title} distribution, which misplaces up to "
             f"{percent(misfit.size, 2)} of them."
         )
-        yield shape_doubt(message, _better_shape(fit))
+        if (remedy := _better_shape(fit)) or fit.frame.further:
+            yield shape_doubt(message, remedy)
+        else:  # censored times, with nothing to compare
+            yield Doubt(
+                "shape", message, {"time": fit.frame.design.response_name}, command="survival"
+            )
 
 
 def _odds(fit: Inspected) -> Iterator[Doubt]:
@@ -382,8 +387,6 @@ def remedy_for_replicates(
         return fit.refit.adding("(1|row)") if wider else None
     floored = least >= 0 and np.median(checks["min"].replicated) < 0 and "min" not in wider
     if floored and frame.design.model.response.column and (whole or least > 0):
-        logs = {} if whole else positive_log_likelihoods(np.log(fit.rows.outcomes.y))
-        return fit.refit.setting(
-            family=max(logs, key=logs.__getitem__, default="negative-binomial")
-        )
+        family = "negative-binomial" if whole else likeliest_family(np.log(fit.rows.outcomes.y))[0]
+        return fit.refit.setting(family=family)
     return fit.refit.setting(family="student") if wider and frame.family.name != "student" else None
