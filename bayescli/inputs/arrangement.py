@@ -21,7 +21,7 @@ MOST_STRATA = 100_000
 _PERIOD_NAME = re.compile(r"day|date|week|month|dt|ds|timestamp", re.IGNORECASE)
 _ENTRY_NAME = re.compile(r"assign|allocat|bucket|enrol|expos|randomi[sz]", re.IGNORECASE)
 _REPAIRS = ("strata", "dispersion", "serial")
-_MOST_UNDATED = 0.05
+_MOST_UNDATED, _MUCH_LONGER = 0.05, 4
 _LEAST_RUN = 3  # arms that take shorter turns share whatever drifts
 _MOST_TOTALS, _MOST_SEGMENT_COLUMNS, _SHARED_ROWS = 10_000, 20, 0.8
 
@@ -46,16 +46,22 @@ class Ordering(Protocol):
 
 
 def _date_of_entry(table: Table, dated: Sequence[str]) -> str | None:
-    """Of several, one named so; else that of the file's order; else the earliest."""
-    times = next(table.batches(lenient=dated, drop_missing=False, weighted=True)).numbers
-    ranks = {}
-    for name, days in times.items():
-        known = days[np.isfinite(days)]
-        if len(known) >= (1 - _MOST_UNDATED) * len(days):
-            steps = np.diff(known)
-            in_order = (steps >= 0).all() or (steps <= 0).all()
-            ranks[name] = not _ENTRY_NAME.search(name), not steps.any(), not in_order, known.mean()
-    return min(ranks, key=ranks.__getitem__, default=None)
+    """Of several, one named so; else that of the file's order; else the earliest.
+
+    One that reaches back much further than another, as signing up does, comes last.
+    """
+    first = next(table.batches(lenient=dated, drop_missing=False, weighted=True))
+    times = {name: days[np.isfinite(days)] for name, days in first.numbers.items()}
+    times = {name: t for name, t in times.items() if len(t) >= (1 - _MOST_UNDATED) * first.size}
+    shortest = min(filter(None, map(np.ptp, times.values())), default=0)
+
+    def rank(name: str) -> tuple[object, ...]:
+        days, steps = times[name], np.diff(times[name])
+        in_order = (steps >= 0).all() or (steps <= 0).all()
+        is_long = np.ptp(days) > _MUCH_LONGER * shortest
+        return not _ENTRY_NAME.search(name), not steps.any(), not in_order, is_long, days.mean()
+
+    return min(times, key=rank, default=None)
 
 
 def _time_column(table: Table, options: Ordering, used: Collection[str | None]) -> str | None:

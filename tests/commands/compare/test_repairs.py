@@ -268,12 +268,12 @@ def test_checks_fire_on_their_fault_alone_and_leave_few_false_effects(name):
 
 @pytest.mark.parametrize(
     ("name", "other", "shuffled"),
-    [("entered", 1, True), ("entered", -1, False), ("assigned_on", -1, True)],
+    [("day1", 1, True), ("day1", -30, True), ("day1", -1, False), ("assigned_on", -1, True)],
 )
 def test_of_two_dates_that_of_entry_gives_the_strata(cli, name, other, shuffled):
     rows = pl.DataFrame(made("means, a ramp")).sort("day", maintain_order=True)
     entry = np.datetime64("2026-03-01") + rows["day"].to_numpy()
-    gaps = np.random.default_rng(0).integers(300, size=len(rows))
+    gaps = np.random.default_rng(0).integers(10, size=len(rows))
     dated = rows.drop("day").with_columns(pl.Series("seen", entry + other * gaps), **{name: entry})
     dated = dated.sample(fraction=1, shuffle=shuffled, seed=1) if shuffled else dated
     result = cli.json(MEANS, dated.write_csv())
