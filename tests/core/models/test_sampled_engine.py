@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from bayescli.core.distributions import Gamma, Normal, StudentT
+from bayescli.core.distributions import Gamma, Normal, StudentT, Uniform
 from bayescli.core.models.engines import _plan
 from bayescli.core.models.engines._proposal import Proposal
 from bayescli.core.models.engines._pseudo_data import PseudoData
@@ -216,6 +216,22 @@ def test_labels_in_groups_of_one_row_match_quadrature(family):
         logs += np.bincount(y[x == side].astype(int), minlength=len(shares)) @ np.log(shares)
     values = [slope, sd, *edges.T] if cuts[1:] else [-edges[:, 0], slope, sd]
     _close(fit(model, RUN).mixed.pooled, *_moments(logs, np.column_stack(values)))
+
+
+def test_a_long_delay_matches_a_grid_over_the_dense_formula():
+    rng, x = np.random.default_rng(1), np.linspace(-1, 1, 40)
+    y = 300 + rng.lognormal(3 + 0.2 * x, 0.3)
+    priors = {"Intercept": Normal(4, 2), "shift": Uniform(0, y.min()), "sigma": Gamma(1, 1)}
+    model = model_of(Outcomes(FAMILIES["shifted-lognormal"], y), x, priors=priors)
+    gaps, sigmas = np.geomspace(0.05, y.min(), 300), np.geomspace(0.005, 2, 200)
+    excess = np.log(y - y.min() + gaps[:, None])
+    variances, axes = np.linalg.eigh(4 + SCALE**2 * np.outer(x, x))
+    sds = np.sqrt(variances + sigmas[:, None, None] ** 2)
+    logs = stats.norm.logpdf((excess - 4) @ axes, 0, sds).sum(axis=2) - excess.sum(axis=1)
+    logs += np.log(gaps) + (np.log(sigmas) - sigmas)[:, None]
+    grid = np.stack(np.meshgrid(gaps, sigmas)[::-1], -1).reshape(-1, 2)
+    sigma, shift = fit(model, RUN).mixed.pooled[:, 2:].T
+    _close(np.log([sigma, y.min() - shift]).T, *_moments(logs.ravel(), np.log(grid)))
 
 
 def test_a_t_prior_gives_way_to_distant_data():

@@ -48,7 +48,8 @@ class PseudoData:
         responses + (the constants' coordinates - `anchor`) @ `sensitivities` - `weights` @ e.
 
     `weights` is (predictors, predictors, rows). If that is `exact`, the effects can be integrated
-    out, and `peaks` are the best e.
+    out, and `peaks` are the best e. If the constants only transform a normal response, they are
+    `followed` exactly, and not along a line.
     """
 
     weights: Array
@@ -56,11 +57,16 @@ class PseudoData:
     sensitivities: Array
     anchor: Array
     peaks: Array | None = None
+    followed: bool = False
 
     @property
     def exact(self) -> bool:
         """Whether this is the likelihood itself."""
         return self.peaks is not None
+
+    def change(self, model: Model, coordinates: Array) -> Array:
+        """Of `responses` that are `followed`, at each chain's coordinates of the constants."""
+        return _scaled_scores(model, model.base[None], coordinates) - self.responses
 
     @classmethod
     def of_normal(cls, model: Model) -> "PseudoData | None":
@@ -88,7 +94,8 @@ class PseudoData:
         nudged = anchor + _DELTA * np.eye(len(anchor) + 1, len(anchor), k=-1)
         scores = _scaled_scores(model, np.tile(etas, (len(nudged), 1, 1)), nudged)
         responses = scores[0] + weighted(weights, etas - model.base)
-        return cls(weights, responses, (scores[1:] - scores[0]) / _DELTA, anchor)
+        followed = model.family.transforms and len(etas) == 1
+        return cls(weights, responses, (scores[1:] - scores[0]) / _DELTA, anchor, None, followed)
 
 
 class ScoreRegression:

@@ -195,7 +195,8 @@ class Sampler:
     def _window(self, length: int, refit: bool) -> Array:
         """Tune the steps, and then refit to the later moves. Returns their θ."""
         last, pseudo = self._kernels[-1], self._kernels[0].sweep.pseudo
-        regression = ScoreRegression(self._model, pseudo) if refit and not pseudo.exact else None
+        rough = not (pseudo.exact or pseudo.followed)
+        regression = ScoreRegression(self._model, pseudo) if refit and rough else None
         visited, steps = [], []
         for turn in range(length):
             self.move(turn)

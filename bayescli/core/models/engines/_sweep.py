@@ -174,9 +174,11 @@ class Sweep:
     def _equations_at(self, theta: Array) -> NormalEquations:
         equations = self._equations
         target = np.broadcast_to(equations.target, (len(theta), equations.target.shape[1]))
-        if len(self._sensitivities):
-            away = theta[:, self.model.places[-1]] - self.pseudo.anchor
-            target = target + away @ self._sensitivities
+        constants = theta[:, self.model.places[-1]]
+        if self.pseudo.followed:
+            target = target + self._transposed(self.pseudo.change(self.model, constants))
+        elif len(self._sensitivities):
+            target = target + (constants - self.pseudo.anchor) @ self._sensitivities
         return equations._replace(target=target)
 
     def conditional(self, theta: Array) -> Conditional:

@@ -40,6 +40,7 @@ class Family(ABC):
     name: ClassVar[str]
     title: ClassVar[str]  # as in "Poisson regression"
     link: ClassVar[Link] = IDENTITY
+    transforms: ClassVar[bool] = False  # whether its auxiliaries transform y to a normal about eta
     support: ClassVar[Support] = REAL
     auxiliaries: ClassVar[Sequence[Auxiliary]] = ()
     takes: ClassVar[Companion | None] = None

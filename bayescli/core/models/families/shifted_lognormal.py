@@ -50,6 +50,7 @@ class ShiftedLognormal(Positive):
 
     name, title = "shifted-lognormal", "Shifted lognormal"
     auxiliaries = Auxiliary("sigma", LOG), Auxiliary("shift")
+    transforms = True
     likelihood = "a shift, plus an amount whose log is normal about eta with the sd sigma"
     scale, multiplied = "mean of the log beyond the shift", "median beyond the shift"
 
