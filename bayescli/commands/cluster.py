@@ -120,7 +120,7 @@ def run(options: Cluster, sources: Sources) -> Report:
         raise InputError(
             f"{counted(batch.count, 'row')} cannot show clusters. Give {least} or more."
         )
-    draws = options.draws or default_draws(len(sampled))
+    draws = options.draws or default_draws(batch.count)
     if draws * len(sampled) > _MOST_CELLS:
         raise InputError(
             f"Rows times --draws may be at most {_MOST_CELLS:,}. Give fewer draws, or choose rows "

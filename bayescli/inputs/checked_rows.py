@@ -13,7 +13,6 @@ from bayescli.inputs.tables.batch import joined
 
 _CELLS, _LEAST_ROWS = 100_000, 2000
 _MOST_FACTORS, _LEAST_LENGTHS = 50, 5
-_FIRST_ROWS = 50  # of a long table: if their times are in order, so is the file taken to be
 
 
 def _is_monotone(values: Array) -> bool:
@@ -75,12 +74,10 @@ class CheckedRows:
         return self._sample is not None and self.batch.size < self._sample.n
 
     def _times(self, table: Table) -> Array | None:
-        rows = self.batch.rows
-        if self._is_partial:
-            first = table.times(rows[: len(rows) // _FIRST_ROWS], strict=False)
-            if first is None or _is_monotone(first):
-                return None
-        return table.times(rows, strict=False)
+        """None, too, for a long table whose file starts in order, and so is taken to stay so."""
+        if self._is_partial and ((first := table.first_times()) is None or _is_monotone(first)):
+            return None
+        return table.times(self.batch.rows, strict=False)
 
     def _is_sorted_by(self, table: Table, response: Array, numbers: Iterable[Array]) -> bool:
         """A series that only grows is not: its rows are in the order of one of the `numbers`."""

@@ -27,6 +27,7 @@ class Predict(Checked, TableCommand, _ModelFile):
 
     default_format: ClassVar[str] = "csv"
     expands_weight: ClassVar[bool] = False
+    knows_labels: ClassVar[bool] = True
 
     cost_fp: float = option("X", "Cost of a false positive.", numbers.positive, 1, section=DECIDING)
     cost_fn: float = option("X", "Cost of a false negative.", numbers.positive, 1, section=DECIDING)

@@ -24,6 +24,8 @@ class Reading(Options):
 
     # False for a command that takes the rows as they are, and reads `weight` itself.
     expands_weight: ClassVar[bool] = True
+    # True where a saved model, and not the table, says which labels differ.
+    knows_labels: ClassVar[bool] = False
 
     where: tuple[str, ...] = option(
         "TEST", "Keep the rows that pass a test like 'age >= 18'.", repeatable=True, section=READING
@@ -72,7 +74,7 @@ class Reading(Options):
             "stack": self.stack,
             "all_rows": self.all_rows,
             "drop_summaries": self.drop_summaries,
-            "exact_labels": self.exact_labels,
+            "exact_labels": self.exact_labels or self.knows_labels,
             "date_format": self.date_format,
             "weight": self.weight if self.expands_weight else None,
             "time": self.time if isinstance(self, Timed) else None,

@@ -73,6 +73,11 @@ class _Rows:
     def named(self, pattern: re.Pattern[str]) -> Mask:
         return np.array([bool(pattern.fullmatch(label)) for label in self.labels], bool)
 
+    def ledger(self, whole: Array) -> Array:
+        """The tallies of the other rows: at the top, down to each of these, and at the end."""
+        inside = _tallies(self.values).cumsum(axis=0)
+        return np.vstack([0 * whole, self.running - inside, whole - inside[-1]])
+
     def by_place(self) -> dict[int, str]:
         return dict(zip(self.places.tolist(), self.labels, strict=True))
 
@@ -125,8 +130,7 @@ def find_summaries(columns: Columns) -> Summaries:
     unmarked = [row for row in statistics if end.places[row] not in marked.places]
     whole = last.running[-1] - _tallies(end.values[unmarked]).sum(axis=0)
     found = _totals(marked, whole, learnt)
-    if not found.certain:
-        found.suspects |= means
+    found.suspects |= {} if found.certain else means
     if block := _closing_block(last, found):
         closes = found.certain and all(map(is_named, block.values()))
         (found.certain if closes else found.suspects).update(block)
@@ -156,15 +160,12 @@ def _label_column(columns: Columns, rows: Sequence[Row]) -> str:
     del names[next((i for i in range(1, len(names)) if blank[i] and not blank[i - 1]), reach) :]
     words = {name: [c.strip() for row in rows if (c := row[place[name]])] for name in names}
     filled = [name for name in names if 2 * len(words[name]) > len(rows)]
+    empty = (name for name in names if not columns.sample(name)[1:])
     last = {name: (rows[0][place[name]] or "").strip() for name in names}
     worded = [name for name in filled if any(map(cells.is_word, words[name][:_END_ROWS]))]
     searches = (
         (name for name in filled if HAS_TOTAL.search("\n".join(words[name]))),
-        (
-            name
-            for name in names
-            if ANY_TOTAL.fullmatch(last[name]) and not columns.sample(name)[1:]
-        ),
+        (name for name in empty if ANY_TOTAL.fullmatch(last[name])),
         (name for name in worded if is_named(last[name]) and words[name].count(last[name]) < 3),
         # SQL's ROLLUP leaves the innermost label blank most often.
         (name for name in [*worded[::-1], *filled[:1]] if cells.is_missing(last[name])),
@@ -228,11 +229,7 @@ def _read(
         text = text.fill_null("").str.strip_chars().str.replace("^(?i)null$", "")
         running = _tallies(values).cumsum(axis=0) + (kept[2].running[-1] if kept else 0)
         rows = _Rows(chunk.places, text.to_numpy(), values, running)
-        if columns.file.small:  # Polars takes longer to compile the pattern than this takes
-            named = np.array([bool(re.search(pattern, label)) for label in rows.labels])
-        else:
-            named = text.str.contains(pattern).to_numpy()
-        marked = rows[named & ~np.isnan(values).all(axis=1)]
+        marked = rows[text.str.contains(pattern).to_numpy() & ~np.isnan(values).all(axis=1)]
         kept = [kept[0] + marked, kept[1], kept[2] + rows] if kept else [marked, rows[:1], rows]
         kept = [kept[0][:_MOST_KEPT], kept[1], kept[2][-_MOST_KEPT:]]
     return kept[0], kept[1], kept[2]
@@ -241,9 +238,7 @@ def _read(
 def _adding_up(rows: _Rows, whole: Array) -> tuple[Mask, bool]:
     """Which rows are the sums of the others or of a group, and whether they cover them all."""
     count, width = rows.values.shape
-    inside = _tallies(rows.values).cumsum(axis=0)
-    ledger = np.vstack([0 * whole, rows.running - inside, whole - inside[-1]])
-    at = np.arange(1, count + 1)
+    ledger, at = rows.ledger(whole), np.arange(1, count + 1)
     # A subtotal closes its group, which may have subtotals itself, or else heads it.
     spans = [((at - depth).clip(0), at) for depth in range(1, min(count, _DEEPEST_GROUP) + 1)]
     spans += [(0 * at, 0 * at + count + 1), (at, at + 1)]
@@ -264,13 +259,11 @@ def _adding_up(rows: _Rows, whole: Array) -> tuple[Mask, bool]:
 
 def _means_of_groups(marked: _Rows, whole: Array) -> dict[int, str]:
     """The rows named like statistics, if most of the means are those of the run above or below."""
-    width, inside = marked.values.shape[1], _tallies(marked.values).cumsum(axis=0)
     means = marked.named(_OF_A_GROUP) & marked.named(re.compile(rf".*\b(?:{MEAN})\b.*", re.I))
     if not means.any():
         return {}
-    runs = np.diff(np.vstack([0 * whole, marked.running - inside, whole - inside[-1]]), axis=0)
-    averages = runs[:, :width] / np.where(runs[:, -1:] > 2, runs[:, -1:], np.nan)
-    values = marked.values[means]
+    runs, values = np.diff(marked.ledger(whole), axis=0), marked.values[means]
+    averages = runs[:, : values.shape[1]] / np.where(runs[:, -1:] > 2, runs[:, -1:], np.nan)
     slack = 0.501 * np.array([min(last_decimal(each), 1) for each in values.T])
     fits = ((abs(values - side[means]) <= slack).mean() for side in (averages[:-1], averages[1:]))
     return marked[marked.named(_OF_A_GROUP)].by_place() if max(fits) > 0.5 else {}

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from copy import copy
-from functools import cache, partial, reduce
+from functools import cache, cached_property, partial, reduce
 from io import BufferedReader
 from itertools import islice
 from operator import getitem, itemgetter, or_
@@ -150,6 +150,16 @@ class Table:
             if strict or self._judged.settings.time is not None:
                 raise
             return None
+
+    def first_times(self) -> Floats | None:
+        """The `times` of the whole table's first batch, which all its groups share."""
+        return self._whole._first_times
+
+    @cached_property
+    def _first_times(self) -> Floats | None:
+        if self.time_column() is None:
+            return None
+        return self.times(next(self._rows.chunks({})).rows, strict=False)
 
     def _times(self, column: str, rows: Integers) -> Floats:
         dates = [column] if self.is_date(column) else []

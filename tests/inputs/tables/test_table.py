@@ -105,6 +105,13 @@ def test_codes_keep_their_case(load, usual, rare):
     assert load(lines(usual, usual, usual, rare)).levels("k") == [usual, rare]
 
 
+def test_a_saved_model_keeps_the_labels_that_it_told_apart(cli):
+    text = "g,y\nLow,1\nLow,2\nLow,3\nlow,8\nHigh,4\nHigh,6\n"
+    cli.json("regress 'y ~ g' - --exact-labels --save m.json", text)
+    predicted = cli.json("predict m.json -", text).column("predictions", "prediction")
+    assert predicted == pytest.approx([2, 2, 2, 8, 5, 5])
+
+
 def test_lookalike_labels_get_a_note(load):
     table = load(lines("low", "Low", "high", "high."))
     assert len(table.read(labels=["k"]).labels["k"].values) == 4
