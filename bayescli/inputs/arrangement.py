@@ -14,6 +14,7 @@ from bayescli.core.comparison.repairs import CellChecks
 from bayescli.errors import UsageError
 from bayescli.inputs.tables import Batch, Table
 from bayescli.inputs.tables.chronology import in_time_order
+from bayescli.inputs.tables.dates import DateFormat
 from bayescli.phrases import listed, quoted
 
 MOST_STRATA = 100_000
@@ -22,6 +23,7 @@ _PERIOD_NAME = re.compile(r"day|date|week|month|dt|ds|timestamp", re.IGNORECASE)
 _ENTRY_NAME = re.compile(r"assign|allocat|bucket|enrol|expos|randomi[sz]", re.IGNORECASE)
 _REPAIRS = ("strata", "dispersion", "serial")
 _MOST_UNDATED, _MUCH_LONGER = 0.05, 4
+_EXACT_ROWS, _STRIDE = 100_000, 64
 _LEAST_RUN = 3  # arms that take shorter turns share whatever drifts
 _MOST_TOTALS, _MOST_SEGMENT_COLUMNS, _SHARED_ROWS = 10_000, 20, 0.8
 
@@ -79,6 +81,15 @@ def _time_column(table: Table, options: Ordering, used: Collection[str | None]) 
     return _date_of_entry(table, dated) if dated else None
 
 
+def _rough_times(format: DateFormat, text: pl.Series, before: int) -> Array:
+    """Far down a log that is in order, one time stands for its neighbours, as parsing is slow."""
+    if before >= _EXACT_ROWS:
+        steps = np.diff(times := format.days(text.gather_every(_STRIDE)))
+        if len(steps) >= _STRIDE and ((steps >= 0).all() or (steps <= 0).all()):
+            return times.repeat(_STRIDE)[: len(text)]
+    return format.days(text)
+
+
 class Arrangement:
     """Gives each row a key: its stratum's number, its time, or its place in the file.
 
@@ -123,6 +134,10 @@ class Arrangement:
                 self._numbers = {label: number for number, label in enumerate(labels)}
             # Pooling needs only to tell the days apart.
             self._by_label |= not self._typed_time and table.is_unclear_date(time)
+        self._clock = None
+        if time and kind == "time" and not (self._by_label or self._typed_time):
+            format = table.date_format(time) if table.is_date(time) else None
+            self._clock = format if format and format.precision == "time" else None
         # Rows that --weight stands for have no order.
         self.has_keys = kind != "file" or (table.weight is None and self.checks.serial)
 
@@ -132,7 +147,7 @@ class Arrangement:
 
     def batches(self, **request: Any) -> Iterator[tuple[Batch, Array | None]]:
         """`Table.batches`, each row once, with the rows' keys for as long as it `has_keys`."""
-        if self._by_label:
+        if self._by_label or self._clock:
             request["raw"] = [*request.get("raw", ()), *self.columns]
         else:
             request["lenient"] = self.columns
@@ -161,7 +176,11 @@ class Arrangement:
             places = np.arange(before, before + batch.size)
             return floats(places >> self._halvings) if self.has_keys else None
         [column] = self.columns
-        known = np.isfinite(times := batch.numbers[column])
+        if self._clock:
+            times = _rough_times(self._clock, batch.raw.series[column], before)
+        else:
+            times = batch.numbers[column]
+        known = np.isfinite(times)
         if self._typed_time or self.checks.must_pool:
             batch.require(known, column, "a number, or a date in a form that --date-format gives")
         if known.all():

@@ -21,6 +21,7 @@ from bayescli.inputs.tables.cells import tidy
 from bayescli.inputs.tables.chronology import in_time_order
 from bayescli.inputs.tables.columns import Columns, Kind, missing
 from bayescli.inputs.tables.conditions import Condition, where_not
+from bayescli.inputs.tables.dates import DateFormat
 from bayescli.inputs.tables.echo import are_decimals, echoed
 from bayescli.inputs.tables.groups import Groups, Key, Split, count_keys
 from bayescli.inputs.tables.labels import in_order, label_of
@@ -113,6 +114,10 @@ class Table:
     def is_unclear_date(self, column: str) -> bool:
         """Whether it holds dates that could have the day or the month first."""
         return self.is_date(column) and len(self._judged.dates.readings(column)) > 1
+
+    def date_format(self, column: str) -> DateFormat:
+        """Of a column of dates that are not unclear."""
+        return self._judged.dates.format(column)
 
     def iso(self, column: str, days: Floats) -> list[str]:
         """Days since 1970 in ISO form, as quarters, months, days or times, like the column's."""

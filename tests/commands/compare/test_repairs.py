@@ -288,3 +288,17 @@ def test_a_lift_prior_that_lies_beyond_the_draws_stops_a_gate(cli):
     assert cli(f"{line} 'normal(0,2)'", text).code == 0
     refused = cli(f"{line} 'normal(0,0.05)'", text)
     assert (refused.code, "--accept sampling" in refused.err) == (3, True)
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_long_log_is_pooled_as_if_every_time_were_read(cli, monkeypatch, shuffled):
+    monkeypatch.setattr(source, "BATCH_CELLS", 100_000)
+    rng, seconds = np.random.default_rng(0), 5 * np.arange(200_000)
+    late = seconds > 700_000
+    moments = np.datetime64("2026-03-01T00:00:00.000") + 1000 * seconds
+    arm = 1 * (rng.random(len(late)) < 0.1 + 0.4 * late)
+    rows = pl.DataFrame({"at": moments, "arm": arm, "y": rng.normal(1.0 * late).round(2)})
+    text = rows.sample(fraction=1, shuffle=shuffled, seed=1).write_csv()
+    rough, exact = (cli.json(f"{MEANS} {flags}", text) for flags in ("", "--time at"))
+    assert found(rough) == [("strata", True)]
+    assert ends(rough) == approx(ends(exact), abs=0.01 * np.ptp(ends(exact)))
