@@ -138,7 +138,8 @@ class _Expansion:
 
     def _is_labels(self, column: str) -> bool:
         table = self._table
-        return holds_text(table, column) if self._dates else table.kind(column) == "label"
+        text = holds_text(table, column) if self._dates else table.kind(column) == "label"
+        return text or table.is_categorical(column)
 
     def _resolve(self, variable: Variable) -> Variable:
         expression = resolved(variable.expression, self._table)

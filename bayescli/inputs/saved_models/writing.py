@@ -16,14 +16,18 @@ from bayescli.inputs.tables.two_valued import MOST_SPELLINGS, POSITIVE_FOR, outc
 
 
 def _ranges(names: Sequence[str], design: Design, table: Table) -> dict[str, Array]:
-    batches = table.batches(numbers=names, complete=design.complete, weighted=True) if names else ()
+    if not names:
+        return {}
+    batches = table.batches(
+        numbers=names, complete=design.complete, dates=design.reads_dates, weighted=True
+    )
     ends = np.array([[(b.numbers[n].min(), b.numbers[n].max()) for n in names] for b in batches])
     return {n: np.array([ends[:, i].min(), ends[:, i].max()]) for i, n in enumerate(names)}
 
 
 def _classes(design: Design, table: Table) -> list[str]:
-    """Counts of successes have no labels, and a label that never occurred is made up."""
-    if design.positive is None:
+    """Counts of successes and tests have no labels, and one that never occurred is made up."""
+    if design.positive is None or not design.model.response.expression.is_column:
         return ["0", "1"]
     positive = outcome(design.positive)
     labels = table.levels(design.model.response.expression.word, most=MOST_SPELLINGS)

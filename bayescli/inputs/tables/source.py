@@ -51,12 +51,14 @@ class Types:
     `pointed` are the columns whose numbers, as text, are sure to have decimal points. `remarks`
     are notes on columns, due if they are used. `codes` names, for a column of value labels, the
     further column with the numbers behind them. `order` gives the labels of an ordered category.
+    `categorical` columns are factors in a formula, even if their labels are numbers.
     """
 
     pointed: frozenset[str]
     remarks: dict[str, str] = field(default_factory=dict)
     codes: dict[str, str] = field(default_factory=dict)
     order: Callable[[str], Sequence[str]] = lambda column: ()
+    categorical: frozenset[str] = frozenset()
 
 
 class RowSource(Protocol):

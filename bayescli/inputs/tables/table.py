@@ -207,6 +207,11 @@ class Table:
         """Whether its labels have an order of their own, which `levels` then follows."""
         return bool(self._judged.ranks(column))
 
+    def is_categorical(self, column: str) -> bool:
+        """Whether a typed file or a frame declares it so, even if its labels are numbers."""
+        types = self._judged.file.types
+        return types is not None and column in types.categorical
+
     def codes_hint(self, column: str) -> str:
         """A further sentence for an error, if the column has value labels where numbers are due."""
         codes = self._judged.codes.get(column)

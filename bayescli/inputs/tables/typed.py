@@ -18,7 +18,7 @@ from bayescli.errors import UsageError
 from bayescli.inputs.tables import source
 from bayescli.inputs.tables.names import ColumnNames
 from bayescli.inputs.tables.source import Chunk, Integers, Row, Types, Wanted
-from bayescli.inputs.tables.typed_cells import CellType, cell_type, typed_column
+from bayescli.inputs.tables.typed_cells import cell_type, typed_column
 from bayescli.phrases import quoted
 from bayescli.progress import progress
 
@@ -135,7 +135,11 @@ class TypedFile:
             c: kind.categories.to_list() for c, kind in kinds.items() if isinstance(kind, pl.Enum)
         }
         self.categorical = {column for column, kind in kinds.items() if kind == pl.Categorical}
-        self.types: Types = Types(frozenset(pointed), order=lambda c: orders.get(c, ()))
+        self.types: Types = Types(
+            frozenset(pointed),
+            order=lambda c: orders.get(c, ()),
+            categorical=frozenset({*self.categorical, *orders}),
+        )
         self._sample = max(20, min(source.SAMPLE_ROWS, 20_000 // len(schema)))
         self.head = self._rows_from(0)
         self.small = self._length <= self._sample
@@ -204,6 +208,19 @@ def _categories(file: IO[bytes], heading: str) -> list[str]:
     return list(map(str, cells.dictionary.to_pylist()))
 
 
+def _with_index(frame: Any) -> Any:
+    """A pandas index is a column if it has a name, or if it holds the frame's only dates."""
+
+    def dated(kind: object) -> bool:
+        return str(kind).startswith(("datetime", "period"))
+
+    if any(level is not None and level not in frame for level in frame.index.names):
+        return frame.reset_index(allow_duplicates=True)
+    if frame.index.name is None and dated(frame.index.dtype) and not any(map(dated, frame.dtypes)):
+        return frame.reset_index(names="Unnamed: 0", allow_duplicates=True)
+    return frame
+
+
 def open_frame(data: object, name: str) -> TypedFile:
     """A Polars or pandas frame, or a mapping of names to columns."""
     if isinstance(data, pl.DataFrame | pl.LazyFrame):
@@ -213,9 +230,8 @@ def open_frame(data: object, name: str) -> TypedFile:
             f"{name} is of type {type(data).__name__}. Give a path, a Polars or pandas frame, or "
             "a dict of columns."
         )
-    index_names = getattr(getattr(data, "index", None), "names", ())
-    if any(level is not None and level not in data for level in index_names):  # type: ignore[operator]
-        items = data.reset_index(allow_duplicates=True).items  # type: ignore[attr-defined]
+    if hasattr(getattr(data, "index", None), "names"):
+        items = _with_index(data).items
     try:
         frame = pl.DataFrame([_column(values).alias(str(key)) for key, values in items()])
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
@@ -241,6 +257,8 @@ def _column(values: Any) -> pl.Series:
     gaps = values.isna() if hasattr(values, "isna") else (c is None or c != c for c in cells)
     cells = [None if gap else cell for cell, gap in zip(cells, gaps, strict=True)]
     column = typed_column(cells, cell_type(cells))
-    if getattr(kind, "ordered", False) and column.dtype == pl.String:
-        return column.cast(pl.Enum(typed_column(values.dtype.categories, CellType.TEXT)))
-    return column
+    if not hasattr(kind, "categories") or column.dtype.is_temporal():
+        return column
+    categories = values.dtype.categories.tolist()
+    labels = _as_text(typed_column(categories, cell_type(categories)))
+    return _as_text(column).cast(pl.Enum(labels) if values.dtype.ordered else pl.Categorical)

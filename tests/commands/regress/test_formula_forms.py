@@ -112,3 +112,19 @@ def test_a_date_is_taken_apart_in_calendar_order(cli, rows):
     assert means(result) == approx(fit.params.values)
     new = cli.json("predict m.json", "d\n2025-01-25\n")  # a Saturday in January, as the first row
     assert new["predictions"][0]["prediction"] == approx(fit.fittedvalues[0])
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + {}", "y ~ x + gp({})"])
+def test_a_model_of_dates_is_saved_and_predicts_as_one_of_days(cli, rows, formula):
+    found = []
+    for column in ("d", "day"):
+        cli.json(f"regress '{formula.format(column)}' rows.csv --accept all --save m.json")
+        found.append(cli.json("predict m.json rows.csv").column("predictions", "prediction"))
+    assert found[0] == approx(found[1], abs=0.05)
+
+
+def test_a_model_of_a_test_is_saved_and_predicts(cli, rows):
+    cli.json("regress 'I(y > 6) ~ x' rows.csv --family logistic --save m.json")
+    peer = smf.logit("high ~ x", rows.assign(high=(rows.y > 6) * 1)).fit(disp=0)
+    found = cli.json("predict m.json rows.csv").column("predictions", "probability")
+    assert found == approx(peer.predict(), abs=0.04)
