@@ -142,3 +142,71 @@ assert sys.stdin.read() == "k\\n3\\n"
 def test_no_answer_is_its_own_error():
     with pytest.raises(NoAnswerError):
         bayescli.posterior_normal(mean=1, sd=0, n=5)
+
+
+def test_an_unnamed_index_of_dates_gives_the_times():
+    days = pd.date_range("2024-01-01", periods=60)
+    rows = pd.DataFrame({"y": np.random.default_rng(0).normal(size=60)}, days).drop(days[20:30])
+    named = bayescli.forecast(rows.rename_axis("day"), ahead=1, column="y")
+    assert bayescli.forecast(rows, ahead=1).table().equals(named.table())
+    assert str(named.table()["time"][0]).startswith("2024-03-01")
+
+
+@pytest.mark.parametrize("formula", ["y ~ gp(x,by=g)", "y ~ g + gp(x)"])
+def test_curves_by_level_are_drawn_over_their_data(formula):
+    x = np.linspace(0, 6, 40)
+    y = np.sin(x) + np.arange(40) % 2 + np.random.default_rng(0).normal(0, 0.1, 40)
+    fit = bayescli.regress(formula, {"x": x, "y": y, "g": ["a", "b"] * 20})
+    axes = fit.plot().axes[0]
+    points = [*(line.get_ydata() for line in axes.lines)]
+    points += [each.get_offsets()[:, 1] for each in axes.collections]
+    assert np.isin(y, np.concatenate(points)).all()
+
+
+def test_a_coefficient_that_is_no_whole_effect_is_not_the_conclusion():
+    rng = np.random.default_rng(0)
+    x, high = rng.normal(size=300), np.arange(300) % 2
+    rows = {"x": x, "g": np.where(high, "b", "a"), "y": np.sin(x) + high + rng.normal(0, 0.2, 300)}
+    summary = bayescli.regress("y ~ g + gp(x,by=g)", rows).summary
+    assert "g[b]" not in summary
+    assert "--effect g" in summary
+    # Twice the rate with half the rows zeroed is the same mean.
+    rows["n"] = rng.poisson(4 + 4 * high) * (rng.random(300) > 0.1 + 0.45 * high)
+    summary = bayescli.regress("n ~ x + g; zeros ~ g", rows, family="poisson", ratios=True).summary
+    assert "unit of x is" in summary
+    assert "g[b] is" not in summary
+
+
+def test_methods_say_how_a_cox_model_and_its_effect_were_found():
+    bayescli.regress(
+        "months ~ seal",
+        "examples/pumps.csv",
+        family="cox",
+        event="failed",
+        effect="seal",
+        report="r.md",
+    )
+    methods = Path("r.md").read_text("utf-8").partition("### Methods")[2].partition("###")[0]
+    assert "partial likelihood" in methods
+    assert "restricted mean" in methods
+
+
+def test_a_keyword_in_an_error_has_its_text_in_quotes():
+    with pytest.raises(InputError, match="family='beta-binomial'"):
+        bayescli.regress("y ~ 1", {"y": [0.2, 0.5, 1.0]}, family="beta")
+
+
+@pytest.mark.parametrize("kind", ["pandas", "ordered", "polars"])
+def test_categories_that_are_numbers_are_a_factor(kind):
+    y = np.random.default_rng(0).normal(size=30)
+    rows = pd.DataFrame(
+        {"y": y, "site": pd.Categorical([2, 10, 7] * 10, ordered=kind == "ordered")}
+    )
+    means = rows.groupby("site", observed=True).y.mean()
+    if kind == "polars":
+        rows = pl.DataFrame(
+            {"y": y, "site": pl.Series(["2", "10", "7"] * 10, dtype=pl.Categorical)}
+        )
+    fit = bayescli.regress("y ~ site", rows)
+    assert fit["coefficients.site[10].mean"] == approx(means[10] - means[2])
+    assert fit.predict({"site": [7]}).table()["prediction"][0] == approx(means[7])

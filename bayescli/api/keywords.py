@@ -94,7 +94,7 @@ def _in_python(match: re.Match[str], specs: Mapping[str, tuple[str, Spec]]) -> s
     if spec.kind == "switch":
         return f"{keyword}=True{rest}"
     if value and (value in spec.choices or value[0] == "'" or not value.islower()):
-        return f"{keyword}={value!r}" if value.isalpha() else f"{keyword}={value}"
+        return f"{keyword}={value!r}" if value[0].isalpha() else f"{keyword}={value}"
     return f"{keyword}{rest}"
 
 

@@ -11,8 +11,8 @@ from bayescli.report import Report, plain
 PAGE_WIDTH = 80  # characters, so that a page shows the columns that a terminal does
 MOST_ROWS = 1000
 _OF_THE_MODEL = re.compile(
-    r"(Model|Likelihood|Observed|Unknown|Groups|Curves?|Null|Prior|Distribution|Loss|Score|Test)"
-    r"\b[^:]*: "
+    r"(Model|Likelihood|Observed|Unknown|Groups|Curves?|Baseline|Offset|Effect|Null|Prior"
+    r"|Distribution|Loss|Score|Test)\b[^:]*: "
 )
 _INTERVALS = {"eti": "equal-tailed", "hdi": "highest-density"}
 

@@ -69,7 +69,8 @@ def _series(axes: Axes, series: Series, colour: str, dashes: str, thickness: flo
     if series.weights is not None:
         return axes.scatter(x, y, 40 * _areas(floats(series.weights)), colour, alpha=0.7, lw=0)
     if series.style == "points":
-        return axes.plot(x, y, "o", ms=4.5 if len(x) < 300 else 1.5, alpha=0.7, color=colour)[0]
+        size = np.interp(len(x), [100, 500], [4.5, 1.5])
+        return axes.plot(x, y, "o", ms=size, alpha=0.7, color=colour)[0]
     if series.style == "guide":
         return axes.plot(x, y, dashes, color="0.4", lw=1.2)[0]
     if series.style == "replicates":

@@ -54,6 +54,11 @@ class RightSide:
         return [number for call in self.calls for number in call.numbers]
 
     @property
+    def curves_by(self) -> list[str]:
+        """The columns whose levels each have a curve of their own."""
+        return each_once(*(call.by for call in self.calls if call.numbers))
+
+    @property
     def layout(self) -> PredictorLayout:
         """For a model."""
         return PredictorLayout(

@@ -140,3 +140,22 @@ def test_leave_one_out_compares_a_free_baseline_with_a_shape(cli):
 def test_what_a_family_cannot_hold_is_refused(cli, line, words):
     error = cli.error(f"regress {line}", "p,x,e,t\n0.5,2,1,0\n0,3,0,1\n0.2,4,1,4\n")
     assert [word for word in words if word not in error] == []
+
+
+def test_ratios_that_were_asked_for_are_shown_beside_long_names(cli):
+    text = ROWS.rename(columns={"x": "systolic_blood_pressure"}).to_csv(index=False)
+    shown = cli("regress 'share ~ systolic_blood_pressure' --family beta --ratios", text).out
+    [heading] = (line.split() for line in shown.splitlines() if line.startswith(" term"))
+    assert {"mean", "ratio", "ratio_lower", "ratio_upper"} <= set(heading)
+
+
+def test_a_shape_has_a_mean_only_if_the_data_bound_it(cli):
+    rng = np.random.default_rng(1)
+    shapes = []
+    for counts in (rng.poisson(5, 400), rng.negative_binomial(2, 0.3, 400)):
+        text = pd.DataFrame({"y": counts}).to_csv(index=False)
+        result = cli.json("regress 'y ~ 1' --family negative-binomial", text)
+        shapes.append(result.row("parameters", "shape"))
+    assert shapes[0]["mean"] is None
+    assert shapes[0]["median"] > 20
+    assert shapes[1]["mean"] == approx(2, abs=0.5)

@@ -115,13 +115,16 @@ def _survival(fitted: Fitted, settings: Sequence[Setting], options: Command) -> 
 
 def _lines_by_level(fitted: Fitted, options: FitCommand) -> list[Figure]:
     """The data with a curve for each level, if one number and one small factor predict."""
-    frame, levels = fitted.frame, fitted.frame.design.levels
+    frame = fitted.frame
+    levels = {
+        column: frame.levels_of(column) or () for column in (*frame.design.levels, *frame.curves_by)
+    }
     simple = len(frame.number_columns) == len(frame.label_columns) == len(levels) == 1
     timed = frame.event or frame.family.has_baseline
     if not simple or frame.ranks or timed or frame.design.empty_cells or frame.offsets:
         return []
     [column], [(factor, names)] = frame.number_columns, levels.items()
-    if column == factor or len(names) > _MOST_LEVELS:
+    if column == factor or not 0 < len(names) <= _MOST_LEVELS:
         return []
     along = Setting(column, (), column_range(frame, fitted.table, column))
     effect = AskedEffect(along, Setting(factor, names))
@@ -133,7 +136,7 @@ def fit_figures(fitted: Fitted, columns: Coefficients, options: FitCommand) -> l
     frame, chains = fitted.frame, fitted.posterior.chains
     timed = frame.event is not None or frame.family.has_baseline
     found: list[Figure] = [_survival(fitted, (), options)] if timed else []
-    found += curves(fitted, options) or _lines_by_level(fitted, options)
+    found += [*_lines_by_level(fitted, options), *curves(fitted, options)]
     if frame.family.takes == "se" and frame.size is not None and not found:
         found.append(_studies(fitted, columns, options))
     has_slopes = any(name.rpartition("~")[2] != "Intercept" for name in columns["term"])

@@ -63,8 +63,10 @@ def _multiplied_by_ratios(frame: Frame) -> tuple[str, float]:
 def _stand_alone(frame: Frame) -> set[str]:
     """The coefficients that are the whole effect of a step in their column, or from a reference."""
     design = frame.design
-    expressions = [v.expression for term in design.model.terms for v in term] + [*frame.curves]
-    uses = Counter(column for expression in expressions for column in expression.columns)
+    uses = Counter(frame.curves_by)
+    for side in frame.sides:
+        expressions = [v.expression for term in side.design.model.terms for v in term] + side.curves
+        uses.update(column for expression in expressions for column in expression.columns)
     found: set[str] = set()
     for (variable, *partners), term in zip(design.model.terms, design.terms, strict=True):
         steps = len(design.levels[variable.expression.word]) - 1 if variable.kind == "factor" else 1
@@ -124,7 +126,11 @@ def _with_coefficient_questions(report: Report, fitted: Fitted, options: FitComm
         if len(best["term"]) and not options.derive:
             sentences.append(rope_sentence(slopes(best), rope))
     [columns] = rows.chunks()
-    tables = report.tables | {"coefficients": Rows.of({**columns, **added}, rows.shown)}
+    rows = Rows.of(columns := {**columns, **added}, rows.shown)
+    if options.ratios:  # both intervals seldom fit, and this is the one that was asked for
+        brief = {key: cells for key, cells in columns.items() if key not in ("lower", "upper")}
+        rows = replace(rows, for_people=Rows.of(brief, rows.shown))
+    tables = report.tables | {"coefficients": rows}
     return replace(report, tables=tables, meaning=" ".join(sentences), notes=notes)
 
 

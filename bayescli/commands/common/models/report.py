@@ -15,12 +15,14 @@ from bayescli.commands.common.models.summaries import (
     robustness,
     sides,
     slopes,
+    taken,
 )
 from bayescli.commands.common.summaries import asked_about
 from bayescli.core.arrays import Array
 from bayescli.core.checks.row_totals import CheckedPart
 from bayescli.core.models.posterior import RegressionPosterior
 from bayescli.figures import Figure
+from bayescli.inputs.formulas.frame import Frame
 from bayescli.options.common import Command
 from bayescli.options.models import FitCommand
 from bayescli.phrases import between, percent
@@ -29,7 +31,7 @@ from bayescli.report import Report, Rows, input_names
 _MOST_COMPARED = 3
 
 
-def _meaning(columns: Coefficients, options: Command, followed: bool) -> str:
+def _meaning(frame: Frame, columns: Coefficients, options: Command, followed: bool) -> str:
     """Where each slope's interval lies. A lone intercept is given by its size, if `followed`."""
     level = percent(options.level, 6)
     if not len(columns["term"]):
@@ -37,7 +39,17 @@ def _meaning(columns: Coefficients, options: Command, followed: bool) -> str:
     if followed and list(columns["term"]) == ["Intercept"]:
         ends = between(columns["lower"][0], columns["upper"][0])
         return f"With {level} probability, the intercept lies {ends}."
-    return f"The {level} credible interval {sides(slopes(columns))}."
+    rows = slopes(columns)
+    # A level's own curve can stand in for its coefficient, which then says nothing alone.
+    by = [column for column in frame.curves_by if column in frame.design.levels]
+    rows = taken(rows, [not t.startswith(tuple(f"{c}[" for c in by)) for t in rows["term"]])
+    sentences = [f"The {level} credible interval {sides(rows)}."] if len(rows["term"]) else []
+    sentences += (
+        f"Each level of {column} has its own curve, so compare them with --effect {column}, and "
+        "not by their coefficients."
+        for column in by
+    )
+    return " ".join(sentences)
 
 
 def _references(fitted: Fitted) -> dict[str, str]:
@@ -108,7 +120,7 @@ def model_report(fitted: Fitted, options: FitCommand) -> Report:
     if chains is not None:
         columns["mcse"] = chains.convergence.mcse[: len(posterior.names)]
     trusted = columns if fitted.corrected is None else summarised(fitted.corrected)
-    sentences = [_meaning(trusted, options, bool(fitted.remark)), fitted.remark]
+    sentences = [_meaning(frame, trusted, options, bool(fitted.remark)), fitted.remark]
     sizes = {} if chains is None else sampled.sampler_inputs(options, chains)
     report = Report(
         title=f"{frame.family.title} regression of {frame.design.response_name}",

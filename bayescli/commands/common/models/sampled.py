@@ -12,6 +12,7 @@ from bayescli.commands.common.doubts import Refit, prior_doubt
 from bayescli.commands.common.models.fitted import Alternative, Fitted
 from bayescli.commands.common.models.prior_notes import identification_note, influence_note
 from bayescli.commands.common.models.steps import predictor_name, sampled_steps
+from bayescli.commands.common.models.summaries import heavy_tail_notes
 from bayescli.commands.common.other_priors import WIDTHS
 from bayescli.commands.common.sampled import (
     divergence_notes,
@@ -29,7 +30,7 @@ from bayescli.core.models.identification import require_proper, stand_in
 from bayescli.core.models.model import Model
 from bayescli.core.models.posterior import SampledPosterior
 from bayescli.core.models.sample import Sample
-from bayescli.core.models.summaries import column_summaries, posterior_dispersion
+from bayescli.core.models.summaries import column_summaries, lacking_moments, posterior_dispersion
 from bayescli.core.models.terms.grouping import FAR, Grouping
 from bayescli.core.prior_checks import conflicts
 from bayescli.core.scales import column_scales
@@ -149,6 +150,15 @@ def _i_squared(model: Model, posterior: SampledPosterior, options: Command) -> d
     shares = Draws(found.i_squared_at((draws[:, between] ** 2).sum(axis=1)))
     lower, upper = shares.interval(options.level, options.interval)
     return {"i_squared": shares.median, "i_squared_lower": lower, "i_squared_upper": upper}
+
+
+def _parameters(names: Sequence[str], draws: Array, options: Command) -> dict[str, Array]:
+    """Where the data allow no extra spread at all, a shape or a precision has no mean."""
+    columns = parameter_columns(names, map(Draws, draws), options)
+    for place in np.flatnonzero([name in ("shape", "precision") for name in names]):
+        for key in lacking_moments(Draws(draws[place])):
+            columns[key][place] = np.nan
+    return columns
 
 
 def _remark(model: Model, parameters: Mapping[str, Array]) -> str:
@@ -334,7 +344,7 @@ def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: boo
     asked |= {"prior_only": True} if model.prior_only else {}
     positive = frame.design.positive if frame.event is None else frame.event.description
     (names, draws), first = posterior.draws, len(posterior.names)
-    parameters = parameter_columns(names[first:], map(Draws, draws.T[first:]), options)
+    parameters = _parameters(names[first:], draws.T[first:], options)
     tables = {"parameters": Rows.of(parameters, 200 if model.parameter_names else 0)}
     tables["groups"] = _groups_table(frame, posterior.sample, options)
     return Fitted(
@@ -360,7 +370,9 @@ def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: boo
         },
         tables=tables,
         remark=_remark(model, parameters),
-        notes=conflict_notes + _notes(frame, model, posterior),
+        notes=conflict_notes
+        + _notes(frame, model, posterior)
+        + heavy_tail_notes(parameters["name"], parameters),
         engine_doubts=engine_doubts,
         dispersion=posterior_dispersion(model, posterior.sample),
         steps=lambda columns: sampled_steps(frame, model, posterior, columns, options),
