@@ -78,8 +78,8 @@ class CollapsedExpansion(Expansion):
         cuts = model.constants.evaluate(theta[:, model.places[-1]])[0].T[:, :, None]
         rows = model.outcomes.log(rest + effects.take(codes, 2), *cuts) * model.outcomes.counts
         cells = codes + levels * np.arange(nodes * chains)[:, None]
-        logs = np.bincount(cells.ravel(), rows.ravel(), effects.size).reshape(effects.shape)
-        logs = logs + log_weights
+        sums = np.bincount(cells.ravel(), rows.ravel(), effects.size).reshape(effects.shape)
+        logs = floats(sums) + log_weights
         weights = np.exp(logs - logs.max(axis=0))
         return floats(weights / weights.sum(axis=0))
 
