@@ -159,3 +159,32 @@ def test_a_shape_has_a_mean_only_if_the_data_bound_it(cli):
     assert shapes[0]["mean"] is None
     assert shapes[0]["median"] > 20
     assert shapes[1]["mean"] == approx(2, abs=0.5)
+
+
+def test_no_hazard_is_made_up_for_the_ages_before_anybody_entered(cli):
+    rng = np.random.default_rng(5)
+    start, treated = rng.uniform(50, 70, 1500), np.arange(1500) % 2
+    age = (start**5 + rng.exponential(size=1500) * 80**5 / 2**treated) ** 0.2
+    rows = {"start": start, "age": np.minimum(age, start + 15), "died": (age < start + 15) * 1}
+    text = pd.DataFrame(rows | {"arm": np.where(treated, "B", "A")}).to_csv(index=False)
+    line = "regress 'age ~ arm' --family cox --event died --entry start --effect arm --at 75"
+    result = cli.json(f"{line} --save m.json", text)
+    ratio, ages = np.exp(result.row("coefficients", "arm[B]")["mean"]), rows["age"]
+    deaths = ages[(rows["died"] == 1) & (ages <= 75)]
+    breslow = sum(1 / (ratio**treated)[(start < at) & (ages >= at)].sum() for at in deaths)
+    expected = np.exp(-breslow * np.array([1, ratio]))
+    assert result.column("means", "mean") == approx(expected, abs=0.02)
+    assert "before age = 50" in " ".join(result["notes"])
+    [lower] = cli.json("predict m.json", "arm\nA\n").column("predictions", "prediction_lower")
+    assert lower == approx((50**5 - np.log(0.975) * 80**5) ** 0.2, abs=2)
+
+
+def test_a_population_with_no_finite_mean_is_pointed_to_its_fitted_groups(cli):
+    rng = np.random.default_rng(2)
+    g, x = np.arange(400) % 20, np.arange(400) // 200
+    y = np.exp(x / 2 + np.exp(rng.normal(-1, 0.5, 20))[g] * rng.normal(size=400))
+    text = pd.DataFrame({"g": g, "x": x, "y": y}).to_csv(index=False)
+    line = "regress 'y ~ x; sigma ~ (1|g)' --family lognormal --effect x=0,1"
+    assert "--these-groups" in cli.error(line, text, code=3)
+    means = cli.json(f"{line} --these-groups", text).column("means", "mean")
+    assert means == approx([y[:200].mean(), y[200:].mean()], rel=0.1)

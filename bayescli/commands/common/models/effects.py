@@ -40,6 +40,7 @@ from bayescli.report import bounds_of
 MAX_MEANS, MAX_CONTRASTS = 1000, 5000
 _SURELY_POSITIVE = 5e-4  # the most chance of a divisor below zero, for a ratio to mean something
 _ROUNDING = 1e-11  # of a difference, as a share of what is subtracted
+_VAST = 1e100  # an average that has overflowed
 _MOST_PAIRED = 4  # strata; more are only set against the first
 _MOMENTS = ("mean", "sd", "lower", "upper")
 _TESTED = (*_MOMENTS, "p_positive", "p_rope")
@@ -144,7 +145,14 @@ class Estimated:
             change, size = (abs(self.averages.drawn(r.weights)).max() for r in rows)
             return bool(change <= _ROUNDING * size)
 
-        if self.fitted.frame.further and any(map(vanishes, found.keys() & {"contrasts", "slopes"})):
+        frame = self.fitted.frame
+        spread = [f for side in frame.further for f in side.factors if self.effect.integrates(f)]
+        if spread and abs(self.averages.drawn(next(iter(found.values())).weights)).max() > _VAST:
+            raise NoAnswerError(
+                f"--effect: the spread varies so much by {spread[0].name} that the population has "
+                f"no finite {self.scale.subject}. Add --these-groups to average the fitted ones."
+            )
+        if frame.further and any(map(vanishes, found.keys() & {"contrasts", "slopes"})):
             raise UsageError(
                 f"--effect: this model does not let {quoted(self.effect.setting.column)} move the "
                 f"{self.scale.subject}. Add it to the first formula, or read the coefficients."
@@ -386,11 +394,18 @@ def _follow_up(fitted: Fitted, effects: list[AskedEffect]) -> tuple[float, bool]
 
 def _scale(fitted: Fitted, effects: list[AskedEffect], options: FitCommand) -> Scale:
     """A mean of censored times would rest on the family's tail, where there are no data."""
+    scale = scale_of(fitted.frame)
     if fitted.frame.family.takes == "event":
         followed, censored = _follow_up(fitted, effects)
         if censored or options.until or options.at:
-            return lifetime_scale(fitted.frame, followed, options.until, options.at)
-    return scale_of(fitted.frame)
+            scale = lifetime_scale(fitted.frame, followed, options.until, options.at)
+    if fitted.model is not None and (first := fitted.model.outcomes.first_entry):
+        note = (
+            f"No row was followed before {fitted.frame.design.response_name} = {number(first, 6)}, "
+            "so the effects are for those who last until then."
+        )
+        return replace(scale, note=f"{note} {scale.note}".strip())
+    return scale
 
 
 def needs_prefixes(effects: Sequence[AskedEffect]) -> bool:

@@ -190,6 +190,11 @@ class Outcomes:
     entry: Array | None = None
     strata: Indices | None = None
 
+    @property
+    def first_entry(self) -> float:
+        """The earliest time from which any row was followed."""
+        return 0.0 if self.entry is None else float(self.entry.min())
+
     @cached_property
     def sizes(self) -> Array:
         """The second column, or ones."""

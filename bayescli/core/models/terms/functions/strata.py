@@ -54,7 +54,9 @@ class Pieces(TermBasis):
         starts = np.where(sudden, ends, [0.0, *ends[:-1]]).tolist()
         if (end := float(rows.y.max())) > ends[-1] and sudden[-1]:
             starts, ends = [*starts, ends[-1]], [*ends, end]
-        return cls([*starts, end], [*ends[:-1], end, 2 * end])
+        if first := rows.first_entry:  # the time before anybody is followed is a piece apart
+            starts, ends = [0.0, max(starts[0], first), *starts[1:]], [first, *ends]
+        return cls([*starts, end], [*ends[:-1], end, 2 * end - first])
 
     def expanded(self, covariates: Covariates) -> Covariates:
         shape = len(self.ends) + 1, len(covariates.codes)
@@ -126,13 +128,16 @@ class Strata(FormulaTerm):
     def drawn_afterwards(self, rows: Outcomes, etas: Iterable[tuple[slice, Array]]) -> Array:
         """The prior is half an event, at the hazard of all strata times this one's relative rate.
 
-        Past the data, the average hazard goes on (Brown, Hollander and Korwar, 1974).
+        Past the data, the average hazard goes on (Brown, Hollander and Korwar, 1974). Before the
+        first entry there is none, so curves are for those who last until then.
         """
         tallies, shape = self._tallies(rows), (3, len(self.basis.ends), self.declared.levels, -1)
         sums = sum(tallies[:, part] @ np.exp(eta.T.clip(-300, 300)) for part, eta in etas)
         leaving, partly, dying = np.reshape(sums, shape)[:, :-1]
         events = tallies.sum(axis=1).reshape(shape)[2, :-1]
         exposure = np.maximum(leaving[::-1].cumsum(axis=0)[::-1] - leaving + partly, 0)
+        unseen = int(rows.first_entry > 0)
+        exposure[:unseen] = 0
         # Where events share a time, those who had one were at risk for a part of the step before.
         sudden = np.equal(self.basis.starts, self.basis.ends)[:-1, None, None] & (dying > 0)
         share = np.minimum(dying / exposure, 1 - 0.5 / (events + 1))
@@ -143,6 +148,7 @@ class Strata(FormulaTerm):
         typical = pooled * (events.sum(axis=0) + _PRIOR_EVENTS) / (expected + _PRIOR_EVENTS)
         gammas = np.random.default_rng(0).gamma(events + _PRIOR_EVENTS, size=exposure.shape)
         hazards = np.moveaxis(gammas / (exposure + _PRIOR_EVENTS / typical), 2, 0)
+        hazards[:, :unseen] = 0
         before = np.cumulative_sum(hazards, axis=1, include_initial=True)
         return np.concatenate([before, 2 * before[:, -1:]], axis=1)
 
