@@ -97,12 +97,13 @@ def arm_totals(
         names, codes = arms_in(batch, group, totals)
         if tally is not None:
             tally.add(counts, sizes, codes, names, weights)
-        if keys is not None:
-            cells.add(keys, codes, names, [sizes, counts], weights)
-        weighted = (counts, sizes) if weights is None else (weights * counts, weights * sizes)
-        sums = floats([np.bincount(codes, column, len(names)) for column in weighted])
-        for code in np.flatnonzero(np.bincount(codes)):
-            totals[names[code]] = totals.get(names[code], 0) + sums[:, code]
+        if keys is None:
+            summed = [weights, *(c if weights is None else weights * c for c in (sizes, counts))]
+            sums = floats([np.bincount(codes, column, len(names)) for column in summed])
+        else:
+            sums = cells.add(keys, codes, names, [sizes, counts], weights)
+        for code in np.flatnonzero(np.bincount(codes) if batch.weighted else sums[0]):
+            totals[names[code]] = totals.get(names[code], 0) + sums[[2, 1], code]
     arms = in_order(totals)
     return ArmTotals(
         {arm: tuple(totals[arm].tolist()) for arm in arms},

@@ -70,8 +70,8 @@ class CellTally:
         arms: Sequence[str],
         columns: Sequence[Array] = (),
         weights: Array | None = None,
-    ) -> None:
-        """Take more rows, of which row i is in `arms[codes[i]]`."""
+    ) -> Array:
+        """Take more rows, of which row i is in `arms[codes[i]]`; and give their sums by arm."""
         if not self._width:
             self._width = 1.0 if (keys == np.floor(keys)).all() else _FINEST
         summed = [weights, *(columns if weights is None else (weights * c for c in columns))]
@@ -92,10 +92,11 @@ class CellTally:
             np.add.at(known.swapaxes(0, 1), np.searchsorted(bins, old), self._layers.swapaxes(0, 1))
         cells = (np.searchsorted(bins, distinct // joined) * len(arms)).take(cells)
         cells += codes
-        for layer, column in zip(layers, summed, strict=True):
-            sums = np.bincount(cells, column, len(bins) * len(arms))
-            layer[:, places] += sums.reshape(len(bins), len(arms))
+        sums = floats([np.bincount(cells, column, len(bins) * len(arms)) for column in summed])
+        sums = sums.reshape(len(summed), len(bins), len(arms))
+        layers[:, :, places] += sums
         self._bins, self._layers = bins, layers
+        return floats(sums.sum(axis=1))
 
     def _runs(self, keys: Array) -> Indices | None:
         """Where each period starts, if the keys are in order: runs add up quicker than bins."""
