@@ -1,17 +1,14 @@
 """What the process settles before any work: its speed, and its surroundings."""
 
-import dataclasses
 import gc
 import os
 import re
 import sys
 import warnings
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import LazyLoader
 from types import ModuleType
-from typing import Any
 
 _RARELY_USED = (
     # SciPy touches every name in NumPy as it loads, which imports these without using them.
@@ -50,17 +47,6 @@ class _DeferringFinder:
         return spec
 
 
-def _deferred(create: Callable[..., Any], name: str, *source: Any, **scope: Any) -> Any:
-    """A dataclass's method, compiled when it is first called. Most of them never are."""
-    method = cache(partial(create, name, *source, **scope))
-
-    def call(*arguments: object) -> Any:
-        return method()(*arguments)
-
-    call.__name__ = name
-    return method() if name == "__init__" else call  # whose signature is read
-
-
 def tune() -> None:
     """Call before NumPy is imported. This takes about half off a one-liner."""
     # Imports make many objects and no garbage.
@@ -72,8 +58,6 @@ def tune() -> None:
     for library in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ[library] = os.environ.get("BAYESCLI_THREADS", "1")
     sys.meta_path.insert(0, _DeferringFinder())
-    if sys.version_info < (3, 13):  # later ones compile all of a class's methods at once
-        vars(dataclasses)["_create_fn"] = partial(_deferred, vars(dataclasses)["_create_fn"])
 
 
 def settle() -> None:

@@ -11,23 +11,13 @@ for name in special.__all__:
     print(name, type(found), found.__name__, getattr(found, "__module__", None))
 import importlib.metadata
 print(importlib.metadata.version("polars"), special.multigammaln(3.5, 2))
-import dataclasses, inspect
-Pair = dataclasses.make_dataclass("Pair", ["a", ("b", int, 2)], frozen=True, order=True)
-one = Pair(1)
-print(one, inspect.signature(Pair), one == Pair(1), one == Pair(1, 3), one < Pair(1, 3), hash(one))
-for change in (lambda: setattr(one, "a", 0), lambda: delattr(one, "a")):
-    try:
-        change()
-    except dataclasses.FrozenInstanceError as error:
-        print(error)
 """
 
 
-def test_tuning_changes_no_special_function_and_no_dataclass():
+def test_tuning_changes_no_special_function():
     plain, tuned = (
         subprocess.check_output([sys.executable, "-c", start + _DESCRIBE], text=True)
         for start in ("", "from bayescli.cli.startup import tune; tune()")
     )
     assert "betainc <class 'numpy.ufunc'>" in plain
-    assert "cannot delete field 'a'" in plain
     assert tuned == plain

@@ -100,6 +100,11 @@ def test_repeats_that_a_model_fits_exactly_have_no_answer(cli, formula):
     assert "leave it no noise" in cli.error(f"regress '{formula}' - --weight w", table, code=3)
 
 
+def test_heavy_tails_about_mostly_equal_rows_have_no_answer(cli):
+    table = "y,w\n0,85\n1.5,5\n4,5\n9,5\n"
+    assert "no noise" in cli.error("regress 'y ~ 1' - --weight w --family student", table, code=3)
+
+
 def test_a_classifier_counts_every_observation(cli):
     result = cli.json(
         "classify 'ok ~ arm' - --weight w", "ok,arm,w\n1,A,80\n1,B,20\n0,A,30\n0,B,70\n"

@@ -13,6 +13,7 @@ from bayescli.core.models.engines._pseudo_data import PseudoData, weighted
 from bayescli.core.models.engines._sampler import Sampler
 from bayescli.core.models.engines._storage import ThinnedStates
 from bayescli.core.models.engines._sweep import Sweep
+from bayescli.core.models.families.base import Location
 from bayescli.core.models.held_out import CorrelatedErrors
 from bayescli.core.models.model import Model
 from bayescli.core.models.posterior import SampledPosterior
@@ -48,17 +49,22 @@ def suitable_chains(model: Model) -> int:
 
 
 def _require_noise(model: Model, mode: PosteriorMode) -> None:
-    """Where the terms pass through every row and some rows repeat, sigma runs down to 0."""
-    rows, state = model.outcomes, mode.state
-    if model.prior_only or not model.is_normal or list(model.constants.names) != ["sigma"]:
+    """Sigma runs down to 0 if the terms pass through all the rows, or under heavy tails most."""
+    rows, state, names = model.outcomes, mode.state, list(model.constants.names)
+    if model.prior_only or not isinstance(model.family, Location) or "sigma" not in names:
         return
-    sigma = model.constants.evaluate(state.theta[:, model.places[-1]])[0].item()
+    sigma = model.constants.evaluate(state.theta[:, model.places[-1]])[0][0, names.index("sigma")]
+    if not model.is_normal and sigma < _EXACT**2 * np.ptp(rows.y):
+        raise NoAnswerError(
+            "Most rows have exactly the same response as others like them, so the rest count as "
+            "outliers, no noise is left, and the posterior is improper. Use --family gaussian; or "
+            "for many zeros, --family lognormal with '; zeros ~ 1' after the formula."
+        )
     miss = abs(rows.y - model.etas(state.effects)[0, 0]).max()
     # The search for the mode stalls on the way down, so sigma need not be as small as the misses.
     exact = max(miss, sigma / 1000) < _EXACT * np.ptp(rows.y)
-    if exact and len(np.unique(rows.y)) < min(
-        rows.counts.sum(), 1 + sum(t.size for t in model.terms)
-    ):
+    most = min(rows.counts.sum(), 1 + sum(term.size for term in model.terms))
+    if model.is_normal and exact and len(np.unique(rows.y)) < most:
         raise NoAnswerError(
             "The model fits every row exactly, and rows that repeat leave it no noise, so the "
             "posterior is improper. If the rows are means, give their errors with --se; "
