@@ -107,6 +107,12 @@ class Tokens:
         """A refusal of the next token."""
         if self.next.kind == "end":
             return self.error(f"it ends where {wanted} should come. Write it like 'y ~ a + b'.")
+        if self.next.text.startswith(("'", '"')):
+            return self.error(
+                f"text in quotes, as at character {self.next.place + 1}, has no meaning in it. Put "
+                "a column's name in `backticks`. To single out a label, name its column alone, "
+                "and add --reference, or for the response --positive."
+            )
         return self.error(
             f"{wanted} should come at character {self.next.place + 1}, not "
             f"{quoted(self.next.text)}. Write it like 'y ~ a + b', with arithmetic inside I() "

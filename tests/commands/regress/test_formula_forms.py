@@ -128,3 +128,9 @@ def test_a_model_of_a_test_is_saved_and_predicts(cli, rows):
     peer = smf.logit("high ~ x", rows.assign(high=(rows.y > 6) * 1)).fit(disp=0)
     found = cli.json("predict m.json rows.csv").column("predictions", "probability")
     assert found == approx(peer.predict(), abs=0.04)
+
+
+def test_a_label_in_quotes_is_sent_to_the_options_that_take_one(cli):
+    message = cli.error("""regress 'y ~ I(arm == "b")'""", "y,arm\n1,a\n2,b\n4,b\n")
+    assert "character 14" in message
+    assert "--reference" in message
