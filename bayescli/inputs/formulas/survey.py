@@ -30,6 +30,29 @@ def _is_plain(term: Sequence[Variable]) -> bool:
     return not others and first.kind == "number" and first.degree == 1
 
 
+class _Ranges:
+    """The ends and the means of some numbers, over all the batches."""
+
+    def __init__(self, size: int) -> None:
+        self._lows, self._highs = np.full(size, np.inf), np.full(size, -np.inf)
+        self._sums, self._count = np.zeros(size), 0.0
+
+    def include(self, columns: Array, counts: Array) -> None:
+        self._lows = np.minimum(self._lows, columns.min(axis=1))
+        self._highs = np.maximum(self._highs, columns.max(axis=1))
+        self._sums += (columns * (_NO_OVERFLOW * counts)).sum(axis=1)
+        self._count += float(counts.sum())
+
+    def extent(self, place: int) -> Extent:
+        """The mean, rounded in binary so that one of zero, or a whole number, is exactly that."""
+        low, high, total = (float(each[place]) for each in (self._lows, self._highs, self._sums))
+        if low == high:
+            return Extent(low, 0.0)
+        mean = min(max(total / (self._count or 1) / _NO_OVERFLOW, low), high)
+        reach = power_of_two(high / 2 - low / 2)
+        return Extent(round(mean / reach * 2**44) / 2**44 * reach, reach)
+
+
 class Survey:
     """Of the rows that have all the columns `used`. Plain numeric terms need only the first few.
 
@@ -47,8 +70,7 @@ class Survey:
         variables = [variable for model in models for variable in model.variables]
         distinct = dict.fromkeys(base for model in models for base in bases(model))
         self._bases = {base: place for place, base in enumerate(distinct)}
-        self._lows, self._highs = np.full(len(distinct), np.inf), np.full(len(distinct), -np.inf)
-        self._sums, self._count = np.zeros(len(distinct)), 0.0
+        self._whole, self._near = _Ranges(len(distinct)), _Ranges(len(distinct))
         self._values = {v.expression: list[Array]() for v in variables if v.kind == "bs"}
         self._weights: list[Array] = []
         self._labels = {v.name: set[str]() for v in variables if v.kind == "factor"}
@@ -67,16 +89,12 @@ class Survey:
         self.levels = {name: in_order(seen) for name, seen in self._labels.items()}
 
     def _include_numbers(self, batch: Batch, counts: Array) -> None:
-        self._count += float(counts.sum())
         columns = np.reshape(
             [defined_values(base, batch) for base in self._bases], (-1, batch.size)
         )
+        self._whole.include(columns, counts)
         clip_far_values(columns, counts)
-        np.minimum(self._lows, columns.min(axis=1), out=self._lows)
-        np.maximum(self._highs, columns.max(axis=1), out=self._highs)
-        columns *= _NO_OVERFLOW
-        columns *= counts
-        self._sums += columns.sum(axis=1)
+        self._near.include(columns, counts)
         for base, earlier in self._values.items():
             earlier.append(defined_values(base, batch).copy())
         if self._values and batch.weighted:
@@ -108,14 +126,9 @@ class Survey:
         return found
 
     def extent(self, base: Expression) -> Extent:
-        """The mean, rounded in binary so that one of zero, or a whole number, is exactly that."""
-        place = self._bases[base]
-        low, high, total = (float(each[place]) for each in (self._lows, self._highs, self._sums))
-        if low == high:
-            return Extent(low, 0.0)
-        mean = min(max(total / (self._count or 1) / _NO_OVERFLOW, low), high)
-        reach = power_of_two(high / 2 - low / 2)
-        return Extent(round(mean / reach * 2**44) / 2**44 * reach, reach)
+        """A value that is far from its own batch counts as near only if it is far from them all."""
+        whole, near = (ranges.extent(self._bases[base]) for ranges in (self._whole, self._near))
+        return near if near.reach < whole.reach / 2 else whole
 
     def knots(self, variable: Variable) -> list[float]:
         """The knots of a spline, boundaries included."""
