@@ -8,8 +8,6 @@ from pathlib import Path
 
 import pandas as pd
 import polars as pl
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pyreadstat
 import pytest
 import xlsxwriter
@@ -160,6 +158,9 @@ def test_durations_of_spss(load, tmp_path, format):
 
 
 def test_ordered_categories_keep_their_order(load, tmp_path, monkeypatch):
+    import pyarrow as pa  # not among the lowest versions, which run this file too
+    import pyarrow.parquet as pq
+
     order, cells = ["low", "mid", "high"], ["high", "low", "mid"]
     frame = pd.DataFrame({"k": pd.Categorical(cells, order, ordered=True), "plain": cells})
     frame.to_parquet(tmp_path / "pandas.parquet")
