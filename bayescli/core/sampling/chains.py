@@ -21,7 +21,8 @@ _PLENTY = 4000
 ENOUGH_EFFECTIVE = 1000
 SETTLED_RHAT = 1.01
 _FIRST_LOOK, _MOST_KEPT = 2000, 16_000  # draws, over all chains
-_MOST_GROWTH = 1.5  # between looks, since one long stay in a tail makes a short run seem far worse
+# Of the length between looks: one long stay in a tail makes a short run seem far worse.
+_LEAST_GROWTH, _MOST_GROWTH = 0.05, 1.5
 _REMEDY = "Ask for more draws, use a narrower prior, or simplify the model."
 
 
@@ -149,7 +150,7 @@ def sample_until(
         )
         if lack <= 1 or length * thinning >= most_moves:
             break
-        moves = min(length * thinning * min(1.1 * lack + 0.05, _MOST_GROWTH), most_moves)
+        moves = min(length * thinning * min(lack + _LEAST_GROWTH, _MOST_GROWTH), most_moves)
         while moves / thinning * run.chains > min(_MOST_KEPT, MOST_CELLS / stacked.shape[2]):
             kept, thinning = kept[1::2], 2 * thinning
         length = max(math.ceil(moves / thinning), len(kept) + 1)

@@ -70,7 +70,7 @@ def averages(models: SmoothingModels) -> Iterator[ModelAverage]:
     size, work = models.dimensions, len(models.values) * models.places.shape[1]
     most_rounds = min(_MOST_ROUNDS + models.controls.shape[1] // 2, max(_MOST_WORK // work, 6))
     # The first round, and the effective models to reach. With more data, models differ less.
-    first, enough = (128, 10) if work < 1000 else (96, 7)
+    first, enough = (128, 10) if work < 1000 else (96, 5)
     by_scale = np.log([_SCALE_PRIOR[scale.power] for scale in models.scales])
     solved = models.solve(_design(first, size, 0)[0])
     points, evidence, kept = solved.points, solved.log_evidence, np.arange(first)

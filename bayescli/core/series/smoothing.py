@@ -102,10 +102,10 @@ class InnovationsFilter:
 
     def errors(self, columns: Array, variances: Array, known: Mask, shifts: Mask) -> Array:
         """Follow the next rows, and give (rows, models, columns). Only `known` rows move states."""
-        state, result = self.state, np.empty((len(columns), *self.state.level.shape))
-        rows = zip(columns, result, variances.tolist(), known.tolist(), shifts, strict=True)
-        for row, out, variance, is_known, shift in rows:
-            np.subtract(row, state.expected(), out=out)
+        state, result = self.state, np.repeat(columns[:, None], len(self.state.level), axis=1)
+        rows = zip(result, variances.tolist(), known.tolist(), shifts.tolist(), strict=True)
+        for out, variance, is_known, shift in rows:
+            out -= state.expected()
             if shift:
                 self.covariance[0, 0] += SHIFT_VARIANCE
             if shift or self._uncertain or not is_known:

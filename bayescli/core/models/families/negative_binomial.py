@@ -9,6 +9,8 @@ from bayescli.core.models.families.links import LOG, expit
 from bayescli.core.models.families.poisson import poisson_draws
 from bayescli.core.models.parameters import Block, Parameter, Units
 
+_LARGE_SHAPE = 1000
+
 
 def _distinct(rows: Outcomes) -> tuple[Array, Indices]:
     counts, places = np.unique(rows.y, return_inverse=True)
@@ -37,7 +39,9 @@ class NegativeBinomial(Counts):
         log_odds = _log_odds(eta, shape, rows.size)
         below = np.minimum(log_odds, 0)
         above = log_odds - below
-        rest = np.log1p(np.exp(below - above))
+        rest = np.exp(below - above)
+        # log1p takes over twice as long, and its further digits count only times a large shape.
+        rest = np.log1p(rest) if shape.max() > _LARGE_SHAPE else np.log(1 + rest)
         result = rows.y * (below - rest) - shape * (above + rest)
         return floats(result + (ways if places is None else ways.take(places, -1)))
 
