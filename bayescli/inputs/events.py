@@ -18,7 +18,7 @@ from bayescli.phrases import quoted
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _CENSORING = re.compile(
     r"(?:is|right|r)?(?:cens(?!us|o$)|cnsr)[a-z]*"
-    r"|(?:is)?(?:alive|living|surviv[a-z]*|retained|ongoing|active)"
+    r"|(?:is)?(?:alive|living|surviv(?:e[ds]?|ing|or)|retained|ongoing|active)"
 )
 _NEGATIONS = {"not", "non", "no", "un"}
 _MANY_EMPTY = 0.05

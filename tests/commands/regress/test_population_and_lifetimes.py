@@ -105,3 +105,8 @@ def test_other_names_for_censoring_are_not_taken_for_the_event(cli, name):
     rows = f"t,{name},census\n3,1,0\n5,0,1\n8,0,1\n"
     assert f"--censored {name}" in cli.error(f"survival --time t --event {name}", rows)
     assert cli.json("survival --time t --event census", rows)["events"] == 2
+
+
+def test_a_survival_event_is_the_event(cli):
+    rows = "t,survival_event\n3,1\n5,0\n8,0\n"
+    assert cli.json("survival --time t --event survival_event", rows)["events"] == 1
