@@ -76,15 +76,14 @@ class _NewRows:
                     advance(batch.size)
 
         rows = Rows(["row", *self._headings.values(), *self._forecast.added], chunks, shown=20)
-        classes = self._forecast.classes
-        return (
-            replace(rows, for_people=_likeliest(rows, classes)) if classes[_FEW_CLASSES:] else rows
-        )
+        if len(self._forecast.classes) <= _FEW_CLASSES:
+            return rows
+        return replace(rows, for_people=_likeliest(rows, self._forecast))
 
 
-def _likeliest(rows: Rows, classes: Sequence[str]) -> Rows:
+def _likeliest(rows: Rows, forecast: Predicting) -> Rows:
     """Only each row's most probable label, since a page has no room for all their columns."""
-    keys = [f"p_{label}" for label in classes]
+    classes, keys = forecast.classes, forecast.class_keys
     echoed = rows.names[1 : rows.names.index(keys[0])]
     headings = {"row": "row"} | input_names(echoed, ["row", *_FOR_PEOPLE])
 

@@ -73,22 +73,21 @@ class Ranks(FromModel[Regression]):
         super().__init__(model)
         self._decider = decider(options, sources, model.classes)
         self.classes, self.actions = model.classes, self._decider.actions
-        self._keys = [f"p_{label}" for label in model.classes]
-        self.added, self.inputs = [*self._keys, "decision"], self._decider.inputs
+        self.added, self.inputs = [*self.class_keys, "decision"], self._decider.inputs
 
     def predict(self, batch: Batch) -> Added:
         shares = self._model.shares(batch)
         return dict(zip(self.added, [*shares, self._decider.decisions(shares.T)], strict=True))
 
     def meaning(self, row: int, first: dict[str, Any]) -> str:
-        chance, label = max(zip(map(first.get, self._keys), self._model.classes, strict=True))
+        chance, label = max(zip(map(first.get, self.class_keys), self._model.classes, strict=True))
         return (
             f"For row {row}, the most probable {self._response} is {quoted(label)}, at "
             f"{percent(chance or 0)}, and the decision is {quoted(first['decision'])}."
         )
 
     def steps(self, row: int, first: dict[str, Any]) -> list[str]:
-        chances = [first[key] for key in self._keys]
+        chances = [first[key] for key in self.class_keys]
         pairs = zip(chances, self._model.classes, strict=True)
         each = listed((f"{number(p)} for {quoted(label)}" for p, label in pairs), most=8)
         return [
@@ -98,6 +97,6 @@ class Ranks(FromModel[Regression]):
         ]
 
     def figures(self, batch: Batch, added: Added) -> list[Figure]:
-        shares = [added[key].mean() for key in self._keys]
+        shares = [added[key].mean() for key in self.class_keys]
         label = f"probability, averaged over {batch.size:,} rows"
         return [Bars(self.title, label, self._model.classes, shares)]

@@ -22,11 +22,10 @@ class Classes(Predicting):
     def __init__(self, saved: SavedClassifier, options: Predict, sources: Sources) -> None:
         self._saved, self._decider = saved, decider(options, sources, saved.classes)
         self.classes, self.actions = saved.classes, self._decider.actions
-        self._keys = [f"p_{label}" for label in saved.classes]
         self.title = f"Predictions of {saved.response} from a naive Bayes model"
         self.numbers, self.labels = saved.features.number_columns, saved.features.label_columns
-        self.added, self.inputs = [*self._keys, "decision"], self._decider.inputs
-        self.width = len(saved.features.numeric) + len(saved.features.levels) + len(self._keys)
+        self.added, self.inputs = [*self.class_keys, "decision"], self._decider.inputs
+        self.width = len(saved.features.numeric) + len(saved.features.levels) + len(self.class_keys)
 
     def doubts(self, batch: Batch) -> Doubts:
         known, features = self._saved.features, self._saved.features.of(batch)
@@ -43,18 +42,18 @@ class Classes(Predicting):
 
     def predict(self, batch: Batch) -> Added:
         probabilities = self._saved.model.probabilities(self._saved.features.of(batch))
-        added: Added = dict(zip(self._keys, probabilities.T, strict=True))
+        added: Added = dict(zip(self.class_keys, probabilities.T, strict=True))
         return added | {"decision": self._decider.decisions(probabilities)}
 
     def meaning(self, row: int, first: dict[str, Any]) -> str:
-        top = max(self._keys, key=first.__getitem__)
+        top = max(self.class_keys, key=first.__getitem__)
         return (
             f"For row {row}, the most probable class is {quoted(top[2:])}, at "
             f"{percent(first[top])}, and the decision is {quoted(first['decision'])}."
         )
 
     def steps(self, row: int, first: dict[str, Any]) -> list[str]:
-        chances = [first[key] for key in self._keys]
+        chances = [first[key] for key in self.class_keys]
 
         def by_class(values: Any) -> str:
             pairs = zip(self._saved.classes, values, strict=True)

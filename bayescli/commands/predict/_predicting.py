@@ -35,10 +35,15 @@ class Predicting(ABC):
     labels: Sequence[str]
     reads_dates = False  # among its numbers, as days
     added: Sequence[str]
-    classes: Sequence[str] = ()  # the labels whose probabilities are added, as `p_LABEL`
+    classes: Sequence[str] = ()  # the labels whose probabilities are added
     actions: Sequence[str] = ()  # what the column `decision` can hold
     inputs: dict[str, Any]
     width: int  # the cells that one row takes while it is worked on
+
+    @cached_property
+    def class_keys(self) -> list[str]:
+        """The column of each class's probability."""
+        return [f"p_{label}" for label in self.classes]
 
     @cached_property
     def notes(self) -> list[str]:

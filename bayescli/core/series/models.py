@@ -234,9 +234,9 @@ class SmoothingModels:
             run = InnovationsFilter(self.rates(solved.points[[model]]), self.moving_periods, first)
             return run.errors(both, self.variances, known, shifts)[:, 0]
 
-        specific, every = errors(self.known, self.shifts), np.ones(count, bool)
-        unbroken = specific if self.known.all() and not self.shifts.any() else errors(every, ~every)
-        return specific[:, 0], unbroken[:, 1]
+        actual, every = errors(self.known, self.shifts), np.ones(count, bool)
+        unbroken = actual if self.known.all() and not self.shifts.any() else errors(every, ~every)
+        return actual[:, 0], unbroken[:, 1]
 
 
 class SolvedModels(NamedTuple):

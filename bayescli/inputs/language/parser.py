@@ -195,10 +195,10 @@ def _advice(faulty: StatementText, sources: list[StatementText]) -> str:
     """The model in our spelling, if that mends the faulty statement. A further fault is raised."""
     if (
         len(faulty.text) > _MOST_REWRITTEN
-        or (replaced_where := rewritten(faulty.text, "R")) == faulty.text
+        or (respelled := rewritten(faulty.text, "R")) == faulty.text
     ):
         return ""
-    for part in _sources(replaced_where):
+    for part in _sources(respelled):
         _Grammar(replace(faulty, text=part.text)).statement()
     is_short = sum(len(source.text) for source in sources) <= _MOST_REWRITTEN
     texts = {
