@@ -199,6 +199,12 @@ class Report:
         """The report itself, or those of its groups."""
         return [group.report for group in self.groups if group.report] or [self]
 
+    @property
+    def fewest_draws(self) -> float:
+        """The effective draws behind its probabilities, which are infinite if those are exact."""
+        counts = (r.effective_draws or plain(r.values.get("ess_min")) for r in self.answers)
+        return min((n for n in counts if n and isinstance(n, float | int)), default=math.inf)
+
 
 def bounds_of(limits: tuple[float, float], *prefixes: str) -> dict[str, tuple[float, float]]:
     """`Report.bounds` for the estimates of a bounded quantity. A prefix is like `arms.`"""

@@ -16,8 +16,6 @@ _PROBABILITIES = re.compile(
 )
 # Of these, exactly 1 is usually a fact, and not a rounding.
 _SHARES = re.compile(r"p_value|weight|mass|prior|auc(_lower|_upper)?")
-
-
 # Either end of these is as telling as the other, so both are rounded alike.
 _TWO_SIDED = re.compile(r"p_(positive|greater|better|best)")
 
@@ -69,30 +67,31 @@ def rounded(cell: Cell, digits: int) -> str:
     return str(value) if isinstance(value, int) else phrases.number(value, digits)
 
 
-def _nearly_certain(key: str, cell: Cell, digits: int) -> str | None:
+def _nearly_certain(key: str, cell: Cell, digits: int, draws: float) -> str | None:
     """`>0.9999` for a probability that would round to 1, and `<0.0001` at the other end."""
     value = plain(cell)
     if isinstance(value, Certain) or not isinstance(value, float | Exp):
         return None
     places = min(digits, sys.float_info.dig)
+    known = max(1, int(min(places, math.log10(draws))))  # 2,000 draws cannot show 1 in 10,000
     if _TWO_SIDED.fullmatch(key) and 0 <= float(value) < 10**-places / 2:
-        return f"<{10**-places:.{places}f}"
+        return f"<{10**-known:.{known}f}"
     if not 0.9 < float(value) < 1 + 1e-12:
         return None
     if not (_PROBABILITIES.fullmatch(key) or (float(value) != 1 and _SHARES.fullmatch(key))):
         return None
     rounds_to_one = float(f"{float(value):.{digits}g}") >= 1
-    return f">0.{'9' * places}" if rounds_to_one else None
+    return f">0.{'9' * known}" if rounds_to_one else None
 
 
-def rounded_row(row: Mapping[str, Cell], digits: int) -> dict[str, str]:
+def rounded_row(row: Mapping[str, Cell], digits: int, draws: float = math.inf) -> dict[str, str]:
     """Round a row, keeping enough digits in its estimates to tell its interval's ends apart."""
     lower, upper = plain(row.get("lower")), plain(row.get("upper"))
     fine = digits
     if isinstance(lower, float) and isinstance(upper, float) and digits >= phrases.DIGITS:
         fine = phrases.digits_to_separate(lower, upper, digits)
     return {
-        key: _nearly_certain(key, cell, digits)
+        key: _nearly_certain(key, cell, digits, draws)
         or rounded(cell, fine if _LOCATIONS.search(key) else digits)
         for key, cell in row.items()
     }

@@ -120,10 +120,8 @@ class _Test:
 
     def too_fine(self, report: Report, found: list[Found]) -> str | None:
         """Why the draws cannot tell: both value and target are within one draw of 0 or 1."""
-        counts = (r.effective_draws or plain(r.values.get("ess_min")) for r in report.answers)
-        draws = min((count for count in counts if isinstance(count, float | int)), default=None)
-        target = as_number(self.target)
-        if not draws or target is None or not 0 <= target <= 1:
+        draws, target = report.fewest_draws, as_number(self.target)
+        if draws == math.inf or target is None or not 0 <= target <= 1:
             return None
         end = round(target)
         if not _PROBABILITY.fullmatch(found[0].key) or abs(target - end) * draws >= 1:

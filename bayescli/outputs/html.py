@@ -35,7 +35,7 @@ def as_html(document: Document, whole_page: bool) -> str:
         conclusion=conclusion(report),
         is_doubtful=any(answer.standing_doubts for answer in report.answers),
         pictures=[(title, base64.b64encode(svg).decode()) for title, svg in document.pictures],
-        values=rounded_row(report.values, digits),
+        values=rounded_row(report.values, digits, report.fewest_draws),
         labels=report.labels,
         tables=[(name, t, list(zip(*t.columns.values(), strict=True))) for name, t in tables],
     )

@@ -1,5 +1,6 @@
 """A table for people: the columns that answer the question, rounded, in one block."""
 
+import math
 import re
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
@@ -91,13 +92,15 @@ def _wrapped(cells: Sequence[str], width: int) -> list[str]:
     return [wrapper.fill(cell) if len(cell) > width else cell for cell in cells]
 
 
-def layout_of(rows: Rows, digits: int, width: int, most: int | None = None) -> TextTable | None:
+def layout_of(
+    rows: Rows, digits: int, width: int, most: int | None = None, draws: float = math.inf
+) -> TextTable | None:
     """For a page `width` characters wide, with `most` rows or the table's own number."""
     rows = rows.for_people or rows
     records, total = _shown_records(rows, most or rows.shown)
     if not records:
         return None
-    texts = [rounded_row(record, digits) for record in records]
+    texts = [rounded_row(record, digits, draws) for record in records]
     names = [n for n in rows.names if n in rows.naming or any(r[n] is not None for r in records)]
     words = {name for name in names if any(isinstance(r[name], str | bool) for r in records)}
     attempts = []
@@ -125,5 +128,5 @@ def layouts(
 ) -> Iterator[tuple[str, TextTable]]:
     """Each table that is for people and has rows."""
     for name, rows in report.tables.items():
-        if rows.shown and (layout := layout_of(rows, digits, width, most)):
+        if rows.shown and (layout := layout_of(rows, digits, width, most, report.fewest_draws)):
             yield name, layout

@@ -35,7 +35,7 @@ def _table(columns: Mapping[str, Sequence[str]], words: Iterable[str]) -> Iterat
 
 def _results(report: Report, digits: int) -> Iterator[str]:
     if report.values:
-        values = rounded_row(report.values, digits)
+        values = rounded_row(report.values, digits, report.fewest_draws)
         yield from _table({"key": list(values), "value": list(values.values())}, ("key", "value"))
     for name, layout in layouts(report, digits, PAGE_WIDTH, MOST_ROWS):
         yield f"\n### {_text(name)}\n"

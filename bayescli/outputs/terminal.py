@@ -61,7 +61,8 @@ def _parts(
         yield from _pairs({key: one_line(text) for key, text in asked.items()}, {}, width, "")
     if report.values:
         yield ""
-        yield from _pairs(rounded_row(report.values, digits), report.labels, width, "cyan")
+        values = rounded_row(report.values, digits, report.fewest_draws)
+        yield from _pairs(values, report.labels, width, "cyan")
     for name, layout in layouts(report, digits, width):
         yield Text(f"\n{name}", "bold")
         yield _table(layout)

@@ -128,6 +128,23 @@ def test_a_probability_is_not_rounded_to_certainty(key, value, digits, text):
     assert rounded_row({key: value}, digits) == {key: text}
 
 
+@pytest.mark.parametrize(("draws", "nines"), [(50, 1), (2000, 3), (10_000, 4), (1e6, 4)])
+def test_a_share_of_draws_claims_no_more_than_they_can_show(draws, nines):
+    row = rounded_row({"p_positive": 1.0, "p_best": 0.0}, 4, draws)
+    assert row == {"p_positive": ">0." + "9" * nines, "p_best": "<0." + "0" * (nines - 1) + "1"}
+
+
+@pytest.mark.parametrize("format", ["table", "markdown"])
+def test_a_sampled_fit_shows_fewer_nines_than_an_exact_one(cli, format):
+    def shown(formula):
+        return cli(f"regress '{formula}' examples/houses.csv --format {format}").out
+
+    assert ">0.9999 " in shown("price ~ area").replace("\n", " ")
+    sampled = shown("price ~ area + (1|district)")
+    assert ">0.999 " in sampled
+    assert ">0.9999" not in sampled
+
+
 def test_a_sentence_does_not_spell_out_rounding_error():
     texts = [phrases.percent(p) for p in (0.99999, 1 - 2e-16, 1)]
     assert texts == ["99.999%", ">99.9999%", "100%"]
