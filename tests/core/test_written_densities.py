@@ -11,7 +11,7 @@ from bayescli.core.language.joint import Centring, Joint
 from bayescli.core.language.laws import Law, LawComponent
 from bayescli.core.language.operations import OPERATIONS
 from bayescli.core.language.states import enumerate_states
-from bayescli.inputs.language.binding import bind
+from bayescli.inputs.language.binding import Bound
 from bayescli.inputs.language.parser import parse_model
 from bayescli.inputs.tables import ReadSettings, open_table
 
@@ -132,7 +132,7 @@ def joint_of(tmp_path):
 
     def joint(text, **settings):
         with open_table(str(tmp_path / "d.csv"), ReadSettings(), []) as table:
-            model = bind(parse_model(text), table, table.levels).model
+            model = Bound(parse_model(text), table, table.levels).model
         states = enumerate_states(model, {})
         size = Joint(model, states).dimension
         partly = Centring(np.linspace(0, 1, size), np.full(size, 0.3))

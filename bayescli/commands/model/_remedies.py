@@ -57,14 +57,16 @@ class Rewriter:
 
     def _new(self, name: str) -> str:
         table = self.bound.table
-        while name in self.bound.targets or (table and table.has(name)):
+        while name in self.bound.names.targets or (table and table.has(name)):
             name += "_"
         return name
 
     def _with(self, priors: list[str], right: str) -> Changes | None:
         old = self.bound.observed[self.seen]
         new = "; ".join([*priors, f"{old.left_text} ~ {right}"])
-        text = "; ".join(new if each is old else each.source.text for each in self.bound.statements)
+        text = "; ".join(
+            new if each is old else each.source.text for each in self.bound.names.statements
+        )
         return {"text": text} if self._arguments and len(text) <= _LONGEST else None
 
     def _changed(self, priors: list[str], name: str, text: str) -> Changes | None:

@@ -47,8 +47,8 @@ def meaning(
     name = next((each.name for each in headline(model)), posterior.names[0])
     row = posterior.names.index(name)
     mean, median, lower, upper = (columns[key][row] for key in ("mean", "median", "lower", "upper"))
-    if name in bound.targets and is_yes_or_no(posterior, name):
-        return _chance(bound.targets[name], posterior, mean)
+    if name in bound.names.targets and is_yes_or_no(posterior, name):
+        return _chance(bound.names.targets[name], posterior, mean)
     level = percent(options.level, 6)
     if lower == upper:
         return f"With at least {level} probability, {name} is {number(median)}."
@@ -146,9 +146,9 @@ def _roles(bound: Bound, posterior: WrittenPosterior) -> Iterator[str]:
         yield f"Unknown: {_named([*unknowns])}."
     if observed and model.predicted:
         yield f"Predicted, as no data depend on them: {_named([*model.predicted])}."
-    if defined := [each.source.text for each in bound.targets.values() if not each.is_random]:
+    if defined := [each.source.text for each in bound.names.targets.values() if not each.is_random]:
         yield f"Defined: {'; '.join(defined)}."
-    factors = [_factor(bound.targets[each.name], len(each.levels)) for each in unknowns]
+    factors = [_factor(bound.names.targets[each.name], len(each.levels)) for each in unknowns]
     factors += [_factor(statement, seen.count) for seen, statement in bound.observed.items()]
     if factors:
         yield f"Joint density: {' * '.join(factors)}."

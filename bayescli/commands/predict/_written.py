@@ -13,7 +13,6 @@ from bayescli.core.language.families import FAMILIES
 from bayescli.core.language.prediction import predicted
 from bayescli.core.models.predictive import interval_from
 from bayescli.inputs.formulas.design import first_faults
-from bayescli.inputs.language.parser import walk
 from bayescli.inputs.saved_models.written import SavedWritten
 from bayescli.inputs.tables import Batch
 from bayescli.phrases import counted
@@ -33,7 +32,7 @@ class Written(PredictiveModel):
     def __init__(self, model: SavedWritten) -> None:
         self._model, fitted = model, model.fitted
         left, right = fitted.response.left, fitted.response.right
-        self.family_name = next(p.operation for p in walk(right) if p.operation in FAMILIES)
+        self.family_name = next(p.operation for p in right.walk() if p.operation in FAMILIES)
         self.response, self.is_whole = fitted.response.left_text, FAMILIES[self.family_name].whole
         self.numbers, self.labels = model.number_columns, model.label_columns
         self.reads_dates, self.has_groups = model.reads_dates, bool(fitted.lookups)

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -27,6 +27,7 @@ class Expression:
     parts: tuple["Expression", ...] = ()
     word: str = ""
     place: int = field(default=0, compare=False)  # where it starts in the typed text
+    operations: int = field(default=0, compare=False)  # how many were typed, outside any list
 
     @property
     def is_column(self) -> bool:
@@ -39,18 +40,13 @@ class Expression:
         inner = (name for part in self.parts for name in part.columns)
         return (self.word,) if self.is_column else tuple(dict.fromkeys(inner))
 
-    @property
-    def stepped_columns(self) -> set[str]:
-        """Those that stand in a test or in round(), so that the value has no slope in them."""
-        if self.operation in (*COMPARISONS, "round"):
-            return set(self.columns)
-        return set[str]().union(*(part.stepped_columns for part in self.parts))
-
-    def renamed(self, real_name: Callable[[str], str]) -> "Expression":
-        """The same arithmetic on columns with other names."""
-        if self.is_column:
-            return replace(self, word=real_name(self.word))
-        return replace(self, parts=tuple(part.renamed(real_name) for part in self.parts))
+    def walk(self) -> Iterator["Expression"]:
+        """Itself and all its parts, but not the word between the brackets of an index."""
+        waiting = [self]
+        while waiting:
+            yield (part := waiting.pop())
+            if part.operation != "index":
+                waiting += reversed(part.parts)
 
     def written(self, quoting: bool = False, binding: int = 0) -> str:
         """As text. With `quoting`, odd names get backticks, so that it parses again."""

@@ -17,92 +17,82 @@ _PARTS_OF_DATES = ("weekday", "month", "year")  # a table has a column for each,
 _MAX_OPERATIONS = 200  # in one variable, which keeps every walk over it within Python's stack
 
 
-class Arithmetic:
+class Arithmetic(Tokens):
     """What stands inside a function, where signs mean what they usually do. A test is 0 or 1."""
 
     _LEAF = "a column"
 
-    def __init__(self, tokens: Tokens) -> None:
-        self._tokens = tokens
-        self._operations = 0
-
     def _joined(self, operation: str, *parts: Expression) -> Expression:
-        self._operations += 1
-        if self._operations > _MAX_OPERATIONS:
-            raise self._tokens.error(
+        count = 1 + sum(part.operations for part in parts)
+        if count > _MAX_OPERATIONS:
+            raise self.error(
                 f"one term is past the limit of {_MAX_OPERATIONS} operations. "
                 "Work it out as a column first."
             )
-        return Expression(operation, parts, place=parts[0].place if parts else 0)
+        return Expression(operation, parts, place=parts[0].place if parts else 0, operations=count)
 
     def _chain(self, part: Callable[[], Expression], *signs: str) -> Expression:
         result = part()
-        while sign := self._tokens.take(*signs):
+        while sign := self.take(*signs):
             result = self._joined(sign, result, part())
         return result
 
     def whole(self) -> Expression:
         """All that can stand between parentheses. `a < b < c` holds when both of its tests do."""
         left, tests = self.sum(), []
-        while sign := self._tokens.take(*COMPARISONS):
-            before = self._operations
-            right = self.sum()
-            if self._tokens.next.text in COMPARISONS:
-                self._operations += self._operations - before  # it stands in two comparisons
-            tests.append(self._joined(sign, left, right))
+        while sign := self.take(*COMPARISONS):
+            tests.append(self._joined(sign, left, right := self.sum()))
             left = right
         return reduce(partial(self._joined, "*"), tests) if tests else left
 
     def sum(self) -> Expression:
-        with self._tokens.nested():
+        with self.nested():
             return self._chain(lambda: self._chain(self._signed, "*", "/"), "+", "-")
 
     def _signed(self) -> Expression:
-        if self._tokens.take("-"):
-            with self._tokens.nested():
+        if self.take("-"):
+            with self.nested():
                 return self._joined("negative", self._signed())
         base = self.atom()
-        if not self._tokens.take("^"):
+        if not self.take("^"):
             return base
-        with self._tokens.nested():
+        with self.nested():
             return self._joined("^", base, self._signed())
 
     def atom(self) -> Expression:
-        tokens = self._tokens
-        if tokens.take("(") or tokens.take_call("I"):
+        if self.take("(") or self.take_call("I"):
             inner = self.whole()
-            tokens.expect(")")
+            self.expect(")")
             return inner
-        if tokens.at_call():
+        if self.at_call():
             return self._call()
-        place = tokens.next.place
-        if tokens.next.kind in ("name", "quoted"):
-            return Expression("column", word=tokens.pop().text, place=place)
-        if tokens.next.kind != "number" or math.isinf(float(tokens.next.text)):
-            raise tokens.unexpected(f"{self._LEAF} or a finite number")
-        word = repr(float(tokens.pop().text)).removesuffix(".0")
+        place = self.next.place
+        if self.next.kind in ("name", "quoted"):
+            return Expression("column", word=self.pop().text, place=place)
+        if self.next.kind != "number" or math.isinf(float(self.next.text)):
+            raise self.unexpected(f"{self._LEAF} or a finite number")
+        word = repr(float(self.pop().text)).removesuffix(".0")
         return Expression("number", word=word, place=place)
 
     def _call(self) -> Expression:
-        tokens = self._tokens
-        if part := tokens.take_call(*_PARTS_OF_DATES):
+        if part := self.take_call(*_PARTS_OF_DATES):
             date = self.atom()
             if not date.is_column:
-                raise tokens.error(f"{part}() takes a column of dates.")
-            tokens.expect(")")
+                raise self.error(f"{part}() takes a column of dates.")
+            self.expect(")")
             return replace(date, word=f"{part}({date.word})")
-        if not (name := tokens.take_call(*FUNCTIONS, "round", "scale")):
-            raise tokens.error(
-                f"{quoted(tokens.next.text + '()')} is not a function here. Use I(), "
+        if not (name := self.take_call(*FUNCTIONS, "round", "scale")):
+            raise self.error(
+                f"{quoted(self.next.text + '()')} is not a function here. Use I(), "
                 f"{', '.join(f'{name}()' for name in FUNCTIONS)}, round() or scale(); or, as a "
                 "term of its own, factor(), poly() or bs()."
             )
         parts = [self.whole()]
-        if name == "scale" and tokens.take(","):
+        if name == "scale" and self.take(","):
             parts.append(self.sum())
-            tokens.expect(",")
+            self.expect(",")
             parts.append(self.sum())
-        tokens.expect(")")
+        self.expect(")")
         return self._joined(name, *parts)
 
 
@@ -118,30 +108,26 @@ class Calculation(Arithmetic):
         "if": "test,a,b",
     }
 
-    def _refusal(self, problem: str, place: int) -> UsageError:
-        return self._tokens.error(problem)
-
     def _unknown_call(self, name: str) -> str:
         known = listed((f"{name}()" for name in self.CALLS), "or")
         return f"{quoted(name + '()')} is not a function. Use {known}."
 
     def _call(self) -> Expression:
         """Case is free, since books print `Normal` and `Phi`."""
-        tokens = self._tokens
-        place, typed = tokens.next.place, tokens.next.text
+        place, typed = self.next.place, self.next.text
         if (name := typed.lower()) not in self.CALLS:
-            raise self._refusal(self._unknown_call(typed), place)
-        tokens.take_call(typed)
+            raise self.error(self._unknown_call(typed), place)
+        self.take_call(typed)
         parts = []
-        if not tokens.take(")"):
+        if not self.take(")"):
             parts.append(self.whole())
-            while tokens.take(","):
+            while self.take(","):
                 parts.append(self.whole())
-            tokens.expect(")")
+            self.expect(")")
         if name in ("min", "max") and len(parts) > 2:
             return reduce(partial(self._joined, name), parts)
         if len(parts) != len(re.findall(r"\w+", self.CALLS[name])):
-            raise self._refusal(
+            raise self.error(
                 f"{name} is written {name}({self.CALLS[name]}), but has "
                 f"{counted(len(parts), 'argument')}.",
                 place,
@@ -149,8 +135,13 @@ class Calculation(Arithmetic):
         return replace(self._joined(name, *parts), place=place)
 
 
-class _QuantityTokens(Tokens):
-    def error(self, problem: str) -> UsageError:
+class _OnNames(Calculation):
+    def __init__(self, text: str, names: Sequence[str], backticked: Sequence[str]) -> None:
+        super().__init__(text, names)
+        self._names = [*names, *backticked]
+        self._known = f"The names are {listed(map(quoted, self._names), most=30)}."
+
+    def error(self, problem: str, place: int | None = None) -> UsageError:
         return UsageError(f"Cannot read {quoted(self._text)}: {problem}")
 
     def unexpected(self, wanted: str) -> UsageError:
@@ -159,24 +150,15 @@ class _QuantityTokens(Tokens):
         found = quoted(self.next.text)
         return self.error(f"{wanted} should come at character {self.next.place + 1}, not {found}.")
 
-
-class _OnNames(Calculation):
-    def __init__(self, text: str, names: Sequence[str], backticked: Sequence[str]) -> None:
-        super().__init__(_QuantityTokens(text, names))
-        self._names = [*names, *backticked]
-
-    def _known(self) -> str:
-        return f"The names are {listed(map(quoted, self._names), most=30)}."
-
     def _unknown_call(self, name: str) -> str:
-        return f"{super()._unknown_call(name)} {self._known()}"
+        return f"{super()._unknown_call(name)} {self._known}"
 
     def parsed(self) -> Expression:
         expression = self.whole()
         if unknown := [name for name in expression.columns if name not in self._names]:
-            raise self._tokens.error(f"{quoted(unknown[0])} is not known. {self._known()}")
-        if self._tokens.next.kind != "end":
-            raise UsageError(f"{self._tokens.unexpected('an operator or the end')} {self._known()}")
+            raise self.error(f"{quoted(unknown[0])} is not known. {self._known}")
+        if self.next.kind != "end":
+            raise UsageError(f"{self.unexpected('an operator or the end')} {self._known}")
         return expression
 
 

@@ -85,6 +85,11 @@ class Tokens:
         """Whether a name and an opening parenthesis come next."""
         return self.next.kind == "name" and self._left[-2].kind + self._left[-2].text == "sign("
 
+    def expect_end(self, instead: str) -> None:
+        """Nothing may be left."""
+        if self.next.kind != "end":
+            raise self.unexpected(f"{instead} or the end")
+
     def expect(self, sign: str) -> None:
         """Move past a sign that must come next."""
         if not self.take(sign):
@@ -99,8 +104,8 @@ class Tokens:
         yield
         self._depth -= 1
 
-    def error(self, problem: str) -> UsageError:
-        """A refusal that quotes the formula."""
+    def error(self, problem: str, place: int | None = None) -> UsageError:
+        """A refusal that quotes the formula. `place` is that of the fault, if it lies behind."""
         return UsageError(f"Cannot read the formula {quoted(self._text)}: {problem}")
 
     def unexpected(self, wanted: str) -> UsageError:

@@ -97,12 +97,8 @@ class _SideDraft:
             for term in formula.group_terms
         ]
         self.calls = tuple(dict.fromkeys(_resolved_call(call, table) for call in formula.calls))
-        if (
-            len(
-                series := [call.written() for call in self.calls if call.order and not call.numbers]
-            )
-            > 1
-        ):
+        series = [call.written() for call in self.calls if call.order and not call.numbers]
+        if len(series) > 1:
             raise UsageError(f"A formula can have one series, but has {listed(series)}. Keep one.")
         self.offsets = tuple(_numeric(offset, "offset", table) for offset in formula.offsets)
         self.by = each_once(*self.keys, *(call.by for call in self.calls))
@@ -180,8 +176,7 @@ class _Draft:
 
     def frame(self, design: Callable[[ExpandedFormula, str | None, bool], Design]) -> Frame:
         """`design` takes a model, the positive label, and whether the terms are fixed ones."""
-        family, size = replace(self.family, labels=tuple(self.labels)), self.size
-        sides = []
+        family, sides = replace(self.family, labels=tuple(self.labels)), []
         for draft in self.sides:
             designs = [design(m, self.positive, m is draft.models[0]) for m in draft.models]
             names = family.location_names or [draft.formula.parameter]
@@ -190,10 +185,9 @@ class _Draft:
             **vars(replace(sides[0], parameter="")),
             family=family,
             further=tuple(sides[1:]),
-            size=size.written() if size else None,
+            size_expression=self.size,
             event=self.event,
             entry=self.entry,
-            size_arithmetic=size if size and not size.is_column else None,
         )
 
 
@@ -265,9 +259,8 @@ def _refuse_shares(column: str | None, formula: Formula, table: Table) -> None:
     """Shares of a known number of trials are the successes, once they are multiplied out."""
     if column is None or table.kind(column) != "number":
         return
-    values = next(table.batches(numbers=[column], drop_missing=False, weighted=True)).numbers[
-        column
-    ]
+    batch = next(table.batches(numbers=[column], drop_missing=False, weighted=True))
+    values = batch.numbers[column]
     if not (values < 0).any() and not (values > 1).any() and ((values > 0) & (values < 1)).any():
         size = table.weight or "SIZE"
         instead = f" in place of --weight {shlex.quote(size)}" if table.weight else ""

@@ -11,6 +11,7 @@ import numpy as np
 
 from bayescli.core._counts import are_counts
 from bayescli.core.arrays import Array, Indices, Mask, floats
+from bayescli.core.language.operations import COMPARISONS
 from bayescli.core.models.families.base import Family, Outcomes
 from bayescli.core.models.families.links import COUNTS
 from bayescli.core.models.model import Model, PredictorLayout
@@ -82,18 +83,21 @@ class RightSide:
 class Frame(RightSide):
     """The first formula's terms, those of any `further` ones, and the response.
 
-    `size` is the column that the family takes beside the response, if it was given, and `event`
-    says which rows it leaves uncensored, from any `entry` on. A size like
-    `sqrt(v)` has its `size_arithmetic`.
+    `size_expression` is what the family takes beside the response, if it was given, and `event`
+    says which rows it leaves uncensored, from any `entry` on.
     """
 
     family: Family
     further: tuple[RightSide, ...] = ()
-    size: str | None = None
+    size_expression: Expression | None = None
     event: Event | None = None
     entry: str | None = None
-    size_arithmetic: Expression | None = None
     checked: CheckedRows = field(default_factory=CheckedRows)  # filled by the first `read`
+
+    @property
+    def size(self) -> str | None:
+        """The name of the `size_expression`: a column, or a text like `sqrt(v)`."""
+        return self.size_expression.written() if self.size_expression else None
 
     @property
     def ranks(self) -> tuple[str, ...]:
@@ -170,7 +174,8 @@ class Frame(RightSide):
     def stepped_columns(self) -> set[str]:
         """Numbers in which the linear predictor jumps, and so has no slope."""
         variables = (v.expression for design in self.designs for v in design.model.variables)
-        return {c for each in (*variables, *self._expressions) for c in each.stepped_columns}
+        parts = (part for each in (*variables, *self._expressions) for part in each.walk())
+        return {c for p in parts if p.operation in (*COMPARISONS, "round") for c in p.columns}
 
     def fitted_to(self, batch: Batch, table: Table) -> Self:
         further = tuple(side.fitted_to(batch, table) for side in self.further)
@@ -188,7 +193,7 @@ class Frame(RightSide):
         return self.checked.watched(self._read(table), len(self.design.column_names))
 
     def _read(self, table: Table) -> Iterator[Batch]:
-        response = self.design.model.response.expression
+        response, size = self.design.model.response.expression, self.size_expression
         numbers, labels, binary = [*self.number_columns], [*self.label_columns], {}
         if self.design.positive is not None and response.is_column:
             binary[response.word] = self.design.positive
@@ -196,8 +201,8 @@ class Frame(RightSide):
             (labels if self.ranks else numbers).extend(response.columns)
         if self.event is not None:
             labels.append(self.event.column)
-        elif self.size is not None:
-            numbers += self.size_arithmetic.columns if self.size_arithmetic else [self.size]
+        elif size:
+            numbers += size.columns
         numbers += [] if self.entry is None else [self.entry]
         empty = used = 0
         for batch in table.batches(
@@ -208,10 +213,9 @@ class Frame(RightSide):
             dates=self.design.reads_dates,
             weighted=True,
         ):
-            if self.size_arithmetic:
-                sizes = defined_values(self.size_arithmetic, batch)
-                batch.numbers[str(self.size)] = sizes + np.zeros(batch.size)
-            if self.size is not None and self.family.takes in ("trials", "exposure"):
+            if size and not size.is_column:
+                batch.numbers[size.written()] = defined_values(size, batch) + np.zeros(batch.size)
+            if size and self.family.takes in ("trials", "exposure"):
                 kept = np.flatnonzero(self._outcomes(batch).sizes > 0)
                 empty += batch.size - len(kept)
                 batch = batch if len(kept) == batch.size else batch.part(kept)
@@ -281,23 +285,23 @@ class Frame(RightSide):
             self._require_support(batch, y, column, within + family.support.requirement)
         if family.takes == "event":
             return self._lifetimes(batch, y)
-        if self.size is None:
+        if (size := self.size_expression) is None:
             return Outcomes(family, y)
-        sizes = batch.numbers[self.size]
-
-        def require(ok: Mask, must_be: str) -> None:
-            if self.size_arithmetic is None:
-                return batch.require(ok, str(self.size), must_be)
-            first = [*self.size_arithmetic.columns, column][0]
-            return batch.require(ok, first, f"such that {self.size} is {must_be}")
-
+        sizes, first = batch.numbers[size.written()], [*size.columns, column][0]
+        such = "" if size.is_column else f"such that {self.size} is "
         if family.takes == "exposure":
-            require((sizes > 0) | ((sizes == 0) & (y == 0)), "an exposure above 0")
+            batch.require(
+                (sizes > 0) | ((sizes == 0) & (y == 0)), first, f"{such}an exposure above 0"
+            )
         elif family.takes == "trials":
-            require(are_counts(sizes), COUNTS.requirement)
-            batch.require(y <= sizes, column, f"{within}at most the trials in {quoted(self.size)}")
+            batch.require(are_counts(sizes), first, such + COUNTS.requirement)
+            batch.require(
+                y <= sizes, column, f"{within}at most the trials in {quoted(size.written())}"
+            )
         elif family.takes == "se":
-            require((sizes > 1e-100) & (sizes < 1e100), "a standard error above 0")
+            batch.require(
+                (sizes > 1e-100) & (sizes < 1e100), first, f"{such}a standard error above 0"
+            )
         return Outcomes(family, y, sizes)
 
     def _lifetimes(self, batch: Batch, times: Array) -> Outcomes:

@@ -1,12 +1,13 @@
 """Text into a `Formula`, by recursive descent. Nothing is ever run as code."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Literal, TypeAlias
 
 from bayescli.core.models.terms.functions import FUNCTIONS, term_kind, usage
 from bayescli.errors import UsageError
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.arithmetic.parser import Arithmetic
-from bayescli.inputs.arithmetic.tokens import Tokens
 from bayescli.inputs.formulas.from_r import translated
 from bayescli.inputs.formulas.syntax import (
     MAX_COLUMNS,
@@ -27,18 +28,14 @@ _BASES: dict[str, tuple[Kind, str, int, int]] = {
 _LABELS: dict[str, Kind] = {"factor": "factor", "text": "text"}
 
 
-@dataclass
-class _Further:
-    """The terms that are not columns with a coefficient each."""
-
-    groups: list[GroupTerm] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
-    offsets: list[Expression] = field(default_factory=list)
+# The terms that are not columns with a coefficient each: groups, a call or an offset.
+_Further: TypeAlias = list[GroupTerm] | Call | Expression
+_Item: TypeAlias = FormulaNode | Variable | _Further
 
 
 def parse_formula(text: str) -> Formula:
     """Read `y ~ a + b`. Without `~`, the text is the response and the right side is `.`."""
-    tokens = Tokens(text)
+    tokens = Arithmetic(text)
     if "~" not in text and text.strip():
         try:
             response = parse_variable(text)
@@ -56,22 +53,26 @@ def parse_formula(text: str) -> Formula:
             raise tokens.unexpected("a parameter, as in '; sigma ~ x',")
         parameter = tokens.pop().text
         others.append(replace(_right_side(tokens, text, response), parameter=parameter))
-    _require_end(tokens)
+    tokens.expect_end("'+'")
     return replace(first, further=tuple(others))
 
 
-def _right_side(tokens: Tokens, text: str, response: Variable) -> Formula:
+def _right_side(tokens: Arithmetic, text: str, response: Variable) -> Formula:
     tokens.expect("~")
-    further = _Further()
-    right = _sum(tokens, further)
+    items = list(_summands(tokens))
     return Formula(
-        text, response, right, tuple(further.groups), tuple(further.calls), tuple(further.offsets)
+        text,
+        response,
+        FormulaNode("+", tuple(item for item in items if isinstance(item, FormulaNode | Variable))),
+        tuple(group for item in items if isinstance(item, list) for group in item),
+        tuple(item for item in items if isinstance(item, Call)),
+        tuple(item for item in items if isinstance(item, Expression)),
     )
 
 
 def parse_call(text: str) -> Call:
     """Read one term like `gp(x)`."""
-    tokens = Tokens(text)
+    tokens = Arithmetic(text)
     if (function := tokens.take_call(*FUNCTIONS)) is None:
         raise tokens.unexpected("a term like gp(x)")
     return _call(tokens, function)
@@ -79,101 +80,76 @@ def parse_call(text: str) -> Call:
 
 def parse_variable(text: str) -> Variable:
     """Read one variable, such as `log(x)`."""
-    tokens = Tokens(text)
+    tokens = Arithmetic(text)
     variable = _variable(tokens)
-    _require_end(tokens)
+    tokens.expect_end("'+'")
     return variable
 
 
 def parse_column(text: str) -> Expression:
     """Read a column or arithmetic on columns, such as `a + b`."""
-    tokens = Tokens(text)
-    expression = Arithmetic(tokens).whole()
-    _require_end(tokens)
+    tokens = Arithmetic(text)
+    expression = tokens.whole()
+    tokens.expect_end("'+'")
     return expression
 
 
-def _require_end(tokens: Tokens) -> None:
-    if tokens.next.kind != "end":
-        raise tokens.unexpected("'+' or the end")
+def _fixed(tokens: Arithmetic, items: Iterable[_Item]) -> tuple[FormulaNode | Variable, ...]:
+    """Only the outermost sum may hold groups, curves and offsets."""
+    fixed = []
+    for item in items:
+        if not isinstance(item, FormulaNode | Variable):
+            raise tokens.error(
+                "(1|g), gp(), ar() and offset() can only be added, not subtracted, multiplied or "
+                "put in parentheses. Write it like 'y ~ x + (x|g)'."
+            )
+        fixed.append(item)
+    return tuple(fixed)
 
 
-def _sum(tokens: Tokens, further: _Further | None = None) -> FormulaNode:
-    """Only the outermost sum has `further`, and so may hold groups, curves and offsets."""
-    parts: list[FormulaNode | Variable] = []
-    sign = tokens.take("+", "-") or "+"
+def _summands(tokens: Arithmetic) -> Iterator[_Item]:
+    sign: str | None = tokens.take("+", "-") or "+"
     while sign:
-        first = _item(tokens, further if sign == "+" else None)
-        if first is not None:
-            crossed = [_interaction(tokens, first)]
-            while tokens.take("*"):
-                crossed.append(_interaction(tokens, _fixed_item(tokens)))
-            part = FormulaNode("*", tuple(crossed)) if crossed[1:] else crossed[0]
-            parts.append(FormulaNode("-", (part,)) if sign == "-" else part)
-        elif tokens.take("*", ":", "^"):
-            raise _misplaced(tokens)
-        sign = tokens.take("+", "-") or ""
-    return FormulaNode("+", tuple(parts))
+        item = _product(tokens, "*")
+        yield FormulaNode("-", _fixed(tokens, [item])) if sign == "-" else item
+        sign = tokens.take("+", "-")
 
 
-def _interaction(tokens: Tokens, first: FormulaNode | Variable) -> FormulaNode | Variable:
-    parts = [_crossing(tokens, first)]
-    while tokens.take(":"):
-        parts.append(_crossing(tokens, _fixed_item(tokens)))
-    return FormulaNode(":", tuple(parts)) if parts[1:] else parts[0]
+def _product(tokens: Arithmetic, sign: Literal["*", ":"]) -> _Item:
+    """`:` binds more tightly than `*`."""
+    items: list[_Item] = []
+    while not items or tokens.take(sign):
+        items.append(_product(tokens, ":") if sign == "*" else _item(tokens))
+        if sign == ":" and tokens.take("^"):
+            base = _fixed(tokens, items[-1:])
+            items[-1] = FormulaNode("^", base, _whole(tokens, "the order after ^", 1, MAX_DEGREE))
+    return FormulaNode(sign, _fixed(tokens, items)) if items[1:] else items[0]
 
 
-def _crossing(tokens: Tokens, part: FormulaNode | Variable) -> FormulaNode | Variable:
-    if not tokens.take("^"):
-        return part
-    return FormulaNode("^", (part,), _whole(tokens, "the order after ^", 1, MAX_DEGREE))
-
-
-def _misplaced(tokens: Tokens) -> UsageError:
-    return tokens.error(
-        "(1|g), gp(), ar() and offset() can only be added, not subtracted, multiplied or put in "
-        "parentheses. Write it like 'y ~ x + (x|g)'."
-    )
-
-
-def _fixed_item(tokens: Tokens) -> FormulaNode | Variable:
-    item = _item(tokens, None)
-    assert item is not None
-    return item
-
-
-def _item(tokens: Tokens, further: _Further | None) -> FormulaNode | Variable | None:
-    """None if the item went into `further`."""
+def _item(tokens: Arithmetic) -> _Item:
     if tokens.take("."):
         return FormulaNode(".")
     if tokens.next.kind == "number" and tokens.next.text in ("0", "1"):
         return FormulaNode("0" if tokens.pop().text == "0" else "1")
-    if name := tokens.take_call(*FUNCTIONS, "offset"):
-        if further is None:
-            raise _misplaced(tokens)
-        if name != "offset":
-            further.calls.append(_call(tokens, name))
-            return None
-        expression = Arithmetic(tokens).sum()
-        if not expression.columns or tokens.take(","):
-            raise tokens.error(f"{name}() takes one column, or arithmetic on columns.")
-        further.offsets.append(expression)
-        tokens.expect(")")
-        return None
-    if not tokens.take("("):
+    if name := tokens.take_call(*FUNCTIONS):
+        return _call(tokens, name)
+    if tokens.take_call("offset"):
+        item: _Item = (offset := tokens.sum())
+        if not offset.columns or tokens.take(","):
+            raise tokens.error("offset() takes one column, or arithmetic on columns.")
+    elif tokens.take("("):
+        with tokens.nested():
+            item = inner = FormulaNode("+", _fixed(tokens, _summands(tokens)))
+        if tokens.take("|"):
+            correlated = not tokens.take("|")
+            item = [GroupTerm(inner, by, correlated) for by in _groupings(tokens)]
+    else:
         return _variable(tokens)
-    with tokens.nested():
-        inner = _sum(tokens)
-    if bar := tokens.take("|"):
-        if further is None:
-            raise _misplaced(tokens)
-        correlated = not tokens.take("|")
-        further.groups += [GroupTerm(inner, by, correlated) for by in _groupings(tokens)]
     tokens.expect(")")
-    return None if bar else inner
+    return item
 
 
-def _call(tokens: Tokens, function: str) -> Call:
+def _call(tokens: Arithmetic, function: str) -> Call:
     """What follows `function(`: columns or a whole number, and then any `|g` or `,by=g`."""
     wrong = tokens.error(f"{function}() is written like {listed(usage(function), 'or')}.")
     numbers, order, groupings = [], 1, [tuple[str, ...]()]
@@ -183,9 +159,9 @@ def _call(tokens: Tokens, function: str) -> Call:
     if plain and plain.most_order and tokens.next.kind == "number":
         order = _whole(tokens, f"the order of {function}()", 1, plain.most_order)
     elif tokens.next.text not in (")", "|"):
-        numbers.append(Arithmetic(tokens).sum())
+        numbers.append(tokens.sum())
     while tokens.take(","):
-        numbers.append(Arithmetic(tokens).sum())
+        numbers.append(tokens.sum())
         if tokens.take("="):
             if numbers.pop().written() != "by":
                 raise wrong
@@ -202,7 +178,7 @@ def _call(tokens: Tokens, function: str) -> Call:
     return Call(function, tuple(numbers), order, groupings[0])
 
 
-def _listed_groups(tokens: Tokens) -> tuple[str, ...]:
+def _listed_groups(tokens: Arithmetic) -> tuple[str, ...]:
     """`a,b)` or `a:b)`."""
     columns: list[str] = []
     while not tokens.take(")"):
@@ -212,7 +188,7 @@ def _listed_groups(tokens: Tokens) -> tuple[str, ...]:
     return tuple(columns)
 
 
-def _groupings(tokens: Tokens) -> list[tuple[str, ...]]:
+def _groupings(tokens: Arithmetic) -> list[tuple[str, ...]]:
     """`a/b` stands for `a` and `a:b`."""
     groupings: list[tuple[str, ...]] = []
     columns: list[str] = []
@@ -228,7 +204,7 @@ def _groupings(tokens: Tokens) -> list[tuple[str, ...]]:
     return groupings
 
 
-def _whole(tokens: Tokens, what: str, least: int, most: int) -> int:
+def _whole(tokens: Arithmetic, what: str, least: int, most: int) -> int:
     if tokens.next.kind != "number":
         raise tokens.unexpected(what)
     typed = tokens.pop().text
@@ -240,18 +216,18 @@ def _whole(tokens: Tokens, what: str, least: int, most: int) -> int:
     return int(float(typed))
 
 
-def _variable(tokens: Tokens) -> Variable:
+def _variable(tokens: Arithmetic) -> Variable:
     if tokens.next.kind not in ("name", "quoted"):
         raise tokens.unexpected("a column's name")
     if name := tokens.take_call(*_LABELS):
-        variable = Variable(_LABELS[name], Arithmetic(tokens).atom())
+        variable = Variable(_LABELS[name], tokens.atom())
         if variable.column is None:
             raise tokens.error(f"{name}() takes a column's name.")
         tokens.expect(")")
     elif name := tokens.take_call(*_BASES):
         variable = _basis(tokens, *_BASES[name])
     else:
-        variable = Variable("number", Arithmetic(tokens).atom())
+        variable = Variable("number", tokens.atom())
     if not variable.expression.columns:
         raise tokens.error(f"{quoted(variable.name)} uses no column. Leave it out.")
     degree = max(variable.expression.powers().values())
@@ -260,8 +236,8 @@ def _variable(tokens: Tokens) -> Variable:
     return variable
 
 
-def _basis(tokens: Tokens, kind: Kind, keyword: str, least: int, most: int) -> Variable:
-    inner = Arithmetic(tokens).sum()
+def _basis(tokens: Arithmetic, kind: Kind, keyword: str, least: int, most: int) -> Variable:
+    inner = tokens.sum()
     if not tokens.take(","):
         raise tokens.error(f"{kind}() needs a column and its {keyword}, as in {kind}(x, 4).")
     if tokens.next.text == keyword:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,11 +11,12 @@ from bayescli.core.language.graph import Node, placeholder, take
 from bayescli.core.language.laws import Law
 from bayescli.core.language.model import Observation, Quantity, Unknown, WrittenModel
 from bayescli.errors import InputError, UsageError
+from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.language import faults
 from bayescli.inputs.language.building import Builder, require_alike
 from bayescli.inputs.language.names import SymbolTable
-from bayescli.inputs.language.parser import SUMMARIES, Statement
-from bayescli.inputs.language.reading import parts_of, read_columns
+from bayescli.inputs.language.parser import Statement
+from bayescli.inputs.language.reading import read_columns
 from bayescli.inputs.language.scopes import LevelScope, RowScope, Scope, VariesByRowError
 from bayescli.phrases import counted, listed, quoted
 
@@ -26,19 +26,44 @@ if TYPE_CHECKING:
 MAX_UNKNOWNS = 2000
 
 
-@dataclass(frozen=True)
 class Bound:
-    """A model, with the statement behind each of its names and observations."""
+    """A `model`, with the statement behind each of its `names` and of what is `observed`.
 
-    model: WrittenModel
-    statements: Sequence[Statement]
-    table: Table | None
-    targets: dict[str, Statement]
-    observed: dict[Observation, Statement]
-    scopes: dict[Observation, RowScope]  # of those that use the table
-    summaries: dict[str, float]  # as `Builder.summaries`
-    slips: list[str]  # notes on names that may be mistyped columns
-    notes: list[str]
+    `labels_of` gives a column's labels in the whole table, of which `table` may be one group.
+    `if_unused` is the advice for a table that holds none of the model's names.
+    """
+
+    def __init__(
+        self,
+        statements: Sequence[Statement],
+        table: Table | None,
+        labels_of: Callable[[str], list[str]],
+        if_unused: str = "",
+    ) -> None:
+        self.table, self.names = table, SymbolTable(statements, table)
+        self.notes: list[str] = []
+        self.slips = list(self.names.lookalikes())  # notes on names that may be mistyped columns
+        self.scopes: dict[Observation, RowScope] = {}  # of those that use the table
+        self._batch = read_columns(self.names, table, self.notes)
+        if table and self._batch is None:
+            problem = (
+                f"The model names no column of {table.name}, which has "
+                f"{listed(map(quoted, table.columns), most=8)}."
+            )
+            advice = if_unused or "If there are no data, put --no-data in place of the table."
+            raise UsageError(" ".join([problem, *self.slips, advice]))
+        self.builder = Builder(self.names, self._batch, labels_of)
+        self._scalars, self._unknown_count = Scope(), 0
+        built = {
+            each: self._unknown(each) if each.is_random else self._definition(each)
+            for each in self.names.targets.values()
+        }
+        self.observed = {self._observation(each): each for each in self.names.observed}
+        self.model = WrittenModel(
+            tuple(quantity for quantity in built.values() if isinstance(quantity, Unknown)),
+            tuple(self.observed),
+            tuple(quantity for statement in statements if (quantity := built.get(statement))),
+        )
 
     @property
     def responses(self) -> list[Observation]:
@@ -53,11 +78,8 @@ class Bound:
 
     def predictors(self, seen: Observation) -> list[str]:
         """The columns of a statement, but for those that its left side is made of."""
-        waiting, left = [*self.observed[seen].left.columns], set()
-        while waiting:
-            left.add((name := waiting.pop()).casefold())
-            if name in self.targets:
-                waiting += [c for c in self.targets[name].right.columns if c.casefold() not in left]
+        parts = self.names.written_out(self.observed[seen].left, lambda _: True)
+        left = {name.casefold() for part in parts for name in part.columns}
         return sorted(column for column in self.scopes[seen].used if column.casefold() not in left)
 
     def predicted_response(self) -> Observation:
@@ -77,49 +99,26 @@ class Bound:
             )
         return responses[-1]
 
-
-@dataclass
-class _Binder:
-    names: SymbolTable
-    table: Table | None
-    labels_of: Callable[[str], list[str]]
-    notes: list[str] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self.batch = read_columns(self.names, self.table, self.notes)
-        self.builder = Builder(self.names, self.batch, self.labels_of)
-        self.unknown_count = 0
-        self.scalars = Scope()
-        self.scopes: dict[Observation, RowScope] = {}
-
-    def _levels(self, name: str, by: str) -> tuple[str, ...]:
-        """Those of every column that indexes the name, as `home` and `away` both hold teams."""
-        assert self.batch
-        declared = self.batch.labels[by].values
+    def _scope(self, statement: Statement) -> tuple[Scope, tuple[str, ...]]:
+        """With the levels of each column that indexes it, as `home` and `away` both hold teams."""
+        name, by = statement.left.word, self.names.index_column(statement.left)
+        if by is None or self._batch is None:
+            return self._scalars, ()
+        declared = self._batch.labels[by].values
         if not declared:
             raise InputError(f"Column {quoted(by)} is empty, so {name} has no levels. Fill it in.")
         levels = dict.fromkeys(declared)
-        for statement, part in parts_of(self.names):
-            is_lookup = part.operation == "index" and part.word == name
-            if is_lookup and (column := self.names.index_column(part.parts[0])):
-                further = self.batch.labels[column].values
+        for other, part in self.names.parts():
+            if part.word == name and (column := self.names.index_column(part)):
+                further = self._batch.labels[column].values
                 if set(declared).isdisjoint(further):
                     raise InputError(
-                        f"{statement.source.pointing(part.place)}: column {quoted(column)} shares "
+                        f"{other.source.pointing(part.place)}: column {quoted(column)} shares "
                         f"no level with {quoted(by)}, which {name} has one value for. Write "
                         f"{name}[{by}], or quote a single level."
                     )
                 levels |= dict.fromkeys(further)
-        return tuple(levels)
-
-    def _frame(self, statement: Statement) -> tuple[Scope, tuple[str, ...]]:
-        if not statement.left.parts:
-            return self.scalars, ()
-        by = self.names.index_column(statement.left.parts[0])
-        assert by
-        assert self.batch
-        levels = self._levels(statement.left.word, by)
-        return LevelScope(self.batch, by, levels), levels
+        return LevelScope(self._batch, by, [*levels]), tuple(levels)
 
     def _varies(self, statement: Statement, cause: str) -> InputError:
         name = statement.left.word
@@ -136,10 +135,10 @@ class _Binder:
             0,
         )
 
-    def unknown(self, statement: Statement) -> Unknown:
-        scope, levels = self._frame(statement)
-        self.unknown_count += len(levels) or 1
-        if self.unknown_count > MAX_UNKNOWNS:
+    def _unknown(self, statement: Statement) -> Unknown:
+        scope, levels = self._scope(statement)
+        self._unknown_count += len(levels) or 1
+        if self._unknown_count > MAX_UNKNOWNS:
             raise statement.source.error(
                 f"the model is past the limit of {MAX_UNKNOWNS:,} unknowns. For many groups, use "
                 "`bayescli regress` with (1|group), or `bayescli hierarchical`.",
@@ -156,10 +155,10 @@ class _Binder:
         self.builder.quantities[unknown.name] = unknown
         return unknown
 
-    def definition(self, statement: Statement) -> Quantity | None:
+    def _definition(self, statement: Statement) -> Quantity | None:
         """None if it varies by row, and so is only written out where it is used."""
         name, right, source = statement.left.word, statement.right, statement.source
-        scope, levels = self._frame(statement)
+        scope, levels = self._scope(statement)
         try:
             node: Node | None = self.builder.node(right, source, scope)
         except VariesByRowError as error:
@@ -183,29 +182,19 @@ class _Binder:
 
     def _has_list(self, statement: Statement) -> bool:
         """Also in the definitions that it uses, but not inside mean() or sd()."""
-        waiting, seen = [statement.left, statement.right], set(self.builder.quantities)
-        while waiting:
-            part = waiting.pop()
-            if part.operation == "list" and len(part.parts) > 1:
-                return True
-            if part.is_column and part.word in self.names.targets and part.word not in seen:
-                seen.add(part.word)
-                waiting.append(self.names.targets[part.word].right)
-            elif part.operation not in ("index", *SUMMARIES):
-                waiting += part.parts
-        return False
+        built = self.builder.quantities
+        sides = Expression("~", (statement.left, statement.right))
+        parts = self.names.written_out(sides, lambda part: part.word not in built)
+        return any(part.operation == "list" and len(part.parts) > 1 for part in parts)
 
-    def observation(self, statement: Statement) -> Observation:
+    def _observation(self, statement: Statement) -> Observation:
         source = statement.source
 
         def build(scope: Scope) -> tuple[Node, Law]:
             left = self.builder.node(statement.left, source, scope)
             return left, self.builder.law(statement.right, source, scope)
 
-        try:
-            (left, law), scope, every = self.builder.over_rows(build)
-        except VariesByRowError as error:
-            raise source.error("lag() needs a column.", 0) from error
+        (left, law), scope, every = self.builder.over_rows(build, source, 0)
         if not left.is_constant:
             raise source.error(
                 "the left of ~ must be one new name, or data alone, but it depends on an unknown. "
@@ -219,16 +208,15 @@ class _Binder:
         faults.require_finite([left], statement, 0, scope)
         faults.require_sound(law, statement, scope)
         faults.require_supported(values, law, statement, scope)
-        self._note_dropped(statement, every)
+        if isinstance(every, RowScope):
+            self._note_dropped(statement, every)
         weights = scope.weights if scope.used else np.ones(len(values))
         seen = Observation(statement.left_text, values, law, weights)
         if isinstance(scope, RowScope) and scope.used:
             self.scopes[seen] = scope
         return seen
 
-    def _note_dropped(self, statement: Statement, every: Scope) -> None:
-        if not isinstance(every, RowScope):
-            return
+    def _note_dropped(self, statement: Statement, every: RowScope) -> None:
         lacking = {name: rows for name, rows in every.lacking.items() if name and rows.any()}
         if lacking:
             dropped = int(every.weights @ np.any(list(lacking.values()), axis=0))
@@ -237,48 +225,3 @@ class _Binder:
                 f"{counted(int(every.weights.sum()), 'row')} with a missing value in "
                 f"{listed(map(quoted, lacking), 'or', 8)}."
             )
-
-
-def bind(
-    statements: Sequence[Statement],
-    table: Table | None,
-    labels_of: Callable[[str], list[str]],
-    if_unused: str = "",
-) -> Bound:
-    """`labels_of` gives a column's labels in the whole table, of which `table` may be one group.
-
-    `if_unused` is the advice for a table that holds none of the model's names.
-    """
-    names = SymbolTable(statements, table)
-    binder = _Binder(names, table, labels_of)
-    if table and binder.batch is None:
-        problem = (
-            f"The model names no column of {table.name}, which has "
-            f"{listed(map(quoted, table.columns), most=8)}."
-        )
-        advice = if_unused or "If there are no data, put --no-data in place of the table."
-        raise UsageError(" ".join([problem, *names.lookalikes(), advice]))
-    built = {
-        statement: binder.unknown(statement)
-        if statement.is_random
-        else binder.definition(statement)
-        for statement in names.targets.values()
-    }
-    observed = {binder.observation(statement): statement for statement in names.observed}
-    model = WrittenModel(
-        tuple(quantity for quantity in built.values() if isinstance(quantity, Unknown)),
-        tuple(observed),
-        tuple(quantity for statement in statements if (quantity := built.get(statement))),
-    )
-    slips = list(names.lookalikes())
-    return Bound(
-        model,
-        statements,
-        table,
-        names.targets,
-        observed,
-        binder.scopes,
-        binder.builder.summaries,
-        slips,
-        binder.notes,
-    )

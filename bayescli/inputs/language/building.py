@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -16,7 +17,7 @@ from bayescli.core.language.model import Quantity
 from bayescli.errors import InputError
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.language.names import SymbolTable
-from bayescli.inputs.language.parser import SUMMARIES, StatementText, walk
+from bayescli.inputs.language.parser import SUMMARIES, StatementText
 from bayescli.inputs.language.reading import label_test
 from bayescli.inputs.language.scopes import RowScope, Scope, VariesByRowError
 from bayescli.phrases import listed, quoted
@@ -29,7 +30,7 @@ MAX_OPERATIONS = 50_000  # once every definition is written out, for each lag
 
 
 def _has_family(expression: Expression) -> bool:
-    return any(part.operation in FAMILIES for part in walk(expression))
+    return any(part.operation in FAMILIES for part in expression.walk())
 
 
 class Builder:
@@ -43,10 +44,15 @@ class Builder:
         self._operations = 0
         self.summaries: dict[str, float] = {}  # each mean() and sd(), by its statement and place
 
-    def over_rows(self, build: Callable[[Scope], T]) -> tuple[T, Scope, Scope]:
+    def over_rows(
+        self, build: Callable[[Scope], T], source: StatementText, place: int
+    ) -> tuple[T, Scope, Scope]:
         """What `build` makes of the complete rows, with their scope and that of all the rows."""
         if self._batch is None:
-            return build(scope := Scope()), scope, scope
+            try:
+                return build(scope := Scope()), scope, scope
+            except VariesByRowError as error:
+                raise source.error("lag() needs a column.", place) from error
         every = RowScope(self._batch, np.arange(self._batch.size))
         built = build(every)
         if len(rows := every.complete) == self._batch.size:
@@ -114,7 +120,7 @@ class Builder:
 
     def _looked_up(self, part: Expression, source: StatementText, scope: Scope) -> Node:
         quantity, inside = self.quantities[part.word], part.parts[0]
-        column = self._names.index_column(inside)
+        column = self._names.index_column(part)
         if column:
             places = scope.places(column, quantity.levels)
         else:
@@ -144,10 +150,7 @@ class Builder:
 
     def _data(self, part: Expression, source: StatementText) -> tuple[Array, Array] | None:
         """The values in the rows that have them, and their weights. None if they are unknown."""
-        try:
-            node, scope, _ = self.over_rows(lambda scope: self.node(part, source, scope))
-        except VariesByRowError as error:
-            raise source.error("lag() needs a column.", part.place) from error
+        node, scope, _ = self.over_rows(partial(self.node, part, source), source, part.place)
         if not node.is_constant:
             return None
         return node.value.ravel(), scope.weights if scope.used else np.ones(node.width)

@@ -7,7 +7,7 @@ from bayescli.core.language.families import FAMILIES
 from bayescli.core.language.graph import Node, ancestry, constant, evaluate, inputs_of
 from bayescli.core.language.laws import WEIGHT_SLACK, Law, LawComponent
 from bayescli.errors import InputError
-from bayescli.inputs.language.parser import Statement, walk
+from bayescli.inputs.language.parser import Statement
 from bayescli.inputs.language.scopes import Scope
 from bayescli.phrases import number
 
@@ -63,7 +63,7 @@ def require_sound(law: Law, statement: Statement, scope: Scope) -> None:
     """Every argument that is known must be in its range."""
     require_finite(law.nodes, statement, statement.right.place, scope)
     _require_mixable(law, statement, scope)
-    calls = [part for part in walk(statement.right) if part.operation in FAMILIES]
+    calls = [part for part in statement.right.walk() if part.operation in FAMILIES]
     for part, call in zip(law.parts, calls, strict=True):
         known = [node.value if node.is_constant else None for node in part.arguments]
         for rule, broken, value in part.faults(known):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
 from graphlib import CycleError, TopologicalSorter
 from typing import Protocol
 
 from bayescli.inputs.arithmetic.expressions import Expression
-from bayescli.inputs.language.parser import SUMMARIES, Statement, walk
+from bayescli.inputs.language.parser import SUMMARIES, Statement
 from bayescli.phrases import listed, quoted
 
 MAX_DEPTH = 220  # of operations within operations, which keeps every walk within Python's stack
@@ -32,7 +32,7 @@ def _mentions(statements: Sequence[Statement]) -> Iterator[tuple[Statement, Expr
     for statement in statements:
         is_target = statement.left.operation in _NAMED
         for side in (statement.right,) if is_target else (statement.left, statement.right):
-            yield from ((statement, part) for part in walk(side) if part.operation in _NAMED)
+            yield from ((statement, part) for part in side.walk() if part.operation in _NAMED)
 
 
 def _observes_typed(statements: Sequence[Statement]) -> bool:
@@ -46,7 +46,7 @@ def needs_table(statements: Sequence[Statement], *, wants_data: bool) -> bool:
     """Whether it has no answer without a table. `wants_data` is true if an option needs data."""
     names = {each.left.word for each in statements if each.left.is_column}
     used = {part.word for _, part in _mentions(statements)}
-    parts = [part for each in statements for part in walk(each.right)]
+    parts = [part for each in statements for part in each.right.walk()]
     operations = {part.operation for part in parts}
     summarised = {name for part in parts if part.operation in SUMMARIES for name in part.columns}
     random = {each.left.word for each in statements if each.is_random}
@@ -124,7 +124,7 @@ class SymbolTable:
             self._observe(statement)
         else:
             self.targets[name] = statement
-            if left.parts and not self.index_column(left.parts[0]):
+            if left.parts and not self.index_column(left):
                 raise error(
                     f"{quoted(left.parts[0].word)} must be a column, whose levels each get one "
                     f"{name}.{self.suggestion(left.parts[0].word)}",
@@ -141,11 +141,34 @@ class SymbolTable:
                 )
         self.observed.append(statement)
 
-    def index_column(self, inside: Expression) -> str | None:
-        """The column that is named between brackets, if it is one and not a level."""
-        if inside.is_column and self.table and self.table.has(inside.word):
+    def index_column(self, part: Expression) -> str | None:
+        """The column of `theta[school]`. None for a single level, and for any other part."""
+        inside = part.parts[0] if part.operation == "index" else None
+        if inside and inside.is_column and self.table and self.table.has(inside.word):
             return self.table.column(inside.word, "the model")
         return None
+
+    def parts(self) -> Iterator[tuple[Statement, Expression]]:
+        """Every part of every statement."""
+        for statement in self.statements:
+            for side in (statement.left, statement.right):
+                yield from ((statement, part) for part in side.walk())
+
+    def written_out(
+        self, expression: Expression, opens: Callable[[Expression], bool]
+    ) -> Iterator[Expression]:
+        """Its parts, and those behind each name that it `opens`. A summary is one known number."""
+        waiting, done = [expression], set()
+        while waiting:
+            yield (part := waiting.pop())
+            if part.operation not in ("index", *SUMMARIES):
+                waiting += part.parts
+            is_new = (
+                part.operation in _NAMED and part.word in self.targets and part.word not in done
+            )
+            if is_new and opens(part):
+                done.add(part.word)
+                waiting.append(self.targets[part.word].right)
 
     def _resolve(self, statement: Statement, part: Expression) -> None:
         name, error = part.word, statement.source.error

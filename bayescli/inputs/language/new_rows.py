@@ -15,7 +15,7 @@ from bayescli.errors import InputError
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.language.building import Builder
 from bayescli.inputs.language.names import SymbolTable
-from bayescli.inputs.language.parser import SUMMARIES, Statement, StatementText, walk
+from bayescli.inputs.language.parser import Statement, StatementText
 from bayescli.inputs.language.reading import label_test
 from bayescli.inputs.language.scopes import RowScope, Scope
 from bayescli.inputs.tables import Batch
@@ -24,8 +24,8 @@ from bayescli.inputs.tables import Batch
 def extends_to(symbols: SymbolTable, name: str, column: str) -> bool:
     """Whether the statement of `name` can give it a value in a new level of the column."""
     statement = symbols.targets[name]
-    operations = {part.operation for part in walk(statement.right)}
-    is_declared = column == symbols.index_column(statement.left.parts[0])
+    operations = {part.operation for part in statement.right.walk()}
+    is_declared = column == symbols.index_column(statement.left)
     unknowns = {name for name, each in symbols.targets.items() if each.is_random}
     varies = "index" in operations or not unknowns.issuperset(statement.right.columns)
     return (is_declared or not varies) and not operations & {"flat", "halfflat"}
@@ -35,18 +35,13 @@ def needed_parts(
     symbols: SymbolTable, response: Statement, fitted: set[str]
 ) -> Iterator[Expression]:
     """All that a new row's law is made of, short of the `fitted` quantities, which have draws."""
-    waiting, done = [response.right], set()
-    while waiting:
-        yield (part := waiting.pop())
-        if part.operation == "index":
-            column = symbols.index_column(part.parts[0])
-            is_open = column is not None and extends_to(symbols, part.word, column)
-        else:
-            is_open = part.is_column and part.word in symbols.targets and part.word not in fitted
-            waiting += () if part.operation in SUMMARIES else part.parts
-        if is_open and part.word not in done:
-            done.add(part.word)
-            waiting.append(symbols.targets[part.word].right)
+
+    def opens(part: Expression) -> bool:
+        if column := symbols.index_column(part):
+            return extends_to(symbols, part.word, column)
+        return part.is_column and part.word not in fitted
+
+    return symbols.written_out(response.right, opens)
 
 
 class _NewRowBuilder(Builder):
@@ -61,7 +56,7 @@ class _NewRowBuilder(Builder):
         raise InputError("The saved model is damaged: it lacks a mean or an sd. Save it again.")
 
     def _looked_up(self, part: Expression, source: StatementText, scope: Scope) -> Node:
-        column, quantity = self._names.index_column(part.parts[0]), self.quantities[part.word]
+        column, quantity = self._names.index_column(part), self.quantities[part.word]
         if column is None or (scope.places(column, quantity.levels) >= 0).all():
             return super()._looked_up(part, source, scope)
         if (key := f"{part.word}[{column}]") not in scope.built:
@@ -104,8 +99,7 @@ class FittedStatement:
     @cached_property
     def lookups(self) -> list[tuple[str, str]]:
         """Each quantity with levels, and a column that it is looked up by."""
-        indexes = (part for part in self._parts if part.operation == "index")
-        pairs = ((part.word, self.symbols.index_column(part.parts[0])) for part in indexes)
+        pairs = ((part.word, self.symbols.index_column(part)) for part in self._parts)
         return sorted({(name, column) for name, column in pairs if column})
 
     @property

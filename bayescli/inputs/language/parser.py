@@ -15,7 +15,6 @@ from bayescli.core.language.families import FAMILIES
 from bayescli.errors import UsageError
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.arithmetic.parser import Calculation
-from bayescli.inputs.arithmetic.tokens import Tokens
 from bayescli.inputs.language.spellings import DIALECTS, is_foreign, rewritten
 from bayescli.phrases import listed, quoted
 
@@ -59,33 +58,6 @@ class Statement:
     right_text: str
 
 
-def walk(expression: Expression) -> Iterator[Expression]:
-    """An expression and all its parts, but not the word between the brackets of an index."""
-    waiting = [expression]
-    while waiting:
-        yield (part := waiting.pop())
-        if part.operation != "index":
-            waiting += reversed(part.parts)
-
-
-class _StatementTokens(Tokens):
-    def __init__(self, source: StatementText) -> None:
-        super().__init__(source.text)
-        self.source = source
-
-    def error(self, problem: str) -> UsageError:
-        return self.source.error(problem, self.next.place)
-
-    def unexpected(self, wanted: str) -> UsageError:
-        found = (
-            "the statement ends" if self.next.kind == "end" else f"{quoted(self.next.text)} does"
-        )
-        return self.error(
-            f"{wanted} should come here, but {found}. Write statements like 'x ~ normal(0, 1)' "
-            "and 'y = 2 * x', with a ; between them."
-        )
-
-
 class _Grammar(Calculation):
     CALLS: ClassVar[dict[str, str]] = {
         **Calculation.CALLS,
@@ -95,11 +67,20 @@ class _Grammar(Calculation):
     }
 
     def __init__(self, source: StatementText) -> None:
-        super().__init__(_StatementTokens(source))
+        super().__init__(source.text)
         self._source = source
 
-    def _refusal(self, problem: str, place: int) -> UsageError:
-        return self._source.error(problem, place)
+    def error(self, problem: str, place: int | None = None) -> UsageError:
+        return self._source.error(problem, self.next.place if place is None else place)
+
+    def unexpected(self, wanted: str) -> UsageError:
+        found = (
+            "the statement ends" if self.next.kind == "end" else f"{quoted(self.next.text)} does"
+        )
+        return self.error(
+            f"{wanted} should come here, but {found}. Write statements like 'x ~ normal(0, 1)' "
+            "and 'y = 2 * x', with a ; between them."
+        )
 
     def _unknown_call(self, name: str) -> str:
         # A longer or shorter name, such as inv_gamma, is another function and no slip of the pen.
@@ -120,50 +101,41 @@ class _Grammar(Calculation):
         )
 
     def atom(self) -> Expression:
-        tokens = self._tokens
-        place = tokens.next.place
-        if tokens.next.kind == "label":
-            return Expression("label", word=tokens.pop().text[1:-1], place=place)
-        if tokens.take("["):
-            return self._list(place)
-        is_bare = tokens.next.kind != "sign"
+        place = self.next.place
+        if self.next.kind == "label":
+            return Expression("label", word=self.pop().text[1:-1], place=place)
+        if self.take("["):
+            items = [self.sum()]
+            while self.take(","):
+                items.append(self.sum())
+            self.expect("]")
+            return Expression("list", tuple(items), place=place)
+        is_bare = self.next.kind != "sign"
         found = super().atom()
-        if is_bare and found.operation == "number" and tokens.take("%"):
+        if is_bare and found.operation == "number" and self.take("%"):
             return replace(found, word=repr(float(found.word) / 100))
-        if not (is_bare and found.is_column and tokens.take("[")):
+        if not (is_bare and found.is_column and self.take("[")):
             return found
-        if tokens.next.kind in ("sign", "end"):
-            raise tokens.unexpected("a column or one of its levels")
-        token = tokens.pop()
+        if self.next.kind in ("sign", "end"):
+            raise self.unexpected("a column or one of its levels")
+        token = self.pop()
         is_label = token.kind in ("label", "number")
         word = token.text[1:-1] if token.kind == "label" else token.text
-        tokens.expect("]")
+        self.expect("]")
         inside = Expression("label" if is_label else "column", word=word, place=token.place)
         return Expression("index", (inside,), found.word, place)
 
-    def _list(self, place: int) -> Expression:
-        tokens = self._tokens
-        items: list[Expression] = []
-        while not items or tokens.take(","):
-            counted_so_far = self._operations
-            items.append(self.sum())
-            self._operations = counted_so_far  # a long list of negative numbers is no deeper
-        tokens.expect("]")
-        return Expression("list", tuple(items), place=place)
-
     def statement(self) -> Statement:
-        tokens = self._tokens
         left = self.whole()
-        if left.operation == "<" and tokens.next.kind == "end" and "<-" in self._source.text:
+        if left.operation == "<" and self.next.kind == "end" and "<-" in self._source.text:
             raise self._source.error("write = in place of <-.", self._source.text.index("<-"))
-        place = tokens.next.place
-        if left.is_column and tokens.next.kind == "end" and "." in left.word:
-            raise tokens.error(f"the model comes first, or is read from a file by @{left.word}.")
-        if not (sign := tokens.take("~", "=")):
-            raise tokens.unexpected("'~' or '='")
+        place = self.next.place
+        if left.is_column and self.next.kind == "end" and "." in left.word:
+            raise self.error(f"the model comes first, or is read from a file by @{left.word}.")
+        if not (sign := self.take("~", "=")):
+            raise self.unexpected("'~' or '='")
         right = self.whole()
-        if tokens.next.kind != "end":
-            raise tokens.unexpected("an operator or the end")
+        self.expect_end("an operator")
         text = self._source.text
         left_text, right_text = text[:place].strip(), text[place + 1 :].strip()
         if sign == "=" and (inverse := _INVERSE_LINKS.get(left.operation)):

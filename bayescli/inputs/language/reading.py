@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.language.names import SymbolTable
-from bayescli.inputs.language.parser import Statement, walk
+from bayescli.inputs.language.parser import Statement
 from bayescli.phrases import listed, quoted
 
 if TYPE_CHECKING:
@@ -23,13 +22,6 @@ def label_test(expression: Expression) -> tuple[Expression, Expression] | None:
         return None
     other, label = sorted(expression.parts, key=lambda part: part.operation == "label")
     return (other, label) if label.operation == "label" and other.is_column else None
-
-
-def parts_of(names: SymbolTable) -> Iterator[tuple[Statement, Expression]]:
-    """Every part of every statement."""
-    for statement in names.statements:
-        for side in (statement.left, statement.right):
-            yield from ((statement, part) for part in walk(side))
 
 
 def _positive_label(table: Table, column: str, statement: Statement, part: Expression) -> str:
@@ -68,10 +60,10 @@ def read_columns(names: SymbolTable, table: Table | None, notes: list[str]) -> B
     labels: list[str] = []
     binary: dict[str, str] = {}
     compared: set[int] = set()
-    for statement, part in parts_of(names):
+    for statement, part in names.parts():
         if test := label_test(part):
             compared.add(id(test[0]))
-        elif part.operation == "index" and (column := names.index_column(part.parts[0])):
+        elif column := names.index_column(part):
             labels.append(column)
         elif part.is_column and (column := names.columns.get(part.word)):
             if id(part) in compared:
@@ -84,7 +76,7 @@ def read_columns(names: SymbolTable, table: Table | None, notes: list[str]) -> B
         return None
     labels = list(dict.fromkeys(labels))
     # The copies of a weighted row differ in what comes before them.
-    has_lags = any(part.operation == "lag" for _, part in parts_of(names))
+    has_lags = any(part.operation == "lag" for _, part in names.parts())
     batch = table.read(
         numbers=numbers,
         labels=labels,

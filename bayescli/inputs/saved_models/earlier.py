@@ -7,9 +7,7 @@ from bayescli.inputs.saved_models.fields import entry, wrong
 
 def _of_version_1(data: dict[str, Any]) -> dict[str, Any]:
     """A mixture of fixed columns, whose kind names its family."""
-    designs = entry(data, "designs", list)
-    if not designs:
-        raise wrong("designs")
+    designs = entry(data, "designs", list, bool)
     if data["kind"] == "poisson" and "exposure" not in data:
         raise wrong("exposure")
     return {

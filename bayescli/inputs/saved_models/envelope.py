@@ -50,14 +50,12 @@ def _parsed(text: str, name: str) -> dict[str, Any]:
     return data
 
 
-def _doubts(data: dict[str, Any], name: str) -> dict[str, str]:
-    doubts = data.get("doubts", {})
-    if not (isinstance(doubts, dict) and all(isinstance(each, str) for each in doubts.values())):
-        raise _damaged(name, str(wrong("doubts")))
-    return doubts
+def read_model(text: str, name: str) -> tuple[SavedModel, dict[str, str]]:
+    """The model in the text of the file `name`, and the message of each check that it failed.
 
-
-def _model(data: dict[str, Any], name: str) -> SavedModel:
+    Anything else raises a UsageError.
+    """
+    data: dict[str, Any] = {"doubts": {}} | _parsed(text, name)
     version, kind = data.get("version"), data.get("kind")
     newest = _VERSIONS.get(str(kind), REGRESSION_VERSION)
     if type(version) is int and version > newest:
@@ -71,21 +69,15 @@ def _model(data: dict[str, Any], name: str) -> SavedModel:
         kind = entry(data, "kind", str)
         if version != newest:
             raise wrong("version")
+        doubts = entry(data, "doubts", dict, lambda held: {*map(type, held.values())} <= {str})
         if kind == CLASSIFIER:
-            return SavedClassifier.from_json(data)
+            return SavedClassifier.from_json(data), doubts
         if kind == WRITTEN:
             from bayescli.inputs.saved_models import written
 
-            return written.SavedWritten.from_json(data)
-        return SavedRegression.from_json(EARLIER[kind][1](data) if kind in EARLIER else data)
+            return written.SavedWritten.from_json(data), doubts
+        return SavedRegression.from_json(
+            EARLIER[kind][1](data) if kind in EARLIER else data
+        ), doubts
     except InputError as error:
         raise _damaged(name, str(error)) from error
-
-
-def read_model(text: str, name: str) -> tuple[SavedModel, dict[str, str]]:
-    """The model in the text of the file `name`, and the message of each check that it failed.
-
-    Anything else raises a UsageError.
-    """
-    data = _parsed(text, name)
-    return _model(data, name), _doubts(data, name)

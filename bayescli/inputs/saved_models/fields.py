@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -35,10 +35,10 @@ def wrong(key: str) -> InputError:
     return InputError(f"its entry {quoted(key)} is missing or wrong")
 
 
-def entry(data: object, key: str, kind: type[T]) -> T:
-    """The value under `key`, which must be of this kind."""
+def entry(data: object, key: str, kind: type[T], sound: Callable[[T], bool] = lambda _: True) -> T:
+    """The value under `key`, which must be of this kind, and `sound`."""
     value = data.get(key) if isinstance(data, dict) else None
-    if not isinstance(value, kind):
+    if not (isinstance(value, kind) and sound(value)):
         raise wrong(key)
     return value
 
@@ -54,12 +54,16 @@ def array(data: object, key: str, *shape: int) -> Array:
     return floats(cells)
 
 
+def are_texts(values: object, least: int = 0) -> bool:
+    """Whether this is a list of distinct strings, and of at least so many."""
+    if not (isinstance(values, list) and all(isinstance(value, str) for value in values)):
+        return False
+    return least <= len(set(values)) == len(values)
+
+
 def texts(data: object, key: str) -> list[str]:
     """A list of distinct strings."""
-    values = entry(data, key, list)
-    if not all(isinstance(value, str) for value in values) or len(set(values)) < len(values):
-        raise wrong(key)
-    return values
+    return entry(data, key, list, are_texts)
 
 
 def packed(values: Any, kind: str = "<f8") -> str:

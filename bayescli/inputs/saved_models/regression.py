@@ -13,12 +13,13 @@ from bayescli.core.models.families.zeros import ZEROS, WithZeros, can_have_zeros
 from bayescli.core.models.mixture import MIXTURE_FAMILIES, CoefficientMixture, Components
 from bayescli.core.models.sample import Inputs, PredictorDraws, Sample, TermDraws
 from bayescli.core.models.terms.base import Covariates
+from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.formulas import Design
 from bayescli.inputs.formulas.design import first_faults
 from bayescli.inputs.formulas.frame import Frame, RightSide, each_once
 from bayescli.inputs.formulas.parser import parse_call, parse_variable
 from bayescli.inputs.formulas.readers import EACH_ROW, CallReader, Factor
-from bayescli.inputs.formulas.storage import design_from_json, design_to_json
+from bayescli.inputs.saved_models.designs import design_from_json, design_to_json
 from bayescli.inputs.saved_models.fields import (
     array,
     entry,
@@ -28,7 +29,8 @@ from bayescli.inputs.saved_models.fields import (
     unpacked,
     wrong,
 )
-from bayescli.inputs.tables import Batch
+from bayescli.inputs.tables import Batch, Table
+from bayescli.inputs.tables.two_valued import MOST_SPELLINGS, POSITIVE_FOR, outcome
 
 REGRESSION, REGRESSION_VERSION = "regression", 3
 _MOST_DRAWS, _LEAST_DRAWS, _MOST_CELLS = 4000, 200, 4 * 10**6
@@ -110,9 +112,13 @@ class SavedRegression:
         """The inverse of `text`, once parsed. A fault raises an InputError that names it."""
         formulas, classes = entry(data, "formulas", list), texts(data, "classes")
         first, *further = [_side(each) for each in formulas or [None]]
-        size = None if data.get("size") is None else entry(data, "size", str)
-        family = _family(data, size, classes, [side.parameter for side in further])
-        frame = Frame(**vars(first), family=family, further=tuple(further), size=size)
+        size = (
+            None
+            if data.get("size") is None
+            else Expression("column", word=entry(data, "size", str))
+        )
+        family = _family(data, size is not None, classes, [side.parameter for side in further])
+        frame = Frame(**vars(first), family=family, further=tuple(further), size_expression=size)
         if "mixture" in data:
             mixture = entry(data, "mixture", dict)
             others = [design_from_json(design) for design in entry(mixture, "designs", list)]
@@ -163,9 +169,10 @@ def _levels(data: object, by: Sequence[str]) -> list[tuple[str, ...]]:
 
 
 def _factor(data: object) -> Factor:
-    designs, by = tuple(map(design_from_json, entry(data, "designs", list))), texts(data, "by")
-    if not designs:
-        raise wrong("groups")
+    designs, by = (
+        tuple(map(design_from_json, entry(data, "designs", list, bool))),
+        texts(data, "by"),
+    )
     correlated = (True,) * len(designs)
     return Factor(
         by=tuple(by), designs=designs, correlated=correlated, levels=_levels(data, by or [EACH_ROW])
@@ -188,12 +195,11 @@ def _side(data: Any) -> RightSide:
     )
 
 
-def _family(data: object, size: str | None, classes: list[str], modelled: list[str]) -> Family:
-    if (family := FAMILIES.get(entry(data, "family", str))) is None:
-        raise wrong("family")
+def _family(data: object, sized: bool, classes: list[str], modelled: list[str]) -> Family:
+    family = FAMILIES[entry(data, "family", str, FAMILIES.__contains__)]
     if (family.labelled and len(classes) < 2) or (family.takes == "trials" and len(classes) != 2):
         raise wrong("classes")
-    family = family if size is None else family.given_size()
+    family = family.given_size() if sized else family
     if ZEROS in modelled and can_have_zeros(family):
         family = WithZeros(base=family)
     family = replace(family, labels=tuple(classes)) if family.labelled else family
@@ -244,8 +250,7 @@ def _call_draws(data: dict[str, Any], reader: CallReader, count: int) -> TermDra
 
 
 def _sample(data: dict[str, Any], frame: Frame) -> Sample:
-    if (count := entry(data, "draws", int)) < 2:
-        raise wrong("draws")
+    count = entry(data, "draws", int, lambda count: count > 1)
     names, predictors = [auxiliary.name for auxiliary in frame.family.auxiliaries], []
     for side, entries in zip(frame.sides, data["formulas"], strict=True):
         terms = [_group_draws(*p, count) for p in zip(entries["groups"], side.factors, strict=True)]
@@ -258,3 +263,38 @@ def _sample(data: dict[str, Any], frame: Frame) -> Sample:
         )
     constants = unpacked(data, "constants", count, len(names) - len(frame.further))
     return Sample(frame.family, predictors, constants)
+
+
+def _ranges(names: Sequence[str], design: Design, table: Table) -> dict[str, Array]:
+    if not names:
+        return {}
+    batches = table.batches(
+        numbers=names, complete=design.complete, dates=design.reads_dates, weighted=True
+    )
+    ends = np.array([[(b.numbers[n].min(), b.numbers[n].max()) for n in names] for b in batches])
+    return {n: np.array([ends[:, i].min(), ends[:, i].max()]) for i, n in enumerate(names)}
+
+
+def two_classes(table: Table, column: str, positive: str) -> list[str]:
+    """A column's negative label and its positive one. One that never occurred is made up."""
+    labels = [*table.levels(column, most=MOST_SPELLINGS)]
+    labels += [negative for negative, label in POSITIVE_FOR.items() if label == outcome(positive)]
+    others = (label for label in labels if outcome(label) != outcome(positive))
+    return [next(others, f"not {positive}"), positive]
+
+
+def model_text(
+    frame: Frame,
+    predictive: Sample | CoefficientMixture,
+    table: Table,
+    other_designs: Sequence[Design] = (),
+) -> str:
+    """The file for `--save`, for which the training rows are read once more.
+
+    A mixture of several models has the columns of its `other_designs` after the frame's.
+    """
+    design, classes = frame.design, ["0", "1"] if frame.family.takes == "trials" else frame.ranks
+    if design.positive is not None and (column := design.model.response.column):
+        classes = two_classes(table, column, design.positive)
+    model = SavedRegression(frame, predictive, {}, classes, other_designs)
+    return replace(model, ranges=_ranges(model.number_columns, design, table)).text()

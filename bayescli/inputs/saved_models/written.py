@@ -15,7 +15,7 @@ from bayescli.inputs.language.binding import Bound
 from bayescli.inputs.language.names import SymbolTable
 from bayescli.inputs.language.new_rows import FittedStatement, extends_to, needed_parts
 from bayescli.inputs.language.parser import parse_model
-from bayescli.inputs.language.reading import label_test, parts_of
+from bayescli.inputs.language.reading import label_test
 from bayescli.inputs.saved_models.fields import (
     WRITTEN,
     WRITTEN_VERSION,
@@ -27,8 +27,9 @@ from bayescli.inputs.saved_models.fields import (
     unpacked,
     wrong,
 )
+from bayescli.inputs.saved_models.regression import two_classes
 from bayescli.inputs.tables import Batch
-from bayescli.inputs.tables.two_valued import MOST_SPELLINGS, POSITIVE_FOR, outcome
+from bayescli.inputs.tables.two_valued import outcome
 from bayescli.phrases import between, quoted
 
 T = TypeVar("T")
@@ -50,15 +51,6 @@ class _SavedHeadings:
         return name if name in self.columns else next(alike)
 
 
-def _classes(bound: Bound, column: str) -> list[str]:
-    """A column of yes and no, which counts as a number: its negative label and its positive."""
-    assert bound.table
-    positive = bound.table.positive_label(column, None)
-    labels = [*bound.table.levels(column, most=MOST_SPELLINGS)]
-    labels += [negative for negative, label in POSITIVE_FOR.items() if label == outcome(positive)]
-    return [next(label for label in labels if outcome(label) != outcome(positive)), positive]
-
-
 @dataclass(frozen=True)
 class SavedWritten:
     """`classes` are the two labels of each column of yes and no, the positive one last."""
@@ -73,7 +65,7 @@ class SavedWritten:
         """With fewer draws where there are many levels."""
         seen, table = bound.predicted_response(), bound.table
         assert table
-        symbols, batch = SymbolTable(bound.statements, table), bound.scopes[seen].batch
+        symbols, batch = bound.names, bound.scopes[seen].batch
         reported = {quantity.name: quantity for quantity in posterior.model.reported}
         parts = list(needed_parts(symbols, bound.observed[seen], set(reported)))
         names = {part.word for part in parts if part.operation in ("column", "index")}
@@ -92,9 +84,12 @@ class SavedWritten:
             labels[column] = sorted({*labels.get(column, batch.labels[column].values), label.word})
         yes_or_no = [c for c in batch.numbers if table.kind(c) == "label" and not table.is_date(c)]
         fitted = FittedStatement(
-            symbols, bound.observed[seen], kept, draws, len(chosen), bound.summaries, labels
+            symbols, bound.observed[seen], kept, draws, len(chosen), bound.builder.summaries, labels
         )
-        classes = {column: _classes(bound, column) for column in yes_or_no}
+        classes = {
+            column: two_classes(table, column, table.positive_label(column, None))
+            for column in yes_or_no
+        }
         numbers = {c: batch.numbers[c] for c in fitted.number_columns if c not in classes}
         ranges = {column: floats([np.nanmin(x), np.nanmax(x)]) for column, x in numbers.items()}
         return cls(fitted, classes, ranges, any(map(table.is_date, numbers)))
@@ -102,9 +97,7 @@ class SavedWritten:
     def text(self) -> str:
         """The whole file."""
         fitted, symbols = self.fitted, self.fitted.symbols
-        indexes = (
-            symbols.index_column(p.parts[0]) for _, p in parts_of(symbols) if p.operation == "index"
-        )
+        indexes = (symbols.index_column(part) for _, part in symbols.parts())
         quantities = {
             name: {"levels": quantity.levels, "draws": packed(fitted.draws[quantity.node])}
             for name, quantity in fitted.quantities.items()
@@ -131,8 +124,7 @@ class SavedWritten:
         responses = [s for s in symbols.observed if s.source.number == data.get("response")]
         if not responses:
             raise wrong("response")
-        if (count := entry(data, "draws", int)) < 2:
-            raise wrong("draws")
+        count = entry(data, "draws", int, lambda count: count > 1)
         quantities, draws = {}, {}
         for name, held in entry(data, "quantities", dict).items():
             levels = tuple(texts(held, "levels"))

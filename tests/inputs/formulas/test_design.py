@@ -15,7 +15,7 @@ from bayescli.errors import InputError
 from bayescli.inputs.formulas import parse_formula
 from bayescli.inputs.formulas.building import Response, build_frames
 from bayescli.inputs.formulas.frame import Frame
-from bayescli.inputs.formulas.storage import design_from_json, design_to_json
+from bayescli.inputs.saved_models.designs import design_from_json, design_to_json
 
 RICH = "log(y) ~ poly(a,2)*g + bs(b,5) + log(c) + factor(h)"
 JSON = st.recursive(
