@@ -4,18 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayescli.core.arrays import Array, floats
+from bayescli.core.numerics.ranked import Ranked
 
 _DEGREE = 3
-
-
-def _quantiles(values: Array, levels: Array, counts: Array | None) -> Array:
-    """NumPy's weighted quantiles do not interpolate, and so differ from those of repeated rows."""
-    if counts is None:
-        return floats(np.quantile(values, levels))
-    order, ranks = np.argsort(values), levels * (counts.sum() - 1)
-    ends = np.cumsum(counts[order])
-    low, high = (values[order][ends.searchsorted(r, "right")] for r in (ranks // 1, np.ceil(ranks)))
-    return floats(low + (high - low) * (ranks % 1))
 
 
 def quantile_knots(values: ArrayLike, df: int, counts: Array | None = None) -> Array:
@@ -23,7 +14,7 @@ def quantile_knots(values: ArrayLike, df: int, counts: Array | None = None) -> A
 
     Each value occurs `counts` times.
     """
-    knots = _quantiles(floats(values), np.linspace(0, 1, df - 1), counts)
+    knots = Ranked.of(values, counts).quantile(np.linspace(0, 1, df - 1))
     inner = knots[1:-1]
     free = inner[(inner > knots[0]) & (inner < knots[-1])]
     if len(free):

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bayescli.core.distributions._families import further_upper_moment
 from bayescli.errors import InputError
 from bayescli.inputs.distributions import parse_distribution
 
@@ -81,4 +80,4 @@ def test_upper_moments_match_integration(text):
     peer = PEERS[text]
     x = peer.ppf([0.1, 0.8])
     exact = [peer.expect(lambda v: v - peer.mean(), lb=point) for point in x]
-    assert further_upper_moment(parse_distribution(text), x) == pytest.approx(exact)
+    assert parse_distribution(text).upper_moment(x) == pytest.approx(exact)

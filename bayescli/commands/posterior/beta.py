@@ -16,7 +16,6 @@ from bayescli.core._dispersion import Dispersion
 from bayescli.core.arrays import Array
 from bayescli.core.conjugate import Binomial
 from bayescli.core.distributions import Beta, Mixture
-from bayescli.core.distributions.notation import written_each
 from bayescli.core.predictive import future_successes
 from bayescli.core.prior_checks import mode_in_tail, surely_compatible
 from bayescli.inputs.numbers import MAX_COUNT
@@ -54,7 +53,7 @@ def each(options: PosteriorBeta, amounts: Mapping[str, Array], sources: Sources)
         return None
     data = Binomial(amounts["successes"], amounts["trials"])
     update = data.update(prior)
-    written = written_each("beta", update.posterior.a, update.posterior.b)
+    written = update.posterior.written_each()
     return {"posterior": written, **posterior_values(update, data.mle, options)}
 
 

@@ -10,7 +10,6 @@ from bayescli.commands.posterior._shared import analysis_of, posterior_report, p
 from bayescli.core.arrays import Array
 from bayescli.core.conjugate import Durations, Poisson
 from bayescli.core.distributions import Gamma, Mixture
-from bayescli.core.distributions.notation import written_each
 from bayescli.core.predictive import future_events
 from bayescli.inputs.priors import gamma_prior
 from bayescli.inputs.sources import Sources
@@ -50,5 +49,5 @@ def each(options: PosteriorGamma, amounts: Mapping[str, Array], sources: Sources
         return None
     data = (Durations if options.durations else Poisson)(amounts["events"], amounts["exposure"])
     update = data.update(prior)
-    written = written_each("gamma", update.posterior.shape, update.posterior.rate)
+    written = update.posterior.written_each()
     return {"posterior": written, **posterior_values(update, data.mle, options)}

@@ -19,7 +19,6 @@ from bayescli.commands.posterior._shared import (
 from bayescli.core.arrays import Array
 from bayescli.core.conjugate import Improper, NormalKnownSigma, NormalUnknownSigma
 from bayescli.core.distributions import JointMixture, Mixture, Normal, NormalInverseGamma
-from bayescli.core.distributions.notation import written_each
 from bayescli.core.predictive import new_measurement
 from bayescli.errors import NoAnswerError
 from bayescli.inputs.priors import nig_prior, normal_prior
@@ -112,14 +111,12 @@ def each(
         update = NormalUnknownSigma(mean, n, amounts["sd"]).update(prior)
         nig, t = update.posterior, update.posterior.marginal()
         written = {
-            "posterior": written_each("nig", nig.mean, nig.kappa, nig.shape, nig.scale),
-            "marginal": written_each("t", t.df, t.loc, t.scale),
+            "posterior": nig.written_each(),
+            "marginal": t.written_each(),
         }
     else:
         update = NormalKnownSigma(mean, n, options.sigma, sd).update(prior)
-        written = {
-            "posterior": written_each("normal", update.posterior.loc, update.posterior.scale)
-        }
+        written = {"posterior": update.posterior.written_each()}
     numbers = posterior_values(update, mean, options) | _predictive_values(
         update.posterior, options
     )

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.decisions._partial_means import upper_moment
 from bayescli.core.distributions import Distribution, Mixture
 from bayescli.core.distributions.peaks import turning_points
 from bayescli.core.numerics.logs import log
@@ -89,11 +88,12 @@ class LinearLoss(Loss):
         if not (0 < self.under < math.inf and 0 < self.over < math.inf):
             raise InputError("Both costs of a linear loss must be above 0.")
 
+    @np.errstate(all="ignore")
     def expected(self, belief: Distribution, estimate: ArrayLike) -> Array:
         x, total = floats(estimate), floats(0.0)
         for weight, part in _parts(belief):
             slope = self.under * part.sf(x) - self.over * part.cdf(x)
-            spread = (self.under + self.over) * upper_moment(part, x)
+            spread = (self.under + self.over) * part.upper_moment(np.clip(x, *part.support))
             total = total + weight * (spread + (part.mean - x) * slope)
         return total
 

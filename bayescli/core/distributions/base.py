@@ -1,13 +1,14 @@
 """What every distribution of one quantity can do."""
 
 from abc import ABC, abstractmethod
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bayescli.core._arguments import require_interval
 from bayescli.core.arrays import Array, floats
+from bayescli.core.distributions.notation import Written
 from bayescli.core.numerics.logs import log
 from bayescli.core.numerics.roots import solve
 from bayescli.errors import InputError
@@ -23,12 +24,13 @@ class Distribution(ABC):
     """A distribution of one quantity. Array parameters make it many distributions at once.
 
     Methods broadcast their argument against the parameters. An undefined moment is NaN.
+    A subclass gives at least one of `variance` and `sd`, and one of `tail` and `log_tail`.
     """
 
     @property
-    @abstractmethod
     def support(self) -> tuple[float, float]:
         """The least and the greatest possible value."""
+        return -np.inf, np.inf
 
     @property
     @abstractmethod
@@ -36,9 +38,15 @@ class Distribution(ABC):
         """The expected value."""
 
     @property
-    @abstractmethod
+    @np.errstate(over="ignore")
     def variance(self) -> Array:
         """The expected squared distance from the mean."""
+        return floats(self.sd**2)
+
+    @property
+    def sd(self) -> Array:
+        """The standard deviation."""
+        return floats(np.sqrt(self.variance))
 
     @property
     @abstractmethod
@@ -49,9 +57,9 @@ class Distribution(ABC):
     def logpdf(self, x: ArrayLike) -> Array:
         """The log density."""
 
-    @abstractmethod
     def tail(self, x: ArrayLike, upper: bool) -> Array:
         """P(X > x) if `upper`, else P(X < x)."""
+        return floats(np.exp(self.log_tail(x, upper)))
 
     def log_tail(self, x: ArrayLike, upper: bool) -> Array:
         """The logarithm of `tail`. The named families keep it finite past underflow."""
@@ -70,10 +78,14 @@ class Distribution(ABC):
         """The same centre with about `factor` times the spread, to try other priors."""
         raise InputError(f"{type(self).__name__} has no width to vary. Use a named family.")
 
+    def upper_moment(self, x: Array) -> Array:
+        """E[(X - mean) · 1(X > x)] at an x within the support, which gives any linear loss."""
+        raise InputError(f"A linear loss needs a named family, but has {type(self).__name__}.")
+
+    @np.errstate(over="ignore")
     def pdf(self, x: ArrayLike) -> Array:
         """The density."""
-        with np.errstate(over="ignore"):
-            return floats(np.exp(self.logpdf(x)))
+        return floats(np.exp(self.logpdf(x)))
 
     def cdf(self, x: ArrayLike) -> Array:
         """P(X < x)."""
@@ -95,11 +107,6 @@ class Distribution(ABC):
         below = self.cdf(lower)
         area = np.where(below > 0.5, self.sf(lower) - self.sf(upper), self.cdf(upper) - below)
         return floats(np.maximum(area, 0))
-
-    @property
-    def sd(self) -> Array:
-        """The standard deviation."""
-        return floats(np.sqrt(self.variance))
 
     @property
     def median(self) -> Array:
@@ -154,3 +161,11 @@ class Distribution(ABC):
             return floats(np.nan_to_num(np.tanh((self.logpdf(lower) - self.logpdf(upper)) / 2)))
 
         return ends(solve(imbalance, 0.0, 1.0, near_zero=1e-12 * min(1, 100 * level)))
+
+
+class Parametric(Written, Distribution):
+    """A named family. Unless it says otherwise, its last parameter is a scale."""
+
+    def widened(self, factor: float) -> Self:
+        *others, scale = self.parameters
+        return type(self)(*others, scale * factor)  # type: ignore[call-arg]

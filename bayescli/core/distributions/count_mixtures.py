@@ -10,36 +10,11 @@ from scipy import special
 from bayescli.core._arguments import require_interval
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import IntervalKind
-from bayescli.core.numerics.hermite import normal_average
+from bayescli.core.numerics.hermite import poisson_lognormal_cdf
 
 _LARGEST_COUNT = 1e300
 _RESOLUTION = 1e-9  # of a count too large to be found exactly
-# The largest ratio of the log rate's sd to the log gamma's for which so many nodes give 8 digits.
-_HERMITE_REACH = {0.0: 1, 0.1: 4, 0.35: 8, 1.0: 32}
-_GAMMA_NODES = np.arange(-21, 7, 0.35)
 _SHARES_BELOW = np.linspace(0, 1, 41)
-
-
-def _given_rate(z: Array, shape: Array, mean: Array, sd: Array) -> Array:
-    return floats(special.gammaincc(shape, np.exp(mean + sd * z)))
-
-
-def _over_gamma(shape: Array, mean: Array, sd: Array) -> Array:
-    steps = _GAMMA_NODES / np.sqrt(np.minimum(shape, 1e16))
-    weights = np.exp(np.minimum(shape, 1e16) * (steps - np.expm1(steps)))
-    areas = special.ndtr((np.log(shape) - mean + steps) / sd)
-    return floats((areas * weights).sum(axis=1) / weights.sum(axis=1))
-
-
-@np.errstate(over="ignore")
-def poisson_lognormal_cdf(count: Array, mean: Array, sd: Array) -> Array:
-    """P(Y ≤ count), where Y is Poisson and its log rate is normal(mean, sd).
-
-    That is P(G > rate) for G ~ gamma(count + 1), summed over whichever of the two is narrower.
-    """
-    shape, mean, sd = np.broadcast_arrays(count + 1, mean, sd)
-    ratio = sd * np.sqrt(shape)
-    return normal_average(_given_rate, _over_gamma, _HERMITE_REACH, ratio, shape, mean, sd)
 
 
 class CountMixture(ABC):

@@ -7,25 +7,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.distributions.beta import Beta
+from bayescli.core.distributions.bounded import Beta
 from bayescli.core.distributions.mixture import Mixture, _checked_weights
 from bayescli.core.distributions.normal import StudentT
-from bayescli.core.distributions.notation import above_zero, written, written_mixture
+from bayescli.core.distributions.notation import Written, above_zero, written_mixture
 from bayescli.errors import InputError
 
 _ALL = slice(None)
 
 
-class Dirichlet:
+class Dirichlet(Written):
     """Shares of several categories, with density ∝ Π share^(alpha - 1)."""
 
+    name = "dirichlet"
+
     def __init__(self, alphas: ArrayLike) -> None:
-        self.alphas = above_zero("each parameter of dirichlet", alphas)
+        self.alphas = self.parameters = above_zero("each parameter of dirichlet", alphas)
         if self.alphas.ndim != 1 or len(self.alphas) < 2:
             raise InputError("dirichlet needs at least two parameters, one for each category.")
-
-    def __str__(self) -> str:
-        return written("dirichlet", *self.alphas)
 
     def marginal(self, category: int | slice = _ALL) -> Beta:
         """One category's share, or all of them as one vectorised beta distribution."""
@@ -39,15 +38,15 @@ class Dirichlet:
         return Dirichlet(self.alphas / above_zero("factor", factor) ** 2)
 
 
-class NormalInverseGamma:
+class NormalInverseGamma(Written):
     """variance ~ inverse gamma(shape, scale), and a mean ~ normal(mean, variance / kappa)."""
+
+    name = "nig"
 
     def __init__(self, mean: ArrayLike, kappa: ArrayLike, shape: ArrayLike, scale: ArrayLike):
         self.mean, self.kappa = floats(mean), above_zero("nig's kappa", kappa)
         self.shape, self.scale = above_zero("nig's shape", shape), above_zero("nig's scale", scale)
-
-    def __str__(self) -> str:
-        return written("nig", self.mean, self.kappa, self.shape, self.scale)
+        self.parameters = self.mean, self.kappa, self.shape, self.scale
 
     def _student(self, relative_variance: Array) -> StudentT:
         spread = np.sqrt(self.scale / self.shape * relative_variance)

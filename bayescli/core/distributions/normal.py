@@ -1,4 +1,4 @@
-"""The normal distribution and its relatives."""
+"""Symmetric distributions on the whole line: the normal and its relatives."""
 
 from abc import abstractmethod
 
@@ -7,13 +7,13 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.distributions.base import Distribution
-from bayescli.core.distributions.notation import above_zero, written
-from bayescli.core.numerics.logs import LOG_2PI, log, log_rising
+from bayescli.core.distributions.base import Parametric
+from bayescli.core.distributions.notation import above_zero
+from bayescli.core.numerics.logs import LOG_2, LOG_2PI, log, log_rising
 from bayescli.core.numerics.tails import checked_quantile, log_t_tail
 
 
-class LocationScale(Distribution):
+class LocationScale(Parametric):
     """A symmetric shape, shifted and scaled. A scale of 0 is all mass at one point."""
 
     loc: Array
@@ -28,21 +28,16 @@ class LocationScale(Distribution):
         return np.where(floats(x) == self.loc, 0.0, (floats(x) - self.loc) / self.scale)
 
     @property
-    def support(self) -> tuple[float, float]:
-        return -np.inf, np.inf
-
-    @property
     def mode(self) -> Array:
         return floats(self.loc + np.zeros_like(self.scale))
 
     @property
-    def median(self) -> Array:
+    def mean(self) -> Array:
         return self.mode
 
     @property
-    def variance(self) -> Array:
-        with np.errstate(over="ignore"):
-            return floats(self.sd**2)
+    def median(self) -> Array:
+        return self.mode
 
     @np.errstate(over="ignore")
     def tail_point(self, area: ArrayLike, upper: bool) -> Array:
@@ -55,15 +50,11 @@ class LocationScale(Distribution):
 class Normal(LocationScale):
     """The normal distribution, by its mean and standard deviation."""
 
+    name = "normal"
+
     def __init__(self, mean: ArrayLike, sd: ArrayLike) -> None:
         self.loc, self.scale = floats(mean), above_zero("normal's sd", sd, or_zero=True)
-
-    def __str__(self) -> str:
-        return written("normal", self.loc, self.scale)
-
-    @property
-    def mean(self) -> Array:
-        return self.mode
+        self.parameters = self.loc, self.scale
 
     @property
     def sd(self) -> Array:
@@ -85,19 +76,19 @@ class Normal(LocationScale):
     def draws(self, count: int, rng: np.random.Generator) -> Array:
         return rng.normal(self.loc, self.scale, count)
 
-    def widened(self, factor: float) -> "Normal":
-        return Normal(self.loc, self.scale * factor)
+    def upper_moment(self, x: Array) -> Array:
+        return floats(self.variance * self.pdf(x))
 
 
 class StudentT(LocationScale):
     """Student's t with `df` degrees of freedom, shifted by `loc` and stretched by `scale`."""
 
+    name = "t"
+
     def __init__(self, df: ArrayLike, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0) -> None:
         self.df, self.loc = above_zero("t's df", df), floats(loc)
         self.scale = above_zero("t's scale", scale, or_zero=True)
-
-    def __str__(self) -> str:
-        return written("t", self.df, self.loc, self.scale)
+        self.parameters = self.df, self.loc, self.scale
 
     @property
     def mean(self) -> Array:
@@ -116,9 +107,6 @@ class StudentT(LocationScale):
         log_square = 2 * log(np.abs(self._standardised(x))) - np.log(self.df)
         return floats(constant - (self.df + 1) / 2 * np.logaddexp(0, log_square))
 
-    def tail(self, x: ArrayLike, upper: bool) -> Array:
-        return floats(np.exp(self.log_tail(x, upper)))
-
     def log_tail(self, x: ArrayLike, upper: bool) -> Array:
         return log_t_tail(self.df, self._standardised(x), upper)
 
@@ -129,53 +117,43 @@ class StudentT(LocationScale):
     def draws(self, count: int, rng: np.random.Generator) -> Array:
         return self.loc + self.scale * rng.standard_t(self.df, count)
 
-    def widened(self, factor: float) -> "StudentT":
-        return StudentT(self.df, self.loc, self.scale * factor)
+    def upper_moment(self, x: Array) -> Array:
+        log_distance = np.log(np.hypot(np.sqrt(self.df) * self.scale, x - self.loc))
+        return floats(np.exp(2 * log_distance + self.logpdf(x)) / (self.df - 1))
 
 
-class LogNormal(Distribution):
-    """The distribution of exp(Z), where Z ~ normal(mu, sd)."""
+class Cauchy(StudentT):
+    """Student's t with one degree of freedom. It has no mean."""
 
-    def __init__(self, mu: ArrayLike, sd: ArrayLike) -> None:
-        self.logarithm = Normal(mu, above_zero("lognormal's sd", sd))
+    name = "cauchy"
 
-    def __str__(self) -> str:
-        return f"log{self.logarithm}"
+    def __init__(self, loc: ArrayLike, scale: ArrayLike) -> None:
+        super().__init__(1.0, loc, above_zero("cauchy's scale", scale))
+        self.parameters = self.loc, self.scale
 
-    @property
-    def support(self) -> tuple[float, float]:
-        return 0.0, np.inf
 
-    @property
-    def mean(self) -> Array:
-        return _exp(self.logarithm.loc + self.logarithm.variance / 2)
+class Laplace(LocationScale):
+    """Density exp(-|x - loc| / scale) / (2 · scale)."""
 
-    @property
-    def variance(self) -> Array:
-        spread = self.logarithm.variance
-        return _exp(2 * (self.logarithm.loc + spread) + log(-np.expm1(-spread)))
+    name = "laplace"
+
+    def __init__(self, loc: ArrayLike, scale: ArrayLike) -> None:
+        self.loc, self.scale = self.parameters = floats(loc), above_zero("laplace's scale", scale)
 
     @property
-    def mode(self) -> Array:
-        return _exp(self.logarithm.loc - self.logarithm.variance)
+    def sd(self) -> Array:
+        return floats(np.sqrt(2) * self.scale + np.zeros_like(self.loc))
 
-    @np.errstate(invalid="ignore")
     def logpdf(self, x: ArrayLike) -> Array:
-        return np.where(floats(x) > 0, self.logarithm.logpdf(log(x)) - log(x), -np.inf)
-
-    def tail(self, x: ArrayLike, upper: bool) -> Array:
-        return self.logarithm.tail(log(np.maximum(x, 0.0)), upper)
+        return floats(-np.abs(self._standardised(x)) - LOG_2 - np.log(self.scale))
 
     def log_tail(self, x: ArrayLike, upper: bool) -> Array:
-        return self.logarithm.log_tail(log(np.maximum(x, 0.0)), upper)
+        z = self._standardised(x) * (-1 if upper else 1)
+        return np.where(z < 0, z - LOG_2, np.log1p(-np.exp(-np.abs(z)) / 2))
 
-    def tail_point(self, area: ArrayLike, upper: bool) -> Array:
-        return _exp(self.logarithm.tail_point(area, upper))
+    def _standard_point(self, area: ArrayLike) -> Array:
+        area = floats(area)
+        return np.where(area < 0.5, log(2 * area), -log(2 * (1 - area)))
 
-    def widened(self, factor: float) -> "LogNormal":
-        return LogNormal(self.logarithm.loc, self.logarithm.scale * factor)
-
-
-@np.errstate(over="ignore")
-def _exp(x: ArrayLike) -> Array:
-    return floats(np.exp(x))
+    def upper_moment(self, x: Array) -> Array:
+        return floats((np.abs(x - self.loc) + self.scale) * self.scale * self.pdf(x))

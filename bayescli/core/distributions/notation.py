@@ -1,6 +1,6 @@
 """How distributions are written, and the check of their parameters."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,15 +13,20 @@ def _exactly(value: object) -> str:
     return repr(value).removesuffix(".0").replace("e+", "e")
 
 
-def written(family: str, *parameters: ArrayLike) -> str:
-    """`beta(8,6)`, with every digit needed to read it back exactly."""
-    return f"{family}({','.join(_exactly(floats(p).tolist()) for p in parameters)})"
+class Written:
+    """A family that is typed as its `name` and the `parameters` that its constructor takes."""
 
+    name: str
+    parameters: Sequence[Array] | Array
 
-def written_each(family: str, *parameters: ArrayLike) -> list[str]:
-    """`written` for every element of one-dimensional parameters."""
-    columns = [map(_exactly, values.tolist()) for values in np.broadcast_arrays(*parameters)]
-    return [f"{family}({','.join(row)})" for row in zip(*columns, strict=True)]
+    def __str__(self) -> str:
+        """`beta(8,6)`, with every digit needed to read it back exactly."""
+        return f"{self.name}({','.join(_exactly(p.tolist()) for p in self.parameters)})"
+
+    def written_each(self) -> list[str]:
+        """The same for every element of one-dimensional parameters."""
+        columns = [map(_exactly, p.tolist()) for p in np.broadcast_arrays(*self.parameters)]
+        return [f"{self.name}({','.join(row)})" for row in zip(*columns, strict=True)]
 
 
 def written_mixture(weights: Array, components: Iterable[object]) -> str:

@@ -9,8 +9,8 @@ from bayescli.core._arguments import require_probability
 from bayescli.core.arrays import Array, floats
 from bayescli.core.conjugate import Binomial
 from bayescli.core.distributions import Beta, Distribution, Mixture
-from bayescli.core.evidence._far_tails import FAR, log_tail_ratio
 from bayescli.core.numerics.logs import log, log_sum
+from bayescli.core.numerics.tails import FAR, log_tail_ratio
 from bayescli.core.sides import Alternative, direction
 from bayescli.errors import InputError
 

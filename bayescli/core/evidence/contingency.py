@@ -10,9 +10,9 @@ from bayescli.core._arguments import require_positive
 from bayescli.core.arrays import Array, floats
 from bayescli.core.conjugate import Multinomial
 from bayescli.core.distributions import Beta, Dirichlet
-from bayescli.core.evidence._far_tails import log_tail_ratio
 from bayescli.core.numerics.logs import log_beta_kernel
 from bayescli.core.numerics.quadrature import integrate
+from bayescli.core.numerics.tails import log_tail_ratio
 from bayescli.core.sides import Alternative, direction
 from bayescli.errors import InputError
 

@@ -16,11 +16,11 @@ from scipy import special
 from bayescli.core._counts import LARGEST_COUNT
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Distribution
-from bayescli.core.distributions._families import LOG_2, Z_90
 from bayescli.core.distributions.named import NAMED, POSITIVE, Domain, NamedDistribution
+from bayescli.core.distributions.positive import Z_90
 from bayescli.core.language.graph import Node, Operand, apply, constant
 from bayescli.core.language.logarithms import log_of, log_of_rest
-from bayescli.core.numerics.logs import LOG_2PI
+from bayescli.core.numerics.logs import LOG_2, LOG_2PI
 
 INF = math.inf
 _RATE = Domain("from 0 to 1e15", 0, LARGEST_COUNT)

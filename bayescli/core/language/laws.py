@@ -83,7 +83,7 @@ class LawComponent:
         elif name == "uniform" and numbers[0] == 0:
             numbers[1] *= factor
         elif named := FAMILIES[name].named:
-            numbers = named.widened(numbers, factor)
+            numbers = list(map(float, named.build(*numbers).widened(factor).parameters))
         else:
             return self
         return LawComponent(name, tuple(map(constant, numbers)), self.weight)

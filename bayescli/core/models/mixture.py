@@ -13,8 +13,8 @@ from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import IntervalKind, Normal, StudentT
 from bayescli.core.distributions.count_mixtures import PoissonLognormals
 from bayescli.core.distributions.location_scale_mixture import LocationScaleMixture
-from bayescli.core.distributions.logit_normal import logistic_normal_mean
 from bayescli.core.models.families.base import Family
+from bayescli.core.numerics.hermite import logistic_normal_mean
 from bayescli.errors import InputError
 
 MOST_DRAWS = 4000

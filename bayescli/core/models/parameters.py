@@ -11,7 +11,7 @@ from scipy import special
 
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution, Gamma, LogNormal, Normal
-from bayescli.core.distributions._families import Exponential
+from bayescli.core.distributions.positive import Exponential
 from bayescli.errors import InputError
 
 

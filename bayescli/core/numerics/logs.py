@@ -8,7 +8,7 @@ from scipy import special
 
 from bayescli.core.arrays import Array, floats
 
-LOG_2PI = math.log(2 * math.pi)
+LOG_2, LOG_2PI = math.log(2), math.log(2 * math.pi)
 _STIRLING_SERIES = (-691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
 
 

@@ -11,10 +11,11 @@ from bayescli.core.arrays import Array, Mask, floats
 from bayescli.core.numerics.logs import log, log_beta_kernel, log_gamma_kernel, log_sum
 from bayescli.core.numerics.roots import solve
 
+FAR = -30.0  # a smaller log area is a far tail
 _NEAR_UNDERFLOW = 1e-200
 
 
-def replaced_where(
+def _replaced(
     values: ArrayLike, wrong: Mask, replacement: Callable[..., Array], *args: ArrayLike
 ) -> Array:
     """Replace the `wrong` values by `replacement` of the arguments at those places."""
@@ -39,7 +40,7 @@ def _log_decay(slope: Array, log_fall: Callable[[Array], Array]) -> Array:
 
 
 @np.errstate(all="ignore")
-def log_beta_far_ratio(a: Array, b: Array, x: Array, y: Array) -> Array:
+def _log_beta_far_ratio(a: Array, b: Array, x: Array, y: Array) -> Array:
     """log P(X < x) less `log_beta_kernel`, far below the mean; integrated in log odds."""
 
     def log_fall(s: Array) -> Array:
@@ -51,7 +52,7 @@ def log_beta_far_ratio(a: Array, b: Array, x: Array, y: Array) -> Array:
 
 
 def _log_beta_far_tail(a: Array, b: Array, x: Array, y: Array) -> Array:
-    return log_beta_kernel(a, b, x, y) + log_beta_far_ratio(a, b, x, y)
+    return log_beta_kernel(a, b, x, y) + _log_beta_far_ratio(a, b, x, y)
 
 
 @np.errstate(all="ignore")
@@ -65,11 +66,11 @@ def _beta_tail_and_log(
     a, b, x = np.broadcast_arrays(floats(a), floats(b), np.clip(floats(x), 0, 1))
     area = (special.betaincc if upper else special.betainc)(a, b, x)
     # SciPy keeps only three digits for beta(1e12, 1e12). Equal shapes are a Student t.
-    area = replaced_where(area, (a == b) & (a > 1e6), _symmetric_beta_cdf, a, 1 - x if upper else x)
+    area = _replaced(area, (a == b) & (a > 1e6), _symmetric_beta_cdf, a, 1 - x if upper else x)
     far = (area < _NEAR_UNDERFLOW) & (x > 0) & (x < 1)
     mirrored = (b, a, 1 - x, x) if upper else (a, b, x, 1 - x)
-    logs = replaced_where(log(area), far, _log_beta_far_tail, *mirrored)
-    return replaced_where(area, far, np.exp, logs), logs
+    logs = _replaced(log(area), far, _log_beta_far_tail, *mirrored)
+    return _replaced(area, far, np.exp, logs), logs
 
 
 def beta_tail(a: ArrayLike, b: ArrayLike, x: ArrayLike, upper: bool) -> Array:
@@ -80,6 +81,19 @@ def beta_tail(a: ArrayLike, b: ArrayLike, x: ArrayLike, upper: bool) -> Array:
 def log_beta_tail(a: ArrayLike, b: ArrayLike, x: ArrayLike, upper: bool) -> Array:
     """The logarithm of `beta_tail`, finite however small the area."""
     return _beta_tail_and_log(a, b, x, upper)[1]
+
+
+def log_tail_ratio(a: ArrayLike, b: ArrayLike, x: ArrayLike, y: ArrayLike) -> Array:
+    """log[P(X < x) / (x^a y^b / B(a, b))] for X ~ beta(a, b), with y = 1 - x and both above 0.
+
+    One-sided Bayes factors are made of it. Far out, the area and the kernel are both minute, and
+    the difference of their logarithms has no digits left, so the ratio is integrated directly.
+    """
+    log_area = np.where(
+        floats(x) < 0.5, log_beta_tail(a, b, x, upper=False), log_beta_tail(b, a, y, upper=True)
+    )
+    plain = log_area - log_beta_kernel(a, b, x, y)
+    return _replaced(plain, log_area < FAR, _log_beta_far_ratio, a, b, x, y)
 
 
 @np.errstate(all="ignore")
@@ -93,9 +107,7 @@ def _log_t_far_tail(df: Array, t: Array) -> Array:
 def log_t_tail(df: ArrayLike, t: ArrayLike, upper: bool) -> Array:
     """log P(T < t), or log P(T > t) if `upper`, for Student's T."""
     area = special.stdtr(df, -floats(t) if upper else t)
-    return replaced_where(
-        log(area), (area < _NEAR_UNDERFLOW) & np.isfinite(t), _log_t_far_tail, df, t
-    )
+    return _replaced(log(area), (area < _NEAR_UNDERFLOW) & np.isfinite(t), _log_t_far_tail, df, t)
 
 
 @np.errstate(all="ignore")
@@ -115,7 +127,7 @@ def log_gamma_tail(shape: ArrayLike, x: ArrayLike, upper: bool) -> Array:
     # SciPy cuts its series short below the mean of a large shape: 68% off at 1e9, 6 sd down.
     cut_short = inside & (shape > 1e4) & (x < shape - 4 * np.sqrt(shape))
     far = (inside & (area < _NEAR_UNDERFLOW)) | cut_short
-    logs = replaced_where(np.log(area), far, _log_gamma_far_tail, shape, x)
+    logs = _replaced(np.log(area), far, _log_gamma_far_tail, shape, x)
     return np.where(cut_short & upper, np.log1p(-np.exp(logs)), logs)
 
 
@@ -141,4 +153,4 @@ def checked_quantile(
     area, (start, end) = floats(area), support[::-1] if upper else support
     guess = np.where(area <= 0, start, np.where(area >= 1, end, guess))
     right = np.abs(log_tail(*shapes, guess, upper) - np.log(area)) < 1e-10
-    return replaced_where(guess, ~right & (area > 0) & (area < 1), search, np.log(area), *shapes)
+    return _replaced(guess, ~right & (area > 0) & (area < 1), search, np.log(area), *shapes)

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from bayescli.core.distributions.logit_normal import logistic_normal_mean
 from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.mixture import CoefficientMixture
+from bayescli.core.numerics.hermite import logistic_normal_mean
 
 ONE_ROW = np.ones((1, 1))
 

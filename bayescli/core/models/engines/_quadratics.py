@@ -7,10 +7,8 @@ import numpy as np
 from scipy import special
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.distributions.count_mixtures import poisson_lognormal_cdf
-from bayescli.core.distributions.logit_normal import logistic_normal_mean
 from bayescli.core.models.families.base import Outcomes
-from bayescli.core.numerics.hermite import normal_rule
+from bayescli.core.numerics.hermite import logistic_normal_mean, normal_rule, poisson_lognormal_cdf
 from bayescli.core.numerics.logs import log_sum
 from bayescli.core.sampling.reweighting import RowChecks
 

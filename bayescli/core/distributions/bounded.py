@@ -5,26 +5,22 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.distributions.base import Distribution, IntervalKind, Piece
-from bayescli.core.distributions.notation import above_zero, written
+from bayescli.core.distributions.base import IntervalKind, Parametric, Piece
+from bayescli.core.distributions.notation import above_zero
 from bayescli.core.distributions.peaks import highest_region
-from bayescli.core.numerics.logs import log_beta_kernel
+from bayescli.core.numerics.logs import LOG_2, log, log_beta_kernel
 from bayescli.core.numerics.tails import beta_tail, checked_quantile, log_beta_tail
 from bayescli.errors import InputError
 
 
-class Beta(Distribution):
+class Beta(Parametric):
     """Density ∝ x^(a-1) (1-x)^(b-1) on [0, 1]."""
 
+    name = "beta"
+    support = (0.0, 1.0)
+
     def __init__(self, a: ArrayLike, b: ArrayLike) -> None:
-        self.a, self.b = above_zero("beta's a", a), above_zero("beta's b", b)
-
-    def __str__(self) -> str:
-        return written("beta", self.a, self.b)
-
-    @property
-    def support(self) -> tuple[float, float]:
-        return 0.0, 1.0
+        self.a, self.b = self.parameters = above_zero("beta's a", a), above_zero("beta's b", b)
 
     @property
     def mean(self) -> Array:
@@ -79,19 +75,21 @@ class Beta(Distribution):
             np.select([u_shaped, flat], [1.0, (1 + level) / 2], upper),
         )
 
+    def upper_moment(self, x: Array) -> Array:
+        return floats(np.exp(log_beta_kernel(self.a, self.b, x, 1 - x)) / (self.a + self.b))
 
-class Uniform(Distribution):
+
+class Uniform(Parametric):
     """Constant density from `lower` to `upper`. Its HDI is not unique, so it is the central one."""
 
+    name = "uniform"
+
     def __init__(self, lower: ArrayLike, upper: ArrayLike) -> None:
-        self.lower, self.upper = np.broadcast_arrays(floats(lower), floats(upper))
+        self.lower, self.upper = self.parameters = np.broadcast_arrays(floats(lower), floats(upper))
         self.width = self.upper - self.lower
         if (bad := ~((self.width > 0) & (self.width < np.inf))).any():
             ends = f"{self.lower[bad][0]:g}, {self.upper[bad][0]:g}"
             raise InputError(f"uniform needs its lower end first, but has {ends}.")
-
-    def __str__(self) -> str:
-        return written("uniform", self.lower, self.upper)
 
     @property
     def support(self) -> tuple[float, float]:
@@ -127,3 +125,71 @@ class Uniform(Distribution):
 
     def _hdi(self, level: float) -> tuple[Array, Array]:
         return self.interval(level, "eti")
+
+    def upper_moment(self, x: Array) -> Array:
+        return floats((x - self.lower) / self.width * (self.upper - x) / 2)
+
+
+class Triangle(Parametric):
+    """A density that rises in a line from `lower` to `peak`, and falls in a line to `upper`."""
+
+    name = "triangle"
+
+    def __init__(self, lower: ArrayLike, peak: ArrayLike, upper: ArrayLike) -> None:
+        self.parameters = np.broadcast_arrays(*map(floats, (lower, peak, upper)))
+        self.lower, self.peak, self.upper = self.parameters
+        self.rise, self.fall = self.peak - self.lower, self.upper - self.peak
+        self.width = self.upper - self.lower
+        if not np.all((self.rise >= 0) & (self.fall >= 0) & (self.width > 0)):
+            raise InputError("triangle needs its numbers in order: lowest, likeliest, highest.")
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return float(self.lower.min()), float(self.upper.max())
+
+    @property
+    def mean(self) -> Array:
+        return floats(self.peak + (self.fall - self.rise) / 3)
+
+    @property
+    def variance(self) -> Array:
+        return floats((self.rise**2 + self.rise * self.fall + self.fall**2) / 18)
+
+    @property
+    def mode(self) -> Array:
+        return floats(self.peak)
+
+    @np.errstate(all="ignore")
+    def logpdf(self, x: ArrayLike) -> Array:
+        x = floats(x)
+        sides = [(x - self.lower) / self.rise, (self.upper - x) / self.fall]
+        height = np.select([x < self.peak, x > self.peak], sides, 1.0)
+        return floats(log(np.maximum(height, 0)) + LOG_2 - np.log(self.width))
+
+    @np.errstate(all="ignore")
+    def tail(self, x: ArrayLike, upper: bool) -> Array:
+        x = np.clip(floats(x), self.lower, self.upper)
+        near, far = (self.fall, self.rise) if upper else (self.rise, self.fall)
+        inside = self.upper - x if upper else x - self.lower
+        past = inside - near
+        length = np.where(past > 0, near + past * (2 - past / far), inside * (inside / near))
+        return np.where(inside > 0, np.minimum(length / self.width, 1), 0.0)
+
+    def tail_point(self, area: ArrayLike, upper: bool) -> Array:
+        area = floats(area)
+        below, above = (1 - area, area) if upper else (area, 1 - area)
+        rising = self.lower + np.sqrt(below * self.width * self.rise)
+        falling = self.upper - np.sqrt(above * self.width * self.fall)
+        return floats(np.where(below * self.fall < above * self.rise, rising, falling))
+
+    def landmarks(self) -> Array:
+        return np.union1d(super().landmarks(), self.peak)
+
+    def widened(self, factor: float) -> "Triangle":
+        return Triangle(self.peak - self.rise * factor, self.peak, self.peak + self.fall * factor)
+
+    def upper_moment(self, x: Array) -> Array:
+        # The corner beyond x is a triangle, whose centroid is a third of the way along.
+        above = self.sf(x) * (x + (self.upper - x) / 3 - self.mean)
+        below = self.cdf(x) * (self.mean - x + (x - self.lower) / 3)
+        return floats(np.where(x >= self.peak, above, below))

@@ -15,6 +15,12 @@ class Ranked:
         self.values, self.counts = values, counts
         self.size = len(values) if counts is None else int(counts.sum())
 
+    @classmethod
+    def of(cls, values: ArrayLike, counts: Array | None = None) -> "Ranked":
+        """From values in any order."""
+        ordered = np.sort(floats(values), axis=None)
+        return cls(ordered, None if counts is None else counts[np.argsort(values)])
+
     def __getitem__(self, rows: slice) -> "Ranked":
         return Ranked(self.values[rows], None if self.counts is None else self.counts[rows])
 
@@ -37,7 +43,7 @@ class Ranked:
         return self.values[self.row_of(ranks)]
 
     def quantile(self, shares: ArrayLike) -> Array:
-        """Interpolated, as by R's default."""
+        """Interpolated, as by R's default; NumPy's weighted quantiles are not."""
         if self.counts is None:
             return floats(np.quantile(self.values, floats(shares)))
         ranks = floats(shares) * (self.size - 1)
