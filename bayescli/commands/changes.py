@@ -7,8 +7,8 @@ import numpy as np
 
 from bayescli.commands.common import series as shared
 from bayescli.commands.common.beliefs import chance_in_words
-from bayescli.core.series.changes import FEWEST_VALUES, Change, Segmentation, find_changes
-from bayescli.core.series.stretches import SHORTEST
+from bayescli.core.series.changes import FEWEST_VALUES, Change, ChangePoints, find_changes
+from bayescli.core.series.segments import SHORTEST
 from bayescli.figures import Figure, Series
 from bayescli.inputs.series import TimeSeries, read_series
 from bayescli.inputs.sources import Sources
@@ -68,7 +68,7 @@ def _described(series: TimeSeries, change: Change) -> str:
     return f"at {_place(series, change.step)}, {how[change.kind]}"
 
 
-def _meaning(series: TimeSeries, result: Segmentation) -> str:
+def _meaning(series: TimeSeries, result: ChangePoints) -> str:
     if not result.found:
         return (
             f"No change in {series.name} stands out: the probability that there was any is "
@@ -80,7 +80,7 @@ def _meaning(series: TimeSeries, result: Segmentation) -> str:
     return f"{series.name} changed {times}{', most lately' if count > 2 else ':'} {latest}."
 
 
-def _notes(series: TimeSeries, result: Segmentation) -> list[str]:
+def _notes(series: TimeSeries, result: ChangePoints) -> list[str]:
     if not len(result.spikes):
         return []
     places = [_place(series, step) for step in result.spikes[:5]] + [""] * len(result.spikes[5:])
@@ -90,7 +90,7 @@ def _notes(series: TimeSeries, result: Segmentation) -> list[str]:
     return notes
 
 
-def _steps(result: Segmentation) -> list[str]:
+def _steps(result: ChangePoints) -> list[str]:
     def likeliest(weights: dict[float, float]) -> str:
         ranked = sorted(weights, key=weights.__getitem__, reverse=True)[:3]
         return listed(
@@ -111,7 +111,7 @@ def _steps(result: Segmentation) -> list[str]:
     ]
 
 
-def _figures(series: TimeSeries, result: Segmentation) -> list[Figure]:
+def _figures(series: TimeSeries, result: ChangePoints) -> list[Figure]:
     times, starts = series.timeline.times, np.array([one.step for one in result.found], int)
     values = shared.observed(series, 0, len(series.values))
     curves = [Series("actual", values.x, values.y, "points")]
@@ -136,31 +136,31 @@ def run(options: Changes, sources: Sources) -> Report:
     periods = shared.seasons_of(series, options, len(series.values))
     if options.period is None:  # one cycle cannot tell a season from changes
         periods = [period for period in periods if 1.9 * period <= len(series.values)]
+    history = shared.History(series, len(series.values), periods)
 
-    def answer(eagerness: float) -> Segmentation:
+    def answer(rate_factor: float) -> ChangePoints:
         rng = np.random.default_rng(options.seed)
-        return find_changes(series.values, periods, rng, options.level, eagerness)
+        return find_changes(series.values, periods, rng, options.level, rate_factor)
 
-    def values_of(result: Segmentation) -> dict[str, Cell]:
+    def values_of(result: ChangePoints) -> dict[str, Cell]:
         return {"n_changes": len(result.found), "p_change": result.p_change}
 
-    def case(name: str, eagerness: float) -> PriorCase:
-        other = answer(eagerness)
+    def case(name: str, factor: float) -> PriorCase:
+        other = answer(factor)
         conclusion = f"it finds {counted(len(other.found), 'change')}"
-        return PriorCase(name, f"{number(eagerness)} times the rate", values_of(other), conclusion)
+        return PriorCase(name, f"{number(factor)} times the rate", values_of(other), conclusion)
 
     result = answer(1.0)
     return Report(
         title=f"Changes in {series.name}",
-        inputs=shared.series_inputs(series, options, periods)
-        | {"label": label, "level": options.level},
+        inputs=history.inputs(options) | {"label": label, "level": options.level},
         values=values_of(result),
         labels={"p_change": "probability of at least one"},
         tables={"changes": _table(series, result.found)},
         main_table="changes",
         meaning=_meaning(series, result),
         notes=_notes(series, result),
-        steps=lambda: [shared.data_step(series, len(series.values), periods), *_steps(result)],
+        steps=lambda: [history.data_step(), *_steps(result)],
         figures=lambda: _figures(series, result),
         robustness=lambda: Robustness([case(*prior) for prior in _OTHER_PRIORS.items()]),
     )

@@ -8,49 +8,40 @@ import numpy as np
 from bayescli.commands.common import series as shared
 from bayescli.commands.common.beliefs import chance_in_words
 from bayescli.commands.common.summaries import asked_about, interval_name
-from bayescli.core.arrays import Array, Indices
+from bayescli.core.arrays import Array
 from bayescli.core.series.fitting import FEWEST_VALUES, SeriesFit, fit
-from bayescli.core.series.forecast import (
-    PathSummary,
-    forecast,
-    median_and_interval,
-    scores,
-    tail_bounds,
-)
+from bayescli.core.series.forecast import PathSummary, forecast, scores, tail_bounds
 from bayescli.errors import InputError
 from bayescli.figures import Figure, Series
 from bayescli.inputs.series import TimeSeries, read_series
 from bayescli.inputs.sources import Sources
 from bayescli.options.series import Forecast
 from bayescli.phrases import between, counted, number, percent
-from bayescli.report import PriorCase, Report, Robustness, Rows
+from bayescli.report import Cell, Report, Rows
 
 MOST_AHEAD = 100_000
 _HISTORIES_AHEAD = 10
 
 
 @dataclass(frozen=True)
-class _Question:
-    """Forecast `ahead` steps from step `first` on, of which `actual` are held out."""
+class _Question(shared.History):
+    """Forecast `ahead` steps from the history's end on, of which `actual` are held out."""
 
-    series: TimeSeries
-    first: int
     ahead: int
-    periods: list[float]
     actual: Array | None
 
     @property
-    def shown(self) -> Indices:
-        """The steps ahead that get a row."""
-        return np.flatnonzero(
-            ~np.isnan(np.ones(self.ahead) if self.actual is None else self.actual)
-        )
+    def period(self) -> int:
+        """That of the shortest season."""
+        return round(self.periods[0]) if self.periods else 1
 
     @property
     def span(self) -> str:
         """`the next 14 days`."""
-        unit, count = self.series.timeline.step_name, len(self.shown)
-        return f"the {'next' if self.actual is None else 'last'} {counted(count, unit)}"
+        unit = self.series.timeline.step_name
+        if self.actual is None:
+            return f"the next {counted(self.ahead, unit)}"
+        return f"the last {counted(np.sum(~np.isnan(self.actual)), unit)}"
 
 
 def _question(options: Forecast, series: TimeSeries) -> _Question:
@@ -72,20 +63,20 @@ def _question(options: Forecast, series: TimeSeries) -> _Question:
         first = int(known[-options.holdout])
         actual = values[first : known[-1] + 1]
     periods = shared.seasons_of(series, options, first)
-    ahead = options.ahead or (shared.shortest_period(periods) if periods else 10)
+    ahead = options.ahead or (round(periods[0]) if periods else 10)
     most = min(MOST_AHEAD, max(_HISTORIES_AHEAD * first, 100))
     if ahead > most:
         raise InputError(
             f"--ahead {ahead} is further than {counted(first, series.timeline.step_name)} of "
             f"history can tell. Ask for {most} or fewer."
         )
-    return _Question(series, first, ahead if actual is None else len(actual), periods, actual)
+    return _Question(series, first, periods, ahead if actual is None else len(actual), actual)
 
 
 def _answer(
     options: Forecast, question: _Question, rate_shift: float = 0.0
 ) -> tuple[SeriesFit, PathSummary, dict[str, Any]]:
-    past, ahead, actual = question.series.values[: question.first], question.ahead, question.actual
+    past, ahead, actual = question.past, question.ahead, question.actual
     asked = {"p_above": (options.above, True), "p_below": (options.below, False)}
     bounds = {key: (np.full(ahead, x), above) for key, (x, above) in asked.items() if x is not None}
     if actual is not None:
@@ -94,11 +85,10 @@ def _answer(
     rng, interval = np.random.default_rng(options.seed), (options.level, options.interval)
     alert = options.holdout == 1
     future = forecast(fitted, ahead, rng, *interval, bounds=bounds, counted=actual, alert=alert)
-    total, lower, upper = median_and_interval(future.totals, *interval)
-    period = shared.shortest_period(question.periods)
-    values = {"period": period, "total": total, "total_lower": lower, "total_upper": upper}
+    keys = ("period", "total", "total_lower", "total_upper")
+    values = dict(zip(keys, (question.period, *future.total(*interval)), strict=True))
     if actual is not None:
-        values |= scores(future, past, actual, period)
+        values |= scores(future, past, actual, question.period)
     return fitted, future, values
 
 
@@ -107,15 +97,12 @@ def _table(question: _Question, future: PathSummary) -> Rows:
     columns |= {key: future.chances[key] for key in ("p_above", "p_below") if key in future.chances}
     if question.actual is not None:
         columns |= {"actual": question.actual, "p_greater": future.chances["p_greater"]}
-    shown = question.shown
-    times = question.series.timeline.spelt(question.first + shown)
-    named = {"step": np.arange(1, len(shown) + 1), "time": times}
-    return Rows.of(named | {key: column[shown] for key, column in columns.items()}, shown=36)
+    return question.later_rows(columns, shown=36)
 
 
 def _meaning(question: _Question, future: PathSummary, values: dict[str, Any], level: float) -> str:
     name, timeline, chance = question.series.name, question.series.timeline, percent(level, 6)
-    last = timeline.name(question.first + question.ahead - 1)
+    last = timeline.name(question.end + question.ahead - 1)
     ends = between(future.lower[-1], future.upper[-1])
     if question.actual is None:
         sentence = (
@@ -124,7 +111,7 @@ def _meaning(question: _Question, future: PathSummary, values: dict[str, Any], l
         )
         total = f", and about {number(values['total'])} in all over {question.span}"
         return f"{sentence}{total if question.ahead > 1 else ''}."
-    if len(question.shown) > 1:
+    if question.ahead > 1:
         return (
             f"Of {question.span} of {name}, {percent(values['coverage'])} lay within the {chance} "
             f"intervals forecast from the rows before."
@@ -140,8 +127,8 @@ def _meaning(question: _Question, future: PathSummary, values: dict[str, Any], l
 
 
 def _figures(options: Forecast, question: _Question, future: PathSummary) -> list[Figure]:
-    series, first = question.series, question.first
-    history = max(4 * question.ahead, 4 * shared.shortest_period(question.periods), 60)
+    series, first = question.series, question.end
+    history = max(4 * question.ahead, 4 * question.period, 60)
     rows = future.median, future.lower, future.upper
     curves = [
         shared.observed(series, max(first - history, 0), first),
@@ -154,17 +141,6 @@ def _figures(options: Forecast, question: _Question, future: PathSummary) -> lis
     return [shared.chart(series, f"{series.name}: {question.span}", curves, reference=bound)]
 
 
-def _robustness(options: Forecast, question: _Question, used: dict[str, Any]) -> Robustness:
-    cases, width = [], used["total_upper"] - used["total_lower"]
-    for name, (rate_shift, prior) in shared.OTHER_PRIORS.items():
-        values = _answer(options, question, rate_shift)[2] if rate_shift else used
-        near = abs(values["total"] - used["total"]) <= width / 4
-        conclusion = f"the total is about {number((used if near else values)['total'])}"
-        totals = {key: value for key, value in values.items() if key.startswith("total")}
-        cases.append(PriorCase(name, prior, totals, conclusion))
-    return Robustness(cases)
-
-
 def run(options: Forecast, sources: Sources) -> Report:
     series = read_series(sources.table(), options.column, options.every)
     question = _question(options, series)
@@ -172,9 +148,17 @@ def run(options: Forecast, sources: Sources) -> Report:
     asked = {key: getattr(options, key) for key in ("holdout", "above", "below")}
     asked = {"ahead": question.ahead} | {key: x for key, x in asked.items() if x is not None}
     asked |= asked_about(options)
+
+    def under(rate_shift: float) -> tuple[dict[str, Cell], str]:
+        other = _answer(options, question, rate_shift)[2] if rate_shift else values
+        width = values["total_upper"] - values["total_lower"]
+        near = abs(other["total"] - values["total"]) <= width / 4
+        totals = {key: value for key, value in other.items() if key.startswith("total")}
+        return totals, f"the total is about {number((values if near else other)['total'])}"
+
     return Report(
         title=f"Forecast of {series.name}",
-        inputs=shared.series_inputs(series, options, question.periods) | asked,
+        inputs=question.inputs(options) | asked,
         values=values,
         labels={
             "period": "steps in the shortest season",
@@ -190,12 +174,12 @@ def run(options: Forecast, sources: Sources) -> Report:
         meaning=_meaning(question, future, values, options.level),
         notes=shared.anomaly_notes(series, fitted),
         steps=lambda: [
-            shared.data_step(series, question.first, question.periods),
+            question.data_step(),
             *shared.model_steps(fitted, len(future.totals)),
             f"Conclusion: the paths' totals over {question.span} have the median "
             f"{number(values['total'])}, and their {interval_name(options)} lies "
             f"{between(values['total_lower'], values['total_upper'])}.",
         ],
         figures=lambda: _figures(options, question, future),
-        robustness=lambda: _robustness(options, question, values),
+        robustness=lambda: shared.with_other_rates(under),
     )

@@ -18,7 +18,7 @@ from bayescli.inputs.series import TimeSeries, read_series
 from bayescli.inputs.sources import Sources
 from bayescli.options.series import Impact
 from bayescli.phrases import between, counted, listed, number, percent, quoted
-from bayescli.report import Doubt, PriorCase, Report, Robustness, Rows
+from bayescli.report import Cell, Doubt, Report, Rows
 
 
 @dataclass(frozen=True)
@@ -52,17 +52,15 @@ def _first_step(options: Impact, series: TimeSeries, controls: Sequence[str]) ->
     return first
 
 
-def _answer(
-    options: Impact, series: TimeSeries, first: int, periods: list[float], rate_shift: float = 0.0
-) -> _Answer:
-    past, actual = np.split(series.values, [first])
-    fitted = fit(past, periods, len(actual), series.controls, rate_shift)
+def _answer(options: Impact, history: shared.History, rate_shift: float = 0.0) -> _Answer:
+    past, actual = np.split(history.series.values, [history.end])
+    fitted = fit(past, history.periods, len(actual), history.series.controls, rate_shift)
     rng, interval = np.random.default_rng(options.seed), (options.level, options.interval)
     future = forecast(fitted, len(actual), rng, *interval, counted=actual)
     trials = placebo_trials(fitted, past, len(actual), rng)
     if options.widen:
         future = future.widened(widening(trials), fitted.never_negative)
-    return _Answer(fitted, future, trials, effect_of(actual, future.totals, *interval))
+    return _Answer(fitted, future, trials, effect_of(actual, future, *interval))
 
 
 def _conclusion(values: dict[str, Any]) -> str:
@@ -96,26 +94,20 @@ def _doubts(options: Impact, series: TimeSeries, trials: Sequence[Placebo]) -> l
     return [Doubt("placebo", f"{message}, so its interval is too narrow.", {"widen": True})]
 
 
-def _tables(
-    series: TimeSeries, first: int, answer: _Answer, controls: Sequence[str]
-) -> dict[str, Rows]:
-    future, timeline, trials = answer.future, series.timeline, answer.trials[::-1]
-    shown = np.flatnonzero(~np.isnan(series.values[first:]))
-    points = {
-        "step": np.arange(1, len(shown) + 1),
-        "time": timeline.spelt(first + shown),
-        "actual": series.values[first + shown],
-        "expected": future.median[shown],
-        "lower": future.lower[shown],
-        "upper": future.upper[shown],
-    }
+def _tables(history: shared.History, answer: _Answer, controls: Sequence[str]) -> dict[str, Rows]:
+    future, timeline, trials = answer.future, history.series.timeline, answer.trials[::-1]
+    points = {"actual": history.series.values[history.end :], "expected": future.median}
+    points |= {"lower": future.lower, "upper": future.upper}
     placebos = {
         "start": timeline.spelt(np.array([trial.start for trial in trials], int)),
         "end": timeline.spelt(np.array([trial.end - 1 for trial in trials], int)),
         "effect": [trial.effect for trial in trials],
         "z": [trial.score for trial in trials],
     }
-    tables = {"points": Rows.of(points, shown=10), "placebos": Rows.of(placebos, shown=0)}
+    tables = {
+        "points": history.later_rows(points, shown=10),
+        "placebos": Rows.of(placebos, shown=0),
+    }
     if controls:
         inclusion = answer.fit.inclusion()[: len(controls)]
         tables["controls"] = Rows.of({"name": controls, "inclusion": inclusion})
@@ -172,24 +164,20 @@ def run(options: Impact, sources: Sources) -> Report:
     series = read_series(table, options.column, options.every, controls=controls)
     shared.require_values(series, series.values, FEWEST_VALUES + 1)
     first = _first_step(options, series, controls)
-    periods = shared.seasons_of(series, options, first)
-    answer = _answer(options, series, first, periods)
+    history = shared.History(series, first, shared.seasons_of(series, options, first))
+    answer = _answer(options, history)
     notes = shared.anomaly_notes(series, answer.fit)
     if not answer.trials:
         notes.append("The history is too short to try the analysis on earlier stretches.")
 
-    def robustness() -> Robustness:
-        cases = []
-        for name, (rate_shift, prior) in shared.OTHER_PRIORS.items():
-            values = _answer(options, series, first, periods, rate_shift).values
-            shown = {key: values[key] for key in ("effect", "lower", "upper")}
-            cases.append(PriorCase(name, prior, shown, _conclusion(values)))
-        return Robustness(cases)
+    def under(rate_shift: float) -> tuple[dict[str, Cell], str]:
+        values = (_answer(options, history, rate_shift) if rate_shift else answer).values
+        return {key: values[key] for key in ("effect", "lower", "upper")}, _conclusion(values)
 
     asked = {"at": options.at, "control": controls, "widen": options.widen, **asked_about(options)}
     return Report(
         title=f"Impact on {series.name}",
-        inputs=shared.series_inputs(series, options, periods) | asked,
+        inputs=history.inputs(options) | asked,
         values=answer.values,
         labels={
             "actual": f"total from {series.timeline.name(first)} on",
@@ -200,13 +188,10 @@ def run(options: Impact, sources: Sources) -> Report:
         },
         doubts=_doubts(options, series, answer.trials),
         effective_draws=len(answer.future.totals),
-        tables=_tables(series, first, answer, controls),
+        tables=_tables(history, answer, controls),
         meaning=_meaning(series, first, answer.values, options.level),
         notes=notes,
-        steps=lambda: [
-            shared.data_step(series, first, periods),
-            *_steps(options, answer, controls),
-        ],
+        steps=lambda: [history.data_step(), *_steps(options, answer, controls)],
         figures=lambda: _figures(series, first, answer.future, options.level),
-        robustness=robustness,
+        robustness=lambda: shared.with_other_rates(under),
     )

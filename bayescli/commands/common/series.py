@@ -1,6 +1,7 @@
 """What `forecast`, `impact` and `changes` share: seasons, the account of the models, and axes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,11 @@ from bayescli.figures import Chart, Series
 from bayescli.inputs.series import TimeSeries
 from bayescli.options.series import SeriesCommand
 from bayescli.phrases import counted, listed, number, percent
+from bayescli.report import Cell, PriorCase, Robustness, Rows
 
 SCALE_NAMES = {1: "raw", 0.5: "square-root", 0: "log"}
 # For --robustness: how far each case moves the prior of the smoothing rates, and how that reads.
-OTHER_PRIORS = {
+_OTHER_PRIORS = {
     "as given": (0.0, "rates as usual"),
     "steadier": (-0.75, "lower rates"),
     "more restless": (0.75, "higher rates"),
@@ -45,11 +47,6 @@ def seasons_of(series: TimeSeries, options: SeriesCommand, count: int) -> list[f
     return [options.period] if options.period > 1 else []
 
 
-def shortest_period(periods: Sequence[float]) -> int:
-    """The key `period`."""
-    return round(periods[0]) if periods else 1
-
-
 def require_values(series: TimeSeries, values: Array, fewest: int, where: str = "") -> None:
     """Refuse a history that is too short. `where` reads ` before 2024-03-01`."""
     count = int(np.count_nonzero(~np.isnan(values)))
@@ -60,23 +57,47 @@ def require_values(series: TimeSeries, values: Array, fewest: int, where: str = 
         )
 
 
-def series_inputs(
-    series: TimeSeries, options: SeriesCommand, periods: Sequence[float]
-) -> dict[str, Any]:
-    """What was read, and how."""
-    inputs = {"column": series.name, "time": series.timeline.column, "every": options.every}
-    return inputs | {"step": series.timeline.step_name, "seasons": list(periods) or None}
+@dataclass(frozen=True)
+class History:
+    """The steps of a series before `end`, and the periods of the seasons to fit to them."""
+
+    series: TimeSeries
+    end: int
+    periods: list[float]
+
+    @property
+    def past(self) -> Array:
+        """The values that are fitted."""
+        return self.series.values[: self.end]
+
+    def inputs(self, options: SeriesCommand) -> dict[str, Any]:
+        """What was read, and how."""
+        timeline = self.series.timeline
+        inputs = {"column": self.series.name, "time": timeline.column, "every": options.every}
+        return inputs | {"step": timeline.step_name, "seasons": self.periods or None}
+
+    def data_step(self) -> str:
+        """The values and their seasons, for --explain."""
+        timeline, known = self.series.timeline, np.count_nonzero(~np.isnan(self.past))
+        seasons = f"Seasons of {listed(map(number, self.periods))} steps are allowed for."
+        return (
+            f"Data: {counted(known, 'value')} of {self.series.name}, one for each "
+            f"{timeline.step_name} from {timeline.name(0)} to {timeline.name(self.end - 1)}. "
+            f"{seasons if self.periods else 'No season is fitted.'}"
+        )
+
+    def later_rows(self, columns: Mapping[str, Array], shown: int) -> Rows:
+        """A table of the steps from `end` on, less any whose `actual` value is unknown."""
+        steps = np.flatnonzero(~np.isnan(columns.get("actual", np.zeros(len(columns["lower"])))))
+        times = self.series.timeline.spelt(self.end + steps)
+        named = {"step": np.arange(1, len(steps) + 1), "time": times}
+        return Rows.of(named | {key: column[steps] for key, column in columns.items()}, shown)
 
 
-def data_step(series: TimeSeries, count: int, periods: Sequence[float]) -> str:
-    """The first `count` steps, and their seasons."""
-    timeline, known = series.timeline, np.count_nonzero(~np.isnan(series.values[:count]))
-    seasons = listed(map(number, periods))
-    return (
-        f"Data: {counted(known, 'value')} of {series.name}, one for each {timeline.step_name} from "
-        f"{timeline.name(0)} to {timeline.name(count - 1)}. "
-        + (f"Seasons of {seasons} steps are allowed for." if periods else "No season is fitted.")
-    )
+def with_other_rates(answer: Callable[[float], tuple[Mapping[str, Cell], str]]) -> Robustness:
+    """The values and the conclusion that `answer` gives for each shift of the rates' prior."""
+    cases = _OTHER_PRIORS.items()
+    return Robustness([PriorCase(name, prior, *answer(shift)) for name, (shift, prior) in cases])
 
 
 def anomaly_notes(series: TimeSeries, fit: SeriesFit) -> list[str]:

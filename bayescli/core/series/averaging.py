@@ -11,7 +11,7 @@ from functools import cache
 from itertools import count
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, softmax
 
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.series.models import SmoothingModels, SolvedModels
@@ -40,26 +40,21 @@ class ModelAverage:
 
 
 @cache
-def _design(number: int, dimensions: int, round_: int) -> tuple[Array, Array]:
+def _latin_hypercubes(number: int, dimensions: int, round_: int) -> tuple[Array, Array]:
     """Two Latin hypercubes, normal and uniform. They are fixed, so no seed changes the models."""
     ranks = np.random.default_rng(round_).random((2, number, dimensions)).argsort(axis=1)
     return floats(ndtri((ranks[0] + 0.5) / number)), floats((ranks[1] + 0.5) / number)
 
 
-def _normalised(logs: Array) -> Array:
-    weights = np.exp(logs - logs.max())
-    return floats(weights / weights.sum())
-
-
-def _effective(weights: Array) -> float:
+def _ess(weights: Array) -> float:
     return float(1 / (weights @ weights))
 
 
 def _proposal(points: Array, log_weights: Array) -> tuple[Array, Array]:
     """The mean and sd of the points, under weights flattened until several of them count."""
     for power in 0.7 ** np.arange(60):
-        weights = _normalised(power * log_weights)
-        if _effective(weights) >= 5:
+        weights = softmax(power * log_weights)
+        if _ess(weights) >= 5:
             break
     mean = weights @ points
     return mean, np.clip(1.1 * np.sqrt(weights @ (points - mean) ** 2), 0.03, 1.2)
@@ -72,7 +67,7 @@ def averages(models: SmoothingModels) -> Iterator[ModelAverage]:
     # The first round, and the effective models to reach. With more data, models differ less.
     first, enough = (128, 10) if work < 1000 else (96, 5)
     by_scale = np.log([_SCALE_PRIOR[scale.power] for scale in models.scales])
-    solved = models.solve(_design(first, size, 0)[0])
+    solved = models.solve(_latin_hypercubes(first, size, 0)[0])
     points, evidence, kept = solved.points, solved.log_evidence, np.arange(first)
     proposals, share = np.empty((2, 0, 1, size)), _FROM_PRIOR / size
     for rounds in count(1):
@@ -81,21 +76,19 @@ def averages(models: SmoothingModels) -> Iterator[ModelAverage]:
         ratios = (share + (1 - share) * ratios).prod(axis=2).sum(axis=0)[:, None]
         logs = TEMPERING * evidence + by_scale - np.log(first + _LATER_ROUND * ratios)
         by_model = np.logaddexp.reduce(logs, axis=1)
-        done = _effective(_normalised(by_model)) >= enough or rounds == most_rounds
+        done = _ess(softmax(by_model)) >= enough or rounds == most_rounds
         if done or rounds == _EARLY_ROUNDS:
-            yield ModelAverage(solved, _normalised(logs[kept]), len(points))
+            yield ModelAverage(solved, softmax(logs[kept]), len(points))
         if done:
             return
         mean, sd = _proposal(points, by_model)
-        normal, uniform = _design(_LATER_ROUND, size, rounds)
+        normal, uniform = _latin_hypercubes(_LATER_ROUND, size, rounds)
         fresh = models.solve(np.where(uniform < share, normal, mean + sd * normal))
         # A solved model may take a megabyte, so those of no weight are let go.
         heavy = by_model[kept] > by_model[kept].max() - 8
         parts = zip(solved, fresh, strict=True)
         solved = SolvedModels(*(np.concatenate([old[heavy], new]) for old, new in parts))
         kept = np.append(kept[heavy], len(points) + np.arange(_LATER_ROUND))
-        points, evidence = (
-            np.vstack([points, fresh.points]),
-            np.vstack([evidence, fresh.log_evidence]),
-        )
+        points = np.vstack([points, fresh.points])
+        evidence = np.vstack([evidence, fresh.log_evidence])
         proposals = np.hstack([proposals, [[[mean]], [[sd]]]])

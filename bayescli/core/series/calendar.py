@@ -89,7 +89,7 @@ def _grid(units: Array, slack: float) -> tuple[float, Indices] | None:
     return None
 
 
-def _working(calendar: Calendar, steps: Indices) -> tuple[Calendar, Indices]:
+def _working_days(calendar: Calendar, steps: Indices) -> tuple[Calendar, Indices]:
     """Drop the slots of the week that never have a row, unless that may be chance."""
     cycle = _WEEK / calendar.stride
     if cycle % 1 or cycle < 2:
@@ -123,7 +123,7 @@ def calendar_of(times: Array, dated: bool) -> tuple[Calendar, Indices] | None:
         if np.ptp(moments / unit - ticks) <= slack or unit == 1:
             grid = _grid(ticks, 0) if np.diff(ticks).min() > 0 else None
             if grid and (unit > 1 or grid[1][-1] * _SPARSEST / 2 < len(times)):
-                return _working(Calendar("millisecond", moments[0], grid[0] * unit), grid[1])
+                return _working_days(Calendar("millisecond", moments[0], grid[0] * unit), grid[1])
     return None
 
 

@@ -11,11 +11,11 @@ from scipy.special import expit, ndtri
 
 from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.numerics.logs import log_sum
-from bayescli.core.series.drift import chances_beside_drift
+from bayescli.core.series.drift import chances_given_drift
 from bayescli.core.series.models import BoxCox
 from bayescli.core.series.residuals import MAD_TO_SD
-from bayescli.core.series.seasons import moving_average, profile
-from bayescli.core.series.stretches import SHORTEST, Cuttings, Stretches
+from bayescli.core.series.seasons import moving_average, seasonal_profile
+from bayescli.core.series.segments import SHORTEST, Segmentations, Segments
 
 FEWEST_VALUES = 2 * SHORTEST
 DRAWS = 400
@@ -44,13 +44,13 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Segmentation:
+class ChangePoints:
     """The changes that are more probable than not, and what they were judged against."""
 
     found: Sequence[Change]
     p_change: float
     counts: Array  # the probability of 0, 1, 2... changes
-    levels: Array  # each stretch's line, at every step
+    levels: Array  # each segment's line, at every step
     spikes: Indices
     correlations: dict[float, float]  # the weight of each
     power: float  # of the scale on which the noise is even; 0 is the log
@@ -69,13 +69,13 @@ def _despiked(values: Array) -> tuple[Array, Mask, bool]:
     spikes = np.abs(deviations) > _SPIKE * sd
     above, below = np.sum(deviations > 1.7 * sd), np.sum(deviations < -1.7 * sd)
     skewed = abs(above - below) > max(2 * np.sqrt(above + below), 0.03 * len(values))
-    wild = bool(skewed or spikes.sum() > 2 + len(values) / 50)
+    non_normal = bool(skewed or spikes.sum() > 2 + len(values) / 50)
     bound = np.where(spikes, 1, _CLIPPED) * sd
-    return values - deviations + np.clip(deviations, -bound, bound), spikes, wild
+    return values - deviations + np.clip(deviations, -bound, bound), spikes, non_normal
 
 
 def _dithered(values: Array) -> Array:
-    """Spreads coarse values over their rounding, or a run of ties would be a quiet stretch."""
+    """Spreads coarse values over their rounding, or a run of ties would be a quiet segment."""
     distinct = np.unique(values)
     if np.mean(np.diff(values) == 0) < 0.1 or len(distinct) < 2:
         return values
@@ -91,37 +91,38 @@ def _seasons(steps: Indices, values: Array, periods: Sequence[float]) -> Array:
     total = np.zeros(len(series))
     for period in periods:
         rest = series - total - moving_average(series - total, period)
-        season = profile(rest, period, len(series))
+        season = seasonal_profile(rest, period, len(series))
         for _ in range(2):  # Huber's weights, so that one spike is not copied into every cycle
             errors = rest - season - np.nanmedian(rest - season)
             bound = 3 * MAD_TO_SD * np.nanmedian(np.abs(errors)) or np.inf
-            season = profile(season + np.clip(errors, -bound, bound), period, len(series))
+            season = seasonal_profile(season + np.clip(errors, -bound, bound), period, len(series))
         total += season
     return floats(total[steps])
 
 
-class _Analysis:
-    """The posterior over cuttings of values from which the seasons are gone."""
+class _ChangePosterior:
+    """The posterior over segmentations of values from which the seasons are gone."""
 
-    def __init__(self, steps: Indices, values: Array, models: Indices, eagerness: float) -> None:
-        self.cleaned, self.spikes, self.wild = _despiked(values)
+    def __init__(self, steps: Indices, values: Array, models: Indices, rate_factor: float) -> None:
+        self.cleaned, self.spikes, self.non_normal = _despiked(values)
         self._steps, self._values = steps, values
         differences = np.diff(self.cleaned)
         squares = (differences - np.median(differences)) ** 2
         noise = np.sqrt(np.minimum(squares, 20 * np.median(squares)).mean() / 2)
         unit = max(noise, 1e-4 * self.cleaned.std()) or 1.0
         scaled, count = self.cleaned / unit, len(values)
-        reach = max(scaled.std(), 3)
-        self.stretches = Stretches(floats(steps), scaled, CORRELATIONS[models], reach)
-        hazards = np.minimum(eagerness * _EXPECTED_CHANGES / count, 0.1)
+        prior_sd = max(scaled.std(), 3)
+        self.segments = Segments(floats(steps), scaled, CORRELATIONS[models], prior_sd)
+        hazards = np.minimum(rate_factor * _EXPECTED_CHANGES / count, 0.1)
         self._scaled, self._hazard = scaled, hazards[0]
-        self.cuttings = Cuttings.of(self.stretches, hazards)
+        self.segmentations = Segmentations.of(self.segments, hazards)
         prior = np.outer(_CORRELATION_PRIOR[models], _HAZARD_PRIOR)
-        logs = self.cuttings.log_evidence + np.log(prior)
+        logs = self.segmentations.log_evidence + np.log(prior)
         total = np.logaddexp.reduce(logs, axis=None)
         self.weights, self.log_evidence = np.exp(logs - total), total - count * np.log(unit)
         self.weights /= self.weights.sum()
-        self._log_weights = np.log(np.maximum(self.weights.sum(axis=1), 1e-300))[:, None]
+        self.by_correlation = self.weights.sum(axis=1)
+        self._log_weights = np.log(np.maximum(self.by_correlation, 1e-300))[:, None]
 
     def _mixed(self, logs: Array) -> Array:
         """Probabilities over the columns, averaged over the correlations in the rows."""
@@ -131,12 +132,12 @@ class _Analysis:
     def place(self, start: int, end: int) -> tuple[Indices, Array]:
         """Where one cut between `start` and `end` may lie, and with what probability."""
         places = np.arange(start + SHORTEST, end - SHORTEST + 1)
-        return places, self._mixed(self.stretches.log_evidence_if_cut(start, places, end))
+        return places, self._mixed(self.segments.log_evidence_if_cut(start, places, end))
 
     def _chance_by_ranks(self, start: int, cut: int, end: int) -> float:
         """The probability of a cut between `start` and `end`, on the normal scores of the values.
 
-        Wild noise clusters by chance into what looks like a stretch, but its ranks do not.
+        Skewed noise clusters by chance into what looks like a segment, but its ranks do not.
         """
         steps, values = self._steps[start:end], self._values[start:end]
         lines = self.lines([start, cut, end], self.cleaned)
@@ -145,7 +146,7 @@ class _Analysis:
             return 1.0  # ranks would hide how far apart the sides lie
         common = min(float(slopes[0]), float(slopes[-1]), key=abs)
         scores = ndtri((np.argsort(np.argsort(values - common * steps)) + 0.5) / len(values))
-        ranked, count = Stretches(floats(steps), scores, self.stretches.correlations, 3), len(steps)
+        ranked, count = Segments(floats(steps), scores, self.segments.correlations, 3), len(steps)
         if_cut = ranked.log_evidence_if_cut(0, np.arange(1, count), count)
         both = if_cut, ranked.log_evidence(0, count)
         with_cut, without = (log_sum((logs + self._log_weights).ravel()) for logs in both)
@@ -157,8 +158,8 @@ class _Analysis:
         A cut's probability is that of any cut nearer to it than to its neighbours. The second
         result is the probability of any cut at all.
         """
-        count, surest = self.stretches.count, 1.0
-        any_cut = max(1 - float((self.weights * self.cuttings.uncut()).sum()), 0)
+        count, surest = self.segments.count, 1.0
+        any_cut = max(1 - float((self.weights * self.segmentations.p_no_cut()).sum()), 0)
         number = sorted(map(len, draws))[len(draws) // 2]
         popularity = np.bincount([cut for draw in draws for cut in draw], minlength=count)
         typical = (draw for draw in draws if len(draw) == number)
@@ -176,8 +177,8 @@ class _Analysis:
             borders = (floats(cuts[1:]) + cuts[:-1]) / 2
             for draw in draws:
                 hits[np.searchsorted(borders, draw)] += 1
-            checked = chances_beside_drift(floats(self._steps), self._scaled, ends, floats(odds))
-            if self.wild:
+            checked = chances_given_drift(floats(self._steps), self._scaled, ends, floats(odds))
+            if self.non_normal:
                 checked = np.minimum(checked, [*map(self._chance_by_ranks, ends, cuts, ends[2:])])
             chances = np.minimum(hits / len(draws), checked)
             surest = 1 - float(np.prod(1 - checked))
@@ -189,10 +190,10 @@ class _Analysis:
             cuts = [cut for cut, weak in zip(cuts, weakest, strict=True) if not weak]
 
     def lines(self, ends: Sequence[int], values: Array) -> Array:
-        """The least-squares fit of each stretch: flat, unless a line is the more probable."""
+        """The least-squares fit of each segment: flat, unless a line is the more probable."""
         steps, fitted = self._steps, []
         for start, end in pairwise(ends):
-            shapes = np.hstack(self.stretches.by_shape(start, end))
+            shapes = np.hstack(self.segments.by_shape(start, end))
             x, y = steps[start:end] - steps[start:end].mean(), values[start:end]
             sloped = self._mixed(shapes)[1] > 0.5
             fitted.append(y.mean() + sloped * x * (x @ y) / (x @ x))
@@ -200,7 +201,7 @@ class _Analysis:
 
 
 @dataclass(frozen=True)
-class _View:
+class _Transform:
     """A series on a scale, less a `curve`: a steady trend that is not straight on that scale."""
 
     scale: BoxCox
@@ -208,9 +209,9 @@ class _View:
     values: Array
 
 
-def _views(steps: Indices, values: Array, seasonal: bool) -> Iterator[_View]:
+def _transforms(steps: Indices, values: Array, seasonal: bool) -> Iterator[_Transform]:
     """Noise and seasons may grow with the level, and growth may be by amounts or by shares."""
-    yield _View(BoxCox(1), np.zeros(len(values)), values)
+    yield _Transform(BoxCox(1), np.zeros(len(values)), values)
     smooth = median_filter(values, _MEDIAN_OF, mode="mirror")
     if values.min() < 0 or not (seasonal or values.max() > 2 * values.min()) or not smooth.all():
         return
@@ -220,51 +221,54 @@ def _views(steps: Indices, values: Array, seasonal: bool) -> Iterator[_View]:
     for power, trend in ((0, None), (0.5, None), (1, growing), (0.5, straight), (0, straight)):
         scale = BoxCox(power, offset)
         if trend is None:
-            yield _View(scale, np.zeros(len(values)), scale.forward(values))
+            yield _Transform(scale, np.zeros(len(values)), scale.forward(values))
         elif trend.max() > 1.2 * trend.min():
             curve = scale.forward(np.maximum(trend, smooth.min() / 2))
-            yield _View(scale, curve, scale.forward(values) - curve)
+            yield _Transform(scale, curve, scale.forward(values) - curve)
 
 
-def _best_view(steps: Indices, values: Array, periods: Sequence[float], eagerness: float) -> _View:
+def _best_transform(
+    steps: Indices, values: Array, periods: Sequence[float], rate_factor: float
+) -> _Transform:
     """The one with most evidence, on evenly spread values if there are many."""
     part = slice(None, None, len(values) // _PILOT + 1)
 
-    def log_evidence(view: _View) -> float:
-        seasons = _seasons(steps, view.values, periods)[part]
-        pilot = _Analysis(steps[part], view.values[part] - seasons, _EVERY[::2], eagerness)
+    def log_evidence(transform: _Transform) -> float:
+        seasons = _seasons(steps, transform.values, periods)[part]
+        adjusted = transform.values[part] - seasons
+        pilot = _ChangePosterior(steps[part], adjusted, _EVERY[::2], rate_factor)
         # The Jacobian is that of the values as they were fitted, with their spikes drawn in.
-        fitted = view.scale.back(pilot.cleaned + seasons + view.curve[part])
-        jacobian = view.scale.log_jacobian(np.maximum(fitted, values.min()))
-        return float(pilot.log_evidence + jacobian - view.curve.any() * np.log(len(fitted)))
+        fitted = transform.scale.inverse(pilot.cleaned + seasons + transform.curve[part])
+        jacobian = transform.scale.log_jacobian(np.maximum(fitted, values.min()))
+        return float(pilot.log_evidence + jacobian - transform.curve.any() * np.log(len(fitted)))
 
-    views = list(_views(steps, values, bool(periods)))
-    return max(views, key=log_evidence) if views[1:] else views[0]
+    transforms = list(_transforms(steps, values, bool(periods)))
+    return max(transforms, key=log_evidence) if transforms[1:] else transforms[0]
 
 
-def _likely_correlations(steps: Indices, values: Array, eagerness: float) -> Indices:
+def _likely_correlations(steps: Indices, values: Array, rate_factor: float) -> Indices:
     """All of them, or for a long series the best three on its middle."""
     if len(values) <= 3 * _PILOT:
         return _EVERY
     part = slice(len(values) // 2 - _PILOT, len(values) // 2 + _PILOT)
-    best = int(_Analysis(steps[part], values[part], _EVERY, eagerness).weights.sum(axis=1).argmax())
-    return _EVERY[max(best - 1, 0) : best + 2]
+    best = _ChangePosterior(steps[part], values[part], _EVERY, rate_factor).by_correlation.argmax()
+    return _EVERY[max(int(best) - 1, 0) : best + 2]
 
 
 def _levels(values: Array, scale: BoxCox, lines: Array, seasons: Array, ends: list[int]) -> Array:
-    """Lines on `scale` as levels of `values`, through each stretch's mean. Spikes are NaN there."""
-    levels, some_seasons = scale.back(lines), seasons[:: len(seasons) // 5000 + 1]
+    """Lines on `scale` as levels of `values`, through each segment's mean. Spikes are NaN there."""
+    levels, some_seasons = scale.inverse(lines), seasons[:: len(seasons) // 5000 + 1]
     for start, end in pairwise(ends):
         part, middle = slice(start, end), lines[start:end].mean()
-        residuals = values[part] - scale.back(lines[part] + seasons[part])
-        excess = scale.back(middle + some_seasons).mean() - scale.back(middle)
+        residuals = values[part] - scale.inverse(lines[part] + seasons[part])
+        excess = scale.inverse(middle + some_seasons).mean() - scale.inverse(middle)
         excess += np.nansum(residuals) / (int(np.sum(~np.isnan(residuals))) or 1)
         levels[part] += excess * (1 if scale.power == 1 else levels[part] / levels[part].mean())
     return levels
 
 
 def _kind(lines: Array, values: Array, cut: int) -> Literal["level", "slope", "noise"]:
-    """What differs between two stretches that meet at `cut`."""
+    """What differs between two segments that meet at `cut`."""
     slopes = lines[cut - 1] - lines[cut - 2], lines[cut + 1] - lines[cut]
     jump, shorter = abs(lines[cut] - lines[cut - 1] - np.mean(slopes)), min(cut, len(lines) - cut)
     bend = abs(slopes[1] - slopes[0]) * shorter / 2
@@ -279,36 +283,36 @@ def find_changes(
     periods: Sequence[float],
     rng: np.random.Generator,
     level: float = 0.95,
-    eagerness: float = 1.0,
-) -> Segmentation:
-    """The changes, with intervals at `level`. `eagerness` multiplies the prior's rate of them."""
+    rate_factor: float = 1.0,
+) -> ChangePoints:
+    """The changes, with intervals at `level`. `rate_factor` multiplies the prior's rate of them."""
     steps = np.flatnonzero(~np.isnan(series))
     unit = float(np.abs(series[steps]).max()) or 1.0  # squares must not overflow
     values = series[steps] / unit
-    view = _best_view(steps, _dithered(values), periods, eagerness)
-    bent, seasons = view.values, _seasons(steps, view.values, periods)
-    models = _likely_correlations(steps, bent - seasons, eagerness)
+    transform = _best_transform(steps, _dithered(values), periods, rate_factor)
+    transformed, seasons = transform.values, _seasons(steps, transform.values, periods)
+    models = _likely_correlations(steps, transformed - seasons, rate_factor)
     # A step leaks into the first estimate of a season, so that is made again without the steps.
     for again in (True, False):
-        analysis = _Analysis(steps, bent - seasons, models, eagerness)
-        draws = analysis.cuttings.sample(analysis.weights, DRAWS, rng)
-        cuts, p_change = analysis.cuts(draws)
+        posterior = _ChangePosterior(steps, transformed - seasons, models, rate_factor)
+        draws = posterior.segmentations.sample(posterior.weights, DRAWS, rng)
+        cuts, p_change = posterior.cuts(draws)
         if not (again and periods and cuts):
             break
         for _ in range(3):
-            jumps, cleaned = np.zeros(len(steps)), _despiked(bent - seasons)[0]
+            jumps, cleaned = np.zeros(len(steps)), _despiked(transformed - seasons)[0]
             for cut in cuts:
                 jumps[cut] = cleaned[cut : cut + 7].mean() - cleaned[max(cut - 7, 0) : cut].mean()
-            seasons = _seasons(steps, bent - np.cumsum(jumps), periods)
+            seasons = _seasons(steps, transformed - np.cumsum(jumps), periods)
 
     ends, levels = [0, *cuts, len(steps)], np.full(len(series), np.nan)
-    lines = analysis.lines(ends, analysis.cleaned) + view.curve
-    usual = np.where(analysis.spikes, np.nan, values)
-    levels[steps] = unit * _levels(usual, view.scale, lines, seasons, ends)
+    lines = posterior.lines(ends, posterior.cleaned) + transform.curve
+    usual = np.where(posterior.spikes, np.nan, values)
+    levels[steps] = unit * _levels(usual, transform.scale, lines, seasons, ends)
     slopes = np.diff(levels[steps]) / np.diff(steps)
-    found, cleaned = [], analysis.cleaned + view.curve
+    found, cleaned = [], posterior.cleaned + transform.curve
     for start, cut, end in zip(ends, cuts, ends[2:], strict=False):
-        places, chances = analysis.place(start, end)
+        places, chances = posterior.place(start, end)
         tails = np.searchsorted(np.cumsum(chances)[:-1], [(1 - level) / 2, (1 + level) / 2])
         earliest, latest = min(places[tails[0]], cut), max(places[tails[1]], cut)
         when = steps[[cut, earliest, latest]].tolist()
@@ -316,6 +320,6 @@ def find_changes(
         kind = _kind(lines[start:end], cleaned[start:end], cut - start)
         found.append(Change(cuts[cut], kind, *when, *sides))
     counts = np.bincount(list(map(len, draws))) / DRAWS
-    weights = dict(zip(CORRELATIONS[models].tolist(), analysis.weights.sum(axis=1), strict=True))
-    spikes = steps[analysis.spikes]
-    return Segmentation(found, p_change, counts, levels, spikes, weights, view.scale.power)
+    weights = dict(zip(CORRELATIONS[models].tolist(), posterior.by_correlation, strict=True))
+    spikes = steps[posterior.spikes]
+    return ChangePoints(found, p_change, counts, levels, spikes, weights, transform.scale.power)

@@ -1,6 +1,6 @@
 """Whether slow drift explains a cut as well as a change does.
 
-A stretch's AR(1) noise cannot be both quick and slow, so a random walk under noise would pass for
+A segment's AR(1) noise cannot be both quick and slow, so a random walk under noise would pass for
 a run of small changes. Here the noise is the sum of the two, which the cosine transform whitens.
 """
 
@@ -15,7 +15,7 @@ from bayescli.core.arrays import Array, floats
 _CORRELATIONS = np.array([0, 0.3, 0.6, 0.85])[:, None, None]
 _WALKS = np.array([0, 1e-4, 1e-3, 4e-3, 0.015, 0.06, 0.25, 1, 10])[:, None]  # relative variances
 _LOG_PRIOR = np.log(np.outer([3, 1, 1, 1], [32, *[1] * 8]))
-_REACHES = (3, 30)  # prior sds of a jump, or of a line's rise, in those of the noise
+_PRIOR_SDS = (3, 30)  # of a jump, or of a line's rise, in those of the noise
 
 
 def _log_evidence(times: Array, values: Array, cut: int) -> Array:
@@ -29,11 +29,11 @@ def _log_evidence(times: Array, values: Array, cut: int) -> Array:
 
     def evidence(*terms: int) -> Array:
         logs, kept = [], np.array([*terms, 3])
-        for reach in _REACHES:
-            prior = np.diag([reach**-2.0] * len(terms) + [1e-9])
+        for sd in _PRIOR_SDS:
+            prior = np.diag([sd**-2.0] * len(terms) + [1e-9])
             factors = np.linalg.cholesky(products[..., kept[:, None], kept] + prior)
             pivots = np.log(np.einsum("...ii->...i", factors))
-            logs.append(-(pivots[..., :-1] + np.log(reach)).sum(-1) - (count - 1) * pivots[..., -1])
+            logs.append(-(pivots[..., :-1] + np.log(sd)).sum(-1) - (count - 1) * pivots[..., -1])
         return floats(np.logaddexp(*logs) - np.log(spectra).sum(axis=2) / 2)
 
     # The noise may be what changed. This is Schwarz's approximation to the evidence for that.
@@ -45,7 +45,7 @@ def _log_evidence(times: Array, values: Array, cut: int) -> Array:
     return np.stack([without, np.logaddexp.reduce(shapes) - np.log(2.5) + noisier])
 
 
-def chances_beside_drift(times: Array, values: Array, ends: Sequence[int], odds: Array) -> Array:
+def chances_given_drift(times: Array, values: Array, ends: Sequence[int], odds: Array) -> Array:
     """The probability of each cut in `ends`, between its neighbours, given its prior `odds`."""
     triples = zip(ends, ends[1:], ends[2:], strict=False)
     logs = np.stack([_log_evidence(times[a:c], values[a:c], b - a) for a, b, c in triples], axis=1)

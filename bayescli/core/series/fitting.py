@@ -12,7 +12,7 @@ from bayescli.core.arrays import Array, Mask, floats
 from bayescli.core.series.averaging import ModelAverage, averages
 from bayescli.core.series.models import BoxCox, SmoothingModels
 from bayescli.core.series.residuals import FutureNoise, find_anomalies, future_noise
-from bayescli.core.series.seasons import moving_average, profile
+from bayescli.core.series.seasons import moving_average, seasonal_profile
 from bayescli.core.series.smoothing import SHIFT_VARIANCE
 
 FEWEST_VALUES = 5
@@ -28,7 +28,7 @@ class SeriesFit:
     """A series' models. Steps count from `start`, the first in the window.
 
     `closed` marks the phases of the shortest season at which the series is always zero.
-    `surprises` are the best model's errors, spikes and shifts too, in sds of the noise.
+    `residuals` are the best model's errors, spikes and shifts too, in sds of the noise.
     """
 
     models: SmoothingModels
@@ -38,7 +38,7 @@ class SeriesFit:
     whole: bool
     never_negative: bool
     closed: Mask
-    surprises: Array
+    residuals: Array
     noise: FutureNoise
 
     def kinds_of_model(self) -> list[tuple[tuple[float, tuple[str, ...]], float]]:
@@ -63,7 +63,7 @@ class SeriesFit:
         average = ModelAverage(solved, softmax(solved.log_evidence, axis=1) / len(solved.points))
         noise = FutureNoise(np.ones(1), past.freedom, self.noise.tail)
         return replace(
-            self, models=past, average=average, surprises=self.surprises[:step], noise=noise
+            self, models=past, average=average, residuals=self.residuals[:step], noise=noise
         )
 
 
@@ -129,7 +129,7 @@ def _without_anomalies(
 def _as_counts(models: SmoothingModels, errors: Array) -> SmoothingModels:
     """Counts are fitted as they are, with variances that grow with their roots' fitted means."""
     [root], usual = models.scales, float(models.values[models.known].mean()) or 1.0
-    means = root.back(root.forward(models.values) - errors)
+    means = root.inverse(root.forward(models.values) - errors)
     # Means below one count are mostly noise, and would give a run of zeros far too much weight.
     means = np.maximum(np.nan_to_num(means, nan=usual), 0) + 0.1 * usual + 1
     return replace(models, scales=[BoxCox(1)], variances=means * usual / means[models.known].mean())
@@ -139,7 +139,7 @@ def _long_seasons(values: Array, periods: Sequence[float], length: int) -> list[
     """The profiles of seasons too long for the window, from the whole history."""
     profiles = []
     for period in periods:
-        profiles.append(profile(values - moving_average(values, period), period, length))
+        profiles.append(seasonal_profile(values - moving_average(values, period), period, length))
         values = values - profiles[-1][: len(values)]
     return profiles
 
@@ -177,6 +177,6 @@ def fit(
     elif kind == "amounts":
         period = (models.moving_periods or [1])[-1]
         noise = future_noise(errors[fitted], fitted, period, int(models.spikes.sum()))
-    surprises = errors / (np.sqrt(np.mean(errors[fitted] ** 2)) or 1e-12)
-    surprises[models.shifts] *= np.sqrt(SHIFT_VARIANCE)
-    return SeriesFit(models, average, start, kind, whole, never_negative, closed, surprises, noise)
+    residuals = errors / (np.sqrt(np.mean(errors[fitted] ** 2)) or 1e-12)
+    residuals[models.shifts] *= np.sqrt(SHIFT_VARIANCE)
+    return SeriesFit(models, average, start, kind, whole, never_negative, closed, residuals, noise)

@@ -25,12 +25,6 @@ def _chance(fit: SeriesFit, tail: Tail, bound: float, above: bool) -> float:
     return float(tail(bound, above).mean())
 
 
-def _interval(ordered: Array, level: float, kind: IntervalKind) -> tuple[Array, Array]:
-    """The ends of an interval of each sorted row, which are always among its values."""
-    left_out = int((1 - level) * ordered.shape[1] + 1e-9)
-    return window(ordered, ordered.shape[1] - 2 * (left_out // 2), kind)
-
-
 @dataclass(frozen=True)
 class PathSummary:
     """Summaries at each step, and each path's total over the steps that are counted.
@@ -45,6 +39,10 @@ class PathSummary:
     chances: Mapping[str, Array]
     totals: Array
     running: Array
+
+    def total(self, level: float, kind: IntervalKind) -> list[float]:
+        """The median of the totals, and the ends of their interval."""
+        return [float(value) for value in _summary(self.totals[None], level, kind)[:3, 0]]
 
     def widened(self, factor: float, never_negative: bool) -> "PathSummary":
         """With its intervals and totals so many times as far from their medians."""
@@ -61,16 +59,13 @@ class PathSummary:
         )
 
 
-def median_and_interval(draws: Array, level: float, kind: IntervalKind) -> list[float]:
-    """Of one quantity, with a draw for each path."""
-    return [float(value) for value in _summary(draws[None], level, kind)[:3, 0]]
-
-
 def _summary(block: Array, level: float, kind: IntervalKind) -> Array:
-    ordered = np.sort(block, axis=1)
+    """Each row's median, the ends of its interval, which are among its values, and its mean."""
+    ordered, paths = np.sort(block, axis=1), block.shape[1]
+    ends = window(ordered, paths - 2 * (int((1 - level) * paths + 1e-9) // 2), kind)
     # On the log scale the mean of the wildest paths need not exist, so they are drawn in.
     mean = np.minimum(ordered, ordered[:, -4:-3]).mean(axis=1)
-    return np.stack([ordered[:, block.shape[1] // 2], *_interval(ordered, level, kind), mean])
+    return np.stack([ordered[:, paths // 2], *ends, mean])
 
 
 def forecast(

@@ -9,7 +9,7 @@ from scipy.special import bdtrc, ndtri
 from bayescli.core.arrays import Array, Mask
 from bayescli.core.distributions.base import IntervalKind
 from bayescli.core.series.fitting import SeriesFit
-from bayescli.core.series.forecast import forecast, median_and_interval
+from bayescli.core.series.forecast import PathSummary, forecast
 
 _MOST_TRIALS = 6
 _LEAST_HISTORY = 12
@@ -44,10 +44,12 @@ def _share_below(draws: Array, value: float) -> float:
     return float((np.sum((draws < value) & ~ties) + ties.sum() / 2 + 0.5) / (len(draws) + 1))
 
 
-def effect_of(actual: Array, totals: Array, level: float, kind: IntervalKind) -> dict[str, float]:
-    """The actual total against the forecast `totals`. A lift needs a positive one to divide by."""
+def effect_of(
+    actual: Array, future: PathSummary, level: float, kind: IntervalKind
+) -> dict[str, float]:
+    """The actual total against the forecast ones. A lift needs a positive one to divide by."""
     total = float(np.nansum(actual))
-    expected, least, most = median_and_interval(totals, level, kind)
+    expected, least, most = future.total(level, kind)
     bases = {"lift": expected, "lift_lower": most, "lift_upper": least}
     # An exact series is forecast to within rounding, which is no effect.
     effects = {"effect": expected, "lower": most, "upper": least}
@@ -56,7 +58,7 @@ def effect_of(actual: Array, totals: Array, level: float, kind: IntervalKind) ->
         "expected": expected,
         **{key: 0.0 if _tied(x, total) else total - x for key, x in effects.items()},
         **{key: total / x - 1 if min(x, expected) > 0 else np.nan for key, x in bases.items()},
-        "p_positive": _share_below(totals, total),
+        "p_positive": _share_below(future.totals, total),
     }
 
 

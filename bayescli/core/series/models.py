@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from bayescli.core.arrays import Array, Indices, Mask, floats
-from bayescli.core.series.seasons import harmonics, waves
+from bayescli.core.series.seasons import fourier_terms, harmonics
 from bayescli.core.series.smoothing import InnovationsFilter, Rates
 
 _ALPHA, _BETA, _PHI, _RHO, _KAPPA, _SLOPE_SD, _COMMON = range(7)  # the first coordinates
@@ -35,24 +35,24 @@ class BoxCox:
     @classmethod
     def of(cls, values: Array, power: float, offset: float) -> "BoxCox":
         """The scale on which the known `values` have mean 0 and variance 1."""
-        bent = cls(power, offset).forward(values[~np.isnan(values)])
-        size = float(np.abs(bent).max()) or 1.0
-        return cls(power, offset, float(bent.mean()), size * (float((bent / size).std()) or 1e-9))
+        z = cls(power, offset).forward(values[~np.isnan(values)])
+        size = float(np.abs(z).max()) or 1.0
+        return cls(power, offset, float(z.mean()), size * (float((z / size).std()) or 1e-9))
 
     def forward(self, values: Array) -> Array:
         """Values on this scale. Those below its range are minus infinity."""
-        bent = values + self.offset
+        z = values + self.offset
         if self.power != 1:
             with np.errstate(divide="ignore", invalid="ignore"):
-                bent = np.where(bent < 0, -np.inf, bent**self.power if self.power else np.log(bent))
-        return (bent - self.centre) / self.unit
+                z = np.where(z < 0, -np.inf, z**self.power if self.power else np.log(z))
+        return (z - self.centre) / self.unit
 
-    def back(self, scaled: Array) -> Array:
-        """The inverse of `forward`. Growth stops at e^30 times the usual value."""
-        bent = scaled * self.unit + self.centre
+    def inverse(self, scaled: Array) -> Array:
+        """Of `forward`. Growth stops at e^30 times the usual value."""
+        z = scaled * self.unit + self.centre
         if self.power == 0:
-            return np.exp(np.minimum(bent, self.centre + 30)) - self.offset
-        return (bent if self.power == 1 else np.maximum(bent, 0) ** 2) - self.offset
+            return np.exp(np.minimum(z, self.centre + 30)) - self.offset
+        return (z if self.power == 1 else np.maximum(z, 0) ** 2) - self.offset
 
     def log_jacobian(self, values: Array) -> float:
         """What makes a density on this scale one of the `values` themselves."""
@@ -62,14 +62,14 @@ class BoxCox:
         return float(slopes.sum())
 
 
-def _slab(uniform: Array, absent: float) -> Array:
+def _spike_and_slab(uniform: Array, absent: float) -> Array:
     """Zero with probability `absent`, and otherwise uniform."""
     return np.maximum(uniform - absent, 0) / (1 - absent)
 
 
 def _variance(uniform: Array, absent: float, least_sd: float, most_sd: float) -> Array:
     """Nothing with probability `absent`, and otherwise the square of a log-uniform sd."""
-    sd = least_sd * (most_sd / least_sd) ** _slab(uniform, absent)
+    sd = least_sd * (most_sd / least_sd) ** _spike_and_slab(uniform, absent)
     return np.where(uniform < absent, _ABSENT, sd**2)
 
 
@@ -113,14 +113,14 @@ class SmoothingModels:
     def rates(self, points: Array) -> Rates:
         """Each rate is zero with some probability, so that steady series get steady models."""
         uniform = ndtr(points + self.rate_shift).T
-        alpha = _slab(uniform[_ALPHA], 0.25)
-        beta = 0.5 * alpha * _slab(uniform[_BETA], 0.4) ** 2
-        phi = 1 - 0.2 * _slab(ndtr(-points[:, _PHI]), 0.45)
-        rho = 0.98 * _slab(uniform[_RHO], 0.5) ** 0.7
+        alpha = _spike_and_slab(uniform[_ALPHA], 0.25)
+        beta = 0.5 * alpha * _spike_and_slab(uniform[_BETA], 0.4) ** 2
+        phi = 1 - 0.2 * _spike_and_slab(ndtr(-points[:, _PHI]), 0.45)
+        rho = 0.98 * _spike_and_slab(uniform[_RHO], 0.5) ** 0.7
         kappa = rho * np.maximum(1 - alpha, 0) * np.minimum(0.1 + 1.5 * uniform[_KAPPA], 1)
         seasonal = uniform[_COMMON : _COMMON + len(self.moving_periods)]
         room = np.maximum(1 - alpha - kappa, 0.1) / max(len(seasonal), 1)
-        gamma = 0.6 * room * _slab(seasonal, 0.25) ** 1.2
+        gamma = 0.6 * room * _spike_and_slab(seasonal, 0.25) ** 1.2
         return Rates(alpha, beta, phi, rho, kappa, gamma.T)
 
     def prior_variances(self, points: Array, rates: Rates) -> Array:
@@ -157,7 +157,7 @@ class SmoothingModels:
 
     @cached_property
     def scaled_controls(self) -> Array:
-        """(scales, steps, controls): a positive control is bent as the series is."""
+        """(scales, steps, controls): a positive control is transformed as the series is."""
         result = np.zeros((len(self.scales), *self.controls.shape))
         for layer, scale in zip(result, self.scales, strict=True):
             for column, control in zip(layer.T, self.controls.T, strict=True):
@@ -169,7 +169,8 @@ class SmoothingModels:
 
     def shared_columns(self, steps: Indices) -> Array:
         """The regressors that are the same on every scale. The first state's are zero."""
-        each = (waves(steps, *season) for season in zip(self.periods, self._orders, strict=True))
+        seasons = zip(self.periods, self._orders, strict=True)
+        each = (fourier_terms(steps, *season) for season in seasons)
         return np.hstack([np.zeros((len(steps), 3)), *each])
 
     @cached_property

@@ -44,7 +44,7 @@ class Paths:
         layers = layers.swapaxes(0, 1).copy()
         self._state = SmoothingState(rates, models.moving_periods, layers, step)
         self._past, self._alert = models.values[models.known], alert
-        spikes, shifts = fit.surprises[models.spikes], fit.surprises[models.shifts]
+        spikes, shifts = fit.residuals[models.spikes], fit.residuals[models.shifts]
         self._spikes = self._recurring(spikes, len(spikes))
         self._shifts = self._recurring(np.append(shifts, -shifts), len(shifts))
         if models.spikes[-1]:  # it may be the start of a shift, the more so if errors persist
@@ -82,7 +82,8 @@ class Paths:
     def _unscaled(self, scaled: Array) -> Array:
         scales = self._fit.models.scales
         ends = np.searchsorted(self._scales, range(len(scales) + 1))
-        return np.concatenate([s.back(scaled[ends[i] : ends[i + 1]]) for i, s in enumerate(scales)])
+        parts = (scale.inverse(scaled[ends[i] : ends[i + 1]]) for i, scale in enumerate(scales))
+        return np.concatenate([*parts])
 
     def _amounts(self, mean: Array) -> tuple[Array, Array, Tail]:
         """Values, their errors on the model's scale, and their tail."""

@@ -25,7 +25,7 @@ def harmonics(period: float, shorter: Sequence[float]) -> Indices:
     return orders
 
 
-def waves(steps: Indices, period: float, orders: Indices) -> Array:
+def fourier_terms(steps: Indices, period: float, orders: Indices) -> Array:
     """A row for each step: the cosines of the harmonics, and then their sines."""
     angles = 2 * np.pi * np.outer(steps % period / period, orders)
     return np.hstack([np.cos(angles), np.sin(angles)])
@@ -40,7 +40,7 @@ def moving_average(values: Array, width: float) -> Array:
     return floats((sums[first + size] - sums[first]) / np.where(held, held, np.nan))
 
 
-def profile(deviations: Array, period: float, length: int) -> Array:
+def seasonal_profile(deviations: Array, period: float, length: int) -> Array:
     """The part of `deviations` that repeats, for steps 0 to `length`. It averages zero.
 
     This is the mean at each phase, with each harmonic shrunk by the noise in it.

@@ -87,7 +87,7 @@ def test_the_paths_of_one_model_are_its_student_predictive(monkeypatch):
     models, point = replace(MODELS, scales=SCALES[:1]), np.full(MODELS.dimensions, 0.6)
     covariance, scaled = dense(models, point, 0, COUNT + AHEAD), SCALES[0].forward(VALUES)
     past, across = covariance[:COUNT, :COUNT], covariance[COUNT:, :COUNT]
-    mean = SCALES[0].back(across @ np.linalg.solve(past, scaled))
+    mean = SCALES[0].inverse(across @ np.linalg.solve(past, scaled))
     spread = covariance[COUNT:, COUNT:] - across @ np.linalg.solve(past, across.T)
     spread *= SCALES[0].unit ** 2 * scaled @ np.linalg.solve(past, scaled) / (COUNT - 1)
     truth = stats.t(COUNT - 1, mean, np.sqrt(np.diag(spread)))

@@ -1,6 +1,6 @@
-"""The evidence for every way to cut a series into stretches, by Fearnhead's (2006) recursion.
+"""The evidence for every way to cut a series into segments, by Fearnhead's (2006) recursion.
 
-A stretch is flat or a line, with its own variance, and with AR(1) noise that starts afresh.
+A segment is flat or a line, with its own variance, and with AR(1) noise that starts afresh.
 """
 
 from collections import defaultdict
@@ -15,21 +15,21 @@ from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.numerics.logs import log_sum
 
 SHORTEST = 3
-_PRIOR_FREEDOM = 8  # how firmly a stretch's variance is held to the series' own
+_PRIOR_FREEDOM = 8  # how firmly a segment's variance is held to the series' own
 _LOG_FLAT, _LOG_LINE = np.log([0.8, 0.2])
 _BLOCK, _LIKELIEST = 48, 40
 _EXACT_UP_TO = 400
 
 
-class Stretches:
-    """The evidence for any stretch of `values` at whole `times`, under each of `correlations`.
+class Segments:
+    """The evidence for any segment of `values` at whole `times`, under each of `correlations`.
 
-    Values are in units of the noise, whose differences have variance 2. `reach` is the prior sd of
+    Values are in units of the noise, whose differences have variance 2. `prior_sd` is that of
     a level, and of a line's whole rise.
     """
 
-    def __init__(self, times: Array, values: Array, correlations: Array, reach: float) -> None:
-        self.count, self.correlations, self._reach = len(values), correlations, reach
+    def __init__(self, times: Array, values: Array, correlations: Array, prior_sd: float) -> None:
+        self.count, self.correlations, self._prior_sd = len(values), correlations, prior_sd
         self._columns = [times - times[0], values - values.mean()]
         # Running sums of 1, x, y, dx and dy, two at a time. Those of whole times are exact.
         terms = [np.ones(self.count), *self._columns]
@@ -44,7 +44,7 @@ class Stretches:
         )
 
     def _scatter(self, starts: Indices, ends: Indices, rho: Array) -> list[Array]:
-        """Of the whitened stretch: the level's precision, and xx, xy and yy about the level."""
+        """Of the whitened segment: the level's precision, and xx, xy and yy about the level."""
         sums = {pair: total[ends - 1] - total[starts] for pair, total in self._sums.items()}
         later, fade = sums[0, 0], 1 - rho
         first = {i: column[starts] for i, column in enumerate(self._columns, 1)}
@@ -68,20 +68,20 @@ class Stretches:
         rho = self.correlations.reshape(-1, *[1] * length.ndim)
         precision, xx, xy, yy = self._scatter(starts, np.maximum(ends, starts + 1), rho)
         variance = 1 + rho  # of the innovations
-        prior_squares, reach = _PRIOR_FREEDOM * variance, self._reach**2 / variance
+        prior_squares, prior_variance = _PRIOR_FREEDOM * variance, self._prior_sd**2 / variance
         shape = (_PRIOR_FREEDOM + length) / 2
         shared = np.log(1 - rho**2) / 2 + _PRIOR_FREEDOM / 2 * np.log(prior_squares)
         shared = shared + np.where(length >= SHORTEST, self._constants[length], -np.inf)
-        shared -= np.log1p(precision * reach) / 2
+        shared -= np.log1p(precision * prior_variance) / 2
         span = self._columns[0][ends - 1] - self._columns[0][starts]
-        slope_precision = np.maximum(span, 1) ** 2 / reach
+        slope_precision = np.maximum(span, 1) ** 2 / prior_variance
         xx = np.maximum(xx, 0) + slope_precision
         flat = shared + _LOG_FLAT - shape * np.log(prior_squares + np.maximum(yy, 0))
         line = shared + _LOG_LINE - shape * np.log(prior_squares + np.maximum(yy - xy**2 / xx, 0))
         return flat, line - np.log(xx / slope_precision) / 2
 
     def log_evidence(self, starts: Indices | int, ends: Indices | int) -> Array:
-        """For the stretches from `starts` up to, but without, `ends`."""
+        """For the segments from `starts` up to, but without, `ends`."""
         return floats(np.logaddexp(*self.by_shape(starts, ends)))
 
     def log_evidence_if_cut(self, start: int, places: Indices, end: int) -> Array:
@@ -90,59 +90,59 @@ class Stretches:
 
 
 @dataclass(frozen=True)
-class Cuttings:
+class Segmentations:
     """The recursion's result, with a row for each correlation and a column for each hazard.
 
     `forward[..., t]` is the log probability of the values before t with a cut at t, less the
     hazard's odds for that cut. `candidates` are the starts that were tried for each block of ends.
     """
 
-    stretches: Stretches
+    segments: Segments
     log_odds: Array
     forward: Array
     candidates: Sequence[Indices]
 
     @classmethod
-    def of(cls, stretches: Stretches, hazards: Array) -> "Cuttings":
-        """Sum over the cuttings. `hazards` are chances of a cut at any one step."""
-        count, log_odds = stretches.count, np.log(hazards / (1 - hazards))[:, None]
-        forward = np.full((len(stretches.correlations), len(hazards), count + 1), -np.inf)
-        forward[..., 0] = -log_odds[:, 0]  # the first stretch needs no cut
+    def of(cls, segments: Segments, hazards: Array) -> "Segmentations":
+        """Sum over the segmentations. `hazards` are chances of a cut at any one step."""
+        count, log_odds = segments.count, np.log(hazards / (1 - hazards))[:, None]
+        forward = np.full((len(segments.correlations), len(hazards), count + 1), -np.inf)
+        forward[..., 0] = -log_odds[:, 0]  # the first segment needs no cut
         starts, candidates = np.empty(0, int), []
         for first in range(0, count, _BLOCK):
             ends = np.arange(first + 1, min(first + _BLOCK, count) + 1)
             starts = np.append(starts, ends - 1)
             candidates.append(starts)
-            evidence = stretches.log_evidence(starts, ends[:, None])[:, None] + log_odds[..., None]
-            # No stretch is shorter than SHORTEST, so that many ends can be done at once.
+            evidence = segments.log_evidence(starts, ends[:, None])[:, None] + log_odds[..., None]
+            # No segment is shorter than SHORTEST, so that many ends can be done at once.
             for row in range(0, len(ends), SHORTEST):
                 logs = evidence[:, :, row : row + SHORTEST] + forward[:, :, None, starts]
                 forward[..., ends[row : row + SHORTEST]] = log_sum(logs)
             if count > _EXACT_UP_TO and ends[-1] < count:
                 shares = (logs[:, :, -1] - forward[..., ends[-1], None]).max(axis=(0, 1))
                 starts = _pruned(starts, shares, ends[-1])
-        return cls(stretches, log_odds[:, 0], forward, candidates)
+        return cls(segments, log_odds[:, 0], forward, candidates)
 
     @property
     def log_evidence(self) -> Array:
         """Of the whole series."""
-        places = self.stretches.count - 2 * SHORTEST + 1
+        places = self.segments.count - 2 * SHORTEST + 1
         return floats(self.forward[..., -1] - places * np.logaddexp(0, self.log_odds))
 
-    def uncut(self) -> Array:
+    def p_no_cut(self) -> Array:
         """The probability of no cut."""
-        whole = self.stretches.log_evidence(0, self.stretches.count)
+        whole = self.segments.log_evidence(0, self.segments.count)
         return np.minimum(np.exp(whole - self.forward[..., -1]), 1)
 
     def sample(self, weights: Array, count: int, rng: np.random.Generator) -> list[tuple[int, ...]]:
-        """Cuttings from the posterior, given the weight of each correlation and hazard."""
+        """Segmentations from the posterior, given the weight of each correlation and hazard."""
         model = rng.choice(weights.size, count, p=weights.ravel())
         rho, hazard = np.unravel_index(model, weights.shape)
         cuts: list[list[int]] = [[] for _ in range(count)]
-        waiting = defaultdict(list, {self.stretches.count: list(range(count))})
+        waiting = defaultdict(list, {self.segments.count: list(range(count))})
         while end := max(waiting):
             draws, starts = waiting.pop(end), self.candidates[(end - 1) // _BLOCK]
-            logs = self.stretches.log_evidence(starts, end)[:, None]
+            logs = self.segments.log_evidence(starts, end)[:, None]
             logs = (logs + self.forward[..., starts])[rho[draws], hazard[draws]]
             chosen = starts[(logs + rng.gumbel(size=logs.shape)).argmax(axis=1)]
             for draw, start in zip(draws, chosen.tolist(), strict=True):
