@@ -68,7 +68,7 @@ def _train(options: Classify, table: Table) -> _Training:
         batch.moderate(variable.expression.columns[0], defined_values(variable.expression, batch))
     features = feature_set.of(batch)
     prior = _class_prior(options, classes, floats(np.bincount(truth, batch.weights)))
-    fitted = naive_bayes.fit(features, truth, prior, options.smoothing, batch.weights)
+    fitted = naive_bayes.fit(features, truth, batch.weights, prior, options.smoothing)
     saved = SavedClassifier(response, classes, feature_set, fitted)
     return _Training(saved, features, truth, batch.weights, options.seed)
 
@@ -76,8 +76,10 @@ def _train(options: Classify, table: Table) -> _Training:
 def _most_informative(saved: SavedClassifier) -> list[tuple[float, str]]:
     """The levels and words that tell the classes apart most, as (likelihood ratio, label)."""
     found = []
-    for place, (variable, levels) in enumerate(saved.features.levels.items()):
-        logs = saved.model.level_log_probabilities(place)
+    by_feature = zip(
+        saved.features.levels.items(), saved.model.level_log_probabilities, strict=True
+    )
+    for (variable, levels), logs in by_feature:
         ratios = np.exp(np.ptp(logs, axis=0))
         for code in np.argsort(-ratios.round(9), kind="stable")[:_MOST_LEVELS_SHOWN]:
             level = levels[code] if variable.kind == "text" else f"{variable.name}[{levels[code]}]"

@@ -31,10 +31,9 @@ _SURE, _MOST_DISAGREEMENT = 0.9, 0.2
 def _fit(
     rows: Array, counts: Array, draws: int, seed: int, concentration: float = CONCENTRATION
 ) -> Partition:
+    rng = np.random.default_rng(seed)
     with progress("Sampling", draws) as advance:
-        return best_partition(
-            rows, draws, np.random.default_rng(seed), concentration, advance, counts
-        )
+        return best_partition(rows, counts, draws, rng, concentration, advance)
 
 
 def _conclusion(fit: Partition) -> str:
@@ -98,11 +97,8 @@ def _robustness(rows: Array, given: Partition, draws: int, seed: int) -> Robustn
     for name, factor in {"as given": 1.0, "narrower": 0.25, "wider": 4.0}.items():
         concentration = factor * CONCENTRATION
         fit = given if factor == 1 else _fit(rows, given.counts, draws, seed, concentration)
-        k = int(fit.labels.max()) + 1
-        values = {
-            "k": k,
-            "distance": variation_of_information(fit.labels, given.labels, fit.counts),
-        }
+        k, distance = len(fit.sizes), variation_of_information(fit.labels, given.labels, fit.counts)
+        values = {"k": k, "distance": distance}
         conclusion = f"the rows form {counted(k, 'cluster')}"
         cases.append(PriorCase(name, f"concentration {number(concentration)}", values, conclusion))
     return Robustness(cases)

@@ -77,23 +77,22 @@ def _counts(options: Confusion, sources: Sources) -> tuple[list[int], dict[str, 
     return tally.tolist(), {"positive": binary[truth]}
 
 
-def _values(confusion: ConfusionMatrix, options: Confusion) -> dict[str, Array]:
-    estimates, values = confusion.estimates(), {"n": confusion.n}
+def _values(confusion: ConfusionMatrix, options: Confusion, **positive: Cell) -> dict[str, Any]:
+    estimates = confusion.estimates()
+    values: dict[str, Any] = {"n": confusion.n.astype(np.int64)}
     for rate in _RATES:
         lower, upper = confusion.interval(rate, options.level, options.interval)
         values |= {rate: estimates[rate], f"{rate}_lower": lower, f"{rate}_upper": upper}
-    return values | {name: estimates[name] for name in ("precision", "npv", "accuracy", "f1")}
+    observed = {name: estimates[name] for name in ("precision", "npv", "accuracy", "f1")}
+    # At a given prevalence the observed precision can be far too high.
+    next_call = {} if confusion.prevalence is None else {"p_call_right": confusion.p_call_right()}
+    return values | observed | positive | next_call
 
 
 def _metrics(confusion: ConfusionMatrix, options: Confusion) -> dict[str, Any]:
     ends = floats([confusion.interval(name, options.level, options.interval) for name in METRICS])
     estimates = floats(list(confusion.estimates().values()))
     return {"metric": METRICS, "estimate": estimates, "lower": ends[:, 0], "upper": ends[:, 1]}
-
-
-def _next_call(confusion: ConfusionMatrix) -> dict[str, Array]:
-    """`p_call_right` at a given prevalence, where the observed precision can be far too high."""
-    return {} if confusion.prevalence is None else {"p_call_right": confusion.p_call_right()}
 
 
 def _meaning(values: Mapping[str, Array], prevalence: float | None) -> str:
@@ -175,23 +174,21 @@ def run(options: Confusion, sources: Sources) -> Report:
     counts, positive = _counts(options, sources)
     tp, fp, fn, tn = counts
     confusion = ConfusionMatrix(tp, fp, fn, tn, options.prevalence)
-    values, metrics = _values(confusion, options), _metrics(confusion, options)
-    next_call = _next_call(confusion)
-    numbers = values | next_call
+    values, metrics = _values(confusion, options, **positive), _metrics(confusion, options)
     prevalence = (tp + fn) / sum(counts) if options.prevalence is None else options.prevalence
     inputs = dict(zip(_CELLS, counts, strict=True)) | {"prevalence": prevalence, "prior": "uniform"}
     title = "Confusion table"
     report = Report(
         title=title,
         inputs=inputs | asked_about(options),
-        values={**values, "n": sum(counts), **positive, **next_call},
+        values=values,
         labels=_LABELS,
         tables={"metrics": Rows.of(metrics)},
         main_table="metrics",
         bounds=bounds_of((0, 1), "metrics."),
-        meaning=_meaning(numbers, options.prevalence),
-        notes=_notes(confusion, numbers),
-        steps=lambda: _steps(confusion, numbers, interval_name(options)),
+        meaning=_meaning(values, options.prevalence),
+        notes=_notes(confusion, values),
+        steps=lambda: _steps(confusion, values, interval_name(options)),
         figures=lambda: [Forest(title, "proportion", *metrics.values())],
         robustness=lambda: _robustness(confusion, options),
     )
@@ -200,9 +197,4 @@ def run(options: Confusion, sources: Sources) -> Report:
 
 def each(options: Confusion, amounts: Mapping[str, Array], sources: Sources) -> Columns:
     tp, fp, fn, tn = (amounts[cell] for cell in _CELLS)
-    confusion = ConfusionMatrix(tp, fp, fn, tn, options.prevalence)
-    return {
-        **_values(confusion, options),
-        "n": confusion.n.astype(np.int64),
-        **_next_call(confusion),
-    }
+    return _values(ConfusionMatrix(tp, fp, fn, tn, options.prevalence), options)

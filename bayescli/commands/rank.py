@@ -14,9 +14,9 @@ from bayescli.commands.common.repeats import dispersion_doubts
 from bayescli.commands.common.summaries import asked_about
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.checks.repeats import serial_within
-from bayescli.core.distributions import Beta
 from bayescli.core.hierarchical import BetaGroups
 from bayescli.core.ranking import ranks
+from bayescli.core.ranking.proportions import prior_power, sample_proportions
 from bayescli.core.ranking.ranks import Strengths
 from bayescli.core.ranking.scores import POOLED_DF, Scores
 from bayescli.errors import InputError, UsageError
@@ -36,7 +36,7 @@ _COLUMN_OPTIONS = ("group", "column", "successes", "trials", "item", "winner", "
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Contest:
+class _RankingModel:
     """The competitors under one of the three models."""
 
     quantity: str
@@ -65,7 +65,7 @@ def _codes(batch: Batch, *columns: str) -> tuple[list[str], list[Indices]]:
     return names, [each.recode(names) for each in labels]
 
 
-def _competitors(batch: Batch, *columns: str) -> tuple[list[str], list[Indices]]:
+def _names(batch: Batch, *columns: str) -> tuple[list[str], list[Indices]]:
     names, codes = _codes(batch, *columns)
     if not 2 <= len(names) <= ranks.MOST_COMPETITORS:
         raise InputError(
@@ -75,13 +75,13 @@ def _competitors(batch: Batch, *columns: str) -> tuple[list[str], list[Indices]]
     return names, codes
 
 
-def _games(table: Table, columns: Mapping[str, str], options: Rank) -> _Contest:
+def _games(table: Table, columns: Mapping[str, str], options: Rank) -> _RankingModel:
     from bayescli.core.ranking.bradley_terry import PRIOR_SCALE, Games, sample_strengths
 
     sides, tie = [columns["winner"], columns["loser"]], columns.get("tie")
     binary = {tie: table.positive_label(tie, options.positive)} if tie else {}
     batch = table.read(labels=sides, binary=binary, weighted=True)
-    names, (winners, losers) = _competitors(batch, *sides)
+    names, (winners, losers) = _names(batch, *sides)
     batch.require(winners != losers, sides[1], "another player than the winner")
     tied = batch.numbers[tie] == 1 if tie else np.zeros(batch.size, bool)
     games = Games(winners, losers, tied, batch.weights)
@@ -92,7 +92,7 @@ def _games(table: Table, columns: Mapping[str, str], options: Rank) -> _Contest:
         for record, verb in ((games.wins, "lost"), (games.losses, "won"))
         if np.any(record == games.counts)
     ]
-    return _Contest(
+    return _RankingModel(
         quantity="strength",
         names=names,
         counts=games.counts,
@@ -107,32 +107,22 @@ def _games(table: Table, columns: Mapping[str, str], options: Rank) -> _Contest:
     )
 
 
-def _proportions(names: list[str], codes: Indices, successes: Array, trials: Array) -> _Contest:
+def _proportions(
+    names: list[str], codes: Indices, successes: Array, trials: Array
+) -> _RankingModel:
     totals = floats(np.bincount(codes, trials))
     refuse_excess(totals)
     groups = BetaGroups(np.bincount(codes, successes), totals)
 
-    def power(width: float) -> float:
-        return float(-2.5 - np.log2(width) / 4)
-
     def prior(width: float) -> str:
-        size = f"(a+b)^{power(width):g}" if groups.any_mixed else f"a+b = {1 / width:g}"
+        size = f"(a+b)^{prior_power(width):g}" if groups.any_mixed else f"a+b = {1 / width:g}"
         return f"{size} on its beta(a,b)"
 
-    def sample(draws: int, rng: np.random.Generator, width: float, _: Advance) -> Strengths:
-        fit = (
-            groups.fit("full", power(width))
-            if groups.any_mixed
-            else groups.fit_with_size(1 / width)
-        )
-        sd = float(Beta(fit.alpha, fit.beta).sd)
-        return Strengths(fit.groups.draws(draws, rng), sd, np.zeros(len(names), np.intp))
-
-    return _Contest(
+    return _RankingModel(
         quantity="proportion",
         names=names,
         counts=totals.astype(np.intp),
-        sample=sample,
+        sample=partial(sample_proportions, groups),
         prior=prior,
         likelihood="each competitor's successes are binomial at its true proportion.",
         limits=(0, 1),
@@ -140,12 +130,12 @@ def _proportions(names: list[str], codes: Indices, successes: Array, trials: Arr
 
 
 def _scores(
-    names: list[str], codes: Indices, values: Array, items: Indices | None, weights: Array
-) -> _Contest:
-    scores = Scores(codes, values, items, weights)
+    names: list[str], codes: Indices, values: Array, weights: Array, items: Indices | None
+) -> _RankingModel:
+    scores = Scores(codes, values, weights, items)
     is_scale = weights.sum() >= _ROWS_OF_A_SCALE and np.ptp(values) <= 10 and not np.any(values % 1)
     centre = "true mean" if items is None else "true mean plus the item's, which is learnt too"
-    return _Contest(
+    return _RankingModel(
         quantity="mean score",
         names=names,
         counts=scores.counts,
@@ -166,7 +156,7 @@ def _serial_doubts(values: Array, codes: Indices, columns: Mapping[str, str]) ->
     return [serial_doubt(misfit, refit.setting(effect=columns["group"]))]
 
 
-def _groups(table: Table, columns: Mapping[str, str], options: Rank) -> _Contest:
+def _groups(table: Table, columns: Mapping[str, str], options: Rank) -> _RankingModel:
     labels = [columns[key] for key in ("group", "item") if key in columns]
     trials: Array | None = None
     if "column" not in columns:
@@ -182,21 +172,20 @@ def _groups(table: Table, columns: Mapping[str, str], options: Rank) -> _Contest
         values = batch.moderate(column)
     if trials is None and np.isin(values, (0, 1)).all():
         trials = np.ones(batch.size)
-    names, [codes] = _competitors(batch, labels[0])
-    if "item" not in columns:
-        if trials is None:
-            contest = _scores(names, codes, values, None, batch.weights)
-            return replace(contest, doubts=_serial_doubts(values, codes, columns))
-        contest = _proportions(names, codes, values * batch.weights, trials * batch.weights)
-        response = columns.get("successes") or columns["column"]
-        return replace(contest, doubts=dispersion_doubts(values, trials, codes, response, *labels))
-    _, [items] = _codes(batch, columns["item"])
+    names, [codes] = _names(batch, labels[0])
+    items = _codes(batch, columns["item"])[1][0] if "item" in columns else None
     if trials is None:
-        return _scores(names, codes, values, items, batch.weights)
+        model = _scores(names, codes, values, batch.weights, items)
+        doubts = _serial_doubts(values, codes, columns) if items is None else []
+        return replace(model, doubts=doubts)
+    if items is None:
+        model = _proportions(names, codes, values * batch.weights, trials * batch.weights)
+        response = columns.get("successes") or columns["column"]
+        return replace(model, doubts=dispersion_doubts(values, trials, codes, response, *labels))
     if "trials" in columns:
         batch.require(trials > 0, columns["trials"], "above 0 with --item")
-    contest = _scores(names, codes, values / trials, items, batch.weights)
-    return replace(contest, quantity="proportion", limits=(0, 1))
+    model = _scores(names, codes, values / trials, batch.weights, items)
+    return replace(model, quantity="proportion", limits=(0, 1))
 
 
 def _check_options(options: Rank) -> None:
@@ -218,7 +207,7 @@ def _check_options(options: Rank) -> None:
         options.forbid("positive", when="without --column")
 
 
-def _ranking(contest: _Contest, fit: Strengths, options: Rank) -> dict[str, Any]:
+def _ranking(model: _RankingModel, fit: Strengths, options: Rank) -> dict[str, Any]:
     """The columns of the table `ranks`, best first."""
     sign, rng = -1 if options.lower_is_better else 1, np.random.default_rng(options.seed)
     mean = fit.draws.mean(axis=0)
@@ -226,10 +215,10 @@ def _ranking(contest: _Contest, fit: Strengths, options: Rank) -> dict[str, Any]
     values = np.array([mean, *ranks.value_intervals(fit.draws, options.level, options.interval)])
     places = ranks.rank_intervals(sign * fit.draws, options.level, rng)
     keys = ("n", "mean", "lower", "upper", "rank_lower", "rank_upper", "p_best")
-    columns = zip(keys, (contest.counts, *values.clip(*contest.limits), *places), strict=True)
-    return {"name": [contest.names[i] for i in order], "rank": np.arange(1, len(order) + 1)} | {
-        key: column[order] for key, column in columns
-    }
+    columns = dict(zip(keys, (model.counts, *values.clip(*model.limits), *places), strict=True))
+    columns |= {"set": fit.sets + 1} if fit.sets.any() else {}
+    named = {"name": [model.names[i] for i in order], "rank": np.arange(1, len(order) + 1)}
+    return named | {key: column[order] for key, column in columns.items()}
 
 
 def _conclusion(ranking: Mapping[str, Any], quantity: str, level: float) -> str:
@@ -246,18 +235,18 @@ def _conclusion(ranking: Mapping[str, Any], quantity: str, level: float) -> str:
     return f"{sentence}, and the {percent(level, 6)} interval of its rank reaches {worst:,}."
 
 
-def _doubts(contest: _Contest, fit: Strengths, ess: float, options: Rank) -> list[Doubt]:
-    doubts = [*contest.doubts]
+def _doubts(model: _RankingModel, fit: Strengths, ess: float, options: Rank) -> list[Doubt]:
+    doubts = [*model.doubts]
     _, firsts = np.unique(fit.sets, return_index=True)
     if len(firsts) > 1:
         message = (
             f"No chain of {'games' if options.winner else 'items'} connects the {len(firsts):,} "
-            f"sets that hold {listed((quoted(contest.names[i]) for i in firsts), most=4)}, so only "
+            f"sets that hold {listed((quoted(model.names[i]) for i in firsts), most=4)}, so only "
             "the prior ranks one set against another. Compare ranks within a set, which the column "
             "set gives."
         )
         doubts.append(Doubt("prior", message, {"accept": [*options.accept, "prior"]}))
-    elif contest.segregated:
+    elif model.segregated:
         message = (
             "Players mostly meet within divisions, or neighbours on a ladder. Few games compare "
             "those with each other, and the prior takes them to be equally strong, so only ranks "
@@ -266,7 +255,7 @@ def _doubts(contest: _Contest, fit: Strengths, ess: float, options: Rank) -> lis
         doubts.append(Doubt("prior", message, {"accept": [*options.accept, "prior"]}))
     if ess < _LEAST_ESS:
         message = f"The draws mix slowly, and are worth only {ess:.0f} independent ones."
-        more = min(5 * len(fit.draws), ranks.MOST_CELLS // len(contest.names), 10**6)
+        more = min(5 * len(fit.draws), ranks.MOST_CELLS // len(model.names), 10**6)
         doubts.append(Doubt("sampling", message, {"draws": str(more)}))
     return doubts
 
@@ -282,16 +271,16 @@ def _figures(ranking: Mapping[str, Any], quantity: str, level: float) -> list[Fi
     ]
 
 
-def _robustness(contest: _Contest, given: Strengths, options: Rank) -> Robustness:
+def _robustness(model: _RankingModel, given: Strengths, options: Rank) -> Robustness:
     cases, sign = [], -1 if options.lower_is_better else 1
     first = np.argmax(sign * given.draws.mean(axis=0))
     for name, width in {"as given": 1.0, **WIDTHS}.items():
-        fit = given if width == 1 else contest.fit(len(given.draws), options.seed, width)
+        fit = given if width == 1 else model.fit(len(given.draws), options.seed, width)
         p_best = np.mean(np.argmax(sign * fit.draws, axis=1) == first)
         verdict = "is clearly the best" if p_best > 0.95 else "may or may not be the best"
         values = {"p_best": p_best, "population_sd": fit.population_sd}
-        conclusion = f"{contest.names[first]} {verdict}"
-        cases.append(PriorCase(name, contest.prior(width), values, conclusion))
+        conclusion = f"{model.names[first]} {verdict}"
+        cases.append(PriorCase(name, model.prior(width), values, conclusion))
     return Robustness(cases)
 
 
@@ -304,41 +293,38 @@ def run(options: Rank, sources: Sources) -> Report:
     }
     if len(set(columns.values())) < len(columns):
         raise UsageError(f"Two of {listed(f'--{key}' for key in columns)} name the same column.")
-    contest = (_games if "winner" in columns else _groups)(table, columns, options)
-    count = len(contest.names)
-    draws = options.draws or ranks.default_draws(count, contest.work)
+    model = (_games if "winner" in columns else _groups)(table, columns, options)
+    count = len(model.names)
+    draws = options.draws or ranks.default_draws(count, model.work)
     if draws * count > ranks.MOST_CELLS:
         raise UsageError(
             f"--draws is too many for {count:,} names. Give {ranks.MOST_CELLS // count}."
         )
-    fit = contest.fit(draws, options.seed)
-    ranking, ess = _ranking(contest, fit, options), float(fit.convergence().ess_bulk.min())
-    if fit.sets.any():
-        set_of = dict(zip(contest.names, fit.sets + 1, strict=True))
-        ranking["set"] = [set_of[name] for name in ranking["name"]]
-    meaning = _conclusion(ranking, contest.quantity, options.level)
+    fit = model.fit(draws, options.seed)
+    ranking, ess = _ranking(model, fit, options), fit.ess()
+    meaning = _conclusion(ranking, model.quantity, options.level)
     return Report(
-        title=f"Ranks of {count:,} by {contest.quantity}",
+        title=f"Ranks of {count:,} by {model.quantity}",
         inputs=columns | asked_about(options),
         values={"best": ranking["name"][0], "population_sd": fit.population_sd},
         labels={"population_sd": "how much the true values differ"},
         tables={"ranks": Rows.of(ranking, _MOST_SHOWN)},
         main_table="ranks",
         meaning=meaning,
-        notes=contest.notes,
-        doubts=_doubts(contest, fit, ess, options),
-        bounds=bounds_of(contest.limits, "ranks."),
+        notes=model.notes,
+        doubts=_doubts(model, fit, ess, options),
+        bounds=bounds_of(model.limits, "ranks."),
         effective_draws=min(ess, draws),
         steps=lambda: [
-            f"Likelihood: {contest.likelihood}",
+            f"Likelihood: {model.likelihood}",
             f"Prior: the {count:,} true values come from one population, with the prior "
-            f"{contest.prior(1.0)}.",
+            f"{model.prior(1.0)}.",
             f"Posterior: that population's sd is about {number(fit.population_sd)}. Each estimate "
             "moves towards its centre, and further the less data it has.",
             f"Ranks: each of {draws:,} joint draws is sorted. p_best is the share in which a name "
             "comes first, and rank is the order of the posterior means.",
             f"Conclusion: {meaning}",
         ],
-        figures=lambda: _figures(ranking, contest.quantity, options.level),
-        robustness=lambda: _robustness(contest, fit, options),
+        figures=lambda: _figures(ranking, model.quantity, options.level),
+        robustness=lambda: _robustness(model, fit, options),
     )

@@ -1,14 +1,13 @@
 """`bayescli survival`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from bayescli.commands.common.other_priors import estimate_conclusion
 from bayescli.commands.common.summaries import asked_about
-from bayescli.core.arrays import Array, Mask, floats
+from bayescli.core.arrays import Array, evenly_spaced, floats
 from bayescli.core.distributions import Draws
 from bayescli.core.survival import SurvivalCurve
 from bayescli.errors import InputError, UsageError
@@ -17,27 +16,19 @@ from bayescli.inputs.baseline import Baseline, choose_baseline
 from bayescli.inputs.events import read_event
 from bayescli.inputs.sources import Sources
 from bayescli.options.survival import Survival
-from bayescli.phrases import between, counted, listed, number, percent, quoted
+from bayescli.phrases import between, counted, listed, number, percent, quoted, signed
 from bayescli.report import Doubt, PriorCase, Report, Robustness, Rows, bounds_of
 
 _DRAWS, _MOST_GROUPS, _MOST_CURVES, _MOST_STEPS = 10_000, 100, 10, 300
 _ALL_ROWS = "all"
 
 Record = dict[str, Any]
-Subjects = tuple[Array, Mask, Array]  # times, events, and how many each row stands for
+Tables = dict[str, list[Record]]
 Curves = Mapping[str, SurvivalCurve]
 
 
-@dataclass(frozen=True)
-class _RestrictedMeans:
-    """The rows of the tables `groups` and `differences`."""
-
-    groups: list[Record]
-    differences: list[Record]
-
-
-def _read(options: Survival, sources: Sources) -> tuple[Record, dict[str, Subjects]]:
-    """The inputs, and each group's times and events."""
+def _read(options: Survival, sources: Sources) -> tuple[Record, Curves]:
+    """The inputs, and each group's curve."""
     table = sources.table()
     time = table.column(options.time, "--time")
     event = read_event(table, options.event, options.censored, options.positive)
@@ -52,7 +43,7 @@ def _read(options: Survival, sources: Sources) -> tuple[Record, dict[str, Subjec
     inputs = {"time": time, "event": event.column, "positive": event.description}
     if group is None:
         options.forbid("baseline", when="without --group")
-        return inputs, {_ALL_ROWS: (times, happened, batch.weights)}
+        return inputs, {_ALL_ROWS: SurvivalCurve(times, happened, batch.weights)}
     labels = batch.labels[group]
     if len(used := np.unique(labels.codes)) > _MOST_GROUPS:
         raise InputError(
@@ -60,9 +51,8 @@ def _read(options: Survival, sources: Sources) -> tuple[Record, dict[str, Subjec
             f"{_MOST_GROUPS}. Use --by in place of --group, or regress for a numeric column."
         )
     rows = {labels.values[code]: labels.codes == code for code in used}
-    return inputs | {"group": group}, {
-        n: (times[r], happened[r], batch.weights[r]) for n, r in rows.items()
-    }
+    curves = {n: SurvivalCurve(times[r], happened[r], batch.weights[r]) for n, r in rows.items()}
+    return inputs | {"group": group}, curves
 
 
 def _until(curves: Curves, asked: float | None) -> float:
@@ -98,13 +88,17 @@ def _shares(curves: Curves, at: Array, group: str | None, level: float) -> list[
     ]
 
 
-def _means(curves: Curves, baseline: str, until: float, options: Survival) -> _RestrictedMeans:
+def _restricted_means(
+    curves: Curves, baseline: str, until: float, options: Survival, unseen: float = 1.0
+) -> Tables:
+    """`groups`, and if there are several, `differences`."""
+
     def interval(draws: Array) -> Record:
         lower, upper = Draws(draws).interval(options.level)
         return {"lower": float(lower), "upper": float(upper)}
 
     rng = np.random.default_rng(options.seed)
-    draws = {name: c.restricted_mean_draws(until, _DRAWS, rng) for name, c in curves.items()}
+    draws = {n: c.restricted_mean_draws(until, _DRAWS, rng, unseen) for n, c in curves.items()}
     means = {name: curve.restricted_mean(until) for name, curve in curves.items()}
     groups = [
         {"group": name, "n": curve.count, "events": curve.events, "median": curve.median}
@@ -117,13 +111,13 @@ def _means(curves: Curves, baseline: str, until: float, options: Survival) -> _R
         | {"p_positive": np.mean(gain > 0) + np.mean(gain == 0) / 2}
         for name, gain in gains.items()
     ]
-    return _RestrictedMeans(groups, differences)
+    return {"groups": groups} | ({"differences": differences} if differences else {})
 
 
-def _conclusion(means: _RestrictedMeans, baseline: str, until: float, level: float) -> str:
+def _conclusion(means: Tables, baseline: str, until: float, level: float) -> str:
     start = f"Up to time {number(until)}, with {percent(level, 6)} intervals,"
-    if not means.differences:
-        [row] = means.groups
+    if "differences" not in means:
+        [row] = means["groups"]
         median = "More than half outlast the follow-up."
         if not np.isnan(row["median"]):
             median = f"Half have had the event by {number(row['median'])}."
@@ -132,9 +126,8 @@ def _conclusion(means: _RestrictedMeans, baseline: str, until: float, level: flo
             f"({between(row['lower'], row['upper'])}). {median}"
         )
     gains = (
-        f"{'+' * (row['mean'] > 0)}{number(row['mean'])} in {row['group']} "
-        f"({between(row['lower'], row['upper'])})"
-        for row in means.differences
+        f"{signed(row['mean'])} in {row['group']} ({between(row['lower'], row['upper'])})"
+        for row in means["differences"]
     )
     each = listed(gains, most=_MOST_CURVES)
     return f"{start} the mean time without the event differs from {baseline}'s by {each}."
@@ -158,13 +151,10 @@ def _steps(curves: Curves, until: float, meaning: str) -> list[str]:
     ]
 
 
-def _figures(
-    curves: Curves, means: _RestrictedMeans, time: str, until: float, level: float
-) -> list[Figure]:
+def _figures(curves: Curves, means: Tables, time: str, until: float, level: float) -> list[Figure]:
     series = []
     for name, curve in list(curves.items())[:_MOST_CURVES]:
-        places = np.unique(np.linspace(0, len(curve.times) - 1, _MOST_STEPS).astype(int))
-        times = curve.times[places]
+        times = curve.times[evenly_spaced(len(curve.times), _MOST_STEPS)]
         series.append(
             Series(name, times, curve.mean(times), "steps", *curve.interval(times, level))
         )
@@ -174,24 +164,21 @@ def _figures(
     if len(curves) < 3:
         return [chart]
     keys = "restricted_mean", "lower", "upper"
-    mean, lower, upper = ([row[key] for row in means.groups] for key in keys)
+    mean, lower, upper = ([row[key] for row in means["groups"]] for key in keys)
     title = f"Mean time without the event, up to {number(until)}"
     return [chart, Forest(title, time, list(curves), mean, lower, upper)]
 
 
-def _robustness(
-    data: Mapping[str, Subjects], baseline: str, until: float, options: Survival
-) -> Robustness:
+def _robustness(curves: Curves, baseline: str, until: float, options: Survival) -> Robustness:
     cases, ends = [], []
     for name, unseen in {"as given": 1.0, "narrower": 0.5, "wider": 2.0}.items():
-        curves = {group: SurvivalCurve(*rows, unseen) for group, rows in data.items()}
-        means = _means(curves, baseline, until, options)
-        rows = means.differences or means.groups
+        means = _restricted_means(curves, baseline, until, options, unseen)
+        rows = means.get("differences", means["groups"])
         ends.append(floats([[row["lower"], row["upper"]] for row in rows]))
         conclusion = estimate_conclusion(
             ends[-1].mean(axis=1), ends[0].mean(axis=1), np.ptp(ends[0], axis=1)
         )
-        if means.differences:
+        if "differences" in means:
             clear = [row["group"] for row in rows if row["lower"] > 0 or row["upper"] < 0]
             conclusion = (
                 f"the difference from {baseline} is clear for {listed(clear) or 'no group'}"
@@ -204,8 +191,7 @@ def _robustness(
 def run(options: Survival, sources: Sources) -> Report:
     if options.interval != "eti":
         raise UsageError("survival gives equal-tailed intervals only. Leave out --interval.")
-    inputs, data = _read(options, sources)
-    curves = {name: SurvivalCurve(*rows) for name, rows in data.items()}
+    inputs, curves = _read(options, sources)
     baseline = Baseline(next(iter(curves)))
     if len(curves) > 1 or options.baseline is not None:
         baseline = choose_baseline(list(curves), options.baseline, sources, options.group)
@@ -213,10 +199,7 @@ def run(options: Survival, sources: Sources) -> Report:
     until = _until(curves, options.until)
     at = _round_times(until) if options.at is None else np.unique(options.at.values)
     shares = _shares(curves, at, inputs.get("group"), options.level)
-    means = _means(curves, baseline.name, until, options)
-    tables = {"survival": Rows.of_records(shares), "groups": Rows.of_records(means.groups)}
-    if means.differences:
-        tables["differences"] = Rows.of_records(means.differences)
+    means = _restricted_means(curves, baseline.name, until, options)
     unknown = [row["name"] for row in shares if np.isnan(row["mean"])]
     note = f"Nobody was followed that long, so there is no estimate for {listed(unknown, most=5)}."
     meaning = _conclusion(means, baseline.name, until, options.level)
@@ -226,13 +209,11 @@ def run(options: Survival, sources: Sources) -> Report:
     return Report(
         title=f"Survival of {counted(count, 'subject')}",
         inputs=inputs | asked_about(options),
-        values={
-            "n": count,
-            "events": events,
-            "until": until,
-        },
+        values={"n": count, "events": events, "until": until},
         labels={"until": "the end of the restricted means"},
-        tables=tables,
+        tables={
+            name: Rows.of_records(rows) for name, rows in {"survival": shares, **means}.items()
+        },
         main_table="survival",
         meaning=meaning,
         notes=[note] if unknown else [],
@@ -242,5 +223,5 @@ def run(options: Survival, sources: Sources) -> Report:
         effective_draws=_DRAWS,
         steps=lambda: _steps(curves, until, meaning),
         figures=lambda: _figures(curves, means, inputs["time"], until, options.level),
-        robustness=lambda: _robustness(data, baseline.name, until, options),
+        robustness=lambda: _robustness(curves, baseline.name, until, options),
     )

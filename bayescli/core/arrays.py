@@ -28,6 +28,11 @@ def even_sample(counts: Array, most: int) -> Indices:
     return np.asarray(np.searchsorted(counts.cumsum()[:-1], places, "right"))
 
 
+def evenly_spaced(count: int, most: int) -> Indices:
+    """At most so many of the places 0 to `count` - 1, with the first and the last among them."""
+    return np.linspace(0, count - 1, min(count, most)).astype(np.intp)
+
+
 def _surely_below(values: Array, size: float) -> bool:
     """If true, none is NaN or as large as `size`. One product is quicker than any search."""
     flat = values.ravel("K")

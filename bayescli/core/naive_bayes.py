@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import softmax
 
 from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.distributions import StudentT
@@ -69,16 +70,15 @@ class NaiveBayes:
     centres: Array
     scales: Array
 
-    def level_log_probabilities(self, feature: int) -> Array:
-        """(classes, levels), with 0 for a level that no training row had, so that it is ignored."""
-        counts = self.counts[feature]
-        seen = counts.any(axis=0)
-        totals = counts.sum(axis=1, keepdims=True) + self.smoothing * max(seen.sum(), 1)
-        return np.where(seen, np.log(counts + self.smoothing) - np.log(totals), 0.0)
-
     @cached_property
-    def _level_logs(self) -> list[Array]:
-        return [self.level_log_probabilities(place) for place in range(len(self.counts))]
+    def level_log_probabilities(self) -> list[Array]:
+        """(classes, levels) of each feature. A level that no training row had gets 0."""
+        logs = []
+        for counts in self.counts:
+            seen = counts.any(axis=0)
+            totals = counts.sum(axis=1, keepdims=True) + self.smoothing * max(seen.sum(), 1)
+            logs.append(np.where(seen, np.log(counts + self.smoothing) - np.log(totals), 0.0))
+        return logs
 
     def log_likelihoods(self, features: Features) -> Array:
         """log p(row | class), as (rows, classes)."""
@@ -89,15 +89,13 @@ class NaiveBayes:
             densities, numbers = StudentT(self.df, centres, scales), features.numbers.T[varied]
             for rows in _blocks(size, _CACHED_CELLS // centres.size):
                 logs[rows] = np.nansum(densities.logpdf(numbers[:, rows, None]), axis=0)
-        for feature, per_class in zip(features.counted, self._level_logs, strict=True):
+        for feature, per_class in zip(features.counted, self.level_log_probabilities, strict=True):
             logs += np.transpose([feature.sums(per_level, size) for per_level in per_class])
         return logs
 
     def probabilities(self, features: Features) -> Array:
         """p(class | row), as (rows, classes)."""
-        logs = self.log_likelihoods(features) + log(self.class_prior)
-        weights = np.exp(logs - logs.max(axis=1, keepdims=True))
-        return floats(weights / weights.sum(axis=1, keepdims=True))
+        return floats(softmax(self.log_likelihoods(features) + log(self.class_prior), axis=1))
 
 
 def _predictives(
@@ -110,17 +108,13 @@ def _predictives(
     """
     shifted = numbers - numbers[0]  # so that a constant feature has a variance of exactly 0
     overall = weights @ shifted / sizes.sum()
-    order, cuts = (
-        np.argsort(classes, kind="stable"),
-        np.bincount(classes, None, len(sizes)).cumsum(),
-    )
-    by_class = shifted[order] - overall
-    groups = list(
-        zip(np.split(weights[order], cuts[:-1]), np.split(by_class, cuts[:-1]), strict=True)
-    )
-    means = np.array([w @ group / max(w.sum(), 1) for w, group in groups])
-    squares = np.array([w @ (g - mean) ** 2 for (w, g), mean in zip(groups, means, strict=True)])
-    all_squares = weights[order] @ by_class**2
+    centred, order = shifted - overall, np.argsort(classes, kind="stable")
+    means, squares = np.zeros((2, len(sizes), numbers.shape[1]))
+    for kind, rows in enumerate(np.split(order, np.bincount(classes).cumsum()[:-1])):
+        group = centred[rows]
+        means[kind] = weights[rows] @ group / max(sizes[kind], 1)
+        squares[kind] = weights[rows] @ (group - means[kind]) ** 2
+    all_squares = weights @ centred**2
     prior_variance = (squares.sum(axis=0) + _LEAST_SPREAD * all_squares) / sizes.sum()
     n = sizes[:, None]
     kappa = n + _MEAN_PRIOR_WEIGHT
@@ -129,14 +123,10 @@ def _predictives(
 
 
 def fit(
-    features: Features,
-    classes: Indices,
-    class_prior: Array,
-    smoothing: float = 1,
-    weights: Array | None = None,
+    features: Features, classes: Indices, weights: Array, class_prior: Array, smoothing: float
 ) -> NaiveBayes:
     """Fit complete rows, whose `classes` are places in `class_prior`, and `weights` are counts."""
-    kinds, weights = len(class_prior), np.ones(len(classes)) if weights is None else weights
+    kinds = len(class_prior)
     counts = [
         np.bincount(classes[f.rows] * f.levels + f.codes, weights[f.rows], kinds * f.levels)
         for f in features.counted
@@ -182,7 +172,7 @@ def held_out_confusion(
     for in_fold in _folds(features, classes, weights, rng):
         used, held, rest = in_fold < weights, np.flatnonzero(in_fold), weights - in_fold
         others = fit(
-            features.within(used), classes[used], model.class_prior, model.smoothing, rest[used]
+            features.within(used), classes[used], rest[used], model.class_prior, model.smoothing
         )
         for block in _blocks(len(held), _HELD_CELLS // kinds):
             rows = np.zeros(len(classes), bool)

@@ -9,7 +9,7 @@ the event at the very time asked about. That is the mid-p beta product of Fay an
 import numpy as np
 from scipy import special
 
-from bayescli.core.arrays import Array, Mask, floats
+from bayescli.core.arrays import Array, Indices, Mask, evenly_spaced, floats
 from bayescli.core.numerics.roots import solve
 
 _MOST_PIECES = 200
@@ -25,25 +25,33 @@ def _beta_with_moments(log_mean: Array, log_ratio: Array) -> tuple[Array, Array]
 
 
 class SurvivalCurve:
-    """One group's times, each ended by the event or censored. `unseen` weighs the prior's subject.
+    """One group's times, each ended by the event or censored, and watched only after any `entry`.
 
     Each step starts at one of `times`, the first at 0. A subject censored at a time outlasts it.
     """
 
     def __init__(
-        self, times: Array, happened: Mask, weights: Array | None = None, unseen: float = 1.0
+        self, times: Array, happened: Mask, weights: Array | None = None, entry: Array | None = None
     ) -> None:
         weights = np.ones(len(times)) if weights is None else weights
-        self.count, self.events, self._unseen = int(weights.sum()), int(weights @ happened), unseen
+        self.count, self.events = int(weights.sum()), int(weights @ happened)
         self.times, places = np.unique(np.append(0.0, times), return_inverse=True)
-        ended = np.bincount(places[1:], weights, len(self.times))
-        self.deaths = floats(np.bincount(places[1:], weights * happened, len(self.times)))
-        self.at_risk = floats(np.cumsum(ended[::-1])[::-1])
-        self.shares = np.cumprod(1 - self.deaths / self.at_risk)
-        self._remaining = self.at_risk - ended
+        net = np.bincount(places[1:], weights)  # those who leave after each time, less newcomers
+        if entry is not None:
+            net -= np.bincount(self._steps(entry), weights, len(net))
+        self.deaths = floats(np.bincount(places[1:], weights * happened))
+        self.at_risk = floats(np.cumsum(net[::-1])[::-1])
+        self.shares = np.cumprod(1 - self.deaths / np.where(self.deaths, self.at_risk, 1))
+        self._remaining = self.at_risk - net
+
+    def _steps(self, at: Array) -> Indices:
+        return np.searchsorted(self.times, at, "right") - 1
+
+    def _log_moments(self, unseen: float) -> tuple[Array, Array]:
+        """At each step, E[x] and E[x²] / E[x]², if so many `unseen` subjects outlast everybody."""
         total, lasting = self.at_risk + unseen, self.at_risk - self.deaths + unseen
-        self._log_means = np.cumsum(np.log1p(-self.deaths / total))
-        self._log_ratios = np.cumsum(np.log1p(self.deaths / (lasting * (total + 1))))
+        ratios = self.deaths / (lasting * (total + 1))
+        return np.cumsum(np.log1p(-self.deaths / total)), np.cumsum(np.log1p(ratios))
 
     @property
     def known_until(self) -> float:
@@ -54,28 +62,24 @@ class SurvivalCurve:
     def median(self) -> float:
         """The middle of the times at which the curve is one half; NaN if it stays above."""
         reached, passed = (self.times[self.shares < 0.5 + gap] for gap in (1e-9, -1e-9))
-        return (
-            float((reached[0] + (passed if len(passed) else reached)[0]) / 2)
-            if len(reached)
-            else np.nan
-        )
+        if not len(reached):
+            return np.nan
+        return float((reached[0] + (passed if len(passed) else reached)[0]) / 2)
 
     def mean(self, at: Array) -> Array:
         """Kaplan and Meier's share that outlasts each time; NaN after `known_until`."""
-        steps = np.searchsorted(self.times, at, "right") - 1
-        return np.where(at <= self.known_until, self.shares[steps], np.nan)
+        return np.where(at <= self.known_until, self.shares[self._steps(at)], np.nan)
 
     def interval(self, at: Array, level: float) -> tuple[Array, Array]:
         """Equal-tailed, with each product of betas as the one beta that has its two moments."""
-        steps = np.searchsorted(self.times, at, "right") - 1
+        steps = self._steps(at)
         exactly = self.times[steps] == at
         known = np.where(exactly, (self.at_risk - self.deaths)[steps], self._remaining[steps])
-        log_mean, log_ratio, unseen = self._log_means[steps], self._log_ratios[steps], self._unseen
+        log_mean, log_ratio = (logs[steps] for logs in self._log_moments(1))
         lasts = _beta_with_moments(log_mean, log_ratio)
         some = np.maximum(known, 1)
         fails = _beta_with_moments(
-            log_mean - np.log1p(unseen / some),
-            log_ratio + np.log1p(unseen / (some * (some + unseen + 1))),
+            log_mean - np.log1p(1 / some), log_ratio + np.log1p(1 / (some * (some + 2)))
         )
         areas = floats([[1 - level], [1 + level]]) / 2
 
@@ -95,19 +99,20 @@ class SurvivalCurve:
         """The area under the curve: the mean time without the event, counting up to `until`."""
         return float(self._widths(until) @ self.shares)
 
-    def restricted_mean_draws(self, until: float, count: int, rng: np.random.Generator) -> Array:
+    def restricted_mean_draws(
+        self, until: float, count: int, rng: np.random.Generator, unseen: float = 1.0
+    ) -> Array:
         """Its posterior. A long curve is drawn in pieces, each with the shape of its mean."""
-        areas = (self._widths(until) * np.exp(self._log_means))[self.times < until]
-        starts = np.unique(np.linspace(0, len(areas) - 1, _MOST_PIECES).astype(int))
-        log_means = self._log_means[starts]
-        a, b = _beta_with_moments(
-            np.diff(log_means, prepend=0), np.diff(self._log_ratios[starts], prepend=0)
-        )
+        moments = self._log_moments(unseen)
+        areas = (self._widths(until) * np.exp(moments[0]))[self.times < until]
+        starts = evenly_spaced(len(areas), _MOST_PIECES)
+        log_means, log_ratios = (logs[starts] for logs in moments)
+        a, b = _beta_with_moments(np.diff(log_means, prepend=0), np.diff(log_ratios, prepend=0))
         factors = np.ones((count, len(starts)))
         factors[:, b > 0] = rng.beta(a[b > 0], b[b > 0], (count, np.count_nonzero(b > 0)))
         curves = np.cumprod(factors, axis=1)
         # beta(known, unseen) is exp(-gamma(unseen) / known): exactly for one subject, else nearly.
-        shocks = rng.gamma(self._unseen, size=(count // 2, 1))
+        shocks = rng.gamma(unseen, size=(count // 2, 1))
         known = self._remaining[starts]
         curves[: count // 2] *= np.where(known > 0, np.exp(-shocks / np.maximum(known, 1)), 0)
         means = curves @ (np.add.reduceat(areas, starts) / np.exp(log_means))

@@ -49,7 +49,13 @@ def test_factors_agree_with_categorical_naive_bayes(cli):
 
 def test_a_number_has_the_ratio_of_two_dense_evidences():
     x, classes = np.array([1.0, 1.4, 0.9, 2.2, 2.9]), np.array([0, 0, 0, 1, 1])
-    model = naive_bayes.fit(naive_bayes.Features(x[:, None], []), classes, np.array([0.5, 0.5]))
+    model = naive_bayes.fit(
+        naive_bayes.Features(x[:, None], []),
+        classes,
+        np.ones(len(classes)),
+        np.array([0.5, 0.5]),
+        1,
+    )
     variance = (3 * x[:3].var() + 2 * x[3:].var()) / 5 + x.var() / 1000
 
     def evidence(values):
@@ -77,7 +83,7 @@ def test_many_features_give_probabilities():
     features = naive_bayes.Features(
         np.random.default_rng(0).random((20, 1500)) + classes[:, None], []
     )
-    model = naive_bayes.fit(features, classes, np.array([0.5, 0.5]))
+    model = naive_bayes.fit(features, classes, np.ones(len(classes)), np.array([0.5, 0.5]), 1)
     assert model.probabilities(features)[:, 1] == approx(classes)
 
 
@@ -149,7 +155,7 @@ def test_blocks_of_rows_change_nothing(monkeypatch):
     classes, prior = rng.integers(7, size=200), np.full(7, 1 / 7)
     said = naive_bayes.Occurrences(np.repeat(np.arange(200), 2), rng.integers(5, size=400), 5)
     features = naive_bayes.Features(rng.normal(classes[:, None], 2, (200, 3)), [said])
-    model = naive_bayes.fit(features, classes, prior)
+    model = naive_bayes.fit(features, classes, np.ones(200), prior, 1)
     arguments = model, features, classes, np.ones(200)
     whole = naive_bayes.held_out_confusion(*arguments, np.random.default_rng(1))
     assert whole.sum(axis=1).tolist() == np.bincount(classes).tolist()

@@ -33,7 +33,7 @@ def _log_evidence(rows, kappa, scales):
 def _distance(chain, exact, sweeps):
     """The total variation between the chain's partitions and the exact posterior."""
     seen = Counter()
-    chain.take_in(len(chain.rows))
+    chain.extend(len(chain.rows))
     for _ in range(sweeps):
         chain.split_or_merge()
         chain.sweep()
@@ -44,7 +44,7 @@ def _distance(chain, exact, sweeps):
 
 
 def test_the_sampler_matches_enumeration(monkeypatch):
-    monkeypatch.setattr(NormalInverseWishart, "relearnt", lambda prior, *_: prior)
+    monkeypatch.setattr(NormalInverseWishart, "draw_hyperparameters", lambda prior, *_: prior)
     rows = np.array([[-1.2, -0.9], [-1.0, -1.1], [0.1, 0.4], [1.1, 0.8]])
     exact = {}
     for labels in _partitions(4):
@@ -82,20 +82,22 @@ def test_variation_of_information_matches_scikit_learn():
 def test_one_normal_is_one_cluster_however_it_is_rounded(step):
     rng = np.random.default_rng(4)
     rows = (rng.normal(size=(1500, 2)) / step).round() * step
-    assert not partition.best_partition(rows, 100, rng).labels.any()
+    assert not partition.best_partition(rows, np.ones(len(rows)), 100, rng).labels.any()
 
 
 def test_a_far_row_hides_no_near_clusters():
     rng = np.random.default_rng(5)
     rows = np.vstack([rng.normal(0, 1, (90, 2)), rng.normal(7, 1, (60, 2)), [[1e5, 1e5]]])
     assert partition.informative_columns(rows) == [0, 1]
-    assert list(partition.best_partition(rows, 200, rng).labels) == [0] * 90 + [1] * 60 + [2]
+    assert list(partition.best_partition(rows, np.ones(len(rows)), 200, rng).labels) == [0] * 90 + [
+        1
+    ] * 60 + [2]
 
 
 def test_probabilities_are_near_those_of_the_true_mixture():
     rng = np.random.default_rng(6)
     x = np.append(rng.normal(0, 1, 600), rng.normal(4, 1, 400))
-    fit = partition.best_partition(x[:, None], 200, rng)
+    fit = partition.best_partition(x[:, None], np.ones(len(x)), 200, rng)
     truth = special.expit(np.abs(4 * x - 8 + np.log(0.4 / 0.6)))
     assert (fit.labels.max(), fit.peaks) == (1, 2)
     assert np.corrcoef(fit.probabilities, truth)[0, 1] > 0.85
@@ -104,5 +106,5 @@ def test_probabilities_are_near_those_of_the_true_mixture():
 
 def test_a_skewed_column_makes_several_clusters_but_one_peak():
     rng = np.random.default_rng(7)
-    fit = partition.best_partition(rng.lognormal(size=(500, 1)), 100, rng)
+    fit = partition.best_partition(rng.lognormal(size=(500, 1)), np.ones(500), 100, rng)
     assert (fit.labels.max() > 0, fit.peaks) == (True, 1)

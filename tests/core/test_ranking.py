@@ -13,6 +13,18 @@ from bayescli.core.ranking.ranks import rank_intervals, value_intervals
 from bayescli.core.ranking.scores import Scores
 
 
+def _games(winners, losers, tied):
+    return Games(winners, losers, tied, np.ones(len(tied)))
+
+
+def _strengths(games, draws, rng):
+    return sample_strengths(games, draws, rng, 1.0, lambda _: None).draws
+
+
+def _mean_scores(groups, y, items, draws, rng):
+    return Scores(groups, y, np.ones(len(y)), items).sample(draws, rng, 1.0, lambda _: None).draws
+
+
 def _moments(values, weights):
     mean = np.average(values, weights=weights)
     return mean, np.sqrt(np.average((values - mean) ** 2, weights=weights))
@@ -28,8 +40,8 @@ def test_two_players_match_a_grid(wins, losses, ties):
     mean, spread = _moments(gap, prior * (likelihood * stats.norm.pdf(log_nu, 0, 3)).sum(axis=0))
 
     kind = np.repeat([0, 1, 2], [wins, losses, ties])
-    games = Games(kind % 2, 1 - kind % 2, kind == 2)
-    gaps = sample_strengths(games, 3000, np.random.default_rng(1)).draws @ [1, -1]
+    games = _games(kind % 2, 1 - kind % 2, kind == 2)
+    gaps = _strengths(games, 3000, np.random.default_rng(1)) @ [1, -1]
     assert (gaps.mean(), gaps.std()) == approx((mean, spread), abs=0.12 * spread)
 
 
@@ -42,14 +54,14 @@ def test_many_games_give_maximum_likelihood(monkeypatch, most_dense):
     won = rng.random(8000) < special.expit((one - other) / 3)
     coding = np.vstack([np.eye(5), -np.ones(5)])
     peer = sm.Logit(won, coding[one] - coding[other]).fit(disp=False)
-    games = Games(np.where(won, one, other), np.where(won, other, one), np.zeros(8000, bool))
-    draws = sample_strengths(games, 1000, rng).draws[:, :5]
+    games = _games(np.where(won, one, other), np.where(won, other, one), np.zeros(8000, bool))
+    draws = _strengths(games, 1000, rng)[:, :5]
     assert draws.mean(axis=0) == approx(peer.params, abs=0.25 * peer.bse.min())
     assert draws.std(axis=0) == approx(peer.bse, rel=0.12)
 
 
 def test_the_information_is_the_slope_of_the_gradient():
-    games = Games(np.array([0, 1, 2, 0]), np.array([1, 2, 0, 2]), np.array([0, 0, 0, 1], bool))
+    games = _games(np.array([0, 1, 2, 0]), np.array([1, 2, 0, 2]), np.array([0, 0, 0, 1], bool))
     state = np.array([0.5, -1.0, 0.2, -0.3])
     gradients = [games.log_likelihood(state + step)[1] for step in 1e-7 * np.eye(4)]
     slopes = (np.array(gradients) - games.log_likelihood(state)[1]) / 1e-7
@@ -68,7 +80,7 @@ def test_scores_are_shrunk_as_a_grid_over_the_population_says():
     weights = stats.norm.pdf(means, mu, np.sqrt(noise + tau**2)).prod(axis=1)
     weights *= stats.cauchy.pdf(tau[:, 0], 0, y.std())
     expected = np.average((means * tau**2 + mu * noise) / (tau**2 + noise), 0, weights)
-    draws = Scores(groups, y).sample(3000, rng).draws - 1e6
+    draws = _mean_scores(groups, y, None, 3000, rng) - 1e6
     assert draws.mean(axis=0) == approx(expected, abs=0.1 * np.sqrt(noise.max()))
 
 
@@ -76,7 +88,7 @@ def test_items_give_the_paired_difference_and_repeats_add_nothing():
     rng = np.random.default_rng(4)
     y = rng.normal(0, 5, 200) + rng.normal([[0], [1.5]], 1, (2, 200))
     groups, items = np.divmod(np.tile(np.arange(400), 3), 200)
-    gaps = Scores(groups, np.tile(y.ravel(), 3), items).sample(2000, rng).draws @ [-1, 1]
+    gaps = _mean_scores(groups, np.tile(y.ravel(), 3), items, 2000, rng) @ [-1, 1]
     error = stats.sem(y[1] - y[0])
     assert (gaps.mean(), gaps.std()) == approx((np.mean(y[1] - y[0]), error), abs=0.15 * error)
 
@@ -85,7 +97,7 @@ def test_hard_items_do_not_count_against_those_who_got_them():
     rng = np.random.default_rng(5)
     groups, items = np.repeat([0, 1], 60), np.append(np.arange(60), np.arange(30, 90))
     y = groups - items / 10 + rng.normal(0, 0.2, 120)
-    gaps = Scores(groups, y, items).sample(1000, rng).draws @ [-1, 1]
+    gaps = _mean_scores(groups, y, items, 1000, rng) @ [-1, 1]
     assert gaps.mean() == approx(1, abs=0.12)
 
 

@@ -19,7 +19,7 @@ METRICS = ("sensitivity", "specificity", "precision", "npv", "accuracy", "fpr", 
 _FOLLOW_PREVALENCE = ("precision", "npv", "accuracy", "f1")
 
 
-def _shares(tp: Array, fp: Array, fn: Array, tn: Array) -> dict[str, tuple[Array, Array]]:
+def _ratio_parts(tp: Array, fp: Array, fn: Array, tn: Array) -> dict[str, tuple[Array, Array]]:
     """Each metric is first / (first + second)."""
     pairs = [(tp, fn), (tn, fp), (tp, fp), (tn, fn), (tp + tn, fp + fn), (fp, tn), (fn, tp)]
     return dict(zip(METRICS, [*pairs, (2 * tp, fp + fn)], strict=True))
@@ -39,7 +39,7 @@ def _f1_interval(overlap: Beta, level: float, kind: IntervalKind) -> tuple[Array
     return tail_point(floats((1 - level) / 2), False), tail_point(floats((1 - level) / 2), True)
 
 
-def _lines(p: float) -> dict[str, Callable[[float], tuple[float, float]]]:
+def _level_lines(p: float) -> dict[str, Callable[[float], tuple[float, float]]]:
     """At prevalence p, a metric exceeds t when sensitivity > fpr · (1 + lift) + offset."""
     odds = (1 - p) / p
     return {
@@ -84,7 +84,7 @@ class ConfusionMatrix:
     @np.errstate(invalid="ignore")
     def estimates(self) -> dict[str, Array]:
         """The observed value of each of METRICS; NaN where it has no cases."""
-        found = {name: a / (a + b) for name, (a, b) in _shares(*self._counts).items()}
+        found = {name: a / (a + b) for name, (a, b) in _ratio_parts(*self._counts).items()}
         if self.prevalence is None:
             return found
         rates = (found[name] for name in ("sensitivity", "fpr", "fnr", "specificity"))
@@ -93,7 +93,7 @@ class ConfusionMatrix:
     def posterior(self, metric: str) -> Beta:
         """The posterior of a metric in the study itself; for f1, that of tp / (tp + fp + fn)."""
         require_choice("metric", metric, METRICS)
-        first, second = _shares(*self._counts)[metric]
+        first, second = _ratio_parts(*self._counts)[metric]
         if metric == "f1":
             return Beta(first / 2 + self.prior, second + 2 * self.prior)
         return Beta(first + self.prior, second + self.prior)
@@ -127,7 +127,7 @@ class ConfusionMatrix:
     def _in_population(
         p: float, sensitivity: Array, fpr: Array, fnr: Array, specificity: Array
     ) -> dict[str, Array]:
-        shares = _shares(p * sensitivity, (1 - p) * fpr, p * fnr, (1 - p) * specificity)
+        shares = _ratio_parts(p * sensitivity, (1 - p) * fpr, p * fnr, (1 - p) * specificity)
         return {name: shares[name][0] / sum(shares[name]) for name in _FOLLOW_PREVALENCE}
 
     def _integrated(
@@ -138,4 +138,5 @@ class ConfusionMatrix:
             return float(self._in_population(prevalence, *special.expit(log_odds))[metric])
 
         rates = Comparison([self.posterior("sensitivity"), self.posterior("fpr")])
-        return rates.contrast(0, 1, value, _lines(prevalence)[metric], (0, 1)).interval(level, kind)
+        posterior = rates.contrast(0, 1, value, _level_lines(prevalence)[metric], (0, 1))
+        return posterior.interval(level, kind)

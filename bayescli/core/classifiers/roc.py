@@ -9,12 +9,12 @@ from bayescli.core.distributions import Draws
 from bayescli.core.distributions.notation import above_zero
 from bayescli.errors import InputError
 
-_STRETCHES = 200  # for each of the three ways in which a long curve is cut up
+_SEGMENTS = 200  # for each of the three ways in which a long curve is cut up
 _GAMMA_DRAWS = 4_000_000
 _LEAST_DRAWS, _MOST_DRAWS, _BLOCK = 4000, 40_000, 500
 
 
-def _wins(positives: Array, negatives: Array) -> Array:
+def _concordant(positives: Array, negatives: Array) -> Array:
     """For each score from the most alarming down, the pairs that its negatives lose."""
     return negatives * (np.cumsum(positives, axis=-1) - positives / 2)
 
@@ -57,14 +57,14 @@ class RocCurve:
             return floats([np.bincount(places, values * side) for side in (truth, ~truth)])
 
         self._masses = by_class(weight)
+        found = np.cumsum(self._masses, axis=1)
         self.positives, self.negatives = map(float, self._masses.sum(axis=1))
         totals = np.where(truth, self.positives, self.negatives)
         self._masses /= floats([[self.positives], [self.negatives]])
         self._variances = by_class(
             weight / totals * (1 if self.weights_are_counts else weight) / totals
         )
-        self.auc = min(float(_wins(*self._masses).sum()), 1.0)
-        found = np.cumsum(by_class(weight), axis=1)
+        self.auc = min(float(_concordant(*self._masses).sum()), 1.0)
         self.sensitivity: Array = found[0] / found[0, -1]
         self.fpr: Array = found[1] / found[1, -1]
         self.specificity: Array = (found[1, -1] - found[1]) / found[1, -1]
@@ -102,12 +102,12 @@ class RocCurve:
         """The Bayesian bootstrap: the area under Dirichlet weights on each class's cases.
 
         Neighbouring scores are weighted together, which is exact while they are of one class. If
-        that leaves too many stretches, longer ones keep their observed share of pairs in order.
+        that leaves too many segments, longer ones keep their observed share of pairs in order.
         """
-        starts = self._stretches()
+        starts = self._segments()
         masses, variances = (np.add.reduceat(x, starts, 1) for x in (self._masses, self._variances))
         pairs = masses.prod(axis=0)
-        unlike_ties = np.add.reduceat(_wins(*self._masses), starts) - _wins(*masses)
+        unlike_ties = np.add.reduceat(_concordant(*self._masses), starts) - _concordant(*masses)
         excess = np.divide(unlike_ties, pairs, out=np.zeros_like(pairs), where=pairs > 0)
         scales = np.divide(variances, masses, out=np.ones_like(masses), where=variances > 0)
         count = int(np.clip(_GAMMA_DRAWS / masses.size, _LEAST_DRAWS, _MOST_DRAWS))
@@ -115,15 +115,16 @@ class RocCurve:
         for _ in range(count // _BLOCK):
             drawn = scales * rng.standard_gamma(masses / scales, (_BLOCK, *masses.shape))
             positives, negatives = (drawn / drawn.sum(axis=2, keepdims=True)).transpose(1, 0, 2)
-            areas.append((_wins(positives, negatives) + excess * positives * negatives).sum(axis=1))
+            in_order = _concordant(positives, negatives) + excess * positives * negatives
+            areas.append(in_order.sum(axis=1))
         return Draws(np.clip(np.round(areas, 14), 0, 1))
 
-    def _stretches(self) -> Indices:
+    def _segments(self) -> Indices:
         """Where each run of one class starts; or fewer places, evenly by runs and by each class."""
         kinds = (self._masses[0] > 0) + 2 * (self._masses[1] > 0)
         starts = np.flatnonzero((np.diff(kinds, prepend=0) != 0) | (kinds == 3))
-        if len(starts) <= 3 * _STRETCHES:
+        if len(starts) <= 3 * _SEGMENTS:
             return starts
-        levels = np.arange(_STRETCHES) / _STRETCHES
+        levels = np.arange(_SEGMENTS) / _SEGMENTS
         cuts = [np.searchsorted(share, levels) for share in (self.sensitivity, self.fpr)]
         return np.unique(np.concatenate([*cuts, starts[(levels * len(starts)).astype(int)]]))

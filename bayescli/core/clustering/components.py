@@ -61,8 +61,8 @@ class NormalInverseWishart:
     def _inverse_root(self) -> Array:
         return floats(np.linalg.inv(np.linalg.cholesky(self.scale)).T)
 
-    def typical(self) -> Component:
-        """The component with the mean precision."""
+    def mean_component(self) -> Component:
+        """The component with the mean centre and the mean precision."""
         return Component(self.centre, self._inverse_root() * np.sqrt(self.df))
 
     def draw(self, rng: np.random.Generator) -> Component:
@@ -74,7 +74,7 @@ class NormalInverseWishart:
         noise = np.linalg.solve(root.T, rng.standard_normal(size)) / np.sqrt(self.kappa)
         return Component(self.centre + noise, root)
 
-    def relearnt(
+    def draw_hyperparameters(
         self, components: Sequence[Component], least_scales: Array, rng: np.random.Generator
     ) -> "NormalInverseWishart":
         """A draw of this prior's kappa and scales, so that the data's range does not set them."""

@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from bayescli.core.arrays import Array, Indices, even_sample, floats
-from bayescli.core.clustering.components import Component
-from bayescli.core.clustering.sampler import PartitionChain, members
+from bayescli.core.clustering.sampler import FittedMixture, PartitionChain, log_densities
 
 CHAINS = 2
 CONCENTRATION = 0.1  # at 1, the prior alone splits a small sample of one normal
@@ -20,7 +19,6 @@ _CANDIDATES, _ROWS_COMPARED = 16, 5000
 _REDUNDANT = 1e-4  # in sds: what is left of a column that the others determine
 _VALLEY = 0.5  # of the density at the lower of two centres
 _MOST_WRITTEN_OUT = 10_000  # of the observations that counted rows stand for
-_Mixture = list[tuple[int, Component]]  # each cluster's size and distribution
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,7 @@ def informative_columns(rows: Array) -> list[int]:
         residuals = scores - chosen[:-1].T @ np.linalg.lstsq(chosen[:-1].T, scores)[0]
         # Judged by the bulk of the rows, since one far row makes any two columns alike.
         if (
-            np.median(np.abs(residuals)) > _REDUNDANT * _bulk_range(scores)
+            np.median(np.abs(residuals)) > _REDUNDANT * _iqr_of_distinct(scores)
             or residuals.std() > 1e-3
         ):
             kept.append(int(column))
@@ -71,7 +69,7 @@ def _standardised(rows: Array) -> tuple[Array, Array]:
     return centred / units, units
 
 
-def _bulk_range(values: Array) -> float:
+def _iqr_of_distinct(values: Array) -> float:
     return float(np.ptp(np.quantile(np.unique(values), [0.25, 0.75])))
 
 
@@ -99,7 +97,7 @@ def _run(
 ) -> list[Indices]:
     taken = _FIRST_ROWS
     while len(chain.labels) < count:
-        chain.take_in(min(taken, count))
+        chain.extend(min(taken, count))
         patience, most = max(15, min(draws // 4, draws * _FIRST_ROWS // taken)), 0
         left = patience
         while left := left - 1:  # the search goes on for as long as it finds more clusters
@@ -119,7 +117,7 @@ def _run(
     return kept
 
 
-def _overlaps(first: Indices, second: Indices, counts: Array | None = None) -> Indices:
+def _contingency(first: Indices, second: Indices, counts: Array | None = None) -> Indices:
     height, width = int(first.max()) + 1, int(second.max()) + 1
     cells = first.astype(np.intp) * width + second
     return np.bincount(cells, counts, minlength=height * width).reshape(height, width)
@@ -127,13 +125,13 @@ def _overlaps(first: Indices, second: Indices, counts: Array | None = None) -> I
 
 def variation_of_information(first: Indices, second: Indices, counts: Array | None = None) -> float:
     """Meila's distance between two partitions, in nats."""
-    overlaps = _overlaps(first, second, counts)
+    overlaps = _contingency(first, second, counts)
     shares = overlaps / overlaps.sum()
     margins = special.entr(shares.sum(axis=0)).sum() + special.entr(shares.sum(axis=1)).sum()
     return float(2 * special.entr(shares).sum() - margins)
 
 
-def _most_central(chains: list[list[Indices]]) -> tuple[Indices, float]:
+def _medoid(chains: list[list[Indices]]) -> tuple[Indices, float]:
     """The draw that is nearest to the others, and the chains' disagreement."""
     places = np.linspace(0, len(chains[0]) - 1, _CANDIDATES).astype(int)
     draws = [chain[place] for chain in chains for place in places]
@@ -150,18 +148,14 @@ def _votes(reference: Indices, draws: list[Indices]) -> Array:
     """How often each row is in a cluster that lies mostly in each of the reference's."""
     votes, rows = np.zeros((len(reference), reference.max() + 1)), np.arange(len(reference))
     for labels in draws:
-        votes[rows, _overlaps(labels, reference).argmax(axis=1)[labels]] += 1
+        votes[rows, _contingency(labels, reference).argmax(axis=1)[labels]] += 1
     return votes / len(draws)
 
 
-def _log_densities(mixture: _Mixture, rows: Array) -> Array:
-    return floats([np.log(size) + component.logpdf(rows) for size, component in mixture])
-
-
-def _peaks(mixture: _Mixture, kept: Indices) -> int:
+def _peaks(mixture: FittedMixture, kept: Indices) -> int:
     def is_shoulder(low: int, high: int) -> bool:
         line = np.linspace(mixture[low][1].mean, mixture[high][1].mean, 40)
-        density = special.logsumexp(_log_densities(mixture, line), axis=0)
+        density = special.logsumexp(log_densities(mixture, line), axis=0)
         return bool(density[0] < density[-1] and density.min() > density[0] + np.log(_VALLEY))
 
     return sum(not any(is_shoulder(low, high) for high in kept if high != low) for low in kept)
@@ -169,35 +163,36 @@ def _peaks(mixture: _Mixture, kept: Indices) -> int:
 
 def best_partition(
     rows: Array,
+    counts: Array,
     draws: int,
     rng: np.random.Generator,
     concentration: float = CONCENTRATION,
     advance: Callable[[float], None] = lambda _: None,
-    counts: Array | None = None,
 ) -> Partition:
     """Cluster rows whose columns are all informative, from `draws` partitions over all chains.
 
-    With `counts` the chains see the `sampled_rows`, and any other row joins its likeliest cluster.
+    The chains see the `sampled_rows`, and any other row joins its likeliest cluster.
     """
-    counts = np.ones(len(rows)) if counts is None else counts
     order = rng.permutation(sampled_rows(counts))
     scores, units = _standardised(rows[order])
     steps = floats([rounding_step(column) for column in rows[order].T]) / units
     # A cluster of equal values would otherwise shrink to a point.
-    least_scales = np.maximum(steps**2 / 12, (1e-3 * floats(list(map(_bulk_range, scores.T)))) ** 2)
+    least_scales = np.maximum(
+        steps**2 / 12, (1e-3 * floats(list(map(_iqr_of_distinct, scores.T)))) ** 2
+    )
     least_scales = np.maximum(least_scales, 1e-13 * len(order))
     chains = [
         PartitionChain(scores, steps, least_scales, concentration, rng) for _ in range(CHAINS)
     ]
     kept = [_run(chain, len(order), draws // CHAINS, advance) for chain in chains]
-    reference, disagreement = _most_central(kept)
+    reference, disagreement = _medoid(kept)
     jittered = scores + steps * rng.uniform(-0.5, 0.5, scores.shape)
-    mixture = [(len(r), chains[0].prior.given(jittered[r]).typical()) for r in members(reference)]
+    mixture = chains[0].mixture(jittered, reference)
     votes = np.zeros((len(rows), len(mixture)))
     np.add.at(votes, order, _votes(reference, [labels for chain in kept for labels in chain]))
     unseen = ~votes.any(axis=1)
     found = np.unique(votes[~unseen].argmax(axis=1))
-    logs = _log_densities(mixture, (rows[unseen] - rows[order].mean(axis=0)) / units)
+    logs = log_densities(mixture, (rows[unseen] - rows[order].mean(axis=0)) / units)
     votes[np.ix_(unseen, found)] = special.softmax(logs[found], axis=0).T
     labels = votes[:, found].argmax(axis=1)
     numbers = np.argsort(np.argsort(-np.bincount(labels, counts), kind="stable"))

@@ -16,8 +16,15 @@ from bayescli.core.clustering.components import Component, NormalInverseWishart
 _NEAREST, _OTHERS, _EM_ROUNDS = 300, 700, 8  # how a split is proposed
 _COARSE = 0.2  # in sds; under finer rounding, one jitter is as good as redrawing
 
+FittedMixture = list[tuple[int, Component]]  # each cluster's size and distribution
 
-def members(labels: Indices) -> list[Indices]:
+
+def log_densities(mixture: FittedMixture, rows: Array) -> Array:
+    """(clusters, rows), each times its cluster's size."""
+    return floats([np.log(size) + component.logpdf(rows) for size, component in mixture])
+
+
+def _members(labels: Indices) -> list[Indices]:
     """The rows of each of the clusters 0, 1, 2..."""
     order = np.argsort(labels.astype(np.int16), kind="stable")
     return np.split(order, np.cumsum(np.bincount(labels))[:-1])
@@ -41,22 +48,23 @@ class PartitionChain:
         self.labels = np.zeros(2, np.intp)
         self._misfits = np.ones(0)
 
-    def take_in(self, count: int) -> None:
+    def mixture(self, rows: Array, labels: Indices) -> FittedMixture:
+        """The clusters of these `labels`, each fitted to its `rows`."""
+        return [(len(r), self.prior.given(rows[r]).mean_component()) for r in _members(labels)]
+
+    def extend(self, count: int) -> None:
         """Work on the first `count` rows from now on. New ones join their likeliest cluster."""
         new = self.rows[len(self.labels) : count]
-        logs = [
-            np.log(len(rows)) + self.prior.given(self.rows[rows]).typical().logpdf(new)
-            for rows in members(self.labels)
-        ]
-        self.labels = np.append(self.labels, np.argmax(logs, axis=0))
+        logs = log_densities(self.mixture(self.rows, self.labels), new)
+        self.labels = np.append(self.labels, logs.argmax(axis=0))
 
     def sweep(self) -> None:
         """Draw the components, the prior, the rounded values and every row's cluster."""
-        rng, count, clusters = self._rng, len(self.labels), members(self.labels)
+        rng, count, clusters = self._rng, len(self.labels), _members(self.labels)
         components = [self.prior.given(self.rows[rows]).draw(rng) for rows in clusters]
-        self.prior = self.prior.relearnt(components, self._least_scales, rng)
+        self.prior = self.prior.draw_hyperparameters(components, self._least_scales, rng)
         for component, rows in zip(components, clusters, strict=True):
-            self._unround(component, rows)
+            self._impute_rounded(component, rows)
         logs = floats([component.logpdf(self.rows[:count]) for component in components])
         logs += np.log(rng.gamma([len(rows) for rows in clusters]))[:, None]
         self._misfits = logs.max() - logs.max(axis=0)
@@ -68,7 +76,7 @@ class PartitionChain:
         self.labels = (chances < rng.random(count) * chances[-1]).sum(axis=0)
         self.labels[firsts] = np.arange(len(clusters))
 
-    def _unround(self, component: Component, rows: Indices) -> None:
+    def _impute_rounded(self, component: Component, rows: Indices) -> None:
         precision = component.root @ component.root.T
         sds = np.diag(precision) ** -0.5
         for column in np.flatnonzero(self._steps > _COARSE * sds):
@@ -85,7 +93,7 @@ class PartitionChain:
     def _log_odds(self, rows: Array, fitted: Array, weights: Sequence[Array]) -> Array:
         """That each row is of the first of two components, fitted with these weights."""
         first, second = (
-            np.log(each.sum() + 0.5) + self.prior.given(fitted, each).typical().logpdf(rows)
+            np.log(each.sum() + 0.5) + self.prior.given(fitted, each).mean_component().logpdf(rows)
             for each in weights
         )
         return floats(first - second)
@@ -93,7 +101,7 @@ class PartitionChain:
     def _launch(self, rows: Array) -> Array:
         """Log odds of joining the first row, by EM from its neighbours. Blind to the labels."""
         rng, count = self._rng, len(rows)
-        root = self.prior.given(rows).typical().root
+        root = self.prior.given(rows).mean_component().root
         if rng.random() < 0.5:  # whitening finds parallel streaks, and hides distant blobs
             root = np.diag(1 / np.linalg.norm(np.linalg.inv(root), axis=0))
         order = np.argsort((((rows - rows[0]) @ root) ** 2).sum(axis=1))
@@ -151,13 +159,9 @@ class PartitionChain:
         if gain < threshold:
             return
         sides = floats(first), floats(~first)
-        fitted = (
-            None
-            if blind
-            else self._log_odds(rows, rows, sides)
-            if searching
-            else self._launch(rows)
-        )
+        fitted = None
+        if not blind:
+            fitted = self._log_odds(rows, rows, sides) if searching else self._launch(rows)
         if gain + _log_chance(first, fitted) > threshold:
             emptied = labels[one]
             labels[places] = labels[other]

@@ -14,22 +14,19 @@ from scipy.sparse import csgraph
 from scipy.sparse.linalg import eigsh
 
 from bayescli.core.arrays import Array, Indices, Mask, floats
-from bayescli.core.ranking.ranks import Advance, Strengths, connected_sets, ignore
+from bayescli.core.ranking.ranks import Advance, Strengths, connected_sets
 
 PRIOR_SCALE = 2.0  # of the sd of the strengths
 _TIE_PRIOR_SD = 3.0  # of log nu
 _MOST_DENSE = 1000  # players, for whom the approximation keeps its correlations
 _PAIRS_AT_ONCE = 2**14  # temporaries of this size stay in the cache
-_TARGET_ACCEPTANCE, _MOST_STEPS = 0.75, 24
+_ACCEPTANCE, _SD_ACCEPTANCE, _MOST_STEPS = 0.75, 0.45, 24
 
 
 class Games:
     """The games, added up by pair. A state is the players' strengths, and then log nu."""
 
-    def __init__(
-        self, winners: Indices, losers: Indices, tied: Mask, weights: Array | None = None
-    ) -> None:
-        weights = np.ones(len(tied)) if weights is None else weights
+    def __init__(self, winners: Indices, losers: Indices, tied: Mask, weights: Array) -> None:
         self.players = count = int(max(winners.max(), losers.max())) + 1
         keys = np.minimum(winners, losers) * count + np.maximum(winners, losers)
         pairs, places = np.unique(keys, return_inverse=True)
@@ -155,8 +152,8 @@ class _SplitHamiltonian:
     def __init__(self, games: Games, prior_scale: float, rng: np.random.Generator) -> None:
         self._games, self._prior_scale, self._rng = games, prior_scale, rng
         self._normal, sd = _Approximation.near_the_mode(games)
-        self.point = self._at(rng.standard_normal(games.players + 1), sd)
-        self.angle, self.sd_step = 0.5, 1 / np.sqrt(games.players)
+        self._point = self._at(rng.standard_normal(games.players + 1), sd)
+        self._angle, self._sd_step = 0.5, 1 / np.sqrt(games.players)
 
     def _at(self, scores: Array, sd: float, with_value: bool = True) -> _Point:
         normal = self._normal
@@ -171,13 +168,13 @@ class _SplitHamiltonian:
     def _accept(self, proposal: _Point, log_ratio: float) -> float:
         chance = float(np.exp(min(log_ratio, 0))) if np.isfinite(log_ratio) else 0.0
         if self._rng.random() < chance:
-            self.point = proposal
+            self._point = proposal
         return chance
 
-    def move_strengths(self) -> float:
+    def _move_strengths(self) -> float:
         """About a quarter turn, which would give an independent draw of a normal posterior."""
-        start = point = self.point
-        angle = self.angle * self._rng.uniform(0.8, 1.2)
+        start = point = self._point
+        angle = self._angle * self._rng.uniform(0.8, 1.2)
         momentum = self._rng.standard_normal(len(point.scores))
         energy = (momentum @ momentum + point.scores @ point.scores) / 2 - point.excess
         for left in reversed(range(int(np.clip(round(np.pi / 2 / angle), 1, _MOST_STEPS)))):
@@ -195,20 +192,23 @@ class _SplitHamiltonian:
         prior = np.log(point.sd) - (point.sd / self._prior_scale) ** 2 / 2
         return float(point.excess + evidence + prior)
 
-    def move_sd(self) -> float:
+    def _move_sd(self) -> float:
         """A Metropolis step that keeps the scores, so that it works for any amount of data."""
-        point = self.point
-        proposal = self._at(point.scores, point.sd * np.exp(self.sd_step * self._rng.normal()))
+        point = self._point
+        proposal = self._at(point.scores, point.sd * np.exp(self._sd_step * self._rng.normal()))
         gain = self._log_posterior_of_sd(proposal) - self._log_posterior_of_sd(point)
         return self._accept(proposal, gain)
 
+    def sweep(self, rate: float) -> _Point:
+        """Both moves. Their steps then adapt at this `rate`, which is 0 after the warm-up."""
+        self._angle = min(self._angle * np.exp(rate * (self._move_strengths() - _ACCEPTANCE)), 1)
+        self._sd_step = min(self._sd_step * np.exp(rate * (self._move_sd() - _SD_ACCEPTANCE)), 2)
+        return self._point
 
+
+@np.errstate(all="ignore")
 def sample_strengths(
-    games: Games,
-    draws: int,
-    rng: np.random.Generator,
-    width: float = 1.0,
-    advance: Advance = ignore,
+    games: Games, draws: int, rng: np.random.Generator, width: float, advance: Advance
 ) -> Strengths:
     """Draws in log odds that average 0. `width` scales the prior on their sd.
 
@@ -217,22 +217,13 @@ def sample_strengths(
     """
     warmup, sizes = max(50, draws // 10), np.bincount(games.sets)
     kept, sds = np.empty((draws, games.players)), np.empty(draws)
-    with np.errstate(all="ignore"):
-        chain = _SplitHamiltonian(games, width * PRIOR_SCALE, rng)
-        for sweep in range(-warmup, draws):
-            of_strengths, of_sd = chain.move_strengths(), chain.move_sd()
-            if sweep < 0:
-                rate = 1 / np.sqrt(sweep + warmup + 1)
-                chain.angle = min(
-                    chain.angle * np.exp(rate * (of_strengths - _TARGET_ACCEPTANCE)), 1
-                )
-                chain.sd_step = min(chain.sd_step * np.exp(rate * (of_sd - 0.45)), 2)
-            else:
-                strengths, sds[sweep] = chain.point.state[:-1], chain.point.sd
-                levels = rng.normal(0, sds[sweep], len(sizes))
-                strengths = (
-                    strengths + (levels - np.bincount(games.sets, strengths) / sizes)[games.sets]
-                )
-                kept[sweep] = strengths - strengths.mean()
-            advance(draws / (warmup + draws))
+    chain = _SplitHamiltonian(games, width * PRIOR_SCALE, rng)
+    for sweep in range(-warmup, draws):
+        point = chain.sweep(1 / np.sqrt(sweep + warmup + 1) if sweep < 0 else 0.0)
+        if sweep >= 0:
+            strengths, levels = point.state[:-1], rng.normal(0, point.sd, len(sizes))
+            levels -= np.bincount(games.sets, strengths) / sizes
+            strengths = strengths + levels[games.sets]
+            kept[sweep], sds[sweep] = strengths - strengths.mean(), point.sd
+        advance(draws / (warmup + draws))
     return Strengths(kept, float(np.median(sds)), games.sets)

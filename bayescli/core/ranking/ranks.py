@@ -7,19 +7,15 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.arrays import Array, Indices, evenly_spaced, floats
 from bayescli.core.distributions import IntervalKind
 from bayescli.core.numerics.shortest import window
-from bayescli.core.sampling.diagnostics import Convergence, diagnose
+from bayescli.core.sampling.diagnostics import diagnose
 
 MOST_COMPETITORS, MOST_CELLS = 200_000, 10**8
 _DRAWS_AT_ONCE, _WATCHED = 20, 12
 
 Advance = Callable[[float], None]  # told of the draws' worth of work done
-
-
-def ignore(_: float) -> None:
-    """The `Advance` for when nobody is watching."""
 
 
 @dataclass(frozen=True)
@@ -33,11 +29,12 @@ class Strengths:
     population_sd: float
     sets: Indices
 
-    def convergence(self) -> Convergence:
-        """Of a dozen competitors from first to last, each measured from the average."""
+    def ess(self) -> float:
+        """The least of a dozen competitors from first to last, each measured from the average."""
         order = np.argsort(self.draws.mean(axis=0))
-        watched = order[np.unique(np.linspace(0, len(order) - 1, _WATCHED).astype(int))]
-        return diagnose((self.draws[:, watched] - self.draws.mean(axis=1, keepdims=True))[None])
+        watched = self.draws[:, order[evenly_spaced(len(order), _WATCHED)]]
+        centred = watched - self.draws.mean(axis=1, keepdims=True)
+        return float(diagnose(centred[None]).ess_bulk.min())
 
 
 def default_draws(competitors: int, work: int = 1) -> int:

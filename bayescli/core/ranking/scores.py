@@ -12,7 +12,7 @@ from scipy import sparse, special
 from scipy.sparse.linalg import lsqr
 
 from bayescli.core.arrays import Array, Indices, floats
-from bayescli.core.ranking.ranks import Advance, Strengths, connected_sets, ignore
+from bayescli.core.ranking.ranks import Advance, Strengths, connected_sets
 from bayescli.errors import NoAnswerError
 
 POOLED_DF = 8  # the most rows that the typical variance counts as
@@ -43,9 +43,9 @@ class _NormalEffects:
         variance = np.exp(2 * self.log_sd)
         precisions = 1 / (variances + variance)
         mean = rng.normal(precisions @ estimates / precisions.sum(), precisions.sum() ** -0.5)
-        trust = variance * precisions
-        noise = np.sqrt(trust * variances) * rng.standard_normal(len(estimates))
-        return floats(mean + trust * (estimates - mean) + noise)
+        reliability = variance * precisions
+        noise = np.sqrt(reliability * variances) * rng.standard_normal(len(estimates))
+        return floats(mean + reliability * (estimates - mean) + noise)
 
 
 class _Variances:
@@ -82,14 +82,9 @@ class Scores:
     """Rows of a competitor's number and a score. Repeats of one item count as their mean."""
 
     def __init__(
-        self,
-        competitors: Indices,
-        scores: Array,
-        items: Indices | None = None,
-        weights: Array | None = None,
+        self, competitors: Indices, scores: Array, weights: Array, items: Indices | None = None
     ) -> None:
         count = int(competitors.max()) + 1
-        weights = np.ones(len(scores)) if weights is None else weights
         self._origin = float(np.average(scores, weights=weights))
         self.sd = float(np.average((scores - self._origin) ** 2, weights=weights) ** 0.5) or 1.0
         y = (scores - self._origin) / self.sd
@@ -133,7 +128,7 @@ class Scores:
         return floats(y - design @ solution)
 
     def sample(
-        self, draws: int, rng: np.random.Generator, width: float = 1.0, advance: Advance = ignore
+        self, draws: int, rng: np.random.Generator, width: float, advance: Advance
     ) -> Strengths:
         """Each competitor's mean score over all items. `width` scales the prior on their sd."""
         competitors, items = _NormalEffects(width), _NormalEffects(1.0)
@@ -158,8 +153,9 @@ class Scores:
                 sums = (1 / variances) @ cells - (values / variances) @ present
                 effects = items.draw(sums / precisions, 1 / precisions, rng)
             if sweep >= 0:
-                kept[sweep], sds[sweep] = values, np.exp(competitors.log_sd)
+                kept[sweep], sds[sweep] = (
+                    values * self.sd + self._origin,
+                    np.exp(competitors.log_sd),
+                )
             advance(draws / (warmup + draws))
-        kept *= self.sd
-        kept += self._origin
         return Strengths(kept, self.sd * float(np.median(sds)), self.sets)
