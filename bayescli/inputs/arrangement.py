@@ -123,7 +123,7 @@ class Arrangement:
         kind: Any = "segments" if segments else "file" if time is None else "time"
         if strata:
             kind = "periods" if strata == [time] else "strata"
-        self.checks = CellChecks(kind, frozenset(accepted))
+        self.checks = CellChecks(kind, frozenset(accepted), self.columns)
         self._numbers: dict[str, int] = {}
         self._halvings, self._undated = 0, math.inf
         self._by_label = kind != "file"

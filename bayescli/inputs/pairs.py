@@ -29,7 +29,7 @@ class Pairs:
     differences: Moments = field(default_factory=Moments)
     higher: int = 0
     lower: int = 0
-    cells: Cells | None = None  # the layers that `repair_pairs` takes
+    cells: Cells | None = None  # the layers that `repair_samples` takes
     _first: Moments = field(default_factory=Moments)
     _largest_value: float = 0.0
     _extremes: list[tuple[float, str]] = field(default_factory=list)

@@ -10,7 +10,8 @@ from bayescli.phrases import number
 from bayescli.report import Doubt, Report
 
 
-def _label(dispersion: Dispersion) -> str:
+def dispersion_label(dispersion: Dispersion) -> str:
+    """A few words for the key."""
     if math.isnan(dispersion.ratio):
         return "these rows cannot show extra spread"
     if dispersion.matters:
@@ -25,7 +26,7 @@ def with_dispersion_key(report: Report, dispersion: Dispersion | None) -> Report
     return replace(
         report,
         values=report.values | {"dispersion": dispersion.ratio},
-        labels=report.labels | {"dispersion": _label(dispersion)},
+        labels=report.labels | {"dispersion": dispersion_label(dispersion)},
     )
 
 

@@ -2,28 +2,34 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import product
+from dataclasses import dataclass, field
+from functools import cached_property
 
+from bayescli.core.arrays import floats
+from bayescli.core.comparison import delta_method
 from bayescli.core.comparison.bootstrap import (
     InfluentialUnits,
     Quantile,
+    bootstrap_effect,
     quantile_effect,
 )
 from bayescli.core.comparison.cells import Cells
 from bayescli.core.comparison.delta_method import (
     Adjustment,
+    ArmEstimate,
+    PowerSums,
     is_moderate,
+    near_normal,
 )
-from bayescli.core.comparison.effects import MetricEffect
-from bayescli.core.comparison.metric import MetricArms
+from bayescli.core.comparison.effects import EstimatePair, MetricEffect, normal_effect
 from bayescli.core.comparison.repairs import (
     Repairs,
+    repair_estimates,
     repair_quantiles,
     stretch_residuals,
 )
 from bayescli.inputs.metrics import Metric
-from bayescli.inputs.units import UnitRows
+from bayescli.inputs.units import UnitRows, UnitSample
 from bayescli.phrases import counted, percent, quoted
 
 FEW_UNITS = 30
@@ -34,20 +40,20 @@ _DOMINANT_SHARE = 0.5
 _OUT_OF_RANGE = "its values are beyond 1e-50 to 1e50 in size. Change their unit."
 
 
-@dataclass(frozen=True)
+@dataclass
 class Finding:
     """One arm against the baseline on one metric. Pairs hold the baseline first."""
 
     metric: Metric
     arm: str
     sizes: tuple[int, int]  # the units that have the metric
+    repairs: Repairs
+    cause: str  # why there is no effect
     effect: MetricEffect | None = None
-    cause: str = ""  # why there is no effect
     caution: str = ""  # why the effect rests on too few units
     adjusted: Adjustment = field(default_factory=Adjustment)
     raw: tuple[float, float] | None = None  # the estimates before any adjustment
     tied: bool = False  # a quantile that ties make certain, of values that vary
-    repairs: Repairs = field(default_factory=Repairs)
     outlier: str = ""  # a remark on a unit that makes up most of a variance
     next_largest: float | None = None  # the largest value but for a lone outlier
     log_bf: float | None = None  # if the verdict is sequential
@@ -108,99 +114,8 @@ def _outlier(arm: str, units: InfluentialUnits) -> str:
     )
 
 
-class MetricMeans:
-    """Feeds the units to each mean and ratio: one pass, and others for any repair or draws."""
-
-    def __init__(self, units: UnitRows, metrics: Sequence[Metric]) -> None:
-        self._units = units
-        self.arms = {m: MetricArms(m.is_ratio, m.covariate is not None) for m in metrics}
-        # The file's order can show only drift, for which plain sums do, with no further pass.
-        self._in_file_order = units.arrangement.checks.kind == "file"
-        self._stretches = {metric: units.arrangement.tally() for metric in metrics}
-        for sample in units.samples(metrics, with_keys=self._in_file_order):
-            self.arms[sample.metric].add(sample.arm, sample.columns, sample.weights)
-            if self._in_file_order and sample.keys is not None:
-                self._stretches[sample.metric].add(sample.keys, 0, [sample.arm], sample.columns)
-
-    def cause(self, metric: Metric, arm: str) -> str:
-        """Why the arm has no estimate of the metric, if it has none."""
-        arms, denominator = self.arms[metric], quoted(metric.denominator or "1")
-        return {
-            None: "",
-            "negative": f"{denominator} has values below 0, so it cannot divide.",
-            "few": _too_few(arm, arms.size(arm)),
-            "range": _OUT_OF_RANGE,
-            "denominator": f"fewer than two units of arm {quoted(arm)} have a {denominator} "
-            "above 0 to divide by. Give more rows, or compare the numerator alone.",
-        }[arms.fault(arm)]
-
-    def _cells(self, baseline: str) -> dict[Metric, Cells]:
-        """Of the metrics that may need a repair."""
-        estimates = {metric: arms.estimates for metric, arms in self.arms.items()}
-        metrics = [m for m, arms in estimates.items() if baseline in arms and len(arms) > 1]
-        if not (metrics and _may_need_repair(self._units)):
-            return {}
-        if self._in_file_order:
-            return stretch_residuals({m: (self._stretches[m], estimates[m]) for m in metrics})
-        tallies = {metric: self._units.arrangement.tally() for metric in metrics}
-        for sample in self._units.samples(metrics, with_keys=True):
-            estimate = estimates[sample.metric].get(sample.arm)
-            if estimate and sample.keys is not None:
-                columns = estimate.cell_columns(sample.columns)
-                tallies[sample.metric].add(sample.keys, 0, [sample.arm], columns, sample.weights)
-        found = {m: tally.cells(list(estimates[m])) for m, tally in tallies.items()}
-        return {metric: cells for metric, cells in found.items() if cells}
-
-    def _finding(self, metric: Metric, baseline: str, arm: str, seed: int) -> Finding:
-        arms = self.arms[metric]
-        finding = Finding(metric, arm, (arms.size(baseline), arms.size(arm)), repairs=arms.repairs)
-        if cause := self.cause(metric, baseline) or self.cause(metric, arm):
-            return replace(finding, cause=cause)
-        effect, is_drawn = arms.effect(baseline, arm, seed)
-        raw = arms.estimates[baseline].raw, arms.estimates[arm].raw
-        finding = replace(finding, effect=effect, adjusted=arms.adjusted, raw=raw)
-        if not is_drawn:
-            return finding
-        a, b = arms.influential[baseline], arms.influential[arm]
-        lone = [units.next_largest for units in (a, b) if units.minority == 1]
-        return replace(
-            finding,
-            caution=_thin(baseline, a, b) or _thin(arm, b, a),
-            outlier=_outlier(baseline, a) or _outlier(arm, b),
-            next_largest=max(filter(None, lone), default=None),
-        )
-
-    def findings(self, baseline: str, others: Sequence[str], seed: int) -> Iterator[Finding]:
-        """Every other arm against the baseline."""
-        for metric, cells in self._cells(baseline).items():
-            self.arms[metric].repair(cells, baseline, self._units.arrangement.checks)
-        drawn = [metric for metric, arms in self.arms.items() if arms.start_bootstrap(baseline)]
-        for sample in self._units.samples(drawn) if drawn else ():
-            if units := self.arms[sample.metric].influential.get(sample.arm):
-                units.add(sample.columns, sample.weights, sample.name_of)
-        for metric, arm in product(self.arms, others):
-            yield self._finding(metric, baseline, arm, seed)
-
-
-def _may_need_repair(units: UnitRows) -> bool:
-    counted = units.counted
-    return counted is not None and units.arrangement.checks.wants_sums(counted)
-
-
-def beyond_reach(arm: str, quantile: Quantile | None, p: float) -> str:
-    if quantile is None or quantile.n < 2:
-        return _too_few(arm, quantile.n if quantile else 0)
-    if not is_moderate(quantile.largest):
-        return _OUT_OF_RANGE
-    if quantile.beyond < 1:
-        return (
-            f"this quantile lies beyond the values of arm {quoted(arm)}. Give at least "
-            f"{math.ceil(round(1 / min(p, 1 - p), 6)):,} of them, or take one nearer the median."
-        )
-    return ""
-
-
 def thin_tail(arm: str, quantile: Quantile) -> str:
+    """Why an arm's quantile rests on too few units, if it does."""
     if quantile.n < FEW_UNITS:
         return _small(arm, quantile.n)
     if quantile.size < FEW_UNITS / 3:
@@ -211,32 +126,163 @@ def thin_tail(arm: str, quantile: Quantile) -> str:
     return ""
 
 
-def quantile_findings(
-    units: UnitRows, metric: Metric, p: float, baseline: str, others: Sequence[str], seed: int
-) -> Iterator[Finding]:
-    """Every other arm against the baseline, on the quantile `p`."""
-    samples = units.events(metric, with_keys=_may_need_repair(units))
-    arms = {arm: Quantile(s.columns[0], p, s.units, s.weights) for arm, s in samples.items()}
-    usable = [arm for arm in arms if not beyond_reach(arm, arms[arm], p)]
-    keys = [each for arm in usable if (each := samples[arm].keys) is not None]
-    repairs = Repairs()
-    if baseline in usable and len(keys) > 1:
-        repairs = repair_quantiles(
-            [arms[arm] for arm in usable],
-            keys,
-            units.arrangement.tally(),
-            usable.index(baseline),
-            units.arrangement.checks,
-        )
-    for arm in others:
-        first, second = (arms[name].n if name in arms else 0 for name in (baseline, arm))
-        causes = (beyond_reach(name, arms.get(name), p) for name in (baseline, arm))
-        if cause := next(filter(None, causes), ""):
-            yield Finding(metric, arm, (first, second), cause=cause)
-        else:
-            effect = quantile_effect(arms[baseline], arms[arm], seed)
-            caution = thin_tail(baseline, arms[baseline]) or thin_tail(arm, arms[arm])
-            tied = effect.method == "constant" and (arms[baseline].varies or arms[arm].varies)
-            yield Finding(
-                metric, arm, (first, second), effect, caution=caution, tied=tied, repairs=repairs
+def _may_need_repair(units: UnitRows) -> bool:
+    counted = units.counted
+    return counted is not None and units.arrangement.checks.wants_sums(counted)
+
+
+class Means:
+    """A mean or a ratio in every arm. An effect far from normal also needs the `influential`."""
+
+    def __init__(self, metric: Metric, units: UnitRows) -> None:
+        self.metric, self.repairs, self.tally = metric, Repairs(), units.arrangement.tally()
+        self.arms: dict[str, PowerSums] = {}
+        self.influential: dict[str, InfluentialUnits] = {}
+        self._has_negative_denominator = False
+
+    def add(self, sample: UnitSample) -> None:
+        """Take more of an arm's units."""
+        if sample.arm not in self.arms:
+            self.arms[sample.arm] = PowerSums(floats([column[0] for column in sample.columns]))
+        self.arms[sample.arm].add(sample.columns, sample.weights)
+        self._has_negative_denominator |= self.metric.is_ratio and bool(sample.columns[1].min() < 0)
+
+    def cause(self, arm: str) -> str:
+        """Why the arm has no estimate, if it has none."""
+        sums, denominator = self.arms.get(arm), quoted(self.metric.denominator or "1")
+        if self._has_negative_denominator:
+            return f"{denominator} has values below 0, so it cannot divide."
+        if sums is None or sums.n < 2:
+            return _too_few(arm, sums.n if sums else 0)
+        if not (sums.in_range and self.metric.is_ratio):
+            return "" if sums.in_range else _OUT_OF_RANGE
+        if not sums.can_divide:
+            return (
+                f"fewer than two units of arm {quoted(arm)} have a {denominator} above 0 to divide "
+                "by. Give more rows, or compare the numerator alone."
             )
+        return "" if is_moderate(sums.means[0] / sums.means[1]) else _OUT_OF_RANGE
+
+    @cached_property
+    def estimates(self) -> dict[str, ArmEstimate]:
+        """Of the arms that have one, once all the units are added."""
+        usable = {arm: sums for arm, sums in self.arms.items() if not self.cause(arm)}
+        return delta_method.estimates(
+            usable, self.metric.is_ratio, self.metric.covariate is not None
+        )
+
+    def measure(self, finding: Finding, baseline: str, seed: int) -> None:
+        """Fill in the effect, in the normal limit or else by the Bayesian bootstrap."""
+        arm, old, new = finding.arm, self.estimates[baseline], self.estimates[finding.arm]
+        finding.adjusted, finding.raw = old.adjusted, (old.raw, new.raw)
+        if near_normal(old, new):
+            variances = old.variance, new.variance, old.adjusted.shared_variance
+            finding.effect = normal_effect(EstimatePair(old.value, new.value, *variances))
+            return
+        a, b = self.influential[baseline], self.influential[arm]
+        lone = [units.next_largest for units in (a, b) if units.minority == 1]
+        finding.effect = bootstrap_effect(a, b, seed)
+        finding.caution = _thin(baseline, a, b) or _thin(arm, b, a)
+        finding.outlier = _outlier(baseline, a) or _outlier(arm, b)
+        finding.next_largest = max(filter(None, lone), default=None)
+
+
+def read_means(units: UnitRows, metrics: Sequence[Metric]) -> dict[Metric, Means]:
+    """The first pass, for those of the metrics that are no quantile."""
+    found = {metric: Means(metric, units) for metric in metrics if metric.quantile is None}
+    # The file's order can show only drift, for which plain sums do, with no further pass.
+    in_file_order = units.arrangement.checks.kind == "file"
+    for sample in units.samples(list(found), with_keys=in_file_order):
+        found[sample.metric].add(sample)
+        if in_file_order and sample.keys is not None:
+            found[sample.metric].tally.add(sample.keys, 0, [sample.arm], sample.columns)
+    return found
+
+
+def _residual_cells(units: UnitRows, means: dict[Metric, Means]) -> dict[Metric, Cells]:
+    if units.arrangement.checks.kind == "file":
+        return stretch_residuals({m: (each.tally, each.estimates) for m, each in means.items()})
+    for sample in units.samples(list(means), with_keys=True):
+        estimate = means[sample.metric].estimates.get(sample.arm)
+        if estimate and sample.keys is not None:
+            columns = estimate.cell_columns(sample.columns)
+            means[sample.metric].tally.add(sample.keys, 0, [sample.arm], columns, sample.weights)
+    found = {m: each.tally.cells(list(each.estimates)) for m, each in means.items()}
+    return {metric: cells for metric, cells in found.items() if cells}
+
+
+def _finish_means(units: UnitRows, means: dict[Metric, Means], baseline: str) -> None:
+    """One more pass if any metric needs a repair, and another if any needs draws."""
+    means = {m: each for m, each in means.items() if {baseline} < set(each.estimates)}
+    if means and _may_need_repair(units):
+        for metric, cells in _residual_cells(units, means).items():
+            arms, checks = means[metric].estimates, units.arrangement.checks
+            place = list(arms).index(baseline)
+            means[metric].repairs = repair_estimates(list(arms.values()), cells, place, checks)
+    for each in means.values():
+        arms = each.estimates
+        if not all(near_normal(arms[baseline], arms[arm]) for arm in arms if arm != baseline):
+            each.influential = {arm: InfluentialUnits(arms[arm]) for arm in arms}
+    drawn = [metric for metric, each in means.items() if each.influential]
+    for sample in units.samples(drawn) if drawn else ():
+        if influential := means[sample.metric].influential.get(sample.arm):
+            influential.add(sample.columns, sample.weights, sample.name_of)
+
+
+class Quantiles:
+    """A quantile in every arm, repaired for the differences from any `baseline`."""
+
+    def __init__(self, metric: Metric, units: UnitRows, baseline: str | None = None) -> None:
+        assert metric.quantile is not None
+        p, self.repairs, arrangement = metric.quantile, Repairs(), units.arrangement
+        samples = units.events(metric, with_keys=_may_need_repair(units))
+        self.arms = {
+            arm: Quantile(s.columns[0], p, s.units, s.weights) for arm, s in samples.items()
+        }
+        usable = [arm for arm in self.arms if not self.cause(arm)]
+        keys = [each for arm in usable if (each := samples[arm].keys) is not None]
+        if baseline in usable and len(keys) > 1:
+            arms, place = [self.arms[arm] for arm in usable], usable.index(baseline)
+            self.repairs = repair_quantiles(
+                arms, keys, arrangement.tally(), place, arrangement.checks
+            )
+
+    def cause(self, arm: str) -> str:
+        """Why the arm has no estimate, if it has none."""
+        quantile = self.arms.get(arm)
+        if quantile is None or quantile.n < 2:
+            return _too_few(arm, quantile.n if quantile else 0)
+        if not is_moderate(quantile.largest):
+            return _OUT_OF_RANGE
+        if quantile.beyond < 1:
+            least = math.ceil(round(1 / min(quantile.p, 1 - quantile.p), 6))
+            return (
+                f"this quantile lies beyond the values of arm {quoted(arm)}. Give at least "
+                f"{least:,} of them, or take one nearer the median."
+            )
+        return ""
+
+    def measure(self, finding: Finding, baseline: str, seed: int) -> None:
+        """Fill in the effect."""
+        old, new = self.arms[baseline], self.arms[finding.arm]
+        finding.effect = quantile_effect(old, new, seed)
+        finding.caution = thin_tail(baseline, old) or thin_tail(finding.arm, new)
+        finding.tied = finding.effect.method == "constant" and (old.varies or new.varies)
+
+
+def findings_of(
+    metrics: Sequence[Metric], units: UnitRows, means: dict[Metric, Means], baseline: str, seed: int
+) -> Iterator[Finding]:
+    """Metric by metric, every other arm against the baseline. `means` are from `read_means`."""
+    others = [arm for arm in units.sizes if arm != baseline]
+    _finish_means(units, means, baseline)
+    for metric in metrics:
+        measured = means.get(metric) or Quantiles(metric, units, baseline)
+        for arm in others:
+            old, new = (measured.arms[a].n if a in measured.arms else 0 for a in (baseline, arm))
+            cause = measured.cause(baseline) or measured.cause(arm)
+            finding = Finding(metric, arm, (old, new), measured.repairs, cause)
+            if not cause:
+                measured.measure(finding, baseline, seed)
+            yield finding
+        del measured  # a quantile holds all of its column

@@ -1,13 +1,15 @@
 """The priors that `--robustness` tries, and what counts as the same estimate."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from bayescli.core.conjugate import Improper
 from bayescli.core.distributions import Beta
-from bayescli.report import Cell
+from bayescli.errors import BayesError, NoAnswerError
+from bayescli.report import Cell, PriorCase, Robustness
 
 WIDTH_FACTOR = 2.0
 WIDTHS = {"narrower": 1 / WIDTH_FACTOR, "wider": WIDTH_FACTOR}
@@ -25,6 +27,19 @@ def other_priors(prior: Any, references: Mapping[str, Any]) -> dict[str, Any]:
     if not isinstance(prior, Improper):
         priors |= {case: prior.widened(factor) for case, factor in WIDTHS.items()}
     return priors | {name: other for name, other in references.items() if str(other) != str(prior)}
+
+
+def under_priors(
+    priors: Mapping[str, Any],
+    answer: Callable[[Any], tuple[Mapping[str, Cell], str]],
+    unfit: type[BayesError] = NoAnswerError,
+) -> Robustness:
+    """Each prior's values and conclusion. One that is `unfit` for the data is no alternative."""
+    cases = []
+    for name, prior in priors.items():
+        with suppress(unfit):
+            cases.append(PriorCase(name, str(prior), *answer(prior)))
+    return Robustness(cases)
 
 
 def estimate_conclusion(estimate: Any, given_estimate: Any, given_width: Any) -> str:

@@ -8,18 +8,16 @@ import numpy as np
 
 from bayescli.commands.common.beliefs import chance_in_words
 from bayescli.commands.common.densities import density_chart
-from bayescli.commands.common.other_priors import other_priors, tail_conclusion
+from bayescli.commands.common.other_priors import other_priors, tail_conclusion, under_priors
 from bayescli.commands.common.prior_notes import prior_notes
 from bayescli.commands.common.summaries import asked_about, interval_name, tail_sentences
-from bayescli.commands.compare._study import Outcome, Study
+from bayescli.commands.compare._study import Study
 from bayescli.core.arrays import floats
 from bayescli.core.comparison import leads_by_prior
 from bayescli.core.distributions import Distribution
-from bayescli.errors import NoAnswerError
 from bayescli.figures import Figure, Forest
-from bayescli.options.compare import Compare
 from bayescli.phrases import between, listed, number, percent, quoted, signed
-from bayescli.report import Doubt, PriorCase, Report, Robustness, Rows
+from bayescli.report import Doubt, Report, Rows, bounds_of
 
 _MOST_CURVES = 8
 _MOST_TOLD = 6
@@ -30,48 +28,50 @@ _LEFT_TO_MACHINES = ("p_greater", "lift_lower", "lift_upper")
 _LABELS = {
     "p_best": "its chance of being best",
     "expected_loss": "what choosing it gives up, on average",
+    "baseline": "differences are each arm minus this one",
     "min_n": "size of the smallest arm",
 }
 
 
-def _notes(outcome: Outcome) -> list[str]:
-    study, notes = outcome.study, []
-    means = floats([posterior.mean for posterior in outcome.posteriors])
+def _notes(study: Study) -> list[str]:
+    notes = []
+    means = floats([posterior.mean for posterior in study.posteriors])
     if np.isnan(means).any():
         short = listed(quoted(study.names[arm]) for arm in np.flatnonzero(np.isnan(means)))
         notes.append(
             f"With only two values, the posterior of {short} has no mean, so no expected loss is "
             "finite. The probabilities and intervals hold. Add a third value."
         )
-    sign = -1 if outcome.options.lower_is_better else 1
+    sign = -1 if study.options.lower_is_better else 1
     observed = sign * floats(study.observed)
-    if not study.repair_steps and leads_by_prior(observed, sign * means, outcome.ranking):
+    if not study.data.steps and leads_by_prior(observed, sign * means, study.ranking):
         notes.append(
-            f"Arm {quoted(outcome.headline()['best'])} leads only through the prior: its own data "
+            f"Arm {quoted(study.headline()['best'])} leads only through the prior: its own data "
             "do not put it ahead. Collect more data, or give a --prior that suits this problem."
         )
-    return notes + _prior_notes(outcome)
+    return notes + _prior_notes(study)
 
 
-def _prior_notes(outcome: Outcome) -> list[str]:
+def _prior_notes(study: Study) -> list[str]:
     """The first note on a prior of the user's own."""
-    study = outcome.study
     prior = study.prior.marginal() if hasattr(study.prior, "marginal") else study.prior
-    if "prior" in outcome.options.given and isinstance(prior, Distribution):
+    if "prior" in study.options.given and isinstance(prior, Distribution):
         for arm, name in enumerate(study.names):
-            for note in prior_notes(prior, outcome.posteriors[arm], study.likelihood(arm)):
+            for note in prior_notes(prior, study.posteriors[arm], study.likelihood(arm)):
                 return [f"Arm {quoted(name)}: {note}"]
     return []
 
 
-def _prior_doubts(outcome: Outcome) -> list[Doubt]:
+def _prior_doubts(study: Study) -> list[Doubt]:
     """Whether the lead is decisive under the default prior, but not under one at the usual rate."""
-    study, options, best = outcome.study, outcome.options, outcome.ranking.best
-    if "prior" in options.given or study.pooled_prior is None:
+    options, best = study.options, study.ranking.best
+    if (
+        "prior" in options.given
+        or not study.pooled_prior
+        or study.ranking.p_best[best] <= _DECISIVE
+    ):
         return []
-    if outcome.ranking.p_best[best] <= _DECISIVE:
-        return []
-    chance = Outcome(study, study.pooled_prior, options).ranking.p_best[best]
+    chance = replace(study, prior=study.pooled_prior).ranking.p_best[best]
     if chance > _UNDECIDED:
         return []
     message = (
@@ -94,32 +94,32 @@ def _for_people(row: dict[str, Any], digits: int) -> dict[str, Any]:
     return shown
 
 
-def _leader(outcome: Outcome) -> str:
-    best, p_best, loss = outcome.headline().values()
-    side = "lowest" if outcome.options.lower_is_better else "highest"
+def _leader(study: Study) -> str:
+    best, p_best, loss = study.headline().values()
+    side = "lowest" if study.options.lower_is_better else "highest"
     chance = chance_in_words(p_best)
-    sentence = f"{best} has the {side} {outcome.study.quantity} with probability {chance}"
+    sentence = f"{best} has the {side} {study.quantity} with probability {chance}"
     if np.isnan(loss):
         return f"{sentence}."
-    cost = f"about {percent(loss)}" if outcome.study.logs else number(loss)
+    cost = f"about {percent(loss)}" if study.logs else number(loss)
     return f"{sentence}, and choosing it gives up {cost} on average."
 
 
-def _meaning(outcome: Outcome, differences: list[dict[str, Any]]) -> str:
+def _meaning(study: Study, differences: list[dict[str, Any]]) -> str:
     """The answers to --above, --below and --rope come before the leader."""
-    options, baseline = outcome.options, outcome.study.names[outcome.baseline]
+    options, baseline = study.options, study.names[study.baseline]
     answers = []
     for row in differences[:_MOST_ANSWERED]:
         lift, gap = f"lift of {row['arm']} over {baseline}", f"difference {row['arm']} - {baseline}"
         answers += tail_sentences(lift if options.relative else gap, row, options)
     if answers and differences[_MOST_ANSWERED:]:
         answers.append("The table has the other arms.")
-    return " ".join([*answers, _leader(outcome)])
+    return " ".join([*answers, _leader(study)])
 
 
-def _steps(outcome: Outcome, differences: list[dict[str, Any]]) -> list[str]:
-    study, ranking = outcome.study, outcome.ranking
-    side = "above" if outcome.options.lower_is_better else "below"
+def _steps(study: Study, differences: list[dict[str, Any]]) -> list[str]:
+    ranking = study.ranking
+    side = "above" if study.options.lower_is_better else "below"
 
     def each(values: Any) -> str:
         pairs = zip(study.names, values, strict=True)
@@ -134,86 +134,78 @@ def _steps(outcome: Outcome, differences: list[dict[str, Any]]) -> list[str]:
         f"{number(row['odds_ratio'])} for {row['arm']}, "
         f"{between(row['odds_ratio_lower'], row['odds_ratio_upper'])}"
         for row in differences
-        if study.odds
+        if "odds_ratio" in row
     ]
     odds = "Odds ratio: an arm's p / (1 - p) over the baseline's has the median "
     return [
-        *study.repair_steps,
+        *study.data.steps,
         f"Likelihood: {study.likelihood_step}",
         f"Prior: {study.prior}, for each arm independently.",
-        f"Posterior: prior times likelihood gives {each(outcome.posteriors)}.",
+        f"Posterior: prior times likelihood gives {each(study.posteriors)}.",
         f"Chance of being best: an arm's density at x, times the chance that all the others lie "
         f"{side} x, integrated over x. That is {each(map(number, ranking.p_best))}.",
         "Expected loss: the distance from the chosen arm to the best one, which is 0 if it is the "
         f"best, averaged over the posterior. That is {each(map(number, ranking.expected_loss))}.",
-        f"Differences from {study.names[outcome.baseline]}: {listed(gaps, most=_MOST_TOLD)} "
-        f"({interval_name(outcome.options)}). These are probabilities given the data, not "
+        f"Differences from {study.names[study.baseline]}: {listed(gaps, most=_MOST_TOLD)} "
+        f"({interval_name(study.options)}). These are probabilities given the data, not "
         "p-values or confidence intervals.",
         *([f"{odds}{listed(ratios, most=_MOST_TOLD)}."] if ratios else []),
-        f"Conclusion: {_meaning(outcome, differences)}",
+        f"Conclusion: {_meaning(study, differences)}",
     ]
 
 
-def _figures(outcome: Outcome, arms: Mapping[str, Any]) -> list[Figure]:
-    study = outcome.study
+def _figures(study: Study, arms: Mapping[str, Any]) -> list[Figure]:
     title = f"Posterior {study.quantity} of each arm"
     if len(study.names) > _MOST_CURVES:
         centres = np.where(np.isnan(arms["mean"]), arms["raw"], arms["mean"])
         return [Forest(title, study.quantity, study.names, centres, arms["lower"], arms["upper"])]
-    curves = dict(zip(study.names, outcome.posteriors, strict=True))
-    return [
-        density_chart(
-            title, f"log of the {study.quantity}" if study.logs else study.quantity, curves
-        )
-    ]
+    label = f"log of the {study.quantity}" if study.logs else study.quantity
+    return [density_chart(title, label, dict(zip(study.names, study.posteriors, strict=True)))]
 
 
-def _case(name: str, prior: Any, outcome: Outcome) -> PriorCase:
-    values = outcome.headline()
+def _under(prior: Any, given: Study) -> tuple[dict[str, Any], str]:
+    study = replace(given, prior=prior)
+    values = study.headline()
     side = "over" if values["p_best"] > _DECISIVE else "under"
     verdicts = [f"{values['best']} leads with p_best {side} {percent(_DECISIVE)}"]
-    for arm in outcome.others:
-        asked = outcome.asked(arm)
-        verdicts += [f"{words} for {outcome.study.names[arm]}" for words in tail_conclusion(asked)]
-        values |= asked if len(outcome.others) == 1 else {}
-    return PriorCase(name, str(prior), values, listed(verdicts))
+    for arm in study.others:
+        asked = study.asked(arm)
+        verdicts += [f"{words} for {study.names[arm]}" for words in tail_conclusion(asked)]
+        values |= asked if len(study.others) == 1 else {}
+    return values, listed(verdicts)
 
 
-def _robustness(study: Study, options: Compare) -> Robustness:
-    cases = []
-    for name, prior in other_priors(study.prior, study.references).items():
-        try:
-            cases.append(_case(name, prior, Outcome(study, prior, options)))
-        except NoAnswerError:
-            continue  # a reference prior that is improper for these data is no alternative
-    return Robustness(cases)
+def _bounds(least: float, most: float) -> dict[str, tuple[float, float]]:
+    """Of the tables, if the arms lie between these and are never negative."""
+    lifts = {f"differences.lift{end}": (-1.0, np.inf) for end in ("", "_lower", "_upper")}
+    bounds = bounds_of((least, most), "arms.") | bounds_of((-most, most), "differences.")
+    return bounds | lifts if least == 0 else {}
 
 
-def comparison_report(study: Study, options: Compare) -> Report:
+def comparison_report(study: Study) -> Report:
     """Rank the arms, and measure each from the baseline."""
-    if (options.above, options.below, options.rope) == (None, None, None):
-        options.forbid("relative", when="without --above, --below or --rope")
-    outcome = Outcome(study, study.prior, options)
-    arms, differences = outcome.arms(), outcome.differences()
+    options, data, arms, differences = study.options, study.data, study.arms(), study.differences()
     switches = {name: True for name in ("lower_is_better", "relative") if getattr(options, name)}
-    baseline = study.names[outcome.baseline]
     shown = Rows.of_records([_for_people(row, options.digits) for row in differences])
+    values = study.headline() | {"baseline": data.baseline.name, "min_n": min(arms["n"])}
     return Report(
         title=f"Comparison of {study.quantity}s",
         inputs={"arms": study.written, "prior": str(study.prior)} | asked_about(options) | switches,
-        values=outcome.headline() | {"baseline": baseline, "min_n": min(arms["n"])} | study.values,
-        labels=_LABELS | {"baseline": "differences are each arm minus this one"},
+        values=values | data.values,
+        labels=_LABELS | data.labels,
         tables={
             "arms": Rows.of(arms),
             "differences": replace(Rows.of_records(differences), for_people=shown),
         },
         main_table="arms",
-        meaning=_meaning(outcome, differences),
-        notes=_notes(outcome),
-        doubts=[*study.doubts, *_prior_doubts(outcome)],
-        unordered=study.baseline.unordered,
-        bounds=study.bounds,
-        steps=lambda: _steps(outcome, differences),
-        figures=lambda: _figures(outcome, arms),
-        robustness=lambda: _robustness(study, options),
+        meaning=_meaning(study, differences),
+        notes=_notes(study),
+        doubts=[*data.doubts, *_prior_doubts(study)],
+        unordered=data.baseline.unordered,
+        bounds=_bounds(*study.posteriors[0].support),
+        steps=lambda: _steps(study, differences),
+        figures=lambda: _figures(study, arms),
+        robustness=lambda: under_priors(
+            other_priors(study.prior, study.references), lambda prior: _under(prior, study)
+        ),
     )

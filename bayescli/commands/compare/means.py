@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from bayescli.commands.common.arm_counts import typed_arms
+from bayescli.commands.common.arm_counts import ArmData, typed_arms
 from bayescli.commands.compare._report import comparison_report
 from bayescli.commands.compare._study import Study
 from bayescli.core.comparison.means import VARIANCE_PRIORS, mean_posterior
@@ -18,12 +16,11 @@ from bayescli.inputs.priors import nig_prior
 from bayescli.inputs.sources import Sources
 from bayescli.options.compare import CompareMeans
 from bayescli.phrases import quoted
-from bayescli.report import Doubt, Report
+from bayescli.report import Report
 
 if TYPE_CHECKING:
     from bayescli.core.comparison.cells import Cells
     from bayescli.core.comparison.repairs import CellChecks
-    from bayescli.inputs.arrangement import Arrangement
 
 _SUMMARIES = ("mean", "sd", "n")
 
@@ -37,44 +34,26 @@ def _summarised(name: str, data: tuple[float, ...], options: CompareMeans) -> Mo
     return Moments(int(n), mean, (n - 1) * sd * sd)
 
 
-@dataclass(frozen=True)
-class _Samples:
-    """Each arm's moments, and those of the independent rows that would tell as much."""
-
-    observed: dict[str, Moments]
-    effective: list[Moments]
-    baseline: Baseline
-    doubts: Sequence[Doubt] = ()
-    steps: Sequence[str] = ()
-
-
 def _repaired(
-    arms: dict[str, Moments],
-    cells: Cells | None,
-    baseline: Baseline,
-    checks: CellChecks,
-    arrangement: Arrangement | None = None,
-) -> _Samples:
-    from bayescli.commands.common.repairs import repair_doubts, repair_steps
+    arms: dict[str, Moments], cells: Cells | None, baseline: Baseline, checks: CellChecks
+) -> ArmData[Moments]:
+    from bayescli.commands.common.repairs import repair_words
     from bayescli.core.comparison.repairs import repair_samples
 
-    samples = list(arms.values())
-    if cells is None:
-        return _Samples(arms, samples, baseline)
-    effective, repairs = repair_samples(samples, cells, list(arms).index(baseline.name), checks)
-    doubts, steps = repair_doubts(repairs, arrangement), repair_steps(repairs, arrangement)
-    return _Samples(arms, effective, baseline, doubts, steps)
+    place = list(arms).index(baseline.name)
+    effective, repairs = repair_samples(list(arms.values()), cells, place, checks)
+    return ArmData(arms, effective, baseline, *repair_words(repairs))
 
 
 def _typed(
     typed: dict[str, tuple[float, ...] | str], options: CompareMeans, sources: Sources
-) -> _Samples:
+) -> ArmData[Moments]:
     baseline = choose_baseline(list(typed), options.baseline)
     paths = {name: data for name, data in typed.items() if isinstance(data, str)}
     arms = {n: _summarised(n, d, options) for n, d in typed.items() if not isinstance(d, str)}
     if not paths:
         options.forbid("column", when="when no arm is a file")
-        return _Samples(arms, list(arms.values()), baseline)
+        return ArmData(arms, list(arms.values()), baseline)
     from bayescli.core.comparison.repairs import CellChecks
     from bayescli.inputs.arm_columns import Measurements
 
@@ -84,10 +63,10 @@ def _typed(
         found.add_file(name, table, options.column, options.log)
     arms = {name: (arms | found.moments)[name] for name in typed}
     cells = None if options.accepts("serial") else found.cells(list(arms))
-    return _repaired(arms, cells, baseline, CellChecks("file"))
+    return _repaired(arms, cells, baseline, CellChecks())
 
 
-def _from_table(options: CompareMeans, sources: Sources) -> _Samples:
+def _from_table(options: CompareMeans, sources: Sources) -> ArmData[Moments]:
     from bayescli.inputs.arm_columns import arm_moments, arm_summaries
     from bayescli.inputs.arrangement import Arrangement
     from bayescli.inputs.tables.labels import in_order
@@ -111,7 +90,7 @@ def _from_table(options: CompareMeans, sources: Sources) -> _Samples:
     names = in_order(found.moments)
     baseline = choose_baseline(names, options.baseline, sources, group)
     arms = {name: found.moments[name] for name in names}
-    return _repaired(arms, found.cells(names), baseline, arrangement.checks, arrangement)
+    return _repaired(arms, found.cells(names), baseline, arrangement.checks)
 
 
 def _posterior(name: str, sample: Moments, prior: Any) -> Distribution:
@@ -127,9 +106,9 @@ def run(options: CompareMeans, sources: Sources) -> Report:
     found = _typed(typed, options, sources) if typed else _from_table(options, sources)
     arms, samples = found.observed, found.effective
     study = Study(
+        options=options,
         quantity="geometric mean" if options.log else "mean",
-        names=list(arms),
-        baseline=found.baseline,
+        data=found,
         written=[
             f"{name} ({s.n:,} logs)" if options.log else f"{name}={s.mean:.10g},{s.sd:.6g},{s.n}"
             for name, s in arms.items()
@@ -138,15 +117,11 @@ def run(options: CompareMeans, sources: Sources) -> Report:
         observed=[sample.mean for sample in arms.values()],
         prior=prior,
         references=VARIANCE_PRIORS,
-        posteriors=lambda prior: [
-            _posterior(*arm, prior) for arm in zip(arms, samples, strict=True)
-        ],
+        posterior=lambda arm, prior: _posterior(list(arms)[arm], samples[arm], prior),
         likelihood=lambda arm: mean_posterior(samples[arm]) if samples[arm].sd > 0 else None,
         likelihood_step=f"each arm's {'logarithms' if options.log else 'values'} are normal, with "
         "a mean and a variance of its own. Averaging over the variance leaves a Student t for the "
         "mean; Welch's test approximates the difference of two of these by one t.",
         logs=options.log,
-        doubts=found.doubts,
-        repair_steps=found.steps,
     )
-    return comparison_report(study, options)
+    return comparison_report(study)

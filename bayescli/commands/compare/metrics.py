@@ -1,14 +1,14 @@
 """`bayescli compare metrics`."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, groupby
 
-from bayescli.commands.common.findings import FEW_UNITS, Finding, MetricMeans, quantile_findings
+from bayescli.commands.common.findings import FEW_UNITS, Finding, findings_of, read_means
 from bayescli.commands.common.other_priors import other_priors
-from bayescli.commands.common.repairs import repair_doubts, repair_steps
+from bayescli.commands.common.repairs import repair_words
 from bayescli.commands.common.summaries import asked_about
 from bayescli.commands.compare import _scorecard
 from bayescli.core.comparison.effects import DRAWS, chances_of_being_best
@@ -53,27 +53,17 @@ def _findings(
     metrics: Sequence[Metric], units: UnitRows, options: CompareMetrics, sources: Sources
 ) -> tuple[Baseline, list[Finding]]:
     """The baseline, and the findings in the order of the metrics."""
-    means = MetricMeans(units, [metric for metric in metrics if metric.quantile is None])
-    arms = list(units.sizes)
-    if not arms:
+    means, findings = read_means(units, metrics), []
+    if not units.sizes:
         raise InputError(f"Column {quoted(options.group)} is empty. Name the column of arms.")
-    chosen = choose_baseline(arms, options.baseline, sources, options.group)
-    baseline = arms.pop(arms.index(chosen.name))
-    streams = [means.findings(baseline, arms, options.seed)]
-    streams += [
-        quantile_findings(units, metric, metric.quantile, baseline, arms, options.seed)
-        for metric in metrics
-        if metric.quantile is not None
-    ]
-    findings = []
-    with progress("Comparing arms", len(metrics) * len(arms)) as advance:
-        for stream in streams:
-            for finding in stream:
-                findings.append(finding)
-                advance(1)
+    baseline = choose_baseline(list(units.sizes), options.baseline, sources, options.group)
+    with progress("Comparing arms", len(metrics) * (len(units.sizes) - 1)) as advance:
+        for finding in findings_of(metrics, units, means, baseline.name, options.seed):
+            findings.append(finding)
+            advance(1)
     if not any(finding.effect for finding in findings):
         raise NoAnswerError(f"{findings[0].name} has no answer, since {findings[0].cause}")
-    return chosen, sorted(findings, key=lambda finding: metrics.index(finding.metric))
+    return baseline, findings
 
 
 def _under(prior: Distribution | None, findings: list[Finding], seed: int) -> list[Finding]:
@@ -215,27 +205,15 @@ def _sampling_doubts(findings: Sequence[Finding]) -> list[Doubt]:
     return [Doubt("sampling", message, {"lift_prior": None})] if far else []
 
 
-def _repaired(
-    findings: Sequence[Finding], arrangement: Arrangement
-) -> tuple[list[Doubt], list[str]]:
+def _repaired(findings: Sequence[Finding]) -> tuple[list[Doubt], list[str]]:
     """The doubts that were repaired and the steps that say how, each once."""
-    repairs = {finding.metric.name: finding.repairs for finding in findings}
-    doubts = (repair_doubts(each, arrangement, name) for name, each in repairs.items())
-    steps = (repair_steps(each, arrangement) for each in repairs.values())
-    return list({d.message: d for d in chain(*doubts)}.values()), list(dict.fromkeys(chain(*steps)))
+    words = (repair_words(each.repairs, f"The values of {each.metric.name}") for each in findings)
+    doubts, steps = zip(*words, strict=True)
+    return list(dict.fromkeys(chain(*doubts))), list(dict.fromkeys(chain(*steps)))
 
 
-def _with_evidence(findings: list[Finding]) -> list[Finding]:
-    return [
-        replace(
-            each, log_bf=sequential_log_bf(each.effect.z, each.sizes) if each.effect else math.nan
-        )
-        for each in findings
-    ]
-
-
-def _with_p_best(findings: list[Finding]) -> Iterator[Finding]:
-    """If an arm has no answer, then no arm's chance of being best is known."""
+def _rank_arms(findings: list[Finding]) -> None:
+    """Fill in `p_best`. If an arm has no answer, then no arm's chance of being best is known."""
     for metric, group in groupby(findings, lambda finding: finding.metric):
         arms = list(group)
         pairs = [finding.effect.pair for finding in arms if finding.effect]
@@ -243,7 +221,7 @@ def _with_p_best(findings: list[Finding]) -> Iterator[Finding]:
         if len(pairs) == len(arms):
             chances = chances_of_being_best(pairs, metric.minimize).tolist()
         for finding, chance in zip(arms, chances[1:], strict=True):
-            yield replace(finding, p_best=(chances[0], chance))
+            finding.p_best = chances[0], chance
 
 
 def _robustness(
@@ -293,8 +271,10 @@ def run(options: CompareMetrics, sources: Sources) -> Report:
     chosen, flat = _findings(metrics, units, options, sources)
     baseline, sizes = chosen.name, units.sizes
     sequential = options.sequential or options.cumulative is not None
-    flat = _with_evidence(flat) if sequential else flat
-    flat = list(_with_p_best(flat)) if len(sizes) > 2 else flat
+    for each in flat if sequential else ():
+        each.log_bf = sequential_log_bf(each.effect.z, each.sizes) if each.effect else math.nan
+    if len(sizes) > 2:
+        _rank_arms(flat)
     findings = _under(prior, flat, options.seed)
     rows = [_scorecard.row_of(finding, options) for finding in findings]
     assigned, notes = _assigned(sizes, options, sources)
@@ -302,7 +282,7 @@ def run(options: CompareMetrics, sources: Sources) -> Report:
     log_bf, split = split_log_bf(list(assigned.values()), shares), _split_words(assigned, shares)
     notes += _reading_notes(metrics, units, options)
     notes += _scorecard.notes(findings, sizes, baseline, prior is not None)
-    repaired, how_repaired = _repaired(findings, arrangement)
+    repaired, how_repaired = _repaired(findings)
     is_ramped = any(doubt.check == "strata" for doubt in repaired)
     is_drawn = any(each.effect and each.effect.method == "bootstrap" for each in findings)
     inputs = {

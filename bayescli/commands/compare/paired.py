@@ -8,8 +8,8 @@ import numpy as np
 
 from bayescli.commands.common.beliefs import chance_in_words
 from bayescli.commands.common.densities import density_chart
-from bayescli.commands.common.other_priors import tail_conclusion
-from bayescli.commands.common.repairs import repair_doubts, repair_steps
+from bayescli.commands.common.other_priors import other_priors, tail_conclusion, under_priors
+from bayescli.commands.common.repairs import repair_words
 from bayescli.commands.common.summaries import (
     asked_about,
     interval_name,
@@ -17,10 +17,10 @@ from bayescli.commands.common.summaries import (
     tail_sentences,
     tail_values,
 )
-from bayescli.core.comparison.means import VARIANCE_PRIORS, mean_posterior
+from bayescli.core.comparison.means import JEFFREYS, VARIANCE_PRIORS, mean_posterior
 from bayescli.core.comparison.paired import PairedDifference
-from bayescli.core.comparison.repairs import Repairs, repair_pairs
-from bayescli.core.distributions import Beta, Distribution
+from bayescli.core.comparison.repairs import repair_samples
+from bayescli.core.distributions import Beta, Dirichlet, Distribution
 from bayescli.core.moments import Moments
 from bayescli.errors import NoAnswerError
 from bayescli.inputs.baseline import controls_among
@@ -28,9 +28,9 @@ from bayescli.inputs.pairs import Pairs, read_pairs
 from bayescli.inputs.sources import Sources
 from bayescli.options.experiments import ComparePaired
 from bayescli.phrases import between, counted, listed, number, percent, quoted
-from bayescli.report import Doubt, PriorCase, Report, Robustness
+from bayescli.report import Doubt, Report
 
-_CONCENTRATIONS = {"uniform": 1.0, "jeffreys": 0.5, "narrower": 2.0}
+_CONCENTRATIONS = {"as given": 1.0, "jeffreys": 0.5, "narrower": 2.0}
 _DECISIVE = 0.95
 _OUTCOME_BOUNDS = dict.fromkeys(("difference", "lower", "upper"), (-1, 1)) | dict.fromkeys(
     ("first_mean", "second_mean"), (0, 1)
@@ -40,9 +40,9 @@ _DOMINANT_SHARE, _ENOUGH_TO_TELL = 0.8, 20
 
 @dataclass(frozen=True)
 class _Model:
-    """The priors by name, the one in use first, and how one of them gives a posterior."""
+    """The priors by name, with that in use `as given`, and how one of them gives a posterior."""
 
-    priors: Mapping[str, tuple[str, Any]]
+    priors: Mapping[str, Any]
     posterior: Callable[[Any], Distribution]
     steps: list[str]
 
@@ -55,8 +55,8 @@ def _outcomes(pairs: Pairs, inflation: float) -> _Model:
         number(count, 10 if inflation == 1 else 4) for count in (*cells[:2], sum(cells))
     )
     return _Model(
-        {name: (f"dirichlet({a:g},{a:g},{a:g},{a:g})", a) for name, a in _CONCENTRATIONS.items()},
-        lambda concentration: PairedDifference(cells[0], cells[1], cells[2], concentration),
+        {name: Dirichlet([each] * 4) for name, each in _CONCENTRATIONS.items()},
+        lambda prior: PairedDifference(cells[0], cells[1], cells[2], prior.alphas[0]),
         [
             f"Likelihood: each item falls in one of four cells. Only {second} is positive on "
             f"{higher:,}, only {first} on {lower:,}, and they agree on {ties:,}.",
@@ -77,7 +77,7 @@ def _numbers(pairs: Pairs, effective: Moments) -> _Model:
         )
     standard_error = effective.sd / np.sqrt(effective.n)
     return _Model(
-        {name: (str(prior), prior) for name, prior in VARIANCE_PRIORS.items()},
+        other_priors(JEFFREYS, VARIANCE_PRIORS),
         lambda prior: mean_posterior(effective, prior),
         [
             f"Likelihood: the differences, {second} minus {first}, are normal. The {sample.n:,} "
@@ -89,23 +89,14 @@ def _numbers(pairs: Pairs, effective: Moments) -> _Model:
     )
 
 
-def _chances(posterior: Distribution, options: ComparePaired) -> dict[str, Any]:
-    p_better = posterior.tail(0, upper=not options.lower_is_better)
-    return {"p_better": p_better, **tail_values(posterior, options)}
-
-
-def _robustness(model: _Model, pairs: Pairs, options: ComparePaired) -> Robustness:
-    cases: list[PriorCase] = []
-    for name, (written, parameter) in model.priors.items():
-        try:
-            values = _chances(model.posterior(parameter), options)
-        except NoAnswerError:
-            continue  # a reference prior that is improper for these data is no alternative
-        p = values["p_better"]
-        leader = f"{pairs.columns[int(p > 0.5)]} is" if max(p, 1 - p) > _DECISIVE else "neither is"
-        verdicts = [f"{leader} better with probability over 95%", *tail_conclusion(values)]
-        cases.append(PriorCase(name if cases else "as given", written, values, listed(verdicts)))
-    return Robustness(cases)
+def _answer(
+    posterior: Distribution, pairs: Pairs, options: ComparePaired
+) -> tuple[dict[str, Any], str]:
+    """The chances that were asked for, and the conclusion that they lead to."""
+    p = posterior.tail(0, upper=not options.lower_is_better)
+    values = {"p_better": p, **tail_values(posterior, options)}
+    leader = f"{pairs.columns[int(p > 0.5)]} is" if max(p, 1 - p) > _DECISIVE else "neither is"
+    return values, listed([f"{leader} better with probability over 95%", *tail_conclusion(values)])
 
 
 def _dominance(pairs: Pairs) -> list[Doubt]:
@@ -133,18 +124,18 @@ def run(options: ComparePaired, sources: Sources) -> Report:
     if options.unit is not None:
         options.forbid("time", when="with --unit")
     pairs = read_pairs(sources, options, options.columns, options.positive, options.unit)
-    sample, repairs = pairs.differences, Repairs()
-    if pairs.cells is not None and not pairs.alike:
-        sample, repairs = repair_pairs(sample, pairs.cells, pairs.arrangement.checks)
+    cells = None if pairs.alike else pairs.cells
+    [sample], repairs = repair_samples([pairs.differences], cells, 0, pairs.arrangement.checks)
+    repaired, how_repaired = repair_words(repairs)
     if pairs.two_valued:
         model = _outcomes(pairs, repairs.drift.inflation if repairs.drift else 1)
     else:
         model = _numbers(pairs, sample)
-    prior, parameter = next(iter(model.priors.values()))
-    posterior, (first, second) = model.posterior(parameter), pairs.columns
+    prior, (first, second) = model.priors["as given"], pairs.columns
+    posterior = model.posterior(prior)
     lower, upper = map(float, posterior.interval(options.level, options.interval))
     difference = float(posterior.mean) if pairs.two_valued else pairs.differences.mean
-    chances = _chances(posterior, options)
+    chances, _ = _answer(posterior, pairs, options)
     wins, losses = (pairs.higher, pairs.lower)[:: -1 if options.lower_is_better else 1]
     values: dict[str, Any] = {"n": pairs.differences.n, "difference": difference}
     values |= {"lower": lower, "upper": upper, **chances, "wins": wins, "losses": losses}
@@ -156,7 +147,7 @@ def run(options: ComparePaired, sources: Sources) -> Report:
     meaning = " ".join(
         [*tail_sentences(f"difference {second} - {first}", chances, options), meaning]
     )
-    inputs: dict[str, Any] = {"columns": [first, second], "prior": prior}
+    inputs: dict[str, Any] = {"columns": [first, second], "prior": str(prior)}
     inputs |= {"positive": pairs.positives} if pairs.positives else {}
     inputs |= {"lower_is_better": True} if options.lower_is_better else {}
     inputs |= {"unit": options.unit} if options.unit else {}
@@ -173,11 +164,11 @@ def run(options: ComparePaired, sources: Sources) -> Report:
             "p_better": f"chance that {second} is better on average",
         },
         meaning=meaning,
-        doubts=[*repair_doubts(repairs, pairs.arrangement), *_dominance(pairs)],
+        doubts=[*repaired, *_dominance(pairs)],
         notes=_order_notes(first, second),
         bounds=_OUTCOME_BOUNDS if pairs.two_valued else {},
         steps=lambda: [
-            *repair_steps(repairs, pairs.arrangement),
+            *how_repaired,
             *model.steps,
             f"Interval: the {interval_name(options)} lies {between(lower, upper)}.",
             f"Conclusion: {meaning}",
@@ -191,5 +182,7 @@ def run(options: ComparePaired, sources: Sources) -> Report:
                 shaded_label=interval_name(options),
             )
         ],
-        robustness=lambda: _robustness(model, pairs, options),
+        robustness=lambda: under_priors(
+            model.priors, lambda prior: _answer(model.posterior(prior), pairs, options)
+        ),
     )

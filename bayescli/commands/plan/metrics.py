@@ -3,9 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from bayescli.commands.common.findings import FEW_UNITS, MetricMeans, beyond_reach, thin_tail
+from bayescli.commands.common.findings import FEW_UNITS, Means, Quantiles, read_means, thin_tail
 from bayescli.core.comparison.arms import NEGLIGIBLE_NEGATIVE
-from bayescli.core.comparison.bootstrap import Quantile
 from bayescli.core.comparison.sample_size import MetricPlan
 from bayescli.core.distributions import Normal
 from bayescli.errors import InputError, NoAnswerError, UsageError
@@ -13,7 +12,7 @@ from bayescli.figures import Chart, Figure, Series
 from bayescli.inputs.arrangement import Arrangement
 from bayescli.inputs.metrics import Metric, read_metrics
 from bayescli.inputs.sources import Sources
-from bayescli.inputs.units import ONLY_ARM, UnitRows, open_units
+from bayescli.inputs.units import ONLY_ARM, open_units
 from bayescli.options.experiments import PlanMetrics
 from bayescli.phrases import counted, number, percent, quoted
 from bayescli.report import Cell, Doubt, Report, Rows
@@ -34,12 +33,12 @@ class _Planned:
     note: str
 
 
-def _planned(metric: Metric, means: MetricMeans, units: UnitRows, options: PlanMetrics) -> _Planned:
+def _planned(metric: Metric, measured: Means | Quantiles, options: PlanMetrics) -> _Planned:
     name, caution, note = quoted(metric.name), "", ""
-    if metric.quantile is None:
-        if cause := means.cause(metric, ONLY_ARM):
-            raise NoAnswerError(f"{name} cannot be planned for, since {cause}")
-        past = means.arms[metric].estimates[ONLY_ARM]
+    if cause := measured.cause(ONLY_ARM):
+        raise NoAnswerError(f"{name} cannot be planned for, since {cause}")
+    if isinstance(measured, Means):
+        past = measured.estimates[ONLY_ARM]
         n, value, variance, is_proportion = past.n, past.value, past.variance, past.is_proportion
         if n >= FEW_UNITS and 0 < past.contributors < min(_FEW_CONTRIBUTORS, n / 10):
             note = (
@@ -47,12 +46,7 @@ def _planned(metric: Metric, means: MetricMeans, units: UnitRows, options: PlanM
                 "so the size is rough. Give more rows, or use --cap here and in the test."
             )
     else:
-        rows = units.events(metric).get(ONLY_ARM)
-        quantile = None
-        if rows is not None:
-            quantile = Quantile(rows.columns[0], metric.quantile, rows.units, rows.weights)
-        if (cause := beyond_reach(ONLY_ARM, quantile, metric.quantile)) or not quantile:
-            raise NoAnswerError(f"{name} cannot be planned for, since {cause}")
+        quantile = measured.arms[ONLY_ARM]
         n, value, variance = quantile.n, quantile.value, quantile.variance(options.seed)
         caution, is_proportion = thin_tail(ONLY_ARM, quantile), False
     if not variance > 0:
@@ -145,8 +139,8 @@ def run(options: PlanMetrics, sources: Sources) -> Report:
     metrics, units = open_units(
         Arrangement(table), sources.whole_table(), None, metrics, options.unit, options.positive
     )
-    means = MetricMeans(units, [metric for metric in metrics if metric.quantile is None])
-    plans = [_planned(metric, means, units, options) for metric in metrics]
+    means = read_means(units, metrics)
+    plans = [_planned(m, means.get(m) or Quantiles(m, units), options) for m in metrics]
     slowest = max(plans, key=lambda planned: planned.per_arm)
     notes = [planned.note for planned in plans if planned.note]
     if abs(options.lift) >= 1 and "%" not in options.typed["lift"][0]:

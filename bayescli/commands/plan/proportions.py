@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from bayescli.commands.common.arm_counts import proportion_arms
-from bayescli.commands.common.dispersion import with_dispersion_key
-from bayescli.commands.common.other_priors import BETA_REFERENCES, other_priors
+from bayescli.commands.common.arm_counts import Counts, counted_arms, written_counts
+from bayescli.commands.common.other_priors import BETA_REFERENCES, other_priors, under_priors
 from bayescli.core.comparison import Comparison, Plan, Trial
 from bayescli.core.comparison.planning import MOST_TRIALS
 from bayescli.core.conjugate import Binomial
@@ -15,7 +14,7 @@ from bayescli.inputs.priors import beta_prior
 from bayescli.inputs.sources import Sources
 from bayescli.options.compare import PlanProportions
 from bayescli.phrases import counted, listed, number, percent, quoted
-from bayescli.report import PriorCase, Report, Robustness
+from bayescli.report import Report
 
 _LABELS = {
     "additional_per_arm": "further trials in each arm",
@@ -25,7 +24,7 @@ _LABELS = {
 }
 
 
-def _trial(counts: list[tuple[float, ...]], prior: Beta, options: PlanProportions) -> Trial:
+def _trial(counts: list[Counts], prior: Beta, options: PlanProportions) -> Trial:
     """`counts` has the baseline first."""
     baseline, other = (Binomial(*arm).update(prior).posterior for arm in counts)
     if options.lift is None:
@@ -97,26 +96,6 @@ def _figures(trial: Trial, plan: Plan, power: float, inflation: float) -> list[F
     return [Chart(title, "further trials in each arm", "probability", series, y_range=(0, 1.02))]
 
 
-def _robustness(
-    counts: list[tuple[float, ...]],
-    prior: Beta,
-    given: Plan,
-    options: PlanProportions,
-    inflation: float,
-) -> Robustness:
-    cases = []
-    for name, other in other_priors(prior, BETA_REFERENCES).items():
-        try:
-            plan = _trial(counts, other, options).plan(options.power).inflated(inflation)
-        except InputError:
-            continue  # a prior too sharp at the edges for a plan is no alternative
-        size, first = plan.additional_per_arm, given.additional_per_arm
-        near = size == first or (size and first and abs(size - first) <= first / 5)
-        conclusion = f"the size {'stays within' if near else 'moves by more than'} a fifth"
-        cases.append(PriorCase(name, str(other), vars(plan), conclusion))
-    return Robustness(cases)
-
-
 def run(options: PlanProportions, sources: Sources) -> Report:
     options.forbid("level", "interval", when="in a plan, which has no interval (see --threshold)")
     if options.lift is None:
@@ -124,37 +103,44 @@ def run(options: PlanProportions, sources: Sources) -> Report:
     prior = beta_prior(options.prior, sources)
     if not isinstance(prior, Beta):
         raise UsageError("--prior cannot be a mixture in a plan. Give one beta distribution.")
-    arms = proportion_arms(options, sources, shared_baseline=options.lift is not None)
-    names = list(arms.totals)
+    arms = counted_arms(options, sources, shared_baseline=options.lift is not None)
+    names = list(arms.observed)
     if len(names) != 2:
         raise InputError(f"A plan is for two arms, but has {len(names)}. Keep the best two.")
     if options.lift is not None:
         baseline = arms.baseline.name
         names.sort(key=lambda name: name != baseline)
-        if not arms.totals[baseline][1] and options.prior.lower() in ("uniform", "jeffreys"):
+        if not arms.observed[baseline][1] and options.prior.lower() in ("uniform", "jeffreys"):
             raise InputError(
                 f"--lift needs a base rate, but {quoted(baseline)} has no trials. Give its past "
                 "counts, or a --prior: 'beta(5,95)' is a rate near 5%, worth 100 trials."
             )
-    counts = [arms.effective[name] for name in names]
+    counts = [arms.effective[list(arms.observed).index(name)] for name in names]
     trial = _trial(counts, prior, options)
     plan = trial.plan(options.power).inflated(arms.inflation)
     ranking = Comparison([trial.first, trial.second]).ranking()
-    inputs: dict[str, Any] = {"arms": arms.written(), "prior": str(prior)}
+    inputs: dict[str, Any] = {"arms": written_counts(arms), "prior": str(prior)}
     if options.lift is not None:
         inputs |= {"baseline": names[0], "lift": options.lift}
     leader = {"best": names[ranking.best], "p_best": ranking.p_best[ranking.best]}
-    report = Report(
+
+    def under(other: Beta) -> tuple[dict[str, Any], str]:
+        found = _trial(counts, other, options).plan(options.power).inflated(arms.inflation)
+        size, first = found.additional_per_arm, plan.additional_per_arm
+        near = size == first or (size and first and abs(size - first) <= first / 5)
+        return vars(found), f"the size {'stays within' if near else 'moves by more than'} a fifth"
+
+    return Report(
         title="Plan for comparing two proportions",
         inputs=inputs | {"threshold": options.threshold, "power": options.power},
         values=vars(plan) | leader | arms.values,
-        labels=_LABELS,
+        labels=_LABELS | arms.labels,
         choices={"best": names},
         meaning=_meaning(plan, options),
         notes=_notes(plan, options),
         doubts=arms.doubts,
         steps=lambda: [*arms.steps, *_steps(names, trial, prior, plan)],
         figures=lambda: _figures(trial, plan, options.power, arms.inflation),
-        robustness=lambda: _robustness(counts, prior, plan, options, arms.inflation),
+        # A prior may be too sharp at the edges for a plan.
+        robustness=lambda: under_priors(other_priors(prior, BETA_REFERENCES), under, InputError),
     )
-    return with_dispersion_key(report, arms.dispersion)

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from bayescli.core.arrays import Array, Indices, floats
-from bayescli.core.comparison.delta_method import Adjustment, ArmEstimate
+from bayescli.core.comparison.delta_method import ArmEstimate
 from bayescli.core.comparison.effects import DRAWS, MetricEffect, drawn_effect
 
 _KEPT, _VARIED = 100, 20
@@ -130,24 +130,20 @@ def _welch_df(arms: Sequence[InfluentialUnits]) -> float:
     return max(float(1 / ((variances / variances.sum()) ** 2 / (sizes - 1)).sum()), 1.0)
 
 
-def bootstrap_effect(
-    baseline: InfluentialUnits, arm: InfluentialUnits, adjusted: Adjustment, seed: int
-) -> MetricEffect:
+def bootstrap_effect(baseline: InfluentialUnits, arm: InfluentialUnits, seed: int) -> MetricEffect:
     """The effect on a mean or a ratio.
 
     The bootstrap takes the units' spread for the true one. Each draw is stretched as Student's t
     stretches a normal, with Welch's degrees of freedom, which matters only in small samples.
     """
     rng, arms = np.random.default_rng(seed), (baseline, arm)
-    welch = _welch_df(arms)
+    welch, adjusted = _welch_df(arms), baseline.estimate.adjusted
     df = max(welch - 1, 1.0) if adjusted.slope else welch
     stretch = np.sqrt(welch / rng.chisquare(df, DRAWS)) if df < math.inf else 1.0
     draws = np.empty((2, DRAWS))
     for row, (this, other) in enumerate((arms, arms[::-1])):
-        errors, size = (
-            this.errors(_extremes(this, other), _weights(seed)[row], rng),
-            this.estimate.size,
-        )
+        errors = this.errors(_extremes(this, other), _weights(seed)[row], rng)
+        size = this.estimate.size
         scale = math.sqrt(this.estimate.inflation * (size + 1) / (size - 1))
         draws[row] = this.estimate.value + errors * stretch * scale
     if not (adjusted.slope or baseline.may_be_negative or arm.may_be_negative):
@@ -166,7 +162,7 @@ class Quantile:
     def __init__(
         self, values: Array, p: float, units: Indices | None = None, weights: Array | None = None
     ) -> None:
-        self._values, self._p, self.weights = values, p, weights
+        self._values, self.p, self.weights = values, p, weights
         self._rank(weights)
         self.count = len(values) if weights is None else int(weights.sum())
         self.largest = float(abs(self._sorted[[0, -1]]).max())
@@ -199,7 +195,7 @@ class Quantile:
     @property
     def value(self) -> float:
         """The quantile, between the two nearest values as in R's default."""
-        rank, share = divmod((self.count - 1) * self._p, 1)
+        rank, share = divmod((self.count - 1) * self.p, 1)
         below, above = self._at(floats([rank, rank + 1]))
         return float(below + share * (above - below))
 
@@ -218,7 +214,7 @@ class Quantile:
     @property
     def beyond(self) -> float:
         """The expected number of values on the quantile's thinner side."""
-        return round(self.count * min(self._p, 1 - self._p), 6)
+        return round(self.count * min(self.p, 1 - self.p), 6)
 
     def variance(self, seed: int) -> float:
         """Of the posterior."""
@@ -226,8 +222,8 @@ class Quantile:
 
     def draws(self, rng: np.random.Generator) -> Array:
         """Draws from the posterior."""
-        middle, scale = (self.count - 1) * self._p, math.sqrt(self.design_effect * self.inflation)
-        errors = rng.binomial(self.count - 1, self._p, DRAWS) - middle
+        middle, scale = (self.count - 1) * self.p, math.sqrt(self.design_effect * self.inflation)
+        errors = rng.binomial(self.count - 1, self.p, DRAWS) - middle
         return self._at(np.rint(middle + errors * scale))
 
 

@@ -6,8 +6,8 @@ is the delta method (Deng, Knoblich and Lu, 2018), with CUPED (Deng and others, 
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from itertools import combinations_with_replacement
 
@@ -108,6 +108,16 @@ class PowerSums:
 
 
 @dataclass(frozen=True)
+class Adjustment:
+    """The metric's slope on its covariate within the arms, and that covariate over all of them."""
+
+    slope: float = 0.0
+    centre: float = 0.0
+    shared_variance: float = 0.0  # what not knowing `centre` adds to every arm alike
+    imbalance: float = 0.0  # the furthest arm's distance from `centre`, in standard errors
+
+
+@dataclass
 class ArmEstimate:
     """One arm's metric, and how its units' residuals are made."""
 
@@ -121,6 +131,7 @@ class ArmEstimate:
     is_ratio: bool
     means: Array
     mix: Array
+    adjusted: Adjustment
     inflation: float = 1.0  # what a repair has multiplied the variance by
 
     @property
@@ -129,15 +140,10 @@ class ArmEstimate:
         bernoulli = self.value * (1 - self.value) / (self.n - 1)
         return len(self.mix) == 1 and math.isclose(self.variance, bernoulli, rel_tol=1e-9)
 
-    def repaired(self, shift: float, inflation: float) -> "ArmEstimate":
-        """Moved, and with its variance multiplied."""
-        return replace(
-            self,
-            value=self.value + shift,
-            variance=self.variance * inflation,
-            third_cumulant=self.third_cumulant * inflation**1.5,
-            inflation=inflation,
-        )
+    def repair(self, shift: float, inflation: float) -> None:
+        """Move it, and multiply its variance."""
+        self.value, self.variance = self.value + shift, self.variance * inflation
+        self.third_cumulant, self.inflation = self.third_cumulant * inflation**1.5, inflation
 
     def cell_columns(self, columns: Sequence[Array]) -> list[Array]:
         """Each unit's residual, its square and its denominator, where the mean denominator is 1."""
@@ -161,16 +167,6 @@ class ArmEstimate:
         return residuals, stacked[1] if self.is_ratio else np.ones(len(residuals))
 
 
-@dataclass(frozen=True)
-class Adjustment:
-    """The metric's slope on its covariate within the arms, and that covariate over all of them."""
-
-    slope: float = 0.0
-    centre: float = 0.0
-    shared_variance: float = 0.0  # what not knowing `centre` adds to every arm alike
-    imbalance: float = 0.0  # the furthest arm's distance from `centre`, in standard errors
-
-
 def _plain_mix(sums: PowerSums, is_ratio: bool) -> tuple[float, float, Array]:
     """The unadjusted estimate, the mean denominator, and the mix that gives the residuals."""
     means = sums.means
@@ -181,7 +177,7 @@ def _plain_mix(sums: PowerSums, is_ratio: bool) -> tuple[float, float, Array]:
     return float(means[0] / denominator), float(denominator), mix
 
 
-def adjustment(arms: Sequence[PowerSums], is_ratio: bool) -> Adjustment:
+def _adjustment(arms: Sequence[PowerSums], is_ratio: bool) -> Adjustment:
     """The adjustment for the last column."""
     sizes, means = floats([arm.n for arm in arms]), floats([arm.means[-1] for arm in arms])
     squares, total = sum(arm.scatter[-1, -1] for arm in arms), sizes.sum()
@@ -204,8 +200,7 @@ def adjustment(arms: Sequence[PowerSums], is_ratio: bool) -> Adjustment:
     return Adjustment(slope, centre, slope * slope * variance / total, distances.max())
 
 
-def estimate(sums: PowerSums, is_ratio: bool, adjusted: Adjustment) -> ArmEstimate:
-    """For an arm of two units or more, whose denominators do not add up to zero."""
+def _estimate(sums: PowerSums, is_ratio: bool, adjusted: Adjustment) -> ArmEstimate:
     n, means, scatter = sums.n, sums.means, sums.scatter
     raw, denominator, mix = _plain_mix(sums, is_ratio)
     mix[-1] -= adjusted.slope * denominator
@@ -222,7 +217,16 @@ def estimate(sums: PowerSums, is_ratio: bool, adjusted: Adjustment) -> ArmEstima
         is_ratio=is_ratio,
         means=means,
         mix=mix,
+        adjusted=adjusted,
     )
+
+
+def estimates(
+    arms: Mapping[str, PowerSums], is_ratio: bool, has_covariate: bool
+) -> dict[str, ArmEstimate]:
+    """For arms of two units or more, whose denominators do not add up to zero."""
+    adjusted = _adjustment([*arms.values()], is_ratio) if has_covariate else Adjustment()
+    return {arm: _estimate(sums, is_ratio, adjusted) for arm, sums in arms.items()}
 
 
 def near_normal(baseline: ArmEstimate, arm: ArmEstimate) -> bool:

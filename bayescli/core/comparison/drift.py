@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from bayescli.core.arrays import Array, floats
@@ -34,12 +35,12 @@ class Drift:
     @property
     def inflation(self) -> float:
         """The square of how many times wider a 95% interval becomes."""
-        return self.factor * t_inflation(self.df)
+        return float(self.factor * t_inflation(self.df))
 
 
-def t_inflation(df: float) -> float:
+def t_inflation(df: ArrayLike) -> Array:
     """The square of a 95% interval's width under Student's t, over that under the normal."""
-    return float((special.stdtrit(df, 0.975) / special.ndtri(0.975)) ** 2)
+    return floats((special.stdtrit(df, 0.975) / special.ndtri(0.975)) ** 2)
 
 
 def can_drift(rows: Array) -> bool:

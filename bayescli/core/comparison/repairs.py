@@ -4,7 +4,7 @@ The order matters: strata come first, since quiet weekends that all arms share w
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
@@ -43,16 +43,12 @@ class CellChecks:
 
     kind: Literal["strata", "segments", "time", "file", "periods"] = "file"
     accepted: frozenset[str] = frozenset()
+    columns: Sequence[str] = ()  # that give the strata or the time
 
     @property
     def must_pool(self) -> bool:
         """Whether the strata were asked for."""
         return self.kind in ("strata", "periods")
-
-    @property
-    def may_pool(self) -> bool:
-        """Whether to pool strata if the arms' shares differ."""
-        return self.kind in ("segments", "time") and "strata" not in self.accepted
 
     @property
     def serial(self) -> bool:
@@ -68,65 +64,61 @@ class CellChecks:
             return None
         return find_drift(rows, sizes, residuals, variances, baseline)
 
+    def strata(self, cells: Cells, units: Callable[[Cells], Array]) -> tuple[Cells | None, bool]:
+        """Those in which the arms can be compared, and whether their `units` call for pooling."""
+        if self.must_pool:
+            return cells, True
+        strata = None if self.kind == "file" else side_by_side(cells, units(cells))
+        if strata is None or "strata" in self.accepted:
+            return strata, False
+        return strata, shares_differ(units(strata))
+
     def wants_sums(self, counted: Cells) -> bool:
         """Whether cells with these numbers of rows may call for a repair."""
-        if self.must_pool or (self.serial and can_drift(counted.rows)):
-            return True
-        strata = side_by_side(counted, counted.rows) if self.may_pool else None
-        return strata is not None and shares_differ(strata.rows)
+        return (self.serial and can_drift(counted.rows)) or self.strata(counted, _rows)[1]
+
+
+def _rows(cells: Cells) -> Array:
+    return cells.rows
 
 
 @dataclass(frozen=True)
 class Repairs:
     """What was done. `dispersion` is how many times the counts' variances were raised."""
 
+    checks: CellChecks = CellChecks()
     pooling: Pooling | None = None
     dispersion: float | None = None
     drift: Drift | None = None
 
     def __bool__(self) -> bool:
-        return any(vars(self).values())
+        return bool(self.pooling or self.dispersion or self.drift)
 
 
-@dataclass(frozen=True)
-class ArmErrors:
-    """For each arm, a shift of its estimate, and the squared scale and df of that one's error."""
-
-    shifts: Array
-    variances: Array
-    dfs: Array
-
-    def inflations(self, variances: Array, sizes: Array) -> Array:
-        """What multiplies the `variances` of so many independent rows to give these intervals."""
-        before = variances * floats([t_inflation(size - 1) for size in sizes])
-        after = self.variances * floats([t_inflation(df) for df in self.dfs])
-        return np.divide(after, before, out=np.ones(len(sizes)), where=before > 0)
-
-
-def repair_means(
+def _repair_means(
     cells: Cells, variances: Array, baseline: int, checks: CellChecks
-) -> tuple[ArmErrors, Repairs]:
-    """For means and ratios, whose estimates have these `variances` if the rows are independent.
+) -> tuple[Repairs, Array, Array, Array]:
+    """Also each arm's shift, its new variance and that one's degrees of freedom.
 
-    The layers are the rows and the sums of their residuals, squares and denominators.
+    The new variances give the right 95% intervals if they are taken as known, and the old ones
+    are for independent rows. The layers are the rows and the sums of their residuals, squares and
+    denominators.
     """
-    errors = ArmErrors(np.zeros(len(variances)), variances, cells.rows.sum(axis=0) - 1)
-    pooling = None
-    if checks.must_pool:
-        pooling = Pooling.of(cells, cells.rows)
-    elif checks.may_pool and (strata := side_by_side(cells, cells.rows)):
-        pooling = Pooling.of(strata, strata.rows) if shares_differ(strata.rows) else None
-    if pooling:
-        pooled = ArmErrors(*standardised_means(pooling))
-        if checks.must_pool or moves_answer(pooled.shifts, variances, baseline):
-            errors, cells = pooled, pooling.cells
-        else:
-            pooling = None
-    if drift := checks.drift(cells.layers[[0, 0, 1]], errors.variances, baseline):
-        errors = ArmErrors(
-            errors.shifts, errors.variances * drift.factor, np.minimum(errors.dfs, drift.df)
-        )
-    return errors, Repairs(pooling, drift=drift)
+    shifts, dfs, pooling = np.zeros(len(variances)), cells.rows.sum(axis=0) - 1, None
+    strata, is_uneven = checks.strata(cells, _rows)
+    if strata and is_uneven:
+        pooled = standardised_means(found := Pooling.of(strata, strata.rows))
+        if checks.must_pool or moves_answer(pooled[0], variances, baseline):
+            (shifts, variances, dfs), cells, pooling = pooled, strata, found
+    if drift := checks.drift(cells.layers[[0, 0, 1]], variances, baseline):
+        variances, dfs = variances * drift.factor, np.minimum(dfs, drift.df)
+    return Repairs(checks, pooling, drift=drift), shifts, variances * t_inflation(dfs), dfs
+
+
+def _inflations(repaired: Array, variances: Array, cells: Cells) -> Array:
+    """What multiplies the `variances` of independent rows to give the `repaired` intervals."""
+    before = variances * t_inflation(cells.rows.sum(axis=0) - 1)
+    return np.divide(repaired, before, out=np.ones(len(before)), where=before > 0)
 
 
 def stretch_residuals(
@@ -147,35 +139,43 @@ def stretch_residuals(
 
 def repair_estimates(
     arms: Sequence[ArmEstimate], cells: Cells, baseline: int, checks: CellChecks
-) -> tuple[list[ArmEstimate], Repairs]:
-    """For the delta method's estimates, with cells of their `cell_columns`."""
+) -> Repairs:
+    """Repair the delta method's estimates in place, from cells of their `cell_columns`."""
     variances = floats([arm.variance for arm in arms])
-    errors, repairs = repair_means(cells, variances, baseline, checks)
-    if not repairs:
-        return list(arms), repairs
-    inflations = errors.inflations(variances, cells.rows.sum(axis=0))
-    return list(map(ArmEstimate.repaired, arms, errors.shifts, inflations)), repairs
+    repairs, shifts, repaired, _ = _repair_means(cells, variances, baseline, checks)
+    if repairs:
+        inflations = _inflations(repaired, variances, cells)
+        for arm, shift, inflation in zip(arms, shifts, inflations, strict=True):
+            arm.repair(shift, inflation)
+    return repairs
 
 
 def repair_samples(
-    samples: Sequence[Moments], cells: Cells, baseline: int, checks: CellChecks
+    samples: Sequence[Moments], cells: Cells | None, baseline: int, checks: CellChecks
 ) -> tuple[list[Moments], Repairs]:
     """For each arm, the independent normal sample that would tell as much as its rows do.
 
     The layers are the rows, and the sums of their values and squares from any origin in each arm.
+    Any further ones are sums of the results that the values come from, which may have been sorted.
     """
-    rows, sums, squares = cells.layers
+    if cells is None:
+        return list(samples), Repairs()
+    rows, sums, squares, *results = cells.layers
+    if checks.kind == "file" and any(was_sorted(rows, each, ties=False) for each in results):
+        return list(samples), Repairs()
     means = sums.sum(axis=0) / rows.sum(axis=0)
     centred = [rows, sums - means * rows, squares - 2 * means * sums + means**2 * rows, rows]
     variances = floats([s.sum_of_squares / max(s.n - 1, 1) / s.n for s in samples])
-    errors, repairs = repair_means(Cells(cells.keys, floats(centred)), variances, baseline, checks)
+    repairs, *errors = _repair_means(
+        Cells(cells.keys, floats(centred)), variances, baseline, checks
+    )
     if not repairs:
         return list(samples), repairs
     repaired = []
-    for sample, shift, variance, df in zip(samples, *vars(errors).values(), strict=True):
+    for sample, shift, variance, df in zip(samples, *errors, strict=True):
         n = round(df) + 1
         # Rounding the degrees of freedom must not change the interval.
-        squared_scale = variance * t_inflation(df) / t_inflation(n - 1) if n > 1 else 0.0
+        squared_scale = variance / t_inflation(n - 1) if n > 1 else 0.0
         repaired.append(Moments(n, sample.mean + shift, squared_scale * n * (n - 1)))
     return repaired, repairs
 
@@ -218,7 +218,7 @@ def _within_strata(cells: Cells, total: Dispersion, binomial: bool) -> Dispersio
     return Dispersion.of_rows(counts[used], expected, sizes[used] if binomial else None, parameters)
 
 
-def _inflations(
+def _quasi_likelihood(
     arms: Sequence[Dispersion], judged: Dispersion, variances: Array
 ) -> tuple[Array, float]:
     """Each arm's quasi-likelihood dispersion, and Welch's degrees of freedom for them all."""
@@ -231,57 +231,41 @@ def _inflations(
     return inflations, min(float(1 / (shares**2 / dfs).sum()), df)
 
 
-def _units(cells: Cells, binomial: bool) -> Array:
-    """The trials; or for exposures, whose unit is arbitrary, the events that they would bring."""
-    rows, sizes, counts = cells.layers
-    return floats(sizes if binomial else np.maximum(rows, sizes * counts.sum() / sizes.sum()))
-
-
-@dataclass(frozen=True)
-class EffectiveCounts:
-    """Each arm's count, in its trials or exposure, and the dispersion of the rows behind them."""
-
-    counts: Array
-    sizes: Array
-    dispersion: Dispersion
-
-
 def repair_counts(
-    totals: Sequence[tuple[float, ...]],
+    totals: Array,
     dispersions: Sequence[Dispersion],
     cells: Cells | None,
     baseline: int,
     checks: CellChecks,
     binomial: bool,
-) -> tuple[EffectiveCounts, Repairs]:
-    """The independent trials or events that would tell as much as each arm's rows do.
+) -> tuple[Array, Dispersion, Repairs]:
+    """The independent trials or events that would tell as much, and the rows' dispersion.
 
     `totals` are each arm's count and size. The layers are the rows, their sizes and their counts.
     """
-    counts, sizes = floats(totals).T
-    judged = sum(dispersions, Dispersion())
+    (counts, sizes), judged = totals.T, sum(dispersions, Dispersion())
     if not sizes.all():
-        return EffectiveCounts(counts, sizes, judged), Repairs()
+        return totals, judged, Repairs()
     rates, overall = counts / sizes, counts.sum() / sizes.sum()
     unit_variance = overall * (1 - binomial * overall)
 
-    strata = pooling = drift = inflation = None
-    if cells and checks.kind != "file":
-        strata = cells if checks.must_pool else side_by_side(cells, _units(cells, binomial))
-    if strata and (
-        checks.must_pool or (checks.may_pool and shares_differ(_units(strata, binomial)))
-    ):
-        pooling = Pooling.of(strata, strata.layers[1])
-        pooled, effective = standardised_counts(pooling, binomial)
+    def units(cells: Cells) -> Array:
+        """The trials; or for exposures, whose unit is arbitrary, the events they would bring."""
+        rows, sizes, counts = cells.layers
+        return floats(sizes if binomial else np.maximum(rows, sizes * counts.sum() / sizes.sum()))
+
+    pooling = drift = inflation = None
+    strata, is_uneven = checks.strata(cells, units) if cells else (None, False)
+    if strata and is_uneven:
+        found = Pooling.of(strata, strata.layers[1])
+        pooled, effective = standardised_counts(found, binomial)
         if checks.must_pool or moves_answer(pooled - rates, unit_variance / sizes, baseline):
-            rates, sizes, cells = pooled, effective, strata
-        else:
-            pooling = None
+            rates, sizes, cells, pooling = pooled, effective, strata, found
     if strata and judged.matters:
         judged = _within_strata(strata, judged, binomial)
     df = math.inf
     if judged.matters and "dispersion" not in checks.accepted:
-        inflations, df = _inflations(dispersions, judged, 1 / sizes)
+        inflations, df = _quasi_likelihood(dispersions, judged, 1 / sizes)
         sizes, inflation = sizes / inflations, float(inflations.mean())
     if cells:
         rows, cell_sizes, cell_counts = cells.layers
@@ -289,21 +273,8 @@ def repair_counts(
         drift = checks.drift(layers, rates * (1 - binomial * rates) / sizes, baseline)
     if drift:
         sizes, df = sizes / drift.factor, min(df, drift.df)
-    if not (repairs := Repairs(pooling, inflation, drift)):
-        return EffectiveCounts(counts, sizes, judged), repairs
-    sizes = sizes / t_inflation(df)
-    return EffectiveCounts(rates * sizes, sizes, judged), repairs
-
-
-def repair_pairs(differences: Moments, cells: Cells, checks: CellChecks) -> tuple[Moments, Repairs]:
-    """As `repair_samples`, with two further layers: the sums of each result."""
-    rows, _, _, *results = cells.layers
-    if checks.kind == "file" and any(was_sorted(rows, each, ties=False) for each in results):
-        return differences, Repairs()
-    [repaired], repairs = repair_samples(
-        [differences], Cells(cells.keys, cells.layers[:3]), 0, checks
-    )
-    return repaired, repairs
+    repairs, sizes = Repairs(checks, pooling, inflation, drift), sizes / t_inflation(df)
+    return np.column_stack([rates * sizes, sizes]) if repairs else totals, judged, repairs
 
 
 def repair_quantiles(
@@ -323,9 +294,10 @@ def repair_quantiles(
     rows, _, squares, _ = cells.layers.sum(axis=1)
     if any(arm.n < arm.count for arm in arms):  # a unit's rows follow each other, as is allowed for
         checks = replace(checks, accepted=checks.accepted | {"serial"})
-    errors, repairs = repair_means(cells, squares / rows / (rows - 1), baseline, checks)
+    variances = squares / rows / (rows - 1)
+    repairs, _, repaired, _ = _repair_means(cells, variances, baseline, checks)
     if repairs:
-        inflations, pooling = errors.inflations(squares / rows / (rows - 1), rows), repairs.pooling
+        inflations, pooling = _inflations(repaired, variances, cells), repairs.pooling
         for place, arm in enumerate(arms):
             importance = None
             if pooling:

@@ -186,6 +186,14 @@ def test_a_long_file_is_repaired_as_its_times_would_be_in_batches_of_any_size(
     assert ends(cli.json(line, rows.write_csv())) == approx(ends(timed), rel=1e-6)
 
 
+@pytest.mark.parametrize("metric", ["y", "median(y)"])
+def test_a_repair_is_told_though_the_last_arm_has_no_answer(cli, metric):
+    rows = csv_of({"arm": np.arange(201) // 100, "y": drifting(201)})
+    result = cli.json(f"compare metrics --group arm --metric '{metric}'", rows)
+    assert [row["verdict"] is None for row in result["metrics"]] == [False, True]
+    assert ("serial", True) in found(result)
+
+
 def test_repeats_of_an_item_are_one_item(cli):
     rng = np.random.default_rng(0)
     old, new = rng.binomial(1, rng.beta(0.5, 0.5, (2, 40, 1)), (2, 40, 5))
