@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bayescli.commands.predict._models import for_each_label
 from bayescli.core.arrays import Array
 from bayescli.core.models.predictive import cheapest_actions
 from bayescli.errors import UsageError
@@ -14,7 +15,7 @@ from bayescli.inputs.loss_tables import read_labelled
 from bayescli.inputs.sources import Sources
 from bayescli.inputs.tables.two_valued import choose_positive
 from bayescli.options.prediction import Predict
-from bayescli.phrases import listed, number, quoted
+from bayescli.phrases import quoted
 
 REJECT = "reject"
 DECISION_OPTIONS = ("cost_fp", "cost_fn", "cost_reject", "loss_file", "positive")
@@ -34,8 +35,7 @@ class Decider:
 
     def step(self, probabilities: Sequence[float], decision: str) -> str:
         """The choice for one row, in words."""
-        costs = zip(self.actions, self.losses @ probabilities, strict=True)
-        each = listed((f"{number(cost)} for {quoted(action)}" for action, cost in costs), most=8)
+        each = for_each_label(self.losses @ probabilities, self.actions)
         return (
             f"Decision: weigh each action's cost under each class by the class's probability. The "
             f"expected costs are {each}, so the decision is {quoted(decision)}."

@@ -1,12 +1,11 @@
 """Predictions from a model that `bayescli model` saved."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
-from bayescli.commands.predict._models import PredictiveModel
-from bayescli.commands.predict._predicting import Doubts
-from bayescli.core.arrays import Array, Indices, Mask, floats
+from bayescli.commands.predict._models import HEAVY_TAILS, PredictiveModel, Reasons, any_of
+from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import IntervalKind
 from bayescli.core.language.conditional import RowDistributions
 from bayescli.core.language.families import FAMILIES
@@ -20,20 +19,20 @@ from bayescli.phrases import counted
 _CELLS = 2**18  # draws times rows, at once
 
 
-def _any_of(reasons: dict[str, Mask], size: int) -> Mask:
-    return np.asarray(np.any([np.zeros(size, bool), *reasons.values()], axis=0))
+def _chances(fits: RowDistributions, level: float, kind: IntervalKind) -> list[Array]:
+    ends = interval_from(lambda areas: floats(np.quantile(fits.mean, areas, 0)), level, kind)
+    return [fits.mean.mean(axis=0), *ends]
 
 
 class Written(PredictiveModel):
     """A bernoulli response has classes, and any other is an amount."""
-
-    title, width = "Written", 1
 
     def __init__(self, model: SavedWritten) -> None:
         self._model, fitted = model, model.fitted
         left, right = fitted.response.left, fitted.response.right
         self.family_name = next(p.operation for p in right.walk() if p.operation in FAMILIES)
         self.response, self.is_whole = fitted.response.left_text, FAMILIES[self.family_name].whole
+        self.title = f"Written model's predictions of {self.response}"
         self.numbers, self.labels = model.number_columns, model.label_columns
         self.reads_dates, self.has_groups = model.reads_dates, bool(fitted.lookups)
         classes = model.classes.get(fitted.symbols.columns.get(left.word, ""), ["0", "1"])
@@ -42,47 +41,31 @@ class Written(PredictiveModel):
     def _pieces(self, batch: Batch) -> Iterator[tuple[Indices, RowDistributions]]:
         """The rows whose cells are sound, a few at a time. One with a new level comes alone."""
         model, fitted = self._model, self._model.fitted
-        sound = ~_any_of(model.faults(batch), batch.size)
-        is_new = _any_of(model.new_levels(batch), batch.size)
+        sound = ~any_of(model.faults(batch), batch.size)
+        is_new = any_of(model.new_levels(batch), batch.size)
         usual, numeric = np.flatnonzero(sound & ~is_new), model.numeric(batch)
         together = np.array_split(usual, 1 + len(usual) * fitted.count // _CELLS)
         for rows in filter(len, [*together, *np.flatnonzero(sound & is_new)[:, None]]):
             yield rows, fitted.conditional(numeric.part(rows))
 
-    def doubts(self, batch: Batch) -> Doubts:
-        ruled_out: dict[str, Mask] = {}
+    def screen(self, batch: Batch) -> tuple[Reasons, Reasons]:
+        ruled_out: Reasons = {}
         for rows, fits in self._pieces(batch):
             for rule, broken in fits.faults():
                 reason = f"values that break the rule that {rule}"
                 ruled_out.setdefault(reason, np.zeros(batch.size, bool))[rows] |= broken
         faults = first_faults([self._model.faults(batch), ruled_out], batch.size)
-        cautions = self._model.extrapolated(batch) | self._model.new_levels(batch)
-        sound = ~_any_of(faults, batch.size)
-        return Doubts(faults, {reason: rows & sound for reason, rows in cautions.items()})
+        return faults, self._model.extrapolated(batch) | self._model.new_levels(batch)
 
-    def _where_sound(
-        self, batch: Batch, count: int, predict: Callable[[RowDistributions], Sequence[Array]]
-    ) -> Array:
-        results = np.full((count, batch.size), np.nan)
+    def predict(self, batch: Batch, level: float, kind: IntervalKind) -> Array:
+        results = np.full((3 if self.classes else 5, batch.size), np.nan)
+        predict = _chances if self.classes else predicted
         for rows, fits in self._pieces(batch):
-            if (sound := ~_any_of(dict(fits.faults()), len(rows))).any():
-                results[:, rows[sound]] = predict(fits.take(sound))
-        return results
-
-    def amounts(self, batch: Batch, level: float, kind: IntervalKind) -> Array:
-        results = self._where_sound(batch, 5, lambda fits: predicted(fits, level, kind))
+            if (sound := ~any_of(dict(fits.faults()), len(rows))).any():
+                results[:, rows[sound]] = predict(fits.take(sound), level, kind)
         if (~np.isfinite(results[1]) & np.isfinite(results[2])).any():
-            self.note("The model's tails may be too heavy for a finite sd. Its intervals hold.")
+            self.note(HEAVY_TAILS)
         return results
-
-    def chances(self, batch: Batch, level: float, kind: IntervalKind) -> Array:
-        def chance(fits: RowDistributions) -> list[Array]:
-            ends = interval_from(
-                lambda areas: floats(np.quantile(fits.mean, areas, 0)), level, kind
-            )
-            return [fits.mean.mean(axis=0), *ends]
-
-        return self._where_sound(batch, 3, chance)
 
     def steps(self, subject: str) -> list[str]:
         fitted = self._model.fitted
