@@ -16,7 +16,7 @@ from bayescli.core._dispersion import Dispersion
 from bayescli.core.models.engines import laplace
 from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.priors import IndependentPrior
-from bayescli.core.selection import Dependence
+from bayescli.core.selection.dependence import Dependence
 from bayescli.core.selection.likelihood import best_dispersion
 from bayescli.errors import UsageError
 from bayescli.inputs.formulas import Design, Formula

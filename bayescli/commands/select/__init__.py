@@ -1,6 +1,5 @@
 """`bayescli select`."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -14,19 +13,22 @@ from bayescli.commands.common.candidates import (
     with_fewest_doubts,
 )
 from bayescli.commands.select import _wording
-from bayescli.commands.select._listed import compare_listed, polynomials
 from bayescli.commands.select._priors import Priors, chosen_priors, is_standardized, refuse_foreign
-from bayescli.commands.select._selection import Selection
-from bayescli.commands.select._subsets import SAMPLING_OPTIONS, compare_subsets
-from bayescli.core.selection import Search
+from bayescli.commands.select._weighing import (
+    Selection,
+    compare_listed,
+    compare_subsets,
+    polynomials,
+)
+from bayescli.core.selection.results import Search
 from bayescli.errors import NoAnswerError, UsageError
 from bayescli.inputs.saved_models import model_text
 from bayescli.inputs.sources import Sources
 from bayescli.options.selection import Select
 from bayescli.phrases import quoted
-from bayescli.report import Cell, Cells, Certain, PriorCase, Report, Robustness, Rows, input_names
+from bayescli.report import Cell, Cells, PriorCase, Report, Robustness, Rows, input_names
 
-Compare = Callable[[Priors], Selection]
+_SAMPLING = ("draws", "chains", "draws_file")
 
 
 def _candidates(options: Select, sources: Sources) -> list[Candidate]:
@@ -37,7 +39,7 @@ def _candidates(options: Select, sources: Sources) -> list[Candidate]:
     if options.degrees:
         formulas = polynomials(options, options.degrees, table)
     if len(formulas) > 1:
-        options.forbid("mcmc", *SAMPLING_OPTIONS, when="with listed models or --degrees")
+        options.forbid("mcmc", *_SAMPLING, when="with listed models or --degrees")
     centred = is_standardized(options)
     filled = options.prior in ("ridge", "normal") or options.prior_cov is not None
     models = candidates(formulas, options, table, len(formulas) == 1 and not centred, filled)
@@ -50,12 +52,7 @@ def _candidates(options: Select, sources: Sources) -> list[Candidate]:
 
 def _terms_table(selection: Selection) -> Rows:
     mean, covariance, _ = selection.moments
-    chances = dict(zip(selection.coefficients, selection.inclusion.tolist(), strict=True))
-    designs = selection.designs
-    in_every_model = {"Intercept"} if all(design.has_intercept for design in designs) else set()
-    if selection.method == "listed":
-        in_every_model = set(chances).intersection(*(design.column_names for design in designs))
-    chances |= dict.fromkeys(in_every_model, Certain(1))
+    chances = selection.inclusion
     columns: dict[str, Cells] = {"term": list(chances), "inclusion": list(chances.values())}
     columns |= {"mean": mean, "sd": np.sqrt(np.maximum(covariance.diagonal(), 0))}
     if selection.search:
@@ -72,17 +69,23 @@ def _draws_table(search: Search, terms: list[str]) -> Rows:
     return Rows.of({"chain": chains, "draw": draws, **dict(zip(headings, included, strict=True))})
 
 
-def _robustness(compare: Compare, priors: Priors, given: Selection, n: int) -> Robustness:
-    def case(name: str, used: Priors, result: Selection) -> PriorCase:
-        values: dict[str, Cell] = {"best": result.models[0], "probability": result.probabilities[0]}
-        return PriorCase(name, str(used), values, f"the best is {quoted(result.models[0], 120)}")
+def _compared(models: list[Candidate], priors: Priors) -> Selection:
+    return compare_listed(models, priors) if models[1:] else compare_subsets(models[0], priors)
 
-    cases = [case("as given", priors, given)]
-    for name, other in priors.others(n).items():
+
+def _headline(selection: Selection) -> dict[str, Cell]:
+    return {"best": selection.models[0], "probability": selection.probabilities[0]}
+
+
+def _robustness(models: list[Candidate], priors: Priors, given: Selection) -> Robustness:
+    cases = []
+    for name, other in ({"as given": priors} | priors.others(models[0].n)).items():
         try:
-            cases.append(case(name, other, compare(other)))
+            found = given if other is priors else _compared(models, other)
+            values, conclusion = _headline(found), f"the best is {quoted(found.models[0], 120)}"
         except NoAnswerError:
-            cases.append(PriorCase(name, str(other), {}, "there is no answer"))
+            values, conclusion = {}, "there is no answer"
+        cases.append(PriorCase(name, str(other), values, conclusion))
     return Robustness(cases)
 
 
@@ -98,29 +101,18 @@ def _add_files(report: Report, selection: Selection, first: Candidate, options: 
 
 
 def run(options: Select, sources: Sources) -> Report:
-    first, *others = models = _candidates(options, sources)
+    first, *_ = models = _candidates(options, sources)
     priors, n = chosen_priors(options, models, sources), first.n
-    compare: Compare = (
-        partial(compare_listed, models, options=options)
-        if others
-        else partial(compare_subsets, first, options=options)
-    )
-    selection = compare(priors)
-    values: dict[str, Cell] = {
-        "best": selection.models[0],
-        "probability": selection.probabilities[0],
-    }
+    selection = _compared(models, priors)
+    values = _headline(selection)
     values |= {"n": n, "method": selection.method, "model_count": selection.count}
     if selection.search:
         values |= {"rhat_max": selection.search.rhat_max, "ess_min": selection.search.ess_min}
     else:
-        options.forbid(*SAMPLING_OPTIONS, when="without --mcmc, as every model can be visited")
-    log_evidence, loo = selection.details()
+        options.forbid(*_SAMPLING, when="without --mcmc, as every model can be visited")
+    log_evidence, loo = selection.scores().T
     log_bf10 = log_evidence - selection.log_null
-    ranking: dict[str, Cells] = {
-        "model": selection.models,
-        "probability": selection.probabilities,
-    }
+    ranking: dict[str, Cells] = {"model": selection.models, "probability": selection.probabilities}
     ranking |= {"log_bf10": log_bf10, "loo": loo}
     ranking |= {"log_evidence": log_evidence} if priors.proper else {}
     inputs = {"formula": options.formulas[0]} if len(options.formulas) == 1 else {}
@@ -143,7 +135,7 @@ def run(options: Select, sources: Sources) -> Report:
         ],
         steps=lambda: _wording.steps(selection, priors, n, log_bf10[0]),
         figures=lambda: _wording.figures(selection),
-        robustness=lambda: _robustness(compare, priors, selection, n),
+        robustness=lambda: _robustness(models, priors, selection),
     )
     _add_files(report, selection, first, options)
     judged = fullest(models)

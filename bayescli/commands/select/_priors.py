@@ -12,14 +12,8 @@ from bayescli.commands.common.normal_prior import normal_prior
 from bayescli.commands.common.other_priors import WIDTHS
 from bayescli.core.arrays import Array
 from bayescli.core.models.priors import IndependentPrior, NormalPrior
-from bayescli.core.selection import (
-    GlmSubsets,
-    GPrior,
-    LinearSubsets,
-    ModelPrior,
-    RidgePrior,
-    Subsets,
-)
+from bayescli.core.selection.space import ModelPrior
+from bayescli.core.selection.subsets import GlmSubsets, GPrior, LinearSubsets, RidgePrior, Subsets
 from bayescli.errors import UsageError
 from bayescli.inputs.sources import Sources
 from bayescli.options.selection import Select

@@ -7,9 +7,10 @@ import numpy as np
 from bayescli.commands.common.candidates import Candidate
 from bayescli.commands.common.sampled import FEW_EFFECTIVE
 from bayescli.commands.select._priors import Priors
-from bayescli.commands.select._selection import Selection
-from bayescli.core.selection import GPrior, RidgePrior, SavedAverage
+from bayescli.commands.select._weighing import Selection
+from bayescli.core.selection.averaging import SavedAverage
 from bayescli.core.selection.likelihood import independent_least_squares
+from bayescli.core.selection.subsets import GPrior, RidgePrior
 from bayescli.figures import Bars, Figure
 from bayescli.phrases import counted, from_log, listed, number, percent, quoted
 

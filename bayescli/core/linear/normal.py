@@ -70,7 +70,8 @@ class _Normal:
             )
         low = 2 * np.log(self.residual) - np.log(self.n)
         high = max(low, self.log_scores.max(initial=low), self.log_squares.max(initial=low))
-        return HyperPosterior.of(self.log_evidence, low - 20, high + 100).mixture(self.components)
+        noise = HyperPosterior.of(self.log_evidence, low - 20, high + 100)
+        return replace(noise.mixture(self.components), log_evidence=float(noise.integral.log_value))
 
     def checked(self, fit: Fit, sigma: float) -> Fit:
         """With the checks on the prior, for noise of about `sigma`."""
@@ -88,7 +89,7 @@ def fit_normal(
     """Reported coefficients ~ N(`mean`, `root` @ `root`.T), the intercept included.
 
     With `sigma`, the posterior and `log_evidence` are exact. Without it, p(σ²) ∝ 1/σ² is
-    integrated out numerically.
+    integrated out numerically, and only differences in `log_evidence` mean anything.
     """
     require_positive(sigma=sigma)
     mean, root, width = floats(mean), floats(root), len(summary.basis.names)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayescli.core.arrays import Array, Mask, floats
+from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.linear._maps import Map, dense, diagonal
 from bayescli.errors import InputError
 
@@ -132,6 +132,15 @@ class Summary:
             if root is not None:
                 return replace(grown, root=root, squared=True)
         return replace(grown, root=_triangle(self.root, np.column_stack([x, y])))
+
+    def with_columns(self, columns: Indices) -> "Summary":
+        """The summary of the same rows with only these columns, the intercept among them."""
+        whole, both = self.basis, np.ix_(columns, columns)
+        names = [whole.names[column] for column in columns]
+        maps = whole.to_reported[both], whole.to_working[both]
+        kept = np.concatenate([[0], columns[self.slopes] + (not whole.has_intercept), [-1]])
+        basis = Basis(names, whole.has_intercept, *maps, whole.rounding[columns])
+        return replace(self, basis=basis, root=_triangle(self.root[:, kept]))
 
     @property
     def has_intercept(self) -> bool:

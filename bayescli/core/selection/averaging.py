@@ -1,10 +1,13 @@
 """Model averaging: how the subsets are explored, and what their mixture predicts."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.models.mixture import CoefficientMixture
@@ -17,14 +20,15 @@ from bayescli.core.selection.results import (
     ModelFit,
     RunningAverage,
     SubsetPosterior,
+    ranked,
 )
 from bayescli.core.selection.search import search_subsets
-from bayescli.core.selection.space import ModelSpace
-from bayescli.core.selection.subsets import Subsets, visit_subsets
+from bayescli.core.selection.space import ModelPrior, ModelSpace
+from bayescli.core.selection.subsets import Subsets
 
-MOST_ENUMERATED = 2**22
+_MOST_ENUMERATED = 2**22
 MOST_KEPT = 1024  # components of a predictor
-NEGLIGIBLE = 1e-12
+_NEGLIGIBLE = 1e-12
 _HARMLESS = 1e-4  # a share of poor approximations that adds next to nothing to a variance
 _MOST_SECONDS = 60  # by `seconds_per_fit`, for models that are fitted one by one
 _ALWAYS_FITTED = 256  # a search would try about as many
@@ -33,10 +37,33 @@ _DEFAULT_RUN = Run()
 
 def can_enumerate(subsets: Subsets, dependence: Dependence, space: ModelSpace) -> bool:
     """Whether every model can be visited in reasonable time."""
-    most = MOST_ENUMERATED
+    most = _MOST_ENUMERATED
     if Conjugate.of(subsets, dependence) is None:
         most = max(_ALWAYS_FITTED, int(_MOST_SECONDS / subsets.seconds_per_fit))
     return len(space) < 63 and space.count(most) is not None
+
+
+def visit_subsets(
+    subsets: Subsets,
+    dependence: Dependence,
+    space: ModelSpace,
+    keep: int,
+    advance: Callable[[float], None],
+) -> SubsetPosterior:
+    """Fit every model in turn, and list the `keep` most probable. `advance` counts models."""
+    average, logs = RunningAverage(space.starts[-1]), {}
+    for model in space.models():
+        columns = space.columns(model)
+        if dependence.allows(columns[space.fixed :] - space.fixed):
+            fit = subsets.fit(columns)
+            logs[model] = fit.log_evidence + space.log_priors[model.bit_count()]
+            average.add(fit.moments, columns, logs[model])
+        advance(1)
+    weights = floats(list(logs.values()))
+    chances = np.exp(weights - weights.max())
+    inclusion = np.minimum(chances @ np.array(list(map(space.terms, logs))) / chances.sum(), 1)
+    best = ranked(list(logs), weights, average.log_total, keep)
+    return SubsetPosterior(inclusion, average.moments, best, best, len(logs))
 
 
 def average_subsets(
@@ -54,7 +81,7 @@ def average_subsets(
     """
     if search or not can_enumerate(subsets, dependence, space):
         return search_subsets(subsets, dependence, space, keep, run)
-    count = space.count(MOST_ENUMERATED) or 1
+    count = space.count(_MOST_ENUMERATED) or 1
 
     def advance(models: float) -> None:
         run.advance(models / count)
@@ -94,9 +121,7 @@ def _as_fit(moments: CoefficientMoments, like: CoefficientMixture, centre: Array
     return ModelFit(np.nan, columns, predictor)
 
 
-def mixture_predictor(
-    fits: Sequence[ModelFit], weights: Array, centre: Array
-) -> CoefficientMixture:
+def _mixture(fits: Sequence[ModelFit], weights: Array, centre: Array) -> CoefficientMixture:
     """Predicts by the weighted average of these fits, whose columns are places in `centre`."""
     parts = [
         replace(fit.predictor.parts[0], weights=weight * fit.predictor.weights, columns=fit.columns)
@@ -128,7 +153,7 @@ def averaged_predictor(
     """
     fits, shares, components = [], [], 0
     for model, share in averaged.shares.items():
-        if share < NEGLIGIBLE or components >= MOST_KEPT:
+        if share < _NEGLIGIBLE or components >= MOST_KEPT:
             break
         fits.append(subsets.fit(space.columns(model)))
         shares.append(share)
@@ -137,8 +162,44 @@ def averaged_predictor(
     held = float(weights.sum())
     saved = [subsets.corrected(fit, share, seed) for fit, share in zip(fits, shares, strict=True)]
     drawn = weights @ [new is not old for new, old in zip(saved, fits, strict=True)]
-    rest = 1 - held > MOST_KEPT * NEGLIGIBLE and np.isfinite(whole.covariance).all()
+    rest = 1 - held > MOST_KEPT * _NEGLIGIBLE and np.isfinite(whole.covariance).all()
     if rest and drawn < _HARMLESS:
         saved.append(_as_fit(_remainder(whole, fits, weights), fits[0].predictor, subsets.centre))
         weights = np.append(weights, 1 - held)
-    return SavedAverage(mixture_predictor(saved, weights, subsets.centre), count, min(held, 1.0))
+    return SavedAverage(_mixture(saved, weights, subsets.centre), count, min(held, 1.0))
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def weigh_models(
+    models: Sequence[Subsets], names: Sequence[Sequence[str]], prior: ModelPrior
+) -> tuple[Array, CoefficientMoments, Callable[[int], SavedAverage]]:
+    """Whole models' probabilities, their averaged coefficients, and their predictor for a seed.
+
+    Coefficients with the same name are averaged, in the data's units and as they first appear.
+    The predictor takes the working columns of all the models side by side. The beta-binomial
+    prior gives each size of model an equal share, as it does among subsets.
+    """
+    fits = [model.fit(np.arange(len(model.centre))) for model in models]
+    logs = floats([fit.log_evidence for fit in fits])
+    if prior == "beta-binomial":
+        sizes = Counter(map(len, names))
+        logs -= np.log([sizes[len(columns)] for columns in names])
+    chances = special.softmax(logs)
+    places = {name: i for i, name in enumerate(dict.fromkeys(chain(*names)))}
+    average = RunningAverage(len(places))
+    for i in np.flatnonzero(chances > 0):
+        columns = np.array([places[name] for name in names[i]], np.intp)
+        average.add(models[i].reported(fits[i].moments), columns, np.log(chances[i]))
+
+    def predictor(seed: int) -> SavedAverage:
+        centres = [fit.predictor.centre for fit in fits]
+        starts, kept = np.cumsum([0, *map(len, centres)]), np.flatnonzero(chances > _NEGLIGIBLE)
+        saved = [
+            replace(
+                models[i].corrected(fits[i], chances[i], seed), columns=fits[i].columns + starts[i]
+            )
+            for i in kept
+        ]
+        return SavedAverage(_mixture(saved, chances[kept], np.concatenate(centres)), len(kept), 1.0)
+
+    return chances, average.moments, predictor

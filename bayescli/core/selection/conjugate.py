@@ -9,9 +9,8 @@ import numpy as np
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.linear.summary import lengths
 from bayescli.core.selection.dependence import Dependence, square_triangle
-from bayescli.core.selection.linear import GPrior, LinearSubsets, RidgePrior
 from bayescli.core.selection.results import CoefficientMoments
-from bayescli.core.selection.subsets import Subsets
+from bayescli.core.selection.subsets import GPrior, LinearSubsets, RidgePrior, Subsets
 
 Squares = TypeVar("Squares", float, Array)
 

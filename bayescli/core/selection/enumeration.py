@@ -8,6 +8,7 @@ of its remaining coefficients, from which those of its own term follow by back-s
 Arrays hold a batch of nodes along their last axis.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
@@ -18,7 +19,6 @@ from bayescli.core.arrays import Array, floats
 from bayescli.core.selection.conjugate import Conjugate
 from bayescli.core.selection.results import SubsetPosterior, ranked
 from bayescli.core.selection.space import ModelSpace
-from bayescli.core.selection.subsets import Advance
 
 _BATCH_CELLS = 2**18
 _FEW_NODES = 256  # below this, one LAPACK call for each node beats rotating them all together
@@ -88,7 +88,7 @@ class _Walk:
     rule: Conjugate
     space: ModelSpace
     keep: int
-    advance: Advance
+    advance: Callable[[float], None]
 
     def __post_init__(self) -> None:
         self.count, self.floor = 0, -np.inf
@@ -155,7 +155,7 @@ class _Walk:
 
 
 def enumerate_subsets(
-    rule: Conjugate, space: ModelSpace, keep: int, advance: Advance
+    rule: Conjugate, space: ModelSpace, keep: int, advance: Callable[[float], None]
 ) -> SubsetPosterior:
     """Average over every model exactly, and list the `keep` most probable. At most 62 terms."""
     walk, zero = _Walk(rule, space, keep, advance), np.zeros(1, np.int64)

@@ -12,14 +12,14 @@ from bayescli.core.models.identification import without_repeats
 from bayescli.core.models.model import Model
 from bayescli.core.models.priors import IndependentPrior
 from bayescli.core.selection.dependence import Dependence
-from bayescli.core.selection.linear import part_of
 from bayescli.errors import NoAnswerError
 
 
 def independent_least_squares(summary: Summary, dependence: Dependence) -> LeastSquares:
     """Of the columns that those before them do not explain."""
     repeats = [group[-1] + summary.has_intercept for group in dependence.groups]
-    return least_squares(part_of(summary, np.delete(np.arange(len(summary.basis.names)), repeats)))
+    kept = np.delete(np.arange(len(summary.basis.names)), repeats)
+    return least_squares(summary.with_columns(kept))
 
 
 def linear_maximum(summary: Summary, dependence: Dependence) -> tuple[float, int]:

@@ -88,10 +88,8 @@ class RunningAverage:
         mean[columns] += new * part.mean
         covariance[np.ix_(columns, columns)] += new * part.covariance
         noise_variance = old * noise_variance + new * part.noise_variance
-        self.moments, self.log_total = (
-            CoefficientMoments(mean, covariance, noise_variance),
-            log_total,
-        )
+        self.moments = CoefficientMoments(mean, covariance, noise_variance)
+        self.log_total = log_total
 
 
 def ranked(models: Sequence[int], logs: Array, log_total: float, most: int) -> dict[int, float]:

@@ -11,19 +11,13 @@ from scipy import integrate, special, stats
 from bayescli.core.linear import Summary
 from bayescli.core.models.priors import NormalPrior
 from bayescli.core.sampling import Run
-from bayescli.core.selection import (
-    Dependence,
-    GPrior,
-    LinearSubsets,
-    ModelSpace,
-    RidgePrior,
-    average_subsets,
-    averaged_predictor,
-    enumeration,
-)
+from bayescli.core.selection import enumeration
 from bayescli.core.selection._tableau import Tableau
+from bayescli.core.selection.averaging import average_subsets, averaged_predictor, visit_subsets
 from bayescli.core.selection.conjugate import Conjugate
-from bayescli.core.selection.subsets import visit_subsets
+from bayescli.core.selection.dependence import Dependence
+from bayescli.core.selection.space import ModelSpace
+from bayescli.core.selection.subsets import GPrior, LinearSubsets, RidgePrior
 from bayescli.errors import NoAnswerError
 
 

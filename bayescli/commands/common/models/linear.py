@@ -250,7 +250,7 @@ def _convention_steps(fit: Fit, options: Regressing) -> list[str]:
             f"Evidence: the data are {from_log(fit.log_bf10)} times as probable under this model "
             f"as with no slopes; log_bf10 = {number(fit.log_bf10)} is the natural logarithm."
         ]
-    if np.isfinite(fit.log_evidence):
+    if options.sigma is not None and np.isfinite(fit.log_evidence):
         return [
             f"Evidence: averaged over the prior, the data have the log density "
             f"{number(fit.log_evidence)}, with every constant included."
