@@ -1,10 +1,11 @@
 """The totals and moments of arms whose rows are in a table, in flat memory."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayescli.core._counts import are_counts
 from bayescli.core._dispersion import Dispersion, DispersionTally
@@ -19,11 +20,6 @@ from bayescli.inputs.numbers import MAX_COUNT
 from bayescli.inputs.tables import Batch, Table
 from bayescli.inputs.tables.labels import in_order
 from bayescli.phrases import quoted
-
-
-def weights_of(batch: Batch) -> Array | None:
-    """The counts of --weight, if it was given."""
-    return batch.weights if batch.weighted else None
 
 
 def counts_in(batch: Batch, column: str) -> Array:
@@ -65,6 +61,17 @@ def arms_in(batch: Batch, group: str, seen: Iterable[str]) -> tuple[list[str], I
     return labels.values, labels.codes
 
 
+def rows_by_arm(names: Sequence[str], codes: Indices) -> dict[str, Indices]:
+    """The rows of each arm that has any. Those with the code -1 have no arm."""
+    arms = {name: np.flatnonzero(codes == code) for code, name in enumerate(names)}
+    return {name: rows for name, rows in arms.items() if len(rows)}
+
+
+def taken(column: NDArray[Any] | None, rows: Indices) -> NDArray[Any] | None:
+    """Some rows of a column, if there is one."""
+    return None if column is None else column.take(rows)
+
+
 @dataclass(frozen=True)
 class ArmTotals:
     """Each arm's count and size, in sorted order, and what its rows show beyond those totals."""
@@ -93,7 +100,7 @@ def arm_totals(
     totals: dict[str, Array] = {}
     cells = arrangement.tally()
     for batch, keys in arrangement.batches(labels=[group], **columns):
-        (counts, sizes), weights = read(batch), weights_of(batch)
+        (counts, sizes), weights = read(batch), batch.counts
         names, codes = arms_in(batch, group, totals)
         if tally is not None:
             tally.add(counts, sizes, codes, names, weights)
@@ -149,7 +156,7 @@ class Measurements:
         name = table.column(column, "--column")
         for batch in table.batches(numbers=[name], weighted=True):
             keys = None if batch.weighted else self._rows + np.arange(float(batch.size))
-            self.add(arm, _measurements(batch, name, logs), keys, weights_of(batch))
+            self.add(arm, _measurements(batch, name, logs), keys, batch.counts)
             self._rows += batch.size
 
     def add_summaries(self, arm: str, summaries: Sequence[Array], keys: Array | None) -> None:
@@ -164,23 +171,13 @@ class Measurements:
             self._tally.add(keys, 0, [arm], [means, means**2 + (1 - 1 / sizes) * sds**2], sizes)
 
 
-def _by_arm(batch: Batch, group: str, seen: Iterable[str]) -> Iterator[tuple[str, Indices]]:
-    names, codes = arms_in(batch, group, seen)
-    for code in np.flatnonzero(np.bincount(codes)):
-        yield names[code], np.flatnonzero(codes == code)
-
-
-def _taken(column: Array | None, rows: Indices) -> Array | None:
-    return None if column is None else column[rows]
-
-
 def arm_moments(arrangement: Arrangement, group: str, column: str, logs: bool) -> Measurements:
     """For each label of `group`, the values of a column or their logarithms."""
     found = Measurements(arrangement.tally())
     for batch, keys in arrangement.batches(numbers=[column], labels=[group]):
         values = _measurements(batch, column, logs)
-        for arm, rows in _by_arm(batch, group, found.moments):
-            found.add(arm, values[rows], _taken(keys, rows), _taken(weights_of(batch), rows))
+        for arm, rows in rows_by_arm(*arms_in(batch, group, found.moments)).items():
+            found.add(arm, values[rows], taken(keys, rows), taken(batch.counts, rows))
     return found
 
 
@@ -191,7 +188,7 @@ def arm_summaries(arrangement: Arrangement, group: str, mean: str, sd: str, n: s
     batches = arrangement.batches(numbers=[mean, sd, n], labels=[group], drop_missing=False)
     for every, every_key in batches:
         complete = np.flatnonzero(np.isin(every.rows, needed))
-        batch, keys = every.part(complete), _taken(every_key, complete)
+        batch, keys = every.part(complete), taken(every_key, complete)
         means, sizes = batch.moderate(mean), counts_in(batch, n)
         batch.require(sizes > 0, n, "at least 1")
         sds = np.where(sizes == 1, 0, batch.numbers[sd])
@@ -200,7 +197,7 @@ def arm_summaries(arrangement: Arrangement, group: str, mean: str, sd: str, n: s
         # Copies of a row make one of more units, with the same spread about its mean.
         copies = sizes * batch.weights
         sds = sds * np.sqrt((copies - batch.weights) / np.maximum(copies - 1, 1))
-        for arm, rows in _by_arm(batch, group, found.moments):
-            found.add_summaries(arm, [copies[rows], means[rows], sds[rows]], _taken(keys, rows))
+        for arm, rows in rows_by_arm(*arms_in(batch, group, found.moments)).items():
+            found.add_summaries(arm, [copies[rows], means[rows], sds[rows]], taken(keys, rows))
     refuse_excess(moments.n for moments in found.moments.values())
     return found

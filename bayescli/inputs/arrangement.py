@@ -127,17 +127,19 @@ class Arrangement:
         self._numbers: dict[str, int] = {}
         self._halvings, self._undated = 0, math.inf
         self._by_label = kind != "file"
+        self._clock: DateFormat | None = None
         if time is not None and kind in ("time", "periods"):
             self._by_label = not table.is_date(time) and table.kind(time) != "number"
             if self._by_label and self._typed_time:
                 labels = in_time_order(table.levels(time), time)
                 self._numbers = {label: number for number, label in enumerate(labels)}
-            # Pooling needs only to tell the days apart.
-            self._by_label |= not self._typed_time and table.is_unclear_date(time)
-        self._clock = None
-        if time and kind == "time" and not (self._by_label or self._typed_time):
-            format = table.date_format(time) if table.is_date(time) else None
-            self._clock = format if format and format.precision == "time" else None
+            # Pooling needs only to tell the days apart, even if they could have either order.
+            formats = (
+                table.dates.readings(time) if table.is_date(time) and not self._typed_time else []
+            )
+            self._by_label |= len(formats) > 1
+            if kind == "time" and len(formats) == 1 and formats[0].precision == "time":
+                self._clock = formats[0]
         # Rows that --weight stands for have no order.
         self.has_keys = kind != "file" or (table.weight is None and self.checks.serial)
 
@@ -177,7 +179,7 @@ class Arrangement:
             return floats(places >> self._halvings) if self.has_keys else None
         [column] = self.columns
         if self._clock:
-            times = _rough_times(self._clock, batch.raw.series[column], before)
+            times = _rough_times(self._clock, batch.raw[column], before)
         else:
             times = batch.numbers[column]
         known = np.isfinite(times)
@@ -198,7 +200,7 @@ class Arrangement:
 
     def _label_numbers(self, batch: Batch) -> Array | None:
         """Numbered as they first appear. An empty cell is a label too."""
-        cells = (batch.raw.series[name].str.strip_chars().fill_null("") for name in self.columns)
+        cells = (batch.raw[name].str.strip_chars().fill_null("") for name in self.columns)
         labels = pl.select(pl.concat_str(*map(pl.lit, cells), separator="\0")).to_series()
         distinct, places = numbered(labels)
         numbers = [self._numbers.setdefault(label, len(self._numbers)) for label in distinct]
@@ -225,7 +227,7 @@ def segment_columns(table: Table, group: str, used: Collection[str]) -> list[str
     if batch.size > _MOST_TOTALS:
         return []
     arm, *columns = (pl.nth(place) for place in range(len(others) + 1))
-    frame = pl.DataFrame([batch.raw.series[name].alias(name) for name in (group, *others)])
+    frame = pl.DataFrame([batch.raw[name].alias(name) for name in (group, *others)])
     chosen: list[int] = []
     for place in np.argsort([-frame[name].n_unique() for name in others], kind="stable").tolist():
         keys = [columns[each] for each in (*chosen, place)]

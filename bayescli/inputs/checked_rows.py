@@ -38,7 +38,7 @@ def _block_ends(table: Table, batch: Batch, response: Array) -> Mask:
         return ends
     start = next(table.batches(raw=others, drop_missing=False))
     places = np.flatnonzero(np.isin(start.rows, batch.rows))
-    for cells in start.part(places).raw.series.values():
+    for cells in start.part(places).raw.values():
         changes = cells.ne_missing(cells.shift()).to_numpy()[1:]
         if_shuffled = 1 - np.square(cells.unique_counts().to_numpy() / len(cells)).sum()
         is_copy = np.array_equal(changes, np.diff(response[: len(cells)]) != 0)
@@ -59,7 +59,7 @@ class CheckedRows:
         for batch in batches:
             if self._sample is None:
                 sample = sample or RowSample(Batch.part, most, 1 if batch.weighted else RUN)
-                sample.add(batch, int(batch.count), batch.weights if batch.weighted else None)
+                sample.add(batch, int(batch.count), batch.counts)
             yield batch
         self._sample = self._sample or sample
 
@@ -75,7 +75,7 @@ class CheckedRows:
 
     def _times(self, table: Table) -> Array | None:
         """None, too, for a long table whose file starts in order, and so is taken to stay so."""
-        if self._is_partial and ((first := table.first_times()) is None or _is_monotone(first)):
+        if self._is_partial and ((first := table.whole.first_times) is None or _is_monotone(first)):
             return None
         return table.times(self.batch.rows, strict=False)
 

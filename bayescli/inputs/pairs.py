@@ -11,7 +11,6 @@ from bayescli.core.arrays import Array
 from bayescli.core.comparison.cells import Cells
 from bayescli.core.moments import Moments
 from bayescli.errors import UsageError
-from bayescli.inputs.arm_columns import weights_of
 from bayescli.inputs.arrangement import Arrangement, Ordering, numbered
 from bayescli.inputs.sources import Sources
 from bayescli.inputs.tables import Batch, Table
@@ -95,7 +94,7 @@ def _kinds(
 
 def _add_units(pairs: Pairs, batch: Batch, unit: str) -> None:
     """Each unit's mean results are one item."""
-    names, units = numbered(batch.raw.series[unit])
+    names, units = numbered(batch.raw[unit])
     rows = np.bincount(units, batch.weights)
     first, second = (
         np.bincount(units, batch.weights * batch.moderate(column)) / rows
@@ -124,10 +123,10 @@ def read_pairs(
     tally, origin = arrangement.tally(), None
     for batch, keys in arrangement.batches(numbers=numbers, binary=pairs.positives):
         first, second = map(batch.moderate, columns)
-        pairs.add(first, second, weights_of(batch), batch.where)
+        pairs.add(first, second, batch.counts, batch.where)
         if keys is not None:
             origin = second[0] - first[0] if origin is None else origin
             gaps = second - first - origin
-            tally.add(keys, 0, [""], [gaps, gaps * gaps, first, second], weights_of(batch))
+            tally.add(keys, 0, [""], [gaps, gaps * gaps, first, second], batch.counts)
     pairs.cells = tally.cells([""]) if arrangement.has_keys else None
     return pairs

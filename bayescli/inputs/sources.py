@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import io
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from bayescli.errors import UsageError
 from bayescli.phrases import file_name
@@ -16,16 +17,6 @@ if TYPE_CHECKING:
     from bayescli.inputs.tables import Table
 
 MAIN_TABLE = "the table"
-
-
-def _unzipped(data: bytes, name: str) -> bytes:
-    import gzip
-    import zlib
-
-    try:
-        return gzip.decompress(data)
-    except (OSError, EOFError, zlib.error) as error:
-        raise UsageError(f"{name} is not a whole gzip file ({error}). Copy it again.") from error
 
 
 @dataclass
@@ -43,7 +34,7 @@ class Sources:
     held: Mapping[str, object] = field(default_factory=dict)
     _tables: dict[tuple[str, str], Table] = field(default_factory=dict)
     _texts: dict[tuple[str, str], str] = field(default_factory=dict)
-    _bytes: dict[str, bytes] = field(default_factory=dict)
+    _bytes: dict[str, io.BytesIO] = field(default_factory=dict)
     _stdin_claims: list[str] = field(default_factory=list)
     _table_requests: list[str] = field(default_factory=list)
 
@@ -95,13 +86,19 @@ class Sources:
                 raise UsageError(f"{flag} needs a path or a text, not a table.")
             return text
         if (path, flag) not in self._texts:
+            import gzip
+            import zlib
+
             self._claim(path, flag)
             try:
                 data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-                self._bytes[file_name(path)] = data
+                self._bytes[path] = io.BytesIO(data)
                 if data.startswith(b"\x1f\x8b"):
-                    data = _unzipped(data, f"{flag}: {path}")
+                    data = gzip.decompress(data)
                 self._texts[path, flag] = data.decode("utf-8-sig")
+            except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+                message = f"{flag}: {path} is not a whole gzip file ({error}). Copy it again."
+                raise UsageError(message) from error
             except OSError as error:
                 message = f"{flag}: cannot read {path}: {error.strerror}. Check the path."
                 raise UsageError(message) from error
@@ -113,9 +110,12 @@ class Sources:
         """The SHA-256 of every file or stream that was read, by its name in messages."""
         import hashlib
 
-        tables = {file_name(path): table.checksum() for (path, _), table in self._tables.items()}
-        texts = {name: hashlib.sha256(data).hexdigest() for name, data in self._bytes.items()}
-        return {name: digest for name, digest in (tables | texts).items() if digest}
+        tables = {path: table.data for (path, _), table in self._tables.items() if table.data}
+        digests = {}
+        for path, data in (tables | self._bytes).items():
+            data.seek(0)
+            digests[file_name(path)] = hashlib.file_digest(cast(Any, data), "sha256").hexdigest()
+        return digests
 
     def for_group(self, group: Table) -> Sources:
         """The same sources, with one group of `--by` as the table."""

@@ -7,14 +7,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import polars as pl
-from numpy.typing import NDArray
 
 from bayescli.core.arrays import Array, Indices, Mask, _gaps, floats
 from bayescli.core.comparison.bootstrap import Quantile
 from bayescli.core.comparison.cells import Cells
 from bayescli.errors import InputError, UsageError
-from bayescli.inputs.arm_columns import arms_in, weights_of
+from bayescli.inputs.arm_columns import arms_in, rows_by_arm, taken
 from bayescli.inputs.arrangement import Arrangement, numbered
 from bayescli.inputs.metrics import Metric
 from bayescli.inputs.tables import Batch, Table
@@ -46,28 +44,11 @@ class UnitSample:
         """The values, each as often as its weight says."""
         return len(self.columns[0]) if self.weights is None else int(self.weights.sum())
 
-
-class _Members:
-    """Those of some units, or of their rows, that are in one arm."""
-
-    def __init__(self, is_member: Mask) -> None:
-        self._mask, self.size = pl.Series(is_member), int(np.count_nonzero(is_member))
-
-    def of(self, column: NDArray[Any]) -> NDArray[Any]:
-        """Their values. Polars filters in a third of the time that NumPy takes."""
-        return pl.Series(column).filter(self._mask).to_numpy()
-
-    def of_any(self, column: Array | None) -> Array | None:
-        return None if column is None else self.of(column)
-
-    def place(self, member: int) -> int:
-        return int(self._mask.arg_true()[member])
-
-
-def _members(names: Sequence[str], codes: Indices) -> dict[str, _Members]:
-    """Those with the code -1 have no arm."""
-    members = {name: _Members(codes == code) for code, name in enumerate(names)}
-    return {name: arm for name, arm in members.items() if arm.size}
+    def of_arm(self, arm: str, rows: Indices) -> "UnitSample":
+        """Some of the values, as those of an arm."""
+        columns = [column.take(rows) for column in self.columns]
+        rest = (taken(column, rows) for column in (self.weights, self.keys, self.units))
+        return UnitSample(self.metric, arm, columns, lambda i: self.name_of(int(rows[i])), *rest)
 
 
 def _complete(columns: Sequence[Array]) -> Mask | None:
@@ -76,22 +57,15 @@ def _complete(columns: Sequence[Array]) -> Mask | None:
     return ~np.logical_or.reduce(gaps) if gaps else None
 
 
-def _finished(sample: UnitSample, members: _Members) -> Iterator[UnitSample]:
-    """Those of an arm's `members` that have all the columns, capped; if there are any."""
-    columns, complete = sample.columns, _complete(sample.columns)
-
-    def name_among_complete(place: int) -> str:
-        member = place if complete is None else int(np.flatnonzero(complete)[place])
-        return sample.name_of(members.place(member))
-
-    weights, keys = sample.weights, sample.keys
-    if complete is not None:
-        columns = [column[complete] for column in columns]
-        weights, keys = (None if each is None else each[complete] for each in (weights, keys))
-    if sample.metric.cap is not None:
-        columns = [np.minimum(columns[0], sample.metric.cap), *columns[1:]]
-    if len(columns[0]):
-        yield UnitSample(sample.metric, sample.arm, columns, name_among_complete, weights, keys)
+def _by_arm(every: UnitSample, members: Mapping[str, Indices]) -> Iterator[UnitSample]:
+    """Those of each arm's `members` that have all the columns, capped; if there are any."""
+    complete, (first, *others) = _complete(every.columns), every.columns
+    if every.metric.cap is not None:
+        every = replace(every, columns=[np.minimum(first, every.metric.cap), *others])
+    for arm, rows in members.items():
+        kept = rows if complete is None else rows[complete.take(rows)]
+        if len(kept):
+            yield every.of_arm(arm, kept)
 
 
 def _joined(parts: Sequence[UnitSample]) -> UnitSample:
@@ -193,30 +167,28 @@ class UnitRows:
         """One pass over the units, for means and ratios."""
         self._sizes, self._tally, self.without_arm = Counter(), self.arrangement.tally(), 0
         covariates = {metric.covariate for metric in metrics if metric.covariate is not None}
-        measured = {name for metric in metrics for name in metric.measured}
         for batch, keys in self._batches([name for metric in metrics for name in metric.columns]):
             names, codes = self._arms_in(batch)
             self.without_arm += batch.count
             if keys is not None:
                 # Rows with no arm have the code -1, and go to an arm that nobody asks for.
-                self._tally.add(keys, codes + 1, ["", *names], weights=weights_of(batch))
+                self._tally.add(keys, codes + 1, ["", *names], weights=batch.counts)
             filled = {name: self._filled(name, batch.numbers[name]) for name in covariates}
-            for arm, members in _members(names, codes).items():
-                weights = members.of_any(weights_of(batch))
-                size = members.size if weights is None else int(weights.sum())
+            members = rows_by_arm(names, codes)
+            for arm, rows in members.items():
+                size = len(rows) if batch.counts is None else int(batch.counts[rows].sum())
                 self._sizes[arm] += size
                 self.without_arm -= size
-                # Metrics often share columns, and picking out an arm costs as much as its sums.
-                values = {name: members.of(batch.numbers[name]) for name in measured}
-                arm_keys = members.of_any(keys) if with_keys else None
-                for metric in metrics:
-                    columns = [values[name] for name in metric.measured]
-                    if metric.per_row:
-                        columns.append(np.ones(members.size))
-                    if metric.covariate is not None:
-                        columns.append(members.of(filled[metric.covariate]))
-                    sample = UnitSample(metric, arm, columns, batch.where, weights, arm_keys)
-                    yield from _finished(sample, members)
+            for metric in metrics:
+                columns = [batch.numbers[name] for name in metric.measured]
+                if metric.per_row:
+                    columns.append(np.ones(batch.size))
+                if metric.covariate is not None:
+                    columns.append(filled[metric.covariate])
+                every = UnitSample(
+                    metric, "", columns, batch.where, batch.counts, keys if with_keys else None
+                )
+                yield from _by_arm(every, members)
 
     def events(self, metric: Metric, with_keys: bool = False) -> dict[str, UnitSample]:
         """For a quantile, all of each arm's values."""
@@ -264,11 +236,11 @@ class EventRows(UnitRows):
         table = arrangement.table
         known = table.read(labels=self._labels, raw=[unit], complete=[unit], weighted=True)
         self._unit_column, self._known = unit, known
-        self._names, self._units = numbered(known.raw.series[unit])
+        self._names, self._units = numbered(known.raw[unit])
         self._arms, self._codes = self._arms_in(known)
         self._arm_of = self._shared(self._codes, "arm", lambda code: quoted(self._arms[code]))
-        self._members = _members(self._arms, self._arm_of)
-        self._sizes = Counter({arm: units.size for arm, units in self._members.items()})
+        self._members = rows_by_arm(self._arms, self._arm_of)
+        self._sizes = Counter({arm: len(units) for arm, units in self._members.items()})
 
     def _shared(self, codes: Indices, what: str, name: Callable[[int], str]) -> Indices:
         """Each unit's code, which all its rows must have."""
@@ -331,22 +303,15 @@ class EventRows(UnitRows):
             if metric.covariate is not None:
                 [(covariate, _)] = self._covariate_parts(metric.covariate)
                 columns.append(self._filled(metric.covariate, covariate))
-            for arm, members in self._members.items():
-                chosen, arm_keys = list(map(members.of, columns)), members.of_any(keys)
-                sample = UnitSample(metric, arm, chosen, self._name_of, keys=arm_keys)
-                yield from _finished(sample, members)
+            every = UnitSample(metric, "", columns, self._name_of, keys=keys)
+            yield from _by_arm(every, self._members)
 
     def events(self, metric: Metric, with_keys: bool = False) -> dict[str, UnitSample]:
         numbers, keys = self._read
-        values, weights = numbers[metric.column], weights_of(self._known)
-        found = {}
-        for arm, rows in _members(self._arms, np.where(np.isnan(values), -1, self._codes)).items():
-            units = rows.of(self._units)
-            row_keys = keys[units] if with_keys and keys is not None else None
-            found[arm] = UnitSample(
-                metric, arm, [rows.of(values)], str, rows.of_any(weights), row_keys, units
-            )
-        return found
+        values, counts = [numbers[metric.column]], self._known.counts
+        keys = taken(keys, self._units) if with_keys else None
+        every = UnitSample(metric, "", values, str, counts, keys, self._units)
+        return {each.arm: each for each in _by_arm(every, rows_by_arm(self._arms, self._codes))}
 
     def repeats(self, column: str) -> bool:
         values, one = self._read[0][column], np.empty(len(self._names))

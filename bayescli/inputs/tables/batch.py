@@ -1,6 +1,6 @@
 """Rows of a table as NumPy arrays."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,42 +10,27 @@ from numpy.typing import NDArray
 from bayescli.errors import InputError
 from bayescli.inputs.tables.columns import Columns
 from bayescli.inputs.tables.labels import Labels, in_order
-from bayescli.inputs.tables.source import Floats, Integers, where
+from bayescli.inputs.tables.source import Floats, Integers
 from bayescli.inputs.tables.values import cell_at
 from bayescli.phrases import quoted
-
-
-class RawCells(Mapping[str, NDArray[np.object_]]):
-    """Cells as in the file. They become Python strings only when a column is looked up."""
-
-    def __init__(self, series: dict[str, pl.Series]) -> None:
-        self.series = series
-
-    def __getitem__(self, column: str) -> NDArray[np.object_]:
-        return self.series[column].to_numpy()
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.series)
-
-    def __len__(self) -> int:
-        return len(self.series)
 
 
 @dataclass(frozen=True)
 class Batch:
     """Some rows of a table. The arrays may be read-only: copy one before changing it.
 
-    `numbers` holds float64 arrays, two-valued columns among them as 0.0 and 1.0. `raw` holds
-    object arrays of str or None. `rows` counts the table's data rows from 1, dropped ones too.
+    `numbers` holds float64 arrays, two-valued columns among them as 0.0 and 1.0. `raw` holds the
+    cells as in the file. `rows` counts the table's data rows from 1, dropped ones too. `counts`
+    are those of --weight, or None if every row counts once, which saves multiplying by them.
     """
 
     numbers: dict[str, Floats]
     labels: dict[str, Labels]
-    raw: RawCells
+    raw: dict[str, pl.Series]
     rows: Integers
     _places: Integers = field(repr=False)
     _columns: Columns = field(repr=False)
-    _weights: Floats | None = field(default=None, repr=False)
+    counts: Floats | None
 
     @property
     def size(self) -> int:
@@ -55,46 +40,41 @@ class Batch:
     @property
     def weighted(self) -> bool:
         """Whether the rows come with the counts of --weight."""
-        return self._weights is not None
+        return self.counts is not None
 
     @property
     def weights(self) -> Floats:
         """How many observations each row stands for: 1, unless the batch is `weighted`."""
-        return np.ones(self.size) if self._weights is None else self._weights
-
-    @property
-    def counts(self) -> Floats | None:
-        """The `weights`, or None if every row counts once, which saves multiplying by them."""
-        return self._weights
+        return np.ones(self.size) if self.counts is None else self.counts
 
     def total(self, values: Floats) -> float:
         """The sum of a value for each row, over all the observations."""
-        return float((values if self._weights is None else values * self._weights).sum())
+        return float((values if self.counts is None else values * self.counts).sum())
 
     @property
     def count(self) -> int:
         """The number of observations."""
-        return self.size if self._weights is None else int(self._weights.sum())
+        return self.size if self.counts is None else int(self.counts.sum())
 
     def part(self, rows: slice | NDArray[np.intp]) -> "Batch":
         """The rows of a slice or of an array of indexes. Label `values` stay as they are."""
         return Batch(
             {name: values[rows] for name, values in self.numbers.items()},
             {name: Labels(each.codes[rows], each.values) for name, each in self.labels.items()},
-            RawCells({name: text[rows] for name, text in self.raw.series.items()}),
+            {name: text[rows] for name, text in self.raw.items()},
             self.rows[rows],
             self._places[rows],
             self._columns,
-            None if self._weights is None else self._weights[rows],
+            None if self.counts is None else self.counts[rows],
         )
 
     def written_out(self, rows: NDArray[np.intp]) -> "Batch":
         """The rows of these indexes, each now standing for one observation."""
-        return replace(self.part(rows), _weights=None)
+        return replace(self.part(rows), counts=None)
 
     def where(self, index: int) -> str:
         """The place of a row in its file, such as `data.csv, line 17`."""
-        return where(self._columns.file, int(self._places[index]))
+        return self._columns.file.where(self._places[index])
 
     def require(self, ok: NDArray[np.bool_], column: str, must_be: str) -> None:
         """Refuse the first row where `ok` is false. `must_be` is like `a whole number`."""
@@ -123,7 +103,7 @@ def joined(batches: Sequence[Batch]) -> Batch:
     return Batch(
         {name: np.concatenate([b.numbers[name] for b in batches]) for name in first.numbers},
         {name: _joined_labels([b.labels[name] for b in batches]) for name in first.labels},
-        RawCells({name: pl.concat([b.raw.series[name] for b in batches]) for name in first.raw}),
+        {name: pl.concat([b.raw[name] for b in batches]) for name in first.raw},
         np.concatenate([batch.rows for batch in batches]),
         np.concatenate([batch._places for batch in batches]),
         first._columns,

@@ -1,16 +1,17 @@
 """Judgements that hold for a whole column: numbers or labels, and which decimal mark."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
 from bayescli.inputs.tables import cells
 from bayescli.inputs.tables.dates import CALENDAR, Dates, part_of_dates
 from bayescli.inputs.tables.marks import Marks
 from bayescli.inputs.tables.settings import ReadSettings
-from bayescli.inputs.tables.source import File, Row
+from bayescli.inputs.tables.source import File
 from bayescli.inputs.tables.spellings import Spellings
 
 Kind = Literal["number", "label", "empty"]
@@ -29,13 +30,15 @@ def _kind_of(numbers: int, total: int, placeholders: int) -> Kind:
     return "number" if numbers and 2 * numbers >= total - placeholders else "label"
 
 
-def _count_numbers(present: pl.Series) -> int:
+def _tally(present: pl.Series) -> tuple[int, int, int]:
+    """The counts that `_kind_of` takes."""
     if present.dtype != pl.String:
-        return len(present)
+        return len(present), len(present), 0
     others = present.filter(present.cast(pl.Float64, strict=False).is_null())
     counts = others.filter(others.str.contains(r"\d")).alias("cell").value_counts()
-    formatted: int = sum(count for cell, count in counts.iter_rows() if cells.is_number(cell))
-    return len(present) - len(others) + formatted
+    formatted = sum(count for cell, count in counts.iter_rows() if cells.is_number(cell))
+    placeholders = int(others.str.strip_chars().is_in(cells.PLACEHOLDERS).sum())
+    return len(present) - len(others) + formatted, len(present), placeholders
 
 
 class Columns:
@@ -43,7 +46,6 @@ class Columns:
 
     def __init__(self, file: File, settings: ReadSettings) -> None:
         self.file, self.settings = file, settings
-        self.codes = file.types.codes if file.types else {}
         self.marks = Marks(file, self.sample, settings.decimal)
         self.dates = Dates(file, self.sample, settings.date_format)
         self.spellings = Spellings(self.sample)
@@ -57,9 +59,9 @@ class Columns:
         # For each column taken as two-valued, its labels so far by outcome.
         self.outcomes: dict[str, dict[str, str]] = {}
         # What passes have found, for notes: on numbers, and on words like NA among labels.
-        self.number_notes: dict[str, list[str]] = {}
+        self.unit_notes: dict[str, str | None] = {}
+        self.huge_cells: dict[str, str] = {}
         self.missing_words: dict[str, str] = {}
-        self.seen_huge: set[str] = set()
 
     def of(self, subset: File) -> "Columns":
         """The judgements for some of the rows. How cells are written is judged by them all."""
@@ -72,7 +74,7 @@ class Columns:
 
         A typed file has nulls of its own, so there the text NA is a label like any other.
         """
-        own_nulls = self.file.types is not None and self.settings.missing is None
+        own_nulls = self.file.typed and self.settings.missing is None
         if column is not None and own_nulls and self.kind(column) != "number":
             return frozenset({""})
         return self._missing
@@ -94,19 +96,14 @@ class Columns:
         return [cell for cell in sample if cell and cell.strip().lower() not in self._missing]
 
     @cached_property
-    def tail(self) -> Sequence[Row]:
-        """The last rows of the file."""
-        return self.file.tail()
-
-    @cached_property
     def in_use(self) -> tuple[str, ...]:
         """The columns, less codes, and the empty ones that separators at the ends of lines make."""
         names = list(self.file.names.columns)
         while names[1:] and names[-1] in self.file.names.unnamed and not self.sample(names[-1]):
-            if self._present(row[len(names) - 1] for row in self.tail):
+            if self._present(row[len(names) - 1] for row in self.file.tail):
                 break
             names.pop()
-        codes = set(self.codes.values())
+        codes = set(self.file.codes.values())
         return tuple(name for name in names if name not in codes)
 
     @cached_property
@@ -129,8 +126,8 @@ class Columns:
     def ranks(self, column: str) -> dict[str, int]:
         """The place of each label, in a column whose labels have an order of their own."""
         if column not in self._ranks:
-            part, types = self.file.names.date_part(column), self.file.types
-            order = CALENDAR.get(part[0], ()) if part else types.order(column) if types else ()
+            part = self.file.names.date_part(column)
+            order = CALENDAR.get(part[0], ()) if part else self.file.order(column)
             self._ranks[column] = {cells.tidy(label): rank for rank, label in enumerate(order)}
         return self._ranks[column]
 
@@ -140,7 +137,7 @@ class Columns:
 
     def _kind_from_ends(self, column: str) -> Kind | None:
         """None if the ends of the file leave a doubt, as when words are sorted to the top."""
-        if column in self.codes:
+        if column in self.file.codes:
             return "label"
         if part := self.file.names.date_part(column):
             return "label" if part[0] in CALENDAR else "number"
@@ -150,7 +147,9 @@ class Columns:
             sure = self.file.small or 0 < 0.9 * total <= numbers
             if not sure and total and not numbers:
                 place = self.file.names.position[column]
-                sure = not cells.count_numbers(self._present(row[place] for row in self.tail[-20:]))
+                sure = not cells.count_numbers(
+                    self._present(row[place] for row in self.file.tail[-20:])
+                )
             placeholders = (
                 sum(cell.strip() in cells.PLACEHOLDERS for cell in sample) if numbers < total else 0
             )
@@ -161,16 +160,9 @@ class Columns:
     def _counted_kinds(self) -> dict[str, Kind]:
         """One pass settles all the doubtful columns, of which a wide table may have many."""
         doubtful = [name for name in self.file.names.columns if not self._kind_from_ends(name)]
-        numbers, totals, placeholders = (dict.fromkeys(doubtful, 0) for _ in range(3))
+        counts = {name: np.zeros(3, int) for name in doubtful}
         for chunk in self.file.chunks(dict.fromkeys(doubtful, pl.Float64)):
-            for name, part in chunk.cells.items():
-                present = part.filter(~missing(part, self._missing))
-                numbers[name] += _count_numbers(present)
-                totals[name] += len(present)
-                if present.dtype == pl.String:
-                    placeholders[name] += int(
-                        present.str.strip_chars().is_in(cells.PLACEHOLDERS).sum()
-                    )
-        return {
-            name: _kind_of(numbers[name], totals[name], placeholders[name]) for name in doubtful
-        }
+            for name in doubtful:
+                part = chunk.cells[name]
+                counts[name] += _tally(part.filter(~missing(part, self._missing)))
+        return {name: _kind_of(*counts[name]) for name in doubtful}

@@ -16,7 +16,7 @@ from bayescli.inputs.tables.chronology import is_partial_date, naturally
 from bayescli.inputs.tables.columns import Columns
 from bayescli.inputs.tables.dates import Period, calendar_label
 from bayescli.inputs.tables.labels import in_order, label_of, read_labels
-from bayescli.inputs.tables.source import Chunk, Wanted, add_note, texts
+from bayescli.inputs.tables.source import Chunk, Wanted, add_note
 from bayescli.inputs.tables.two_valued import is_outcome_word, outcome
 from bayescli.inputs.tables.values import (
     EXACT_WHOLES,
@@ -25,7 +25,7 @@ from bayescli.inputs.tables.values import (
     quickest_type,
     read_days,
 )
-from bayescli.inputs.tables.views import Subset
+from bayescli.inputs.tables.views import subset
 from bayescli.phrases import counted, listed, quoted
 
 _SIGN = re.compile("|".join(COMPARISONS))
@@ -90,7 +90,7 @@ class Condition:
         self._number = _exactly(self._value)
         self.passed = self.failed = self.lacking = 0
         self._misplaced: str | None = None  # a label that its numbers would put on the other side
-        if self._orders and (codes := columns.codes.get(self.column)):
+        if self._orders and (codes := columns.file.codes.get(self.column)):
             raise self._fault(
                 f"value labels are not in the order of their text. Compare {quoted(codes)}, "
                 "the numbers behind them, with a number."
@@ -141,7 +141,7 @@ class Condition:
         if self._number is None or not (padded or self._number % 1):
             return False
         found: set[str | None] = set()
-        for text in texts(self._columns.file, self.column):
+        for text in self._columns.file.texts(self.column):
             equal = lenient_numbers(self._columns, self.column, text) == float(self._number)
             spellings = text.filter(pl.Series(equal)).unique()
             found |= {label_of(self._columns, self.column, cell) for cell in spellings}
@@ -213,7 +213,7 @@ class Condition:
         name, values = self._columns.file.name, self._columns.sample(self.column)
         shown = listed(map(quoted, in_order(set(map(cells.tidy, values)))), most=8)
         remedy = f"Its column has {shown}." if values else "Its column is empty."
-        if self._number is not None and (codes := self._columns.codes.get(self.column)):
+        if self._number is not None and (codes := self._columns.file.codes.get(self.column)):
             remedy += f" The numbers behind them are in {quoted(codes)}."
         if self._value and self._columns.is_missing(self.column, self._value):
             remedy = f"If {quoted(self._value)} is a label, add --missing ''."
@@ -270,4 +270,4 @@ class Conditions:
                 raise test.refusal()
             for note in filter(None, (test.note(), test.order_note())):
                 add_note(notes, note)
-        return self._columns.of(Subset(self._columns.file, self._needs, self._keep))
+        return subset(self._columns, self._needs, self._keep)

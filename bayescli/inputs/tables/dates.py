@@ -14,7 +14,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bayescli.errors import UsageError
-from bayescli.inputs.tables.source import File, Floats, texts
+from bayescli.inputs.tables.source import File, Floats, distinct_cells
 from bayescli.phrases import quoted
 
 Moments = NDArray[np.datetime64]
@@ -26,7 +26,6 @@ CALENDAR = {
     "month": "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(),  # noqa: SIM905
 }
 _DAY = 86_400_000_000  # microseconds
-_SLOTS = 1 << 15
 _ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:$|([T ])[0-9:]{8})")
 _SERIAL, _SERIAL_OF_1970 = "%days of a spreadsheet", 25_569
 _EPOCH = "1970-01-01 00:00:00"
@@ -160,26 +159,8 @@ def _likely_years(format: str) -> tuple[int, int]:
     return 1000, 10_000
 
 
-def _distinct(text: pl.Series) -> tuple[pl.Series, NDArray[np.intp]]:
-    """Cells among which few repeat, and each cell's place among them.
-
-    A table of their hashes takes a quarter of the time of Polars' own `unique` and cast.
-    """
-    hashes = text.hash().to_numpy().view(np.int64)
-    if 8 * len(starts := np.flatnonzero(hashes[1:] != hashes[:-1]) + 1) < len(text):
-        starts = np.append(0, starts)
-        return text.gather(starts), np.arange(len(starts)).repeat(np.diff(starts, append=len(text)))
-    size = min(_SLOTS, 8 << len(text).bit_length())
-    slots, owners = hashes & (size - 1), np.full(size, -1)
-    owners[slots] = np.arange(len(text))
-    places, owners = (np.cumsum(owners >= 0) - 1).take(slots), owners[owners >= 0]
-    crowded_out = np.flatnonzero(hashes[owners].take(places) != hashes)
-    places[crowded_out] = len(owners) + np.arange(len(crowded_out))
-    return text.gather(np.append(owners, crowded_out)), places
-
-
 def _for_each_distinct(text: pl.Series, parse: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    distinct, places = _distinct(text)
+    distinct, places = distinct_cells(text)
     return parse(distinct).gather(places)
 
 
@@ -240,7 +221,7 @@ def _parse(text: pl.Series, order: str, stated: str | None = None) -> _Clocks:
     written = _strptime(start, [f"%Y-%m-%d{shape[1]}%H:%M:%S" if shape[1] else "%Y-%m-%d"])
     offsets = written.clear(len(written))
     if start is not text:  # a fraction of a second, or a zone
-        ends, places = _distinct(text.str.slice(19))
+        ends, places = distinct_cells(text.str.slice(19))
         fractions, offsets = (each.gather(places) for each in _parse_any(_EPOCH + ends, order))
         written += fractions
     fits = (start.str.len_bytes() == len(shape[0])).all() and written.count() == text.count()
@@ -281,7 +262,7 @@ class DateFormat:
 
     def days(self, text: pl.Series, *, as_written: bool = False) -> Floats:
         """Days since 1970, and NaN for any cell that is not a date."""
-        distinct, places = _distinct(text)
+        distinct, places = distinct_cells(text)
         written, offsets = _parse(distinct, self.order, self.stated)
         if self.offset is not None and not as_written:
             written += (self.offset - offsets).fill_null(0)
@@ -396,7 +377,7 @@ class Dates:
         if stated or len(orders) == 1:
             return orders[-1:]
         differ = False
-        for text in texts(self._file, column):
+        for text in self._file.texts(column):
             found = [_parse(text, order)[0] for order in orders]
             fits = [each.count() for each in found]
             differ |= any(not each.equals(found[0]) for each in found)

@@ -14,11 +14,10 @@ _SPELLED = {"\\t": "\t", "tab": "\t", "space": BLANKS, "comma": ",", "semicolon"
 _QUOTED = re.compile(r'(?<![^\s;|,])"(?:[^"]|"")*+"')
 _LINES = 30
 # For a table of one column: a character that text does not hold.
-NO_DELIMITER = "\x1f"
+_NO_DELIMITER = "\x1f"
 
 
-def typed_delimiter(typed: str) -> str:
-    """The character that --delimiter names."""
+def _typed_delimiter(typed: str) -> str:
     delimiter = _SPELLED.get(typed.lower(), typed)
     if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
         raise UsageError(
@@ -28,11 +27,21 @@ def typed_delimiter(typed: str) -> str:
     return delimiter
 
 
-def find_delimiter(lines: list[str]) -> str:
-    """The delimiter of these first lines. The caller checks that the rows then line up."""
+def find_delimiter(lines: list[str], typed: str | None, decimal: str | None) -> str:
+    """The one `typed`, or that of these first lines. The caller checks that the rows line up."""
+    if typed is not None:
+        return _typed_delimiter(typed)
+    filled = [line for line in lines if line.strip()][: 10 * _LINES]
+    # The commas may all be inside numbers, as under a heading that has none.
+    with_commas = [line for line in filled[:_LINES] if "," in line]
+    if (
+        with_commas
+        and all(map(is_number, with_commas))
+        and (decimal == "," or "," not in filled[0])
+    ):
+        return _NO_DELIMITER
     # Quoted text, ragged rows and titles mislead the sniffer, so it sees only which separators
     # each line holds, and only the lines that resemble the usual one.
-    filled = [line for line in lines if line.strip()][: 10 * _LINES]
     unquoted = _QUOTED.sub("x", "".join(filled)).partition('\n"')[0].splitlines()[:_LINES]
     held = ["".join(each for each in _DELIMITERS if each in line) for line in unquoted]
     commonest = max(held, key=held.count, default="")
@@ -45,12 +54,3 @@ def find_delimiter(lines: list[str]) -> str:
         return sniffer.sniff("\n".join(filter(usual.intersection, held)), "".join(usual)).delimiter
     except csv.Error:  # as for a single column
         return ","
-
-
-def is_one_number_column(lines: list[str], decimal: str | None) -> bool:
-    """Whether the commas are inside numbers, as under a heading that has none."""
-    filled = [line for line in lines if line.strip()][:_LINES]
-    with_commas = [line for line in filled if "," in line]
-    if not with_commas or not all(map(is_number, with_commas)):
-        return False
-    return decimal == "," or "," not in filled[0]

@@ -8,7 +8,6 @@ from typing import IO
 
 from bayescli.errors import UsageError
 from bayescli.inputs.tables import spool
-from bayescli.inputs.tables.records import size_of
 from bayescli.inputs.tables.settings import ReadSettings
 from bayescli.inputs.tables.source import File
 from bayescli.inputs.tables.text import TextFile
@@ -62,7 +61,7 @@ def _format_of(data: IO[bytes], path: str, name: str) -> str:
     foreign = next((said for sign, said in _NOT_READ.items() if re.match(sign, start)), None)
     # A zip archive lists its members at its end.
     if start.startswith(b"PK\x03\x04"):
-        members = spool.read_at(data, max(0, size_of(data) - (1 << 20)), 1 << 20)
+        members = spool.read_at(data, max(0, spool.size_of(data) - (1 << 20)), 1 << 20)
         if not re.search(rb"xl/workbook|content\.xml", members):
             foreign = "a zip archive", f"{_UNPACK} unzip -p."
     if foreign:
@@ -109,7 +108,7 @@ def open_file(
     if settings.encoding is not None:
         data = spool.as_utf8(data, settings.encoding, name, stack)
     if form == "csv":
-        return TextFile(data, name, settings, notes)
+        return TextFile(data, name, settings, notes).file
     from bayescli.inputs.tables.json_records import open_json
 
     return open_json(data, name, spool.temporary(stack), form == "jsonl", notes)

@@ -5,10 +5,8 @@ them partitioned into the buckets, in a temporary file, and each bucket is then 
 once.
 """
 
-import io
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 from typing import IO
 
@@ -20,12 +18,12 @@ from bayescli.inputs.tables import source
 from bayescli.inputs.tables.batch import Batch
 from bayescli.inputs.tables.columns import Columns
 from bayescli.inputs.tables.labels import Labels, read_labels
-from bayescli.inputs.tables.records import size_of
 from bayescli.inputs.tables.source import Chunk, RowSource, Wanted
-from bayescli.inputs.tables.spool import append, read_at
+from bayescli.inputs.tables.spool import append, read_at, size_of
 
 # A group's label in each of the columns.
 Key = tuple[str, ...]
+_Pieces = dict[int, list[tuple[int, int]]]  # offsets and sizes
 
 
 def _combinations(labels: Sequence[Labels]) -> tuple[list[Key], NDArray[np.intp]]:
@@ -48,39 +46,6 @@ def count_keys(batches: Iterable[Batch]) -> Counter[Key]:
     return +counts
 
 
-class _Buckets:
-    """Some columns of all the groups. The frames end with each row's number, place and group."""
-
-    def __init__(self, names: Sequence[str], file: IO[bytes]) -> None:
-        self._names, self._file = names, file
-        self._pieces: dict[int, list[tuple[int, int]]] = defaultdict(list)
-        self._loaded: dict[int, Chunk] = {}
-
-    def put(self, bucket: int, frame: pl.DataFrame) -> None:
-        buffer = io.BytesIO()
-        frame.write_ipc_stream(buffer, compression="lz4")
-        self._pieces[bucket].append((size_of(self._file), buffer.tell()))
-        append(self._file, buffer.getvalue())
-
-    def _frames(self, bucket: int) -> Iterator[pl.DataFrame]:
-        for offset, size in self._pieces[bucket]:
-            yield pl.read_ipc_stream(read_at(self._file, offset, size))
-
-    def _chunk(self, frame: pl.DataFrame) -> Chunk:
-        cells = dict(zip(self._names, frame, strict=False))
-        return Chunk(cells, frame["row"].to_numpy(), frame["place"].to_numpy())
-
-    def streamed(self, bucket: int) -> Iterator[Chunk]:
-        return map(self._chunk, self._frames(bucket))
-
-    def loaded(self, bucket: int) -> Chunk:
-        if bucket not in self._loaded:
-            # A column of numbers turns to text from the first block that has a word in it.
-            frame = pl.concat(self._frames(bucket), how="vertical_relaxed")
-            self._loaded = {bucket: self._chunk(frame.sort("group", maintain_order=True).rechunk())}
-        return self._loaded[bucket]
-
-
 class Split:
     """The rows of the groups in `counts`, kept at the end of a temporary `file`."""
 
@@ -98,11 +63,14 @@ class Split:
         room = max(1, source.BATCH_CELLS // (len(columns.file.names.columns) + 3))
         self._firsts = [*_first_groups(counts.values(), room), len(counts)]
         self._bucket_of = np.repeat(np.arange(len(self._firsts) - 1), np.diff(self._firsts))
-        self._partitions: dict[tuple[object, ...], _Buckets] = {}
+        # For each choice of columns: where its buckets' pieces are, and the bucket last loaded.
+        self._pieces: dict[object, _Pieces] = {}
+        self._loaded: dict[object, dict[int, Chunk]] = defaultdict(dict)
 
-    def _partition(self, wanted: Wanted) -> _Buckets:
-        buckets = _Buckets(list(wanted), self._file)
-        for chunk in self._rows.chunks({**wanted, **dict.fromkeys(self._by, pl.String)}):
+    def _partition(self, wanted: Wanted) -> _Pieces:
+        """Each piece is a frame of these columns, then of each row's number, place and group."""
+        pieces: _Pieces = defaultdict(list)
+        for chunk in self._rows({**wanted, **dict.fromkeys(self._by, pl.String)}):
             labels = [read_labels(self._columns, name, chunk.cells[name]) for name in self._by]
             keys, codes = _combinations(labels)
             groups = np.array([self._number.get(key, -1) for key in keys])[codes]
@@ -110,35 +78,34 @@ class Split:
             indices = {"row": chunk.rows, "place": chunk.places, "group": groups}
             frame = pl.DataFrame(cells | indices | {"bucket": self._bucket_of[groups]})
             for piece in frame.filter(pl.Series(groups >= 0)).partition_by("bucket"):
-                buckets.put(piece["bucket"][0], piece)
-        return buckets
+                data = piece.write_ipc_stream(None, compression="lz4").getvalue()
+                pieces[piece["bucket"][0]].append((size_of(self._file), len(data)))
+                append(self._file, data)
+        return pieces
 
     def chunks(self, first: int, last: int, wanted: Wanted) -> Iterator[Chunk]:
         """One pass over the groups from `first` to `last`."""
-        request = tuple(wanted.items())
-        if request not in self._partitions:
-            self._partitions[request] = self._partition(wanted)
-        buckets, starts = self._partitions[request], self._starts
+        request, starts = tuple(wanted.items()), self._starts
+        if request not in self._pieces:
+            self._pieces[request] = self._partition(wanted)
         for bucket in range(self._bucket_of[first], self._bucket_of[last] + 1):
             low, high = self._firsts[bucket : bucket + 2]
+            pieces = self._pieces[request][bucket]
+            frames = (pl.read_ipc_stream(read_at(self._file, *piece)) for piece in pieces)
             if first <= low and high <= last + 1:
-                yield from buckets.streamed(bucket)
-            else:
-                start, stop = starts[max(first, low)], starts[last + 1]
-                yield buckets.loaded(bucket).sliced(start - starts[low], stop - starts[low])
+                yield from (_chunk(frame, wanted) for frame in frames)
+                continue
+            if bucket not in self._loaded[request]:
+                # A column of numbers turns to text from the first block that has a word in it.
+                frame = pl.concat(frames, how="vertical_relaxed").sort("group", maintain_order=True)
+                self._loaded[request] = {bucket: _chunk(frame.rechunk(), wanted)}
+            start, stop = starts[max(first, low)], starts[last + 1]
+            yield self._loaded[request][bucket].sliced(start - starts[low], stop - starts[low])
 
 
-@dataclass(frozen=True)
-class Groups:
-    """The rows of consecutive groups of a split, from `first` to `last`."""
-
-    split: Split
-    first: int
-    last: int
-
-    def chunks(self, wanted: Wanted) -> Iterator[Chunk]:
-        """One pass over the rows."""
-        return self.split.chunks(self.first, self.last, wanted)
+def _chunk(frame: pl.DataFrame, names: Iterable[str]) -> Chunk:
+    cells = dict(zip(names, frame, strict=False))
+    return Chunk(cells, frame["row"].to_numpy(), frame["place"].to_numpy())
 
 
 def _first_groups(counts: Iterable[int], room: int) -> Iterator[int]:

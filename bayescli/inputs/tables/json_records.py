@@ -12,10 +12,9 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from bayescli.errors import UsageError
-from bayescli.inputs.tables.records import size_of
-from bayescli.inputs.tables.source import add_note
-from bayescli.inputs.tables.spool import read_at, scratch_space
-from bayescli.inputs.tables.typed import TypedFile
+from bayescli.inputs.tables.source import File, add_note
+from bayescli.inputs.tables.spool import read_at, scratch_space, size_of
+from bayescli.inputs.tables.typed import typed_file
 from bayescli.inputs.tables.typed_cells import CellType, cell_type, typed_column
 from bayescli.phrases import counted, quoted
 from bayescli.progress import progress
@@ -127,7 +126,7 @@ def _in_batches(records: Iterable[Record]) -> Iterator[list[Record]]:
 
 def open_json(
     file: IO[bytes], name: str, copy: IO[bytes], in_lines: bool, notes: list[str]
-) -> TypedFile:
+) -> File:
     """The columns are all the keys that occur. They are kept in a Parquet `copy`."""
     records: Callable[[], Iterable[Record]] = partial(_lines, file, name)
     if not in_lines and not _has_lines(file):
@@ -149,6 +148,6 @@ def open_json(
         register_io_source(lambda *_: frames, schema=frame([]).schema).sink_parquet(copy)
     copy.seek(0)
     marked = [place for place, kind in enumerate(kinds.values()) if kind == CellType.MARKED]
-    table = TypedFile(pl.scan_parquet(copy), name, "JSON", marked, list(kinds))
+    table = typed_file(pl.scan_parquet(copy), name, "JSON", marked, list(kinds))
     table.unit = "record"
     return table

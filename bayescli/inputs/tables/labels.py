@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from bayescli.inputs.tables import cells
 from bayescli.inputs.tables.columns import Columns
+from bayescli.inputs.tables.source import distinct_cells
 from bayescli.inputs.tables.spellings import ZERO_AT_THE_END
 
 # Whole numbers may be identifiers, which keep their leading zeros and all their digits.
@@ -18,7 +20,6 @@ _AS_WRITTEN = re.compile(r"[0-9]+|-[1-9][0-9]*")
 _BARE_NUMBER = re.compile(r"[-+0-9.,eE]+")
 # A Polars query costs as much as a Python loop over this many cells.
 _FEW_ROWS = 2000
-_FEW_LABELS = 6
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,11 @@ class Labels:
         """Each row's label."""
         lookup = [*self.values, None]
         return [lookup[code] for code in self.codes.tolist()]
+
+    def in_use(self) -> "Labels":
+        """Less the values that no row has. No row may lack its label."""
+        used = np.bincount(self.codes, minlength=len(self.values)) > 0
+        return Labels((np.cumsum(used) - 1)[self.codes], list(compress(self.values, used)))
 
 
 class OrderedLabel(str):
@@ -84,32 +90,12 @@ def in_order(labels: Iterable[str]) -> list[str]:
     return ordered
 
 
-def _factorised(text: pl.Series) -> tuple[list[str], NDArray[np.intp]]:
-    """The distinct cells, and each row's place among them: -1 for an empty one."""
-    if len(text) > _FEW_ROWS:
-        distinct = sorted(text.head(_FEW_ROWS).drop_nulls().unique())
-        if len(distinct) <= _FEW_LABELS:
-            # Arms and outcomes all show early, and comparing is much quicker than hashing.
-            codes = np.full(len(text), -1, np.int8)
-            for code, cell in enumerate(distinct, 1):
-                codes += text.eq_missing(cell).to_numpy() * np.int8(code)
-            if np.count_nonzero(codes < 0) == text.null_count():
-                return distinct, codes.astype(np.intp)
-        labels = text.drop_nulls().unique()
-        places = text.cast(pl.Enum(labels)).to_physical().cast(pl.Int64).fill_null(-1)
-        return labels.to_list(), places.to_numpy()
-    place: dict[str, int] = {}
-    found = [-1 if cell is None else place.setdefault(cell, len(place)) for cell in text.to_list()]
-    return list(place), np.array(found, np.intp)
-
-
 def read_labels(columns: Columns, column: str, text: pl.Series) -> Labels:
     """Labels for a column of text, cleaning each distinct cell once."""
-    distinct, places = _factorised(text)
-    cleaned = [label_of(columns, column, cell) for cell in distinct]
-    values = in_order({label for label in cleaned if label is not None})
+    text, places = distinct_cells(text) if len(text) > _FEW_ROWS else (text, np.arange(len(text)))
+    written = text.to_list()
+    labels = {cell: cell and label_of(columns, column, cell) for cell in dict.fromkeys(written)}
+    values = in_order(set(filter(None, labels.values())))
     code_of = {value: code for code, value in enumerate(values)}
-    if cleaned == values:
-        return Labels(places, values)
-    recoded = np.array([*(code_of.get(label or "", -1) for label in cleaned), -1], np.intp)
-    return Labels(recoded[places], values)
+    codes = np.array([code_of.get(labels[cell] or "", -1) for cell in written], np.intp)
+    return Labels(codes.take(places), values)

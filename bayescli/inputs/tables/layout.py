@@ -2,26 +2,14 @@
 
 import codecs
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import IO
 
 from bayescli.inputs.tables import source
 from bayescli.inputs.tables.cells import is_number
-from bayescli.inputs.tables.delimiter import (
-    NO_DELIMITER,
-    find_delimiter,
-    is_one_number_column,
-    typed_delimiter,
-)
-from bayescli.inputs.tables.outline import (
-    Asides,
-    Outline,
-    find_outline,
-    has_words_over_numbers,
-    table_end,
-    without_headers,
-)
+from bayescli.inputs.tables.delimiter import find_delimiter
+from bayescli.inputs.tables.outline import Outline, has_words_over_numbers
 from bayescli.inputs.tables.records import (
     BLANKS,
     COMMENT,
@@ -29,11 +17,10 @@ from bayescli.inputs.tables.records import (
     TextBlock,
     byte_length,
     read_block,
-    size_of,
     split,
 )
 from bayescli.inputs.tables.settings import ReadSettings
-from bayescli.inputs.tables.spool import read_at
+from bayescli.inputs.tables.spool import read_at, size_of
 from bayescli.phrases import counted
 
 _SAMPLE_BYTES = 1 << 17
@@ -47,98 +34,68 @@ _HASH = re.compile(r'#|"#\s')
 _EXCEL_HINT = re.compile(r'"?sep=([^"])"?[,;\t]*\s*', re.IGNORECASE)
 
 
-@dataclass(frozen=True)
 class TextLayout:
-    """The form of a text file. `header` is the header line's cells, if there is one."""
+    """The form of a text file, from its top, and from its end for what may follow the table.
 
-    delimiter: str
-    headings: list[str]
-    header: list[str] | None
-    subheaders: list[list[str]]
-    asides: Asides
-    data_offset: int
-    data_end: int
-    data_line: int
-    head: list[list[str]]
-    small: bool
-    lower_headings: dict[str, int]
+    The rows start on `data_line`, and take the bytes from `data_offset` up to `data_end`.
+    """
 
+    def __init__(
+        self, file: IO[bytes], name: str, settings: ReadSettings, notes: list[str]
+    ) -> None:
+        offset, line = _after_skipped(file, name, settings.skip)
+        size = _SAMPLE_BYTES
+        while True:
+            block = read_block(file, name, offset, line, size)
+            lines = block.lines()
+            comments = _leading_comments(block, lines, settings)
+            self.delimiter, records = _first_records(block, lines, comments, settings)
+            if block.last or len(records) > _FEWEST_SAMPLE_ROWS or (size > 1 << 24 and records[1:]):
+                break
+            size *= 4
+        if any(map(_WARM_UP.match, lines[:comments])):
+            source.add_note(
+                notes,
+                f"{name} was written with save_warmup, and its warm-up draws are read with the "
+                "rest. To leave them out, pipe it through "
+                "sed '/save_warmup/d; /^lp__/,/^# Adaptation/{/^lp__/!d;}'.",
+            )
+        block = replace(block, last=block.last and len(records) <= source.SAMPLE_ROWS)
+        if records and settings.delimiter is None:
+            _refuse_blank_columns(block, records)
+        self.outline = outline = Outline(block, records, settings, notes, comments > 0)
+        rows, end = outline.rows, outline.end
+        if any(map(_VARIATIONAL.match, lines[:comments])) and rows[1:] and not settings.all_rows:
+            source.add_note(notes, f"Left out the first row of {name}, the mean of its draws.")
+            rows = rows[1:]
+        self.data_offset = offset + byte_length(lines[: rows[0].start])
+        self.data_line, self.small = line + rows[0].start, block.last or end is not None
+        self.data_end = offset + byte_length(lines[: end.start]) if end else size_of(file)
+        if not self.small:
+            self.data_end = self._far_end(file, name) or self.data_end
+        data = list(outline.without_headers(rows)) or rows
+        self.headings = [""] * len(rows[0].cells)
+        if outline.header:
+            self.headings = _headings(lines, outline.first_line, data, self.delimiter)
+        self.head = [fitted(block, row, len(self.headings)) for row in data]
 
-def find_layout(file: IO[bytes], name: str, settings: ReadSettings, notes: list[str]) -> TextLayout:
-    """Read the top of a file, and its end for what may follow the table."""
-    offset, line = _after_skipped(file, name, settings.skip)
-    size = _SAMPLE_BYTES
-    while True:
-        block = read_block(file, name, offset, line, size)
-        lines = block.lines()
-        comments = _leading_comments(block, lines, settings)
-        delimiter, records = _first_records(block, ["\n"] * comments + lines[comments:], settings)
-        if block.last or len(records) > _FEWEST_SAMPLE_ROWS or (size > 1 << 24 and records[1:]):
-            break
-        size *= 4
-    if any(map(_WARM_UP.match, lines[:comments])):
-        source.add_note(
-            notes,
-            f"{name} was written with save_warmup, and its warm-up draws are read with the rest. "
-            "To leave them out, pipe it through "
-            "sed '/save_warmup/d; /^lp__/,/^# Adaptation/{/^lp__/!d;}'.",
-        )
-    block = replace(block, last=block.last and len(records) <= source.SAMPLE_ROWS)
-    if records and settings.delimiter is None:
-        _refuse_blank_columns(block, records)
-    outline = find_outline(block, records, settings, notes, comments > 0)
-    rows, header = outline.rows, outline.header
-    if any(map(_VARIATIONAL.match, lines[:comments])) and rows[1:] and not settings.all_rows:
-        source.add_note(notes, f"Left out the first row of {name}, the mean of its draws.")
-        rows = rows[1:]
-    start = offset + byte_length(lines[: rows[0].start])
-    end = offset + byte_length(lines[: outline.end.start]) if outline.end else size_of(file)
-    if not outline.end and not block.last:
-        end = _far_end(file, name, start, line + rows[0].start, outline, delimiter, notes)
-    data = list(without_headers(rows, header, outline.subheaders)) or rows
-    headings = [""] * len(rows[0].cells)
-    if header:
-        headings = _headings(lines, outline.header_line, data, delimiter)
-    return TextLayout(
-        delimiter,
-        headings,
-        header,
-        outline.subheaders,
-        outline.asides,
-        start,
-        end,
-        line + rows[0].start,
-        [fitted(block, row, len(headings)) for row in data],
-        block.last or outline.end is not None,
-        outline.lower_headings,
-    )
-
-
-def _far_end(
-    file: IO[bytes],
-    name: str,
-    start: int,
-    line: int,
-    outline: Outline,
-    delimiter: str,
-    notes: list[str],
-) -> int:
-    """Where a long table stops, if the first gap near the file's end shows that it does."""
-    offset = max(start, size_of(file) - _END_BYTES)
-    gap = _GAP.search(read_at(file, offset, _END_BYTES).rstrip(b"\r\n"))
-    if not gap:
-        return size_of(file)
-    offset, quotes = offset + gap.start() + 1, 0
-    for place in range(start, offset, _END_BYTES):
-        above = read_at(file, place, min(_END_BYTES, offset - place))
-        line, quotes = line + above.count(b"\n"), quotes + above.count(b'"')
-    if quotes % 2:  # the gap is inside a cell
-        return size_of(file)
-    block = read_block(file, name, offset, line, _END_BYTES)
-    lines, top = block.lines(), [outline.header_line, outline.rows[0]]
-    below = [Record([""], -1, -1), *block.records(lines, delimiter)]
-    end = table_end(block, top, below, outline.lower_headings, notes)
-    return offset + byte_length(lines[: end.start]) if end else size_of(file)
+    def _far_end(self, file: IO[bytes], name: str) -> int | None:
+        """Where a long table stops, if the first gap near the file's end shows that it does."""
+        offset = max(self.data_offset, size_of(file) - _END_BYTES)
+        gap = _GAP.search(read_at(file, offset, _END_BYTES).rstrip(b"\r\n"))
+        if not gap:
+            return None
+        offset, line, quotes = offset + gap.start() + 1, self.data_line, 0
+        for place in range(self.data_offset, offset, _END_BYTES):
+            above = read_at(file, place, min(_END_BYTES, offset - place))
+            line, quotes = line + above.count(b"\n"), quotes + above.count(b'"')
+        if quotes % 2:  # the gap is inside a cell
+            return None
+        block = read_block(file, name, offset, line, _END_BYTES)
+        lines, top = block.lines(), [self.outline.first_line, self.outline.rows[0]]
+        below = [Record([""], -1, -1), *block.records(lines, self.delimiter)]
+        end = self.outline.table_end(block, top, below)
+        return offset + byte_length(lines[: end.start]) if end else None
 
 
 def fitted(block: TextBlock, record: Record, width: int) -> list[str]:
@@ -175,20 +132,16 @@ def _after_skipped(file: IO[bytes], name: str, skip: int) -> tuple[int, int]:
 
 
 def _first_records(
-    block: TextBlock, lines: list[str], settings: ReadSettings
+    block: TextBlock, lines: list[str], comments: int, settings: ReadSettings
 ) -> tuple[str, list[Record]]:
+    """The delimiter, and the records below so many lines of comments."""
+    lines = ["\n"] * comments + lines[comments:]
     if not any(map(str.strip, lines)):
         return ",", []
-    hint = _EXCEL_HINT.fullmatch(lines[0])
-    if hint:
-        lines = ["\n", *lines[1:]]
-    named = settings.delimiter if settings.delimiter is not None else hint and hint[1]
-    if named is not None:
-        delimiter = typed_delimiter(named)
-    elif is_one_number_column(lines, settings.decimal):
-        delimiter = NO_DELIMITER
-    else:
-        delimiter = find_delimiter(lines)
+    named = settings.delimiter
+    if hint := _EXCEL_HINT.fullmatch(lines[0]):
+        lines[0], named = "\n", hint[1] if named is None else named
+    delimiter = find_delimiter(lines, named, settings.decimal)
     return delimiter, list(islice(block.records(lines, delimiter), source.SAMPLE_ROWS + 1))
 
 
@@ -201,7 +154,7 @@ def _leading_comments(block: TextBlock, lines: list[str], settings: ReadSettings
     hashed = [index for index in range(count) if _HASH.match(lines[index])]
     if not hashed or count == len(lines):
         return count if hashed and all(COMMENT.match(lines[index]) for index in hashed) else 0
-    delimiter, body = _first_records(block, ["\n"] * count + lines[count:], settings)
+    delimiter, body = _first_records(block, lines, count, settings)
     if not body:
         return count
     width, has_numbers = len(body[0].cells), any(map(is_number, body[0].cells))

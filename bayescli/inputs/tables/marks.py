@@ -8,7 +8,7 @@ import polars as pl
 
 from bayescli.errors import UsageError
 from bayescli.inputs.tables import cells
-from bayescli.inputs.tables.source import File, texts
+from bayescli.inputs.tables.source import File
 from bayescli.phrases import quoted
 
 MARKED = "[.,．，]"
@@ -32,14 +32,13 @@ class Marks:
 
     def __init__(self, file: File, sample: Callable[[str], list[str]], decimal: str | None) -> None:
         self._file, self._sample, self._decimal = file, sample, decimal
-        self._pointed = file.types.pointed if file.types else frozenset()
         # A mark, "" while only the first rows are known to show none, or "?" if none tells.
         self._marks: dict[str, str] = {}
         self.notes: dict[str, str] = {}
 
     def known(self, column: str) -> str | None:
         """The decimal mark, if it is settled without reading any more of the file."""
-        if column in self._pointed:
+        if column in self._file.pointed:
             return "."
         if self._decimal is None and column not in self._marks:
             self._marks[column] = self._mark_of(column, self._sample(column))
@@ -91,7 +90,7 @@ class Marks:
     def _marked_cells(self, column: str) -> Iterator[str]:
         if self._file.small:
             return iter(self._sample(column))
-        return (cell for part in texts(self._file, column) for cell in _marked(part))
+        return (cell for part in self._file.texts(column) for cell in _marked(part))
 
     @cached_property
     def _mark_of_others(self) -> str | None:
@@ -99,10 +98,11 @@ class Marks:
 
         It must suit the separator too: between semicolons, 1.5 may be a version or a day.
         """
-        samples = (self._sample(c)[:50] for c in self._file.names.columns if c not in self._pointed)
+        file = self._file
+        samples = (self._sample(c)[:50] for c in file.names.columns if c not in file.pointed)
         numeric = (sample for sample in samples if 2 * cells.count_numbers(sample) > len(sample))
         shown = {cells.mark_shown(cell) for sample in numeric for cell in sample} & {".", ","}
-        return shown.pop() if shown == ({","} if self._file.semicolons else {"."}) else None
+        return shown.pop() if shown == ({","} if file.semicolons else {"."}) else None
 
     @cached_property
     def _commas_are_likely(self) -> bool:

@@ -36,7 +36,7 @@ class ColumnNames:
         self.columns = tuple(self.position)
         self._headings = dict(zip(self.columns, cleaned, strict=True))
         self._repeated = {heading for heading, count in uses.items() if heading and count > 1}
-        self._table = table
+        self.table = table
         # The line of each word that may head a table further down.
         self.lower: Mapping[str, int] = {}
         # A sentence on where else a column may be, as on a workbook's other sheets.
@@ -77,7 +77,7 @@ class ColumnNames:
         if len(found) > 1:
             raise UsageError(
                 f"{quoted(typed)} ({flag}) could be the column {listed(map(quoted, found), 'or')} "
-                f"of {self._table}. Type it in the same case as the one you mean."
+                f"of {self.table}. Type it in the same case as the one you mean."
             )
         self.require_single(found[0])
         return found[0]
@@ -92,7 +92,7 @@ class ColumnNames:
         if heading in self._repeated:
             places = [self.position[name] + 1 for name, h in self._headings.items() if h == heading]
             raise UsageError(
-                f"{self._table} has more than one column named {quoted(heading)} "
+                f"{self.table} has more than one column named {quoted(heading)} "
                 f"(columns {listed(places)}). Give each its own name."
             )
 
@@ -104,7 +104,7 @@ class ColumnNames:
         lower = {_clean(text).casefold(): line for text, line in self.lower.items()}
         if line := lower.get(_clean(typed).casefold()):
             guess = f" If the table starts on line {line}, which has it, add --skip {line - 1}."
-        return f"{self._table} has no column {quoted(typed)} ({flag}).{guess} {self.listing()}"
+        return f"{self.table} has no column {quoted(typed)} ({flag}).{guess} {self.listing()}"
 
     def listing(self) -> str:
         """A sentence with the columns, and a hint if they suggest that the top was misread."""

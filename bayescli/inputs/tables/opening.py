@@ -11,11 +11,11 @@ from bayescli.inputs.tables.columns import Columns, missing
 from bayescli.inputs.tables.conditions import Conditions, where_not
 from bayescli.inputs.tables.formats import open_file
 from bayescli.inputs.tables.settings import ReadSettings
-from bayescli.inputs.tables.source import add_note, where
+from bayescli.inputs.tables.source import add_note
 from bayescli.inputs.tables.spool import open_bytes
 from bayescli.inputs.tables.summaries import Summaries, find_summaries
 from bayescli.inputs.tables.table import Table
-from bayescli.inputs.tables.views import DateParts, Stacked, Subset
+from bayescli.inputs.tables.views import stacked, subset, with_date_parts
 from bayescli.inputs.tables.weights import weighed_rows
 from bayescli.phrases import counted, listed, quoted
 
@@ -45,23 +45,21 @@ def open_table(path: object, settings: ReadSettings, notes: list[str]) -> Iterat
             columns = weighed_rows(columns, weight, notes)
         if settings.time is not None:
             columns.file.names.find(settings.time, "--time")
-        table = Table(columns, notes, stack, weight, data)
-        if refusal := _refusal(whole, columns, found.column, found.recurring):
-            table.refuse_unless_used(found.column, refusal)
-        yield table
+        refusal = _refusal(whole, columns, found.column, found.recurring)
+        yield Table(columns, notes, stack, weight, data, {found.column: refusal} if refusal else {})
 
 
 def _reshaped(columns: Columns, notes: list[str]) -> Columns:
     if (typed := columns.settings.stack) is not None:
-        columns = Columns(Stacked(columns, typed, notes), columns.settings)
-    return Columns(DateParts(columns), columns.settings)
+        columns = stacked(columns, typed, notes)
+    return with_date_parts(columns)
 
 
 def _chosen_rows(whole: Columns, found: Summaries, notes: list[str]) -> Columns:
     """The rows that are not summaries and pass the tests, or the totals that a test names."""
     file, columns, places = whole.file, whole, np.array(list(found.certain))
     if found.certain:
-        columns = whole.of(Subset(file, {}, lambda chunk: ~np.isin(chunk.places, places), True))
+        columns = subset(whole, {}, lambda chunk: ~np.isin(chunk.places, places), True)
     columns = _reshaped(columns, notes)
     if tests := whole.settings.where:
         conditions = Conditions(columns, tests)
@@ -94,7 +92,7 @@ def _refusal(whole: Columns, chosen: Columns, column: str, rows: dict[int, str])
     named = f" ({listed(map(quoted, labels), most=4)})" if any(labels) else ""
     later = f" and {counted(len(left) - 1, 'later row')} look" if len(left) > 1 else " looks"
     return (
-        f"{where(whole.file, min(left))}: this{later} like totals or statistics{named}, which "
+        f"{whole.file.where(min(left))}: this{later} like totals or statistics{named}, which "
         f"would count as more data. If so, add {_remedy(whole, column, labels, rows)}. "
         "If every row is data, add --all-rows."
     )

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,8 +12,7 @@ import numpy as np
 
 from bayescli.errors import UsageError
 from bayescli.inputs.tables.cells import is_number
-from bayescli.inputs.tables.regular import first_comment
-from bayescli.inputs.tables.spool import read_at
+from bayescli.inputs.tables.spool import read_at, size_of
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -22,6 +20,7 @@ if TYPE_CHECKING:
 BLANKS = " "
 # Unlike `#1` or `#N/A`, this is how a comment starts.
 COMMENT = re.compile(r"#(?:[\s#=-]|$)")
+_MAY_BE_COMMENT = rb'"?#(?:[\s#=,;"-]|$)'
 LONGEST_RECORD = 1 << 26
 _NAME_THE_ENCODING = "Name its encoding with --encoding: Windows and Excel use cp1252 or utf-16."
 _CLOSE_THE_QUOTE = (
@@ -70,7 +69,10 @@ class TextBlock:
     @cached_property
     def comment(self) -> int:
         """Where the first line that may be a comment starts, or -1."""
-        return first_comment(self.data)
+        if b"#" not in self.data:
+            return -1
+        found = re.search(b"\n" + _MAY_BE_COMMENT, b"\n" + self.data)
+        return found.start() if found else -1
 
     def fault(self, index: int, message: str) -> UsageError:
         """The error for a fault in the line of that index."""
@@ -97,8 +99,8 @@ class TextBlock:
             return error.start
         return self.data.find(b"\0")
 
-    def require_text(self) -> None:
-        """Refuse anything but UTF-8."""
+    def lines(self) -> list[str]:
+        """The lines with their ends, whichever kind those are. Anything but UTF-8 is refused."""
         if (bad := self.first_non_text()) >= 0:
             index = len(self.data[: bad + 1].splitlines()) - 1
             cause = (
@@ -107,10 +109,6 @@ class TextBlock:
                 else "there is a zero (NUL) byte, so the file is damaged or is not UTF-8 text."
             )
             raise self.fault(index, f"{cause} {_NAME_THE_ENCODING}")
-
-    def lines(self) -> list[str]:
-        """The lines with their ends, whichever kind those are."""
-        self.require_text()
         return io.StringIO(self.data.decode(), newline="").readlines()
 
     def records(self, lines: list[str], delimiter: str) -> Iterator[Record]:
@@ -118,10 +116,11 @@ class TextBlock:
         start = 0
         while start < len(lines):
             try:
-                for record in _strict_records(lines, delimiter, start):
-                    if "".join(record.cells).strip() or lines[start].strip() == '""':
-                        yield record
-                    start = record.end
+                reader, first = split(lines, delimiter, first=start), start
+                for cells in reader:
+                    if "".join(cells).strip() or lines[start].strip() == '""':
+                        yield Record(cells, start, first + reader.line_num)
+                    start = first + reader.line_num
             except csv.Error as error:
                 if "end of data" in str(error) and not self.last:
                     return
@@ -134,14 +133,6 @@ class TextBlock:
                 start += 1
 
 
-def _strict_records(lines: list[str], delimiter: str, first: int) -> Iterator[Record]:
-    reader = split(lines, delimiter, first=first)
-    start = first
-    for cells in reader:
-        yield Record(cells, start, first + reader.line_num)
-        start = first + reader.line_num
-
-
 def split(lines: list[str], delimiter: str, strict: bool = True, first: int = 0) -> "Reader":
     """The standard library's reader, set up for one of our delimiters."""
     csv.field_size_limit(LONGEST_RECORD)
@@ -151,11 +142,6 @@ def split(lines: list[str], delimiter: str, strict: bool = True, first: int = 0)
     # Spaces are skipped only where they would hide a quote, so that cells stay as written.
     spaced = delimiter == BLANKS or (delimiter != "\t" and f'{delimiter} "' in "".join(lines))
     return csv.reader(rest, delimiter=delimiter, skipinitialspace=spaced, strict=strict)
-
-
-def size_of(file: IO[bytes]) -> int:
-    """The length in bytes."""
-    return file.seek(0, os.SEEK_END)
 
 
 def read_block(file: IO[bytes], name: str, offset: int, first_line: int, size: int) -> TextBlock:

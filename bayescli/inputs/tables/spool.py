@@ -43,6 +43,11 @@ def append(file: IO[bytes], data: bytes) -> None:
             rest = rest[file.write(rest) :]
 
 
+def size_of(file: IO[bytes]) -> int:
+    """The length in bytes."""
+    return file.seek(0, os.SEEK_END)
+
+
 def read_at(file: IO[bytes], offset: int, size: int) -> bytes:
     """Passes may interleave, so none relies on where the last one stopped."""
     file.seek(offset)

@@ -100,7 +100,7 @@ def find_summaries(columns: Columns) -> Summaries:
     marks = {name: columns.marks.known(name) or "." for name in measures}
     if len(file.head) < 3 or not marks:
         return Summaries()
-    column = _label_column(columns, [*columns.tail[::-1][:_END_ROWS], *file.head])
+    column = _label_column(columns, [*file.tail[::-1][:_END_ROWS], *file.head])
 
     def labels(rows: Sequence[Row], name: str) -> Texts:
         texts = ((row[position[name]] or "").strip() if name else "" for row in rows)
@@ -120,7 +120,7 @@ def find_summaries(columns: Columns) -> Summaries:
         if word or name == column
     )
     column, learnt = next(words, (column, None))
-    if not file.small and learnt is None and not _has_signs(head, sample(columns.tail[-200:])):
+    if not file.small and learnt is None and not _has_signs(head, sample(file.tail[-200:])):
         return Summaries()
     marked, first, last = _read(columns, column, marks, learnt)
     means = _means_of_groups(marked, last.running[-1])

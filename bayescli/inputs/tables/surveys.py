@@ -9,8 +9,8 @@ import polars as pl
 
 from bayescli.inputs.tables.cells import is_number
 from bayescli.inputs.tables.settings import ReadSettings
-from bayescli.inputs.tables.source import missing_extra
-from bayescli.inputs.tables.typed import TypedFile, faults_of_file
+from bayescli.inputs.tables.source import File, missing_extra
+from bayescli.inputs.tables.typed import faults_of_file, typed_file
 from bayescli.phrases import listed, number, quoted
 
 _SPSS_EPOCH, _STATA_EPOCH = datetime(1582, 10, 14), datetime(1960, 1, 1)
@@ -65,7 +65,7 @@ def _codes_remark(column: str, labelled: Mapping[Any, str]) -> str:
     )
 
 
-def open_survey(file: IO[bytes], name: str, form: str, settings: ReadSettings) -> TypedFile:
+def open_survey(file: IO[bytes], name: str, form: str, settings: ReadSettings) -> File:
     """An SPSS or Stata file. A column comes as its value labels if most values have one."""
     try:
         import pyreadstat
@@ -111,7 +111,8 @@ def open_survey(file: IO[bytes], name: str, form: str, settings: ReadSettings) -
             codes[heading] = coded
         if labelled := {value: text for value, text in texts.items() if value in labels}:
             remarks[coded] = _codes_remark(coded, labelled)
-    table = TypedFile(frame.lazy(), name, form)
-    table.types.remarks.update({table.column_of[c]: remark for c, remark in remarks.items()})
-    table.types.codes.update({table.column_of[c]: table.column_of[to] for c, to in codes.items()})
+    table = typed_file(frame.lazy(), name, form)
+    column_of = dict(zip(frame.columns, table.names.columns, strict=True))
+    table.remarks = {column_of[heading]: remark for heading, remark in remarks.items()}
+    table.codes = {column_of[heading]: column_of[coded] for heading, coded in codes.items()}
     return table

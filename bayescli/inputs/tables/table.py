@@ -6,10 +6,9 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from copy import copy
 from functools import cache, cached_property, partial, reduce
-from io import BufferedReader
 from itertools import islice
 from operator import getitem, itemgetter, or_
-from typing import IO, Any, cast, overload
+from typing import IO, Any, Unpack
 
 import numpy as np
 import polars as pl
@@ -21,12 +20,11 @@ from bayescli.inputs.tables.cells import tidy
 from bayescli.inputs.tables.chronology import in_time_order
 from bayescli.inputs.tables.columns import Columns, Kind, missing
 from bayescli.inputs.tables.conditions import Condition, where_not
-from bayescli.inputs.tables.dates import DateFormat
 from bayescli.inputs.tables.echo import are_decimals, echoed
-from bayescli.inputs.tables.groups import Groups, Key, Split, count_keys
+from bayescli.inputs.tables.groups import Key, Split, count_keys
 from bayescli.inputs.tables.labels import in_order, label_of
 from bayescli.inputs.tables.reading import Pass, Request
-from bayescli.inputs.tables.source import Floats, Integers, RowSource, add_note, texts
+from bayescli.inputs.tables.source import Floats, Integers, RowSource, add_note
 from bayescli.inputs.tables.spool import temporary
 from bayescli.inputs.tables.two_valued import MOST_SPELLINGS, choose_positive, outcome
 from bayescli.inputs.tables.values import gaps, type_for_gaps
@@ -40,6 +38,10 @@ class Table:
     `name` is for messages. `columns` are cleaned and unique, and `unnamed` are those of them whose
     heading was blank. Columns that group or weigh the rows are not among them, but can still be
     named. Every method but `column` and `has` takes real names, as `column` returns them.
+
+    `weight` is the column of --weight, and `data` the file as it was given, or None for a frame.
+    `mixed` holds a refusal for a column with labels that mark sums of other rows, which only its
+    use would keep apart.
     """
 
     def __init__(
@@ -49,35 +51,19 @@ class Table:
         stack: ExitStack,
         weight: str | None,
         data: IO[bytes] | None,
+        mixed: Mapping[str, str],
     ) -> None:
-        self._data = data
-        self._judged, self._weight = columns, weight
+        self.name, self.notes, self.weight, self.data = columns.file.name, notes, weight, data
+        self.columns = tuple(name for name in columns.in_use if name != weight)
+        self.unnamed, self.dates = columns.unnamed, columns.dates
+        self.whole = self  # for a group, the table that it is a part of
+        self._judged, self._names, self._mixed = columns, columns.file.names, mixed
+        self._rows: RowSource = columns.file.chunks
         # Groups within groups share one file, since a process may open only so many.
         self._scratch = cache(partial(temporary, stack))
-        self._names = columns.file.names
-        self._rows: RowSource = columns.file
-        self._whole = self
         self._positives: dict[tuple[str, str | None], str] = {}
-        self.name = columns.file.name
-        self.columns = tuple(name for name in columns.in_use if name != weight)
-        self.unnamed = columns.unnamed
         self._used: set[str] = set()
-        self._mixing: tuple[str, str] | None = None
         self._counts_notes: list[str] = []
-        self.notes = notes
-
-    def refuse_unless_used(self, column: str, message: str) -> None:
-        """Some of its labels mark sums of other rows, which only its use would keep apart."""
-        self._mixing = column, message
-
-    def checksum(self) -> str | None:
-        """The SHA-256 of the file as it was given, or None for a frame."""
-        import hashlib
-
-        if self._data is None:
-            return None
-        self._data.seek(0)
-        return hashlib.file_digest(cast(BufferedReader, self._data), "sha256").hexdigest()
 
     def has(self, name: str) -> bool:
         """Whether `name` is a column, apart from case, spaces and Unicode form."""
@@ -102,30 +88,17 @@ class Table:
         """`number` if most values are numbers, `empty` if there are none. TRUE is a label."""
         return self._judged.kind(column)
 
-    @property
-    def weight(self) -> str | None:
-        """The column of --weight."""
-        return self._weight
-
     def is_date(self, column: str) -> bool:
         """Whether the column holds dates. Its `kind` is then `label`, unless they are digits."""
-        return self._judged.dates.holds(column)
-
-    def is_unclear_date(self, column: str) -> bool:
-        """Whether it holds dates that could have the day or the month first."""
-        return self.is_date(column) and len(self._judged.dates.readings(column)) > 1
-
-    def date_format(self, column: str) -> DateFormat:
-        """Of a column of dates that are not unclear."""
-        return self._judged.dates.format(column)
+        return self.dates.holds(column)
 
     def iso(self, column: str, days: Floats) -> list[str]:
         """Days since 1970 in ISO form, as quarters, months, days or times, like the column's."""
-        return self._judged.dates.format(column).iso(days)
+        return self.dates.format(column).iso(days)
 
     def typed_day(self, column: str, typed: str, flag: str) -> float:
         """The start of a date that was typed for `flag`, in ISO or as the column spells them."""
-        period = self._judged.dates.period(column, typed.strip())
+        period = self.dates.period(column, typed.strip())
         if period is None:
             raise UsageError(
                 f"{flag} {quoted(typed)}: {quoted(column)} holds dates. "
@@ -137,7 +110,7 @@ class Table:
         """The column of --time, or else the table's only column of dates, if there is one."""
         if (typed := self._judged.settings.time) is not None:
             return self.column(typed, "--time")
-        dated = list(islice(filter(self.is_date, self._whole.columns), 2))
+        dated = list(islice(filter(self.is_date, self.whole.columns), 2))
         return dated[0] if len(dated) == 1 else None
 
     def times(self, rows: Integers, *, strict: bool = True) -> Floats | None:
@@ -156,24 +129,19 @@ class Table:
                 raise
             return None
 
-    def first_times(self) -> Floats | None:
-        """The `times` of the whole table's first batch, which all its groups share."""
-        return self._whole._first_times
-
     @cached_property
-    def _first_times(self) -> Floats | None:
+    def first_times(self) -> Floats | None:
+        """The `times` of the first batch."""
         if self.time_column() is None:
             return None
-        return self.times(next(self._rows.chunks({})).rows, strict=False)
+        return self.times(next(self._rows({})).rows, strict=False)
 
     def _times(self, column: str, rows: Integers) -> Floats:
-        dates = [column] if self.is_date(column) else []
-        if dates or self.kind(column) == "number":
-            request = Request([column], drop_missing=False, dates=dates)
-        else:
-            request = Request(labels=[column], drop_missing=False)
+        numeric = self.is_date(column) or self.kind(column) == "number"
+        request = Request(numbers=[column], dates=True) if numeric else Request(labels=[column])
+        request["drop_missing"] = False
         asked, parts = np.unique(rows), []
-        for batch in Pass(self._rows, self._judged, request):
+        for batch in Pass(self._judged, request).batches(self._rows, []):
             parts.append(batch.part(np.flatnonzero(np.isin(batch.rows, asked))))
             if sum(part.size for part in parts) == len(asked):
                 break
@@ -209,12 +177,11 @@ class Table:
 
     def is_categorical(self, column: str) -> bool:
         """Whether a typed file or a frame declares it so, even if its labels are numbers."""
-        types = self._judged.file.types
-        return types is not None and column in types.categorical
+        return column in self._judged.file.categorical
 
     def codes_hint(self, column: str) -> str:
         """A further sentence for an error, if the column has value labels where numbers are due."""
-        codes = self._judged.codes.get(column)
+        codes = self._judged.file.codes.get(column)
         return f" The numbers behind its labels are in {quoted(codes)}." if codes else ""
 
     def levels(
@@ -228,7 +195,7 @@ class Table:
         others = [name for name in complete if name != column]
         wanted = {name: type_for_gaps(self._judged, name) for name in others}
         found: set[str | None] = {None}
-        for chunk in self._rows.chunks({**wanted, column: pl.String}):
+        for chunk in self._rows({**wanted, column: pl.String}):
             text = chunk.cells[column]
             if others:
                 lacking = (gaps(self._judged, name, chunk.cells[name]) for name in others)
@@ -242,9 +209,9 @@ class Table:
     def all_distinct(self, column: str) -> bool:
         """Whether no label occurs twice in the whole table, judged by its first 100,000."""
         seen: set[str] = set()
-        if self._weight is not None and set(self._judged.sample(self._weight)) != {"1"}:
+        if self.weight is not None and set(self._judged.sample(self.weight)) != {"1"}:
             return False
-        for text in texts(self._judged.file, column):
+        for text in self._judged.file.texts(column):
             for cell in text.filter(~missing(text, self._judged.missing_texts(column))):
                 if tidy(cell) in seen:
                     return False
@@ -258,16 +225,15 @@ class Table:
 
         A third value is refused: here, or if it lies far down, when the column is read.
         """
-        whole = self._whole
-        if (column, positive) not in whole._positives:
-            labels = whole._outcome_labels(column)
+        if (column, positive) not in self._positives:
+            labels = self.whole._outcome_labels(column)
             typed = positive and (label_of(self._judged, column, positive) or positive)
-            chosen = whole._positives[column, positive] = choose_positive(column, labels, typed)
+            chosen = self._positives[column, positive] = choose_positive(column, labels, typed)
             self._judged.outcomes[column] = {outcome(label): label for label in labels}
             if typed and outcome(chosen) not in map(outcome, labels):
                 note = f"No row of column {quoted(column)} is {quoted(typed)}: all are negative."
-                add_note(whole.notes, note)
-        return whole._positives[column, positive]
+                add_note(self.whole.notes, note)
+        return self._positives[column, positive]
 
     def _outcome_labels(self, column: str) -> list[str]:
         """Two outcomes in the first rows save a pass over the file."""
@@ -279,91 +245,32 @@ class Table:
             return labels
         return self.levels(column, most=MOST_SPELLINGS)
 
-    def batches(
-        self,
-        *,
-        numbers: Sequence[str] = (),
-        labels: Sequence[str] = (),
-        binary: Mapping[str, str] | None = None,
-        raw: Sequence[str] = (),
-        complete: Sequence[str] = (),
-        drop_missing: bool = True,
-        dates: bool = False,
-        weighted: bool = False,
-        lenient: Sequence[str] = (),
-    ) -> Iterator[Batch]:
-        """One pass over the rows, in batches that are never empty.
+    def batches(self, **request: Unpack[Request]) -> Iterator[Batch]:
+        """One pass over the rows, in batches that are never empty."""
+        reading = Pass(self._judged, request, self.weight)
+        numbers = request.get("numbers", ())
+        for column, refusal in self._mixed.items():
+            if numbers and column not in self._used | (reading.used - set(numbers)):
+                raise UsageError(refusal)
+        yield from reading.batches(self._rows, self.notes)
+        if not reading.used <= self._used:
+            self._used |= reading.used
+            self._look_for_counts(only_labels=not numbers)
 
-        `binary` maps two-valued columns to their `positive_label`. With `drop_missing`, a row is
-        dropped, with a note, if it lacks a value in `numbers`, `labels`, `binary` or `complete`,
-        and no rows left is an error. Without it, a missing value is NaN or the code -1.
-
-        With `dates`, columns of dates among `numbers` come as days since 1970. With `weighted`, a
-        row comes once, with its count in `Batch.weights`; without, it is repeated that often.
-        Columns in `lenient` join `Batch.numbers` as days or numbers, not finite where they cannot
-        be read; they drop no row and are never refused.
-        """
-        once = list(dict.fromkeys(numbers))
-        dated = set(filter(self.is_date, once)) if dates else set()
-        request = Request(
-            once,
-            labels,
-            binary or {},
-            raw,
-            complete,
-            drop_missing,
-            self._weight,
-            weighted,
-            dated,
-            lenient,
-        )
-        if self._mixing and once and self._mixing[0] not in {*self._used, *labels, *complete, *raw}:
-            raise UsageError(self._mixing[1])
-        reading = Pass(self._rows, self._judged, request)
-        yield from reading
-        reading.conclude(self.notes)
-        self._look_for_counts(request)
-
-    def _look_for_counts(self, request: Request) -> None:
+    def _look_for_counts(self, only_labels: bool) -> None:
         """Point to --weight if a column of counts goes unused, until a later pass uses it."""
-        used = {*request.numbers, *request.labels, *request.binary, *request.raw, *request.complete}
-        new = used - self._used
-        self._used |= used
-        if self._weight is not None or not new:
-            return
-        notes = self._whole.notes
+        notes = self.whole.notes
         notes[:] = [note for note in notes if note not in self._counts_notes]
-        if column := counts_column(self._judged, self._used, only_labels=not request.numbers):
+        if self.weight is None and (column := counts_column(self._judged, self._used, only_labels)):
             self._counts_notes.append(
                 f"Each row of {self.name} counts as one observation. If column {quoted(column)} "
                 f"says how many it stands for, add --weight {shlex.quote(column)}."
             )
             notes.append(self._counts_notes[-1])
 
-    def read(
-        self,
-        *,
-        numbers: Sequence[str] = (),
-        labels: Sequence[str] = (),
-        binary: Mapping[str, str] | None = None,
-        raw: Sequence[str] = (),
-        complete: Sequence[str] = (),
-        drop_missing: bool = True,
-        dates: bool = False,
-        weighted: bool = False,
-    ) -> Batch:
+    def read(self, **request: Unpack[Request]) -> Batch:
         """All the rows of `batches` at once."""
-        batches = self.batches(
-            numbers=numbers,
-            labels=labels,
-            binary=binary,
-            raw=raw,
-            complete=complete,
-            drop_missing=drop_missing,
-            dates=dates,
-            weighted=weighted,
-        )
-        return joined(list(batches))
+        return joined(list(self.batches(**request)))
 
     def raw_for_echo(self, columns: Sequence[str], numbers: Collection[str]) -> list[str]:
         """The columns whose text `echo` needs. Decimals among `numbers` are not parsed twice."""
@@ -376,16 +283,12 @@ class Table:
         other mixture comes as objects: int, float, str and None. No cell is ever refused.
         """
         return {
-            name: echoed(self._judged, name, batch.raw.series[name], batch.numbers.get(name))
-            if name in batch.raw.series
+            name: echoed(self._judged, name, batch.raw[name], batch.numbers.get(name))
+            if name in batch.raw
             else batch.numbers[name]
             for name in columns
         }
 
-    @overload
-    def groups(self, column: str, /) -> Iterator[tuple[str, "Table"]]: ...
-    @overload
-    def groups(self, *columns: str) -> Iterator[tuple[Any, "Table"]]: ...
     def groups(self, *columns: str) -> Iterator[tuple[Any, "Table"]]:
         """Each label of a column, in sorted order, with a table of its rows and its own notes.
 
@@ -396,14 +299,11 @@ class Table:
         levels = (in_order(set(labels)) for labels in zip(*counts, strict=True))
         ranks = [{label: rank for rank, label in enumerate(labels)} for labels in levels]
         keys = sorted(counts, key=lambda key: list(map(getitem, ranks, key)))
-        split = Split(
-            self._rows, self._judged, by, {key: counts[key] for key in keys}, self._scratch()
-        )
-        rest = tuple(name for name in self.columns if name not in by)
+        part = self._split(by, {key: counts[key] for key in keys})
         # Of one place, itemgetter gives the label alone.
         labels_of = itemgetter(*map(by.index, columns))
         for number, key in enumerate(keys):
-            yield labels_of(key), self._part(Groups(split, number, number), rest)
+            yield labels_of(key), part(number, number)
 
     def cumulative(self, column: str) -> Iterator[tuple[str, "Table"]]:
         """Each value of a column, earliest first, with a table of its rows and all earlier ones."""
@@ -413,15 +313,13 @@ class Table:
             steps = self._steps_of_dates(column, labels)
         else:
             steps = {label: label for label in in_time_order(labels, column)}
-        ordered: dict[Key, int] = {(label,): counts[label,] for label in steps}
-        split = Split(self._rows, self._judged, [column], ordered, self._scratch())
-        rest = tuple(name for name in self.columns if name != column)
+        part = self._split([column], {(label,): counts[label,] for label in steps})
         for step, last in {step: number for number, step in enumerate(steps.values())}.items():
-            yield step, self._part(Groups(split, 0, last), rest)
+            yield step, part(0, last)
 
     def _steps_of_dates(self, column: str, labels: list[str]) -> dict[str, str]:
         """The ISO spelling of each label, earliest first. Labels in ISO form stay as they are."""
-        days = self._judged.dates.format(column).days(pl.Series(labels))
+        days = self.dates.format(column).days(pl.Series(labels))
         if np.isnan(days).any():
             self.read(numbers=[column], dates=True, weighted=True)  # names the line at fault
         order = np.argsort(days)
@@ -435,16 +333,20 @@ class Table:
         return dict(zip(labels, self.iso(column, days[order]), strict=True))
 
     def _count_keys(self, by: Sequence[str]) -> Mapping[Key, int]:
-        reading = Pass(self._rows, self._judged, Request(labels=by))
-        counts = count_keys(reading)
         self._used.update(by)
         try:
-            reading.conclude(self.notes)
+            return count_keys(Pass(self._judged, {"labels": by}).batches(self._rows, self.notes))
         except InputError as error:
             raise UsageError(str(error)) from error
-        return counts
 
-    def _part(self, rows: RowSource, columns: tuple[str, ...]) -> "Table":
-        part = copy(self)
-        part._rows, part.columns, part.notes = rows, columns, []
+    def _split(self, by: Sequence[str], counts: dict[Key, int]) -> Callable[[int, int], "Table"]:
+        """What makes a table of consecutive groups, given the numbers of the first and the last."""
+        split = Split(self._rows, self._judged, by, counts, self._scratch())
+        rest = tuple(name for name in self.columns if name not in by)
+
+        def part(first: int, last: int) -> Table:
+            table = copy(self)
+            table._rows, table.columns, table.notes = partial(split.chunks, first, last), rest, []
+            return table
+
         return part

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,19 +16,11 @@ import polars as pl
 
 from bayescli.inputs.tables import source
 from bayescli.inputs.tables.cells import is_number, is_word
-from bayescli.inputs.tables.layout import find_layout, fitted
+from bayescli.inputs.tables.layout import TextLayout, fitted
 from bayescli.inputs.tables.names import ColumnNames
-from bayescli.inputs.tables.outline import without_headers
-from bayescli.inputs.tables.records import (
-    Record,
-    TextBlock,
-    byte_length,
-    read_block,
-    split,
-)
-from bayescli.inputs.tables.regular import has_blank_row, may_hold, regular_lines
+from bayescli.inputs.tables.records import Record, TextBlock, byte_length, read_block, split
 from bayescli.inputs.tables.settings import ReadSettings
-from bayescli.inputs.tables.source import Chunk, Row, Types, Wanted
+from bayescli.inputs.tables.source import Chunk, File, Row, Wanted
 from bayescli.inputs.tables.spool import read_at
 from bayescli.phrases import quoted
 from bayescli.progress import progress
@@ -36,6 +29,8 @@ _BYTES_PER_CELL = 8
 _TAIL_BYTES = 1 << 16
 _MANY_COLUMNS = 50  # past this, joining each one's short pieces costs more than a further copy
 _AHEAD = 2  # blocks being parsed while the caller works; with one, cores idle between blocks
+# Blanks that do not simply stand between two fields.
+_GAPS = (b"  ", b"\t", b"\n ", b" \n", b" \r")
 _Types = dict[str, type[pl.DataType]]
 
 
@@ -53,38 +48,31 @@ class TextFile:
     """A CSV file or one of its relatives, in UTF-8."""
 
     def __init__(
-        self, file: IO[bytes], name: str, settings: ReadSettings, notes: list[str]
+        self, data: IO[bytes], name: str, settings: ReadSettings, notes: list[str]
     ) -> None:
-        self._file, self._notes, self._settings = file, notes, settings
-        self._layout = layout = find_layout(file, name, settings, notes)
-        self._width = len(layout.headings)
-        self._separator = layout.delimiter.encode()
-        self.name, self.unit = name, "line"
-        self.names = ColumnNames(layout.headings, name)
-        self.names.lower = layout.lower_headings
-        self.semicolons = layout.delimiter == ";"
-        self.types: Types | None = None
-        self.head: Sequence[Row] = layout.head
-        self.small = layout.small
+        self._data, self._name, self._notes, self._settings = data, name, notes, settings
+        self._layout = layout = TextLayout(data, name, settings, notes)
+        self._width, self._separator = len(layout.headings), layout.delimiter.encode()
+        self._names, self._outline = ColumnNames(layout.headings, name), layout.outline
+        self._names.lower = layout.outline.lower_headings
+        self.file = File(self._names, self._chunks, layout.head, layout.small, self._tail)
+        self.file.semicolons = layout.delimiter == ";"
 
-    def tail(self) -> Sequence[Row]:
+    def _tail(self) -> Sequence[Row]:
         """The last rows, with blank ones among them. A cut inside quotes makes some not fit."""
-        if self.small:
-            return self.head
         size = max(_TAIL_BYTES, 100 * self._width)
         offset = max(self._layout.data_offset, self._layout.data_end - size)
-        text = read_at(self._file, offset, self._layout.data_end - offset).decode(errors="replace")
+        text = read_at(self._data, offset, self._layout.data_end - offset).decode(errors="replace")
         rows = split(io.StringIO(text, newline="").readlines()[1:], self._layout.delimiter, False)
         fitting = (row or [""] * self._width for row in rows if len(row) in (0, self._width))
-        kept = [row for row in fitting if not self._layout.asides.kind_of(row)]
+        kept = [row for row in fitting if not self._outline.kind_of(row)]
         while kept and not "".join(kept[-1]).strip():
             kept.pop()
         return kept
 
-    def chunks(self, wanted: Wanted) -> Iterator[Chunk]:
-        """One pass over the rows."""
+    def _chunks(self, wanted: Wanted) -> Iterator[Chunk]:
         row, size = 1, self._layout.data_end - self._layout.data_offset
-        with progress(f"Reading {self.name}", size) as advance:
+        with progress(f"Reading {self._name}", size) as advance:
             for line, piece in self._pieces(dict(wanted)):
                 advance(piece.length)
                 if count := len(piece.places):
@@ -125,7 +113,7 @@ class TextFile:
 
     def _block(self, offset: int, line: int, size: int) -> TextBlock:
         """It stops at the table's end, and before a comment, which would slow all its rows."""
-        block = read_block(self._file, self.name, offset, line, size)
+        block = read_block(self._data, self._name, offset, line, size)
         left = self._layout.data_end - offset
         if len(block.data) >= left:
             block = replace(block, data=block.data[:left], last=True)
@@ -139,9 +127,9 @@ class TextFile:
             return None
         data = block.data if block.data.endswith(b"\n") else block.data + b"\n"
         # Without quotes, a last column with no gaps shows that no row is short.
-        last = self.names.columns[-1]
+        last = self._names.columns[-1]
         provable = b'"' not in data and self._separator != b" "
-        count = None if provable else regular_lines(data, self._separator, self._width)
+        count = None if provable else _regular_lines(data, self._separator, self._width)
         if count == 0:
             return None
         try:
@@ -152,15 +140,12 @@ class TextFile:
         if count is None:
             count = len(cells[last])
             if cells[last].has_nulls() or not self._rows_are_lines(data, cells):
-                count = regular_lines(data, self._separator, self._width)
+                count = _regular_lines(data, self._separator, self._width)
         if any(len(column) != count for column in cells.values()):
             return None
-        if not filled and has_blank_row(data, self._separator):
+        if not filled and _has_blank_row(data, self._separator):
             return None
-        # A repeated header would have put a word among the numbers.
-        if not any(map(self._has_word_above, filled)) and may_hold(
-            data, self._layout.header, self._separator
-        ):
+        if self._may_repeat_header(data, filled):
             return None
         cells, types = {name: cells[name] for name in types}, {name: found[name] for name in types}
         return _Piece(cells, range(count), len(block.data), count, types)
@@ -175,27 +160,39 @@ class TextFile:
             return True
         return bool(np.count_nonzero(codes == self._separator[0]) == rows * (self._width - 1))
 
-    def _has_word_above(self, column: str) -> bool:
-        header = self._layout.header or []
-        return len(header) == self._width and is_word(header[self.names.position[column]])
+    def _may_repeat_header(self, data: bytes, numeric: list[str]) -> bool:
+        """False if it is surely not in a block, whose `numeric` columns hold only numbers."""
+        header, position = self._outline.header, self._names.position
+        if header is None:
+            return False
+        # A repeated header would have put a word among the numbers.
+        if len(header) == self._width and any(is_word(header[position[c]]) for c in numeric):
+            return False
+        heading = max(header, key=len).encode().partition(b'"')[0]
+        # Looking for single bytes is many times quicker, and rules out most blocks of numbers.
+        if not all(byte in data for byte in set(heading)):
+            return False
+        return bool(
+            re.search(re.escape(heading) + rb'["\r\n%s]' % re.escape(self._separator), data)
+        )
 
     def _carefully(self, block: TextBlock, types: _Types) -> _Piece:
         """Read the whole records of any block, and name the line of any fault."""
         lines = block.lines()
         regular = io.StringIO()
         writer = csv.writer(regular, delimiter=self._layout.delimiter)
-        layout, places = self._layout, []
+        places = []
         end = 0 if b'"' in block.data and not block.last else len(lines)
 
         def rows() -> Iterator[Record]:
             nonlocal end
-            for record in block.records(lines, layout.delimiter):
+            for record in block.records(lines, self._layout.delimiter):
                 end = max(end, record.end)
-                if not layout.asides.leave_out(record.cells):
+                if not self._outline.leave_out(record.cells):
                     yield record
 
         drops = partial(self._drops_header, block)
-        for record in without_headers(rows(), layout.header, layout.subheaders, drops):
+        for record in self._outline.without_headers(rows(), drops):
             writer.writerow(fitted(block, record, self._width))
             places.append(record.start)
             if record.end > record.start + 1:
@@ -209,13 +206,13 @@ class TextFile:
         if self._width > 1 and all(line.count(delimiter) == self._width - 1 for line in lines):
             source.add_note(
                 self._notes,
-                f"A quoted cell of {self.name} runs over lines that look like rows of their own, "
+                f"A quoted cell of {self._name} runs over lines that look like rows of their own, "
                 'and they count as one row. If they are not, remove the stray quotes (").',
             )
 
     def _drops_header(self, block: TextBlock, record: Record) -> bool:
         """A row that equals the header is dropped, unless both might well be data."""
-        if any(is_number(cell or "") for row in self.head[:5] for cell in row):
+        if any(is_number(cell or "") for row in self.file.head[:5] for cell in row):
             if all(map(is_number, record.cells)):
                 return False
         elif self._width == 1:
@@ -226,7 +223,7 @@ class TextFile:
                 f"{quoted(record.cells[0])} is also the first line. If that line is data, "
                 "add --no-header; if it is the column's name, add --header.",
             )
-        source.add_note(self._notes, f"Left out lines of {self.name} that repeat its header.")
+        source.add_note(self._notes, f"Left out lines of {self._name} that repeat its header.")
         return True
 
     def _parse(self, data: bytes, types: _Types) -> tuple[dict[str, pl.Series], _Types]:
@@ -242,7 +239,7 @@ class TextFile:
         }
 
     def _read_csv(self, data: bytes, types: Wanted) -> dict[str, pl.Series]:
-        position = self.names.position
+        position = self._names.position
         columns = sorted(types, key=position.__getitem__)
         if not columns:
             return {}
@@ -260,3 +257,31 @@ class TextFile:
         if len(columns) > _MANY_COLUMNS:
             frame = frame.rechunk()
         return dict(zip(columns, frame.get_columns(), strict=True))
+
+
+def _regular_lines(data: bytes, separator: bytes, width: int) -> int:
+    """The number of lines if each has `width` well-quoted fields, else 0. All lines have ends."""
+    if separator == b" " and (data.startswith(b" ") or any(gap in data for gap in _GAPS)):
+        return 0
+    skeleton = data.translate(None, bytes(set(range(256)) - set(separator + b'"\r\n')))
+    if b'"' in skeleton:
+        if not _quotes_are_at_edges(data, separator):
+            return 0
+        skeleton = re.sub(rb'"[^"\r\n]*"', b"", skeleton.replace(b'""', b""))
+    line = separator * (width - 1) + (b"\r\n" if data.endswith(b"\r\n") else b"\n")
+    count = len(skeleton) // len(line)
+    return count if skeleton == line * count else 0
+
+
+def _quotes_are_at_edges(data: bytes, separator: bytes) -> bool:
+    """Whether quotes only open and close fields, or stand doubled inside them."""
+    codes = np.frombuffer(data, np.uint8)
+    quotes = np.flatnonzero(codes == ord('"'))
+    neighbours = np.concatenate([codes[quotes[::2] - 1], codes[quotes[1::2] + 1]])
+    return not neighbours.tobytes().translate(None, separator + b'"\r\n')
+
+
+def _has_blank_row(data: bytes, separator: bytes) -> bool:
+    """Whether a line holds nothing but separators, spaces and quotes."""
+    blank = rb'[ \t\r"%s]*\n' % re.escape(separator)
+    return bool(re.match(blank, data) or re.search(b"\n" + blank, data))

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
 from typing import IO, Any
@@ -17,7 +16,7 @@ import polars as pl
 from bayescli.errors import UsageError
 from bayescli.inputs.tables import source
 from bayescli.inputs.tables.names import ColumnNames
-from bayescli.inputs.tables.source import Chunk, Integers, Row, Types, Wanted
+from bayescli.inputs.tables.source import Chunk, File, Integers, Row, Wanted
 from bayescli.inputs.tables.typed_cells import cell_type, typed_column
 from bayescli.phrases import quoted
 from bayescli.progress import progress
@@ -98,103 +97,87 @@ def _as_numbers(cells: pl.Series) -> pl.Series:
     return cells if cells.dtype == pl.Float32 else cells.cast(pl.Float64)
 
 
-class TypedFile:
-    """A table as a Polars frame. `form` names its format.
+def typed_file(
+    frame: pl.LazyFrame,
+    name: str,
+    form: str,
+    marked: Collection[int] | None = None,
+    headings: Sequence[str] | None = None,
+    lines: Integers | None = None,
+) -> File:
+    """The table in a Polars frame. `form` names its format.
 
     `marked` are the places of columns with texts like `1,5`. A sheet gives its own `headings`, and
     the `lines` of its rows.
     """
+    with faults_of_file(name, form):
+        frame = frame.with_columns(pl.selectors.duration().dt.total_seconds(fractional=True))
+        schema = frame.collect_schema()
+        length: int = frame.select(pl.len()).collect().item()
+    if not length or not schema:
+        raise UsageError(f"{name} has no rows. Check what wrote it.")
+    names = ColumnNames(headings or schema.names(), name)
+    sample = max(20, min(source.SAMPLE_ROWS, 20_000 // len(schema)))
 
-    def __init__(
-        self,
-        frame: pl.LazyFrame,
-        name: str,
-        form: str,
-        marked: Collection[int] | None = None,
-        headings: Sequence[str] | None = None,
-        lines: Integers | None = None,
-    ) -> None:
-        self.name, self.unit, self.semicolons = name, "row" if lines is None else "line", False
-        self._form, self._lines = form, lines
+    def rows_from(start: int) -> Sequence[Row]:
         with faults_of_file(name, form):
-            seconds = pl.selectors.duration().dt.total_seconds(fractional=True)
-            self._frame = frame = frame.with_columns(seconds)
-            schema = frame.collect_schema()
-            self._length: int = frame.select(pl.len()).collect().item()
-        if not self._length or not schema:
-            raise UsageError(f"{name} has no rows. Check what wrote it.")
-        self.names = ColumnNames(headings or schema.names(), name)
-        self.column_of = dict(zip(schema, self.names.columns, strict=True))
-        kinds = dict(zip(self.names.columns, schema.dtypes(), strict=True))
-        pointed = (
-            column
-            for place, (column, kind) in enumerate(kinds.items())
-            if (kind.is_numeric() if marked is None else place not in marked)
-        )
-        orders = {
-            c: kind.categories.to_list() for c, kind in kinds.items() if isinstance(kind, pl.Enum)
-        }
-        self.categorical = {column for column, kind in kinds.items() if kind == pl.Categorical}
-        self.types: Types = Types(
-            frozenset(pointed),
-            order=lambda c: orders.get(c, ()),
-            categorical=frozenset({*self.categorical, *orders}),
-        )
-        self._sample = max(20, min(source.SAMPLE_ROWS, 20_000 // len(schema)))
-        self.head = self._rows_from(0)
-        self.small = self._length <= self._sample
+            part = frame.slice(start, sample).collect()
+            return list(zip(*(_as_text(cells).to_list() for cells in part), strict=True))
 
-    def _rows_from(self, start: int) -> Sequence[Row]:
-        with faults_of_file(self.name, self._form):
-            frame = self._frame.slice(start, self._sample).collect()
-            return list(zip(*(_as_text(cells).to_list() for cells in frame), strict=True))
-
-    def tail(self) -> Sequence[Row]:
-        """The last rows."""
-        return self.head if self.small else self._rows_from(self._length - self._sample)
-
-    def chunks(self, wanted: Wanted) -> Iterator[Chunk]:
-        """One pass over the rows."""
-        chosen = self._frame.select(pl.nth([self.names.position[name] for name in wanted] or [0]))
-        step = max(1, source.BATCH_CELLS // max(4, len(wanted)))
-        row = 1
-        shown = progress(f"Reading {self.name}", self._length)
-        with shown as advance, faults_of_file(self.name, self._form):
-            for frame in chosen.collect_batches(chunk_size=step):
+    def chunks(wanted: Wanted) -> Iterator[Chunk]:
+        chosen = frame.select(pl.nth([names.position[column] for column in wanted] or [0]))
+        step, row = max(1, source.BATCH_CELLS // max(4, len(wanted))), 1
+        with progress(f"Reading {name}", length) as advance, faults_of_file(name, form):
+            for batch in chosen.collect_batches(chunk_size=step):
                 cells = {}
-                for (name, kind), part in zip(wanted.items(), frame, strict=False):
+                for (column, kind), part in zip(wanted.items(), batch, strict=False):
                     numeric = kind != pl.String and part.dtype.is_numeric()
-                    cells[name] = _as_numbers(part) if numeric else _as_text(part)
-                rows = np.arange(row, row + frame.height)
-                row += frame.height
-                advance(frame.height)
-                yield Chunk(cells, rows, rows if self._lines is None else self._lines[rows - 1])
+                    cells[column] = _as_numbers(part) if numeric else _as_text(part)
+                rows = np.arange(row, row + batch.height)
+                row += batch.height
+                advance(batch.height)
+                yield Chunk(cells, rows, rows if lines is None else lines[rows - 1])
+
+    file = File(names, chunks, rows_from(0), length <= sample, lambda: rows_from(length - sample))
+    file.typed, file.unit = True, "row" if lines is None else "line"
+    kinds = dict(zip(names.columns, schema.dtypes(), strict=True))
+    file.pointed = frozenset(
+        column
+        for place, (column, kind) in enumerate(kinds.items())
+        if (kind.is_numeric() if marked is None else place not in marked)
+    )
+    orders = {c: k.categories.to_list() for c, k in kinds.items() if isinstance(k, pl.Enum)}
+    file.order = lambda column: orders.get(column, ())
+    file.categorical = frozenset(
+        c for c, kind in kinds.items() if kind in (pl.Categorical, pl.Enum)
+    )
+    return file
 
 
-def open_parquet(file: IO[bytes], name: str) -> TypedFile:
+def open_parquet(data: IO[bytes], name: str) -> File:
     """A Parquet file, which stays on disk."""
-    file.seek(0)
+    data.seek(0)
     with faults_of_file(name, "Parquet"):
-        table = TypedFile(pl.scan_parquet(file), name, "Parquet")
-        about = pl.read_parquet_metadata(file).get("pandas", "{}")
-    heading_of = {column: heading for heading, column in table.column_of.items()}
-    own_order = table.types.order
+        file = typed_file(frame := pl.scan_parquet(data), name, "Parquet")
+        about = pl.read_parquet_metadata(data).get("pandas", "{}")
+        headings = dict(zip(file.names.columns, frame.collect_schema(), strict=True))
+    own = file.order
     if find_spec("pyarrow"):
-
-        def order(column: str) -> Sequence[str]:
-            coded = column in table.categorical
-            return _categories(file, heading_of[column]) if coded else own_order(column)
-
-        table.types = replace(table.types, order=order)
-        return table
-    for each in json.loads(about).get("columns", ()):
-        column = table.column_of.get(each["field_name"])
-        if column and (each.get("metadata") or {}).get("ordered"):
-            table.types.remarks[column] = (
+        file.order = lambda c: (
+            own(c) or (_categories(data, headings[c]) if c in file.categorical else ())
+        )
+        return file
+    columns = json.loads(about).get("columns", ())
+    ordered = {
+        each["field_name"] for each in columns if (each.get("metadata") or {}).get("ordered")
+    }
+    for column, heading in headings.items():
+        if heading in ordered:
+            file.remarks[column] = (
                 f"The order of the categories of {quoted(column)} is lost. "
                 "To keep it: pip install pyarrow."
             )
-    return table
+    return file
 
 
 def _categories(file: IO[bytes], heading: str) -> list[str]:
@@ -221,10 +204,10 @@ def _with_index(frame: Any) -> Any:
     return frame
 
 
-def open_frame(data: object, name: str) -> TypedFile:
+def open_frame(data: object, name: str) -> File:
     """A Polars or pandas frame, or a mapping of names to columns."""
     if isinstance(data, pl.DataFrame | pl.LazyFrame):
-        return TypedFile(data.lazy(), name, "a table")
+        return typed_file(data.lazy(), name, "a table")
     if not callable(items := getattr(data, "items", None)):
         raise UsageError(
             f"{name} is of type {type(data).__name__}. Give a path, a Polars or pandas frame, or "
@@ -240,7 +223,7 @@ def open_frame(data: object, name: str) -> TypedFile:
             f"{name} is not a table ({cause}). Give each column a name of its own, and a list "
             "of values as long as the others."
         ) from error
-    return TypedFile(frame.lazy(), name, "a table")
+    return typed_file(frame.lazy(), name, "a table")
 
 
 def _column(values: Any) -> pl.Series:

@@ -1,6 +1,7 @@
 """The cells of a column as float64."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,7 @@ from bayescli.errors import UsageError
 from bayescli.inputs.tables import cells
 from bayescli.inputs.tables.columns import Columns, missing
 from bayescli.inputs.tables.marks import MARKED
-from bayescli.inputs.tables.source import Chunk, Floats, where
+from bayescli.inputs.tables.source import Chunk, Floats
 from bayescli.phrases import quoted
 
 # Past this, a float no longer holds every whole number.
@@ -99,15 +100,12 @@ def gaps(columns: Columns, column: str, part: pl.Series) -> NDArray[np.bool_]:
 def read_numbers(columns: Columns, chunk: Chunk, column: str) -> Floats:
     """A chunk's values, NaN where they are missing. A word or an infinity is refused."""
     values = lenient_numbers(columns, column, chunk.cells[column]).astype(np.float64, copy=False)
-    if column not in columns.number_notes:
-        columns.number_notes[column] = list(filter(None, [_mixed_units_note(columns, column)]))
     if not _surely_below(values, EXACT_WHOLES) and np.fmax.reduce(abs(values)) >= EXACT_WHOLES:
         if (bad := np.isinf(values)).any():
             raise not_a_number(columns, chunk, column, int(bad.argmax()))
-        if column not in columns.seen_huge:
-            columns.seen_huge.add(column)
+        if column not in columns.huge_cells:
             row = chunk.rows[(abs(values) >= EXACT_WHOLES).argmax()]
-            columns.number_notes[column] += _digits_notes(column, cell_at(columns, column, row))
+            columns.huge_cells[column] = cell_at(columns, column, row)
     return values
 
 
@@ -123,20 +121,25 @@ def read_days(columns: Columns, chunk: Chunk, column: str, *, as_written: bool =
         if re.search("[1-8]", cell):  # unlike 0000-00-00, it stands for some day
             remedy = "give the --date-format that fits it"
         raise UsageError(
-            f"{where(columns.file, int(chunk.places[unread[0]]))}, column {quoted(column)}: "
+            f"{columns.file.where(chunk.places[unread[0]])}, column {quoted(column)}: "
             f"{quoted(cell)} is not a date like {quoted(stated or columns.sample(column)[0])}. "
             f"Correct it, or {remedy}."
         )
     return days
 
 
-def _digits_notes(column: str, cell: str) -> list[str]:
-    if "e" in cell.lower():
-        return []
-    return [
-        f"Column {quoted(column)} has numbers like {quoted(cell)}, of which only the first 15 or "
-        "16 digits are kept. If the last digits matter, subtract a constant from the column first."
-    ]
+def number_notes(columns: Columns, column: str) -> Iterator[str | None]:
+    """What may surprise in a column that has been read as numbers."""
+    if column not in columns.unit_notes:
+        columns.unit_notes[column] = _mixed_units_note(columns, column)
+    yield columns.unit_notes[column]
+    if (cell := columns.huge_cells.get(column)) and "e" not in cell.lower():
+        yield (
+            f"Column {quoted(column)} has numbers like {quoted(cell)}, of which only the first 15 "
+            "or 16 digits are kept. If the last digits matter, subtract a constant from the column "
+            "first."
+        )
+    yield columns.marks.notes.get(column)
 
 
 def _mixed_units_note(columns: Columns, column: str) -> str | None:
@@ -197,10 +200,8 @@ def not_a_number(columns: Columns, chunk: Chunk, column: str, index: int) -> Usa
     cell = cell_at(columns, column, row)
     heading = row == 1 < line and columns.file.unit == "line"
     heading &= not any(map(cells.is_number, filter(None, columns.file.head[0])))
-    if column in columns.codes:
-        fault = (
-            f"is a value label. For its number, name the column {quoted(columns.codes[column])}."
-        )
+    if codes := columns.file.codes.get(column):
+        fault = f"is a value label. For its number, name the column {quoted(codes)}."
     elif columns.dates.holds(column):
         fault = "is not a number: this column holds dates. Choose a column of numbers."
     elif of_cell := _fault_of_cell(cell, columns.marks.known(column) or "."):
@@ -221,5 +222,6 @@ def not_a_number(columns: Columns, chunk: Chunk, column: str, index: int) -> Usa
             f"{columns.missing_option(cell)}. "
             "If the column holds categories, a formula takes it as factor(...)."
         )
-    place = where(columns.file, line)
-    return UsageError(f"{place}, column {quoted(column)}: {quoted(cell)} {fault}")
+    return UsageError(
+        f"{columns.file.where(line)}, column {quoted(column)}: {quoted(cell)} {fault}"
+    )

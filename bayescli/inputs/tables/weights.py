@@ -11,9 +11,9 @@ from bayescli.errors import UsageError
 from bayescli.inputs.tables import source
 from bayescli.inputs.tables.batch import Batch
 from bayescli.inputs.tables.columns import Columns
-from bayescli.inputs.tables.source import Chunk, add_note, where
+from bayescli.inputs.tables.source import Chunk, add_note
 from bayescli.inputs.tables.values import cell_at, quickest_type, read_numbers
-from bayescli.inputs.tables.views import Subset
+from bayescli.inputs.tables.views import subset
 from bayescli.phrases import counted, number, quoted
 
 MAX_TOTAL_WEIGHT = 10**15
@@ -37,7 +37,7 @@ def weighed_rows(columns: Columns, weight: str, notes: list[str]) -> Columns:
         if (unfit := (weights < 0) | (weights % 1 > 0)).any():
             index = int(unfit.argmax())
             raise UsageError(
-                f"{where(columns.file, int(chunk.places[index]))}, column {quoted(weight)}: "
+                f"{columns.file.where(chunk.places[index])}, column {quoted(weight)}: "
                 "--weight needs the number of rows that each row stands for, a whole number from "
                 f"0, but this is {quoted(cell_at(columns, weight, int(chunk.rows[index])))}. "
                 "Sampling weights and shares are not counts, and cannot be used."
@@ -61,7 +61,7 @@ def weighed_rows(columns: Columns, weight: str, notes: list[str]) -> Columns:
     def counts(chunk: Chunk) -> Mask:
         return read_numbers(columns, chunk, weight) > 0
 
-    return columns if kept == rows else columns.of(Subset(columns.file, needs, counts))
+    return columns if kept == rows else subset(columns, needs, counts)
 
 
 def repeated(batch: Batch, so_far: int) -> Iterator[Batch]:

@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from bayescli.errors import UsageError
-from bayescli.inputs.tables.outline import find_outline, without_headers
+from bayescli.inputs.tables.outline import Outline
 from bayescli.inputs.tables.records import Record, TextBlock
 from bayescli.inputs.tables.settings import ReadSettings
 from bayescli.inputs.tables.sheet_xml import SheetXml
-from bayescli.inputs.tables.source import add_note, missing_extra
-from bayescli.inputs.tables.typed import TypedFile
+from bayescli.inputs.tables.source import File, add_note, missing_extra
+from bayescli.inputs.tables.typed import typed_file
 from bayescli.inputs.tables.typed_cells import CellType, as_text, cell_type, typed_column
 from bayescli.phrases import listed, quoted
 
@@ -86,15 +86,15 @@ def _value(cell: Any, timed: bool) -> Any:
 
 def _table(
     rows: _Rows, name: str, settings: ReadSettings, notes: list[str]
-) -> tuple[TypedFile, set[int]]:
+) -> tuple[File, set[int]]:
     """The table among a sheet's rows, and the indexes of its own."""
     records = [
         Record([as_text(_value(cell, False)) or "" for cell in row], index, index + 1)
         for index, row in rows.items()
     ]
     records = [record for record in records if any(map(str.strip, record.cells))]
-    outline = find_outline(TextBlock(b"", name, 1, last=True), records, settings, notes)
-    kept = list(without_headers(outline.rows, outline.header, outline.subheaders)) or outline.rows
+    outline = Outline(TextBlock(b"", name, 1, last=True), records, settings, notes)
+    kept = list(outline.without_headers(outline.rows)) or outline.rows
     if len(kept) < len(outline.rows):
         add_note(notes, f"Left out lines of {name} that repeat its header.")
     columns, marked, swapped = {}, [], dict[int, list[str]]()
@@ -110,7 +110,7 @@ def _table(
         marked += [place] * (kind == CellType.MARKED)
     lines = np.array([record.start + 1 for record in kept])
     headings = outline.header or [""] * len(columns)
-    table = TypedFile(pl.LazyFrame(columns), name, "a workbook", marked, headings, lines)
+    table = typed_file(pl.LazyFrame(columns), name, "a workbook", marked, headings, lines)
     table.names.lower = outline.lower_headings
     for place in filter(swapped.get, swapped):
         column = table.names.columns[place]
@@ -122,7 +122,7 @@ def _table(
     return table, {record.start for record in kept}
 
 
-def open_sheet(file: IO[bytes], name: str, settings: ReadSettings, notes: list[str]) -> TypedFile:
+def open_sheet(file: IO[bytes], name: str, settings: ReadSettings, notes: list[str]) -> File:
     """One sheet of a workbook."""
     try:
         from python_calamine import CalamineError, CalamineWorkbook

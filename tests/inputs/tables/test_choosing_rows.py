@@ -133,6 +133,12 @@ def test_columns_are_judged_by_the_rows_that_pass(load):
     assert table.read(binary={"kind": "yes"}).numbers["kind"].sum() == 1
 
 
+@pytest.mark.usefixtures("long_file")
+def test_a_column_in_doubt_is_judged_among_rows_chosen_by_another(load):
+    content = "k,x\n" + "1,unknown\n" * 30 + "3,unknown\n" * 90 + "2,5\n" * 70
+    assert load(content, where=["k < 3"]).kind("x") == "number"
+
+
 @pytest.mark.parametrize("cells", [2, 50, 10**6])
 def test_weights_give_the_expanded_table(load, monkeypatch, cells):
     monkeypatch.setattr(source, "BATCH_CELLS", cells)

@@ -56,7 +56,7 @@ def test_json_lines(load):
     batch = table.read(numbers=["x"], raw=["id"])
     assert table.columns == ("x", "id", "late")
     assert batch.numbers["x"].tolist() == [1, 0.0025]
-    assert batch.raw["id"].tolist() == ["12345678901234567890123", None]
+    assert batch.raw["id"].to_list() == ["12345678901234567890123", None]
     assert batch.where(1) == "data.jsonl, record 4"
     assert "Dropped 2 of 4" in table.notes[0]
 

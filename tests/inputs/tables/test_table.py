@@ -186,7 +186,7 @@ def test_raw_cells_are_untouched_and_echo_has_numbers(load):
         '123,1,,45%,oops,"2,500",NA\n'
     )
     batch = table.read(raw=table.columns)
-    assert batch.raw["x"].tolist() == ["1.5", "45%"]
+    assert batch.raw["x"].to_list() == ["1.5", "45%"]
     echo = {name: cells.tolist() for name, cells in table.echo(batch, table.columns).items()}
     assert echo == {
         "zip": ["007", "123"],
@@ -266,7 +266,7 @@ def test_parsing_ahead_reads_what_a_careful_pass_reads(load, long_file, monkeypa
         except UsageError as error:
             return str(error)
         places = [batch.where(row) for row in range(batch.size)]
-        texts = table.read(raw=["x"]).raw["x"].tolist()
+        texts = table.read(raw=["x"]).raw["x"].to_list()
         return batch.numbers["x"].tolist(), batch.labels["g"].texts(), texts, places, table.notes
 
     rows = [f"{row},{'ab'[row % 2]},fine" for row in range(200)]
