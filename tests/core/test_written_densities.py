@@ -10,7 +10,6 @@ from bayescli.core.language.graph import constant
 from bayescli.core.language.joint import Centring, Joint
 from bayescli.core.language.laws import Law, LawComponent
 from bayescli.core.language.operations import OPERATIONS
-from bayescli.core.language.states import enumerate_states
 from bayescli.inputs.language.binding import Bound
 from bayescli.inputs.language.parser import parse_model
 from bayescli.inputs.tables import ReadSettings, open_table
@@ -133,10 +132,9 @@ def joint_of(tmp_path):
     def joint(text, **settings):
         with open_table(str(tmp_path / "d.csv"), ReadSettings(), []) as table:
             model = Bound(parse_model(text), table, table.levels).model
-        states = enumerate_states(model, {})
-        size = Joint(model, states).dimension
+        size = Joint(model).dimension
         partly = Centring(np.linspace(0, 1, size), np.full(size, 0.3))
-        return Joint(model, states, settings.pop("centring", partly), **settings)
+        return Joint(model, settings.pop("centring", partly), **settings)
 
     return joint
 
@@ -197,10 +195,7 @@ def test_the_joint_density_is_the_textbook_one_times_a_jacobian(joint_of, text, 
     joint = joint_of(text)
     point = np.random.default_rng(3).normal(0, 0.4, (1, joint.dimension))
 
-    def values(points):
-        return joint.columns([transform.value for transform in joint.transforms], points)
-
-    nudges = 1e-6 * np.eye(joint.dimension)
+    values, nudges = joint.columns, 1e-6 * np.eye(joint.dimension)
     jacobian = np.linalg.slogdet((values(point + nudges) - values(point - nudges)) / 2e-6)[1]
     expected = textbook(*values(point)[0]) + jacobian
     assert joint.program(point) == pytest.approx(expected, abs=1e-6)

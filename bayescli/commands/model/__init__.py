@@ -13,7 +13,8 @@ from bayescli.commands.model._doubts import doubts
 from bayescli.commands.model._figures import figures
 from bayescli.commands.model._input import bound_model
 from bayescli.core.language.model import WrittenModel
-from bayescli.core.language.solving import WrittenPosterior, solve_model, suitable_chains
+from bayescli.core.language.posterior import WrittenPosterior
+from bayescli.core.language.solving import solve_model, suitable_chains
 from bayescli.errors import BayesError, UsageError
 from bayescli.inputs.language.binding import Bound
 from bayescli.inputs.language.parser import Statement, parse_model
@@ -41,15 +42,14 @@ def _require_evidence(model: WrittenModel) -> None:
 
 
 def _values(posterior: WrittenPosterior, options: ModelCommand) -> dict[str, Cell]:
-    solution = posterior.solution
-    values: dict[str, Cell] = {"method": solution.method}
-    if solution.chains:
-        values |= sampler_values(solution.chains)
+    values: dict[str, Cell] = {"method": posterior.method}
+    if posterior.chains:
+        values |= sampler_values(posterior.chains)
     if options.evidence:
-        values["log_evidence"] = solution.log_evidence
-        if solution.log_evidence_se is not None:
-            values["log_evidence_se"] = solution.log_evidence_se
-    if solution.chains:
+        values["log_evidence"] = posterior.log_evidence
+        if posterior.log_evidence_se is not None:
+            values["log_evidence_se"] = posterior.log_evidence_se
+    if posterior.chains:
         values["divergences"] = posterior.divergences
     return values
 
@@ -57,15 +57,14 @@ def _values(posterior: WrittenPosterior, options: ModelCommand) -> dict[str, Cel
 def _inputs(
     statements: Sequence[Statement], posterior: WrittenPosterior, options: ModelCommand
 ) -> dict[str, object]:
-    solution = posterior.solution
     inputs: dict[str, object] = {"model": "; ".join(each.source.text for each in statements)}
     if posterior.model.observations:
         inputs["observed"] = sum(seen.count for seen in posterior.model.observations)
     inputs |= {"level": options.level, "interval": options.interval}
-    if solution.chains:
-        return inputs | sampler_inputs(options, solution.chains)
-    if any(name not in solution.exact for name in posterior.names):
-        inputs |= {"draws": solution.count, "seed": options.seed}
+    if posterior.chains:
+        return inputs | sampler_inputs(options, posterior.chains)
+    if any(name not in posterior.exact for name in posterior.names):
+        inputs |= {"draws": posterior.count, "seed": options.seed}
     return inputs
 
 
@@ -93,7 +92,7 @@ def run(options: ModelCommand, sources: Sources) -> Report:
     except BayesError as error:
         raise type(error)(" ".join([str(error), *bound.slips])) from error
     columns = _results.parameters(posterior, options)
-    is_drawn = any(name not in posterior.solution.exact for name in posterior.names)
+    is_drawn = any(name not in posterior.exact for name in posterior.names)
     has_rows = bool(posterior.names)
     report = Report(
         title="Your model" if bound.observed else "Uncertain numbers",
@@ -111,7 +110,7 @@ def run(options: ModelCommand, sources: Sources) -> Report:
         figures=lambda: figures(posterior, columns, options),
         robustness=_results.other_priors(posterior, columns, solve, options),
         draws=lambda: _results.draws(posterior, options),
-        effective_draws=posterior.solution.count if is_drawn else None,
+        effective_draws=posterior.count if is_drawn else None,
         saved=lambda: _saved(bound, posterior),
     )
     if options.diagnostics or options.predictive_check:

@@ -7,9 +7,9 @@ import numpy as np
 
 from bayescli.commands.common.sampled import sampling_doubts
 from bayescli.commands.model._remedies import Rewriter
-from bayescli.core.language.model import Observation
+from bayescli.core.language.observations import Observation
+from bayescli.core.language.posterior import WrittenPosterior
 from bayescli.core.language.residuals import WrittenResiduals
-from bayescli.core.language.solving import WrittenPosterior
 from bayescli.errors import InputError
 from bayescli.inputs.language.binding import Bound
 from bayescli.phrases import number, percent, quoted
@@ -41,26 +41,25 @@ def _of_noise(fit: WrittenResiduals, rewriter: Rewriter, seed: int) -> Doubt | N
         has_errors = law.name == "normal" and law.parts[0].arguments[1].width > 1
         check = "heterogeneity" if has_errors else "dispersion"
         return Doubt(check, message, rewriter.overdispersed())
-    log_ratios = np.log(fit.seen.values / fit.centres)
     discrepancy = fit.discrepancy(np.random.default_rng([seed, 2]))
     if discrepancy and discrepancy.outlier is not None:
         message = (
             f"The model would hardly ever give a value of {name} as far out as "
             f"{number(discrepancy.outlier)}. Look for a recording error."
         )
-        return Doubt("shape", message, rewriter.heavy_tailed() or rewriter.reshaped(log_ratios))
+        return Doubt("shape", message, rewriter.heavy_tailed() or rewriter.reshaped(fit.log_ratios))
     if discrepancy:
         message = (
             f"The values of {name} lie much further from what the model expects than its own "
             "would. Widen a prior that is far from the data, or allow more scatter."
         )
-        return Doubt("shape", message, rewriter.reshaped(log_ratios) if fit.shape else None)
+        return Doubt("shape", message, rewriter.reshaped(fit.log_ratios) if fit.shape else None)
     if misfit := fit.shape:
         message = (
             f"The values of {name} do not follow its {law.name} distribution, which misplaces up "
             f"to {percent(misfit.size, 2)} of them. Try another, and compare loo by --diagnostics."
         )
-        return Doubt("shape", message, rewriter.reshaped(log_ratios))
+        return Doubt("shape", message, rewriter.reshaped(fit.log_ratios))
     return None
 
 
@@ -85,10 +84,9 @@ def _of_rows(
 
 
 def doubts(bound: Bound, posterior: WrittenPosterior, seed: int) -> Iterator[Doubt]:
-    solution = posterior.solution
-    if solution.chains:
-        yield from sampling_doubts(solution.chains, solution.divergences, solution.trajectories)
-    if solution.more_modes:
+    if posterior.chains:
+        yield from sampling_doubts(posterior.chains, posterior.divergences, posterior.trajectories)
+    if posterior.more_modes:
         yield Doubt(
             "sampling",
             "The posterior has many separate modes, and the search has likely missed some. Tell "

@@ -6,21 +6,15 @@ from bayescli.commands.common.densities import density_chart
 from bayescli.commands.common.sampled import traces
 from bayescli.commands.model._results import headline
 from bayescli.core.arrays import Array
-from bayescli.core.distributions import Distribution
 from bayescli.core.distributions.atoms import Atoms
-from bayescli.core.language.marginals import SampledMarginal
 from bayescli.core.language.model import Quantity
-from bayescli.core.language.solving import WrittenPosterior, prior_marginal
+from bayescli.core.language.posterior import WrittenPosterior
+from bayescli.core.language.solving import prior_marginal
 from bayescli.figures import Bars, Chart, Figure, Forest, Series
 from bayescli.options.model import ModelCommand
 from bayescli.phrases import number, percent
 
 _MOST_SINGLE, _MOST_WITH_LEVELS, _MOST_BARS, _MOST_POINTS = 4, 2, 12, 100
-
-
-def _atoms(distribution: Distribution | None) -> Atoms | None:
-    shape = distribution.shape if isinstance(distribution, SampledMarginal) else distribution
-    return shape if isinstance(shape, Atoms) else None
 
 
 def _masses(name: str, curves: dict[str, Atoms]) -> Figure:
@@ -53,14 +47,14 @@ def _single(posterior: WrittenPosterior, quantity: Quantity, options: ModelComma
     has_data = bool(posterior.model.observations)
     prior = prior_marginal(posterior.model, quantity, options.seed) if has_data else None
     label = "posterior" if has_data else "simulated"
-    if atoms := _atoms(marginal):
-        before = _atoms(prior)
-        return _masses(name, {label: atoms, **({"prior": before} if before else {})})
+    if isinstance(marginal, Atoms):
+        before = {"prior": prior} if isinstance(prior, Atoms) else {}
+        return _masses(name, {label: marginal, **before})
     return density_chart(
         f"Distribution of {name}",
         name,
         {label: marginal},
-        {"prior": prior} if prior and not _atoms(prior) else {},
+        {"prior": prior} if prior and not isinstance(prior, Atoms) else {},
         marginal.pieces(options.level, options.interval),
         f"{percent(options.level, 6)} interval",
     )

@@ -7,7 +7,6 @@ import numpy as np
 from bayescli.commands.common.doubts import serial_finding, spread_finding
 from bayescli.commands.model._remedies import Rewriter
 from bayescli.core.arrays import Indices
-from bayescli.core.checks.evidence import less_projection
 from bayescli.core.checks.residuals import patterns
 from bayescli.core.language.residuals import MOST_TANGENTS, WrittenResiduals
 from bayescli.inputs.checked_rows import CheckedRows
@@ -40,9 +39,8 @@ def pattern_doubts(fit: WrittenResiduals, rows: CheckedRows, rewriter: Rewriter)
     found = patterns(projection, [*numbers.values()], orders, fit.signal)
     if found.bend:
         column = [*numbers][found.bend.column or 0]
-        x = projection.weighted((numbers[column] - numbers[column].mean())[:, None])
-        has_slope = np.square(less_projection(x, projection.basis)).sum() < 0.1 * np.square(x).sum()
-        remedy = rewriter.bent(column, range(1 + int(has_slope), (found.degree or 5) + 1))
+        least = 2 if fit.has_slope(numbers[column]) else 1
+        remedy = rewriter.bent(column, range(least, (found.degree or 5) + 1))
         message = f"{name} bends along {column} in a way that the model misses."
         yield _advised("curve", message, remedy, f"Add powers of {column} to its centre.")
     if found.serial:

@@ -9,7 +9,7 @@ from bayescli.commands.common import replicates as words
 from bayescli.commands.common.diagnostics import with_diagnostics
 from bayescli.core.checks.row_totals import CheckedPart
 from bayescli.core.language.held_out import replicated, row_checks
-from bayescli.core.language.solving import WrittenPosterior
+from bayescli.core.language.posterior import WrittenPosterior
 from bayescli.core.models.replicates import (
     ReplicatedStatistic,
     misfits,

@@ -8,7 +8,7 @@ import numpy as np
 from bayescli.core.arrays import Array, Indices
 from bayescli.core.checks.shape import likeliest_family
 from bayescli.core.checks.spread import best_explanation
-from bayescli.core.language.model import Observation
+from bayescli.core.language.observations import Observation
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.language.binding import Bound
 from bayescli.inputs.language.spellings import call_arguments

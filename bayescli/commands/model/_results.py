@@ -10,7 +10,7 @@ from bayescli.commands.common.summaries import parameter_columns
 from bayescli.core.arrays import Array
 from bayescli.core.language.graph import ancestry, inputs_of
 from bayescli.core.language.model import Quantity, WrittenModel
-from bayescli.core.language.solving import WrittenPosterior
+from bayescli.core.language.posterior import WrittenPosterior
 from bayescli.errors import InputError, NoAnswerError, UsageError
 from bayescli.options.model import ModelCommand
 from bayescli.report import PriorCase, Robustness, Rows, bounds_of, input_names
@@ -18,11 +18,12 @@ from bayescli.report import PriorCase, Robustness, Rows, bounds_of, input_names
 _MOST_COMPARED = 3
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def parameters(posterior: WrittenPosterior, options: ModelCommand) -> dict[str, Array]:
     """`name mean sd median lower upper`, and `mcse` if the draws come from chains."""
     columns = parameter_columns(posterior.names, posterior.marginals, options)
-    for key in ("mean", "sd"):
-        columns[key][np.isinf(columns[key])] = np.nan
+    for order, key in enumerate(("mean", "sd"), 1):
+        columns[key][np.isinf(columns[key]) | (posterior.moments < order)] = np.nan
     if posterior.chains:
         columns["mcse"] = np.where(np.isnan(columns["sd"]), np.nan, posterior.mcse)
     return columns
@@ -48,7 +49,7 @@ def bounds(model: WrittenModel) -> dict[str, tuple[float, float]]:
 def headline(model: WrittenModel) -> list[Quantity]:
     """The single numbers, by likely interest: what is derived from the rest comes first."""
     single = [each for each in model.reported if not each.levels and inputs_of([each.node])]
-    steps = {node for law in model.laws for node in ancestry(law.nodes)}
+    steps = set(ancestry(model.arguments))
     ends = [each for each in single if each not in model.unknowns and each.node not in steps]
     rest = [each for each in single if each not in ends]
     return ends[::-1] + (rest if model.observations else rest[::-1])
@@ -94,7 +95,7 @@ def other_priors(
             estimates = np.where(is_chance, found["mean"], found["median"])
             values = {headings[key]: estimates[posterior.names.index(key)] for key in shown}
             if options.evidence:
-                values["log_evidence"] = other.solution.log_evidence
+                values["log_evidence"] = other.log_evidence
             yield PriorCase(name, prior, values, estimate_conclusion(estimates, given, widths))
 
     def robustness() -> Robustness:

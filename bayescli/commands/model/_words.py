@@ -8,7 +8,7 @@ from bayescli.commands.common.sampled import rough_notes, sampler_step
 from bayescli.commands.model._results import headline, is_yes_or_no
 from bayescli.core.arrays import Array
 from bayescli.core.language.model import Quantity, Truncation
-from bayescli.core.language.solving import WrittenPosterior
+from bayescli.core.language.posterior import WrittenPosterior
 from bayescli.inputs.language.binding import Bound
 from bayescli.inputs.language.parser import Statement
 from bayescli.options.model import ModelCommand
@@ -20,15 +20,15 @@ _NOTABLE_CUT = 0.999
 
 def _chance(statement: Statement, posterior: WrittenPosterior, chance: float) -> str:
     """On a quantity that is 0 or 1."""
-    name, solution = statement.left.word, posterior.solution
+    name = statement.left.word
     event = f"{name} = 1" if statement.is_random else f"{name} ({statement.right_text})"
-    if name in solution.exact:
+    if name in posterior.exact:
         return f"The probability of {event} is {percent(chance)}."
     if chance in (0, 1):
         return (
-            f"{event} holds in {'all' if chance else 'none'} of {counted(solution.count, 'draw')}."
+            f"{event} holds in {'all' if chance else 'none'} of {counted(posterior.count, 'draw')}."
         )
-    about = "" if solution.method == "quadrature" else "about "  # whose draws are evenly spread
+    about = "" if posterior.method == "quadrature" else "about "  # whose draws are evenly spread
     return f"The probability of {event} is {about}{percent(chance)}."
 
 
@@ -38,7 +38,7 @@ def meaning(
     """One sentence on the quantity that is most likely the point of the model."""
     model = posterior.model
     if model.observations and not model.unknowns:
-        chance = from_log(posterior.solution.log_evidence or 0.0)
+        chance = from_log(posterior.log_evidence or 0.0)
         return f"Nothing is unknown, and the data have the probability or density {chance}."
     if not posterior.names:
         return "Nothing is unknown or observed."
@@ -86,16 +86,15 @@ def _model_notes(bound: Bound, posterior: WrittenPosterior, options: ModelComman
 def notes(
     bound: Bound, posterior: WrittenPosterior, columns: dict[str, Array], options: ModelCommand
 ) -> Iterator[str]:
-    solution = posterior.solution
     yield from _model_notes(bound, posterior, options)
     if len(heavy := columns["name"][np.isnan(columns["sd"])]):
         yield (
             f"The tails of {listed(heavy, most=_MOST_NAMED)} are so heavy that a mean or an sd "
             "does not exist, or cannot be told. Quote the median and the interval."
         )
-    if solution.modes > 1:
+    if posterior.modes > 1:
         mixed = any(law.is_mixture for law in posterior.model.laws) or bool(
-            posterior.states.levels > 1
+            posterior.model.states.levels > 1
         )
         advice = (
             "Parts that can swap their labels do that: report 'low = min(a, b)', or order them by "
@@ -104,14 +103,14 @@ def notes(
             else "Look at --plot."
         )
         yield (
-            f"The posterior has at least {solution.modes} separate modes, so a mean or a median "
+            f"The posterior has at least {posterior.modes} separate modes, so a mean or a median "
             f"may fall between them. {advice}"
         )
-    if solution.chains:
-        yield from rough_notes(solution.chains)
-    if solution.outside > 0.01:
+    if posterior.chains:
+        yield from rough_notes(posterior.chains)
+    if posterior.outside > 0.01:
         yield (
-            f"The normal approximation puts {percent(solution.outside, 2)} of its mass on values "
+            f"The normal approximation puts {percent(posterior.outside, 2)} of its mass on values "
             "that are out of range. Leave --laplace out, for the posterior itself."
         )
 
@@ -155,45 +154,45 @@ def _roles(bound: Bound, posterior: WrittenPosterior) -> Iterator[str]:
 
 
 def _method(posterior: WrittenPosterior) -> Iterator[str]:
-    solution, states = posterior.solution, posterior.states
-    drawn = counted(solution.count, "draw")
+    states = posterior.model.states
+    drawn = counted(posterior.count, "draw")
     if states.unknowns:
         each = " in each level" if states.levels > 1 else ""
         yield (
             f"Sum: {listed(unknown.name for unknown in states.unknowns)} can take "
             f"{counted(len(states.table), 'value')}{each}, and the density is added up over them."
         )
-    if solution.method == "simulation":
+    if posterior.method == "simulation":
         yield f"Simulation: {drawn} are made, of each unknown after those that it depends on."
-    elif solution.method == "quadrature":
+    elif posterior.method == "quadrature":
         yield (
-            f"Quadrature: the density is worked out at {counted(solution.evaluations, 'point')}, "
+            f"Quadrature: the density is worked out at {counted(posterior.evaluations, 'point')}, "
             "closer where it changes faster, and divided by its total."
         )
-    elif solution.method == "laplace":
+    elif posterior.method == "laplace":
         yield (
             "Approximation: a normal is centred on the density's highest point, with the inverse "
             "of its curvature there as the covariance."
         )
     else:
-        assert solution.chains
+        assert posterior.chains
         yield (
             "Sampling: Hamiltonian Monte Carlo starts from the modes that a search from scattered "
-            f"points finds, and its draws lie around {counted(solution.modes, 'mode')}. It works "
+            f"points finds, and its draws lie around {counted(posterior.modes, 'mode')}. It works "
             "on scales with no bounds, and learns the posterior's shape as it warms up."
         )
-        yield sampler_step(solution.chains)
-    if solution.exact and (
-        rest := [name for name in posterior.names if name not in solution.exact]
+        yield sampler_step(posterior.chains)
+    if posterior.exact and (
+        rest := [name for name in posterior.names if name not in posterior.exact]
     ):
         yield f"Summaries: those of {listed(rest, most=_MOST_NAMED)} are from {drawn}."
 
 
 def steps(bound: Bound, posterior: WrittenPosterior, options: ModelCommand) -> list[str]:
     found = [*_roles(bound, posterior), *_method(posterior)]
-    if options.evidence and (log_evidence := posterior.solution.log_evidence) is not None:
+    if options.evidence and (log_evidence := posterior.log_evidence) is not None:
         ways = {"mcmc": " by bridge sampling", "laplace": " as if it were that normal"}
-        how = ways.get(posterior.solution.method, "")
+        how = ways.get(posterior.method, "")
         found.append(
             f"Evidence: the joint density, totalled over the unknowns{how}, is "
             f"{from_log(log_evidence)}. The ratio of two models' evidence for the same data is "

@@ -7,8 +7,7 @@ from bayescli.core.distributions import Distribution, Normal
 from bayescli.core.language.joint import Joint
 from bayescli.core.language.model import WrittenModel
 from bayescli.core.language.modes import LocalMode, find_modes, reshaped
-from bayescli.core.language.solution import Solution
-from bayescli.core.language.states import States
+from bayescli.core.language.posterior import WrittenPosterior
 from bayescli.core.sampling._ellipsoids import Ellipsoid
 from bayescli.errors import NoAnswerError, UsageError
 
@@ -16,10 +15,8 @@ _WITHOUT = "Leave --laplace out, for the posterior itself."
 _DELTA = 1e-4
 
 
-def _only_mode(
-    model: WrittenModel, states: States, rng: np.random.Generator
-) -> tuple[Joint, LocalMode]:
-    joint = Joint(model, states, jacobian=False)
+def _only_mode(model: WrittenModel, rng: np.random.Generator) -> tuple[Joint, LocalMode]:
+    joint = Joint(model, jacobian=False)
     no_peak = (
         "The density has no smooth peak inside the unknowns' ranges, so there is no normal "
         f"approximation: it is highest at an edge, at a kink, or along a ridge. {_WITHOUT}"
@@ -50,19 +47,15 @@ def _inside(joint: Joint, values: Array) -> Mask:
 
 
 def approximate_model(
-    model: WrittenModel, states: States, count: int, rng: np.random.Generator
-) -> Solution:
+    model: WrittenModel, count: int, rng: np.random.Generator
+) -> WrittenPosterior:
     """Draws that fall outside an unknown's range are left out of what is derived from it."""
-    if states.unknowns or not model.fitted:
+    if model.states.unknowns or not model.fitted:
         raise UsageError(f"--laplace needs data, and unknowns that are all continuous. {_WITHOUT}")
-    joint, mode = _only_mode(model, states, rng)
-
-    def values(points: Array) -> Array:
-        return joint.columns([transform.value for transform in joint.transforms], points)
-
+    joint, mode = _only_mode(model, rng)
     centre, moves = mode.shape.centre, _DELTA * mode.shape.axes
-    axes = (values(centre + moves) - values(centre - moves)) / (2 * _DELTA)
-    normal = Ellipsoid(values(centre[None])[0], axes, floats(np.linalg.inv(axes)))
+    axes = (joint.columns(centre + moves) - joint.columns(centre - moves)) / (2 * _DELTA)
+    normal = Ellipsoid(joint.columns(centre[None])[0], axes, floats(np.linalg.inv(axes)))
     exact: dict[str, Distribution] = {
         name: Normal(mean, sd)
         for name, mean, sd in zip(joint.names, normal.centre, normal.sds, strict=True)
@@ -73,4 +66,6 @@ def approximate_model(
         transform.unknown.node: draws[:, None, transform.part] for transform in joint.transforms
     }
     log_evidence, outside = mode.log_density + normal.log_volume, 1 - len(draws) / count
-    return Solution("laplace", given, len(draws), exact, log_evidence, outside=outside)
+    return WrittenPosterior(
+        model, "laplace", given, len(draws), exact, log_evidence, outside=outside
+    )

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +11,7 @@ from bayescli.core.arrays import Array, Mask, floats
 from bayescli.core.distributions.normal import LocationScale
 from bayescli.core.language.families import Marginals
 from bayescli.core.language.graph import Node, Values, evaluate, placeholder
-from bayescli.core.language.laws import Law, LawComponent
+from bayescli.core.language.laws import Law
 from bayescli.core.language.sums import possible
 from bayescli.errors import InputError
 
@@ -34,11 +33,7 @@ class RowDistributions:
         """From the values of `law.nodes`, each shaped (draws, rows)."""
         given = {placeholder(values[0].shape[1]): value[:, None] for value in values}
         nodes = iter(given)
-        parts = []
-        for part in law.parts:
-            weight, *arguments = islice(nodes, 1 + len(part.arguments))
-            parts.append(LawComponent(part.name, tuple(arguments), weight))
-        return cls(Law(tuple(parts)), given, (len(values[0]), values[0].shape[1]))
+        return cls(law.rebuilt(lambda _: next(nodes)), given, (len(values[0]), values[0].shape[1]))
 
     @cached_property
     def _values(self) -> Values:

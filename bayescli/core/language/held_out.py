@@ -14,9 +14,9 @@ from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution
 from bayescli.core.language.conditional import RowDistributions
 from bayescli.core.language.graph import inputs_of, levels_reached
-from bayescli.core.language.model import Observation, Unknown, WrittenModel
-from bayescli.core.language.rows import in_rows
-from bayescli.core.language.solving import WrittenPosterior
+from bayescli.core.language.model import Unknown, WrittenModel
+from bayescli.core.language.observations import Observation, in_rows
+from bayescli.core.language.posterior import WrittenPosterior
 from bayescli.core.models.replicates import ReplicateStatistics, replicate_count, replicated_rows
 from bayescli.core.numerics.logs import log, log_sum
 from bayescli.core.sampling.reweighting import RowChecks, affordable, reweighted_checks
@@ -75,7 +75,7 @@ def row_checks(
 
     A row's fit is that of the last statement that has it.
     """
-    every, count = np.unique(np.concatenate([*places.values()])), posterior.solution.count
+    every, count = np.unique(np.concatenate([*places.values()])), posterior.count
     lone = {seen: _lone_unknown(posterior.model, seen) for seen in places}
     cost = len(every) * (2 * len(_SCORES) if any(lone.values()) else 1)
     chosen = np.arange(count)[affordable(count, cost)]
@@ -103,7 +103,7 @@ def row_checks(
 def replicated(posterior: WrittenPosterior, seen: Observation, seed: int) -> ReplicateStatistics:
     """The statistics of a statement's values, and of data sets drawn in their place."""
     rows = replicated_rows(seen.weights)
-    chosen = posterior.spaced(replicate_count(len(rows), posterior.solution.count))
+    chosen = posterior.spaced(replicate_count(len(rows), posterior.count))
     has_zeros = seen.law.is_whole and seen.law.name != "bernoulli"
     statistics = ReplicateStatistics(len(chosen), len(rows), seed, has_zeros)
     for some in np.array_split(rows, 1 + len(rows) * len(chosen) // _CELLS):

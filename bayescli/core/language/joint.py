@@ -1,7 +1,9 @@
 """A model's joint density, in coordinates that have no bounds and about the prior's scale."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +26,6 @@ from bayescli.core.language.logarithms import log_of, log_of_rest
 from bayescli.core.language.model import Unknown, WrittenModel
 from bayescli.core.language.operations import COMPARISONS
 from bayescli.core.language.program import Program
-from bayescli.core.language.states import States, require_memory
 from bayescli.core.language.sums import by_group, over_states, possible, total
 from bayescli.errors import NoAnswerError
 
@@ -34,6 +35,16 @@ IMPOSSIBLE = (
     "No values of the unknowns were found under which the data are possible. Check that the "
     "priors allow the data, and that each scale is above 0 and each probability from 0 to 1."
 )
+
+
+def improper(names: list[str]) -> NoAnswerError:
+    """The refusal of a posterior whose density does not die away along these unknowns."""
+    shown = ", ".join(names[:6]) + (" and others" if names[6:] else "")
+    return NoAnswerError(
+        f"The posterior is improper, or too nearly so to integrate, along {shown}. Either the data "
+        "do not pin that down, or they are fitted exactly as a scale nears 0. Use proper priors of "
+        "a plausible width, or fewer unknowns."
+    )
 
 
 @dataclass(frozen=True)
@@ -156,13 +167,12 @@ class Joint:
     def __init__(
         self,
         model: WrittenModel,
-        states: States,
         centring: Centring | None = None,
         *,
         summed: bool = True,
         jacobian: bool = True,
     ) -> None:
-        self.model, self.states, self.centring = model, states, centring
+        self.model, self.states, self.centring = model, (states := model.states), centring
         self._summed, self._jacobian = summed and bool(states.unknowns), jacobian
         continuous = [unknown for unknown in model.fitted if not unknown.law.is_whole]
         self.dimension = model.dimension
@@ -222,12 +232,11 @@ class Joint:
     def _all_terms(self) -> list[_Term]:
         terms = list(self._terms)
         whole = {unknown.node for unknown in self.states.unknowns}
-        for seen in self.model.observations:
-            values, law, weights = seen.compressed
-            if self._summed and inputs_of(law.nodes) & whole:
-                require_memory(self.states, len(values))
-            logs = law.rebuilt(self._placed).log_density(constant(values))
-            terms.append(_Term(logs, weights, law.nodes))
+        for seen in (each.compressed for each in self.model.observations):
+            if self._summed and inputs_of(seen.law.nodes) & whole:
+                self.states.require_memory(len(seen.values))
+            logs = seen.law.rebuilt(self._placed).log_density(constant(seen.values))
+            terms.append(_Term(logs, seen.weights, seen.law.nodes))
         return terms
 
     @cached_property
@@ -271,78 +280,62 @@ class Joint:
         """Of the continuous coordinates."""
         return [name for transform in self.transforms for name in transform.unknown.names]
 
-    def mask(self, transforms: list[Transform]) -> Mask:
-        """The coordinates of these transforms."""
-        chosen = [
-            np.full(transform.value.width, transform in transforms) for transform in self.transforms
-        ]
-        return np.concatenate([np.zeros(0, bool), *chosen])
+    def mask(self, holds: Callable[[Transform], bool]) -> Mask:
+        """The coordinates of the transforms that pass a test."""
+        passed = np.array([*map(holds, self.transforms)], bool)
+        return passed.repeat([transform.value.width for transform in self.transforms])
+
+    def depended_on(self, nodes: Iterable[Node]) -> Mask:
+        """The coordinates of the unknowns that these nodes of the model are made of."""
+        used = inputs_of(nodes)
+        return self.mask(lambda transform: transform.unknown.node in used)
 
     @cached_property
     def nested(self) -> Mask:
-        return self.mask([transform for transform in self.transforms if transform.is_nested])
+        return self.mask(lambda transform: transform.is_nested)
 
     @cached_property
     def bounded(self) -> Mask:
-        return self.mask([transform for transform in self.transforms if transform.is_bounded])
+        return self.mask(lambda transform: transform.is_bounded)
 
     @cached_property
     def scales(self) -> Mask:
         """The coordinates of unknowns with a fixed lower bound and no upper one."""
-        transforms = [
-            transform
-            for transform in self.transforms
-            if transform.is_fixed and transform.is_bounded
-        ]
-        return self.mask([transform for transform in transforms if transform.upper.equals(INF)])
+        return self.bounded & self.mask(lambda each: each.is_fixed and each.upper.equals(INF))
 
     @cached_property
     def logarithms(self) -> Mask:
         """The unbounded coordinates that are only ever used as exp(x), and so stand for scales."""
-        arguments = [node for law in self.model.laws for node in law.nodes]
+        arguments = self.model.arguments
         used_as_is = set(arguments).union(
             *(node.parents for node in ancestry(arguments) if node.kind != "exp")
         )
-        transforms = [
-            transform for transform in self.transforms if transform.unknown.node not in used_as_is
-        ]
-        return self.mask(transforms) & ~self.bounded
-
-    @cached_property
-    def spreads(self) -> Array:
-        """How far a unit of each coordinate moves its unbounded value, where that is fixed."""
-        fixed = [
-            transform.log_spread if transform.is_fixed else constant(0)
-            for transform in self.transforms
-        ]
-        return floats(np.exp(self.columns(fixed, np.zeros((1, self.dimension)))[0]))
+        return ~self.bounded & self.mask(lambda each: each.unknown.node not in used_as_is)
 
     @cached_property
     def abrupt(self) -> Mask:
         """The coordinates that enter a comparison, along which the density may jump."""
-        nodes = ancestry(node for law in self.model.laws for node in law.nodes)
-        compared = inputs_of(node for node in nodes if node.kind in COMPARISONS)
-        return self.mask(
-            [transform for transform in self.transforms if transform.unknown.node in compared]
-        )
+        return self.depended_on(n for n in ancestry(self.model.arguments) if n.kind in COMPARISONS)
+
+    @cached_property
+    def spreads(self) -> Array:
+        """How far a unit of each coordinate moves its unbounded value, where that is fixed."""
+        origin = np.zeros((1, self.dimension))
+        logs = self.columns(origin, lambda each: each.log_spread if each.is_fixed else constant(0))
+        return floats(np.exp(logs[0]))
 
     def evaluate(self, nodes: list[Node], points: Array) -> list[Array]:
         """Nodes of the transforms, at these points."""
         return evaluate(nodes, {node: points[:, None, part] for node, part in self._inputs.items()})
 
-    def columns(self, nodes: list[Node], points: Array) -> Array:
-        """One node from each transform, as a column for each coordinate, in the first state."""
-        result = np.empty((len(points), self.dimension))
+    def columns(
+        self, points: Array, node: Callable[[Transform], Node] = attrgetter("value")
+    ) -> Array:
+        """One node of each transform, as a column for each coordinate, in the first state."""
+        result, nodes = np.empty((len(points), self.dimension)), [*map(node, self.transforms)]
         for transform, value in zip(self.transforms, self.evaluate(nodes, points), strict=True):
             result[:, transform.part] = value[:, 0]
         return result
-
-    @cached_property
-    def unsummed(self) -> "Joint":
-        """The same density with the whole numbers as coordinates."""
-        if not self._summed:
-            return self
-        return Joint(self.model, self.states, self.centring, summed=False)
 
     def _draw_states(self, points: Array, rng: np.random.Generator) -> Array:
         """The whole numbers given the continuous unknowns, by Gumbel's maximum."""
@@ -359,7 +352,8 @@ class Joint:
     def values(self, points: Array, rng: np.random.Generator) -> Values:
         """The fitted unknowns at these points. Any that were summed out are drawn."""
         if self._summed:
-            return self.unsummed.values(np.hstack([points, self._draw_states(points, rng)]), rng)
+            points = np.hstack([points, self._draw_states(points, rng)])
+            return Joint(self.model, self.centring, summed=False).values(points, rng)
         nodes = [unknown.node for unknown in self.model.fitted]
         found = self.evaluate([self._placed(node) for node in nodes], points)
         return dict(zip(nodes, found, strict=True))

@@ -1,7 +1,7 @@
 """What stands to the right of `~`: a family with its arguments, or a mixture of those."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 
 import numpy as np
@@ -128,13 +128,12 @@ class Law:
         return _outermost("min", lowers, -INF), _outermost("max", uppers, INF)
 
     def rebuilt(self, change: Callable[[Node], Node]) -> "Law":
-        """The same families, with each weight and argument changed."""
-        return Law(
-            tuple(
-                LawComponent(part.name, tuple(map(change, part.arguments)), change(part.weight))
-                for part in self.parts
-            )
+        """The same families, with each of the `nodes` changed in turn."""
+        parts = (
+            replace(part, weight=change(part.weight), arguments=tuple(map(change, part.arguments)))
+            for part in self.parts
         )
+        return Law(tuple(parts))
 
     def log_density(self, x: Node, *, is_inside: bool = False) -> Node:
         """As wide as x at least. `is_inside` promises that x is within the support."""

@@ -6,7 +6,6 @@ from numpy.typing import ArrayLike
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Distribution, Draws
 from bayescli.core.distributions.atoms import Atoms
-from bayescli.core.distributions.base import IntervalKind, Piece
 from bayescli.core.distributions.peaks import ManyPeaked
 from bayescli.core.numerics.logs import log
 from bayescli.core.sampling import pareto_khat
@@ -85,52 +84,23 @@ class GridMarginal(ManyPeaked):
         return np.where(0 < lower < 1e-12 * upper, 0.0, lower), upper
 
 
-class SampledMarginal(Distribution):
-    """Draws worth `effective` independent ones. A moment that their tails put in doubt is NaN."""
+def empirical(draws: Array) -> Draws | Atoms:
+    """Draws of few values, or of whole numbers that repeat, are discrete."""
+    ordered = (continuous := Draws(draws)).values
+    distinct = 1 + np.count_nonzero(np.diff(ordered))
+    is_discrete = distinct <= _FEW_VALUES or (
+        distinct < len(draws) / 2 and (ordered % 1 == 0).all()
+    )
+    return Atoms(draws) if is_discrete else continuous
 
-    def __init__(self, draws: Array, effective: float, is_bounded: bool = False) -> None:
-        self.shape: Draws | Atoms = Draws(draws)
-        ordered = self.shape.values
-        distinct = 1 + np.count_nonzero(np.diff(ordered))
-        if distinct <= _FEW_VALUES or (distinct < len(draws) / 2 and (ordered % 1 == 0).all()):
-            self.shape = Atoms(draws)
-        sizes = np.abs(ordered - ordered[len(ordered) // 2])
-        tail_shape = 0.0
-        if not is_bounded and distinct > _FEW_VALUES and sizes.max() > 10 * np.quantile(sizes, 0.9):
-            with np.errstate(all="ignore"):
-                tail_shape = pareto_khat(log(sizes))
-        noise = 2 / np.sqrt(3 * np.sqrt(effective))  # two standard errors of that shape
-        self._has_mean = not tail_shape > _NO_MEAN
-        self._has_variance = self._has_mean and not tail_shape > _NO_VARIANCE + noise
 
-    @property
-    def support(self) -> tuple[float, float]:
-        return self.shape.support
-
-    @property
-    def mean(self) -> Array:
-        return self.shape.mean if self._has_mean else floats(np.nan)
-
-    @property
-    @np.errstate(over="ignore")
-    def variance(self) -> Array:
-        return self.shape.variance if self._has_variance else floats(np.nan)
-
-    @property
-    def mode(self) -> Array:
-        return self.shape.mode
-
-    def logpdf(self, x: ArrayLike) -> Array:
-        return self.shape.logpdf(x)
-
-    def tail(self, x: ArrayLike, upper: bool) -> Array:
-        return self.shape.tail(x, upper)
-
-    def tail_point(self, area: ArrayLike, upper: bool) -> Array:
-        return self.shape.tail_point(area, upper)
-
-    def pieces(self, level: float = 0.95, kind: IntervalKind = "eti") -> list[Piece]:
-        return self.shape.pieces(level, kind)
-
-    def _hdi(self, level: float) -> tuple[Array, Array]:
-        return self.shape.interval(level, "hdi")
+@np.errstate(all="ignore")
+def finite_moments(marginal: Distribution, draws: Array, effective: float) -> int:
+    """0, 1 or 2, by the tails of an `empirical` marginal's draws, which are worth `effective`."""
+    if isinstance(marginal, Atoms) and len(marginal.values) <= _FEW_VALUES:
+        return 2
+    ordered = marginal.values if isinstance(marginal, Draws) else np.sort(draws)
+    sizes = np.abs(ordered - ordered[len(ordered) // 2])
+    shape = pareto_khat(log(sizes)) if sizes.max() > 10 * np.quantile(sizes, 0.9) else 0.0
+    noise = 2 / np.sqrt(3 * np.sqrt(effective))  # two standard errors of that shape
+    return 0 if shape > _NO_MEAN else 1 if shape > _NO_VARIANCE + noise else 2

@@ -8,8 +8,7 @@ import numpy as np
 from scipy import optimize
 
 from bayescli.core.arrays import Array, Mask, floats
-from bayescli.core.language.joint import Joint
-from bayescli.core.language.solution import improper
+from bayescli.core.language.joint import Joint, improper
 from bayescli.core.language.starts import crossovers, is_plain, mirror_images, starts
 from bayescli.core.numerics.logs import log_sum
 from bayescli.core.sampling._ellipsoids import Density, Ellipsoid
@@ -164,9 +163,7 @@ def _is_joined(joint: Joint, one: LocalMode, other: LocalMode) -> bool:
 def _unidentified(joint: Joint, mode: LocalMode) -> list[str]:
     """The unknowns that ran to the end of floats, or lie along a ridge with no end."""
     shape = mode.shape
-    free = np.abs(
-        joint.columns([transform.free for transform in joint.transforms], shape.centre[None])[0]
-    )
+    free = np.abs(joint.columns(shape.centre[None], lambda transform: transform.free)[0])
     furthest = np.where(joint.bounded | joint.logarithms, _NEAR_OVERFLOW, 1e50)
     lost = (free > furthest) | ~np.isfinite(shape.sds)
     lost |= shape.sds > _THINNEST * shape.conditional_sds

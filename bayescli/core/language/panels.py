@@ -84,6 +84,19 @@ class Panels:
         shares = np.nan_to_num(shapes / shapes.sum(axis=1, keepdims=True) * masses[:, None])
         return self.start[:, None] + self.width[:, None] * (middles - 0.5 / count), shares
 
+    def quantiles(self, cells: int, areas: Array, slices: Indices | int = 0) -> Array:
+        """The points with these `areas` below them in these slices, by so many cells a panel."""
+        starts, shares = self.cells(cells)
+        ends, kept = starts + self.width[:, None] / cells, shares > 1e-12
+        owner = np.broadcast_to(self.owner[:, None], shares.shape)[kept]
+        starts, ends, shares = starts[kept], ends[kept], shares[kept]
+        below = np.append(0, np.cumsum(shares))
+        bounds = below[np.searchsorted(owner, np.arange(self.owner[-1] + 2))]
+        wanted = bounds[slices] + areas * np.diff(bounds)[slices]
+        cell = np.minimum(np.searchsorted(below, wanted, "right"), len(shares)) - 1
+        along = np.clip((wanted - below[cell]) / shares[cell], 0, 1)
+        return floats(starts[cell] + along * (ends[cell] - starts[cell]))
+
 
 def _new(log_f: SliceFunction, owner: Indices, start: Array, width: Array) -> Panels:
     nodes = start[:, None] + width[:, None] * _NODES

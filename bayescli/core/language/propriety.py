@@ -5,12 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayescli.core.arrays import Mask
-from bayescli.core.language.graph import inputs_of
-from bayescli.core.language.joint import Centring, Joint
+from bayescli.core.language.joint import Centring, Joint, improper
 from bayescli.core.language.model import WrittenModel
 from bayescli.core.language.program import Program
-from bayescli.core.language.solution import improper
-from bayescli.core.language.states import States
 
 _FAR = np.array([120.0, 140.0, 160.0])  # logarithms of stretches, far beyond any data
 _POINTS, _POINTS_FOR_ONE = 32, 2
@@ -18,16 +15,13 @@ _POINTS, _POINTS_FOR_ONE = 32, 2
 
 def _stretched_together(joint: Joint, is_scale: Mask) -> Iterator[Mask]:
     """Flat unknowns: each alone, the unbounded with one scale or none, and those of one prior."""
-    flat = [transform for transform in joint.transforms if not transform.unknown.law.is_proper]
-    is_flat, alone = joint.mask(flat), np.eye(joint.dimension, dtype=bool)
+    is_flat = joint.mask(lambda transform: not transform.unknown.law.is_proper)
+    alone = np.eye(joint.dimension, dtype=bool)
     yield from alone[is_flat]
     lines, scales = is_flat & ~is_scale, is_flat & is_scale
     groups = [lines, *(alone[scales] | lines)]
     for law in (transform.unknown.law for transform in joint.transforms if transform.is_nested):
-        used = inputs_of(law.nodes)
-        groups.append(
-            joint.mask([transform for transform in flat if transform.unknown.node in used])
-        )
+        groups.append(is_flat & joint.depended_on(law.nodes))
     yield from (group for group in groups if group.sum() > 1)
 
 
@@ -52,7 +46,7 @@ def _require_falling(joint: Joint, density: Program, rng: np.random.Generator) -
 
 
 @np.errstate(all="ignore")
-def require_proper(model: WrittenModel, states: States, rng: np.random.Generator) -> None:
+def require_proper(model: WrittenModel, rng: np.random.Generator) -> None:
     """Stretch unknowns with flat priors about 0, far beyond any data.
 
     The mass is endless if, from some random point, density times volume follows a power law that
@@ -60,10 +54,10 @@ def require_proper(model: WrittenModel, states: States, rng: np.random.Generator
     """
     if all(unknown.law.is_proper for unknown in model.fitted):
         return
-    joint = Joint(model, states, summed=False)
+    joint = Joint(model, summed=False)
     _require_falling(joint, joint.program, rng)
     if joint.nested.any():
         # Again with the levels carried along, as when they shrink to one value. Their priors then
         # hold the same mass all the way, and are left out, since they would be lost to rounding.
-        carried = Joint(model, states, Centring.none(model), summed=False)
+        carried = Joint(model, Centring.none(model), summed=False)
         _require_falling(carried, carried.outside_hierarchy, rng)

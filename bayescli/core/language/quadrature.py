@@ -5,7 +5,7 @@ Two unknowns are integrated in both orders: that gives both marginals, and the t
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,12 +13,11 @@ from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution
 from bayescli.core.distributions.atoms import Atoms
 from bayescli.core.language.graph import evaluate, inputs_of
-from bayescli.core.language.joint import IMPOSSIBLE, Joint, Transform
+from bayescli.core.language.joint import IMPOSSIBLE, Joint, improper
 from bayescli.core.language.marginals import GridMarginal
 from bayescli.core.language.model import WrittenModel
 from bayescli.core.language.panels import REACH, Panels, UnresolvedError, cover
-from bayescli.core.language.solution import Solution, improper
-from bayescli.core.language.states import States
+from bayescli.core.language.posterior import WrittenPosterior
 from bayescli.core.numerics.logs import log_cosh, log_sum
 from bayescli.errors import NoAnswerError
 
@@ -31,49 +30,30 @@ _GOLDEN = (np.sqrt(5) - 1) / 2
 _NEAR_OVERFLOW = 300
 
 
-def suits_quadrature(model: WrittenModel, states: States) -> bool:
+def suits_quadrature(model: WrittenModel) -> bool:
     """Whether there are few enough unknowns."""
-    if states.levels > 1:
+    if (states := model.states).levels > 1:
         return False
     return not model.dimension or (
         model.dimension + len(states.unknowns) <= 2 and len(states.table) <= _MOST_SLICES
     )
 
 
-def _quantiles(panels: Panels, cells: int) -> Callable[[Indices, Array], Array]:
-    """A function from slices and probabilities to coordinates."""
-    starts, shares = panels.cells(cells)
-    ends = starts + panels.width[:, None] / cells
-    kept = shares > 1e-12
-    owner = np.broadcast_to(panels.owner[:, None], shares.shape)[kept]
-    starts, ends, shares = starts[kept], ends[kept], shares[kept]
-    below = np.append(0, np.cumsum(shares))
-
-    def quantiles(slices: Indices, areas: Array) -> Array:
-        every = np.arange(panels.owner[-1] + 2)
-        bounds = below[np.searchsorted(owner, every)]
-        wanted = bounds[slices] + areas * np.diff(bounds)[slices]
-        cell = np.minimum(np.searchsorted(below, wanted, "right"), len(shares)) - 1
-        along = np.clip((wanted - below[cell]) / shares[cell], 0, 1)
-        return floats(np.sinh(starts[cell] + along * (ends[cell] - starts[cell])))
-
-    return quantiles
-
-
-@dataclass
 class _Integrator:
-    joint: Joint
-    evaluations: int = 0
-    calls: int = 0
+    """Each of its `over_` methods gives the log evidence and `count` evenly spread points.
 
-    def __post_init__(self) -> None:
-        joint = self.joint
-        self.transforms = [
-            transform for transform in joint.transforms for _ in transform.unknown.names
-        ]
+    The marginals that it finds on the way gather in `exact`.
+    """
+
+    def __init__(self, joint: Joint, count: int, rng: np.random.Generator) -> None:
+        self.joint, self.evaluations, self.calls = joint, 0, 0
+        self.exact: dict[str, Distribution] = {}
+        self.transforms = [each for each in joint.transforms for _ in each.unknown.names]
         self.axes = joint.dimension + bool(joint.states.unknowns)
         self._edges = [self._first_edges(axis) for axis in range(joint.dimension)]
         self._tolerance = max(_TOLERANCE[max(self.axes, 1)], joint.rounding / 10)
+        places = rng.permutation(count)  # of a lattice that fills the unit square
+        self._areas = (places + 0.5) / count, (places * _GOLDEN + 0.5) % 1
 
     def log_density(self, points: Array) -> Array:
         self.evaluations += len(points)
@@ -115,6 +95,8 @@ class _Integrator:
             lambda _, t: log_f(t), 1, self._edges[axis], self._tolerance, _MARGINAL_DEPTH
         )
         self._require_proper(axis, panels)
+        if self.transforms[axis].is_fixed:
+            self.exact[self.joint.names[axis]] = self._gridded(axis, panels)
         return panels
 
     def _require_proper(self, axis: int, panels: Panels) -> None:
@@ -131,156 +113,102 @@ class _Integrator:
         if (is_far & (logs[ends] > logs.max() - 12)).any():
             raise improper([self.joint.names[axis]])
 
-    def gridded(self, axis: int, panels: Panels) -> GridMarginal:
+    def _gridded(self, axis: int, panels: Panels) -> GridMarginal:
         starts, shares = panels.cells(64)
         edges = np.append(starts, panels.start[-1] + panels.width[-1])
-        transform: Transform = self.transforms[axis]
+        ends, middles = (
+            self.joint.columns(np.repeat(np.sinh(t)[:, None], 2, axis=1))[:, axis]
+            for t in (edges, edges[:-1] + np.diff(edges) / 2)
+        )
+        return GridMarginal(ends, middles, shares.ravel())
 
-        def values(t: Array) -> Array:
-            points = np.repeat(np.sinh(t)[:, None], 2, axis=1)
-            return self.joint.evaluate([transform.value], points)[0][
-                :, 0, axis - transform.part.start
-            ]
+    def _agreeing(self, marginal: Panels, log_evidence: float) -> float:
+        first = marginal.log_integrals.item()
+        if not abs(first - log_evidence) < _AGREEMENT + 100 * self.joint.rounding:
+            raise UnresolvedError
+        return (first + log_evidence) / 2
 
-        return GridMarginal(values(edges), values(edges[:-1] + np.diff(edges) / 2), shares.ravel())
+    def _chosen_states(self, logs: Array) -> Indices:
+        """By their log masses, which make exact all that follows from the whole numbers alone."""
+        states, weights = self.joint.states, np.exp(logs - logs.max())
+        table = states.table[weights > 0]
+        given = {each.node: table[:, k, None, None] for k, each in enumerate(states.unknowns)}
+        for quantity in self.joint.model.reported:
+            if not quantity.levels and set() < inputs_of([quantity.node]) <= set(given):
+                values = evaluate([quantity.node], given)[0].ravel()
+                if np.isfinite(values).all():
+                    self.exact[quantity.name] = Atoms(values, weights[weights > 0])
+        below = np.cumsum(weights)
+        return np.asarray(np.searchsorted(below, self._areas[0] * below[-1]))
 
+    def over_states(self) -> tuple[float, Array]:
+        logs = self.log_density(table := self.joint.states.table)
+        if not np.isfinite(logs).any():
+            raise NoAnswerError(IMPOSSIBLE)
+        return float(log_sum(logs)), table[self._chosen_states(logs)]
 
-def _lattice(count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Points that fill the unit square evenly, in random order."""
-    places = rng.permutation(count)
-    return (places + 0.5) / count, (places * _GOLDEN + 0.5) % 1
+    def over_line(self) -> tuple[float, Array]:
+        panels = self.marginal(0, lambda t: self.log_density(np.sinh(t)[:, None]) + log_cosh(t))
+        return panels.log_integrals.item(), np.sinh(panels.quantiles(16, self._areas[0]))[:, None]
 
+    def over_line_and_states(self) -> tuple[float, Array]:
+        table = self.joint.states.table
 
-def _chosen(logs: Array, areas: Array) -> Indices:
-    below = np.cumsum(np.exp(logs - logs.max()))
-    return np.asarray(np.searchsorted(below, areas * below[-1]))
+        def summed(t: Array) -> Array:
+            points = np.column_stack(
+                [np.repeat(np.sinh(t), len(table)), np.tile(table, (len(t), 1))]
+            )
+            return log_sum(self.joint.program(points).reshape(len(t), -1)) + log_cosh(t)
 
+        marginal, slices = self.marginal(0, summed), self.slices(0, table, np.zeros(len(table)))
+        log_evidence = self._agreeing(marginal, float(log_sum(slices.log_integrals)))
+        states = self._chosen_states(slices.log_integrals)
+        line = np.sinh(slices.quantiles(8, self._areas[1], states))
+        return log_evidence, np.column_stack([line, table[states]])
 
-@dataclass(frozen=True)
-class _Result:
-    log_evidence: float
-    points: Array
-    marginals: list[Panels]  # of each continuous coordinate
-    state_logs: Array | None = None
+    def _nested(self, axis: int) -> tuple[Panels, Array, Panels]:
+        """One coordinate's marginal, the places where it was worked out, and the slices there."""
+        places: list[Array] = []
+        slices: list[Panels] = []
+        highest = -np.inf
 
+        def log_f(t: Array) -> Array:
+            nonlocal highest
+            found = self.slices(1 - axis, np.sinh(t)[:, None], log_cosh(t), highest)
+            slices.append(replace(found, owner=found.owner + sum(map(len, places))))
+            places.append(np.sinh(t))
+            logs = found.log_integrals
+            highest = max(highest, logs.max())
+            return logs
 
-def _agreeing(first: float, second: float, rounding: float) -> float:
-    if not abs(first - second) < _AGREEMENT + 100 * rounding:
-        raise UnresolvedError
-    return (first + second) / 2
+        return self.marginal(axis, log_f), np.concatenate(places), Panels.joined(slices)
 
-
-def _over_states(integrator: _Integrator, areas: tuple[Array, Array]) -> _Result:
-    table = integrator.joint.states.table
-    logs = integrator.log_density(table)
-    if not np.isfinite(logs).any():
-        raise NoAnswerError(IMPOSSIBLE)
-    return _Result(float(log_sum(logs)), table[_chosen(logs, areas[0])], [], logs)
-
-
-def _over_line(integrator: _Integrator, areas: tuple[Array, Array]) -> _Result:
-    panels = integrator.marginal(
-        0, lambda t: integrator.log_density(np.sinh(t)[:, None]) + log_cosh(t)
-    )
-    points = _quantiles(panels, 16)(np.zeros(len(areas[0]), np.intp), areas[0])
-    return _Result(panels.log_integrals.item(), points[:, None], [panels])
-
-
-def _over_line_and_states(integrator: _Integrator, areas: tuple[Array, Array]) -> _Result:
-    table = integrator.joint.states.table
-
-    def summed(t: Array) -> Array:
-        points = np.column_stack([np.repeat(np.sinh(t), len(table)), np.tile(table, (len(t), 1))])
-        return log_sum(integrator.joint.program(points).reshape(len(t), -1)) + log_cosh(t)
-
-    marginal = integrator.marginal(0, summed)
-    slices = integrator.slices(0, table, np.zeros(len(table)))
-    logs = slices.log_integrals
-    log_evidence = _agreeing(
-        marginal.log_integrals.item(), float(log_sum(logs)), integrator.joint.rounding
-    )
-    states = _chosen(logs, areas[0])
-    points = np.column_stack([_quantiles(slices, 8)(states, areas[1]), table[states]])
-    return _Result(log_evidence, points, [marginal], logs)
-
-
-def _nested(integrator: _Integrator, axis: int) -> tuple[Panels, Array, Panels]:
-    """One coordinate's marginal, the places where it was worked out, and the slices there."""
-    places: list[Array] = []
-    slices: list[Panels] = []
-    highest = -np.inf
-
-    def log_f(t: Array) -> Array:
-        nonlocal highest
-        found = integrator.slices(1 - axis, np.sinh(t)[:, None], log_cosh(t), highest)
-        slices.append(replace(found, owner=found.owner + sum(map(len, places))))
-        places.append(np.sinh(t))
-        logs = found.log_integrals
-        highest = max(highest, logs.max())
-        return logs
-
-    marginal = integrator.marginal(axis, log_f)
-    return marginal, np.concatenate(places), Panels.joined(slices)
+    def over_plane(self) -> tuple[float, Array]:
+        first, places, slices = self._nested(0)
+        log_evidence = self._agreeing(first, self._nested(1)[0].log_integrals.item())
+        outer = np.sinh(first.quantiles(16, self._areas[0]))
+        # The inner quantile is read between the two nearest slices, which follows a ridge.
+        held = np.flatnonzero(np.isfinite(slices.log_integrals))
+        sorted_places, unique = np.unique(places[held], return_index=True)
+        position = np.interp(outer, sorted_places, np.arange(len(unique)))
+        left = np.minimum(position.astype(np.intp), len(unique) - 2)
+        low, high = np.sinh(slices.quantiles(16, self._areas[1], held[unique[[left, left + 1]]]))
+        return log_evidence, np.column_stack([outer, low + (position - left) * (high - low)])
 
 
-def _over_plane(integrator: _Integrator, areas: tuple[Array, Array]) -> _Result:
-    first, places, slices = _nested(integrator, 0)
-    second, _, _ = _nested(integrator, 1)
-    log_evidence = _agreeing(
-        first.log_integrals.item(), second.log_integrals.item(), integrator.joint.rounding
-    )
-    outer = _quantiles(first, 16)(np.zeros(len(areas[0]), np.intp), areas[0])
-    # The inner quantile is read between the two nearest slices, which follows a ridge.
-    held = np.flatnonzero(np.isfinite(slices.log_integrals))
-    sorted_places, unique = np.unique(places[held], return_index=True)
-    position = np.interp(outer, sorted_places, np.arange(len(unique)))
-    left = np.minimum(position.astype(np.intp), len(unique) - 2)
-    inner = _quantiles(slices, 16)
-    low, high = (inner(held[unique][side], areas[1]) for side in (left, left + 1))
-    points = np.column_stack([outer, low + (position - left) * (high - low)])
-    return _Result(log_evidence, points, [first, second])
-
-
-def _exact_by_state(model: WrittenModel, states: States, logs: Array) -> dict[str, Distribution]:
-    """The reported quantities that follow from the whole numbers alone."""
-    weights = np.exp(logs - logs.max())
-    table, weights = states.table[weights > 0], weights[weights > 0]
-    given = {each.node: table[:, place, None, None] for place, each in enumerate(states.unknowns)}
-    exact: dict[str, Distribution] = {}
-    for quantity in model.reported:
-        if not quantity.levels and set() < inputs_of([quantity.node]) <= set(given):
-            values = evaluate([quantity.node], given)[0].ravel()
-            if np.isfinite(values).all():
-                exact[quantity.name] = Atoms(values, weights)
-    return exact
-
-
-def integrate_model(
-    model: WrittenModel, states: States, count: int, rng: np.random.Generator
-) -> Solution:
+def integrate_model(model: WrittenModel, count: int, rng: np.random.Generator) -> WrittenPosterior:
     """With `count` evenly spread draws. Raises UnresolvedError where the rule is unsure."""
-    joint = Joint(model, states, summed=False)
-    integrator = _Integrator(joint)
-    one_line = _over_line_and_states if states.unknowns else _over_line
-    result = (_over_states, one_line, _over_plane)[joint.dimension](
-        integrator, _lattice(count, rng)
-    )
-    exact: dict[str, Distribution] = {
-        joint.names[axis]: integrator.gridded(axis, panels)
-        for axis, panels in enumerate(result.marginals)
-        if integrator.transforms[axis].is_fixed
-    }
-    if result.state_logs is not None:
-        exact |= _exact_by_state(model, states, result.state_logs)
-    values = joint.values(result.points, rng)
-    return Solution(
+    rule = _Integrator(joint := Joint(model, summed=False), count, rng)
+    over_line = rule.over_line_and_states if model.states.unknowns else rule.over_line
+    log_evidence, points = (rule.over_states, over_line, rule.over_plane)[joint.dimension]()
+    peaks = [each.peaks for each in rule.exact.values() if isinstance(each, GridMarginal)]
+    return WrittenPosterior(
+        model,
         "quadrature",
-        values,
+        joint.values(points, rng),
         count,
-        exact,
-        result.log_evidence,
-        modes=max(
-            (each.peaks for each in exact.values() if isinstance(each, GridMarginal)), default=1
-        ),
-        evaluations=integrator.evaluations,
+        rule.exact,
+        log_evidence,
+        modes=max(peaks, default=1),
+        evaluations=rule.evaluations,
     )

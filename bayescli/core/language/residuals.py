@@ -14,14 +14,14 @@ from scipy import special
 from bayescli.core._dispersion import Dispersion
 from bayescli.core.arrays import Array, floats
 from bayescli.core.checks.counts import ExtraZeros, extra_zeros
-from bayescli.core.checks.evidence import Misfit, Projection
+from bayescli.core.checks.evidence import Misfit, Projection, less_projection
 from bayescli.core.checks.shape import shape_misfit
 from bayescli.core.distributions import Distribution
 from bayescli.core.distributions.normal import LocationScale
 from bayescli.core.language.conditional import RowDistributions
 from bayescli.core.language.graph import Node, Values
-from bayescli.core.language.model import Observation
-from bayescli.core.language.solving import WrittenPosterior
+from bayescli.core.language.observations import Observation
+from bayescli.core.language.posterior import WrittenPosterior
 
 MOST_TANGENTS = 30
 _CANDIDATES, _DELTA, _LEAST_COUNTS = 15, 1e-6, 8
@@ -127,6 +127,18 @@ class WrittenResiduals:
             return None
         return Projection.of((_independent(columns) / weights).T, scores, roots)
 
+    def has_slope(self, x: Array) -> bool:
+        """Whether the model's tangent all but holds a straight line in x."""
+        assert self.projection
+        line = self.projection.weighted((x - x.mean())[:, None])
+        left = less_projection(line, self.projection.basis)
+        return bool(np.square(left).sum() < 0.1 * np.square(line).sum())
+
+    @property
+    def log_ratios(self) -> Array:
+        """Of amounts to their centres."""
+        return floats(np.log(self.seen.values / self.centres))
+
     @cached_property
     def zeros(self) -> ExtraZeros | None:
         """Among counts that have no upper limit."""
@@ -157,7 +169,7 @@ class WrittenResiduals:
         """Compares the log densities of the rows with those of replicates, draw by draw."""
         y = self.seen.values
         count = int(np.clip(_CELLS / len(y), _LEAST_REPLICATES, _MOST_REPLICATES))
-        chosen = rng.integers(self.posterior.solution.count, size=count)
+        chosen = rng.integers(self.posterior.count, size=count)
         fits = self.posterior.conditional(self.seen, chosen)
         real, replicated = fits.log_density(y), fits.log_density(fits.draw(rng))
         overall = np.nan_to_num((replicated - real).mean(axis=1))

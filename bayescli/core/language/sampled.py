@@ -1,16 +1,16 @@
 """The posterior of any number of unknowns, by Hamiltonian Monte Carlo from its modes."""
 
 from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.language.bridge import bridge_evidence
-from bayescli.core.language.joint import IMPOSSIBLE, Centring, Joint
+from bayescli.core.language.joint import IMPOSSIBLE, Centring, Joint, improper
 from bayescli.core.language.model import WrittenModel
 from bayescli.core.language.modes import LocalMode, find_modes, moving_along, reshaped
-from bayescli.core.language.solution import Solution, improper
-from bayescli.core.language.states import States
+from bayescli.core.language.posterior import WrittenPosterior
 from bayescli.core.sampling import Run
 from bayescli.core.sampling._ellipsoids import Ellipsoid
 from bayescli.core.sampling._hamiltonian import Hamiltonian, Window
@@ -34,8 +34,7 @@ _REMEDY = (
 
 def _hierarchy(joint: Joint, points: Array) -> list[Array]:
     """Each coordinate's deviation from its prior's centre, that centre, and the log spread."""
-    parts = zip(*((c.deviation, c.centre, c.log_spread) for c in joint.transforms), strict=True)
-    return [joint.columns(list(nodes), points) for nodes in parts]
+    return [joint.columns(points, attrgetter(key)) for key in ("deviation", "centre", "log_spread")]
 
 
 def _carried(points: Array, old: Joint, new: Joint) -> Array:
@@ -48,7 +47,7 @@ def _centred_by_curvature(joint: Joint, shape: Ellipsoid) -> Joint:
     """Each coordinate is centred by the share of its precision that is not its prior's."""
     share = np.clip(1 - shape.conditional_sds**2, 0, 1)
     log_spread = _hierarchy(joint, shape.centre[None])[2][0]
-    return Joint(joint.model, joint.states, Centring(share, log_spread))
+    return Joint(joint.model, Centring(share, log_spread))
 
 
 def _centred_by_draws(joint: Joint, window: Window) -> Joint:
@@ -61,7 +60,7 @@ def _centred_by_draws(joint: Joint, window: Window) -> Joint:
         z = Centring(share, log_scale).coordinates(deviation, centre, log_spread)
         spreads.append(sum(z[members].var(axis=0) * members.sum() for members in groups))
     best = _SHARES[np.nan_to_num(floats(spreads), nan=np.inf).argmin(axis=0)]
-    return Joint(joint.model, joint.states, Centring(best, log_scale))
+    return Joint(joint.model, Centring(best, log_scale))
 
 
 def _started(
@@ -139,10 +138,10 @@ def _warmed_up(
 
 @np.errstate(all="ignore")
 def sample_model(
-    model: WrittenModel, states: States, run: Run, rng: np.random.Generator, *, evidence: bool
-) -> Solution:
+    model: WrittenModel, run: Run, rng: np.random.Generator, *, evidence: bool
+) -> WrittenPosterior:
     """Raises NoAnswerError unless the chains agree."""
-    joint, dimension = Joint(model, states, Centring.none(model)), model.dimension
+    joint, dimension = Joint(model, Centring.none(model)), model.dimension
     if not dimension:
         return _drawn_directly(joint, run, rng)
     modes, more_modes = find_modes(joint, rng)
@@ -165,7 +164,8 @@ def sample_model(
         raise NoAnswerError(f"{divergent:.0%} of the sampler's trajectories diverged. {_REMEDY}")
     estimate = bridge_evidence(program, sampler.shapes, points, rng) if evidence else (None, None)
     nearest = np.argmax([shape.logpdf(points) for shape in sampler.shapes], axis=0)
-    return Solution(
+    return WrittenPosterior(
+        model,
         "mcmc",
         {node: values[: chains.count] for node, values in drawn.items()},
         chains.count,
@@ -179,10 +179,10 @@ def sample_model(
     )
 
 
-def _drawn_directly(joint: Joint, run: Run, rng: np.random.Generator) -> Solution:
+def _drawn_directly(joint: Joint, run: Run, rng: np.random.Generator) -> WrittenPosterior:
     """Whole numbers with levels, and nothing else: each level's are drawn from their exact odds."""
     log_evidence = joint.program(np.empty((1, 0))).item()
     if log_evidence == -np.inf:
         raise NoAnswerError(IMPOSSIBLE)
     values = joint.values(np.empty((run.draws, 0)), rng)
-    return Solution("simulation", values, run.draws, log_evidence=log_evidence)
+    return WrittenPosterior(joint.model, "simulation", values, run.draws, log_evidence=log_evidence)

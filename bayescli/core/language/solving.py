@@ -1,106 +1,25 @@
-"""Choosing the method for a model, and the marginals of all that it reports."""
+"""Choosing the method for a model."""
 
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 
-from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution
 from bayescli.core.distributions.atoms import Atoms
-from bayescli.core.language.conditional import RowDistributions
-from bayescli.core.language.graph import Node, Values, evaluate, inputs_of
-from bayescli.core.language.marginals import SampledMarginal
-from bayescli.core.language.model import Observation, Quantity, Unknown, WrittenModel
+from bayescli.core.language.graph import Node, evaluate, inputs_of
+from bayescli.core.language.marginals import empirical
+from bayescli.core.language.model import Quantity, Unknown, WrittenModel
 from bayescli.core.language.panels import UnresolvedError
+from bayescli.core.language.posterior import WrittenPosterior
 from bayescli.core.language.propriety import require_proper
 from bayescli.core.language.quadrature import integrate_model, suits_quadrature
-from bayescli.core.language.solution import Solution
-from bayescli.core.language.states import States, enumerate_states
-from bayescli.core.posterior import Posterior
-from bayescli.core.sampling import Chains, Run, diagnose
-from bayescli.errors import BayesError, NoAnswerError
+from bayescli.core.sampling import Run
+from bayescli.errors import BayesError
 
 _CHEAP_DRAWS, _CHEAP_CELLS = 200_000, 5_000_000
 _PRIOR_DRAWS = 400_000
 _FURTHER = 4  # how much further a sum goes when it was cut too short
-
-
-@dataclass(frozen=True)
-class WrittenPosterior(Posterior):
-    """A solved model, with draws of all its unknowns in `values`."""
-
-    model: WrittenModel
-    states: States
-    solution: Solution
-    values: Values
-    names: list[str]
-    divergences: int = 0
-
-    @property
-    def chains(self) -> Chains | None:
-        return self.solution.chains
-
-    @property
-    def draws(self) -> tuple[list[str], Array]:
-        return self.names, self.pooled
-
-    def spaced(self, most: int) -> Indices:
-        """The places of some evenly spaced draws."""
-        count = self.solution.count
-        return np.arange(min(most, count)) * count // min(most, count)
-
-    def conditional(self, seen: Observation, chosen: Indices) -> RowDistributions:
-        """The distribution of some data at each of the `chosen` draws."""
-        given = {node: self.values[node][chosen] for node in inputs_of(seen.law.nodes)}
-        return RowDistributions(seen.law, given, (len(chosen), len(seen.values)))
-
-    @cached_property
-    def pooled(self) -> Array:
-        """A column of draws for each of `names`."""
-        reported, count = self.model.reported, self.solution.count
-        columns = [np.empty((count, 0))]
-        found = evaluate([quantity.node for quantity in reported], self.values)
-        for quantity, values in zip(reported, found, strict=True):
-            if not np.isfinite(values).all():
-                raise NoAnswerError(
-                    f"{quantity.name} is undefined or beyond float range in "
-                    f"{100 * np.mean(~np.isfinite(values)):.3g}% of the draws, as after a division "
-                    "by 0 or the log of a negative number. Keep what it is made of in range, by "
-                    "the priors or with max() or if()."
-                )
-            columns.append(np.broadcast_to(values[:, 0], (count, len(quantity.names))))
-        return np.hstack(columns)
-
-    @cached_property
-    @np.errstate(all="ignore")
-    def mcse(self) -> Array:
-        """The error that the chains leave in each mean."""
-        chains = self.solution.chains
-        assert chains
-        errors = dict(zip(chains.names, chains.convergence.mcse, strict=True))
-        for name, column in zip(self.names, self.pooled.T, strict=True):
-            if name not in errors:
-                errors[name] = diagnose(
-                    np.resize(column, (*chains.values.shape[:2], 1))
-                ).mcse.item()
-        return floats([errors[name] for name in self.names])
-
-    @cached_property
-    def marginals(self) -> list[Distribution]:
-        solution = self.solution
-        effective = solution.chains.convergence.ess_min if solution.chains else solution.count
-        bounded = {
-            name
-            for unknown in self.model.unknowns
-            if all(end.is_constant and np.isfinite(end.value).all() for end in unknown.law.support)
-            for name in unknown.names
-        }
-        return [
-            solution.exact.get(name) or SampledMarginal(column, effective, name in bounded)
-            for name, column in zip(self.names, self.pooled.T, strict=True)
-        ]
 
 
 def suitable_chains(model: WrittenModel) -> int:
@@ -108,7 +27,7 @@ def suitable_chains(model: WrittenModel) -> int:
 
     With many unknowns, fewer and longer chains bring the worst of their R-hats down sooner.
     """
-    rows = sum(len(seen.compressed[0]) for seen in model.observations)
+    rows = sum(len(seen.compressed.values) for seen in model.observations)
     size = rows + 12 * sum(unknown.node.width for unknown in model.fitted)
     return 16 if size <= 500 else 8 if size <= 1500 else 4
 
@@ -118,51 +37,46 @@ def _cheap_count(model: WrittenModel, run: Run) -> int:
     has_fixed_ends = all(end.is_constant for each in model.fitted for end in each.law.support)
     if not run.until_enough or (has_fixed_ends and len(model.fitted) == len(model.reported)):
         return run.draws
-    width = sum(len(quantity.names) for quantity in model.reported)
-    return int(np.clip(_CHEAP_CELLS / max(width, 1), run.draws, _CHEAP_DRAWS))
+    return int(np.clip(_CHEAP_CELLS / max(len(model.names), 1), run.draws, _CHEAP_DRAWS))
 
 
-def _simulated(model: WrittenModel, count: int) -> Solution:
+def _simulated(model: WrittenModel, count: int) -> WrittenPosterior:
     exact = {
         name: prior
         for unknown in model.unknowns
         if unknown.node not in model.cuts and (prior := unknown.law.distribution())
         for name in unknown.names
     }
-    return Solution("simulation", {}, count, exact)
+    return WrittenPosterior(model, "simulation", {}, count, exact)
 
 
-def _fit(
-    model: WrittenModel, states: States, run: Run, *, laplace: bool, evidence: bool
-) -> Solution:
+def _fit(model: WrittenModel, run: Run, *, laplace: bool, evidence: bool) -> WrittenPosterior:
     rng, count = np.random.default_rng([run.seed, 0]), _cheap_count(model, run)
-    require_proper(model, states, rng)
+    require_proper(model, rng)
     # The optimiser is slow to import, and quadrature needs none.
     if laplace:
         from bayescli.core.language.approximation import approximate_model
 
-        return approximate_model(model, states, count, rng)
+        return approximate_model(model, count, rng)
     if not model.observations:
         return _simulated(model, count)
-    if suits_quadrature(model, states):
+    if suits_quadrature(model):
         try:
-            return integrate_model(model, states, count, rng)
+            return integrate_model(model, count, rng)
         except UnresolvedError:
             pass
     from bayescli.core.language.sampled import sample_model
 
-    return sample_model(model, states, run, rng, evidence=evidence)
+    return sample_model(model, run, rng, evidence=evidence)
 
 
-def _cut_short(states: States, solution: Solution) -> dict[Node, float]:
+def _cut_short(posterior: WrittenPosterior) -> dict[Node, float]:
     """A further end for each endless sum that still has mass near where it was cut."""
-    further = {}
+    further, states = {}, posterior.model.states
     for unknown in states.unknowns:
         if end := states.cut_at.get(unknown.node):
-            marginal = solution.exact.get(unknown.name) or Atoms(
-                solution.values[unknown.node].ravel()
-            )
-            if marginal.sf(0.8 * end) > 1e-7:
+            drawn = posterior.values[unknown.node].ravel()
+            if (posterior.exact.get(unknown.name) or Atoms(drawn)).sf(0.8 * end) > 1e-7:
                 further[unknown.node] = _FURTHER * end
     return further
 
@@ -171,17 +85,11 @@ def solve_model(
     model: WrittenModel, run: Run, *, laplace: bool = False, evidence: bool = False
 ) -> WrittenPosterior:
     """By simulation with no data, by quadrature where that is sure, and else by sampling."""
-    names = [name for quantity in model.reported for name in quantity.names]
-    run.require_feasible(len(names))
-    cut_at: dict[Node, float] = {}
-    while True:
-        states = enumerate_states(model, cut_at)
-        solution = _fit(model, states, run, laplace=laplace, evidence=evidence)
-        if not (further := _cut_short(states, solution)):
-            break
-        cut_at |= further
-    values = model.simulate(solution.values, solution.count, np.random.default_rng([run.seed, 1]))
-    return WrittenPosterior(model, states, solution, values, names, solution.divergences)
+    run.require_feasible(len(model.names))
+    while further := _cut_short(found := _fit(model, run, laplace=laplace, evidence=evidence)):
+        model = replace(model, cut_at=model.cut_at | further)
+    rng = np.random.default_rng([run.seed, 1])
+    return replace(found, values=model.simulate(found.values, found.count, rng))
 
 
 def prior_marginal(model: WrittenModel, quantity: Quantity, seed: int) -> Distribution | None:
@@ -194,5 +102,5 @@ def prior_marginal(model: WrittenModel, quantity: Quantity, seed: int) -> Distri
     with suppress(BayesError):
         count = max(_PRIOR_DRAWS // sum(node.width for node in needed), 1000)
         values = model.simulate(others, count, np.random.default_rng(seed))
-        return SampledMarginal(evaluate([quantity.node], values)[0].ravel(), count)
+        return empirical(evaluate([quantity.node], values)[0].ravel())
     return None

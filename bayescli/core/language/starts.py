@@ -1,6 +1,6 @@
 """Where to look for a posterior's modes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations
 
 import numpy as np
@@ -13,18 +13,16 @@ from bayescli.errors import NoAnswerError
 _LARGEST_TOURNAMENT, _MOST_CROSSOVERS = 64, 100
 _STRAIGHT = {"input", "constant", "take", "+", "-", "negative"}
 _LINKS = {"exp", "logistic", "phi", "sqrt"}
-_HEAVY_TAILED = {"t", "cauchy"}
+_MANY_PEAKED = {"mixture", "t", "cauchy"}  # heavy tails let a mode form around each outlier
 
 
 def is_plain(joint: Joint) -> bool:
     """Whether the model is of the kind that has one mode: straight lines, each inside one link."""
     model = joint.model
-    if joint.states.unknowns or any(law.is_mixture for law in model.laws):
-        return False
-    if any(law.parts[0].name in _HEAVY_TAILED for law in model.laws):
+    if joint.states.unknowns or any(law.name in _MANY_PEAKED for law in model.laws):
         return False
     straight: set[Node] = set()
-    for node in ancestry(node for law in model.laws for node in law.nodes):
+    for node in ancestry(model.arguments):
         varying = [parent for parent in node.parents if not parent.is_constant]
         is_scaling = node.kind in ("*", "/") and len(varying) == 1
         if (node.kind in _STRAIGHT or is_scaling) and straight.issuperset(varying):
@@ -93,30 +91,30 @@ def _exchanges(joint: Joint) -> Iterator[list[tuple[Transform, Transform]]]:
                 yield pairs
 
 
+def _moved(
+    joint: Joint, point: Array, moves: Iterable[tuple[Transform, Transform]], sign: int = 1
+) -> Array:
+    """The point at which the first of each pair has the value of the second, times a sign."""
+    values, image = sign * joint.columns(point[None])[0], point.copy()
+    for to, source in moves:
+        value, coordinate = values[source.part], sign * point[source.part]
+        image[to.part] = to.coordinates(value)[0] if to.is_fixed else coordinate
+    return np.where(np.isfinite(image), image, point)
+
+
+def _opposite(joint: Joint, point: Array) -> Array:
+    """With the sign of every unbounded unknown changed."""
+    return _moved(joint, point, [(t, t) for t in joint.transforms if not t.is_bounded], -1)
+
+
 def mirror_images(joint: Joint, point: Array) -> Iterator[Array]:
     """Points that a symmetry may make as likely: with labels swapped, or with signs changed."""
-    values = joint.columns([transform.value for transform in joint.transforms], point[None])[0]
-
-    def moved(changes: list[tuple[Transform, Array, Array]]) -> Array:
-        image = point.copy()
-        for transform, value, coordinate in changes:
-            image[transform.part] = (
-                transform.coordinates(value)[0] if transform.is_fixed else coordinate
-            )
-        return np.where(np.isfinite(image), image, point)
-
     for pairs in _exchanges(joint):
-        both_ways = pairs + [pair[::-1] for pair in pairs]
-        yield moved([(to, values[source.part], point[source.part]) for to, source in both_ways])
+        yield _moved(joint, point, pairs + [pair[::-1] for pair in pairs])
     signed = [transform for transform in joint.transforms if not transform.is_bounded]
-    log_density = joint.program(point[None])
+    log_density, opposite = joint.program(point[None]), _opposite(joint, point)
     for transforms in [*combinations(signed, 1), *combinations(signed[:12], 2), tuple(signed)]:
-        image = moved(
-            [
-                (transform, -values[transform.part], -point[transform.part])
-                for transform in transforms
-            ]
-        )
+        image = np.where(joint.mask(transforms.__contains__), opposite, point)
         if joint.program(image[None]) > log_density - 10:
             yield image
 
@@ -126,15 +124,9 @@ def crossovers(joint: Joint, point: Array, others: list[Array]) -> Array:
 
     Where each level has modes of its own, these lead to their combinations.
     """
-    values = joint.columns([transform.value for transform in joint.transforms], point[None])[0]
-    opposite = point.copy()
-    for transform in joint.transforms:
-        if not transform.is_bounded:
-            part = transform.part
-            opposite[part] = (
-                transform.coordinates(-values[part])[0] if transform.is_fixed else -point[part]
-            )
     alone = np.eye(joint.dimension, dtype=bool)[:_MOST_CROSSOVERS]
-    points = np.vstack([np.where(alone, other, point) for other in (opposite, *others)])
+    points = np.vstack(
+        [np.where(alone, other, point) for other in (_opposite(joint, point), *others)]
+    )
     logs, midway = joint.program(points), joint.program((points + point) / 2)
     return floats(points[(logs > joint.program(point[None]) - 10) & (midway < logs - 1)])

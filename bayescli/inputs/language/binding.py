@@ -9,7 +9,8 @@ import numpy as np
 
 from bayescli.core.language.graph import Node, placeholder, take
 from bayescli.core.language.laws import Law
-from bayescli.core.language.model import Observation, Quantity, Unknown, WrittenModel
+from bayescli.core.language.model import Quantity, Unknown, WrittenModel
+from bayescli.core.language.observations import Observation
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.language import faults

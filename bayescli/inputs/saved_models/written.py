@@ -9,7 +9,7 @@ import numpy as np
 from bayescli.core.arrays import Array, Mask, floats
 from bayescli.core.language.graph import evaluate, placeholder
 from bayescli.core.language.model import Quantity
-from bayescli.core.language.solving import WrittenPosterior
+from bayescli.core.language.posterior import WrittenPosterior
 from bayescli.inputs.formulas.design import first_faults
 from bayescli.inputs.language.binding import Bound
 from bayescli.inputs.language.names import SymbolTable
