@@ -10,7 +10,7 @@ from bayescli.core.language.graph import constant
 from bayescli.core.language.joint import Centring, Joint
 from bayescli.core.language.laws import Law, LawComponent
 from bayescli.core.language.operations import OPERATIONS
-from bayescli.inputs.language.binding import Bound
+from bayescli.inputs.language.binding import BoundModel
 from bayescli.inputs.language.parser import parse_model
 from bayescli.inputs.tables import ReadSettings, open_table
 
@@ -131,7 +131,7 @@ def joint_of(tmp_path):
 
     def joint(text, **settings):
         with open_table(str(tmp_path / "d.csv"), ReadSettings(), []) as table:
-            model = Bound(parse_model(text), table, table.levels).model
+            model = BoundModel(parse_model(text), table, table.levels).model
         size = Joint(model).dimension
         partly = Centring(np.linspace(0, 1, size), np.full(size, 0.3))
         return Joint(model, settings.pop("centring", partly), **settings)

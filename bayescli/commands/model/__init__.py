@@ -16,7 +16,7 @@ from bayescli.core.language.model import WrittenModel
 from bayescli.core.language.posterior import WrittenPosterior
 from bayescli.core.language.solving import solve_model, suitable_chains
 from bayescli.errors import BayesError, UsageError
-from bayescli.inputs.language.binding import Bound
+from bayescli.inputs.language.binding import BoundModel
 from bayescli.inputs.language.parser import Statement, parse_model
 from bayescli.inputs.sources import Sources
 from bayescli.options.model import ModelCommand
@@ -68,10 +68,10 @@ def _inputs(
     return inputs
 
 
-def _saved(bound: Bound, posterior: WrittenPosterior) -> str:
-    from bayescli.inputs.saved_models.written import SavedWritten
+def _saved(bound: BoundModel, posterior: WrittenPosterior) -> str:
+    from bayescli.inputs.saved_models.written import written_text
 
-    return SavedWritten.of(bound, posterior).text()
+    return written_text(bound, posterior)
 
 
 def run(options: ModelCommand, sources: Sources) -> Report:

@@ -11,7 +11,7 @@ from bayescli.core.language.observations import Observation
 from bayescli.core.language.posterior import WrittenPosterior
 from bayescli.core.language.residuals import WrittenResiduals
 from bayescli.errors import InputError
-from bayescli.inputs.language.binding import Bound
+from bayescli.inputs.language.binding import BoundModel
 from bayescli.phrases import number, percent, quoted
 from bayescli.report import Doubt
 
@@ -47,25 +47,29 @@ def _of_noise(fit: WrittenResiduals, rewriter: Rewriter, seed: int) -> Doubt | N
             f"The model would hardly ever give a value of {name} as far out as "
             f"{number(discrepancy.outlier)}. Look for a recording error."
         )
-        return Doubt("shape", message, rewriter.heavy_tailed() or rewriter.reshaped(fit.log_ratios))
+        return Doubt(
+            "shape", message, rewriter.heavy_tailed() or rewriter.with_other_family(fit.log_ratios)
+        )
     if discrepancy:
         message = (
             f"The values of {name} lie much further from what the model expects than its own "
             "would. Widen a prior that is far from the data, or allow more scatter."
         )
-        return Doubt("shape", message, rewriter.reshaped(fit.log_ratios) if fit.shape else None)
+        return Doubt(
+            "shape", message, rewriter.with_other_family(fit.log_ratios) if fit.shape else None
+        )
     if misfit := fit.shape:
         message = (
             f"The values of {name} do not follow its {law.name} distribution, which misplaces up "
             f"to {percent(misfit.size, 2)} of them. Try another, and compare loo by --diagnostics."
         )
-        return Doubt("shape", message, rewriter.reshaped(fit.log_ratios))
+        return Doubt("shape", message, rewriter.with_other_family(fit.log_ratios))
     return None
 
 
 @np.errstate(all="ignore")
 def _of_rows(
-    bound: Bound, posterior: WrittenPosterior, seen: Observation, seed: int
+    bound: BoundModel, posterior: WrittenPosterior, seen: Observation, seed: int
 ) -> list[Doubt]:
     rewriter, found = Rewriter(bound, seen), list[Doubt]()
     with suppress(InputError):  # a continuous stand-in for a count has a density, but no residuals
@@ -83,7 +87,7 @@ def _of_rows(
     return found
 
 
-def doubts(bound: Bound, posterior: WrittenPosterior, seed: int) -> Iterator[Doubt]:
+def doubts(bound: BoundModel, posterior: WrittenPosterior, seed: int) -> Iterator[Doubt]:
     if posterior.chains:
         yield from sampling_doubts(posterior.chains, posterior.divergences, posterior.trajectories)
     if posterior.more_modes:

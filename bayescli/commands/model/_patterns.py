@@ -40,7 +40,7 @@ def pattern_doubts(fit: WrittenResiduals, rows: CheckedRows, rewriter: Rewriter)
     if found.bend:
         column = [*numbers][found.bend.column or 0]
         least = 2 if fit.has_slope(numbers[column]) else 1
-        remedy = rewriter.bent(column, range(least, (found.degree or 5) + 1))
+        remedy = rewriter.with_polynomial(column, range(least, (found.degree or 5) + 1))
         message = f"{name} bends along {column} in a way that the model misses."
         yield _advised("curve", message, remedy, f"Add powers of {column} to its centre.")
     if found.serial:

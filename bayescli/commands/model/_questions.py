@@ -15,13 +15,13 @@ from bayescli.core.models.replicates import (
     misfits,
 )
 from bayescli.errors import InputError, UsageError
-from bayescli.inputs.language.binding import Bound
+from bayescli.inputs.language.binding import BoundModel
 from bayescli.options.model import ModelCommand
 from bayescli.phrases import counted
 from bayescli.report import Doubt, Report
 
 
-def _with_diagnostics(report: Report, bound: Bound, posterior: WrittenPosterior) -> Report:
+def _with_diagnostics(report: Report, bound: BoundModel, posterior: WrittenPosterior) -> Report:
     """Of the table's rows; or without one, of the typed values, which are numbered in turn."""
     places = {seen: scope.rows for seen, scope in bound.scopes.items()}
     if not places:
@@ -40,7 +40,7 @@ def _with_diagnostics(report: Report, bound: Bound, posterior: WrittenPosterior)
 
 
 def _with_replicates(
-    report: Report, bound: Bound, posterior: WrittenPosterior, options: ModelCommand
+    report: Report, bound: BoundModel, posterior: WrittenPosterior, options: ModelCommand
 ) -> Report:
     """With several responses, a statistic is named like `mean(y)`."""
     if not bound.responses:
@@ -82,7 +82,7 @@ def _with_replicates(
 
 
 def with_questions(
-    report: Report, bound: Bound, posterior: WrittenPosterior, options: ModelCommand
+    report: Report, bound: BoundModel, posterior: WrittenPosterior, options: ModelCommand
 ) -> Report:
     """Add whichever of the two was asked for."""
     try:

@@ -10,7 +10,7 @@ from bayescli.core.checks.shape import likeliest_family
 from bayescli.core.checks.spread import best_explanation
 from bayescli.core.language.observations import Observation
 from bayescli.inputs.arithmetic.expressions import Expression
-from bayescli.inputs.language.binding import Bound
+from bayescli.inputs.language.binding import BoundModel
 from bayescli.inputs.language.spellings import call_arguments
 from bayescli.report import Changes
 
@@ -43,7 +43,7 @@ def _standardised(column: str) -> str:
 class Rewriter:
     """Each method gives the changes to the call, or None if the language has no better model."""
 
-    bound: Bound
+    bound: BoundModel
     seen: Observation
 
     @property
@@ -106,7 +106,7 @@ class Rewriter:
             priors, _AMOUNTS[family][2].format(_bracketed(centre), _bracketed(spread))
         )
 
-    def reshaped(self, log_ratios: Array) -> Changes | None:
+    def with_other_family(self, log_ratios: Array) -> Changes | None:
         """With a free spread, and the likeliest family for these logs of amounts over fits."""
         if not (self._amount and np.isfinite(log_ratios).all()):
             return None
@@ -119,7 +119,7 @@ class Rewriter:
             return None
         return self._as_amount(priors, best, centre, spread) if passes else None
 
-    def bent(self, column: str, powers: range) -> Changes | None:
+    def with_polynomial(self, column: str, powers: range) -> Changes | None:
         """With a polynomial in a column."""
         names, z = [self._new(f"bend{power}") for power in powers], self._new("z")
         terms = (f"{name} * {z}^{power}" for name, power in zip(names, powers, strict=True))

@@ -9,7 +9,7 @@ from bayescli.commands.model._results import headline, is_yes_or_no
 from bayescli.core.arrays import Array
 from bayescli.core.language.model import Quantity, Truncation
 from bayescli.core.language.posterior import WrittenPosterior
-from bayescli.inputs.language.binding import Bound
+from bayescli.inputs.language.binding import BoundModel
 from bayescli.inputs.language.parser import Statement
 from bayescli.options.model import ModelCommand
 from bayescli.phrases import between, counted, from_log, listed, number, percent, quoted
@@ -33,7 +33,7 @@ def _chance(statement: Statement, posterior: WrittenPosterior, chance: float) ->
 
 
 def meaning(
-    bound: Bound, posterior: WrittenPosterior, columns: dict[str, Array], options: ModelCommand
+    bound: BoundModel, posterior: WrittenPosterior, columns: dict[str, Array], options: ModelCommand
 ) -> str:
     """One sentence on the quantity that is most likely the point of the model."""
     model = posterior.model
@@ -62,10 +62,12 @@ def _range(cut: Truncation) -> str:
     return "from 0 to 1" if cut.upper <= 1 else "above 0"
 
 
-def _model_notes(bound: Bound, posterior: WrittenPosterior, options: ModelCommand) -> Iterator[str]:
+def _model_notes(
+    bound: BoundModel, posterior: WrittenPosterior, options: ModelCommand
+) -> Iterator[str]:
     model = posterior.model
     for unknown in model.unknowns:
-        if (cut := model.cuts.get(unknown.node)) and cut.mass < _NOTABLE_CUT:
+        if (cut := model.truncations.get(unknown.node)) and cut.mass < _NOTABLE_CUT:
             yield (
                 f"{unknown.name} is used where it must be {_range(cut)}, so its prior is cut to "
                 f"that range, which holds {percent(cut.mass)} of it."
@@ -84,7 +86,7 @@ def _model_notes(bound: Bound, posterior: WrittenPosterior, options: ModelComman
 
 
 def notes(
-    bound: Bound, posterior: WrittenPosterior, columns: dict[str, Array], options: ModelCommand
+    bound: BoundModel, posterior: WrittenPosterior, columns: dict[str, Array], options: ModelCommand
 ) -> Iterator[str]:
     yield from _model_notes(bound, posterior, options)
     if len(heavy := columns["name"][np.isnan(columns["sd"])]):
@@ -135,7 +137,7 @@ def _factor(statement: Statement, count: int) -> str:
     return f"prod({density}, {count:,} terms)" if count > 1 else density
 
 
-def _roles(bound: Bound, posterior: WrittenPosterior) -> Iterator[str]:
+def _roles(bound: BoundModel, posterior: WrittenPosterior) -> Iterator[str]:
     model = posterior.model
     observed = [
         f"{quoted(seen.name, 30)} ({counted(seen.count, 'value')})" for seen in model.observations
@@ -188,7 +190,7 @@ def _method(posterior: WrittenPosterior) -> Iterator[str]:
         yield f"Summaries: those of {listed(rest, most=_MOST_NAMED)} are from {drawn}."
 
 
-def steps(bound: Bound, posterior: WrittenPosterior, options: ModelCommand) -> list[str]:
+def steps(bound: BoundModel, posterior: WrittenPosterior, options: ModelCommand) -> list[str]:
     found = [*_roles(bound, posterior), *_method(posterior)]
     if options.evidence and (log_evidence := posterior.log_evidence) is not None:
         ways = {"mcmc": " by bridge sampling", "laplace": " as if it were that normal"}

@@ -32,7 +32,11 @@ def _only_mode(model: WrittenModel, rng: np.random.Generator) -> tuple[Joint, Lo
     slope = first.shape.axes @ density(first.shape.centre[None])[1][0]
     # At a true peak the curvature over a small step is about that over a wide one.
     values = np.linalg.eigvalsh(curvature)
-    if joint.abrupt.any() or not 0.2 < values[0] <= values[-1] < 5 or np.abs(slope).max() > 0.01:
+    if (
+        joint.discontinuous.any()
+        or not 0.2 < values[0] <= values[-1] < 5
+        or np.abs(slope).max() > 0.01
+    ):
         raise NoAnswerError(no_peak)
     return joint, LocalMode(reshaped(first.shape, density, 1, _DELTA), first.log_density)
 

@@ -19,7 +19,7 @@ from bayescli.core.distributions import Distribution
 from bayescli.core.distributions.named import NAMED, POSITIVE, Domain, NamedDistribution
 from bayescli.core.distributions.positive import Z_90
 from bayescli.core.language.graph import Node, Operand, apply, constant
-from bayescli.core.language.logarithms import log_of, log_of_rest
+from bayescli.core.language.logarithms import log1m, log_of
 from bayescli.core.numerics.logs import LOG_2, LOG_2PI
 
 INF = math.inf
@@ -128,7 +128,7 @@ def _gamma(x: Node, shape: Node, rate: Node) -> Node:
 
 def _beta(x: Node, a: Node, b: Node) -> Node:
     normaliser = _needs_positive(a, b) - apply("log_beta", a, b)
-    return (a - 1) * log_of(x) + (b - 1) * log_of_rest(x) + normaliser
+    return (a - 1) * log_of(x) + (b - 1) * log1m(x) + normaliser
 
 
 def _weibull(x: Node, shape: Node, scale: Node) -> Node:
@@ -143,7 +143,7 @@ def _triangle(x: Node, lo: Node, mode: Node, hi: Node) -> Node:
 
 
 def _successes(x: Node, n: Operand, p: Node) -> Node:
-    return _times_log(x, log_of(p)) + _times_log(apply("-", n, x), log_of_rest(p))
+    return _times_log(x, log_of(p)) + _times_log(apply("-", n, x), log1m(p))
 
 
 def _binomial(x: Node, n: Node, p: Node) -> Node:

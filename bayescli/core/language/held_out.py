@@ -26,10 +26,10 @@ _SCORES = np.linspace(-4.5, 4.5, 19)  # of the nodes, over the prior and again o
 _STEP = 1e-3
 
 
-def _lone_unknown(model: WrittenModel, seen: Observation) -> Unknown | None:
+def _row_level_effect(model: WrittenModel, seen: Observation) -> Unknown | None:
     """One that has a level for each of these rows, and on which nothing else depends."""
     others = [law for law in model.laws if law is not seen.law]
-    shared = inputs_of(node for law in others for node in law.nodes) | model.cuts.keys()
+    shared = inputs_of(node for law in others for node in law.nodes) | model.truncations.keys()
     for unknown in model.fitted:
         law = unknown.law
         if unknown.node not in shared and law.parts[0].family.named and not law.is_mixture:
@@ -76,7 +76,7 @@ def row_checks(
     A row's fit is that of the last statement that has it.
     """
     every, count = np.unique(np.concatenate([*places.values()])), posterior.count
-    lone = {seen: _lone_unknown(posterior.model, seen) for seen in places}
+    lone = {seen: _row_level_effect(posterior.model, seen) for seen in places}
     cost = len(every) * (2 * len(_SCORES) if any(lone.values()) else 1)
     chosen = np.arange(count)[affordable(count, cost)]
     for rows in np.array_split(every, min(1 + cost * len(chosen) // _CELLS, len(every))):

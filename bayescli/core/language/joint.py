@@ -22,7 +22,7 @@ from bayescli.core.language.graph import (
     substituted,
 )
 from bayescli.core.language.laws import Law
-from bayescli.core.language.logarithms import log_of, log_of_rest
+from bayescli.core.language.logarithms import log1m, log_of
 from bayescli.core.language.model import Unknown, WrittenModel
 from bayescli.core.language.operations import COMPARISONS
 from bayescli.core.language.program import Program
@@ -114,7 +114,7 @@ def _bounded(free: Node, lower: Node, upper: Node) -> tuple[Node, Node]:
     if upper.equals(INF):
         return lower + apply("exp", free), free
     share, width = apply("logistic", free), upper - lower
-    return lower + width * share, log_of(width) + log_of(share) + log_of_rest(share)
+    return lower + width * share, log_of(width) + log_of(share) + log1m(share)
 
 
 def _bounds(model: WrittenModel, unknown: Unknown, law: Law) -> tuple[Node, Node, bool]:
@@ -123,7 +123,7 @@ def _bounds(model: WrittenModel, unknown: Unknown, law: Law) -> tuple[Node, Node
     if not (lower.is_constant and upper.is_constant and lower.value.size == upper.value.size == 1):
         return lower, upper, False
     ends = least, most = lower.value.item(), upper.value.item()
-    if cut := model.cuts.get(unknown.node):
+    if cut := model.truncations.get(unknown.node):
         least, most = cut.lower, cut.upper
     for seen in model.observations:
         if unknown.node.width == 1 and not seen.law.is_mixture:
@@ -135,7 +135,7 @@ def _bounds(model: WrittenModel, unknown: Unknown, law: Law) -> tuple[Node, Node
     return constant(least), constant(most), (least, most) != ends
 
 
-def _placement(law: Law, is_cut: bool, is_bounded: bool) -> tuple[Node, Node]:
+def _prior_location_scale(law: Law, is_cut: bool, is_bounded: bool) -> tuple[Node, Node]:
     """The prior's rough centre and the logarithm of its spread, where there are no bounds."""
     placements = [part.family.placement(*part.arguments) for part in law.parts]
     centre, spread = (apply("+", each, 0.0) for each in placements[0])
@@ -199,7 +199,9 @@ class Joint:
             self._nodes[node] = transform.value
             logs = law.log_density(transform.value, is_inside=True)
             logs += log_slope if self._jacobian else 0.0
-            logs -= np.log(self.model.cuts[node].mass) if node in self.model.cuts else 0.0
+            logs -= (
+                np.log(self.model.truncations[node].mass) if node in self.model.truncations else 0.0
+            )
         self._terms.append(_Term(logs, np.ones(node.width), [node, *unknown.law.nodes], node))
 
     def _transform(self, unknown: Unknown, law: Law) -> tuple[Transform, Node]:
@@ -211,7 +213,7 @@ class Joint:
         is_bounded = not (lower.equals(-INF) and upper.equals(INF))
         # The placement comes from the law as typed, to be the same whether or not it is summed.
         is_switched = inputs_of(unknown.law.nodes) & {each.node for each in self.states.unknowns}
-        centre, log_spread = _placement(law, is_cut or bool(is_switched), is_bounded)
+        centre, log_spread = _prior_location_scale(law, is_cut or bool(is_switched), is_bounded)
         is_nested = not (centre.is_constant and log_spread.is_constant)
         shifted, log_stretch = coordinate, log_spread
         if is_nested and self.centring is None:
@@ -313,7 +315,7 @@ class Joint:
         return ~self.bounded & self.mask(lambda each: each.unknown.node not in used_as_is)
 
     @cached_property
-    def abrupt(self) -> Mask:
+    def discontinuous(self) -> Mask:
         """The coordinates that enter a comparison, along which the density may jump."""
         return self.depended_on(n for n in ancestry(self.model.arguments) if n.kind in COMPARISONS)
 

@@ -104,7 +104,7 @@ def _logarithm(node: Node) -> Node:
         case "logistic" | "phi" as kind, [argument]:
             return apply(f"log_{kind}", argument)
         case "-", [one, share] if one.equals(1):
-            return log_of_rest(share)
+            return log1m(share)
         case "take", [source] if source.positive:
             return take(log_of(source), node.index)
         case "sqrt", [square]:
@@ -120,7 +120,7 @@ def _logarithm(node: Node) -> Node:
     return apply("log_split", *_split(node)) if node.has_tail else apply("log", node)
 
 
-def log_of_rest(share: Node) -> Node:
+def log1m(share: Node) -> Node:
     """log(1 - share)."""
     match share.form:
         case "logistic", [odds]:
@@ -128,7 +128,7 @@ def log_of_rest(share: Node) -> Node:
         case "phi", [argument]:
             return apply("log_phi", -argument)
         case "take", [source] if source.kind == "logistic":
-            return take(log_of_rest(source), share.index)
+            return take(log1m(source), share.index)
     if share.has_tail:
         return apply("log_split", *_sum(_split(constant(1)), _split(share), -1))
     return apply("log1p", -share)

@@ -123,7 +123,7 @@ class WrittenModel:
     reported: tuple[Quantity, ...]
     cut_at: dict[Node, float] = field(default_factory=dict)
 
-    def behind(self, placeholders: set[Node]) -> list[Unknown]:
+    def ancestors(self, placeholders: set[Node]) -> list[Unknown]:
         """These unknowns, and all that their priors depend on."""
         needed = set(placeholders)
         for unknown in reversed(self.unknowns):
@@ -134,7 +134,9 @@ class WrittenModel:
     @cached_property
     def fitted(self) -> list[Unknown]:
         """The unknowns that the data depend on. The others are drawn afterwards."""
-        return self.behind(inputs_of(node for seen in self.observations for node in seen.law.nodes))
+        return self.ancestors(
+            inputs_of(node for seen in self.observations for node in seen.law.nodes)
+        )
 
     @property
     def dimension(self) -> int:
@@ -201,7 +203,7 @@ class WrittenModel:
             states = States(unknowns, table, states.cut_at)
         return states
 
-    def _demands(self) -> Iterator[tuple[Node, float, float]]:
+    def _argument_supports(self) -> Iterator[tuple[Node, float, float]]:
         """Each argument, with the range that its family allows it."""
         for law in [each.law for each in self.unknowns] + [each.law for each in self.observations]:
             for part in law.parts:
@@ -214,10 +216,10 @@ class WrittenModel:
                         yield source, 0.0, 1.0 if domain.upper == 1 else INF
 
     @cached_property
-    def cuts(self) -> dict[Node, Truncation]:
+    def truncations(self) -> dict[Node, Truncation]:
         """Books write `sigma ~ cauchy(0, 5)` for the half of it that a scale can take."""
         allowed: dict[Node, tuple[float, float]] = {}
-        for node, lower, upper in self._demands():
+        for node, lower, upper in self._argument_supports():
             allowed[node] = lower, min(upper, allowed.get(node, (0, INF))[1])
         cuts = {}
         for unknown in self.unknowns:
@@ -256,8 +258,8 @@ class WrittenModel:
                     f"{unknown.name} has a flat prior and no data bear on it, so its distribution "
                     "is improper. Give it a proper prior, or use it in an observed statement."
                 )
-            if node in self.cuts:
-                values[node] = self.cuts[node].draws((count, 1, node.width), rng)
+            if node in self.truncations:
+                values[node] = self.truncations[node].draws((count, 1, node.width), rng)
                 continue
             try:
                 values[node] = floats(unknown.law.draw(values, count, node.width, rng))

@@ -128,7 +128,7 @@ def _hides_peak(panels: Panels, tops: Array, gentle: Array) -> Mask:
     return hides
 
 
-def _beyond(panels: Panels, floors: Array) -> tuple[Indices, Array, Array]:
+def _extended_tails(panels: Panels, floors: Array) -> tuple[Indices, Array, Array]:
     """Two more panels past each end at which a slice is still high, or rising."""
     firsts = panels.firsts
     found = []
@@ -147,7 +147,7 @@ def _beyond(panels: Panels, floors: Array) -> tuple[Indices, Array, Array]:
 
 
 @np.errstate(all="ignore")
-def cover(
+def adaptive_panels(
     log_f: SliceFunction,
     slices: int,
     edges: Array,
@@ -182,7 +182,7 @@ def cover(
         if (is_finest & (errors > 1e-4 * (integrals * np.exp(gaps))[panels.owner])).any():
             break  # floats are too coarse for a peak that matters
         rough &= ~is_finest
-        further = _beyond(panels, np.where(gaps < _LOST, tops - depth, np.inf))
+        further = _extended_tails(panels, np.where(gaps < _LOST, tops - depth, np.inf))
         parts = [panels[~rough]]
         if rough.any():
             parts.append(_halved(log_f, panels[rough]))

@@ -13,7 +13,7 @@ _FAR = np.array([120.0, 140.0, 160.0])  # logarithms of stretches, far beyond an
 _POINTS, _POINTS_FOR_ONE = 32, 2
 
 
-def _stretched_together(joint: Joint, is_scale: Mask) -> Iterator[Mask]:
+def _flat_directions(joint: Joint, is_scale: Mask) -> Iterator[Mask]:
     """Flat unknowns: each alone, the unbounded with one scale or none, and those of one prior."""
     is_flat = joint.mask(lambda transform: not transform.unknown.law.is_proper)
     alone = np.eye(joint.dimension, dtype=bool)
@@ -25,10 +25,10 @@ def _stretched_together(joint: Joint, is_scale: Mask) -> Iterator[Mask]:
     yield from (group for group in groups if group.sum() > 1)
 
 
-def _require_falling(joint: Joint, density: Program, rng: np.random.Generator) -> None:
+def _require_decay(joint: Joint, density: Program, rng: np.random.Generator) -> None:
     table, levels = joint.states.table, joint.states.levels
     is_scale = joint.bounded | joint.logarithms
-    for moved in _stretched_together(joint, is_scale):
+    for moved in _flat_directions(joint, is_scale):
         count = _POINTS if moved.sum() > 1 else _POINTS_FOR_ONE
         points = rng.normal(size=(count // 2, joint.dimension)) / 3
         points = np.vstack([points, -points])[:, None]
@@ -55,9 +55,9 @@ def require_proper(model: WrittenModel, rng: np.random.Generator) -> None:
     if all(unknown.law.is_proper for unknown in model.fitted):
         return
     joint = Joint(model, summed=False)
-    _require_falling(joint, joint.program, rng)
+    _require_decay(joint, joint.program, rng)
     if joint.nested.any():
         # Again with the levels carried along, as when they shrink to one value. Their priors then
         # hold the same mass all the way, and are left out, since they would be lost to rounding.
         carried = Joint(model, Centring.none(model), summed=False)
-        _require_falling(carried, carried.outside_hierarchy, rng)
+        _require_decay(carried, carried.outside_hierarchy, rng)

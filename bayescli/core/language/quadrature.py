@@ -16,7 +16,7 @@ from bayescli.core.language.graph import evaluate, inputs_of
 from bayescli.core.language.joint import IMPOSSIBLE, Joint, improper
 from bayescli.core.language.marginals import GridMarginal
 from bayescli.core.language.model import WrittenModel
-from bayescli.core.language.panels import REACH, Panels, UnresolvedError, cover
+from bayescli.core.language.panels import REACH, Panels, UnresolvedError, adaptive_panels
 from bayescli.core.language.posterior import WrittenPosterior
 from bayescli.core.numerics.logs import log_cosh, log_sum
 from bayescli.errors import NoAnswerError
@@ -87,11 +87,13 @@ class _Integrator:
             points = np.column_stack([held[:, :axis], np.sinh(t), held[:, axis:]])
             return floats(self.log_density(points) + log_cosh(t) + offsets[owner])
 
-        return cover(log_f, len(others), self._edges[axis], self._tolerance, _SLICE_DEPTH, highest)
+        return adaptive_panels(
+            log_f, len(others), self._edges[axis], self._tolerance, _SLICE_DEPTH, highest
+        )
 
     def marginal(self, axis: int, log_f: Callable[[Array], Array]) -> Panels:
         """The integral of a function of the variable of integration."""
-        panels = cover(
+        panels = adaptive_panels(
             lambda _, t: log_f(t), 1, self._edges[axis], self._tolerance, _MARGINAL_DEPTH
         )
         self._require_proper(axis, panels)

@@ -9,7 +9,7 @@ from bayescli.core.arrays import Array, floats
 from bayescli.core.language.bridge import bridge_evidence
 from bayescli.core.language.joint import IMPOSSIBLE, Centring, Joint, improper
 from bayescli.core.language.model import WrittenModel
-from bayescli.core.language.modes import LocalMode, find_modes, moving_along, reshaped
+from bayescli.core.language.modes import LocalMode, find_modes, reshaped, unknowns_along
 from bayescli.core.language.posterior import WrittenPosterior
 from bayescli.core.sampling import Run
 from bayescli.core.sampling._ellipsoids import Ellipsoid
@@ -37,7 +37,7 @@ def _hierarchy(joint: Joint, points: Array) -> list[Array]:
     return [joint.columns(points, attrgetter(key)) for key in ("deviation", "centre", "log_spread")]
 
 
-def _carried(points: Array, old: Joint, new: Joint) -> Array:
+def _reparameterised(points: Array, old: Joint, new: Joint) -> Array:
     """The same values of the unknowns, in the coordinates of another centring."""
     assert new.centring
     return np.where(old.nested, new.centring.coordinates(*_hierarchy(old, points)), points)
@@ -71,8 +71,10 @@ def _started(
     if joint.nested.any():
         old, joint = joint, _centred_by_curvature(joint, shapes[0])
         for place, shape in enumerate(shapes):
-            centre = _carried(shape.centre[None], old, joint)[0]
-            perturbed = _carried(shape.centre + np.diag(1e-3 * shape.conditional_sds), old, joint)
+            centre = _reparameterised(shape.centre[None], old, joint)[0]
+            perturbed = _reparameterised(
+                shape.centre + np.diag(1e-3 * shape.conditional_sds), old, joint
+            )
             ball = Ellipsoid.ball(centre, 1e3 * np.abs(np.diag(perturbed) - centre) + 1e-300)
             shapes[place] = reshaped(ball, joint.program.with_gradient, 1)
     of_chains = [shapes[chain % len(shapes)] for chain in range(chains)]
@@ -84,10 +86,10 @@ def _started(
         )
         is_fair = joint.program.with_gradient(tried)[0] > log_densities - 10 - joint.dimension
         points[is_fair] = tried[is_fair]
-    return joint, Hamiltonian(joint.program.with_gradient, shapes, points, joint.abrupt, rng)
+    return joint, Hamiltonian(joint.program.with_gradient, shapes, points, joint.discontinuous, rng)
 
 
-def _require_falling(joint: Joint, shapes: list[Ellipsoid], points: Array) -> None:
+def _require_decay(joint: Joint, shapes: list[Ellipsoid], points: Array) -> None:
     """Refuse a density that is as high a long way out, on the line from its centre to a draw."""
     centre = np.median(points, axis=0)
     points = points[:: 1 + len(points) // 200]
@@ -95,7 +97,7 @@ def _require_falling(joint: Joint, shapes: list[Ellipsoid], points: Array) -> No
     is_apart = (np.abs(points - centre) > 0.1 * points.std(axis=0)).any(axis=1)
     is_level = (far > joint.program(points) - 3) & is_apart
     if is_level.any():
-        raise improper(moving_along(joint, points[is_level.argmax()] - centre, shapes[0]))
+        raise improper(unknowns_along(joint, points[is_level.argmax()] - centre, shapes[0]))
 
 
 def _warmed_up(
@@ -111,16 +113,18 @@ def _warmed_up(
         window = sampler.tune(round(moves * longer))
         if not np.abs(window.points).max() < 1e100:
             raise improper([joint.names[np.abs(window.points).max(axis=0).argmax()]])
-        _require_falling(joint, sampler.shapes, window.points)
+        _require_decay(joint, sampler.shapes, window.points)
         if joint.nested.any() and done in (1, 2):
             old, joint = joint, _centred_by_draws(joint, window)
-            points = _carried(window.points, old, joint)
+            points = _reparameterised(window.points, old, joint)
             window = replace(
                 window, points=points, gradients=joint.program.with_gradient(points)[1]
             )
-            sampler.restart(joint.program.with_gradient, _carried(sampler.points, old, joint))
+            sampler.restart(
+                joint.program.with_gradient, _reparameterised(sampler.points, old, joint)
+            )
             for place, shape in enumerate(sampler.shapes):
-                centre = _carried(shape.centre[None], old, joint)[0]
+                centre = _reparameterised(shape.centre[None], old, joint)[0]
                 sampler.shapes[place] = replace(shape, centre=centre)
         least = 3 if joint.nested.any() or len(sampler.shapes) > 1 else 1
         change = sampler.reshape(window)
@@ -158,7 +162,7 @@ def sample_model(
     chains, points = sample_until(
         sampler.states(), run, joint.names, continuous, most_moves, _REMEDY
     )
-    _require_falling(joint, sampler.shapes, points.reshape(-1, dimension))
+    _require_decay(joint, sampler.shapes, points.reshape(-1, dimension))
     divergent = sampler.divergent
     if divergent > _MANY_DIVERGENT:
         raise NoAnswerError(f"{divergent:.0%} of the sampler's trajectories diverged. {_REMEDY}")

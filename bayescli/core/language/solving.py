@@ -44,7 +44,7 @@ def _simulated(model: WrittenModel, count: int) -> WrittenPosterior:
     exact = {
         name: prior
         for unknown in model.unknowns
-        if unknown.node not in model.cuts and (prior := unknown.law.distribution())
+        if unknown.node not in model.truncations and (prior := unknown.law.distribution())
         for name in unknown.names
     }
     return WrittenPosterior(model, "simulation", {}, count, exact)
@@ -70,7 +70,7 @@ def _fit(model: WrittenModel, run: Run, *, laplace: bool, evidence: bool) -> Wri
     return sample_model(model, run, rng, evidence=evidence)
 
 
-def _cut_short(posterior: WrittenPosterior) -> dict[Node, float]:
+def _extended_limits(posterior: WrittenPosterior) -> dict[Node, float]:
     """A further end for each endless sum that still has mass near where it was cut."""
     further, states = {}, posterior.model.states
     for unknown in states.unknowns:
@@ -86,7 +86,9 @@ def solve_model(
 ) -> WrittenPosterior:
     """By simulation with no data, by quadrature where that is sure, and else by sampling."""
     run.require_feasible(len(model.names))
-    while further := _cut_short(found := _fit(model, run, laplace=laplace, evidence=evidence)):
+    while further := _extended_limits(
+        found := _fit(model, run, laplace=laplace, evidence=evidence)
+    ):
         model = replace(model, cut_at=model.cut_at | further)
     rng = np.random.default_rng([run.seed, 1])
     return replace(found, values=model.simulate(found.values, found.count, rng))
@@ -94,10 +96,10 @@ def solve_model(
 
 def prior_marginal(model: WrittenModel, quantity: Quantity, seed: int) -> Distribution | None:
     """Of one quantity. None if it is improper, or cannot be drawn."""
-    is_uncut = quantity.node not in model.cuts
+    is_uncut = quantity.node not in model.truncations
     if isinstance(quantity, Unknown) and is_uncut and (prior := quantity.law.distribution()):
         return prior
-    needed = {unknown.node for unknown in model.behind(inputs_of([quantity.node]))}
+    needed = {unknown.node for unknown in model.ancestors(inputs_of([quantity.node]))}
     others = {each.node: np.zeros((1, 1, 1)) for each in model.unknowns if each.node not in needed}
     with suppress(BayesError):
         count = max(_PRIOR_DRAWS // sum(node.width for node in needed), 1000)

@@ -10,7 +10,7 @@ from bayescli.core.language.operations import Operation
 from bayescli.core.numerics.logs import log_sum
 
 
-def _passed_up(node: Node, weights: Array) -> Iterator[tuple[Node, Array]]:
+def _parent_weights(node: Node, weights: Array) -> Iterator[tuple[Node, Array]]:
     """The parents' weights, if the node is linear in them. Otherwise nothing."""
     match node.kind, node.parents:
         case "+" | "-", [left, right]:
@@ -99,7 +99,7 @@ def _linear_form(terms: Iterable[tuple[Node, Array]]) -> tuple[Array, dict[Node,
         weights = pending.pop(node)
         if node.is_constant:
             offset = offset + _weighed(node.value, weights).sum(axis=-1, keepdims=True)
-        elif passed := list(_passed_up(node, weights)):
+        elif passed := list(_parent_weights(node, weights)):
             for parent, share in passed:
                 add(parent, share)
         elif weights.any():

@@ -23,7 +23,7 @@ def _is_linear(expression: Expression) -> bool:
     return plain and all(map(_is_linear, expression.parts))
 
 
-def _pole(expression: Expression, anywhere: Mapping[str, Array]) -> Expression | None:
+def _pole(expression: Expression, extremes: Mapping[str, Array]) -> Expression | None:
     """A divisor that can pass through zero. However rarely it does, the quotient has no mean."""
     if expression.operation not in _UNBOUNDED:
         return None
@@ -31,27 +31,22 @@ def _pole(expression: Expression, anywhere: Mapping[str, Array]) -> Expression |
     inverted = expression.operation == "^" and not last.columns and last.evaluate({}) <= -1
     if inverted or expression.operation == "/":
         divisor = first if inverted else last
-        values = divisor.evaluate(anywhere)
+        values = divisor.evaluate(extremes)
         if (values > 0).any() and (values < 0).any():
             return divisor
-    return next(filter(None, (_pole(part, anywhere) for part in expression.parts)), None)
-
-
-def _anywhere(draws: Mapping[str, Array], coefficients: Sequence[str]) -> dict[str, Array]:
-    """Coefficients have no bounds, so these go far beyond their draws, on both sides of zero."""
-    rng, found = np.random.default_rng(0), dict(draws)
-    for name in filter(coefficients.__contains__, draws):
-        drawn = draws[name]
-        reach = (abs(drawn.mean()) + drawn.std()) * (drawn.std() > 0)
-        found[name] = drawn + reach * rng.standard_cauchy(len(drawn))
-    return found
+    return next(filter(None, (_pole(part, extremes) for part in expression.parts)), None)
 
 
 def vanishing_divisor(
     expression: Expression, draws: Mapping[str, Array], unbounded: Sequence[str]
 ) -> Expression | None:
     """One that leaves the expression no mean. The `unbounded` quantities can be of any sign."""
-    return _pole(expression, _anywhere(draws, unbounded))
+    rng, extremes = np.random.default_rng(0), dict(draws)
+    for name in filter(unbounded.__contains__, draws):
+        drawn = draws[name]
+        reach = (abs(drawn.mean()) + drawn.std()) * (drawn.std() > 0)
+        extremes[name] = drawn + reach * rng.standard_cauchy(len(drawn))  # on both sides of zero
+    return _pole(expression, extremes)
 
 
 def exact_posterior(expression: Expression, posterior: RegressionPosterior) -> Distribution | None:

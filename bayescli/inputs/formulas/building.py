@@ -58,7 +58,7 @@ def build_frames(
     With `for_subsets`, the working basis stays valid for every subset of terms that respects
     `Term.requires`. With `fill_empty_cells`, a prior is to say what those of an interaction hold.
     """
-    drafts = [_Draft(formula, response, table) for formula, response in models]
+    drafts = [_ResolvedFormula(formula, response, table) for formula, response in models]
     used = tuple(each_once(*(draft.columns for draft in drafts)))
     trials = next((d.size for d in drafts if d.response.family.takes == "trials"), None)
     survey = Survey([model for draft in drafts for model in draft.models], table, used, trials)
@@ -85,7 +85,7 @@ def build_frames(
     return [draft.frame(design) for draft in drafts]
 
 
-class _SideDraft:
+class _ResolvedSide:
     """One formula under the table's own names. `models` are its fixed terms, and any varying."""
 
     def __init__(self, formula: Formula, table: Table, size_columns: Sequence[str]) -> None:
@@ -121,7 +121,7 @@ class _SideDraft:
         )
 
 
-class _Draft:
+class _ResolvedFormula:
     """A formula with its further ones, and its response, under the table's own names."""
 
     def __init__(self, formula: Formula, response: Response, table: Table) -> None:
@@ -139,7 +139,7 @@ class _Draft:
         self.entry = None if response.entry is None else table.column(response.entry, "--entry")
         size_columns += (self.entry,) if self.entry else ()
         formulas = [_with_strata(each, family) for each in (formula, *further)]
-        self.sides = [_SideDraft(each, table, size_columns) for each in formulas]
+        self.sides = [_ResolvedSide(each, table, size_columns) for each in formulas]
         self.models = [model for side in self.sides for model in side.models]
         self.outcome = outcome = self.models[0].response
         if family.absorbs_intercept and not self.models[0].has_intercept:
@@ -205,7 +205,7 @@ def _with_strata(formula: Formula, family: Family) -> Formula:
     return replace(formula, calls=(*(call for call in formula.calls if call not in typed), strata))
 
 
-def _refuse_without_hazard_ratios(side: _SideDraft) -> None:
+def _refuse_without_hazard_ratios(side: _ResolvedSide) -> None:
     terms, strata = side.models[0].terms, side.calls[-1]
     if not (terms or side.keys or side.calls[1:]):
         raise UsageError(

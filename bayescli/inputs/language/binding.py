@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 MAX_UNKNOWNS = 2000
 
 
-class Bound:
+class BoundModel:
     """A `model`, with the statement behind each of its `names` and of what is `observed`.
 
     `labels_of` gives a column's labels in the whole table, of which `table` may be one group.

@@ -44,6 +44,13 @@ def needed_parts(
     return symbols.written_out(response.right, opens)
 
 
+def number_columns(symbols: SymbolTable, parts: list[Expression]) -> list[str]:
+    """The columns that these parts use as numbers."""
+    compared = {id(test[0]) for part in parts if (test := label_test(part))}
+    names = (part.word for part in parts if part.is_column and id(part) not in compared)
+    return sorted({symbols.columns[name] for name in names if name in symbols.columns})
+
+
 class _NewRowBuilder(Builder):
     """`fresh` holds the laws of unknowns in levels that were not seen, after those they rest on."""
 
@@ -92,9 +99,7 @@ class FittedStatement:
     @cached_property
     def number_columns(self) -> list[str]:
         """Those that are used as numbers."""
-        compared = {id(test[0]) for part in self._parts if (test := label_test(part))}
-        names = (part.word for part in self._parts if part.is_column and id(part) not in compared)
-        return sorted({self.symbols.columns[n] for n in names if n in self.symbols.columns})
+        return number_columns(self.symbols, self._parts)
 
     @cached_property
     def lookups(self) -> list[tuple[str, str]]:

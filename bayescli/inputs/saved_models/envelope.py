@@ -1,11 +1,10 @@
-"""Tells a model file from anything else, and hands it to the reader for its kind."""
+"""Tells a model file from anything else, brings it up to today's version, and reads it."""
 
 import json
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.saved_models.classifier import CLASSIFIER, SavedClassifier
-from bayescli.inputs.saved_models.earlier import EARLIER
 from bayescli.inputs.saved_models.fields import (
     FORMAT,
     VERSION,
@@ -23,9 +22,39 @@ if TYPE_CHECKING:
 SavedModel: TypeAlias = "SavedRegression | SavedWritten | SavedClassifier"
 
 _VERSIONS = {CLASSIFIER: VERSION, REGRESSION: REGRESSION_VERSION, WRITTEN: WRITTEN_VERSION}
-_VERSIONS |= {kind: version for kind, (version, _) in EARLIER.items()}
+# The kinds of regression that earlier releases wrote.
+_VERSIONS |= {"linear": 1, "logistic": 1, "probit": 1, "poisson": 1, "sampled": 2}
 _HOW_TO_SAVE = "Write one with --save MODEL on regress, model, laplace, select or classify."
 _NEWER = "Upgrade bayescli, or fit and save the model again."
+
+
+def _of_version_1(data: dict[str, Any]) -> dict[str, Any]:
+    """A mixture of fixed columns, whose kind names its family."""
+    designs = entry(data, "designs", list, bool)
+    if data["kind"] == "poisson" and "exposure" not in data:
+        raise wrong("exposure")
+    return {
+        "family": "gaussian" if data["kind"] == "linear" else data["kind"],
+        "size": data["exposure"] if data["kind"] == "poisson" else None,
+        "classes": data.get("classes", []),
+        "ranges": data.get("ranges"),
+        "formulas": [{"design": designs[0], "offsets": [], "groups": [], "calls": []}],
+        "mixture": data | {"designs": designs[1:]},
+    }
+
+
+def _of_version_2(data: dict[str, Any]) -> dict[str, Any]:
+    """Draws of one linear predictor, with groups and curves."""
+    calls = [
+        {
+            "term": f"gp({entry(curve, 'of', str)})",
+            "levels": [],
+            "basis": {key: entry(curve, key, object) for key in ("low", "high", "resolution")},
+            "effects": curve.get("weights"),
+        }
+        for curve in entry(data, "curves", list)
+    ]
+    return data | {"formulas": [data | {"calls": calls}], "constants": data.get("further")}
 
 
 def _damaged(name: str, fault: str) -> UsageError:
@@ -76,8 +105,8 @@ def read_model(text: str, name: str) -> tuple[SavedModel, dict[str, str]]:
             from bayescli.inputs.saved_models import written
 
             return written.SavedWritten.from_json(data), doubts
-        return SavedRegression.from_json(
-            EARLIER[kind][1](data) if kind in EARLIER else data
-        ), doubts
+        if kind != REGRESSION:
+            data = _of_version_1(data) if version == 1 else _of_version_2(data)
+        return SavedRegression.from_json(data), doubts
     except InputError as error:
         raise _damaged(name, str(error)) from error

@@ -11,9 +11,15 @@ from bayescli.core.language.graph import evaluate, placeholder
 from bayescli.core.language.model import Quantity
 from bayescli.core.language.posterior import WrittenPosterior
 from bayescli.inputs.formulas.design import first_faults
-from bayescli.inputs.language.binding import Bound
+from bayescli.inputs.formulas.expansion import holds_text
+from bayescli.inputs.language.binding import BoundModel
 from bayescli.inputs.language.names import SymbolTable
-from bayescli.inputs.language.new_rows import FittedStatement, extends_to, needed_parts
+from bayescli.inputs.language.new_rows import (
+    FittedStatement,
+    extends_to,
+    needed_parts,
+    number_columns,
+)
 from bayescli.inputs.language.parser import parse_model
 from bayescli.inputs.language.reading import label_test
 from bayescli.inputs.saved_models.fields import (
@@ -51,6 +57,44 @@ class _SavedHeadings:
         return name if name in self.columns else next(alike)
 
 
+def written_text(bound: BoundModel, posterior: WrittenPosterior) -> str:
+    """The whole file, with fewer draws where there are many levels."""
+    seen, symbols, table = bound.predicted_response(), bound.names, bound.table
+    assert table
+    response, batch = bound.observed[seen], bound.scopes[seen].batch
+    reported = {quantity.name: quantity for quantity in posterior.model.reported}
+    parts = list(needed_parts(symbols, response, set(reported)))
+    names = {part.word for part in parts if part.operation in ("column", "index")}
+    kept = [quantity for name, quantity in reported.items() if name in names]
+    width = sum(len(quantity.names) for quantity in kept)
+    chosen = posterior.spaced(int(np.clip(_CELLS / (width + 1), _LEAST_DRAWS, _MOST_DRAWS)))
+    given = {node: values[chosen] for node, values in posterior.values.items()}
+    quantities = {}
+    for each, value in zip(kept, evaluate([each.node for each in kept], given), strict=True):
+        draws = np.broadcast_to(value, (len(chosen), 1, each.node.width))
+        quantities[each.name] = {"levels": each.levels, "draws": packed(draws)}
+    labels: dict[str, list[str]] = {}
+    for name, label in filter(None, map(label_test, parts)):
+        column = symbols.columns[name.word]
+        labels[column] = sorted({*labels.get(column, batch.labels[column].values), label.word})
+    yes_or_no = [column for column in batch.numbers if holds_text(table, column)]
+    numbers = {c: batch.numbers[c] for c in number_columns(symbols, parts) if c not in yes_or_no}
+    indexes = (symbols.index_column(part) for _, part in symbols.parts())
+    entries = {
+        "model": "\n".join(statement.source.text for statement in symbols.statements),
+        "response": response.source.number,
+        "columns": sorted({*symbols.columns.values(), *filter(None, indexes)}),
+        "reads_dates": any(map(table.is_date, numbers)),
+        "ranges": {column: floats([np.nanmin(x), np.nanmax(x)]) for column, x in numbers.items()},
+        "classes": {c: two_classes(table, c, table.positive_label(c, None)) for c in yes_or_no},
+        "labels": labels,
+        "summaries": bound.builder.summaries,
+        "draws": len(chosen),
+        "quantities": quantities,
+    }
+    return file_text(WRITTEN, entries, WRITTEN_VERSION)
+
+
 @dataclass(frozen=True)
 class SavedWritten:
     """`classes` are the two labels of each column of yes and no, the positive one last."""
@@ -59,62 +103,6 @@ class SavedWritten:
     classes: dict[str, list[str]]
     ranges: dict[str, Array]
     reads_dates: bool
-
-    @classmethod
-    def of(cls, bound: Bound, posterior: WrittenPosterior) -> "SavedWritten":
-        """With fewer draws where there are many levels."""
-        seen, table = bound.predicted_response(), bound.table
-        assert table
-        symbols, batch = bound.names, bound.scopes[seen].batch
-        reported = {quantity.name: quantity for quantity in posterior.model.reported}
-        parts = list(needed_parts(symbols, bound.observed[seen], set(reported)))
-        names = {part.word for part in parts if part.operation in ("column", "index")}
-        kept = {name: quantity for name, quantity in reported.items() if name in names}
-        width = sum(len(quantity.names) for quantity in kept.values())
-        chosen = posterior.spaced(int(np.clip(_CELLS / (width + 1), _LEAST_DRAWS, _MOST_DRAWS)))
-        nodes = [quantity.node for quantity in kept.values()]
-        found = evaluate(nodes, {node: all_[chosen] for node, all_ in posterior.values.items()})
-        draws = {
-            node: np.broadcast_to(value, (len(chosen), 1, node.width))
-            for node, value in zip(nodes, found, strict=True)
-        }
-        labels: dict[str, list[str]] = {}
-        for name, label in filter(None, map(label_test, parts)):
-            column = symbols.columns[name.word]
-            labels[column] = sorted({*labels.get(column, batch.labels[column].values), label.word})
-        yes_or_no = [c for c in batch.numbers if table.kind(c) == "label" and not table.is_date(c)]
-        fitted = FittedStatement(
-            symbols, bound.observed[seen], kept, draws, len(chosen), bound.builder.summaries, labels
-        )
-        classes = {
-            column: two_classes(table, column, table.positive_label(column, None))
-            for column in yes_or_no
-        }
-        numbers = {c: batch.numbers[c] for c in fitted.number_columns if c not in classes}
-        ranges = {column: floats([np.nanmin(x), np.nanmax(x)]) for column, x in numbers.items()}
-        return cls(fitted, classes, ranges, any(map(table.is_date, numbers)))
-
-    def text(self) -> str:
-        """The whole file."""
-        fitted, symbols = self.fitted, self.fitted.symbols
-        indexes = (symbols.index_column(part) for _, part in symbols.parts())
-        quantities = {
-            name: {"levels": quantity.levels, "draws": packed(fitted.draws[quantity.node])}
-            for name, quantity in fitted.quantities.items()
-        }
-        entries = {
-            "model": "\n".join(statement.source.text for statement in symbols.statements),
-            "response": fitted.response.source.number,
-            "columns": sorted({*symbols.columns.values(), *filter(None, indexes)}),
-            "reads_dates": self.reads_dates,
-            "ranges": self.ranges,
-            "classes": self.classes,
-            "labels": fitted.labels,
-            "summaries": fitted.summaries,
-            "draws": fitted.count,
-            "quantities": quantities,
-        }
-        return file_text(WRITTEN, entries, WRITTEN_VERSION)
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "SavedWritten":

@@ -12,7 +12,7 @@ from scipy import stats
 
 from bayescli import app
 from bayescli.errors import InputError
-from bayescli.inputs.language.binding import Bound
+from bayescli.inputs.language.binding import BoundModel
 from bayescli.inputs.language.parser import parse_model
 from bayescli.inputs.tables import ReadSettings, open_table
 
@@ -267,7 +267,9 @@ def test_mangled_text_is_read_or_refused(tmp_path):
                 place = rng.randrange(len(words))
                 words[place : place + rng.randint(0, 1)] = rng.sample(spare, rng.randint(0, 1))
             try:
-                Bound(parse_model(" ".join(words)), rng.choice([table, table, None]), table.levels)
+                BoundModel(
+                    parse_model(" ".join(words)), rng.choice([table, table, None]), table.levels
+                )
                 outcomes.add("read")
             except InputError:
                 outcomes.add("refused")
