@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from bayescli.commands.common.beliefs import chance_in_words
-from bayescli.commands.common.doubts import Refit, in_formula, serial_doubt
+from bayescli.commands.common.doubts import Refit, dispersion_doubts, in_formula, serial_doubt
 from bayescli.commands.common.other_priors import WIDTHS
-from bayescli.commands.common.repeats import dispersion_doubts
 from bayescli.commands.common.summaries import asked_about
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.checks.repeats import serial_within

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import special
 
 from bayescli.core.arrays import Array, floats
+from bayescli.core.checks.serial import LaggedProducts
 from bayescli.core.numerics.roots import solve
 
 MOST_BLOCKS = 30
@@ -24,7 +25,7 @@ _CHANGED_SHARES, _CHANGE_SCALE = (0.05, 0.3), 0.15
 _MOST_DRIFT = 0.03  # and three run-to-run sds; beyond that, scattered changes are taken as real
 
 
-def _without_interruptions(logs: Array) -> Array:
+def _winsorised(logs: Array) -> Array:
     """Up to a third of the runs, if far slower than the rest, count as the slowest of those."""
     median = np.median(logs)
     kept = logs - median <= max(_INTERRUPTED_MADS * np.median(abs(logs - median)), _INTERRUPTED)
@@ -52,7 +53,7 @@ class Timings:
         if len(logs) > MOST_BLOCKS:
             count = min(MOST_BLOCKS, len(logs) // 2)
             logs = floats([np.median(block) for block in np.array_split(logs, count)])
-        logs = _without_interruptions(logs)
+        logs = _winsorised(logs)
         return cls(len(times), float(np.exp(logs.mean())), float(logs.std(ddof=1)), logs)
 
     @classmethod
@@ -81,11 +82,8 @@ def _mean_variance(timings: Timings) -> tuple[Array, Array, float]:
         variance = max(timings.sd, _LEAST_SD) ** 2 / min(timings.count, SUMMARY_RUNS)
         return np.zeros_like(rho), np.full_like(rho, variance), min(timings.count, MOST_BLOCKS) - 1
     y, n = timings.blocks - timings.blocks.mean(), len(timings.blocks)
-    # The Prais-Winsten transform, with the mean integrated out.
-    innovations = y[1:] - rho[:, None] * y[:-1]
-    precision = 1 - rho**2 + (n - 1) * (1 - rho) ** 2
-    projection = (1 - rho**2) * y[0] + (1 - rho) * innovations.sum(axis=1)
-    squares = (1 - rho**2) * y[0] ** 2 + (innovations**2).sum(axis=1) - projection**2 / precision
+    # Restricted likelihood, in which the mean is integrated out.
+    precision, squares = LaggedProducts([np.column_stack([np.ones(n), y])]).factors(rho).T ** 2
     squares = np.maximum(squares, (n - 1) * _LEAST_SD**2)
     evidence = (np.log((1 - rho**2) / precision) - (n - 1) * np.log(squares)) / 2
     lags = np.arange(1, n)

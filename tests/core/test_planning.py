@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from bayescli.core.comparison import Comparison, Trial
-from bayescli.core.comparison._decisive import exceeds
+from bayescli.core.comparison.planning import exceeds
 from bayescli.core.distributions import Beta
 from bayescli.errors import InputError
 

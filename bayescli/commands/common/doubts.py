@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from bayescli.core.arrays import Array, Indices
-from bayescli.core.checks.evidence import MATERIAL_INFLATION, Misfit, Projection
+from bayescli.core.checks.evidence import Misfit, Projection
+from bayescli.core.checks.repeats import count_dispersion
 from bayescli.core.checks.residuals import Patterns, patterns
-from bayescli.core.checks.shape import shape_misfit, wild_rows
+from bayescli.core.checks.shape import outliers, waits_misfit
 from bayescli.core.checks.spread import UnequalSpread, pooled_variance_misleads
 from bayescli.inputs.arithmetic.expressions import Expression
 from bayescli.inputs.checked_rows import CheckedRows
@@ -111,15 +112,15 @@ def prior_doubt(pull: Misfit, name: str, remedy: Refit) -> Doubt:
     return remedy.doubt("prior", f"The default prior pulls {name} by about {sds} of its sd.")
 
 
-def wild_doubts(
+def outlier_doubts(
     fit: Projection, response: Array | None, rows: Indices, refit: Refit
 ) -> list[Doubt]:
     """For a normal model. `rows` are the table's numbers, and `response` is a plain column."""
-    if not len(wild := np.unique(rows[wild_rows(fit)])):
+    if not len(far := np.unique(rows[outliers(fit)])):
         return []
     logs = None if response is None or response.min() <= 0 else np.log(response)
-    skewed = logs is not None and not len(wild_rows(replace(fit, response=logs)))
-    subject = f"Rows {listed(wild)} lie" if len(wild) > 1 else f"Row {wild[0]} lies"
+    skewed = logs is not None and not len(outliers(replace(fit, response=logs)))
+    subject = f"Rows {listed(far)} lie" if len(far) > 1 else f"Row {far[0]} lies"
     message = (
         f"{subject} so far out as to double the noise's sd, which normal noise would not do. "
         "Look for a recording error."
@@ -127,15 +128,14 @@ def wild_doubts(
     return [refit.setting(family="lognormal" if skewed else "student").doubt("shape", message)]
 
 
-def serial_in_column(table: Table, rows: CheckedRows, values: Array) -> Misfit | None:
+def _serial_in_column(table: Table, rows: CheckedRows, values: Array) -> Misfit | None:
     """Of counts, waits or outcomes that have one rate."""
-    fit = Projection.of(np.ones((len(values), 1)), values - values[0])
-    return patterns(fit, [], rows.orders(table, values)).serial
+    return patterns(Projection.about_mean(values), [], rows.orders(table, values)).serial
 
 
 def streak_doubts(table: Table, rows: CheckedRows, column: str, positive: str) -> list[Doubt]:
     """For one proportion. The remedy is a Markov chain, whose long-run proportion is `p`."""
-    if not (misfit := serial_in_column(table, rows, rows.batch.numbers[column])):
+    if not (misfit := _serial_in_column(table, rows, rows.batch.numbers[column])):
         return []
     p, memory = (name + "_" * table.has(name) for name in ("p", "memory"))
     outcome = f'{in_formula(column)} == "{positive}"'
@@ -152,14 +152,28 @@ def rate_doubts(table: Table, rows: CheckedRows, column: str, are_waits: bool) -
     values = rows.batch.numbers[column]
     refit = Refit.plain(f"{in_formula(column)} ~ 1")
     refit = refit.setting(derive=f"rate={'1/' * are_waits}Intercept")
-    if misfit := serial_in_column(table, rows, values):
+    if misfit := _serial_in_column(table, rows, values):
         return [serial_doubt(misfit, refit)]
-    if not (are_waits and values.var() > MATERIAL_INFLATION * values.mean() ** 2):
+    if not (misfit := waits_misfit(values) if are_waits else None):
         return []
-    times = number(values.var() / values.mean() ** 2, 2)
+    times = number(misfit.size, 2)
     message = f"The waits vary {times} times as much as they would at one steady rate."
-    is_decisive = shape_misfit(-np.expm1(-values / values.mean()))
-    return [refit.doubt("shape", message)] if is_decisive else []
+    return [refit.doubt("shape", message)]
+
+
+def dispersion_doubts(
+    successes: Array, trials: Array, codes: Indices, column: str, group: str
+) -> list[Doubt]:
+    """For adding up the rows that share a name in `group`. `column` holds the successes."""
+    dispersion = count_dispersion(successes, trials, codes)
+    if not dispersion.matters:
+        return []
+    message = (
+        f"Rows with the same name vary {number(dispersion.inflation, 2)} times as much as "
+        "independent trials would, so adding them up overstates the certainty."
+    )
+    refit = Refit.plain(f"{in_formula(column)} ~ (1|{in_formula(group)})", "beta-binomial")
+    return [refit.setting(effect=group).doubt("dispersion", message)]
 
 
 def normal_doubts(
@@ -174,9 +188,7 @@ def normal_doubts(
 
     A plain `regress` repairs serial errors and unequal spread, and so is their remedy.
     """
-    centred = np.zeros((len(response), 0)) if columns is None else columns - columns.mean(axis=0)
-    matrix, numbers = np.column_stack([np.ones(len(response)), centred]), numbers or {}
-    fit = Projection.of(matrix, response - response[0])
+    fit, numbers = Projection.about_mean(response, columns), numbers or {}
     fitted = fit.response - fit.residuals
     found = patterns(
         fit, [*numbers.values()], rows.orders(table, response, numbers.values()), fitted.std()
@@ -186,4 +198,4 @@ def normal_doubts(
     spread = None if columns is None else found.spread(fitted)
     if spread and pooled_variance_misleads(fit, spread):
         doubts.append(spread_doubt(spread, refit))
-    return doubts or wild_doubts(fit, response, rows.batch.rows, refit)
+    return doubts or outlier_doubts(fit, response, rows.batch.rows, refit)

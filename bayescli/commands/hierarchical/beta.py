@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from bayescli.commands.common.repeats import dispersion_doubts
+from bayescli.commands.common.doubts import dispersion_doubts
 from bayescli.commands.common.summaries import interval_name, tail_questions
 from bayescli.commands.hierarchical._shared import (
     Hierarchy,

@@ -48,31 +48,23 @@ def extra_zeros(counts: Array, means: Array, zero_chances: Array) -> ExtraZeros 
     return ExtraZeros(share, bool(logs.max() - logs[:, 0].max() > _DECISIVE_GAIN / 2))
 
 
-def overdispersed_beyond_zeros(counts: Array, rates: Array) -> bool:
-    """Whether the counts above zero vary more than a Poisson with these rates would, cut at 1."""
+def overdispersed_beyond_zeros(counts: Array, means: Array, sizes: Array, binomial: bool) -> bool:
+    """Whether the counts above zero vary more than a Poisson or a binomial would, cut at 1.
+
+    `means` are for one trial or unit of exposure. The wider models are negative binomials, or
+    beta-binomials whose precision grows with the trials.
+    """
     rows = np.flatnonzero(counts)
     rows = rows[:: 1 + len(rows) // _MOST_ROWS]
-    counts, shapes = counts[rows], _SHAPES[:, None]
-    odds = np.maximum(rates[rows], 1e-100) / shapes
-    logs = special.gammaln(counts + shapes) - special.gammaln(shapes) + counts * np.log(odds)
-    logs -= (counts + shapes) * np.log1p(odds) + np.log(-np.expm1(-shapes * np.log1p(odds)))
-    best = int((totals := logs.sum(axis=1)).argmax())
-    return bool(
-        totals[best] - totals[0] > _DECISIVE_GAIN and 1 + odds[best].mean() > MATERIAL_INFLATION
-    )
-
-
-def trials_overdispersed_beyond_zeros(successes: Array, chances: Array, trials: Array) -> bool:
-    """The same against a binomial, by beta-binomials whose precision grows with the trials."""
-    rows = np.flatnonzero(successes)
-    rows = rows[:: 1 + len(rows) // _MOST_ROWS]
-    y, n, p = successes[rows], trials[rows], chances[rows].clip(1e-9, 1 - 1e-9)
-    precisions = _SHAPES[:, None] * n
-    a, b = p * precisions, (1 - p) * precisions
-    none = (special.betaln(a, b + n) - special.betaln(a, b)).clip(max=-1e-12)
-    logs = special.betaln(a + y, b + n - y) - special.betaln(a, b) - np.log(-np.expm1(none))
-    best = int((totals := logs.sum(axis=1)).argmax())
-    return bool(
-        totals[best] - totals[0] > _DECISIVE_GAIN
-        and 1 + ((n - 1) / (precisions[best] + 1)).mean() > MATERIAL_INFLATION
-    )
+    y, n, p, shapes = counts[rows], sizes[rows], means[rows].clip(1e-9, 1 - 1e-9), _SHAPES[:, None]
+    if binomial:
+        a, b, excess = p * shapes * n, (1 - p) * shapes * n, (n - 1) / (shapes * n + 1)
+        logs = special.betaln(a + y, b + n - y) - special.betaln(a, b)
+        log_zero = (special.betaln(a, b + n) - special.betaln(a, b)).clip(max=-1e-12)
+    else:
+        excess = np.maximum(means[rows] * n, 1e-100) / shapes
+        logs = special.gammaln(y + shapes) - special.gammaln(shapes) + y * np.log(excess)
+        logs, log_zero = logs - (y + shapes) * np.log1p(excess), -shapes * np.log1p(excess)
+    totals = (logs - np.log(-np.expm1(log_zero))).sum(axis=1)
+    is_material = 1 + excess[totals.argmax()].mean() > MATERIAL_INFLATION
+    return bool(is_material and totals.max() - totals[0] > _DECISIVE_GAIN)

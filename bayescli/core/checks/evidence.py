@@ -79,6 +79,12 @@ class Projection:
             basis = basis[:, values > 1e-13]
         return cls(weighted, response, basis, roots)
 
+    @classmethod
+    def about_mean(cls, response: Array, columns: Array | None = None) -> "Projection":
+        """On a constant and any `columns`, moved near zero so that an offset costs no digits."""
+        centred = [] if columns is None else [columns - columns.mean(axis=0)]
+        return cls.of(np.column_stack([np.ones(len(response)), *centred]), response - response[0])
+
     @cached_property
     def residuals(self) -> Array:
         """What the matrix leaves of the response. The second projection removes rounding."""
@@ -106,8 +112,10 @@ class Projection:
             return False
         return bool(self.square > 1e-20 * (self.response @ self.response))
 
-    def take(self, order: Indices) -> "Projection":
-        """The same rows in another order."""
+    def take(self, order: Indices | None) -> "Projection":
+        """The same rows in another order, or with None in their own."""
+        if order is None:
+            return self
         roots = None if self.roots is None else self.roots[order]
         return Projection(self.matrix[order], self.response[order], self.basis[order], roots)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from bayescli.core._dispersion import Dispersion
 from bayescli.core.arrays import Array, Indices
-from bayescli.core.checks.evidence import DECISIVE, Misfit
+from bayescli.core.checks.evidence import DECISIVE, Misfit, Projection
 from bayescli.core.checks.serial import is_sorted, serial_misfit
 
 
@@ -33,4 +33,4 @@ def serial_within(values: Array, codes: Indices) -> Misfit | None:
     residuals = values - (np.bincount(codes, values) / counts)[codes]
     sds = np.sqrt(np.bincount(codes, residuals**2) / counts)[codes]
     scores = np.divide(residuals, sds, out=np.zeros(len(sds)), where=sds > 0)
-    return serial_misfit(np.ones((len(scores), 1)), scores, DECISIVE)
+    return serial_misfit(Projection.about_mean(scores), DECISIVE)

@@ -39,10 +39,7 @@ def _serial(
     fit: Projection, orders: Sequence[Indices | None], by_chance: float
 ) -> tuple[Misfit | None, Indices | None]:
     """The strongest over the orders, with its order."""
-    found = [
-        serial.serial_misfit_of(fit if rows is None else fit.take(rows), by_chance)
-        for rows in orders
-    ]
+    found = [serial.serial_misfit(fit.take(rows), by_chance) for rows in orders]
     sizes = [0 if misfit is None else abs(misfit.size) for misfit in found]
     return (found[place := int(np.argmax(sizes))], orders[place]) if found else (None, None)
 
@@ -66,11 +63,10 @@ def patterns(
     if bend is None or bend.column is None:
         return Patterns(fit, serial=drift, order=rows)
     x = numbers[bend.column]
-    degree = curve.sufficient_degree(fit, x)
     unbent = fit.including(curve.bend_columns(x))
     if drift is not None and unbent.is_checkable:
-        straight, bent = (each if rows is None else each.take(rows) for each in (fit, unbent))
-        along = x if rows is None else x[rows]
-        if not curve.survives_whitening(straight, along, serial.highest_correlation(bent)):
+        rho = serial.highest_correlation(unbent.take(rows))
+        if not curve.survives_whitening(fit.take(rows), x if rows is None else x[rows], rho):
             return Patterns(fit, serial=drift, order=rows)
+    degree = curve.sufficient_degree(fit, x)
     return Patterns(unbent, bend, degree, *_serial(unbent, orders, by_chance))

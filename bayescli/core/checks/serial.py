@@ -17,7 +17,6 @@ from bayescli.core.checks.evidence import (
     Misfit,
     Projection,
     less_projection,
-    orthonormal,
     winsorised,
 )
 from bayescli.core.distributions import Distribution, Mixture, StudentT
@@ -60,16 +59,11 @@ def _durbin_watson_z(basis: Array, residuals: Array) -> float:
     return float((correlation - mean) / np.sqrt(variance))
 
 
-def serial_misfit(matrix: Array, response: Array, by_chance: float = BY_CHANCE) -> Misfit | None:
+def serial_misfit(fit: Projection, by_chance: float = BY_CHANCE) -> Misfit | None:
     """The lag-1 correlation of the residuals, if it makes some interval too narrow.
 
-    Residuals may stand in for the `response`. Exempt sorted rows first, with `is_sorted`.
+    Exempt sorted rows first, with `is_sorted`.
     """
-    return serial_misfit_of(Projection.of(matrix, response), by_chance)
-
-
-def serial_misfit_of(fit: Projection, by_chance: float = BY_CHANCE) -> Misfit | None:
-    """As `serial_misfit`, for rows whose projection is at hand."""
     if not fit.is_checkable:
         return None
     matrix, basis, residuals = fit.matrix, fit.basis, fit.residuals
@@ -110,33 +104,21 @@ class LaggedProducts:
     """All that the likelihood of AR(1) errors needs of some columns, with the response last."""
 
     def __init__(self, pieces: Iterable[Array]) -> None:
-        self.n, self._squares, self._steps = 0, floats(0), floats(0)
-        first = last = None
+        self.n, self._squares, self._steps, ends = 0, floats(0), floats(0), floats([])
         for rows in pieces:
-            steps = np.diff(rows, axis=0, prepend=rows[:1] if last is None else last)
-            self._squares, self._steps = (
-                self._squares + rows.T @ rows,
-                self._steps + steps.T @ steps,
-            )
-            self.n, first, last = (
-                self.n + len(rows),
-                rows[:1] if first is None else first,
-                rows[-1:],
-            )
-        assert first is not None
-        assert last is not None
-        self._ends = first.T @ first + last.T @ last
+            ends = ends if self.n else rows[[0, 0]]  # the first row, and the latest
+            steps = np.diff(rows, axis=0, prepend=ends[1:])
+            self._squares = self._squares + rows.T @ rows
+            self._steps = self._steps + steps.T @ steps
+            self.n, ends[1] = self.n + len(rows), rows[-1]
+        self._ends, self.width = ends.T @ ends, ends.shape[1] - 1
 
     def factors(self, correlations: Array) -> Array:
         """For each, the diagonal of the Cholesky factor of the whitened columns' products."""
-        diagonals = []
-        for rho in correlations:
-            products = rho * self._steps + (1 - rho) * (
-                (1 - rho) * self._squares + rho * self._ends
-            )
-            products += np.diag(1e-12 * np.diag(products))
-            diagonals.append(np.diag(np.linalg.cholesky(products)))
-        return floats(diagonals)
+        rho = correlations[:, None, None]
+        products = rho * self._steps + (1 - rho) * ((1 - rho) * self._squares + rho * self._ends)
+        products += np.eye(self.width + 1) * (1e-12 * products + 1e-300)
+        return floats(np.linalg.cholesky(products).diagonal(axis1=1, axis2=2))
 
 
 def _correlation_posterior(products: LaggedProducts, df: int) -> tuple[Array, Array, Array]:
@@ -207,19 +189,16 @@ class SerialErrors:
         return Mixture(self.weights, StudentT(self.df, np.full(len(scales), estimate), scales))
 
     @classmethod
-    def of(cls, matrix: Array, response: Array, sds: Array | None = None) -> "SerialErrors":
-        """From rows in memory. `sds`, if rows differ in their noise, need only be in proportion."""
-        residuals = less_projection(response, orthonormal(matrix))
-        return cls.of_passes(lambda: [(matrix, residuals, sds)])
-
-    @classmethod
     def of_passes(cls, passes: Passes) -> "SerialErrors":
-        """In two passes and flat memory. The columns must be independent, and best centred."""
+        """In two passes and flat memory. The columns must be independent, and best centred.
+
+        Any sds need only be in proportion.
+        """
         products = LaggedProducts(
             np.column_stack([matrix, residuals]) / (1 if sds is None else sds[:, None])
             for matrix, residuals, sds in passes()
         )
-        width = len(products.factors(np.zeros(1))[0]) - 1
+        width = products.width
         correlations, weights, noise = _correlation_posterior(products, products.n - width)
         gram, middles = np.zeros((width, width)), np.zeros((len(weights), width, width))
         carried = np.zeros((len(weights), width))

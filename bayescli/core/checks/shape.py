@@ -1,19 +1,20 @@
-"""The wrong distribution: wild rows under a normal model, and misplaced mass under any other."""
+"""The wrong distribution: outliers under a normal model, and misplaced mass under any other."""
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
 from scipy import special
 
 from bayescli.core.arrays import Array, Indices, Mask, floats
-from bayescli.core.checks.evidence import DECISIVE, Misfit, Projection
+from bayescli.core.checks.evidence import DECISIVE, MATERIAL_INFLATION, Misfit, Projection
+from bayescli.core.survival import SurvivalCurve
 
-_MOST_WILD, _LEAST_ROWS = 3, 20
+_MOST_OUTLIERS, _LEAST_ROWS = 3, 20
 _LEAST_EVENTS, _LEAST_AT_RISK, _DEGREE = 20, 15, 4
 _MATERIAL_GAP = 0.05
 _SHAPES = np.geomspace(0.05, 500, 120)
 
 
-def wild_rows(fit: Projection) -> Indices:
+def outliers(fit: Projection) -> Indices:
     """Up to three rows that are beyond chance, and without which the noise's sd would halve.
 
     Long tails that leave more than that are no fault, since means are then near enough normal.
@@ -21,8 +22,8 @@ def wild_rows(fit: Projection) -> Indices:
     if len(fit.basis) < _LEAST_ROWS or not fit.is_checkable:
         return np.zeros(0, np.intp)
     residuals, total = fit.residuals, fit.residuals @ fit.residuals
-    worst = np.argsort(-abs(residuals) / np.sqrt(1 - fit.leverages))[:_MOST_WILD]
-    for count in range(1, _MOST_WILD + 1):
+    worst = np.argsort(-abs(residuals) / np.sqrt(1 - fit.leverages))[:_MOST_OUTLIERS]
+    for count in range(1, _MOST_OUTLIERS + 1):
         rows = worst[:count]
         inverse = np.linalg.inv((1 + 1e-9) * np.eye(count) - fit.basis[rows] @ fit.basis[rows].T)
         shifts, spare = inverse @ residuals[rows], fit.spare - count
@@ -32,20 +33,6 @@ def wild_rows(fit: Projection) -> Indices:
             if 2 * len(residuals) * special.stdtr(spare, -t.min()) < DECISIVE:
                 return np.sort(rows)
     return np.zeros(0, np.intp)
-
-
-def kaplan_meier(
-    times: Array, censored: Mask, entry: Array | None = None, counts: Array | None = None
-) -> tuple[Array, Array]:
-    """The distinct times, from 0, and the estimated share that lasts beyond each."""
-    distinct, places = np.unique(times, return_inverse=True)
-    counts = np.ones(len(times)) if counts is None else counts
-    net = np.bincount(places, counts)  # those who leave after each time, less those who enter
-    if entry is not None:
-        net -= np.bincount(np.searchsorted(distinct, entry, "right"), counts, len(net) + 1)[1:]
-    at_risk = np.cumsum(net[::-1])[::-1]
-    shares = np.cumprod(1 - np.bincount(places, counts * ~censored) / at_risk)
-    return np.append(0, distinct), np.append(1, shares)
 
 
 def shape_misfit(below: Array, censored: Mask | None = None) -> Misfit | None:
@@ -66,10 +53,19 @@ def shape_misfit(below: Array, censored: Mask | None = None) -> Misfit | None:
     statistic = scores**2 @ (2 * np.arange(1, _DEGREE + 1) + 1) / events
     if special.chdtrc(_DEGREE, statistic) > DECISIVE:
         return None
-    places, lasting = kaplan_meier(below, censored)
+    curve = SurvivalCurve(below, ~censored)
+    places, lasting = curve.times, curve.shares
     known = places <= below[order[-_LEAST_AT_RISK]]
     gap = float(abs(1 - lasting - places)[known].max())
     return Misfit(gap) if gap > _MATERIAL_GAP * (1 - lasting[known][-1]) else None
+
+
+def waits_misfit(waits: Array) -> Misfit | None:
+    """How many times the variance of exponential waits these have, if that is decisively more."""
+    if not waits.var() > MATERIAL_INFLATION * waits.mean() ** 2:
+        return None
+    is_decisive = shape_misfit(-np.expm1(-waits / waits.mean()))
+    return Misfit(float(waits.var() / waits.mean() ** 2)) if is_decisive else None
 
 
 def likeliest_family(log_ratios: Array) -> tuple[str, bool]:

@@ -7,8 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.comparison._axes import LinearAxis, LogOdds
-from bayescli.core.comparison._placed import Placed, integrals, log_complement, place
+from bayescli.core.comparison._transformed import (
+    LinearAxis,
+    LogOdds,
+    Transformed,
+    integrals,
+    log_complement,
+    on_one_axis,
+)
 from bayescli.core.comparison.contrasts import Contrast
 from bayescli.core.distributions import Beta, Distribution, Gamma
 from bayescli.errors import InputError
@@ -50,7 +56,7 @@ class Comparison:
         if logs and isinstance(posteriors[0], Beta | Gamma):
             raise InputError("logs is for Student t posteriors of logarithms. Leave it out.")
         self.posteriors, self._logs = tuple(posteriors), logs
-        self._axis, self._arms = place(posteriors, logs)
+        self._axis, self._arms = on_one_axis(posteriors, logs)
 
     def ranking(self, *, lower_is_better: bool = False) -> Ranking:
         """With F the chance of being worse than x, and G that all the other arms are:
@@ -58,7 +64,7 @@ class Comparison:
         p_best = ∫ f G dx, and expected_loss = ∫ F (1 - G) dx. Both integrands are positive, so
         tiny answers keep their digits.
         """
-        axis, arms = place(self.posteriors) if self._logs else (self._axis, self._arms)
+        axis, arms = on_one_axis(self.posteriors) if self._logs else (self._axis, self._arms)
 
         def integrands(u: Array) -> Array:
             worse = floats([arm.log_tails(u)[lower_is_better] for arm in arms])
@@ -95,7 +101,8 @@ class Comparison:
             return None
         middle = axis.lift(x.centre, y.centre)
         spread = axis.lift(y.centre + x.spread + abs(1 + middle) * y.spread, y.centre)
-        return Contrast(axis, x, y, lambda t: (t, 0), lambda z: middle + z * spread, _is_ratio=True)
+        zero = -axis.origin / axis.unit
+        return Contrast(axis, x, y, lambda t: (t, 0), lambda z: middle + z * spread, _zero=zero)
 
     def odds_ratio(self, arm: int, baseline: int) -> Contrast:
         """The distribution of the arm's odds over the baseline's, for Beta posteriors."""
@@ -129,7 +136,7 @@ class Comparison:
 
         return Contrast(self._axis, x, y, line, path, support)
 
-    def _pair(self, arm: int, baseline: int) -> tuple[Placed, Placed]:
+    def _pair(self, arm: int, baseline: int) -> tuple[Transformed, Transformed]:
         """An arm against itself would be taken for an independent copy, so that is refused."""
         count = len(self._arms)
         if not (-count <= min(arm, baseline) <= max(arm, baseline) < count) or (

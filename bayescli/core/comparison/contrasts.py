@@ -9,8 +9,13 @@ from scipy import special
 
 from bayescli.core._arguments import require_interval, require_probability
 from bayescli.core.arrays import Array, floats
-from bayescli.core.comparison._axes import Axis
-from bayescli.core.comparison._placed import Placed, integrals, resolution, tail_noise
+from bayescli.core.comparison._transformed import (
+    Axis,
+    Transformed,
+    integrals,
+    resolution,
+    tail_noise,
+)
 from bayescli.core.distributions import IntervalKind
 from bayescli.core.numerics.logs import log
 from bayescli.core.numerics.roots import solve
@@ -18,7 +23,7 @@ from bayescli.core.numerics.shortest import settled, shortest_interval
 from bayescli.errors import InputError, NoAnswerError
 
 _FURTHEST = 1e30
-_REACH, _MOST_NODES = 40, 4000  # of the even rule, in spreads from the centre and in all
+_REACH, _MOST_NODES = 40, 4000  # of the trapezoid rule, in spreads from the centre and in all
 _FAINT = 1e-18  # the weight of a node that it leaves out
 
 
@@ -30,12 +35,12 @@ class Contrast:
     """
 
     _axis: Axis
-    _x: Placed
-    _y: Placed
+    _x: Transformed
+    _y: Transformed
     _line: Callable[[float], tuple[float, float]]  # from t to (lift, offset)
     _path: Callable[[float], float]  # rises through T's values, roughly as T's normal score does
     support: tuple[float, float] = (-np.inf, np.inf)
-    _is_ratio: bool = False
+    _zero: float = -np.inf  # for a ratio, the position below which Y is negative
     _scores: dict[float, float] = field(default_factory=dict)  # by place on the path
 
     def tail(self, t: float, upper: bool) -> float:
@@ -96,10 +101,10 @@ class Contrast:
 
         def log_tails(u: Array) -> Array:
             tails = floats(x.log_tails(axis.moved(u, lift, offset)))
-            return np.where(axis.negative(u), tails[::-1], tails) if self._is_ratio else tails
+            return np.where(u < self._zero, tails[::-1], tails)
 
-        if self._even_rule is not None:
-            nodes, weights, lost = self._even_rule
+        if self._trapezoid_rule is not None:
+            nodes, weights, lost = self._trapezoid_rule
             terms = np.exp(log_tails(nodes)) * weights
             even, odd = terms[:, ::2].sum(axis=1), terms[:, 1::2].sum(axis=1)
             if (abs(even - odd) + lost < (1e-10 + tail_noise([x, y])) * (even + odd)).all():
@@ -112,7 +117,7 @@ class Contrast:
         return floats(areas / areas.sum())
 
     @cached_property
-    def _even_rule(self) -> tuple[Array, Array, float] | None:
+    def _trapezoid_rule(self) -> tuple[Array, Array, float] | None:
         """Trapezoid nodes for Y, their weights and the mass they miss; None if they are too many.
 
         All values of t share them, and need no adaptive rule where the odd and even ones agree.

@@ -8,12 +8,11 @@ is the delta method (Deng, Knoblich and Lu, 2018), with CUPED (Deng and others, 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import combinations_with_replacement
 
 import numpy as np
 
-from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.arrays import Array, floats
 
 _LARGEST = 1e50
 _BLOCK = 16384  # units whose products stay in the processor's cache
@@ -28,18 +27,6 @@ def is_moderate(size: float) -> bool:
     return size == 0 or 1 / _LARGEST < abs(size) < _LARGEST
 
 
-@cache
-def _distinct_products(width: int) -> tuple[list[tuple[int, int]], Indices]:
-    """A pair of quadratic terms for each distinct product, and which of them every pair equals."""
-    terms = list(combinations_with_replacement(range(width), 2))
-    products = {
-        (i, j): tuple(sorted(terms[i] + terms[j])) for i, j in np.ndindex(len(terms), len(terms))
-    }
-    pair_of = {factors: pair for pair, factors in products.items()}
-    places = [list(pair_of).index(factors) for factors in products.values()]
-    return list(pair_of.values()), np.reshape(places, (len(terms), -1))
-
-
 class PowerSums:
     """Sums of all products of up to four columns, and so the moments of any mix of the columns."""
 
@@ -51,21 +38,16 @@ class PowerSums:
     @np.errstate(over="ignore", invalid="ignore")
     def add(self, columns: Sequence[Array], weights: Array | None = None) -> None:
         """Take more units, each as often as its weight says."""
-        count, width = len(columns[0]), len(columns) + 1
-        pairs, places = _distinct_products(width)
-        block = np.empty((len(self._first), min(count, _BLOCK)))
-        block[0] = 1
-        for start in range(0, count, _BLOCK):
-            terms = list(block[:, : count - start])
-            for row, (column, origin) in enumerate(zip(columns, self._origin, strict=True), 1):
-                np.subtract(column[start : start + _BLOCK], origin, out=terms[row])
-            for row in range(width, len(terms)):
-                np.multiply(terms[self._first[row]], terms[self._second[row]], out=terms[row])
-            weighted = terms
-            if weights is not None:
-                weighted = [term * weights[start : start + _BLOCK] for term in terms]
+        pairs = np.triu_indices(len(self._sums))
+        for start in range(0, len(columns[0]), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            linear = [column[block] - at for column, at in zip(columns, self._origin, strict=True)]
+            products = (x * y for x, y in combinations_with_replacement(linear, 2))
+            terms = [np.ones(len(linear[0])), *linear, *products]
+            weighted = terms if weights is None else [term * weights[block] for term in terms]
             # For so few rows, BLAS takes twice as long over one product of matrices.
-            self._sums += floats([terms[i].dot(weighted[j]) for i, j in pairs])[places]
+            self._sums[pairs] += [terms[i].dot(weighted[j]) for i, j in zip(*pairs, strict=True)]
+        self._sums.T[pairs] = self._sums[pairs]
 
     @property
     def in_range(self) -> bool:
@@ -129,6 +111,7 @@ class ArmEstimate:
     contributors: float  # how many equal residuals would be as concentrated; 0 if unknown
     size: float  # Kish's effective number of units, from the denominators
     is_ratio: bool
+    denominator: float  # the mean one
     means: Array
     mix: Array
     adjusted: Adjustment
@@ -147,14 +130,12 @@ class ArmEstimate:
 
     def cell_columns(self, columns: Sequence[Array]) -> list[Array]:
         """Each unit's residual, its square and its denominator, where the mean denominator is 1."""
-        scale = self.means[1] if self.is_ratio else 1.0
-        residuals, denominators = self.residuals(columns)
-        return [residuals / scale, (residuals / scale) ** 2, denominators / scale]
+        residuals, denominators = (each / self.denominator for each in self.residuals(columns))
+        return [residuals, residuals**2, denominators]
 
     def residual_sums(self, layers: Array) -> Array:
         """The sums of the first of `cell_columns`, from those of the rows and of each column."""
-        scale = self.means[1] if self.is_ratio else 1.0
-        sums = self.mix @ (layers[1:] - self.means[:, None] * layers[0]) / scale
+        sums = self.mix @ (layers[1:] - self.means[:, None] * layers[0]) / self.denominator
         return floats(sums * bool(self.contributors))  # or else they are only rounding
 
     def residuals(self, columns: Sequence[Array]) -> tuple[Array, Array]:
@@ -167,7 +148,7 @@ class ArmEstimate:
         return residuals, stacked[1] if self.is_ratio else np.ones(len(residuals))
 
 
-def _plain_mix(sums: PowerSums, is_ratio: bool) -> tuple[float, float, Array]:
+def _linearised(sums: PowerSums, is_ratio: bool) -> tuple[float, float, Array]:
     """The unadjusted estimate, the mean denominator, and the mix that gives the residuals."""
     means = sums.means
     denominator = means[1] if is_ratio else 1.0
@@ -185,7 +166,7 @@ def _adjustment(arms: Sequence[PowerSums], is_ratio: bool) -> Adjustment:
         return Adjustment()
     products = 0.0
     for arm in arms:
-        _, denominator, mix = _plain_mix(arm, is_ratio)
+        _, denominator, mix = _linearised(arm, is_ratio)
         products += mix @ arm.scatter[-1] / denominator
     slope, centre = products / squares, sizes @ means / total
     variance = squares / (total - len(arms))
@@ -202,7 +183,7 @@ def _adjustment(arms: Sequence[PowerSums], is_ratio: bool) -> Adjustment:
 
 def _estimate(sums: PowerSums, is_ratio: bool, adjusted: Adjustment) -> ArmEstimate:
     n, means, scatter = sums.n, sums.means, sums.scatter
-    raw, denominator, mix = _plain_mix(sums, is_ratio)
+    raw, denominator, mix = _linearised(sums, is_ratio)
     mix[-1] -= adjusted.slope * denominator
     squares, cubes, fourths = sums.central(mix)
     resolved = squares > _RESOLVED * (mix * mix) @ scatter.diagonal() and fourths > 0
@@ -215,6 +196,7 @@ def _estimate(sums: PowerSums, is_ratio: bool, adjusted: Adjustment) -> ArmEstim
         contributors=squares * squares / fourths if resolved else 0.0,
         size=n / (1 + scatter[1, 1] / n / denominator**2) if is_ratio else n,
         is_ratio=is_ratio,
+        denominator=denominator,
         means=means,
         mix=mix,
         adjusted=adjusted,

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.checks.evidence import MATERIAL_INFLATION
+from bayescli.core.checks.evidence import MATERIAL_INFLATION, Projection
 from bayescli.core.checks.serial import BY_CHANCE, SerialErrors, serial_misfit
 from bayescli.core.comparison.cells import shared_rows
 from bayescli.core.comparison.strata import overlap
@@ -96,13 +96,13 @@ def _series(
         )
 
 
-def _autoregressive(matrix: Array, errors: Array, contrast: Array) -> Drift:
+def _autoregressive(fit: Projection, contrast: Array) -> Drift:
     """The one t that has the 95% interval and the tails of the mixture over the correlation."""
-    fit = SerialErrors.of(matrix, errors)
-    inner, end, outer = fit.combination(contrast, 0).quantile(floats([0.9, 0.975, 0.995]))
+    errors = SerialErrors.of_passes(lambda: [(fit.matrix, fit.residuals, None)])
+    inner, end, outer = errors.combination(contrast, 0).quantile(floats([0.9, 0.975, 0.995]))
     tails = special.stdtrit(_DFS, 0.995) / special.stdtrit(_DFS, 0.9)
     df = float(np.interp(outer / inner, tails[::-1], _DFS[::-1]))
-    return Drift(float(end / special.stdtrit(df, 0.975)) ** 2, df, fit.correlation)
+    return Drift(float(end / special.stdtrit(df, 0.975)) ** 2, df, errors.correlation)
 
 
 def find_drift(
@@ -115,16 +115,12 @@ def find_drift(
     """
     series, found = list(_series(sizes, residuals, variances, baseline)), []
     for matrix, errors, contrast in series:
-        df = len(errors) - matrix.shape[1]
-        misfit = serial_misfit(matrix, errors, BY_CHANCE / len(series))
+        fit = Projection.of(matrix, errors)
+        misfit, df = serial_misfit(fit, BY_CHANCE / len(series)), fit.spare
         if misfit and misfit.size > 0:
-            found.append(_autoregressive(matrix, errors, contrast))
-        elif df > 0 and rows.max() > 1:
+            found.append(_autoregressive(fit, contrast))
+        elif rows.max() > 1 and df and special.chdtrc(df, fit.square) < _BY_CHANCE / len(series):
             # A memory shorter than a period shows only in how much the periods differ.
-            squares = float(errors @ errors - ((errors @ matrix) ** 2).sum())
-            if special.chdtrc(df, squares) < _BY_CHANCE / len(series):
-                found.append(Drift(squares / df, max(df, 3)))
-    worst = max(found, key=lambda drift: drift.inflation, default=None)
-    if worst is None or worst.inflation <= MATERIAL_INFLATION:
-        return None
-    return worst
+            found.append(Drift(fit.square / df, max(df, 3)))
+    material = (drift for drift in found if drift.inflation > MATERIAL_INFLATION)
+    return max(material, key=lambda drift: drift.inflation, default=None)

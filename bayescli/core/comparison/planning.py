@@ -6,21 +6,64 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from scipy import special
 
 from bayescli.core._arguments import require_counts, require_probability
-from bayescli.core.arrays import Array, floats
-from bayescli.core.comparison._decisive import LEAST_SHAPE, exceeds
+from bayescli.core.arrays import Array, Mask, floats
 from bayescli.core.distributions import Beta
+from bayescli.core.numerics.logs import log_beta_kernel
 from bayescli.errors import InputError
 
 MOST_TRIALS = 10**15
 _MOST_OUTCOMES = 1024  # past this many counts, neighbouring ones are taken together
 _MOST_TERMS = 100_000
 _JAGGED_BELOW, _LOOK_BACK = 1000, 20
+_LEAST_SHAPE = 0.5  # the fixed rule below is made for shapes from here up
+_STEPS = np.linspace(-3.2, 3.2, 65)[:, None]
+_NODES, _WEIGHTS = 2 * np.sinh(_STEPS), np.cosh(_STEPS)
+
+
+def _by_series(shapes: Array) -> Array:
+    """An Edgeworth series for the difference in log odds, whose cumulants are polygammas."""
+    signs = floats([1, -1, -1, 1])
+    inverse = 1 / np.maximum(shapes - 0.5, 0.25)
+    squares = inverse * inverse
+    variance = inverse.sum(axis=0)
+    z = -np.log(inverse[0] * inverse[3] / (inverse[1] * inverse[2])) / np.sqrt(variance)
+    skew = -(signs @ squares) / variance**1.5
+    kurtosis = 2 * (squares * inverse).sum(axis=0) / variance**2
+    z2 = z * z
+    terms = (
+        skew * (z2 - 1) / 6 - z * (kurtosis * (z2 - 3) + skew**2 * (z2 * (z2 - 10) + 15) / 3) / 24
+    )
+    return floats(special.ndtr(z) + terms * np.exp(-z2 / 2) / np.sqrt(2 * np.pi))
+
+
+def _by_quadrature(shapes: Array) -> Array:
+    """The trapezoid rule over the log odds of the narrower of the two."""
+    swapped = (1 / shapes[:2]).sum(axis=0) < (1 / shapes[2:]).sum(axis=0)
+    a, b, c, d = np.where(swapped, shapes[[2, 3, 0, 1]], shapes)
+    u = np.log(c / d) + np.sqrt(1 / c + 1 / d) * _NODES
+    weights = _WEIGHTS * np.exp(log_beta_kernel(c, d, special.expit(u), special.expit(-u)))
+    outer = special.betainc(np.where(u > 0, b, a), np.where(u > 0, a, b), special.expit(-np.abs(u)))
+    above = (weights * np.where(u > 0, outer, 1 - outer)).sum(axis=0) / weights.sum(axis=0)
+    return floats(np.where(swapped, 1 - above, above))
+
+
+def exceeds(shapes: Array, threshold: float) -> Mask:
+    """Whether P(beta(a, b) > beta(c, d)) >= threshold, for `shapes` with the rows a, b, c and d.
+
+    The quick series decides, except where its error could reach the threshold.
+    """
+    chances, least = _by_series(shapes), shapes.min(axis=0)
+    doubtful = (np.abs(chances - threshold) < 0.1 * least**-1.5) & (least < 1000)
+    if doubtful.any():
+        chances[doubtful] = _by_quadrature(shapes[:, doubtful])
+    return chances >= threshold - 1e-9  # small counts give fractions that can equal it exactly
 
 
 @dataclass(frozen=True)
-class _Future:
+class _Predictive:
     """The successes in further trials: the range that holds their mass, and P(count <= k)."""
 
     least: float
@@ -39,30 +82,30 @@ def _span(trials: int, rate: float, inflation: float) -> tuple[float, float]:
     return max(np.floor(trials * rate - reach), 0), min(np.ceil(trials * rate + reach), trials)
 
 
-def _binomial(trials: int, rate: float) -> _Future:
+def _binomial(trials: int, rate: float) -> _Predictive:
     def cdf(k: Array) -> Array:
         inner = np.clip(k, 0, trials - 1)
         area = Beta(inner + 1, trials - inner).sf(rate)
         return np.select([k < 0, k >= trials], [0.0, 1.0], area)
 
-    return _Future(*_span(trials, rate, 1), cdf)
+    return _Predictive(*_span(trials, rate, 1), cdf)
 
 
-def _beta_binomial(trials: int, posterior: Beta) -> _Future:
+def _beta_binomial(trials: int, posterior: Beta) -> _Predictive:
     a, b = float(posterior.a), float(posterior.b)
     least, most = _span(trials, a / (a + b), (a + b + trials) / (a + b + 1))
     if most - least > _MOST_TERMS:
         # So many counts are as good as continuous: a beta with their mean and variance.
         share = (trials - 1) / (a + b + trials)
         smooth = Beta(a * share, b * share)
-        return _Future(least, most, lambda k: smooth.cdf((k + 0.5) / trials))
+        return _Predictive(least, most, lambda k: smooth.cdf((k + 0.5) / trials))
     k = np.arange(least, most)
     logs = np.append(
         0, np.cumsum(np.log((trials - k) / (k + 1) * (a + k) / (b + (trials - k - 1))))
     )
     sums = np.append(0, np.cumsum(np.exp(logs - logs.max())))
     places = np.arange(least - 1, most + 1)
-    return _Future(least, most, lambda count: np.interp(count, places, sums / sums[-1]))
+    return _Predictive(least, most, lambda count: np.interp(count, places, sums / sums[-1]))
 
 
 @dataclass(frozen=True)
@@ -96,9 +139,9 @@ class Trial:
             raise InputError(f"threshold must be above 0.5 and below 1, but is {self.threshold}.")
         for rate in self.rates or ():
             require_probability("Each of the rates", rate, ends=True)
-        if min(self.first.a, self.first.b, self.second.a, self.second.b) < LEAST_SHAPE:
+        if min(self.first.a, self.first.b, self.second.a, self.second.b) < _LEAST_SHAPE:
             raise InputError(
-                f"A plan needs posteriors with shapes of at least {LEAST_SHAPE}, but has "
+                f"A plan needs posteriors with shapes of at least {_LEAST_SHAPE}, but has "
                 f"{self.first} and {self.second}. Use the uniform or the jeffreys prior."
             )
 
@@ -133,7 +176,7 @@ class Trial:
             short -= 1
         return Plan(enough, chance(enough))
 
-    def _p_win(self, winner: int, futures: list[_Future], trials: int) -> float:
+    def _p_win(self, winner: int, futures: list[_Predictive], trials: int) -> float:
         """For each outcome of the other arm, bisect for the fewest successes that beat it."""
         ours, theirs = (self.second, self.first) if winner else (self.first, self.second)
         future, (counts, chances) = futures[winner], futures[1 - winner].outcomes()

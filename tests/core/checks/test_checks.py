@@ -13,8 +13,9 @@ from bayescli.core.checks.evidence import Projection, f_chance
 from bayescli.core.checks.heterogeneity import Heterogeneity
 from bayescli.core.checks.prior import prior_pull
 from bayescli.core.checks.proportional import hazards_misfit, odds_misfit
-from bayescli.core.checks.shape import kaplan_meier, likeliest_family, shape_misfit, wild_rows
+from bayescli.core.checks.shape import likeliest_family, outliers, shape_misfit
 from bayescli.core.checks.spread import unequal_spread
+from bayescli.core.survival import SurvivalCurve
 
 N = 4000
 
@@ -61,9 +62,9 @@ def test_the_faults_of_a_line_are_measured_in_any_units(rng, scale):
     assert [sufficient_degree(fit(x**p + noise / 4), x) for p in (2, 3)] == [2, 3]
     spread = unequal_spread(fit(noise * np.exp(x)), x)
     assert np.polyfit(x, spread.log_sds - np.log(scale), 1) == approx([1, 0], abs=0.07)
-    assert list(wild_rows(fit(noise + 500 * (np.arange(N) == 7)))) == [7]
+    assert list(outliers(fit(noise + 500 * (np.arange(N) == 7)))) == [7]
     sound = fit(x + noise)
-    assert (curve_misfit(sound, [x]), unequal_spread(sound, x), *wild_rows(sound)) == (None, None)
+    assert (curve_misfit(sound, [x]), unequal_spread(sound, x), *outliers(sound)) == (None, None)
 
 
 def test_extra_zeros_are_told_from_overdispersion(rng):
@@ -72,15 +73,16 @@ def test_extra_zeros_are_told_from_overdispersion(rng):
     for counts, expected in ((hollow * kept, (0.3, False)), (wide, None)):
         means = counts.mean() * even
         assert extra_zeros(counts, means, np.exp(-means)) == (expected and approx(expected))
-    assert [overdispersed_beyond_zeros(c * kept, 5 * even) for c in (hollow, wide)] == [False, True]
+    found = [overdispersed_beyond_zeros(c * kept, 5 * even, even, False) for c in (hollow, wide)]
+    assert found == [False, True]
 
 
 def test_a_shapes_misfit_is_the_gap_from_kaplan_and_meiers_curve(rng):
     below, ends = rng.random(N) ** 2, rng.uniform(0.5, 1.5, N)
     seen, censored = np.minimum(below, ends), ends < below
-    times, lasting = kaplan_meier(seen, censored)
+    curve = SurvivalCurve(seen, ~censored)
     peer = SurvfuncRight(seen, ~censored)
-    assert lasting[np.searchsorted(times, peer.surv_times)] == approx(peer.surv_prob)
+    assert curve.mean(peer.surv_times) == approx(peer.surv_prob)
     assert shape_misfit(seen, censored).size == approx(0.25, abs=0.03)
     assert shape_misfit(np.minimum(below**0.5, ends), ends < below**0.5) is None
 

@@ -5,13 +5,17 @@ import pytest
 from scipy import linalg, signal, stats
 
 from bayescli.core.checks import serial
-from bayescli.core.checks.evidence import orthonormal
+from bayescli.core.checks.evidence import Projection, orthonormal
 from bayescli.core.checks.row_sample import RowSample
 from bayescli.core.checks.serial import SerialErrors, is_sorted, serial_misfit
 
 
 def _drift(rng, n, rho):
     return signal.lfilter([1], [1, -rho], rng.normal(size=n + 50))[50:]
+
+
+def _errors(x, y, sds=None):
+    return SerialErrors.of_passes(lambda: [(x, Projection.of(x, y).residuals, sds)])
 
 
 def _step(n):
@@ -23,7 +27,7 @@ def test_each_part_is_the_dense_sandwich_with_the_restricted_likelihood(unequal)
     rng, n = np.random.default_rng(1), 40
     x, y = np.column_stack([_step(n), rng.normal(size=n)]), _drift(rng, n, 0.6)
     sds = np.exp(rng.normal(size=n) / 3) if unequal else np.ones(n)
-    errors, logs = SerialErrors.of(x, y, sds if unequal else None), []
+    errors, logs = _errors(x, y, sds if unequal else None), []
     for rho, found in zip(errors.correlations, errors.covariances, strict=True):
         shape = linalg.toeplitz(rho ** np.arange(n)) * np.outer(sds, sds)
         precision = np.linalg.inv(shape)
@@ -39,7 +43,7 @@ def test_each_part_is_the_dense_sandwich_with_the_restricted_likelihood(unequal)
 def test_batches_give_what_the_whole_does():
     x, y = _step(90), _drift(np.random.default_rng(2), 90, 0.9)
     parts = [(x[at : at + 7], y[at : at + 7], None) for at in range(0, 90, 7)]
-    streamed, whole = SerialErrors.of_passes(lambda: parts), SerialErrors.of(x, y)
+    streamed, whole = SerialErrors.of_passes(lambda: parts), _errors(x, y)
     assert streamed.covariances == pytest.approx(whole.covariances, rel=1e-6)
 
 
@@ -56,17 +60,17 @@ def test_drift_is_found_and_its_intervals_cover(rho, effect, least, most):
     for _ in range(100):
         y = _drift(rng, 84, rho) + effect * x[:, 1]
         gap = y[42:].mean() - y[:42].mean()
-        claims.append(
-            abs(SerialErrors.of(x, y).combination(np.eye(2)[1], gap).cdf(0) - 0.5) > 0.475
-        )
-        assert serial_misfit(x, y, by_chance=0.05)
+        claims.append(abs(_errors(x, y).combination(np.eye(2)[1], gap).cdf(0) - 0.5) > 0.475)
+        assert serial_misfit(Projection.of(x, y), by_chance=0.05)
     assert least <= np.mean(claims) <= most
 
 
 def test_independent_rows_and_exact_fits_are_left_alone():
     rng, x = np.random.default_rng(5), _step(60)
-    assert sum(bool(serial_misfit(x, y)) for y in stats.t(2).rvs((500, 60), rng)) <= 7
-    assert serial_misfit(x, 3 + x[:, 1]) is None
+    assert (
+        sum(bool(serial_misfit(Projection.of(x, y))) for y in stats.t(2).rvs((500, 60), rng)) <= 7
+    )
+    assert serial_misfit(Projection.of(x, 3 + x[:, 1])) is None
 
 
 def test_sorted_rows_are_known_within_arms_too():

@@ -12,12 +12,7 @@ from bayescli.commands.common.dispersion import dispersion_finding
 from bayescli.commands.common.doubts import Refit, in_formula
 from bayescli.core._dispersion import Dispersion
 from bayescli.core.arrays import Array, floats
-from bayescli.core.checks.counts import (
-    ExtraZeros,
-    extra_zeros,
-    overdispersed_beyond_zeros,
-    trials_overdispersed_beyond_zeros,
-)
+from bayescli.core.checks.counts import ExtraZeros, extra_zeros, overdispersed_beyond_zeros
 from bayescli.core.checks.curve import rank_powers
 from bayescli.core.checks.evidence import MOST_COLUMNS, Misfit, Projection
 from bayescli.core.checks.heterogeneity import Heterogeneity, slopes_differ
@@ -239,11 +234,7 @@ def _dispersion(fit: Inspected) -> Iterator[Doubt]:
     elif isinstance(family := fit.frame.family, WithZeros) and not family.base.auxiliaries:
         y, sizes = fit.rows.outcomes.y, fit.rows.outcomes.sizes
         means = family.base.mean(fit.rows.eta)
-        if (
-            trials_overdispersed_beyond_zeros(y, means, sizes)
-            if family.takes == "trials"
-            else overdispersed_beyond_zeros(y, means * sizes)
-        ):
+        if overdispersed_beyond_zeros(y, means, sizes, family.takes == "trials"):
             message = "The counts above zero are overdispersed: they vary too much for the model."
             yield _wider_counts(fit).doubt("dispersion", message)
 
@@ -288,7 +279,7 @@ def _shape(fit: Inspected) -> Iterator[Doubt]:
     if family.name == "gaussian" and fit.frame.size is None and not fit.frame.further:
         is_column = fit.frame.design.model.response.column is not None
         response = rows.outcomes.y if is_column else None
-        yield from words.wild_doubts(fit.patterns.unbent, response, batch.rows, fit.refit)
+        yield from words.outlier_doubts(fit.patterns.unbent, response, batch.rows, fit.refit)
     if family.support.discrete or family.has_baseline or isinstance(family, Location):
         return
     kept, zeros = rows.outcomes.y > 0, rows.cdf(0) if family.support.atoms else 0.0

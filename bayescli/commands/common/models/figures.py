@@ -13,9 +13,9 @@ from bayescli.commands.common.models.scales import scale_of
 from bayescli.commands.common.models.summaries import clearest, estimates, slopes, taken
 from bayescli.commands.common.sampled import traces
 from bayescli.core.arrays import Array, floats
-from bayescli.core.checks.shape import kaplan_meier
 from bayescli.core.distributions import Normal
 from bayescli.core.models.predictive import survival_band
+from bayescli.core.survival import SurvivalCurve
 from bayescli.figures import Chart, Figure, Forest, Interval, Means, Series
 from bayescli.inputs.formulas.effects import AskedEffect, Setting, column_range
 from bayescli.inputs.formulas.frame import Frame
@@ -105,9 +105,8 @@ def _survival(fitted: Fitted, settings: Sequence[Setting], options: Command) -> 
         lower, middle, upper = survival_band(sample, inputs.take(rows), counts, grid, options.level)
         series.append(Series(name, grid, middle, lower=lower, upper=upper))
         seen = outcomes.take(rows)
-        series.append(
-            Series(name, *kaplan_meier(seen.y, seen.censored, seen.entry, counts), "steps")
-        )
+        curve = SurvivalCurve(seen.y, ~seen.censored, counts, seen.entry)
+        series.append(Series(name, curve.times, curve.shares, "steps"))
     title = f"Survival, with {percent(options.level, 6)} bands; the steps are Kaplan-Meier's"
     response = frame.design.response_name
     return Chart(title, response, "share still without the event", series, y_range=(0, 1.02))

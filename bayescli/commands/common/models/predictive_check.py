@@ -9,7 +9,6 @@ from bayescli.commands.common.models.doubts import remedy_for_replicates, shape_
 from bayescli.commands.common.models.fitted import Fitted
 from bayescli.commands.common.models.scales import scores_of
 from bayescli.core.arrays import Array
-from bayescli.core.checks.shape import kaplan_meier
 from bayescli.core.models.posterior import SampledPosterior
 from bayescli.core.models.replicates import (
     ReplicatedStatistic,
@@ -18,6 +17,7 @@ from bayescli.core.models.replicates import (
     misfits,
     replicated_rows,
 )
+from bayescli.core.survival import SurvivalCurve
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.formulas.rows import pieces
 from bayescli.inputs.tables.batch import Batch, joined
@@ -35,7 +35,8 @@ def _ends(fitted: Fitted) -> Callable[..., Array] | None:
     rows = fitted.frame.training(joined(list(fitted.frame.read(fitted.table))))[1]
     if not rows.censored.any():
         return None
-    return follow_up(*kaplan_meier(rows.y, ~rows.censored, rows.entry, rows.counts))
+    followed = SurvivalCurve(rows.y, rows.censored, rows.counts, rows.entry)
+    return follow_up(followed.times, followed.shares)
 
 
 def _observations(fitted: Fitted) -> tuple[int, Iterator[Batch]]:

@@ -1,7 +1,12 @@
-"""Posteriors as distributions of a position on a common axis, and integrals along it."""
+"""Posteriors after a change of variable that stretches their range over the whole line.
+
+On such an axis no density is unbounded, and a proportion keeps its digits near 1 as near 0.
+`u` is always a position on the axis.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +14,6 @@ import numpy as np
 from scipy import special
 
 from bayescli.core.arrays import Array, Mask, floats
-from bayescli.core.comparison._axes import Axis, LinearAxis, Logarithmic, LogOdds
 from bayescli.core.distributions import Beta, Distribution, Gamma, Mixture, StudentT
 from bayescli.core.numerics.logs import log, log_beta_kernel, log_gamma_kernel, log_sum
 from bayescli.core.numerics.quadrature import integrate
@@ -19,6 +23,103 @@ from bayescli.errors import InputError, NoAnswerError
 _FLOOR = -1000.0  # a smaller logarithm cannot show in any float, so its noise need not be chased
 _POWER_LAW = 300.0  # this far out on the axis, a beta or gamma tail is a pure power
 _DISTANCES = np.append([0, 2, 5, 12], 40 * 16.0 ** np.arange(17))  # in spreads from the centre
+
+
+class Axis(ABC):
+    """An increasing map from positions to values."""
+
+    unit: float = 1.0
+
+    @abstractmethod
+    def log_slope(self, u: Array) -> Array:
+        """log d(value)/du, with the value counted in `unit`."""
+
+    @abstractmethod
+    def moved(self, u: Array, lift: float, offset: float) -> Array:
+        """The position of value · (1 + lift) + offset; infinite if that is out of range."""
+
+    @abstractmethod
+    def difference(self, u: float, base: float) -> float:
+        """One value minus another."""
+
+    @abstractmethod
+    def lift(self, u: float, base: float) -> float:
+        """One value divided by another, minus 1."""
+
+
+class LogOdds(Axis):
+    """For proportions."""
+
+    def log_slope(self, u: Array) -> Array:
+        return floats(special.log_expit(u) + special.log_expit(-u))
+
+    @np.errstate(all="ignore")
+    def moved(self, u: Array, lift: float, offset: float) -> Array:
+        slope = 1 + lift
+        if not offset:
+            log_x = np.minimum(special.log_expit(u) + np.log1p(max(lift, -1)), 0)
+            return floats(log_x - np.log(np.abs(np.expm1(log_x)))) if lift else u
+        # Both the value and its complement are built from whichever of the two is small.
+        small = slope * special.expit(-np.abs(u))
+        x = np.where(u > 0, (slope + offset) - small, small + offset)
+        rest = np.where(u > 0, small - (lift + offset), (1 - offset) - small)
+        return floats(np.log(np.maximum(x, 0)) - np.log(np.maximum(rest, 0)))
+
+    def difference(self, u: float, base: float) -> float:
+        side = -1 if u + base > 0 else 1
+        return float(side * (special.expit(side * u) - special.expit(side * base)))
+
+    @np.errstate(over="ignore")
+    def lift(self, u: float, base: float) -> float:
+        return float(np.expm1(special.log_expit(u) - special.log_expit(base)))
+
+
+@dataclass(frozen=True)
+class Logarithmic(Axis):
+    """For positive quantities: value = unit · exp(u)."""
+
+    unit: float
+
+    def log_slope(self, u: Array) -> Array:
+        return u
+
+    @np.errstate(all="ignore")
+    def moved(self, u: Array, lift: float, offset: float) -> Array:
+        u = u + np.log1p(max(lift, -1))
+        log_offset = np.log(abs(offset)) - np.log(self.unit)
+        if offset >= 0:
+            return floats(np.logaddexp(u, log_offset))
+        return floats(u + np.log1p(-np.minimum(np.exp(log_offset - u), 1)))
+
+    @np.errstate(all="ignore")
+    def difference(self, u: float, base: float) -> float:
+        gap = -np.expm1(-abs(u - base)) * np.exp(max(u, base))
+        return float(np.copysign(self.unit * gap, u - base))
+
+    @np.errstate(over="ignore")
+    def lift(self, u: float, base: float) -> float:
+        return float(np.expm1(u - base))
+
+
+@dataclass(frozen=True)
+class LinearAxis(Axis):
+    """For means: value = origin + unit · u."""
+
+    origin: float
+    unit: float
+
+    def log_slope(self, u: Array) -> Array:
+        return np.zeros_like(u)
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def moved(self, u: Array, lift: float, offset: float) -> Array:
+        return u * (1 + lift) + (lift * self.origin + offset) / self.unit
+
+    def difference(self, u: float, base: float) -> float:
+        return (u - base) * self.unit
+
+    def lift(self, u: float, base: float) -> float:
+        return (u - base) / (base + self.origin / self.unit)
 
 
 def log_complement(logs: Array) -> Array:
@@ -37,7 +138,7 @@ def _either(upper: Mask, log_tail: Callable[..., Array], *arguments: Array) -> A
     return logs
 
 
-class Placed(ABC):
+class Transformed(ABC):
     """One posterior on an axis. Parameters are columns, with a row for each mixture component."""
 
     weights: Array
@@ -90,29 +191,29 @@ class Placed(ABC):
         return np.unique(np.concatenate(found))
 
 
-class _LogOddsBeta(Placed):
+class _LogOddsBeta(Transformed):
     def __init__(self, weights: Array, a: Array, b: Array) -> None:
         self.weights, self._a, self._b = weights, a, b
         self.centres = np.log((a + 0.25) / (b + 0.25))
         self.spreads = np.sqrt(1 / (a + 0.25) + 1 / (b + 0.25))
 
-    def _fall(self, u: Array, near: Array) -> Array:
+    def _tail_decay(self, u: Array, near: Array) -> Array:
         return np.where(u < 0, self._a, self._b) * np.abs(u - near)
 
     def _log_densities(self, u: Array) -> Array:
         near = np.clip(u, -_POWER_LAW, _POWER_LAW)
         kernel = log_beta_kernel(self._a, self._b, special.expit(near), special.expit(-near))
-        return kernel - self._fall(u, near)
+        return kernel - self._tail_decay(u, near)
 
     def _outer_tails(self, u: Array) -> tuple[Array, Mask]:
         near, mirrored = np.clip(u, -_POWER_LAW, _POWER_LAW), u > 0
         above = u > np.log(self._a / self._b)
         a, b = np.where(mirrored, self._b, self._a), np.where(mirrored, self._a, self._b)
         logs = _either(above != mirrored, log_beta_tail, a, b, special.expit(-np.abs(near)))
-        return logs - self._fall(u, near), above
+        return logs - self._tail_decay(u, near), above
 
 
-class _LogGamma(Placed):
+class _LogGamma(Transformed):
     def __init__(self, weights: Array, shape: Array, rate: Array) -> None:
         self.weights, self._shape, self._rate = weights, shape, rate
         self.centres, self.spreads = np.log((shape + 0.25) / rate), (shape + 0.25) ** -0.5
@@ -133,7 +234,7 @@ class _LogGamma(Placed):
         return _either(above, log_gamma_tail, self._shape, x) - fall, above
 
 
-class _Student(Placed):
+class _Student(Transformed):
     def __init__(self, weights: Array, df: Array, loc: Array, scale: Array) -> None:
         if np.any(scale > 1e150):
             raise NoAnswerError(
@@ -169,7 +270,9 @@ def _columns(posterior: Distribution, family: type, *names: str) -> list[Array]:
     return [floats(column).reshape(-1, 1)[mixed.weights > 0] for column in columns]
 
 
-def place(posteriors: Sequence[Distribution], logs: bool = False) -> tuple[Axis, list[Placed]]:
+def on_one_axis(
+    posteriors: Sequence[Distribution], logs: bool = False
+) -> tuple[Axis, list[Transformed]]:
     """An axis that is finest at the narrowest posterior, and every posterior on it.
 
     With `logs`, Student t posteriors are of the logarithms of the quantities.
@@ -195,18 +298,18 @@ def place(posteriors: Sequence[Distribution], logs: bool = False) -> tuple[Axis,
     return axis, [_Student(w, df, (loc - origin) / unit, scale / unit) for w, df, loc, scale in ts]
 
 
-def resolution(arms: Sequence[Placed]) -> float:
+def resolution(arms: Sequence[Transformed]) -> float:
     """The spacing of floats, counted in spreads of the narrowest arm."""
     finest = max(float(((1 + np.abs(arm.centres)) / arm.spreads).max()) for arm in arms)
     return finest * float(np.finfo(float).eps)
 
 
-def tail_noise(arms: Sequence[Placed]) -> float:
+def tail_noise(arms: Sequence[Transformed]) -> float:
     """The relative error that the spacing of floats puts in the arms' tail areas."""
     return min(200 * resolution(arms), 1e-5)
 
 
-def integrals(log_f: Callable[[Array], Array], edges: Array, arms: Sequence[Placed]) -> Array:
+def integrals(log_f: Callable[[Array], Array], edges: Array, arms: Sequence[Transformed]) -> Array:
     """∫ exp(log_f) along the axis, as closely as the arms' tail areas can be known."""
     tolerance = 1e-8 + tail_noise(arms)
     found = integrate(lambda u: np.logaddexp(log_f(u), _FLOOR), edges, tolerance=tolerance)
