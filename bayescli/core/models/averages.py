@@ -1,6 +1,5 @@
 """The posterior of an expected response that is averaged over rows."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -13,7 +12,7 @@ from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution, Draws
 from bayescli.core.models.engines.exact import ExactPosterior
 from bayescli.core.models.posterior import RegressionPosterior
-from bayescli.core.models.sample import Inputs, PredictorDraws, Sample
+from bayescli.core.models.sample import Inputs, PredictorDraws, Sample, TermDraws
 from bayescli.core.numerics.hermite import normal_rule
 from bayescli.core.numerics.roots import solve
 
@@ -47,27 +46,32 @@ def back_transformed(log_base: float | None, shift: float, noisy: bool) -> Expec
     return expectation
 
 
-class Averages(ABC):
-    """Several quantities, known jointly."""
+class Averages:
+    """Several quantities, known jointly by their draws, (quantities, draws)."""
 
-    @abstractmethod
+    def __init__(self, draws: Array) -> None:
+        self._draws = draws
+
     def combined(self, weights: Array) -> Marginals:
         """The posterior of each row of `weights` times the quantities."""
+        return [Draws(row @ self._draws) for row in weights]
 
-    @abstractmethod
     def drawn(self, weights: Array) -> Array:
         """The same in each draw of the posterior's sample, or in its `spaced` ones."""
+        return floats(weights @ self._draws)
 
-    @abstractmethod
+    @np.errstate(all="ignore")
     def ratio_quantiles(self, above: Indices, below: Indices, area: float) -> Array:
         """Of each quantity in `above` over its partner in `below`, which must be positive."""
+        pairs = zip(self._draws[above], self._draws[below], strict=True)
+        return floats([np.quantile(top / bottom, area) for top, bottom in pairs])
 
 
-@dataclass(frozen=True)
 class _ExactAverages(Averages):
-    posterior: ExactPosterior
-    columns: Array
-    offsets: Array
+    """`offsets` plus `columns` times the coefficients, which need no draws."""
+
+    def __init__(self, posterior: ExactPosterior, columns: Array, offsets: Array) -> None:
+        self.posterior, self.columns, self.offsets = posterior, columns, offsets
 
     def combined(self, weights: Array) -> Distribution:
         return self.posterior.combination(weights @ self.columns, weights @ self.offsets)
@@ -89,38 +93,19 @@ class _ExactAverages(Averages):
         return solve(excess, -2 * reach, 2 * reach, near_zero=1e-12)
 
 
-@dataclass(frozen=True)
-class _DrawnAverages(Averages):
-    draws: Array  # (quantities, draws)
-
-    def combined(self, weights: Array) -> list[Draws]:
-        return [Draws(row @ self.draws) for row in weights]
-
-    def drawn(self, weights: Array) -> Array:
-        return floats(weights @ self.draws)
-
-    @np.errstate(all="ignore")
-    def ratio_quantiles(self, above: Indices, below: Indices, area: float) -> Array:
-        pairs = zip(self.draws[above], self.draws[below], strict=True)
-        return floats([np.quantile(top / bottom, area) for top, bottom in pairs])
-
-
 class _EtaSum:
     """A weighted sum of a linear predictor. It needs only the sums of the rows' inputs."""
 
-    def __init__(self, draws: PredictorDraws | None) -> None:
-        self._terms = () if draws is None else draws.terms
+    def __init__(self, terms: Sequence[TermDraws]) -> None:
+        self._terms = terms
         self.sums: list[Array] = []
 
     def _of(self, inputs: Inputs, weights: Array) -> list[Array]:
         sums = [weights @ inputs.fixed, floats(weights @ inputs.offset), floats(weights.sum())]
         for term, read in zip(self._terms, inputs.terms, strict=True):
             (codes, columns), levels = term.basis.expanded(read), term.effects.shape[2]
-            sums.append(
-                floats(
-                    [np.bincount(codes + 1, weights * c, levels + 1)[1:] for c in columns]
-                ).ravel()
-            )
+            tallies = [np.bincount(codes + 1, weights * c, levels + 1)[1:] for c in columns]
+            sums.append(floats(tallies).ravel())
         return sums
 
     def add(self, terms: Sequence[tuple[Inputs, Array]]) -> None:
@@ -199,7 +184,8 @@ class _CurvedSum:
 
     def __init__(self, marginal: _Marginal, middle: _Marginal | None, outputs: int) -> None:
         self._marginal, self._middle, self._sample = marginal, middle, marginal.sample.typical
-        self._tangents = [[_EtaSum(p) for p in self._sample.predictors] for _ in range(outputs)]
+        predictors = self._sample.predictors
+        self._tangents = [[_EtaSum(p.terms) for p in predictors] for _ in range(outputs)]
         self._intercepts = np.zeros((outputs, 1))
         self._rest = np.zeros((outputs, len(self._sample)))
 
@@ -270,10 +256,9 @@ class Averaging:
         self._linear: list[_EtaSum] = []
         self._curved: list[_CurvedSum] = []
         if expectation is None:
-            known = (
-                None if isinstance(posterior, ExactPosterior) else posterior.sample.predictors[0]
-            )
-            self._linear = [_EtaSum(known) for _ in range(count)]
+            exact = isinstance(posterior, ExactPosterior)
+            terms = () if exact else posterior.sample.predictors[0].terms
+            self._linear = [_EtaSum(terms) for _ in range(count)]
 
     def _start_curved(self, expectation: Expectation, first: Inputs) -> None:
         sample = self._posterior.sample
@@ -319,4 +304,4 @@ class Averaging:
         sums += [each.draws(self._picked_total / total) for each in self._curved]
         # A vague prior can overflow. Such draws keep their place in the tail.
         draws = np.nan_to_num(np.vstack(sums) / total, nan=_LARGEST)
-        return _DrawnAverages(draws.clip(-_LARGEST, _LARGEST))
+        return Averages(draws.clip(-_LARGEST, _LARGEST))

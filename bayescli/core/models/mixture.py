@@ -57,23 +57,6 @@ class Components:
         if not count or (self.weights < 0).any() or (self.columns < 0).any():
             raise InputError("The weights and columns of the coefficients must be 0 or more.")
 
-    @classmethod
-    def of(
-        cls, mean: ArrayLike, root: ArrayLike, weight: float = 1.0, columns: ArrayLike | None = None
-    ) -> "Components":
-        """One component with the scale matrix `root @ root.T`, on all columns or just `columns`."""
-        means, axes = floats(mean)[None], floats(root)
-        places = np.arange(means.size) if columns is None else np.asarray(columns, np.intp)
-        return cls(floats([weight]), means, axes, np.ones((1, axes.shape[1])), places)
-
-    @classmethod
-    def of_draws(cls, draws: ArrayLike) -> "Components":
-        """A point for each row of `draws`, thinned by `thinned`."""
-        means = thinned(draws)
-        count, width = means.shape
-        weights = np.full(count, 1 / count)
-        return cls(weights, means, np.zeros((width, 0)), np.zeros((count, 0)), np.arange(width))
-
     def project(self, matrix: Array) -> tuple[Array, Array]:
         """The location and the scale of x'β, for each row and component: two (rows, K) arrays."""
         every = np.array_equal(self.columns, np.arange(matrix.shape[1]))
@@ -121,16 +104,24 @@ class CoefficientMixture:
         df: float = np.inf,
     ) -> "CoefficientMixture":
         """One component, whose scale matrix `root @ root.T` includes any factor `noise`²."""
-        scales = None if noise is None else floats([noise])
-        return cls(family, [Components.of(mean, root)], floats(centre), scales, df)
+        means, axes = floats(mean)[None], floats(root)
+        scales, columns = np.ones((1, axes.shape[1])), np.arange(means.size)
+        part = Components(np.ones(1), means, axes, scales, columns)
+        return cls(family, [part], floats(centre), None if noise is None else floats([noise]), df)
 
     @classmethod
     def of_draws(
         cls, family: Family, draws: ArrayLike, centre: ArrayLike, noise: ArrayLike | None = None
     ) -> "CoefficientMixture":
-        """From draws of the coefficients (draws, columns), and of any noise's sd."""
-        scales = None if noise is None else thinned(noise)
-        return cls(family, [Components.of_draws(draws)], floats(centre), scales)
+        """From draws of the coefficients (draws, columns), and of any noise's sd.
+
+        At most 4,000 are kept, evenly spaced, since the time to predict grows with their number.
+        """
+        kept = slice(None, None, -(-len(floats(draws)) // MOST_DRAWS))
+        count, width = (means := floats(draws)[kept]).shape
+        axes, scales = np.zeros((width, 0)), np.zeros((count, 0))
+        part = Components(np.full(count, 1 / count), means, axes, scales, np.arange(width))
+        return cls(family, [part], floats(centre), None if noise is None else floats(noise)[kept])
 
     @cached_property
     def weights(self) -> Array:
@@ -204,9 +195,3 @@ class CoefficientMixture:
             mixtures = LocationScaleMixture(weights, locations, scales, self._kernel)
             etas = floats([mixtures.quantile(np.full(len(locations), area)) for area in areas])
         return self.family.link.inverse(etas)
-
-
-def thinned(draws: ArrayLike) -> Array:
-    """At most 4,000 evenly spaced draws, since the time to predict grows with their number."""
-    values = floats(draws)
-    return values[:: -(-len(values) // MOST_DRAWS)]

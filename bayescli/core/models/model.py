@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Protocol
+from typing import Any
 
 import numpy as np
 
 from bayescli.core.arrays import Array, Indices, Mask, floats
-from bayescli.core.distributions import Distribution
+from bayescli.core.distributions import Distribution, Normal
 from bayescli.core.models.families.base import Family, Outcomes
 from bayescli.core.models.parameters import Block, Units
 from bayescli.core.models.sample import (
@@ -21,30 +21,10 @@ from bayescli.core.models.sample import (
     family_values,
 )
 from bayescli.core.models.terms.base import Declaration, FormulaTerm, Term
-from bayescli.core.models.terms.fixed import Fixed
+from bayescli.core.models.terms.fixed import DesignColumns, Fixed
 
 # In a further formula, a coefficient far out means a probability or a scale of all but zero.
 _FURTHER_INTERCEPT_SD, _FURTHER_SLOPE_SD = 2.5, 1.0
-
-
-class DesignColumns(Protocol):
-    """What a model needs to know of a design."""
-
-    @property
-    def column_names(self) -> Sequence[str]:
-        """Of the coefficients."""
-
-    @property
-    def to_reported(self) -> Array:
-        """Takes the working columns' coefficients to those that are reported."""
-
-    @property
-    def has_intercept(self) -> bool:
-        """Then it is the first column."""
-
-    @property
-    def constant_columns(self) -> Sequence[int]:
-        """Those that add up to 1."""
 
 
 @dataclass(frozen=True)
@@ -58,21 +38,17 @@ class PredictorLayout:
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """`offset` plus the terms, for the family's value number `place`. `start` is a guess."""
+    """The terms for the family's value number `place`, and the `intercept` that is first tried."""
 
     fixed: Fixed
     terms: tuple[FormulaTerm, ...]
-    offset: Array
+    intercept: float
     place: int = 0
-    start: float = 0.0
 
-    def changed(self, change: Callable[..., Term]) -> "Predictor":
-        """With a change made to every term."""
-        fixed, *terms = map(change, (self.fixed, *self.terms))
-        assert isinstance(fixed, Fixed)
-        return replace(
-            self, fixed=fixed, terms=tuple(t for t in terms if isinstance(t, FormulaTerm))
-        )
+    @property
+    def start(self) -> Array:
+        """The coefficients at which a search begins."""
+        return np.where(np.arange(self.fixed.size) < self.fixed.has_intercept, self.intercept, 0)
 
     def draws(self, effects: Sequence[Array], thetas: Sequence[Array]) -> PredictorDraws:
         """From the effects and the θ of the fixed term and then of the others."""
@@ -113,14 +89,13 @@ class Model:
             prefix = (family.location_names[place:] or [layout.parameter])[0]
             scales, start = units, family.start(outcomes, rows.offset)
             if place and not family.location_names:
-                link = family.auxiliaries[place - 1].link
-                assert link is not None
+                link = family.link_of(place)
                 start = float(link(defaults.parameters[place - 1].start) - rows.offset.mean())
                 scales = Units(start, 1.0, _FURTHER_INTERCEPT_SD, _FURTHER_SLOPE_SD)
             fixed, terms = _weak_terms(
                 layout, rows, outcomes, scales, prefix and f"{prefix}~", len(layouts) > 1
             )
-            predictors.append(Predictor(fixed, terms, rows.offset, place, start))
+            predictors.append(Predictor(fixed, terms, start, place))
         modelled = [layout.parameter for layout in layouts]
         shared = tuple(p for p in defaults.parameters if p.name not in modelled)
         return cls(outcomes, inputs, tuple(predictors), replace(defaults, parameters=shared))
@@ -145,7 +120,7 @@ class Model:
             priors=(None,) * width,
             locations=np.zeros(width),
         )
-        predictor = Predictor(fixed, (), offset, start=outcomes.family.start(outcomes, offset))
+        predictor = Predictor(fixed, (), outcomes.family.start(outcomes, offset))
         return cls(outcomes, Inputs(matrix, offset), (predictor,), Block())
 
     def with_columns(self, kept: Sequence[int] | Indices) -> "Model":
@@ -235,25 +210,36 @@ class Model:
     @cached_property
     def base(self) -> Array:
         """The linear predictors where all effects are zero, (predictors, rows)."""
-        return floats([p.offset + p.fixed.origin @ p.fixed.columns for p in self.predictors])
+        pairs = zip(self.inputs.each, self.predictors, strict=True)
+        return floats([rows.offset + p.fixed.origin @ p.fixed.columns for rows, p in pairs])
+
+    def summed(self, effects: Mapping[int, Array]) -> Array:
+        """The part of the linear predictors that is some terms', (chains, predictors, rows)."""
+        totals = dict[int, Array]()
+        for member, values in effects.items():
+            part, owner = self.terms[member].times(values), self.owners[member]
+            totals[owner] = np.add(part, totals[owner], out=part) if owner in totals else part
+        if len(self.predictors) == 1:
+            return totals[0][:, None]
+        each = (totals[n] if n in totals else 0 * part for n in range(len(self.predictors)))
+        return np.stack(list(each), axis=1)
 
     def etas(self, effects: Sequence[Array]) -> Array:
-        """The linear predictors, (chains, predictors, rows)."""
-        etas = np.tile(self.base, (len(effects[0]), 1, 1))
-        for term, owner, values in zip(self.terms, self.owners, effects, strict=True):
-            etas[:, owner] += term.times(values)
-        return etas
+        """The linear predictors, from the effects of all the terms."""
+        return sum((self.summed({m: e}) for m, e in enumerate(effects)), self.base)
+
+    @cached_property
+    def _modelled(self) -> list[int]:
+        return [predictor.place for predictor in self.predictors]
 
     def values(self, etas: Array, constants: Array) -> Values:
         """As the family's methods take them."""
-        places = [predictor.place for predictor in self.predictors]
-        return family_values(self.family, places, list(etas.swapaxes(0, 1)), constants)
+        return family_values(self.family, self._modelled, list(etas.swapaxes(0, 1)), constants)
 
     def scores(self, values: Values, rows: Outcomes | None = None) -> Array:
         """Of the model's own rows or of others, shaped like `etas`."""
-        places = [predictor.place for predictor in self.predictors]
-        scores = self.family.scores(rows or self.outcomes, places, *values)
-        return np.stack(scores, axis=1) if places[1:] else scores[0][:, None]
+        scores = self.family.scores(rows or self.outcomes, self._modelled, *values)
+        return np.stack(scores, axis=1) if scores[1:] else scores[0][:, None]
 
     def information(self, constants: Array) -> Array:
         """`Family.information` as (chains, 1). It needs all the auxiliaries to be constants."""
@@ -291,14 +277,24 @@ class Model:
             terms.append(drawn if later is None else replace(drawn, effects=later))
         return replace(sample, predictors=[replace(draws[0], terms=terms), *draws[1:]])
 
-    def changed(self, change: Callable[..., Term]) -> "Model":
-        """With a change made to every term."""
-        return replace(self, predictors=tuple(p.changed(change) for p in self.predictors))
+    def changed(self, change: Callable[[Any], Any]) -> "Model":
+        """With a change made to every term, which keeps its kind."""
+        predictors = (
+            replace(p, fixed=change(p.fixed), terms=tuple(map(change, p.terms)))
+            for p in self.predictors
+        )
+        return replace(self, predictors=tuple(predictors))
 
     def under(self, priors: Mapping[str, Distribution]) -> "Model":
         """With priors, in the data's own units, for some coefficients and parameters."""
         changed = self.changed(lambda term: term.under(priors))
         return replace(changed, constants=self.constants.under(priors))
+
+    def under_normal(self, whitening: Array, mean: Array) -> "Model":
+        """Of fixed columns alone, where `whitening @ (coefficients - mean)` is standard normal."""
+        priors = (Normal(0, 1),) * self.fixed.size  # only their scales count, beside `locations`
+        fixed = replace(self.fixed, measures=whitening, priors=priors, locations=whitening @ mean)
+        return self.changed(lambda _: fixed)
 
     def widened(self, factor: float) -> "Model":
         """With the priors of coefficients and of scales `factor` times as wide."""
@@ -335,13 +331,8 @@ class Model:
 
     def take(self, rows: Indices) -> "Model":
         """Of some of the rows, under the same priors."""
-        fewer = self.changed(lambda term: term.take(rows)).predictors
-        return replace(
-            self,
-            outcomes=self.outcomes.take(rows),
-            inputs=self.inputs.take(rows),
-            predictors=tuple(replace(p, offset=p.offset[rows]) for p in fewer),
-        )
+        fewer = self.changed(lambda term: term.take(rows))
+        return replace(fewer, outcomes=self.outcomes.take(rows), inputs=self.inputs.take(rows))
 
 
 def _weak_terms(
@@ -353,15 +344,7 @@ def _weak_terms(
     several: bool,
 ) -> tuple[Fixed, tuple[FormulaTerm, ...]]:
     design, scale = layout.design, units.scale
-    fixed = Fixed.weak(
-        rows.fixed,
-        [prefix + name for name in design.column_names],
-        design.to_reported,
-        outcomes.repeats,
-        units,
-        design.has_intercept,
-        design.constant_columns,
-    )
+    fixed = Fixed.weak(rows.fixed, design, prefix, outcomes.repeats, units)
     if not (design.has_intercept or design.constant_columns):  # the terms must reach the level
         scale = float(np.hypot(scale, units.centre))
     declared = (replace(term, prefix=prefix, distributional=several) for term in layout.terms)

@@ -36,7 +36,7 @@ class IndependentPrior:
             means, scales = column_scales(fixed.columns, model.outcomes.repeats)
             measures = np.diag(scales)
             measures[: fixed.has_intercept] = means
-        return model.changed(lambda term: term.under_normal(measures / sds[:, None], 0 * sds))
+        return model.under_normal(measures / sds[:, None], 0 * sds)
 
     def widened(self, factor: float) -> "IndependentPrior":
         """The prior with every sd multiplied by `factor`."""
@@ -61,7 +61,7 @@ class NormalPrior:
         """The model under this prior."""
         to_raw = model.fixed.to_raw
         whitening, mean = np.linalg.solve(self.root, to_raw), np.linalg.solve(to_raw, self.mean)
-        return model.changed(lambda term: term.under_normal(whitening, mean))
+        return model.under_normal(floats(whitening), floats(mean))
 
     def marginal(self, columns: Indices) -> "NormalPrior":
         """Of some of the coefficients."""

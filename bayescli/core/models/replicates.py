@@ -173,10 +173,7 @@ class Replicates(ReplicateStatistics):
     def add(self, inputs: Inputs, outcomes: Outcomes) -> None:
         """Some of the rows that were fitted, with their trials, exposures or errors."""
         family = outcomes.family
-        counted = family.takes == "exposure" or (
-            family.takes == "trials" and outcomes.size is not None
-        )
-        self._zeros_matter = counted or bool(family.support.atoms)
+        self._zeros_matter = outcomes.are_counts or bool(family.support.atoms)
         self.whole &= bool((outcomes.y == outcomes.y.round()).all())
         for rows, parameters in self._sample.pieces(inputs):
             part = outcomes.take(rows)

@@ -1,9 +1,10 @@
 """Joint draws of all that a prediction needs, whichever engine made them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import TypeAlias
+from functools import cached_property, partial
+from operator import itemgetter
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from bayescli.core.models.terms.base import Covariates, TermBasis
 
 # eta and then the auxiliaries, as a family's methods take them.
 Values: TypeAlias = list[Array]
+_Change: TypeAlias = Callable[[Any], Any]
 
 _CELLS = 500_000  # draws times rows, at a time
 
@@ -55,17 +57,6 @@ class Inputs:
 
         return moved(self)
 
-    @classmethod
-    def joined(cls, parts: Sequence["Inputs"]) -> "Inputs":
-        """The rows of all."""
-        terms = [
-            Covariates(np.hstack([t.codes for t in same]), np.hstack([t.columns for t in same]))
-            for same in zip(*(part.terms for part in parts), strict=True)
-        ]
-        further = [cls.joined(same) for same in zip(*(p.further for p in parts), strict=True)]
-        fixed, offset = np.vstack([p.fixed for p in parts]), np.hstack([p.offset for p in parts])
-        return cls(fixed, offset, terms, further)
-
 
 @dataclass(frozen=True)
 class TermDraws:
@@ -77,11 +68,6 @@ class TermDraws:
     effects: NDArray[np.floating]
     roots: Array | None = None
     basis: TermBasis = field(default_factory=TermBasis)
-
-    def take(self, draws: Indices) -> "TermDraws":
-        """Some of the draws."""
-        roots = None if self.roots is None else self.roots[draws]
-        return TermDraws(self.effects[draws], roots, self.basis)
 
     def unseen(self, seed: tuple[int, int]) -> Array:
         """The effects of one new level, (draws, columns). The noise has its exact two moments."""
@@ -125,24 +111,6 @@ class PredictorDraws:
     terms: Sequence[TermDraws] = ()
     place: int = 0
 
-    def take(self, draws: Indices) -> "PredictorDraws":
-        """Some of the draws."""
-        terms = [term.take(draws) for term in self.terms]
-        return replace(self, coefficients=self.coefficients[draws], terms=terms)
-
-    @property
-    def middle(self) -> "PredictorDraws":
-        """One draw in the middle of all."""
-        terms = [
-            TermDraws(
-                term.effects.mean(axis=0)[None],
-                None if term.roots is None else np.median(term.roots, axis=0)[None],
-                term.basis,
-            )
-            for term in self.terms
-        ]
-        return replace(self, coefficients=self.coefficients.mean(axis=0)[None], terms=terms)
-
     @cached_property
     def _unseen(self) -> list[Array]:
         return [term.unseen((number, self.place)) for number, term in enumerate(self.terms)]
@@ -157,11 +125,7 @@ class PredictorDraws:
     def unseen_sd(self, inputs: Inputs) -> Array | None:
         """Of what the rows' new levels add to it. None if there are none."""
         pairs = zip(self.terms, inputs.terms, strict=True)
-        new = [
-            (term, read)
-            for term, read in pairs
-            if term.roots is not None and (read.codes < 0).any()
-        ]
+        new = [(t, read) for t, read in pairs if t.roots is not None and (read.codes < 0).any()]
         return np.sqrt(sum(t.variance(read) * (read.codes < 0) for t, read in new)) if new else None
 
 
@@ -171,9 +135,7 @@ def family_values(
     """From the linear predictors of the ascending `places`, and (draws, the other auxiliaries)."""
     values = [etas[0], *constants.T[:, :, None]]
     for place, eta in zip(places[1:], etas[1:], strict=True):
-        link = family.auxiliaries[place - 1].link
-        assert link is not None
-        values.insert(place, link.inverse(eta))
+        values.insert(place, family.link_of(place).inverse(eta))
     return values
 
 
@@ -201,22 +163,29 @@ class Sample:
         """Of all the linear predictors."""
         return [term for predictor in self.predictors for term in predictor.terms]
 
+    def _mapped(self, of_effects: _Change, of_roots: _Change, constants: Array) -> "Sample":
+        """With one change to the draws of coefficients and effects, and another to their roots."""
+
+        def mapped(term: TermDraws) -> TermDraws:
+            roots = None if term.roots is None else of_roots(term.roots)
+            return TermDraws(of_effects(term.effects), roots, term.basis)
+
+        predictors = [
+            replace(p, coefficients=of_effects(p.coefficients), terms=[*map(mapped, p.terms)])
+            for p in self.predictors
+        ]
+        return Sample(self.family, predictors, constants)
+
     @property
     def middle(self) -> "Sample":
         """One draw in the middle of all."""
-        constants = np.median(self.constants, axis=0)[None]
-        return Sample(self.family, [predictor.middle for predictor in self.predictors], constants)
+        mean, median = (partial(each, axis=0, keepdims=True) for each in (np.mean, np.median))
+        return self._mapped(mean, median, median(self.constants))
 
     @cached_property
     def typical(self) -> "Sample":
         """In which a new level has no effects of its own."""
-        predictors = [
-            replace(
-                p, terms=[t if t.roots is None else replace(t, roots=0 * t.roots) for t in p.terms]
-            )
-            for p in self.predictors
-        ]
-        return replace(self, predictors=predictors)
+        return self._mapped(np.asarray, np.zeros_like, self.constants)
 
     def spaced(self, most: int) -> Indices:
         """The places of at most so many draws, evenly spaced."""
@@ -226,8 +195,8 @@ class Sample:
         """The `spaced` draws."""
         if len(self) <= most:
             return self
-        kept = self.spaced(most)
-        return Sample(self.family, [p.take(kept) for p in self.predictors], self.constants[kept])
+        taken = itemgetter(kept := self.spaced(most))
+        return self._mapped(taken, taken, self.constants[kept])
 
     def eta(self, inputs: Inputs) -> Array:
         """The first linear predictor, (draws, rows)."""
@@ -239,9 +208,8 @@ class Sample:
 
     def values_at(self, etas: Sequence[Array], inputs: Inputs) -> Values:
         """The family's values in these rows, given their linear predictors."""
-        values = family_values(
-            self.family, [p.place for p in self.predictors], etas, self.constants
-        )
+        places = [predictor.place for predictor in self.predictors]
+        values = family_values(self.family, places, etas, self.constants)
         for term, read in zip(self.predictors[0].terms, inputs.terms, strict=True):
             values += term.basis.family_values(term.effects, read)
         return values

@@ -49,10 +49,7 @@ def variance_shares(sds: Sequence[Array]) -> Array:
 def posterior_dispersion(model: Model, sample: Sample) -> Dispersion | None:
     """Of counts about their fit, for a family that fixes their variance."""
     outcomes = model.outcomes
-    counts = outcomes.family.takes == "exposure" or (
-        outcomes.family.takes == "trials" and outcomes.size is not None
-    )
-    if not counts or model.family.auxiliaries or model.prior_only:
+    if not outcomes.are_counts or model.family.auxiliaries or model.prior_only:
         return None
     total = Dispersion()
     for rows, (eta,) in sample.thinned(_DRAWS).pieces(model.inputs):

@@ -5,8 +5,8 @@ import pytest
 from scipy import special, stats
 
 from bayescli.core.models.engines import sampled
-from bayescli.core.models.engines._quadratics import mid_cdf
 from bayescli.core.models.engines.departure import Departure
+from bayescli.core.models.engines.laplace import mid_cdf
 from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.priors import IndependentPrior

@@ -12,7 +12,7 @@ from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.families.links import IDENTITY
 from bayescli.core.models.families.zeros import WithZeros, can_have_zeros
-from bayescli.core.models.hazards.baseline import HazardCurves
+from bayescli.core.models.hazards import HazardCurves
 from benchmarks.synthetic_models import family_of, prior_constants
 
 ETA = np.array([-0.8, 0.1, 1.3, 0.6])

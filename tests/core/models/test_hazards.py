@@ -10,8 +10,7 @@ from statsmodels.duration.hazard_regression import PHReg
 
 from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.families.base import Outcomes
-from bayescli.core.models.hazards.baseline import HazardCurves
-from bayescli.core.models.hazards.partial import RiskSets
+from bayescli.core.models.hazards import HazardCurves, RiskSets
 
 
 def _sets(times, ended, **more):

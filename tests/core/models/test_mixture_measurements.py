@@ -1,16 +1,20 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import optimize, stats
 
 from bayescli.core.distributions.count_mixtures import PoissonLognormals
 from bayescli.core.models.families.gaussian import Gaussian
-from bayescli.core.models.mixture import CoefficientMixture, Components
+from bayescli.core.models.mixture import CoefficientMixture
 from bayescli.errors import InputError
 
 
 def mixture(weights, locations, scales, df=np.inf):
     """A predictor whose only row, [1], has these components."""
-    parts = [Components.of([m], [[0.0]], w) for w, m in zip(weights, locations, strict=True)]
+    [point] = CoefficientMixture.of(Gaussian(), [0.0], [[0.0]], [0.0], 1.0).parts
+    pairs = zip(weights, locations, strict=True)
+    parts = [replace(point, weights=np.array([w]), means=np.array([[m]])) for w, m in pairs]
     return CoefficientMixture(Gaussian(), parts, np.zeros(1), np.array(scales, float), df)
 
 

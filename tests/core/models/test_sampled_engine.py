@@ -16,7 +16,7 @@ from bayescli.core.models.engines.sampled import fit
 from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.families.gaussian import Gaussian
-from bayescli.core.models.hazards.partial import RiskSets
+from bayescli.core.models.hazards import RiskSets
 from bayescli.core.sampling import Run
 from benchmarks import calibration
 from benchmarks.synthetic_models import SCALE, calibrated, model_of, prior_constants, simulated
@@ -37,7 +37,7 @@ def _dense_covariance(model, theta):
         own = first**2 + both * (x[:, None] + x) + second**2 * np.outer(x, x)
         total += own * (grouping.codes[:, None] == grouping.codes)
     for curve in (term for term in model.formula_terms if term.levels == 1):
-        gaps = (curve.x[:, None] - curve.x) / values["length(gp(t))"]
+        gaps = (curve.read.columns.T - curve.read.columns) / values["length(gp(t))"]
         total += values["sd(gp(t))"] ** 2 * np.exp(-(gaps**2) / 2)
     return total, values["sigma"]
 

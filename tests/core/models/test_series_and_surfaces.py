@@ -15,10 +15,10 @@ from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.families.zeros import WithZeros
 from bayescli.core.models.model import Model, PredictorLayout
 from bayescli.core.models.sample import Inputs
-from bayescli.core.models.terms.axis import Span
 from bayescli.core.models.terms.base import Covariates, Declaration
 from bayescli.core.models.terms.functions.ar import Autoregression
 from bayescli.core.models.terms.functions.gp_2 import ChebyshevGrid
+from bayescli.core.models.terms.gaussian_process import Span
 from bayescli.core.models.terms.grouping import Grouping
 from bayescli.core.sampling import Run
 from benchmarks.synthetic_models import DESIGN

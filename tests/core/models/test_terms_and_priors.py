@@ -18,6 +18,7 @@ from bayescli.core.models.terms.fixed import Fixed
 from bayescli.core.models.terms.functions.gp_1 import REACH, Spectrum
 from bayescli.core.models.terms.grouping import Grouping
 from bayescli.errors import InputError
+from benchmarks.synthetic_models import DESIGN
 
 
 def _implied(block, theta):
@@ -105,7 +106,7 @@ def test_the_default_priors_of_a_family(name):
 def test_the_weak_prior_counts_a_row_once_for_each_trial():
     x, repeats = np.array([1.0, 4, 9]), np.array([5, 1, 2])
     matrix, single = np.column_stack([np.ones(3), x]), x.repeat(repeats)
-    fixed = Fixed.weak(matrix, ("Intercept", "x"), np.eye(2), 1.0 * repeats, Units(7, 2), True)
+    fixed = Fixed.weak(matrix, DESIGN, "", 1.0 * repeats, Units(7, 2))
     assert_allclose([p.scale for p in fixed.priors], [20, 5 / single.std(ddof=1)])
     assert_allclose(fixed.to_raw @ [7, 1], [7 - single.mean(), 1])
 

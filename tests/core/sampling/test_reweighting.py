@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from bayescli.core.sampling._stacking import stacking_weights
+from bayescli.core.models.cross_validation import stacking_weights
 from bayescli.core.sampling.pareto import smoothed_weights
 
 

@@ -3,23 +3,29 @@
 Warm-up corrects what this leaves, so the search needs no more than a fraction of an sd.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
 from bayescli.core.arrays import Array
-from bayescli.core.models.engines._normal_sweeps import CollapsedSweep
-from bayescli.core.models.engines._pseudo_data import PseudoData
+from bayescli.core.distributions import LogNormal
+from bayescli.core.models.engines._plan import CollapsedSweep, plan
+from bayescli.core.models.engines._pseudo_data import PseudoData, weighted
 from bayescli.core.models.engines._sweep import Sweep
+from bayescli.core.models.families.base import Location
 from bayescli.core.models.model import Model
+from bayescli.core.models.terms.gaussian_process import GaussianProcess
+from bayescli.errors import NoAnswerError
 
 _DELTA = 0.003
 _LONGEST_STEP = 1.5
 _SHARES = np.array([2, 1, 0.5, 0.2, 0.05, 0.01, 0.001, 0])
 _LEAST_CURVATURE = 0.25  # no first guess at a coordinate's sd is above 2
 _NEAR = 0.03  # a gain in log density
-_MOST_ROUNDS = 60
+_MOST_ROUNDS, _MOST_REFINEMENTS = 60, 6
+_EXACT = 1e-6  # of the range; a smaller miss is lost in the rounding of sums of squares
 _CELLS = 4 * 10**6
 
 
@@ -40,16 +46,49 @@ class State:
 class PosteriorMode:
     """One chain's `state`, the log density there, and each sweep's covariance of its θ."""
 
+    model: Model
+    sweeps: list[Sweep]
     state: State
     log_density: float
     covariances: list[Array]
 
+    def _with(self, place: int, term: GaussianProcess) -> "PosteriorMode":
+        old = self.model.terms[place]
+        return find_mode(self.model.changed(lambda each: term if each is old else each))
+
+    @np.errstate(all="ignore")
+    def rival(self, place: int) -> "PosteriorMode":
+        """The highest peak that other forms of one term lead to."""
+        model, state, term = self.model, self.state, self.model.terms[place]
+        if not isinstance(term, GaussianProcess) or model.prior_only:
+            return self
+        etas, owner = model.etas(state.effects)[0], model.owners[place]
+        pseudo = PseudoData.at(model, etas, state.theta[0, model.places[-1]])
+        scores = pseudo.responses - weighted(pseudo.weights, etas - model.base)
+        for restart in term.restarts(scores[owner], pseudo.weights[owner, owner]):
+            if (other := self._with(place, restart)).log_density > self.log_density:
+                return other.rival(place)
+        return self
+
+    def refined(self, place: int, rounds: int = _MOST_REFINEMENTS) -> "PosteriorMode":
+        """With a basis for one term that reaches all the parameters that are plausible."""
+        term, at = self.model.terms[place], self.model.places[place]
+        if not (isinstance(term, GaussianProcess) and rounds):
+            return self
+        sds, theta = np.zeros(len(self.model.start)), self.state.theta[0, at]
+        for sweep, covariance in zip(self.sweeps, self.covariances, strict=True):
+            sds[sweep.coordinates] = np.sqrt(np.diag(covariance))
+        # A flat peak can make Laplace's sd wider than the prior's, which the posterior's is not.
+        priors = (parameter.prior for parameter in term.blocks[0].parameters)
+        widest = [float(p.logarithm.scale) if isinstance(p, LogNormal) else np.inf for p in priors]
+        least = theta - 2.4 * np.minimum(sds[at], widest)
+        finer = term.refined(*term.blocks[0].evaluate(np.array([theta, least]))[0])
+        return self if finer is None else self._with(place, finer).refined(place, rounds - 1)
+
 
 def _log_densities(sweep: Sweep, thetas: Array) -> Array:
-    step = max(
-        1,
-        _CELLS // max(sweep.model.base.size, sweep.size * 30, sweep.size**2 * (sweep.size < 1000)),
-    )
+    cells = max(sweep.model.base.size, sweep.size * 30, sweep.size**2 * (sweep.size < 1000))
+    step = max(1, _CELLS // cells)
     parts = np.split(thetas, range(step, len(thetas), step))
     return np.concatenate(
         [sweep.point(t, np.zeros((len(t), sweep.size))).log_density for t in parts]
@@ -120,14 +159,11 @@ def _settle_effects(model: Model, sweeps: list[Sweep], state: State, exact: bool
             return
 
 
-def find_mode(model: Model, sweeps: list[Sweep]) -> PosteriorMode:
+def _climbed(model: Model, sweeps: list[Sweep]) -> PosteriorMode:
     """Improve the effects and θ in turn. The sweeps are left with pseudo-data at the peak."""
     state = State(model.start[None], [np.zeros((1, *term.shape)) for term in model.terms])
     for place, predictor in zip(model.fixed_places, model.predictors, strict=True):
-        fixed, coefficients = predictor.fixed, np.zeros(predictor.fixed.size)
-        if fixed.size and (fixed.columns[0] == 1).all():
-            coefficients[0] = predictor.start
-        state.effects[place][0, :, 0] = coefficients - fixed.origin
+        state.effects[place][0, :, 0] = predictor.start - predictor.fixed.origin
     if exact := PseudoData.of_normal(model):
         for sweep in sweeps:
             sweep.use(exact)
@@ -144,4 +180,48 @@ def find_mode(model: Model, sweeps: list[Sweep]) -> PosteriorMode:
     _settle_effects(model, sweeps, state, exact is not None)
     if isinstance(sweep, CollapsedSweep):
         state.effects[sweep.left_out] = sweep.large_effects(state.theta, state.effects, None)
-    return PosteriorMode(state, log_density, covariances)
+    return PosteriorMode(model, sweeps, state, log_density, covariances)
+
+
+def _require_noise(model: Model, state: State) -> None:
+    """Sigma runs down to 0 if the terms pass through all the rows, or under heavy tails most."""
+    rows, names = model.outcomes, list(model.constants.names)
+    if model.prior_only or not isinstance(model.family, Location) or "sigma" not in names:
+        return
+    sigma = model.constants.evaluate(state.theta[:, model.places[-1]])[0][0, names.index("sigma")]
+    if not model.is_normal and sigma < _EXACT**2 * np.ptp(rows.y):
+        raise NoAnswerError(
+            "Most rows have exactly the same response as others like them, so the rest count as "
+            "outliers, no noise is left, and the posterior is improper. Use --family gaussian; or "
+            "for many zeros, --family lognormal with '; zeros ~ 1' after the formula."
+        )
+    miss = abs(rows.y - model.etas(state.effects)[0, 0]).max()
+    # The search for the mode stalls on the way down, so sigma need not be as small as the misses.
+    exact = max(miss, sigma / 1000) < _EXACT * np.ptp(rows.y)
+    most = min(rows.counts.sum(), 1 + sum(term.size for term in model.terms))
+    if model.is_normal and exact and len(np.unique(rows.y)) < most:
+        raise NoAnswerError(
+            "The model fits every row exactly, and rows that repeat leave it no noise, so the "
+            "posterior is improper. If the rows are means, give their errors with --se; "
+            "otherwise use fewer terms."
+        )
+
+
+def remedy_of_terms(model: Model) -> str:
+    """For a posterior that is hard to sample, if some term is the likely cause."""
+    return "".join(term.remedy(model.outcomes) for term in model.formula_terms)
+
+
+@np.errstate(all="ignore")
+def find_mode(model: Model) -> PosteriorMode:
+    """Raises NoAnswerError if there is none, or if it cannot be found."""
+    with suppress(np.linalg.LinAlgError):
+        if np.isfinite((mode := _climbed(model, plan(model))).log_density):
+            _require_noise(model, mode.state)
+            return mode
+    raise NoAnswerError(
+        remedy_of_terms(model)
+        or "The posterior is too narrow or too flat to find within a float's digits. Check that "
+        "the model does not fit every row exactly, drop columns that repeat others, or narrow the "
+        "priors."
+    )

@@ -17,7 +17,6 @@ _MOST_HALVINGS = 80
 _SETTLED = 1e-6  # the largest change of any row's linear predictor in a last step
 _NEAR = 1e-6  # a gain in log density too small to check against rounding
 _WARM_UP_ROWS = 30_000
-_FEW_COLUMNS = 22
 _POOR_PIVOT = 1e-5  # below this, a cross-product has lost digits that QR keeps
 
 
@@ -45,14 +44,6 @@ def _trusted_root(matrix: Array) -> Array | None:
     return floats(root) if np.all(np.diag(root) ** 2 > _POOR_PIVOT * np.diag(matrix)) else None
 
 
-def _weighted_products(columns: Array, weights: Array) -> Array:
-    """BLAS's general product is twice as quick for few columns, and its symmetric one for many."""
-    if len(columns) <= _FEW_COLUMNS:
-        return (columns * weights) @ columns.T
-    weighted = columns * np.sqrt(weights)
-    return floats(weighted @ weighted.T)
-
-
 @dataclass(frozen=True)
 class Iterate:
     """The log-likelihood, its gradient and the observed information at some `coefficients`."""
@@ -73,7 +64,8 @@ class Iterate:
             slope, curvature = outcomes.derivatives(eta)
             loglik += float(_counted(outcomes.log(eta), outcomes).sum())
             score += columns @ _counted(slope, outcomes)
-            information += _weighted_products(columns, _counted(curvature, outcomes))
+            weighted = columns * np.sqrt(_counted(curvature, outcomes))
+            information += weighted @ weighted.T
         return cls(model, coefficients, loglik, score, information)
 
     @property
@@ -164,8 +156,6 @@ def converged(point: Iterate) -> Iterate:
 def first_iterate(model: Model) -> Iterate:
     """At the overall rate, or for many rows at the fit of a subsample."""
     fixed, count = model.fixed, len(model.inputs)
-    start = np.zeros(fixed.size)
-    start[: fixed.has_intercept] = model.predictors[0].start
     # A fit to an eighth of the rows is near enough for three passes over all of them to settle.
     stride = min(8, count // max(_WARM_UP_ROWS, 100 * fixed.size))
     if stride >= 3:
@@ -173,9 +163,9 @@ def first_iterate(model: Model) -> Iterate:
         # The slight ridge keeps a level that is rare in the subsample from running away.
         ridge = np.diag(np.sqrt(np.vecdot(part.fixed.columns, part.fixed.columns) / count) / 3)
         root = np.linalg.qr(np.vstack([fixed.standardising / stride**0.5, ridge]), mode="r")
-        part = part.changed(lambda term: term.under_normal(root, fixed.origin))
+        part = part.under_normal(floats(root), fixed.origin)
         rough, _ = iterated(first_iterate(part), least_gain=0.1)
         point = Iterate.at(model, rough.coefficients)
         if point.gain < model.n / 100:
             return point
-    return Iterate.at(model, start)
+    return Iterate.at(model, model.predictors[0].start)

@@ -12,7 +12,8 @@ _DELTA = 1e-4
 _REPLICATED_CELLS, _LEAST_REPLICATES, _MOST_REPLICATES = 60_000, 2, 64
 
 
-def _scaled_scores(model: Model, etas: Array, coordinates: Array) -> Array:
+def scaled_scores(model: Model, etas: Array, coordinates: Array) -> Array:
+    """Over the model's information, at each chain's coordinates of the constants."""
     constants = model.constants.evaluate(coordinates)[0]
     scale = model.outcomes.counts / model.information(constants)
     return model.scores(model.values(etas, constants)) * scale[:, None]
@@ -64,10 +65,6 @@ class PseudoData:
         """Whether this is the likelihood itself."""
         return self.peaks is not None
 
-    def change(self, model: Model, coordinates: Array) -> Array:
-        """Of `responses` that are `followed`, at each chain's coordinates of the constants."""
-        return _scaled_scores(model, model.base[None], coordinates) - self.responses
-
     @classmethod
     def of_normal(cls, model: Model) -> "PseudoData | None":
         """The likelihood itself, if it is normal or is left out."""
@@ -92,7 +89,7 @@ class PseudoData:
             weights = _fisher_information(model, values)
         weights = weights * model.outcomes.counts / model.information(constants)
         nudged = anchor + _DELTA * np.eye(len(anchor) + 1, len(anchor), k=-1)
-        scores = _scaled_scores(model, np.tile(etas, (len(nudged), 1, 1)), nudged)
+        scores = scaled_scores(model, np.tile(etas, (len(nudged), 1, 1)), nudged)
         responses = scores[0] + weighted(weights, etas - model.base)
         followed = model.family.transforms and len(etas) == 1
         return cls(weights, responses, (scores[1:] - scores[0]) / _DELTA, anchor, None, followed)
@@ -114,7 +111,7 @@ class ScoreRegression:
         """One draw from each chain."""
         if not self._count:
             self._centre = etas.mean(axis=0)
-        scores, gaps = _scaled_scores(self._model, etas, coordinates), etas - self._centre
+        scores, gaps = scaled_scores(self._model, etas, coordinates), etas - self._centre
         scores -= np.tensordot(coordinates - self._last.anchor, self._last.sensitivities, 1)
         for total, values in zip(self._sums, (gaps, scores, gaps**2, gaps * scores), strict=True):
             total += values.sum(axis=0)

@@ -10,20 +10,56 @@ from functools import partial
 
 import numpy as np
 
-from bayescli.core.arrays import Array
+from bayescli.core.arrays import Array, floats
 from bayescli.core.models.engines._expansion import Expansion
 from bayescli.core.models.engines._mode import PosteriorMode, State
+from bayescli.core.models.engines._plan import CollapsedSweep
 from bayescli.core.models.engines._proposal import Proposal
 from bayescli.core.models.engines._pseudo_data import ScoreRegression
 from bayescli.core.models.engines._sweep import Sweep, SweepPoint, overwrite
 from bayescli.core.models.families.ordinal import Cuts
-from bayescli.core.sampling._split import DIVERGENT, QUARTER_TURN, trajectory, tuned
 
+_QUARTER_TURN = math.pi / 2  # carries a normal draw to an independent one
+_MOST_STEPS = 100
+_DIVERGENT = 1000.0  # the error in energy at which a trajectory has left the posterior
 _HAMILTONIAN_ACCEPTANCE, _METROPOLIS_ACCEPTANCE = 0.82, 0.25
 _ONE_MOVE_ENOUGH = 0.5  # the acceptance above which a fresh draw of θ needs no second try
 _WALK_EVERY = 3  # moves
 _FIRST_REFIT, _LAST_REFIT = 600, 10_000  # draws after the warm-up
 _LEAST_WINDOWS, _FITTING_WINDOWS, _MOST_WINDOWS = 2, 4, 8
+_MOST_DRAWS, _LEAST_DRAWS, _MOST_CELLS = 8000, 400, 5 * 10**7
+
+
+def _trajectory(
+    position: Array,
+    force: Array,
+    force_at: Callable[[Array], Array],
+    longest_step: float,
+    rng: np.random.Generator,
+) -> tuple[Array, Array, Array]:
+    """A quarter turn of split dynamics (Shahbaba and others, 2014), from a fresh momentum.
+
+    The force is the gradient beyond a standard normal's. Returns the last position, which is the
+    last one given to `force_at`, its force, and the gain in kinetic energy.
+    """
+    count = math.ceil(_QUARTER_TURN / longest_step)
+    # Varied steps break cycles, and let a chain out of a place that needs short ones.
+    step = _QUARTER_TURN / count * rng.uniform(0.75, 1.25, (len(position), 1))
+    cos, sin, half = np.cos(step), np.sin(step), step / 2
+    momentum = rng.standard_normal(position.shape)
+    before = np.vecdot(momentum, momentum)
+    for _ in range(count):
+        momentum = momentum + half * force
+        position, momentum = cos * position + sin * momentum, cos * momentum - sin * position
+        force = force_at(position)
+        momentum += half * force
+    return position, force, (np.vecdot(momentum, momentum) - before) / 2
+
+
+def _tuned(step: float, shortfall: float, turn: int) -> float:
+    """The next step of a warm-up, given how far the last acceptance was below the wanted one."""
+    step *= math.exp(max(-shortfall * 6 / math.sqrt(turn + 4), -0.5))
+    return min(max(step, _QUARTER_TURN / _MOST_STEPS), 1.5 * _QUARTER_TURN)
 
 
 def _acceptance(gains: Array) -> float:
@@ -36,7 +72,7 @@ class _Kernel:
     def __init__(self, sweep: Sweep, proposal: Proposal, rng: np.random.Generator) -> None:
         self.sweep, self.proposal, self._rng = sweep, proposal, rng
         self.point: SweepPoint | None = None
-        self.stride, self.step, self.acceptance = 1.0, QUARTER_TURN / 2, 0.0
+        self.stride, self.step, self.acceptance = 1.0, _QUARTER_TURN / 2, 0.0
         self.divergences = self._moves = 0
         self._expansion = Expansion.of(sweep, rng)
         self._sds = np.flatnonzero(sweep.model.log_sds[sweep.coordinates])
@@ -73,7 +109,8 @@ class _Kernel:
         self._force = None
         return _acceptance(gain)
 
-    def _hamiltonian(self, point: SweepPoint) -> float:
+    def _hamiltonian(self, point: SweepPoint) -> Array:
+        """Returns each chain's error in energy."""
         sweep, given = self.sweep, point.given
         x, etas = point.x, point.etas
 
@@ -85,15 +122,15 @@ class _Kernel:
 
         if self._force is None:
             self._force = sweep.force(given, point.z, x, etas)
-        z, force, gained = trajectory(point.z, self._force, force_at, self.step, self._rng)
+        z, force, gained = _trajectory(point.z, self._force, force_at, self.step, self._rng)
         density = sweep.log_density(given, x, etas)
         error = np.fmin(gained - density + point.log_density, np.inf)
         rejected = (self._rng.standard_exponential(len(error)) <= error).nonzero()[0]
         new = [z, x, etas, density, force]  # most are accepted, so the rest are copied back
         overwrite(new, [point.z, point.x, point.etas, point.log_density, self._force], rejected)
         point.z, point.x, point.etas, point.log_density, self._force = new
-        self.divergences += int(np.count_nonzero(error > DIVERGENT))
-        return _acceptance(-error)
+        self.divergences += int(np.count_nonzero(error > _DIVERGENT))
+        return floats(error)
 
     def move(self, state: State, turn: int | None) -> None:
         """Move every chain. During warm-up, `turn` counts the moves of a window."""
@@ -113,33 +150,30 @@ class _Kernel:
                 self.acceptance += (accepted - self.acceptance) / (turn + 1)
         state.theta = point.given.theta
         if sweep.pseudo.exact:
-            state.leave(
-                sweep, sweep.located(point.given, self._rng.standard_normal((chains, sweep.size)))
-            )
+            z = self._rng.standard_normal((chains, sweep.size))
+            state.leave(sweep, sweep.located(point.given, z))
             return
         if self._expansion:
             accepted = self._offer(point, *self._expansion.trial(point))
             if turn is not None:
                 self._expansion.step *= math.exp((accepted - 0.4) / math.sqrt(turn + 4))
-        accepted = self._hamiltonian(point)
+        error = self._hamiltonian(point)
         state.leave(sweep, point.x)
         if turn is not None:
-            self.step = tuned(self.step, _HAMILTONIAN_ACCEPTANCE - accepted, turn + 4)
+            self.step = _tuned(self.step, _HAMILTONIAN_ACCEPTANCE - _acceptance(-error), turn + 4)
 
 
 class Sampler:
     """Chains that start scattered about the `mode`. `state` is overwritten as they move."""
 
     @np.errstate(all="ignore")
-    def __init__(
-        self, sweeps: list[Sweep], mode: PosteriorMode, chains: int, rng: np.random.Generator
-    ) -> None:
-        self._model, self._rng = sweeps[0].model, rng
+    def __init__(self, mode: PosteriorMode, chains: int, rng: np.random.Generator) -> None:
+        self._model, self._rng = mode.model, rng
         theta, effects = mode.state.theta, mode.state.effects
         self.state = State(theta.repeat(chains, 0), [each.repeat(chains, 0) for each in effects])
         self._kernels = [
             _Kernel(sweep, Proposal.about(theta[0, sweep.coordinates], covariance), rng)
-            for sweep, covariance in zip(sweeps, mode.covariances, strict=True)
+            for sweep, covariance in zip(mode.sweeps, mode.covariances, strict=True)
         ]
         for kernel in self._kernels:
             self._scatter(kernel)
@@ -232,3 +266,41 @@ class Sampler:
         self.moves = 0
         for kernel in self._kernels:
             kernel.divergences = 0
+
+
+class ThinnedStates:
+    """Evenly spaced states of the first so many `chains`. `sweep` is the model's first."""
+
+    def __init__(self, sweep: Sweep, chains: int) -> None:
+        self._sweep, self._chains = sweep, chains
+        cells = sum(term.size for term in sweep.model.terms) + 1
+        self._draws = min(max(_MOST_CELLS // cells, _LEAST_DRAWS), _MOST_DRAWS)
+        self._most = max((self._draws if sweep.left_out is None else _MOST_DRAWS) // chains, 2)
+        self._stride, self._seen = 1, 0
+        self._states: dict[int, State] = {}
+
+    def add(self, state: State) -> None:
+        """The chains' next state."""
+        self._seen += 1
+        if len(self._states) >= self._most and not self._seen % self._stride:
+            self._stride *= 2
+            self._states = {at: s for at, s in self._states.items() if not at % self._stride}
+        if self._seen % self._stride:
+            return
+        effects: list[Array] = []
+        for place, values in enumerate(state.effects):
+            values = values[: self._chains, :, : 0 if place == self._sweep.left_out else None]
+            effects.append(values.astype(np.float32 if values.shape[2] > 1000 else float))
+        self._states[self._seen] = State(state.theta[: self._chains].copy(), effects)
+
+    def draws(self, moves: int, rng: np.random.Generator) -> State:
+        """From the last so many moves, with a row for each draw."""
+        sweep = self._sweep
+        states = [state for at, state in self._states.items() if at > self._seen - moves]
+        states = states[:: -(-len(states) * self._chains // self._draws)]
+        self._states.clear()
+        theta = np.concatenate([state.theta for state in states])
+        effects = list(map(np.concatenate, zip(*(state.effects for state in states), strict=True)))
+        if isinstance(sweep, CollapsedSweep):
+            effects[sweep.left_out] = sweep.large_effects(theta, effects, rng)
+        return State(theta, effects)

@@ -14,7 +14,7 @@ import numpy as np
 
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.models.engines._elimination import BlockCholesky, eliminated
-from bayescli.core.models.engines._pseudo_data import PseudoData, weighted
+from bayescli.core.models.engines._pseudo_data import PseudoData, scaled_scores, weighted
 from bayescli.core.models.model import Model
 from bayescli.core.models.precision import Blocks, Precision, block_diagonal
 
@@ -92,18 +92,21 @@ class Sweep:
         self.model, self._dense, self._large = model, dense, large
         self.members = dense if large is None else [large, *dense]
         self._terms = [model.terms[member] for member in self.members]
-        ends = list(accumulate((term.size for term in self._terms), initial=0))
-        self._parts = [slice(*pair) for pair in pairwise(ends)]
-        shapes = [term.shape for term in self._terms]
-        self._layout = list(zip(self.members, self._parts, shapes, strict=True))
+        self._layout = self._laid_out(self.members)
         self._shape = (0, 0) if large is None else model.terms[large].shape
-        self._first_dense, self.size = self._shape[0] * self._shape[1], ends[-1]
+        self._first_dense, self.size = math.prod(self._shape), sum(t.size for t in self._terms)
         self._width = self.size - self._first_dense
         places = [model.places[member] for member in [*self.members, -1]]
         self.coordinates = np.concatenate([np.arange(p.start, p.stop) for p in places])
         self.whole = len(self.members) == len(model.terms)
         self._shares = np.ones(self._shape[1])  # how many levels each block stands for
         self._observed = 0.0 if model.prior_only else float(model.outcomes.counts.sum())
+
+    def _laid_out(self, members: list[int]) -> list[tuple[int, slice, tuple[int, int]]]:
+        """Each with its part of a vector that holds all their effects, and its shape."""
+        terms = self.model.terms
+        ends = pairwise(accumulate((terms[member].size for member in members), initial=0))
+        return [(m, slice(*pair), terms[m].shape) for m, pair in zip(members, ends, strict=True)]
 
     @property
     def work(self) -> float:
@@ -116,23 +119,13 @@ class Sweep:
         return {member: x[:, part].reshape(len(x), *shape) for member, part, shape in self._layout}
 
     def _gathered(self, effects: list[Array]) -> Array:
-        return np.hstack([effects[m].reshape(len(effects[m]), -1) for m in self.members])
-
-    def _summed(self, effects: dict[int, Array]) -> Array:
-        """Some terms' part of the linear predictors, (chains, predictors, rows)."""
-        model, totals = self.model, dict[int, Array]()
-        for member, values in effects.items():
-            part, owner = model.terms[member].times(values), model.owners[member]
-            totals[owner] = np.add(part, totals[owner], out=part) if owner in totals else part
-        if len(model.predictors) == 1:
-            return totals[0][:, None]
-        each = (totals[n] if n in totals else 0 * part for n in range(len(model.predictors)))
-        return np.stack(list(each), axis=1)
+        return np.hstack([effects[m].reshape(len(effects[m]), -1) for m, _, _ in self._layout])
 
     def entered(self, effects: list[Array]) -> Array:
         """From the effects of all the terms: hold those of the others, and return x."""
         if not self.whole:
-            self._hold(self._summed({m: e for m, e in enumerate(effects) if m not in self.members}))
+            held = {m: e for m, e in enumerate(effects) if m not in self.members}
+            self._hold(self.model.summed(held))
         return self._gathered(effects)
 
     def _transposed(self, values: Array) -> Array:
@@ -176,7 +169,8 @@ class Sweep:
         target = np.broadcast_to(equations.target, (len(theta), equations.target.shape[1]))
         constants = theta[:, self.model.places[-1]]
         if self.pseudo.followed:
-            target = target + self._transposed(self.pseudo.change(self.model, constants))
+            scores = scaled_scores(self.model, self.model.base[None], constants)
+            target = target + self._transposed(scores - self.pseudo.responses)
         elif len(self._sensitivities):
             target = target + (constants - self.pseudo.anchor) @ self._sensitivities
         return equations._replace(target=target)
@@ -186,19 +180,19 @@ class Sweep:
         model, chains, equations = self.model, len(theta), self._equations_at(theta)
         constants, total = model.constants.evaluate(theta[:, model.places[-1]])
         scale, products = model.information(constants), np.empty((chains, self._width, self._width))
-        products[:], precisions = equations.products, []
-        for member, term, part in zip(self.members, self._terms, self._parts, strict=True):
+        products[:], precisions, end = equations.products, [], 0
+        for member, term in zip(self.members, self._terms, strict=True):
             precision, log_prior = term.prior(theta[:, model.places[member]])
             total += log_prior
             precisions.append(precision)
             if member != self._large:
-                at = slice(part.start - self._first_dense, part.stop - self._first_dense)
+                at = slice(end, end := end + term.size)
                 precision.add_to(products[:, at, at], scale)
         large = Blocks(np.zeros((chains, 0, 0))) if self._large is None else precisions[0]
         pivots, exact = large.factored(equations.blocks, scale), self.pseudo.exact
         factor, centre = eliminated(pivots, equations.crossed, products, equations.target)
         log_scale = np.log(scale[:, 0])
-        total -= factor.log_determinant(self._shares) + self._parts[-1].stop / 2 * log_scale
+        total -= factor.log_determinant(self._shares) + (self._first_dense + end) / 2 * log_scale
         if exact:
             misfit = equations.squares - np.vecdot(centre, centre)
             total += (
@@ -208,7 +202,7 @@ class Sweep:
 
     def etas(self, x: Array) -> Array:
         """The linear predictors."""
-        etas = self._summed(self.effects(x))
+        etas = self.model.summed(self.effects(x))
         etas += self._base
         return etas
 
@@ -220,10 +214,6 @@ class Sweep:
     def located(self, given: Conditional, z: Array) -> Array:
         """x at z."""
         return given.factor.solve(given.centre + given.sd * z)
-
-    def standardised(self, given: Conditional, x: Array) -> Array:
-        """z at x."""
-        return (given.factor.times(x) - given.centre) / given.sd
 
     def log_density(self, given: Conditional, x: Array, etas: Array) -> Array:
         """The true one of (θ, z), up to a constant. NaN counts as -inf."""
@@ -244,8 +234,7 @@ class Sweep:
         """At θ and z. A chain whose θ leaves no factor gets the log density -inf."""
         given = self._usable(theta)
         if self.pseudo.exact:
-            total = given.log_constant
-            return SweepPoint(given, z, z, z, np.fmax(total, -np.inf))
+            return SweepPoint(given, z, z, z, np.fmax(given.log_constant, -np.inf))
         x = self.located(given, z)
         etas = self.etas(x)
         return SweepPoint(given, z, x, etas, self.log_density(given, x, etas))
@@ -253,8 +242,8 @@ class Sweep:
     def at(self, theta: Array, x: Array) -> SweepPoint:
         """As `point`, from x in place of z."""
         given, etas = self._usable(theta), self.etas(x)
-        density = self.log_density(given, x, etas)
-        return SweepPoint(given, self.standardised(given, x), x, etas, density)
+        z = (given.factor.times(x) - given.centre) / given.sd
+        return SweepPoint(given, z, x, etas, self.log_density(given, x, etas))
 
     def moved(self, point: SweepPoint, theta: Array, x: Array) -> tuple[SweepPoint, Array]:
         """As `at`, with the log of the Jacobian that a move in x has in z."""

@@ -1,5 +1,6 @@
 """How far a posterior departs from its Laplace approximation, and draws for when it does."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from bayescli.errors import NoAnswerError
 _ROWS = 1000
 _LEAST_DRAWS, _MOST_DRAWS, _BUDGET = 4000, 40_000, 4 * 10**6  # for khat; draws times rows
 _DRAWS_AT_ONCE = 50
+_DELTA = 1e-4
 _REACH = 2.0  # in sds: about where an interval ends
 _POOR, _MISLEADING = 0.45, 1.0  # errors in an interval's end, in sds
 # In sds: a smaller error that turns a conclusion matters, if the true end is clear of zero.
@@ -73,6 +75,15 @@ class Departure:
         noisy = (stands_for > 1) & (self._rows.variance < _QUADRATIC)
         self._skew_weights = np.where(noisy, 0.0, self._weights)
 
+    def _beyond_quadratics(self, shifts: Iterable[Array], weights: Array) -> list[Array]:
+        """What the log-likelihood gains beyond its quadratic, for each stack of shifts in eta."""
+        rows, (score, curvature) = self._rows, self._rows.derivatives
+        at_mode, slopes, bends = rows.outcomes.log(rows.eta), weights * score, weights * curvature
+        return [
+            (rows.outcomes.log(rows.eta + s) - at_mode) @ weights - s @ slopes + s**2 @ bends / 2
+            for s in shifts
+        ]
+
     @np.errstate(over="ignore", invalid="ignore")
     def log_ratios(self, seed: int = 1) -> Array:
         """log(posterior / approximation) at draws from the latter, up to a constant.
@@ -80,10 +91,10 @@ class Departure:
         The normal prior cancels, leaving what the log-likelihoods have beyond their quadratics.
         """
         rows, rng = self._rows, np.random.default_rng(seed)
-        at_mode, shape = rows.outcomes.log(rows.eta), (_DRAWS_AT_ONCE, len(rows.directions))
+        shape = _DRAWS_AT_ONCE, len(rows.directions)
         count = min(max(_BUDGET // len(rows.eta), _LEAST_DRAWS), _MOST_DRAWS)
         shifts = (rng.standard_normal(shape) @ rows.directions for _ in range(count // shape[0]))
-        return np.hstack([(rows.beyond_quadratic(s) - at_mode) @ self._weights for s in shifts])
+        return np.hstack(self._beyond_quadratics(shifts, self._weights))
 
     def khat(self, seed: int = 1) -> float:
         """The Pareto tail index of those ratios."""
@@ -99,11 +110,8 @@ class Departure:
         """
         rows, weights, normal = self._rows, self._skew_weights, self._normal
         along = (normal.reported_root / normal.marginals.scale[:, None]) @ rows.directions
-        at_mode, nudge = rows.outcomes.log(rows.eta), 1e-4
-        below, above = (
-            (rows.beyond_quadratic(s * along) - at_mode) @ weights for s in (-_REACH, _REACH)
-        )
-        third = (rows.derivatives[1] - rows.outcomes.derivatives(rows.eta + nudge)[1]) / nudge
+        below, above = self._beyond_quadratics([-_REACH * along, _REACH * along], weights)
+        third = (rows.derivatives[1] - rows.outcomes.derivatives(rows.eta + _DELTA)[1]) / _DELTA
         drift = (along * (rows.variance - along**2 / 3)) @ (third * weights) / 2
         return np.nan_to_num(drift + np.array([-below, above]) / _REACH, nan=np.inf)
 
@@ -120,9 +128,7 @@ class Departure:
         pull = vectors @ ((rows.directions @ (weights * score)) @ vectors / values)
         whitening = (vectors * np.sqrt(values)).T @ normal.last.precision_root
         mean = normal.mode - normal.root @ pull
-        return self._model.changed(lambda term: term.under_normal(whitening, mean)).weighted(
-            weights
-        )
+        return self._model.under_normal(whitening, mean).weighted(weights)
 
     def _sampled(self, seed: int) -> SampledPosterior | None:
         """None for too many columns. Raises NoAnswerError unless the chains mix."""

@@ -5,21 +5,105 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from bayescli.core._dispersion import Dispersion
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Normal
 from bayescli.core.models.engines._newton import Iterate, chunks, converged, first_iterate
-from bayescli.core.models.engines._quadratics import QuadraticRows
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.identification import near_maximum_likelihood
 from bayescli.core.models.mixture import CoefficientMixture
 from bayescli.core.models.model import Model
 from bayescli.core.models.posterior import INDEPENDENT_DRAWS, RegressionPosterior
 from bayescli.core.models.sample import Inputs, Sample
+from bayescli.core.numerics.hermite import logistic_normal_mean, normal_rule, poisson_lognormal_cdf
+from bayescli.core.numerics.logs import log_sum
 from bayescli.core.sampling.reweighting import RowChecks
 
+_ALONE = 1 - 1e-9  # a row with more leverage decides a coefficient by itself
+_NODES = 24
 _CHEAP_ROWS = 50_000
+
+
+def _cdf_over(outcomes: Outcomes, count: Array, mean: Array, sd: Array) -> Array:
+    """P(Y ≤ count) for a count from 0 to one less than the trials, averaged over a normal eta."""
+    if outcomes.family.takes == "exposure":
+        return poisson_lognormal_cdf(count, mean + np.log(outcomes.sizes), sd)
+    if outcomes.size is None:
+        probit = outcomes.family.name == "probit"
+        return special.ndtr(-mean / np.hypot(1, sd)) if probit else logistic_normal_mean(-mean, sd)
+    nodes, weights = normal_rule(_NODES)
+    a, b = count + 1, outcomes.size - count
+    terms = outcomes.cdf(count, mean + nodes[:, None] * sd)
+    # Y ≤ count when a beta(a, b) exceeds the probability: sum over the narrower of the two.
+    wide = sd**2 * a * b / (a + b) > 1
+    cuts = outcomes.family.link(special.betaincinv(a[wide], b[wide], special.ndtr(nodes)[:, None]))
+    terms[:, wide] = special.ndtr((cuts - mean[wide]) / sd[wide])
+    return floats(weights @ terms)
+
+
+def mid_cdf(outcomes: Outcomes, eta: Array, sd: Array) -> Array:
+    """P(Y < y) + P(Y = y) / 2, averaged over a normal about `eta` with this `sd`."""
+    most = np.inf if outcomes.family.takes == "exposure" else outcomes.sizes
+
+    def cdf(count: Array) -> Array:
+        inside = np.clip(count, 0, most - 1)
+        areas = _cdf_over(outcomes, inside, np.nan_to_num(eta), np.nan_to_num(sd))
+        return np.where(count < 0, 0.0, np.where(count < most, areas, 1.0))
+
+    return np.where(np.isnan(eta), np.nan, (cdf(outcomes.y - 1) + cdf(outcomes.y)) / 2)
+
+
+@dataclass(frozen=True)
+class QuadraticRows:
+    """Some rows, each with a quadratic in place of its log-likelihood.
+
+    The posterior of their linear predictors is `eta` plus standard normals times `directions`.
+    Dividing that by a row's own quadratic leaves the cavity: what the other rows say of it.
+    """
+
+    outcomes: Outcomes
+    eta: Array
+    directions: Array
+
+    @cached_property
+    def variance(self) -> Array:
+        """Of each linear predictor."""
+        return floats(np.einsum("ij,ij->j", self.directions, self.directions))
+
+    @cached_property
+    def derivatives(self) -> tuple[Array, Array]:
+        """The score and the curvature of each row."""
+        return self.outcomes.derivatives(self.eta)
+
+    @cached_property
+    def leverage(self) -> Array:
+        """The share of what is known about each row's linear predictor that is its own."""
+        return self.derivatives[1] * self.variance
+
+    @cached_property
+    def _cavity_share(self) -> Array:
+        return np.where(self.leverage < _ALONE, 1 - self.leverage, np.nan)
+
+    @property
+    def held_out(self) -> Array:
+        """log p(y | the other rows); NaN where they say nothing about this one."""
+        nodes, weights = normal_rule(6 if self.variance.max() < 0.02 else 40)
+        shifts, (score, curvature) = nodes[:, None] * np.sqrt(self.variance), self.derivatives
+        terms = self.outcomes.log(self.eta + shifts) - shifts * (score - curvature * shifts / 2)
+        terms += np.log(weights)[:, None]
+        surprise = score**2 * self.variance / self._cavity_share
+        return floats(log_sum(terms, axis=0) + (np.log(self._cavity_share) - surprise) / 2)
+
+    def checks(self) -> RowChecks:
+        """At the mode. `fitted` is the expected count: for one trial, a probability."""
+        outcomes, density = self.outcomes, self.held_out
+        variance = self.variance / self._cavity_share
+        pit = mid_cdf(outcomes, self.eta - self.derivatives[0] * variance, np.sqrt(variance))
+        fitted = outcomes.expected(self.eta)
+        residual = outcomes.family.residuals(outcomes, self.eta)
+        return RowChecks(fitted, residual, self.leverage, pit, density, np.isnan(density))
 
 
 @dataclass(frozen=True)

@@ -33,8 +33,9 @@ class Auxiliary(NamedTuple):
 class Family(ABC):
     """Methods take the linear predictor `eta`, and then the values of the `auxiliaries`.
 
-    Each is shaped (draws, rows), or (draws, 1) if all rows share it. `size` is the second column
-    that the family `takes`. A family of ordered or unordered `labels` models their places.
+    Each is shaped (draws, rows), or (draws, 1) if all rows share it. If it `takes` trials, an
+    exposure or errors, `variance`, `cdf` and `draw` have the keyword `size` for them. A family of
+    ordered or unordered `labels` models their places.
     """
 
     name: ClassVar[str]
@@ -69,6 +70,10 @@ class Family(ABC):
         """If the formula serves several linear predictors, their names: eta and auxiliaries."""
         return ()
 
+    def link_of(self, place: int) -> Link:
+        """Of an auxiliary that has a linear predictor. Eta's place is 0."""
+        return self.auxiliaries[place - 1].link or IDENTITY
+
     def units(self, rows: "Outcomes", offset: Array) -> Units:
         """Of the default priors, on the scale of eta."""
         return Units()
@@ -102,8 +107,7 @@ class Family(ABC):
 
     def auxiliary_score(self, rows: "Outcomes", place: int, *values: Array) -> Array:
         """The derivative in the linear predictor of `values[place]`, here by differences."""
-        link = self.auxiliaries[place - 1].link
-        assert link is not None
+        link = self.link_of(place)
         ends = (link.inverse(link(values[place]) + h) for h in (-_STEP, _STEP))
         low, high = (self.log_density(rows, *values[:place], e, *values[place + 1 :]) for e in ends)
         return (high - low) / (2 * _STEP)
@@ -140,39 +144,25 @@ class Family(ABC):
         return self.link.inverse(eta)
 
     @abstractmethod
-    def variance(self, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+    def variance(self, eta: Array, *auxiliary: Array) -> Array:
         """Of a response."""
 
     @abstractmethod
-    def cdf(self, at: Array, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+    def cdf(self, at: Array, eta: Array, *auxiliary: Array) -> Array:
         """P(Y ≤ at), without censoring. For whole responses, `at` is whole, and may be -1."""
 
     @abstractmethod
-    def draw(
-        self, rng: np.random.Generator, eta: Array, *auxiliary: Array, size: Size = 1.0
-    ) -> Array:
-        """A new response for each eta, without censoring."""
-
-    def draw_after(
-        self, rng: np.random.Generator, entry: Array, eta: Array, *auxiliary: Array
-    ) -> Array:
-        """As `draw`, given that it exceeds `entry`, which a family with a baseline must give."""
-        raise NotImplementedError
+    def draw(self, rng: np.random.Generator, eta: Array, *auxiliary: Array) -> Array:
+        """A new response for each eta, uncensored. With a baseline, it can be after an `entry`."""
 
     def shares(self, eta: Array, *auxiliary: Array) -> Array:
         """The probability of each label, (labels, draws, rows)."""
         places = np.arange(-1.0, len(self.labels))
         return np.diff([self.cdf(place, eta, *auxiliary) for place in places], axis=0)
 
-    def partial_mean(self, until: float, eta: Array, *auxiliary: Array) -> Array:
-        """E[Y; Y ≤ until], which a family that takes events must give."""
-        raise NotImplementedError
-
-    @np.errstate(all="ignore")
     def restricted_mean(self, until: float, eta: Array, *auxiliary: Array) -> Array:
-        """E min(Y, until), the area under the survival curve."""
-        lasting = 1 - self.cdf(floats(until), eta, *auxiliary)
-        return self.partial_mean(until, eta, *auxiliary) + until * lasting
+        """E min(Y, until), the area under the survival curve. A family of events must give it."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,6 +199,12 @@ class Outcomes:
     def repeats(self) -> Array:
         """How many observations each row stands for, with its trials."""
         return self.counts * self.sizes if self.family.takes == "trials" else self.counts
+
+    @property
+    def are_counts(self) -> bool:
+        """Whether they are events or successes, and not measurements or labels."""
+        takes = self.family.takes
+        return takes == "exposure" or (takes == "trials" and self.size is not None)
 
     @property
     def censored(self) -> Mask:
@@ -264,22 +260,22 @@ class Outcomes:
         mean = self.family.mean(*values)
         return mean * self.sizes if self.family.takes in ("trials", "exposure") else mean
 
-    def residuals(self, *values: Array) -> Array:
-        """Each response minus its expected value."""
-        return self.family.residuals(self, *values)
-
     def dispersion(self, expected: Array, parameters: float = 0) -> Dispersion:
         """Of counts about the values that a model with so many parameters expects."""
         trials = self.sizes if self.family.takes == "trials" else None
         return Dispersion.of_rows(self.y, expected, trials, parameters, self.counts)
 
+    @property
+    def _sized(self) -> dict[str, Any]:
+        return {} if self.size is None or self.family.takes == "event" else {"size": self.size}
+
     def variance(self, *values: Array) -> Array:
         """Of each row's response."""
-        return self.family.variance(*values, size=self.sizes)
+        return self.family.variance(*values, **self._sized)
 
     def cdf(self, at: Array, *values: Array) -> Array:
         """P(Y ≤ at) in each row, without censoring, and given that it lasted until its entry."""
-        below = self.family.cdf(at, *values, size=self.sizes)
+        below = self.family.cdf(at, *values, **self._sized)
         if self.entry is None:
             return below
         missed = self.family.cdf(self.entry, *values)
@@ -296,9 +292,8 @@ class Outcomes:
 
     def draw(self, rng: np.random.Generator, *values: Array) -> Array:
         """A new response for each row in each draw, without censoring."""
-        if self.entry is not None:
-            return self.family.draw_after(rng, self.entry, *values)
-        return self.family.draw(rng, *values, size=self.sizes)
+        given = self._sized if self.entry is None else {"entry": self.entry}
+        return self.family.draw(rng, *values, **given)
 
 
 def mean_and_variance(values: Array, counts: Array) -> tuple[float, float]:

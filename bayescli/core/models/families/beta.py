@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.models.families.base import Auxiliary, Family, Outcomes, Size, standard_units
+from bayescli.core.models.families.base import Auxiliary, Family, Outcomes, standard_units
 from bayescli.core.models.families.links import LOG, LOGIT, SHARES, expit
 from bayescli.core.models.parameters import Block, Parameter, Units
 
@@ -79,13 +79,11 @@ class BetaFamily(Family):
     def information(self, *auxiliary: Array) -> Array | float:
         return auxiliary[0] + 2
 
-    def variance(self, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+    def variance(self, eta: Array, *auxiliary: Array) -> Array:
         return expit(eta) * expit(-eta) / (1 + auxiliary[0])
 
-    def cdf(self, at: Array, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+    def cdf(self, at: Array, eta: Array, *auxiliary: Array) -> Array:
         return floats(special.betainc(*beta_shapes(eta, *auxiliary), np.clip(at, 0, 1)))
 
-    def draw(
-        self, rng: np.random.Generator, eta: Array, *auxiliary: Array, size: Size = 1.0
-    ) -> Array:
+    def draw(self, rng: np.random.Generator, eta: Array, *auxiliary: Array) -> Array:
         return rng.beta(*beta_shapes(eta, *auxiliary)).clip(1e-300, np.nextafter(1, 0))

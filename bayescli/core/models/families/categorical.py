@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.models.families.base import Auxiliary, Family, Outcomes, Size
+from bayescli.core.models.families.base import Auxiliary, Family, Outcomes
 from bayescli.core.models.families.links import COUNTS, IDENTITY
 
 
@@ -58,16 +58,14 @@ class Categorical(Family):
         """The expected place among the labels, counted from 0."""
         return self._moment(1, eta, *auxiliary)
 
-    def variance(self, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+    def variance(self, eta: Array, *auxiliary: Array) -> Array:
         return self._moment(2, eta, *auxiliary) - self.mean(eta, *auxiliary) ** 2
 
-    def cdf(self, at: Array, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+    def cdf(self, at: Array, eta: Array, *auxiliary: Array) -> Array:
         return floats(
             sum(share * (k <= at) for k, share in enumerate(self.shares(eta, *auxiliary)))
         )
 
-    def draw(
-        self, rng: np.random.Generator, eta: Array, *auxiliary: Array, size: Size = 1.0
-    ) -> Array:
+    def draw(self, rng: np.random.Generator, eta: Array, *auxiliary: Array) -> Array:
         below = self.shares(eta, *auxiliary)[:-1].cumsum(axis=0)
         return floats((below < rng.random(below.shape[1:])).sum(axis=0))

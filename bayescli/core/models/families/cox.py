@@ -3,10 +3,9 @@
 import numpy as np
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.models.families.base import Family, Outcomes, Size
+from bayescli.core.models.families.base import Family, Outcomes
 from bayescli.core.models.families.links import LOG, Support, exp
-from bayescli.core.models.hazards.baseline import HazardCurves
-from bayescli.core.models.hazards.partial import RiskSets
+from bayescli.core.models.hazards import HazardCurves, RiskSets
 
 _CELLS = 50_000  # draws times rows at a time, so that temporaries stay in the cache
 
@@ -100,19 +99,14 @@ class Cox(Family):
     def mean(self, eta: Array, *auxiliary: Array) -> Array:
         return self.restricted_mean(np.inf, eta, *auxiliary)
 
-    def variance(self, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+    def variance(self, eta: Array, *auxiliary: Array) -> Array:
         return _curves(auxiliary).mean_square(exp(eta)) - self.mean(eta, *auxiliary) ** 2
 
-    def cdf(self, at: Array, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+    def cdf(self, at: Array, eta: Array, *auxiliary: Array) -> Array:
         return floats(-np.expm1(-exp(eta) * _curves(auxiliary).cumulative(at)))
 
     def draw(
-        self, rng: np.random.Generator, eta: Array, *auxiliary: Array, size: Size = 1.0
-    ) -> Array:
-        return _curves(auxiliary).inverse(rng.standard_exponential(eta.shape) * exp(-eta))
-
-    def draw_after(
-        self, rng: np.random.Generator, entry: Array, eta: Array, *auxiliary: Array
+        self, rng: np.random.Generator, eta: Array, *auxiliary: Array, entry: Array | None = None
     ) -> Array:
         curves, more = _curves(auxiliary), rng.standard_exponential(eta.shape) * exp(-eta)
-        return curves.inverse(curves.cumulative(entry) + more)
+        return curves.inverse(more if entry is None else curves.cumulative(entry) + more)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.models.families.base import Auxiliary, Outcomes, Positive, Size, log_responses
+from bayescli.core.models.families.base import Auxiliary, Outcomes, Positive, log_responses
 from bayescli.core.models.families.links import LOG, exp
 from bayescli.core.models.parameters import Block, Parameter, Units
 from bayescli.core.numerics.logs import LOG_2PI, stirling_error
@@ -39,14 +39,12 @@ class GammaFamily(Positive):
     def information(self, *auxiliary: Array) -> Array | float:
         return auxiliary[0]
 
-    def variance(self, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+    def variance(self, eta: Array, *auxiliary: Array) -> Array:
         return exp(2 * eta) / auxiliary[0]
 
-    def cdf(self, at: Array, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+    def cdf(self, at: Array, eta: Array, *auxiliary: Array) -> Array:
         [shape] = auxiliary
         return floats(special.gammainc(shape, shape * np.maximum(at, 0) * exp(-eta)))
 
-    def draw(
-        self, rng: np.random.Generator, eta: Array, *auxiliary: Array, size: Size = 1.0
-    ) -> Array:
+    def draw(self, rng: np.random.Generator, eta: Array, *auxiliary: Array) -> Array:
         return rng.gamma(auxiliary[0], exp(eta) / auxiliary[0])

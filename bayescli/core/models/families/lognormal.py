@@ -8,7 +8,6 @@ from bayescli.core.models.families.base import (
     Auxiliary,
     Outcomes,
     Positive,
-    Size,
     log_responses,
     standard_units,
 )
@@ -67,17 +66,18 @@ class Lognormal(Positive):
     def mean(self, eta: Array, *auxiliary: Array) -> Array:
         return exp(eta + auxiliary[0] ** 2 / 2)
 
-    def partial_mean(self, until: float, eta: Array, *auxiliary: Array) -> Array:
+    @np.errstate(all="ignore")
+    def restricted_mean(self, until: float, eta: Array, *auxiliary: Array) -> Array:
         [sigma] = auxiliary
-        return exp(eta + sigma**2 / 2 + special.log_ndtr((np.log(until) - eta) / sigma - sigma))
+        z = (np.log(until) - eta) / sigma
+        ended = exp(eta + sigma**2 / 2 + special.log_ndtr(z - sigma))
+        return floats(ended + until * special.ndtr(-z))
 
-    def variance(self, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+    def variance(self, eta: Array, *auxiliary: Array) -> Array:
         return self.mean(eta, *auxiliary) ** 2 * np.expm1(auxiliary[0] ** 2)
 
-    def cdf(self, at: Array, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+    def cdf(self, at: Array, eta: Array, *auxiliary: Array) -> Array:
         return floats(special.ndtr((log(np.maximum(at, 0)) - eta) / auxiliary[0]))
 
-    def draw(
-        self, rng: np.random.Generator, eta: Array, *auxiliary: Array, size: Size = 1.0
-    ) -> Array:
+    def draw(self, rng: np.random.Generator, eta: Array, *auxiliary: Array) -> Array:
         return rng.lognormal(eta, auxiliary[0])

@@ -11,7 +11,7 @@ from scipy import special
 
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution, Normal
-from bayescli.core.models.families.base import Auxiliary, Family, Outcomes, Size
+from bayescli.core.models.families.base import Auxiliary, Family, Outcomes
 from bayescli.core.models.families.links import COUNTS, log_expit
 from bayescli.core.models.parameters import Block, Parameter, Units
 from bayescli.errors import InputError
@@ -93,16 +93,14 @@ class Ordinal(Family):
         """The expected place among the levels, counted from 0."""
         return floats(sum(special.expit(eta - cut) for cut in auxiliary))
 
-    def variance(self, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+    def variance(self, eta: Array, *auxiliary: Array) -> Array:
         square = sum((2 * k + 1) * special.expit(eta - cut) for k, cut in enumerate(auxiliary))
         return floats(square - self.mean(eta, *auxiliary) ** 2)
 
-    def cdf(self, at: Array, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+    def cdf(self, at: Array, eta: Array, *auxiliary: Array) -> Array:
         places = np.clip(np.atleast_1d(at), -1, len(auxiliary)).astype(np.intp) + 1
         return floats(special.expit(_edges(auxiliary)[..., places] - eta))
 
-    def draw(
-        self, rng: np.random.Generator, eta: Array, *auxiliary: Array, size: Size = 1.0
-    ) -> Array:
+    def draw(self, rng: np.random.Generator, eta: Array, *auxiliary: Array) -> Array:
         latent = rng.logistic(eta)
         return floats(sum(floats(latent > cut) for cut in auxiliary))

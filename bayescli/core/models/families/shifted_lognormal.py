@@ -8,7 +8,7 @@ from scipy import special
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Uniform
-from bayescli.core.models.families.base import Auxiliary, Outcomes, Positive, Size, standard_units
+from bayescli.core.models.families.base import Auxiliary, Outcomes, Positive, standard_units
 from bayescli.core.models.families.links import LOG, exp, log_expit
 from bayescli.core.models.parameters import Block, Parameter, Units
 from bayescli.core.numerics.logs import LOG_2PI
@@ -87,15 +87,13 @@ class ShiftedLognormal(Positive):
         sigma, shift = auxiliary
         return shift + exp(eta + sigma**2 / 2)
 
-    def variance(self, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+    def variance(self, eta: Array, *auxiliary: Array) -> Array:
         return floats(exp(2 * eta + auxiliary[0] ** 2) * np.expm1(auxiliary[0] ** 2))
 
-    def cdf(self, at: Array, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+    def cdf(self, at: Array, eta: Array, *auxiliary: Array) -> Array:
         sigma, shift = auxiliary
         return floats(special.ndtr((_log_excess(at, shift) - eta) / sigma))
 
-    def draw(
-        self, rng: np.random.Generator, eta: Array, *auxiliary: Array, size: Size = 1.0
-    ) -> Array:
+    def draw(self, rng: np.random.Generator, eta: Array, *auxiliary: Array) -> Array:
         sigma, shift = auxiliary
         return shift + rng.lognormal(eta, sigma)

@@ -5,7 +5,7 @@ from scipy import special
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Gamma
-from bayescli.core.models.families.base import Auxiliary, Location, Outcomes, Size
+from bayescli.core.models.families.base import Auxiliary, Location, Outcomes
 from bayescli.core.models.families.links import LOG
 from bayescli.core.models.parameters import Block, Parameter, Units
 
@@ -41,16 +41,14 @@ class Student(Location):
         return (df + 1) / (df + 3) / sigma**2
 
     @np.errstate(divide="ignore")
-    def variance(self, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+    def variance(self, eta: Array, *auxiliary: Array) -> Array:
         sigma, df = auxiliary
         return floats(sigma**2 * df / np.maximum(df - 2, 0) * np.ones_like(eta))
 
-    def cdf(self, at: Array, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+    def cdf(self, at: Array, eta: Array, *auxiliary: Array) -> Array:
         sigma, df = auxiliary
         return floats(special.stdtr(df, (at - eta) / sigma))
 
-    def draw(
-        self, rng: np.random.Generator, eta: Array, *auxiliary: Array, size: Size = 1.0
-    ) -> Array:
+    def draw(self, rng: np.random.Generator, eta: Array, *auxiliary: Array) -> Array:
         sigma, df = auxiliary
         return eta + sigma * rng.standard_t(df, eta.shape)

@@ -5,7 +5,7 @@ from scipy import special
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import LogNormal
-from bayescli.core.models.families.base import Auxiliary, Outcomes, Positive, Size, log_responses
+from bayescli.core.models.families.base import Auxiliary, Outcomes, Positive, log_responses
 from bayescli.core.models.families.links import LOG, exp
 from bayescli.core.models.parameters import Block, Parameter, Units
 from bayescli.core.numerics.logs import log
@@ -44,19 +44,19 @@ class WeibullFamily(Positive):
     def mean(self, eta: Array, *auxiliary: Array) -> Array:
         return exp(eta + special.gammaln(1 + 1 / auxiliary[0]))
 
-    def partial_mean(self, until: float, eta: Array, *auxiliary: Array) -> Array:
+    @np.errstate(all="ignore")
+    def restricted_mean(self, until: float, eta: Array, *auxiliary: Array) -> Array:
         [shape] = auxiliary
         hazard, order = exp(shape * (np.log(until) - eta)), 1 + 1 / shape
-        return exp(eta + special.gammaln(order) + log(special.gammainc(order, hazard)))
+        ended = exp(eta + special.gammaln(order) + log(special.gammainc(order, hazard)))
+        return ended + until * exp(-hazard)
 
-    def variance(self, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+    def variance(self, eta: Array, *auxiliary: Array) -> Array:
         first, second = (special.gammaln(1 + k / auxiliary[0]) for k in (1, 2))
         return floats(exp(2 * (eta + first)) * np.expm1(second - 2 * first))
 
-    def cdf(self, at: Array, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+    def cdf(self, at: Array, eta: Array, *auxiliary: Array) -> Array:
         return floats(-np.expm1(-exp(auxiliary[0] * (log(np.maximum(at, 0)) - eta))))
 
-    def draw(
-        self, rng: np.random.Generator, eta: Array, *auxiliary: Array, size: Size = 1.0
-    ) -> Array:
+    def draw(self, rng: np.random.Generator, eta: Array, *auxiliary: Array) -> Array:
         return exp(eta) * rng.weibull(auxiliary[0], eta.shape)

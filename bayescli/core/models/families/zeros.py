@@ -29,12 +29,8 @@ def _split(rows: Outcomes) -> tuple[Outcomes, Indices, Outcomes]:
     """
     assert isinstance(rows.family, WithZeros)
     base, zeros = rows.family.base, np.flatnonzero(rows.y == 0)
-    y = (
-        rows.y
-        if base.support.discrete
-        else np.where(rows.y == 0, rows.y.max(initial=0) or 0.5, rows.y)
-    )
-    plain = replace(rows, family=base, y=y)
+    allowed = 0 if base.support.discrete else rows.y.max(initial=0) or 0.5
+    plain = replace(rows, family=base, y=np.where(rows.y == 0, allowed, rows.y))
     return plain, zeros, plain.take(zeros)
 
 
@@ -124,21 +120,19 @@ class WithZeros(Family):
     def mean(self, eta: Array, *auxiliary: Array) -> Array:
         return (1 - auxiliary[-1]) * self.base.mean(eta, *auxiliary[:-1])
 
-    def partial_mean(self, until: float, eta: Array, *auxiliary: Array) -> Array:
-        return (1 - auxiliary[-1]) * self.base.partial_mean(until, eta, *auxiliary[:-1])
+    def restricted_mean(self, until: float, eta: Array, *auxiliary: Array) -> Array:
+        return (1 - auxiliary[-1]) * self.base.restricted_mean(until, eta, *auxiliary[:-1])
 
-    def variance(self, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+    def variance(self, eta: Array, *auxiliary: Array, **size: Size) -> Array:
         *inner, share = auxiliary
-        mean = self.base.mean(eta, *inner) * (size if self.support.discrete else 1)
-        return (1 - share) * (self.base.variance(eta, *inner, size=size) + share * mean**2)
+        mean = self.base.mean(eta, *inner) * size.get("size", 1)
+        return (1 - share) * (self.base.variance(eta, *inner, **size) + share * mean**2)
 
-    def cdf(self, at: Array, eta: Array, *auxiliary: Array, size: Size = 1.0) -> Array:
+    def cdf(self, at: Array, eta: Array, *auxiliary: Array, **size: Size) -> Array:
         *inner, share = auxiliary
-        return share * (at >= 0) + (1 - share) * self.base.cdf(at, eta, *inner, size=size)
+        return share * (at >= 0) + (1 - share) * self.base.cdf(at, eta, *inner, **size)
 
-    def draw(
-        self, rng: np.random.Generator, eta: Array, *auxiliary: Array, size: Size = 1.0
-    ) -> Array:
+    def draw(self, rng: np.random.Generator, eta: Array, *auxiliary: Array, **size: Size) -> Array:
         *inner, share = auxiliary
-        drawn = self.base.draw(rng, eta, *inner, size=size)
+        drawn = self.base.draw(rng, eta, *inner, **size)
         return np.where(rng.random(drawn.shape) < share, 0.0, drawn)

@@ -5,10 +5,10 @@ times the effect of its level.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,23 +64,16 @@ class TermBasis:
         return None
 
 
-class ErrorCorrelation(Protocol):
+class ErrorCorrelation(NamedTuple):
     """Of normal errors: each row, given some earlier ones, has an independent innovation.
 
-    `neighbours` is (1 + lags, rows), with each row itself first. Rows of one of `patterns` share
-    the weights that take those rows' errors to a standardised innovation.
+    Rows of one of the `patterns` share the weights that take their neighbours' errors to that
+    innovation, standardised. A row that lacks one names any row of its series, whose weight is 0.
     """
 
-    @property
-    def neighbours(self) -> Indices:
-        """A row that lacks one names any row of its series, whose weight is 0."""
-
-    @property
-    def patterns(self) -> Indices:
-        """One for each row."""
-
-    def weights(self, theta: Array) -> Array:
-        """Shaped (chains, patterns, 1 + lags)."""
+    neighbours: Indices  # (1 + lags, rows), with each row itself first
+    patterns: Indices  # one for each row
+    weights: Callable[[Array], Array]  # from θ to (chains, patterns, 1 + lags)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -231,17 +224,6 @@ class FormulaTerm(Term):
     def drawn_afterwards(self, rows: Outcomes, etas: Iterable[tuple[slice, Array]]) -> Array | None:
         """Effects that the likelihood integrates out, given draws of eta a few rows at a time."""
         return None
-
-    def restarts(self, scores: Array, weights: Array) -> Iterator[Self]:
-        """Other forms, from which to seek a higher peak, given the rows' scores at this one."""
-        return iter(())
-
-    def refined(self, mode: Array, least: Array) -> Self | None:
-        """With another basis, if that suits the parameters' `least` plausible values better."""
-        return None
-
-    def require_resolved(self, draws: Mapping[str, Array]) -> None:
-        """Raise NoAnswerError if the basis was too coarse for the parameters' draws."""
 
     def remedy(self, rows: Outcomes) -> str:
         """For chains that do not mix, if this term is the likely cause."""

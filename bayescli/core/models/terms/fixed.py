@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -14,6 +14,26 @@ from bayescli.core.models.precision import Blocks, Precision
 from bayescli.core.models.terms.base import Term
 from bayescli.core.scales import column_scales
 from bayescli.errors import InputError
+
+
+class DesignColumns(Protocol):
+    """What a model needs to know of a design."""
+
+    @property
+    def column_names(self) -> Sequence[str]:
+        """Of the coefficients."""
+
+    @property
+    def to_reported(self) -> Array:
+        """Takes the working columns' coefficients to those that are reported."""
+
+    @property
+    def has_intercept(self) -> bool:
+        """Then it is the first column."""
+
+    @property
+    def constant_columns(self) -> Sequence[int]:
+        """Those that add up to 1."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -35,31 +55,25 @@ class Fixed(Term):
 
     @classmethod
     def weak(
-        cls,
-        matrix: Array,
-        names: Sequence[str],
-        to_reported: Array,
-        repeats: Array,
-        units: Units,
-        intercept: bool,
-        constant_columns: Sequence[int] = (),
+        cls, matrix: Array, design: DesignColumns, prefix: str, repeats: Array, units: Units
     ) -> "Fixed":
         """From a design's working matrix, (rows, columns), with the default prior.
 
         That is on the working columns, which are products and powers of centred numbers. The
         `constant_columns` add up to 1, as in `y ~ 0 + g`, and so have an intercept's prior.
         """
+        intercept, to_reported = design.has_intercept, design.to_reported
         means, sds = column_scales(matrix.T, repeats)
         centre = means * intercept
         centre[:intercept] = 0
         to_raw = to_reported - to_reported[:, :1] * centre
         per_unit = np.diag(to_reported)
         priors = [Normal(0, units.slope_sd * units.scale * scale) for scale in per_unit / sds]
-        for place in [0] if intercept else constant_columns:
+        for place in [0] if intercept else design.constant_columns:
             priors[place] = Normal(units.centre, units.intercept_sd * units.scale)
         return cls(
             columns=np.ascontiguousarray((matrix - centre).T),
-            names=names,
+            names=[prefix + name for name in design.column_names],
             centre=centre,
             to_raw=to_raw,
             measures=np.diag(per_unit),
@@ -93,11 +107,6 @@ class Fixed(Term):
     def flat(self) -> "Fixed":
         """With a flat prior on every coefficient."""
         return replace(self, blocks=(), priors=(None,) * len(self.names))
-
-    def under_normal(self, whitening: Array, mean: Array) -> "Fixed":
-        """With a prior under which `whitening @ (coefficients - mean)` is standard normal."""
-        priors = (Normal(0, 1),) * self.size  # of which only the scales count, beside `locations`
-        return replace(self, measures=whitening, priors=priors, locations=whitening @ mean)
 
     def under(self, priors: Mapping[str, Distribution]) -> Self:
         measures, chosen, locations = self.measures.copy(), list(self.priors), self.locations.copy()

@@ -18,7 +18,13 @@ from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.families.gaussian import Gaussian
 from bayescli.core.models.parameters import Block, Parameter
 from bayescli.core.models.precision import Bands, Blocks, Precision
-from bayescli.core.models.terms.base import Covariates, Declaration, FormulaTerm, TermBasis
+from bayescli.core.models.terms.base import (
+    Covariates,
+    Declaration,
+    ErrorCorrelation,
+    FormulaTerm,
+    TermBasis,
+)
 from bayescli.errors import InputError
 
 Points: TypeAlias = NDArray[np.complex128]  # a group plus i times a time, which sort as they should
@@ -141,35 +147,6 @@ class _Lags:
         return floats(np.linalg.inv(lower))[:, :, -1, ::-1]
 
 
-@dataclass(frozen=True, eq=False)
-class _SerialErrors:
-    """An `ErrorCorrelation`, for rows that are each at one of some points."""
-
-    points: Points
-    coefficients: ArCoefficients
-
-    @cached_property
-    def _ranks(self) -> tuple[Indices, Indices]:
-        order = np.argsort(self.points)
-        return order, np.argsort(order)
-
-    @cached_property
-    def _lags(self) -> _Lags:
-        return _Lags.of(self.points[self._ranks[0]], len(self.coefficients.names))
-
-    @cached_property
-    def patterns(self) -> Indices:
-        return self._lags.patterns[self._ranks[1]]
-
-    @cached_property
-    def neighbours(self) -> Indices:
-        (order, ranks), distances = self._ranks, self._lags.distances[self.patterns].T
-        return order.take(ranks - np.arange(len(distances))[:, None] * (distances >= 0))
-
-    def weights(self, theta: Array) -> Array:
-        return self._lags.weights(self.coefficients.partials(theta)[0])
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Autoregression(FormulaTerm):
     """`points` has each row's. A latent series has a level for each distinct one, and an sd."""
@@ -218,12 +195,21 @@ class Autoregression(FormulaTerm):
         return self.blocks[0]
 
     @cached_property
-    def errors(self) -> _SerialErrors | None:
-        return None if self.basis.latent else _SerialErrors(self.points, self._coefficients)
+    def errors(self) -> ErrorCorrelation | None:
+        if self.basis.latent:
+            return None
+        order, lags, partials = np.argsort(self.points), self._lags, self._coefficients.partials
+        ranks = np.argsort(order)
+        exist = lags.distances[patterns := lags.patterns[ranks]].T >= 0
+        neighbours = order.take(ranks - np.arange(len(exist))[:, None] * exist)
+        return ErrorCorrelation(
+            neighbours, patterns, lambda theta: lags.weights(partials(theta)[0])
+        )
 
     @cached_property
     def _lags(self) -> _Lags:
-        return _Lags.of(np.asarray(self.basis.points), self.declared.order)
+        points = np.asarray(self.basis.points) if self.basis.latent else np.sort(self.points)
+        return _Lags.of(points, self.declared.order)
 
     def take(self, rows: Indices) -> Self:
         return replace(super().take(rows), points=self.points[rows])

@@ -5,23 +5,21 @@ waves are the nodes of a trapezoid rule for it. This is the Hilbert-space basis 
 others, 2023) with frequencies that crowd towards zero, so that one basis serves every long ℓ.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from bayescli.core.arrays import Array, Indices, Mask, floats
-from bayescli.core.distributions import LogNormal
+from bayescli.core.arrays import Array, Mask, floats
 from bayescli.core.models.families.base import Outcomes
-from bayescli.core.models.parameters import Block, Parameter
 from bayescli.core.models.precision import Diagonal, Precision
-from bayescli.core.models.terms.axis import Span
-from bayescli.core.models.terms.base import Covariates, Declaration, FormulaTerm, TermBasis
+from bayescli.core.models.terms.base import Covariates, Declaration, TermBasis
+from bayescli.core.models.terms.gaussian_process import GaussianProcess, Span
 from bayescli.core.numerics.logs import LOG_2PI
 from bayescli.core.numerics.roots import solve
-from bayescli.errors import InputError, NoAnswerError
+from bayescli.errors import InputError
 
 REACH = 0.5  # how far outside the data the covariance holds, as a share of their range
 FIRST_RESOLUTION, FINEST_RESOLUTION = 25.0, 200.0
@@ -79,30 +77,14 @@ class Spectrum(Span, TermBasis):
         return [(self.low, self.high)]
 
 
-def length_parameter(name: str, extent: float) -> Parameter:
-    """With the default prior, for data that reach over this `extent`."""
-    return Parameter(name, LogNormal(np.log(extent / 4), 0.75), extent / 4)
-
-
-def require_longer(name: str, draws: Array, shortest: float, share: float = 0.05) -> None:
-    """Raise NoAnswerError if over that `share` of a length is shorter than a basis can follow."""
-    if np.mean(draws < shortest) > share:
-        raise NoAnswerError(
-            f"{name} reaches below {shortest:.3g}, which is quicker than the curve can follow "
-            "over so wide a range. Fit a shorter stretch, give a season its own sin() and "
-            "cos(), or keep the length up with --prior."
-        )
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Curve(FormulaTerm):
-    """With `by`, each level has a curve of its own, and they share their sd and length."""
+class Curve(GaussianProcess):
+    """The waves follow the shortest length that the data make plausible."""
 
     forms = "gp(x)", "gp(x,by=g)"
     basis_type, reach = Spectrum, REACH
 
     basis: Spectrum
-    x: Array
 
     @classmethod
     def of(cls, declared: Declaration, read: Covariates, rows: Outcomes, scale: float) -> Self:
@@ -113,19 +95,7 @@ class Curve(FormulaTerm):
                 "Give all one curve, and the groups their own slopes, as in gp(x) + (x|g)."
             )
         spectrum, extent = Spectrum.of(name, x)
-        parameters = Parameter.sd(f"sd({name})", scale), length_parameter(f"length({name})", extent)
-        return cls(
-            declared=declared,
-            basis=spectrum,
-            x=x,
-            columns=spectrum.waves(x),
-            blocks=(Block(parameters),),
-            codes=read.codes if declared.levels > 1 else None,
-            levels=declared.levels,
-        )
-
-    def take(self, rows: Indices) -> Self:
-        return replace(super().take(rows), x=self.x[rows])
+        return cls._on(declared, read, spectrum, scale, {f"length({name})": extent})
 
     def prior(self, theta: Array) -> tuple[Precision, Array]:
         values, log_prior = self.blocks[0].evaluate(theta)
@@ -136,14 +106,11 @@ class Curve(FormulaTerm):
     def _resolving(self, resolution: float, length: float) -> Self:
         """With waves for another `resolution`, and a search that starts at this `length`."""
         spectrum = replace(self.basis, resolution=min(resolution, FINEST_RESOLUTION))
-        sd, old = self.blocks[0].parameters
-        start = length if old.lower < length < old.upper else old.start
-        blocks = (Block((sd, replace(old, start=start))),)
-        return replace(self, basis=spectrum, columns=spectrum.waves(self.x), blocks=blocks)
+        return self._with(spectrum, [length])
 
     def restarts(self, scores: Array, weights: Array) -> Iterator[Self]:
         """A season too quick to see leaves neighbours in x with like residuals."""
-        cells = ((self.basis.position(self.x) + 0.5) * 4 * FINEST_RESOLUTION).round()
+        cells = ((self.basis.position(*self.read.columns) + 0.5) * 4 * FINEST_RESOLUTION).round()
         _, bins = np.unique(cells + 5 * FINEST_RESOLUTION * self.row_levels, return_inverse=True)
         means = np.bincount(bins, scores) / np.sqrt(np.bincount(bins, weights))
         products = means[1:] * means[:-1]
@@ -160,9 +127,8 @@ class Curve(FormulaTerm):
             return None
         return self._resolving(min(1.2 * needed, 2 * resolution), mode[1])
 
-    def require_resolved(self, draws: Mapping[str, Array]) -> None:
-        name = self.blocks[0].names[1]
-        require_longer(name, draws[name], self.basis.range / self.basis.resolution / 2)
+    def _limits(self) -> tuple[Array, float]:
+        return floats([self.basis.range / self.basis.resolution / 2]), 0.05
 
     def explanation(self, target: str) -> str:
         name, each = self.name, f" for each of its {self.levels} levels" * (self.levels > 1)
@@ -171,10 +137,4 @@ class Curve(FormulaTerm):
             f"sd({name}), and at a distance d the correlation exp(-d^2 / (2 length({name})^2))."
             + " A gap in the data longer than all the rest counts as only that long."
             * bool(self.basis.skipped)
-        )
-
-    def summary(self, medians: Mapping[str, str], target: str) -> str:
-        sd, length = (medians[name] for name in self.blocks[0].names)
-        return (
-            f"{self.name} moves the {target} with an sd of {sd}, over stretches of about {length}"
         )

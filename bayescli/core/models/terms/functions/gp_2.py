@@ -4,7 +4,7 @@ The surface is the polynomial through the process's values on a grid of Chebyshe
 covariance of its coefficients is a Kronecker product, with a small factor for each variable.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -12,13 +12,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
 
-from bayescli.core.arrays import Array, Indices, Mask, floats
+from bayescli.core.arrays import Array, Mask, floats
 from bayescli.core.models.families.base import Outcomes
-from bayescli.core.models.parameters import Block, Parameter
 from bayescli.core.models.precision import Blocks, Precision
-from bayescli.core.models.terms.axis import Span
-from bayescli.core.models.terms.base import Covariates, Declaration, FormulaTerm, TermBasis
-from bayescli.core.models.terms.functions.gp_1 import length_parameter, require_longer
+from bayescli.core.models.terms.base import Covariates, Declaration, TermBasis
+from bayescli.core.models.terms.gaussian_process import GaussianProcess, Span
 from bayescli.errors import InputError
 
 _REACH = 0.1
@@ -90,14 +88,13 @@ class ChebyshevGrid(TermBasis):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Surface(FormulaTerm):
+class Surface(GaussianProcess):
     """The grid follows the shortest lengths that the data make plausible."""
 
     forms = ("gp(x,y)",)
     basis_type, reach = ChebyshevGrid, _REACH
 
     basis: ChebyshevGrid
-    read: Covariates
 
     @classmethod
     def of(cls, declared: Declaration, read: Covariates, rows: Outcomes, scale: float) -> Self:
@@ -107,20 +104,9 @@ class Surface(FormulaTerm):
                 f"{name} needs two different columns, and at most {_MOST_LEVELS} levels after by=."
             )
         spans, extents = zip(*(Span.of(name, x) for x in read.columns), strict=True)
-        lengths = map(length_parameter, (f"length({c}|{name})" for c in columns), extents)
+        lengths = {f"length({c}|{name})": e for c, e in zip(columns, extents, strict=True)}
         basis = ChebyshevGrid(list(map(astuple, spans)), [_FIRST_NODES] * 2)
-        return cls(
-            declared=declared,
-            basis=basis,
-            read=read,
-            columns=basis.expanded(read).columns,
-            blocks=(Block((Parameter.sd(f"sd({name})", scale), *lengths)),),
-            codes=read.codes if declared.levels > 1 else None,
-            levels=declared.levels,
-        )
-
-    def take(self, rows: Indices) -> Self:
-        return replace(super().take(rows), read=self.read.take(rows))
+        return cls._on(declared, read, basis, scale, lengths)
 
     def prior(self, theta: Array) -> tuple[Precision, Array]:
         values, log_prior = self.blocks[0].evaluate(theta)
@@ -142,16 +128,6 @@ class Surface(FormulaTerm):
         most = np.clip(_NODES_PER_ROW * len(self.read.codes), _FIRST_NODES**2, _LARGEST_GRID)
         return [round(count / max(nodes.prod() / most, 1) ** 0.5) for count in nodes]
 
-    def _with(self, nodes: list[int], lengths: Array) -> Self:
-        """With another grid, and a search that starts at these `lengths`."""
-        basis, (sd, *old) = replace(self.basis, nodes=nodes), self.blocks[0].parameters
-        started = (
-            replace(p, start=length) if p.lower < length < p.upper else p
-            for p, length in zip(old, lengths, strict=True)
-        )
-        columns = basis.expanded(self.read).columns
-        return replace(self, basis=basis, columns=columns, blocks=(Block((sd, *started)),))
-
     def restarts(self, scores: Array, weights: Array) -> Iterator[Self]:
         """Bumps too narrow to see leave like residuals in the cells of a fine grid."""
         side = int(np.clip(np.sqrt(len(scores) / 4), 4, 40))
@@ -162,32 +138,23 @@ class Surface(FormulaTerm):
         products = floats(crossed) / np.bincount(bins, weights)
         finest = self._nodes_for(self._ranges / 14)
         if products.sum() > 3 * np.sqrt(products @ products) and finest != self.basis.nodes:
-            yield self._with(finest, self._ranges / 12)
+            yield self._with(replace(self.basis, nodes=finest), self._ranges / 12)
 
     def refined(self, mode: Array, least: Array) -> Self | None:
         """Short lengths that only the prior allows are not worth the cost of a finer grid."""
         shortest = np.maximum(least[1:], _LEAST_OF_MODE * mode[1:])
         nodes = self._nodes_for(np.maximum(shortest, self._shortest / 2))
         change = floats(nodes) / self.basis.nodes
-        return self._with(nodes, mode[1:]) if change.max() > 1.1 or change.prod() < 0.7 else None
+        worthwhile = change.max() > 1.1 or change.prod() < 0.7
+        return self._with(replace(self.basis, nodes=nodes), mode[1:]) if worthwhile else None
 
-    def require_resolved(self, draws: Mapping[str, Array]) -> None:
-        if len(self.columns) > len(self.read.codes):  # then the rows are the limit, not the grid
-            return
-        for name, limit in zip(self.blocks[0].names[1:], self._shortest / 2, strict=True):
-            require_longer(name, draws[name], limit, share=0.25)
+    def _limits(self) -> tuple[Array, float]:
+        """There are none where the rows are fewer than the nodes, and so are the limit."""
+        return self._shortest / 2 * (len(self.columns) <= len(self.read.codes)), 0.25
 
     def explanation(self, target: str) -> str:
         return (
             f"Curve: {self.name} adds to {target} a smooth surface. Its values have the sd "
             f"sd({self.name}), and the correlation exp(-d^2 / 2), where the distance d counts each "
             "column in units of its own length."
-        )
-
-    def summary(self, medians: Mapping[str, str], target: str) -> str:
-        sd, *lengths = (medians[name] for name in self.blocks[0].names)
-        along = map(" in ".join, zip(lengths, self.declared.columns[0], strict=True))
-        return (
-            f"{self.name} moves the {target} with an sd of {sd}, over stretches of about "
-            f"{' and '.join(along)}"
         )

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.models.families.base import Outcomes
-from bayescli.core.models.hazards.baseline import HazardCurves
+from bayescli.core.models.hazards import HazardCurves
 from bayescli.core.models.precision import Blocks, Precision
 from bayescli.core.models.terms.base import Covariates, Declaration, FormulaTerm, TermBasis
 from bayescli.errors import InputError
