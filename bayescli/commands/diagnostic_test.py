@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from bayescli.commands.common.beliefs import chance_in_words
-from bayescli.core.screening import Screening
+from bayescli.core.screening import RATES, Screening
 from bayescli.errors import InputError, NoAnswerError, UsageError
 from bayescli.figures import Bars
 from bayescli.inputs.sources import Sources
@@ -15,7 +15,6 @@ from bayescli.report import PriorCase, Report, Robustness, Rows
 
 _PEOPLE = 10_000
 _STUDY = ("tp", "fp", "fn", "tn")
-_RATES = ("prevalence", "sensitivity", "specificity")
 _LABELS = {
     "ppv": "chance of disease after a positive",
     "npv": "chance of health after a negative",
@@ -29,8 +28,8 @@ _LABELS = {
 def _rates(options: DiagnosticTest) -> dict[str, float | str]:
     if not options.given & set(_STUDY):
         if options.sensitivity is None or options.specificity is None:
-            raise options.missing(*_RATES, remedy="Give both, or a study's --tp --fp --fn --tn.")
-        return {name: getattr(options, name) for name in _RATES}
+            raise options.missing(*RATES, remedy="Give both, or a study's --tp --fp --fn --tn.")
+        return {name: getattr(options, name) for name in RATES}
     options.forbid("sensitivity", "specificity", when="with a study's counts")
     tp, fp, fn, tn = counts = [getattr(options, name) for name in _STUDY]
     if None in counts:
@@ -65,20 +64,21 @@ def _uncertain_values(
     """The test with its inputs averaged out, its values, and notes."""
     from bayescli.core.uncertain_screening import UncertainScreening
 
-    test, notes = UncertainScreening(**rates), []
+    test, notes = UncertainScreening.of(**rates), []
     intervals = {"ppv": (1, 0)} | ({"p_disease": results} if results else {})
     values = {}
-    for key, value in _exact_values(test.averaged, results).items():
+    for key, value in _exact_values(test, results).items():
         values[key] = value
         if key in intervals:
             try:
-                ends = test.p_disease(*intervals[key]).interval(options.level, options.interval)
-                lower, upper = map(float, ends)
+                lower, upper = test.spread(*intervals[key]).interval(
+                    options.level, options.interval
+                )
             except NoAnswerError as error:
                 lower = upper = math.nan
                 notes = [f"{error} The chances are exact, but have no interval."]
             values |= {f"{key}_lower": lower, f"{key}_upper": upper}
-    return test.averaged, values, notes
+    return test, values, notes
 
 
 def _frequencies(test: Screening) -> Rows:

@@ -6,7 +6,7 @@ for counts at which a difference of log-gammas has none left.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -22,6 +22,7 @@ from bayescli.core.distributions import (
     Mixture,
     Normal,
     NormalInverseGamma,
+    StudentT,
 )
 from bayescli.core.distributions.notation import above_zero
 from bayescli.core.numerics.logs import (
@@ -53,16 +54,15 @@ class Improper:
         return self.name
 
 
+JEFFREYS_VARIANCE = Improper("jeffreys", -1)
+
+
 @dataclass(frozen=True)
 class Update(Generic[Family]):
     """A posterior, and the log probability of the data; that is NaN under an improper prior."""
 
     posterior: Family
-    log_evidence: Array
-
-
-def _no_evidence(like: ArrayLike) -> Array:
-    return np.full_like(floats(like), np.nan)
+    log_evidence: Array = field(default_factory=lambda: floats(np.nan))
 
 
 class Data(ABC):
@@ -93,16 +93,12 @@ class Data(ABC):
 class OneParameterData(Data):
     """Data about one unknown, which lies in `support`."""
 
-    support: tuple[float, float]
+    support = (-np.inf, np.inf)
+    mle: Array  # the value that makes the data most probable; NaN without data
 
-    @property
-    @abstractmethod
-    def mle(self) -> Array:
-        """The value that makes the data most probable; NaN without data."""
-
-    @abstractmethod
     def log_likelihood(self, parameter: ArrayLike) -> Array:
-        """log p(data | parameter)."""
+        """log p(data | parameter). Unless the data know its constant, it integrates to 1."""
+        return self.scaled_likelihood().logpdf(parameter)
 
     @abstractmethod
     def scaled_likelihood(self) -> Distribution:
@@ -148,10 +144,7 @@ class Binomial(OneParameterData):
             raise InputError(
                 f"successes must be from 0 to trials, not {self.successes} of {self.trials}."
             )
-
-    @property
-    def mle(self) -> Array:
-        return _ratio(self.successes, self.trials)
+        self.mle = _ratio(self.successes, self.trials)
 
     def log_likelihood(self, parameter: ArrayLike) -> Array:
         return log_binomial_pmf(self.successes, self.trials, parameter)
@@ -176,10 +169,7 @@ class Poisson(OneParameterData):
             raise InputError("A rate needs an exposure above 0, and 0 or more events.")
         if np.any((self.events + 1) / _GREATEST_RATE > self.exposure):
             raise InputError("The rate is beyond float range. Give the exposure in other units.")
-
-    @property
-    def mle(self) -> Array:
-        return _ratio(self.events, self.exposure)
+        self.mle = _ratio(self.events, self.exposure)
 
     def log_likelihood(self, parameter: ArrayLike) -> Array:
         with np.errstate(over="ignore"):
@@ -191,7 +181,7 @@ class Poisson(OneParameterData):
     def _update(self, prior: Gamma | Improper) -> Update[Gamma]:
         if isinstance(prior, Improper):
             posterior = Gamma(self.events + prior.power + 1, self.exposure)
-            return Update(posterior, _no_evidence(posterior.mean))
+            return Update(posterior)
         evidence = log_negative_binomial(self.events, self.exposure, prior.shape, prior.rate)
         return Update(Gamma(prior.shape + self.events, prior.rate + self.exposure), evidence)
 
@@ -225,51 +215,53 @@ class NormalKnownSigma(OneParameterData):
     With the sample's `sd`, the likelihood is of all n values; without it, of their mean alone.
     """
 
-    support = (-np.inf, np.inf)
     _priors = (Normal, Improper)
 
     @np.errstate(over="ignore", invalid="ignore")
     def __init__(self, mean: ArrayLike, n: ArrayLike, sigma: float, sd: ArrayLike | None = None):
-        self.mean, n = _finite_mean(mean), above_zero("n", n)
+        self.mle, n = _finite_mean(mean), above_zero("n", n)
         self.standard_error = floats(above_zero("sigma", sigma) / np.sqrt(n))
         self._log_scatter = floats(0.0)
         if sd is not None:
             each = LOG_2PI + 2 * np.log(sigma) + (above_zero("sd", sd, or_zero=True) / sigma) ** 2
             self._log_scatter = -((n - 1) * each + np.log(n)) / 2
 
-    @property
-    def mle(self) -> Array:
-        return self.mean
-
     def log_likelihood(self, parameter: ArrayLike) -> Array:
-        return self.scaled_likelihood().logpdf(parameter) + self._log_scatter
+        return super().log_likelihood(parameter) + self._log_scatter
 
     def scaled_likelihood(self) -> Normal:
-        return Normal(self.mean, self.standard_error)
+        return Normal(self.mle, self.standard_error)
 
     def _update(self, prior: Normal | Improper) -> Update[Normal]:
         if isinstance(prior, Improper):
-            return Update(self.scaled_likelihood(), _no_evidence(self.mean))
+            return Update(self.scaled_likelihood())
         sd = np.hypot(prior.scale, self.standard_error)
         on_data, on_prior = (prior.scale / sd) ** 2, (self.standard_error / sd) ** 2
         posterior = Normal(
-            on_data * self.mean + on_prior * prior.loc, prior.scale / sd * self.standard_error
+            on_data * self.mle + on_prior * prior.loc, prior.scale / sd * self.standard_error
         )
-        return Update(posterior, Normal(prior.loc, sd).logpdf(self.mean) + self._log_scatter)
+        return Update(posterior, Normal(prior.loc, sd).logpdf(self.mle) + self._log_scatter)
 
 
-class NormalUnknownSigma(Data):
-    """A normal sample. The prior is a NormalInverseGamma, or Improper on the variance."""
+class NormalUnknownSigma(OneParameterData):
+    """A normal sample. The prior is a NormalInverseGamma, or Improper on the variance.
+
+    The likelihood is of the mean alone, with the variance integrated out under Jeffreys' prior.
+    That is improper, so the likelihood has no natural constant.
+    """
 
     _priors = (NormalInverseGamma, Improper)
 
     def __init__(self, mean: ArrayLike, n: ArrayLike, sd: ArrayLike) -> None:
-        self.mean, self.n = _finite_mean(mean), above_zero("n", n)
+        self.mle, self.n = _finite_mean(mean), above_zero("n", n)
         sd = above_zero("sd", sd, or_zero=True)
         with np.errstate(over="ignore"):
             self.sum_of_squares = (self.n - 1) * sd * sd
         if np.any(np.isinf(self.sum_of_squares) | ((sd > 0) & (sd < _LEAST_SD))):
             raise InputError("The sd's square is beyond float range. Use other units.")
+
+    def scaled_likelihood(self) -> StudentT:
+        return self._update(JEFFREYS_VARIANCE).posterior.marginal()
 
     @np.errstate(over="ignore")
     def _update(self, prior: NormalInverseGamma | Improper) -> Update[NormalInverseGamma]:
@@ -281,11 +273,11 @@ class NormalUnknownSigma(Data):
                     "The posterior is improper, since the spread cannot be learnt from one value "
                     "or from identical values. Give more data, --sigma, or a nig prior."
                 )
-            posterior = NormalInverseGamma(self.mean, n, shape, self.sum_of_squares / 2)
-            return Update(posterior, _no_evidence(self.mean))
+            posterior = NormalInverseGamma(self.mle, n, shape, self.sum_of_squares / 2)
+            return Update(posterior)
         kappa = prior.kappa + n
-        gain = (self.sum_of_squares + prior.kappa * n / kappa * (self.mean - prior.mean) ** 2) / 2
-        mean = (prior.kappa * prior.mean + n * self.mean) / kappa
+        gain = (self.sum_of_squares + prior.kappa * n / kappa * (self.mle - prior.mean) ** 2) / 2
+        mean = (prior.kappa * prior.mean + n * self.mle) / kappa
         posterior = NormalInverseGamma(mean, kappa, prior.shape + n / 2, prior.scale + gain)
         evidence = (
             log_rising(prior.shape, n / 2)

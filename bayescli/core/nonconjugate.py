@@ -3,9 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from bayescli.core.arrays import Array, floats
+from bayescli.core.arrays import floats
 from bayescli.core.conjugate import (
     Binomial,
     Improper,
@@ -14,36 +13,11 @@ from bayescli.core.conjugate import (
     Poisson,
     Update,
 )
-from bayescli.core.distributions import Beta, Distribution, Gamma, Numerical, StudentT
+from bayescli.core.distributions import Beta, Distribution, Gamma, Numerical
 from bayescli.core.numerics.logs import log
 from bayescli.errors import InputError
 
-
-class NormalMeanAlone(OneParameterData):
-    """A normal sample with its variance integrated out under p(variance) ∝ 1 / variance.
-
-    That prior is improper, so the likelihood has no natural constant and gives no evidence.
-    """
-
-    support = (-np.inf, np.inf)
-    _priors = (Improper,)
-
-    def __init__(self, mean: float, n: int, sd: float) -> None:
-        joint = NormalUnknownSigma(mean, n, sd).update(Improper("jeffreys", -1)).posterior
-        self._student: StudentT = joint.marginal()
-
-    @property
-    def mle(self) -> Array:
-        return self._student.loc
-
-    def log_likelihood(self, parameter: ArrayLike) -> Array:
-        return self._student.logpdf(parameter)
-
-    def scaled_likelihood(self) -> StudentT:
-        return self._student
-
-    def _update(self, prior: Improper) -> Update[StudentT]:
-        return Update(self._student, floats(np.nan))
+_EXACT = ((Binomial, Beta), (Poisson, Gamma))
 
 
 def _log_mass(prior: Distribution, lower: float, upper: float) -> float:
@@ -56,11 +30,11 @@ def _log_mass(prior: Distribution, lower: float, upper: float) -> float:
 
 def update_numerically(data: OneParameterData, prior: Distribution | Improper) -> Update[Any]:
     """The posterior under a prior that is first cut to the parameter's range."""
-    pair = (isinstance(data, Binomial) and isinstance(prior, Beta)) or (
-        isinstance(data, Poisson) and isinstance(prior, Gamma)
-    )
+    if isinstance(data, NormalUnknownSigma) and isinstance(prior, Improper):
+        return Update(data.scaled_likelihood())
     # These have exact answers, which also cope with mass that piles up against an edge.
-    if isinstance(prior, Improper) or pair:
+    exact = any(isinstance(data, kind) and isinstance(prior, family) for kind, family in _EXACT)
+    if isinstance(prior, Improper) or exact:
         return data.update(prior)
     lower, upper = max(data.support[0], prior.support[0]), min(data.support[1], prior.support[1])
     if lower >= upper:
@@ -71,4 +45,4 @@ def update_numerically(data: OneParameterData, prior: Distribution | Improper) -
     marks = np.append(prior.landmarks(), data.scaled_likelihood().landmarks())
     posterior = Numerical(lambda x: prior.logpdf(x) + data.log_likelihood(x), (lower, upper), marks)
     evidence = posterior.log_normaliser - _log_mass(prior, lower, upper)
-    return Update(posterior, floats(np.nan if isinstance(data, NormalMeanAlone) else evidence))
+    return Update(posterior, floats(np.nan if isinstance(data, NormalUnknownSigma) else evidence))

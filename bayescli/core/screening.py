@@ -6,6 +6,8 @@ from fractions import Fraction
 
 from bayescli.core._arguments import require_counts, require_probability
 
+RATES = ("prevalence", "sensitivity", "specificity")
+
 
 def _ratio(numerator: Fraction, denominator: Fraction) -> float:
     if not denominator:
@@ -31,7 +33,7 @@ class Screening:
     specificity: float
 
     def __post_init__(self) -> None:
-        for name in ("prevalence", "sensitivity", "specificity"):
+        for name in RATES:
             require_probability(name, getattr(self, name), ends=True)
 
     def _chance(self, rate: str, right: int, wrong: int) -> Fraction:
@@ -45,10 +47,8 @@ class Screening:
         return sick, self._chance("specificity", negatives, positives)
 
     def _joint(self, positives: int, negatives: int) -> tuple[Fraction, Fraction]:
-        prevalence, (sick, healthy) = (
-            _decimal(self.prevalence),
-            self._likelihoods(positives, negatives),
-        )
+        sick, healthy = self._likelihoods(positives, negatives)
+        prevalence = _decimal(self.prevalence)
         return prevalence * sick, (1 - prevalence) * healthy
 
     def likelihood_ratio(self, positives: int, negatives: int) -> float:

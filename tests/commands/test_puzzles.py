@@ -4,7 +4,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 from pytest import approx
-from scipy import stats
+from scipy import special, stats
 
 from bayescli.core.distributions import Beta
 from bayescli.core.uncertain_screening import UncertainScreening
@@ -80,8 +80,12 @@ def test_uncertain_inputs_against_simulated_patients(cli, kind):
 
 @pytest.mark.parametrize("results", [(1, 0), (0, 1), (4, 2)])
 def test_the_spread_of_the_chance_averages_to_the_chance(results):
-    test = UncertainScreening(Beta(1, 300), Beta(51, 1), Beta(51, 1))
-    assert test.p_disease(*results).mean == approx(test.averaged.p_disease(*results), 1e-6)
+    test = UncertainScreening.of(
+        prevalence=Beta(1, 300), sensitivity=Beta(51, 1), specificity=Beta(51, 1)
+    )
+    areas = special.expit(np.linspace(-30, 30, 400_001))
+    mean = np.trapezoid(test.spread(*results).quantile(areas), areas)
+    assert mean == approx(test.p_disease(*results), 1e-6)
 
 
 def test_a_shape_too_small_for_an_interval_still_gives_the_chance(cli):

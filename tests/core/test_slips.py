@@ -1,5 +1,7 @@
 """A slip in a call to the library raises, where it could pass for some other question."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -97,7 +99,11 @@ def test_distributions(distribution, method, arguments):
         (from_moments, ("gamma", 1, -1), "sd"),
         (Screening, (1, 87.5, 97.5), "sensitivity"),
         (Screening(0.1, 0.9, 0.9).p_disease, (-1, 0), "positives"),
-        (UncertainScreening(5, Beta(9, 1), 0.9).p_disease, (1, 0), "prevalence"),
+        (
+            partial(UncertainScreening.of, prevalence=5, sensitivity=Beta(9, 1), specificity=0.9),
+            (),
+            "prevalence",
+        ),
         (Game, (3.5,), "doors"),
         (ConfusionMatrix, (1, 1, 1, 1, 5), "prevalence"),
         (TABLE.interval, ("recall",), "metric"),

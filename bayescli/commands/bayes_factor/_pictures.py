@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,18 +12,6 @@ from bayescli.figures import Chart, Figure, Series
 
 _POINTS = 301
 _VISIBLE = 7  # the axis ends where the posterior has fallen by exp(-7)
-
-
-@dataclass(frozen=True)
-class TestedParameter:
-    """The quantity that the null fixes. `span` holds its posterior, and both logs are finite."""
-
-    name: str
-    null: float
-    span: tuple[float, float]
-    log_prior: Callable[[Array], Array]  # before it is cut to one side
-    log_likelihood_ratio: Callable[[Array], Array]  # against the null
-    log_kept: float = -math.log(2)  # the prior's mass on the one side, if it is cut
 
 
 def _zoomed(log_density: Callable[[Array], Array], start: float, end: float) -> Array:
@@ -40,21 +27,29 @@ def _zoomed(log_density: Callable[[Array], Array], start: float, end: float) -> 
 
 
 def savage_dickey_chart(
-    parameter: TestedParameter, alternative: Alternative, log_bf: float
+    name: str,
+    span: tuple[float, float],
+    log_prior: Callable[[Array], Array],
+    log_likelihood_ratio: Callable[[Array], Array],
+    alternative: Alternative,
+    log_bf: float,
+    null: float = 0.0,
+    log_kept: float = -math.log(2),
 ) -> list[Figure]:
-    """The axis covers the posterior, and the null too if that is not far away."""
-    side, null, (start, end) = direction(alternative), parameter.null, parameter.span
-    log_kept = parameter.log_kept if side else 0.0
+    """The axis covers the posterior, which lies in `span`, and the null if that is not far away.
+
+    A one-sided alternative keeps the mass `log_kept` of the prior, which is given uncut.
+    """
+    side, (start, end) = direction(alternative), span
+    log_kept = log_kept if side else 0.0
 
     def log_posterior(x: Array) -> Array:
-        return parameter.log_prior(x) - log_kept + parameter.log_likelihood_ratio(x) - log_bf
+        return log_prior(x) - log_kept + log_likelihood_ratio(x) - log_bf
 
     x = _zoomed(log_posterior, null if side > 0 else start, null if side < 0 else end)
     if near := max(x[0] - null, null - x[-1]) < 2 * (x[-1] - x[0]):
         x = np.union1d(x, np.linspace(min(x[0], null), max(x[-1], null), _POINTS))
-    posterior, prior = np.exp(
-        np.minimum([log_posterior(x), parameter.log_prior(x) - log_kept], 700)
-    )
+    posterior, prior = np.exp(np.minimum([log_posterior(x), log_prior(x) - log_kept], 700))
     # An unbounded density is cut off near its edge, or nothing else would be visible.
     top = 1.05 * float(min(posterior.max(), 2 * np.quantile(posterior, 0.95))) or 1.0
     series = [
@@ -63,4 +58,4 @@ def savage_dickey_chart(
         *([upright("null", null, top)] if near else []),
     ]
     title = "Under the alternative; bf10 is prior over posterior at the null"
-    return [Chart(title, parameter.name, "density", series, y_range=(0, top))]
+    return [Chart(title, name, "density", series, y_range=(0, top))]

@@ -1,9 +1,9 @@
 """The report that all Bayes factors have in common."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,13 +17,13 @@ from bayescli.commands.bayes_factor._widths import (
 from bayescli.commands.common.hypotheses import exponentials
 from bayescli.commands.common.summaries import interval_name
 from bayescli.core.evidence.verdict import grade, interpretation, log_p_null
-from bayescli.core.numerics._trapezoid import Marginal
+from bayescli.core.numerics.shortest import Marginal
 from bayescli.errors import UsageError
 from bayescli.figures import Bars, Figure
 from bayescli.inputs.sources import Sources
 from bayescli.options.bayes_factor import BayesFactor
 from bayescli.phrases import between, from_log, number, percent, quoted
-from bayescli.report import Cell, Columns, Exp, Report, Robustness, Rows
+from bayescli.report import Cell, Columns, Doubt, Exp, Report, Robustness, Rows
 
 _LABELS = {
     "bf10": "for the alternative, against the null",
@@ -48,13 +48,23 @@ class HypothesisPair:
     prior: Any
     log_bf: Callable[[Any], float]  # under any prior
     references: Mapping[str, Any]  # other priors to try, the default first
-    vague: bool  # whether the prior is much wider than the default
+    vague: bool = False  # whether the prior is much wider than the default
     steps: Callable[[], list[str]]  # up to the Bayes factor itself
     figures: Callable[[float], list[Figure]] = lambda log_bf: []
     values: dict[str, Cell] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
     tables: dict[str, Rows] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+
+class Sample(NamedTuple):
+    """A t statistic or a correlation, and the `quantity` that it is about."""
+
+    statistic: Any
+    inputs: dict[str, Any]
+    doubts: Sequence[Doubt] = ()
+    quantity: str = "the effect"
+    difference: float | None = None  # the observed quantity, if the rows are known
 
 
 def two_columns(typed: tuple[str, str], sources: Sources) -> tuple[str, str]:

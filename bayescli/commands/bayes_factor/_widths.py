@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.commands.common.other_priors import other_priors
+from bayescli.commands.common.other_priors import other_priors, under_priors
 from bayescli.core.evidence.counts import FixedShares, Null
 from bayescli.errors import NoAnswerError
 from bayescli.figures import Chart, Series
 from bayescli.phrases import listed, number
-from bayescli.report import Cell, PriorCase, Robustness
+from bayescli.report import Cell, Robustness
 
 _FACTORS = 2 ** np.linspace(-2, 2, 33)
 _LONGEST_NAME = 60
 
 
 @dataclass(frozen=True)
-class Tuned:
+class ScalablePrior:
     """A prior with one setting, which goes as its width to the `power`."""
 
     template: str
@@ -29,7 +29,7 @@ class Tuned:
     def __str__(self) -> str:
         return self.template.format(number(self.value))
 
-    def widened(self, factor: float) -> "Tuned":
+    def widened(self, factor: float) -> "ScalablePrior":
         """The same prior, `factor` times as wide."""
         return replace(self, value=self.value * factor**self.power)
 
@@ -90,10 +90,5 @@ def under_other_priors(
     chart: Chart,
 ) -> Robustness:
     """The values and conclusion under each prior that gives a finite Bayes factor."""
-    cases = []
-    for name, other in other_priors(prior, references).items():
-        try:
-            cases.append(PriorCase(name, short_name(other), *answer(other)))
-        except NoAnswerError:
-            continue
-    return Robustness(cases, [chart])
+    found = under_priors(other_priors(prior, references), answer).cases
+    return Robustness([replace(case, prior=short_name(case.prior)) for case in found], [chart])

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescli.commands.bayes_factor._pictures import TestedParameter, savage_dickey_chart
+from bayescli.commands.bayes_factor._pictures import savage_dickey_chart
 from bayescli.commands.bayes_factor._shared import HypothesisPair, factor_columns, factor_report
 from bayescli.commands.common.dispersion import with_one_rate_checked
 from bayescli.commands.common.hypotheses import DIFFERS, exponentials
@@ -18,6 +18,7 @@ from bayescli.core.distributions import Beta, Mixture
 from bayescli.core.evidence.coin import CoinEvidence, coin_evidence
 from bayescli.core.frequentist.proportion import binomial_log_p_value
 from bayescli.errors import UsageError
+from bayescli.figures import Figure
 from bayescli.inputs.distributions import components
 from bayescli.inputs.priors import beta_prior
 from bayescli.inputs.sources import Sources
@@ -62,23 +63,22 @@ def _steps(
     ]
 
 
-def _chance(data: Binomial, prior: Beta | Mixture, options: BayesFactorCoin) -> TestedParameter:
-    null = options.null
-    return TestedParameter(
-        "chance of heads",
-        null,
-        (min(1e-18, null), max(1 - 1e-16, null)),
-        prior.logpdf,
-        lambda p: data.log_likelihood(p) - data.log_likelihood(null),
-        float(prior.log_tail(null, upper=options.alternative == "greater")),
-    )
-
-
 def run(options: BayesFactorCoin, sources: Sources) -> Report:
     prior, null, side = beta_prior(options.prior, sources), options.null, options.alternative
     heads, flips, positive, doubts = _counts(options, sources)
     data, evidence = Binomial(heads, flips), coin_evidence(heads, flips, prior, null, side)
     shapes = np.ravel([(part.a, part.b) for part in components(prior) if isinstance(part, Beta)])
+
+    def figures(log_bf: float) -> list[Figure]:
+        def log_ratio(p: Array) -> Array:
+            return data.log_likelihood(p) - evidence.log_null
+
+        span = min(1e-18, null), max(1 - 1e-16, null)
+        kept = float(prior.log_tail(null, upper=side == "greater"))
+        return savage_dickey_chart(
+            "chance of heads", span, prior.logpdf, log_ratio, side, log_bf, null, kept
+        )
+
     comparison = HypothesisPair(
         title="Bayes factor for a coin",
         data={"heads": heads, "flips": flips, "null": null, "alternative": side},
@@ -90,7 +90,7 @@ def run(options: BayesFactorCoin, sources: Sources) -> Report:
         references=BETA_REFERENCES,
         vague=bool(shapes.min() < 0.5 and shapes.max() <= 1),
         steps=lambda: _steps(data, prior, evidence, options),
-        figures=lambda log_bf: savage_dickey_chart(_chance(data, prior, options), side, log_bf),
+        figures=figures,
         values={key: cells[0] for key, cells in _more_columns(data, evidence, options).items()}
         | positive,
         labels={"p_value": "exact, for comparison"},

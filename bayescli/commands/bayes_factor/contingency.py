@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayescli.commands.bayes_factor._shared import HypothesisPair, factor_report, two_columns
-from bayescli.commands.bayes_factor._widths import Tuned
+from bayescli.commands.bayes_factor._widths import ScalablePrior
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Beta, Dirichlet
 from bayescli.core.evidence.contingency import contingency_log_bf
@@ -23,7 +23,7 @@ _MOST_DRAWN = 60
 
 
 @dataclass(frozen=True)
-class _Crossed:
+class _Contingency:
     cells: Array
     rows: list[str]
     columns: list[str]
@@ -47,8 +47,8 @@ class _Crossed:
         return Rows.of(columns, shown=24)
 
 
-def _dirichlet(concentration: float) -> Tuned:
-    return Tuned("dirichlet({0},...,{0})", concentration, power=-2)
+def _dirichlet(concentration: float) -> ScalablePrior:
+    return ScalablePrior("dirichlet({0},...,{0})", concentration, power=-2)
 
 
 def _labels(column: str, pair: tuple[str, str], sources: Sources) -> list[str]:
@@ -66,12 +66,12 @@ def _labels(column: str, pair: tuple[str, str], sources: Sources) -> list[str]:
     return labels
 
 
-def _crossed(options: BayesFactorContingency, sources: Sources) -> _Crossed:
+def _crossed(options: BayesFactorContingency, sources: Sources) -> _Contingency:
     if options.cells is not None:
         options.forbid("columns", when="with --cells")
         cells = floats(options.cells)
         rows, columns = ([str(place + 1) for place in range(size)] for size in cells.shape)
-        return _Crossed(cells, rows, columns, {"cells": options.cells})
+        return _Contingency(cells, rows, columns, {"cells": options.cells})
     if options.columns is None:
         raise UsageError("The data are missing. Give --cells '10,20;30,40', or --columns X,Y.")
     x, y = pair = two_columns(options.columns, sources)
@@ -80,10 +80,10 @@ def _crossed(options: BayesFactorContingency, sources: Sources) -> _Crossed:
     for batch in sources.table().batches(labels=pair, weighted=True):
         places = batch.labels[x].recode(rows), batch.labels[y].recode(columns)
         np.add.at(cells, places, batch.weights)
-    return _Crossed(cells, rows, columns, {"columns": pair})
+    return _Contingency(cells, rows, columns, {"columns": pair})
 
 
-def _steps(data: _Crossed, side: str) -> list[str]:
+def _steps(data: _Contingency, side: str) -> list[str]:
     cells, uniform = data.cells, Dirichlet(np.ones(len(data.columns)))
     log_apart = counts_log_evidence(cells, uniform).sum()
     log_bf = contingency_log_bf(cells)
@@ -102,7 +102,7 @@ def _steps(data: _Crossed, side: str) -> list[str]:
     ]
 
 
-def _shares(data: _Crossed, options: BayesFactorContingency) -> list[Figure]:
+def _shares(data: _Contingency, options: BayesFactorContingency) -> list[Figure]:
     """The rows side by side for each column; of two columns, the first says it all."""
     places = range(len(data.columns) if len(data.columns) > 2 else 1)
     row, column = np.transpose(
@@ -136,7 +136,6 @@ def run(options: BayesFactorContingency, sources: Sources) -> Report:
         prior=_dirichlet(1),
         log_bf=lambda prior: contingency_log_bf(data.cells, prior.value, side),
         references={"jeffreys": _dirichlet(0.5)},
-        vague=False,
         steps=lambda: _steps(data, side),
         figures=lambda log_bf: _shares(data, options),
         values={"n": int(data.cells.sum())},

@@ -3,11 +3,16 @@
 import math
 from dataclasses import replace
 
-from bayescli.commands.bayes_factor._pictures import TestedParameter, savage_dickey_chart
-from bayescli.commands.bayes_factor._samples import t_sample
-from bayescli.commands.bayes_factor._shared import HypothesisPair, factor_report, with_effect
-from bayescli.commands.bayes_factor._widths import Tuned
+from bayescli.commands.bayes_factor._pictures import savage_dickey_chart
+from bayescli.commands.bayes_factor._shared import (
+    HypothesisPair,
+    Sample,
+    factor_report,
+    with_effect,
+)
+from bayescli.commands.bayes_factor._widths import ScalablePrior
 from bayescli.commands.common.hypotheses import DIFFERS
+from bayescli.commands.common.observations import wants_column
 from bayescli.core.distributions import StudentT
 from bayescli.core.evidence.t_test import (
     DEFAULT_SCALE,
@@ -22,8 +27,8 @@ from bayescli.phrases import from_log, number
 from bayescli.report import Cell, Exp, Report
 
 
-def _cauchy(scale: float) -> Tuned:
-    return Tuned("cauchy(0,{})", scale, power=1)
+def _cauchy(scale: float) -> ScalablePrior:
+    return ScalablePrior("cauchy(0,{})", scale, power=1)
 
 
 def _steps(statistic: TStatistic, options: BayesFactorTTest) -> list[str]:
@@ -42,22 +47,29 @@ def _steps(statistic: TStatistic, options: BayesFactorTTest) -> list[str]:
     ]
 
 
-def _effect_size(statistic: TStatistic, scale: float) -> TestedParameter:
-    reach = 6 * abs(statistic.effect_size) + 6 / math.sqrt(statistic.effective_n)
-    prior = StudentT(1, 0, scale)
-    return TestedParameter(
-        "effect size", 0.0, (-reach, reach), prior.logpdf, statistic.log_likelihood_ratio
-    )
+def _sample(options: BayesFactorTTest, sources: Sources) -> Sample:
+    t, n, n2 = options.t, options.n, options.n2
+    if wants_column(options.column, [t, n, n2], sources):
+        from bayescli.commands.bayes_factor._samples import t_sample  # which loads Polars
+
+        options.forbid("t", "n", "n2", when="with --column")
+        return t_sample(options, sources)
+    if t is None or n is None:
+        raise options.missing("t", "n", remedy="Give --t and --n, or --column COL.")
+    options.forbid("group", "baseline", "paired", "id", "null", when="with --t")
+    return Sample(TStatistic(t, n, n2), {"t": t, "n": n} | ({"n2": n2} if n2 else {}))
 
 
 def run(options: BayesFactorTTest, sources: Sources) -> Report:
-    sample, side = t_sample(options, sources), options.alternative
+    sample, side = _sample(options, sources), options.alternative
     statistic, null = sample.statistic, number(options.null, 10)
     values: dict[str, Cell] = {"t": statistic.t, "df": statistic.df, "n": statistic.n}
     values |= {"n2": statistic.n2} if statistic.n2 else {}
     values |= {} if sample.difference is None else {"estimate": sample.difference}
     values["effect_size"] = statistic.effect_size
     values["p_value"] = Exp(float(log_p_value(statistic.t, StudentT(statistic.df), side)))
+    reach = 6 * abs(statistic.effect_size) + 6 / math.sqrt(statistic.effective_n)
+    log_prior = StudentT(1, 0, options.scale).logpdf
     comparison = HypothesisPair(
         title="Bayesian t-test",
         data=sample.inputs | {"alternative": side, "scale": options.scale},
@@ -70,7 +82,7 @@ def run(options: BayesFactorTTest, sources: Sources) -> Report:
         vague=options.scale > 2 * DEFAULT_SCALE,
         steps=lambda: _steps(statistic, options),
         figures=lambda log_bf: savage_dickey_chart(
-            _effect_size(statistic, options.scale), side, log_bf
+            "effect size", (-reach, reach), log_prior, statistic.log_likelihood_ratio, side, log_bf
         ),
         values=values,
         labels={

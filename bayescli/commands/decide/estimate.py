@@ -1,13 +1,12 @@
 """`bayescli decide estimate`."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from bayescli.commands.common.densities import density_chart
 from bayescli.commands.common.hypotheses import upright
-from bayescli.commands.common.other_priors import estimate_conclusion, other_priors
+from bayescli.commands.common.other_priors import estimate_conclusion, other_priors, under_priors
 from bayescli.core.decisions.estimates import (
     BayesEstimate,
     LinearLoss,
@@ -16,13 +15,12 @@ from bayescli.core.decisions.estimates import (
     ZeroOneLoss,
 )
 from bayescli.core.distributions import Distribution
-from bayescli.errors import NoAnswerError
 from bayescli.figures import Chart, Figure, Series
 from bayescli.inputs.distributions import read_one_parameter
 from bayescli.inputs.sources import Sources
 from bayescli.options.decide import DecideEstimate
 from bayescli.phrases import digits_to_separate, number, percent
-from bayescli.report import PriorCase, Report, Robustness
+from bayescli.report import Cell, Report
 
 _LOSSES: dict[str, type[Loss]] = {
     "squared": SquaredLoss,
@@ -78,23 +76,18 @@ def _figures(belief: Distribution, loss: Loss, best: BayesEstimate) -> list[Figu
     return [chart, Chart("The expected loss of each estimate", "estimate", "expected loss", series)]
 
 
-def _robustness(belief: Distribution, loss: Loss, given: BayesEstimate) -> Robustness:
-    cases, (lower, upper) = [], belief.interval()
-    for name, other in other_priors(belief, {}).items():
-        with suppress(NoAnswerError):  # a wider distribution may have no finite loss
-            best = loss.best(other)
-            values = {"estimate": best.value, "expected_loss": best.expected_loss}
-            moved = estimate_conclusion(best.value, given.value, upper - lower)
-            cases.append(PriorCase(name, str(other), values, moved))
-    return Robustness(cases)
-
-
 def run(options: DecideEstimate, sources: Sources) -> Report:
     belief, (name, settings) = read_one_parameter(options.dist, "DIST", sources), options.loss
     loss = _LOSSES[name](*settings)
     best, (cost, rule, reason) = loss.best(belief), _words(loss)
     shown = number(best.value, digits_to_separate(*belief.interval(0.5)))
     written = f"{name}:{','.join(number(x, 15) for x in settings)}".rstrip(":")
+
+    def under(other: Distribution) -> tuple[dict[str, Cell], str]:
+        found, (lower, upper) = loss.best(other), belief.interval()
+        values: dict[str, Cell] = {"estimate": found.value, "expected_loss": found.expected_loss}
+        return values, estimate_conclusion(found.value, best.value, upper - lower)
+
     return Report(
         title="The best estimate",
         inputs={"distribution": str(belief), "loss": written},
@@ -111,5 +104,5 @@ def run(options: DecideEstimate, sources: Sources) -> Report:
             f"Conclusion: that is {shown}, with an expected loss of {number(best.expected_loss)}.",
         ],
         figures=lambda: _figures(belief, loss, best),
-        robustness=lambda: _robustness(belief, loss, best),
+        robustness=lambda: under_priors(other_priors(belief, {}), under),
     )

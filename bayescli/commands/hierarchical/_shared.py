@@ -7,9 +7,21 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from bayescli.commands.common.other_priors import estimate_conclusion
-from bayescli.commands.common.summaries import asked_about, interval_name, tail_questions
+from bayescli.commands.common.summaries import (
+    asked_about,
+    interval_name,
+    tail_questions,
+    tail_values,
+)
 from bayescli.core.arrays import Array, Indices
-from bayescli.core.hierarchical import BetaHierarchy, Hyper, NormalHierarchy, Shrunken
+from bayescli.core.hierarchical import (
+    BetaGroups,
+    BetaHierarchy,
+    Hyper,
+    NormalGroups,
+    NormalHierarchy,
+    Shrunken,
+)
 from bayescli.errors import NoAnswerError
 from bayescli.figures import Chart, Figure, Forest, Series
 from bayescli.inputs.tables import Batch, Table
@@ -42,16 +54,6 @@ def read_groups(
     return batch, names, labels.recode(names)
 
 
-@dataclass(frozen=True)
-class HierarchyFit(Generic[Fit]):
-    """One fit, its point estimates, and the prior on the population in words."""
-
-    fit: Fit
-    values: dict[str, Cell]
-    prior: str
-    pooling_note: str | None  # why every group got the pooled posterior, if it did
-
-
 @dataclass(frozen=True, kw_only=True)
 class Population:
     """What one command says about the population that it fitted."""
@@ -62,6 +64,7 @@ class Population:
     sentence: str  # up to the clause on the group that moves most
     steps: list[str]
     marks: dict[str, Any]  # further fields of the forest plot
+    pooling_note: str  # why every group got the pooled posterior, if it did
     notes: list[str] = field(default_factory=list)
 
 
@@ -71,24 +74,19 @@ class Hierarchy(Generic[Fit]):
 
     quantity: str
     names: list[str] | list[int]
-    count: int  # of the groups, which under --weight may be more than their names
+    groups: BetaGroups | NormalGroups  # under --weight, there may be more than their names
     columns: Mapping[str, str]  # the option and the column of each input
-    raw: Array
     sizes: Mapping[str, Any]  # one column on how much data each group has
-    fit: Callable[
-        [Hyper, float], HierarchyFit[Fit]
-    ]  # given a level, and a change in the prior's width
-    population: Callable[[HierarchyFit[Fit]], Population]
+    fit: Callable[[Hyper, float], tuple[Fit, str]]  # and its prior in words, at another width
+    estimates: tuple[str, ...]  # the fields of a fit that are its point estimates
+    population: Callable[[Fit, str], Population]
     limits: tuple[float, float] = (-np.inf, np.inf)  # of a group's value
     null: float | None = None  # the value that means no effect
     doubts: list[Doubt] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
-def _notes(hierarchy: Hierarchy[Fit], fitted: HierarchyFit[Fit], hyper: Hyper) -> list[str]:
-    count = hierarchy.count
-    if fitted.pooling_note:
-        return [fitted.pooling_note]
+def _few_groups_notes(count: int, hyper: Hyper) -> list[str]:
     if count < 3:
         return [f"With {counted(count, 'group')}, the prior sets most of the shrinkage."]
     if hyper != "full" and count < _FEW:
@@ -109,14 +107,10 @@ def _most_moved(groups: Mapping[str, Any]) -> str:
 
 
 def _tail_columns(posteriors: Shrunken, options: Hierarchical) -> dict[str, Array]:
-    columns = {}
-    if options.above is not None:
-        columns["p_above"] = posteriors.tail(options.above, upper=True)
-    if options.below is not None:
-        columns["p_below"] = posteriors.tail(options.below, upper=False)
-    if options.rope is not None:
-        columns["p_rope"] = posteriors.mass(*options.rope)
-    return columns
+    if not (keys := list(tail_questions(options))):
+        return {}
+    areas = posteriors.each(lambda many: list(map(tail_values(many, options).__getitem__, keys)))
+    return dict(zip(keys, areas, strict=True))
 
 
 def _tail_findings(
@@ -127,7 +121,7 @@ def _tail_findings(
     for key, place in tail_questions(options).items():
         order = np.argsort(-tails[key], kind="stable")
         found = [hierarchy.names[i] for i in order if tails[key][i] >= options.level]
-        unit = "group" if hierarchy.count == len(hierarchy.names) else "row"
+        unit = "group" if hierarchy.groups.count == len(hierarchy.names) else "row"
         count = counted(len(found), f"{unit} is", f"{unit}s are") if found else f"no {unit} is"
         finding = f"with at least {percent(options.level, 6)} probability, {count} {place}"
         findings.append(f"{finding}: {listed(found, most=5)}" if found else finding)
@@ -185,36 +179,36 @@ def _robustness(
     cases = []
     for name, (method, widening) in trials.items():
         try:
-            fitted = hierarchy.fit(method, widening)
+            fit, prior = hierarchy.fit(method, widening)
         except NoAnswerError:
             continue  # a prior that is improper for these data is no alternative
-        means, widths = fitted.fit.groups.mean, groups["upper"] - groups["lower"]
-        values = {key: value for key, value in fitted.values.items() if key != "pooled"}
+        means, widths = fit.groups.mean, groups["upper"] - groups["lower"]
+        values = {key: getattr(fit, key) for key in hierarchy.estimates}
         values["largest_move"] = np.abs(means - groups["mean"]).max()
         conclusion = estimate_conclusion(means, groups["mean"], widths)
         if (null := hierarchy.null) is not None:
-            lower, upper = fitted.fit.population.interval(options.level, options.interval)
+            lower, upper = fit.population.interval(options.level, options.interval)
             holds = "includes" if lower <= null <= upper else "excludes"
             conclusion += f", and the overall interval {holds} {number(null)}"
-        if tails := _tail_columns(fitted.fit.groups, options):
+        if tails := _tail_columns(fit.groups, options):
             conclusion = "; ".join(_tail_findings(hierarchy, tails, options))
-        cases.append(PriorCase(name, f"{method}, {fitted.prior}", values, conclusion))
+        cases.append(PriorCase(name, f"{method}, {prior}", values, conclusion))
     return Robustness(cases)
 
 
 def hierarchy_report(hierarchy: Hierarchy[Fit], options: Hierarchical) -> Report:
     """Fit the population, and put each group's raw, pooled and shrunken estimates side by side."""
-    fitted, count = hierarchy.fit(options.hyper, 0), len(hierarchy.names)
-    population: Population = hierarchy.population(fitted)
-    lower, upper = fitted.fit.groups.interval(options.level, options.interval)
-    tails = _tail_columns(fitted.fit.groups, options)
+    (fit, prior), count = hierarchy.fit(options.hyper, 0), len(hierarchy.names)
+    population: Population = hierarchy.population(fit, prior)
+    lower, upper = fit.groups.interval(options.level, options.interval)
+    tails = _tail_columns(fit.groups, options)
     groups = {
         "group": hierarchy.names,
-        "raw": hierarchy.raw,
-        "mean": fitted.fit.groups.mean,
+        "raw": hierarchy.groups.raw,
+        "mean": fit.groups.mean,
         "lower": lower,
         "upper": upper,
-        "pooled": np.full(count, fitted.values["pooled"]),
+        "pooled": np.full(count, hierarchy.groups.pooled),
         **hierarchy.sizes,
         **tails,
     }
@@ -225,17 +219,20 @@ def hierarchy_report(hierarchy: Hierarchy[Fit], options: Hierarchical) -> Report
             f"furthest from the rest are {listed(hierarchy.names[i] for i in furthest[:3])}"
         ]
     sentences = [*findings, f"{population.sentence}; {_most_moved(groups)}"]
+    few = _few_groups_notes(hierarchy.groups.count, options.hyper)
     return Report(
-        title=f"Hierarchical estimates of {counted(hierarchy.count, hierarchy.quantity)}",
-        inputs={**hierarchy.columns, "hyper": options.hyper, "prior": fitted.prior}
-        | asked_about(options),
-        values=fitted.values | population.values,
+        title=f"Hierarchical estimates of {counted(hierarchy.groups.count, hierarchy.quantity)}",
+        inputs={**hierarchy.columns, "hyper": options.hyper, "prior": prior} | asked_about(options),
+        values={key: getattr(fit, key) for key in hierarchy.estimates}
+        | {"pooled": hierarchy.groups.pooled, **population.values},
         labels=population.labels,
         tables={"groups": _groups_table(groups, tails)},
         main_table="groups",
         meaning=" ".join(f"{sentence[0].upper()}{sentence[1:]}." for sentence in sentences),
         bounds=bounds_of(hierarchy.limits, "groups.", "population_") | {"pooled": hierarchy.limits},
-        notes=hierarchy.notes + _notes(hierarchy, fitted, options.hyper) + population.notes,
+        notes=hierarchy.notes
+        + ([population.pooling_note] if fit.all_pooled else few)
+        + population.notes,
         doubts=hierarchy.doubts,
         steps=lambda: [
             *population.steps,

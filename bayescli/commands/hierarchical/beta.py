@@ -9,7 +9,6 @@ from bayescli.commands.common.doubts import dispersion_doubts
 from bayescli.commands.common.summaries import interval_name, tail_questions
 from bayescli.commands.hierarchical._shared import (
     Hierarchy,
-    HierarchyFit,
     Population,
     hierarchy_report,
     read_groups,
@@ -22,7 +21,7 @@ from bayescli.inputs.sources import Sources
 from bayescli.inputs.tables import Table
 from bayescli.options.hierarchical import HierarchicalBeta
 from bayescli.phrases import between, number, percent
-from bayescli.report import Cell, Doubt, Report
+from bayescli.report import Doubt, Report
 
 _FAR = 2
 _UNMIXED = (
@@ -37,49 +36,39 @@ _POPULATION = {
 }
 
 
-def _values(groups: BetaGroups, fit: BetaHierarchy) -> dict[str, Cell]:
-    return {
-        "alpha": fit.alpha,
-        "beta": fit.beta,
-        "population_mean": fit.population_mean,
-        "pooled": groups.pooled,
-    }
-
-
-def _fit(groups: BetaGroups, hyper: Hyper, widening: float) -> HierarchyFit[BetaHierarchy]:
+def _fit(
+    groups: BetaGroups, unmixed: bool, hyper: Hyper, widening: float
+) -> tuple[BetaHierarchy, str]:
+    if unmixed:  # a gate must answer on the day when every test passes; the usual prior cannot
+        return groups.fit_with_size(2.0**-widening), f"a+b = {2.0**-widening:g}"
     power = -2.5 - widening / 4
-    fit = groups.fit(hyper, power)
+    return groups.fit(hyper, power), "none" if hyper == "ml2" else f"(a+b)^{power:g}"
+
+
+def _pooling_note(groups: BetaGroups) -> str:
     cause = "the groups vary no more than chance would make them"
     remedy = "--hyper full allows for differences that these data cannot rule out."
     if not groups.any_mixed:
         cause = "no group has both a success and a failure"
         remedy = "That misleads if the groups do differ, so look at the raw column too."
-    note = (
+    return (
         f"The evidence has no finite maximum, since {cause}. Every group gets the pooled posterior "
         f"under a uniform prior. {remedy}"
     )
-    prior = "none" if hyper == "ml2" else f"(a+b)^{power:g}"
-    return HierarchyFit(fit, _values(groups, fit), prior, note if fit.all_pooled else None)
 
 
-def _fit_unmixed(groups: BetaGroups, _: Hyper, widening: float) -> HierarchyFit[BetaHierarchy]:
-    """A gate must answer on the day when every test passes, though the usual prior cannot."""
-    fit = groups.fit_with_size(size := 2.0**-widening)
-    return HierarchyFit(fit, _values(groups, fit), f"a+b = {size:g}", None)
-
-
-def _steps(hyper: Hyper, fitted: HierarchyFit[BetaHierarchy]) -> list[str]:
-    a, b = fitted.fit.alpha, fitted.fit.beta
+def _steps(groups: BetaGroups, hyper: Hyper, fit: BetaHierarchy, prior: str) -> list[str]:
+    a, b = fit.alpha, fit.beta
     steps = [
         "Likelihood: each group's successes are binomial at its own proportion.",
-        f"Prior: the proportions come from one beta(a,b). The prior on a and b is {fitted.prior}.",
+        f"Prior: the proportions come from one beta(a,b). The prior on a and b is {prior}.",
     ]
-    if fitted.pooling_note:
-        return [*steps, f"Posterior: {fitted.pooling_note}"]
+    if fit.all_pooled:
+        return [*steps, f"Posterior: {_pooling_note(groups)}"]
     return [
         *steps,
         f"Population: {_POPULATION[hyper]} is beta({number(a)},{number(b)}), which has the mean "
-        f"{number(fitted.fit.population_mean)} and counts as much as {number(a + b)} trials.",
+        f"{number(fit.population_mean)} and counts as much as {number(a + b)} trials.",
         "Posterior: given a and b, k successes in n trials give beta(a+k,b+n-k)"
         + (", which is averaged over the grid." if hyper == "full" else "."),
     ]
@@ -91,9 +80,9 @@ def _beyond(value: float, typical: Array) -> bool:
 
 
 def _population(
-    groups: BetaGroups, options: HierarchicalBeta, fitted: HierarchyFit[BetaHierarchy]
+    groups: BetaGroups, options: HierarchicalBeta, fit: BetaHierarchy, prior: str
 ) -> Population:
-    mean, posterior = fitted.fit.population_mean, fitted.fit.population
+    mean, posterior = fit.population_mean, fit.population
     median = float(posterior.median)
     lower, upper = posterior.interval(options.level, options.interval)
     population = Population(
@@ -107,10 +96,11 @@ def _population(
         centre=median,
         sentence=f"With {percent(options.level, 6)} probability, the population's mean lies "
         f"{between(lower, upper)}. Each estimate is pulled towards {number(median)}",
-        steps=_steps(options.hyper, fitted),
+        steps=_steps(groups, options.hyper, fit, prior),
+        pooling_note=_pooling_note(groups),
         marks={"reference": median, "reference_label": "population_median"},
     )
-    estimates = fitted.fit.groups.mean[~np.isnan(groups.raw)]
+    estimates = fit.groups.mean[~np.isnan(groups.raw)]
     if _beyond(median, estimates):
         population = replace(
             population,
@@ -174,11 +164,11 @@ def run(options: HierarchicalBeta, sources: Sources) -> Report:
     hierarchy = Hierarchy(
         quantity="proportion",
         names=names,
-        count=groups.count,
         columns=columns,
-        raw=groups.raw,
+        groups=groups,
         sizes={"n": groups.trials.astype(np.int64)},
-        fit=partial(_fit_unmixed if unmixed else _fit, groups),
+        fit=partial(_fit, groups, unmixed),
+        estimates=("alpha", "beta", "population_mean"),
         limits=(0, 1),
         doubts=doubts,
         notes=[_UNMIXED] if unmixed else [],

@@ -9,7 +9,6 @@ from bayescli.commands.common.other_priors import WIDTH_FACTOR
 from bayescli.commands.common.summaries import interval_name
 from bayescli.commands.hierarchical._shared import (
     Hierarchy,
-    HierarchyFit,
     Population,
     hierarchy_report,
     read_groups,
@@ -23,7 +22,7 @@ from bayescli.inputs.distributions import read_one_parameter
 from bayescli.inputs.sources import Sources
 from bayescli.options.hierarchical import HierarchicalNormal
 from bayescli.phrases import between, counted, number, percent
-from bayescli.report import Cell, Doubt, Report
+from bayescli.report import Doubt, Report
 
 _FEW = 5  # under a flat prior on tau, fewer groups leave the overall effect with no variance
 _ZERO_REACH = 10  # a zero that is more widths of the plot away would squeeze it to nothing
@@ -42,29 +41,22 @@ _POOLED = (
 
 def _fit(
     groups: NormalGroups, tau_prior: Distribution | None, hyper: Hyper, widening: float
-) -> HierarchyFit[NormalHierarchy]:
+) -> tuple[NormalHierarchy, str]:
     if tau_prior is None:
-        fit = groups.fit(hyper, widening / 2)
-        prior = "none" if hyper == "ml2" else f"tau^{widening / 2:g}" if widening else "flat"
-    else:
-        tau_prior = tau_prior.widened(WIDTH_FACTOR**widening) if widening else tau_prior
-        fit, prior = groups.fit(hyper, tau_prior=tau_prior), str(tau_prior)
-    values: dict[str, Cell] = {
-        "population_mean": fit.population_mean,
-        "tau": fit.tau,
-        "pooled": groups.pooled,
-    }
-    return HierarchyFit(fit, values, prior, _POOLED if fit.all_pooled else None)
+        words = "none" if hyper == "ml2" else f"tau^{widening / 2:g}" if widening else "flat"
+        return groups.fit(hyper, widening / 2), words
+    tau_prior = tau_prior.widened(WIDTH_FACTOR**widening) if widening else tau_prior
+    return groups.fit(hyper, tau_prior=tau_prior), str(tau_prior)
 
 
-def _steps(hyper: Hyper, fitted: HierarchyFit[NormalHierarchy], pooled: float) -> list[str]:
-    priors = f"The prior on its mean is flat, and that on tau is {fitted.prior}."
+def _steps(hyper: Hyper, fit: NormalHierarchy, prior: str, pooled: float) -> list[str]:
+    priors = f"The prior on its mean is flat, and that on tau is {prior}."
     return [
         "Likelihood: each estimate is normal about its group's effect, with its standard error.",
         "Prior: the effects come from one normal distribution with standard deviation tau. "
         + ("Neither its mean nor tau has a prior." if hyper == "ml2" else priors),
-        f"Population: {_POPULATION[hyper]} {number(fitted.fit.population_mean)} and "
-        f"{number(fitted.fit.tau)}. Pooling (tau = 0) gives {number(pooled)}.",
+        f"Population: {_POPULATION[hyper]} {number(fit.population_mean)} and "
+        f"{number(fit.tau)}. Pooling (tau = 0) gives {number(pooled)}.",
         "Posterior: given tau, an estimate moves the share se^2 / (se^2 + tau^2) of the way to the "
         "mean" + (", which is averaged over the grid." if hyper == "full" else "."),
     ]
@@ -81,18 +73,14 @@ def _prior_notes(groups: NormalGroups, tau_prior: Distribution | None, hyper: Hy
         ]
     if count < 3 or (by_data := groups.fit().tau_posterior) is None:
         return []
-    (least, most), expected = by_data.interval(), _positive_interval(tau_prior)
+    least, most = by_data.interval()
+    expected = tau_prior.tail_point(tau_prior.sf(0.0) * np.array([0.975, 0.025]), True).tolist()
     if least <= expected[1] and expected[0] <= most:
         return []
     return [
         f"The prior on tau is at odds with the data: it expects a value {between(*expected)}, but "
         f"the data point {between(least, most)}. Check its units, and see --robustness."
     ]
-
-
-def _positive_interval(prior: Distribution) -> list[float]:
-    areas = prior.sf(0.0) * np.array([0.975, 0.025])
-    return list(map(float, prior.tail_point(areas, upper=True)))
 
 
 def _marks(groups: NormalGroups, overall: Interval, new: Interval, level: float) -> dict[str, Any]:
@@ -105,9 +93,9 @@ def _marks(groups: NormalGroups, overall: Interval, new: Interval, level: float)
 
 
 def _population(
-    groups: NormalGroups, options: HierarchicalNormal, fitted: HierarchyFit[NormalHierarchy]
+    groups: NormalGroups, options: HierarchicalNormal, fit: NormalHierarchy, prior: str
 ) -> Population:
-    fit, asked = fitted.fit, (options.level, options.interval)
+    asked = options.level, options.interval
     overall, new = (
         Interval(label, fit.population_mean, *map(float, posterior.interval(*asked)))
         for label, posterior in (
@@ -142,7 +130,8 @@ def _population(
         sentence=f"With {percent(options.level, 6)} probability, the overall effect lies "
         f"{of_overall}, and a new group's true effect {of_new}. Each estimate is pulled towards "
         f"{number(fit.population_mean)}",
-        steps=[*_steps(options.hyper, fitted, groups.pooled), prediction_step],
+        steps=[*_steps(options.hyper, fit, prior, groups.pooled), prediction_step],
+        pooling_note=_POOLED,
         marks=_marks(groups, overall, new, options.level),
     )
 
@@ -178,11 +167,11 @@ def run(options: HierarchicalNormal, sources: Sources) -> Report:
     hierarchy = Hierarchy(
         quantity="effect",
         names=names,
-        count=groups.count,
         columns={"estimate": estimate, "se": se},
-        raw=groups.raw,
+        groups=groups,
         sizes={"se": groups.standard_errors},
         fit=partial(_fit, groups, tau_prior),
+        estimates=("population_mean", "tau"),
         population=partial(_population, groups, options),
         null=0.0,
         doubts=[Doubt("heterogeneity", message, {"group": None})] if disagree else [],

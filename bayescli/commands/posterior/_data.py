@@ -2,27 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-from bayescli.commands.common.observations import binomial_counts, wants_column
+from bayescli.commands.common.observations import binomial_counts, normal_sample, wants_column
 from bayescli.core._dispersion import Dispersion, DispersionTally
-from bayescli.core.conjugate import Binomial, Durations, NormalKnownSigma, OneParameterData, Poisson
-from bayescli.core.nonconjugate import NormalMeanAlone
+from bayescli.core.conjugate import (
+    Binomial,
+    Durations,
+    NormalKnownSigma,
+    NormalUnknownSigma,
+    OneParameterData,
+    Poisson,
+)
 from bayescli.errors import InputError
 from bayescli.inputs.sources import Sources
-from bayescli.options.posterior import PoissonData, PosteriorBeta, PosteriorGrid
+from bayescli.options.posterior import PoissonData, PosteriorBeta, PosteriorGrid, PosteriorNormal
 from bayescli.phrases import number
 from bayescli.report import Cell, Doubt
 
-Kind = TypeVar("Kind", bound=OneParameterData, covariant=True)
-
 
 @dataclass(frozen=True)
-class Observed(Generic[Kind]):
+class Observed:
     """Data about one quantity. `in_words` is the likelihood in words, with its numbers."""
 
     quantity: str
-    data: Kind
+    data: OneParameterData
     inputs: dict[str, Any]
     in_words: str
     values: dict[str, Cell] = field(default_factory=dict)
@@ -31,7 +35,7 @@ class Observed(Generic[Kind]):
     doubts: Sequence[Doubt] = ()
 
 
-def binomial(options: PosteriorBeta | PosteriorGrid, sources: Sources) -> Observed[Binomial]:
+def binomial(options: PosteriorBeta | PosteriorGrid, sources: Sources) -> Observed:
     """Successes in trials."""
     k, n, positive, doubts = binomial_counts(options, sources)
     in_words = (
@@ -61,7 +65,7 @@ def _rows_and_total(
     return rows, total, tally.result(), rate_doubts(table, checked, column, options.durations)
 
 
-def poisson(options: PoissonData, sources: Sources) -> Observed[Poisson]:
+def poisson(options: PoissonData, sources: Sources) -> Observed:
     """Events in an exposure, or waiting times."""
     events, exposure, dispersion = options.events, options.exposure, options.dispersion
     column, doubts = None, list[Doubt]()
@@ -89,26 +93,36 @@ def poisson(options: PoissonData, sources: Sources) -> Observed[Poisson]:
     )
 
 
-def sample_values(mean: Cell, n: Cell, sd: Cell) -> dict[str, Cell]:
-    """The flat values that describe a sample."""
-    return {"n": n, "sample_mean": mean, "sample_sd": sd}
+def _sigma_doubts(n: int, sd: float | None, sigma: float) -> list[Doubt]:
+    """One if the sample varies clearly more than a `sigma` taken as known."""
+    if (
+        sd is None
+        or not Dispersion.of_chi_square((n - 1) * min(sd / sigma, 1e100) ** 2, n - 1).matters
+    ):
+        return []
+    message = (
+        f"The sample's sd ({number(sd)}) is too large for a --sigma of {number(sigma)}, "
+        "so the certainty is overstated."
+    )
+    return [Doubt("dispersion", message, {"sigma": None, "prior": None})]
 
 
-def known_sigma(mean: float, n: int, sd: float | None, sigma: float) -> Observed[NormalKnownSigma]:
-    """A normal sample from a population of known spread."""
+def normal(options: PosteriorNormal | PosteriorGrid, sources: Sources) -> Observed:
+    """A normal sample, from a population of known spread or with that averaged out."""
+    (mean, n, sd, doubts), sigma = normal_sample(options, sources), options.sigma
+    values: dict[str, Cell] = {"n": n, "sample_mean": mean, "sample_sd": sd}
+    if sigma is None:
+        in_words = (
+            "with the unknown variance averaged out under a prior of 1/variance, the sample mean "
+            f"{number(mean, 8)} is Student's t around the true mean, with {n - 1} degrees of "
+            "freedom."
+        )
+        alone = NormalUnknownSigma(mean, n, sd or 0.0)
+        return Observed("mean", alone, {}, in_words, values, doubts=doubts())
     data = NormalKnownSigma(mean, n, sigma, sd)
     in_words = (
         f"the mean of {n} values, {number(mean, 8)}, is normal around the true mean with the "
         f"standard error {number(sigma)}/sqrt({n}) = {number(data.standard_error)}."
     )
-    return Observed("mean", data, {"sigma": sigma}, in_words, sample_values(mean, n, sd))
-
-
-def unknown_sigma(mean: float, n: int, sd: float | None) -> Observed[NormalMeanAlone]:
-    """A normal sample whose unknown spread has been averaged out."""
-    data = NormalMeanAlone(mean, n, sd or 0.0)
-    in_words = (
-        f"with the unknown variance averaged out under a prior of 1/variance, the sample mean "
-        f"{number(mean, 8)} is Student's t around the true mean, with {n - 1} degrees of freedom."
-    )
-    return Observed("mean", data, {}, in_words, sample_values(mean, n, sd))
+    found = _sigma_doubts(n, sd, sigma) + doubts()
+    return Observed("mean", data, {"sigma": sigma}, in_words, values, doubts=found)

@@ -1,14 +1,20 @@
 """The report that the one-parameter posteriors have in common."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from bayescli.commands.common.densities import density_chart
-from bayescli.commands.common.observations import NormalSample
-from bayescli.commands.common.other_priors import estimate_conclusion, other_priors, tail_conclusion
+from bayescli.commands.common.dispersion import with_one_rate_checked
+from bayescli.commands.common.other_priors import (
+    estimate_conclusion,
+    other_priors,
+    tail_conclusion,
+    under_priors,
+)
 from bayescli.commands.common.prior_notes import mode_notes, prior_notes
 from bayescli.commands.common.summaries import (
     asked_about,
@@ -22,15 +28,15 @@ from bayescli.commands.common.summaries import (
     tail_sentences,
 )
 from bayescli.commands.posterior._data import Observed
-from bayescli.core._dispersion import Dispersion
 from bayescli.core.arrays import Array
 from bayescli.core.conjugate import Improper, OneParameterData, Update
 from bayescli.core.distributions import Distribution, JointMixture, Mixture
+from bayescli.core.nonconjugate import update_numerically
 from bayescli.errors import NoAnswerError
 from bayescli.figures import Figure
 from bayescli.options.common import Command
 from bayescli.phrases import from_log, listed, number
-from bayescli.report import Cell, Doubt, PriorCase, Report, Robustness, Rows, bounds_of
+from bayescli.report import Cell, Report, bounds_of
 
 _LABELS = {
     "posterior": "can be the next --prior",
@@ -54,149 +60,111 @@ def posterior_values(update: Update[Any], mle: Array, options: Command) -> dict[
     return values | {"mle": mle} | evidence
 
 
-@dataclass(kw_only=True)
-class Analysis:
-    """What one posterior command knows about its data."""
-
-    quantity: str
-    data: dict[str, Any]
-    prior: Any
-    update: Callable[[Any], Update[Any]]
-    mle: Array
-    likelihood: Distribution | None  # scaled to be a density, if it can be
-    references: Mapping[str, Any]  # other priors to try
-    likelihood_step: str
-    update_step: Callable[[Any], str]  # given a posterior that is not a mixture
-    closed_form: bool = True
-    values: dict[str, Cell] = field(default_factory=dict)
-    labels: dict[str, str] = field(default_factory=dict)
-    tables: dict[str, Rows] = field(default_factory=dict)
+def each_posterior(data: OneParameterData, prior: Any, options: Command) -> dict[str, Any] | None:
+    """The columns of `--each`, unless the prior is a mixture."""
+    if isinstance(prior, Mixture):
+        return None
+    update = data.update(prior)
+    written = update.posterior.written_each()
+    return {"posterior": written, **posterior_values(update, data.mle, options)}
 
 
-def analysis_of(
-    observed: Observed[OneParameterData],
-    prior: Any,
-    references: Mapping[str, Any],
-    update_step: Callable[[Any], str],
-) -> Analysis:
-    """The analysis of data about one unknown, under a conjugate prior."""
-    data = observed.data
-    return Analysis(
-        quantity=observed.quantity,
-        data=dict(observed.inputs),
-        prior=prior,
-        update=data.update,
-        mle=data.mle,
-        likelihood=None if np.isnan(data.mle) else data.scaled_likelihood(),
-        references=references,
-        likelihood_step=observed.in_words,
-        update_step=update_step,
-        values=dict(observed.values),
-    )
-
-
-def _prior_step(analysis: Analysis) -> str:
-    prior = analysis.prior
+def _prior_step(prior: Any) -> str:
     if isinstance(prior, Improper):
         return f"Prior: {prior}. It is improper, so it gives a posterior but no evidence."
     mean, sd = one_quantity(prior).mean, one_quantity(prior).sd
     return f"Prior: {prior}, with mean {number(mean)} and standard deviation {number(sd)}."
 
 
-def _steps(analysis: Analysis, update: Update[Any], values: Mapping[str, Any]) -> list[str]:
-    posterior = update.posterior
-    if isinstance(posterior, Mixture | JointMixture):
-        change = (
-            "each component is updated by itself, and its weight is multiplied by how well it "
-            f"predicted the data. They go from {listed(map(number, analysis.prior.weights))} "
-            f"to {listed(map(number, posterior.weights))}."
-        )
-    else:
-        change = analysis.update_step(posterior)
-    steps = [
-        f"Likelihood: {analysis.likelihood_step}",
-        _prior_step(analysis),
-        f"Posterior: prior times likelihood; {change}",
-        f"Estimates: the posterior has mean {number(values['mean'])} and median "
-        f"{number(values['median'])}. The likelihood alone peaks at {number(values['mle'])}.",
-    ]
-    if "log_evidence" in values:
-        steps.append(
-            f"Evidence: the likelihood averaged over the prior is {from_log(update.log_evidence)}. "
-            "It includes the likelihood's constants, such as the binomial coefficient, which some "
-            "books leave out."
-        )
-    return steps
-
-
-def _robustness(analysis: Analysis, given: Mapping[str, Array], options: Command) -> Robustness:
-    cases = []
-    for name, prior in other_priors(analysis.prior, analysis.references).items():
-        try:
-            values = summary_values(one_quantity(analysis.update(prior).posterior), options)
-        except NoAnswerError:
-            continue  # a reference prior that is improper for these data is no alternative
-        shown = {
-            k: v for k, v in values.items() if k in ("mean", "lower", "upper") or k[:2] == "p_"
-        }
-        moved = estimate_conclusion(
-            values["median"], given["median"], given["upper"] - given["lower"]
-        )
-        cases.append(PriorCase(name, str(prior), shown, listed(tail_conclusion(shown)) or moved))
-    return Robustness(cases)
-
-
-def sample_doubts(sample: NormalSample, sigma: float | None) -> list[Doubt]:
-    """Those of its rows, and one if it varies clearly more than a `sigma` taken as known."""
-    if sigma is None or sample.sd is None:
-        return sample.doubts()
-    ratio, spare = min(sample.sd / sigma, 1e100), sample.n - 1
-    if not Dispersion.of_chi_square(spare * ratio**2, spare).matters:
-        return sample.doubts()
-    message = (
-        f"The sample's sd ({number(sample.sd)}) is too large for a --sigma of {number(sigma)}, "
-        "so the certainty is overstated."
+def _mixture_step(prior: Mixture, posterior: Mixture | JointMixture[Any]) -> str:
+    return (
+        "each component is updated by itself, and its weight is multiplied by how well it "
+        f"predicted the data. They go from {listed(map(number, prior.weights))} "
+        f"to {listed(map(number, posterior.weights))}."
     )
-    return [Doubt("dispersion", message, {"sigma": None, "prior": None}), *sample.doubts()]
 
 
-def posterior_report(analysis: Analysis, options: Command) -> Report:
-    """Update the prior, and describe the result."""
-    update = analysis.update(analysis.prior)
-    posterior, likelihood = one_quantity(update.posterior), analysis.likelihood
-    prior = None if isinstance(analysis.prior, Improper) else one_quantity(analysis.prior)
-    values = posterior_values(update, analysis.mle, options)
+def _result_steps(values: Mapping[str, Array]) -> Iterator[str]:
+    yield (
+        f"Estimates: the posterior has mean {number(values['mean'])} and median "
+        f"{number(values['median'])}. The likelihood alone peaks at {number(values['mle'])}."
+    )
+    if "log_evidence" in values:
+        yield (
+            "Evidence: the likelihood averaged over the prior is "
+            f"{from_log(values['log_evidence'])}. It includes the likelihood's constants, such as "
+            "the binomial coefficient, which some books leave out."
+        )
+
+
+def _likelihood(data: OneParameterData) -> Distribution | None:
+    """Scaled to be a density, if it can be."""
+    with suppress(NoAnswerError):
+        return None if np.isnan(data.mle) else data.scaled_likelihood()
+    return None
+
+
+def posterior_report(
+    observed: Observed,
+    prior: Any,
+    references: Mapping[str, Any],
+    update_step: Callable[[Any], str],
+    options: Command,
+    numerically: bool = False,
+) -> Report:
+    """Update the prior, and describe the result. `references` are other priors to try.
+
+    `update_step` says how a posterior that is not a mixture came about.
+    """
+    data, quantity = observed.data, observed.quantity
+    updated = partial(update_numerically, data) if numerically else data.update
+    update, likelihood = updated(prior), _likelihood(data)
+    posterior = one_quantity(update.posterior)
+    proper = None if isinstance(prior, Improper) else one_quantity(prior)
+    values = posterior_values(update, data.mle, options)
     pieces = posterior.pieces(options.level, options.interval)
-    written = str(update.posterior) if analysis.closed_form else None
-    title = f"Posterior for a {analysis.quantity}"
-    answers = tail_sentences(analysis.quantity, values, options)
+    title, answers = f"Posterior for a {quantity}", tail_sentences(quantity, values, options)
+    no_formula = {"posterior": "integrated numerically, so it has no formula"}
 
-    def figures() -> list[Figure]:
-        others = {"prior": prior, "likelihood (scaled)": likelihood}
-        guides = {label: other for label, other in others.items() if other is not None}
-        curves = {"posterior": posterior}
+    def steps() -> list[str]:
+        is_mixture = isinstance(update.posterior, Mixture | JointMixture)
+        change = (partial(_mixture_step, prior) if is_mixture else update_step)(update.posterior)
         return [
-            density_chart(title, analysis.quantity, curves, guides, pieces, interval_name(options))
+            f"Likelihood: {observed.in_words}",
+            _prior_step(prior),
+            f"Posterior: prior times likelihood; {change}",
+            *_result_steps(values),
+            interval_step(pieces, options),
         ]
 
-    return Report(
+    def figures() -> list[Figure]:
+        others = {"prior": proper, "likelihood (scaled)": likelihood}
+        guides = {label: other for label, other in others.items() if other is not None}
+        curves = {"posterior": posterior}
+        return [density_chart(title, quantity, curves, guides, pieces, interval_name(options))]
+
+    def under(other: Any) -> tuple[Mapping[str, Cell], str]:
+        found = summary_values(one_quantity(updated(other).posterior), options)
+        shown = {k: v for k, v in found.items() if k in ("mean", "lower", "upper") or k[:2] == "p_"}
+        width = values["upper"] - values["lower"]
+        moved = estimate_conclusion(found["median"], values["median"], width)
+        return shown, listed(tail_conclusion(shown)) or moved
+
+    report = Report(
         title=title,
-        inputs={**analysis.data, "prior": str(analysis.prior), **asked_about(options)},
-        values={"posterior": written, **values, **analysis.values},
-        labels=(
-            _LABELS
-            if written
-            else _LABELS | {"posterior": "integrated numerically, so it has no formula"}
-        )
-        | summary_labels(options)
-        | analysis.labels,
+        inputs={**observed.inputs, "prior": str(prior), **asked_about(options)},
+        values={"posterior": None if numerically else str(update.posterior), **values}
+        | observed.values,
+        labels=_LABELS | (no_formula if numerically else {}) | summary_labels(options),
         tables={"intervals": intervals_table(posterior, pieces)}
-        | components_table(update.posterior)
-        | analysis.tables,
-        meaning=" ".join([*answers, region_sentence(analysis.quantity, pieces, options.level)]),
+        | components_table(update.posterior),
+        meaning=" ".join([*answers, region_sentence(quantity, pieces, options.level)]),
         bounds=bounds_of(posterior.support) | ({"mle": likelihood.support} if likelihood else {}),
-        notes=prior_notes(prior, posterior, likelihood) + mode_notes(posterior, values),
-        steps=lambda: [*_steps(analysis, update, values), interval_step(pieces, options)],
+        notes=prior_notes(proper, posterior, likelihood) + mode_notes(posterior, values),
+        steps=steps,
         figures=figures,
-        robustness=lambda: _robustness(analysis, values, options),
+        robustness=lambda: under_priors(other_priors(prior, references), under),
+    )
+    return with_one_rate_checked(
+        report, observed.dispersion, options, observed.column, observed.doubts
     )

@@ -11,11 +11,11 @@ from bayescli.commands.common.other_priors import BETA_REFERENCES
 from bayescli.commands.common.prior_notes import mode_notes
 from bayescli.commands.posterior._data import binomial
 from bayescli.commands.posterior._prediction import with_prediction
-from bayescli.commands.posterior._shared import analysis_of, posterior_report, posterior_values
+from bayescli.commands.posterior._shared import each_posterior, posterior_report
 from bayescli.core._dispersion import Dispersion
 from bayescli.core.arrays import Array
 from bayescli.core.conjugate import Binomial
-from bayescli.core.distributions import Beta, Mixture
+from bayescli.core.distributions import Beta
 from bayescli.core.predictive import future_successes
 from bayescli.core.prior_checks import mode_in_tail, surely_compatible
 from bayescli.inputs.numbers import MAX_COUNT
@@ -28,33 +28,20 @@ from bayescli.report import Columns, Report, Rows
 def run(options: PosteriorBeta, sources: Sources) -> Report:
     prior = beta_prior(options.prior, sources)
     observed = binomial(options, sources)
-    data = observed.data
-
-    def update_step(posterior: Beta) -> str:
-        return (
-            f"add the successes ({data.successes:.0f}) to a and the failures "
-            f"({data.failures:.0f}) to b, which gives {posterior}."
-        )
-
-    analysis = analysis_of(observed, prior, BETA_REFERENCES, update_step)
+    k, n = observed.inputs.values()
+    change = f"add the successes ({k}) to a and the failures ({n - k}) to b, which gives {{}}."
     if options.predict is not None:
-        analysis.data["predict"] = options.predict
-    report = posterior_report(analysis, options)
-    report = with_one_rate_checked(report, observed.dispersion, options, others=observed.doubts)
+        observed.inputs["predict"] = options.predict
+    report = posterior_report(observed, prior, BETA_REFERENCES, change.format, options)
     if options.predict is None:
         return report
-    future = future_successes(data.update(prior).posterior, options.predict)
+    future = future_successes(observed.data.update(prior).posterior, options.predict)
     return with_prediction(report, "successes", future, options)
 
 
 def each(options: PosteriorBeta, amounts: Mapping[str, Array], sources: Sources) -> Columns | None:
     prior = beta_prior(options.prior, sources)
-    if isinstance(prior, Mixture):
-        return None
-    data = Binomial(amounts["successes"], amounts["trials"])
-    update = data.update(prior)
-    written = update.posterior.written_each()
-    return {"posterior": written, **posterior_values(update, data.mle, options)}
+    return each_posterior(Binomial(amounts["successes"], amounts["trials"]), prior, options)
 
 
 def each_group(

@@ -5,7 +5,12 @@ from typing import Any
 import numpy as np
 
 from bayescli.commands.common.observations import wants_column
-from bayescli.commands.common.other_priors import estimate_conclusion, other_priors
+from bayescli.commands.common.other_priors import (
+    BETA_REFERENCES,
+    estimate_conclusion,
+    other_priors,
+    under_priors,
+)
 from bayescli.commands.common.prior_notes import prior_notes
 from bayescli.commands.common.summaries import asked_about, components_table, interval_name
 from bayescli.core.conjugate import Multinomial
@@ -16,7 +21,7 @@ from bayescli.inputs.priors import dirichlet_prior, stored_categories
 from bayescli.inputs.sources import Sources
 from bayescli.options.posterior import PosteriorDirichlet
 from bayescli.phrases import between, from_log, listed, number, percent, quoted
-from bayescli.report import PriorCase, Report, Robustness, Rows, bounds_of
+from bayescli.report import Report, Rows, bounds_of
 
 MAX_CATEGORIES = 100_000
 _TITLE = "Posterior for the shares of categories"
@@ -55,20 +60,6 @@ def _with_earlier_categories(
     return dict.fromkeys(stored_categories(options.prior, sources, list(counts)), 0) | counts
 
 
-def _robustness(data: Multinomial, prior: Any, top: int, options: PosteriorDirichlet) -> Robustness:
-    size = len(data.counts)
-    references = {"uniform": Dirichlet([1] * size), "jeffreys": Dirichlet([0.5] * size)}
-    given = data.update(prior).posterior.marginal()
-    lower, upper = given.interval(options.level)
-    cases = []
-    for name, other in other_priors(prior, references).items():
-        mean = data.update(other).posterior.marginal().mean
-        values = {"largest_share": mean[top], "largest_change": abs(mean - given.mean).max()}
-        conclusion = estimate_conclusion(mean, given.mean, upper - lower)
-        cases.append(PriorCase(name, str(other), values, conclusion))
-    return Robustness(cases)
-
-
 def run(options: PosteriorDirichlet, sources: Sources) -> Report:
     counts = _with_earlier_categories(_counts(options, sources), options, sources)
     names, total = list(counts), sum(counts.values())
@@ -101,6 +92,14 @@ def run(options: PosteriorDirichlet, sources: Sources) -> Report:
             "multinomial coefficient.",
         ]
 
+    def under(other: Any) -> tuple[dict[str, Any], str]:
+        moved, ends = data.update(other).posterior.marginal().mean, shares.interval(options.level)
+        values = {"largest_share": moved[top], "largest_change": abs(moved - mean).max()}
+        return values, estimate_conclusion(moved, mean, ends[1] - ends[0])
+
+    references = {
+        name: Dirichlet(np.full(len(names), beta.a)) for name, beta in BETA_REFERENCES.items()
+    }
     # The prior is judged by the share about which it differs most from the data.
     strained = int(abs(prior.marginal().mean - flat.marginal().mean).argmax())
     marginals = (each.marginal(strained) for each in (prior, update.posterior, flat))
@@ -121,5 +120,5 @@ def run(options: PosteriorDirichlet, sources: Sources) -> Report:
         notes=prior_notes(*marginals) if total and "prior" in options.given else [],
         steps=steps,
         figures=lambda: [Forest(_TITLE, "share", names, mean, lower, upper, mle)],
-        robustness=lambda: _robustness(data, prior, top, options),
+        robustness=lambda: under_priors(other_priors(prior, references), under),
     )

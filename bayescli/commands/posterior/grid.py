@@ -1,15 +1,13 @@
 """`bayescli posterior grid`."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from bayescli.commands.common.dispersion import with_one_rate_checked
-from bayescli.commands.common.observations import normal_sample
 from bayescli.commands.common.other_priors import BETA_REFERENCES, RATE_REFERENCES
-from bayescli.commands.posterior import _data
-from bayescli.commands.posterior._shared import analysis_of, posterior_report, sample_doubts
-from bayescli.core.conjugate import Improper, OneParameterData
-from bayescli.core.nonconjugate import update_numerically
+from bayescli.commands.posterior._data import Observed, binomial, normal, poisson
+from bayescli.commands.posterior._shared import posterior_report
+from bayescli.core.conjugate import Improper
 from bayescli.inputs.distributions import read_one_parameter
 from bayescli.inputs.priors import beta_prior, gamma_prior, normal_prior
 from bayescli.inputs.sources import Sources
@@ -22,26 +20,11 @@ _FAMILY_OPTIONS = {
     "poisson": ("events", "exposure", "durations"),
     "normal": ("mean", "n", "sd", "sigma"),
 }
-_REFERENCES: dict[str, Any] = {
-    "binomial": BETA_REFERENCES,
-    "poisson": RATE_REFERENCES,
-    "normal": {"flat": Improper("uniform")},
+_FAMILIES: dict[str, tuple[Callable[..., Observed], Mapping[str, Any]]] = {  # and other priors
+    "binomial": (binomial, BETA_REFERENCES),
+    "poisson": (poisson, RATE_REFERENCES),
+    "normal": (normal, {"flat": Improper("uniform")}),
 }
-
-
-def _observed(options: PosteriorGrid, sources: Sources) -> _data.Observed[OneParameterData]:
-    for family, names in _FAMILY_OPTIONS.items():
-        if family != options.family:
-            options.forbid(*names, when=f"with --family {options.family}")
-    if options.family == "binomial":
-        return _data.binomial(options, sources)
-    if options.family == "poisson":
-        return _data.poisson(options, sources)
-    sample = normal_sample(options, sources)
-    doubts = sample_doubts(sample, options.sigma)
-    if options.sigma is None:
-        return replace(_data.unknown_sigma(*sample[:3]), doubts=doubts)
-    return replace(_data.known_sigma(*sample[:3], options.sigma), doubts=doubts)
 
 
 def _prior(options: PosteriorGrid, sources: Sources) -> Any:
@@ -52,17 +35,17 @@ def _prior(options: PosteriorGrid, sources: Sources) -> Any:
     return (beta_prior if options.family == "binomial" else normal_prior)(options.prior, sources)
 
 
+def _update_step(posterior: Any) -> str:
+    lower, upper = map(number, posterior.support)
+    return f"integrated from {lower} to {upper}, and divided by that integral."
+
+
 def run(options: PosteriorGrid, sources: Sources) -> Report:
     prior = _prior(options, sources)
-    observed = _observed(options, sources)
-
-    def update_step(posterior: Any) -> str:
-        lower, upper = map(number, posterior.support)
-        return f"integrated from {lower} to {upper}, and divided by that integral."
-
-    analysis = analysis_of(observed, prior, _REFERENCES[options.family], update_step)
-    analysis.data = {"family": options.family, **analysis.data}
-    analysis.update = lambda any_prior: update_numerically(observed.data, any_prior)
-    analysis.closed_form = False
-    report = replace(posterior_report(analysis, options), doubts=observed.doubts)
-    return with_one_rate_checked(report, observed.dispersion, options, observed.column)
+    for family, names in _FAMILY_OPTIONS.items():
+        if family != options.family:
+            options.forbid(*names, when=f"with --family {options.family}")
+    read, references = _FAMILIES[options.family]
+    observed = read(options, sources)
+    observed = replace(observed, inputs={"family": options.family, **observed.inputs})
+    return posterior_report(observed, prior, references, _update_step, options, numerically=True)

@@ -1,33 +1,29 @@
 """`bayescli posterior normal`."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from bayescli.commands.common.observations import normal_sample
-from bayescli.commands.posterior._data import known_sigma, sample_values
-from bayescli.commands.posterior._shared import (
-    Analysis,
-    analysis_of,
-    posterior_report,
-    posterior_values,
-    sample_doubts,
-)
+from bayescli.commands.posterior._data import normal
+from bayescli.commands.posterior._shared import posterior_report, posterior_values
 from bayescli.core.arrays import Array
-from bayescli.core.conjugate import Improper, NormalKnownSigma, NormalUnknownSigma
+from bayescli.core.conjugate import (
+    JEFFREYS_VARIANCE,
+    Improper,
+    NormalKnownSigma,
+    NormalUnknownSigma,
+)
 from bayescli.core.distributions import JointMixture, Mixture, Normal, NormalInverseGamma
 from bayescli.core.predictive import new_measurement
-from bayescli.errors import NoAnswerError
 from bayescli.inputs.priors import nig_prior, normal_prior
 from bayescli.inputs.sources import Sources
 from bayescli.options.posterior import PosteriorNormal
 from bayescli.phrases import number
 from bayescli.report import Columns, Report
 
-_JEFFREYS = Improper("jeffreys", -1)
+_VARIANCE_PRIORS = {"jeffreys": JEFFREYS_VARIANCE, "flat-in-sd": Improper("variance^-0.5", -0.5)}
 _LABELS = {
     "marginal": "the posterior of the mean alone",
     "predictive_lower": "interval for one new measurement",
@@ -53,26 +49,6 @@ def _unknown_step(posterior: NormalInverseGamma) -> str:
     )
 
 
-def _unknown_sigma(mean: float, n: int, sd: float | None, prior: Any) -> Analysis:
-    data, likelihood = NormalUnknownSigma(mean, n, sd or 0.0), None
-    with suppress(NoAnswerError):
-        likelihood = data.update(_JEFFREYS).posterior.marginal()
-    return Analysis(
-        quantity="mean",
-        data={},
-        prior=prior,
-        update=data.update,
-        mle=data.mean,
-        likelihood=likelihood,
-        references={"jeffreys": _JEFFREYS, "flat-in-sd": Improper("variance^-0.5", -0.5)},
-        likelihood_step=f"{n} normal values of unknown mean and variance, summed up by their mean "
-        f"{number(mean, 8)} and their sum of squared deviations {number(data.sum_of_squares)}.",
-        update_step=_unknown_step,
-        values={"marginal": str(data.update(prior).posterior.marginal())}
-        | sample_values(mean, n, sd),
-    )
-
-
 def _predictive_values(posterior: Any, options: PosteriorNormal) -> dict[str, Array]:
     ends = new_measurement(posterior, options.sigma).interval(options.level, options.interval)
     return dict(zip(("predictive_lower", "predictive_upper"), ends, strict=True))
@@ -80,19 +56,24 @@ def _predictive_values(posterior: Any, options: PosteriorNormal) -> dict[str, Ar
 
 def run(options: PosteriorNormal, sources: Sources) -> Report:
     prior = _prior(options, sources)
-    sample = normal_sample(options, sources)
-    mean, n, sd, _ = sample
-    if options.sigma is None:
-        analysis = _unknown_sigma(mean, n, sd, prior)
+    observed = normal(options, sources)
+    data, posterior = observed.data, observed.data.update(prior).posterior
+    observed.values.update(_predictive_values(posterior, options))
+    if isinstance(data, NormalUnknownSigma):
+        in_words = (
+            f"{data.n:.0f} normal values of unknown mean and variance, summed up by their mean "
+            f"{number(data.mle, 8)} and their sum of squared deviations "
+            f"{number(data.sum_of_squares)}."
+        )
+        values = {"marginal": str(posterior.marginal()), **observed.values}
+        observed = replace(observed, in_words=in_words, values=values)
+        report = posterior_report(observed, prior, _VARIANCE_PRIORS, _unknown_step, options)
     else:
         # A prior worth one observation gives a flat prior something to be compared with.
-        references = {"flat": Improper("uniform"), "unit-information": Normal(mean, options.sigma)}
-        analysis = analysis_of(
-            known_sigma(mean, n, sd, options.sigma), prior, references, _known_step
-        )
-    analysis.values |= _predictive_values(analysis.update(prior).posterior, options)
-    analysis.labels = _LABELS
-    return replace(posterior_report(analysis, options), doubts=sample_doubts(sample, options.sigma))
+        unit = Normal(data.mle, observed.inputs["sigma"])
+        references = {"flat": Improper("uniform"), "unit-information": unit}
+        report = posterior_report(observed, prior, references, _known_step, options)
+    return replace(report, labels=report.labels | _LABELS)
 
 
 def each(
@@ -102,22 +83,17 @@ def each(
     mean, n, sd = amounts["mean"], amounts["n"], amounts.get("sd")
     if isinstance(prior, Mixture | JointMixture) or (sd is None and options.sigma is None):
         return None
-    sample = {
+    if options.sigma is None:
+        update = NormalUnknownSigma(mean, n, amounts["sd"]).update(prior)
+        written = {"posterior": update.posterior, "marginal": update.posterior.marginal()}
+    else:
+        update = NormalKnownSigma(mean, n, options.sigma, sd).update(prior)
+        written = {"posterior": update.posterior}
+    return {
+        **{key: distribution.written_each() for key, distribution in written.items()},
         "n": n.astype(int),
         "sample_mean": mean,
         "sample_sd": n * np.nan if sd is None else sd,
+        **posterior_values(update, mean, options),
+        **_predictive_values(update.posterior, options),
     }
-    if options.sigma is None:
-        update = NormalUnknownSigma(mean, n, amounts["sd"]).update(prior)
-        nig, t = update.posterior, update.posterior.marginal()
-        written = {
-            "posterior": nig.written_each(),
-            "marginal": t.written_each(),
-        }
-    else:
-        update = NormalKnownSigma(mean, n, options.sigma, sd).update(prior)
-        written = {"posterior": update.posterior.written_each()}
-    numbers = posterior_values(update, mean, options) | _predictive_values(
-        update.posterior, options
-    )
-    return {**written, **sample, **numbers}

@@ -11,9 +11,10 @@ from scipy import special
 
 from bayescli.core._arguments import require_positive
 from bayescli.core.arrays import Array, floats
-from bayescli.core.numerics._trapezoid import Marginal, posterior_grid
 from bayescli.core.numerics.logs import log, log_cosh, log_rising
 from bayescli.core.numerics.quadrature import integrate
+from bayescli.core.numerics.shortest import Marginal
+from bayescli.core.numerics.trapezoid import posterior_grid
 from bayescli.core.sides import Alternative, direction
 from bayescli.errors import InputError, NoAnswerError
 

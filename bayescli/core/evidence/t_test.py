@@ -11,9 +11,10 @@ from scipy import special
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.moments import Moments
-from bayescli.core.numerics._trapezoid import Marginal, posterior_grid
 from bayescli.core.numerics.logs import LOG_2PI, deviance, log, log_rising, log_sum
+from bayescli.core.numerics.shortest import Marginal
 from bayescli.core.numerics.tails import FAR, log_t_tail, log_tail_ratio
+from bayescli.core.numerics.trapezoid import posterior_grid
 from bayescli.core.sides import Alternative, direction
 from bayescli.errors import InputError, NoAnswerError
 

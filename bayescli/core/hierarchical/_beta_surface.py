@@ -7,8 +7,9 @@ from scipy import special
 
 from bayescli.core.arrays import Array, floats
 from bayescli.core.conjugate import log_beta_binomial
-from bayescli.core.numerics._trapezoid import Marginal, sinc_area
 from bayescli.core.numerics.logs import log_rising, log_sum
+from bayescli.core.numerics.shortest import Marginal
+from bayescli.core.numerics.trapezoid import marginal_of, sinc_area
 
 _MANY_CASES = 1000  # from here on the population's mean is sharply known
 _MOST_CELLS = 200_000
@@ -22,6 +23,31 @@ def _log_risings(a: Array, counts: Array, repeats: Array) -> Array:
     plain = special.gammaln(a[small, None] + counts) - special.gammaln(a[small, None])
     sums[small], sums[~small] = plain @ repeats, log_rising(a[~small, None], counts) @ repeats
     return sums
+
+
+@dataclass(frozen=True)
+class Slices:
+    """For each s, a row of nodes in mu, with weights that add up to 1.
+
+    The nodes are `step` apart in t, where mu = best + sd · 3 sinh(t / 3).
+    """
+
+    best: Array
+    sd: Array
+    step: float
+    mu: Array
+    weights: Array
+    log_totals: Array
+
+    def mean_marginal(self, shares: Array) -> Marginal:
+        """The posterior of the population's mean, if the slices have these shares of the mass."""
+        nodes = np.arange(self.mu.shape[1]) - self.mu.shape[1] // 2
+
+        def area(at: Array) -> Array:
+            t = _STRETCH * np.arcsinh((at[..., None] - self.best) / self.sd / _STRETCH)
+            return sinc_area(t[..., None] / self.step - nodes, self.weights) @ shares
+
+        return marginal_of(area, (self.mu.min(), self.mu.max()), special.expit)
 
 
 class BetaBinomialEvidence:
@@ -43,13 +69,15 @@ class BetaBinomialEvidence:
         self.noise = 1e-6 if self._huge else max(1e-6, 1e-13 * size)
         self.greatest_s = float(np.log(_POOLED_BEYOND * (alike @ trials)))
 
-    def __call__(self, s: Array, mu: Array) -> Array:
-        """For a column `s`, and a row of `mu` for each of its values."""
-        size = np.exp(s)
+    def __call__(self, s: Array, mu: Array, with_prior: bool = True) -> Array:
+        """For each s, at a row of mu. The prior is uniform on the population's mean."""
+        size = np.exp(s)[:, None]
         a, b = ((size * special.expit(side * mu)).ravel() for side in (1, -1))
         blocks = np.array_split(np.arange(len(a)), 1 + len(a) * len(self._repeats) // _MOST_CELLS)
         logs = np.concatenate([self._terms(a[i], b[i]) for i in blocks]).reshape(mu.shape)
-        return logs if self._huge else logs - _log_risings(size[:, 0], *self._tallies[2])[:, None]
+        if not self._huge:
+            logs -= _log_risings(size[:, 0], *self._tallies[2])[:, None]
+        return logs + (special.log_expit(mu) + special.log_expit(-mu) if with_prior else 0.0)
 
     def _terms(self, a: Array, b: Array) -> Array:
         if self._huge:
@@ -57,7 +85,7 @@ class BetaBinomialEvidence:
             return log_beta_binomial(successes, trials, a[:, None], b[:, None]) @ self._repeats
         return _log_risings(a, *self._tallies[0]) + _log_risings(b, *self._tallies[1])
 
-    def first_guess(self, s: Array) -> tuple[Array, Array]:
+    def _first_guess(self, s: Array) -> tuple[Array, Array]:
         """The centre and the sd of mu, from each group's effective number of trials."""
         successes, trials = self.cases
         size = np.exp(s)[:, None]
@@ -65,61 +93,17 @@ class BetaBinomialEvidence:
         hits, misses = weights @ successes + 0.5, weights @ (trials - successes) + 0.5
         return np.log(hits / misses), np.sqrt(1 / hits + 1 / misses)
 
+    def conditional_modes(self, s: Array, precision: float, with_prior: bool = True) -> Array:
+        """For each s: the best mu, the sd of mu about it, and the log density there.
 
-@dataclass(frozen=True)
-class ConditionalModes:
-    """For each s, the best mu, the sd of mu about it, and the log density there."""
-
-    mu: Array
-    sd: Array
-    log_density: Array
-
-
-@dataclass(frozen=True)
-class Slices:
-    """For each s, a row of nodes in mu, with weights that add up to 1.
-
-    The nodes are `step` apart in t, where mu = best + sd · 3 sinh(t / 3).
-    """
-
-    modes: ConditionalModes
-    step: float
-    mu: Array
-    weights: Array
-    log_totals: Array
-
-    def mean_marginal(self, shares: Array) -> Marginal:
-        """The posterior of the population's mean, if the slices have these shares of the mass."""
-        nodes = np.arange(self.mu.shape[1]) - self.mu.shape[1] // 2
-
-        def area(at: Array) -> Array:
-            sds = (at[..., None] - self.modes.mu) / self.modes.sd
-            t = _STRETCH * np.arcsinh(sds / _STRETCH)
-            return sinc_area(t[..., None] / self.step - nodes, self.weights) @ shares
-
-        return Marginal(area, (self.mu.min(), self.mu.max()), special.expit)
-
-
-@dataclass(frozen=True)
-class PopulationPosterior:
-    """The evidence, times a prior that is uniform on the population's mean if `with_prior`."""
-
-    evidence: BetaBinomialEvidence
-    with_prior: bool
-
-    def log_density(self, s: Array, mu: Array) -> Array:
-        """For each s, at a row of mu."""
-        prior = special.log_expit(mu) + special.log_expit(-mu) if self.with_prior else 0.0
-        return self.evidence(s[:, None], mu) + prior
-
-    def conditional_modes(self, s: Array, precision: float) -> ConditionalModes:
-        """Climb by parabolas through points `precision` sds apart, until a step is shorter."""
-        (mu, sd), log_density = self.evidence.first_guess(s), np.zeros(len(s))
+        It climbs by parabolas through points `precision` sds apart, until a step is shorter.
+        """
+        (mu, sd), log_density = self._first_guess(s), np.zeros(len(s))
         active, stride = np.arange(len(s)), np.full(len(s), 1.0)
         for _ in range(60):
             gap = precision * sd[active]
             points = mu[active, None] + gap[:, None] * floats([-1, 0, 1])
-            before, middle, after = self.log_density(s[active], points).T
+            before, middle, after = self(s[active], points, with_prior).T
             slope, curvature = (after - before) / 2, 2 * middle - before - after
             shift = np.where(
                 curvature > 0, slope / np.maximum(curvature, 1e-300), np.sign(slope) * 1e300
@@ -132,16 +116,15 @@ class PopulationPosterior:
             active = active[(np.abs(step) > 1) | (np.abs(np.log(change)) > 0.5)]
             if not len(active):
                 break  # a row that never settles is all rounding noise, and has no mass
-        return ConditionalModes(mu, sd, log_density)
+        return floats([mu, sd, log_density])
 
     def slices(self, s: Array, step: float, reach: float) -> Slices:
         """The integral over mu for each s, out to `reach` sds."""
-        modes = self.conditional_modes(s, 0.7)
+        best, sd, _ = self.conditional_modes(s, 0.7)
         half = int(_STRETCH * np.arcsinh(reach / _STRETCH) / step) + 1
         t = np.arange(-half, half + 1) * step / _STRETCH
-        mu = modes.mu[:, None] + modes.sd[:, None] * _STRETCH * np.sinh(t)
-        mu = np.clip(mu, -300, 300)
-        logs = self.log_density(s, mu) + np.log(np.cosh(t))
+        mu = np.clip(best[:, None] + sd[:, None] * _STRETCH * np.sinh(t), -300, 300)
+        logs = self(s, mu) + np.log(np.cosh(t))
         totals = log_sum(logs)
         weights = np.exp(logs - totals[:, None])
-        return Slices(modes, step, mu, weights, totals + np.log(modes.sd * step))
+        return Slices(best, sd, step, mu, weights, totals + np.log(sd * step))

@@ -1,6 +1,5 @@
 """successes ~ binomial(trials, p) in each group, and p ~ beta(a, b) across the groups."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import get_args
 
@@ -12,14 +11,11 @@ from bayescli.core._arguments import require_choice
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.conjugate import Binomial
 from bayescli.core.distributions import Beta
-from bayescli.core.hierarchical._beta_surface import (
-    BetaBinomialEvidence,
-    PopulationPosterior,
-    Slices,
-)
-from bayescli.core.hierarchical._scale import mode_on_scan, population_grid, unsettled
-from bayescli.core.hierarchical.shrunken import Hyper, Shrunken
-from bayescli.core.numerics._trapezoid import Grid, Marginal
+from bayescli.core.hierarchical._beta_surface import BetaBinomialEvidence, Slices
+from bayescli.core.hierarchical.shrunken import UNSETTLED, Hyper, Shrunken
+from bayescli.core.numerics.roots import highest_peak
+from bayescli.core.numerics.shortest import Marginal
+from bayescli.core.numerics.trapezoid import Curve, posterior_grid
 from bayescli.errors import InputError, NoAnswerError
 
 _NO_WEIGHT = 1e-8
@@ -90,19 +86,15 @@ class BetaGroups:
                 "shows how the groups vary. Use more trials in a group, or add the rows up with "
                 "`bayescli posterior beta`."
             )
-        posterior, log_prior_slope = PopulationPosterior(self._evidence, with_prior=True), power + 2
         if hyper == "full":
-            return self._integrated(posterior, log_prior_slope)
-        profile = self._times_prior(
-            lambda s: posterior.conditional_modes(s, 0.02).log_density, log_prior_slope
-        )
-        return self._at(posterior, mode_on_scan(profile, self._scan()))
+            return self._integrated(power)
+        profile = self._times_prior(lambda s: self._evidence.conditional_modes(s, 0.02)[2], power)
+        return self._at(highest_peak(profile, self._scan()), with_prior=True)
 
     def fit_with_size(self, size: float) -> BetaHierarchy:
         """With a + b given, and a uniform prior on the mean. It is proper for any counts."""
-        s, step = np.log([size]), 0.1
-        only = PopulationPosterior(self._evidence, with_prior=True).slices(s, step, 40.0)
-        pieces = _mixture_components(s[0], only.mu[0], only.weights[0], step)
+        only = self._evidence.slices(np.log([size]), 0.1, 40.0)
+        pieces = _mixture_components(np.log(size), only.mu[0], only.weights[0], only.step)
         return self._result(size, pieces, only.mean_marginal(np.ones(1)))
 
     def _scan(self) -> Array:
@@ -112,14 +104,12 @@ class BetaGroups:
             [-6 - 1.5 ** np.arange(12, 0, -1), middle, top + np.arange(4, 120, 4)]
         )
 
-    def _times_prior(
-        self, log_f: Callable[[Array], Array], log_prior_slope: float
-    ) -> Callable[[Array], Array]:
-        """`log_f` times exp(log_prior_slope · s), with one evaluation for all of the heavy tail."""
+    def _times_prior(self, log_f: Curve, power: float) -> Curve:
+        """`log_f` times the prior's density in s, with one evaluation for all of the heavy tail."""
 
         def log_posterior(s: Array) -> Array:
             distinct, back = self._capped(s)
-            return log_f(distinct)[back] + log_prior_slope * s
+            return log_f(distinct)[back] + (power + 2) * s
 
         return log_posterior
 
@@ -127,13 +117,16 @@ class BetaGroups:
         return np.unique(np.minimum(s, self._evidence.greatest_s), return_inverse=True)
 
     def _empirical_bayes(self) -> BetaHierarchy:
+        def profile(s: Array) -> Array:
+            return floats(self._evidence.conditional_modes(s, 0.02, with_prior=False)[2])
+
         if self.any_mixed:
-            posterior, scan = PopulationPosterior(self._evidence, with_prior=False), self._scan()
+            scan = self._scan()
             scan = scan[scan <= self._evidence.greatest_s]
-            s = mode_on_scan(lambda at: posterior.conditional_modes(at, 0.02).log_density, scan)
-            best, limit = posterior.conditional_modes(floats([s, scan[-1]]), 0.02).log_density
+            s = highest_peak(profile, scan)
+            best, limit = profile(floats([s, scan[-1]]))
             if best > limit + self._evidence.noise and s < scan[-2]:
-                return self._at(posterior, s)
+                return self._at(s, with_prior=False)
         a, b = self._successes + 1, self._failures + 1
         groups = Shrunken(
             np.ones(1), lambda _: Beta([[a]], [[b]]), np.zeros(len(self.raw), np.intp)
@@ -141,18 +134,31 @@ class BetaGroups:
         mean = float(a / (a + b))
         return BetaHierarchy(np.nan, np.nan, mean, groups, all_pooled=True, population=Beta(a, b))
 
-    def _at(self, posterior: PopulationPosterior, s: float) -> BetaHierarchy:
-        mu, size = posterior.conditional_modes(floats([s]), 0.02).mu[0], float(np.exp(s))
-        piece = floats([[1, size, special.expit(mu), special.expit(-mu), 0]])
-        only = PopulationPosterior(self._evidence, with_prior=True).slices(floats([s]), 0.2, 40.0)
-        return self._result(size, piece, only.mean_marginal(np.ones(1)))
+    def _at(self, s: float, with_prior: bool) -> BetaHierarchy:
+        [mu], _, _ = self._evidence.conditional_modes(floats([s]), 0.02, with_prior)
+        piece = floats([[1, np.exp(s), special.expit(mu), special.expit(-mu), 0]])
+        only = self._evidence.slices(floats([s]), 0.2, 40.0)
+        return self._result(float(np.exp(s)), piece, only.mean_marginal(np.ones(1)))
 
-    def _integrated(self, posterior: PopulationPosterior, log_prior_slope: float) -> BetaHierarchy:
+    def _integrated(self, power: float) -> BetaHierarchy:
+        """Refine the slices in mu until, like the grid in s, their odd and even nodes agree."""
         many = self._evidence.many_cases  # then one beta can stand for each slice
         step, reach = (0.6, 9.0) if many else (0.2, 20.0)
+        tried: list[Slices] = []
+
+        def laplace(s: Array) -> Array:
+            _, sd, log_density = self._evidence.conditional_modes(s, 0.7)
+            return floats(log_density + np.log(sd))
+
+        def exact(s: Array) -> Array:
+            tried[:] = [self._evidence.slices(s, step, reach)]
+            return tried[0].log_totals
+
+        marginal, rough = self._times_prior(exact, power), self._times_prior(laplace, power)
         for _ in range(4):
-            grid, slices = self._grid(posterior, log_prior_slope, step, reach)
-            mu, weights = slices.mu, slices.weights
+            if not (grid := posterior_grid(marginal, rough, self._scan(), widest_step=0.6)):
+                break
+            mu, weights = tried[0].mu, tried[0].weights
             s, back = self._capped(grid.s)
             shares = floats(np.bincount(back, grid.weights))
             odd_less_even = weights @ (-1) ** np.arange(weights.shape[1])
@@ -164,29 +170,9 @@ class BetaGroups:
                     if share > _NO_WEIGHT
                 ]
                 size = grid.marginal(np.exp).median
-                return self._result(size, np.concatenate(pieces), slices.mean_marginal(shares))
+                return self._result(size, np.concatenate(pieces), tried[0].mean_marginal(shares))
             step, reach = step / 2, reach * 2
-        raise unsettled()
-
-    def _grid(
-        self, posterior: PopulationPosterior, log_prior_slope: float, step: float, reach: float
-    ) -> tuple[Grid, Slices]:
-        """The grid over s, and its distinct slices."""
-        tried: list[Slices] = []
-
-        def laplace(s: Array) -> Array:
-            modes = posterior.conditional_modes(s, 0.7)
-            return modes.log_density + np.log(modes.sd)
-
-        def exact(s: Array) -> Array:
-            tried.append(posterior.slices(s, step, reach))
-            return tried[-1].log_totals
-
-        marginal, rough = (
-            self._times_prior(exact, log_prior_slope),
-            self._times_prior(laplace, log_prior_slope),
-        )
-        return population_grid(marginal, rough, self._scan(), widest_step=0.6), tried[-1]
+        raise NoAnswerError(UNSETTLED)
 
     def _result(self, typical_size: float, pieces: Array, population: Marginal) -> BetaHierarchy:
         weights, size, mean, complement, variance = pieces[pieces[:, 0] > _NO_WEIGHT / 10].T

@@ -5,15 +5,67 @@ from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from bayescli.core._arguments import require_choice
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution, Mixture, Normal
-from bayescli.core.hierarchical._scale import mode_on_scan, population_grid
-from bayescli.core.hierarchical._tau_priors import PowerPrior, ProperPrior
-from bayescli.core.hierarchical.shrunken import Hyper, Shrunken
-from bayescli.core.numerics._trapezoid import Marginal
+from bayescli.core.hierarchical.shrunken import UNSETTLED, Hyper, Shrunken
+from bayescli.core.numerics.logs import log
+from bayescli.core.numerics.roots import highest_peak
+from bayescli.core.numerics.shortest import Marginal
+from bayescli.core.numerics.trapezoid import posterior_grid
 from bayescli.errors import InputError, NoAnswerError
+
+_POWER_STEP, _PROPER_STEP = 0.25, 0.18  # a light tail falls off steeply in s
+_FAR = 1.5 ** np.arange(1, 11)
+
+
+class _TauPrior:
+    """The positive part of a distribution, or without one tau^power. tau is counted in `unit`.
+
+    The posterior is smooth and has no edges in s, where tau = least + 1 / (exp(-s) + 1 / width).
+    """
+
+    def __init__(self, prior: Distribution | None, power: float, unit: float) -> None:
+        self._prior, self._power, self._unit = prior, power, unit
+        least, most = (max(prior.support[0], 0.0), prior.support[1]) if prior else (0.0, np.inf)
+        self._marks, self.widest_step = np.empty(0), _POWER_STEP
+        if prior:
+            if not (most > 0 and prior.sf(0.0) > 1e-12):
+                raise InputError(f"tau is never negative, but {prior} is. Try halfnormal(SD).")
+            parts = prior.components if isinstance(prior, Mixture) else [prior]
+            quartiles = floats([p.tail_point(p.sf(0) * floats([0.75, 0.25]), True) for p in parts])
+            excess = log(np.maximum(quartiles - least, 0) / unit)
+            self._marks = marks = excess[np.isfinite(excess).all(axis=1)]
+            self.widest_step = float(np.diff(marks).min(initial=2 * _PROPER_STEP) / 2) or 1e-16
+        self._least, self._log_width = least / unit, float(np.log(most - least) - np.log(unit))
+        self._inside = np.nextafter(least, most), np.nextafter(most, least)
+
+    def _log_excess(self, s: Array) -> Array:
+        return floats(-np.logaddexp(-s, -self._log_width))
+
+    def tau(self, s: Array) -> Array:
+        return floats(self._least + np.exp(self._log_excess(s)))
+
+    def log_density(self, s: Array) -> Array:
+        """Of log tau."""
+        if self._prior is None:
+            return (1 + self._power) * s
+        tau = self.tau(s)
+        return self._prior.logpdf(np.clip(self._unit * tau, *self._inside)) + log(tau)
+
+    def log_slope(self, s: Array) -> Array:
+        """Of log tau against s."""
+        slope = self._log_excess(s) + special.log_expit(self._log_width - s)
+        return floats(slope - log(self.tau(s)))
+
+    def scan(self, top: float) -> Array:
+        """Points that reach past the mass, if the data allow no log tau above `top`."""
+        marks = np.clip(self._marks, -250, 250)
+        low, high = marks.min(initial=-8), marks.max(initial=top)
+        steps = np.concatenate([low - _FAR, np.arange(low, high, 0.5), high + _FAR])
+        return np.union1d(steps, marks)
 
 
 @dataclass(frozen=True)
@@ -85,7 +137,7 @@ class NormalGroups:
             raise InputError(f"power must be above -1 for a proper posterior, but is {power}.")
         if tau_prior is not None and (power or hyper == "ml2"):
             raise InputError("A tau_prior goes with neither a power nor ml2. Leave one out.")
-        prior = PowerPrior(power) if tau_prior is None else ProperPrior(tau_prior, self._unit)
+        prior = _TauPrior(tau_prior, power, self._unit)
         scan = prior.scan(np.log(max(np.ptp(self._y), np.sqrt(self._variances.max()))) + 3)
         if hyper == "ml2":
             return self._empirical_bayes(scan)
@@ -95,17 +147,19 @@ class NormalGroups:
                 "Add groups, or say how much they could differ with --tau-prior 'halfnormal(SD)'."
             )
         if hyper == "map2":
-            s = mode_on_scan(
+            s = highest_peak(
                 lambda s: self._given_tau(prior.tau(s))[0] + prior.log_density(s), scan
             )
-            return self._at(float(prior.tau(floats(s))))
+            return self._result(prior.tau(floats([s])), np.ones(1), mean_known=True)
 
         def marginal(s: Array) -> Array:
             evidence, _, variance = self._given_tau(prior.tau(s))
             log_prior = prior.log_density(s) + prior.log_slope(s)
             return floats(evidence + np.log(variance) / 2 + log_prior)
 
-        grid = population_grid(marginal, marginal, scan, prior.widest_step)
+        grid = posterior_grid(marginal, marginal, scan, prior.widest_step)
+        if grid is None:
+            raise NoAnswerError(UNSETTLED)
         kept = grid.weights > 1e-11
         weights = grid.weights[kept] / grid.weights[kept].sum()
         fit = self._result(prior.tau(grid.s[kept]), weights, mean_known=False)
@@ -126,14 +180,11 @@ class NormalGroups:
         return np.array(rows, float).transpose()
 
     def _empirical_bayes(self, scan: Array) -> NormalHierarchy:
-        s = mode_on_scan(lambda at: self._given_tau(np.exp(at))[0], scan)
+        s = highest_peak(lambda at: self._given_tau(np.exp(at))[0], scan)
         best, at_zero = self._given_tau(floats([np.exp(s), 0]))[0]
         if best > at_zero + 1e-9:
-            return self._at(np.exp(s))
+            return self._result(np.exp([s]), np.ones(1), mean_known=True)
         return replace(self._result(np.zeros(1), np.ones(1), mean_known=False), all_pooled=True)
-
-    def _at(self, tau: float) -> NormalHierarchy:
-        return self._result(floats([tau]), np.ones(1), mean_known=True)
 
     def _result(self, taus: Array, weights: Array, mean_known: bool) -> NormalHierarchy:
         _, means, variances = self._given_tau(taus)

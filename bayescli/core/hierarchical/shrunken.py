@@ -1,11 +1,12 @@
 """The groups' posteriors: mixtures over the points of a grid of populations."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from bayescli.core._arguments import require_interval
@@ -16,6 +17,10 @@ from bayescli.core.numerics.shortest import shortest_interval
 
 Hyper = Literal["full", "map2", "ml2"]
 
+UNSETTLED = (
+    "The integral over the population did not converge. Check the data for extreme groups, "
+    "use a plainer prior if you gave one, or try --hyper map2."
+)
 _MOST_CELLS = 100_000
 _NEWTON_STEPS = 12
 
@@ -48,22 +53,20 @@ class Shrunken:
     _components: Callable[[Indices], Beta | Normal]  # a row of components for each distinct case
     _cases: Indices  # each group's case
 
+    def each(self, f: Callable[[Mixture], ArrayLike]) -> Array:
+        """What `f` gives for each group's posterior. It gets many at once."""
+        return self._by_block(lambda cases: f(self._mixture(cases)))
+
     @cached_property
     def mean(self) -> Array:
         """Each group's posterior mean."""
-        means = [self._mixture(cases).mean for cases in self._blocks()]
-        return np.concatenate(means)[self._cases]
+        return self.each(lambda mixture: mixture.mean)
 
     def interval(self, level: float = 0.95, kind: IntervalKind = "eti") -> tuple[Array, Array]:
         """Each group's credible interval. An HDI is always one piece."""
         require_interval(level, kind)
-        ends = np.concatenate([self._ends(cases, level, kind) for cases in self._blocks()], axis=1)
-        return ends[0][self._cases], ends[1][self._cases]
-
-    def tail(self, x: float, upper: bool) -> Array:
-        """Each group's probability of lying above x, or below it."""
-        areas = [self._mixture(cases).tail(x, upper) for cases in self._blocks()]
-        return np.concatenate(areas)[self._cases]
+        lower, upper = self._by_block(lambda cases: self._ends(cases, level, kind))
+        return lower, upper
 
     def draws(self, count: int, rng: np.random.Generator) -> Array:
         """Joint draws, with a column for each group. A row's groups share one population."""
@@ -79,14 +82,10 @@ class Shrunken:
             draws[:, start : start + size] = block.T
         return draws
 
-    def mass(self, lower: float, upper: float) -> Array:
-        """Each group's probability of lying between two values."""
-        areas = [self._mixture(cases).mass(lower, upper) for cases in self._blocks()]
-        return np.concatenate(areas)[self._cases]
-
-    def _blocks(self) -> Iterator[Indices]:
+    def _by_block(self, f: Callable[[Indices], ArrayLike]) -> Array:
         count, size = int(self._cases.max()) + 1, 1 + _MOST_CELLS // len(self._weights)
-        return (np.arange(start, min(start + size, count)) for start in range(0, count, size))
+        blocks = np.split(np.arange(count), range(size, count, size))
+        return floats(np.concatenate(list(map(f, blocks)), axis=-1)[..., self._cases])
 
     def _mixture(self, cases: Indices) -> Mixture:
         return Mixture(self._weights, self._components(cases))

@@ -98,3 +98,9 @@ def peak(
         if not np.isnan(found).any():
             break
     return np.where(np.isnan(found), top, found)
+
+
+def highest_peak(f: Callable[[Array], Array], scan: Array) -> float:
+    """The top of the highest peak of a costly `f` that shows among the points `scan`."""
+    top = int(np.clip(np.argmax(f(scan)), 1, len(scan) - 2))
+    return float(peak(f, scan[top - 1], scan[top + 1], points=9, noise=1e-5))

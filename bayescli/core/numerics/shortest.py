@@ -1,14 +1,17 @@
 """The shortest interval among draws, or from quantiles that are costly and not exact."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
+from bayescli.core._arguments import require_interval
 from bayescli.core.arrays import Array, floats
 from bayescli.core.numerics.roots import solve
 
 _SHARES = np.array([1e-7, 0.05, 0.5, 0.95, 1 - 1e-7])  # of the excluded mass, below the interval
 _NARROWEST = 1e-3  # the ends of an interval with less mass differ too little in density
+_LEAST_ZOOMED = 0.01  # intervals with less mass differ too little in width
 
 
 def settled(misfit: Array | float, tolerance: float) -> Array:
@@ -51,6 +54,38 @@ def shortest_interval(
     best = np.argmin(np.nan_to_num(widths, nan=np.inf), axis=0)
     around = (_SHARES[np.clip(best + step, 0, len(_SHARES) - 1)] for step in (-1, 1))
     return ends(solve(imbalance, *around), level)
+
+
+@dataclass(frozen=True)
+class Marginal:
+    """A distribution that is known through its quantiles alone, with no density."""
+
+    quantile: Callable[[Array], Array]
+
+    @property
+    def median(self) -> float:
+        return float(self.quantile(floats(0.5)))
+
+    def interval(self, level: float = 0.95, kind: str = "eti") -> tuple[float, float]:
+        """An HDI is one piece. A very narrow one lies amid a wider one, or against its edge."""
+        require_interval(level, kind)
+        searched = max(level, _LEAST_ZOOMED) if kind == "hdi" else level
+        share = self._shortest_share(searched) if kind == "hdi" else floats(0.5)
+        lower, upper = self._ends(*_areas_outside(share, searched, level))
+        return float(lower), float(upper)
+
+    def _ends(self, below: Array, above: Array) -> Array:
+        return self.quantile(np.stack([below, 1 - above]))
+
+    def _shortest_share(self, level: float) -> Array:
+        """How much of the excluded mass lies below the shortest interval, by zooming in."""
+        start, end = 0.0, 1.0
+        for _ in range(5):
+            shares = np.linspace(start, end, 21)
+            lower, upper = self._ends(*_areas_outside(shares, level, level))
+            best = int(np.argmin(upper - lower))
+            start, end = shares[np.clip([best - 1, best + 1], 0, len(shares) - 1)]
+        return floats(shares[best])
 
 
 def window(ordered: Array, held: int, kind: str) -> tuple[Array, Array]:

@@ -6,20 +6,19 @@ interpolant exactly, so quantiles need no further points (Stenger, 1993).
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 
 import numpy as np
 from scipy import special
 
-from bayescli.core._arguments import require_interval
 from bayescli.core.arrays import Array, floats
 from bayescli.core.numerics.roots import solve
+from bayescli.core.numerics.shortest import Marginal
 
 Curve = Callable[[Array], Array]
 
 _DEPTH = 22.0  # the range is kept while the log density is within this of its peak
 _LEAST_STEPS, _MOST_STEPS = 24, 16_000
-_NARROWEST = 0.01  # intervals with less mass differ too little in width
 _NOISE = 1e-10  # in an area
 _SECANT_STEPS = 6
 
@@ -29,71 +28,30 @@ def sinc_area(offsets: Array, weights: Array) -> Array:
     return floats(((0.5 + special.sici(np.pi * offsets)[0] / np.pi) * weights).sum(axis=-1))
 
 
-@dataclass(frozen=True)
-class Marginal:
-    """The posterior of `value(s)`, which rises with s. All of the mass of s is within `span`."""
-
-    area: Curve  # below s
-    span: tuple[float, float]
-    value: Curve
-
-    @cached_property
-    def _marks(self) -> tuple[Array, Array]:
-        marks = np.linspace(*self.span, 33)
-        return marks, np.maximum.accumulate(self.area(marks))
+def marginal_of(area: Curve, span: tuple[float, float], value: Curve) -> Marginal:
+    """The posterior of `value(s)`, which rises with s, from the `area` below any s in `span`."""
+    marks = np.linspace(*span, 33)
+    reached = cache(lambda: np.maximum.accumulate(area(marks)))
 
     @np.errstate(all="ignore")
-    def _point(self, area: Array) -> Array:
-        marks, reached = self._marks
-        after = np.searchsorted(reached[1:-1], area) + 1
+    def point(below: Array) -> Array:
+        after = np.searchsorted(reached()[1:-1], below) + 1
         start, end = marks[after - 1], marks[after]
         # Normal scores are nearly linear in s, so a few secants usually spare the full search.
-        score = special.ndtri(area)
-        old, old_miss = start, special.ndtri(reached[after - 1]) - score
-        new, miss = end, special.ndtri(reached[after]) - score
+        score = special.ndtri(below)
+        old, old_miss = start, special.ndtri(reached()[after - 1]) - score
+        new, miss = end, special.ndtri(reached()[after]) - score
         for _ in range(_SECANT_STEPS):
             guess = np.where(miss == old_miss, new, new - miss * (new - old) / (miss - old_miss))
             if not ((start <= guess) & (guess <= end)).all():
                 break
-            found = self.area(guess)
-            if (abs(found - area) <= _NOISE).all():
+            found = area(guess)
+            if (abs(found - below) <= _NOISE).all():
                 return guess
             old, old_miss, new, miss = new, miss, guess, special.ndtri(found) - score
-        return solve(lambda s: self.area(s) - area, start, end, _NOISE)
+        return solve(lambda s: area(s) - below, start, end, _NOISE)
 
-    @property
-    def median(self) -> float:
-        return float(self.value(self._point(floats(0.5))))
-
-    def interval(self, level: float = 0.95, kind: str = "eti") -> tuple[float, float]:
-        """An HDI is one piece. A very narrow one lies amid a wider one, or against its edge."""
-        require_interval(level, kind)
-        mass = max(level, _NARROWEST) if kind == "hdi" else level
-        below = self._outside_shortest(mass) if kind == "hdi" else (1 - mass) / 2
-        if 0 < below < 1 - mass:
-            below += (mass - level) / 2
-        elif below:
-            below = 1 - level
-        lower, upper = self._ends(floats(below), level)
-        return float(lower), float(upper)
-
-    def _ends(self, below: Array, level: float) -> tuple[Array, Array]:
-        """An end that leaves nothing outside is the edge of the support."""
-        lower, upper = self._point(np.stack([below, below + level]))
-        return (
-            self.value(np.where(below == 0, -np.inf, lower)),
-            self.value(np.where(below == 1 - level, np.inf, upper)),
-        )
-
-    def _outside_shortest(self, level: float) -> float:
-        """The area below the shortest interval, by zooming in."""
-        start, end = 0.0, 1 - level
-        for _ in range(5):
-            below = np.linspace(start, end, 21)
-            lower, upper = self._ends(below, level)
-            best = int(np.argmin(upper - lower))
-            start, end = below[max(best - 1, 0)], below[min(best + 1, len(below) - 1)]
-        return float(below[best])
+    return Marginal(lambda p: value(np.select([p <= 0, p >= 1], [-np.inf, np.inf], point(p))))
 
 
 @dataclass(frozen=True)
@@ -105,7 +63,7 @@ class Grid:
 
     def marginal(self, value: Curve) -> Marginal:
         step = (self.s[-1] - self.s[0]) / (len(self.s) - 1)
-        return Marginal(
+        return marginal_of(
             lambda at: sinc_area((at[..., None] - self.s) / step, self.weights),
             (self.s[0], self.s[-1]),
             value,
