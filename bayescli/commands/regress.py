@@ -5,8 +5,13 @@ from dataclasses import replace
 from bayescli.commands.common.doubts import Refit
 from bayescli.commands.common.formulas import parsed_formulas
 from bayescli.commands.common.models.checking import checked, disagreement
-from bayescli.commands.common.models.regression import fit_regression, frame_of
+from bayescli.commands.common.models.regression import (
+    fills_empty_cells,
+    fit_regression,
+    response_of,
+)
 from bayescli.commands.common.models.report import model_report
+from bayescli.inputs.formulas.building import build_frames
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.sources import Sources
 from bayescli.options.regress import Regress
@@ -15,7 +20,9 @@ from bayescli.report import Report
 
 def run(options: Regress, sources: Sources) -> Report:
     def frame_for(text: str) -> Frame:
-        return frame_of(parsed_formulas(options, [text])[0], options.family, options, sources)
+        model = parsed_formulas(options, [text])[0], response_of(options, options.family)
+        references, filled = dict(options.reference), fills_empty_cells(options)
+        return build_frames([model], sources.table(), references, fill_empty_cells=filled)[0]
 
     formula, frame, repair = options.formula, frame_for(options.formula), None
     plain = not options.given & {"family", "prior", "sigma", "prior_only"}

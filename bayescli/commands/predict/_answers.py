@@ -167,7 +167,7 @@ class Shares(Answer):
 
     def words(self, row: int, *cells: Any) -> tuple[str, list[str]]:
         (*chances, decision), model = cells, self.model
-        label = model.classes[np.argmax(chances)]
+        label = model.classes[chances.index(max(chances))]
         sentence = (
             f"For row {row}, the most probable {model.response} is {quoted(label)}, at "
             f"{percent(max(chances))}, and the decision is {quoted(decision)}."

@@ -123,10 +123,8 @@ def with_flat_intercept(
     summary: Summary, slopes: LocationsAndAxes, axis_scales: Array, noise: Array, df: float
 ) -> Fit:
     """Add to a posterior of working slopes the intercept, which at the means is independent."""
-    width = len(summary.basis.names)
-    working, centre, to_reported = slopes, np.zeros(width), summary.basis.reporting
+    working, centre, to_reported = slopes, summary.centre, summary.basis.reporting
     if summary.has_intercept:
-        centre[1:] = summary.means
         means = np.insert(slopes.means, 0, summary.response_mean, axis=1)
         axes, axis_scales = np.pad(slopes.leading, (1, 0)), np.insert(axis_scales, 0, 1.0, axis=1)
         axes[0, 0] = summary.n**-0.5

@@ -1,6 +1,6 @@
 """The Bayesian lasso: slopes ~ Laplace(0, σ/λ), and a flat intercept."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,32 +10,29 @@ from bayescli.core.linear._maps import dense
 from bayescli.core.linear.summary import NOISE, Summary, lengths
 from bayescli.core.models.families.gaussian import Gaussian
 from bayescli.core.models.mixture import CoefficientMixture
-from bayescli.core.sampling.chains import Chains, Run, mixed_chains
+from bayescli.core.models.posterior import SampledPosterior
+from bayescli.core.models.sample import Sample
+from bayescli.core.sampling.chains import Run, mixed_chains
 from bayescli.core.sampling.lasso_gibbs import LassoGibbs, Reduced
 from bayescli.errors import InputError, NoAnswerError
 
 
-@dataclass(frozen=True)
-class LassoFit:
-    """`chains` holds the coefficients in the data's units, and then σ and λ where sampled.
+@dataclass(frozen=True, kw_only=True)
+class LassoPosterior(SampledPosterior):
+    """Its chains hold the coefficients in the data's units, and then σ and λ where sampled.
 
     `lambda_` and `sigma` are as given, or else posterior medians. At those values, `map` minimises
-    RSS + 2λσ‖β‖₁. `working` holds draws of the coefficients of the columns W - `centre`, and
-    `noise` those of σ.
+    RSS + 2λσ‖β‖₁.
     """
 
-    chains: Chains
     lambda_: float
     sigma: float
     map: Array
-    working: Array
-    noise: Array
-    centre: Array
 
     @property
-    def predictor(self) -> CoefficientMixture:
-        """The posterior predictive distribution, for rows of the working matrix."""
-        return CoefficientMixture.of_draws(Gaussian(), self.working, self.centre, self.noise)
+    def predictive(self) -> CoefficientMixture:
+        [eta], noise = self.joint.predictors, self.joint.constants[:, 0]
+        return CoefficientMixture.of_draws(Gaussian(), eta.coefficients, eta.centre, noise)
 
 
 def sparse_estimate(matrix: Array, response: Array, penalty: float) -> Array:
@@ -93,31 +90,22 @@ def _require_proper(summary: Summary, lambda_: float | None, sigma: float | None
         )
 
 
-class _Layout:
-    """A state of the sampler is [intercept at the means, scaled slopes, σ and λ where sampled]."""
+def _in_raw_units(summary: Summary, scaler: Array, standardize: bool) -> Callable[[Array], Array]:
+    """For states of the sampler: [intercept at the means, scaled slopes, σ and λ where sampled]."""
+    basis, slopes = summary.basis, summary.slopes
+    # Raw slopes by way of the working basis would cancel digits, and spoil exact zeros.
+    to_raw = basis.to_reported[slopes, slopes] * np.diag(scaler)
+    to_raw = to_raw if standardize else np.eye(len(scaler))
+    raw_means = (basis.to_working[0] + summary.centre @ basis.to_working)[slopes]
 
-    def __init__(self, summary: Summary, scaler: Array, standardize: bool) -> None:
-        basis, self._slopes, self._scaler = summary.basis, summary.slopes, scaler
-        self.width, self._intercept = len(basis.names), summary.has_intercept
-        self.centre = np.append(0, summary.means) if self._intercept else np.zeros(self.width)
-        # Raw slopes by way of the working basis would cancel digits, and spoil exact zeros.
-        to_reported = basis.to_reported[self._slopes, self._slopes]
-        self._to_raw = to_reported * np.diag(scaler) if standardize else np.eye(len(scaler))
-        self._raw_means = (basis.to_working[0] + self.centre @ basis.to_working)[self._slopes]
-
-    def reported(self, states: Array) -> Array:
-        """With the coefficients in the data's own units."""
+    def reported(states: Array) -> Array:
         values = states.copy()
-        slopes = values[..., self._intercept : self.width]
-        slopes[:] = slopes @ self._to_raw.T
-        if self._intercept:
-            values[..., 0] -= slopes @ self._raw_means
+        values[..., slopes] = values[..., slopes] @ to_raw.T
+        if summary.has_intercept:
+            values[..., 0] -= values[..., slopes] @ raw_means
         return values + 0.0
 
-    def working(self, states: Array) -> Array:
-        """The coefficients of the centred working columns."""
-        slopes = states[:, self._intercept : self.width] @ self._scaler.T
-        return np.hstack([states[:, : self._intercept], slopes])
+    return reported
 
 
 def _states(summary: Summary, gibbs: LassoGibbs, unit: float, chains: int) -> Iterator[Array]:
@@ -135,7 +123,7 @@ def fit_lasso(
     lambda_: float | None = None,
     sigma: float | None = None,
     standardize: bool = True,
-) -> LassoFit:
+) -> LassoPosterior:
     """Sample the posterior. Unless given, p(λ) = 1/(1 + λ)² and p(σ²) ∝ 1/σ².
 
     Raises NoAnswerError if the posterior is improper, or the chains do not mix.
@@ -146,19 +134,21 @@ def fit_lasso(
     _require_proper(summary, lambda_, sigma)
     scaler = dense(summary.scaling(standardize))
     unit = sigma or float(lengths(summary.centred)[-1])
-    data, layout = _reduced(summary, scaler, unit), _Layout(summary, scaler, standardize)
+    data, reported = _reduced(summary, scaler, unit), _in_raw_units(summary, scaler, standardize)
     gibbs = LassoGibbs(data, lambda_, sigma and 1.0, np.random.default_rng(run.seed))
     try:
-        chains, kept = mixed_chains(
-            _states(summary, gibbs, unit, run.chains), run, names, layout.reported
-        )
+        chains, kept = mixed_chains(_states(summary, gibbs, unit, run.chains), run, names, reported)
     except np.linalg.LinAlgError as error:
         raise NoAnswerError(
             "The prior is too weak for columns this collinear. Use a larger lambda, or drop terms."
         ) from error
     states = kept.reshape(-1, len(names))[: run.draws]
-    noise = states[:, layout.width] if sigma is None else np.full(run.draws, sigma)
+    noise = states[:, len(summary.basis.names)] if sigma is None else np.full(run.draws, sigma)
     lambda_, sigma = lambda_ or float(np.median(states[:, -1])), float(np.median(noise))
     slopes = unit * sparse_estimate(data.root, data.target, lambda_ * sigma / unit)
-    peak = layout.reported(np.append([summary.response_mean] * summary.has_intercept, slopes))
-    return LassoFit(chains, lambda_, sigma, peak, layout.working(states), noise, layout.centre)
+    peak = reported(np.append([summary.response_mean] * summary.has_intercept, slopes))
+    working = np.hstack([states[:, : summary.has_intercept], states[:, summary.slopes] @ scaler.T])
+    joint = Sample.plain(Gaussian(), working, summary.centre, noise)
+    return LassoPosterior(
+        summary.basis.names, chains, joint=joint, lambda_=lambda_, sigma=sigma, map=peak
+    )

@@ -150,12 +150,17 @@ class Summary:
     @property
     def slopes(self) -> slice:
         """The columns other than the intercept."""
-        return slice(int(self.has_intercept), None)
+        return slice(int(self.has_intercept), len(self.basis.names))
 
     @property
     def means(self) -> Array:
         """The mean of each slope's working column."""
         return floats(self.root[0, 1:-1] / self.root[0, 0])
+
+    @property
+    def centre(self) -> Array:
+        """The `means`, after a 0 for the intercept. With no intercept, nothing is centred."""
+        return np.append(0.0, self.means) if self.has_intercept else np.zeros_like(self.means)
 
     @property
     def response_mean(self) -> float:

@@ -187,18 +187,17 @@ def weigh_models(
     chances = special.softmax(logs)
     places = {name: i for i, name in enumerate(dict.fromkeys(chain(*names)))}
     average = RunningAverage(len(places))
-    for i in np.flatnonzero(chances > 0):
+    for i in np.flatnonzero(chances > 0).tolist():
         columns = np.array([places[name] for name in names[i]], np.intp)
         average.add(models[i].reported(fits[i].moments), columns, np.log(chances[i]))
 
     def predictor(seed: int) -> SavedAverage:
         centres = [fit.predictor.centre for fit in fits]
-        starts, kept = np.cumsum([0, *map(len, centres)]), np.flatnonzero(chances > _NEGLIGIBLE)
+        starts = np.cumsum([0, *map(len, centres)])
+        kept = np.flatnonzero(chances > _NEGLIGIBLE).tolist()
+        saved = [models[i].corrected(fits[i], chances[i], seed) for i in kept]
         saved = [
-            replace(
-                models[i].corrected(fits[i], chances[i], seed), columns=fits[i].columns + starts[i]
-            )
-            for i in kept
+            replace(f, columns=f.columns + starts[i]) for i, f in zip(kept, saved, strict=True)
         ]
         return SavedAverage(_mixture(saved, chances[kept], np.concatenate(centres)), len(kept), 1.0)
 

@@ -101,9 +101,7 @@ class LinearSubsets(Subsets):
             )
         self.summary, self.prior, self.sigma, self._rows = summary, prior, sigma, rows
         self.n, self.to_reported = summary.n, summary.basis.to_reported
-        self.centre = np.zeros(len(self.to_reported))
-        if summary.has_intercept and not isinstance(prior, NormalPrior):
-            self.centre[1:] = summary.means
+        self.centre = np.where(isinstance(prior, NormalPrior), 0, summary.centre)
         searches = isinstance(prior, RidgePrior) and prior.lambda_ is None
         integrates = isinstance(prior, NormalPrior) and sigma is None
         overhead = 6e-3 if searches or integrates else 7e-4

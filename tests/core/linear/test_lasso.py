@@ -5,7 +5,6 @@ from sklearn.linear_model import Lasso
 
 from bayescli.core.linear import Summary
 from bayescli.core.linear.lasso import fit_lasso, sparse_estimate
-from bayescli.core.models.engines.lasso import LassoPosterior
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.families.gaussian import Gaussian
 from bayescli.core.models.sample import Inputs
@@ -96,7 +95,7 @@ def test_a_tiny_lambda_gives_least_squares_and_its_leave_one_out():
     left_out = stats.norm(0, (1 - np.diag(hat)) ** -0.5)
     errors = (y - hat @ y) / (1 - np.diag(hat))
     rows = Inputs(matrix, np.zeros(40)), Outcomes(Gaussian(), y)
-    [checks] = LassoPosterior.of("abc", fit).row_checks(*rows, 40)
+    [checks] = fit.row_checks(*rows, 40)
     assert fit.map == pytest.approx(np.linalg.lstsq(matrix, y)[0], rel=1e-8)
     assert checks.leverage == pytest.approx(np.diag(hat), rel=0.1)
     assert checks.log_density == pytest.approx(left_out.logpdf(errors), abs=0.06)

@@ -1,6 +1,6 @@
 """A fit with its doubts, after repairing those that come from what was assumed for the user."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -8,14 +8,14 @@ import numpy as np
 
 from bayescli.commands.common.doubts import Refit, serial_finding, spread_finding
 from bayescli.commands.common.models.doubts import Inspected, doubts_of, heterogeneity_finding
-from bayescli.commands.common.models.fitted import Alternative, Coefficients, Fitted
+from bayescli.commands.common.models.fitted import Coefficients, Fitted
 from bayescli.commands.common.sampled import sampling_doubts
 from bayescli.core.arrays import Array
 from bayescli.core.checks.evidence import MATERIAL_INFLATION, MOST_COLUMNS
 from bayescli.core.checks.heterogeneity import Heterogeneity
 from bayescli.core.linear import Fit
 from bayescli.core.models.engines.exact import ExactPosterior
-from bayescli.core.models.posterior import ChainPosterior
+from bayescli.core.models.posterior import ChainPosterior, RegressionPosterior
 from bayescli.core.models.residuals import typical_point
 from bayescli.inputs.formulas.frame import Frame, RightSide
 from bayescli.inputs.tables import Table
@@ -32,18 +32,14 @@ _REPAIR_STEPS = {
 }
 
 
-def _refit(fitted: Fitted, formula: str) -> Refit:
-    """The call of `regress` for this model. The priors of an exact fit suit no other."""
-    family = fitted.frame.family.name
-    if fitted.model is None:
-        return Refit.plain(formula, family)
-    return Refit(formula, {"family": None if family == "gaussian" else family})
-
-
 def inspected(fitted: Fitted, formula: str) -> Inspected:
-    """What the checks read."""
+    """What the checks read. The priors of a fit that was not sampled whole suit no remedy."""
+    family = fitted.frame.family.name
+    refit = Refit.plain(formula, family)
+    if fitted.model is not None:
+        refit = Refit(formula, {"family": refit.changes["family"]})
     point = None if fitted.is_linear else typical_point(fitted.best.sample)
-    return Inspected(fitted.frame, fitted.table, _refit(fitted, formula), point, fitted.dispersion)
+    return Inspected(fitted.frame, fitted.table, refit, point, fitted.dispersion)
 
 
 def _rows(fitted: Fitted, in_time_order: bool) -> Iterator[tuple[Array, Array, Array | None]]:
@@ -72,8 +68,8 @@ def _with_fit(fitted: Fitted, fit: Fit, slopes: Array | None, checks: Iterable[s
     if slopes is not None:
         frame = replace(frame, further=(RightSide(design=frame.design, parameter="sigma"),))
 
-    def under(other: Alternative) -> ExactPosterior:
-        posterior = other.posterior and other.posterior()
+    def under(solve: Callable[[], RegressionPosterior]) -> ExactPosterior:
+        posterior = solve()
         assert isinstance(posterior, ExactPosterior)
         return replace(repaired, fit=recentred(fit, posterior.fit))
 
@@ -87,10 +83,10 @@ def _with_fit(fitted: Fitted, fit: Fit, slopes: Array | None, checks: Iterable[s
         posterior=repaired,
         columns={"se": np.sqrt(fit.scales**2 @ fit.weights)},
         steps=steps,
-        alternatives=lambda: (
-            other._replace(posterior=other.posterior and partial(under, other))
-            for other in fitted.alternatives()
-        ),
+        other_priors=lambda: {
+            case: (name, partial(under, solve))
+            for case, (name, solve) in fitted.other_priors().items()
+        },
     )
 
 
@@ -136,7 +132,7 @@ def disagreement(frame: Frame, table: Table) -> Doubt | None:
 
 def checked(fitted: Fitted, formula: str, options: Checked, plain: bool = False) -> Fitted:
     """A `plain` regression is least squares that the user did not ask for by name."""
-    if fitted.inputs.get("prior_only") or "all" in options.accept:
+    if fitted.prior_only or "all" in options.accept:
         return fitted
     fit = inspected(fitted, formula)
     found = [*doubts_of(fit), *fitted.engine_doubts(fit.refit)]

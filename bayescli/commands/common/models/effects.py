@@ -10,7 +10,6 @@ from bayescli.commands.common.models.fitted import Fitted
 from bayescli.commands.common.models.scales import Scale, lifetime_scale, scale_of
 from bayescli.commands.common.models.summaries import (
     MOST_STATED,
-    Reply,
     Summary,
     estimates,
     heavy_tail_notes,
@@ -35,7 +34,7 @@ from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.tables import Table
 from bayescli.options.models import FitCommand
 from bayescli.phrases import counted, digits_to_separate, listed, number, percent, quoted
-from bayescli.report import bounds_of
+from bayescli.report import Report, Rows, bounds_of
 
 MAX_MEANS, MAX_CONTRASTS = 1000, 5000
 _SURELY_POSITIVE = 5e-4  # the most chance of a divisor below zero, for a ratio to mean something
@@ -46,15 +45,7 @@ _MOMENTS = ("mean", "sd", "lower", "upper")
 _TESTED = (*_MOMENTS, "p_positive", "p_rope")
 _COLUMNS = {
     "means": ("level", *_MOMENTS),
-    "contrasts": (
-        "contrast",
-        *_MOMENTS,
-        "p_positive",
-        "ratio",
-        "ratio_lower",
-        "ratio_upper",
-        "p_rope",
-    ),
+    "contrasts": ("contrast", *_TESTED[:-1], "ratio", "ratio_lower", "ratio_upper", "p_rope"),
     "slopes": ("term", *_TESTED),
     "interactions": ("contrast", *_TESTED),
     "scores": ("term", *_MOMENTS, "p_positive"),
@@ -123,17 +114,14 @@ class Estimated:
     @cached_property
     def averages(self) -> Averages:
         """From one pass over the rows."""
-        fitted, options = self.fitted, self.options
-        joined = bool(options.derive and options.effect[1:])
-        return averaged(
-            fitted.frame,
-            fitted.table,
-            fitted.n,
-            self.posterior,
-            self.effect,
-            self.scale.expectation,
-            joined,
-        )
+        rows = self.fitted.frame, self.fitted.table, self.fitted.n
+        joined = bool(self.options.derive and self.options.effect[1:])
+        return averaged(*rows, self.posterior, self.effect, self.scale.expectation, joined)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it needs no draws."""
+        return self.scale.expectation is None and isinstance(self.posterior, ExactPosterior)
 
     @cached_property
     def combinations(self) -> dict[str, Combinations]:
@@ -335,7 +323,7 @@ def _steps(found: Estimated) -> list[str]:
         parts.append(f"The effects of {names} are integrated out, as for new levels.")
     if effect.within is not None:
         parts.append(f"This is repeated with every row at {listed(effect.strata, most=6)}.")
-    if scale.expectation is None and isinstance(found.posterior, ExactPosterior):
+    if found.is_exact:
         parts.append("The average is linear in the coefficients, so its posterior is exact.")
     else:
         parts.append("Doing so for each draw of the posterior gives the interval.")
@@ -413,8 +401,8 @@ def needs_prefixes(effects: Sequence[AskedEffect]) -> bool:
     return sum(not effect.is_slope for effect in effects) > 1
 
 
-def estimated(fitted: Fitted, options: FitCommand) -> tuple[list[Estimated], list[str]]:
-    """The effects that were asked for, and a note if parts of them rest on an empty cell."""
+def estimated(fitted: Fitted, options: FitCommand, notes: list[str]) -> list[Estimated]:
+    """The effects that were asked for. The `notes` gain one if parts rest on an empty cell."""
     asked = asked_effects(fitted.frame, fitted.table, options)
     parts = [estimable(fitted.frame, fitted.table, effect) for effect in asked]
     effects, lost = [e for kept, _ in parts for e in kept], [n for _, names in parts for n in names]
@@ -424,25 +412,24 @@ def estimated(fitted: Fitted, options: FitCommand) -> tuple[list[Estimated], lis
             f"{unknown} Add --within for the other factor, or drop the interaction."
         )
     scale, prefixed = _scale(fitted, asked, options), needs_prefixes(asked)
-    every = [Estimated(fitted, fitted.best, e, scale, options, prefixed) for e in effects]
-    return every, [unknown] * bool(lost)
+    notes += [unknown] if lost else []
+    return [Estimated(fitted, fitted.best, e, scale, options, prefixed) for e in effects]
 
 
-def effects_reply(every: list[Estimated], notes: list[str]) -> Reply:
-    """With the `notes` of `estimated`."""
-    scale, posterior, tables = every[0].scale, every[0].posterior, _tables(every)
-    is_exact = scale.expectation is None and isinstance(posterior, ExactPosterior)
-    first = next(iter(every[0].combinations.values())).weights[:1]
-    most = scale.until or 1
-    bounds = bounds_of((0, most), "means.") | bounds_of((-most, most), "contrasts.")
-    return Reply(
-        tables=tables,
-        bounds=bounds if scale.bounded and scale.scores is None else {},
-        values={} if scale.until is None else {"until": scale.until},
-        headline=stacked([found.headline for found in every]),
-        under=lambda other: stacked([replace(found, posterior=other).headline for found in every]),
-        sentence=" ".join(sentence for found in every for sentence in _sentences(found)),
-        notes=notes + _notes(every, tables),
-        steps=[step for found in every for step in _steps(found)],
-        draws=0 if is_exact else every[0].averages.drawn(first).size,
+def add_effects(report: Report, every: list[Estimated]) -> tuple[list[str], list[str], float]:
+    """Their tables and notes. The result is their sentences, their steps and their draws."""
+    first, scale, tables = every[0], every[0].scale, _tables(every)
+    report.tables |= {name: Rows.of(columns) for name, columns in tables.items()}
+    report.notes += _notes(every, tables)
+    if scale.until is not None:
+        report.values["until"] = scale.until
+        report.labels["until"] = "the time up to which means are taken"
+    if scale.bounded and scale.scores is None:
+        most = scale.until or 1
+        report.bounds = bounds_of((0, most), "means.") | bounds_of((-most, most), "contrasts.")
+    weights = next(iter(first.combinations.values())).weights[:1]
+    return (
+        [sentence for found in every for sentence in _sentences(found)],
+        [step for found in every for step in _steps(found)],
+        np.inf if first.is_exact else first.averages.drawn(weights).size,
     )

@@ -1,8 +1,8 @@
 """A fitted model, as each engine hands it to the report."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from bayescli.commands.common.doubts import Refit
 from bayescli.core._dispersion import Dispersion
@@ -14,17 +14,12 @@ from bayescli.core.models.sample import Inputs
 from bayescli.errors import NoAnswerError
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.tables import Batch, Table
+from bayescli.inputs.tables.batch import joined
 from bayescli.report import Cell, Doubt, Rows
 
 Coefficients = Mapping[str, Array]  # the columns of the table `coefficients`
-
-
-class Alternative(NamedTuple):
-    """A row of --robustness. Without `posterior`, it is the fit as given."""
-
-    case: str
-    prior: str
-    posterior: Callable[[], RegressionPosterior] | None = None
+# For each case of --robustness: its prior's short name, and the way to its posterior.
+OtherPriors = dict[str, tuple[str, Callable[[], RegressionPosterior]]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,12 +48,22 @@ class Fitted:
     is_linear: bool = False  # whether least squares stands for it in the checks
     dispersion: Dispersion | None = None
     steps: Callable[[Coefficients], list[str]]
-    alternatives: Callable[[], Iterable[Alternative]]
+    other_priors: Callable[[], OtherPriors]
+    prior_name: str = ""  # for --robustness, if shorter than the input `prior`
 
     @property
     def best(self) -> RegressionPosterior:
         """The posterior that conclusions and predictions rest on."""
         return self.corrected or self.posterior
+
+    @property
+    def prior_only(self) -> bool:
+        """Whether the response was ignored."""
+        return self.model is not None and self.model.prior_only
+
+    def all_rows(self) -> Batch:
+        """Those that were fitted, in memory."""
+        return joined(list(self.frame.read(self.table)))
 
     def rows(self) -> Iterator[tuple[Inputs, Outcomes, Batch]]:
         """Another pass over the rows that were fitted."""
@@ -66,9 +71,10 @@ class Fitted:
 
     def under_other_priors(self) -> Iterator[tuple[str, str, RegressionPosterior | None]]:
         """Each case of --robustness, its prior and its posterior: None for the fit as given."""
-        for case, prior, posterior in self.alternatives():
+        yield "as given", self.prior_name or self.inputs["prior"], None
+        for case, (prior, posterior) in self.other_priors().items():
             try:
-                yield case, prior, None if posterior is None else posterior()
+                yield case, prior, posterior()
             except NoAnswerError:
                 # A flat prior has no posterior if columns are collinear or separate the rows.
                 if case in ("narrower", "wider"):

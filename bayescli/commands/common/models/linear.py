@@ -1,23 +1,23 @@
-"""A linear model whose posterior needs no sampling: its priors, values, notes and steps."""
+"""A plain linear model under each of its priors: its values, notes and steps."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
-from bayescli.commands.common.models.fitted import Alternative, Fitted
+from bayescli.commands.common import sampled
+from bayescli.commands.common.models.fitted import Coefficients, Fitted, OtherPriors
 from bayescli.commands.common.models.prior_notes import conflict_note
 from bayescli.commands.common.models.summaries import conclusion_step
 from bayescli.commands.common.normal_prior import normal_prior
 from bayescli.commands.common.other_priors import WIDTHS
 from bayescli.commands.common.prior_notes import PRIOR_OUTWEIGHS
-from bayescli.core.arrays import Array
 from bayescli.core.linear import Fit, Summary, fit_flat, fit_g, fit_normal, fit_ridge
+from bayescli.core.linear.lasso import LassoPosterior, fit_lasso
 from bayescli.core.linear.summary import lengths
 from bayescli.core.models.engines.exact import ExactPosterior
+from bayescli.core.models.posterior import RegressionPosterior
 from bayescli.inputs.formulas.reduced import RegressionRows
 from bayescli.inputs.numbers import NamedList
 from bayescli.inputs.sources import Sources
@@ -25,7 +25,7 @@ from bayescli.options.regress import Regressing
 from bayescli.phrases import counted, from_log, listed, number, quoted
 from bayescli.report import Cell
 
-LABELS = {
+_LABELS = {
     "residual_sd": "estimated sd of the noise",
     "r_squared": "share of the variation explained",
     "lambda": "strength of the shrinkage",
@@ -34,33 +34,6 @@ LABELS = {
     "log_evidence": "log density of the data under the model",
 }
 _VAGUE = 1000  # a g-prior with the information of less than this share of one row
-
-
-@dataclass(frozen=True)
-class LinearPrior:
-    """A prior's short name, and the way to its posterior."""
-
-    name: str
-    fit: Callable[[], Fit]
-
-
-def _flat(data: RegressionRows, options: Regressing) -> LinearPrior:
-    return LinearPrior("flat", lambda: fit_flat(data.least_squares, options.sigma))
-
-
-def _g(data: RegressionRows, options: Regressing, width: float = 1.0) -> LinearPrior:
-    g = (options.g or data.summary.n) * width**2
-    return LinearPrior(f"g = {number(g)}", lambda: fit_g(data.least_squares, g, options.sigma))
-
-
-def _ridge(data: RegressionRows, options: Regressing, lambda_: float | None) -> LinearPrior:
-    def fit() -> Fit:
-        scaled = not options.no_standardize
-        return fit_ridge(
-            data.summary, lambda_, options.hyper, standardize=scaled, sigma=options.sigma
-        )
-
-    return LinearPrior(f"ridge({number(lambda_) if lambda_ else options.hyper})", fit)
 
 
 def _typed(values: NamedList[float] | None, absent: str, factor: float = 1.0) -> str:
@@ -72,48 +45,44 @@ def _typed(values: NamedList[float] | None, absent: str, factor: float = 1.0) ->
     return f"[{','.join(each)}]" if each[1:] else each[0]
 
 
-def _normal(
-    data: RegressionRows, options: Regressing, sources: Sources, width: float = 1.0
-) -> LinearPrior:
-    mean, root = normal_prior(options, data.design.column_names, sources)
-    spread = _typed(options.prior_sd, str(options.prior_cov), width)
-    name = f"normal({_typed(options.prior_mean, '0')},{spread})"
-    return LinearPrior(name, lambda: fit_normal(data.summary, mean, width * root, options.sigma))
+def _lasso(summary: Summary, options: Regressing, lambda_: float | None) -> LassoPosterior:
+    with sampled.watched_run(options) as run:
+        scaled = not options.no_standardize
+        return fit_lasso(summary, run, lambda_=lambda_, sigma=options.sigma, standardize=scaled)
 
 
-def _chosen_prior(data: RegressionRows, options: Regressing, sources: Sources) -> LinearPrior:
-    """The prior in use."""
-    if options.prior_name == "normal":
-        return _normal(data, options, sources)
-    if options.prior_name == "ridge":
-        return _ridge(data, options, options.lambda_)
-    return _g(data, options) if options.prior_name == "g" else _flat(data, options)
-
-
-def _other_priors(
-    data: RegressionRows, options: Regressing, sources: Sources, given: Fit
-) -> dict[str, LinearPrior]:
-    """Half and twice the width, and flat. A flat prior is set against the two that shrink."""
-    if options.prior_name == "flat":
-        return {"unit-information": _g(data, options), "shrinking": _ridge(data, options, None)}
-    lambda_ = given.lambda_ if 0 < given.lambda_ < np.inf else 1.0
-    widened: dict[str, Callable[[float], LinearPrior]] = {
-        "g": lambda width: _g(data, options, width),
-        "ridge": lambda width: _ridge(data, options, lambda_ / width**2),
-        "normal": lambda width: _normal(data, options, sources, width),
-    }
-    others = {case: widened[options.prior_name](width) for case, width in WIDTHS.items()}
-    return others | {"reference": _flat(data, options)}
-
-
-def model_inputs(prior: str, options: Regressing) -> dict[str, Any]:
-    """The prior, and the settings that change the model."""
-    inputs: dict[str, Any] = {"prior": prior}
-    if options.no_standardize:
-        inputs["standardize"] = False
-    if options.sigma is not None:
-        inputs["sigma"] = options.sigma
-    return inputs
+def _under(
+    data: RegressionRows,
+    options: Regressing,
+    sources: Sources,
+    prior: str,
+    lambda_: float | None = None,
+    width: float = 1.0,
+) -> tuple[str, Callable[[], RegressionPosterior]]:
+    """The short name of a `prior` at some times its width, and the way to its posterior."""
+    names, sigma = data.design.column_names, options.sigma
+    fit: Callable[[], Fit]
+    if prior == "lasso":
+        lambda_ = lambda_ and lambda_ / width
+        name = f"lasso, lambda {number(lambda_) if lambda_ else 'sampled'}"
+        return name, partial(_lasso, data.summary, options, lambda_)
+    if prior == "ridge":
+        lambda_, scaled = lambda_ and lambda_ / width**2, not options.no_standardize
+        name = f"ridge({number(lambda_) if lambda_ else options.hyper})"
+        fit = partial(
+            fit_ridge, data.summary, lambda_, options.hyper, standardize=scaled, sigma=sigma
+        )
+    elif prior == "normal":
+        mean, root = normal_prior(options, names, sources)
+        spread = _typed(options.prior_sd, str(options.prior_cov), width)
+        name = f"normal({_typed(options.prior_mean, '0')},{spread})"
+        fit = partial(fit_normal, data.summary, mean, width * root, sigma)
+    elif prior == "g":
+        g = (options.g or data.summary.n) * width**2
+        name, fit = f"g = {number(g)}", lambda: fit_g(data.least_squares, g, sigma)
+    else:
+        name, fit = "flat", lambda: fit_flat(data.least_squares, sigma)
+    return name, lambda: ExactPosterior(names, fit(), options.seed, options.draws)
 
 
 def _values(data: RegressionRows, fit: Fit, options: Regressing) -> dict[str, Cell]:
@@ -128,15 +97,13 @@ def _values(data: RegressionRows, fit: Fit, options: Regressing) -> dict[str, Ce
     return values | {"g": options.g or data.summary.n, "log_bf10": fit.log_bf10}
 
 
-def constant_slopes(summary: Summary) -> list[str]:
-    """The columns that only repeat the intercept."""
-    names = compress(summary.basis.names[summary.slopes], summary.constant)
-    return list(names) if summary.has_intercept else []
-
-
-def _constant_notes(data: RegressionRows, options: Regressing) -> list[str]:
-    if not (names := constant_slopes(data.summary)):
+def _constant_notes(summary: Summary, options: Regressing) -> list[str]:
+    """On columns that only repeat the intercept."""
+    names = list(compress(summary.basis.names[summary.slopes], summary.constant))
+    if not (names and summary.has_intercept):
         return []
+    if options.prior_name == "lasso":
+        return [f"The data say nothing about {listed(names)}: constant in these rows."]
     scaled = options.prior_name == "ridge" and not options.no_standardize
     outcome = "is held at 0" if scaled else "comes from the prior"
     return [f"There is no variation in {listed(map(quoted, names), most=8)}: its slope {outcome}."]
@@ -156,16 +123,6 @@ def _noise_notes(data: RegressionRows, fit: Fit) -> list[str]:
     return []
 
 
-def _conflict(data: RegressionRows, fit: Fit, options: Regressing, sources: Sources) -> str | None:
-    """A prior in raw units may suit most coefficients and still contradict one."""
-    if options.prior_name != "normal" or not fit.noise.any():
-        return None
-    mean, root = normal_prior(options, data.design.column_names, sources)
-    sds, posterior = lengths(root.T), fit.marginals
-    distances = (posterior.mean - mean) / sds
-    return conflict_note(data.design.column_names, distances, (posterior.sd / sds) ** 2)
-
-
 def _prior_notes(
     data: RegressionRows, fit: Fit, options: Regressing, sources: Sources
 ) -> list[str]:
@@ -174,8 +131,13 @@ def _prior_notes(
             "The evidence has no peak at a finite, positive lambda, so lambda was integrated out, "
             "as with --hyper full."
         ]
-    if note := _conflict(data, fit, options, sources):
-        return [note]
+    if options.prior_name == "normal" and fit.noise.any():
+        # A prior in raw units may suit most coefficients and still contradict one.
+        names, posterior = data.design.column_names, fit.marginals
+        mean, root = normal_prior(options, names, sources)
+        sds = lengths(root.T)
+        if note := conflict_note(names, (posterior.mean - mean) / sds, (posterior.sd / sds) ** 2):
+            return [note]
     if fit.conflict and fit.noise.any():
         return [
             "The prior is at odds with the data: the coefficients lie much further out than it "
@@ -259,7 +221,7 @@ def _convention_steps(fit: Fit, options: Regressing) -> list[str]:
 
 
 def _steps(
-    data: RegressionRows, fit: Fit, prior: str, columns: Mapping[str, Array], options: Regressing
+    data: RegressionRows, fit: Fit, prior: str, options: Regressing, columns: Coefficients
 ) -> list[str]:
     names = data.design.column_names
     return [
@@ -273,34 +235,71 @@ def _steps(
     ]
 
 
-def fit_exact(data: RegressionRows, options: Regressing, sources: Sources) -> Fitted:
-    """Under the prior that the options name."""
-    prior = _chosen_prior(data, options, sources)
+def _lasso_steps(
+    options: Regressing, summary: Summary, fit: LassoPosterior, columns: Coefficients
+) -> list[str]:
+    slopes = fit.map[summary.slopes]
+    noise = "unknown, with the prior 1/sigma^2" if options.sigma is None else number(fit.sigma)
+    strength = number(fit.lambda_)
+    intercept = ", and the intercept is flat" if summary.has_intercept else ""
+    if options.lambda_ is None:
+        strength = f"given the prior 1/(1 + lambda)^2, and its posterior median is {strength}"
+    return [
+        f"Likelihood: each of the {counted(summary.n, 'row')} is normal about its fitted value. "
+        f"The noise's sd, sigma, is {noise}.",
+        f"Prior: each slope of a {'raw' if options.no_standardize else 'standardised'} column is "
+        f"Laplace(0, sigma/lambda){intercept}. Here lambda is {strength}.",
+        "Posterior: a Laplace prior is a normal one with a random variance, so a Gibbs sampler "
+        "draws those variances, and then sigma and the slopes as in a ridge regression.",
+        sampled.sampler_step(fit.mixed),
+        f"Sparse estimate: map minimises RSS + {number(2 * fit.lambda_ * fit.sigma)} x the sum of "
+        f"the absolute slopes, the factor being 2 lambda sigma. It keeps "
+        f"{np.count_nonzero(slopes)} of {counted(len(slopes), 'slope')}; a posterior mean is never "
+        "exactly zero. glmnet and scikit-learn divide RSS by 2n, so their penalty would be "
+        f"{number(fit.lambda_ * fit.sigma / summary.n)} on the same columns.",
+        conclusion_step(columns, options),
+    ]
 
-    def posterior(under: LinearPrior) -> ExactPosterior:
-        return ExactPosterior(data.design.column_names, under.fit(), options.seed, options.draws)
 
-    def alternatives() -> Iterator[Alternative]:
-        yield Alternative("as given", prior.name)
-        for case, other in _other_priors(data, options, sources, given.fit).items():
-            yield Alternative(case, other.name, partial(posterior, other))
+def fit_linear(data: RegressionRows, options: Regressing, sources: Sources) -> Fitted:
+    """Under the prior that the options name. Only the lasso's posterior is sampled."""
+    prior, under = options.prior_name, partial(_under, data, options, sources)
+    name, solve = under(prior, options.lambda_)
+    posterior, summary = solve(), data.summary
+    if isinstance(posterior, LassoPosterior):
+        lambda_, columns = posterior.lambda_, {"map": posterior.map}
+        values: dict[str, Cell] = {} if options.sigma else {"residual_sd": posterior.sigma}
+        values |= {"lambda": lambda_} | sampled.sampler_values(posterior.mixed)
+        notes = sampled.rough_notes(posterior.mixed)
+        steps = partial(_lasso_steps, options, summary, posterior)
+    else:
+        assert isinstance(posterior, ExactPosterior)
+        fit = posterior.fit
+        lambda_ = fit.lambda_ if 0 < fit.lambda_ < np.inf else 1.0
+        columns = {"se": fit.scales[:, 0]} if prior == "flat" else {}
+        values, steps = _values(data, fit, options), partial(_steps, data, fit, name, options)
+        notes = _noise_notes(data, fit) + _prior_notes(data, fit, options, sources)
 
-    given = posterior(prior)
+    def other_priors() -> OtherPriors:
+        """Half and twice the width, and flat. A flat prior is set against the two that shrink."""
+        if prior == "flat":
+            return {"unit-information": under("g"), "shrinking": under("ridge")}
+        others = {case: under(prior, lambda_, width) for case, width in WIDTHS.items()}
+        return others | {"reference": under("flat")}
+
     return Fitted(
         frame=data.frame,
         table=data.table,
-        n=data.summary.n,
-        posterior=given,
+        n=summary.n,
+        posterior=posterior,
         is_linear=True,
-        inputs=model_inputs(prior.name, options),
-        values=_values(data, given.fit, options),
-        labels=LABELS,
-        columns={"se": given.fit.scales[:, 0]} if options.prior_name == "flat" else {},
-        notes=[
-            *_constant_notes(data, options),
-            *_noise_notes(data, given.fit),
-            *_prior_notes(data, given.fit, options, sources),
-        ],
-        steps=lambda columns: _steps(data, given.fit, prior.name, columns, options),
-        alternatives=alternatives,
+        inputs={"prior": name}
+        | ({"standardize": False} if options.no_standardize else {})
+        | ({} if options.sigma is None else {"sigma": options.sigma}),
+        values=values,
+        labels=_LABELS,
+        columns=columns,
+        notes=_constant_notes(summary, options) + notes,
+        steps=steps,
+        other_priors=other_priors,
     )

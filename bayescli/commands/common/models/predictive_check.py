@@ -1,7 +1,6 @@
 """`--predictive-check`: whether data drawn from the fit look like the real data."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 
 from bayescli.commands.common import replicates as words
 from bayescli.commands.common.models.checking import inspected
@@ -18,9 +17,10 @@ from bayescli.core.models.replicates import (
     replicated_rows,
 )
 from bayescli.core.survival import SurvivalCurve
+from bayescli.figures import Figure
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.formulas.rows import pieces
-from bayescli.inputs.tables.batch import Batch, joined
+from bayescli.inputs.tables.batch import Batch
 from bayescli.options.models import FitCommand
 from bayescli.phrases import counted, listed, number, percent
 from bayescli.progress import progress
@@ -30,13 +30,11 @@ _OF_THE_DISTRIBUTION = ("dispersion", "heterogeneity", "zeros", "shape")
 
 
 def _ends(fitted: Fitted) -> Callable[..., Array] | None:
-    if fitted.frame.event is None or fitted.inputs.get("prior_only"):
+    if fitted.frame.event is None or fitted.prior_only:
         return None
-    rows = fitted.frame.training(joined(list(fitted.frame.read(fitted.table))))[1]
-    if not rows.censored.any():
-        return None
-    followed = SurvivalCurve(rows.y, rows.censored, rows.counts, rows.entry)
-    return follow_up(followed.times, followed.shares)
+    rows = fitted.frame.training(fitted.all_rows())[1]
+    watched = SurvivalCurve(rows.y, rows.censored, rows.counts, rows.entry)
+    return follow_up(watched.times, watched.shares) if watched.events else None
 
 
 def _observations(fitted: Fitted) -> tuple[int, Iterator[Batch]]:
@@ -44,7 +42,7 @@ def _observations(fitted: Fitted) -> tuple[int, Iterator[Batch]]:
     frame = fitted.frame
     if fitted.table.weight is None:
         return fitted.n, frame.pieces(fitted.table)
-    counted_rows = joined(list(frame.read(fitted.table)))
+    counted_rows = fitted.all_rows()
     batch = counted_rows.written_out(replicated_rows(counted_rows.weights))
     return batch.size, pieces(batch, len(frame.design.column_names))
 
@@ -65,7 +63,7 @@ def _verdict(
     frame, failed, level = fitted.frame, misfits(checks), options.level
     name, share = frame.design.response_name, percent(level, 6)
     found = words.differences(checks, failed, level)
-    if fitted.inputs.get("prior_only"):
+    if fitted.prior_only:
         ranges = (checks[key].interval(level) for key in ("mean", "sd"))
         mean, sd = (" to ".join(map(number, ends)) for ends in ranges)
         sentence = (
@@ -87,26 +85,20 @@ def _verdict(
     return message, [found], [shape_doubt(message, better)]
 
 
-def _step(
-    fitted: Fitted, count: int, checks: Mapping[str, ReplicatedStatistic], source: str
-) -> str:
-    frame = fitted.frame
+def _step(frame: Frame, count: int, source: str, censored: bool) -> str:
     kept = ["its columns", *(["its groups"] if frame.factors else [])]
     kept += [f"its {frame.size}"] if frame.size and frame.event is None else []
-    censoring = " They are censored as the real rows were." if _ends(fitted) else ""
+    censoring = " They are censored as the real rows were." if censored else ""
     return (
         f"Predictive check: each of {counted(count, 'draw')} from the {source} gives every row a "
-        f"new {frame.design.response_name}, at {listed(kept)}.{censoring} "
-        + words.p_greater_words(checks)
+        f"new {frame.design.response_name}, at {listed(kept)}.{censoring}"
     )
 
 
-def with_predictive_check(
-    report: Report, fitted: Fitted, options: FitCommand, place: int
-) -> Report:
-    """Add the table `checks`, its plot at this `place`, and on a misfit a note and a doubt."""
-    frame, (n, batches) = fitted.frame, _observations(fitted)
-    replicates = Replicates(fitted.best.sample, n, options.seed, scores_of(frame), _ends(fitted))
+def add_predictive_check(report: Report, fitted: Fitted, options: FitCommand) -> None:
+    """The table `checks`, its plot, and on a misfit a note and a doubt."""
+    frame, (n, batches), ends = fitted.frame, _observations(fitted), _ends(fitted)
+    replicates = Replicates(fitted.best.sample, n, options.seed, scores_of(frame), ends)
     if isinstance(fitted.best, SampledPosterior) and fitted.best.errors:
         replicates.add_series(fitted.best.errors)
     else:
@@ -114,24 +106,22 @@ def with_predictive_check(
             for batch in batches:
                 replicates.add(*frame.training(batch))
                 advance(batch.size)
-    checks = replicates.checks()
+    checks, steps, figures = replicates.checks(), report.steps, report.figures
     sentence, notes, doubts = _verdict(fitted, checks, replicates.whole, options)
-    source = "prior" if fitted.inputs.get("prior_only") else "fit"
-    continuous = not frame.family.support.discrete
-    return replace(
-        report,
-        inputs=report.inputs
-        | {"draws": report.inputs.get("draws", replicates.count), "seed": options.seed},
-        tables=report.tables | {"checks": words.checks_table(checks, options.level)},
-        meaning=f"{report.meaning} {sentence}".strip(),
-        doubts=[*report.doubts, *doubts],
-        notes=report.notes + notes + words.sample_notes(frame.design.response_name, n, fitted.n),
-        steps=lambda: [*report.steps(), _step(fitted, replicates.count, checks, source)],
-        figures=lambda: [
-            *(usual := report.figures())[:place],
-            words.replicates_chart(
-                replicates.shown, _measure(frame), source, continuous, scores_of(frame)
-            ),
-            *usual[place:],
-        ],
-    )
+    source = "prior" if fitted.prior_only else "fit"
+    step = f"{_step(frame, replicates.count, source, bool(ends))} {words.p_greater_words(checks)}"
+
+    def with_chart() -> list[Figure]:
+        usual, continuous = list(figures()), not frame.family.support.discrete
+        chart = words.replicates_chart(
+            replicates.shown, _measure(frame), source, continuous, scores_of(frame)
+        )
+        usual.insert(bool(options.effect or options.derive), chart)
+        return usual
+
+    report.inputs |= {"draws": report.inputs.get("draws", replicates.count), "seed": options.seed}
+    report.tables["checks"] = words.checks_table(checks, options.level)
+    report.meaning = f"{report.meaning} {sentence}".strip()
+    report.doubts = [*report.doubts, *doubts]
+    report.notes += notes + words.sample_notes(frame.design.response_name, n, fitted.n)
+    report.steps, report.figures = lambda: [*steps(), step], with_chart

@@ -37,11 +37,13 @@ def identification_note(mode: Iterate | None, sampled: bool = True) -> str | Non
     return None
 
 
-def influence_note(fixed: Fixed, means: Array, variances: Array) -> str | None:
-    """On a prior that the data contradict or barely move, from the posterior in its units."""
+def prior_note(
+    fixed: Fixed, mode: Iterate | None, means: Array, variances: Array, sampled: bool = True
+) -> str | None:
+    """On a prior that decides too much or is contradicted, from the posterior in its units."""
     proper = np.array([prior is not None for prior in fixed.priors], bool)
     names, left = list(compress(fixed.names, proper)), variances[proper]
-    if note := conflict_note(names, means[proper], left):
+    if note := identification_note(mode, sampled) or conflict_note(names, means[proper], left):
         return note
     slopes = left[[name != "Intercept" for name in names]]
     all_proper = len(slopes) == fixed.size - ("Intercept" in fixed.names) > 0

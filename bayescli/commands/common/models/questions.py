@@ -4,23 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
-from bayescli.commands.common.models.derived import (
-    asked_expressions,
-    derived_figures,
-    derived_reply,
-)
-from bayescli.commands.common.models.effects import (
-    asked_effects,
-    combinations_of,
-    effects_reply,
-    estimated,
-    needs_prefixes,
-)
+from bayescli.commands.common.models import derived, effects
 from bayescli.commands.common.models.fitted import Fitted
-from bayescli.commands.common.models.predictive_check import with_predictive_check
+from bayescli.commands.common.models.predictive_check import add_predictive_check
 from bayescli.commands.common.models.scales import log_of_base, scale_of
 from bayescli.commands.common.models.summaries import (
     MOST_STATED,
@@ -80,9 +70,9 @@ def refuse_unanswerable(
     frame: Frame, table: Table, names: Sequence[str], options: FitCommand
 ) -> None:
     """Raise before a long fit what the questions would raise after it."""
-    effects = asked_effects(frame, table, options)
-    tables = (combinations_of(e, scale_of(frame), needs_prefixes(effects)) for e in effects)
-    asked_expressions(options.derive, names, tables)
+    asked, scale = effects.asked_effects(frame, table, options), scale_of(frame)
+    tables = (effects.combinations_of(e, scale, effects.needs_prefixes(asked)) for e in asked)
+    derived.asked_expressions(options.derive, names, tables)
     if options.ratios:
         _multiplied_by_ratios(frame)
 
@@ -102,13 +92,13 @@ def _ratio_sentences(frame: Frame, columns: Summary, options: FitCommand) -> lis
     return [f"The ratio of the {multiplied} {listed(clauses)}."]
 
 
-def _with_coefficient_questions(report: Report, fitted: Fitted, options: FitCommand) -> Report:
+def _add_to_coefficients(report: Report, fitted: Fitted, options: FitCommand) -> None:
     """--ratios, and --rope without --effect. The sentences follow the best posterior."""
     rope = None if options.effect else options.rope
     if not (options.ratios or rope):
-        return report
+        return
     shown, best = (summary(p.names, p.marginals, options) for p in (fitted.posterior, fitted.best))
-    rows, sentences, notes = report.tables["coefficients"], [report.meaning], [*report.notes]
+    rows, sentences = report.tables["coefficients"], [report.meaning]
     added: dict[str, Cells] = {}
     if options.ratios:
         multiplied, base = _multiplied_by_ratios(fitted.frame)
@@ -117,7 +107,7 @@ def _with_coefficient_questions(report: Report, fitted: Fitted, options: FitComm
         }
         sentences += [] if options.effect else _ratio_sentences(fitted.frame, best, options)
         if not multiplied:
-            notes.append(
+            report.notes.append(
                 f"The ratios mean something only if {fitted.frame.design.response_name} is itself "
                 "a natural logarithm. If not, fit its log(), or see the ratios of --effect COL."
             )
@@ -130,55 +120,46 @@ def _with_coefficient_questions(report: Report, fitted: Fitted, options: FitComm
     if options.ratios:  # both intervals seldom fit, and this is the one that was asked for
         brief = {key: cells for key, cells in columns.items() if key not in ("lower", "upper")}
         rows = replace(rows, for_people=Rows.of(brief, rows.shown))
-    tables = report.tables | {"coefficients": rows}
-    return replace(report, tables=tables, meaning=" ".join(sentences), notes=notes)
+    report.tables["coefficients"], report.meaning = rows, " ".join(sentences)
 
 
-def _with_replies(report: Report, fitted: Fitted, options: FitCommand) -> Report:
+def _add_quantities(report: Report, fitted: Fitted, options: FitCommand) -> None:
     """What was asked for takes the coefficients' place in the sentence, plots and --robustness."""
-    effects, notes = estimated(fitted, options) if options.effect else ([], [])
-    replies = [effects_reply(effects, notes)] if effects else []
-    replies += [derived_reply(fitted, effects, options)] if options.derive else []
+    estimates = effects.estimated(fitted, options, report.notes) if options.effect else []
+    parts = [effects.add_effects(report, estimates)] if estimates else []
+    quantities = derived.derived_quantities(fitted, fitted.best, estimates, options)
+    parts += [derived.add_derived(report, quantities, fitted, options)] if quantities else []
+    sentences, steps, draws = zip(*parts, strict=True)
+    usual_steps, usual_figures = report.steps, report.figures
 
     def figures() -> list[Figure]:
         from bayescli.commands.common.models.figures import effect_figures
 
-        first = effect_figures(effects)
-        if options.derive:
-            first[1:1] = derived_figures(replies[-1].headline, fitted, effects, options)
+        first = effect_figures(estimates)
+        first[1:1] = derived.derived_figures(quantities, options)
         titles = {figure.title for figure in first}
-        return [*first, *(figure for figure in report.figures() if figure.title not in titles)]
+        return [*first, *(figure for figure in usual_figures() if figure.title not in titles)]
 
     def under(posterior: RegressionPosterior) -> Summary:
-        return stacked([reply.under(posterior) for reply in replies])
+        others = [replace(found, posterior=posterior) for found in estimates]
+        more = derived.derived_quantities(fitted, posterior, others, options)
+        return stacked([e.headline for e in others] + [d.summary for d in more])
 
-    headline = stacked([reply.headline for reply in replies])
+    headline = stacked([e.headline for e in estimates] + [d.summary for d in quantities])
     keys = ("lower", "upper", "p_positive", "p_rope") if len(headline["term"]) == 1 else ()
-    tables = {name: Rows.of(rows) for reply in replies for name, rows in reply.tables.items()}
-    prior_only = [fitted.remark] if fitted.inputs.get("prior_only") else []
-    draws = min((reply.draws for reply in replies if reply.draws), default=0)
-    if draws and fitted.posterior.chains is None:
-        sizes = {"draws": draws, "seed": options.seed}
-        report = replace(report, inputs=report.inputs | sizes, effective_draws=draws)
-    return replace(
-        report,
-        values=report.values | {key: x for reply in replies for key, x in reply.values.items()},
-        labels=report.labels | {"until": "the time up to which means are taken"},
-        tables=report.tables | tables,
-        bounds={key: limits for reply in replies for key, limits in reply.bounds.items()},
-        meaning=" ".join([*(reply.sentence for reply in replies), *prior_only]),
-        notes=report.notes + [note for reply in replies for note in reply.notes],
-        steps=lambda: [*report.steps(), *(step for reply in replies for step in reply.steps)],
-        figures=figures,
-        robustness=lambda: robustness(fitted, headline, under, keys=keys, rope=options.rope),
-    )
+    if min(draws) < np.inf and fitted.posterior.chains is None:
+        report.inputs |= {"draws": min(draws), "seed": options.seed}
+        report.effective_draws = min(draws)
+    report.meaning = " ".join(chain(*sentences, [fitted.remark] if fitted.prior_only else []))
+    report.steps, report.figures = lambda: [*usual_steps(), *chain(*steps)], figures
+    report.robustness = lambda: robustness(fitted, headline, under, keys=keys, rope=options.rope)
 
 
-def with_questions(report: Report, fitted: Fitted, options: FitCommand) -> Report:
-    """Add the answers to all that the options ask."""
-    if asked := bool(options.effect or options.derive):
-        report = _with_replies(report, fitted, options)
-    report = _with_coefficient_questions(report, fitted, options)
+def add_answers(report: Report, fitted: Fitted, options: FitCommand) -> None:
+    """To all that the options ask."""
+    if options.effect or options.derive:
+        _add_quantities(report, fitted, options)
+    _add_to_coefficients(report, fitted, options)
     if options.predictive_check:
-        report = with_predictive_check(report, fitted, options, place=int(asked))
-    return replace(report, inputs=report.inputs | options.questions)
+        add_predictive_check(report, fitted, options)
+    report.inputs |= options.questions

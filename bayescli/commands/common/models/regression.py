@@ -1,12 +1,11 @@
 """From the options of `regress` to a fitted model, by the engine that suits it."""
 
 from bayescli.commands.common.models.fitted import Fitted
-from bayescli.commands.common.models.linear import fit_exact
+from bayescli.commands.common.models.linear import fit_linear
 from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.families.gaussian import Gaussian
 from bayescli.errors import UsageError
-from bayescli.inputs.formulas import Formula
-from bayescli.inputs.formulas.building import Response, build_frames
+from bayescli.inputs.formulas.building import Response
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.formulas.reduced import RegressionRows
 from bayescli.inputs.sources import Sources
@@ -52,13 +51,6 @@ def fills_empty_cells(options: Regressing) -> bool:
     return chosen or options.prior_only or bool(options.named_priors)
 
 
-def frame_of(formula: Formula, family: str, options: Regressing, sources: Sources) -> Frame:
-    """The frame of one formula under one family."""
-    model, filled = (formula, response_of(options, family)), fills_empty_cells(options)
-    references = dict(options.reference)
-    return build_frames([model], sources.table(), references, fill_empty_cells=filled)[0]
-
-
 def is_linear(frame: Frame) -> bool:
     """Whether the model is a plain linear one, which has priors and a default of its own."""
     return type(frame.family) is Gaussian and not (frame.readers or frame.further)
@@ -72,10 +64,7 @@ def fit_regression(frame: Frame, options: Regressing, sources: Sources) -> Fitte
 
         return fit_sampled(frame, options, sources, is_linear(frame))
     options.refuse_foreign(options.prior_name)
-    if options.prior_name == "lasso":
-        from bayescli.commands.common.models.lasso import fit_lasso_model
-
-        return fit_lasso_model(RegressionRows(frame, sources.table()), options)
-    unused = ("chains",) if options.uses_draws else ("draws", "chains")
-    options.forbid(*unused, when="here, as this posterior is exact and nothing is sampled")
-    return fit_exact(RegressionRows(frame, sources.table()), options, sources)
+    if options.prior_name != "lasso":
+        unused = ("chains",) if options.uses_draws else ("draws", "chains")
+        options.forbid(*unused, when="here, as this posterior is exact and nothing is sampled")
+    return fit_linear(RegressionRows(frame, sources.table()), options, sources)

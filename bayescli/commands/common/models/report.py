@@ -1,7 +1,6 @@
 """One report for any fitted model."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from bayescli.commands.common import sampled
 from bayescli.commands.common.diagnostics import with_diagnostics
@@ -122,6 +121,8 @@ def model_report(fitted: Fitted, options: FitCommand) -> Report:
     trusted = columns if fitted.corrected is None else summarised(fitted.corrected)
     sentences = [_meaning(frame, trusted, options, bool(fitted.remark)), fitted.remark]
     sizes = {} if chains is None else sampled.sampler_inputs(options, chains)
+    positive = frame.design.positive if frame.event is None else frame.event.description
+    modelled = "the event" if frame.event else "the outcome that is modelled"
     report = Report(
         title=f"{frame.family.title} regression of {frame.design.response_name}",
         inputs={"formula": options.formula}
@@ -129,8 +130,10 @@ def model_report(fitted: Fitted, options: FitCommand) -> Report:
         | sizes
         | asked_about(options)
         | _references(fitted),
-        values={"n": fitted.n} | fitted.values,
-        labels={"n": "rows used"} | sampled.SAMPLER_LABELS | fitted.labels,
+        values={"n": fitted.n}
+        | ({} if positive is None else {"positive": positive})
+        | fitted.values,
+        labels={"n": "rows used", "positive": modelled} | sampled.SAMPLER_LABELS | fitted.labels,
         tables={"coefficients": Rows.of(columns, 200 if posterior.names else 0)} | fitted.tables,
         main_table="coefficients",
         meaning=" ".join(filter(None, sentences)),
@@ -148,12 +151,11 @@ def model_report(fitted: Fitted, options: FitCommand) -> Report:
         draws=lambda: _draws(fitted),
     )
     if options.questions:
-        from bayescli.commands.common.models.questions import with_questions
+        from bayescli.commands.common.models.questions import add_answers
 
-        report = with_questions(report, fitted, options)
+        add_answers(report, fitted, options)
     if options.covariance:
-        table = _covariance_table(posterior.names, posterior.covariance)
-        report = replace(report, tables=report.tables | {"covariance": table})
+        report.tables["covariance"] = _covariance_table(posterior.names, posterior.covariance)
     if options.diagnostics:
         report = _with_row_checks(report, fitted)
     return with_dispersion_note(report, fitted.dispersion)

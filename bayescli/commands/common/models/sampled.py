@@ -9,8 +9,8 @@ from itertools import compress
 import numpy as np
 
 from bayescli.commands.common.doubts import Refit, prior_doubt
-from bayescli.commands.common.models.fitted import Alternative, Fitted
-from bayescli.commands.common.models.prior_notes import identification_note, influence_note
+from bayescli.commands.common.models.fitted import Fitted, OtherPriors
+from bayescli.commands.common.models.prior_notes import identification_note, prior_note
 from bayescli.commands.common.models.steps import predictor_name, sampled_steps
 from bayescli.commands.common.models.summaries import heavy_tail_notes
 from bayescli.commands.common.other_priors import WIDTHS
@@ -87,9 +87,8 @@ def _under_options(model: Model, options: Regressing, linear: bool) -> Model:
         model = model.flat()
     if prior == "flat" and linear and not options.prior_only:
         [sigma] = model.constants.parameters
-        model = replace(
-            model, constants=replace(model.constants, parameters=(replace(sigma, prior=None),))
-        )
+        flat = replace(model.constants, parameters=(replace(sigma, prior=None),))
+        model = replace(model, constants=flat)
     return replace(model, prior_only=options.prior_only)
 
 
@@ -100,13 +99,14 @@ def sampled_posterior(model: Model, options: Regressing) -> SampledPosterior:
         return fit(model, run)
 
 
-def _alternatives(model: Model, prior: str, options: Regressing) -> Iterator[Alternative]:
+def _other_priors(model: Model, options: Regressing) -> OtherPriors:
     others = {case: (f"widths x {number(x)}", model.widened(x)) for case, x in WIDTHS.items()}
     if any(model.fixed.priors) and not model.prior_only:
         others["reference"] = "flat coefficients", model.flat()
-    yield Alternative("as given", prior)
-    for case, (name, other) in others.items():
-        yield Alternative(case, name, partial(sampled_posterior, other, options))
+    return {
+        case: (name, partial(sampled_posterior, other, options))
+        for case, (name, other) in others.items()
+    }
 
 
 def _groups_table(frame: Frame, sample: Sample, options: Command) -> Rows:
@@ -117,20 +117,15 @@ def _groups_table(frame: Frame, sample: Sample, options: Command) -> Rows:
     def chunks() -> list[Columns]:
         found: list[Columns] = []
         pairs = zip(frame.all_readers, sample.terms, strict=True)
-        for factor, group in (
-            (reader, term) for reader, term in pairs if isinstance(reader, Factor)
-        ):
+        for factor, group in ((f, term) for f, term in pairs if isinstance(f, Factor)):
             levels, step = [":".join(level) for level in factor.levels], _CELLS // len(sample)
             for place, column in enumerate(factor.column_names):
                 parts = np.split(group.effects[:, place], range(step, len(levels), step), axis=1)
-                summaries = np.hstack(
-                    [
-                        column_summaries(floats(part), options.level, options.interval)
-                        for part in parts
-                    ]
-                )
+                cells = [
+                    column_summaries(floats(x), options.level, options.interval) for x in parts
+                ]
                 terms = [f"{factor.prefix}{column}|{factor.name}[{level}]" for level in levels]
-                found.append(dict(zip(names, [terms, *summaries], strict=True)))
+                found.append(dict(zip(names, [terms, *np.hstack(cells)], strict=True)))
         return found
 
     return Rows(names, chunks, _SHOWN if frame.all_factors else 0)
@@ -202,7 +197,7 @@ def _term_doubts(frame: Frame, model: Model, refit: Refit) -> Iterator[Doubt]:
             f"The slopes of {name} by {group} turn about {name} = 0, so far from the data that "
             "they are forced to be alike. Centre the column, or let the terms be correlated.",
         )
-    fixed_terms = [term.name for term in frame.design.terms]
+    fixed_factors = {term.name for term in frame.design.terms} & frame.design.levels.keys()
     for factor, grouping in _groupings(frame, model):
         name, noisy = factor.name, not frame.family.support.discrete and frame.size is None
         without = refit.replacing(rf"\+?\s*\(\s*1\s*\|\s*`?{re.escape(name)}`?\s*\)", "+ 1")
@@ -212,11 +207,7 @@ def _term_doubts(frame: Frame, model: Model, refit: Refit) -> Iterator[Doubt]:
                 f"Every level of {name} has one row, so only the prior tells its effects from the "
                 "noise. Take its term out, or name the column that really groups the rows.",
             )
-        if (
-            name in frame.design.levels
-            and name in fixed_terms
-            and "Intercept" in factor.column_names
-        ):
+        if name in fixed_factors and "Intercept" in factor.column_names:
             yield without.doubt(
                 "prior",
                 f"{name} is both a factor and a group, so the data say nothing of "
@@ -252,15 +243,6 @@ def _prior_doubts(model: Model, posterior: SampledPosterior, refit: Refit) -> It
         yield prior_doubt(pull, name, refit.setting(prior=wider))
 
 
-def _prior_note(model: Model, posterior: SampledPosterior) -> str | None:
-    if not any(model.fixed.priors):
-        return None
-    if note := identification_note(stand_in(model)):
-        return note
-    distances = _distances(model, posterior)
-    return influence_note(model.fixed, distances.mean(axis=0), distances.var(axis=0))
-
-
 def _prior_conflict_notes(
     default: Model, priors: Mapping[str, Distribution], posterior: SampledPosterior
 ) -> list[str]:
@@ -286,7 +268,10 @@ def _prior_conflict_notes(
 
 def _notes(frame: Frame, model: Model, posterior: SampledPosterior) -> list[str]:
     """All that apply; none for an ordinary fit."""
-    found = [None if model.prior_only else _prior_note(model, posterior)]
+    found = []
+    if any(model.fixed.priors) and not model.prior_only:
+        draws = _distances(model, posterior)
+        found.append(prior_note(model.fixed, stand_in(model), draws.mean(0), draws.var(0)))
     found += [
         f"The intercepts by {factor} are those at {name} = 0, far from the data, so their prior "
         f"was put at its mean. To have them reported there too, write {better}."
@@ -342,7 +327,9 @@ def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: boo
     asked |= {str(frame.family.takes): frame.size} if frame.size else {}
     asked |= {"entry": frame.entry} if frame.entry else {}
     asked |= {"prior_only": True} if model.prior_only else {}
-    positive = frame.design.positive if frame.event is None else frame.event.description
+    values = sampler_values(posterior.mixed) | {"divergences": posterior.divergences}
+    if frame.event is not None:
+        values["events"] = int(model.outcomes.counts @ ~model.outcomes.censored)
     (names, draws), first = posterior.draws, len(posterior.names)
     parameters = _parameters(names[first:], draws.T[first:], options)
     tables = {"parameters": Rows.of(parameters, 200 if model.parameter_names else 0)}
@@ -354,17 +341,8 @@ def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: boo
         posterior=posterior,
         model=model,
         inputs=asked,
-        values=({} if positive is None else {"positive": positive})
-        | sampler_values(posterior.mixed)
-        | {"divergences": posterior.divergences}
-        | (
-            {}
-            if frame.event is None
-            else {"events": int(model.outcomes.counts @ ~model.outcomes.censored)}
-        )
-        | _i_squared(model, posterior, options),
+        values=values | _i_squared(model, posterior, options),
         labels={
-            "positive": f"the {'event' if frame.event else 'outcome that is modelled'}",
             "events": "rows that are not censored",
             "i_squared": "share of the variance that errors do not explain",
         },
@@ -376,5 +354,5 @@ def fit_sampled(frame: Frame, options: Regressing, sources: Sources, linear: boo
         engine_doubts=engine_doubts,
         dispersion=posterior_dispersion(model, posterior.sample),
         steps=lambda columns: sampled_steps(frame, model, posterior, columns, options),
-        alternatives=lambda: _alternatives(model, prior, options),
+        other_priors=partial(_other_priors, model, options),
     )

@@ -1,7 +1,6 @@
 """Summaries of a fit's quantities as columns, and the sentences that read them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
@@ -24,24 +23,6 @@ Rope: TypeAlias = tuple[float, float] | None
 
 _FIRST_FEW = slice(3)
 MOST_STATED = 4  # quantities whose numbers a sentence gives; of more, it picks out none
-
-
-@dataclass(frozen=True, kw_only=True)
-class Reply:
-    """To one kind of question. `under` works the `headline` out again from another posterior.
-
-    `draws` is the number behind it, or 0 if it is exact.
-    """
-
-    tables: dict[str, Summary]
-    values: dict[str, float] = field(default_factory=dict)
-    bounds: dict[str, tuple[float, float]] = field(default_factory=dict)
-    headline: Summary
-    under: Callable[[RegressionPosterior], Summary]
-    sentence: str
-    notes: list[str]
-    steps: list[str]
-    draws: int
 
 
 def coefficient_columns(names: Sequence[str], marginals: Marginals, options: Command) -> Summary:
