@@ -17,7 +17,7 @@ from bayescli.core.models.engines import laplace
 from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.priors import IndependentPrior
 from bayescli.core.selection.dependence import Dependence
-from bayescli.core.selection.likelihood import best_dispersion
+from bayescli.core.selection.likelihood import best_dispersion, linear_maximum, maximum_likelihood
 from bayescli.errors import UsageError
 from bayescli.inputs.formulas import Design, Formula
 from bayescli.inputs.formulas.building import Response, build_frames
@@ -55,6 +55,14 @@ class Candidate(RegressionRows):
         return Dependence.of(self.summary)
 
     @property
+    def maximum(self) -> tuple[float, int]:
+        """The greatest log-likelihood, and the number of coefficients that repeat no others."""
+        if self.family == "gaussian":
+            return linear_maximum(self.summary, self.dependence)
+        best = maximum_likelihood(self.model)
+        return best.loglik, len(best.names)
+
+    @property
     def judgement(self) -> Judgement:
         """What the checks find in this model, with the dispersion of any counts."""
         point = dispersion = None
@@ -87,7 +95,7 @@ class Candidate(RegressionRows):
         return {} if self.design.positive is None else {"positive": self.design.positive}
 
 
-def fullest(models: Sequence[Candidate]) -> list[str]:
+def maximal_models(models: Sequence[Candidate]) -> list[str]:
     """The names of the models whose columns are not among those of a larger one."""
     columns = {model.name: set(model.design.column_names) for model in models}
     return [
@@ -98,7 +106,7 @@ def fullest(models: Sequence[Candidate]) -> list[str]:
 
 
 def with_fewest_doubts(report: Report, judged: Iterable[Judgement]) -> Report:
-    """Judge the rows by the `fullest` model that fits best: any other may just lack a term."""
+    """Judge the rows by the maximal model that fits best: any other may just lack a term."""
     doubts, dispersion = min(
         judged, key=lambda each: (len(each[0]), np.nan_to_num(each[1].ratio) if each[1] else 0)
     )
@@ -130,7 +138,7 @@ def require_one_response(designs: Sequence[Design]) -> None:
         )
 
 
-def _note_twins(names: Sequence[str], designs: Sequence[Design], table: Table) -> None:
+def _note_duplicates(names: Sequence[str], designs: Sequence[Design], table: Table) -> None:
     alike: dict[object, list[str]] = {}
     for name, design in zip(names, designs, strict=True):
         terms = frozenset(map(frozenset, design.model.terms))
@@ -159,6 +167,6 @@ def candidates(
     )
     designs = [frame.design for frame in frames]
     require_one_response(designs)
-    _note_twins(list(formulas), designs, table)
+    _note_duplicates(list(formulas), designs, table)
     pairs = zip(formulas.items(), frames, strict=True)
     return [Candidate(frame, table, name, formula) for (name, formula), frame in pairs]

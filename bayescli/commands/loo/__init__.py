@@ -30,10 +30,11 @@ _LABELS = {"n": "rows used by every model", "best": "by its leave-one-out score"
 
 
 @dataclass(frozen=True)
-class Scored:
+class LooScore:
     """A fitted model, the table's numbers for its rows, and how well it predicts each."""
 
-    candidate: Candidate
+    name: str
+    formula: str
     fitted: Fitted
     rows: Indices
     loo: LeaveOneOut
@@ -61,7 +62,7 @@ def _left_out(fitted: Fitted, posterior: RegressionPosterior) -> tuple[LeaveOneO
     return LeaveOneOut.of(posterior, pieces(), fitted.n), np.concatenate(rows)
 
 
-def _scored(candidate: Candidate, options: Loo, sources: Sources, several: bool) -> Scored:
+def _scored(candidate: Candidate, options: Loo, sources: Sources, several: bool) -> LooScore:
     try:
         fitted = fit_regression(candidate.frame, options, sources)
     except BayesError as error:
@@ -73,7 +74,7 @@ def _scored(candidate: Candidate, options: Loo, sources: Sources, several: bool)
         from bayescli.commands.common.models.sampled import sampled_posterior
 
         loo = loo.with_refits(fitted.model, partial(sampled_posterior, options=options))
-    return Scored(candidate, fitted, rows, loo)
+    return LooScore(candidate.name, candidate.formula.text, fitted, rows, loo)
 
 
 def _sentence(ranking: ElpdRanking) -> str:
@@ -98,34 +99,33 @@ def _sentence(ranking: ElpdRanking) -> str:
     return lead + (small if gap < _SLIGHT else "")
 
 
-def _rows(model: Scored, places: Indices) -> str:
+def _rows(model: LooScore, places: Indices) -> str:
     numbers = model.rows[places]
     return f"{'rows' if numbers[1:].size else 'row'} {listed(numbers, most=8)}"
 
 
-def _undefined(model: Scored) -> str:
+def _undefined(model: LooScore) -> str:
     rows = _rows(model, np.flatnonzero(~np.isfinite(model.loo.densities)))
     return (
-        f"The model {model.candidate.name} has no score: without {rows}, the rest leave a "
+        f"The model {model.name} has no score: without {rows}, the rest leave a "
         "coefficient or the noise undetermined. Merge rare levels, or use --prior weak."
     )
 
 
-def _notes(models: Sequence[Scored]) -> list[str]:
+def _notes(models: Sequence[LooScore]) -> list[str]:
     notes = [_undefined(model) for model in models if not model.is_defined]
     for model in models:
-        name = model.candidate.name
         if model.is_defined and len(model.loo.doubtful):
             notes.append(
-                f"The score of {name} is probably too high: its fit leans too heavily on "
+                f"The score of {model.name} is probably too high: its fit leans too heavily on "
                 f"{_rows(model, model.loo.doubtful)} for reweighting, and only a few rows are "
                 "refitted."
             )
-        notes += [f"For {name}: {note}" for note in model.fitted.notes]
+        notes += [f"For {model.name}: {note}" for note in model.fitted.notes]
     return notes
 
 
-def _one_row_notes(ranking: ElpdRanking, best: Scored) -> list[str]:
+def _one_row_notes(ranking: ElpdRanking, best: LooScore) -> list[str]:
     """A note if one row makes most of a large lead."""
     if not ranking.names[1:]:
         return []
@@ -139,36 +139,30 @@ def _one_row_notes(ranking: ElpdRanking, best: Scored) -> list[str]:
     ]
 
 
-def _doubts(best: Scored, models: Sequence[Scored], options: Loo) -> list[Doubt]:
+def _doubts(best: LooScore, models: Sequence[LooScore], options: Loo) -> list[Doubt]:
     """Those of the leader, which make it a poor choice whatever its lead, and of the scores."""
-    found = checked(best.fitted, best.candidate.formula.text, options).doubts
+    found = checked(best.fitted, best.formula, options).doubts
     if not all(model.is_defined for model in models):
         found.append(Doubt("few", "A model with no score was left out.", {"prior": "weak"}))
     if len(best.loo.doubtful):
         message = (
-            f"The score of the leader, {best.candidate.name}, is probably too high, as single rows "
+            f"The score of the leader, {best.name}, is probably too high, as single rows "
             "settle some of its terms. Drop those, or narrow their --prior."
         )
         found.append(Doubt("sampling", message))
     return found
 
 
-def _method(model: Scored) -> str:
-    how = (
-        "its closed form gives each prediction exactly"
-        if model.is_exact
-        else "its draws are reweighted"
-    )
-    refits = (
-        f", but it is refitted to predict {_rows(model, model.loo.refitted)}"
-        if len(model.loo.refitted)
-        else ""
-    )
-    prior = model.fitted.inputs["prior"]
-    return f"Model {model.candidate.name}: the prior is {prior}, and {how}{refits}."
+def _method(model: LooScore) -> str:
+    how = "its draws are reweighted"
+    if model.is_exact:
+        how = "its closed form gives each prediction exactly"
+    if len(model.loo.refitted):
+        how += f", but it is refitted to predict {_rows(model, model.loo.refitted)}"
+    return f"Model {model.name}: the prior is {model.fitted.inputs['prior']}, and {how}."
 
 
-def _steps(ranked: Sequence[Scored], ranking: ElpdRanking) -> list[str]:
+def _steps(ranked: Sequence[LooScore], ranking: ElpdRanking) -> list[str]:
     columns, names, n = ranking.columns, ranking.names, ranked[0].fitted.n
     sums = (f"{number(loo)} for {name}" for name, loo in zip(names, columns["loo"], strict=True))
     steps = [
@@ -197,9 +191,8 @@ def _steps(ranked: Sequence[Scored], ranking: ElpdRanking) -> list[str]:
 
 def _forest(ranking: ElpdRanking) -> Forest:
     several = bool(ranking.names[1:])
-    centre, error = (
-        ranking.columns[f"loo{'_diff' if several else ''}{end}"] for end in ("", "_se")
-    )
+    key = "loo_diff" if several else "loo"
+    centre, error = ranking.columns[key], ranking.columns[f"{key}_se"]
     return Forest(
         f"Leave-one-out scores, with {CLEAR:g} standard errors on each side",
         "log predictive density" + (", less the best model's" if several else ""),
@@ -212,28 +205,21 @@ def _forest(ranking: ElpdRanking) -> Forest:
     )
 
 
-def _other_priors(model: Scored) -> list[tuple[str, str, Array]]:
+def _other_priors(model: LooScore) -> Iterator[tuple[str, str, Array]]:
     """A row that was refitted keeps the correction that this made."""
     fitted, loo = model.fitted, model.loo
-    return [
-        (
-            case,
-            prior,
-            loo.densities
-            if other is None
-            else _left_out(fitted, other)[0].densities + loo.corrections,
-        )
-        for case, prior, other in islice(fitted.under_other_priors(), 1 + _OTHER_PRIORS)
-    ]
+    for case, prior, other in islice(fitted.under_other_priors(), 1 + _OTHER_PRIORS):
+        found = _left_out(fitted, other)[0].densities + loo.corrections if other else loo.densities
+        yield case, prior, found
 
 
-def _robustness(ranked: Sequence[Scored]) -> Robustness:
+def _robustness(ranked: Sequence[LooScore]) -> Robustness:
     """Each model takes the first two of the priors that `regress --robustness` tries."""
     cases = []
     for each in zip(*map(_other_priors, ranked), strict=False):
         names, priors, densities = zip(*each, strict=True)
         counts = ranked[0].loo.counts
-        ranking = ElpdRanking.of([model.candidate.name for model in ranked], densities, counts)
+        ranking = ElpdRanking.of([model.name for model in ranked], densities, counts)
         first, *others = (rows @ counts for rows in densities)
         values: dict[str, Cell] = {"loo": first} | ({"lead": first - max(others)} if others else {})
         winner = "no model clearly" if ranking.rivals else ranking.names[0]
@@ -242,17 +228,15 @@ def _robustness(ranked: Sequence[Scored]) -> Robustness:
     return Robustness(cases)
 
 
-def _table(models: Sequence[Scored], ranking: ElpdRanking) -> Rows:
+def _table(models: Sequence[LooScore], ranking: ElpdRanking) -> Rows:
     """Models without a score come last."""
     columns: dict[str, list[Cell]] = {
-        "model": [model.candidate.formula.text for model in models],
-        "family": [model.candidate.family for model in models],
+        "model": [model.formula for model in models],
+        "family": [model.fitted.frame.family.name for model in models],
     }
     blanks = [None] * (len(models) - len(ranking.names))
-    columns |= {
-        key: [*cells, *blanks]
-        for key, cells in (ranking.columns | {"weight": ranking.weights}).items()
-    }
+    scores = ranking.columns | {"weight": ranking.weights}
+    columns |= {key: [*cells, *blanks] for key, cells in scores.items()}
     twins = len(set(columns["model"])) < len(models)
     return replace(Rows.of(columns), named_by=("model", "family") if twins else ())
 
@@ -266,14 +250,12 @@ def run(options: Loo, sources: Sources) -> Report:
             "Rows with no trials or no exposure count for only some of these families. "
             "Leave them out of all with --where 'COL > 0'."
         )
-    ranked = sorted(
-        (model for model in models if model.is_defined), key=lambda model: -model.loo.elpd
-    )
+    ranked = sorted((m for m in models if m.is_defined), key=lambda m: -m.loo.elpd)
     if not ranked:
         raise NoAnswerError(_undefined(models[0]))
-    best, names = ranked[0], [model.candidate.name for model in ranked]
+    best, names = ranked[0], [model.name for model in ranked]
     ranking = ElpdRanking.of(names, [model.loo.densities for model in ranked], best.loo.counts)
-    families = list(dict.fromkeys(model.candidate.family for model in models))
+    families = list(dict.fromkeys(model.fitted.frame.family.name for model in models))
     priors = dict.fromkeys(model.fitted.inputs["prior"] for model in models)
     frames = [candidate.frame for candidate, _ in framed]
     sizes = {str(frame.family.takes): frame.size for frame in frames if frame.size}
@@ -287,8 +269,8 @@ def run(options: Loo, sources: Sources) -> Report:
         | ({} if all(model.is_exact for model in models) else {"seed": options.seed}),
         values={
             "n": best.fitted.n,
-            "best": best.candidate.formula.text,
-            "best_family": best.candidate.family,
+            "best": best.formula,
+            "best_family": best.fitted.frame.family.name,
             "decisive": not ranking.rivals if ranked[1:] else None,
         },
         labels=_LABELS | {"decisive": f"leads every other by over {CLEAR:g} standard errors"},

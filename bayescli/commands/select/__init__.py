@@ -8,7 +8,7 @@ import numpy as np
 from bayescli.commands.common.candidates import (
     Candidate,
     candidates,
-    fullest,
+    maximal_models,
     typed_formulas,
     with_fewest_doubts,
 )
@@ -138,5 +138,5 @@ def run(options: Select, sources: Sources) -> Report:
         robustness=lambda: _robustness(models, priors, selection),
     )
     _add_files(report, selection, first, options)
-    judged = fullest(models)
+    judged = maximal_models(models)
     return with_fewest_doubts(report, (each.judgement for each in models if each.name in judged))

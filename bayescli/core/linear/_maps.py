@@ -38,7 +38,7 @@ def dense(mapping: Map) -> Array:
     return floats(mapping.toarray() if hasattr(mapping, "toarray") else mapping)
 
 
-def below_zeros(mapping: Map) -> Map:
+def with_zero_row(mapping: Map) -> Map:
     """With a first row of zeros."""
     if isinstance(mapping, np.ndarray):
         return np.pad(mapping, ((1, 0), (0, 0)))
@@ -47,7 +47,7 @@ def below_zeros(mapping: Map) -> Map:
     return vstack([csr_array((1, mapping.shape[1])), mapping], format="csr")
 
 
-def less_outer(mapping: Map, row: Array) -> Map:
+def rank_one_downdate(mapping: Map, row: Array) -> Map:
     """The map less the outer product of its first column and `row`."""
     if isinstance(mapping, np.ndarray):
         return mapping - np.outer(mapping[:, 0], row)

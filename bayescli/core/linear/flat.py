@@ -6,7 +6,7 @@ import numpy as np
 
 from bayescli.core._arguments import require_positive
 from bayescli.core.arrays import floats
-from bayescli.core.linear._evidence import at_odds, log_fit_gain
+from bayescli.core.linear._evidence import log_fit_gain, prior_data_conflict
 from bayescli.core.linear.fit import Fit, LocationsAndAxes, with_flat_intercept
 from bayescli.core.linear.least_squares import LeastSquares
 from bayescli.errors import NoAnswerError
@@ -53,13 +53,12 @@ def fit_g(solution: LeastSquares, g: float | None = None, sigma: float | None = 
     unit = float(np.hypot(solution.explained, solution.residual)) or 1.0
     explained, residual = (solution.explained / unit) ** 2, (solution.residual / unit) ** 2
     left = residual + explained / (1 + g)
-    gain = log_fit_gain(floats(share * explained), floats(left), rows, sigma and sigma / unit)
+    known = sigma and sigma / unit
+    gain = log_fit_gain(floats(share * explained), floats(left), rows, known)
     fit = _shrunk(solution, share, sigma or unit * np.sqrt(left / rows), df)
     return replace(
         fit,
         log_bf10=float(gain - slopes / 2 * np.log1p(g)),
         data_share=share if slopes else 1.0,
-        conflict=at_odds(
-            explained / (1 + g), slopes, residual, solution.df, sigma and sigma / unit
-        ),
+        conflict=prior_data_conflict(explained / (1 + g), slopes, residual, solution.df, known),
     )

@@ -7,8 +7,7 @@ from numpy.typing import ArrayLike
 
 from bayescli.core._arguments import require_positive
 from bayescli.core.arrays import Array, floats
-from bayescli.core.linear._evidence import SvdRegression, at_odds
-from bayescli.core.linear._hyper import HyperPosterior
+from bayescli.core.linear._evidence import HyperPosterior, SvdRegression, prior_data_conflict
 from bayescli.core.linear.fit import Fit, LocationsAndAxes
 from bayescli.core.linear.least_squares import rounding_length
 from bayescli.core.linear.summary import Summary
@@ -79,7 +78,7 @@ class _Normal:
         with np.errstate(over="ignore"):
             misfit = float(np.exp(self.log_scores - totals).sum())
         shares = np.exp(self.log_squares - totals)
-        conflict = at_odds(misfit, len(shares), 0.0, 0, sigma=1.0)
+        conflict = prior_data_conflict(misfit, len(shares), 0.0, 0, sigma=1.0)
         return replace(fit, data_share=shares.mean() if len(shares) else 0, conflict=conflict)
 
 

@@ -64,7 +64,7 @@ def _residuals(rows: ExactRows, coefficients: Doubled) -> tuple[Array, float]:
     return gradient.high, length
 
 
-def _tidied(solution: LeastSquares) -> LeastSquares:
+def _zero_within_rounding(solution: LeastSquares) -> LeastSquares:
     """In an exact fit, what only rounding keeps from zero is zero."""
     rounding_error = rounding_length(solution.summary, solution.working[solution.summary.slopes])
     if solution.residual > rounding_error:
@@ -100,7 +100,7 @@ def refined(
             residual=residual,
         )
         if moved <= floor or _accurate(solution, contraction * moved):
-            return _tidied(solution)
+            return _zero_within_rounding(solution)
     raise NoAnswerError(
         "The columns are too nearly collinear for the coefficients to be computed. "
         "Use fewer terms or lower powers, or --prior ridge."

@@ -7,10 +7,14 @@ import numpy as np
 
 from bayescli.core._arguments import require_choice, require_positive
 from bayescli.core.arrays import Array, floats
-from bayescli.core.linear._evidence import SvdRegression, at_odds, log_fit_gain
-from bayescli.core.linear._hyper import HyperPosterior, peaks
-from bayescli.core.linear._unreached import Unreached
-from bayescli.core.linear.fit import Fit, LocationsAndAxes, with_flat_intercept
+from bayescli.core.linear._evidence import (
+    HyperPosterior,
+    SvdRegression,
+    log_fit_gain,
+    peaks,
+    prior_data_conflict,
+)
+from bayescli.core.linear.fit import Fit, LocationsAndAxes, NullSpace, with_flat_intercept
 from bayescli.core.linear.flat import fit_flat, require_df
 from bayescli.core.linear.least_squares import least_squares, rounding_length
 from bayescli.core.linear.summary import Summary, lengths
@@ -41,12 +45,9 @@ class _Ridge:
         self.spectrum = spectrum = SvdRegression.of(
             centred[:, :-1], self.mapping, centred[:, -1] / self.unit, thin=True
         )
-        rounding_error = (
-            rounding_length(summary, self.unit * (self.mapping @ spectrum.solution)) / self.unit
-        )
-        self.residual = spectrum.residual**2 * (
-            spectrum.residual > rounding_error and spectrum.rank < self.rows
-        )
+        slopes = self.unit * (self.mapping @ spectrum.solution)
+        inexact = spectrum.residual > rounding_length(summary, slopes) / self.unit
+        self.residual = spectrum.residual**2 * (inexact and spectrum.rank < self.rows)
         self.log_squares = 2 * np.log(spectrum.values[: spectrum.rank])
         self.squared_scores = spectrum.scores[: spectrum.rank] ** 2
 
@@ -55,22 +56,22 @@ class _Ridge:
         odds = self.log_squares - floats(log_lambda)[..., None]
         return -np.logaddexp(0, -odds), -np.logaddexp(0, odds)
 
-    def _left(self, log_prior_shares: Array) -> Array:
+    def _residual_ss(self, log_prior_shares: Array) -> Array:
         return floats(self.residual + np.exp(log_prior_shares) @ self.squared_scores)
 
     def log_bf10(self, log_lambda: Array) -> Array:
         data, prior = self._shares(log_lambda)
         explained = np.exp(data) @ self.squared_scores
-        gain = log_fit_gain(explained, self._left(prior), self.rows, self.known)
+        gain = log_fit_gain(explained, self._residual_ss(prior), self.rows, self.known)
         return floats(prior.sum(axis=-1) / 2 + gain)
 
     def log_posterior(self, log_lambda: Array) -> Array:
         return self.log_bf10(log_lambda) + _log_hyperprior(log_lambda)
 
-    def _descent(self, log_lambda: Array, hyper: Hyper) -> Array:
+    def _negative_score(self, log_lambda: Array, hyper: Hyper) -> Array:
         """Minus twice the slope of what is maximised."""
         data, prior = self._shares(log_lambda)
-        variance = self.known**2 if self.known else self._left(prior) / self.rows
+        variance = self.known**2 if self.known else self._residual_ss(prior) / self.rows
         descent = np.exp(data + prior) @ self.squared_scores / variance - np.exp(data).sum(axis=-1)
         return floats(descent + np.tanh(log_lambda / 2) * (hyper == "map2"))
 
@@ -87,7 +88,9 @@ class _Ridge:
         maxima = peaks(objective, *self.span)
         if not len(maxima) or objective(maxima[0]) <= objective(floats(self.span)).max() + 1e-9:
             return None
-        return float(solve(lambda at: self._descent(at, hyper), maxima[0] - 0.1, maxima[0] + 0.1))
+        return float(
+            solve(lambda at: self._negative_score(at, hyper), maxima[0] - 0.1, maxima[0] + 0.1)
+        )
 
     def components(self, log_lambdas: Array) -> Fit:
         spectrum, (width, reached) = self.spectrum, self.spectrum.axes.shape
@@ -95,14 +98,11 @@ class _Ridge:
         axis_scales = 1 / np.hypot(values, np.exp(log_lambdas / 2)[:, None])
         axes, informed = self.mapping @ spectrum.axes, axis_scales[:, :reached]
         means = self.unit * (spectrum.values * informed * informed * spectrum.scores) @ axes.T
-        rest = Unreached(spectrum.axes, self.mapping) if reached < width else None
-        left = self._left(self._shares(log_lambdas)[1])
-        noise = (
-            np.full_like(left, self.sigma) if self.sigma else self.unit * np.sqrt(left / self.rows)
-        )
-        return with_flat_intercept(
-            self.summary, LocationsAndAxes(means, axes, rest), axis_scales, noise, self.df
-        )
+        rest = NullSpace(spectrum.axes, self.mapping) if reached < width else None
+        left = self._residual_ss(self._shares(log_lambdas)[1])
+        noise = np.full(len(left), self.sigma or self.unit * np.sqrt(left / self.rows))
+        located = LocationsAndAxes(means, axes, rest)
+        return with_flat_intercept(self.summary, located, axis_scales, noise, self.df)
 
     def fixed(self, lambda_: float) -> Fit:
         at = np.log([lambda_])
@@ -112,7 +112,7 @@ class _Ridge:
         """With the checks on the prior that a λ from the user needs."""
         data, prior = np.exp(self._shares(np.log(lambda_)))
         misfit, rank = float(prior @ self.squared_scores), self.spectrum.rank
-        conflict = at_odds(misfit, rank, self.residual, self.rows - rank, self.known)
+        conflict = prior_data_conflict(misfit, rank, self.residual, self.rows - rank, self.known)
         return replace(
             self.fixed(lambda_), data_share=data.mean() if rank else 1, conflict=conflict
         )

@@ -18,6 +18,7 @@ _FEW_CELLS = 10**5  # past this, sums of squares are tried before the far slower
 _LEAST_EIGENVALUE = 1e-6  # of the scaled cross-product: it then keeps ten digits or more
 
 
+@dataclass(frozen=True, eq=False)
 class Basis:
     """How the working columns W, which are fitted, relate to the columns X that are reported.
 
@@ -26,16 +27,11 @@ class Basis:
     `reporting` and `working` are the two maps as they were given, which may be sparse.
     """
 
-    def __init__(
-        self,
-        names: Sequence[str],
-        has_intercept: bool,
-        to_reported: Map,
-        to_working: Map,
-        rounding: Array,
-    ) -> None:
-        self.names, self.has_intercept, self.rounding = names, has_intercept, rounding
-        self.reporting, self.working = to_reported, to_working
+    names: Sequence[str]
+    has_intercept: bool
+    reporting: Map
+    working: Map
+    rounding: Array
 
     @cached_property
     def to_reported(self) -> Array:

@@ -51,7 +51,7 @@ class Tableau:
         self._diagonal, self._with_y = self._swept.diagonal().tolist(), self._swept[-1].tolist()
         self._inflation = max(self._inflation, -min(self._diagonal))
 
-    def _price(self, column: int, pivot: float) -> float:
+    def _log_penalty(self, column: int, pivot: float) -> float:
         """A column in the model has a negative pivot, and gives its price back."""
         price = self._prices[column] if pivot > 0 else -self._prices[column]
         return price + self._pivot_weight * math.log(abs(pivot))
@@ -65,7 +65,7 @@ class Tableau:
         dger(-1 / pivot, line, line, a=swept, overwrite_a=True)
         swept[column] = swept[:, column] = line / abs(pivot)
         swept[column, column] = -1 / pivot
-        self._penalty += self._price(column, pivot)
+        self._penalty += self._log_penalty(column, pivot)
         self._inflation = max(self._inflation, 1 / abs(pivot))
 
     def _move(self, model: int) -> None:
@@ -103,7 +103,7 @@ class Tableau:
             if abs(pivot) < _LEAST_PIVOT:
                 return None
             rss -= with_y * with_y / pivot
-            penalty += self._price(column, pivot)
+            penalty += self._log_penalty(column, pivot)
             inflation = max(inflation, 1 / abs(pivot))
         if rss <= 0 or EPSILON * inflation * self._rule.steepness(rss) > _TOLERANCE:
             return None

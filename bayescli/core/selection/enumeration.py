@@ -84,7 +84,7 @@ def _mixed(a: _Moments, b: _Moments) -> _Moments:
 
 
 @dataclass
-class _Walk:
+class _SubsetTree:
     rule: Conjugate
     space: ModelSpace
     keep: int
@@ -158,7 +158,7 @@ def enumerate_subsets(
     rule: Conjugate, space: ModelSpace, keep: int, advance: Callable[[float], None]
 ) -> SubsetPosterior:
     """Average over every model exactly, and list the `keep` most probable. At most 62 terms."""
-    walk, zero = _Walk(rule, space, keep, advance), np.zeros(1, np.int64)
+    walk, zero = _SubsetTree(rule, space, keep, advance), np.zeros(1, np.int64)
     root = walk.visit(_Nodes(rule.factor[..., None], zero, zero, np.zeros(1)), 0)
     log_total, noise, inclusion, mean, covariance = (part[..., 0] for part in root)
     best = ranked(walk.best.tolist(), walk.best_logs, float(log_total), keep)

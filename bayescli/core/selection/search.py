@@ -91,7 +91,7 @@ class _Chain:
     model: int = 0
     log_weight: float = math.nan
 
-    def scatter(self, share: float) -> None:
+    def start_at_random(self, share: float) -> None:
         """Start from a random model with about this share of the terms."""
         for term in np.flatnonzero(self.rng.random(len(self.swap_partners)) < share).tolist():
             if self.posterior(self.model | 1 << term, self.model) > -math.inf:
@@ -159,7 +159,7 @@ def _warmed_up(posterior: _ModelWeights, run: Run, sweeps: int) -> list[_Chain]:
     streams = np.random.default_rng(run.seed).spawn(run.chains)
     chains = [_Chain(posterior, swap_partners, stream) for stream in streams]
     for place, chain in enumerate(chains):
-        chain.scatter(fullest * place / run.chains)
+        chain.start_at_random(fullest * place / run.chains)
         for _ in range(sweeps):
             chain.sweep()
             run.advance(1 / run.chains / (sweeps + run.length))

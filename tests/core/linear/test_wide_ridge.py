@@ -8,8 +8,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from bayescli.core.linear import Summary, _maps, _marginals, fit_ridge
+from bayescli.core.linear import Summary, _maps, fit_ridge
 from bayescli.core.linear.diagnostics import diagnose
+from bayescli.core.linear.fit import BLOCK_CELLS
 
 
 @pytest.fixture(params=["dense", "sparse"], autouse=True)
@@ -67,7 +68,7 @@ def test_quantiles_of_many_mixtures_have_the_right_areas(sigma):
     x, y = wide(8, 200)
     x[:, 7] = 4
     fit = fit_ridge(Summary.of(x, y), hyper="full", sigma=sigma)
-    assert fit.scales.size > _marginals.BLOCK_CELLS
+    assert fit.scales.size > BLOCK_CELLS
     marginals, varied = fit.marginals, np.arange(201) != 7
     kernel = stats.norm() if sigma else stats.t(7)
     for area in (1e-6, 0.025, 0.5):
