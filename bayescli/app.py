@@ -6,7 +6,7 @@ import sys
 from types import FrameType
 from typing import NoReturn
 
-from bayescli.cli.startup import settle, tune
+from bayescli.cli.startup import repair_environment, speed_up
 
 BUG, INTERRUPTED, CLOSED_PIPE = 70, 130, 141
 
@@ -45,8 +45,8 @@ def _stop(number: int, _: FrameType | None) -> NoReturn:
 
 def main() -> NoReturn:
     """The `bayescli` command."""
-    tune()
-    settle()
+    speed_up()
+    repair_environment()
     for number in (n for n in signal.Signals if n.name in ("SIGTERM", "SIGHUP")):
         if signal.getsignal(number) is signal.SIG_DFL:  # nohup must keep its meaning
             signal.signal(number, _stop)

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from bayescli.analysis.column_order import appended
+from bayescli.analysis.conclusions import conclusion_across_groups, conclusion_over_time
+from bayescli.analysis.grouped_notes import GroupedNotes
 from bayescli.analysis.overviews import across_groups, over_time
-from bayescli.analysis.repeats import Remarks
-from bayescli.analysis.roundup import roundup, roundup_over_time
 from bayescli.errors import BayesError, UsageError
 from bayescli.inputs.sources import Sources
 from bayescli.inputs.tables import Table
@@ -47,7 +47,7 @@ def _answers(
     answer: Callable[[Table], Report],
     parts: Sequence[Part],
     ready: dict[int, Report],
-    remarks: Remarks,
+    grouped_notes: GroupedNotes,
 ) -> list[Group]:
     groups, failures = [], []
     with progress("Answering groups", len(parts)) as advance:
@@ -59,10 +59,10 @@ def _answers(
             except BayesError as error:
                 failures.append(error)
                 groups.append(Group(labels, None, str(error)))
-                remarks.add_failure(groups[-1].label, str(error))
+                grouped_notes.add_failure(groups[-1].label, str(error))
             else:
                 groups.append(Group(labels, report))
-                remarks.add(groups[-1].label, [*part.notes, *report.notes])
+                grouped_notes.add(groups[-1].label, [*part.notes, *report.notes])
             advance(1)
     if len(failures) == len(groups):
         raise failures[0]
@@ -148,9 +148,9 @@ def for_each_group(
     if time in by:
         raise UsageError(f"--by and --cumulative both name {quoted(time)}. Keep it in one of them.")
     parts = list(_parts(table, by, time))
-    remarks = Remarks("/".join(parts[0][0]))
+    grouped_notes = GroupedNotes("/".join(parts[0][0]))
     ready = at_once([labels for labels, _ in parts])
-    groups = _answers(lambda part: answer(sources.for_group(part)), parts, ready, remarks)
+    groups = _answers(lambda part: answer(sources.for_group(part)), parts, ready, grouped_notes)
     reports = [group.report for group in groups if group.report]
 
     title, inputs = reports[0].title, _shared_inputs(reports)
@@ -168,8 +168,10 @@ def for_each_group(
         values={},
         tables=_tables(groups, options),
         main_table="results",
-        meaning=roundup(groups) if time is None else roundup_over_time(groups, latest, time),
-        notes=remarks.notes(foremost={group.label for group in latest}),
+        meaning=conclusion_across_groups(groups)
+        if time is None
+        else conclusion_over_time(groups, latest, time),
+        notes=grouped_notes.notes(foremost={group.label for group in latest}),
         steps=lambda: _steps(latest) if any(g.report for g in latest) else _steps(groups),
         figures=lambda: (
             across_groups(groups, title) if time is None else over_time(groups, time, options.level)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from bayescli.analysis.amounts import amounts_in, real_columns, with_amounts
+from bayescli.analysis.grouped_notes import GroupedNotes
 from bayescli.analysis.overviews import across_rows
-from bayescli.analysis.repeats import Remarks, Run
 from bayescli.core.arrays import Array, Mask
 from bayescli.errors import BayesError, InputError, UsageError
 from bayescli.inputs.sources import Sources
@@ -16,19 +16,20 @@ from bayescli.options.common import Command
 from bayescli.progress import progress
 from bayescli.report import Cell, Cells, Columns, Report, Rows, input_names
 
+Run = Callable[[Any, Sources], Report]
 # A command's `each`: the flat values for arrays of amounts, or None if it must go row by row.
 Vectorised = Callable[[Any, Mapping[str, Array], Sources], Columns | None]
 
 _REMEMBERED = 100_000
 
 
-def _spread(cells: Cells | None, complete: Mask) -> Cells:
+def _with_empty_rows(cells: Cells | None, complete: Mask) -> Cells:
     """Put the answers for the complete rows among empty cells for the others."""
     if cells is not None and complete.all():
         return cells
-    spread = np.full(len(complete), None)
-    spread[complete] = cells
-    return spread
+    padded = np.full(len(complete), None)
+    padded[complete] = cells
+    return padded
 
 
 class _EachRow:
@@ -36,7 +37,7 @@ class _EachRow:
         self.run, self.options, self.sources = run, options, sources
         self.table = sources.table()
         self.columns = real_columns(self.table, columns)
-        self.remarks = Remarks("Row")
+        self.grouped_notes = GroupedNotes("Row")
         self._known: dict[tuple[float, ...], tuple[dict[str, Cell], list[str], str]] = {}
 
     def batches(self) -> Iterator[tuple[Batch, Mask, dict[str, Array]]]:
@@ -46,7 +47,7 @@ class _EachRow:
             amounts = amounts_in(batch, self.options, self.columns)
             complete = np.all([~np.isnan(values) for values in amounts.values()], axis=0)
             for row in batch.rows[~complete]:
-                self.remarks.add_failure(str(row), "A value is missing.")
+                self.grouped_notes.add_failure(str(row), "A value is missing.")
             yield batch, complete, {name: values[complete] for name, values in amounts.items()}
 
     def attempt(self, amounts: Mapping[str, Array], index: int) -> Report | BayesError:
@@ -87,8 +88,8 @@ class _EachRow:
                     self._known[case] = answered or ({}, [], str(outcome))
                 values, notes, failure = self._known[case]
                 if failure:
-                    self.remarks.add_failure(str(rows[index]), failure)
-                self.remarks.add(str(rows[index]), notes)
+                    self.grouped_notes.add_failure(str(rows[index]), failure)
+                self.grouped_notes.add(str(rows[index]), notes)
                 answers.append(values)
                 advance(1)
         return {key: [values.get(key) for values in answers] for key in keys}
@@ -116,9 +117,9 @@ def for_each_row(
             yield {
                 "row": batch.rows,
                 **inputs,
-                **{k: _spread(answers.get(k), complete) for k in keys},
+                **{k: _with_empty_rows(answers.get(k), complete) for k in keys},
             }
-        notes[:] = each.remarks.notes()
+        notes[:] = each.grouped_notes.notes()
 
     labels = [echoed[name] for name in table.columns if name not in each.columns.values()]
     results = Rows(["row", *echoed.values(), *keys], chunks, named_by=["row", *labels[:1]])

@@ -45,7 +45,7 @@ def _quietly(options: type[Command]) -> Iterator[None]:
         yield
 
 
-def _settled(rows: Rows) -> Rows:
+def _materialised(rows: Rows) -> Rows:
     """A streamed table is worked out now, so that bad input raises in the call."""
     chunks = list(rows.chunks())
     return replace(rows, chunks=lambda: chunks)
@@ -206,7 +206,9 @@ def call(command: str, given: Mapping[str, Any]) -> Result:
         stack.push(sources.stack)
         sources.held, sources.may_read_stdin = held, False
         report = analysis.run(options, sources)
-        report = replace(report, tables={name: _settled(r) for name, r in report.tables.items()})
+        report = replace(
+            report, tables={name: _materialised(r) for name, r in report.tables.items()}
+        )
         shown = Presentation(report, options, sources)
         gate = delivery.write(shown)
         if gate.failures:

@@ -47,7 +47,7 @@ class _DeferringFinder:
         return spec
 
 
-def tune() -> None:
+def speed_up() -> None:
     """Call before NumPy is imported. This takes about half off a one-liner."""
     # Imports make many objects and no garbage.
     gc.set_threshold(500_000)
@@ -60,7 +60,7 @@ def tune() -> None:
     sys.meta_path.insert(0, _DeferringFinder())
 
 
-def settle() -> None:
+def repair_environment() -> None:
     """Make good a closed stream or a useless width, and keep libraries' warnings from users."""
     # A closed descriptor would be given to the next file that is opened. Its stand-in for standard
     # output is read-only, so that a result which cannot be printed is still a failed write.

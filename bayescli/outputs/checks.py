@@ -9,7 +9,7 @@ from typing import Any
 from bayescli.errors import InputError, NoAnswerError
 from bayescli.inputs.numbers import COMPARISONS
 from bayescli.outputs.cells import in_full, json_value
-from bayescli.outputs.paths import Found, as_number, look_up
+from bayescli.outputs.paths import PathValue, as_number, look_up
 from bayescli.phrases import counted, listed, number, quoted
 from bayescli.report import Exp, Report, plain
 
@@ -71,7 +71,7 @@ class _Test:
         inside = _QUOTED.fullmatch(self.typed)
         return self.typed[1:-1] if inside else self.typed
 
-    def failure(self, report: Report, found: list[Found]) -> str | None:
+    def failure(self, report: Report, found: list[PathValue]) -> str | None:
         self._refuse_gaps(found)
         failed = [one for one in found if not self._holds(one.value)]
         self._refuse_impossible_label(report, found)
@@ -87,7 +87,7 @@ class _Test:
         named = f": {places}{rest}" if places else ""
         return f"{message} (and it fails in {len(others):,} more{named})"
 
-    def _bounds(self, report: Report, found: list[Found]) -> tuple[float, float]:
+    def _bounds(self, report: Report, found: list[PathValue]) -> tuple[float, float]:
         """The values that the key can take. A column copied from the input may only look alike."""
         key, table = found[0].key, self.path.partition(".")[0]
         name = key if table in (key, "results") else f"{table}.{key}"
@@ -97,7 +97,7 @@ class _Test:
         inside = all(low <= value <= high + 1e-12 for value in _numbers(found))
         return (low, high) if inside else (-math.inf, math.inf)
 
-    def notes(self, report: Report, found: list[Found]) -> list[str]:
+    def notes(self, report: Report, found: list[PathValue]) -> list[str]:
         """Refuse a test that no value could fail, and remark on one that none could pass."""
         target, (low, high) = as_number(self.target), self._bounds(report, found)
         if target is None or not _numbers(found):
@@ -118,7 +118,7 @@ class _Test:
             raise InputError(message)
         return [message]
 
-    def too_fine(self, report: Report, found: list[Found]) -> str | None:
+    def too_fine(self, report: Report, found: list[PathValue]) -> str | None:
         """Why the draws cannot tell: both value and target are within one draw of 0 or 1."""
         draws, target = report.fewest_draws, as_number(self.target)
         if draws == math.inf or target is None or not 0 <= target <= 1:
@@ -133,7 +133,7 @@ class _Test:
             f"from {self.target}. Choose a threshold further from {end}, or take more draws."
         )
 
-    def _refuse_gaps(self, found: list[Found]) -> None:
+    def _refuse_gaps(self, found: list[PathValue]) -> None:
         if isinstance(whole := found[0].value, dict | list | tuple):
             part = f"{self.path}.{next(iter(whole))}" if isinstance(whole, dict) and whole else ""
             raise InputError(
@@ -150,7 +150,7 @@ class _Test:
             cause = f"Take {gaps[0].place}. {cause}"
         raise InputError(f"--check: {self.path} is undefined for {places}. {cause}")
 
-    def _refuse_impossible_label(self, report: Report, found: list[Found]) -> None:
+    def _refuse_impossible_label(self, report: Report, found: list[PathValue]) -> None:
         seen = {label: None for one in found if isinstance(label := plain(one.value), str)}
         if not seen or self.target in seen:
             return
@@ -204,7 +204,7 @@ def _comparable(cell: Any) -> float | int | bool | str | Exp | None:
     return value if beyond_range else json_value(value)
 
 
-def _numbers(found: list[Found]) -> list[float]:
+def _numbers(found: list[PathValue]) -> list[float]:
     values = (_comparable(one.value) for one in found)
     return [float(x) for x in values if isinstance(x, float | int | Exp) and type(x) is not bool]
 
@@ -233,7 +233,7 @@ class Check:
                 f"with one of {' '.join(COMPARISONS)}."
             )
 
-    def reading(self, report: Report) -> tuple[_Test, list[Found]]:
+    def reading(self, report: Report) -> tuple[_Test, list[PathValue]]:
         """The first reading whose path is in the report, with the values there."""
         errors = []
         for test in self._readings:

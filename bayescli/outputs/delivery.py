@@ -18,7 +18,7 @@ from bayescli.outputs.guard import STANDARD_OUTPUT, Guard
 from bayescli.outputs.machine import as_csv
 from bayescli.outputs.paths import look_up
 from bayescli.outputs.presentation import NO_MATPLOTLIB, Presentation
-from bayescli.outputs.streams import aside, emit, show, tell
+from bayescli.outputs.streams import emit, show, show_on_stderr, tell
 from bayescli.report import Report, plain
 
 _FORMAT_OF = {name: name for name in FORMATS} | {"md": "markdown", "tab": "tsv"}
@@ -129,18 +129,18 @@ class Delivery:
         elif not to_file:
             emit(shown.rendered(self.format, sys.stdout))
 
-        # Steps and sketches go to standard error wherever they would spoil a program's input.
+        # Steps and plots go to standard error wherever they would spoil a program's input.
         for place, step in enumerate(
             shown.steps if options.get or self.format in ("csv", "tsv") else (), 1
         ):
             tell(f"Step {place}", step)
         if figures:
-            from bayescli.outputs.sketches import sketch
+            from bayescli.outputs.text_plots import text_plots
 
             if for_a_person:
-                show([sketch(figures, sys.stdout)])
+                show([text_plots(figures, sys.stdout)])
             else:
-                aside(sketch(figures, sys.stderr))
+                show_on_stderr(text_plots(figures, sys.stderr))
         for kind, message in self._messages(shown, gate, concluded=for_a_person):
             tell(kind, message)
         return gate.exit_code

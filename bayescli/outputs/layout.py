@@ -46,7 +46,7 @@ def width_of(cells: Sequence[str]) -> int:
     return max(cell_len(line) for cell in cells for line in cell.split("\n"))
 
 
-def on_the_point(numbers: Sequence[str]) -> list[str]:
+def decimal_aligned(numbers: Sequence[str]) -> list[str]:
     """Pad on the right so that the decimal points line up."""
     tails = [len(text.lstrip("-<>").lstrip("0123456789")) for text in numbers]
     longest = max(tails, default=0)
@@ -107,7 +107,7 @@ def layout_of(
     for text_width in _TEXT_WIDTHS:
         columns = {name: [row[name] for row in texts] for name in names}
         columns = {
-            name: _wrapped(cells, text_width) if name in words else on_the_point(cells)
+            name: _wrapped(cells, text_width) if name in words else decimal_aligned(cells)
             for name, cells in columns.items()
         }
         kept = _fitting(columns, rows.naming, width)

@@ -18,7 +18,7 @@ _MIDNIGHT = re.compile(r" 00:00:00(?:\.0+)?(?=,|$)")
 
 
 @dataclass(frozen=True)
-class Found:
+class PathValue:
     """The value of `key` in one `place`: a group, a row among several, or neither.
 
     A group that lacks the value still has its place, and a `gap` that says why it is empty.
@@ -61,17 +61,19 @@ def _matches(rows: Rows, row: str) -> Sequence[tuple[int, Mapping[str, Any]]]:
     return exact or loose
 
 
-def _in_rows(rows: Rows, row: str, column: str, groups: Sequence[Group] = ()) -> Iterator[Found]:
+def _in_rows(
+    rows: Rows, row: str, column: str, groups: Sequence[Group] = ()
+) -> Iterator[PathValue]:
     """`groups` are those that the rows stand for, one each."""
     for place, record in enumerate(rows.records()) if row == "*" else _matches(rows, row):
         if groups:
-            yield Found(record[column], column, groups[place].name, _gap(groups[place]))
+            yield PathValue(record[column], column, groups[place].name, _gap(groups[place]))
         else:
             names = (f"{name} {in_full(record[name])}" for name in rows.naming if row == "*")
-            yield Found(record[column], column, ", ".join(names))
+            yield PathValue(record[column], column, ", ".join(names))
 
 
-def _in_groups(groups: Sequence[Group], table: str, row: str, column: str) -> list[Found]:
+def _in_groups(groups: Sequence[Group], table: str, row: str, column: str) -> list[PathValue]:
     """Each group's values in its own table. Empty if no group has the row."""
     found = []
     for group in groups:
@@ -81,14 +83,14 @@ def _in_groups(groups: Sequence[Group], table: str, row: str, column: str) -> li
             rows = rows.with_columns({n: group.labels.get(n) for n in {column} - set(rows.names)})
             for one in _in_rows(rows, row, column):
                 in_group.append(
-                    Found(one.value, column, ", ".join(filter(None, [group.name, one.place])))
+                    PathValue(one.value, column, ", ".join(filter(None, [group.name, one.place])))
                 )
         gap = _gap(group) or f"It has no row {quoted(row)} in {table}."
-        found += in_group or [Found(None, column, group.name, gap)]
+        found += in_group or [PathValue(None, column, group.name, gap)]
     return [] if all(one.gap for one in found) else found
 
 
-def _in_table(report: Report, table: str, rest: str) -> list[Found]:
+def _in_table(report: Report, table: str, rest: str) -> list[PathValue]:
     rows = report.tables[table]
     # The names of rows and of columns may both hold full stops.
     column = max((name for name in rows.names if rest.endswith(f".{name}")), key=len, default=None)
@@ -108,19 +110,19 @@ def _in_table(report: Report, table: str, rest: str) -> list[Found]:
     return found
 
 
-def _in_inputs(inputs: Mapping[str, Any], path: str) -> list[Found] | None:
+def _in_inputs(inputs: Mapping[str, Any], path: str) -> list[PathValue] | None:
     if path in inputs:
         value = inputs[path]
         values = value if isinstance(value, list | tuple) else [value]
-        return [Found(one, path) for one in values or [None]]
+        return [PathValue(one, path) for one in values or [None]]
     name, _, rest = path.partition(".")
     return _in_inputs(inputs[name], rest) if isinstance(inputs.get(name), dict) else None
 
 
-def look_up(report: Report, path: str) -> list[Found]:
+def look_up(report: Report, path: str) -> list[PathValue]:
     """The values at `KEY`, `inputs.KEY` or `TABLE.ROW.COLUMN`. `*` is every row, if any."""
     if path in report.values:
-        return [Found(report.values[path], path)]
+        return [PathValue(report.values[path], path)]
     results = report.tables.get("results")
     if results and path in results.names:
         return _in_table(report, "results", f"*.{path}")

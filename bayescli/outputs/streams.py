@@ -26,7 +26,7 @@ def emit(pieces: Iterable[str]) -> None:
         write_files({"-": pieces})
 
 
-def aside(text: str) -> None:
+def show_on_stderr(text: str) -> None:
     """Print to standard error. There is nowhere to report it if that fails."""
     with suppress(OSError):
         sys.stderr.write(text)
@@ -39,4 +39,4 @@ def tell(kind: str, message: str) -> None:
     if sys.stderr.isatty():
         width = shutil.get_terminal_size().columns
         line = textwrap.fill(line, width, subsequent_indent="  ", break_on_hyphens=False)
-    aside(line + "\n")
+    show_on_stderr(line + "\n")

@@ -28,7 +28,7 @@ def drawn(cli, monkeypatch):
     def figures_of(line, stdin):
         figures = []
         monkeypatch.setattr(
-            "bayescli.outputs.sketches.sketch", lambda f, _: figures.extend(f) or ""
+            "bayescli.outputs.text_plots.text_plots", lambda f, _: figures.extend(f) or ""
         )
         assert cli(f"{line} --plot --figure all", stdin).code == 0
         return figures

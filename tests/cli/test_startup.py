@@ -17,7 +17,7 @@ print(importlib.metadata.version("polars"), special.multigammaln(3.5, 2))
 def test_tuning_changes_no_special_function():
     plain, tuned = (
         subprocess.check_output([sys.executable, "-c", start + _DESCRIBE], text=True)
-        for start in ("", "from bayescli.cli.startup import tune; tune()")
+        for start in ("", "from bayescli.cli.startup import speed_up; speed_up()")
     )
     assert "betainc <class 'numpy.ufunc'>" in plain
     assert tuned == plain

@@ -28,7 +28,7 @@ def shown(cli, monkeypatch):
     def run(line, rows=""):
         figures = []
         monkeypatch.setattr(
-            "bayescli.outputs.sketches.sketch", lambda drawn, _: figures.extend(drawn) or ""
+            "bayescli.outputs.text_plots.text_plots", lambda drawn, _: figures.extend(drawn) or ""
         )
         result = cli.json(f"{line} --plot --figure all --explain", rows)
         bars = {f.title: dict(zip(f.labels, f.values, strict=True)) for f in figures}

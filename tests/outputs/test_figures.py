@@ -16,7 +16,7 @@ from bayescli.figures import Chart, Forest, Interval, Means, Series
 from bayescli.outputs import pictures
 from bayescli.outputs.canvas import picture
 from bayescli.outputs.fonts import fonts_for
-from bayescli.outputs.sketches import sketch
+from bayescli.outputs.text_plots import text_plots
 
 META = Forest(
     *("Trials", "effect", ["a", "b"], [1, 3], [0.5, 2], [2, 4]),
@@ -42,7 +42,7 @@ def texts(artists):
 
 
 def sketched(figure):
-    return sketch([figure], io.StringIO()).splitlines()
+    return text_plots([figure], io.StringIO()).splitlines()
 
 
 def test_a_forest_has_a_named_line_a_diamond_and_a_prediction():

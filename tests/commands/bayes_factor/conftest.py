@@ -1,13 +1,13 @@
 import pytest
 
-from bayescli.outputs import sketches
+from bayescli.outputs import text_plots
 
 
 @pytest.fixture
 def figures(cli, monkeypatch):
     """The figures that a command line hands to the renderer."""
     seen = []
-    monkeypatch.setattr(sketches, "sketch", lambda drawn, stream: seen.append(drawn) or "")
+    monkeypatch.setattr(text_plots, "text_plots", lambda drawn, stream: seen.append(drawn) or "")
 
     def of(line, stdin=""):
         cli.json(f"{line} --plot --figure all", stdin)

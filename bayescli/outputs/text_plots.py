@@ -93,7 +93,7 @@ def _layers(chart: Chart, width: int) -> list[_Layer]:
     ]
 
 
-def _levelled(parts: Sequence[Array]) -> list[Array]:
+def _without_rounding_noise(parts: Sequence[Array]) -> list[Array]:
     """An axis whose values differ by rounding alone has one value, as no ticks fit between them."""
     values = np.concatenate(parts)
     level = np.ptp(values) <= 8 * np.spacing(abs(values[0]))
@@ -117,7 +117,7 @@ def _chart(chart: Chart, width: int, colour: bool) -> Iterator[str]:
         yield "  The numbers are too large or too small to draw."
         return
     labels, marks, lines, *axes = zip(*layers[::-1], strict=True)
-    across, up = map(_levelled, axes)
+    across, up = map(_without_rounding_noise, axes)
     y_range = floats(chart.y_range or ())
     x_unit = _unit(np.concatenate(across))
     y_unit = _unit(y_range if y_range.size else np.concatenate(up))
@@ -219,7 +219,7 @@ def _lines(figure: Figure, width: int, colour: bool) -> Iterator[str]:
         yield f"  and {counted(hidden, 'more row')}{where}; --plot-file has all"
 
 
-def sketch(figures: Sequence[Figure], stream: TextIO) -> str:
+def text_plots(figures: Sequence[Figure], stream: TextIO) -> str:
     """The figures as text, sized for `stream`."""
     console = Console(file=stream)
     width = min(shutil.get_terminal_size().columns, 110)

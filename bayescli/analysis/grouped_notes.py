@@ -1,19 +1,14 @@
-"""What `--by` and `--each` share: making one report out of many."""
+"""The notes of `--by` and `--each`, gathered from many answers."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Set
-from typing import Any
+from collections.abc import Iterable, Set
 
-from bayescli.inputs.sources import Sources
 from bayescli.phrases import listed
-from bayescli.report import Report
-
-Run = Callable[[Any, Sources], Report]
 
 _MOST_NOTES = 12
 
 
-class Remarks:
+class GroupedNotes:
     """Notes on many groups or rows, each said once with the names that it concerns."""
 
     def __init__(self, unit: str) -> None:

@@ -70,12 +70,12 @@ def _answered(groups: Sequence[Group]) -> list[str]:
     return [f"Across {counted(len(answers), 'group')}, {spread}.", *_warnings(answers)]
 
 
-def roundup(groups: Sequence[Group]) -> str:
+def conclusion_across_groups(groups: Sequence[Group]) -> str:
     """A few groups' own sentences, or the range of many."""
     return " ".join([*_answered(groups), *_unanswered(groups)])
 
 
-def roundup_over_time(groups: Sequence[Group], latest: Sequence[Group], time: str) -> str:
+def conclusion_over_time(groups: Sequence[Group], latest: Sequence[Group], time: str) -> str:
     """The answers from all the rows, which are the `latest`, and how many came before."""
     steps = counted(len({group.labels[time] for group in groups}), "value")
     opening = f"Each answer uses the rows up to one of {steps} of {time}, and the last uses all."
