@@ -1,10 +1,12 @@
 """The rows of a model with fixed terms alone, reduced to what its engine needs."""
 
+import mmap
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from bayescli.core.arrays import Array
 from bayescli.core.linear import LeastSquares, Summary, least_squares, refined
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.model import Model
@@ -13,6 +15,12 @@ from bayescli.inputs.formulas.design import Design
 from bayescli.inputs.formulas.frame import Frame
 from bayescli.inputs.formulas.rows import defined_values
 from bayescli.inputs.tables import Table
+
+
+def _mapped_matrix(rows: int, columns: int) -> Array:
+    """Takes memory only as it is filled, and gives it back when freed, as the heap may not."""
+    pages = mmap.mmap(-1, 8 * rows * columns + 1, access=mmap.ACCESS_COPY)
+    return np.ndarray((rows, columns), buffer=pages, order="F")
 
 
 @dataclass(frozen=True)
@@ -61,12 +69,16 @@ class RegressionRows:
     @cached_property
     def model(self) -> Model:
         """For a family without auxiliaries, under flat priors. Copied batches are freed."""
-        parts = [(inputs.fixed, rows) for inputs, rows, _ in self.frame.batches(self.table)]
-        outcomes, design = Outcomes.joined([rows for _, rows in parts]), self.frame.design
-        end = len(outcomes.y)
-        matrix = np.empty((end, len(design.column_names)), order="F")
+        parts, responses, design = [], [], self.frame.design
+        for inputs, rows, _ in self.frame.batches(self.table):
+            parts.append(_mapped_matrix(*inputs.fixed.shape))
+            parts[-1][:] = inputs.fixed
+            responses.append(rows)
+        end = sum(map(len, parts))
+        matrix = _mapped_matrix(end, len(design.column_names))
         while parts:
-            part = parts.pop()[0]
+            part = parts.pop()
             matrix[end - len(part) : end] = part
             end -= len(part)
+        outcomes = Outcomes.joined(responses)
         return Model.plain(outcomes, matrix, design.column_names, design.to_reported)

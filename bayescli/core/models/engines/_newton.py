@@ -159,9 +159,11 @@ def first_iterate(model: Model) -> Iterate:
     # A fit to an eighth of the rows is near enough for three passes over all of them to settle.
     stride = min(8, count // max(_WARM_UP_ROWS, 100 * fixed.size))
     if stride >= 3:
-        part = model.take(np.flatnonzero(np.arange(count) // (_CHUNK // 8) % stride == 0))
+        rows = np.flatnonzero(np.arange(count) // (_CHUNK // 8) % stride == 0)
+        columns, offset = fixed.columns.take(rows, axis=1), model.inputs.offset[rows]
+        part = Model.plain(model.outcomes.take(rows), columns.T, offset=offset)
         # The slight ridge keeps a level that is rare in the subsample from running away.
-        ridge = np.diag(np.sqrt(np.vecdot(part.fixed.columns, part.fixed.columns) / count) / 3)
+        ridge = np.diag(np.sqrt(np.vecdot(columns, columns) / count) / 3)
         root = np.linalg.qr(np.vstack([fixed.standardising / stride**0.5, ridge]), mode="r")
         part = part.under_normal(floats(root), fixed.origin)
         rough, _ = iterated(first_iterate(part), least_gain=0.1)
