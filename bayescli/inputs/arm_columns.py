@@ -1,6 +1,6 @@
 """The totals and moments of arms whose rows are in a table, in flat memory."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from bayescli.core._counts import are_counts
 from bayescli.core._dispersion import Dispersion, DispersionTally
 from bayescli.core.arrays import Array, Indices, floats
-from bayescli.core.comparison.cells import Cells, CellTally
+from bayescli.core.comparison.cells import Cells
+from bayescli.core.comparison.repairs import CellChecks, Repairs, repair_samples
 from bayescli.core.comparison.strata import overlap
 from bayescli.core.moments import Moments
 from bayescli.errors import InputError, UsageError
@@ -90,19 +91,21 @@ class ArmTotals:
 
 
 def arm_totals(
-    arrangement: Arrangement,
-    group: str,
-    read: Callable[[Batch], tuple[Array, Array]],
-    tally: DispersionTally | None,
-    **columns: Any,
+    arrangement: Arrangement, group: str, used: list[str], binomial: bool, positive: str | None
 ) -> ArmTotals:
-    """The sums of the counts and sizes that `read` takes from batches with these `columns`."""
+    """From a column of counts and one of sizes; or from one of counts or of `positive` outcomes."""
     totals: dict[str, Array] = {}
-    cells = arrangement.tally()
-    for batch, keys in arrangement.batches(labels=[group], **columns):
-        (counts, sizes), weights = read(batch), batch.counts
+    cells, tally = arrangement.checks.tally(), DispersionTally(binomial)
+    request: Any = {"numbers": used} if positive is None else {"binary": {used[0]: positive}}
+    for batch, keys in arrangement.batches(labels=[group], **request):
+        if used[1:]:
+            counts, sizes = (binomial_in if binomial else poisson_in)(batch, *used)
+        else:
+            counts = batch.numbers[used[0]] if binomial else counts_in(batch, used[0])
+            sizes = np.ones(batch.size)
+        weights = batch.counts
         names, codes = arms_in(batch, group, totals)
-        if tally is not None:
+        if positive is None:  # single trials cannot be overdispersed
             tally.add(counts, sizes, codes, names, weights)
         if keys is None:
             summed = [weights, *(c if weights is None else weights * c for c in (sizes, counts))]
@@ -112,10 +115,9 @@ def arm_totals(
         for code in np.flatnonzero(np.bincount(codes) if batch.weighted else sums[0]):
             totals[names[code]] = totals.get(names[code], 0) + sums[[2, 1], code]
     arms = in_order(totals)
+    by_arm = {arm: tuple(totals[arm].tolist()) for arm in arms}
     return ArmTotals(
-        {arm: tuple(totals[arm].tolist()) for arm in arms},
-        tally.by_arm(arms) if tally else [Dispersion()] * len(arms),
-        cells.cells(arms) if arrangement.has_keys else None,
+        by_arm, tally.by_arm(arms), cells.cells(arms) if arrangement.has_keys else None
     )
 
 
@@ -134,22 +136,34 @@ def _measurements(batch: Batch, column: str, logs: bool) -> Array:
 class Measurements:
     """Each arm's moments, and cells of the sums of its values and squares from an origin."""
 
-    def __init__(self, tally: CellTally | None = None) -> None:
+    def __init__(self, checks: CellChecks) -> None:
         self.moments: dict[str, Moments] = {}
-        self._tally, self._origins, self._rows = tally or CellTally(), dict[str, float](), 0
-        self._has_keys = True
+        self._checks, self._tally, self._has_keys = checks, checks.tally(), True
+        self._origins: dict[str, float] = {}
+        self._rows = 0
 
-    def cells(self, arms: Sequence[str]) -> Cells | None:
-        """None unless every row had a key."""
-        return self._tally.cells(arms) if self._has_keys else None
+    def add(
+        self,
+        arm: str,
+        values: Array,
+        keys: Array | None,
+        weights: Array | None,
+        within: Array | None = None,
+        results: Sequence[Array] = (),
+    ) -> None:
+        """Take more of an arm's values, which may be differences of two `results`.
 
-    def add(self, arm: str, values: Array, keys: Array | None, weights: Array | None) -> None:
-        """Take more of an arm's values."""
-        self.moments[arm] = self.moments.get(arm, Moments()).including(values, weights)
+        Or they are means of as many units as their weights, with a variance `within`.
+        """
+        moments = self.moments.get(arm, Moments()).including(values, weights)
+        if within is not None and weights is not None:
+            moments = replace(moments, sum_of_squares=moments.sum_of_squares + within @ weights)
+        self.moments[arm] = moments
         self._has_keys &= keys is not None
         if keys is not None:
             values = values - self._origins.setdefault(arm, float(values[0]))
-            self._tally.add(keys, 0, [arm], [values, values * values], weights)
+            squares = values * values if within is None else values * values + within
+            self._tally.add(keys, 0, [arm], [values, squares, *results], weights)
 
     def add_file(self, arm: str, table: Table, column: str | None, logs: bool) -> None:
         """Take an arm's own file, whose rows follow those of the files before it."""
@@ -159,21 +173,17 @@ class Measurements:
             self.add(arm, _measurements(batch, name, logs), keys, batch.counts)
             self._rows += batch.size
 
-    def add_summaries(self, arm: str, summaries: Sequence[Array], keys: Array | None) -> None:
-        """Take rows of sizes, means and sds."""
-        sizes, means, sds = summaries
-        between = self.moments.get(arm, Moments()).including(means, sizes)
-        within = float(((sizes - 1) * sds * sds).sum())
-        self.moments[arm] = replace(between, sum_of_squares=between.sum_of_squares + within)
-        self._has_keys &= keys is not None
-        if keys is not None:
-            means = means - self._origins.setdefault(arm, float(means[0]))
-            self._tally.add(keys, 0, [arm], [means, means**2 + (1 - 1 / sizes) * sds**2], sizes)
+    def repaired(self, arms: Sequence[str], baseline: str) -> tuple[list[Moments], Repairs]:
+        """The independent samples that would tell as much. That needs a key for every row."""
+        samples = [self.moments[arm] for arm in arms]
+        if not (cells := self._tally.cells(arms) if self._has_keys else None):
+            return samples, Repairs()
+        return repair_samples(samples, cells, arms.index(baseline), self._checks)
 
 
 def arm_moments(arrangement: Arrangement, group: str, column: str, logs: bool) -> Measurements:
     """For each label of `group`, the values of a column or their logarithms."""
-    found = Measurements(arrangement.tally())
+    found = Measurements(arrangement.checks)
     for batch, keys in arrangement.batches(numbers=[column], labels=[group]):
         values = _measurements(batch, column, logs)
         for arm, rows in rows_by_arm(*arms_in(batch, group, found.moments)).items():
@@ -183,7 +193,7 @@ def arm_moments(arrangement: Arrangement, group: str, column: str, logs: bool) -
 
 def arm_summaries(arrangement: Arrangement, group: str, mean: str, sd: str, n: str) -> Measurements:
     """For each label of `group`, its rows of summaries. SQL gives no sd for a single unit."""
-    found = Measurements(arrangement.tally())
+    found = Measurements(arrangement.checks)
     needed = arrangement.table.read(numbers=[mean, n], labels=[group], weighted=True).rows
     batches = arrangement.batches(numbers=[mean, sd, n], labels=[group], drop_missing=False)
     for every, every_key in batches:
@@ -195,9 +205,8 @@ def arm_summaries(arrangement: Arrangement, group: str, mean: str, sd: str, n: s
         batch.require(sds >= 0, sd, "a number from 0 up, unless the row has only one unit")
         batch.require((sds == 0) | (sds > 1e-140) & (sds < 1e140), sd, "0, or 1e-140 to 1e140")
         # Copies of a row make one of more units, with the same spread about its mean.
-        copies = sizes * batch.weights
-        sds = sds * np.sqrt((copies - batch.weights) / np.maximum(copies - 1, 1))
+        copies, within = sizes * batch.weights, (1 - 1 / sizes) * sds * sds
         for arm, rows in rows_by_arm(*arms_in(batch, group, found.moments)).items():
-            found.add_summaries(arm, [copies[rows], means[rows], sds[rows]], taken(keys, rows))
+            found.add(arm, means[rows], taken(keys, rows), copies[rows], within[rows])
     refuse_excess(moments.n for moments in found.moments.values())
     return found

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from bayescli.core.arrays import Array, Indices, Mask, floats
-from bayescli.core.comparison.cells import MOST_PERIODS, CellTally
+from bayescli.core.comparison.cells import MOST_PERIODS
 from bayescli.core.comparison.repairs import CellChecks
 from bayescli.errors import UsageError
 from bayescli.inputs.tables import Batch, Table
@@ -142,10 +142,6 @@ class Arrangement:
                 self._clock = formats[0]
         # Rows that --weight stands for have no order.
         self.has_keys = kind != "file" or (table.weight is None and self.checks.serial)
-
-    def tally(self) -> CellTally:
-        """An empty one for these keys."""
-        return CellTally(MOST_PERIODS if self.checks.kind in ("time", "file") else math.inf)
 
     def batches(self, **request: Any) -> Iterator[tuple[Batch, Array | None]]:
         """`Table.batches`, each row once, with the rows' keys for as long as it `has_keys`."""

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from bayescli.core.arrays import Array, Indices, Mask
-from bayescli.core.checks.row_sample import MOST_ROWS, RUN, RowSample
 from bayescli.core.checks.serial import is_sorted
 from bayescli.inputs.tables import Batch, Table
 from bayescli.inputs.tables.batch import joined
 
-_CELLS, _LEAST_ROWS = 100_000, 2000
+_CELLS, _LEAST_ROWS, _MOST_ROWS = 100_000, 2000, 20_000
+_RUN = 23  # rows; a prime, so that runs fall on every phase of a cycle
 _MOST_FACTORS, _LEAST_LENGTHS = 50, 5
 
 
@@ -48,30 +48,43 @@ def _block_ends(table: Table, batch: Batch, response: Array) -> Mask:
 
 
 class CheckedRows:
-    """Keeps an even sample of the first pass that it has `watched`, to save a further one."""
+    """Keeps evenly spaced runs of neighbours from the first pass that it has `watched`.
+
+    That is all of a short table, and of a long one the thousands of rows that a check needs.
+    """
 
     def __init__(self) -> None:
-        self._sample: RowSample[Batch] | None = None
+        self._kept: list[Batch] = []
+        self._is_partial = False
 
     def watched(self, batches: Iterable[Batch], width: int = 1) -> Iterator[Batch]:
         """The same batches. A model with a great `width`, in columns, gets fewer rows."""
-        most, sample = min(max(_CELLS // max(width, 1), _LEAST_ROWS), MOST_ROWS), None
+        most = min(max(_CELLS // max(width, 1), _LEAST_ROWS), _MOST_ROWS)
+        return iter(batches) if self._kept else self._sampled(batches, most)
+
+    def _sampled(self, batches: Iterable[Batch], most: int) -> Iterator[Batch]:
+        kept: list[tuple[Indices, Batch]] = []  # with each row's run
+        stride, end = 1, 0
         for batch in batches:
-            if self._sample is None:
-                sample = sample or RowSample(Batch.part, most, 1 if batch.weighted else RUN)
-                sample.add(batch, int(batch.count), batch.counts)
+            run, start, end = 1 if batch.weighted else _RUN, end, end + batch.count
+            while end > most * stride:
+                stride *= 2
+                chosen = [(np.flatnonzero(runs % stride == 0), runs, part) for runs, part in kept]
+                kept = [(runs[at], part.part(at)) for at, runs, part in chosen if len(at)]
+            firsts = np.arange(start - start % (run * stride), end, run * stride)
+            rows = (firsts[:, None] + np.arange(run)).ravel()
+            if len(rows := rows[(rows >= start) & (rows < end)]):
+                places = rows - start
+                if batch.counts is not None:
+                    places = batch.counts.cumsum().searchsorted(places, "right")
+                kept.append((rows // run, batch.part(places)))
             yield batch
-        self._sample = self._sample or sample
+        self._kept, self._is_partial = [part for _, part in kept], stride > 1
 
     @cached_property
     def batch(self) -> Batch:
         """Once a pass is over. A weighted row comes as often as it was picked."""
-        assert self._sample is not None
-        return joined(self._sample.pieces)
-
-    @property
-    def _is_partial(self) -> bool:
-        return self._sample is not None and self.batch.size < self._sample.n
+        return joined(self._kept)
 
     def _times(self, table: Table) -> Array | None:
         """None, too, for a long table whose file starts in order, and so is taken to stay so."""
@@ -98,7 +111,7 @@ class CheckedRows:
         columns = [*self.batch.numbers.values(), *(c.codes for c in self.batch.labels.values())]
         if len(columns) == 1 and np.isin(columns[0], (0, 1)).all():
             starts = np.flatnonzero(np.diff(columns[0]))
-            is_whole = np.diff(starts // (RUN if self._is_partial else len(columns[0]))) == 0
+            is_whole = np.diff(starts // (_RUN if self._is_partial else len(columns[0]))) == 0
             return len(np.unique(np.diff(starts)[is_whole])) < _LEAST_LENGTHS
         return bool(np.all([column[1:] == column[:-1] for column in columns], axis=0).mean() > 0.45)
 

@@ -8,9 +8,9 @@ from functools import lru_cache
 import numpy as np
 
 from bayescli.core.arrays import Array
-from bayescli.core.comparison.cells import Cells
 from bayescli.core.moments import Moments
 from bayescli.errors import UsageError
+from bayescli.inputs.arm_columns import Measurements
 from bayescli.inputs.arrangement import Arrangement, Ordering, numbered
 from bayescli.inputs.sources import Sources
 from bayescli.inputs.tables import Batch, Table
@@ -24,27 +24,35 @@ class Pairs:
     columns: tuple[str, str]
     positives: dict[str, str]
     two_valued: bool
-    arrangement: Arrangement
-    differences: Moments = field(default_factory=Moments)
+    gaps: Measurements  # as one arm, with no name
     higher: int = 0
     lower: int = 0
-    cells: Cells | None = None  # the layers that `repair_samples` takes
     _first: Moments = field(default_factory=Moments)
     _largest_value: float = 0.0
     _extremes: list[tuple[float, str]] = field(default_factory=list)
 
     def add(
-        self, first: Array, second: Array, weights: Array | None, name_of: Callable[[int], str]
+        self,
+        first: Array,
+        second: Array,
+        keys: Array | None,
+        weights: Array | None,
+        name_of: Callable[[int], str],
     ) -> None:
         """Take more items, each as often as its weight says."""
         gaps = second - first
-        self.differences = self.differences.including(gaps, weights)
+        self.gaps.add("", gaps, keys, weights, results=[first, second])
         self._first = self._first.including(first, weights)
         self.higher += int(np.sum((gaps > 0) * (1 if weights is None else weights)))
         self.lower += int(np.sum((gaps < 0) * (1 if weights is None else weights)))
         self._largest_value = max(self._largest_value, abs(first).max(), abs(second).max())
         ends = [(float(gaps[row]), name_of(int(row))) for row in (gaps.argmin(), gaps.argmax())]
         self._extremes = [pick(self._extremes + ends) for pick in (min, max)]
+
+    @property
+    def differences(self) -> Moments:
+        """Of all the items."""
+        return self.gaps.moments[""]
 
     @property
     def means(self) -> tuple[float, float]:
@@ -101,7 +109,7 @@ def _add_units(pairs: Pairs, batch: Batch, unit: str) -> None:
         for column in pairs.columns
     )
     pairs.two_valued &= bool(rows.max() == 1)
-    pairs.add(first, second, None, lambda place: f"{unit} {quoted(names[place])}")
+    pairs.add(first, second, None, None, lambda place: f"{unit} {quoted(names[place])}")
 
 
 def read_pairs(
@@ -111,7 +119,8 @@ def read_pairs(
     table = sources.table()
     columns = _two_columns(table, typed)
     arrangement = Arrangement(table, options, None, columns)
-    pairs = Pairs(columns, *_kinds(sources.whole_table(), columns, positive), arrangement)
+    kinds = _kinds(sources.whole_table(), columns, positive)
+    pairs = Pairs(columns, *kinds, Measurements(arrangement.checks))
     numbers = [column for column in columns if column not in pairs.positives]
     if unit is not None:
         unit = table.column(unit, "--unit")
@@ -120,13 +129,7 @@ def read_pairs(
         )
         _add_units(pairs, batch, unit)
         return pairs
-    tally, origin = arrangement.tally(), None
     for batch, keys in arrangement.batches(numbers=numbers, binary=pairs.positives):
         first, second = map(batch.moderate, columns)
-        pairs.add(first, second, batch.counts, batch.where)
-        if keys is not None:
-            origin = second[0] - first[0] if origin is None else origin
-            gaps = second - first - origin
-            tally.add(keys, 0, [""], [gaps, gaps * gaps, first, second], batch.counts)
-    pairs.cells = tally.cells([""]) if arrangement.has_keys else None
+        pairs.add(first, second, keys, batch.counts, batch.where)
     return pairs

@@ -115,7 +115,7 @@ class UnitRows:
         self.arrangement, self.positives = arrangement, positives
         self._group, self._metrics = group, metrics
         self._sizes: Counter[str] = Counter()
-        self._tally = arrangement.tally()
+        self._tally = arrangement.checks.tally()
         self.without_arm = 0
         self.without_covariate: dict[str, int] = {}
         self._covariate_means: dict[str, float] = {}
@@ -165,7 +165,7 @@ class UnitRows:
 
     def samples(self, metrics: Sequence[Metric], with_keys: bool = False) -> Iterator[UnitSample]:
         """One pass over the units, for means and ratios."""
-        self._sizes, self._tally, self.without_arm = Counter(), self.arrangement.tally(), 0
+        self._sizes, self._tally, self.without_arm = Counter(), self.arrangement.checks.tally(), 0
         covariates = {metric.covariate for metric in metrics if metric.covariate is not None}
         for batch, keys in self._batches([name for metric in metrics for name in metric.columns]):
             names, codes = self._arms_in(batch)

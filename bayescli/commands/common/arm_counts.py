@@ -2,13 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic
-
-import numpy as np
+from typing import Generic
 
 from bayescli.commands.common.dispersion import dispersion_label
-from bayescli.core._dispersion import DispersionTally
-from bayescli.core.arrays import Array, floats
+from bayescli.core.arrays import floats
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.arms import MOST_ARMS, Arm, T, by_name
 from bayescli.inputs.baseline import Baseline, choose_baseline
@@ -61,44 +58,28 @@ def _from_rows(
     """Add up a column of observations, or one of counts and one of sizes, and repair the totals."""
     from bayescli.commands.common.repairs import repair_words
     from bayescli.core.comparison.repairs import repair_counts
-    from bayescli.inputs import arm_columns
+    from bayescli.inputs.arm_columns import arm_totals, refuse_excess
     from bayescli.inputs.arrangement import Arrangement, segment_columns
-    from bayescli.inputs.tables import Batch
 
     table, binomial, positive = sources.table(), isinstance(options, ProportionArms), None
     if isinstance(options, ProportionArms) and options.column is not None:
         positive = table.positive_label(used[0], options.positive)
-    request: Any = {"numbers": used} if positive is None else {"binary": {used[0]: positive}}
     group = table.column(options.group, "--group")
-
-    def read(batch: Batch) -> tuple[Array, Array]:
-        if options.column is None:
-            return (arm_columns.binomial_in if binomial else arm_columns.poisson_in)(batch, *used)
-        counts = batch.numbers[used[0]] if binomial else arm_columns.counts_in(batch, used[0])
-        return counts, np.ones(batch.size)
-
-    def added_up(segments: Sequence[str] = ()) -> tuple[Arrangement, arm_columns.ArmTotals]:
-        arrangement = Arrangement(table, options, group, used, options.strata, segments)
-        tally = DispersionTally(binomial) if positive is None else None
-        return arrangement, arm_columns.arm_totals(arrangement, group, read, tally, **request)
-
-    arrangement, rows = added_up()
-    if not options.strata and rows.may_hide_segments:
-        segments = segment_columns(table, group, used)
-        arrangement, rows = added_up(segments) if segments else (arrangement, rows)
+    arrangement = Arrangement(table, options, group, used, options.strata)
+    rows = arm_totals(arrangement, group, used, binomial, positive)
+    is_suspect = not options.strata and rows.may_hide_segments
+    if is_suspect and (segments := segment_columns(table, group, used)):
+        arrangement = Arrangement(table, options, group, used, segments=segments)
+        rows = arm_totals(arrangement, group, used, binomial, positive)
     names, totals = list(rows.totals), floats(list(rows.totals.values()))
-    arm_columns.refuse_excess(totals[:, int(binomial)])
+    refuse_excess(totals[:, int(binomial)])
     baseline = choose_baseline(names, options.baseline, sources, group if shared_baseline else None)
     for name, (_, size) in rows.totals.items():
         if not (size or binomial):
             raise InputError(f"Arm {quoted(name)} has no exposure, so no rate. Remove its rows.")
+    place, checks = names.index(baseline.name), arrangement.checks
     effective, dispersion, repairs = repair_counts(
-        totals,
-        rows.dispersions,
-        rows.cells,
-        names.index(baseline.name),
-        arrangement.checks,
-        binomial,
+        totals, rows.dispersions, rows.cells, place, checks, binomial
     )
     doubts, steps = repair_words(repairs)
     arms = ArmData(

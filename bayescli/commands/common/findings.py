@@ -135,7 +135,7 @@ class Means:
     """A mean or a ratio in every arm. An effect far from normal also needs the `influential`."""
 
     def __init__(self, metric: Metric, units: UnitRows) -> None:
-        self.metric, self.repairs, self.tally = metric, Repairs(), units.arrangement.tally()
+        self.metric, self.repairs, self.tally = metric, Repairs(), units.arrangement.checks.tally()
         self.arms: dict[str, PowerSums] = {}
         self.influential: dict[str, InfluentialUnits] = {}
         self._has_negative_denominator = False
@@ -234,7 +234,7 @@ class Quantiles:
 
     def __init__(self, metric: Metric, units: UnitRows, baseline: str | None = None) -> None:
         assert metric.quantile is not None
-        p, self.repairs, arrangement = metric.quantile, Repairs(), units.arrangement
+        p, self.repairs = metric.quantile, Repairs()
         samples = units.events(metric, with_keys=_may_need_repair(units))
         self.arms = {
             arm: Quantile(s.columns[0], p, s.units, s.weights) for arm, s in samples.items()
@@ -243,9 +243,7 @@ class Quantiles:
         keys = [each for arm in usable if (each := samples[arm].keys) is not None]
         if baseline in usable and len(keys) > 1:
             arms, place = [self.arms[arm] for arm in usable], usable.index(baseline)
-            self.repairs = repair_quantiles(
-                arms, keys, arrangement.tally(), place, arrangement.checks
-            )
+            self.repairs = repair_quantiles(arms, keys, place, units.arrangement.checks)
 
     def cause(self, arm: str) -> str:
         """Why the arm has no estimate, if it has none."""

@@ -19,8 +19,7 @@ from bayescli.phrases import quoted
 from bayescli.report import Report
 
 if TYPE_CHECKING:
-    from bayescli.core.comparison.cells import Cells
-    from bayescli.core.comparison.repairs import CellChecks
+    from bayescli.inputs.arm_columns import Measurements
 
 _SUMMARIES = ("mean", "sd", "n")
 
@@ -34,15 +33,12 @@ def _summarised(name: str, data: tuple[float, ...], options: CompareMeans) -> Mo
     return Moments(int(n), mean, (n - 1) * sd * sd)
 
 
-def _repaired(
-    arms: dict[str, Moments], cells: Cells | None, baseline: Baseline, checks: CellChecks
-) -> ArmData[Moments]:
+def _repaired(found: Measurements, names: list[str], baseline: Baseline) -> ArmData[Moments]:
     from bayescli.commands.common.repairs import repair_words
-    from bayescli.core.comparison.repairs import repair_samples
 
-    place = list(arms).index(baseline.name)
-    effective, repairs = repair_samples(list(arms.values()), cells, place, checks)
-    return ArmData(arms, effective, baseline, *repair_words(repairs))
+    effective, repairs = found.repaired(names, baseline.name)
+    observed = {name: found.moments[name] for name in names}
+    return ArmData(observed, effective, baseline, *repair_words(repairs))
 
 
 def _typed(
@@ -57,13 +53,12 @@ def _typed(
     from bayescli.core.comparison.repairs import CellChecks
     from bayescli.inputs.arm_columns import Measurements
 
-    found = Measurements()
+    found = Measurements(CellChecks("file", frozenset(filter(options.accepts, ["serial"]))))
+    found.moments |= arms
     for name, path in paths.items():
         table = sources.other_table(path, f"arm {quoted(name)}")
         found.add_file(name, table, options.column, options.log)
-    arms = {name: (arms | found.moments)[name] for name in typed}
-    cells = None if options.accepts("serial") else found.cells(list(arms))
-    return _repaired(arms, cells, baseline, CellChecks())
+    return _repaired(found, list(typed), baseline)
 
 
 def _from_table(options: CompareMeans, sources: Sources) -> ArmData[Moments]:
@@ -88,9 +83,7 @@ def _from_table(options: CompareMeans, sources: Sources) -> ArmData[Moments]:
     else:
         found = arm_moments(arrangement, group, columns[0], options.log)
     names = in_order(found.moments)
-    baseline = choose_baseline(names, options.baseline, sources, group)
-    arms = {name: found.moments[name] for name in names}
-    return _repaired(arms, found.cells(names), baseline, arrangement.checks)
+    return _repaired(found, names, choose_baseline(names, options.baseline, sources, group))
 
 
 def _posterior(name: str, sample: Moments, prior: Any) -> Distribution:

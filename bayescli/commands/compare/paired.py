@@ -19,7 +19,7 @@ from bayescli.commands.common.summaries import (
 )
 from bayescli.core.comparison.means import JEFFREYS, VARIANCE_PRIORS, mean_posterior
 from bayescli.core.comparison.paired import PairedDifference
-from bayescli.core.comparison.repairs import repair_samples
+from bayescli.core.comparison.repairs import Repairs
 from bayescli.core.distributions import Beta, Dirichlet, Distribution
 from bayescli.core.moments import Moments
 from bayescli.errors import NoAnswerError
@@ -124,8 +124,9 @@ def run(options: ComparePaired, sources: Sources) -> Report:
     if options.unit is not None:
         options.forbid("time", when="with --unit")
     pairs = read_pairs(sources, options, options.columns, options.positive, options.unit)
-    cells = None if pairs.alike else pairs.cells
-    [sample], repairs = repair_samples([pairs.differences], cells, 0, pairs.arrangement.checks)
+    [sample], repairs = (
+        ([pairs.differences], Repairs()) if pairs.alike else pairs.gaps.repaired([""], "")
+    )
     repaired, how_repaired = repair_words(repairs)
     if pairs.two_valued:
         model = _outcomes(pairs, repairs.drift.inflation if repairs.drift else 1)

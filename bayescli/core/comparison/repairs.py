@@ -14,7 +14,7 @@ from scipy import special
 from bayescli.core._dispersion import Dispersion
 from bayescli.core.arrays import Array, floats
 from bayescli.core.comparison.bootstrap import Quantile
-from bayescli.core.comparison.cells import Cells, CellTally
+from bayescli.core.comparison.cells import MOST_PERIODS, Cells, CellTally
 from bayescli.core.comparison.delta_method import ArmEstimate
 from bayescli.core.comparison.drift import Drift, can_drift, find_drift, t_inflation, was_sorted
 from bayescli.core.comparison.strata import (
@@ -54,6 +54,10 @@ class CellChecks:
     def serial(self) -> bool:
         """Whether to look for drift."""
         return self.kind in ("time", "file", "periods") and "serial" not in self.accepted
+
+    def tally(self) -> CellTally:
+        """An empty one for such cells."""
+        return CellTally(MOST_PERIODS if self.kind in ("time", "file") else math.inf)
 
     def drift(self, layers: Array, variances: Array, baseline: int) -> Drift | None:
         """From layers of rows, their sizes and their residuals, if their order may be time."""
@@ -151,15 +155,13 @@ def repair_estimates(
 
 
 def repair_samples(
-    samples: Sequence[Moments], cells: Cells | None, baseline: int, checks: CellChecks
+    samples: Sequence[Moments], cells: Cells, baseline: int, checks: CellChecks
 ) -> tuple[list[Moments], Repairs]:
     """For each arm, the independent normal sample that would tell as much as its rows do.
 
     The layers are the rows, and the sums of their values and squares from any origin in each arm.
     Any further ones are sums of the results that the values come from, which may have been sorted.
     """
-    if cells is None:
-        return list(samples), Repairs()
     rows, sums, squares, *results = cells.layers
     if checks.kind == "file" and any(was_sorted(rows, each, ties=False) for each in results):
         return list(samples), Repairs()
@@ -278,14 +280,10 @@ def repair_counts(
 
 
 def repair_quantiles(
-    arms: Sequence[Quantile],
-    keys: Sequence[Array],
-    tally: CellTally,
-    baseline: int,
-    checks: CellChecks,
+    arms: Sequence[Quantile], keys: Sequence[Array], baseline: int, checks: CellChecks
 ) -> Repairs:
     """Repair each arm's quantile in place, from the sides of it on which its values lie."""
-    names = list(map(str, range(len(arms))))
+    names, tally = list(map(str, range(len(arms)))), checks.tally()
     for name, arm, arm_keys in zip(names, arms, keys, strict=True):
         sides = arm.sides()
         tally.add(arm_keys, 0, [name], [sides, sides**2, np.ones(len(sides))], arm.weights)

@@ -6,7 +6,6 @@ from scipy import linalg, signal, stats
 
 from bayescli.core.checks import serial
 from bayescli.core.checks.evidence import Projection, orthonormal
-from bayescli.core.checks.row_sample import RowSample
 from bayescli.core.checks.serial import SerialErrors, is_sorted, serial_misfit
 
 
@@ -77,16 +76,3 @@ def test_sorted_rows_are_known_within_arms_too():
     y = np.r_[np.arange(10.0), 8 + np.arange(10.0)]
     assert (is_sorted(y), is_sorted(y, np.arange(19) == 9), is_sorted(-y[:10])) == (0, 1, 1)
     assert is_sorted(np.arange(30.0) % 10)
-
-
-def test_a_row_sample_is_spread_runs_whatever_the_batches():
-    def kept(step):
-        sample = RowSample(lambda piece, places: piece[places], most=1000)
-        for piece in np.split(np.arange(50_000), range(step, 50_000, step)):
-            sample.add(piece, len(piece))
-        return np.concatenate(sample.pieces)
-
-    rows = kept(777)
-    assert rows.tolist() == kept(50_000).tolist()
-    assert 500 < len(rows) <= 1060
-    assert (rows[-1] > 45_000, (np.diff(rows) == 1).mean() > 0.95) == (True, True)
