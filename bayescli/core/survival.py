@@ -41,7 +41,7 @@ class SurvivalCurve:
             net -= np.bincount(self._steps(entry), weights, len(net))
         self.deaths = floats(np.bincount(places[1:], weights * happened))
         self.at_risk = floats(np.cumsum(net[::-1])[::-1])
-        self.shares = np.cumprod(1 - self.deaths / np.where(self.deaths, self.at_risk, 1))
+        self.shares = floats(np.cumprod(1 - self.deaths / np.where(self.deaths, self.at_risk, 1)))
         self._remaining = self.at_risk - net
 
     def _steps(self, at: Array) -> Indices:

@@ -157,7 +157,8 @@ class Measurements:
         """
         moments = self.moments.get(arm, Moments()).including(values, weights)
         if within is not None and weights is not None:
-            moments = replace(moments, sum_of_squares=moments.sum_of_squares + within @ weights)
+            total = moments.sum_of_squares + float(within @ weights)
+            moments = replace(moments, sum_of_squares=total)
         self.moments[arm] = moments
         self._has_keys &= keys is not None
         if keys is not None:

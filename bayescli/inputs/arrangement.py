@@ -154,7 +154,7 @@ class Arrangement:
             yield batch, self._keys(batch, before) if self.has_keys else None
             before += batch.size
 
-    def judge_turns(self, arms: Indices) -> None:
+    def detect_alternation(self, arms: Indices) -> None:
         """Give up the file's order if the arms take turns in it."""
         self.has_keys = bool(_LEAST_RUN * np.count_nonzero(np.diff(arms)) < len(arms))
 
@@ -170,7 +170,7 @@ class Arrangement:
                 # A tally would join as many neighbouring rows itself, but slowly.
                 self._halvings = (batch.size // (2 * MOST_PERIODS)).bit_length()
                 if self._group is not None:
-                    self.judge_turns(batch.labels[self._group].codes)
+                    self.detect_alternation(batch.labels[self._group].codes)
             places = np.arange(before, before + batch.size)
             return floats(places >> self._halvings) if self.has_keys else None
         [column] = self.columns

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from bayescli.core.arrays import Array, Indices, Mask, _gaps, floats
-from bayescli.core.comparison.bootstrap import Quantile
 from bayescli.core.comparison.cells import Cells
+from bayescli.core.numerics.ranked import Ranked
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.arm_columns import arms_in, rows_by_arm, taken
 from bayescli.inputs.arrangement import Arrangement, numbered
@@ -205,7 +205,7 @@ class UnitRows:
         if not parts:
             return metric
         [values], weights = (pooled := _joined(parts)).columns, pooled.weights
-        cap = Quantile(values, metric.cap_quantile, weights=weights).value
+        cap = float(Ranked.of(values, weights).quantile(metric.cap_quantile))
         if cap == values.min() < values.max():
             raise InputError(
                 f"--cap would lower every {quoted(metric.name)} to {number(cap)}, since so few "
@@ -276,7 +276,7 @@ class EventRows(UnitRows):
         np.minimum.at(keys, self._units, row_keys)
         if self.arrangement.checks.kind == "file":
             keys = np.arange(float(len(keys)))
-            self.arrangement.judge_turns(self._arm_of)
+            self.arrangement.detect_alternation(self._arm_of)
         self._tally.add(keys, self._arm_of, self._arms)
         return numbers, keys
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from bayescli.core.arrays import floats
-from bayescli.core.comparison import delta_method
 from bayescli.core.comparison.bootstrap import (
     InfluentialUnits,
     Quantile,
@@ -18,15 +17,16 @@ from bayescli.core.comparison.delta_method import (
     Adjustment,
     ArmEstimate,
     PowerSums,
-    is_moderate,
+    arm_estimates,
+    in_safe_range,
     near_normal,
 )
 from bayescli.core.comparison.effects import EstimatePair, MetricEffect, normal_effect
 from bayescli.core.comparison.repairs import (
     Repairs,
+    block_residuals,
     repair_estimates,
     repair_quantiles,
-    stretch_residuals,
 )
 from bayescli.inputs.metrics import Metric
 from bayescli.inputs.units import UnitRows, UnitSample
@@ -81,18 +81,18 @@ def _small(arm: str, n: int) -> str:
     return f"arm {quoted(arm)} has only {counted(n, 'unit')}, which may not show how units vary."
 
 
-def _held(arm: str, size: float, what: str) -> str:
+def _concentrated(arm: str, size: float, what: str) -> str:
     units = "one unit holds" if size < 1.5 else f"about {round(size)} units hold"
     return f"{units} most of the {what} of arm {quoted(arm)}."
 
 
-def _thin(arm: str, units: InfluentialUnits, others: InfluentialUnits) -> str:
+def _mean_caution(arm: str, units: InfluentialUnits, others: InfluentialUnits) -> str:
     """Why an arm's mean or ratio rests on too few units, if it does."""
     estimate, name = units.estimate, quoted(arm)
     if estimate.n < (FEW_UNITS if units.largest or others.largest else _FEW_IDENTICAL):
         return _small(arm, estimate.n)
     if estimate.size < FEW_UNITS / 3:
-        return _held(arm, estimate.size, "denominator")
+        return _concentrated(arm, estimate.size, "denominator")
     if others.largest and not units.largest:
         return f"every unit of arm {name} has the same value, though the other arm's units vary."
     if units.largest and units.minority < _FEW_APART:
@@ -114,12 +114,12 @@ def _outlier(arm: str, units: InfluentialUnits) -> str:
     )
 
 
-def thin_tail(arm: str, quantile: Quantile) -> str:
+def quantile_caution(arm: str, quantile: Quantile) -> str:
     """Why an arm's quantile rests on too few units, if it does."""
     if quantile.n < FEW_UNITS:
         return _small(arm, quantile.n)
     if quantile.size < FEW_UNITS / 3:
-        return _held(arm, quantile.size, "rows")
+        return _concentrated(arm, quantile.size, "rows")
     if (beyond := quantile.beyond / quantile.design_effect) < _FEW_BEYOND:
         count = counted(max(1, int(beyond)), "independent value")
         return f"arm {quoted(arm)} has only about {count} beyond this quantile."
@@ -161,15 +161,13 @@ class Means:
                 f"fewer than two units of arm {quoted(arm)} have a {denominator} above 0 to divide "
                 "by. Give more rows, or compare the numerator alone."
             )
-        return "" if is_moderate(sums.means[0] / sums.means[1]) else _OUT_OF_RANGE
+        return "" if in_safe_range(sums.means[0] / sums.means[1]) else _OUT_OF_RANGE
 
     @cached_property
     def estimates(self) -> dict[str, ArmEstimate]:
         """Of the arms that have one, once all the units are added."""
         usable = {arm: sums for arm, sums in self.arms.items() if not self.cause(arm)}
-        return delta_method.estimates(
-            usable, self.metric.is_ratio, self.metric.covariate is not None
-        )
+        return arm_estimates(usable, self.metric.is_ratio, self.metric.covariate is not None)
 
     def measure(self, finding: Finding, baseline: str, seed: int) -> None:
         """Fill in the effect, in the normal limit or else by the Bayesian bootstrap."""
@@ -182,7 +180,7 @@ class Means:
         a, b = self.influential[baseline], self.influential[arm]
         lone = [units.next_largest for units in (a, b) if units.minority == 1]
         finding.effect = bootstrap_effect(a, b, seed)
-        finding.caution = _thin(baseline, a, b) or _thin(arm, b, a)
+        finding.caution = _mean_caution(baseline, a, b) or _mean_caution(arm, b, a)
         finding.outlier = _outlier(baseline, a) or _outlier(arm, b)
         finding.next_largest = max(filter(None, lone), default=None)
 
@@ -201,7 +199,7 @@ def read_means(units: UnitRows, metrics: Sequence[Metric]) -> dict[Metric, Means
 
 def _residual_cells(units: UnitRows, means: dict[Metric, Means]) -> dict[Metric, Cells]:
     if units.arrangement.checks.kind == "file":
-        return stretch_residuals({m: (each.tally, each.estimates) for m, each in means.items()})
+        return block_residuals({m: (each.tally, each.estimates) for m, each in means.items()})
     for sample in units.samples(list(means), with_keys=True):
         estimate = means[sample.metric].estimates.get(sample.arm)
         if estimate and sample.keys is not None:
@@ -250,7 +248,7 @@ class Quantiles:
         quantile = self.arms.get(arm)
         if quantile is None or quantile.n < 2:
             return _too_few(arm, quantile.n if quantile else 0)
-        if not is_moderate(quantile.largest):
+        if not in_safe_range(quantile.largest):
             return _OUT_OF_RANGE
         if quantile.beyond < 1:
             least = math.ceil(round(1 / min(quantile.p, 1 - quantile.p), 6))
@@ -264,7 +262,7 @@ class Quantiles:
         """Fill in the effect."""
         old, new = self.arms[baseline], self.arms[finding.arm]
         finding.effect = quantile_effect(old, new, seed)
-        finding.caution = thin_tail(baseline, old) or thin_tail(finding.arm, new)
+        finding.caution = quantile_caution(baseline, old) or quantile_caution(finding.arm, new)
         finding.tied = finding.effect.method == "constant" and (old.varies or new.varies)
 
 

@@ -3,7 +3,13 @@
 import math
 from dataclasses import dataclass
 
-from bayescli.commands.common.findings import FEW_UNITS, Means, Quantiles, read_means, thin_tail
+from bayescli.commands.common.findings import (
+    FEW_UNITS,
+    Means,
+    Quantiles,
+    quantile_caution,
+    read_means,
+)
 from bayescli.core.comparison.arms import NEGLIGIBLE_NEGATIVE
 from bayescli.core.comparison.sample_size import MetricPlan
 from bayescli.core.distributions import Normal
@@ -48,7 +54,7 @@ def _planned(metric: Metric, measured: Means | Quantiles, options: PlanMetrics) 
     else:
         quantile = measured.arms[ONLY_ARM]
         n, value, variance = quantile.n, quantile.value, quantile.variance(options.seed)
-        caution, is_proportion = thin_tail(ONLY_ARM, quantile), False
+        caution, is_proportion = quantile_caution(ONLY_ARM, quantile), False
     if not variance > 0:
         raise NoAnswerError(
             f"{name} is all but certain in these rows. Give rows in which it varies."

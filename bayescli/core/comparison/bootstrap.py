@@ -9,6 +9,7 @@ import numpy as np
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.comparison.delta_method import ArmEstimate
 from bayescli.core.comparison.effects import DRAWS, MetricEffect, drawn_effect
+from bayescli.core.numerics.ranked import Ranked
 
 _KEPT, _VARIED = 100, 20
 # Without it, an arm that happens to lack the rare large values is sure that there are none. This
@@ -163,43 +164,23 @@ class Quantile:
         self, values: Array, p: float, units: Indices | None = None, weights: Array | None = None
     ) -> None:
         self._values, self.p, self.weights = values, p, weights
-        self._rank(weights)
-        self.count = len(values) if weights is None else int(weights.sum())
-        self.largest = float(abs(self._sorted[[0, -1]]).max())
-        self.varies = bool(self._sorted[0] < self._sorted[-1])
+        self._ranked = ranked = Ranked.of(values, weights)
+        self.count, self.value = ranked.size, float(ranked.quantile(p))
+        self.largest = float(abs(ranked.values[[0, -1]]).max())
+        self.varies = bool(ranked.values[0] < ranked.values[-1])
         self.n, self.design_effect = self.count, 1.0
         self.size = float(self.n)  # Kish's effective number of units, from their rows
         self.inflation = 1.0  # what a repair has multiplied the rank's variance by
         if units is not None:
             rows = floats(np.bincount(units, weights))
             self.n, self.size = int(np.count_nonzero(rows)), float(rows.sum() ** 2 / (rows @ rows))
-            sides = self.sides()
+            sides = self.influence()
             if sides.any() and self.n > 1:
                 weighted = sides if weights is None else sides * weights
                 clustered = (np.bincount(units, weighted) ** 2).sum() * self.n / (self.n - 1)
                 self.design_effect = max(1.0, float(clustered / (weighted @ sides)))
 
-    def _rank(self, weights: Array | None) -> None:
-        if weights is None:
-            self._sorted, self._ends = np.sort(self._values), None
-        else:
-            order = np.argsort(self._values)
-            self._sorted, self._ends = self._values[order], np.cumsum(weights[order])
-
-    def _at(self, ranks: Array) -> Array:
-        ranks = np.clip(ranks, 0, self.count - 1)
-        if self._ends is None:
-            return floats(self._sorted[ranks.astype(np.intp)])
-        return floats(self._sorted[np.searchsorted(self._ends, ranks + 0.5)])
-
-    @property
-    def value(self) -> float:
-        """The quantile, between the two nearest values as in R's default."""
-        rank, share = divmod((self.count - 1) * self.p, 1)
-        below, above = self._at(floats([rank, rank + 1]))
-        return float(below + share * (above - below))
-
-    def sides(self) -> Array:
+    def influence(self) -> Array:
         """For each value, its side of the quantile, less the mean of those: its residual."""
         sides = np.sign(self._values - self.value)
         return floats(sides - np.average(sides, weights=self.weights))
@@ -209,7 +190,10 @@ class Quantile:
         self.inflation = inflation
         if importance is not None:
             weights = importance if self.weights is None else importance * self.weights
-            self._rank(weights * self.count / weights.sum())
+            order = np.argsort(self._values)
+            ends = np.rint(weights[order].cumsum() * self.count / weights.sum())  # ranks are whole
+            self._ranked = Ranked(self._values[order], np.diff(ends, prepend=0))
+            self.value = float(self._ranked.quantile(self.p))
 
     @property
     def beyond(self) -> float:
@@ -224,7 +208,7 @@ class Quantile:
         """Draws from the posterior."""
         middle, scale = (self.count - 1) * self.p, math.sqrt(self.design_effect * self.inflation)
         errors = rng.binomial(self.count - 1, self.p, DRAWS) - middle
-        return self._at(np.rint(middle + errors * scale))
+        return self._ranked.at(np.rint(middle + errors * scale).clip(0, self.count - 1).astype(int))
 
 
 def quantile_effect(baseline: Quantile, arm: Quantile, seed: int) -> MetricEffect:

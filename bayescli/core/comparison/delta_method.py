@@ -22,7 +22,7 @@ _NORMAL_UNITS, _NORMAL_CONTRIBUTORS = 100, 10
 _NORMAL_SKEW = 0.15  # moves the ends of a 95% interval by 0.07 sd
 
 
-def is_moderate(size: float) -> bool:
+def in_safe_range(size: float) -> bool:
     """Whether a number is 0, or from 1e-50 to 1e50 in size."""
     return size == 0 or 1 / _LARGEST < abs(size) < _LARGEST
 
@@ -53,7 +53,7 @@ class PowerSums:
     def in_range(self) -> bool:
         """Whether the values' fourth powers are within float range."""
         sizes = np.maximum(abs(self._origin), abs(self._offsets))
-        return bool(abs(self._sums).max() < _LARGEST**4) and all(map(is_moderate, sizes))
+        return bool(abs(self._sums).max() < _LARGEST**4) and all(map(in_safe_range, sizes))
 
     @property
     def n(self) -> int:
@@ -203,7 +203,7 @@ def _estimate(sums: PowerSums, is_ratio: bool, adjusted: Adjustment) -> ArmEstim
     )
 
 
-def estimates(
+def arm_estimates(
     arms: Mapping[str, PowerSums], is_ratio: bool, has_covariate: bool
 ) -> dict[str, ArmEstimate]:
     """For arms of two units or more, whose denominators do not add up to zero."""

@@ -19,9 +19,9 @@ from bayescli.core.comparison.delta_method import ArmEstimate
 from bayescli.core.comparison.drift import Drift, can_drift, find_drift, t_inflation, was_sorted
 from bayescli.core.comparison.strata import (
     Pooling,
+    concurrent_periods,
     moves_answer,
     shares_differ,
-    side_by_side,
     standardised_counts,
     standardised_means,
 )
@@ -72,7 +72,7 @@ class CellChecks:
         """Those in which the arms can be compared, and whether their `units` call for pooling."""
         if self.must_pool:
             return cells, True
-        strata = None if self.kind == "file" else side_by_side(cells, units(cells))
+        strata = None if self.kind == "file" else concurrent_periods(cells, units(cells))
         if strata is None or "strata" in self.accepted:
             return strata, False
         return strata, shares_differ(units(strata))
@@ -125,7 +125,7 @@ def _inflations(repaired: Array, variances: Array, cells: Cells) -> Array:
     return np.divide(repaired, before, out=np.ones(len(before)), where=before > 0)
 
 
-def stretch_residuals(
+def block_residuals(
     metrics: Mapping[Key, tuple[CellTally, Mapping[str, ArmEstimate]]],
 ) -> dict[Key, Cells]:
     """From each metric's columns, summed over stretches of a file, the rows and residuals there.
@@ -285,7 +285,7 @@ def repair_quantiles(
     """Repair each arm's quantile in place, from the sides of it on which its values lie."""
     names, tally = list(map(str, range(len(arms)))), checks.tally()
     for name, arm, arm_keys in zip(names, arms, keys, strict=True):
-        sides = arm.sides()
+        sides = arm.influence()
         tally.add(arm_keys, 0, [name], [sides, sides**2, np.ones(len(sides))], arm.weights)
     cells = tally.cells(names)
     assert cells is not None

@@ -57,7 +57,7 @@ def overlap(sizes: Array) -> bool:
     )
 
 
-def side_by_side(cells: Cells, units: Array) -> Cells | None:
+def concurrent_periods(cells: Cells, units: Array) -> Cells | None:
     """Periods in which the arms can be compared, if there are any. Thin ones are joined."""
     amounts, least = units.sum(axis=1), _UNITS_PER_CELL * units.shape[1]
     if amounts.mean() >= least or amounts[shared_rows(cells.rows)].sum() > 0.9 * amounts.sum():
