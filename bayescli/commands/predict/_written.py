@@ -28,25 +28,25 @@ class Written(PredictiveModel):
     """A bernoulli response has classes, and any other is an amount."""
 
     def __init__(self, model: SavedWritten) -> None:
-        self._model, fitted = model, model.fitted
-        left, right = fitted.response.left, fitted.response.right
+        self._model = model
+        left, right = model.response.left, model.response.right
         self.family_name = next(p.operation for p in right.walk() if p.operation in FAMILIES)
-        self.response, self.is_whole = fitted.response.left_text, FAMILIES[self.family_name].whole
+        self.response, self.is_whole = model.response.left_text, FAMILIES[self.family_name].whole
         self.title = f"Written model's predictions of {self.response}"
         self.numbers, self.labels = model.number_columns, model.label_columns
-        self.reads_dates, self.has_groups = model.reads_dates, bool(fitted.lookups)
-        classes = model.classes.get(fitted.symbols.columns.get(left.word, ""), ["0", "1"])
+        self.reads_dates, self.has_groups = model.reads_dates, bool(model.lookups)
+        classes = model.classes.get(model.symbols.columns.get(left.word, ""), ["0", "1"])
         self.classes = classes if right.operation == "bernoulli" else ()
 
     def _pieces(self, batch: Batch) -> Iterator[tuple[Indices, RowDistributions]]:
         """The rows whose cells are sound, a few at a time. One with a new level comes alone."""
-        model, fitted = self._model, self._model.fitted
+        model = self._model
         sound = ~any_of(model.faults(batch), batch.size)
         is_new = any_of(model.new_levels(batch), batch.size)
         usual, numeric = np.flatnonzero(sound & ~is_new), model.numeric(batch)
-        together = np.array_split(usual, 1 + len(usual) * fitted.count // _CELLS)
+        together = np.array_split(usual, 1 + len(usual) * model.count // _CELLS)
         for rows in filter(len, [*together, *np.flatnonzero(sound & is_new)[:, None]]):
-            yield rows, fitted.conditional(numeric.part(rows))
+            yield rows, model.conditional(numeric.part(rows))
 
     def screen(self, batch: Batch) -> tuple[Reasons, Reasons]:
         ruled_out: Reasons = {}
@@ -68,9 +68,9 @@ class Written(PredictiveModel):
         return results
 
     def steps(self, subject: str) -> list[str]:
-        fitted = self._model.fitted
+        model = self._model
         return [
-            f"Posterior: the file holds {counted(fitted.count, 'draw')} of the unknowns. The "
+            f"Posterior: the file holds {counted(model.count, 'draw')} of the unknowns. The "
             "priors and the likelihood of the training rows are already in them.",
-            f"Likelihood: {fitted.response.source.text}.",
+            f"Likelihood: {model.response.source.text}.",
         ]

@@ -104,7 +104,7 @@ def read_model(text: str, name: str) -> tuple[SavedModel, dict[str, str]]:
         if kind == WRITTEN:
             from bayescli.inputs.saved_models import written
 
-            return written.SavedWritten.from_json(data), doubts
+            return written.SavedWritten(data), doubts
         if kind != REGRESSION:
             data = _of_version_1(data) if version == 1 else _of_version_2(data)
         return SavedRegression.from_json(data), doubts
