@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -29,15 +30,18 @@ from bayescli.commands.common.summaries import (
 )
 from bayescli.commands.posterior._data import Observed
 from bayescli.core.arrays import Array
-from bayescli.core.conjugate import Improper, OneParameterData, Update
+from bayescli.core.conjugate import Binomial, Improper, OneParameterData, Update
 from bayescli.core.distributions import Distribution, JointMixture, Mixture
+from bayescli.core.distributions.atoms import Atoms
 from bayescli.core.nonconjugate import update_numerically
+from bayescli.core.predictive import future_events, future_successes
 from bayescli.errors import NoAnswerError
 from bayescli.figures import Figure
 from bayescli.options.common import Command
-from bayescli.phrases import from_log, listed, number
-from bayescli.report import Cell, Report, bounds_of
+from bayescli.phrases import from_log, listed, number, percent
+from bayescli.report import Cell, Report, Rows, bounds_of
 
+_MOST_ROWS = 18
 _LABELS = {
     "posterior": "can be the next --prior",
     "mle": "maximum likelihood estimate",
@@ -104,12 +108,42 @@ def _likelihood(data: OneParameterData) -> Distribution | None:
     return None
 
 
+def _for_people(name: str, future: Atoms) -> Rows:
+    """All the probability in a few rows: ranges where it lies, and one for each tail."""
+    counts = future.values.astype(int)
+    first, last = np.searchsorted(counts, future.interval(0.999))
+    step = -(-(last + 1 - first) // _MOST_ROWS)
+    starts = np.unique([0, *range(first, min(last + step, len(counts) - 1) + 1, step)])
+    ends = np.append(starts[1:], len(counts)) - 1
+    spans = [f"{a}" if a == b else f"{a} to {b}" for a, b in counts[[starts, ends]].T]
+    return Rows.of({name: spans, "probability": np.add.reduceat(future.masses, starts)})
+
+
+def _with_prediction(report: Report, name: str, future: Atoms, options: Command) -> Report:
+    """`--predict`: the probabilities of a future count of `name`, its mean and its interval."""
+    table = Rows.of({name: future.values.astype(int), "probability": future.masses})
+    if len(future.values) > _MOST_ROWS + 3:
+        table = replace(table, for_people=_for_people(name, future))
+    lower, upper = map(int, future.interval(options.level, options.interval))
+    mean = float(future.mean)
+    values = {"predictive_mean": mean, "predictive_lower": lower, "predictive_upper": upper}
+    return replace(
+        report,
+        values=report.values | values,
+        labels=report.labels | {"predictive_mean": f"{name} to expect"},
+        tables=report.tables | {"predictive": table},
+        meaning=f"{report.meaning} Expect about {number(mean, 3)} further {name}, and from "
+        f"{lower} to {upper} with at least {percent(options.level, 6)} probability.",
+    )
+
+
 def posterior_report(
     observed: Observed,
     prior: Any,
     references: Mapping[str, Any],
     update_step: Callable[[Any], str],
     options: Command,
+    predict: float | None = None,
     numerically: bool = False,
 ) -> Report:
     """Update the prior, and describe the result. `references` are other priors to try.
@@ -152,7 +186,9 @@ def posterior_report(
 
     report = Report(
         title=title,
-        inputs={**observed.inputs, "prior": str(prior), **asked_about(options)},
+        inputs=observed.inputs
+        | ({} if predict is None else {"predict": predict})
+        | {"prior": str(prior), **asked_about(options)},
         values={"posterior": None if numerically else str(update.posterior), **values}
         | observed.values,
         labels=_LABELS | (no_formula if numerically else {}) | summary_labels(options),
@@ -165,6 +201,12 @@ def posterior_report(
         figures=figures,
         robustness=lambda: under_priors(other_priors(prior, references), under),
     )
-    return with_one_rate_checked(
+    report = with_one_rate_checked(
         report, observed.dispersion, options, observed.column, observed.doubts
     )
+    if predict is None:
+        return report
+    if isinstance(data, Binomial):
+        future = future_successes(update.posterior, int(predict))
+        return _with_prediction(report, "successes", future, options)
+    return _with_prediction(report, "events", future_events(update.posterior, predict), options)

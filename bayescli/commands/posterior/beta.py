@@ -10,13 +10,11 @@ from bayescli.commands.common.dispersion import with_one_rate_checked
 from bayescli.commands.common.other_priors import BETA_REFERENCES
 from bayescli.commands.common.prior_notes import mode_notes
 from bayescli.commands.posterior._data import binomial
-from bayescli.commands.posterior._prediction import with_prediction
 from bayescli.commands.posterior._shared import each_posterior, posterior_report
 from bayescli.core._dispersion import Dispersion
 from bayescli.core.arrays import Array
 from bayescli.core.conjugate import Binomial
 from bayescli.core.distributions import Beta
-from bayescli.core.predictive import future_successes
 from bayescli.core.prior_checks import mode_in_tail, surely_compatible
 from bayescli.inputs.numbers import MAX_COUNT
 from bayescli.inputs.priors import beta_prior
@@ -30,13 +28,9 @@ def run(options: PosteriorBeta, sources: Sources) -> Report:
     observed = binomial(options, sources)
     k, n = observed.inputs.values()
     change = f"add the successes ({k}) to a and the failures ({n - k}) to b, which gives {{}}."
-    if options.predict is not None:
-        observed.inputs["predict"] = options.predict
-    report = posterior_report(observed, prior, BETA_REFERENCES, change.format, options)
-    if options.predict is None:
-        return report
-    future = future_successes(observed.data.update(prior).posterior, options.predict)
-    return with_prediction(report, "successes", future, options)
+    return posterior_report(
+        observed, prior, BETA_REFERENCES, change.format, options, options.predict
+    )
 
 
 def each(options: PosteriorBeta, amounts: Mapping[str, Array], sources: Sources) -> Columns | None:

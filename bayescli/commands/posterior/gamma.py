@@ -4,11 +4,9 @@ from collections.abc import Mapping
 
 from bayescli.commands.common.other_priors import RATE_REFERENCES
 from bayescli.commands.posterior._data import poisson
-from bayescli.commands.posterior._prediction import with_prediction
 from bayescli.commands.posterior._shared import each_posterior, posterior_report
 from bayescli.core.arrays import Array
 from bayescli.core.conjugate import Durations, Poisson
-from bayescli.core.predictive import future_events
 from bayescli.inputs.priors import gamma_prior
 from bayescli.inputs.sources import Sources
 from bayescli.options.posterior import PosteriorGamma
@@ -24,13 +22,7 @@ def run(options: PosteriorGamma, sources: Sources) -> Report:
         f"({number(observed.inputs['exposure'], 10)}) to the rate, which gives {{}}."
     )
     references = RATE_REFERENCES | {"jeffreys": gamma_prior("jeffreys", sources, options.durations)}
-    if options.predict is not None:
-        observed.inputs["predict"] = options.predict
-    report = posterior_report(observed, prior, references, change.format, options)
-    if options.predict is None:
-        return report
-    future = future_events(observed.data.update(prior).posterior, options.predict)
-    return with_prediction(report, "events", future, options)
+    return posterior_report(observed, prior, references, change.format, options, options.predict)
 
 
 def each(options: PosteriorGamma, amounts: Mapping[str, Array], sources: Sources) -> Columns | None:

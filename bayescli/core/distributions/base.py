@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from bayescli.core._arguments import require_interval
 from bayescli.core.arrays import Array, floats
-from bayescli.core.distributions.notation import Written
+from bayescli.core.distributions.notation import Notated
 from bayescli.core.numerics.logs import log
 from bayescli.core.numerics.roots import solve
+from bayescli.core.numerics.shortest import shortest_interval
 from bayescli.errors import InputError
 
 IntervalKind = Literal["eti", "hdi"]
@@ -136,7 +137,7 @@ class Distribution(ABC):
         """With one peak, the ends have equal density, or one of them is an edge."""
         if level < _TINY_LEVEL:
             return self._around_mode(level)
-        return self._equal_density_ends(level)
+        return shortest_interval(self.tail_point, self.logpdf, level, (0, 1), tolerance=1e-12)
 
     def _around_mode(self, level: float) -> tuple[Array, Array]:
         """Half of the mass on each side of the mode, or all of it on one side at an edge."""
@@ -149,21 +150,8 @@ class Distribution(ABC):
         lower, upper_end = np.where(self.cdf(mode) < 0.5, ends[0], ends[1][::-1])
         return np.minimum(lower, mode), np.maximum(upper_end, mode)
 
-    def _equal_density_ends(self, level: float) -> tuple[Array, Array]:
-        outside = 1 - level
 
-        def ends(share_below: Array) -> tuple[Array, Array]:
-            below, above = outside * share_below, outside * (1 - share_below)
-            return self.tail_point(below, upper=False), self.tail_point(above, upper=True)
-
-        def imbalance(share_below: Array) -> Array:
-            lower, upper = ends(share_below)
-            return floats(np.nan_to_num(np.tanh((self.logpdf(lower) - self.logpdf(upper)) / 2)))
-
-        return ends(solve(imbalance, 0.0, 1.0, near_zero=1e-12 * min(1, 100 * level)))
-
-
-class Parametric(Written, Distribution):
+class Parametric(Notated, Distribution):
     """A named family. Unless it says otherwise, its last parameter is a scale."""
 
     def widened(self, factor: float) -> Self:

@@ -10,13 +10,13 @@ from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions.bounded import Beta
 from bayescli.core.distributions.mixture import Mixture, _checked_weights
 from bayescli.core.distributions.normal import StudentT
-from bayescli.core.distributions.notation import Written, above_zero, written_mixture
+from bayescli.core.distributions.notation import Notated, above_zero, written_mixture
 from bayescli.errors import InputError
 
 _ALL = slice(None)
 
 
-class Dirichlet(Written):
+class Dirichlet(Notated):
     """Shares of several categories, with density ∝ Π share^(alpha - 1)."""
 
     name = "dirichlet"
@@ -38,7 +38,7 @@ class Dirichlet(Written):
         return Dirichlet(self.alphas / above_zero("factor", factor) ** 2)
 
 
-class NormalInverseGamma(Written):
+class NormalInverseGamma(Notated):
     """variance ~ inverse gamma(shape, scale), and a mean ~ normal(mean, variance / kappa)."""
 
     name = "nig"

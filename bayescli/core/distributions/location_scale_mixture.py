@@ -8,12 +8,14 @@ from scipy import special
 
 from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.distributions import IntervalKind, Normal, StudentT
+from bayescli.core.numerics.logs import log
 from bayescli.core.numerics.roots import solve
+from bayescli.core.numerics.shortest import shortest_interval
 
 _QUICK_STEPS = 6
 _SETTLED = 1e-3  # Halley's method cubes the error, so a step this small leaves about 1e-9
 _MET = 1e-8  # a share of the area
-_SHARES_BELOW = np.linspace(0, 1, 11)
+_SHARES_BELOW = np.r_[1e-9, np.arange(0.05, 1, 0.1), 1 - 1e-9]  # enough for several peaks
 _TABLE_STEP = 1 / 512
 _TABLE_REACH = 4.0  # in asinh(z), which is 27 scales
 
@@ -59,25 +61,17 @@ class LocationScaleMixture:
         if len(self.weights) == 1:
             reach = self.scales[:, 0] * standard
             return self.locations[:, 0] - reach, self.locations[:, 0] + reach
-        mirrored = replace(self, locations=-self.locations)
+        mirrored, rows = replace(self, locations=-self.locations), np.ones(len(self.locations))
 
-        def ends(share_below: Array) -> tuple[Array, Array]:
-            below, above = (1 - level) * share_below, (1 - level) * (1 - share_below)
-            return self.quantile(below), -mirrored.quantile(above)
+        def tail_point(area: Array, upper: bool) -> Array:
+            return -mirrored.quantile(area * rows) if upper else self.quantile(area * rows)
 
-        def imbalance(share_below: Array) -> Array:
-            lower, upper = (self._density(end) for end in ends(share_below))
-            return floats(np.nan_to_num(np.round((lower - upper) / (lower + upper), 8)))
+        def log_density(x: Array) -> Array:
+            return log(self._densities(self._standardised(x))[0] @ self.weights)
 
-        rows = np.ones(len(self.locations))
-        if kind == "eti":
-            return ends(rows / 2)
-        # With several peaks the densities balance in several places, so first find the best tenth.
-        middles = (_SHARES_BELOW[:-1] + _SHARES_BELOW[1:]) / 2
-        best = middles[np.argmax([np.subtract(*ends(share * rows)) for share in middles], axis=0)]
-        return ends(
-            solve(imbalance, np.maximum(best - 0.1, 1e-9), np.minimum(best + 0.1, 1 - 1e-9))
-        )
+        if kind == "hdi":
+            return shortest_interval(tail_point, log_density, level, _SHARES_BELOW, _MET)
+        return tail_point(floats((1 - level) / 2), False), tail_point(floats((1 - level) / 2), True)
 
     def _rows(self, rows: Indices) -> "LocationScaleMixture":
         return replace(self, locations=self.locations[rows], scales=self.scales[rows])
@@ -98,9 +92,6 @@ class LocationScaleMixture:
         else:
             fall, slope = z * z, -z
         return self.kernel.pdf(0) * np.exp(-fall / 2) / self.scales, slope / self.scales
-
-    def _density(self, x: Array) -> Array:
-        return floats(self._densities(self._standardised(x))[0] @ self.weights)
 
     @np.errstate(all="ignore")
     def quantile(self, area: Array) -> Array:

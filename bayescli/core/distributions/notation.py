@@ -13,7 +13,7 @@ def _exactly(value: object) -> str:
     return repr(value).removesuffix(".0").replace("e+", "e")
 
 
-class Written:
+class Notated:
     """A family that is typed as its `name` and the `parameters` that its constructor takes."""
 
     name: str

@@ -91,6 +91,6 @@ class ManyPeaked(Distribution):
             # Many at once, as for fitted groups or coefficients: take each to have one peak.
             if level < _TINY_LEVEL:
                 return shortest_interval(self.tail_point, self.logpdf, level)
-            return self._equal_density_ends(level)
+            return super()._hdi(level)
         pieces = self.pieces(level, "hdi")
         return floats(pieces[0][0]), floats(pieces[-1][1])

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -80,23 +80,23 @@ class Correlation:
 
     def log_likelihood_ratio(self, rho: ArrayLike) -> Array:
         """log[p(r | rho) / p(r | 0)], exactly, for rho between -1 and 1."""
-        return self._log_ratio(floats(np.arctanh(rho)))
+        return self._log_posterior(floats(np.arctanh(rho)), shape=0)
 
-    def _log_ratio(self, z: Array) -> Array:
-        """The same for z = atanh(rho), in which the ends of the range keep their digits."""
+    def _log_posterior(self, z: Array, shape: float) -> Array:
+        """That ratio times (1 - rho²)^shape, at z = atanh(rho), where ±1 keep their digits."""
         r, n = self.r, self.n
         product, log_scale = r * np.tanh(z), log_cosh(z)
         near_one = np.logaddexp(log((1 - r) / 2) + z, log((1 + r) / 2) - z) - log_scale
         log_gap = np.where(product < 0.5, np.log1p(-np.minimum(product, 0.5)), near_one)
         series = _log_hypergeometric(n - 0.5, (1 + product) / 2) - self._null_series
-        return floats(series - (n - 1) * log_scale - (n - 1.5) * log_gap)
+        return floats(series - (n - 1 + 2 * shape) * log_scale - (n - 1.5) * log_gap)
 
     @cached_property
     def _null_series(self) -> Array:
         return _log_hypergeometric(self.n - 0.5, floats(0.5))
 
 
-def _reach(data: Correlation, shape: float, side: int) -> float:
+def _integration_limit(data: Correlation, shape: float, side: int) -> float:
     """How far in z the integrand matters."""
     if abs(data.r) < 1 or data.r * side < 0:
         return _DEPTH
@@ -122,12 +122,10 @@ def correlation_log_bf(
     """log BF10 for (1 + rho) / 2 ~ beta(1/kappa, 1/kappa), cut to the alternative's side."""
     require_positive(kappa=kappa)
     shape, side = 1 / kappa, direction(alternative)
-    reach = _reach(data, shape, side)
+    reach = _integration_limit(data, shape, side)
     # The integrand has one peak, between 0 and atanh(r).
     edges = _landmarks(data, shape, reach, _EDGES)
-    integral = integrate(
-        lambda z: data._log_ratio(z) - 2 * shape * log_cosh(z), edges[edges * side >= 0]
-    )
+    integral = integrate(partial(data._log_posterior, shape=shape), edges[edges * side >= 0])
     log_area = special.gammaln(0.5) - log_rising(shape, 0.5) - abs(side) * math.log(2)
     return float(integral.log_value - log_area)
 
@@ -136,15 +134,13 @@ def correlation_posterior(data: Correlation, kappa: float = 1.0) -> Marginal | N
     """The true correlation under the two-sided prior; None if a perfect one makes it improper."""
     require_positive(kappa=kappa)
     shape = 1 / kappa
-
-    def log_density(z: Array) -> Array:
-        return data._log_ratio(z) - 2 * shape * log_cosh(z)
-
     try:
-        reach = _reach(data, shape, 0)
+        reach = _integration_limit(data, shape, 0)
     except NoAnswerError:
         return None
     scan = _landmarks(data, shape, reach, _SCAN)
     step = 0.4 / math.sqrt(data.n + 2 * shape) if abs(data.r) < 1 else 0.4
-    grid = posterior_grid(log_density, log_density, scan, widest_step=step, tolerance=1e-6)
+    grid = posterior_grid(
+        partial(data._log_posterior, shape=shape), scan, widest_step=step, tolerance=1e-6
+    )
     return None if grid is None else grid.marginal(np.tanh)

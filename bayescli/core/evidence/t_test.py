@@ -185,7 +185,7 @@ def effect_size_posterior(statistic: TStatistic, scale: float = DEFAULT_SCALE) -
     scan = np.unique(np.arcsinh(np.append(around, near_zero) / unit))
     # Unless the prior is the narrower, this is a third of the peak's width, which needs no halving.
     step = 0.3 if scale < error else 0.3 * error / math.hypot(error, statistic.effect_size)
-    grid = posterior_grid(log_density, partial(log_density, rough=True), scan, step, tolerance=1e-6)
+    grid = posterior_grid(log_density, scan, step, 1e-6, partial(log_density, rough=True))
     return None if grid is None else grid.marginal(effect_size)
 
 

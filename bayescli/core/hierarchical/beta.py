@@ -156,7 +156,7 @@ class BetaGroups:
 
         marginal, rough = self._times_prior(exact, power), self._times_prior(laplace, power)
         for _ in range(4):
-            if not (grid := posterior_grid(marginal, rough, self._scan(), widest_step=0.6)):
+            if not (grid := posterior_grid(marginal, self._scan(), widest_step=0.6, rough=rough)):
                 break
             mu, weights = tried[0].mu, tried[0].weights
             s, back = self._capped(grid.s)

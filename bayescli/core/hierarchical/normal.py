@@ -157,7 +157,7 @@ class NormalGroups:
             log_prior = prior.log_density(s) + prior.log_slope(s)
             return floats(evidence + np.log(variance) / 2 + log_prior)
 
-        grid = posterior_grid(marginal, marginal, scan, prior.widest_step)
+        grid = posterior_grid(marginal, scan, prior.widest_step)
         if grid is None:
             raise NoAnswerError(UNSETTLED)
         kept = grid.weights > 1e-11

@@ -1,16 +1,17 @@
-"""The shortest interval among draws, or from quantiles that are costly and not exact."""
+"""The shortest interval: from quantiles and a density, from quantiles alone, or among draws."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayescli.core._arguments import require_interval
 from bayescli.core.arrays import Array, floats
 from bayescli.core.numerics.roots import solve
 
-_SHARES = np.array([1e-7, 0.05, 0.5, 0.95, 1 - 1e-7])  # of the excluded mass, below the interval
-_NARROWEST = 1e-3  # the ends of an interval with less mass differ too little in density
+_EDGE = 1e-7  # a share of the excluded mass that counts as none
+_SHARES = (_EDGE, _EDGE, 0.05, 0.5, 0.95, 1 - _EDGE, 1 - _EDGE)
 _LEAST_ZOOMED = 0.01  # intervals with less mass differ too little in width
 
 
@@ -24,7 +25,7 @@ def _areas_outside(share: Array, searched: float, level: float) -> tuple[Array, 
 
     It is in the middle of that one, or against the same edge.
     """
-    place = np.select([share <= _SHARES[0], share >= _SHARES[-1]], [0.0, 1.0], 0.5)
+    place = np.where(share <= _EDGE, 0.0, np.where(share >= 1 - _EDGE, 1.0, 0.5))
     outside, between = 1 - searched, searched - level
     return outside * share + between * place, outside * (1 - share) + between * (1 - place)
 
@@ -34,12 +35,16 @@ def shortest_interval(
     tail_point: Callable[[Array, bool], Array],
     log_density: Callable[[Array], Array],
     level: float,
+    shares: ArrayLike = _SHARES,
+    tolerance: float = 1e-6,
 ) -> tuple[Array, Array]:
     """One interval with `level` of the mass and equal density at its ends, or ending at an edge.
 
-    A coarse search by width comes first, so that a spike with next to no mass cannot attract it.
+    Its share of the excluded mass below it lies from the first of `shares` to the last. Any between
+    are first compared by width, so that a spike with next to no mass cannot attract the search.
     """
-    searched = max(level, _NARROWEST)
+    # The ends of an interval with less mass differ too little in density.
+    searched, shares = max(level, tolerance**0.5), floats(shares)
 
     def ends(share: Array, mass: float = searched) -> tuple[Array, Array]:
         below, above = _areas_outside(share, searched, mass)
@@ -48,12 +53,13 @@ def shortest_interval(
     def imbalance(share: Array) -> Array:
         lower, upper = ends(share)
         tilt = np.nan_to_num(np.tanh(log_density(lower) - log_density(upper)))
-        return settled(tilt, 1e-6 * min(1, 10 * searched))
+        return settled(tilt, tolerance * min(1, 10 * searched))
 
-    widths = [upper - lower for lower, upper in (ends(floats(share)) for share in _SHARES)]
-    best = np.argmin(np.nan_to_num(widths, nan=np.inf), axis=0)
-    around = (_SHARES[np.clip(best + step, 0, len(_SHARES) - 1)] for step in (-1, 1))
-    return ends(solve(imbalance, *around), level)
+    if len(shares) > 2:
+        widths = [upper - lower for lower, upper in (ends(floats(share)) for share in shares[1:-1])]
+        best = np.argmin(np.nan_to_num(widths, nan=np.inf), axis=0)
+        shares = shares[np.stack([best, best + 2])]
+    return ends(solve(imbalance, shares[0], shares[1]), level)
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,8 @@ def marginal_of(area: Curve, span: tuple[float, float], value: Curve) -> Margina
             old, old_miss, new, miss = new, miss, guess, special.ndtri(found) - score
         return solve(lambda s: area(s) - below, start, end, _NOISE)
 
-    return Marginal(lambda p: value(np.select([p <= 0, p >= 1], [-np.inf, np.inf], point(p))))
+    # An area of 0 or 1 has an infinite score, which gives the edge of the support.
+    return Marginal(lambda below: value(np.where(below % 1, point(below), special.ndtri(below))))
 
 
 @dataclass(frozen=True)
@@ -85,14 +86,18 @@ def _bulk(log_f: Curve, s: Array) -> tuple[float, float] | None:
 
 
 def posterior_grid(
-    log_f: Curve, rough: Curve, scan: Array, widest_step: float, tolerance: float = 1e-4
+    log_f: Curve,
+    scan: Array,
+    widest_step: float,
+    tolerance: float = 1e-4,
+    rough: Curve | None = None,
 ) -> Grid | None:
     """Halve the step until the odd and the even points agree on the mass and on its centre.
 
     `rough` is a quick stand-in for `log_f`, and `scan` reaches past both ends of the mass. There is
     no grid if they never agree.
     """
-    if not (bulk := _bulk(rough, scan)):
+    if not (bulk := _bulk(rough or log_f, scan)):
         return None
     start, end = bulk
     steps = max(_LEAST_STEPS, int((end - start) / widest_step) + 1)
