@@ -11,7 +11,7 @@ import numpy as np
 from bayescli.commands.common.dispersion import with_dispersion_key
 from bayescli.commands.common.doubts import Refit
 from bayescli.commands.common.formulas import parsed_formulas
-from bayescli.commands.common.models.doubts import Inspected, doubts_of
+from bayescli.commands.common.models.doubts import CheckedModel, doubts_of
 from bayescli.core._dispersion import Dispersion
 from bayescli.core.models.engines import laplace
 from bayescli.core.models.families import FAMILIES
@@ -70,7 +70,7 @@ class Candidate(RegressionRows):
             point = laplace.fit(IndependentPrior().on(self.model)).sample.middle
             dispersion = None if self.design.positive else best_dispersion(self.model)
         refit = Refit.plain(self.formula.text, self.family)
-        return doubts_of(Inspected(self.frame, self.table, refit, point, dispersion)), dispersion
+        return doubts_of(CheckedModel(self.frame, self.table, refit, point, dispersion)), dispersion
 
     def collinear(self, groups: Sequence[Sequence[int]]) -> str:
         """`'b' is a combination of 'a'`, for some groups of `dependence`."""

@@ -84,34 +84,27 @@ def sampling_doubts(chains: Chains, divergences: int = 0, moves: int = 0) -> lis
     return doubts
 
 
-def rough_notes(chains: Chains) -> list[str]:
-    """A note on draws that are few, but raise no doubt."""
-    if _too_few(chains):
-        return []
+def sampler_notes(chains: Chains, divergences: int = 0, moves: int = 0) -> Iterator[str]:
+    """On draws that are few but raise no doubt, and on moves that broke down."""
     rhat, ess = chains.convergence.rhat_max, chains.convergence.ess_min
-    if chains.stopped_short:
-        return [
+    smooth = ess >= FEW_EFFECTIVE and (rhat <= _UNEASY_RHAT or ess > chains.count / 4)
+    if chains.stopped_short and not _too_few(chains):
+        yield (
             f"Sampling stopped at its limit of effort, as the chains mix slowly: the draws are "
             f"worth {round(ess):,} independent ones, with R-hat up to {rhat:.3f}. For smoother "
             f"intervals, ask for --draws {4 * chains.count}, or simplify the model."
-        ]
-    if ess >= FEW_EFFECTIVE and (rhat <= _UNEASY_RHAT or ess > chains.count / 4):
-        return []
-    return [
-        f"The draws are worth only {round(ess):,} independent ones, with R-hat up to {rhat:.3f}, "
-        "so the ends of the intervals are rough. Raise --draws."
-    ]
-
-
-def divergence_notes(divergences: int, moves: int) -> list[str]:
-    """A note if any move broke down."""
-    if not divergences:
-        return []
-    return [
-        f"{divergences:,} of the sampler's {counted(moves, 'move')} diverged: the posterior has a "
-        "steep edge, near which the draws may be too few. Compare another --seed, or use a "
-        "narrower prior."
-    ]
+        )
+    elif not (smooth or _too_few(chains)):
+        yield (
+            f"The draws are worth only {round(ess):,} independent ones, with R-hat up to "
+            f"{rhat:.3f}, so the ends of the intervals are rough. Raise --draws."
+        )
+    if divergences:
+        yield (
+            f"{divergences:,} of the sampler's {counted(moves, 'move')} diverged: the posterior "
+            "has a steep edge, near which the draws may be too few. Compare another --seed, or use "
+            "a narrower prior."
+        )
 
 
 def sampler_step(chains: Chains) -> str:

@@ -16,8 +16,7 @@ from bayescli.commands.common.models.steps import likelihood_step, reading_step
 from bayescli.commands.common.models.summaries import conclusion_step
 from bayescli.commands.common.other_priors import WIDTHS
 from bayescli.commands.common.sampled import (
-    divergence_notes,
-    rough_notes,
+    sampler_notes,
     sampler_step,
     sampler_values,
     watched_run,
@@ -126,8 +125,7 @@ class _Approximated:
             note = prior_note(fixed, self.normal.last, means, covariance.diagonal(), bool(sampled))
             found.insert(0, note or "")
         if sampled:
-            found += rough_notes(sampled.mixed)
-            found += divergence_notes(sampled.divergences, sampled.moves)
+            found += sampler_notes(sampled.mixed, sampled.divergences, sampled.moves)
         if self.khat > UNRELIABLE and (proper or not sampled):
             cost = "log_evidence is rough." if sampled else "these figures may be off. Use --mcmc."
             found.append(

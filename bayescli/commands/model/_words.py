@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayescli.commands.common.sampled import rough_notes, sampler_step
+from bayescli.commands.common.sampled import sampler_notes, sampler_step
 from bayescli.commands.model._results import headline, is_yes_or_no
 from bayescli.core.arrays import Array
 from bayescli.core.language.model import Quantity, Truncation
@@ -109,7 +109,7 @@ def notes(
             f"may fall between them. {advice}"
         )
     if posterior.chains:
-        yield from rough_notes(posterior.chains)
+        yield from sampler_notes(posterior.chains)
     if posterior.outside > 0.01:
         yield (
             f"The normal approximation puts {percent(posterior.outside, 2)} of its mass on values "

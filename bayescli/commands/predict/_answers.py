@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayescli.commands.common.summaries import asked_about, interval_name
-from bayescli.commands.predict._decisions import DECISION_OPTIONS, decider
+from bayescli.commands.predict._decisions import DECISION_OPTIONS, loss_matrix
 from bayescli.commands.predict._models import PredictiveModel, for_each_label
 from bayescli.core._counts import LARGEST_COUNT
 from bayescli.core.arrays import Array
@@ -124,13 +124,13 @@ class Chances(Answer):
     def __init__(self, model: PredictiveModel, options: Predict, sources: Sources) -> None:
         super().__init__(model, options)
         self._positive = model.classes[1]
-        self._decider = decider(options, sources, model.classes, self._positive)
-        self.actions = self._decider.actions
-        self.inputs = {"positive": self._positive} | self._decider.inputs | asked_about(options)
+        self._losses = loss_matrix(options, sources, model.classes, self._positive)
+        self.actions = self._losses.actions
+        self.inputs = {"positive": self._positive} | self._losses.inputs | asked_about(options)
 
     def _columns(self, results: Array) -> Sequence[NDArray[Any]]:
         p, *ends = results
-        return [p, self._decider.decisions(np.column_stack([1 - p, p])), *ends]
+        return [p, self._losses.decisions(np.column_stack([1 - p, p])), *ends]
 
     def words(self, row: int, *cells: Any) -> tuple[str, list[str]]:
         p, decision, lower, upper = cells
@@ -144,7 +144,7 @@ class Chances(Answer):
             f"{interval_name(self._options)} {between(lower, upper)}. Putting in the best "
             "coefficients alone, as R's predict does, ignores the doubt about them and gives a "
             "probability further from one half.",
-            self._decider.step([1 - p, p], str(decision)),
+            self._losses.step([1 - p, p], str(decision)),
         ]
 
     def figure(self, batch: Batch) -> Figure:
@@ -158,12 +158,12 @@ class Shares(Answer):
 
     def __init__(self, model: PredictiveModel, options: Predict, sources: Sources) -> None:
         super().__init__(model, options)
-        self._decider = decider(options, sources, model.classes)
-        self.actions, self.inputs = self._decider.actions, self._decider.inputs
+        self._losses = loss_matrix(options, sources, model.classes)
+        self.actions, self.inputs = self._losses.actions, self._losses.inputs
         self.keys = [*(f"p_{label}" for label in model.classes), "decision"]
 
     def _columns(self, results: Array) -> Sequence[NDArray[Any]]:
-        return [*results, self._decider.decisions(results.T)]
+        return [*results, self._losses.decisions(results.T)]
 
     def words(self, row: int, *cells: Any) -> tuple[str, list[str]]:
         (*chances, decision), model = cells, self.model
@@ -175,7 +175,7 @@ class Shares(Answer):
         return sentence, [
             *model.steps(model.response),
             self._METHOD.format(row=row, each=for_each_label(chances, model.classes)),
-            self._decider.step(chances, decision),
+            self._losses.step(chances, decision),
         ]
 
     def figure(self, batch: Batch) -> Figure:

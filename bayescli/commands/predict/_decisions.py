@@ -22,7 +22,7 @@ DECISION_OPTIONS = ("cost_fp", "cost_fn", "cost_reject", "loss_file", "positive"
 
 
 @dataclass(frozen=True)
-class Decider:
+class LossMatrix:
     """`losses[action, class]`, and the options that they came from."""
 
     actions: Sequence[str]
@@ -42,21 +42,21 @@ class Decider:
         )
 
 
-def _two_costs(options: Predict, classes: Sequence[str], positive: str | None) -> Decider:
+def _two_costs(options: Predict, classes: Sequence[str], positive: str | None) -> LossMatrix:
     if len(classes) != 2:
         options.forbid("cost_fp", "cost_fn", "positive", when=f"with {len(classes)} classes")
     if positive is None and not {"cost_fp", "cost_fn"} & options.given:
         options.forbid("positive", when="without --cost-fp or --cost-fn")
-        return Decider(classes, 1 - np.eye(len(classes)), {})
+        return LossMatrix(classes, 1 - np.eye(len(classes)), {})
     positive = positive or choose_positive("of classes", classes, options.positive)
     costs = [options.cost_fn if label == positive else options.cost_fp for label in classes]
     inputs = {"positive": positive, "cost_fp": options.cost_fp, "cost_fn": options.cost_fn}
-    return Decider(classes, (1 - np.eye(2)) * costs, inputs)
+    return LossMatrix(classes, (1 - np.eye(2)) * costs, inputs)
 
 
-def decider(
+def loss_matrix(
     options: Predict, sources: Sources, classes: Sequence[str], positive: str | None = None
-) -> Decider:
+) -> LossMatrix:
     """By default every mistake costs 1. `positive` is given if the model has a positive class."""
     if positive is not None:
         options.forbid(
@@ -68,7 +68,7 @@ def decider(
         options.forbid("cost_fp", "cost_fn", "positive", when="with --loss-file")
         table = read_labelled(sources.other_table(options.loss_file, "--loss-file"), "action")
         losses = table.in_order_of(classes, "the model").values
-        rule = Decider(table.rows, losses, {"loss_file": options.loss_file})
+        rule = LossMatrix(table.rows, losses, {"loss_file": options.loss_file})
     if options.cost_reject is None:
         return rule
     if REJECT in rule.actions:
@@ -77,6 +77,6 @@ def decider(
             "Give the extra action another name, as a row of --loss-file."
         )
     losses = np.vstack([rule.losses, np.full(len(classes), options.cost_reject)])
-    return Decider(
+    return LossMatrix(
         [*rule.actions, REJECT], losses, rule.inputs | {"cost_reject": options.cost_reject}
     )

@@ -115,7 +115,7 @@ def compare_subsets(full: Candidate, priors: Priors) -> Selection:
             subsets, full.dependence, space, keep, run, search=search
         )
     best = list(averaged.probabilities)[: options.top]
-    inclusion = [Certain(1)] * space.fixed + averaged.inclusion[space.owners].tolist()
+    inclusion = [Certain(1)] * space.fixed + averaged.inclusion[space.term_of_column].tolist()
     return Selection(
         method="mcmc" if search else "enumeration",
         count=averaged.count,

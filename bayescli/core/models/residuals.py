@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.checks.evidence import Projection
+from bayescli.core.checks import proportional, shape
+from bayescli.core.checks.evidence import Misfit, Projection
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.sample import Inputs, Sample
 
 _DELTA = 1e-4
+_PERIODS = 30  # of equally many events, in which hazards are compared
 
 
 def typical_point(sample: Sample) -> Sample:
@@ -70,16 +72,36 @@ class RowsAtPoint:
         places = np.broadcast_to(floats(at), self.outcomes.y.shape)
         return floats(self.outcomes.cdf(places, *self._arguments)[0])
 
-    def cumulative_hazard(self, at: Array | float) -> Array:
+    def shape_misfit(self) -> Misfit | None:
+        """Of the amounts above zero, against their family."""
+        y, zeros = self.outcomes.y, self.cdf(0) if self.outcomes.family.support.atoms else 0.0
+        below = (self.cdf(y) - zeros) / (1 - zeros)
+        return shape.shape_misfit(below[y > 0], self.outcomes.censored[y > 0])
+
+    def odds_misfit(self) -> Misfit | None:
+        """Of ordered labels, against proportional odds."""
+        above = np.array([1 - self.cdf(cut) for cut in range(len(self.outcomes.family.labels) - 1)])
+        return proportional.odds_misfit(self.inputs.fixed, self.outcomes.y, above)
+
+    def _cumulative_hazard(self, at: Array | float) -> Array:
         """Of each row, from its entry."""
         return floats(-np.log1p(-self.cdf(at).clip(0, 1 - 1e-15)))
 
-    @property
-    def expected_events(self) -> Array:
-        """The hazard that each row was exposed to. One of several tied events met only a part."""
-        if self.outcomes.family.has_baseline:
-            return self.outcomes.sizes - self.scores
-        return self.cumulative_hazard(self.outcomes.y)
+    def hazards_misfit(self) -> Misfit | None:
+        """Of times to an event, against proportional hazards."""
+        times, ended = self.outcomes.y, ~self.outcomes.censored
+        if not ended.any():
+            return None
+        areas = np.arange(1, _PERIODS) / _PERIODS
+        cuts = np.unique(np.quantile(times[ended], areas, method="lower"))
+        if self.outcomes.family.has_baseline:  # a tied event met only a part of its hazard
+            whole = self.outcomes.sizes - self.scores
+        else:
+            whole = self._cumulative_hazard(times)
+        until = [np.where(times <= cut, whole, self._cumulative_hazard(cut)) for cut in cuts]
+        expected = np.maximum(np.diff([*until, whole], axis=0, prepend=0), 0)
+        observed = ended & (cuts.searchsorted(times) == np.arange(len(expected))[:, None])
+        return proportional.hazards_misfit(self.inputs.fixed, observed, expected)
 
     @cached_property
     @np.errstate(all="ignore")

@@ -37,7 +37,7 @@ class ModelSpace:
         return list(accumulate(self.widths, initial=self.fixed))
 
     @cached_property
-    def owners(self) -> Indices:
+    def term_of_column(self) -> Indices:
         """The term of each column after the fixed ones."""
         return np.repeat(np.arange(len(self)), self.widths)
 
@@ -65,7 +65,7 @@ class ModelSpace:
 
     def columns(self, model: int) -> Indices:
         """The model's columns, the fixed ones first."""
-        chosen = self.terms(model)[self.owners].nonzero()[0] + self.fixed
+        chosen = self.terms(model)[self.term_of_column].nonzero()[0] + self.fixed
         return np.concatenate([np.arange(self.fixed), chosen])
 
     def models(self) -> Iterator[int]:

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from bayescli.commands.common.doubts import Refit, serial_finding, spread_finding
-from bayescli.commands.common.models.doubts import Inspected, doubts_of, heterogeneity_finding
+from bayescli.commands.common.models.doubts import CheckedModel, doubts_of, heterogeneity_finding
 from bayescli.commands.common.models.fitted import Coefficients, Fitted
 from bayescli.commands.common.sampled import sampling_doubts
 from bayescli.core.arrays import Array
@@ -32,14 +32,14 @@ _REPAIR_STEPS = {
 }
 
 
-def inspected(fitted: Fitted, formula: str) -> Inspected:
+def checked_model(fitted: Fitted, formula: str) -> CheckedModel:
     """What the checks read. The priors of a fit that was not sampled whole suit no remedy."""
     family = fitted.frame.family.name
     refit = Refit.plain(formula, family)
     if fitted.model is not None:
         refit = Refit(formula, {"family": refit.changes["family"]})
     point = None if fitted.is_linear else typical_point(fitted.best.sample)
-    return Inspected(fitted.frame, fitted.table, refit, point, fitted.dispersion)
+    return CheckedModel(fitted.frame, fitted.table, refit, point, fitted.dispersion)
 
 
 def _rows(fitted: Fitted, in_time_order: bool) -> Iterator[tuple[Array, Array, Array | None]]:
@@ -90,7 +90,7 @@ def _with_fit(fitted: Fitted, fit: Fit, slopes: Array | None, checks: Iterable[s
     )
 
 
-def _repaired(fitted: Fitted, fit: Inspected, options: Checked) -> Fitted:
+def _repaired(fitted: Fitted, fit: CheckedModel, options: Checked) -> Fitted:
     """Least squares, with the uncertainty that serial errors or unequal spread leave it."""
     serial = None if options.accepts("serial") else fit.patterns.serial
     spread = None if options.accepts("spread") else fit.spread
@@ -134,7 +134,7 @@ def checked(fitted: Fitted, formula: str, options: Checked, plain: bool = False)
     """A `plain` regression is least squares that the user did not ask for by name."""
     if fitted.prior_only or "all" in options.accept:
         return fitted
-    fit = inspected(fitted, formula)
+    fit = checked_model(fitted, formula)
     found = [*doubts_of(fit), *fitted.engine_doubts(fit.refit)]
     if (chains := fitted.posterior.chains) is not None:
         moves = fitted.posterior.moves if isinstance(fitted.posterior, ChainPosterior) else 0

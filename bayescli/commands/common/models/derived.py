@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from bayescli.commands.common.densities import density_chart
-from bayescli.commands.common.models.effects import Estimated
+from bayescli.commands.common.models.effects import EffectEstimates
 from bayescli.commands.common.models.fitted import Fitted
 from bayescli.commands.common.models.summaries import (
     heavy_tail_notes,
@@ -68,7 +68,7 @@ class Derived:
         name: str,
         expression: Expression,
         posterior: RegressionPosterior,
-        effects: Sequence[Estimated],
+        effects: Sequence[EffectEstimates],
         options: FitCommand,
     ) -> None:
         self.name, self.expression, self._posterior = name, expression, posterior
@@ -128,7 +128,7 @@ class Derived:
 def derived_quantities(
     fitted: Fitted,
     posterior: RegressionPosterior,
-    effects: Sequence[Estimated],
+    effects: Sequence[EffectEstimates],
     options: FitCommand,
 ) -> list[Derived]:
     """Those that were asked for, under the fit's own `posterior` or that of another prior."""

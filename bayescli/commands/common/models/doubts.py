@@ -1,4 +1,4 @@
-"""The checks of a fitted regression. Each is a function of `Inspected`, and gives its doubts."""
+"""The checks of a fitted regression. Each is a function of `CheckedModel`, and gives its doubts."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,10 +16,9 @@ from bayescli.core.checks.counts import ExtraZeros, extra_zeros, overdispersed_b
 from bayescli.core.checks.curve import rank_powers
 from bayescli.core.checks.evidence import MOST_COLUMNS, Misfit, Projection
 from bayescli.core.checks.heterogeneity import Heterogeneity, slopes_differ
-from bayescli.core.checks.proportional import hazards_misfit, odds_misfit
 from bayescli.core.checks.residuals import Patterns, patterns
 from bayescli.core.checks.serial import inflates, within_groups
-from bayescli.core.checks.shape import likeliest_family, shape_misfit
+from bayescli.core.checks.shape import likeliest_family
 from bayescli.core.checks.spread import UnequalSpread
 from bayescli.core.models.families.base import Counts, Location
 from bayescli.core.models.families.zeros import ZEROS, WithZeros
@@ -32,14 +31,13 @@ from bayescli.phrases import number, percent
 from bayescli.report import Doubt
 
 _MISLEADING = 1.5  # a variance too small by this factor stops a gate; a repair is made for less
-_PERIODS = 30  # of equally many events, in which hazards are compared
 _SCALES = {"gamma": "shape", "weibull": "shape", "beta": "precision"}  # if not sigma
 # The side on which each statistic lies when the data are wider than the model.
 _OUTWARDS = {"sd": 1, "weighted_sd": 1, "min": -1, "max": 1, "zeros": 1}
 
 
 @dataclass(frozen=True, eq=False)
-class Inspected:
+class CheckedModel:
     """A model whose rows have been read, at a `point` of its posterior, as `RowsAtPoint` takes it.
 
     Without a point, `refit` is a plain regression, which repairs what the others only doubt.
@@ -116,12 +114,12 @@ class Inspected:
         return self.frame.design.column_names[misfit.column or 0]
 
 
-def _curve(fit: Inspected) -> Iterator[Doubt]:
+def _curve(fit: CheckedModel) -> Iterator[Doubt]:
     if fit.patterns.bend and not fit.rows.is_separated:
         yield words.curve_doubt(fit.patterns, [*fit.numbers], fit.refit)
 
 
-def _family_for_a_series(fit: Inspected) -> Refit:
+def _family_for_a_series(fit: CheckedModel) -> Refit:
     """But for normal errors, ar() is a latent series, which leaves a family's own noise no part."""
     family, frame = fit.frame.family, fit.frame
     if isinstance(family, WithZeros) or frame.event or family.has_baseline or family.labelled:
@@ -135,14 +133,14 @@ def _family_for_a_series(fit: Inspected) -> Refit:
     return _transformed(fit, refit)
 
 
-def _transformed(fit: Inspected, refit: Refit) -> Refit:
+def _transformed(fit: CheckedModel, refit: Refit) -> Refit:
     """With normal errors in the logarithm of an amount, or in the log odds of a share."""
     scale = "logit" if fit.frame.family.support.upper == 1 else "log"
     response = fit.frame.design.model.response.expression.written(True)
     return refit.replacing("^[^~]*", f"{scale}({response}) ").setting(family=None)
 
 
-def _slopes(fit: Inspected) -> Iterator[Doubt]:
+def _slopes(fit: CheckedModel) -> Iterator[Doubt]:
     """Of a number or a two-level factor, between groups that have only their own intercepts."""
     frame, labels = fit.frame, fit.frame.checked.batch.labels
     pairs = {
@@ -169,7 +167,7 @@ def _slopes(fit: Inspected) -> Iterator[Doubt]:
                 return
 
 
-def _with_memory(fit: Inspected, correlation: float) -> Refit | None:
+def _with_ar_term(fit: CheckedModel, correlation: float) -> Refit | None:
     """Rows that come group by group are a series within each. None if that moves no answer."""
     inputs, order = fit.rows.inputs, fit.patterns.order
     rows = np.arange(len(inputs)) if order is None else order
@@ -185,15 +183,15 @@ def _with_memory(fit: Inspected, correlation: float) -> Refit | None:
     return _family_for_a_series(fit).adding("ar()")
 
 
-def _serial(fit: Inspected) -> Iterator[Doubt]:
+def _serial(fit: CheckedModel) -> Iterator[Doubt]:
     misfit = fit.patterns.serial
     if misfit is None or any(call.kind.reads_time for call in fit.frame.calls):
         return
-    if remedy := fit.refit if fit.point is None else _with_memory(fit, misfit.size):
+    if remedy := fit.refit if fit.point is None else _with_ar_term(fit, misfit.size):
         yield words.serial_doubt(misfit, remedy)
 
 
-def _spread(fit: Inspected) -> Iterator[Doubt]:
+def _spread(fit: CheckedModel) -> Iterator[Doubt]:
     if (spread := fit.spread) is None or spread.understated < _MISLEADING:
         return
     remedy, frame = fit.refit, fit.frame
@@ -211,7 +209,7 @@ def _spread(fit: Inspected) -> Iterator[Doubt]:
     yield words.spread_doubt(spread, remedy)
 
 
-def _wider_counts(fit: Inspected) -> Refit:
+def _wider_counts(fit: CheckedModel) -> Refit:
     """The model for counts that vary too much, or have too many zeros."""
     if fit.frame.family.takes == "trials":
         return fit.refit.setting(family="beta-binomial")
@@ -220,14 +218,14 @@ def _wider_counts(fit: Inspected) -> Refit:
     return remedy if narrow else remedy.setting(family="negative-binomial")
 
 
-def _zeros(fit: Inspected) -> Iterator[Doubt]:
+def _zeros(fit: CheckedModel) -> Iterator[Doubt]:
     if fit.zeros is not None:
         share = percent(fit.zeros.share, 2)
         message = f"There are too many zeros: about {share} of the rows seem to be 0 come what may."
         yield _wider_counts(fit).doubt("zeros", message)
 
 
-def _dispersion(fit: Inspected) -> Iterator[Doubt]:
+def _dispersion(fit: CheckedModel) -> Iterator[Doubt]:
     explained = fit.zeros is not None and not fit.zeros.overdispersed
     if fit.dispersion is not None and fit.dispersion.matters and not explained:
         yield _wider_counts(fit).doubt("dispersion", dispersion_finding(fit.dispersion))
@@ -247,14 +245,14 @@ def heterogeneity_finding(found: Heterogeneity) -> str:
     )
 
 
-def _heterogeneity(fit: Inspected) -> Iterator[Doubt]:
+def _heterogeneity(fit: CheckedModel) -> Iterator[Doubt]:
     each_row = any(len(factor.levels) >= len(fit.rows.inputs) for factor in fit.frame.factors)
     found = fit.heterogeneity if fit.frame.family.name == "gaussian" and not each_row else None
     if found is not None and found.matters:
         yield fit.refit.adding("(1|row)").doubt("heterogeneity", f"{heterogeneity_finding(found)}.")
 
 
-def _better_shape(fit: Inspected) -> Refit | None:
+def _better_shape(fit: CheckedModel) -> Refit | None:
     """The family for amounts that fits, if it is another; else one that needs no shape."""
     rows, family, kept = fit.rows, fit.frame.family, fit.rows.outcomes.y > 0
     if not rows.outcomes.censored.any() and family.name in ("gamma", "lognormal", "weibull"):
@@ -274,7 +272,7 @@ def shape_doubt(message: str, remedy: Refit | None) -> Doubt:
     return remedy.doubt("shape", message) if remedy else Doubt("shape", f"{message} {advice}")
 
 
-def _shape(fit: Inspected) -> Iterator[Doubt]:
+def _shape(fit: CheckedModel) -> Iterator[Doubt]:
     rows, family, batch = fit.rows, fit.frame.family, fit.frame.checked.batch
     if family.name == "gaussian" and fit.frame.size is None and not fit.frame.further:
         is_column = fit.frame.design.model.response.column is not None
@@ -282,9 +280,7 @@ def _shape(fit: Inspected) -> Iterator[Doubt]:
         yield from words.outlier_doubts(fit.patterns.unbent, response, batch.rows, fit.refit)
     if family.support.discrete or family.has_baseline or isinstance(family, Location):
         return
-    kept, zeros = rows.outcomes.y > 0, rows.cdf(0) if family.support.atoms else 0.0
-    below = (rows.cdf(rows.outcomes.y) - zeros) / (1 - zeros)
-    if misfit := shape_misfit(below[kept], rows.outcomes.censored[kept]):
+    if misfit := rows.shape_misfit():
         message = (
             f"The rows do not follow a {family.title} distribution, which misplaces up to "
             f"{percent(misfit.size, 2)} of them."
@@ -292,15 +288,12 @@ def _shape(fit: Inspected) -> Iterator[Doubt]:
         if (remedy := _better_shape(fit)) or fit.frame.further:
             yield shape_doubt(message, remedy)
         else:  # censored times, with nothing to compare
-            yield Doubt(
-                "shape", message, {"time": fit.frame.design.response_name}, command="survival"
-            )
+            curves = {"time": fit.frame.design.response_name}
+            yield Doubt("shape", message, curves, command="survival")
 
 
-def _odds(fit: Inspected) -> Iterator[Doubt]:
-    rows = fit.rows
-    above = np.array([1 - rows.cdf(cut) for cut in range(len(fit.frame.ranks) - 1)])
-    if misfit := odds_misfit(rows.inputs.fixed, rows.outcomes.y, above):
+def _odds(fit: CheckedModel) -> Iterator[Doubt]:
+    if misfit := fit.rows.odds_misfit():
         yield fit.refit.setting(family="categorical", levels=None).doubt(
             "proportional",
             f"The odds are not proportional: the odds ratio of {fit.column_of(misfit)} differs by "
@@ -312,17 +305,9 @@ def _as_factors(strata: re.Match[str]) -> str:
     return " * ".join(f"factor({name.strip()})" for name in strata[1].split(","))
 
 
-def _hazards(fit: Inspected) -> Iterator[Doubt]:
-    rows, design = fit.rows, fit.frame.design
-    times, ended = rows.outcomes.y, ~rows.outcomes.censored
-    if fit.frame.family.name not in ("weibull", "cox") or not ended.any():
-        return
-    cuts = np.unique(np.quantile(times[ended], np.arange(1, _PERIODS) / _PERIODS, method="lower"))
-    whole = rows.expected_events
-    until = [np.where(times <= cut, whole, rows.cumulative_hazard(cut)) for cut in cuts]
-    expected = np.maximum(np.diff([*until, whole], axis=0, prepend=0), 0)
-    observed = ended & (cuts.searchsorted(times) == np.arange(len(expected))[:, None])
-    if misfit := hazards_misfit(rows.inputs.fixed, observed, expected):
+def _hazards(fit: CheckedModel) -> Iterator[Doubt]:
+    design = fit.frame.design
+    if fit.frame.family.name in ("weibull", "cox") and (misfit := fit.rows.hazards_misfit()):
         name = fit.column_of(misfit)
         message = (
             f"The hazards are not proportional: the hazard ratio of {name} changes by a factor of "
@@ -345,7 +330,7 @@ def _hazards(fit: Inspected) -> Iterator[Doubt]:
             yield Doubt("proportional", message, curves, command="survival")
 
 
-def _proportional(fit: Inspected) -> Iterator[Doubt]:
+def _proportional(fit: CheckedModel) -> Iterator[Doubt]:
     return _odds(fit) if fit.frame.ranks and fit.frame.family.ordered else _hazards(fit)
 
 
@@ -354,7 +339,7 @@ _OF_THE_MEAN = (_curve, _slopes, _serial)
 _OF_THE_NOISE = (_heterogeneity, _zeros, _dispersion, _spread, _proportional, _shape)
 
 
-def doubts_of(fit: Inspected) -> list[Doubt]:
+def doubts_of(fit: CheckedModel) -> list[Doubt]:
     """Of all the checks. Very many columns allow only that of dispersion."""
     if len(fit.frame.design.column_names) > MOST_COLUMNS:
         return [*_dispersion(fit)] if fit.dispersion else []
@@ -365,7 +350,7 @@ def doubts_of(fit: Inspected) -> list[Doubt]:
 
 
 def remedy_for_replicates(
-    fit: Inspected, checks: Mapping[str, ReplicatedStatistic], failed: Sequence[str], whole: bool
+    fit: CheckedModel, checks: Mapping[str, ReplicatedStatistic], failed: Sequence[str], whole: bool
 ) -> Refit | None:
     """For the `failed` statistics of --predictive-check. `whole` says that every response is so."""
     frame, least = fit.frame, checks["min"].observed

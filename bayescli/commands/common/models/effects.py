@@ -101,7 +101,7 @@ def combinations_of(effect: AskedEffect, scale: Scale, prefixed: bool) -> dict[s
 
 
 @dataclass(frozen=True)
-class Estimated:
+class EffectEstimates:
     """One effect under one posterior. Rows run over strata, values or pairs, and categories."""
 
     fitted: Fitted
@@ -206,14 +206,16 @@ def _triples(rows: Summary) -> Array:
     return np.column_stack([estimates(rows), rows["lower"], rows["upper"]])
 
 
-def _against_reference(found: Estimated, rows: Summary, skipped: int, outputs: int) -> Summary:
+def _against_reference(
+    found: EffectEstimates, rows: Summary, skipped: int, outputs: int
+) -> Summary:
     """In each stratum, the pairs with the first value, which follow `skipped` other rows."""
     places = np.arange(len(rows["term"])).reshape(len(found.effect.strata), -1, outputs)
     count = max(len(found.effect.setting.values) - 1, 1)
     return taken(rows, places[:, skipped : skipped + count].ravel())
 
 
-def _statement(found: Estimated, subject: str, rows: Summary, outputs: Sequence[str]) -> str:
+def _statement(found: EffectEstimates, subject: str, rows: Summary, outputs: Sequence[str]) -> str:
     """A few rows by their numbers, and many by the side that each lies on."""
     effect, setting, options = found.effect, found.effect.setting, found.options
     verb, values = "is", [""]
@@ -246,7 +248,7 @@ def _statement(found: Estimated, subject: str, rows: Summary, outputs: Sequence[
     return f"{opening}, the {subject} {verb} {listed(clauses)}"
 
 
-def _adjustment(found: Estimated) -> str:
+def _adjustment(found: EffectEstimates) -> str:
     frame, effect = found.fitted.frame, found.effect
     named = {effect.setting.column, effect.within and effect.within.column}
     named |= {column for factor in frame.all_factors for column in factor.by}
@@ -255,7 +257,7 @@ def _adjustment(found: Estimated) -> str:
     return f", adjusted for {listed(others, most=5)}" if others else ""
 
 
-def _population(found: Estimated) -> str:
+def _population(found: EffectEstimates) -> str:
     factors = found.fitted.frame.all_factors
     if integrated := [factor.name for factor in factors if found.effect.integrates(factor)]:
         return f", over the population of {listed(dict.fromkeys(integrated))}"
@@ -263,7 +265,7 @@ def _population(found: Estimated) -> str:
     return f", over these {listed(levels)}" if found.effect.these_groups else ""
 
 
-def _sentences(found: Estimated) -> Iterator[str]:
+def _sentences(found: EffectEstimates) -> Iterator[str]:
     """The effect in the data's words, and how it differs between strata. None is left out."""
     scale, options = found.scale, found.options
     outputs = [""] if scale.highest else scale.categories
@@ -302,7 +304,7 @@ def _sentences(found: Estimated) -> Iterator[str]:
         yield f"{_statement(found, subject, scored, [''])}."
 
 
-def _steps(found: Estimated) -> list[str]:
+def _steps(found: EffectEstimates) -> list[str]:
     """What is averaged, by which method, and one contrast worked out."""
     frame, effect, scale = found.fitted.frame, found.effect, found.scale
     column, rows = effect.setting.column, counted(found.fitted.n, "row")
@@ -338,7 +340,7 @@ def _steps(found: Estimated) -> list[str]:
     return steps
 
 
-def _tables(every: list[Estimated]) -> dict[str, Summary]:
+def _tables(every: list[EffectEstimates]) -> dict[str, Summary]:
     tables: dict[str, Summary] = {}
     for name, columns in _COLUMNS.items():
         parts = [
@@ -350,7 +352,7 @@ def _tables(every: list[Estimated]) -> dict[str, Summary]:
     return tables
 
 
-def _notes(every: list[Estimated], tables: dict[str, Summary]) -> list[str]:
+def _notes(every: list[EffectEstimates], tables: dict[str, Summary]) -> list[str]:
     first = every[0]
     settings = [found.effect.setting for found in every] + [*filter(None, [first.effect.within])]
     notes = [*filter(None, [first.scale.note]), *(note for s in settings for note in s.notes)]
@@ -401,7 +403,7 @@ def needs_prefixes(effects: Sequence[AskedEffect]) -> bool:
     return sum(not effect.is_slope for effect in effects) > 1
 
 
-def estimated(fitted: Fitted, options: FitCommand, notes: list[str]) -> list[Estimated]:
+def estimated(fitted: Fitted, options: FitCommand, notes: list[str]) -> list[EffectEstimates]:
     """The effects that were asked for. The `notes` gain one if parts rest on an empty cell."""
     asked = asked_effects(fitted.frame, fitted.table, options)
     parts = [estimable(fitted.frame, fitted.table, effect) for effect in asked]
@@ -413,10 +415,10 @@ def estimated(fitted: Fitted, options: FitCommand, notes: list[str]) -> list[Est
         )
     scale, prefixed = _scale(fitted, asked, options), needs_prefixes(asked)
     notes += [unknown] if lost else []
-    return [Estimated(fitted, fitted.best, e, scale, options, prefixed) for e in effects]
+    return [EffectEstimates(fitted, fitted.best, e, scale, options, prefixed) for e in effects]
 
 
-def add_effects(report: Report, every: list[Estimated]) -> tuple[list[str], list[str], float]:
+def add_effects(report: Report, every: list[EffectEstimates]) -> tuple[list[str], list[str], float]:
     """Their tables and notes. The result is their sentences, their steps and their draws."""
     first, scale, tables = every[0], every[0].scale, _tables(every)
     report.tables |= {name: Rows.of(columns) for name, columns in tables.items()}

@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from bayescli.commands.common.models.effects import Estimated
+from bayescli.commands.common.models.effects import EffectEstimates
 from bayescli.commands.common.models.fitted import Coefficients, Fitted
 from bayescli.commands.common.models.scales import scale_of
 from bayescli.commands.common.models.summaries import clearest, estimates, slopes, taken
@@ -244,7 +244,7 @@ def _lines_by_level(fitted: Fitted, options: FitCommand) -> list[Figure]:
         return []
     along = Setting(column, (), column_range(frame, fitted.table, column))
     effect = AskedEffect(along, Setting(factor, names))
-    return _curves(Estimated(fitted, fitted.best, effect, scale_of(frame), options))
+    return _curves(EffectEstimates(fitted, fitted.best, effect, scale_of(frame), options))
 
 
 def fit_figures(fitted: Fitted, columns: Coefficients, options: FitCommand) -> list[Figure]:
@@ -261,7 +261,7 @@ def fit_figures(fitted: Fitted, columns: Coefficients, options: FitCommand) -> l
     return [*found, *_groups(fitted, options), *([] if chains is None else traces(chains))]
 
 
-def _panels(found: Estimated) -> list[tuple[str, list[str], Array]]:
+def _panels(found: EffectEstimates) -> list[tuple[str, list[str], Array]]:
     """A title's ending, the series' names, and (estimate, lower, upper) by (series, values)."""
     columns, strata = found.summary("means"), len(found.effect.strata)
     categories = len(found.scale.categories)
@@ -274,13 +274,13 @@ def _panels(found: Estimated) -> list[tuple[str, list[str], Array]]:
     return [(endings[at], [*found.scale.categories], cells[:, at].mT) for at in range(strata)]
 
 
-def _title(found: Estimated, ending: str, marks: str) -> str:
+def _title(found: EffectEstimates, ending: str, marks: str) -> str:
     measure, level = found.scale.subject, percent(found.options.level, 6)
     column = found.effect.setting.column
     return f"{measure[0].upper()}{measure[1:]} by {column}{ending}, with {level} {marks}"
 
 
-def _data(found: Estimated, rescaled: Callable[[Array], Array]) -> list[Series]:
+def _data(found: EffectEstimates, rescaled: Callable[[Array], Array]) -> list[Series]:
     """The rows as they are, in the colour of their stratum if --within has them in one."""
     effect, fitted = found.effect, found.fitted
     observed, within = partial(_observed, fitted, effect.setting.column), effect.within
@@ -292,7 +292,7 @@ def _data(found: Estimated, rescaled: Callable[[Array], Array]) -> list[Series]:
     return [replace(points, y=rescaled(floats(points.y))) for points in every]
 
 
-def _curves(found: Estimated) -> list[Figure]:
+def _curves(found: EffectEstimates) -> list[Figure]:
     setting = found.effect.setting
     assert setting.extent is not None
     cost = 1 if found.scale.expectation is not None else 100
@@ -311,7 +311,7 @@ def _curves(found: Estimated) -> list[Figure]:
     return charts
 
 
-def _of_effect(found: Estimated) -> list[Figure]:
+def _of_effect(found: EffectEstimates) -> list[Figure]:
     """For levels, the contrasts follow the means, whose overlap would mislead."""
     setting, rows = found.effect.setting, found.headline
     if found.effect.is_slope:
@@ -327,7 +327,7 @@ def _of_effect(found: Estimated) -> list[Figure]:
     return figures
 
 
-def effect_figures(effects: Sequence[Estimated]) -> list[Figure]:
+def effect_figures(effects: Sequence[EffectEstimates]) -> list[Figure]:
     """The main picture of each effect comes before any other. Censored times keep their curves."""
     each = [_of_effect(found) for found in effects]
     if effects and effects[0].fitted.frame.event is not None:

@@ -270,7 +270,7 @@ def fit_linear(data: RegressionRows, options: Regressing, sources: Sources) -> F
         lambda_, columns = posterior.lambda_, {"map": posterior.map}
         values: dict[str, Cell] = {} if options.sigma else {"residual_sd": posterior.sigma}
         values |= {"lambda": lambda_} | sampled.sampler_values(posterior.mixed)
-        notes = sampled.rough_notes(posterior.mixed)
+        notes = list(sampled.sampler_notes(posterior.mixed))
         steps = partial(_lasso_steps, options, summary, posterior)
     else:
         assert isinstance(posterior, ExactPosterior)

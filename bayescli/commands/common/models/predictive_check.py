@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 
 from bayescli.commands.common import replicates as words
-from bayescli.commands.common.models.checking import inspected
+from bayescli.commands.common.models.checking import checked_model
 from bayescli.commands.common.models.doubts import remedy_for_replicates, shape_doubt
 from bayescli.commands.common.models.fitted import Fitted
 from bayescli.commands.common.models.scales import scores_of
@@ -81,7 +81,7 @@ def _verdict(
     message = f"The model cannot reproduce the data's {words.statistic_names(failed)}."
     if any(doubt.check in _OF_THE_DISTRIBUTION and not doubt.repaired for doubt in fitted.doubts):
         return message, [found], []
-    better = remedy_for_replicates(inspected(fitted, options.formula), checks, failed, whole)
+    better = remedy_for_replicates(checked_model(fitted, options.formula), checks, failed, whole)
     return message, [found], [shape_doubt(message, better)]
 
 

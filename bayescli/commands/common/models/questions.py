@@ -50,7 +50,7 @@ def _multiplied_by_ratios(frame: Frame) -> tuple[str, float]:
     return "", 1.0
 
 
-def _stand_alone(frame: Frame) -> set[str]:
+def _main_effects(frame: Frame) -> set[str]:
     """The coefficients that are the whole effect of a step in their column, or from a reference."""
     design = frame.design
     uses = Counter(frame.curves_by)
@@ -80,7 +80,7 @@ def refuse_unanswerable(
 def _ratio_sentences(frame: Frame, columns: Summary, options: FitCommand) -> list[str]:
     """For all the coefficients that are a whole effect, if they are few."""
     multiplied, base = _multiplied_by_ratios(frame)
-    rows = taken(columns, np.isin(columns["term"], [*_stand_alone(frame)]))
+    rows = taken(columns, np.isin(columns["term"], [*_main_effects(frame)]))
     logs = base * np.column_stack([rows[key] for key in _RATIOS.values()])
     if not (multiplied and 0 < len(logs) <= MOST_STATED and logs.max() < math.log(1e300)):
         return []

@@ -14,12 +14,7 @@ from bayescli.commands.common.models.prior_notes import identification_note, pri
 from bayescli.commands.common.models.steps import predictor_name, sampled_steps
 from bayescli.commands.common.models.summaries import heavy_tail_notes
 from bayescli.commands.common.other_priors import WIDTHS
-from bayescli.commands.common.sampled import (
-    divergence_notes,
-    rough_notes,
-    sampler_values,
-    watched_run,
-)
+from bayescli.commands.common.sampled import sampler_notes, sampler_values, watched_run
 from bayescli.commands.common.summaries import parameter_columns
 from bayescli.core.arrays import Array, floats
 from bayescli.core.checks.heterogeneity import Heterogeneity
@@ -292,8 +287,7 @@ def _notes(frame: Frame, model: Model, posterior: SampledPosterior) -> list[str]
             f"With so many groups, their own effects rest on {counted(kept, 'draw')}, which place "
             f"each mean to about {number(kept**-0.5, 1)} of its sd."
         )
-    found += rough_notes(posterior.mixed)
-    found += divergence_notes(posterior.divergences, posterior.moves)
+    found += sampler_notes(posterior.mixed, posterior.divergences, posterior.moves)
     return [note for note in found if note]
 
 

@@ -64,7 +64,7 @@ def _only_rescaled(expression: Expression) -> bool:
     )
 
 
-def _undone(frame: Frame, response: Expression) -> Scale:
+def _untransformed(frame: Frame, response: Expression) -> Scale:
     """The response inside a logarithm or a square root."""
     inner, shift = response.parts[0], float(response.operation == "log1p")
     if inner.operation == "+":
@@ -150,7 +150,7 @@ def scale_of(frame: Frame) -> Scale:
         return replace(scale, subject=f"expected {name} per unit of {frame.size}", step=step)
     centred = isinstance(family, Location)
     if centred and (log_of_base(response) or response.operation == "sqrt"):
-        return _undone(frame, response)
+        return _untransformed(frame, response)
     scale = replace(scale, expectation=None) if centred else scale
     if _only_rescaled(response):
         return scale
