@@ -26,7 +26,7 @@ def long_gaps(x: Array) -> tuple[Array, Array, float]:
     return distinct[order[first:]], gaps[first:], float(shorter[first])
 
 
-def _main_stretch(x: Array, repeats: Array) -> tuple[float, float]:
+def _main_range(x: Array, repeats: Array) -> tuple[float, float]:
     """The ends of the stretch between long gaps that has the most rows."""
     stretches = np.searchsorted(np.sort(long_gaps(x)[0]), x)
     kept = x[stretches == np.bincount(stretches, repeats).argmax()]
@@ -57,7 +57,7 @@ def _clipped(
     farthest = np.maximum(columns.max(axis=1) - means, means - columns.min(axis=1))
     far = np.sqrt(np.clip(_FAR**2, *repeats.sum() * np.array([_LEAST_SHARE, _AMPLE_SHARE])))
     for place in np.flatnonzero((farthest > far * sds) | ~np.isfinite(sds)).tolist():
-        near = columns[place].clip(*_main_stretch(columns[place], repeats))
+        near = columns[place].clip(*_main_range(columns[place], repeats))
         if near.min() < near.max() and not _moments(near[None], repeats)[1] >= sds[place] / 2:
             yield place, near
 

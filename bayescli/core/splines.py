@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.numerics.ranked import Ranked
+from bayescli.core.numerics.order_statistics import OrderStatistics
 
 _DEGREE = 3
 
@@ -14,7 +14,7 @@ def quantile_knots(values: ArrayLike, df: int, counts: Array | None = None) -> A
 
     Each value occurs `counts` times.
     """
-    knots = Ranked.of(values, counts).quantile(np.linspace(0, 1, df - 1))
+    knots = OrderStatistics.of(values, counts).quantile(np.linspace(0, 1, df - 1))
     inner = knots[1:-1]
     free = inner[(inner > knots[0]) & (inner < knots[-1])]
     if len(free):

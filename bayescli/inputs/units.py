@@ -10,7 +10,7 @@ import numpy as np
 
 from bayescli.core.arrays import Array, Indices, Mask, _gaps, floats
 from bayescli.core.comparison.cells import Cells
-from bayescli.core.numerics.ranked import Ranked
+from bayescli.core.numerics.order_statistics import OrderStatistics
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.arm_columns import arms_in, rows_by_arm, taken
 from bayescli.inputs.arrangement import Arrangement, numbered
@@ -205,7 +205,7 @@ class UnitRows:
         if not parts:
             return metric
         [values], weights = (pooled := _joined(parts)).columns, pooled.weights
-        cap = float(Ranked.of(values, weights).quantile(metric.cap_quantile))
+        cap = float(OrderStatistics.of(values, weights).quantile(metric.cap_quantile))
         if cap == values.min() < values.max():
             raise InputError(
                 f"--cap would lower every {quoted(metric.name)} to {number(cap)}, since so few "

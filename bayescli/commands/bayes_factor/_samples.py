@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from bayescli.commands.bayes_factor._shared import Sample, two_columns
+from bayescli.commands.bayes_factor._shared import ObservedEffect, two_columns
 from bayescli.commands.common.doubts import Refit, in_formula, normal_doubts
 from bayescli.core.arrays import Array
 from bayescli.core.checks.serial import is_sorted
@@ -106,7 +106,7 @@ def _unless_sorted(
     return [doubt for doubt in doubts if has_order or doubt.check != "serial"]
 
 
-def _one_sample(table: Table, column: str, options: BayesFactorTTest) -> Sample:
+def _one_sample(table: Table, column: str, options: BayesFactorTTest) -> ObservedEffect:
     options.forbid("baseline", "id", when="without --group")
     quantity, inputs, rows = f"the mean of {column}", {"column": column}, CheckedRows()
     if options.paired:
@@ -129,7 +129,7 @@ def _one_sample(table: Table, column: str, options: BayesFactorTTest) -> Sample:
     statistic, refit = TStatistic.of(moments), Refit(f"{response} ~ 1")
     doubts = _unless_sorted(normal_doubts(table, rows, values, refit), sides, options)
     mean = moments.mean + options.null
-    return Sample(statistic, {**inputs, "null": options.null}, doubts, quantity, mean)
+    return ObservedEffect(statistic, {**inputs, "null": options.null}, doubts, quantity, mean)
 
 
 def _group_moments(table: Table, rows: CheckedRows, column: str, group: str) -> dict[str, Moments]:
@@ -169,7 +169,9 @@ def _against_baseline(
     return [baseline, label], by_label[baseline], by_label[label], quantity
 
 
-def _two_groups(column: str, group: str, options: BayesFactorTTest, sources: Sources) -> Sample:
+def _two_groups(
+    column: str, group: str, options: BayesFactorTTest, sources: Sources
+) -> ObservedEffect:
     if group == column:
         raise UsageError("--group names the same column as --column. Name a column of labels.")
     rows = CheckedRows()
@@ -181,10 +183,12 @@ def _two_groups(column: str, group: str, options: BayesFactorTTest, sources: Sou
     refit = Refit(formula, {"reference": f"{group}={labels[0]}"})
     doubts = normal_doubts(sources.table(), rows, rows.batch.numbers[column], refit, is_other)
     inputs = {"column": column, "group": group, "baseline": labels[0], "null": options.null}
-    return Sample(statistic, inputs, doubts, quantity, other.mean - base.mean)
+    return ObservedEffect(statistic, inputs, doubts, quantity, other.mean - base.mean)
 
 
-def _long_pairs(column: str, group: str, options: BayesFactorTTest, sources: Sources) -> Sample:
+def _long_pairs(
+    column: str, group: str, options: BayesFactorTTest, sources: Sources
+) -> ObservedEffect:
     subject = sources.table().column(options.id, "--id")
     values, rows = _paired_rows(sources.table(), column, group, subject)
     labels, base, other, quantity = _against_baseline(values, column, group, options, sources)
@@ -198,10 +202,12 @@ def _long_pairs(column: str, group: str, options: BayesFactorTTest, sources: Sou
         for doubt in _pair_doubts(sources.table(), rows, other - base, refit, {})
     ]
     doubts, mean = _unless_sorted(doubts, [other, base], options), moments.mean + options.null
-    return Sample(TStatistic.of(moments), {**inputs, "null": options.null}, doubts, quantity, mean)
+    return ObservedEffect(
+        TStatistic.of(moments), {**inputs, "null": options.null}, doubts, quantity, mean
+    )
 
 
-def t_sample(options: BayesFactorTTest, sources: Sources) -> Sample:
+def t_sample(options: BayesFactorTTest, sources: Sources) -> ObservedEffect:
     """The data of a t-test, in whichever form the table has them."""
     table = sources.table()
     column = table.column(options.column, "--column")
@@ -212,7 +218,7 @@ def t_sample(options: BayesFactorTTest, sources: Sources) -> Sample:
     return compared(column, table.column(options.group, "--group"), options, sources)
 
 
-def correlation_of_columns(typed: tuple[str, str], sources: Sources) -> Sample:
+def correlation_of_columns(typed: tuple[str, str], sources: Sources) -> ObservedEffect:
     """From a row for each pair."""
     columns, rows = two_columns(typed, sources), CheckedRows()
     batches = rows.watched(sources.table().batches(numbers=columns, weighted=True))
@@ -221,10 +227,10 @@ def correlation_of_columns(typed: tuple[str, str], sources: Sources) -> Sample:
     x, y = (rows.batch.numbers[name] for name in columns)
     refit = Refit(" ~ ".join(map(in_formula, columns[::-1])))
     doubts = normal_doubts(sources.table(), rows, y, refit, x[:, None], {columns[0]: x})
-    return Sample(correlation, {"columns": columns}, doubts)
+    return ObservedEffect(correlation, {"columns": columns}, doubts)
 
 
-def correlation_of_long_rows(typed: dict[str, str | None], table: Table) -> Sample:
+def correlation_of_long_rows(typed: dict[str, str | None], table: Table) -> ObservedEffect:
     """From a row for each subject and group, given `--column`, `--group` and `--id`."""
     names = {key: table.column(name, f"--{key}") for key, name in typed.items()}
     values, rows = _paired_rows(table, *names.values())
@@ -235,4 +241,4 @@ def correlation_of_long_rows(typed: dict[str, str | None], table: Table) -> Samp
         Doubt(doubt.check, f"{doubt.message} {advice}")
         for doubt in _pair_doubts(table, rows, y, Refit("y ~ x"), {described[0]: x})
     ]
-    return Sample(Correlation.of([np.column_stack([x, y])], described), names, doubts)
+    return ObservedEffect(Correlation.of([np.column_stack([x, y])], described), names, doubts)

@@ -57,7 +57,7 @@ class HypothesisPair:
     notes: list[str] = field(default_factory=list)
 
 
-class Sample(NamedTuple):
+class ObservedEffect(NamedTuple):
     """A t statistic or a correlation, and the `quantity` that it is about."""
 
     statistic: Any

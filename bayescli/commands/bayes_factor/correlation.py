@@ -6,7 +6,7 @@ from dataclasses import replace
 from bayescli.commands.bayes_factor._pictures import savage_dickey_chart
 from bayescli.commands.bayes_factor._shared import (
     HypothesisPair,
-    Sample,
+    ObservedEffect,
     factor_report,
     with_effect,
 )
@@ -30,12 +30,12 @@ def _stretched_beta(kappa: float) -> ScalablePrior:
     return ScalablePrior("beta({0},{0}) on -1 to 1", 1 / kappa, power=-2)
 
 
-def _sample(options: BayesFactorCorrelation, sources: Sources) -> Sample:
+def _sample(options: BayesFactorCorrelation, sources: Sources) -> ObservedEffect:
     typed = {"column": options.column, "group": options.group, "id": options.id}
     if options.columns is None and not options.given & set(typed):
         if options.r is None or options.n is None:
             raise options.missing("r", "n", remedy="Give --r and --n, or --columns X,Y.")
-        return Sample(Correlation(options.r, options.n), {"r": options.r, "n": options.n})
+        return ObservedEffect(Correlation(options.r, options.n), {"r": options.r, "n": options.n})
     from bayescli.commands.bayes_factor import _samples  # which loads Polars
 
     if options.columns is not None and not options.given & set(typed):

@@ -13,7 +13,7 @@ from bayescli.core.evidence.counts import (
     Null,
     Shares,
     counts_log_evidence,
-    one_dominates,
+    dominance_prior,
 )
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.distributions import components
@@ -60,7 +60,7 @@ def _claim(shares: Null, size: int) -> str:
         return f"the shares are {listed(map(number, shares.shares), most=8)}"
     if isinstance(shares, Dirichlet) and (shares.alphas == 1).all():
         return "the shares could be anything"
-    if size <= _MOST_ROTATIONS and str(shares) == str(one_dominates(size)):
+    if size <= _MOST_ROTATIONS and str(shares) == str(dominance_prior(size)):
         return "one category dominates"
     return f"the shares come from {short_name(shares)}"
 
@@ -85,7 +85,7 @@ def _hypotheses(options: BayesFactorCounts, sources: Sources, size: int) -> tupl
         return dirichlet_prior(options.prior, sources, size, names), null
     if size > _MOST_ROTATIONS:
         raise UsageError(f"The default prior is for up to {_MOST_ROTATIONS} counts. Give --prior.")
-    return one_dominates(size), null
+    return dominance_prior(size), null
 
 
 def _counts_report(typed: NamedList[int], options: BayesFactorCounts, sources: Sources) -> Report:
@@ -106,7 +106,7 @@ def _counts_report(typed: NamedList[int], options: BayesFactorCounts, sources: S
         alternative=_claim(prior, len(counts)),
         prior=prior,
         log_bf=lambda other: float(counts_log_evidence(counts, other)) - log_null,
-        references={"default": one_dominates(len(counts))} if has_default else {},
+        references={"default": dominance_prior(len(counts))} if has_default else {},
         vague=has_default and max(alphas) < 0.5,
         steps=lambda: [
             f"Likelihood: the counts {listed(counts)} are a multinomial sample of {sum(counts)}. "

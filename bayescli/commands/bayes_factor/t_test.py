@@ -6,7 +6,7 @@ from dataclasses import replace
 from bayescli.commands.bayes_factor._pictures import savage_dickey_chart
 from bayescli.commands.bayes_factor._shared import (
     HypothesisPair,
-    Sample,
+    ObservedEffect,
     factor_report,
     with_effect,
 )
@@ -47,7 +47,7 @@ def _steps(statistic: TStatistic, options: BayesFactorTTest) -> list[str]:
     ]
 
 
-def _sample(options: BayesFactorTTest, sources: Sources) -> Sample:
+def _sample(options: BayesFactorTTest, sources: Sources) -> ObservedEffect:
     t, n, n2 = options.t, options.n, options.n2
     if wants_column(options.column, [t, n, n2], sources):
         from bayescli.commands.bayes_factor._samples import t_sample  # which loads Polars
@@ -57,7 +57,7 @@ def _sample(options: BayesFactorTTest, sources: Sources) -> Sample:
     if t is None or n is None:
         raise options.missing("t", "n", remedy="Give --t and --n, or --column COL.")
     options.forbid("group", "baseline", "paired", "id", "null", when="with --t")
-    return Sample(TStatistic(t, n, n2), {"t": t, "n": n} | ({"n2": n2} if n2 else {}))
+    return ObservedEffect(TStatistic(t, n, n2), {"t": t, "n": n} | ({"n2": n2} if n2 else {}))
 
 
 def run(options: BayesFactorTTest, sources: Sources) -> Report:

@@ -1,5 +1,6 @@
 """`bayescli decide estimate`."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -22,7 +23,7 @@ from bayescli.options.decide import DecideEstimate
 from bayescli.phrases import digits_to_separate, number, percent
 from bayescli.report import Cell, Report
 
-_LOSSES: dict[str, type[Loss]] = {
+_LOSSES: dict[str, Callable[..., Loss]] = {
     "squared": SquaredLoss,
     "absolute": LinearLoss,
     "linear": LinearLoss,

@@ -23,7 +23,7 @@ def confidence_name(options: Command) -> str:
     return f"{percent(options.level, 6)} confidence interval"
 
 
-def _stretch(values: Mapping[str, Any]) -> str:
+def _interval_words(values: Mapping[str, Any]) -> str:
     lower, upper = values["lower"], values["upper"]
     if math.isinf(lower) or math.isinf(upper):
         return f"below {number(upper)}" if math.isinf(lower) else f"above {number(lower)}"
@@ -38,7 +38,7 @@ def classical_meaning(
     chance = from_log(p_value.log, 3) if isinstance(p_value, Exp) else number(p_value, 3)
     return (
         f"If the {quantity} were {number(null, 10)}, data at least this extreme would have a "
-        f"probability of {chance}; the {confidence_name(options)} lies {_stretch(values)}."
+        f"probability of {chance}; the {confidence_name(options)} lies {_interval_words(values)}."
     )
 
 

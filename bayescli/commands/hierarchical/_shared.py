@@ -17,10 +17,10 @@ from bayescli.core.arrays import Array, Indices
 from bayescli.core.hierarchical import (
     BetaGroups,
     BetaHierarchy,
+    GroupPosteriors,
     Hyper,
     NormalGroups,
     NormalHierarchy,
-    Shrunken,
 )
 from bayescli.errors import NoAnswerError
 from bayescli.figures import Chart, Figure, Forest, Series
@@ -106,7 +106,7 @@ def _most_moved(groups: Mapping[str, Any]) -> str:
     )
 
 
-def _tail_columns(posteriors: Shrunken, options: Hierarchical) -> dict[str, Array]:
+def _tail_columns(posteriors: GroupPosteriors, options: Hierarchical) -> dict[str, Array]:
     if not (keys := list(tail_questions(options))):
         return {}
     areas = posteriors.each(lambda many: list(map(tail_values(many, options).__getitem__, keys)))

@@ -4,7 +4,7 @@ Subjects are never columns. The group terms that lie within one factor make the 
 block diagonal, and subjects with the same layout of rows share their block.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -178,53 +178,40 @@ class AnovaDesign:
         between = between.reshape(-1, shape[1], width, shape[1], width).swapaxes(2, 3)
         self._between = between.reshape(-1, width, width)
 
-    def likelihood(self, terms: Sequence[int]) -> "Likelihood":
-        """Of the model with these fixed terms and all the group terms, in that order."""
+    def likelihood(self, terms: Sequence[int]) -> Callable[[Array], Array]:
+        """A model's log evidence over that of the intercept alone, for each row of log g's.
+
+        The g's are those of these fixed terms and of all the group terms, in that order.
+        """
         present = [*terms, *range(self.terms, self.terms + self.groups)]
         kept = np.flatnonzero(np.isin(self._owners, [-1, *present]))
-        return Likelihood(
-            self.n,
-            self._within[np.ix_(kept, kept)],
-            self._between[:, kept[:, None], kept].reshape(len(self._between), -1),
-            np.array([present.index(owner) for owner in self._owners[kept[1:-1]]], np.intp),
-            [present.index(term) for term in self._inside],
-            self._shared * (self._roots[:, None, :, None] * self._roots[:, None, None, :]),
-            floats(self._repeats),
+        within = self._within[np.ix_(kept, kept)]  # the intercept first, and the response last
+        between = self._between[:, kept[:, None], kept].reshape(len(self._between), -1)
+        owners = np.array([present.index(owner) for owner in self._owners[kept[1:-1]]], np.intp)
+        inside = [present.index(term) for term in self._inside]
+        # For each layout, what each g of the subjects' blocks adds to the covariance.
+        blocks = self._shared * (self._roots[:, None, :, None] * self._roots[:, None, None, :])
+
+        def logs(log_g: Array) -> Array:
+            g, slots = np.exp(log_g), blocks.shape[-1]
+            covariances = np.tensordot(g[:, inside], blocks, (1, 1)) + np.eye(slots)
+            if slots == 1:
+                inverses, log_volumes = 1 / covariances, np.log(covariances[..., 0, 0])
+            else:
+                covariances *= 1 + _ROUNDING * np.eye(slots)
+                roots = np.linalg.inv(np.linalg.cholesky(covariances))
+                inverses = roots.swapaxes(-1, -2) @ roots
+                log_volumes = -2 * np.log(np.einsum("...ii->...i", roots)).sum(axis=-1)
+            flat = inverses.reshape(len(g), len(between)) @ between
+            products = within + flat.reshape(-1, *within.shape)
+            np.einsum("...ii->...i", products)[:, 1:-1] += 1 / g[:, owners]
+            # The last pivot is the root of the residual sum of squares.
+            pivots = np.log(np.einsum("...ii->...i", np.linalg.cholesky(products)))
+            log_volume = log_volumes @ self._repeats + log_g[:, owners].sum(axis=1)
+            fit = pivots[:, :-1].sum(axis=1) + (self.n - 1) * pivots[:, -1]
+            return floats(self.n * np.log(self.n) / 2 - log_volume / 2 - fit)
+
+        cells = within.size + len(between)
+        return lambda log_g: np.concatenate(
+            [logs(part) for part in np.array_split(log_g, 1 + len(log_g) * cells // _CHUNK_CELLS)]
         )
-
-
-@dataclass(frozen=True)
-class Likelihood:
-    """One model's evidence given its g's, over that of the intercept alone."""
-
-    n: int
-    within: Array  # the intercept comes first, and the response last
-    between: Array
-    owners: Indices  # the g of each column between those two
-    inside: list[int]  # the g's that make up the subjects' blocks
-    blocks: Array  # for each layout, what each of them adds to the covariance
-    repeats: Array  # the subjects with each layout
-
-    def __call__(self, log_g: Array) -> Array:
-        """The logarithm, for each row of log g's."""
-        parts = 1 + len(log_g) * (self.within.size + len(self.between)) // _CHUNK_CELLS
-        return np.concatenate([self._logs(part) for part in np.array_split(log_g, parts)])
-
-    def _logs(self, log_g: Array) -> Array:
-        g, slots = np.exp(log_g), self.blocks.shape[-1]
-        covariances = np.tensordot(g[:, self.inside], self.blocks, (1, 1)) + np.eye(slots)
-        if slots == 1:
-            inverses, log_volumes = 1 / covariances, np.log(covariances[..., 0, 0])
-        else:
-            covariances *= 1 + _ROUNDING * np.eye(slots)
-            roots = np.linalg.inv(np.linalg.cholesky(covariances))
-            inverses = roots.swapaxes(-1, -2) @ roots
-            log_volumes = -2 * np.log(np.einsum("...ii->...i", roots)).sum(axis=-1)
-        flat = inverses.reshape(len(g), len(self.between)) @ self.between
-        products = self.within + flat.reshape(-1, *self.within.shape)
-        np.einsum("...ii->...i", products)[:, 1:-1] += 1 / g[:, self.owners]
-        # The last pivot is the root of the residual sum of squares.
-        pivots = np.log(np.einsum("...ii->...i", np.linalg.cholesky(products)))
-        log_volume = log_volumes @ self.repeats + log_g[:, self.owners].sum(axis=1)
-        fit = pivots[:, :-1].sum(axis=1) + (self.n - 1) * pivots[:, -1]
-        return floats(self.n * np.log(self.n) / 2 - log_volume / 2 - fit)

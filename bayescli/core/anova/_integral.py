@@ -35,7 +35,7 @@ class LogIntegral:
 
 
 @dataclass(frozen=True)
-class _Margin:
+class _MarginalMap:
     """A piecewise linear map from normal scores to one log g."""
 
     scores: Array
@@ -48,7 +48,7 @@ class _Margin:
         return floats(np.log(np.diff(self.knots) / np.diff(self.scores))[pieces])
 
 
-def _margin(log_f: LogDensity, point: Array, axis: int, sd: float, lowest: float) -> _Margin:
+def _margin(log_f: LogDensity, point: Array, axis: int, sd: float, lowest: float) -> _MarginalMap:
     """From the density along one axis, on a grid that is dense near the point and reaches far."""
     start, end = np.arcsinh((floats([lowest, _HIGHEST]) - point[axis]) / sd)
     nodes, knots = (
@@ -65,14 +65,14 @@ def _margin(log_f: LogDensity, point: Array, axis: int, sd: float, lowest: float
     below = np.cumsum(masses)[:-1]
     inner = (below > 1e-10) & (below < 1 - 1e-10) & (masses[:-1] > 1e-14)
     scores = np.concatenate([[-12], special.ndtri(below[inner]), [12]])
-    return _Margin(scores, knots[np.concatenate([[True], inner, [True]])], mean, sd)
+    return _MarginalMap(scores, knots[np.concatenate([[True], inner, [True]])], mean, sd)
 
 
 @dataclass(frozen=True)
 class _Proposal:
     """Normal scores with a mean and a Cholesky factor, mapped through the margins."""
 
-    margins: list[_Margin]
+    margins: list[_MarginalMap]
     mean: Array
     root: Array
 
@@ -112,7 +112,7 @@ class _Proposal:
 def _around_a_peak(log_f: LogDensity, peaks: Array, start: Array, order: list[int]) -> _Proposal:
     """Move each log g to its conditional mean in turn."""
     point, sds = start.copy(), np.full(len(peaks), 10.0)
-    margins: dict[int, _Margin] = {}
+    margins: dict[int, _MarginalMap] = {}
     for _ in range(_SWEEPS):
         before = point.copy(), sds.copy()
         for axis in order:

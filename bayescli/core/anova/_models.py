@@ -18,15 +18,15 @@ Model = tuple[int, ...]  # places in the list of terms
 
 
 @dataclass(frozen=True)
-class Scales:
+class PriorScales:
     """The widths of the priors on fixed effects and on group effects, in residual sds."""
 
     fixed: float = 0.5
     group: float = 1.0
 
-    def widened(self, factor: float) -> "Scales":
+    def widened(self, factor: float) -> "PriorScales":
         """Only the fixed effects are under test."""
-        return Scales(self.fixed * factor, self.group)
+        return PriorScales(self.fixed * factor, self.group)
 
     def __str__(self) -> str:
         return f"scale {self.fixed:.4g}"
@@ -46,14 +46,16 @@ def hierarchical_models(terms: Sequence[frozenset[str]]) -> list[Model]:
     return models
 
 
-def model_evidence(design: AnovaDesign, model: Model, scales: Scales, seed: int) -> LogIntegral:
+def model_evidence(
+    design: AnovaDesign, model: Model, scales: PriorScales, seed: int
+) -> LogIntegral:
     """Against the intercept alone. A model's answer does not depend on which others are tried."""
     widths = floats([scales.fixed] * len(model) + [scales.group] * design.groups)
     return log_evidence(design.likelihood(model), widths, np.random.default_rng([seed, *model]))
 
 
 @dataclass(frozen=True)
-class Compared:
+class ModelComparison:
     """The evidence of each model, with the null first."""
 
     models: list[Model]

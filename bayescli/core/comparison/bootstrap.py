@@ -9,7 +9,7 @@ import numpy as np
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.comparison.delta_method import ArmEstimate
 from bayescli.core.comparison.effects import DRAWS, MetricEffect, drawn_effect
-from bayescli.core.numerics.ranked import Ranked
+from bayescli.core.numerics.order_statistics import OrderStatistics
 
 _KEPT, _VARIED = 100, 20
 # Without it, an arm that happens to lack the rare large values is sure that there are none. This
@@ -164,7 +164,7 @@ class Quantile:
         self, values: Array, p: float, units: Indices | None = None, weights: Array | None = None
     ) -> None:
         self._values, self.p, self.weights = values, p, weights
-        self._ranked = ranked = Ranked.of(values, weights)
+        self._ranked = ranked = OrderStatistics.of(values, weights)
         self.count, self.value = ranked.size, float(ranked.quantile(p))
         self.largest = float(abs(ranked.values[[0, -1]]).max())
         self.varies = bool(ranked.values[0] < ranked.values[-1])
@@ -192,7 +192,7 @@ class Quantile:
             weights = importance if self.weights is None else importance * self.weights
             order = np.argsort(self._values)
             ends = np.rint(weights[order].cumsum() * self.count / weights.sum())  # ranks are whole
-            self._ranked = Ranked(self._values[order], np.diff(ends, prepend=0))
+            self._ranked = OrderStatistics(self._values[order], np.diff(ends, prepend=0))
             self.value = float(self._ranked.quantile(self.p))
 
     @property

@@ -19,7 +19,7 @@ from bayescli.core.comparison._transformed import (
 from bayescli.core.distributions import IntervalKind
 from bayescli.core.numerics.logs import log
 from bayescli.core.numerics.roots import solve
-from bayescli.core.numerics.shortest import settled, shortest_interval
+from bayescli.core.numerics.shortest import shortest_interval, zero_within
 from bayescli.errors import InputError, NoAnswerError
 
 _FURTHEST = 1e30
@@ -61,7 +61,7 @@ class Contrast:
         tolerance = 1e-9 + 2 * resolution([self._x, self._y])
 
         def misfit(place: Array) -> Array:
-            return settled(self._score(float(place)) - target, tolerance)
+            return zero_within(self._score(float(place)) - target, tolerance)
 
         point = self._path(float(solve(misfit, *self._bracket(target))))
         return point if abs(point) < 1e308 else point * np.inf  # the search stops at float range

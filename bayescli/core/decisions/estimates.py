@@ -1,7 +1,10 @@
-"""The one number to report for an uncertain quantity, under each loss."""
+"""The one number to report for an uncertain quantity, under each loss.
+
+A loss gives the `expected` loss of any estimates, and the `best` one. The belief is a named family
+or a mixture of them.
+"""
 
 import math
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,19 +56,7 @@ def _require_finite(moment: ArrayLike, name: str, milder: str) -> None:
         )
 
 
-class Loss(ABC):
-    """The cost of reporting one number when the truth is another."""
-
-    @abstractmethod
-    def expected(self, belief: Distribution, estimate: ArrayLike) -> Array:
-        """The loss of each estimate, averaged over the belief."""
-
-    @abstractmethod
-    def best(self, belief: Distribution) -> BayesEstimate:
-        """The estimate with the least expected loss, for a named family or a mixture of them."""
-
-
-class SquaredLoss(Loss):
+class SquaredLoss:
     """The squared error, which the mean minimises."""
 
     @np.errstate(over="ignore")
@@ -78,7 +69,7 @@ class SquaredLoss(Loss):
 
 
 @dataclass(frozen=True)
-class LinearLoss(Loss):
+class LinearLoss:
     """A cost for each unit of under- and of overestimate. Equal costs of 1 are absolute loss."""
 
     under: float = 1.0
@@ -110,7 +101,7 @@ class LinearLoss(Loss):
 
 
 @dataclass(frozen=True)
-class ZeroOneLoss(Loss):
+class ZeroOneLoss:
     """A loss of 1 unless the estimate is within `tolerance`. As that shrinks, the mode wins."""
 
     tolerance: float = 0.0
@@ -164,3 +155,6 @@ class ZeroOneLoss(Loss):
         log_missed = np.logaddexp(belief.log_tail(starts, False), belief.log_tail(ends, True))
         place, tied = _first_best(belief, centres, log(belief.mass(starts, ends)) - log_missed)
         return BayesEstimate(float(centres[place]), math.exp(log_missed[place]), tied)
+
+
+Loss = SquaredLoss | LinearLoss | ZeroOneLoss

@@ -15,7 +15,7 @@ from bayescli.core._arguments import require_interval
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions.base import Distribution, IntervalKind, Piece
 from bayescli.core.numerics.logs import log
-from bayescli.core.numerics.ranked import Ranked
+from bayescli.core.numerics.order_statistics import OrderStatistics
 from bayescli.errors import InputError
 
 _BINS, _MOST_WINDOWS = 2048, 1 << 18
@@ -31,7 +31,7 @@ def _resolution(values: Array) -> float:
     return float(np.median(gaps[gaps > 0])) if gaps.any() else 0.0
 
 
-def _deepest_valley(draws: Ranked, resolution: float) -> int | None:
+def _deepest_valley(draws: OrderStatistics, resolution: float) -> int | None:
     """The first row after a stretch that is far sparser than others on both of its sides."""
     for power in (0.5, 0.75):
         k = max(2, int(draws.size**power))
@@ -48,7 +48,7 @@ def _deepest_valley(draws: Ranked, resolution: float) -> int | None:
     return None
 
 
-def _peak_bounds(draws: Ranked, resolution: float) -> list[int]:
+def _peak_bounds(draws: OrderStatistics, resolution: float) -> list[int]:
     """Where each peak's rows start, and where the last one's end."""
     rows = len(draws.values)
     bounds, waiting = [0, rows], [(0, rows)]
@@ -62,10 +62,10 @@ def _peak_bounds(draws: Ranked, resolution: float) -> list[int]:
     return sorted(bounds)
 
 
-def _one_peak(draws: Ranked, resolution: float) -> tuple[Array, Array]:
+def _one_peak(draws: OrderStatistics, resolution: float) -> tuple[Array, Array]:
     """Points, and the log of the draws per unit of length. Mirroring keeps an edge high."""
     values, size, centre = draws.values, draws.size, draws.at(draws.size // 2)
-    centred = Ranked(values - centre, draws.counts)
+    centred = OrderStatistics(values - centre, draws.counts)
     low, high = centred.at([size // 2000, size - 1 - size // 2000])
     q1, q3 = centred.quantile([0.25, 0.75])
     fence = 50 * (q3 - q1) or np.inf
@@ -88,40 +88,14 @@ def _one_peak(draws: Ranked, resolution: float) -> tuple[Array, Array]:
     return centre + np.linspace(low, high, _BINS), log(smooth) - log(step)
 
 
-class _KernelEstimate:
-    """A log density, with its `mode` and the `bounds` of each peak's rows."""
-
-    @np.errstate(over="ignore")
-    def __init__(self, draws: Ranked) -> None:
-        resolution = _resolution(draws.values)
-        self.bounds = _peak_bounds(draws, resolution)
-        grids, logs = [], []
-        for start, end in pairwise(self.bounds):
-            grid, log_densities = _one_peak(draws[start:end], resolution)
-            grids += [np.nextafter(grid[:1], -np.inf), grid, np.nextafter(grid[-1:], np.inf)]
-            logs += [floats([-np.inf]), log_densities - np.log(draws.size), floats([-np.inf])]
-        self._grid, log_densities = np.concatenate(grids), np.concatenate(logs)
-        top = np.argmax(log_densities)
-        self.mode, self._log_top = self._grid[top], log_densities[top]
-        # As shares of the highest, since the density itself overflows at a tiny scale.
-        self._shares = (
-            np.exp(log_densities - self._log_top) if resolution else floats(log_densities > 0)
-        )
-
-    @np.errstate(invalid="ignore")
-    def logpdf(self, x: Array) -> Array:
-        shares = np.interp(x, self._grid, self._shares)
-        return np.where(shares > 0, log(np.clip(shares, 0, 1)) + self._log_top, -np.inf)
-
-
 class Draws(Distribution):
     """The empirical distribution. The density, mode and any split HDI use a kernel estimate."""
 
     def __init__(self, values: ArrayLike, counts: Array | None = None) -> None:
         """With `counts`, each value stands for that many draws."""
-        self._ranked = Ranked.of(values, counts)
-        self.values = self._ranked.values
-        if self._ranked.size < 2 or not np.isfinite(self.values[[0, -1]]).all():
+        self._sorted = OrderStatistics.of(values, counts)
+        self.values = self._sorted.values
+        if self._sorted.size < 2 or not np.isfinite(self.values[[0, -1]]).all():
             raise InputError("An interval needs at least two finite draws. Give more rows.")
 
     @property
@@ -130,60 +104,74 @@ class Draws(Distribution):
 
     @property
     def mean(self) -> Array:
-        centre = self._ranked.at(self._ranked.size // 2)
-        return floats(centre + np.average(self.values - centre, weights=self._ranked.counts))
+        centre = self._sorted.at(self._sorted.size // 2)
+        return floats(centre + np.average(self.values - centre, weights=self._sorted.counts))
 
     @property
     def sd(self) -> Array:
-        return floats(self._ranked.sd)
+        return floats(self._sorted.sd)
 
     @cached_property
-    def _smoothed(self) -> _KernelEstimate:
-        return _KernelEstimate(self._ranked)
+    @np.errstate(over="ignore")
+    def _smoothed(self) -> tuple[Array, Array, list[int]]:
+        """A grid, the log density on it, and the bounds of each peak's rows."""
+        draws, resolution = self._sorted, _resolution(self.values)
+        bounds, grids, logs = _peak_bounds(draws, resolution), [], []
+        for start, end in pairwise(bounds):
+            grid, log_densities = _one_peak(draws[start:end], resolution)
+            grids += [np.nextafter(grid[:1], -np.inf), grid, np.nextafter(grid[-1:], np.inf)]
+            logs += [floats([-np.inf]), log_densities - np.log(draws.size), floats([-np.inf])]
+        return np.concatenate(grids), np.concatenate(logs), bounds
 
     @property
     def mode(self) -> Array:
-        return floats(self._smoothed.mode)
+        grid, logs, _ = self._smoothed
+        return floats(grid[np.argmax(logs)])
 
+    @np.errstate(invalid="ignore")
     def logpdf(self, x: ArrayLike) -> Array:
-        return self._smoothed.logpdf(floats(x))
+        # As shares of the highest, since the density itself overflows at a tiny scale.
+        grid, logs, _ = self._smoothed
+        top = logs.max()
+        shares = np.interp(floats(x), grid, np.where(logs == top, 1, np.exp(logs - top)))
+        return np.where(shares > 0, log(np.clip(shares, 0, 1)) + top, -np.inf)
 
     def _before(self, x: ArrayLike, inclusive: bool) -> Indices:
-        return self._ranked.before(
+        return self._sorted.before(
             np.searchsorted(self.values, x, "right" if inclusive else "left")
         )
 
     def tail(self, x: ArrayLike, upper: bool) -> Array:
-        count, before = self._ranked.size, self._before(x, upper)
+        count, before = self._sorted.size, self._before(x, upper)
         return floats((count - before if upper else before) / count)
 
     def mass(self, lower: ArrayLike, upper: ArrayLike) -> Array:
-        return floats((self._before(upper, True) - self._before(lower, False)) / self._ranked.size)
+        return floats((self._before(upper, True) - self._before(lower, False)) / self._sorted.size)
 
     def tail_point(self, area: ArrayLike, upper: bool) -> Array:
-        return self._ranked.quantile(1 - floats(area) if upper else area)
+        return self._sorted.quantile(1 - floats(area) if upper else area)
 
     def pieces(self, level: float = 0.95, kind: IntervalKind = "eti") -> list[Piece]:
         require_interval(level, kind)
         if kind != "hdi":
             return super().pieces(level, kind)
-        held, mode = max(2, math.ceil(round(level * self._ranked.size, 9))), float(self.mode)
-        lower, upper = _shortest(self._ranked, held)
-        split = [_shortest(draws, count, mode) for draws, count in self._dense_stretches(held)]
+        held, mode = max(2, math.ceil(round(level * self._sorted.size, 9))), float(self.mode)
+        lower, upper = _shortest(self._sorted, held)
+        split = [_shortest(draws, count, mode) for draws, count in self._high_density_runs(held)]
         if lower <= mode <= upper or (len(split) == 1 and level >= 0.5):
             shorter = sum(b - a for a, b in split) < _WORTH_SPLITTING * (upper - lower)
             return split if shorter and len(split) > 1 else [(lower, upper)]
         # Few draws are closest together by chance, and anywhere; or the mode is in another peak.
         return split
 
-    def _dense_stretches(self, held: int) -> list[tuple[Ranked, int]]:
+    def _high_density_runs(self, held: int) -> list[tuple[OrderStatistics, int]]:
         """Each peak or run of touching peaks, with its share of the `held` densest draws."""
-        draws, values, bounds = self._ranked, self.values, self._smoothed.bounds
+        draws, values, bounds = self._sorted, self.values, self._smoothed[2]
         if len(bounds) == 2:
             return [(draws, held)]
         log_densities = self.logpdf(values)
         counts = floats(np.diff(draws.before(np.arange(len(values) + 1))))
-        dense = log_densities >= Ranked.of(log_densities, counts).at(draws.size - held)
+        dense = log_densities >= OrderStatistics.of(log_densities, counts).at(draws.size - held)
         widest = (
             math.log(_EMPTY_GAP / draws.size)
             - log_densities[dense & (log_densities > -np.inf)].min()
@@ -201,7 +189,7 @@ class Draws(Distribution):
         return floats(pieces[0][0]), floats(pieces[-1][1])
 
 
-def _shortest(draws: Ranked, held: int, mode: float = math.nan) -> Piece:
+def _shortest(draws: OrderStatistics, held: int, mode: float = math.nan) -> Piece:
     """The shortest window of so many sorted values; around the mode, if that is among them."""
     values, rows = draws.values, np.arange(int(draws.row_of(draws.size - held)) + 1)
     lowers, uppers = values[rows], draws.at(draws.before(rows) + held - 1)

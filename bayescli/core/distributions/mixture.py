@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions.base import Distribution
 from bayescli.core.distributions.notation import written_mixture
-from bayescli.core.distributions.peaks import ManyPeaked
+from bayescli.core.distributions.peaks import Multimodal
 from bayescli.core.numerics.logs import log, log_sum
 from bayescli.core.numerics.roots import solve
 from bayescli.errors import InputError
@@ -26,7 +26,7 @@ def _checked_weights(weights: ArrayLike, count: int | None) -> Array:
     return weights
 
 
-class Mixture(ManyPeaked):
+class Mixture(Multimodal):
     """Σ weight · component, with weights that add up to 1 along their last axis.
 
     `components` is a sequence of distributions, or, far quicker for many components, one

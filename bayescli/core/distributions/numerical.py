@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.distributions.peaks import ManyPeaked
+from bayescli.core.distributions.peaks import Multimodal
 from bayescli.core.numerics.quadrature import LogFunction, integrate
 from bayescli.errors import NoAnswerError
 
@@ -27,7 +27,7 @@ def _edges(support: tuple[float, float], landmarks: Array) -> Array:
     return np.unique(edges[ordinary & (edges > lower) & (edges < upper)])
 
 
-class Numerical(ManyPeaked):
+class Numerical(Multimodal):
     """The density ∝ exp(log_density) on `support`, normalised by adaptive quadrature.
 
     `landmarks` should include any kinks, and a point near each peak if there are several.

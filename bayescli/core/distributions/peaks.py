@@ -75,7 +75,7 @@ def _joined(lowers: Array, uppers: Array, high: np.typing.NDArray[np.bool_]) -> 
     return pieces
 
 
-class ManyPeaked(Distribution):
+class Multimodal(Distribution):
     """A distribution whose mode and HDI must be searched for. Both need scalar parameters."""
 
     @property

@@ -36,7 +36,7 @@ class FixedShares:
 Null: TypeAlias = Shares | FixedShares
 
 
-def one_dominates(categories: int) -> JointMixture[Dirichlet]:
+def dominance_prior(categories: int) -> JointMixture[Dirichlet]:
     """The even mixture of dirichlet(10,1,...,1) and its rotations."""
     rotations = 1 + (_DOMINANCE - 1) * np.eye(categories)
     return JointMixture(np.full(categories, 1 / categories), [Dirichlet(a) for a in rotations])

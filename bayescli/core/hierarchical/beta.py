@@ -11,8 +11,8 @@ from bayescli.core._arguments import require_choice
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.conjugate import Binomial
 from bayescli.core.distributions import Beta
-from bayescli.core.hierarchical._beta_surface import BetaBinomialEvidence, Slices
-from bayescli.core.hierarchical.shrunken import UNSETTLED, Hyper, Shrunken
+from bayescli.core.hierarchical._beta_binomial import BetaBinomialEvidence, Slices
+from bayescli.core.hierarchical.groups import NOT_CONVERGED, GroupPosteriors, Hyper
 from bayescli.core.numerics.roots import highest_peak
 from bayescli.core.numerics.shortest import Marginal
 from bayescli.core.numerics.trapezoid import Curve, posterior_grid
@@ -36,7 +36,7 @@ class BetaHierarchy:
     alpha: float
     beta: float
     population_mean: float
-    groups: Shrunken
+    groups: GroupPosteriors
     all_pooled: bool = False
     population: Marginal | Beta = field(kw_only=True)
 
@@ -128,7 +128,7 @@ class BetaGroups:
             if best > limit + self._evidence.noise and s < scan[-2]:
                 return self._at(s, with_prior=False)
         a, b = self._successes + 1, self._failures + 1
-        groups = Shrunken(
+        groups = GroupPosteriors(
             np.ones(1), lambda _: Beta([[a]], [[b]]), np.zeros(len(self.raw), np.intp)
         )
         mean = float(a / (a + b))
@@ -172,7 +172,7 @@ class BetaGroups:
                 size = grid.marginal(np.exp).median
                 return self._result(size, np.concatenate(pieces), tried[0].mean_marginal(shares))
             step, reach = step / 2, reach * 2
-        raise NoAnswerError(UNSETTLED)
+        raise NoAnswerError(NOT_CONVERGED)
 
     def _result(self, typical_size: float, pieces: Array, population: Marginal) -> BetaHierarchy:
         weights, size, mean, complement, variance = pieces[pieces[:, 0] > _NO_WEIGHT / 10].T
@@ -190,7 +190,7 @@ class BetaGroups:
             concentration = total * (p * q - extra) / (p * q + extra * total)
             return Beta(p * concentration, q * concentration)
 
-        groups = Shrunken(weights, components, self._evidence.case_of)
+        groups = GroupPosteriors(weights, components, self._evidence.case_of)
         centre, other = float(weights @ mean), float(weights @ complement)
         alpha, beta = centre * typical_size, other * typical_size
         return BetaHierarchy(alpha, beta, centre, groups, population=population)

@@ -10,7 +10,7 @@ from scipy import special
 from bayescli.core._arguments import require_choice
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution, Mixture, Normal
-from bayescli.core.hierarchical.shrunken import UNSETTLED, Hyper, Shrunken
+from bayescli.core.hierarchical.groups import NOT_CONVERGED, GroupPosteriors, Hyper
 from bayescli.core.numerics.logs import log
 from bayescli.core.numerics.roots import highest_peak
 from bayescli.core.numerics.shortest import Marginal
@@ -82,7 +82,7 @@ class NormalHierarchy:
 
     population_mean: float
     tau: float
-    groups: Shrunken
+    groups: GroupPosteriors
     all_pooled: bool = False
     population: Distribution = field(kw_only=True)
     prediction: Distribution = field(kw_only=True)
@@ -159,7 +159,7 @@ class NormalGroups:
 
         grid = posterior_grid(marginal, scan, prior.widest_step)
         if grid is None:
-            raise NoAnswerError(UNSETTLED)
+            raise NoAnswerError(NOT_CONVERGED)
         kept = grid.weights > 1e-11
         weights = grid.weights[kept] / grid.weights[kept].sum()
         fit = self._result(prior.tau(grid.s[kept]), weights, mean_known=False)
@@ -200,7 +200,7 @@ class NormalGroups:
         return NormalHierarchy(
             float(self._origin + self._unit * (weights @ means)),
             float(self._unit * (weights @ taus)),
-            Shrunken(weights, components, np.arange(len(self.raw))),
+            GroupPosteriors(weights, components, np.arange(len(self.raw))),
             population=Mixture(weights, Normal(centres, self._unit * np.sqrt(variances))),
             prediction=Mixture(weights, Normal(centres, self._unit * np.sqrt(variances + taus**2))),
         )

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Distribution, Draws
 from bayescli.core.distributions.atoms import Atoms
-from bayescli.core.distributions.peaks import ManyPeaked
+from bayescli.core.distributions.peaks import Multimodal
 from bayescli.core.numerics.logs import log
 from bayescli.core.sampling import pareto_khat
 
@@ -15,7 +15,7 @@ _NO_MEAN, _NO_VARIANCE = 0.78, 0.42
 _FEW_VALUES = 50
 
 
-class GridMarginal(ManyPeaked):
+class GridMarginal(Multimodal):
     """A density that is constant within each of many fine cells, whose `middles` carry its moments.
 
     A moment is NaN if its integrand has not died away where the cells end.

@@ -15,7 +15,7 @@ _SHARES = (_EDGE, _EDGE, 0.05, 0.5, 0.95, 1 - _EDGE, 1 - _EDGE)
 _LEAST_ZOOMED = 0.01  # intervals with less mass differ too little in width
 
 
-def settled(misfit: Array | float, tolerance: float) -> Array:
+def zero_within(misfit: Array | float, tolerance: float) -> Array:
     """Zero where a misfit is within tolerance, so that `solve` does not chase rounding noise."""
     return np.where(np.abs(misfit) <= tolerance, 0.0, misfit)
 
@@ -53,7 +53,7 @@ def shortest_interval(
     def imbalance(share: Array) -> Array:
         lower, upper = ends(share)
         tilt = np.nan_to_num(np.tanh(log_density(lower) - log_density(upper)))
-        return settled(tilt, tolerance * min(1, 10 * searched))
+        return zero_within(tilt, tolerance * min(1, 10 * searched))
 
     if len(shares) > 2:
         widths = [upper - lower for lower, upper in (ends(floats(share)) for share in shares[1:-1])]

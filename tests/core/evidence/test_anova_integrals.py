@@ -8,7 +8,7 @@ from pytest import approx
 from scipy import special, stats
 
 from bayescli.core.anova._design import AnovaDesign, crossed
-from bayescli.core.anova._models import Scales, hierarchical_models, model_evidence
+from bayescli.core.anova._models import PriorScales, hierarchical_models, model_evidence
 
 RNG = np.random.default_rng(3)
 A, S, B, _ = np.indices((2, 4, 3, 2)).reshape(4, -1)[:, RNG.random(48) > 0.15]
@@ -64,7 +64,7 @@ def test_the_integral_finds_every_peak(y, terms, groups, scale):
     log_g = np.array(list(itertools.product(*axes)))
     prior = stats.invgamma.logpdf(np.exp(log_g), 0.5, scale=scales**2 / 2) + log_g + np.log(step)
     expected = special.logsumexp(design.likelihood(model)(log_g) + prior.sum(axis=1))
-    assert model_evidence(design, model, Scales(scale), 1).log == approx(expected, abs=0.01)
+    assert model_evidence(design, model, PriorScales(scale), 1).log == approx(expected, abs=0.01)
 
 
 def test_the_models_are_those_that_keep_their_parts():

@@ -7,7 +7,7 @@ from scipy import stats
 
 from bayescli.core.distributions import Dirichlet
 from bayescli.core.evidence.contingency import contingency_log_bf
-from bayescli.core.evidence.counts import counts_log_evidence, one_dominates, site_log_bfs
+from bayescli.core.evidence.counts import counts_log_evidence, dominance_prior, site_log_bfs
 from bayescli.errors import InputError
 
 
@@ -82,7 +82,7 @@ def test_refusals():
 
 
 def test_evidence_of_a_mixture_against_scipy():
-    counts, prior = [7, 0, 2, 1], one_dominates(4)
+    counts, prior = [7, 0, 2, 1], dominance_prior(4)
     parts = [stats.dirichlet_multinomial.pmf(counts, part.alphas, 10) for part in prior.components]
     assert counts_log_evidence(counts, prior) == pytest.approx(math.log(np.mean(parts)), rel=1e-12)
 
@@ -90,6 +90,6 @@ def test_evidence_of_a_mixture_against_scipy():
 def test_sites_agree_with_the_plain_formula():
     counts = np.random.default_rng(3).integers(0, 3000, (50, 4)) // [1, 100, 1000, 3000]
     counts[0] = 0
-    prior, null = one_dominates(4), Dirichlet([1, 2, 3, 0.5])
+    prior, null = dominance_prior(4), Dirichlet([1, 2, 3, 0.5])
     expected = counts_log_evidence(counts, prior) - counts_log_evidence(counts, null)
     assert site_log_bfs(counts, prior, null) == pytest.approx(expected, abs=1e-9)

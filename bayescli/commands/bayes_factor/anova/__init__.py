@@ -9,20 +9,25 @@ import numpy as np
 from bayescli.commands.bayes_factor._shared import EVERY_GRADE
 from bayescli.commands.bayes_factor.anova._checks import design_notes, doubts
 from bayescli.commands.bayes_factor.anova._layout import Layout, read_layout, written
-from bayescli.commands.bayes_factor.anova._means import means_figure
 from bayescli.commands.common.hypotheses import exponentials
-from bayescli.commands.common.other_priors import other_priors
-from bayescli.core.anova._design import AnovaDesign
-from bayescli.core.anova._models import Compared, Model, Scales, hierarchical_models, model_evidence
+from bayescli.commands.common.other_priors import other_priors, under_priors
+from bayescli.core.anova._design import AnovaDesign, cell_means
+from bayescli.core.anova._models import (
+    Model,
+    ModelComparison,
+    PriorScales,
+    hierarchical_models,
+    model_evidence,
+)
 from bayescli.core.evidence.verdict import grade, strength
 from bayescli.core.numerics.logs import log_sum
-from bayescli.figures import Bars, Figure
+from bayescli.figures import Bars, Figure, Means
 from bayescli.inputs.formulas import parse_formula
 from bayescli.inputs.sources import Sources
 from bayescli.options.anova import BayesFactorAnova
 from bayescli.phrases import counted, from_log, listed, number, percent
 from bayescli.progress import progress
-from bayescli.report import Exp, PriorCase, Report, Robustness, Rows
+from bayescli.report import Exp, Report, Robustness, Rows
 
 _LABELS = {
     "probability": "of the best model",
@@ -32,16 +37,18 @@ _LABELS = {
 }
 
 
-def _compare(design: AnovaDesign, models: list[Model], scales: Scales, seed: int) -> Compared:
+def _compare(
+    design: AnovaDesign, models: list[Model], scales: PriorScales, seed: int
+) -> ModelComparison:
     estimates = []
     with progress("Weighing the models", len(models)) as advance:
         for model in models:
             estimates.append(model_evidence(design, model, scales, seed))
             advance(1)
-    return Compared(models, estimates)
+    return ModelComparison(models, estimates)
 
 
-def _inclusions(layout: Layout, compared: Compared) -> dict[str, float]:
+def _inclusions(layout: Layout, compared: ModelComparison) -> dict[str, float]:
     return {written(term): compared.log_inclusion(k) for k, term in enumerate(layout.terms)}
 
 
@@ -61,7 +68,9 @@ def _meaning(layout: Layout, inclusions: dict[str, float]) -> str:
     return f"On what moves the mean of {layout.response}, there is {clauses}."
 
 
-def _tables(layout: Layout, compared: Compared, inclusions: dict[str, float]) -> dict[str, Rows]:
+def _tables(
+    layout: Layout, compared: ModelComparison, inclusions: dict[str, float]
+) -> dict[str, Rows]:
     order = np.argsort(-compared.log_bfs, kind="stable")
     ranked, logs = [compared.models[place] for place in order], compared.log_bfs[order]
     models: dict[str, Any] = {
@@ -84,7 +93,7 @@ def _tables(layout: Layout, compared: Compared, inclusions: dict[str, float]) ->
     }
 
 
-def _steps(layout: Layout, compared: Compared, scales: Scales) -> list[str]:
+def _steps(layout: Layout, compared: ModelComparison, scales: PriorScales) -> list[str]:
     best, last = int(compared.log_bfs.argmax()), len(layout.terms) - 1
     with_it, without = compared.matched(last)
     factors = (f"{name} ({len(layout.columns[name].values)} levels)" for name in layout.factors)
@@ -111,15 +120,35 @@ def _steps(layout: Layout, compared: Compared, scales: Scales) -> list[str]:
     ]
 
 
+def _means_figure(layout: Layout, level: float) -> Means:
+    """The direction, which a Bayes factor leaves out: by the first factor, within the others."""
+    cells, factors = layout.codes(layout.factors), [layout.columns[f] for f in layout.factors]
+    rows = np.unique(cells, return_index=True)[1]
+    labels = [tuple(factor.values[factor.codes[row]] for factor in factors) for row in rows]
+    units = layout.codes([*layout.factors, *layout.groups[0]]) if layout.groups else None
+    means = cell_means(layout.y, cells, layout.batch.weights, units, level)
+    first, *others = layout.factors
+    levels, rests = layout.columns[first].values, list(dict.fromkeys(cell[1:] for cell in labels))
+    parts = np.full((3, len(rests), len(levels)), np.nan)
+    for place, cell in enumerate(labels):
+        parts[:, rests.index(cell[1:]), levels.index(cell[0])] = means[:, place]
+    within = [", ".join(map("{}={}".format, others, rest)) for rest in rests if rest]
+    title = f"Observed means, each with its own {percent(level, 6)} interval"
+    return Means(title, first, layout.response, levels, parts[0], parts[1], parts[2], within)
+
+
 def _figures(layout: Layout, inclusions: dict[str, float], level: float) -> list[Figure]:
     logs = np.array(list(inclusions.values())) / math.log(10)
     bars = Bars("Evidence for each term", "log10 of bf_inclusion", list(inclusions), logs)
-    return [means_figure(layout, level), bars]
+    return [_means_figure(layout, level), bars]
 
 
-def _robustness(layout: Layout, given: Compared, scales: Scales, seed: int) -> Robustness:
-    cases, design = [], layout.design()
-    for name, other in other_priors(scales, {"default": Scales(group=scales.group)}).items():
+def _robustness(
+    layout: Layout, given: ModelComparison, scales: PriorScales, seed: int
+) -> Robustness:
+    design = layout.design()
+
+    def under(other: PriorScales) -> tuple[dict[str, float], str]:
         compared = given if other == scales else _compare(design, given.models, other, seed)
         inclusions = _inclusions(layout, compared)
         sides = {
@@ -127,17 +156,17 @@ def _robustness(layout: Layout, given: Compared, scales: Scales, seed: int) -> R
             for side, sign in (("for", 1), ("against", -1))
         }
         clear = [f"{side} {listed(terms)}" for side, terms in sides.items() if terms]
-        conclusion = f"the evidence is {', and '.join(clear) or 'weak'}"
         values = {f"log_bf[{term}]": log_bf for term, log_bf in inclusions.items()}
-        cases.append(PriorCase(name, str(other), values, conclusion))
-    return Robustness(cases)
+        return values, f"the evidence is {', and '.join(clear) or 'weak'}"
+
+    return under_priors(other_priors(scales, {"default": PriorScales(group=scales.group)}), under)
 
 
 def run(options: BayesFactorAnova, sources: Sources) -> Report:
     layout = read_layout(parse_formula(options.formula), sources.table())
     if not layout.groups:
         options.forbid("group_scale", when="without a term like (1|id)")
-    scales, seed = Scales(options.scale, options.group_scale), options.seed
+    scales, seed = PriorScales(options.scale, options.group_scale), options.seed
     models = hierarchical_models(list(map(frozenset, layout.terms)))
     compared = _compare(layout.design(), models, scales, seed)
     inclusions, best = _inclusions(layout, compared), int(compared.log_bfs.argmax())

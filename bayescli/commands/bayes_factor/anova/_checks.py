@@ -9,7 +9,7 @@ import numpy as np
 from bayescli.commands.bayes_factor.anova._layout import Layout, Term, written
 from bayescli.commands.common.doubts import Refit, in_formula, normal_doubts
 from bayescli.core.anova._design import lies_within
-from bayescli.core.anova._models import Scales, model_evidence
+from bayescli.core.anova._models import PriorScales, model_evidence
 from bayescli.core.arrays import floats
 from bayescli.core.checks.evidence import MOST_COLUMNS
 from bayescli.errors import BayesError
@@ -34,7 +34,7 @@ def _untried_groups(layout: Layout) -> Iterator[Term]:
                 yield both
 
 
-def _varying_effects(layout: Layout, scales: Scales, seed: int) -> Iterator[Doubt]:
+def _varying_effects(layout: Layout, scales: PriorScales, seed: int) -> Iterator[Doubt]:
     """Repeats of a subject whose effect is its own would count as so many further subjects."""
     untried, full = list(_untried_groups(layout)), tuple(range(len(layout.terms)))
     if not untried:
@@ -68,7 +68,7 @@ def _residual_doubts(layout: Layout, table: Table) -> list[Doubt]:
     return normal_doubts(table, rows, layout.y[kept], refit, columns)
 
 
-def doubts(layout: Layout, table: Table, scales: Scales, seed: int) -> list[Doubt]:
+def doubts(layout: Layout, table: Table, scales: PriorScales, seed: int) -> list[Doubt]:
     """Faults that overstate the Bayes factors."""
     return [*_varying_effects(layout, scales, seed), *_residual_doubts(layout, table)]
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from bayescli.core.arrays import Array, Indices, floats
 
 
-class Ranked:
+class OrderStatistics:
     """Answers as the draws would if they were written out. No `counts` means one of each."""
 
     def __init__(self, values: Array, counts: Array | None = None) -> None:
@@ -16,13 +16,15 @@ class Ranked:
         self.size = len(values) if counts is None else int(counts.sum())
 
     @classmethod
-    def of(cls, values: ArrayLike, counts: Array | None = None) -> "Ranked":
+    def of(cls, values: ArrayLike, counts: Array | None = None) -> "OrderStatistics":
         """From values in any order."""
         ordered = np.sort(floats(values), axis=None)
         return cls(ordered, None if counts is None else counts[np.argsort(values)])
 
-    def __getitem__(self, rows: slice) -> "Ranked":
-        return Ranked(self.values[rows], None if self.counts is None else self.counts[rows])
+    def __getitem__(self, rows: slice) -> "OrderStatistics":
+        return OrderStatistics(
+            self.values[rows], None if self.counts is None else self.counts[rows]
+        )
 
     @cached_property
     def _starts(self) -> Indices:

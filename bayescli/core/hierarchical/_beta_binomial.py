@@ -17,7 +17,7 @@ _POOLED_BEYOND = 1e5  # once a + b is this many times all the trials, nothing ch
 _STRETCH = 3.0
 
 
-def _log_risings(a: Array, counts: Array, repeats: Array) -> Array:
+def _sum_log_rising(a: Array, counts: Array, repeats: Array) -> Array:
     """Σ log[Γ(a + count) / Γ(a)] for each a; the plain difference is quicker while it is exact."""
     sums, small = np.empty(len(a)), a < 1e6
     plain = special.gammaln(a[small, None] + counts) - special.gammaln(a[small, None])
@@ -76,14 +76,14 @@ class BetaBinomialEvidence:
         blocks = np.array_split(np.arange(len(a)), 1 + len(a) * len(self._repeats) // _MOST_CELLS)
         logs = np.concatenate([self._terms(a[i], b[i]) for i in blocks]).reshape(mu.shape)
         if not self._huge:
-            logs -= _log_risings(size[:, 0], *self._tallies[2])[:, None]
+            logs -= _sum_log_rising(size[:, 0], *self._tallies[2])[:, None]
         return logs + (special.log_expit(mu) + special.log_expit(-mu) if with_prior else 0.0)
 
     def _terms(self, a: Array, b: Array) -> Array:
         if self._huge:
             successes, trials = self.cases
             return log_beta_binomial(successes, trials, a[:, None], b[:, None]) @ self._repeats
-        return _log_risings(a, *self._tallies[0]) + _log_risings(b, *self._tallies[1])
+        return _sum_log_rising(a, *self._tallies[0]) + _sum_log_rising(b, *self._tallies[1])
 
     def _first_guess(self, s: Array) -> tuple[Array, Array]:
         """The centre and the sd of mu, from each group's effective number of trials."""

@@ -17,7 +17,7 @@ from bayescli.core.numerics.shortest import shortest_interval
 
 Hyper = Literal["full", "map2", "ml2"]
 
-UNSETTLED = (
+NOT_CONVERGED = (
     "The integral over the population did not converge. Check the data for extreme groups, "
     "use a plainer prior if you gave one, or try --hyper map2."
 )
@@ -46,7 +46,7 @@ def _newton_step(mixture: Mixture, x: Array, target: Array) -> tuple[Array, Arra
 
 
 @dataclass(frozen=True)
-class Shrunken:
+class GroupPosteriors:
     """A posterior for each group. Groups with the same data are worked out once."""
 
     _weights: Array
