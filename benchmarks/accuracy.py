@@ -10,8 +10,8 @@ import numpy as np
 from bayescli.core.comparison import Comparison
 from bayescli.core.conjugate import log_beta_binomial, log_negative_binomial
 from bayescli.core.distributions import Beta, Distribution, Gamma, StudentT
-from bayescli.core.evidence.coin import coin_evidence
 from bayescli.core.evidence.correlation import Correlation, correlation_log_bf
+from bayescli.core.evidence.counts import coin_evidence
 from bayescli.core.evidence.t_test import TStatistic, t_test_log_bf
 from tests import references
 

@@ -9,12 +9,18 @@ from numpy.typing import ArrayLike, NDArray
 Array: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
+LARGEST_COUNT = 1e15  # a float holds every whole number up to here
 _Key = TypeVar("_Key")
 
 
 def floats(values: ArrayLike) -> Array:
     """Return `values` as a float64 array, without a copy where it already is one."""
     return np.asarray(values, dtype=np.float64)
+
+
+def are_counts(values: Array) -> Mask:
+    """Which values are whole numbers from 0 to the limit."""
+    return np.asarray((values >= 0) & (values <= LARGEST_COUNT) & (values == np.floor(values)))
 
 
 def even_sample(counts: Array, most: int) -> Indices:

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bayescli.core._counts import are_counts
 from bayescli.core._dispersion import Dispersion, DispersionTally
-from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.arrays import Array, Indices, are_counts, floats
 from bayescli.core.comparison.cells import Cells
 from bayescli.core.comparison.repairs import CellChecks, Repairs, repair_samples
 from bayescli.core.comparison.strata import overlap

@@ -25,9 +25,13 @@ from bayescli.core.distributions import (
     Uniform,
 )
 from bayescli.core.elicitation import from_interval, from_moments
-from bayescli.core.frequentist.mean import bootstrap_interval, mean_test
-from bayescli.core.frequentist.power import ZTest
-from bayescli.core.frequentist.proportion import binomial_log_p_value, clopper_pearson
+from bayescli.core.frequentist import (
+    ZTest,
+    binomial_log_p_value,
+    bootstrap_interval,
+    clopper_pearson,
+    mean_test,
+)
 from bayescli.core.moments import Moments
 from bayescli.core.monty_hall import Game
 from bayescli.core.predictive import future_events, new_measurement

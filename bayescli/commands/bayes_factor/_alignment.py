@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.commands.bayes_factor._widths import (
+from bayescli.commands.bayes_factor._shared import (
     in_full,
     shares_in_words,
     under_other_priors,

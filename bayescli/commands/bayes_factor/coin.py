@@ -15,8 +15,8 @@ from bayescli.commands.common.prior_notes import prior_notes
 from bayescli.core.arrays import Array
 from bayescli.core.conjugate import Binomial
 from bayescli.core.distributions import Beta, Mixture
-from bayescli.core.evidence.coin import CoinEvidence, coin_evidence
-from bayescli.core.frequentist.proportion import binomial_log_p_value
+from bayescli.core.evidence.counts import CoinEvidence, coin_evidence
+from bayescli.core.frequentist import binomial_log_p_value
 from bayescli.errors import UsageError
 from bayescli.figures import Figure
 from bayescli.inputs.distributions import components

@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from bayescli.commands.bayes_factor._shared import HypothesisPair, factor_report, two_columns
-from bayescli.commands.bayes_factor._widths import ScalablePrior
+from bayescli.commands.bayes_factor._shared import (
+    HypothesisPair,
+    ScalablePrior,
+    factor_report,
+    two_columns,
+)
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Beta, Dirichlet
-from bayescli.core.evidence.contingency import contingency_log_bf
-from bayescli.core.evidence.counts import counts_log_evidence
+from bayescli.core.evidence.counts import contingency_log_bf, counts_log_evidence
 from bayescli.errors import InputError, UsageError
 from bayescli.figures import Figure, Forest
 from bayescli.inputs.sources import Sources

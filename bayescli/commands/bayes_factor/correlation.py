@@ -7,10 +7,10 @@ from bayescli.commands.bayes_factor._pictures import savage_dickey_chart
 from bayescli.commands.bayes_factor._shared import (
     HypothesisPair,
     ObservedEffect,
+    ScalablePrior,
     factor_report,
     with_effect,
 )
-from bayescli.commands.bayes_factor._widths import ScalablePrior
 from bayescli.commands.common.hypotheses import DIFFERS
 from bayescli.core.arrays import Array
 from bayescli.core.distributions import Beta, StudentT
@@ -19,7 +19,7 @@ from bayescli.core.evidence.correlation import (
     correlation_log_bf,
     correlation_posterior,
 )
-from bayescli.core.frequentist.mean import log_p_value
+from bayescli.core.frequentist import log_p_value
 from bayescli.inputs.sources import Sources
 from bayescli.options.bayes_factor import BayesFactorCorrelation
 from bayescli.phrases import number

@@ -4,8 +4,13 @@ import math
 import re
 
 from bayescli.commands.bayes_factor._alignment import alignment_report
-from bayescli.commands.bayes_factor._shared import HypothesisPair, factor_report
-from bayescli.commands.bayes_factor._widths import in_full, shares_in_words, short_name
+from bayescli.commands.bayes_factor._shared import (
+    HypothesisPair,
+    factor_report,
+    in_full,
+    shares_in_words,
+    short_name,
+)
 from bayescli.commands.common.hypotheses import exponentials
 from bayescli.core.distributions import Dirichlet
 from bayescli.core.evidence.counts import (

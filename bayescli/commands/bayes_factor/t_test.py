@@ -7,10 +7,10 @@ from bayescli.commands.bayes_factor._pictures import savage_dickey_chart
 from bayescli.commands.bayes_factor._shared import (
     HypothesisPair,
     ObservedEffect,
+    ScalablePrior,
     factor_report,
     with_effect,
 )
-from bayescli.commands.bayes_factor._widths import ScalablePrior
 from bayescli.commands.common.hypotheses import DIFFERS
 from bayescli.commands.common.observations import wants_column
 from bayescli.core.distributions import StudentT
@@ -20,7 +20,7 @@ from bayescli.core.evidence.t_test import (
     effect_size_posterior,
     t_test_log_bf,
 )
-from bayescli.core.frequentist.mean import log_p_value
+from bayescli.core.frequentist import log_p_value
 from bayescli.inputs.sources import Sources
 from bayescli.options.bayes_factor import BayesFactorTTest
 from bayescli.phrases import from_log, number

@@ -18,7 +18,7 @@ from bayescli.commands.frequentist._shared import (
 )
 from bayescli.core.arrays import Array, floats
 from bayescli.core.distributions import Normal, StudentT
-from bayescli.core.frequentist.mean import bootstrap_interval, mean_test
+from bayescli.core.frequentist import bootstrap_interval, mean_test
 from bayescli.core.sides import direction
 from bayescli.errors import InputError
 from bayescli.figures import Figure

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bayescli.core.frequentist.power import ZTest
+from bayescli.core.frequentist import ZTest
 from bayescli.core.sides import direction
 from bayescli.errors import InputError, UsageError
 from bayescli.figures import Chart, Figure, Series

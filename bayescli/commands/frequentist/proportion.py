@@ -16,7 +16,7 @@ from bayescli.commands.frequentist._shared import (
 )
 from bayescli.core.arrays import Array
 from bayescli.core.conjugate import Binomial
-from bayescli.core.frequentist.proportion import binomial_log_p_value, clopper_pearson
+from bayescli.core.frequentist import binomial_log_p_value, clopper_pearson
 from bayescli.core.sides import tail_area
 from bayescli.errors import InputError
 from bayescli.figures import Chart, Figure, Series

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from bayescli.commands.common.summaries import asked_about, interval_name
 from bayescli.commands.predict._decisions import DECISION_OPTIONS, loss_matrix
 from bayescli.commands.predict._models import PredictiveModel, for_each_label
-from bayescli.core._counts import LARGEST_COUNT
-from bayescli.core.arrays import Array
+from bayescli.core.arrays import LARGEST_COUNT, Array
 from bayescli.figures import Band, Bars, Chart, Figure, Forest, Series
 from bayescli.inputs.sources import Sources
 from bayescli.inputs.tables import Batch

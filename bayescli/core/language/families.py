@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from bayescli.core._counts import LARGEST_COUNT
-from bayescli.core.arrays import Array, floats
+from bayescli.core.arrays import LARGEST_COUNT, Array, floats
 from bayescli.core.distributions import Distribution
 from bayescli.core.distributions.named import NAMED, POSITIVE, Domain, NamedDistribution
 from bayescli.core.distributions.positive import Z_90

@@ -9,8 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from bayescli.core._counts import are_counts
-from bayescli.core.arrays import Array, Indices, Mask, floats
+from bayescli.core.arrays import Array, Indices, Mask, are_counts, floats
 from bayescli.core.language.operations import COMPARISONS
 from bayescli.core.models.families.base import Family, Outcomes
 from bayescli.core.models.families.links import COUNTS

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bayescli.core.distributions import Beta, Mixture, Normal
-from bayescli.core.evidence.coin import coin_evidence
+from bayescli.core.evidence.counts import coin_evidence
 from bayescli.core.evidence.verdict import interpretation, log_p_null
 from bayescli.errors import InputError
 from tests import references

@@ -6,8 +6,12 @@ import pytest
 from scipy import stats
 
 from bayescli.core.distributions import Dirichlet
-from bayescli.core.evidence.contingency import contingency_log_bf
-from bayescli.core.evidence.counts import counts_log_evidence, dominance_prior, site_log_bfs
+from bayescli.core.evidence.counts import (
+    contingency_log_bf,
+    counts_log_evidence,
+    dominance_prior,
+    site_log_bfs,
+)
 from bayescli.errors import InputError
 
 

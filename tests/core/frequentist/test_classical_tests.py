@@ -5,9 +5,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bayescli.core.frequentist.mean import bootstrap_interval, mean_test
-from bayescli.core.frequentist.power import ZTest
-from bayescli.core.frequentist.proportion import binomial_log_p_value, clopper_pearson
+from bayescli.core.frequentist import (
+    ZTest,
+    binomial_log_p_value,
+    bootstrap_interval,
+    clopper_pearson,
+    mean_test,
+)
 from bayescli.errors import NoAnswerError
 
 SIDES = ["two-sided", "greater", "less"]

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from bayescli.core._counts import are_counts
-from bayescli.core.arrays import Array, Mask, floats
+from bayescli.core.arrays import Array, Mask, are_counts, floats
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,7 @@
 import numpy as np
 from scipy import special
 
-from bayescli.core._counts import LARGEST_COUNT
-from bayescli.core.arrays import Array, floats
+from bayescli.core.arrays import LARGEST_COUNT, Array, floats
 from bayescli.core.models.families.base import Counts, Outcomes, Size
 from bayescli.core.numerics.logs import log_poisson_pmf
 

@@ -1,1 +1,0 @@
-"""Classical tests, confidence intervals and power, to set beside the Bayesian answers."""
