@@ -12,7 +12,6 @@ import numpy as np
 from scipy import special
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.checks.serial import LaggedProducts
 from bayescli.core.numerics.roots import solve
 
 MOST_BLOCKS = 30
@@ -82,8 +81,11 @@ def _mean_variance(timings: Timings) -> tuple[Array, Array, float]:
         variance = max(timings.sd, _LEAST_SD) ** 2 / min(timings.count, SUMMARY_RUNS)
         return np.zeros_like(rho), np.full_like(rho, variance), min(timings.count, MOST_BLOCKS) - 1
     y, n = timings.blocks - timings.blocks.mean(), len(timings.blocks)
-    # Restricted likelihood, in which the mean is integrated out.
-    precision, squares = LaggedProducts([np.column_stack([np.ones(n), y])]).factors(rho).T ** 2
+    # The Prais-Winsten transform, with the mean integrated out.
+    innovations = y[1:] - rho[:, None] * y[:-1]
+    precision = 1 - rho**2 + (n - 1) * (1 - rho) ** 2
+    projection = (1 - rho**2) * y[0] + (1 - rho) * innovations.sum(axis=1)
+    squares = (1 - rho**2) * y[0] ** 2 + (innovations**2).sum(axis=1) - projection**2 / precision
     squares = np.maximum(squares, (n - 1) * _LEAST_SD**2)
     evidence = (np.log((1 - rho**2) / precision) - (n - 1) * np.log(squares)) / 2
     lags = np.arange(1, n)

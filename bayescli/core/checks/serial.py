@@ -100,7 +100,7 @@ def within_groups(columns: Array, codes: Indices, varying: Array) -> Array:
     return floats(np.insert(left, np.flatnonzero(np.diff(codes)) + 1, 0, axis=0))
 
 
-class LaggedProducts:
+class _LaggedProducts:
     """All that the likelihood of AR(1) errors needs of some columns, with the response last."""
 
     def __init__(self, pieces: Iterable[Array]) -> None:
@@ -117,11 +117,11 @@ class LaggedProducts:
         """For each, the diagonal of the Cholesky factor of the whitened columns' products."""
         rho = correlations[:, None, None]
         products = rho * self._steps + (1 - rho) * ((1 - rho) * self._squares + rho * self._ends)
-        products += np.eye(self.width + 1) * (1e-12 * products + 1e-300)
+        products += np.eye(self.width + 1) * 1e-12 * products
         return floats(np.linalg.cholesky(products).diagonal(axis1=1, axis2=2))
 
 
-def _correlation_posterior(products: LaggedProducts, df: int) -> tuple[Array, Array, Array]:
+def _correlation_posterior(products: _LaggedProducts, df: int) -> tuple[Array, Array, Array]:
     """Nodes, their weights, and the errors' sd at each, under a uniform prior.
 
     The nodes are even in atanh, and reach a memory several times as long as the series.
@@ -150,7 +150,7 @@ def _correlation_posterior(products: LaggedProducts, df: int) -> tuple[Array, Ar
 
 def highest_correlation(fit: Projection) -> float:
     """The correlation that the posterior exceeds with a chance of 2.5%."""
-    products = LaggedProducts([np.column_stack([fit.basis, fit.residuals])])
+    products = _LaggedProducts([np.column_stack([fit.basis, fit.residuals])])
     correlations, weights, _ = _correlation_posterior(products, fit.spare)
     return float(correlations[np.searchsorted(np.cumsum(weights), 0.975)])
 
@@ -194,7 +194,7 @@ class SerialErrors:
 
         Any sds need only be in proportion.
         """
-        products = LaggedProducts(
+        products = _LaggedProducts(
             np.column_stack([matrix, residuals]) / (1 if sds is None else sds[:, None])
             for matrix, residuals, sds in passes()
         )

@@ -165,7 +165,7 @@ class Quantile:
     ) -> None:
         self._values, self.p, self.weights = values, p, weights
         self._ranked = ranked = OrderStatistics.of(values, weights)
-        self.count, self.value = ranked.size, float(ranked.quantile(p))
+        self.count = ranked.size
         self.largest = float(abs(ranked.values[[0, -1]]).max())
         self.varies = bool(ranked.values[0] < ranked.values[-1])
         self.n, self.design_effect = self.count, 1.0
@@ -180,6 +180,13 @@ class Quantile:
                 clustered = (np.bincount(units, weighted) ** 2).sum() * self.n / (self.n - 1)
                 self.design_effect = max(1.0, float(clustered / (weighted @ sides)))
 
+    @property
+    def value(self) -> float:
+        """Between the two nearest values, as in R's default. NumPy would copy them all first."""
+        rank = (self.count - 1) * self.p
+        below, above = self._ranked.at([math.floor(rank), math.ceil(rank)])
+        return float(below + rank % 1 * (above - below))
+
     def influence(self) -> Array:
         """For each value, its side of the quantile, less the mean of those: its residual."""
         sides = np.sign(self._values - self.value)
@@ -193,7 +200,6 @@ class Quantile:
             order = np.argsort(self._values)
             ends = np.rint(weights[order].cumsum() * self.count / weights.sum())  # ranks are whole
             self._ranked = OrderStatistics(self._values[order], np.diff(ends, prepend=0))
-            self.value = float(self._ranked.quantile(self.p))
 
     @property
     def beyond(self) -> float:
