@@ -32,11 +32,11 @@ class Sources:
     may_read_stdin: bool = True  # False in a call from Python
     # Frames, dicts of columns and texts, by names that stand in place of paths.
     held: Mapping[str, object] = field(default_factory=dict)
+    table_was_used: bool = False  # whether the command asked for its table
     _tables: dict[tuple[str, str], Table] = field(default_factory=dict)
     _texts: dict[tuple[str, str], str] = field(default_factory=dict)
     _bytes: dict[str, io.BytesIO] = field(default_factory=dict)
     _stdin_claims: list[str] = field(default_factory=list)
-    _table_requests: list[str] = field(default_factory=list)
 
     @property
     def has_table(self) -> bool:
@@ -44,18 +44,13 @@ class Sources:
         return self.file is not None or self.group is not None
 
     @property
-    def table_was_used(self) -> bool:
-        """Whether the command asked for its table."""
-        return bool(self._table_requests)
-
-    @property
     def any_table_was_read(self) -> bool:
-        """Whether that table or a further one was opened."""
+        """Whether the command's table or a further one was opened."""
         return bool(self._tables)
 
     def table(self) -> Table:
         """The command's table: FILE, standard input, or one group of either."""
-        self._table_requests.append(MAIN_TABLE)
+        self.table_was_used = True
         return self.group or self.whole_table()
 
     def whole_table(self) -> Table:
@@ -119,7 +114,7 @@ class Sources:
 
     def for_group(self, group: Table) -> Sources:
         """The same sources, with one group of `--by` as the table."""
-        return replace(self, group=group, notes=group.notes, _table_requests=[])
+        return replace(self, group=group, notes=group.notes, table_was_used=False)
 
     def _claim(self, path: str, flag: str) -> None:
         self.on_read(path, flag)

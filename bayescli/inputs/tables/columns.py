@@ -1,7 +1,7 @@
 """Judgements that hold for a whole column: numbers or labels, and which decimal mark."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 import numpy as np
@@ -9,7 +9,7 @@ import polars as pl
 
 from bayescli.inputs.tables import cells
 from bayescli.inputs.tables.dates import CALENDAR, Dates, part_of_dates
-from bayescli.inputs.tables.marks import Marks
+from bayescli.inputs.tables.marks import DecimalMarks
 from bayescli.inputs.tables.settings import ReadSettings
 from bayescli.inputs.tables.source import File
 from bayescli.inputs.tables.spellings import Spellings
@@ -46,16 +46,15 @@ class Columns:
 
     def __init__(self, file: File, settings: ReadSettings) -> None:
         self.file, self.settings = file, settings
-        self.marks = Marks(file, self.sample, settings.decimal)
+        self.sample, self.ranks = cache(self._sample), cache(self._ranks)
+        self._kind_from_ends = cache(self._judge_ends)
+        self.marks = DecimalMarks(file, self.sample, settings.decimal)
         self.dates = Dates(file, self.sample, settings.date_format)
         self.spellings = Spellings(self.sample)
         typed = {text.strip().lower() for text in (settings.missing or "").split(",")}
         self._missing = cells.MISSING if settings.missing is None else frozenset({"", *typed})
         # Missing numbers are matched by value, so that -999 is also -999.0.
         self.missing_codes = [x for text in typed if (x := cells.number(text, ".")) is not None]
-        self._kinds: dict[str, Kind | None] = {}
-        self._samples: dict[str, list[str]] = {}
-        self._ranks: dict[str, dict[str, int]] = {}
         # For each column taken as two-valued, its labels so far by outcome.
         self.outcomes: dict[str, dict[str, str]] = {}
         # What passes have found, for notes: on numbers, and on words like NA among labels.
@@ -111,50 +110,41 @@ class Columns:
         """The columns in use that have no heading."""
         return self.file.names.unnamed.intersection(self.in_use)
 
-    def sample(self, column: str) -> list[str]:
+    def _sample(self, column: str) -> list[str]:
         """The cells that are present in the first rows."""
-        if column not in self._samples:
-            if part := self.file.names.date_part(column):
-                text = pl.Series(self.sample(part[1]), dtype=pl.String)
-                days = self.dates.format(part[1]).days(text, as_written=True)
-                self._samples[column] = self._present(part_of_dates(part[0], days))
-            else:
-                place = self.file.names.position[column]
-                self._samples[column] = self._present(row[place] for row in self.file.head)
-        return self._samples[column]
+        if part := self.file.names.date_part(column):
+            text = pl.Series(self.sample(part[1]), dtype=pl.String)
+            days = self.dates.format(part[1]).days(text, as_written=True)
+            return self._present(part_of_dates(part[0], days))
+        place = self.file.names.position[column]
+        return self._present(row[place] for row in self.file.head)
 
-    def ranks(self, column: str) -> dict[str, int]:
+    def _ranks(self, column: str) -> dict[str, int]:
         """The place of each label, in a column whose labels have an order of their own."""
-        if column not in self._ranks:
-            part = self.file.names.date_part(column)
-            order = CALENDAR.get(part[0], ()) if part else self.file.order(column)
-            self._ranks[column] = {cells.tidy(label): rank for rank, label in enumerate(order)}
-        return self._ranks[column]
+        part = self.file.names.date_part(column)
+        order = CALENDAR.get(part[0], ()) if part else self.file.order(column)
+        return {cells.tidy(label): rank for rank, label in enumerate(order)}
 
     def kind(self, column: str) -> Kind:
         """A column holds numbers if at least half of its values are numbers."""
         return self._kind_from_ends(column) or self._counted_kinds[column]
 
-    def _kind_from_ends(self, column: str) -> Kind | None:
+    def _judge_ends(self, column: str) -> Kind | None:
         """None if the ends of the file leave a doubt, as when words are sorted to the top."""
         if column in self.file.codes:
             return "label"
         if part := self.file.names.date_part(column):
             return "label" if part[0] in CALENDAR else "number"
-        if column not in self._kinds:
-            sample = self.sample(column)
-            numbers, total = cells.count_numbers(sample), len(sample)
-            sure = self.file.small or 0 < 0.9 * total <= numbers
-            if not sure and total and not numbers:
-                place = self.file.names.position[column]
-                sure = not cells.count_numbers(
-                    self._present(row[place] for row in self.file.tail[-20:])
-                )
-            placeholders = (
-                sum(cell.strip() in cells.PLACEHOLDERS for cell in sample) if numbers < total else 0
-            )
-            self._kinds[column] = _kind_of(numbers, total, placeholders) if sure else None
-        return self._kinds[column]
+        sample = self.sample(column)
+        numbers, total = cells.count_numbers(sample), len(sample)
+        sure = self.file.small or 0 < 0.9 * total <= numbers
+        if not sure and total and not numbers:
+            last = (row[self.file.names.position[column]] for row in self.file.tail[-20:])
+            sure = not cells.count_numbers(self._present(last))
+        placeholders = (
+            sum(cell.strip() in cells.PLACEHOLDERS for cell in sample) if numbers < total else 0
+        )
+        return _kind_of(numbers, total, placeholders) if sure else None
 
     @cached_property
     def _counted_kinds(self) -> dict[str, Kind]:

@@ -310,6 +310,8 @@ def _implied_format(column: str, sample: list[str]) -> str | None:
 
 
 def _fitting_orders(sample: list[str], stated: str | None) -> list[str]:
+    if not stated and not any(map(_has_shape, sample[:5] + sample[-5:])):
+        return []
     orders = _ORDERS if any(map(_DAY_AND_MONTH.match, sample)) else ["dmy"]
     found = {
         order: _parse(pl.Series(sample, dtype=pl.String), order, stated)[0] for order in orders
@@ -335,37 +337,27 @@ class Dates:
     def __init__(self, file: File, sample: Callable[[str], list[str]], stated: str | None) -> None:
         self._file, self._sample = file, sample
         self._stated = cache(lambda column: stated or _implied_format(column, sample(column)))
-        self._orders: dict[str, list[str]] = {}
-        self._readings: dict[str, list[DateFormat]] = {}
+        self._orders = cache(lambda column: _fitting_orders(sample(column), self._stated(column)))
+        self.readings = cache(self._readings)
 
     def holds(self, column: str) -> bool:
         """Whether more than half of the column's first values are dates."""
-        if self._file.names.date_part(column):
-            return False
-        if column not in self._orders:
-            sample, stated = self._sample(column), self._stated(column)
-            shaped = stated or any(map(_has_shape, sample[:5] + sample[-5:]))
-            self._orders[column] = _fitting_orders(sample, stated) if shaped else []
-        return bool(self._orders[column])
+        return not self._file.names.date_part(column) and bool(self._orders(column))
 
-    def readings(self, column: str) -> list[DateFormat]:
+    def _readings(self, column: str) -> list[DateFormat]:
         """The formats that fit a column of dates best, less any that changes nothing."""
         if not self.holds(column):
             raise UsageError(
                 f"Column {quoted(column)} of {self._file.name} does not hold dates. If it does, "
                 "say how they are written, like --date-format '%Y%m%d'."
             )
-        if column not in self._readings:
-            sample, stated = self._sample(column), self._stated(column)
-            orders = self._settled_orders(column)
-            written, offsets = _parse(pl.Series(sample), orders[0], stated)
-            has_times = bool((written % _DAY != 0).any())
-            precision = "time" if has_times else _precision(sample, stated)
-            offset = next(iter(offsets.drop_nulls()), None) if has_times else None
-            self._readings[column] = [
-                DateFormat(order, stated, precision, offset) for order in orders
-            ]
-        return self._readings[column]
+        sample, stated = self._sample(column), self._stated(column)
+        orders = self._settled_orders(column)
+        written, offsets = _parse(pl.Series(sample), orders[0], stated)
+        has_times = bool((written % _DAY != 0).any())
+        precision = "time" if has_times else _precision(sample, stated)
+        offset = next(iter(offsets.drop_nulls()), None) if has_times else None
+        return [DateFormat(order, stated, precision, offset) for order in orders]
 
     def _settled_orders(self, column: str) -> list[str]:
         """Rows further down may show whether the day or the month comes first."""
@@ -373,7 +365,7 @@ class Dates:
         order = "".join(re.findall(r"%-?([dmy])", stated.lower().split(" %h")[0]))
         if order in ("dmy", "mdy"):
             return [order]
-        orders = self._orders[column]
+        orders = self._orders(column)
         if stated or len(orders) == 1:
             return orders[-1:]
         differ = False

@@ -1,14 +1,15 @@
-"""Where the header and the rows of a text file are, judged from its first lines."""
+"""The delimiter of a text file, and where its header and rows are, judged from its first lines."""
 
 import codecs
+import csv
 import re
 from dataclasses import replace
 from itertools import islice
 from typing import IO
 
+from bayescli.errors import UsageError
 from bayescli.inputs.tables import source
 from bayescli.inputs.tables.cells import is_number
-from bayescli.inputs.tables.delimiter import find_delimiter
 from bayescli.inputs.tables.outline import Outline, has_words_over_numbers
 from bayescli.inputs.tables.records import (
     BLANKS,
@@ -21,8 +22,15 @@ from bayescli.inputs.tables.records import (
 )
 from bayescli.inputs.tables.settings import ReadSettings
 from bayescli.inputs.tables.spool import read_at, size_of
-from bayescli.phrases import counted
+from bayescli.phrases import counted, quoted
 
+# The comma comes last because it also turns up inside numbers and names.
+_DELIMITERS = "\t;|,"
+_SPELLED = {"\\t": "\t", "tab": "\t", "space": BLANKS, "comma": ",", "semicolon": ";", "pipe": "|"}
+_QUOTED = re.compile(r'(?<![^\s;|,])"(?:[^"]|"")*+"')
+_SNIFFED_LINES = 30
+# For a table of one column: a character that text does not hold.
+_NO_DELIMITER = "\x1f"
 _SAMPLE_BYTES = 1 << 17
 _FEWEST_SAMPLE_ROWS = 20
 _END_BYTES = 1 << 18
@@ -141,8 +149,47 @@ def _first_records(
     named = settings.delimiter
     if hint := _EXCEL_HINT.fullmatch(lines[0]):
         lines[0], named = "\n", hint[1] if named is None else named
-    delimiter = find_delimiter(lines, named, settings.decimal)
+    delimiter = (
+        _find_delimiter(lines, settings.decimal) if named is None else _typed_delimiter(named)
+    )
     return delimiter, list(islice(block.records(lines, delimiter), source.SAMPLE_ROWS + 1))
+
+
+def _typed_delimiter(typed: str) -> str:
+    delimiter = _SPELLED.get(typed.lower(), typed)
+    if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
+        raise UsageError(
+            f"--delimiter must be one ASCII character other than a quote, but is {quoted(typed)}. "
+            "Write it like ';', 'tab', or ' ' for runs of blanks."
+        )
+    return delimiter
+
+
+def _find_delimiter(lines: list[str], decimal: str | None) -> str:
+    """The delimiter of these first lines. The caller checks that the rows then line up."""
+    filled = [line for line in lines if line.strip()][: 10 * _SNIFFED_LINES]
+    # The commas may all be inside numbers, as under a heading that has none.
+    with_commas = [line for line in filled[:_SNIFFED_LINES] if "," in line]
+    if (
+        with_commas
+        and all(map(is_number, with_commas))
+        and (decimal == "," or "," not in filled[0])
+    ):
+        return _NO_DELIMITER
+    # Quoted text, ragged rows and titles mislead the sniffer, so it sees only which separators
+    # each line holds, and only the lines that resemble the usual one.
+    unquoted = _QUOTED.sub("x", "".join(filled)).partition('\n"')[0].splitlines()[:_SNIFFED_LINES]
+    held = ["".join(each for each in _DELIMITERS if each in line) for line in unquoted]
+    commonest = max(held, key=held.count, default="")
+    # The header holds no decimal commas, and stands just above the first of the usual lines.
+    above = held[: held.index(commonest)] if held else []
+    usual = set(commonest).intersection(*above[-1:]) or set(commonest)
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_DELIMITERS)
+    try:
+        return sniffer.sniff("\n".join(filter(usual.intersection, held)), "".join(usual)).delimiter
+    except csv.Error:  # as for a single column
+        return ","
 
 
 def _leading_comments(block: TextBlock, lines: list[str], settings: ReadSettings) -> int:

@@ -27,7 +27,7 @@ def _marked(text: pl.Series) -> Iterator[str]:
     yield from marked
 
 
-class Marks:
+class DecimalMarks:
     """Judges each column once. `sample` gives a column's cells in the first rows."""
 
     def __init__(self, file: File, sample: Callable[[str], list[str]], decimal: str | None) -> None:

@@ -55,7 +55,7 @@ class Request(TypedDict, total=False):
     weighted: bool
 
 
-class Pass:
+class TableScan:
     """Yields batches, and remembers what the notes at the end need."""
 
     def __init__(self, columns: Columns, request: Request, weight: str | None = None) -> None:

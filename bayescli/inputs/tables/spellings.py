@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 
 from bayescli.inputs.tables.cells import tidy
 from bayescli.inputs.tables.two_valued import is_outcome_word
@@ -27,20 +28,17 @@ class Spellings:
 
     def __init__(self, sample: Callable[[str], list[str]]) -> None:
         self._sample = sample
-        self._usual: dict[str, dict[str, str]] = {}
+        self._usual = cache(self._usual_spellings)
         self._strays: dict[str, dict[str, str]] = defaultdict(dict)
+
+    def _usual_spellings(self, column: str) -> dict[str, str]:
+        counts = Counter(map(tidy, self._sample(column)))
+        alike = Counter(map(_bare, counts.elements()))
+        return {_bare(s): s for s, n in counts.items() if n > 1 and 3 * n >= 2 * alike[_bare(s)]}
 
     def usual(self, column: str, label: str) -> str:
         """The label, or the one of which it is a stray spelling."""
-        if column not in self._usual:
-            counts = Counter(map(tidy, self._sample(column)))
-            alike = Counter[str]()
-            for spelling, count in counts.items():
-                alike[_bare(spelling)] += count
-            self._usual[column] = {
-                _bare(s): s for s, n in counts.items() if n > 1 and 3 * n >= 2 * alike[_bare(s)]
-            }
-        known = self._usual[column]
+        known = self._usual(column)
         usual = known.get(_bare(label), label) if known else label
         if usual != label:
             self._strays[column][label] = usual

@@ -16,7 +16,9 @@ import polars as pl
 
 from bayescli.core.arrays import Array, Mask
 from bayescli.inputs.tables import cells
-from bayescli.inputs.tables.coincidence import (
+from bayescli.inputs.tables.columns import Columns
+from bayescli.inputs.tables.source import Integers, Row
+from bayescli.inputs.tables.summary_odds import (
     ANY_TOTAL,
     APART,
     HAS_TOTAL,
@@ -29,13 +31,11 @@ from bayescli.inputs.tables.coincidence import (
     Texts,
     form_chance,
     is_named,
+    is_unusual_label,
     last_decimal,
     numbers_chance,
     row_chance,
-    stands_apart,
 )
-from bayescli.inputs.tables.columns import Columns
-from bayescli.inputs.tables.source import Integers, Row
 from bayescli.inputs.tables.values import parse
 
 _END_ROWS, _MOST_COLUMNS, _MOST_KEPT, _DEEPEST_GROUP = 10, 20, 200_000, 50
@@ -44,7 +44,7 @@ _BELOW_TOTAL = 3  # so few rows after a total, like a tax, are not data either
 
 
 @dataclass
-class Summaries:
+class SummaryRows:
     """The labels of rows, by place. `recurring` ones may be a measure like `Total cholesterol`."""
 
     column: str = ""  # that of the labels
@@ -73,7 +73,7 @@ class _Rows:
     def named(self, pattern: re.Pattern[str]) -> Mask:
         return np.array([bool(pattern.fullmatch(label)) for label in self.labels], bool)
 
-    def ledger(self, whole: Array) -> Array:
+    def running_totals(self, whole: Array) -> Array:
         """The tallies of the other rows: at the top, down to each of these, and at the end."""
         inside = _tallies(self.values).cumsum(axis=0)
         return np.vstack([0 * whole, self.running - inside, whole - inside[-1]])
@@ -93,13 +93,13 @@ def _number(cell: str | None, mark: str) -> float:
     return value if value is not None and abs(value) < 1e150 else math.nan
 
 
-def find_summaries(columns: Columns) -> Summaries:
+def find_summaries(columns: Columns) -> SummaryRows:
     """Look at the ends of a file, and if they show any sign of a summary, at all of it."""
     file, position = columns.file, columns.file.names.position
     measures = islice((name for name in columns.in_use if _measures(columns, name)), _MOST_COLUMNS)
     marks = {name: columns.marks.known(name) or "." for name in measures}
     if len(file.head) < 3 or not marks:
-        return Summaries()
+        return SummaryRows()
     column = _label_column(columns, [*file.tail[::-1][:_END_ROWS], *file.head])
 
     def labels(rows: Sequence[Row], name: str) -> Texts:
@@ -121,7 +121,7 @@ def find_summaries(columns: Columns) -> Summaries:
     )
     column, learnt = next(words, (column, None))
     if not file.small and learnt is None and not _has_signs(head, sample(file.tail[-200:])):
-        return Summaries()
+        return SummaryRows()
     marked, first, last = _read(columns, column, marks, learnt)
     means = _means_of_groups(marked, last.running[-1])
     marked = marked[~marked.named(_OF_A_GROUP) | marked.named(ANY_TOTAL)]
@@ -203,7 +203,8 @@ def _has_signs(head: _Rows, tail: _Rows) -> bool:
     named = head.named(ANY_TOTAL) | head.named(_OF_A_GROUP)
     if named.any() or any(map(is_named, end.labels)) or not len(body.places):
         return True
-    if HAS_TOTAL.search(end.labels[-1]) or any(stands_apart(x, body.labels) for x in end.labels):
+    unusual = (is_unusual_label(label, body.labels) for label in end.labels)
+    if HAS_TOTAL.search(end.labels[-1]) or any(unusual):
         return True
     largest = np.nan_to_num(abs(body.values)).max(axis=0)
     large = np.nan_to_num(abs(np.vstack([end.values, head.values[:1]]))) > 5 * largest
@@ -238,14 +239,14 @@ def _read(
 def _adding_up(rows: _Rows, whole: Array) -> tuple[Mask, bool]:
     """Which rows are the sums of the others or of a group, and whether they cover them all."""
     count, width = rows.values.shape
-    ledger, at = rows.ledger(whole), np.arange(1, count + 1)
+    totals, at = rows.running_totals(whole), np.arange(1, count + 1)
     # A subtotal closes its group, which may have subtotals itself, or else heads it.
     spans = [((at - depth).clip(0), at) for depth in range(1, min(count, _DEEPEST_GROUP) + 1)]
     spans += [(0 * at, 0 * at + count + 1), (at, at + 1)]
     equal, telling = np.zeros((2, count, width), bool)
     covered = np.zeros((count + 2, width), int)
     for start, end in spans:
-        between = ledger[end] - ledger[start]
+        between = totals[end] - totals[start]
         close = abs(rows.values - between[:, :width]) <= ROUNDING * abs(rows.values)
         close &= ~equal & (between[:, -1:] > 0)
         equal, telling = equal | close, telling | (close & (between[:, width:-1] > 1))
@@ -253,7 +254,7 @@ def _adding_up(rows: _Rows, whole: Array) -> tuple[Mask, bool]:
         np.subtract.at(covered, end, close)
     # The column that adds up most often speaks for the row, whatever rates stand beside it.
     best = int(telling.sum(axis=0).argmax())
-    left_over = (covered[:-1, best].cumsum() == 0) & (np.diff(ledger[:, -1]) > 0)
+    left_over = (covered[:-1, best].cumsum() == 0) & (np.diff(totals[:, -1]) > 0)
     return equal[:, best] & telling[:, best].any(), not left_over.any()
 
 
@@ -262,19 +263,19 @@ def _means_of_groups(marked: _Rows, whole: Array) -> dict[int, str]:
     means = marked.named(_OF_A_GROUP) & marked.named(re.compile(rf".*\b(?:{MEAN})\b.*", re.I))
     if not means.any():
         return {}
-    runs, values = np.diff(marked.ledger(whole), axis=0), marked.values[means]
+    runs, values = np.diff(marked.running_totals(whole), axis=0), marked.values[means]
     averages = runs[:, : values.shape[1]] / np.where(runs[:, -1:] > 2, runs[:, -1:], np.nan)
     slack = 0.501 * np.array([min(last_decimal(each), 1) for each in values.T])
     fits = ((abs(values - side[means]) <= slack).mean() for side in (averages[:-1], averages[1:]))
     return marked[marked.named(_OF_A_GROUP)].by_place() if max(fits) > 0.5 else {}
 
 
-def _totals(marked: _Rows, whole: Array, learnt: str | None) -> Summaries:
+def _totals(marked: _Rows, whole: Array, learnt: str | None) -> SummaryRows:
     """If the plain totals add up with `Total Recall` among the rows, that one is a film."""
     plain = marked.named(ANY_TOTAL)
     uses = Counter(marked.labels)
     alone = np.array([uses[label] == 1 for label in marked.labels], bool)
-    found = Summaries(suspects=marked[marked.named(TOTAL) & alone].by_place())
+    found = SummaryRows(suspects=marked[marked.named(TOTAL) & alone].by_place())
     found.recurring = marked[marked.named(TOTAL) & ~alone].by_place()
     for chosen in (plain, np.ones_like(plain), ~plain & ~alone):
         if not chosen.any():
@@ -290,7 +291,7 @@ def _totals(marked: _Rows, whole: Array, learnt: str | None) -> Summaries:
         measures = any(uses[n] > 1 and (len(names) == 1 or HAS_TOTAL.match(n)) for n in names)
         worded = all(map(HAS_TOTAL.search, names)) and len(names) != 1 and not measures
         if complete and (adds_up | footer).all() and worded and len(adds_up) < _MOST_KEPT:
-            return Summaries(certain=rows.by_place())
+            return SummaryRows(certain=rows.by_place())
         if measures and learnt != "":
             found.recurring |= rows[~plain[chosen]].by_place()
             found.suspects |= rows[plain[chosen]].by_place()
@@ -299,7 +300,7 @@ def _totals(marked: _Rows, whole: Array, learnt: str | None) -> Summaries:
     return found
 
 
-def _closing_block(last: _Rows, totals: Summaries) -> dict[int, str]:
+def _closing_block(last: _Rows, totals: SummaryRows) -> dict[int, str]:
     """Of the last rows, the set that is least likely to be data, if it is unlikely enough."""
     rows = last[~np.isin(last.places, [*totals.certain, *totals.suspects, *totals.recurring])]
     size, has_numbers = len(rows.places), np.asarray(~np.isnan(rows.values).all(axis=1))

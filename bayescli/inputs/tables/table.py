@@ -23,7 +23,7 @@ from bayescli.inputs.tables.conditions import Condition, where_not
 from bayescli.inputs.tables.echo import are_decimals, echoed
 from bayescli.inputs.tables.groups import Key, Split, count_keys
 from bayescli.inputs.tables.labels import in_order, label_of
-from bayescli.inputs.tables.reading import Pass, Request
+from bayescli.inputs.tables.reading import Request, TableScan
 from bayescli.inputs.tables.source import Floats, Integers, RowSource, add_note
 from bayescli.inputs.tables.spool import temporary
 from bayescli.inputs.tables.two_valued import MOST_SPELLINGS, choose_positive, outcome
@@ -141,7 +141,7 @@ class Table:
         request = Request(numbers=[column], dates=True) if numeric else Request(labels=[column])
         request["drop_missing"] = False
         asked, parts = np.unique(rows), []
-        for batch in Pass(self._judged, request).batches(self._rows, []):
+        for batch in TableScan(self._judged, request).batches(self._rows, []):
             parts.append(batch.part(np.flatnonzero(np.isin(batch.rows, asked))))
             if sum(part.size for part in parts) == len(asked):
                 break
@@ -247,7 +247,7 @@ class Table:
 
     def batches(self, **request: Unpack[Request]) -> Iterator[Batch]:
         """One pass over the rows, in batches that are never empty."""
-        reading = Pass(self._judged, request, self.weight)
+        reading = TableScan(self._judged, request, self.weight)
         numbers = request.get("numbers", ())
         for column, refusal in self._mixed.items():
             if numbers and column not in self._used | (reading.used - set(numbers)):
@@ -335,7 +335,9 @@ class Table:
     def _count_keys(self, by: Sequence[str]) -> Mapping[Key, int]:
         self._used.update(by)
         try:
-            return count_keys(Pass(self._judged, {"labels": by}).batches(self._rows, self.notes))
+            return count_keys(
+                TableScan(self._judged, {"labels": by}).batches(self._rows, self.notes)
+            )
         except InputError as error:
             raise UsageError(str(error)) from error
 

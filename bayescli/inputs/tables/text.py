@@ -27,7 +27,6 @@ from bayescli.progress import progress
 
 _BYTES_PER_CELL = 8
 _TAIL_BYTES = 1 << 16
-_MANY_COLUMNS = 50  # past this, joining each one's short pieces costs more than a further copy
 _AHEAD = 2  # blocks being parsed while the caller works; with one, cores idle between blocks
 # Blanks that do not simply stand between two fields.
 _GAPS = (b"  ", b"\t", b"\n ", b" \n", b" \r")
@@ -97,15 +96,15 @@ class TextFile:
                     quick = parsing.result()
                 else:
                     block = self._block(offset, line, size)
-                    quick = self._quickly(block, types)
-                piece = quick or self._carefully(replace(block, first_line=line), types)
+                    quick = self._read_regular(block, types)
+                piece = quick or self._read_irregular(replace(block, first_line=line), types)
                 if piece.length < len(block.data) or not piece.length:
                     ahead.clear()  # they began inside a row
                 offset, types = offset + piece.length, piece.types
                 start = offset + sum(len(later.data) for later, _ in ahead)
                 while quick and size >= usual and len(ahead) < _AHEAD and start < end:
                     block = self._block(start, line, usual)
-                    ahead.append((block, parsers.submit(self._quickly, block, types)))
+                    ahead.append((block, parsers.submit(self._read_regular, block, types)))
                     start += len(block.data)
                 yield line, piece
                 line += piece.lines
@@ -121,7 +120,7 @@ class TextFile:
             block = replace(block, data=block.data[: block.comment], last=False)
         return block
 
-    def _quickly(self, block: TextBlock, types: _Types) -> _Piece | None:
+    def _read_regular(self, block: TextBlock, types: _Types) -> _Piece | None:
         """Read a block in which every line is one whole row, or give None."""
         if not block.data or block.first_non_text() >= 0 or block.comment >= 0:
             return None
@@ -176,7 +175,7 @@ class TextFile:
             re.search(re.escape(heading) + rb'["\r\n%s]' % re.escape(self._separator), data)
         )
 
-    def _carefully(self, block: TextBlock, types: _Types) -> _Piece:
+    def _read_irregular(self, block: TextBlock, types: _Types) -> _Piece:
         """Read the whole records of any block, and name the line of any fault."""
         lines = block.lines()
         regular = io.StringIO()
@@ -254,8 +253,6 @@ class TextFile:
             schema={str(place): types.get(name, pl.String) for name, place in position.items()},
             columns=[position[name] for name in columns] if len(columns) < self._width else None,
         )
-        if len(columns) > _MANY_COLUMNS:
-            frame = frame.rechunk()
         return dict(zip(columns, frame.get_columns(), strict=True))
 
 

@@ -63,17 +63,10 @@ def _value(cell: str, mark: str) -> float:
     return value if value is not None else np.inf if cells.tidy(cell) else np.nan
 
 
-def _joined(part: pl.Series) -> Floats:
-    """Polars parses in pieces. Joining them and making floats of them takes one pass."""
-    if part.n_chunks() == 1:
-        return part.to_numpy()
-    return np.concatenate([piece.to_numpy() for piece in part.get_chunks()], dtype=np.float64)
-
-
 def lenient_numbers(columns: Columns, column: str, part: pl.Series) -> Floats:
     """Values of a column: NaN where they are missing, and infinity for a word."""
     if part.dtype != pl.String:
-        values = _joined(part)
+        values = part.to_numpy()
     elif columns.marks.known(column) is None and not part.str.contains(MARKED).any():
         values = parse(part, ".", columns.missing_texts())
     else:

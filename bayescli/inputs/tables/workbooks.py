@@ -2,7 +2,11 @@
 
 import datetime
 import re
-from typing import IO, TYPE_CHECKING, Any
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
+from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
@@ -11,7 +15,6 @@ from bayescli.errors import UsageError
 from bayescli.inputs.tables.outline import Outline
 from bayescli.inputs.tables.records import Record, TextBlock
 from bayescli.inputs.tables.settings import ReadSettings
-from bayescli.inputs.tables.sheet_xml import SheetXml
 from bayescli.inputs.tables.source import File, add_note, missing_extra
 from bayescli.inputs.tables.typed import typed_file
 from bayescli.inputs.tables.typed_cells import CellType, as_text, cell_type, typed_column
@@ -23,7 +26,105 @@ if TYPE_CHECKING:
 _TEXT_DATE = re.compile(
     r"(?:[0-9]{1,2}[-/.])?(?:1[3-9]|[23][0-9])[-/.](?:[0-9]{1,2}[-/.])?[0-9]{2}"
 )
+_FORMULA = re.compile(
+    rb'<c r="([A-Z]+)([0-9]+)"([^<>]*)><f\b[^<>]*(?:/>|>([^<]*)</f>)(?:<v>([^<]*)</v>)?'
+)
+_REFERENCE = re.compile(rb"\b([A-Z]{1,3})\$?[0-9]+\b")
+_FILLED = re.compile(rb'<c r="([A-Z]+)([0-9]+)"[^<>/]*><(?!/)')
+_EXTENT = re.compile(rb'<dimension ref="[A-Z0-9]+:([A-Z]+)([0-9]+)"')
+# calamine holds every cell up to the furthest, in 32 bytes each.
+_SPARE_CELLS, _EMPTY_PER_FILLED = 10**6, 20
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _Rows = dict[int, list[Any]]  # those that are not empty, by their index in the sheet
+
+
+class _SheetFormula(NamedTuple):
+    """Its `cell` is like B7, and its `row` and `column` count from 0."""
+
+    cell: str
+    row: int
+    column: int
+    sums_up: bool  # it uses only its own column: a range, or three or more cells
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
+
+
+def _sums_up(formula: bytes, column: bytes) -> bool:
+    used = _REFERENCE.findall(formula)
+    return set(used) == {column} and b"!" not in formula and (b":" in formula or len(used) > 2)
+
+
+class _SheetXml:
+    """What calamine does not tell of a sheet of an .xlsx or .ods file. In others, nothing."""
+
+    def __init__(self, file: IO[bytes], title: str) -> None:
+        self._title, self._xml, self.ods, self._stale = title, b"", b"", False
+        with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(file) as archive:
+            if "content.xml" in archive.namelist():
+                self.ods = archive.read("content.xml")
+            book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+            sheet = next(each for each in book.iterfind(".//{*}sheet") if each.get("name") == title)
+            key = next(value for name, value in sheet.items() if name.endswith("}id"))
+            links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+            path = {link.get("Id"): link.attrib["Target"] for link in links}[key]
+            self._xml = archive.read(path[1:] if path.startswith("/") else f"xl/{path}")
+            self._stale = any(each.get("fullCalcOnLoad") in ("1", "true") for each in book)
+
+    def require_compact(self, name: str) -> None:
+        """Refuse a sheet that is nearly all gaps, before they are loaded."""
+        extent = _EXTENT.search(self._xml, 0, 2000)
+        if (
+            not extent
+            or _column_number(extent[1]) * int(extent[2]) < _SPARE_CELLS + len(self._xml) / 4
+        ):
+            return
+        # The extent also counts cells that have only a format.
+        filled = _FILLED.findall(self._xml) or [(b"A", b"1")]
+        widest, lowest = max(filled, key=lambda cell: (len(cell[0]), cell[0])), filled[-1]
+        if _column_number(widest[0]) * int(lowest[1]) > _SPARE_CELLS + _EMPTY_PER_FILLED * len(
+            filled
+        ):
+            ends = " and ".join(b"".join(cell).decode() for cell in dict.fromkeys([widest, lowest]))
+            raise UsageError(
+                f"{name} reaches to {ends}, past the limit on empty cells. Delete any stray cell "
+                "far from the table, or save the table as CSV."
+            )
+
+    def uncalculated(self) -> list[_SheetFormula]:
+        """The formulas of each column in which a program wrote formulas, and no results."""
+        found, calculated = _FORMULA.findall(self._xml) if b"<f" in self._xml else [], set()
+        for column, _, attributes, _, result in found:
+            # Such programs store nothing, or else 0 and a request to calculate.
+            stored = result or b't="str"' in attributes
+            if result not in (b"", b"0") or (stored and not self._stale):
+                calculated.add(column)
+        return [
+            _SheetFormula(
+                (column + row).decode(),
+                int(row) - 1,
+                _column_number(column) - 1,
+                _sums_up(text.upper(), column),
+            )
+            for column, row, _, text, _ in found
+            if column not in calculated
+        ]
+
+    def merged_in_ods(self) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
+        """The first and last cells of each merged range, which calamine gives only for Excel."""
+        if b"rows-spanned" not in self.ods:
+            return
+        tables = ElementTree.fromstring(self.ods).iter(f"{_ODS}table")
+        table = next(each for each in tables if each.get(f"{_ODS}name") == self._title)
+        top = 0
+        for row in table.iter(f"{_ODS}table-row"):
+            left = 0
+            for cell in row:
+                if (height := int(cell.get(f"{_ODS}number-rows-spanned", 1))) > 1:
+                    yield (top, left), (top + height - 1, left)
+                left += int(cell.get(f"{_ODS}number-columns-repeated", 1))
+            top += int(row.get(f"{_ODS}number-rows-repeated", 1))
 
 
 def _named_sheet(sheets: list[str], typed: str, name: str) -> str:
@@ -40,7 +141,7 @@ def _named_sheet(sheets: list[str], typed: str, name: str) -> str:
 
 def _filled_sheet(
     file: IO[bytes], book: "CalamineWorkbook", typed: str | None, name: str
-) -> tuple["CalamineSheet", SheetXml]:
+) -> tuple["CalamineSheet", _SheetXml]:
     """The sheet asked for, or else the first visible one with cells."""
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
@@ -48,9 +149,9 @@ def _filled_sheet(
     for about in book.sheets_metadata:
         wanted = about.name == asked if asked else about.visible == SheetVisibleEnum.Visible
         if wanted and about.typ == SheetTypeEnum.WorkSheet:
-            xml = SheetXml(file, about.name)
+            xml = _SheetXml(file, about.name)
             xml.require_compact(name)
-            sheet = book.get_sheet_by_name(about.name, load_merged_cells=not xml.is_ods)
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=not xml.ods)
             if sheet.width:
                 return sheet, xml
     raise UsageError(
@@ -59,11 +160,11 @@ def _filled_sheet(
     )
 
 
-def _rows(sheet: "CalamineSheet", xml: SheetXml) -> _Rows:
+def _rows(sheet: "CalamineSheet", xml: _SheetXml) -> _Rows:
     """A cell that is merged with those below it counts in each of their rows."""
     rows = {i: row for i, row in enumerate(sheet.iter_rows()) if row.count("") < len(row)}
     margin = sheet.start[1] if sheet.start else 0
-    for (top, left), (bottom, _) in xml.merged_in_ods() if xml.is_ods else sheet.merged_cell_ranges:
+    for (top, left), (bottom, _) in xml.merged_in_ods() if xml.ods else sheet.merged_cell_ranges:
         if top in rows and 0 <= left - margin < sheet.width:
             for index in filter(rows.__contains__, range(top + 1, bottom + 1)):
                 rows[index][left - margin] = rows[top][left - margin]

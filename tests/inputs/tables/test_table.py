@@ -275,7 +275,7 @@ def test_parsing_ahead_reads_what_a_careful_pass_reads(load, long_file, monkeypa
         for place in range(90, 104, 3)
     ]
     quick = list(map(read, texts))
-    monkeypatch.setattr(TextFile, "_quickly", lambda *_: None)
+    monkeypatch.setattr(TextFile, "_read_regular", lambda *_: None)
     assert quick == list(map(read, texts))
 
 

@@ -60,7 +60,7 @@ def _name_chance(label: str, others: Texts) -> float:
     return _PLAINLY_NAMED if plain else _PERHAPS_NAMED
 
 
-def stands_apart(label: str, others: Texts) -> bool:
+def is_unusual_label(label: str, others: Texts) -> bool:
     """Whether it is blank, has no digit, or is long, unlike every other label."""
     others = others[-_RECENT:]
     if not label:
@@ -72,7 +72,7 @@ def stands_apart(label: str, others: Texts) -> bool:
 
 def form_chance(label: str, others: Texts) -> float:
     """By the label's form alone. It is above 1 for `p9` below `p8`, which speaks for data."""
-    if stands_apart(label, others):
+    if is_unusual_label(label, others):
         return APART
     forms = {re.sub(r"\d+", "0", other) for other in others[-_RECENT:]}
     return 1 / APART if label and re.sub(r"\d+", "0", label) in forms else 1
