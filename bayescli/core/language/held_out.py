@@ -78,7 +78,7 @@ def row_checks(
     every, count = np.unique(np.concatenate([*places.values()])), posterior.count
     lone = {seen: _row_level_effect(posterior.model, seen) for seen in places}
     cost = len(every) * (2 * len(_SCORES) if any(lone.values()) else 1)
-    chosen = np.arange(count)[affordable(count, cost)]
+    chosen = affordable(count, cost)
     for rows in np.array_split(every, min(1 + cost * len(chosen) // _CELLS, len(every))):
         y, fitted, leverage, reweighted, weights = np.zeros((5, len(rows)))
         loglik, cdf = np.zeros((2, len(chosen), len(rows)))

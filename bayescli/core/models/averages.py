@@ -176,7 +176,7 @@ class _Marginal:
         return replace(self, nodes=counts[-1])
 
 
-class _CurvedSum:
+class _NonlinearSum:
     """A weighted sum of an expected response that is not linear in eta.
 
     With a `middle` draw, every row gives its tangent there, and only some rows the small remainder.
@@ -254,7 +254,7 @@ class Averaging:
         self._integrated, self._rng, self._share = integrated, np.random.default_rng(0), 1.0
         self._total = self._picked_total = 0.0
         self._linear: list[_EtaSum] = []
-        self._curved: list[_CurvedSum] = []
+        self._curved: list[_NonlinearSum] = []
         if expectation is None:
             exact = isinstance(posterior, ExactPosterior)
             terms = () if exact else posterior.sample.predictors[0].terms
@@ -276,7 +276,7 @@ class Averaging:
         middle = replace(marginal, sample=sample.middle) if self._share < 1 else None
         marginal = replace(marginal, sample=sample)
         outputs = len(expectation(*sample.values(first.take(slice(1)))))
-        self._curved = [_CurvedSum(marginal, middle, outputs) for _ in range(self._count)]
+        self._curved = [_NonlinearSum(marginal, middle, outputs) for _ in range(self._count)]
 
     @np.errstate(all="ignore")
     def add(self, weights: Array, terms_of: Callable[[int], Sequence[Summand]]) -> None:

@@ -17,7 +17,7 @@ from bayescli.core.models.model import Model
 from bayescli.core.models.sample import Inputs, Sample, Values
 from bayescli.core.models.terms.base import ErrorCorrelation
 from bayescli.core.numerics.hermite import normal_rule
-from bayescli.core.sampling.reweighting import RowChecks, reweighted_checks
+from bayescli.core.sampling.reweighting import RowChecks, affordable, reweighted_checks
 
 _NODES, _NEWTON_STEPS = 11, 3
 _WIDENING = 2.0
@@ -41,7 +41,7 @@ class CorrelatedErrors:
         return None
 
     @cached_property
-    def _keys(self) -> tuple[Array, Indices]:
+    def keys(self) -> tuple[Array, Indices]:
         """The fitted rows' groups and times in order, and their places."""
         keys = self._keys_of(self.model.inputs)
         return np.sort(keys), np.argsort(keys)
@@ -62,7 +62,7 @@ class CorrelatedErrors:
 
     def given_the_rest(self, sample: Sample, inputs: Inputs) -> Values:
         """The mean and sd of some rows given all the others (Bürkner, Gabry and Vehtari, 2021)."""
-        correlation, (keys, order) = self.correlation, self._keys
+        correlation, (keys, order) = self.correlation, self.keys
         rows = order[np.searchsorted(keys, self._keys_of(inputs))]
         weights, y = correlation.weights(self.theta), self.model.outcomes.y
         pull, precision = np.zeros((2, len(sample), len(rows)))
@@ -85,55 +85,33 @@ class FittedRows:
     inputs: Inputs
     outcomes: Outcomes
     values: Values
-    lone: list[Mask]
-
-    @classmethod
-    def pieces(
-        cls,
-        sample: Sample,
-        inputs: Inputs,
-        outcomes: Outcomes,
-        whole: bool,
-        errors: CorrelatedErrors | None,
-    ) -> Iterator["FittedRows"]:
-        """Lone rows can be told only if these are the `whole` data."""
-        lone = [np.zeros(len(inputs), bool) for _ in inputs.terms]
-        for alone, term, read in zip(lone, sample.predictors[0].terms, inputs.terms, strict=True):
-            if whole and term.roots is not None:
-                codes = term.basis.expanded(read).codes
-                alone[:] = np.bincount(codes, outcomes.counts)[codes] == 1
-        for rows in sample.slices(len(inputs)):
-            part = inputs.take(rows)
-            values = errors.given_the_rest(sample, part) if errors else sample.values(part)
-            yield cls(
-                sample, part, outcomes.take(rows), values, [a[rows] & (not errors) for a in lone]
-            )
+    lone: Mask
 
     @cached_property
     def _leverage(self) -> Array:
         return floats(np.minimum(self.outcomes.family.leverage(self.outcomes, *self.values), 1))
 
     @cached_property
-    def _alone(self) -> Indices:
+    def _singletons(self) -> Indices:
         return np.flatnonzero(np.any(self.lone, axis=0))
 
     @cached_property
-    def _lone_effects(self) -> tuple[Array, Array]:
+    def _singleton_effects(self) -> tuple[Array, Array]:
         """The part of eta that is each lone row's alone, and its sd in the population."""
-        effect, variance = np.zeros((2, len(self.sample), len(self._alone)))
-        reads = self.inputs.take(self._alone).terms
+        effect, variance = np.zeros((2, len(self.sample), len(self._singletons)))
+        reads = self.inputs.take(self._singletons).terms
         for term, read, lone in zip(self.sample.predictors[0].terms, reads, self.lone, strict=True):
             if lone.any():
-                effect += term.eta(read, term.unseen((0, 0))) * lone[self._alone]
-                variance += term.variance(read) * lone[self._alone]
+                effect += term.eta(read, term.unseen((0, 0))) * lone[self._singletons]
+                variance += term.variance(read) * lone[self._singletons]
         return effect, np.sqrt(variance)
 
     @np.errstate(all="ignore")
     def _integrated_log(self) -> Array:
         """Of the lone rows, by adaptive Gauss-Hermite in units of their effects' prior."""
-        (effect, sd), rows = self._lone_effects, self.outcomes.take(self._alone)
+        (effect, sd), rows = self._singleton_effects, self.outcomes.take(self._singletons)
         eta, *auxiliary = (
-            v if v.shape[1] < len(self.inputs) else v[:, self._alone] for v in self.values
+            v if v.shape[1] < len(self.inputs) else v[:, self._singletons] for v in self.values
         )
         rest, peak = eta - effect, np.where(sd > 0, effect / sd, 0)  # the draw is near the peak
         for _ in range(_NEWTON_STEPS):
@@ -150,20 +128,20 @@ class FittedRows:
     def to_reweight(self) -> tuple[Array, Array]:
         """The log-likelihoods and leverages, without the effects that are one row's alone."""
         loglik, leverage = self.outcomes.log(*self.values), self._leverage.copy()
-        if len(self._alone):
-            loglik[:, self._alone], leverage[self._alone] = self._integrated_log(), 0
+        if len(self._singletons):
+            loglik[:, self._singletons], leverage[self._singletons] = self._integrated_log(), 0
         return loglik, leverage
 
     def checks(self) -> RowChecks:
         """A censored row has no residual."""
         outcomes, (eta, *auxiliary), count = self.outcomes, self.values, len(self.sample)
         redrawn, weights = eta.copy(), np.ones_like(eta)
-        if len(self._alone):
+        if len(self._singletons):
             # Their effects are drawn anew, too widely, to reach the tails that judge an outlier.
             z = special.ndtri((np.random.default_rng(0).permutation(count) + 0.5) / count)[:, None]
-            effect, sd = self._lone_effects
-            redrawn[:, self._alone] += _WIDENING * z * sd - effect
-            weights[:, self._alone] = np.exp((1 - _WIDENING**2) * z**2 / 2)
+            effect, sd = self._singleton_effects
+            redrawn[:, self._singletons] += _WIDENING * z * sd - effect
+            weights[:, self._singletons] = np.exp((1 - _WIDENING**2) * z**2 / 2)
         y = np.where(outcomes.censored, np.nan, outcomes.y)
         fitted = outcomes.expected(*self.values).mean(axis=0)
         (loglik, leverage), cdf = self.to_reweight(), outcomes.mid_cdf(redrawn, *auxiliary)
@@ -174,3 +152,20 @@ class FittedRows:
             cdf = (shares * (shares < observed_share)).sum(axis=0) + observed_share / 2
         checks = reweighted_checks(y, fitted, leverage, loglik, cdf, weights)
         return replace(checks, leverage=self._leverage)
+
+
+def fitted_rows(
+    sample: Sample, errors: CorrelatedErrors | None, inputs: Inputs, outcomes: Outcomes, n: int
+) -> Iterator[FittedRows]:
+    """Some of the `n` that were fitted, in pieces. Singletons can be told only among them all."""
+    count = len(affordable(len(sample), n))
+    errors = errors and replace(errors, theta=errors.theta[sample.spaced(count)])
+    sample, lone = sample.thinned(count), np.zeros((len(inputs.terms), len(inputs)), bool)
+    for alone, term, read in zip(lone, sample.predictors[0].terms, inputs.terms, strict=True):
+        if n in (len(inputs), outcomes.counts.sum()) and term.roots is not None and not errors:
+            codes = term.basis.expanded(read).codes
+            alone[:] = np.bincount(codes, outcomes.counts)[codes] == 1
+    for rows in sample.slices(len(inputs)):
+        part = inputs.take(rows)
+        values = errors.given_the_rest(sample, part) if errors else sample.values(part)
+        yield FittedRows(sample, part, outcomes.take(rows), values, lone[:, rows])

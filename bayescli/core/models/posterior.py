@@ -2,21 +2,21 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from bayescli.core.arrays import Array
 from bayescli.core.distributions import Draws
 from bayescli.core.models.families.base import Outcomes
-from bayescli.core.models.held_out import CorrelatedErrors, FittedRows
+from bayescli.core.models.held_out import CorrelatedErrors, FittedRows, fitted_rows
 from bayescli.core.models.mixture import CoefficientMixture
 from bayescli.core.models.sample import Inputs, Sample
 from bayescli.core.numerics.logs import log_sum
 from bayescli.core.posterior import Posterior
 from bayescli.core.sampling import Chains
 from bayescli.core.sampling.pareto import smoothed_weights
-from bayescli.core.sampling.reweighting import RowChecks, affordable, tail_shapes
+from bayescli.core.sampling.reweighting import RowChecks, tail_shapes
 
 INDEPENDENT_DRAWS = 4000  # from a posterior that is known in closed form
 
@@ -96,19 +96,11 @@ class SampledPosterior(ChainPosterior, RegressionPosterior):
     def sample_values(self) -> Array:
         return self.mixed.pooled if self.joint_values is None else self.joint_values
 
-    def _pieces(self, inputs: Inputs, outcomes: Outcomes, n: int) -> Iterator[FittedRows]:
-        count = len(range(len(self.joint))[affordable(len(self.joint), n)])
-        errors = self.errors and replace(
-            self.errors, theta=self.errors.theta[self.joint.spaced(count)]
-        )
-        whole = n in (len(inputs), outcomes.counts.sum())
-        return FittedRows.pieces(self.joint.thinned(count), inputs, outcomes, whole, errors)
-
     def row_checks(self, inputs: Inputs, outcomes: Outcomes, n: int) -> Iterator[RowChecks]:
-        return (piece.checks() for piece in self._pieces(inputs, outcomes, n))
+        return map(FittedRows.checks, fitted_rows(self.joint, self.errors, inputs, outcomes, n))
 
     def held_out(self, inputs: Inputs, outcomes: Outcomes, n: int) -> Iterator[tuple[Array, Array]]:
-        for piece in self._pieces(inputs, outcomes, n):
+        for piece in fitted_rows(self.joint, self.errors, inputs, outcomes, n):
             loglik, leverage = piece.to_reweight()
             logs, shapes = smoothed_weights(-loglik)
             yield log_sum(logs + loglik, axis=0), tail_shapes(shapes, leverage)

@@ -76,7 +76,7 @@ def follow_up(times: Array, still_followed: Array) -> Callable[..., Array]:
     """
 
     def ends(rng: np.random.Generator, y: Array, censored: Mask, count: int) -> Array:
-        before = still_followed[np.searchsorted(times, y) - 1]
+        before = np.append(1, still_followed)[np.searchsorted(times, y)]
         places = np.searchsorted(-still_followed, -before * rng.random((count, len(y))))
         return np.where(censored, y, times[np.minimum(places, len(times) - 1)])
 
@@ -188,8 +188,7 @@ class Replicates(ReplicateStatistics):
     def add_series(self, errors: CorrelatedErrors) -> None:
         """All the rows of a normal model, in time order, with errors that follow each other."""
         inputs, y = errors.model.inputs, errors.model.outcomes.y
-        series, columns = inputs.terms[errors.term]
-        order, patterns = np.lexsort([columns[-1], series]), errors.correlation.patterns
+        order, patterns = errors.keys[1], errors.correlation.patterns
         weights = errors.correlation.weights(errors.theta[self._kept]).transpose(1, 2, 0)
         earlier = deque(np.zeros_like(weights[0, 1:]), len(weights[0]) - 1)  # the latest first
         self.whole = bool((y == y.round()).all())

@@ -179,8 +179,8 @@ class Sample:
     @property
     def middle(self) -> "Sample":
         """One draw in the middle of all."""
-        mean, median = (partial(each, axis=0, keepdims=True) for each in (np.mean, np.median))
-        return self._mapped(mean, median, median(self.constants))
+        median: _Change = partial(np.median, axis=0, keepdims=True)
+        return self._mapped(partial(np.mean, axis=0, keepdims=True), median, median(self.constants))
 
     @cached_property
     def typical(self) -> "Sample":
@@ -195,8 +195,8 @@ class Sample:
         """The `spaced` draws."""
         if len(self) <= most:
             return self
-        taken = itemgetter(kept := self.spaced(most))
-        return self._mapped(taken, taken, self.constants[kept])
+        kept = itemgetter(self.spaced(most))
+        return self._mapped(kept, kept, kept(self.constants))
 
     def eta(self, inputs: Inputs) -> Array:
         """The first linear predictor, (draws, rows)."""

@@ -92,7 +92,7 @@ class Hamiltonian:
         """Shaped (modes, points, dimension)."""
         return floats((points - self._centres[:, None]) @ self._inverses)
 
-    def _log_nearness(self, points: Array) -> Array:
+    def _log_responsibilities(self, points: Array) -> Array:
         """The log probability that each point belongs to each mode."""
         distances = np.square(self._standardised(points)).sum(axis=-1).T
         logs = np.log(self._shares) - self._log_volumes - distances / 2
@@ -107,7 +107,7 @@ class Hamiltonian:
 
     def _mode_jump(self) -> None:
         """Choose each chain's mode, and propose its twin point in another."""
-        chains, nearness = np.arange(len(self.points)), self._log_nearness(self.points)
+        chains, nearness = np.arange(len(self.points)), self._log_responsibilities(self.points)
         here = (nearness + self._rng.gumbel(size=nearness.shape)).argmax(axis=1)
         chances = (self._shares + 1 / len(self.shapes)) / 2
         there = self._rng.choice(len(self.shapes), len(chains), p=chances)
@@ -115,7 +115,7 @@ class Hamiltonian:
         points = self._centres[there] + _times(z, self._axes[there])
         logs, gradients = self._density(points)
         sizes = self._log_volumes - np.log(chances)
-        after = logs + self._log_nearness(points)[chains, there] + sizes[there]
+        after = logs + self._log_responsibilities(points)[chains, there] + sizes[there]
         before = self._logs + nearness[chains, here] + sizes[here]
         self._near = np.where(self._accept(after - before, points, logs, gradients), there, here)
 
@@ -171,7 +171,7 @@ class Hamiltonian:
         error = np.square(momentum).sum(axis=1) / 2 - logs - energy
         log_ratio = -error
         if len(self.shapes) > 1:
-            change = self._log_nearness(points) - self._log_nearness(self.points)
+            change = self._log_responsibilities(points) - self._log_responsibilities(self.points)
             log_ratio = log_ratio + change[np.arange(count), self._near]
         moved = self._accept(log_ratio, points, logs, gradients)
         error = np.nan_to_num(np.where(np.isnan(at_wall) | moved, error, at_wall), nan=np.inf)

@@ -48,7 +48,7 @@ class LassoGibbs:
             signal = (root * mixing[:, None]) @ root.T
             squares, log_evidence = self._evidence(signal)
             if self.lambda_ is None:
-                stretch, squares = self._stretched(signal, strength, squares, log_evidence)
+                stretch, squares = self._scale_move(signal, strength, squares, log_evidence)
                 strength, mixing = strength / stretch, mixing * stretch[:, None] ** 2
                 signal *= stretch[:, None, None] ** 2
             sigma = np.full(chains, self.sigma or 0.0)
@@ -75,7 +75,7 @@ class LassoGibbs:
         misfit = self.data.df * np.log(squares) if self.sigma is None else squares / self.sigma**2
         return squares, -np.log(factor.diagonal(axis1=1, axis2=2)[:, :-1]).sum(axis=1) - misfit / 2
 
-    def _stretched(
+    def _scale_move(
         self, signal: Array, strength: Array, squares: Array, log_evidence: Array
     ) -> tuple[Array, Array]:
         """A Metropolis step that divides λ and scales v to match, where Gibbs steps would crawl."""

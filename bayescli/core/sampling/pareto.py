@@ -13,7 +13,7 @@ _PRIOR_SHAPE, _PRIOR_WEIGHT = 0.5, 10
 _EVEN = 0.01  # a relative variance of weights, below which smoothing changes nothing
 
 
-def greatest_shape(draws: int) -> float:
+def khat_threshold(draws: int) -> float:
     """The heaviest tail at which so many draws still give a reliable average, as in R's loo."""
     return min(1 - 1 / math.log10(max(draws, 10)), UNRELIABLE)
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescli.core.arrays import Array, Mask
+from bayescli.core.arrays import Array, Indices, Mask
 from bayescli.core.numerics.logs import log_sum
-from bayescli.core.sampling.pareto import greatest_shape, smoothed_weights
+from bayescli.core.sampling.pareto import khat_threshold, smoothed_weights
 
 _BUDGET = 2 * 10**7  # draws times rows
 _LEAST_DRAWS, _MOST_DRAWS = 100, 4000
@@ -14,9 +14,9 @@ _HEAVY = 0.5
 _MOST_LEVERAGE = 0.9  # of a row's leverage, which is about the shape of its weights' tail
 
 
-def affordable(draws: int, rows: int) -> slice:
+def affordable(draws: int, rows: int) -> Indices:
     """Evenly spaced draws. Many rows need fewer, as each then moves the posterior little."""
-    return slice(None, None, -(-draws // min(max(_BUDGET // rows, _LEAST_DRAWS), _MOST_DRAWS)))
+    return np.arange(0, draws, -(-draws // min(max(_BUDGET // rows, _LEAST_DRAWS), _MOST_DRAWS)))
 
 
 @dataclass(frozen=True)
@@ -56,5 +56,5 @@ def reweighted_checks(
         leverage,
         loo_pit=(weights * cdf).sum(axis=0) / weights.sum(axis=0) + gap,
         log_density=log_sum(logs + loglik, axis=0) + gap,
-        doubtful=tail_shapes(shapes, leverage) > greatest_shape(len(loglik)),
+        doubtful=tail_shapes(shapes, leverage) > khat_threshold(len(loglik)),
     )

@@ -161,7 +161,7 @@ def test_groups_of_one_row_share_the_noise_as_the_priors_say():
 
 def test_moves_along_ridges_leave_a_known_density_alone():
     rng, proposal = np.random.default_rng(1), Proposal.about(np.zeros(3), np.eye(3))
-    for move in (proposal.traded, partial(proposal.stretched, level=2)):
+    for move in (proposal.variance_swap, partial(proposal.scale_move, level=2)):
         theta = rng.standard_normal((20_000, 3))
         for _ in range(30):
             offered, factor = move(theta, np.arange(2), rng=rng)

@@ -8,11 +8,10 @@ from numpy.testing import assert_allclose
 from scipy import differentiate, stats
 
 from bayescli.core.distributions import Normal, Uniform
-from bayescli.core.models.engines._elimination import eliminated
 from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.parameters import Units
-from bayescli.core.models.precision import Blocks
+from bayescli.core.models.precision import BlockDiagonal, eliminated
 from bayescli.core.models.terms.base import Covariates, Declaration
 from bayescli.core.models.terms.fixed import Fixed
 from bayescli.core.models.terms.functions.gp_1 import REACH, Spectrum
@@ -133,7 +132,7 @@ def test_the_blocked_factor_is_the_dense_one(columns, levels, width):
     whole[large:, :large] = crossed.reshape(width, large)
     whole[:large, large:] = whole[large:, :large].T
     dense = np.linalg.cholesky(whole, upper=True)
-    pivots = Blocks(np.zeros((1, columns, columns))).factored(blocks, np.ones((1, 1)))
+    pivots = BlockDiagonal(np.zeros((1, columns, columns))).factored(blocks, np.ones((1, 1)))
     factor, solved = eliminated(pivots, crossed, whole[None, large:, large:], target[None])
     assert_allclose(solved[0], np.linalg.solve(dense.T, target))
     assert_allclose(factor.solve_transposed(target[None]), solved)

@@ -11,25 +11,25 @@ from bayescli.core.arrays import Array, floats
 from bayescli.core.models.engines._sweep import Sweep, SweepPoint
 from bayescli.core.models.families.binomial import BinomialFamily
 from bayescli.core.models.families.links import LOGIT
-from bayescli.core.models.families.ordinal import Cuts
+from bayescli.core.models.families.ordinal import Cutpoints
 from bayescli.core.models.terms.grouping import Grouping
 
 _FEW_ROWS, _FEW_IN_A_GROUP = 10, 4
 _NODES, _SPREAD = 6, 0.6  # of a lattice, and the scale of the logistic whose quantiles they are
 
 
-class Expansion:
+class ParameterExpansion:
     """Of a sweep that moves the whole model. `step` is tuned in the warm-up."""
 
     def __init__(self, sweep: Sweep, rng: np.random.Generator) -> None:
         self.sweep, self.rng, self.step = sweep, rng, 0.3
 
     @staticmethod
-    def of(sweep: Sweep, rng: np.random.Generator) -> "Expansion | None":
+    def of(sweep: Sweep, rng: np.random.Generator) -> "ParameterExpansion | None":
         """The one that suits, if any."""
         model, first = sweep.model, sweep.model.terms[sweep.members[0]]
         few = sweep.whole and model.n < _FEW_ROWS * sweep.size and model.log_sds.any()
-        ordinal = isinstance(model.constants, Cuts)
+        ordinal = isinstance(model.constants, Cutpoints)
         if model.is_normal or not (few and (ordinal or model.outcomes.sides.all())):
             return None
         collapses = (
@@ -41,13 +41,13 @@ class Expansion:
         )
         if collapses:
             return CollapsedExpansion(sweep, rng)
-        return Expansion(sweep, rng) if model.outcomes.sides.all() else None
+        return ParameterExpansion(sweep, rng) if model.outcomes.sides.all() else None
 
     def _scaled(self, theta: Array, logs: Array) -> tuple[Array, Array]:
         """With the sds and any cuts exp(`logs`) times as large, and the log of the Jacobian."""
         model = self.sweep.model
         scaled = theta + logs * model.log_sds
-        if not isinstance(model.constants, Cuts):
+        if not isinstance(model.constants, Cutpoints):
             return scaled, 0 * logs
         at = model.places[-1]
         anchor = at.start + model.constants.anchor
@@ -63,7 +63,7 @@ class Expansion:
         return trial, factor + (jacobian + self.sweep.size * logs)[:, 0]
 
 
-class CollapsedExpansion(Expansion):
+class CollapsedExpansion(ParameterExpansion):
     """For intercepts of tiny groups, whose variance the data hardly tell from the link's own noise.
 
     All else is scaled with the root of the sum of the two. Each intercept is drawn afresh from a

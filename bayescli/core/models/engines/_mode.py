@@ -57,7 +57,7 @@ class PosteriorMode:
         return find_mode(self.model.changed(lambda each: term if each is old else each))
 
     @np.errstate(all="ignore")
-    def rival(self, place: int) -> "PosteriorMode":
+    def best_restart(self, place: int) -> "PosteriorMode":
         """The highest peak that other forms of one term lead to."""
         model, state, term = self.model, self.state, self.model.terms[place]
         if not isinstance(term, GaussianProcess) or model.prior_only:
@@ -67,7 +67,7 @@ class PosteriorMode:
         scores = pseudo.responses - weighted(pseudo.weights, etas - model.base)
         for restart in term.restarts(scores[owner], pseudo.weights[owner, owner]):
             if (other := self._with(place, restart)).log_density > self.log_density:
-                return other.rival(place)
+                return other.best_restart(place)
         return self
 
     def refined(self, place: int, rounds: int = _MOST_REFINEMENTS) -> "PosteriorMode":
@@ -118,9 +118,9 @@ def _parameter_step(sweep: Sweep, theta: Array) -> tuple[Array, float, float, Ar
 
 def _effect_step(sweep: Sweep, state: State) -> float:
     """Newton's step for the effects, halved or doubled while that helps. Returns the gain."""
-    x = sweep.entered(state.effects)
+    x = sweep.hold_others(state.effects)
     given = sweep.conditional(state.theta)
-    goal = sweep.located(given, np.zeros_like(x))
+    goal = sweep.from_standard(given, np.zeros_like(x))
     if sweep.pseudo.exact:
         state.leave(sweep, goal)
         return 0.0
@@ -171,7 +171,7 @@ def _climbed(model: Model, sweeps: list[Sweep]) -> PosteriorMode:
         _settle_effects(model, sweeps, state, exact is not None)
         gains, covariances = 0.0, []
         for sweep in sweeps:
-            sweep.entered(state.effects)
+            sweep.hold_others(state.effects)
             state.theta, log_density, gain, covariance = _parameter_step(sweep, state.theta)
             gains += gain
             covariances.append(covariance)

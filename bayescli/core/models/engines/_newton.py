@@ -36,7 +36,7 @@ def _counted(values: Array, outcomes: Outcomes) -> Array:
     return values if outcomes.weights is None else values * outcomes.weights
 
 
-def _trusted_root(matrix: Array) -> Array | None:
+def _safe_cholesky(matrix: Array) -> Array | None:
     try:
         root = np.linalg.cholesky(matrix, upper=True)
     except np.linalg.LinAlgError:
@@ -77,7 +77,7 @@ class Iterate:
     def precision_root(self) -> Array:
         """The upper triangular R whose R'R is minus the Hessian."""
         prior = self.model.fixed.standardising
-        root = _trusted_root(self.information + prior.T @ prior)
+        root = _safe_cholesky(self.information + prior.T @ prior)
         if root is None:
             root = prior
             for columns, outcomes, eta in chunks(self.model, self.coefficients):

@@ -9,7 +9,7 @@ from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.models.engines._pseudo_data import PseudoData
 from bayescli.core.models.engines._sweep import Conditional, NormalEquations, Sweep
 from bayescli.core.models.model import Model
-from bayescli.core.models.precision import Bands
+from bayescli.core.models.precision import Banded
 from bayescli.errors import UsageError
 
 _CELLS = 400_000
@@ -57,7 +57,7 @@ class CollapsedSweep(Sweep):
             target=np.append(kept[-1], rest)[None],
         )
 
-    def located(self, given: Conditional, z: Array) -> Array:
+    def from_standard(self, given: Conditional, z: Array) -> Array:
         whitened = given.centre[:, given.centre.shape[1] - self.size :] + given.sd * z
         return given.factor.solve_dense(whitened)
 
@@ -65,7 +65,7 @@ class CollapsedSweep(Sweep):
         self, theta: Array, effects: list[Array], rng: np.random.Generator | None
     ) -> Any:
         """Given θ and the other effects: draws, or without `rng` their mean."""
-        model, x, size, whole = self.model, self.entered(effects), self._first_dense, self._whole
+        model, x, size, whole = self.model, self._gathered(effects), self._first_dense, self._whole
         scale = model.information(model.constants.evaluate(theta[:, model.places[-1]])[0])
         result = np.empty((len(theta), *self._shape), np.float32)
         step = max(1, _CELLS // (size * self._shape[0]))
@@ -97,7 +97,7 @@ class CrossedSweep(Sweep):
         self._coupling, self._held_products = moved @ weighted, held @ weighted
         self._unheld, self._held_target = self._equations, held @ pseudo.responses[0]
 
-    def entered(self, effects: list[Array]) -> Array:
+    def hold_others(self, effects: list[Array]) -> Array:
         held = np.hstack([effects[m].reshape(len(effects[m]), -1) for m in self._others])
         columns, unheld = np.ascontiguousarray(held.T), self._unheld
         added = np.vecdot(held, (self._held_products @ columns).T - 2 * self._held_target)
@@ -174,7 +174,7 @@ def _nested(inner: Indices, outer: Indices) -> bool:
 
 def _has_blocks(model: Model, place: int) -> bool:
     precision, _ = model.terms[place].prior(model.start[None, model.places[place]])
-    return not isinstance(precision, Bands)
+    return not isinstance(precision, Banded)
 
 
 def _serial_plan(model: Model, sparse: list[int], serial: int) -> Sweep:

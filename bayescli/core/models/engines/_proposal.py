@@ -16,7 +16,7 @@ _EM_ROUNDS, _EM_DRAWS, _EM_DF = 12, 3000, 30
 _NOISE = 2.0  # standard errors, within which a change of the covariance is not believed
 
 
-def _bent(distance: Array, bend: Array) -> Array:
+def _box_cox(distance: Array, bend: Array) -> Array:
     """Box and Cox's transformation of exp(distance)."""
     return floats(np.expm1(bend * distance) / bend)
 
@@ -92,12 +92,12 @@ class Proposal:
         """To draws (moves, chains, coordinates), as far as they differ by more than noise."""
         draws = chains.reshape(-1, chains.shape[2])
         effective, pivot = _effective(chains), np.median(draws, axis=0)
-        variances = _bent(draws - pivot, _BENDS[:, None, None] + 1e-9).var(axis=1)
+        variances = _box_cox(draws - pivot, _BENDS[:, None, None] + 1e-9).var(axis=1)
         # The likelihood of a normal for the bent draws, with a preference for the last bend.
         misfit = np.log(variances + 1e-300) / 2 - _BENDS[:, None] * (draws - pivot).mean(axis=0)
         misfit += 8 * (_BENDS[:, None] - self.bend) ** 2 / effective
         bend = _BENDS[np.argmin(misfit, axis=0)] + 1e-9
-        bent = _bent(draws - pivot, bend)
+        bent = _box_cox(draws - pivot, bend)
         whitened, identity = (bent - bent.mean(axis=0)) @ self._whitening, np.eye(len(pivot))
         gap = whitened.T @ whitened / len(draws) - identity
         gap *= np.maximum(1 - _NOISE**2 / effective / (gap**2 + 1e-300), identity)
@@ -115,7 +115,7 @@ class Proposal:
         return replace(self, clusters=_Clusters.fitted(points, count, worth))
 
     def _standardised(self, theta: Array) -> Array:
-        return (_bent(theta - self.pivot, self.bend) - self.mean) @ self._whitening
+        return (_box_cox(theta - self.pivot, self.bend) - self.mean) @ self._whitening
 
     @cached_property
     def root(self) -> Array:
@@ -155,7 +155,7 @@ class Proposal:
         return np.where(usable[:, None], proposed, theta), np.where(usable, factor, -np.inf)
 
     @staticmethod
-    def traded(theta: Array, sds: Indices, rng: np.random.Generator) -> tuple[Array, Array]:
+    def variance_swap(theta: Array, sds: Indices, rng: np.random.Generator) -> tuple[Array, Array]:
         """As `move`, by sharing out afresh the variance of two of the coordinates that are log sds.
 
         Often the data know only the sum, as when every group has one row.
@@ -166,7 +166,7 @@ class Proposal:
         proposed[:, pair] = (total + np.log([np.cos(angles), np.sin(angles)])).T
         return proposed, (theta - proposed).sum(axis=1)
 
-    def stretched(
+    def scale_move(
         self, theta: Array, sds: Indices, level: int, rng: np.random.Generator
     ) -> tuple[Array, Array]:
         """As `move`, for a coordinate `level` that is as unsure as some `sds` are large.

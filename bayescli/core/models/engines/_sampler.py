@@ -11,13 +11,13 @@ from functools import partial
 import numpy as np
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.models.engines._expansion import Expansion
+from bayescli.core.models.engines._expansion import ParameterExpansion
 from bayescli.core.models.engines._mode import PosteriorMode, State
 from bayescli.core.models.engines._plan import CollapsedSweep
 from bayescli.core.models.engines._proposal import Proposal
 from bayescli.core.models.engines._pseudo_data import ScoreRegression
 from bayescli.core.models.engines._sweep import Sweep, SweepPoint, overwrite
-from bayescli.core.models.families.ordinal import Cuts
+from bayescli.core.models.families.ordinal import Cutpoints
 
 _QUARTER_TURN = math.pi / 2  # carries a normal draw to an independent one
 _MOST_STEPS = 100
@@ -56,9 +56,9 @@ def _trajectory(
     return position, force, (np.vecdot(momentum, momentum) - before) / 2
 
 
-def _tuned(step: float, shortfall: float, turn: int) -> float:
-    """The next step of a warm-up, given how far the last acceptance was below the wanted one."""
-    step *= math.exp(max(-shortfall * 6 / math.sqrt(turn + 4), -0.5))
+def _adapted_step(step: float, accepted: float, turn: int) -> float:
+    """The next step of a warm-up, given the last acceptance."""
+    step *= math.exp(max((accepted - _HAMILTONIAN_ACCEPTANCE) * 6 / math.sqrt(turn + 8), -0.5))
     return min(max(step, _QUARTER_TURN / _MOST_STEPS), 1.5 * _QUARTER_TURN)
 
 
@@ -74,13 +74,13 @@ class _Kernel:
         self.point: SweepPoint | None = None
         self.stride, self.step, self.acceptance = 1.0, _QUARTER_TURN / 2, 0.0
         self.divergences = self._moves = 0
-        self._expansion = Expansion.of(sweep, rng)
+        self._expansion = ParameterExpansion.of(sweep, rng)
         self._sds = np.flatnonzero(sweep.model.log_sds[sweep.coordinates])
         self._force: Array | None = None
 
     def _entered(self, state: State) -> SweepPoint:
         sweep, chains = self.sweep, len(state.theta)
-        x = sweep.entered(state.effects)
+        x = sweep.hold_others(state.effects)
         self._force = None
         if sweep.pseudo.exact:
             return sweep.point(state.theta.copy(), np.zeros((chains, 0)))
@@ -91,19 +91,19 @@ class _Kernel:
     ) -> float:
         theta, moved = point.given.theta.copy(), self.sweep.coordinates
         theta[:, moved], factor = propose(theta[:, moved])
-        return self._offer(point, self.sweep.point(theta, point.z), factor)
+        return self._accept_or_reject(point, self.sweep.point(theta, point.z), factor)
 
-    def _follow_ridges(self, point: SweepPoint) -> None:
+    def _joint_sd_moves(self, point: SweepPoint) -> None:
         """Between two sds that share a variance, or between an ordinal model's sds and its cuts."""
         sweep, sds, constants = self.sweep, self._sds, self.sweep.model.constants
         if len(sds) > 1 and self.acceptance < _ONE_MOVE_ENOUGH and sweep.pseudo.exact:
-            self._metropolis(point, partial(Proposal.traded, sds=sds, rng=self._rng))
-        if len(sds) and isinstance(constants, Cuts) and sweep.size > sweep.model.n / 2:
+            self._metropolis(point, partial(Proposal.variance_swap, sds=sds, rng=self._rng))
+        if len(sds) and isinstance(constants, Cutpoints) and sweep.size > sweep.model.n / 2:
             level = len(sweep.coordinates) - len(constants.names) + constants.anchor
-            stretch = partial(self.proposal.stretched, sds=sds, level=level, rng=self._rng)
+            stretch = partial(self.proposal.scale_move, sds=sds, level=level, rng=self._rng)
             self._metropolis(point, stretch)
 
-    def _offer(self, point: SweepPoint, trial: SweepPoint, factor: Array) -> float:
+    def _accept_or_reject(self, point: SweepPoint, trial: SweepPoint, factor: Array) -> float:
         gain = np.fmax(trial.log_density - point.log_density + factor, -np.inf)  # in place of NaN
         overwrite(point, trial, np.flatnonzero(self._rng.standard_exponential(len(gain)) > -gain))
         self._force = None
@@ -116,7 +116,7 @@ class _Kernel:
 
         def force_at(z: Array) -> Array:
             nonlocal x, etas
-            x = sweep.located(given, z)
+            x = sweep.from_standard(given, z)
             etas = sweep.etas(x)
             return sweep.force(given, z, x, etas)
 
@@ -140,7 +140,7 @@ class _Kernel:
             stride = partial(self.proposal.move, step=self.stride, rng=self._rng)
             tries = 1 if self.acceptance > _ONE_MOVE_ENOUGH else min(1 + count // 4, 4)
             accepted = sum(self._metropolis(point, stride) for _ in range(tries)) / tries
-            self._follow_ridges(point)
+            self._joint_sd_moves(point)
             self._moves += 1
             if not self._moves % _WALK_EVERY:
                 self._metropolis(point, partial(self.proposal.reflected_walk, rng=self._rng))
@@ -151,16 +151,16 @@ class _Kernel:
         state.theta = point.given.theta
         if sweep.pseudo.exact:
             z = self._rng.standard_normal((chains, sweep.size))
-            state.leave(sweep, sweep.located(point.given, z))
+            state.leave(sweep, sweep.from_standard(point.given, z))
             return
         if self._expansion:
-            accepted = self._offer(point, *self._expansion.trial(point))
+            accepted = self._accept_or_reject(point, *self._expansion.trial(point))
             if turn is not None:
                 self._expansion.step *= math.exp((accepted - 0.4) / math.sqrt(turn + 4))
         error = self._hamiltonian(point)
         state.leave(sweep, point.x)
         if turn is not None:
-            self.step = _tuned(self.step, _HAMILTONIAN_ACCEPTANCE - _acceptance(-error), turn + 4)
+            self.step = _adapted_step(self.step, _acceptance(-error), turn)
 
 
 class Sampler:
@@ -176,7 +176,7 @@ class Sampler:
             for sweep, covariance in zip(mode.sweeps, mode.covariances, strict=True)
         ]
         for kernel in self._kernels:
-            self._scatter(kernel)
+            self._overdisperse(kernel)
         self.moves = 0
         self._visited: list[Array] = []
         self._next_refit = _FIRST_REFIT
@@ -186,10 +186,10 @@ class Sampler:
         """The Hamiltonian moves since the warm-up that broke down, and were rejected."""
         return sum(kernel.divergences for kernel in self._kernels)
 
-    def _scatter(self, kernel: _Kernel) -> None:
+    def _overdisperse(self, kernel: _Kernel) -> None:
         """Wider than the approximation, but drawn in where the density falls off a cliff."""
         sweep, state, chains = kernel.sweep, self.state, len(self.state.theta)
-        sweep.entered(state.effects)
+        sweep.hold_others(state.effects)
         z = self._rng.standard_normal((chains, sweep.size))
         away = np.zeros_like(state.theta)
         noise = self._rng.standard_normal((chains, len(sweep.coordinates)))
@@ -204,7 +204,7 @@ class Sampler:
             away[too_low] /= 2
             z[too_low] /= 2
         state.theta = point.given.theta
-        state.leave(sweep, sweep.located(point.given, z))
+        state.leave(sweep, sweep.from_standard(point.given, z))
 
     @np.errstate(all="ignore")
     def move(self, turn: int | None = None) -> None:

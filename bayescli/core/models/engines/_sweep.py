@@ -13,10 +13,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayescli.core.arrays import Array, Indices, floats
-from bayescli.core.models.engines._elimination import BlockCholesky, eliminated
 from bayescli.core.models.engines._pseudo_data import PseudoData, scaled_scores, weighted
 from bayescli.core.models.model import Model
-from bayescli.core.models.precision import Blocks, Precision, block_diagonal
+from bayescli.core.models.precision import (
+    BlockCholesky,
+    BlockDiagonal,
+    Precision,
+    block_diagonal,
+    eliminated,
+)
 
 
 class NormalEquations(NamedTuple):
@@ -121,7 +126,7 @@ class Sweep:
     def _gathered(self, effects: list[Array]) -> Array:
         return np.hstack([effects[m].reshape(len(effects[m]), -1) for m, _, _ in self._layout])
 
-    def entered(self, effects: list[Array]) -> Array:
+    def hold_others(self, effects: list[Array]) -> Array:
         """From the effects of all the terms: hold those of the others, and return x."""
         if not self.whole:
             held = {m: e for m, e in enumerate(effects) if m not in self.members}
@@ -188,7 +193,7 @@ class Sweep:
             if member != self._large:
                 at = slice(end, end := end + term.size)
                 precision.add_to(products[:, at, at], scale)
-        large = Blocks(np.zeros((chains, 0, 0))) if self._large is None else precisions[0]
+        large = BlockDiagonal(np.zeros((chains, 0, 0))) if self._large is None else precisions[0]
         pivots, exact = large.factored(equations.blocks, scale), self.pseudo.exact
         factor, centre = eliminated(pivots, equations.crossed, products, equations.target)
         log_scale = np.log(scale[:, 0])
@@ -211,7 +216,7 @@ class Sweep:
         parts = zip(given.precisions, self.effects(x).values(), strict=True)
         return _joined([precision.times(effects) for precision, effects in parts])
 
-    def located(self, given: Conditional, z: Array) -> Array:
+    def from_standard(self, given: Conditional, z: Array) -> Array:
         """x at z."""
         return given.factor.solve(given.centre + given.sd * z)
 
@@ -235,7 +240,7 @@ class Sweep:
         given = self._usable(theta)
         if self.pseudo.exact:
             return SweepPoint(given, z, z, z, np.fmax(given.log_constant, -np.inf))
-        x = self.located(given, z)
+        x = self.from_standard(given, z)
         etas = self.etas(x)
         return SweepPoint(given, z, x, etas, self.log_density(given, x, etas))
 

@@ -45,7 +45,7 @@ def fit(model: Model, run: Run) -> SampledPosterior:
     run.require_feasible(len(names))
     start = find_mode(model if model.is_normal else model.merged())
     for place in range(len(model.terms)):
-        start = start.rival(place).refined(place)
+        start = start.best_restart(place).refined(place)
     fitted, chains = start.model, max(run.chains, _LEAST_CHAINS)
     rng = np.random.default_rng(run.seed)
     sampler = Sampler(start, chains, rng)

@@ -16,7 +16,7 @@ def _curves(auxiliary: tuple[object, ...]) -> HazardCurves:
     return curves
 
 
-class _Levelled:
+class _AnchoredLikelihood:
     """The partial likelihood, times a normal factor on the mean eta of each stratum's events.
 
     The former ignores those means, which the sampler's normal stand-in cannot. The factor makes
@@ -74,7 +74,7 @@ class Cox(Family):
     @np.errstate(all="ignore")
     def log_density(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> Array:
         if not auxiliary:
-            totals = rows.cached(_Levelled).at(eta)[0]
+            totals = rows.cached(_AnchoredLikelihood).at(eta)[0]
             return np.broadcast_to(totals[:, None] / rows.counts.sum(), eta.shape)
         curves, risk = _curves(auxiliary), exp(eta)
         logs = curves.log_likelihood(rows.y, rows.sizes, risk)
@@ -83,12 +83,12 @@ class Cox(Family):
     def score(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> Array:
         if auxiliary:
             return super().derivatives(rows, eta, *auxiliary)[0]
-        return rows.cached(_Levelled).at(eta)[1].copy()
+        return rows.cached(_AnchoredLikelihood).at(eta)[1].copy()
 
     def derivatives(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> tuple[Array, Array]:
         if auxiliary:
             return super().derivatives(rows, eta, *auxiliary)
-        return self.score(rows, eta), rows.cached(_Levelled).expected_events(eta)
+        return self.score(rows, eta), rows.cached(_AnchoredLikelihood).expected_events(eta)
 
     def sides(self, rows: Outcomes) -> Array:
         return -floats(rows.censored)

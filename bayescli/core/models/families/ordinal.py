@@ -18,7 +18,7 @@ from bayescli.errors import InputError
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cuts(Block):
+class Cutpoints(Block):
     """Ascending cuts. The coordinates are the best known cut, `anchor`, and the logs of gaps."""
 
     anchor: int
@@ -72,7 +72,7 @@ class Ordinal(Family):
             Parameter(cut.name, Normal(0, 10), start, -math.inf, widens=True)
             for cut, start in zip(self.auxiliaries, starts, strict=True)
         )
-        return Cuts(tuple(cuts), anchor=int(np.argmin(abs(starts))))
+        return Cutpoints(tuple(cuts), anchor=int(np.argmin(abs(starts))))
 
     def log_density(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> Array:
         edges, places = _edges(auxiliary), rows.cached(_places)

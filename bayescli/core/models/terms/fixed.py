@@ -10,7 +10,7 @@ import numpy as np
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.distributions import Distribution, Gamma, Normal, StudentT
 from bayescli.core.models.parameters import Block, Parameter, Units
-from bayescli.core.models.precision import Blocks, Precision
+from bayescli.core.models.precision import BlockDiagonal, Precision
 from bayescli.core.models.terms.base import Term
 from bayescli.core.scales import column_scales
 from bayescli.errors import InputError
@@ -153,7 +153,7 @@ class Fixed(Term):
 
     @cached_property
     def _normal_precision(self) -> Precision:
-        return Blocks((self.standardising.T @ self.standardising)[None])
+        return BlockDiagonal((self.standardising.T @ self.standardising)[None])
 
     def prior(self, theta: Array) -> tuple[Precision, Array]:
         root = self.standardising
@@ -162,5 +162,5 @@ class Fixed(Term):
         mixing, log_prior = self.blocks[0].evaluate(theta)
         weights = np.ones((len(theta), len(root)))
         weights[:, self._heavy] = mixing
-        precision = Blocks((root.T * weights[:, None]) @ root)
+        precision = BlockDiagonal((root.T * weights[:, None]) @ root)
         return precision, log_prior + np.log(mixing).sum(axis=1) / 2

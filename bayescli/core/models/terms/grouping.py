@@ -10,7 +10,7 @@ import numpy as np
 from bayescli.core.arrays import Array
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.parameters import Covariance, Parameter
-from bayescli.core.models.precision import Blocks, Diagonal, Precision
+from bayescli.core.models.precision import BlockDiagonal, Diagonal, Precision
 from bayescli.core.models.terms.base import Covariates, Declaration, FormulaTerm
 from bayescli.core.scales import column_scales
 from bayescli.errors import InputError
@@ -86,7 +86,7 @@ class Grouping(FormulaTerm):
         if len(self.columns) == 1:
             return Diagonal(root[:, 0] ** -2.0), total
         inverse = np.linalg.inv(root)
-        return Blocks(inverse.mT @ inverse), total
+        return BlockDiagonal(inverse.mT @ inverse), total
 
     def explanation(self, target: str) -> str:
         return (

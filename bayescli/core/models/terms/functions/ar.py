@@ -17,7 +17,7 @@ from bayescli.core.distributions import Distribution, Uniform
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.families.gaussian import Gaussian
 from bayescli.core.models.parameters import Block, Parameter
-from bayescli.core.models.precision import Bands, Blocks, Precision
+from bayescli.core.models.precision import Banded, BlockDiagonal, Precision
 from bayescli.core.models.terms.base import (
     Covariates,
     Declaration,
@@ -221,7 +221,7 @@ class Autoregression(FormulaTerm):
         order = self.declared.order
         partials, log_prior = self._coefficients.partials(theta[:, :order])
         if not self.basis.latent:
-            return Blocks(np.zeros((len(theta), 0, 0))), log_prior
+            return BlockDiagonal(np.zeros((len(theta), 0, 0))), log_prior
         sd, of_sd = self.blocks[1].evaluate(theta[:, order:])
         weights, patterns = self._lags.weights(partials) / sd[:, :, None], self._lags.patterns
         each, bands = weights[:, patterns], np.zeros((len(theta), self.levels, order + 1))
@@ -229,7 +229,7 @@ class Autoregression(FormulaTerm):
             bands[:, : self.levels - back, : back + 1] += (
                 each[:, back:, back, None] * each[:, back:, back::-1]
             )
-        return Bands(bands), log_prior + of_sd + np.log(weights[..., 0]) @ np.bincount(patterns)
+        return Banded(bands), log_prior + of_sd + np.log(weights[..., 0]) @ np.bincount(patterns)
 
     def remedy(self, rows: Outcomes) -> str:
         way = "Beside it, use --family gaussian, lognormal, poisson or logistic."

@@ -14,7 +14,7 @@ from numpy.polynomial.chebyshev import chebpts1, chebvander
 
 from bayescli.core.arrays import Array, Mask, floats
 from bayescli.core.models.families.base import Outcomes
-from bayescli.core.models.precision import Blocks, Precision
+from bayescli.core.models.precision import BlockDiagonal, Precision
 from bayescli.core.models.terms.base import Covariates, Declaration, TermBasis
 from bayescli.core.models.terms.gaussian_process import GaussianProcess, Span
 from bayescli.errors import InputError
@@ -111,7 +111,7 @@ class Surface(GaussianProcess):
     def prior(self, theta: Array) -> tuple[Precision, Array]:
         values, log_prior = self.blocks[0].evaluate(theta)
         precision, at_zero = self.basis.precision(values[:, 0], values[:, 1:])
-        return Blocks(precision), log_prior + self.levels * at_zero
+        return BlockDiagonal(precision), log_prior + self.levels * at_zero
 
     @property
     def _ranges(self) -> Array:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.hazards import HazardCurves
-from bayescli.core.models.precision import Blocks, Precision
+from bayescli.core.models.precision import BlockDiagonal, Precision
 from bayescli.core.models.terms.base import Covariates, Declaration, FormulaTerm, TermBasis
 from bayescli.errors import InputError
 
@@ -94,7 +94,7 @@ class Strata(FormulaTerm):
         )
 
     def prior(self, theta: Array) -> tuple[Precision, Array]:
-        return Blocks(np.full((len(theta), 1, 1), _LEVEL_SD**-2)), np.zeros(len(theta))
+        return BlockDiagonal(np.full((len(theta), 1, 1), _LEVEL_SD**-2)), np.zeros(len(theta))
 
     def _piece(self, times: Array) -> tuple[Indices, Array]:
         """The piece that each time is in, and the share of its hazard that has come by then."""
