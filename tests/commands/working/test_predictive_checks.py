@@ -99,6 +99,12 @@ def test_follow_up_lasts_beyond_an_event_and_ends_at_a_censoring():
     )
 
 
+def test_an_event_at_time_zero_is_followed_like_one_just_after():
+    ends = follow_up(np.array([0.0, 1, 2]), np.array([1, 0.5, 0.25]))
+    drawn = ends(np.random.default_rng(0), np.array([0, 1e-9]), np.zeros(2, bool), 4000)
+    assert drawn.mean(axis=0) == pytest.approx([1.5, 1.5], abs=0.03)
+
+
 def test_the_prior_alone_shows_what_it_implies_and_raises_no_doubt(cli):
     priors = "--prior 'Intercept=normal(100,2)' --prior 'sigma=uniform(0.9,1.1)'"
     result = cli.json(f"{NEWCOMB} --prior-only {priors}")
