@@ -131,7 +131,7 @@ def _may_need_repair(units: UnitRows) -> bool:
     return counted is not None and units.arrangement.checks.wants_sums(counted)
 
 
-class Means:
+class MetricMeans:
     """A mean or a ratio in every arm. An effect far from normal also needs the `influential`."""
 
     def __init__(self, metric: Metric, units: UnitRows) -> None:
@@ -185,9 +185,9 @@ class Means:
         finding.next_largest = max(filter(None, lone), default=None)
 
 
-def read_means(units: UnitRows, metrics: Sequence[Metric]) -> dict[Metric, Means]:
+def read_means(units: UnitRows, metrics: Sequence[Metric]) -> dict[Metric, MetricMeans]:
     """The first pass, for those of the metrics that are no quantile."""
-    found = {metric: Means(metric, units) for metric in metrics if metric.quantile is None}
+    found = {metric: MetricMeans(metric, units) for metric in metrics if metric.quantile is None}
     # The file's order can show only drift, for which plain sums do, with no further pass.
     in_file_order = units.arrangement.checks.kind == "file"
     for sample in units.samples(list(found), with_keys=in_file_order):
@@ -197,7 +197,7 @@ def read_means(units: UnitRows, metrics: Sequence[Metric]) -> dict[Metric, Means
     return found
 
 
-def _residual_cells(units: UnitRows, means: dict[Metric, Means]) -> dict[Metric, Cells]:
+def _residual_cells(units: UnitRows, means: dict[Metric, MetricMeans]) -> dict[Metric, Cells]:
     if units.arrangement.checks.kind == "file":
         return block_residuals({m: (each.tally, each.estimates) for m, each in means.items()})
     for sample in units.samples(list(means), with_keys=True):
@@ -209,7 +209,7 @@ def _residual_cells(units: UnitRows, means: dict[Metric, Means]) -> dict[Metric,
     return {metric: cells for metric, cells in found.items() if cells}
 
 
-def _finish_means(units: UnitRows, means: dict[Metric, Means], baseline: str) -> None:
+def _finish_means(units: UnitRows, means: dict[Metric, MetricMeans], baseline: str) -> None:
     """One more pass if any metric needs a repair, and another if any needs draws."""
     means = {m: each for m, each in means.items() if {baseline} < set(each.estimates)}
     if means and _may_need_repair(units):
@@ -227,7 +227,7 @@ def _finish_means(units: UnitRows, means: dict[Metric, Means], baseline: str) ->
             influential.add(sample.columns, sample.weights, sample.name_of)
 
 
-class Quantiles:
+class MetricQuantiles:
     """A quantile in every arm, repaired for the differences from any `baseline`."""
 
     def __init__(self, metric: Metric, units: UnitRows, baseline: str | None = None) -> None:
@@ -267,13 +267,17 @@ class Quantiles:
 
 
 def findings_of(
-    metrics: Sequence[Metric], units: UnitRows, means: dict[Metric, Means], baseline: str, seed: int
+    metrics: Sequence[Metric],
+    units: UnitRows,
+    means: dict[Metric, MetricMeans],
+    baseline: str,
+    seed: int,
 ) -> Iterator[Finding]:
     """Metric by metric, every other arm against the baseline. `means` are from `read_means`."""
     others = [arm for arm in units.sizes if arm != baseline]
     _finish_means(units, means, baseline)
     for metric in metrics:
-        measured = means.get(metric) or Quantiles(metric, units, baseline)
+        measured = means.get(metric) or MetricQuantiles(metric, units, baseline)
         for arm in others:
             old, new = (measured.arms[a].n if a in measured.arms else 0 for a in (baseline, arm))
             cause = measured.cause(baseline) or measured.cause(arm)

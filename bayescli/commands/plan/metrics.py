@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from bayescli.commands.common.findings import (
     FEW_UNITS,
-    Means,
-    Quantiles,
+    MetricMeans,
+    MetricQuantiles,
     quantile_caution,
     read_means,
 )
@@ -39,11 +39,13 @@ class _Planned:
     note: str
 
 
-def _planned(metric: Metric, measured: Means | Quantiles, options: PlanMetrics) -> _Planned:
+def _planned(
+    metric: Metric, measured: MetricMeans | MetricQuantiles, options: PlanMetrics
+) -> _Planned:
     name, caution, note = quoted(metric.name), "", ""
     if cause := measured.cause(ONLY_ARM):
         raise NoAnswerError(f"{name} cannot be planned for, since {cause}")
-    if isinstance(measured, Means):
+    if isinstance(measured, MetricMeans):
         past = measured.estimates[ONLY_ARM]
         n, value, variance, is_proportion = past.n, past.value, past.variance, past.is_proportion
         if n >= FEW_UNITS and 0 < past.contributors < min(_FEW_CONTRIBUTORS, n / 10):
@@ -146,7 +148,7 @@ def run(options: PlanMetrics, sources: Sources) -> Report:
         Arrangement(table), sources.whole_table(), None, metrics, options.unit, options.positive
     )
     means = read_means(units, metrics)
-    plans = [_planned(m, means.get(m) or Quantiles(m, units), options) for m in metrics]
+    plans = [_planned(m, means.get(m) or MetricQuantiles(m, units), options) for m in metrics]
     slowest = max(plans, key=lambda planned: planned.per_arm)
     notes = [planned.note for planned in plans if planned.note]
     if abs(options.lift) >= 1 and "%" not in options.typed["lift"][0]:
