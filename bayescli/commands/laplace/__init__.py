@@ -23,13 +23,13 @@ from bayescli.commands.common.sampled import (
 )
 from bayescli.core.checks.prior import prior_pull
 from bayescli.core.models.engines import laplace
-from bayescli.core.models.engines.departure import Departure
+from bayescli.core.models.engines.laplace_check import LaplaceCheck
 from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.model import Model
 from bayescli.core.models.posterior import RegressionPosterior, SampledPosterior
 from bayescli.core.models.priors import IndependentPrior, NormalPrior
 from bayescli.core.sampling import Run
-from bayescli.core.sampling.pareto import UNRELIABLE
+from bayescli.core.sampling.reweighting import UNRELIABLE
 from bayescli.inputs.covariances import read_covariance
 from bayescli.inputs.formulas import Design
 from bayescli.inputs.formulas.building import Response, build_frames
@@ -86,7 +86,7 @@ class _Approximated:
     def __init__(self, flat: Model, prior: GlmPrior, options: LaplaceOptions) -> None:
         self.model, self.options = flat if prior is None else prior.on(flat), options
         self.normal = laplace.fit(self.model, options.seed, options.draws)
-        self._departure = Departure(self.normal)
+        self._check = LaplaceCheck(self.normal)
         self.sampled: SampledPosterior | None = None
         self.corrected, self.skew_note, self._misleading = None, "", False
         if options.mcmc:
@@ -94,7 +94,7 @@ class _Approximated:
 
             with watched_run(options) as run:
                 self.sampled = sampled.fit(self.model, replace(run, until_enough=False))
-        elif found := self._departure.corrected(options.level, options.interval, options.seed):
+        elif found := self._check.corrected(options.level, options.interval, options.seed):
             self.corrected, ends, self._misleading = found
             intervals = listed((f"{name} {between(*ends[name])}" for name in ends), most=6)
             self.skew_note = (
@@ -107,7 +107,7 @@ class _Approximated:
 
     @cached_property
     def khat(self) -> float:
-        return self._departure.khat(self.options.seed)
+        return self._check.khat(self.options.seed)
 
     @property
     def quality(self) -> str:

@@ -19,7 +19,7 @@ from bayescli.core.language.observations import Observation, in_rows
 from bayescli.core.language.posterior import WrittenPosterior
 from bayescli.core.models.replicates import ReplicateStatistics, replicate_count, replicated_rows
 from bayescli.core.numerics.logs import log, log_sum
-from bayescli.core.sampling.reweighting import RowChecks, affordable, reweighted_checks
+from bayescli.core.sampling.reweighting import RowChecks, loo_draws, reweighted_checks
 
 _CELLS = 500_000  # draws times rows, at once
 _SCORES = np.linspace(-4.5, 4.5, 19)  # of the nodes, over the prior and again over the peak
@@ -78,7 +78,7 @@ def row_checks(
     every, count = np.unique(np.concatenate([*places.values()])), posterior.count
     lone = {seen: _row_level_effect(posterior.model, seen) for seen in places}
     cost = len(every) * (2 * len(_SCORES) if any(lone.values()) else 1)
-    chosen = affordable(count, cost)
+    chosen = loo_draws(count, cost)
     for rows in np.array_split(every, min(1 + cost * len(chosen) // _CELLS, len(every))):
         y, fitted, leverage, reweighted, weights = np.zeros((5, len(rows)))
         loglik, cdf = np.zeros((2, len(chosen), len(rows)))

@@ -12,8 +12,7 @@ from bayescli.core.models.model import Model
 from bayescli.core.models.posterior import RegressionPosterior
 from bayescli.core.models.sample import Inputs
 from bayescli.core.numerics.logs import log_sum
-from bayescli.core.sampling.pareto import khat_threshold
-from bayescli.core.sampling.reweighting import affordable
+from bayescli.core.sampling.reweighting import khat_threshold, loo_draws
 from bayescli.errors import NoAnswerError
 
 CLEAR = 2.0  # standard errors
@@ -47,7 +46,7 @@ class LeaveOneOut:
             counts.append(outcomes.counts)
         densities, shapes = np.hstack(parts)
         draws = 0 if posterior.chains is None else len(posterior.sample)
-        limit = khat_threshold(draws and len(affordable(draws, n)))
+        limit = khat_threshold(draws and len(loo_draws(draws, n)))
         return cls(densities, np.concatenate(counts), shapes, limit)
 
     @property

@@ -17,7 +17,7 @@ from bayescli.core.models.model import Model
 from bayescli.core.models.sample import Inputs, Sample, Values
 from bayescli.core.models.terms.base import ErrorCorrelation
 from bayescli.core.numerics.hermite import normal_rule
-from bayescli.core.sampling.reweighting import RowChecks, affordable, reweighted_checks
+from bayescli.core.sampling.reweighting import RowChecks, loo_draws, reweighted_checks
 
 _NODES, _NEWTON_STEPS = 11, 3
 _WIDENING = 2.0
@@ -158,7 +158,7 @@ def fitted_rows(
     sample: Sample, errors: CorrelatedErrors | None, inputs: Inputs, outcomes: Outcomes, n: int
 ) -> Iterator[FittedRows]:
     """Some of the `n` that were fitted, in pieces. Singletons can be told only among them all."""
-    count = len(affordable(len(sample), n))
+    count = len(loo_draws(len(sample), n))
     errors = errors and replace(errors, theta=errors.theta[sample.spaced(count)])
     sample, lone = sample.thinned(count), np.zeros((len(inputs.terms), len(inputs)), bool)
     for alone, term, read in zip(lone, sample.predictors[0].terms, inputs.terms, strict=True):

@@ -194,7 +194,7 @@ def near_maximum_likelihood(model: Model) -> Iterate:
     return point
 
 
-def _logistic_stand_in(model: Model, columns: Sequence[int]) -> Model:
+def _logistic_surrogate(model: Model, columns: Sequence[int]) -> Model:
     fixed, sides, counts = model.fixed, model.outcomes.sides, model.outcomes.weights
     x, names = fixed.columns[columns].T, [fixed.names[column] for column in columns]
     if model.family.absorbs_intercept:
@@ -206,10 +206,10 @@ def _logistic_stand_in(model: Model, columns: Sequence[int]) -> Model:
     return Model.plain(rows, x, names)
 
 
-def stand_in(model: Model) -> Iterate | None:
+def surrogate_mode(model: Model) -> Iterate | None:
     """The mode of a model whose columns are collinear or separating just where this one's are."""
     with suppress(NoAnswerError):
-        logistic = _logistic_stand_in(model, range(model.fixed.size))
+        logistic = _logistic_surrogate(model, range(model.fixed.size))
         return converged(first_iterate(IndependentPrior().on(logistic)))
     return None
 
@@ -220,7 +220,7 @@ def require_proper(model: Model) -> None:
     if flat and model.prior_only:
         raise UsageError("--prior-only has nothing to draw from a flat prior. Use --prior weak.")
     if flat:
-        near_maximum_likelihood(_logistic_stand_in(model, flat))
+        near_maximum_likelihood(_logistic_surrogate(model, flat))
     flat_noise = any(parameter.prior is None for parameter in model.constants.parameters)
     if flat_noise and model.n <= model.fixed.size:
         raise NoAnswerError(

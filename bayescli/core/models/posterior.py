@@ -15,36 +15,15 @@ from bayescli.core.models.sample import Inputs, Sample
 from bayescli.core.numerics.logs import log_sum
 from bayescli.core.posterior import Posterior
 from bayescli.core.sampling import Chains
-from bayescli.core.sampling.pareto import smoothed_weights
-from bayescli.core.sampling.reweighting import RowChecks, tail_shapes
+from bayescli.core.sampling.reweighting import RowChecks, smoothed_weights, tail_shapes
 
 INDEPENDENT_DRAWS = 4000  # from a posterior that is known in closed form
 
 
-@dataclass(frozen=True)
-class ChainPosterior(Posterior):
-    """Known through Markov chains, whose quantities start with the `names`."""
-
-    names: Sequence[str]
-    mixed: Chains
-    divergences: int = 0
-    moves: int = 0
-
-    @property
-    def marginals(self) -> list[Draws]:
-        return [Draws(column) for column in self.mixed.pooled.T[: len(self.names)]]
-
-    @property
-    def draws(self) -> tuple[Sequence[str], Array]:
-        return self.mixed.names, self.mixed.pooled
-
-    @property
-    def chains(self) -> Chains:
-        return self.mixed
-
-
 class RegressionPosterior(Posterior):
     """Its `names` are those of the coefficients."""
+
+    moves: int = 0  # of any chains, among which the divergences were counted
 
     @property
     @abstractmethod
@@ -76,13 +55,32 @@ class RegressionPosterior(Posterior):
             yield part.log_density, np.zeros(len(part.log_density))
 
 
-@dataclass(frozen=True, kw_only=True)
-class SampledPosterior(ChainPosterior, RegressionPosterior):
-    """With `joint` draws of all the effects, and any correlation of the `errors`."""
+@dataclass(frozen=True)
+class SampledPosterior(RegressionPosterior):
+    """Known through the chains that `mixed`, whose quantities start with the `names`.
 
+    It has `joint` draws of all the effects, and any correlation of the `errors`.
+    """
+
+    names: Sequence[str]
+    mixed: Chains
     joint: Sample
+    divergences: int = 0
+    moves: int = 0
     errors: CorrelatedErrors | None = None
     joint_values: Array | None = None  # if the joint draws are not the chains', in their order
+
+    @property
+    def marginals(self) -> list[Draws]:
+        return [Draws(column) for column in self.mixed.pooled.T[: len(self.names)]]
+
+    @property
+    def draws(self) -> tuple[Sequence[str], Array]:
+        return self.mixed.names, self.mixed.pooled
+
+    @property
+    def chains(self) -> Chains:
+        return self.mixed
 
     @property
     def covariance(self) -> Array:

@@ -11,7 +11,7 @@ from bayescli.core.models.model import Model
 from bayescli.core.models.sample import Sample
 from bayescli.core.numerics.logs import log
 from bayescli.core.numerics.shortest import window
-from bayescli.core.sampling.pareto import UNRELIABLE, pareto_khat
+from bayescli.core.sampling.reweighting import UNRELIABLE, pareto_khat
 
 _NO_VARIANCE = 0.5  # the shape of a tail beyond which squares have no mean
 _FEW_VALUES, _DRAWS = 50, 250
@@ -34,7 +34,7 @@ def _tail_shape(draws: Draws) -> float:
     return pareto_khat(log(distances[1:])) if len(distances) > _FEW_VALUES else 0.0
 
 
-def lacking_moments(draws: Draws) -> list[str]:
+def undefined_moments(draws: Draws) -> list[str]:
     """Those of `mean` and `sd` that the draws' tail is too heavy to give."""
     shape = _tail_shape(draws)
     return ["mean", "sd"] if shape > UNRELIABLE else ["sd"] if shape > _NO_VARIANCE else []

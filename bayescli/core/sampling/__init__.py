@@ -2,6 +2,6 @@
 
 from bayescli.core.sampling.chains import Chains, Run
 from bayescli.core.sampling.diagnostics import Convergence, diagnose
-from bayescli.core.sampling.pareto import pareto_khat
+from bayescli.core.sampling.reweighting import pareto_khat
 
 __all__ = ["Chains", "Convergence", "Run", "diagnose", "pareto_khat"]

@@ -13,7 +13,7 @@ from bayescli.core.linear import Fit, Hyper, Summary, fit_g, fit_normal, fit_rid
 from bayescli.core.linear.diagnostics import diagnose
 from bayescli.core.linear.summary import lengths
 from bayescli.core.models.engines import laplace
-from bayescli.core.models.engines.departure import Departure
+from bayescli.core.models.engines.laplace_check import LaplaceCheck
 from bayescli.core.models.mixture import MOST_DRAWS, CoefficientMixture
 from bayescli.core.models.model import Model
 from bayescli.core.models.priors import IndependentPrior, NormalPrior
@@ -162,9 +162,9 @@ class GlmSubsets(Subsets):
         return ModelFit(posterior.log_evidence, columns, posterior.predictive)
 
     def corrected(self, fit: ModelFit, share: float, seed: int) -> ModelFit:
-        departure = Departure(self._laplace(fit.columns))
+        check = LaplaceCheck(self._laplace(fit.columns))
         rng = np.random.default_rng([seed, *fit.columns])
-        if (draws := departure.draws_if_poor(math.ceil(share * MOST_DRAWS), rng)) is None:
+        if (draws := check.draws_if_poor(math.ceil(share * MOST_DRAWS), rng)) is None:
             return fit
         family, centre = self._model.family, self.centre[fit.columns]
         return replace(fit, predictor=CoefficientMixture.of_draws(family, draws, centre))

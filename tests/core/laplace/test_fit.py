@@ -3,7 +3,7 @@ import pytest
 import statsmodels.api as sm
 from scipy import integrate, stats
 
-from bayescli.core.models.engines.departure import Departure
+from bayescli.core.models.engines.laplace_check import LaplaceCheck
 from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.priors import IndependentPrior, NormalPrior
 from bayescli.errors import NoAnswerError
@@ -87,7 +87,7 @@ def test_a_row_with_a_weight_equals_its_copies(family):
     for name in ("mode", "loglik", "log_evidence", "loo"):
         assert getattr(weighted, name) == pytest.approx(getattr(expanded, name), rel=1e-9)
     assert weighted.dispersion.chance == pytest.approx(expanded.dispersion.chance, rel=1e-8)
-    assert Departure(weighted).errors == pytest.approx(Departure(expanded).errors, abs=1e-6)
+    assert LaplaceCheck(weighted).errors == pytest.approx(LaplaceCheck(expanded).errors, abs=1e-6)
 
 
 def test_nearly_collinear_columns_keep_their_digits():
@@ -139,23 +139,23 @@ def test_importance_weights_are_the_posterior_over_its_approximation():
     draws, model = fit.marginals.mean + normals @ fit.reported_root.T, sm.Logit(y, x)
     heights = np.array([model.loglike(b) - b @ b / 2 for b in [fit.marginals.mean, *draws]])
     expected = heights[1:] - heights[0] + (normals**2).sum(axis=1) / 2
-    assert Departure(fit).log_ratios(7)[:20] == pytest.approx(expected, abs=1e-8)
+    assert LaplaceCheck(fit).log_ratios(7)[:20] == pytest.approx(expected, abs=1e-8)
 
 
 @every_family
 @pytest.mark.parametrize("rows", [150, 5000])
 def test_khat_is_low_for_ordinary_fits(family, rows):
-    assert Departure(fit_laplace(model_of(family, *simulate(family, rows)))).khat() < 0.6
+    assert LaplaceCheck(fit_laplace(model_of(family, *simulate(family, rows)))).khat() < 0.6
 
 
 def test_the_sample_of_rows_behind_khat_finds_a_rare_level(monkeypatch):
     x, y, _ = simulate("logistic", rows=4000)
     rare = np.isin(np.arange(4000), np.flatnonzero(y == 0)[[5, 900, 1203]])
     fit = fit_laplace(model_of("logistic", np.c_[x, rare], y))
-    budgeted = Departure(fit).log_ratios()[:4000]
-    assert Departure(fit).khat() > 0.7
-    monkeypatch.setattr("bayescli.core.models.engines.departure._ROWS", 4000)
-    assert np.corrcoef(np.exp(budgeted), np.exp(Departure(fit).log_ratios()))[0, 1] > 0.99
+    budgeted = LaplaceCheck(fit).log_ratios()[:4000]
+    assert LaplaceCheck(fit).khat() > 0.7
+    monkeypatch.setattr("bayescli.core.models.engines.laplace_check._ROWS", 4000)
+    assert np.corrcoef(np.exp(budgeted), np.exp(LaplaceCheck(fit).log_ratios()))[0, 1] > 0.99
 
 
 def test_dispersion_is_pearsons():

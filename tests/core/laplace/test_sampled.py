@@ -5,8 +5,8 @@ import pytest
 from scipy import special, stats
 
 from bayescli.core.models.engines import sampled
-from bayescli.core.models.engines.departure import Departure
 from bayescli.core.models.engines.laplace import mid_cdf
+from bayescli.core.models.engines.laplace_check import LaplaceCheck
 from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.priors import IndependentPrior
@@ -56,7 +56,7 @@ def test_many_rows_are_sampled_through_the_influential_ones():
     x, y, _ = simulate("logistic", 2500, 1)
     rare = np.isin(np.arange(2500), np.flatnonzero(y == 0)[:4])
     fit = fit_laplace(model_of("logistic", np.c_[x, rare], y))
-    correction = Departure(fit).corrected(0.95, "eti", 1)
+    correction = LaplaceCheck(fit).corrected(0.95, "eti", 1)
     whole = sampled.fit(fit.model, Run()).chains.pooled
     assert list(correction.ends) == ["x2"]
     for area in (0.025, 0.5, 0.975):

@@ -3,7 +3,7 @@ import pytest
 from scipy import special, stats
 
 from bayescli.core.models.cross_validation import stacking_weights
-from bayescli.core.sampling.pareto import smoothed_weights
+from bayescli.core.sampling.reweighting import smoothed_weights
 
 
 def test_smoothing_equals_the_loo_package_of_r():

@@ -15,7 +15,7 @@ from bayescli.core.checks.evidence import MATERIAL_INFLATION, MOST_COLUMNS
 from bayescli.core.checks.heterogeneity import Heterogeneity
 from bayescli.core.linear import Fit
 from bayescli.core.models.engines.exact import ExactPosterior
-from bayescli.core.models.posterior import ChainPosterior, RegressionPosterior
+from bayescli.core.models.posterior import RegressionPosterior
 from bayescli.core.models.residuals import typical_point
 from bayescli.inputs.formulas.frame import Frame, RightSide
 from bayescli.inputs.tables import Table
@@ -58,13 +58,10 @@ def _rows(fitted: Fitted, in_time_order: bool) -> Iterator[tuple[Array, Array, A
 def _with_fit(fitted: Fitted, fit: Fit, slopes: Array | None, checks: Iterable[str]) -> Fitted:
     """Other priors move the estimates, but keep the repaired uncertainty."""
     from bayescli.core.linear.repaired import recentred
-    from bayescli.core.models.engines.repaired import RepairedPosterior
 
     given, frame = fitted.posterior, fitted.frame
     assert isinstance(given, ExactPosterior)
-    repaired = RepairedPosterior(
-        given.names, fit, given.seed, given.count, flat=given.fit, noise_slopes=slopes
-    )
+    repaired = replace(given, fit=fit, unrepaired=given.fit, noise_slopes=slopes)
     if slopes is not None:
         frame = replace(frame, further=(RightSide(design=frame.design, parameter="sigma"),))
 
@@ -137,8 +134,7 @@ def checked(fitted: Fitted, formula: str, options: Checked, plain: bool = False)
     fit = checked_model(fitted, formula)
     found = [*doubts_of(fit), *fitted.engine_doubts(fit.refit)]
     if (chains := fitted.posterior.chains) is not None:
-        moves = fitted.posterior.moves if isinstance(fitted.posterior, ChainPosterior) else 0
-        found += sampling_doubts(chains, fitted.posterior.divergences, moves)
+        found += sampling_doubts(chains, fitted.posterior.divergences, fitted.posterior.moves)
     if plain and len(fitted.posterior.names) <= MOST_COLUMNS:
         fitted = _repaired(fitted, fit, options)
         found = [doubt for doubt in found if doubt.check not in _REPAIR_STEPS]

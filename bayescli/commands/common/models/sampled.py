@@ -21,11 +21,11 @@ from bayescli.core.checks.heterogeneity import Heterogeneity
 from bayescli.core.checks.prior import piles_up, prior_pull
 from bayescli.core.distributions import Distribution, Draws
 from bayescli.core.models.engines.sampled import fit, suitable_chains
-from bayescli.core.models.identification import require_proper, stand_in
+from bayescli.core.models.identification import require_proper, surrogate_mode
 from bayescli.core.models.model import Model
 from bayescli.core.models.posterior import SampledPosterior
 from bayescli.core.models.sample import Sample
-from bayescli.core.models.summaries import column_summaries, lacking_moments, posterior_dispersion
+from bayescli.core.models.summaries import column_summaries, posterior_dispersion, undefined_moments
 from bayescli.core.models.terms.grouping import FAR, Grouping
 from bayescli.core.prior_checks import conflicts
 from bayescli.core.scales import column_scales
@@ -146,7 +146,7 @@ def _parameters(names: Sequence[str], draws: Array, options: Command) -> dict[st
     """Where the data allow no extra spread at all, a shape or a precision has no mean."""
     columns = parameter_columns(names, map(Draws, draws), options)
     for place in np.flatnonzero([name in ("shape", "precision") for name in names]):
-        for key in lacking_moments(Draws(draws[place])):
+        for key in undefined_moments(Draws(draws[place])):
             columns[key][place] = np.nan
     return columns
 
@@ -233,7 +233,7 @@ def _prior_doubts(model: Model, posterior: SampledPosterior, refit: Refit) -> It
     if pull := prior_pull(distances.mean(axis=0), np.atleast_2d(np.cov(distances.T))):
         name, prior = fixed.names[pull.column or 0], fixed.priors[pull.column or 0]
         wider = "flat"
-        if prior is not None and identification_note(stand_in(model)):
+        if prior is not None and identification_note(surrogate_mode(model)):
             wider = f"{name}=normal({number(prior.loc, 2)},{number(4 * prior.scale, 2)})"
         yield prior_doubt(pull, name, refit.setting(prior=wider))
 
@@ -266,7 +266,7 @@ def _notes(frame: Frame, model: Model, posterior: SampledPosterior) -> list[str]
     found = []
     if any(model.fixed.priors) and not model.prior_only:
         draws = _distances(model, posterior)
-        found.append(prior_note(model.fixed, stand_in(model), draws.mean(0), draws.var(0)))
+        found.append(prior_note(model.fixed, surrogate_mode(model), draws.mean(0), draws.var(0)))
     found += [
         f"The intercepts by {factor} are those at {name} = 0, far from the data, so their prior "
         f"was put at its mean. To have them reported there too, write {better}."

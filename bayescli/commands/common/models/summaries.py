@@ -12,7 +12,7 @@ from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.distributions import Distribution, Draws
 from bayescli.core.models.averages import Marginals
 from bayescli.core.models.posterior import RegressionPosterior
-from bayescli.core.models.summaries import lacking_moments
+from bayescli.core.models.summaries import undefined_moments
 from bayescli.options.common import Command
 from bayescli.options.models import FitCommand
 from bayescli.phrases import digits_to_separate, listed, number, percent
@@ -55,7 +55,7 @@ def summary(
     if options.rope is not None:
         columns["p_rope"] = np.hstack([[], *(part.mass(*options.rope) for part in parts)])
     for place, part in enumerate(parts):
-        for key in lacking_moments(part) if wild and isinstance(part, Draws) else ():
+        for key in undefined_moments(part) if wild and isinstance(part, Draws) else ():
             columns[key][place] = np.nan
     return columns
 

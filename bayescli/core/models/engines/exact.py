@@ -14,18 +14,26 @@ from bayescli.core.models.families.base import Outcomes
 from bayescli.core.models.families.gaussian import Gaussian
 from bayescli.core.models.mixture import CoefficientMixture
 from bayescli.core.models.posterior import INDEPENDENT_DRAWS, RegressionPosterior
-from bayescli.core.models.sample import Inputs, Sample
+from bayescli.core.models.sample import Inputs, PredictorDraws, Sample
 from bayescli.core.sampling.reweighting import RowChecks
+
+_SIZE_VARIATION = np.sqrt(np.pi / 2 - 1)  # the sd of a normal error's size, over its mean
 
 
 @dataclass(frozen=True)
 class ExactPosterior(RegressionPosterior):
-    """Nothing is simulated unless draws are asked for."""
+    """Nothing is simulated unless draws are asked for.
+
+    If the `fit` allows for serial errors or unequal spread, `unrepaired` is least squares. With
+    `noise_slopes`, as in `CoefficientMixture`, log sigma is linear in the same columns.
+    """
 
     names: Sequence[str]
     fit: Fit
     seed: int = 1
     count: int = INDEPENDENT_DRAWS
+    unrepaired: Fit | None = None
+    noise_slopes: Array | None = None
 
     @property
     def marginals(self) -> Distribution:
@@ -55,18 +63,21 @@ class ExactPosterior(RegressionPosterior):
         sigma = fit.noise[parts, None]
         if np.isfinite(fit.df):
             sigma = sigma * np.sqrt(fit.df / rng.chisquare(fit.df, sigma.shape))
-        along = (
-            sigma
-            * fit.axis_scales[parts]
-            * rng.standard_normal((self.count, fit.axis_scales.shape[1]))
-        )
+        noise = rng.standard_normal((self.count, fit.axis_scales.shape[1]))
+        along = sigma * fit.axis_scales[parts] * noise
         working, reported = (b.means[parts] + along @ b.axes.T for b in (fit.working, fit.reported))
         return working, reported, sigma
 
     @cached_property
     def sample(self) -> Sample:
-        working, _, sigma = self._drawn
-        return Sample.plain(Gaussian(), working, self.fit.centre, sigma[:, 0])
+        (working, _, sigma), flat = self._drawn, self.unrepaired
+        eta = PredictorDraws(working, self.fit.centre)
+        if flat is None or self.noise_slopes is None:
+            return Sample(Gaussian(), [eta], sigma)
+        errors = np.random.default_rng([self.seed, 1]).standard_normal(working.shape)
+        errors = _SIZE_VARIATION * (errors * flat.axis_scales[0]) @ flat.working.axes.T
+        log_sigma = PredictorDraws(self.noise_slopes + errors, flat.centre, place=1)
+        return Sample(Gaussian(), [eta, log_sigma], sigma[:, :0])
 
     @property
     def draws(self) -> tuple[Sequence[str], Array]:
@@ -74,8 +85,8 @@ class ExactPosterior(RegressionPosterior):
 
     @property
     def predictive(self) -> CoefficientMixture:
-        return self.fit.predictor
+        return replace(self.fit.predictor, noise_slopes=self.noise_slopes)
 
     def row_checks(self, inputs: Inputs, outcomes: Outcomes, n: int) -> Iterator[RowChecks]:
-        rows = diagnose(self.fit, inputs.fixed, outcomes.y - inputs.offset)
+        rows = diagnose(self.unrepaired or self.fit, inputs.fixed, outcomes.y - inputs.offset)
         yield replace(rows, fitted=rows.fitted + inputs.offset)

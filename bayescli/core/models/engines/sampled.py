@@ -73,9 +73,9 @@ def fit(model: Model, run: Run) -> SampledPosterior:
     return SampledPosterior(
         model.coefficient_names,
         mixed,
+        fitted.sample(draws.effects, draws.theta),
         sampler.divergences,
         sampler.moves,
-        joint=fitted.sample(draws.effects, draws.theta),
         errors=CorrelatedErrors.of(model, draws.theta),
         joint_values=fitted.reported(fixed, draws.theta),
     )

@@ -15,7 +15,7 @@ from bayescli.core.models.engines.laplace import LaplacePosterior
 from bayescli.core.models.model import Model
 from bayescli.core.models.posterior import SampledPosterior
 from bayescli.core.sampling.chains import Run
-from bayescli.core.sampling.pareto import pareto_khat
+from bayescli.core.sampling.reweighting import pareto_khat
 from bayescli.errors import NoAnswerError
 
 _ROWS = 1000
@@ -60,7 +60,7 @@ class Correction(NamedTuple):
     misleading: bool = True  # whether the normal's were far off, or turned a conclusion
 
 
-class Departure:
+class LaplaceCheck:
     """With many rows, the most influential keep their own likelihood and the rest their
     quadratics, so that the cost does not grow with the data.
     """
