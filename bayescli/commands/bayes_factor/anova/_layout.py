@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-import numpy as np
-
 from bayescli.core.anova._design import AnovaDesign, crossed, lies_within
 from bayescli.core.arrays import Array, Indices
 from bayescli.errors import InputError, UsageError
@@ -90,11 +88,6 @@ def _require_parts(terms: list[Term]) -> None:
             )
 
 
-def _in_use(labels: Labels) -> Labels:
-    used, codes = np.unique(labels.codes, return_inverse=True)
-    return Labels(codes, [labels.values[code] for code in used])
-
-
 def _check_factor(variable: Variable, labels: Labels, table: Table) -> None:
     name, count = written((_column(variable),)), len(labels.values)
     if count < 2:
@@ -158,7 +151,7 @@ def read_layout(formula: Formula, table: Table) -> Layout:
         )
     batch = table.read(numbers=response.expression.columns, labels=labelled, weighted=True)
     y = batch.moderate(response.expression.columns[0], defined_values(response.expression, batch))
-    columns = {name: _in_use(batch.labels[name]) for name in labelled}
+    columns = {name: batch.labels[name].in_use() for name in labelled}
     for variable in model.variables:
         _check_factor(variable, columns[_column(variable)], table)
     layout = Layout(response.written(), y, columns, terms, groups, batch)
