@@ -10,7 +10,7 @@ from statistics import median
 from bayescli.analysis.headlines import Headline, headlines
 from bayescli.figures import Bars, Chart, Figure, Forest, Series
 from bayescli.inputs.numbers import real
-from bayescli.inputs.tables.chronology import in_time_order
+from bayescli.inputs.tables.labels import in_time_order
 from bayescli.phrases import percent
 from bayescli.report import Group, Rows
 

@@ -13,8 +13,8 @@ from bayescli.core.comparison.cells import MOST_PERIODS
 from bayescli.core.comparison.repairs import CellChecks
 from bayescli.errors import UsageError
 from bayescli.inputs.tables import Batch, Table
-from bayescli.inputs.tables.chronology import in_time_order
 from bayescli.inputs.tables.dates import DateFormat
+from bayescli.inputs.tables.labels import in_time_order
 from bayescli.phrases import listed, quoted
 
 MOST_STRATA = 100_000

@@ -12,10 +12,15 @@ from bayescli.core.arrays import Mask
 from bayescli.errors import UsageError
 from bayescli.inputs.numbers import COMPARISONS
 from bayescli.inputs.tables import cells
-from bayescli.inputs.tables.chronology import is_partial_date, naturally
 from bayescli.inputs.tables.columns import Columns
 from bayescli.inputs.tables.dates import Period, calendar_label
-from bayescli.inputs.tables.labels import in_order, label_of, read_labels
+from bayescli.inputs.tables.labels import (
+    in_order,
+    is_partial_date,
+    label_of,
+    naturally,
+    read_labels,
+)
 from bayescli.inputs.tables.source import Chunk, Wanted, add_note
 from bayescli.inputs.tables.two_valued import is_outcome_word, outcome
 from bayescli.inputs.tables.values import (

@@ -1,4 +1,4 @@
-"""The cells of a column as labels."""
+"""The cells of a column as labels, and the order of labels."""
 
 import math
 import re
@@ -10,16 +10,28 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from bayescli.errors import UsageError
 from bayescli.inputs.tables import cells
 from bayescli.inputs.tables.columns import Columns
 from bayescli.inputs.tables.source import distinct_cells
 from bayescli.inputs.tables.spellings import ZERO_AT_THE_END
+from bayescli.phrases import quoted
 
 # Whole numbers may be identifiers, which keep their leading zeros and all their digits.
 _AS_WRITTEN = re.compile(r"[0-9]+|-[1-9][0-9]*")
 _BARE_NUMBER = re.compile(r"[-+0-9.,eE]+")
 # A Polars query costs as much as a Python loop over this many cells.
 _FEW_ROWS = 2000
+_CALENDAR_WORDS = (
+    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:tember)?"
+    "|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?|(?:mon|fri|sun)(?:day)?|tue(?:sday)?|wed(?:nesday)?"
+    "|thu(?:rsday)?|sat(?:urday)?|spring|summer|autumn|fall|winter"
+)
+_PART_OF_A_DATE = re.compile(
+    rf"\b(?:{_CALENDAR_WORDS})\b|^[0-9]{{1,2}}[-/][0-9]|^[0-9]{{1,2}}\.[0-9]{{1,2}}\.[0-9]{{2}}"
+    r"|^[QH][1-4]\W+(?:FY)?[0-9]{2}|[0-9]\W+(?:19|20)[0-9]{2}\b|[0-9] ?[ap]m\b",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -88,6 +100,30 @@ def in_order(labels: Iterable[str]) -> list[str]:
         if all(cells.number(label, mark) is not None for label in ordered):
             return sorted(ordered, key=lambda label: cells.number(label, mark) or -math.ulp(0))
     return ordered
+
+
+def is_partial_date(label: str) -> bool:
+    """Whether a label like `Dec` or `Q4-23` has an order in time that is not that of its text."""
+    return bool(_PART_OF_A_DATE.search(label)) and not cells.is_number(label)
+
+
+def naturally(label: str) -> list[str | int]:
+    """A sort key that takes the numbers in a label by value."""
+    parts = re.split(r"([0-9]{1,99})", label)
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
+def in_time_order(labels: Sequence[str], column: str) -> list[str]:
+    """Labels that are not dates, or are in ISO form, earliest first."""
+    have_order = (isinstance(each, OrderedLabel) or cells.is_number(each) for each in labels)
+    if len(labels) < 2 or all(have_order):
+        return in_order(labels)
+    if partial := next(filter(is_partial_date, labels), None):
+        raise UsageError(
+            f"Column {quoted(column)} has dates like {quoted(partial)}, which have no certain "
+            "order. Write them like 2024-03-31, number them, or give their --date-format."
+        )
+    return sorted(sorted(labels), key=naturally)
 
 
 def read_labels(columns: Columns, column: str, text: pl.Series) -> Labels:

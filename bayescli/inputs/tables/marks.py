@@ -54,20 +54,17 @@ class DecimalMarks:
             self._marks[column] = (
                 nearby or self._mark_of(column, self._marked_cells(column), "?") or "."
             )
-            if self._marks[column] == "?" and self._mark_of_others:
-                self._borrow_mark(column, self._mark_of_others)
+            if self._marks[column] == "?" and (mark := self._mark_of_others):
+                cell, self._marks[column] = self._doubtful_cell(column), mark
+                self.notes[column] = (
+                    f"In column {quoted(column)}, {quoted(cell)} is read as "
+                    f"{cells.number(cell, mark):g}, since other columns have the decimal mark "
+                    f"'{mark}'. If not, use --decimal."
+                )
         return self.known(column)
 
     def _doubtful_cell(self, column: str) -> str:
         return next(c.strip() for c in self._marked_cells(column) if cells.mark_shown(c) == "?")
-
-    def _borrow_mark(self, column: str, mark: str) -> None:
-        cell = self._doubtful_cell(column)
-        self._marks[column] = mark
-        self.notes[column] = (
-            f"In column {quoted(column)}, {quoted(cell)} is read as {cells.number(cell, mark):g}, "
-            f"since other columns have the decimal mark '{mark}'. If not, use --decimal."
-        )
 
     def _mark_of(self, column: str, sample: Iterable[str], in_doubt: str = "") -> str:
         doubtful = set()

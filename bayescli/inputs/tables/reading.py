@@ -65,7 +65,8 @@ class TableScan:
         self._binary, self._raw = request.get("binary") or {}, request.get("raw", ())
         self._complete, self._lenient = request.get("complete", ()), request.get("lenient", ())
         self._seen: dict[str, set[str]] = {column: set() for column in request.get("labels", ())}
-        self.used = {*self._numbers, *self._seen, *self._binary, *self._raw, *self._complete}
+        self.as_text = {*self._seen, *self._raw, *self._complete}
+        self.used = {*self._numbers, *self._binary, *self.as_text}
         self._lacking: set[str] = set()
         self._dropped = self._dropped_weight = 0
 

@@ -17,12 +17,11 @@ from numpy.typing import NDArray
 from bayescli.errors import InputError, UsageError
 from bayescli.inputs.tables.batch import Batch, joined
 from bayescli.inputs.tables.cells import tidy
-from bayescli.inputs.tables.chronology import in_time_order
 from bayescli.inputs.tables.columns import Columns, Kind, missing
 from bayescli.inputs.tables.conditions import Condition, where_not
 from bayescli.inputs.tables.echo import are_decimals, echoed
 from bayescli.inputs.tables.groups import Key, Split, count_keys
-from bayescli.inputs.tables.labels import in_order, label_of
+from bayescli.inputs.tables.labels import in_order, in_time_order, label_of
 from bayescli.inputs.tables.reading import Request, TableScan
 from bayescli.inputs.tables.source import Floats, Integers, RowSource, add_note
 from bayescli.inputs.tables.spool import temporary
@@ -61,7 +60,7 @@ class Table:
         self._rows: RowSource = columns.file.chunks
         # Groups within groups share one file, since a process may open only so many.
         self._scratch = cache(partial(temporary, stack))
-        self._positives: dict[tuple[str, str | None], str] = {}
+        self.positive_label = cache(self._positive_label)  # the whole table decides for its groups
         self._used: set[str] = set()
         self._counts_notes: list[str] = []
 
@@ -124,7 +123,7 @@ class Table:
             return None
         try:
             return self._times(column, rows)
-        except (InputError, UsageError):
+        except InputError:
             if strict or self._judged.settings.time is not None:
                 raise
             return None
@@ -220,41 +219,35 @@ class Table:
                     return True
         return len(seen) > 1
 
-    def positive_label(self, column: str, positive: str | None) -> str:
+    def _positive_label(self, column: str, positive: str | None) -> str:
         """The positive label of a two-valued column, given what --positive says, if anything.
 
         A third value is refused: here, or if it lies far down, when the column is read.
         """
-        if (column, positive) not in self._positives:
-            labels = self.whole._outcome_labels(column)
-            typed = positive and (label_of(self._judged, column, positive) or positive)
-            chosen = self._positives[column, positive] = choose_positive(column, labels, typed)
-            self._judged.outcomes[column] = {outcome(label): label for label in labels}
-            if typed and outcome(chosen) not in map(outcome, labels):
-                note = f"No row of column {quoted(column)} is {quoted(typed)}: all are negative."
-                add_note(self.whole.notes, note)
-        return self._positives[column, positive]
-
-    def _outcome_labels(self, column: str) -> list[str]:
-        """Two outcomes in the first rows save a pass over the file."""
         self._names.require_single(column)
-        written = set(self._judged.sample(column))
-        first = {label_of(self._judged, column, cell) for cell in written}
+        first = {label_of(self._judged, column, cell) for cell in set(self._judged.sample(column))}
         labels = in_order(filter(None, first))
-        if self._judged.file.small or len(set(map(outcome, labels))) > 1:
-            return labels
-        return self.levels(column, most=MOST_SPELLINGS)
+        # Two outcomes in the first rows save a pass over the file.
+        if not self._judged.file.small and len(set(map(outcome, labels))) < 2:
+            labels = self.levels(column, most=MOST_SPELLINGS)
+        typed = positive and (label_of(self._judged, column, positive) or positive)
+        chosen = choose_positive(column, labels, typed)
+        self._judged.outcomes[column] = {outcome(label): label for label in labels}
+        if typed and outcome(chosen) not in map(outcome, labels):
+            note = f"No row of column {quoted(column)} is {quoted(typed)}: all are negative."
+            add_note(self.notes, note)
+        return chosen
 
     def batches(self, **request: Unpack[Request]) -> Iterator[Batch]:
         """One pass over the rows, in batches that are never empty."""
-        reading = TableScan(self._judged, request, self.weight)
+        scan = TableScan(self._judged, request, self.weight)
         numbers = request.get("numbers", ())
         for column, refusal in self._mixed.items():
-            if numbers and column not in self._used | (reading.used - set(numbers)):
+            if numbers and column not in self._used | scan.as_text:
                 raise UsageError(refusal)
-        yield from reading.batches(self._rows, self.notes)
-        if not reading.used <= self._used:
-            self._used |= reading.used
+        yield from scan.batches(self._rows, self.notes)
+        if not scan.used <= self._used:
+            self._used |= scan.used
             self._look_for_counts(only_labels=not numbers)
 
     def _look_for_counts(self, only_labels: bool) -> None:
@@ -334,10 +327,9 @@ class Table:
 
     def _count_keys(self, by: Sequence[str]) -> Mapping[Key, int]:
         self._used.update(by)
+        scan = TableScan(self._judged, {"labels": by})
         try:
-            return count_keys(
-                TableScan(self._judged, {"labels": by}).batches(self._rows, self.notes)
-            )
+            return count_keys(scan.batches(self._rows, self.notes))
         except InputError as error:
             raise UsageError(str(error)) from error
 
