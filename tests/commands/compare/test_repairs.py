@@ -194,6 +194,17 @@ def test_a_repair_is_told_though_the_last_arm_has_no_answer(cli, metric):
     assert ("serial", True) in found(result)
 
 
+def test_a_pooled_quantile_is_that_of_the_rows_written_out_to_equal_strata(cli):
+    # Each arm has 300 rows in one stratum and 100 in the other, so the strata weigh the same.
+    arm, day = np.arange(800) // 400, np.repeat([0, 1, 0, 1], [300, 100, 100, 300])
+    y = np.random.default_rng(0).normal(10 + 2 * day)
+    line = "compare metrics --group arm --metric 'p90(y)' --strata day"
+    [row] = cli.json(line, csv_of({"arm": arm, "day": day, "y": y}))["metrics"]
+    for key, rows in (("baseline", arm == 0), ("mean", arm == 1)):
+        even = y[rows].repeat(np.where(arm == day, 1, 3)[rows])
+        assert np.mean(even < row[key]) == approx(0.9, abs=0.006)
+
+
 def test_repeats_of_an_item_are_one_item(cli):
     rng = np.random.default_rng(0)
     old, new = rng.binomial(1, rng.beta(0.5, 0.5, (2, 40, 1)), (2, 40, 5))
