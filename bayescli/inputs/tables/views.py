@@ -80,7 +80,7 @@ def stacked(columns: Columns, typed: str, notes: list[str]) -> Columns:
     def long(rows: Sequence[Row]) -> list[Row]:
         """For the last rows, the numbers in `row` only show its kind."""
         return [
-            [*(row[place[old]] for old in kept), name, row[place[name]], str(number)]
+            [*(row[place[old]] for old in old_names.values()), name, row[place[name]], str(number)]
             for number, row in enumerate(rows, 1)
             for name in wide
         ]
