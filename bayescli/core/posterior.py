@@ -2,10 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import TypeAlias
 
 from bayescli.core.arrays import Array
 from bayescli.core.distributions import Distribution
 from bayescli.core.sampling import Chains
+
+Marginals: TypeAlias = Distribution | Sequence[Distribution]
 
 
 class Posterior(ABC):
@@ -16,7 +19,7 @@ class Posterior(ABC):
 
     @property
     @abstractmethod
-    def marginals(self) -> Distribution | Sequence[Distribution]:
+    def marginals(self) -> Marginals:
         """One distribution whose parameters run over the `names`, or one for each."""
 
     @property

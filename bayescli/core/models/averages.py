@@ -15,12 +15,12 @@ from bayescli.core.models.posterior import RegressionPosterior
 from bayescli.core.models.sample import Inputs, PredictorDraws, Sample, TermDraws
 from bayescli.core.numerics.hermite import normal_rule
 from bayescli.core.numerics.roots import solve
+from bayescli.core.posterior import Marginals
 
 # From the family's values to one expected response, or to several: (outputs, draws, rows).
 Expectation: TypeAlias = Callable[..., Array]
 # Rows, and what each counts for. A derivative has two such terms, whose factors differ in sign.
 Summand: TypeAlias = tuple[Inputs, Array | float]
-Marginals: TypeAlias = Distribution | Sequence[Distribution]
 
 _CELLS, _GROUPED_CELLS = 2 * 10**7, 10**8  # draws times rows, over all the averages
 _LEAST_ROWS, _LEAST_DRAWS = 1000, 1000

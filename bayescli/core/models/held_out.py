@@ -23,7 +23,7 @@ _NODES, _NEWTON_STEPS = 11, 3
 _WIDENING = 2.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CorrelatedErrors:
     """A model whose errors are correlated by its term number `term`, and that term's draws of θ."""
 
@@ -77,7 +77,7 @@ class CorrelatedErrors:
         return [y[rows] - pull / precision, sample.constants / np.sqrt(precision)]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FittedRows:
     """A few of them. `lone` has, for each term of eta, those that are alone in their level."""
 

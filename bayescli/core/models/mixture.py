@@ -31,7 +31,7 @@ class Prediction(NamedTuple):
     fit_sd: Array
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Components:
     """K weighted components over the same k columns of a model matrix.
 
@@ -65,7 +65,7 @@ class Components:
         return used @ self.means.T, np.sqrt(np.square(along, out=along) @ (self.scales**2).T)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CoefficientMixture:
     """A mixture of all the components of `parts`, as coefficients of the columns `x - centre`.
 

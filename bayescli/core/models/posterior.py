@@ -55,7 +55,7 @@ class RegressionPosterior(Posterior):
             yield part.log_density, np.zeros(len(part.log_density))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SampledPosterior(RegressionPosterior):
     """Known through the chains that `mixed`, whose quantities start with the `names`.
 

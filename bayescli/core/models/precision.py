@@ -64,7 +64,7 @@ def block_diagonal(blocks: Array, levels: int) -> Array:
     return whole.reshape(chains, columns * levels, columns * levels)
 
 
-@dataclass
+@dataclass(eq=False)
 class BlockDiagonal(Precision):
     """Independent levels, each with the precision `values`, (chains, columns, columns)."""
 
@@ -91,7 +91,7 @@ class BlockDiagonal(Precision):
         return _NarrowFactor(blocks)
 
 
-@dataclass
+@dataclass(eq=False)
 class Diagonal(Precision):
     """Independent effects, whose precision `values`, (chains, columns), all levels share."""
 
@@ -119,7 +119,7 @@ def _triangular_inverse(upper: Array) -> Array:
     return floats([dtrtri(each.T, lower=True)[0].T for each in stack]).reshape(upper.shape)
 
 
-@dataclass
+@dataclass(eq=False)
 class _NarrowFactor(CholeskyFactor):
     upper: Array  # (chains, columns, columns, levels)
 
@@ -142,7 +142,7 @@ class _NarrowFactor(CholeskyFactor):
         return floats(np.einsum("kabj,kbj->kaj", self.upper, vector))
 
 
-@dataclass
+@dataclass(eq=False)
 class _WideFactor(CholeskyFactor):
     upper: Array  # (chains, levels, columns, columns)
     inverse: Array
@@ -174,7 +174,7 @@ def _upper_times(bands: Array, vector: Array) -> Array:
     return result
 
 
-@dataclass
+@dataclass(eq=False)
 class Banded(Precision):
     """One column whose levels meet only their neighbours: `values[:, t, k]` joins t and t + k."""
 
@@ -204,7 +204,7 @@ class Banded(Precision):
         return _BandedFactor(lower.T.reshape(bands.shape))
 
 
-@dataclass
+@dataclass(eq=False)
 class _BandedFactor(CholeskyFactor):
     bands: Array
 
@@ -228,7 +228,7 @@ class _BandedFactor(CholeskyFactor):
         return _upper_times(self.bands, vector[:, 0])[:, None]
 
 
-@dataclass
+@dataclass(eq=False)
 class BlockCholesky:
     """U = [[pivots, couplings'], [0, dense]], where U'U is a precision with one large part.
 

@@ -20,7 +20,7 @@ _MATERIAL = 0.05  # with very many rows, a smaller gap is beyond chance but chan
 _FAR = 5.0  # in sds, for when the replicates are too few to show a chance that small
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ReplicatedStatistic:
     """One statistic of the data, and of each replicate."""
 

@@ -20,7 +20,7 @@ _Change: TypeAlias = Callable[[Any], Any]
 _CELLS = 500_000  # draws times rows, at a time
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Inputs:
     """Some rows, as the first linear predictor reads them, and in `further` as the others do.
 
@@ -58,7 +58,7 @@ class Inputs:
         return moved(self)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TermDraws:
     """`effects` is (draws, columns, levels).
 
@@ -99,7 +99,7 @@ class TermDraws:
         return floats(((self.roots.mT @ self.basis.expanded(covariates).columns) ** 2).sum(axis=1))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PredictorDraws:
     """Of the linear predictor for the family's value number `place`, of which eta is 0.
 
@@ -139,7 +139,7 @@ def family_values(
     return values
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sample:
     """`constants` is (draws, the auxiliaries that all rows share)."""
 

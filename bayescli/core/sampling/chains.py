@@ -58,7 +58,7 @@ class Run:
             )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Chains:
     """Draws that have mixed. `values` is shaped (chains, draws in each, quantities)."""
 

@@ -8,7 +8,7 @@ from scipy import special
 from bayescli.core.arrays import Array, floats
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Convergence:
     """For each quantity: rank-normalised split R-hat, effective sizes, and the mean's error."""
 

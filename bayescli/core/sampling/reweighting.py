@@ -88,7 +88,7 @@ def loo_draws(draws: int, rows: int) -> Indices:
     return np.arange(0, draws, -(-draws // min(max(_BUDGET // rows, _LEAST_DRAWS), _MOST_DRAWS)))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RowChecks:
     """For some rows: the fit, and how well the other rows predict each of them."""
 

@@ -10,9 +10,9 @@ from bayescli.commands.common.models.fitted import Fitted
 from bayescli.commands.common.summaries import interval_name
 from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.distributions import Distribution, Draws
-from bayescli.core.models.averages import Marginals
 from bayescli.core.models.posterior import RegressionPosterior
 from bayescli.core.models.summaries import undefined_moments
+from bayescli.core.posterior import Marginals
 from bayescli.options.common import Command
 from bayescli.options.models import FitCommand
 from bayescli.phrases import digits_to_separate, listed, number, percent

@@ -29,7 +29,7 @@ _EXACT = 1e-6  # of the range; a smaller miss is lost in the rounding of sums of
 _CELLS = 4 * 10**6
 
 
-@dataclass
+@dataclass(eq=False)
 class State:
     """For each chain: θ, and the effects of every term."""
 
@@ -42,7 +42,7 @@ class State:
             self.effects[member] = effects
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PosteriorMode:
     """One chain's `state`, the log density there, and each sweep's covariance of its θ."""
 

@@ -44,7 +44,7 @@ def _safe_cholesky(matrix: Array) -> Array | None:
     return floats(root) if np.all(np.diag(root) ** 2 > _POOR_PIVOT * np.diag(matrix)) else None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Iterate:
     """The log-likelihood, its gradient and the observed information at some `coefficients`."""
 

@@ -69,7 +69,7 @@ class _Clusters:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Proposal:
     """θ - `pivot`, bent to take out its skew, is about t with this `mean` and scale `covariance`.
 

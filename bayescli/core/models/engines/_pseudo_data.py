@@ -42,7 +42,7 @@ def weighted(weights: Array, etas: Array) -> Array:
     return floats(np.einsum("pqi,...qi->...pi", weights, etas))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PseudoData:
     """With e = the linear predictors - the model's base, the scores over its information are about
 

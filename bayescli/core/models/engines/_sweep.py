@@ -39,7 +39,7 @@ class NormalEquations(NamedTuple):
     log_determinant: Array | float = 0.0
 
 
-@dataclass
+@dataclass(eq=False)
 class Conditional:
     """What follows from θ, for each chain. x is `factor.solve(centre + sd * z)`."""
 
@@ -52,7 +52,7 @@ class Conditional:
     log_constant: Array  # the part of the log density of (θ, z) that no z changes
 
 
-@dataclass
+@dataclass(eq=False)
 class SweepPoint:
     """A place of each chain, and the log density of (θ, z) there.
 

@@ -20,7 +20,7 @@ from bayescli.core.sampling.reweighting import RowChecks
 _SIZE_VARIATION = np.sqrt(np.pi / 2 - 1)  # the sd of a normal error's size, over its mean
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ExactPosterior(RegressionPosterior):
     """Nothing is simulated unless draws are asked for.
 

@@ -55,7 +55,7 @@ def mid_cdf(outcomes: Outcomes, eta: Array, sd: Array) -> Array:
     return np.where(np.isnan(eta), np.nan, (cdf(outcomes.y - 1) + cdf(outcomes.y)) / 2)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class QuadraticRows:
     """Some rows, each with a quadratic in place of its log-likelihood.
 
@@ -106,7 +106,7 @@ class QuadraticRows:
         return RowChecks(fitted, residual, self.leverage, pit, density, np.isnan(density))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LaplacePosterior(RegressionPosterior):
     """`mode` is of the model's own columns, and `last` is where the search for it ended."""
 
