@@ -220,3 +220,13 @@ def test_a_gate_on_each_row_names_the_label_and_knows_the_range(cli):
     )
     assert "for row 2, test b" in cli(f"{line} 'mean < 5%'", rows).err
     assert "For 5%, write 0.05" in cli.error(f"{line} 'mean < 5'", rows)
+
+
+def test_a_grid_with_unknown_sigma_has_student_s_likelihood(cli):
+    line, likelihood = "posterior grid --family normal --mean 1 --sd 2 --n 9", stats.t(8, 1, 2 / 3)
+    flat = cli.json(f"{line} --prior uniform")
+    assert [flat["lower"], flat["upper"]] == approx(likelihood.interval(0.95))
+    result, prior = cli.json(f"{line} --prior normal:0,1"), stats.norm.pdf
+    mean = likelihood.expect(lambda x: x * prior(x)) / likelihood.expect(prior)
+    assert result["mean"] == approx(mean)
+    assert "log_evidence" not in result
