@@ -271,3 +271,13 @@ def test_pictures_show_the_numbers_of_the_tables_over_dates():
 )
 def test_bad_input_gets_one_message(cli, line, rows, words):
     assert words in cli.error(line, rows)
+
+
+def test_a_year_longer_than_the_window_is_still_forecast(cli):
+    hours = np.arange(22_000 + 1500)
+    truth = 100 + 30 * np.sin(2 * np.pi * hours / 8766) + 5 * np.sin(2 * np.pi * hours / 24)
+    seen = (truth + np.random.default_rng(1).normal(0, 2, len(hours)))[:22_000]
+    result = cli.json("forecast --column y --ahead 1500", table(t=days(22_000, "h"), y=seen))
+    lower, upper = (np.array(result.column("forecast", end)) for end in ("lower", "upper"))
+    assert ((lower < truth[22_000:]) & (truth[22_000:] < upper)).all()
+    assert (upper - lower).max() < np.ptp(truth[22_000:]) / 3  # so it follows the fall

@@ -238,3 +238,11 @@ def test_every_row_of_an_empty_table_is_nothing_to_get_and_nothing_to_check(cli)
     assert (got.code, got.out) == (0, "")
     checked = cli(f"{fit} --check 'doubts.*.repaired == true'")
     assert (checked.code, "no rows to test" in checked.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("test", "code"), [("== true", 0), ("!= no", 0), ("== FALSE", 1), ("== 1", 2), ("> true", 2)]
+)
+def test_a_yes_or_no_is_compared_with_true_or_false(cli, test, code):
+    line = f"regress 'price ~ area' examples/houses.csv --check 'trusted {test}'"
+    assert cli(line).code == code

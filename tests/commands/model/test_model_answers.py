@@ -366,3 +366,10 @@ def test_the_plots_of_whole_numbers_and_of_levels(figures_of):
     assert list(drawn[0].labels) == list("ABCDEF")
     assert list(drawn[0].lower) == result.column("parameters", "lower")
     assert drawn[0].estimates == pytest.approx(EFFECTS * 81 / (81 + ERRORS**2), abs=1)
+
+
+def test_whole_numbers_alone_follow_their_exact_odds(cli):
+    result = cli.json("model 'z[site] ~ bernoulli(0.3); y ~ normal(15*z[site], se)'", SITES)
+    odds = 0.3 / 0.7 * stats.norm.pdf(EFFECTS, 15, ERRORS) / stats.norm.pdf(EFFECTS, 0, ERRORS)
+    error = 0.5 / result["inputs"]["draws"] ** 0.5
+    assert result.column("parameters", "mean") == pytest.approx(odds / (1 + odds), abs=4 * error)

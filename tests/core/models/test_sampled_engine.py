@@ -274,3 +274,18 @@ def test_calibration_passes_the_sampler_and_catches_a_wrong_prior():
     assert calibration.p_value(calibration.ranks(right, 12, seed=1)) > calibration.FALSE_ALARMS
     wrong = partial(right, wrong_by=0.1)
     assert calibration.p_value(calibration.ranks(wrong, 12, seed=1)) < calibration.FALSE_ALARMS
+
+
+def test_nearly_separated_groups_of_five_match_quadrature():
+    successes, groups = np.array([0, 5, 5, 0, 5, 4, 0, 5]), np.repeat(np.arange(8), 5)
+    y = 1.0 * (np.tile(np.arange(5), 8) < successes[groups])
+    priors = {"sd(Intercept|g0)": Gamma(1, 0.5)}
+    outcomes = Outcomes(FAMILIES["logistic"], y)
+    model = model_of(outcomes, 0 * y, [(groups, INTERCEPTS)], priors=priors)
+    axes = np.linspace(-10, 12, 111), np.linspace(0.05, 30, 200)
+    grid, nodes = np.stack(np.meshgrid(*axes), -1).reshape(-1, 2), np.linspace(-6, 6, 481)
+    chances = special.expit(grid[:, :1] + grid[:, 1:] * nodes)
+    logs = stats.norm.logpdf(grid[:, 0], 0.5, SCALE) - grid[:, 1] / 2
+    for k in successes:
+        logs += np.log((chances**k * (1 - chances) ** (5 - k)) @ stats.norm.pdf(nodes))
+    _close(fit(model, RUN).mixed.pooled[:, [0, 2]], *_moments(logs, grid))

@@ -242,9 +242,9 @@ class Autoregression(FormulaTerm):
         order = self.declared.order
         what = f"adds to {target} a series that is" if self.basis.latent else "makes the errors"
         sd = f"sd({self.name})" if self.basis.latent else "sigma"
-        before = "ar[1] times the one" + f", ..., plus ar[{order}] times the one {order} steps" * (
-            order > 1
-        )
+        before = "ar[1] times the one"
+        if order > 1:
+            before = f"the sum, for k from 1 to {order}, of ar[k] times the one k steps"
         return (
             f"Model: {self.name} {what} autoregressive. Each value is {before} before it, plus "
             f"new normal noise, and {sd} is their sd in the long run. A gap in time counts as "
