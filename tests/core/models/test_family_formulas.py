@@ -6,7 +6,7 @@ import mpmath
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import special, stats
+from scipy import integrate, special, stats
 
 from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.families.base import Outcomes
@@ -149,6 +149,23 @@ def test_a_censored_row_counts_by_its_survival(name):
     assert_allclose(outcomes.log(ETA[None], *further)[0], expected, rtol=1e-12)
     assert outcomes.family.as_normal(outcomes) is None
     _check_derivatives(outcomes, further)
+
+
+@pytest.mark.parametrize("name", ["lognormal", "weibull"])
+@pytest.mark.parametrize("until", [1e-6, 2, 300])
+def test_the_restricted_mean_is_the_area_under_the_survival_curve(name, until):
+    _, _, [value], make = CASES[name]
+    values = np.reshape([0.3, value, 0.25], (3, 1, 1))
+    area = integrate.quad(make(0.3, 1).sf, 0, until, points=[until / 30])[0]
+    assert_allclose(FAMILIES[name].restricted_mean(until, *values[:2]), area)
+    assert_allclose(WithZeros(base=FAMILIES[name]).restricted_mean(until, *values), 0.75 * area)
+
+
+def test_a_constant_hazard_forgets_the_time_before_entry():
+    curves = HazardCurves(np.zeros(1), np.ones(1), np.array([[[0], [2.0]]]), np.zeros(4, int))
+    rows = Outcomes(FAMILIES["cox"], SIZES + 1, entry=SIZES)
+    drawn = rows.draw(np.random.default_rng(0), np.tile(ETA, (40_000, 1)), curves)
+    assert_allclose((drawn - SIZES).mean(axis=0), np.exp(-ETA) / 2, rtol=0.02)
 
 
 def _one(name, y, eta, *further):
