@@ -11,7 +11,7 @@ from pytest import approx
 from scipy import stats
 
 from bayescli import analysis, progress
-from bayescli.analysis import repeats
+from bayescli.analysis import grouped_notes
 from bayescli.commands.posterior import beta
 
 BETA = "posterior beta --successes k --trials n"
@@ -245,7 +245,7 @@ def _many_groups():
     ],
 )
 def test_many_groups_at_once_equal_one_at_a_time(cli, monkeypatch, flags, last_row, is_quick):
-    monkeypatch.setattr(repeats, "_MOST_NOTES", 1000)
+    monkeypatch.setattr(grouped_notes, "_MOST_NOTES", 1000)
     monkeypatch.setattr(analysis, "_MANY_GROUPS", 10)
     runs, run = [], beta.run
     monkeypatch.setattr(beta, "run", lambda *call: runs.append(1) or run(*call))

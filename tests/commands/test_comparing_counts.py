@@ -8,7 +8,7 @@ import statsmodels.formula.api as smf
 from pytest import approx
 from scipy import special
 
-from bayescli.core.models.engines import departure
+from bayescli.core.models.engines import laplace_check
 from bayescli.core.selection import averaging
 
 NO_EVENTS = "site,y\n" + "a,0\na,1\na,2\na,1\n" * 10 + "b,0\n" * 3
@@ -73,7 +73,7 @@ def rate_without_events():
 )
 def test_a_level_without_events_predicts_few(cli, monkeypatch, formulas, proposals):
     """One proposal for each draw is too few, so a Markov chain takes over."""
-    monkeypatch.setattr(departure, "_PROPOSALS_PER_DRAW", proposals)
+    monkeypatch.setattr(laplace_check, "_PROPOSALS_PER_DRAW", proposals)
     result = cli.json(f"select {formulas} --family poisson --save m.json", NO_EVENTS)
     assert "draws from the posterior" in result["notes"][-1]
     share = result.row("models", "y ~ site")["probability"]

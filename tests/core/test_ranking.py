@@ -105,7 +105,7 @@ def test_draws_of_proportions_match_their_integrals():
     groups = BetaGroups([0, 3, 40, 3, 9], [2, 10, 90, 10, 9]).fit().groups
     draws = groups.draws(20_000, np.random.default_rng(6))
     assert draws.mean(axis=0) == approx(groups.mean, abs=0.006)
-    assert (draws > 0.4).mean(axis=0) == approx(groups.tail(0.4, upper=True), abs=0.012)
+    assert (draws > 0.4).mean(axis=0) == approx(groups.each(lambda one: one.sf(0.4)), abs=0.012)
 
 
 def test_ranks_and_intervals_of_known_distributions():
