@@ -42,6 +42,19 @@ def test_outcomes_rank_as_their_counts_do(cli):
     assert (summed["best"], summed.row("ranks", "two")["rank_upper"]) == ("many", 5)
 
 
+def test_a_share_of_trials_on_each_item_ranks_as_that_score_does(cli):
+    groups, items = np.divmod(np.arange(60), 20)
+    right = np.random.default_rng(1).binomial(10, 0.2 + groups / 8 + items / 60)
+    table = _csv(g=groups, i=items, k=right, n=np.full(60, 10), share=right / 10)
+    counted, scored = (
+        cli.json(f"rank --group g --item i --draws 200 {columns}", table)
+        for columns in ("--successes k --trials n", "--column share")
+    )
+    assert counted["ranks"] == scored["ranks"]
+    observed = (right / 10).reshape(3, 20).mean(axis=1)
+    assert counted.column("ranks", "mean") == approx(observed[::-1], abs=0.03)
+
+
 def test_an_unbeaten_player_gets_a_finite_strength_and_a_note(cli):
     result = cli.json(GAMES, "w,l\n" + "a,b\na,c\nb,c\nc,b\n" * 4)
     assert 0 < result.row("ranks", "a")["mean"] < 4

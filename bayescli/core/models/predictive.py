@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayescli.core.arrays import Array, Indices, floats
+from bayescli.core.arrays import Array, Indices, even_sample, floats
 from bayescli.core.distributions import Distribution, IntervalKind
 from bayescli.core.distributions.count_mixtures import CountMixture
 from bayescli.core.models.families.base import Family, Outcomes
@@ -151,9 +151,8 @@ def mean_band(source: Source, inputs: Inputs, level: float) -> Array:
 def survival_band(
     sample: Sample, inputs: Inputs, counts: Array, times: Array, level: float
 ) -> Array:
-    """The same for the chance of lasting past each time, averaged over evenly spaced rows."""
-    marks = np.linspace(0, counts.sum(), int(min(counts.sum(), _MOST_AVERAGED)), endpoint=False)
-    values = sample.values(inputs.take(np.searchsorted(counts.cumsum(), marks, "right")))
+    """The same for the chance of lasting past each time, averaged over an even sample of rows."""
+    values = sample.values(inputs.take(even_sample(counts, _MOST_AVERAGED)))
     lasting = [1 - sample.family.cdf(time, *values).mean(axis=1) for time in times]
     return floats(np.quantile(lasting, _band_areas(level), axis=1))
 
