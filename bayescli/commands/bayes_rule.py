@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from bayescli.commands.common.beliefs import chance_in_words, named_numbers, with_other_odds
-from bayescli.core.bayes_rule import Revision, normalised, revise
+from bayescli.core.bayes_rule import BayesUpdate, normalised, revise
 from bayescli.errors import InputError
 from bayescli.figures import Bars
 from bayescli.inputs.sources import Sources
@@ -24,7 +24,7 @@ def _names(options: BayesRule) -> tuple[str, ...]:
     return next((names for names in named if len(names) == size), options.prior.names_or("H"))
 
 
-def _leaders(names: Sequence[str], revision: Revision) -> list[str]:
+def _leaders(names: Sequence[str], revision: BayesUpdate) -> list[str]:
     top = max(revision.log_posteriors)
     return [n for n, log in zip(names, revision.log_posteriors, strict=True) if log > top - _TIE]
 
@@ -34,7 +34,7 @@ def _verdict(leaders: Sequence[str]) -> str:
 
 
 def _steps(
-    names: Sequence[str], prior: Sequence[float], observations: int, revision: Revision
+    names: Sequence[str], prior: Sequence[float], observations: int, revision: BayesUpdate
 ) -> list[str]:
     fits = list(zip(names, prior, revision.log_likelihoods, strict=True))
     products = (f"{name} {from_log(math.log(p) + fit) if p else 0}" for name, p, fit in fits)

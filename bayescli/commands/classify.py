@@ -65,7 +65,7 @@ def _train(options: Classify, table: Table) -> _Training:
         )
     feature_set = FeatureSet.learn(model, batch)
     for variable in feature_set.numeric:
-        batch.moderate(variable.expression.columns[0], defined_values(variable.expression, batch))
+        batch.in_range(variable.expression.columns[0], defined_values(variable.expression, batch))
     features = feature_set.of(batch)
     prior = _class_prior(options, classes, floats(np.bincount(truth, batch.weights)))
     fitted = naive_bayes.fit(features, truth, batch.weights, prior, options.smoothing)

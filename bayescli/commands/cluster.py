@@ -122,7 +122,7 @@ def run(options: Cluster, sources: Sources) -> Report:
             f"Rows times --draws may be at most {_MOST_CELLS:,}. Give fewer draws, or choose rows "
             "with --where."
         )
-    rows = np.column_stack([batch.moderate(name) for name in names])
+    rows = np.column_stack([batch.in_range(name) for name in names])
     kept = informative_columns(rows[sampled])
     if not kept:
         raise InputError(

@@ -22,7 +22,7 @@ def _from_draws(options: CredibleInterval, sources: Sources) -> Report:
         f"Distribution: the {batch.count:,} draws themselves. Quantiles are interpolated between "
         "them, as by R's default, and the mode is that of a kernel estimate."
     )
-    draws = Draws(batch.moderate(column), batch.counts)
+    draws = Draws(batch.in_range(column), batch.counts)
     report = describe(draws, _TITLE, {"column": column}, origin, options)
     report.values = {"posterior": None, **report.values, "mle": None, "n": batch.count}
     if batch.count * (1 - options.level) / 2 < _DRAWS_PER_TAIL:

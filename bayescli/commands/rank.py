@@ -168,7 +168,7 @@ def _groups(table: Table, columns: Mapping[str, str], options: Rank) -> _Ranking
         values = batch.numbers[column]
     else:
         batch = table.read(numbers=[column], labels=labels, weighted=True)
-        values = batch.moderate(column)
+        values = batch.in_range(column)
     if trials is None and np.isin(values, (0, 1)).all():
         trials = np.ones(batch.size)
     names, [codes] = _names(batch, labels[0])

@@ -38,7 +38,7 @@ def _read(options: Survival, sources: Sources) -> tuple[Record, Curves]:
     if group in (time, event.column):
         raise UsageError("--group names the column of times or of events. Name the groups' column.")
     batch = table.read(numbers=[time], labels=[event.column, *filter(None, [group])], weighted=True)
-    times, happened = batch.moderate(time), event.happened(batch)
+    times, happened = batch.in_range(time), event.happened(batch)
     batch.require(times >= 0, time, "a length of time, 0 or more")
     inputs = {"time": time, "event": event.column, "positive": event.description}
     if group is None:

@@ -12,7 +12,7 @@ SUM_TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True)
-class Revision:
+class BayesUpdate:
     """Natural logs of each hypothesis's likelihood and posterior, and of the evidence."""
 
     log_likelihoods: tuple[float, ...]
@@ -41,7 +41,7 @@ def _ln(value: float) -> Decimal:
 
 def revise(
     prior: Sequence[float], likelihoods: Sequence[Sequence[float]], repeat: int = 1
-) -> Revision:
+) -> BayesUpdate:
     """posterior ∝ prior · (Π likelihood)^repeat, for observations that are independent.
 
     `likelihoods` has a row for each observation, with a probability or a density for each
@@ -65,7 +65,7 @@ def revise(
             )
         rest = sum(((joint - top).exp() for joint in joints), Decimal(0)).ln()
         posteriors = [joint - top - rest for joint in joints]
-        return Revision(
+        return BayesUpdate(
             tuple(map(float, fits)),
             tuple(map(float, posteriors)),
             float(top + rest),

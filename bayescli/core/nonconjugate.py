@@ -42,7 +42,7 @@ def update_numerically(data: OneParameterData, prior: Distribution | Improper) -
             f"The prior {prior} has no mass from {data.support[0]:g} to {data.support[1]:g}, "
             "where the parameter lies. Choose one that does."
         )
-    marks = np.append(prior.landmarks(), data.scaled_likelihood().landmarks())
+    marks = np.append(prior.breakpoints(), data.scaled_likelihood().breakpoints())
     posterior = Numerical(lambda x: prior.logpdf(x) + data.log_likelihood(x), (lower, upper), marks)
     evidence = posterior.log_normaliser - _log_mass(prior, lower, upper)
     return Update(posterior, floats(np.nan if isinstance(data, NormalUnknownSigma) else evidence))

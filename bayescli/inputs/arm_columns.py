@@ -121,7 +121,7 @@ def arm_totals(
 
 
 def _measurements(batch: Batch, column: str, logs: bool) -> Array:
-    values = batch.moderate(column)
+    values = batch.in_range(column)
     if logs and (values <= 0).any():
         index = int(np.argmax(values <= 0))
         raise InputError(
@@ -199,7 +199,7 @@ def arm_summaries(arrangement: Arrangement, group: str, mean: str, sd: str, n: s
     for every, every_key in batches:
         complete = np.flatnonzero(np.isin(every.rows, needed))
         batch, keys = every.part(complete), taken(every_key, complete)
-        means, sizes = batch.moderate(mean), counts_in(batch, n)
+        means, sizes = batch.in_range(mean), counts_in(batch, n)
         batch.require(sizes > 0, n, "at least 1")
         sds = np.where(sizes == 1, 0, batch.numbers[sd])
         batch.require(sds >= 0, sd, "a number from 0 up, unless the row has only one unit")

@@ -20,7 +20,7 @@ def _is_monotone(values: Array) -> bool:
     return bool((steps >= 0).all() or (steps <= 0).all())
 
 
-def _follows_itself(values: Array) -> bool:
+def _is_autocorrelated(values: Array) -> bool:
     """Whether neighbours are as much alike as sorting within small groups would make them."""
     signs = np.sign(values - np.median(values))
     signs -= signs.mean()
@@ -97,7 +97,7 @@ class CheckedRows:
         breaks = np.zeros(len(response) - 1, bool)
         for labels in self.batch.labels.values():
             breaks |= np.diff(labels.codes) != 0
-        if not is_sorted(response, breaks) and _follows_itself(response):
+        if not is_sorted(response, breaks) and _is_autocorrelated(response):
             breaks |= _block_ends(table, self.batch, response)
         return is_sorted(response, breaks) and not any(
             2 * np.count_nonzero(np.diff(x)) > len(x) and is_sorted(x, breaks) for x in numbers

@@ -105,7 +105,7 @@ def _add_units(pairs: Pairs, batch: Batch, unit: str) -> None:
     names, units = numbered(batch.raw[unit])
     rows = np.bincount(units, batch.weights)
     first, second = (
-        np.bincount(units, batch.weights * batch.moderate(column)) / rows
+        np.bincount(units, batch.weights * batch.in_range(column)) / rows
         for column in pairs.columns
     )
     pairs.two_valued &= bool(rows.max() == 1)
@@ -130,6 +130,6 @@ def read_pairs(
         _add_units(pairs, batch, unit)
         return pairs
     for batch, keys in arrangement.batches(numbers=numbers, binary=pairs.positives):
-        first, second = map(batch.moderate, columns)
+        first, second = map(batch.in_range, columns)
         pairs.add(first, second, keys, batch.counts, batch.where)
     return pairs

@@ -237,7 +237,7 @@ def read_series(
     columns = np.empty((batch.size, len(named) + len(controls)))
     for place, name in enumerate([*named, *controls]):
         columns[:, place] = batch.numbers[name]
-        batch.moderate(name, np.nan_to_num(columns[:, place], posinf=np.inf, neginf=np.inf))
+        batch.in_range(name, np.nan_to_num(columns[:, place], posinf=np.inf, neginf=np.inf))
     if every and time:
         timeline, columns = _added_up(table, time, times, columns, every)
     else:

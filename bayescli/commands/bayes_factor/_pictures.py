@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bayescli.commands.common.hypotheses import upright
+from bayescli.commands.common.hypotheses import vertical_line
 from bayescli.core.arrays import Array
 from bayescli.core.sides import Alternative, direction
 from bayescli.figures import Chart, Figure, Series
@@ -55,7 +55,7 @@ def savage_dickey_chart(
     series = [
         Series("posterior", x, np.minimum(posterior, 2 * top)),
         Series("prior", x, np.minimum(prior, 2 * top), "guide"),
-        *([upright("null", null, top)] if near else []),
+        *([vertical_line("null", null, top)] if near else []),
     ]
     title = "Under the alternative; bf10 is prior over posterior at the null"
     return [Chart(title, name, "density", series, y_range=(0, top))]

@@ -65,7 +65,7 @@ def _paired_rows(
             "`bayescli bayes-factor anova` with (1|id) for repeated rows."
         )
     values = np.full((2, len(subjects.values)), np.nan)
-    values[sides, subjects.codes] = batch.moderate(column)
+    values[sides, subjects.codes] = batch.in_range(column)
     present = rows.reshape(-1, 2).sum(axis=1)
     if not (present == 2).any():
         raise InputError(
@@ -115,7 +115,7 @@ def _one_sample(table: Table, column: str, options: BayesFactorTTest) -> Observe
             raise UsageError("--paired names the same column as --column. Name the other one.")
         batches = rows.watched(table.batches(numbers=[column, paired], weighted=True))
         moments = paired_moments(
-            ((b.moderate(column), b.moderate(paired), b.counts) for b in batches), options.null
+            ((b.in_range(column), b.in_range(paired), b.counts) for b in batches), options.null
         )
         quantity += f" minus {paired}"
         response = f"I({in_formula(column)} - {in_formula(paired)})"
@@ -124,7 +124,7 @@ def _one_sample(table: Table, column: str, options: BayesFactorTTest) -> Observe
     else:
         moments = Moments()
         for batch in rows.watched(table.batches(numbers=[column], weighted=True)):
-            moments = moments.including(batch.moderate(column) - options.null, batch.counts)
+            moments = moments.including(batch.in_range(column) - options.null, batch.counts)
         response, values, sides = in_formula(column), rows.batch.numbers[column], []
     statistic, refit = TStatistic.of(moments), Refit(f"{response} ~ 1")
     doubts = _unless_sorted(normal_doubts(table, rows, values, refit), sides, options)
@@ -137,7 +137,7 @@ def _group_moments(table: Table, rows: CheckedRows, column: str, group: str) -> 
     found: dict[str, Moments] = {}
     origin = None
     for batch in rows.watched(table.batches(numbers=[column], labels=[group], weighted=True)):
-        values, labels = batch.moderate(column), batch.labels[group]
+        values, labels = batch.in_range(column), batch.labels[group]
         origin = values[0] if origin is None else origin
         for code in np.unique(labels.codes).tolist()[:7]:
             label, chosen = labels.values[code], labels.codes == code
@@ -222,7 +222,7 @@ def correlation_of_columns(typed: tuple[str, str], sources: Sources) -> Observed
     """From a row for each pair."""
     columns, rows = two_columns(typed, sources), CheckedRows()
     batches = rows.watched(sources.table().batches(numbers=columns, weighted=True))
-    pairs = (np.column_stack([*map(batch.moderate, columns), batch.weights]) for batch in batches)
+    pairs = (np.column_stack([*map(batch.in_range, columns), batch.weights]) for batch in batches)
     correlation = Correlation.of(pairs, columns)
     x, y = (rows.batch.numbers[name] for name in columns)
     refit = Refit(" ~ ".join(map(in_formula, columns[::-1])))

@@ -16,7 +16,7 @@ from bayescli.core._dispersion import Dispersion
 from bayescli.core.models.engines import laplace
 from bayescli.core.models.families import FAMILIES
 from bayescli.core.models.priors import IndependentPrior
-from bayescli.core.selection.dependence import Dependence
+from bayescli.core.selection.collinearity import Collinearity
 from bayescli.core.selection.likelihood import best_dispersion, linear_maximum, maximum_likelihood
 from bayescli.errors import UsageError
 from bayescli.inputs.formulas import Design, Formula
@@ -50,9 +50,9 @@ class Candidate(RegressionRows):
         return self.summary.n if self.family == "gaussian" else self.model.n
 
     @cached_property
-    def dependence(self) -> Dependence:
+    def dependence(self) -> Collinearity:
         """Which columns repeat others."""
-        return Dependence.of(self.summary)
+        return Collinearity.of(self.summary)
 
     @property
     def maximum(self) -> tuple[float, int]:

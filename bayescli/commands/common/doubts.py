@@ -133,7 +133,9 @@ def _serial_in_column(table: Table, rows: CheckedRows, values: Array) -> Misfit 
     return patterns(Projection.about_mean(values), [], rows.orders(table, values)).serial
 
 
-def streak_doubts(table: Table, rows: CheckedRows, column: str, positive: str) -> list[Doubt]:
+def autocorrelation_doubts(
+    table: Table, rows: CheckedRows, column: str, positive: str
+) -> list[Doubt]:
     """For one proportion. The remedy is a Markov chain, whose long-run proportion is `p`."""
     if not (misfit := _serial_in_column(table, rows, rows.batch.numbers[column])):
         return []

@@ -18,6 +18,6 @@ def exponentials(logs: ArrayLike) -> Cells:
     return [Exp(log) for log in logs.tolist()]
 
 
-def upright(label: str, x: float, height: float) -> Series:
+def vertical_line(label: str, x: float, height: float) -> Series:
     """A vertical line that marks one value in a chart."""
     return Series(label, [x, x], [0.0, height], "guide")

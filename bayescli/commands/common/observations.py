@@ -45,7 +45,7 @@ def binomial_counts(options: BinomialData, sources: Sources) -> BinomialSample:
             raise options.missing("successes", "trials", remedy="Give both, or --column COL.")
         options.forbid("positive", when="without --column")
         return BinomialSample(successes, trials, {})
-    from bayescli.commands.common.doubts import streak_doubts
+    from bayescli.commands.common.doubts import autocorrelation_doubts
     from bayescli.inputs.checked_rows import CheckedRows
 
     options.forbid("successes", "trials", when="with --column")
@@ -58,7 +58,7 @@ def binomial_counts(options: BinomialData, sources: Sources) -> BinomialSample:
         successes += int(batch.total(batch.numbers[column]))
         trials += batch.count
     is_accepted = isinstance(options, Checked) and options.accepts("serial")
-    doubts = [] if is_accepted else streak_doubts(table, rows, column, positive)
+    doubts = [] if is_accepted else autocorrelation_doubts(table, rows, column, positive)
     return BinomialSample(successes, trials, {"positive": positive}, doubts)
 
 
@@ -78,7 +78,7 @@ def _of_column(typed: str | None, sources: Sources) -> NormalSample:
     table = sources.table()
     column, rows, moments = table.column(typed, "--column"), CheckedRows(), Moments()
     for batch in rows.watched(table.batches(numbers=[column], weighted=True)):
-        moments = moments.including(batch.moderate(column), batch.counts)
+        moments = moments.including(batch.in_range(column), batch.counts)
     refit = Refit.plain(f"{in_formula(column)} ~ 1")
     return NormalSample(
         moments.mean,

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayescli.commands.common.densities import density_chart
-from bayescli.commands.common.hypotheses import upright
+from bayescli.commands.common.hypotheses import vertical_line
 from bayescli.commands.common.other_priors import estimate_conclusion, other_priors, under_priors
 from bayescli.core.decisions.estimates import (
     BayesEstimate,
@@ -65,7 +65,7 @@ def _words(loss: Loss) -> tuple[str, str, str]:
 
 def _figures(belief: Distribution, loss: Loss, best: BayesEstimate) -> list[Figure]:
     chart = density_chart("The distribution and its estimate", "value", {"density": belief})
-    mark = upright("estimate", best.value, chart.y_range[1] if chart.y_range else 1)
+    mark = vertical_line("estimate", best.value, chart.y_range[1] if chart.y_range else 1)
     chart = replace(chart, series=[*chart.series, mark])
     if loss == ZeroOneLoss(0):
         return [chart]

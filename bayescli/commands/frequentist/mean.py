@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayescli.commands.common.densities import density_chart
-from bayescli.commands.common.hypotheses import exponentials, upright
+from bayescli.commands.common.hypotheses import exponentials, vertical_line
 from bayescli.commands.common.observations import normal_sample, wants_column
 from bayescli.commands.frequentist._shared import (
     classical_meaning,
@@ -103,7 +103,7 @@ def _figures(values: Mapping[str, Any], options: FrequentistMean) -> list[Figure
         (a, b) for a, b in tails if max(a, chart.series[0].x[0]) < min(b, chart.series[0].x[-1])
     ]
     chart = density_chart(chart.title, name, {name: null}, None, shown, "p-value")
-    mark = [upright("observed", seen, float(null.pdf(0)))] if abs(seen) < 20 else []
+    mark = [vertical_line("observed", seen, float(null.pdf(0)))] if abs(seen) < 20 else []
     return [replace(chart, series=[*chart.series, *mark])]
 
 

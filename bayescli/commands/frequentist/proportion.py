@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayescli.commands.common.dispersion import with_one_rate_checked
-from bayescli.commands.common.hypotheses import exponentials, upright
+from bayescli.commands.common.hypotheses import exponentials, vertical_line
 from bayescli.commands.common.observations import binomial_counts
 from bayescli.commands.frequentist._shared import (
     classical_meaning,
@@ -66,7 +66,7 @@ def _figures(k: int, n: int, options: FrequentistProportion) -> list[Figure]:
     kinds = {"less extreme": ~extreme, "in the p-value": extreme}
     series = [Series(s, counts[m], chances[m], "points") for s, m in kinds.items() if m.any()]
     if near:
-        series.append(upright("observed", k, float(chances.max())))
+        series.append(vertical_line("observed", k, float(chances.max())))
     return [Chart("The count under the null", "successes", "probability", series)]
 
 

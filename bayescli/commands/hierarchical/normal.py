@@ -151,7 +151,7 @@ def run(options: HierarchicalNormal, sources: Sources) -> Report:
     tau_prior, table = _tau_prior(options, sources), sources.table()
     estimate, se = table.column(options.estimate, "--estimate"), table.column(options.se, "--se")
     batch, names, places = read_groups(table, options.group, numbers=(estimate, se))
-    estimates, errors = batch.moderate(estimate), batch.numbers[se]
+    estimates, errors = batch.in_range(estimate), batch.numbers[se]
     batch.require((errors > 1e-150) & (errors < 1e150), se, "above 0 (from 1e-150 to 1e150)")
     if options.group is None:
         groups = NormalGroups(estimates, errors, batch.counts)

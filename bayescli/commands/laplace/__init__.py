@@ -21,7 +21,7 @@ from bayescli.commands.common.sampled import (
     sampler_values,
     watched_run,
 )
-from bayescli.core.checks.prior import prior_pull
+from bayescli.core.checks.prior import prior_shift
 from bayescli.core.models.engines import laplace
 from bayescli.core.models.engines.laplace_check import LaplaceCheck
 from bayescli.core.models.families import FAMILIES
@@ -141,7 +141,7 @@ class _Approximated:
         found = [Doubt("sampling", message, {"mcmc": True})] if self._misleading else []
         if options.given & {"prior", "prior_sd", "intercept_sd", "prior_cov"}:
             return found
-        if pull := prior_pull(*self.normal.prior_distances):
+        if pull := prior_shift(*self.normal.prior_distances):
             wider: Changes = {"prior": "flat"}
             if identification_note(self.normal.last):
                 wider = {"prior_sd": number(4 * options.prior_sd)}

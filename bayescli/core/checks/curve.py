@@ -37,7 +37,7 @@ def _new_directions(fit: Projection, columns: Array) -> Array:
 
 def _chance(fit: Projection, directions: Array) -> float:
     along = directions.T @ fit.residuals
-    return f_chance(float(along @ along), fit.square, len(along), fit.spare)
+    return f_chance(float(along @ along), fit.square, len(along), fit.residual_df)
 
 
 def _robust_chance(fit: Projection, directions: Array) -> float:
@@ -47,7 +47,7 @@ def _robust_chance(fit: Projection, directions: Array) -> float:
     parts = directions * ((fit.residuals - directions @ along) / spare)[:, None]
     sandwich = parts.T @ parts + 1e-20 * (along @ along) * np.eye(len(along))
     wald = along @ np.linalg.solve(sandwich, along) / len(along)
-    return float(special.fdtrc(len(along), fit.spare - len(along), wald))
+    return float(special.fdtrc(len(along), fit.residual_df - len(along), wald))
 
 
 def survives_whitening(fit: Projection, x: Array, rho: float) -> bool:
@@ -92,6 +92,6 @@ def sufficient_degree(fit: Projection, x: Array) -> int | None:
     return None
 
 
-def bend_columns(x: Array) -> Array:
+def curvature_basis(x: Array) -> Array:
     """Enough columns to take up any gentle bend along x."""
     return np.hstack([rank_powers(x), np.vander((x - x.mean()) / x.std(), 4)[:, :-2]])

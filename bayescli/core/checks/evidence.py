@@ -101,14 +101,14 @@ class Projection:
         return floats(np.minimum(np.vecdot(self.basis, self.basis), 1 - 1e-9))
 
     @property
-    def spare(self) -> int:
+    def residual_df(self) -> int:
         """The residuals' degrees of freedom."""
         return len(self.basis) - len(self.basis.T)
 
     @cached_property
     def is_checkable(self) -> bool:
         """Whether there are enough residuals, and more in them than rounding."""
-        if self.spare < _LEAST_SPARE_ROWS:
+        if self.residual_df < _LEAST_SPARE_ROWS:
             return False
         return bool(self.square > 1e-20 * (self.response @ self.response))
 

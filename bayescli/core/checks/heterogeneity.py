@@ -26,7 +26,7 @@ class Heterogeneity:
         """About the weighted least squares on a matrix. Residuals may stand in for estimates."""
         roots = np.sqrt(counts) / errors
         fit = Projection.of(matrix, estimates * roots, roots)
-        df = fit.spare + int((counts - np.ones(len(errors))).sum())
+        df = fit.residual_df + int((counts - np.ones(len(errors))).sum())
         typical = df / max(float((counts - fit.leverages) @ errors**-2.0), 1e-300)
         return cls(float(fit.residuals @ fit.residuals), df, typical)
 

@@ -12,7 +12,7 @@ _LEAST_LEARNT = 0.05  # of a prior's variance; with less, the posterior's mean i
 _PILED_UP = 0.25  # of the draws, within a tenth of their range from an end of the prior
 
 
-def prior_pull(means: Array, covariance: Array) -> Misfit | None:
+def prior_shift(means: Array, covariance: Array) -> Misfit | None:
     """From the posterior, in units where the prior is standard normal: the largest pull, in sds.
 
     That is the derivative of the posterior mean in the log of the prior's precision.
@@ -35,6 +35,6 @@ def prior_conflict(means: Array, variances: Array) -> Misfit | None:
     return Misfit(float(surprise[worst]), worst) if rare else None
 
 
-def piles_up(draws: Array, end: float) -> bool:
+def at_boundary(draws: Array, end: float) -> bool:
     """Whether the draws press against this end of their prior."""
     return bool(np.mean(abs(draws - end) < np.ptp(draws) / 10) > _PILED_UP)

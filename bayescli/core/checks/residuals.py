@@ -63,7 +63,7 @@ def patterns(
     if bend is None or bend.column is None:
         return Patterns(fit, serial=drift, order=rows)
     x = numbers[bend.column]
-    unbent = fit.including(curve.bend_columns(x))
+    unbent = fit.including(curve.curvature_basis(x))
     if drift is not None and unbent.is_checkable:
         rho = serial.highest_correlation(unbent.take(rows))
         if not curve.survives_whitening(fit.take(rows), x if rows is None else x[rows], rho):

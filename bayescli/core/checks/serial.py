@@ -151,7 +151,7 @@ def _correlation_posterior(products: _LaggedProducts, df: int) -> tuple[Array, A
 def highest_correlation(fit: Projection) -> float:
     """The correlation that the posterior exceeds with a chance of 2.5%."""
     products = _LaggedProducts([np.column_stack([fit.basis, fit.residuals])])
-    correlations, weights, _ = _correlation_posterior(products, fit.spare)
+    correlations, weights, _ = _correlation_posterior(products, fit.residual_df)
     return float(correlations[np.searchsorted(np.cumsum(weights), 0.975)])
 
 

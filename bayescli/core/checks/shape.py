@@ -26,9 +26,9 @@ def outliers(fit: Projection) -> Indices:
     for count in range(1, _MOST_OUTLIERS + 1):
         rows = worst[:count]
         inverse = np.linalg.inv((1 + 1e-9) * np.eye(count) - fit.basis[rows] @ fit.basis[rows].T)
-        shifts, spare = inverse @ residuals[rows], fit.spare - count
+        shifts, spare = inverse @ residuals[rows], fit.residual_df - count
         left = (total - residuals[rows] @ shifts) / spare
-        if 1e-9 * total < 4 * left < total / fit.spare:
+        if 1e-9 * total < 4 * left < total / fit.residual_df:
             t = abs(shifts) / np.sqrt(left * inverse.diagonal())
             if 2 * len(residuals) * special.stdtr(spare, -t.min()) < DECISIVE:
                 return np.sort(rows)

@@ -56,7 +56,7 @@ def _log_sds(basis: Array, sizes: Array) -> Array:
 def unequal_spread(fit: Projection, fitted: Array) -> UnequalSpread | None:
     """If the residuals' sizes decisively follow the `fitted` values, or else the columns."""
     informative = fit.leverages < 0.99
-    if not fit.is_checkable or fit.spare < _LEAST_SPARE_ROWS:
+    if not fit.is_checkable or fit.residual_df < _LEAST_SPARE_ROWS:
         return None
     sizes = abs(fit.residuals) / np.sqrt(1 - fit.leverages)
     sizes = np.where(informative, sizes, sizes[informative].mean())

@@ -45,7 +45,7 @@ def reweighted(draws: Array, prior: Distribution, count: int) -> tuple[Array, Ar
             prior.logpdf(np.clip(_line(z, scores, values, slopes), *prior.support)) - z * z / 2
         ),
         (lower, upper),
-        np.append(scores, _line(prior.landmarks(), values, scores, 1 / slopes)),
+        np.append(scores, _line(prior.breakpoints(), values, scores, 1 / slopes)),
     )
     marks = posterior.quantile(special.ndtr(np.linspace(-4.5, 4.5, 91)))
     marks = np.union1d(marks, np.clip(scores, marks[0], marks[-1]))

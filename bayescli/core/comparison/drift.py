@@ -116,7 +116,7 @@ def find_drift(
     series, found = list(_series(sizes, residuals, variances, baseline)), []
     for matrix, errors, contrast in series:
         fit = Projection.of(matrix, errors)
-        misfit, df = serial_misfit(fit, BY_CHANCE / len(series)), fit.spare
+        misfit, df = serial_misfit(fit, BY_CHANCE / len(series)), fit.residual_df
         if misfit and misfit.size > 0:
             found.append(_autoregressive(fit, contrast))
         elif rows.max() > 1 and df and special.chdtrc(df, fit.square) < _BY_CHANCE / len(series):

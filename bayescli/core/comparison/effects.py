@@ -166,7 +166,7 @@ class MetricEffect:
         lift = Numerical(
             lambda t: prior.logpdf(t) + data.log_likelihood(t),
             prior.support,
-            np.append(prior.landmarks(), data.landmarks()),
+            np.append(prior.breakpoints(), data.breakpoints()),
         )
         knots = np.linspace(-4.5, 4.5, 91)
         scores = special.ndtri((np.arange(DRAWS) + 0.5) / DRAWS)

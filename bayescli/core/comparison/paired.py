@@ -30,7 +30,7 @@ class PairedDifference(Distribution):
         self.won = Beta(wins + concentration, losses + concentration)
         self.discordant = Beta(wins + losses + 2 * concentration, ties + 2 * concentration)
         self._lost = Beta(self.won.b, self.won.a)
-        self._marks = self.discordant.landmarks(), np.abs(2 * self.won.landmarks() - 1)
+        self._marks = self.discordant.breakpoints(), np.abs(2 * self.won.breakpoints() - 1)
 
     @property
     def mean(self) -> Array:

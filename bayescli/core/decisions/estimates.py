@@ -135,7 +135,7 @@ class ZeroOneLoss:
             drop = belief.logpdf(centre - self.tolerance) - belief.logpdf(centre + self.tolerance)
             return floats(np.nan_to_num(np.tanh(drop)))
 
-        marks = np.append(belief.landmarks(), turning_points(belief))
+        marks = np.append(belief.breakpoints(), turning_points(belief))
         grid = np.unique([marks - self.tolerance, marks, marks + self.tolerance])
         slopes = falling(grid)
         turns = np.flatnonzero((slopes[:-1] < 0) & (slopes[1:] >= 0))

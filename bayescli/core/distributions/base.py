@@ -114,7 +114,7 @@ class Distribution(ABC):
         """The point with half of the mass on each side."""
         return self.quantile(0.5)
 
-    def landmarks(self) -> Array:
+    def breakpoints(self) -> Array:
         """Ascending points that span the mass: edges for integration. Scalar parameters only."""
         points = [self.tail_point(_LANDMARK_AREAS, upper) for upper in (False, True)]
         marks = np.unique(np.concatenate(points))

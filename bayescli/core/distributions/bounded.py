@@ -182,8 +182,8 @@ class Triangle(Parametric):
         falling = self.upper - np.sqrt(above * self.width * self.fall)
         return floats(np.where(below * self.fall < above * self.rise, rising, falling))
 
-    def landmarks(self) -> Array:
-        return np.union1d(super().landmarks(), self.peak)
+    def breakpoints(self) -> Array:
+        return np.union1d(super().breakpoints(), self.peak)
 
     def widened(self, factor: float) -> "Triangle":
         return Triangle(self.peak - self.rise * factor, self.peak, self.peak + self.fall * factor)

@@ -101,10 +101,10 @@ class Mixture(Multimodal):
 
         return solve(excess, points.min(axis=-1), points.max(axis=-1))
 
-    def landmarks(self) -> Array:
+    def breakpoints(self) -> Array:
         if self._stacked:
-            return super().landmarks()
-        marks = np.unique(np.concatenate([part.landmarks() for part in self.components]))
+            return super().breakpoints()
+        marks = np.unique(np.concatenate([part.breakpoints() for part in self.components]))
         centres = self._each(lambda part, _: part.median)
         return np.union1d(marks[:: 1 + len(marks) // _MAX_LANDMARKS], [*centres, marks[-1]])
 

@@ -12,10 +12,10 @@ _DISTANCES = 10.0 ** np.arange(-300, 151)  # distances that reach into any edge 
 _FLOAT_DEPTH = 700  # tail areas keep their digits down to exp(-700)
 
 
-def _edges(support: tuple[float, float], landmarks: Array) -> Array:
-    """The landmarks, with ever smaller steps to a finite end and ever larger to an infinite one."""
+def _edges(support: tuple[float, float], breakpoints: Array) -> Array:
+    """Breakpoints, with ever smaller steps to a finite end and ever larger to an infinite one."""
     lower, upper = support
-    inside = landmarks[(landmarks > lower) & (landmarks < upper)]
+    inside = breakpoints[(breakpoints > lower) & (breakpoints < upper)]
     centre = float(np.median(inside)) if len(inside) else 0.0
     up_from, down_from = (
         (lower if lower > -np.inf else centre),
@@ -30,15 +30,15 @@ def _edges(support: tuple[float, float], landmarks: Array) -> Array:
 class Numerical(Multimodal):
     """The density ∝ exp(log_density) on `support`, normalised by adaptive quadrature.
 
-    `landmarks` should include any kinks, and a point near each peak if there are several.
+    `breakpoints` should include any kinks, and a point near each peak if there are several.
     `log_normaliser` is the log of the integral of exp(log_density).
     """
 
     def __init__(
-        self, log_density: LogFunction, support: tuple[float, float], landmarks: ArrayLike
+        self, log_density: LogFunction, support: tuple[float, float], breakpoints: ArrayLike
     ) -> None:
         self._log_density, self._support = log_density, support
-        edges = _edges(support, floats(landmarks))
+        edges = _edges(support, floats(breakpoints))
         self._integral = integrate(log_density, edges, depth=_FLOAT_DEPTH)
         self.log_normaliser = float(self._integral.log_value)
         if self.log_normaliser == -np.inf:
@@ -87,7 +87,7 @@ class Numerical(Multimodal):
     def tail_point(self, area: ArrayLike, upper: bool) -> Array:
         return self._integral.tail_point(area, upper)
 
-    def landmarks(self) -> Array:
+    def breakpoints(self) -> Array:
         # Panel edges follow every peak and kink, where quantiles alone could step over one.
         holds_mass = self._integral.weights.sum(axis=-1) > 1e-12
-        return np.union1d(super().landmarks(), self._cuts[1:][holds_mass])
+        return np.union1d(super().breakpoints(), self._cuts[1:][holds_mass])

@@ -19,7 +19,7 @@ def _log_density(distribution: Distribution, x: Array) -> Array:
 def turning_points(distribution: Distribution) -> Array:
     """The ends of the mass and each peak and trough between, so the density is monotone between."""
     edges = [edge for edge in distribution.support if np.isfinite(edge)]
-    marks = np.union1d(distribution.landmarks(), edges)
+    marks = np.union1d(distribution.breakpoints(), edges)
     if len(marks) < 2:
         return marks  # all of the mass rounds to one number
     grid = np.unique(np.linspace(marks[:-1], marks[1:], 5))

@@ -109,7 +109,7 @@ def _integration_limit(data: Correlation, shape: float, side: int) -> float:
     return _DEPTH + _DEPTH / decay
 
 
-def _landmarks(data: Correlation, shape: float, reach: float, widths: Array) -> Array:
+def _breakpoints(data: Correlation, shape: float, reach: float, widths: Array) -> Array:
     """Values of z from -reach to reach, most of them so many `widths` from the likely peak."""
     weight = data.n + 2 * shape
     near = math.atanh(data.r * min(data.n / weight, 1 - 1e-15)) + widths / math.sqrt(weight)
@@ -124,7 +124,7 @@ def correlation_log_bf(
     shape, side = 1 / kappa, direction(alternative)
     reach = _integration_limit(data, shape, side)
     # The integrand has one peak, between 0 and atanh(r).
-    edges = _landmarks(data, shape, reach, _EDGES)
+    edges = _breakpoints(data, shape, reach, _EDGES)
     integral = integrate(partial(data._log_posterior, shape=shape), edges[edges * side >= 0])
     log_area = special.gammaln(0.5) - log_rising(shape, 0.5) - abs(side) * math.log(2)
     return float(integral.log_value - log_area)
@@ -138,7 +138,7 @@ def correlation_posterior(data: Correlation, kappa: float = 1.0) -> Marginal | N
         reach = _integration_limit(data, shape, 0)
     except NoAnswerError:
         return None
-    scan = _landmarks(data, shape, reach, _SCAN)
+    scan = _breakpoints(data, shape, reach, _SCAN)
     step = 0.4 / math.sqrt(data.n + 2 * shape) if abs(data.r) < 1 else 0.4
     grid = posterior_grid(
         partial(data._log_posterior, shape=shape), scan, widest_step=step, tolerance=1e-6

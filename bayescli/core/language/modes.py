@@ -234,7 +234,7 @@ def _maximised(shape: Ellipsoid, density: Density) -> tuple[Array, float, float]
 
 def _local_mode(joint: Joint, point: Array, signs: Array, known: list[LocalMode]) -> LocalMode:
     """The mode above a point, which may be a known one."""
-    shape = Ellipsoid.ball(point, 1e-3 * np.maximum(np.abs(point), 1e-3))
+    shape = Ellipsoid.axis_aligned(point, 1e-3 * np.maximum(np.abs(point), 1e-3))
     offset, log_density = np.zeros(joint.dimension), -np.inf
     enough = 0.05 if signs.any() else 1e-6
     for done in range(_ROUNDS):
@@ -245,7 +245,7 @@ def _local_mode(joint: Joint, point: Array, signs: Array, known: list[LocalMode]
             shape = reshaped(shape, _smoothed(whole, offset), 2)
         else:
             sds = reshaped(shape, whole, 1).conditional_sds
-            shape = Ellipsoid.ball(shape.centre, np.minimum(sds, 1 + np.abs(point)))
+            shape = Ellipsoid.axis_aligned(shape.centre, np.minimum(sds, 1 + np.abs(point)))
         offset = signs * np.minimum(shape.conditional_sds, 1)
         if _smoothed(whole, offset)(shape.centre[None])[0] == -np.inf:
             offset = 0 * offset
@@ -268,7 +268,7 @@ def _with_scales_held(joint: Joint, point: Array) -> Iterator[Array]:
     scales = joint.scales
     for step in (-_EXTREME, _EXTREME) if scales.any() and not joint.bounded.all() else ():
         moved = point + step * scales / joint.spreads
-        shape = Ellipsoid.ball(moved, 1e-3 * np.maximum(np.abs(moved), 1e-3))
+        shape = Ellipsoid.axis_aligned(moved, 1e-3 * np.maximum(np.abs(moved), 1e-3))
         density = _conditional_density(joint.program.with_gradient, scales, shape)
         reached, log_density, _ = _maximised(reshaped(shape, density, 2), density)
         if np.isfinite(log_density):

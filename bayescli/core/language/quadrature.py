@@ -72,7 +72,7 @@ class _Integrator:
         edges = np.linspace(-1, 1, 2 * int(count / 2) + 1) * (3 if transform.is_bounded else 4)
         prior = transform.unknown.law.distribution()
         if transform.unknown.law.is_mixture and prior and transform.is_fixed:
-            marks = np.arcsinh(transform.coordinates(prior.landmarks()[::4, None])[:, 0])
+            marks = np.arcsinh(transform.coordinates(prior.breakpoints()[::4, None])[:, 0])
             edges = np.union1d(edges, marks[np.isfinite(marks)])
         return floats(edges)
 

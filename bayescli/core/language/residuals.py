@@ -152,7 +152,7 @@ class WrittenResiduals:
         law, y = self.seen.law, self.seen.values
         arguments = law.parts[0].arguments
         if law.name == "normal" and arguments[1].is_constant and (fit := self.projection):
-            return Dispersion.of_chi_square(fit.square, fit.spare)
+            return Dispersion.of_chi_square(fit.square, fit.residual_df)
         if law.name in ("poisson", "binomial") and len(y) >= _LEAST_COUNTS:
             trials = self.fit.value(arguments[0])[0] if law.name == "binomial" else None
             return Dispersion.of_rows(y, self.centres, trials)

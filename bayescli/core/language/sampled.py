@@ -75,7 +75,9 @@ def _started(
             perturbed = _reparameterised(
                 shape.centre + np.diag(1e-3 * shape.conditional_sds), old, joint
             )
-            ball = Ellipsoid.ball(centre, 1e3 * np.abs(np.diag(perturbed) - centre) + 1e-300)
+            ball = Ellipsoid.axis_aligned(
+                centre, 1e3 * np.abs(np.diag(perturbed) - centre) + 1e-300
+            )
             shapes[place] = reshaped(ball, joint.program.with_gradient, 1)
     of_chains = [shapes[chain % len(shapes)] for chain in range(chains)]
     points = floats([start.centre for start in of_chains])
@@ -128,7 +130,7 @@ def _warmed_up(
                 sampler.shapes[place] = replace(shape, centre=centre)
         least = 3 if joint.nested.any() or len(sampler.shapes) > 1 else 1
         change = sampler.reshape(window)
-        if done >= least and (change < _SETTLED or sampler.leaps > _MANY_STEPS):
+        if done >= least and (change < _SETTLED or sampler.leapfrog_steps > _MANY_STEPS):
             break
         if sampler.divergent and done:
             sampler.refinement = _REFINEMENTS[0]
@@ -157,7 +159,7 @@ def sample_model(
         columns = [drawn[transform.unknown.node] for transform in joint.transforms]
         return np.concatenate(columns, axis=-1).reshape(points.shape)
 
-    cost = (sampler.leaps + 2) * program.cost(run.chains)
+    cost = (sampler.leapfrog_steps + 2) * program.cost(run.chains)
     most_moves = int(np.clip(_EFFORT / cost, 4000 / run.chains, 20_000))
     chains, points = sample_until(
         sampler.states(), run, joint.names, continuous, most_moves, _REMEDY

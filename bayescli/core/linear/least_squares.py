@@ -52,7 +52,7 @@ class LeastSquares:
         return float((self.explained / total) ** 2) if total else np.nan
 
 
-def rounding_length(summary: Summary, slopes: Array) -> float:
+def residual_tolerance(summary: Summary, slopes: Array) -> float:
     """The longest residual vector that rounding alone could leave in an exact fit."""
     sizes = lengths(summary.centred)
     computed = 32 * EPSILON * (sizes[-1] + sizes[:-1] @ abs(slopes))
@@ -108,6 +108,6 @@ def least_squares(summary: Summary) -> LeastSquares:
     if summary.has_intercept:
         working[0] = summary.response_mean - summary.means @ working[1:]
     residual = float(lengths(summary.centred[count:, -1]))
-    exact = residual <= rounding_length(summary, working[slopes])
+    exact = residual <= residual_tolerance(summary, working[slopes])
     reported = summary.basis.to_reported @ working
     return LeastSquares(summary, working, reported, 0.0 if exact else residual, inverse)

@@ -9,7 +9,7 @@ from bayescli.core._arguments import require_positive
 from bayescli.core.arrays import Array, floats
 from bayescli.core.linear._evidence import HyperPosterior, SvdRegression, prior_data_conflict
 from bayescli.core.linear.fit import Fit, LocationsAndAxes
-from bayescli.core.linear.least_squares import rounding_length
+from bayescli.core.linear.least_squares import residual_tolerance
 from bayescli.core.linear.summary import Summary
 from bayescli.core.numerics.logs import LOG_2PI, log
 from bayescli.errors import InputError, NoAnswerError
@@ -28,14 +28,14 @@ class _Normal:
         if not abs(gap).max() < 1e150:
             raise InputError("The prior mean is too large for columns of this size. Rescale it.")
         self.spectrum = spectrum = SvdRegression.of(factor, mapping, gap)
-        self.spare = self.n - spectrum.rank
+        self.residual_df = self.n - spectrum.rank
         # The residuals come from the data alone, since a distant prior mean would blur them.
         unshrunk = SvdRegression.of(
             summary.centred[:, :-1], np.eye(len(summary.means)), summary.centred[:, -1]
         )
-        rounding_error = rounding_length(summary, unshrunk.solution)
+        rounding_error = residual_tolerance(summary, unshrunk.solution)
         self.residual = (
-            unshrunk.residual if self.spare and unshrunk.residual > rounding_error else 0.0
+            unshrunk.residual if self.residual_df and unshrunk.residual > rounding_error else 0.0
         )
         self.log_squares = 2 * np.log(spectrum.values[: spectrum.rank])
         self.log_scores = 2 * log(abs(spectrum.scores[: spectrum.rank]))
@@ -44,7 +44,7 @@ class _Normal:
     def log_evidence(self, log_variance: Array) -> Array:
         totals = np.logaddexp(self.log_squares, floats(log_variance)[..., None])
         inside = (totals + np.exp(self.log_scores - totals)).sum(axis=-1)
-        outside = self.spare * log_variance + np.exp(2 * log(self.residual) - log_variance)
+        outside = self.residual_df * log_variance + np.exp(2 * log(self.residual) - log_variance)
         return floats(-(self.n * LOG_2PI + inside + outside) / 2)
 
     def components(self, log_variances: Array) -> Fit:
@@ -101,7 +101,7 @@ def fit_normal(
         raise InputError("The prior's mean and root must be numbers, but hold NaN.")
     normal = _Normal(summary, np.broadcast_to(mean, width), root)
     if sigma is None:
-        return normal.checked(normal.averaged(), normal.residual / np.sqrt(normal.spare))
+        return normal.checked(normal.averaged(), normal.residual / np.sqrt(normal.residual_df))
     at = 2 * np.log([sigma])
     fit = replace(normal.components(at), noise=floats([sigma]))
     return normal.checked(replace(fit, log_evidence=float(normal.log_evidence(at)[0])), sigma)

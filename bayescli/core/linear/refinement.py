@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from bayescli.core.arrays import Array, floats
-from bayescli.core.doubled import Doubled
-from bayescli.core.linear.least_squares import LeastSquares, rounding_length
+from bayescli.core.double_double import DoubleDouble
+from bayescli.core.linear.least_squares import LeastSquares, residual_tolerance
 from bayescli.core.linear.summary import EPSILON, lengths
 from bayescli.errors import NoAnswerError
 
-ExactRows = Callable[[], Iterable[tuple[Sequence[Doubled], Array, Array | None]]]
+ExactRows = Callable[[], Iterable[tuple[Sequence[DoubleDouble], Array, Array | None]]]
 
 _DIGITS = 2e-13
 _SHARE_OF_SE = 1e-8
@@ -49,16 +49,16 @@ def _needs_refining(solution: LeastSquares) -> bool:
     return is_imprecise or not _accurate(solution, slip, mapping)
 
 
-def _residuals(rows: ExactRows, coefficients: Doubled) -> tuple[Array, float]:
+def _residuals(rows: ExactRows, coefficients: DoubleDouble) -> tuple[Array, float]:
     """W'r, and the length of the residuals r."""
-    gradient, length = Doubled.of(np.zeros_like(coefficients.high)), 0.0
+    gradient, length = DoubleDouble.of(np.zeros_like(coefficients.high)), 0.0
     for columns, response, counts in rows():
-        residuals = Doubled.of(response)
+        residuals = DoubleDouble.of(response)
         for place, column in enumerate(columns):
             residuals -= column * coefficients[place]
-        counted = residuals if counts is None else residuals * Doubled.of(counts)
+        counted = residuals if counts is None else residuals * DoubleDouble.of(counts)
         sums = [(column * counted).sum() for column in columns]
-        gradient += Doubled(floats([s.high for s in sums]), floats([s.low for s in sums]))
+        gradient += DoubleDouble(floats([s.high for s in sums]), floats([s.low for s in sums]))
         scaled = residuals.high if counts is None else residuals.high * np.sqrt(counts)
         length = float(np.hypot(length, lengths(scaled)))
     return gradient.high, length
@@ -66,7 +66,7 @@ def _residuals(rows: ExactRows, coefficients: Doubled) -> tuple[Array, float]:
 
 def _zero_within_rounding(solution: LeastSquares) -> LeastSquares:
     """In an exact fit, what only rounding keeps from zero is zero."""
-    rounding_error = rounding_length(solution.summary, solution.working[solution.summary.slopes])
+    rounding_error = residual_tolerance(solution.summary, solution.working[solution.summary.slopes])
     if solution.residual > rounding_error:
         return solution
     reported = np.where(
@@ -76,7 +76,7 @@ def _zero_within_rounding(solution: LeastSquares) -> LeastSquares:
 
 
 def refined(
-    solution: LeastSquares, rows: ExactRows, to_reported: Callable[[Doubled], Array]
+    solution: LeastSquares, rows: ExactRows, to_reported: Callable[[DoubleDouble], Array]
 ) -> LeastSquares:
     """The solution to about 13 digits. `rows` is read only if rounding may have cost some.
 
@@ -86,7 +86,7 @@ def refined(
         return solution
     contraction = 8 * EPSILON * _condition(solution)
     floor = 1e-30 * _condition(solution) * float(lengths(solution.summary.factor[:, -1]))
-    coefficients = Doubled.of(solution.working)
+    coefficients = DoubleDouble.of(solution.working)
     for _ in range(_MOST_PASSES):
         gradient, length = _residuals(rows, coefficients)
         correction = gradient @ solution.inverse  # in orthonormal columns

@@ -16,7 +16,7 @@ from bayescli.core.linear._evidence import (
 )
 from bayescli.core.linear.fit import Fit, LocationsAndAxes, NullSpace, with_flat_intercept
 from bayescli.core.linear.flat import fit_flat, require_df
-from bayescli.core.linear.least_squares import least_squares, rounding_length
+from bayescli.core.linear.least_squares import least_squares, residual_tolerance
 from bayescli.core.linear.summary import Summary, lengths
 from bayescli.core.numerics.roots import solve
 from bayescli.errors import NoAnswerError
@@ -46,7 +46,7 @@ class _Ridge:
             centred[:, :-1], self.mapping, centred[:, -1] / self.unit, thin=True
         )
         slopes = self.unit * (self.mapping @ spectrum.solution)
-        inexact = spectrum.residual > rounding_length(summary, slopes) / self.unit
+        inexact = spectrum.residual > residual_tolerance(summary, slopes) / self.unit
         self.residual = spectrum.residual**2 * (inexact and spectrum.rank < self.rows)
         self.log_squares = 2 * np.log(spectrum.values[: spectrum.rank])
         self.squared_scores = spectrum.scores[: spectrum.rank] ** 2

@@ -82,7 +82,7 @@ def _proves_overlap(point: Iterate) -> bool:
         return True
     for columns, outcomes, eta in chunks(point.model, point.coefficients):
         score, curvature = outcomes.derivatives(eta)
-        if np.any(outcomes.sides * (curvature * (point.step @ columns) - score / 2) > 0):
+        if np.any(outcomes.separation_signs * (curvature * (point.step @ columns) - score / 2) > 0):
             return False
     return True
 
@@ -94,7 +94,7 @@ class _SeparationProgramme:
     """
 
     def __init__(self, model: Model) -> None:
-        self._columns, self._sides = model.fixed.columns, model.outcomes.sides
+        self._columns, self._sides = model.fixed.columns, model.outcomes.separation_signs
         self._sizes = np.maximum(self._columns.max(axis=1), -self._columns.min(axis=1))
         self._help = self._columns @ self._sides / self._sizes
         self._rows = np.zeros((0, model.fixed.size))
@@ -195,7 +195,7 @@ def near_maximum_likelihood(model: Model) -> Iterate:
 
 
 def _logistic_surrogate(model: Model, columns: Sequence[int]) -> Model:
-    fixed, sides, counts = model.fixed, model.outcomes.sides, model.outcomes.weights
+    fixed, sides, counts = model.fixed, model.outcomes.separation_signs, model.outcomes.weights
     x, names = fixed.columns[columns].T, [fixed.names[column] for column in columns]
     if model.family.absorbs_intercept:
         x, names = np.insert(x, 0, 1.0, axis=1), ["the cuts", *names]

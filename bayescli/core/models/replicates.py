@@ -68,7 +68,7 @@ def kernel_density(values: Array, grid: Array) -> Array:
     return floats(kernel @ (counts / kernel.sum(axis=0)) / (len(values) * step))
 
 
-def follow_up(times: Array, still_followed: Array) -> Callable[..., Array]:
+def censoring_times(times: Array, still_followed: Array) -> Callable[..., Array]:
     """Draws of when each row would have been censored, as in Davison and Hinkley's bootstrap.
 
     A censored row keeps its time. One with the event was followed for longer, by an amount drawn
@@ -153,7 +153,7 @@ class ReplicateStatistics:
 
 
 class Replicates(ReplicateStatistics):
-    """Of a regression. `scores` stand for ranks, and `ends` is a result of `follow_up`."""
+    """Of a regression. `scores` stand for ranks, and `ends` comes from `censoring_times`."""
 
     def __init__(
         self,

@@ -10,7 +10,7 @@ from bayescli.core.distributions import Draws, IntervalKind
 from bayescli.core.models.model import Model
 from bayescli.core.models.sample import Sample
 from bayescli.core.numerics.logs import log
-from bayescli.core.numerics.shortest import window
+from bayescli.core.numerics.shortest import interval_of_sorted
 from bayescli.core.sampling.reweighting import UNRELIABLE, pareto_khat
 
 _NO_VARIANCE = 0.5  # the shape of a tail beyond which squares have no mean
@@ -23,7 +23,7 @@ def column_summaries(draws: Array, level: float, kind: IntervalKind) -> Array:
     ordered.sort()
     held = min(max(int(np.ceil(level * len(draws))), 2), len(draws))
     mean, sd = ordered.mean(axis=1, dtype=float), ordered.std(axis=1, ddof=1, dtype=float)
-    return floats([mean, sd, *window(ordered, held, kind)])
+    return floats([mean, sd, *interval_of_sorted(ordered, held, kind)])
 
 
 def _tail_shape(draws: Draws) -> float:

@@ -94,7 +94,7 @@ class Marginal:
         return floats(shares[best])
 
 
-def window(ordered: Array, held: int, kind: str) -> tuple[Array, Array]:
+def interval_of_sorted(ordered: Array, held: int, kind: str) -> tuple[Array, Array]:
     """The ends of `held` neighbouring draws in each sorted row: the shortest (hdi), or central."""
     rows, spare = np.arange(len(ordered)), ordered.shape[1] - held
     first = np.full(len(rows), spare // 2)

@@ -9,7 +9,7 @@ from scipy.sparse import csgraph
 
 from bayescli.core.arrays import Array, Indices, evenly_spaced, floats
 from bayescli.core.distributions import IntervalKind
-from bayescli.core.numerics.shortest import window
+from bayescli.core.numerics.shortest import interval_of_sorted
 from bayescli.core.sampling.diagnostics import diagnose
 
 MOST_COMPETITORS, MOST_CELLS = 200_000, 10**8
@@ -53,7 +53,7 @@ def value_intervals(draws: Array, level: float, kind: IntervalKind) -> tuple[Arr
     if kind == "eti":
         lower, upper = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
         return lower, upper
-    return window(np.sort(draws.T), max(2, int(np.ceil(level * len(draws)))), kind)
+    return interval_of_sorted(np.sort(draws.T), max(2, int(np.ceil(level * len(draws)))), kind)
 
 
 def rank_intervals(

@@ -31,7 +31,7 @@ class Ellipsoid:
     inverse: Array
 
     @classmethod
-    def ball(cls, centre: Array, radius: Array) -> "Ellipsoid":
+    def axis_aligned(cls, centre: Array, radius: Array) -> "Ellipsoid":
         return cls(centre, np.diag(radius), np.diag(1 / radius))
 
     @cached_property

@@ -68,7 +68,7 @@ class Hamiltonian:
         self._logs, self._gradients = density(points)
 
     @property
-    def leaps(self) -> float:
+    def leapfrog_steps(self) -> float:
         """In an average trajectory."""
         time = sum(_TIMES) / 2 * self._width * self._stride
         leaps = (

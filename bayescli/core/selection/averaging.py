@@ -12,8 +12,8 @@ from scipy import special
 from bayescli.core.arrays import Array, floats
 from bayescli.core.models.mixture import CoefficientMixture
 from bayescli.core.sampling import Run
+from bayescli.core.selection.collinearity import Collinearity
 from bayescli.core.selection.conjugate import Conjugate
-from bayescli.core.selection.dependence import Dependence
 from bayescli.core.selection.enumeration import enumerate_subsets
 from bayescli.core.selection.results import (
     CoefficientMoments,
@@ -35,7 +35,7 @@ _ALWAYS_FITTED = 256  # a search would try about as many
 _DEFAULT_RUN = Run()
 
 
-def can_enumerate(subsets: Subsets, dependence: Dependence, space: ModelSpace) -> bool:
+def can_enumerate(subsets: Subsets, dependence: Collinearity, space: ModelSpace) -> bool:
     """Whether every model can be visited in reasonable time."""
     most = _MOST_ENUMERATED
     if Conjugate.of(subsets, dependence) is None:
@@ -45,7 +45,7 @@ def can_enumerate(subsets: Subsets, dependence: Dependence, space: ModelSpace) -
 
 def visit_subsets(
     subsets: Subsets,
-    dependence: Dependence,
+    dependence: Collinearity,
     space: ModelSpace,
     keep: int,
     advance: Callable[[float], None],
@@ -68,7 +68,7 @@ def visit_subsets(
 
 def average_subsets(
     subsets: Subsets,
-    dependence: Dependence,
+    dependence: Collinearity,
     space: ModelSpace,
     keep: int = 10,
     run: Run = _DEFAULT_RUN,

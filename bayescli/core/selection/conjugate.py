@@ -8,7 +8,7 @@ import numpy as np
 
 from bayescli.core.arrays import Array, Indices, floats
 from bayescli.core.linear.summary import lengths
-from bayescli.core.selection.dependence import Dependence, square_triangle
+from bayescli.core.selection.collinearity import Collinearity, square_triangle
 from bayescli.core.selection.results import CoefficientMoments
 from bayescli.core.selection.subsets import GPrior, LinearSubsets, RidgePrior, Subsets
 
@@ -31,7 +31,7 @@ class Conjugate:
     log_scales: Array | None = None
 
     @classmethod
-    def of(cls, subsets: Subsets, dependence: Dependence) -> "Conjugate | None":
+    def of(cls, subsets: Subsets, dependence: Collinearity) -> "Conjugate | None":
         """For the g-prior, or ridge with a fixed λ on independent columns. Otherwise None."""
         if not isinstance(subsets, LinearSubsets):
             return None
@@ -64,20 +64,20 @@ class Conjugate:
     def _whole(self) -> float:
         return float((self.factor[:, -1] ** 2).sum())
 
-    def _left(self, rss: Squares) -> Squares:
+    def _residual_ss(self, rss: Squares) -> Squares:
         return self.shrink * rss + 1 / (1 + self.g)
 
     def log_fit(self, rss: Squares) -> Squares:
         """What the log Bayes factor gains from a residual sum of squares below 1."""
         if self.subsets.sigma is None:
-            logs: Squares = np.log(self._left(rss))
+            logs: Squares = np.log(self._residual_ss(rss))
             return -self._df / 2 * logs
         return self.shrink * (self._whole - rss) * (self.unit / self.subsets.sigma) ** 2 / 2
 
     def steepness(self, rss: float) -> float:
         """At least as much as `log_fit` falls for each unit of the residual sum of squares."""
         if self.subsets.sigma is None:
-            return self._df / 2 / self._left(rss)
+            return self._df / 2 / self._residual_ss(rss)
         return (self.unit / self.subsets.sigma) ** 2 / 2
 
     def log_penalty(self, pivots: Array, slopes: Indices | slice) -> Array:
@@ -90,7 +90,7 @@ class Conjugate:
         """The posterior mean of σ², in the units of the factor; NaN if it is infinite."""
         if self.subsets.sigma is not None:
             return np.full_like(rss, (self.subsets.sigma / self.unit) ** 2)
-        return self._left(rss) / (self._df - 2 if self._df > 2 else np.nan)
+        return self._residual_ss(rss) / (self._df - 2 if self._df > 2 else np.nan)
 
     def _triangle(self, slopes: Indices) -> Array:
         """The factor of these slope columns and y, with scratch below its diagonal."""

@@ -11,18 +11,18 @@ from bayescli.core.models.engines import laplace
 from bayescli.core.models.identification import without_repeats
 from bayescli.core.models.model import Model
 from bayescli.core.models.priors import IndependentPrior
-from bayescli.core.selection.dependence import Dependence
+from bayescli.core.selection.collinearity import Collinearity
 from bayescli.errors import NoAnswerError
 
 
-def independent_least_squares(summary: Summary, dependence: Dependence) -> LeastSquares:
+def independent_least_squares(summary: Summary, dependence: Collinearity) -> LeastSquares:
     """Of the columns that those before them do not explain."""
     repeats = [group[-1] + summary.has_intercept for group in dependence.groups]
     kept = np.delete(np.arange(len(summary.basis.names)), repeats)
     return least_squares(summary.with_columns(kept))
 
 
-def linear_maximum(summary: Summary, dependence: Dependence) -> tuple[float, int]:
+def linear_maximum(summary: Summary, dependence: Collinearity) -> tuple[float, int]:
     """The log-likelihood and the number of coefficients."""
     if not (residual := independent_least_squares(summary, dependence).residual):
         raise NoAnswerError("It fits every row exactly, so its likelihood is infinite. Drop it.")

@@ -12,8 +12,8 @@ from bayescli.core.arrays import Array, Indices, Mask, floats
 from bayescli.core.numerics.logs import log_sum
 from bayescli.core.sampling import Run, diagnose
 from bayescli.core.sampling.chains import MOST_RHAT
+from bayescli.core.selection.collinearity import Collinearity
 from bayescli.core.selection.conjugate import Conjugate
-from bayescli.core.selection.dependence import Dependence
 from bayescli.core.selection.results import (
     CoefficientMoments,
     RunningAverage,
@@ -34,7 +34,7 @@ _JITTER = 1e-3
 class _ModelWeights:
     """Log weights, remembered since a chain proposes the same models again and again."""
 
-    def __init__(self, subsets: Subsets, dependence: Dependence, space: ModelSpace) -> None:
+    def __init__(self, subsets: Subsets, dependence: Collinearity, space: ModelSpace) -> None:
         self.subsets, self.dependence, self.space = subsets, dependence, space
         self.known: dict[int, float] = {}
         self._log_priors: list[float] = space.log_priors.tolist()
@@ -120,7 +120,7 @@ class _Chain:
         return floats(log_odds)
 
 
-def _swap_partners(dependence: Dependence, space: ModelSpace) -> list[int]:
+def _swap_partners(dependence: Collinearity, space: ModelSpace) -> list[int]:
     """For each term, the other one that is most like it."""
     starts = np.array(space.starts[:-1]) - space.fixed
     likeness = np.abs(dependence.correlations)
@@ -167,7 +167,7 @@ def _warmed_up(posterior: _ModelWeights, run: Run, sweeps: int) -> list[_Chain]:
 
 
 def search_subsets(
-    subsets: Subsets, dependence: Dependence, space: ModelSpace, keep: int, run: Run
+    subsets: Subsets, dependence: Collinearity, space: ModelSpace, keep: int, run: Run
 ) -> SubsetPosterior:
     """Average over the models that Gibbs sampling draws, each after one sweep over all the terms.
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayescli.core.arrays import Array
 from bayescli.core.distributions.base import IntervalKind
-from bayescli.core.numerics.shortest import window
+from bayescli.core.numerics.shortest import interval_of_sorted
 from bayescli.core.series.fitting import SeriesFit
 from bayescli.core.series.paths import Paths, Tail
 from bayescli.errors import NoAnswerError
@@ -62,7 +62,7 @@ class PathSummary:
 def _summary(block: Array, level: float, kind: IntervalKind) -> Array:
     """Each row's median, the ends of its interval, which are among its values, and its mean."""
     ordered, paths = np.sort(block, axis=1), block.shape[1]
-    ends = window(ordered, paths - 2 * (int((1 - level) * paths + 1e-9) // 2), kind)
+    ends = interval_of_sorted(ordered, paths - 2 * (int((1 - level) * paths + 1e-9) // 2), kind)
     # On the log scale the mean of the wildest paths need not exist, so they are drawn in.
     mean = np.minimum(ordered, ordered[:, -4:-3]).mean(axis=1)
     return np.stack([ordered[:, paths // 2], *ends, mean])

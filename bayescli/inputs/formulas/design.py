@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bayescli.core.arrays import Array, Indices, Mask, _gaps, _surely_below
-from bayescli.core.doubled import Doubled
+from bayescli.core.double_double import DoubleDouble
 from bayescli.core.linear.summary import Basis
 from bayescli.core.splines import spline_basis
 from bayescli.errors import InputError
@@ -162,7 +162,7 @@ class Design:
         maps = as_map(self._working.combinations), as_map(self._working.inverse)
         return Basis(self.column_names, self.has_intercept, *maps, rounding)
 
-    def exactly_reported(self, working: Doubled) -> Array:
+    def exactly_reported(self, working: DoubleDouble) -> Array:
         """`to_reported @ working` with one rounding, for sums that cancel."""
         totals = [Fraction()] * len(self.column_names)
         for high, low, column in zip(
@@ -180,9 +180,9 @@ class Design:
         """Their response."""
         return _moderate(defined_values(self.model.response.expression, batch), batch)
 
-    def exact_columns(self, batch: Batch) -> list[Doubled]:
+    def exact_columns(self, batch: Batch) -> list[DoubleDouble]:
         """The working columns of training rows, with centring and powers in twice the precision."""
-        return list(self._columns(batch.size, *self._training_inputs(batch), Doubled.of))
+        return list(self._columns(batch.size, *self._training_inputs(batch), DoubleDouble.of))
 
     def matrix_for(self, batch: Batch) -> tuple[Array, dict[str, Mask]]:
         """The working matrix of new rows, read with `drop_missing=False`, and their faults.

@@ -88,7 +88,7 @@ class Batch:
             "analysis does not suit the column."
         )
 
-    def moderate(self, column: str, values: Floats | None = None) -> Floats:
+    def in_range(self, column: str, values: Floats | None = None) -> Floats:
         """A column's numbers, or `values` made of it, unless their squares would overflow."""
         values = self.numbers[column] if values is None else values
         self.require(abs(values) < 1e150, column, "smaller than 1e150 in size")

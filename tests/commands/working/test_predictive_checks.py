@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from scipy import signal, stats
 
-from bayescli.core.models.replicates import follow_up
+from bayescli.core.models.replicates import censoring_times
 
 NEWCOMB = "regress 'time ~ 1' examples/newcomb.csv --predictive-check"
 
@@ -91,7 +91,7 @@ def test_normal_data_seldom_raise_an_alarm(cli):
 
 
 def test_follow_up_lasts_beyond_an_event_and_ends_at_a_censoring():
-    ends = follow_up(np.array([0.0, 1, 2, 3, 4]), np.array([1, 0.75, 0.75, 0.25, 0.25]))
+    ends = censoring_times(np.array([0.0, 1, 2, 3, 4]), np.array([1, 0.75, 0.75, 0.25, 0.25]))
     drawn = ends(np.random.default_rng(0), np.array([1.0, 2]), np.array([True, False]), 4000)
     assert set(drawn[:, 0]) == {1}
     assert np.bincount(drawn[:, 1].astype(int)) / 4000 == pytest.approx(
@@ -100,7 +100,7 @@ def test_follow_up_lasts_beyond_an_event_and_ends_at_a_censoring():
 
 
 def test_an_event_at_time_zero_is_followed_like_one_just_after():
-    ends = follow_up(np.array([0.0, 1, 2]), np.array([1, 0.5, 0.25]))
+    ends = censoring_times(np.array([0.0, 1, 2]), np.array([1, 0.5, 0.25]))
     drawn = ends(np.random.default_rng(0), np.array([0, 1e-9]), np.zeros(2, bool), 4000)
     assert drawn.mean(axis=0) == pytest.approx([1.5, 1.5], abs=0.03)
 

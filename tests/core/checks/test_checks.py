@@ -11,7 +11,7 @@ from bayescli.core.checks.counts import extra_zeros, overdispersed_beyond_zeros
 from bayescli.core.checks.curve import curve_misfit, sufficient_degree
 from bayescli.core.checks.evidence import Projection, f_chance
 from bayescli.core.checks.heterogeneity import Heterogeneity
-from bayescli.core.checks.prior import prior_pull
+from bayescli.core.checks.prior import prior_shift
 from bayescli.core.checks.proportional import hazards_misfit, odds_misfit
 from bayescli.core.checks.shape import likeliest_family, outliers, shape_misfit
 from bayescli.core.checks.spread import unequal_spread
@@ -29,7 +29,7 @@ def test_added_columns_get_the_f_test(rng):
     x, y = sm.add_constant(rng.normal(size=(30, 3))), rng.normal(size=30)
     small, large = (Projection.of(x[:, :width], y) for width in (2, 4))
     peer = sm.OLS(y, x).fit().compare_f_test(sm.OLS(y, x[:, :2]).fit())[1]
-    assert f_chance(small.square - large.square, small.square, 2, small.spare) == approx(peer)
+    assert f_chance(small.square - large.square, small.square, 2, small.residual_df) == approx(peer)
 
 
 def test_q_and_i_squared_are_those_of_a_meta_analysis(rng):
@@ -47,7 +47,7 @@ def test_a_priors_pull_is_the_derivative_of_the_mean():
         return 5 * 0.5 / (0.5 + precision)
 
     slope = (mean(np.exp(-1e-6)) - mean(np.exp(1e-6))) / 2e-6
-    pull = prior_pull(np.array([mean(1)]), np.array([[1 / 1.5]]))
+    pull = prior_shift(np.array([mean(1)]), np.array([[1 / 1.5]]))
     assert pull.size == approx(slope * 1.5**0.5)
 
 

@@ -14,8 +14,8 @@ from bayescli.core.sampling import Run
 from bayescli.core.selection import enumeration
 from bayescli.core.selection._tableau import Tableau
 from bayescli.core.selection.averaging import average_subsets, averaged_predictor, visit_subsets
+from bayescli.core.selection.collinearity import Collinearity
 from bayescli.core.selection.conjugate import Conjugate
-from bayescli.core.selection.dependence import Dependence
 from bayescli.core.selection.space import ModelSpace
 from bayescli.core.selection.subsets import GPrior, LinearSubsets, RidgePrior
 from bayescli.errors import NoAnswerError
@@ -29,7 +29,7 @@ def data(n=25, p=6, seed=0):
 
 def problem(x, y, prior, sigma=None):
     summary = Summary.of(x, y)
-    return LinearSubsets(summary, prior, sigma, lambda: [(x, y)]), Dependence.of(summary)
+    return LinearSubsets(summary, prior, sigma, lambda: [(x, y)]), Collinearity.of(summary)
 
 
 def singles(p, prior="uniform"):

@@ -150,7 +150,7 @@ def read_layout(formula: Formula, table: Table) -> Layout:
             "For two columns of labels, use `bayescli bayes-factor contingency`."
         )
     batch = table.read(numbers=response.expression.columns, labels=labelled, weighted=True)
-    y = batch.moderate(response.expression.columns[0], defined_values(response.expression, batch))
+    y = batch.in_range(response.expression.columns[0], defined_values(response.expression, batch))
     columns = {name: batch.labels[name].in_use() for name in labelled}
     for variable in model.variables:
         _check_factor(variable, columns[_column(variable)], table)

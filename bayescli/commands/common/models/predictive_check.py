@@ -12,7 +12,7 @@ from bayescli.core.models.posterior import SampledPosterior
 from bayescli.core.models.replicates import (
     ReplicatedStatistic,
     Replicates,
-    follow_up,
+    censoring_times,
     misfits,
     replicated_rows,
 )
@@ -34,7 +34,7 @@ def _ends(fitted: Fitted) -> Callable[..., Array] | None:
         return None
     rows = fitted.frame.training(fitted.all_rows())[1]
     watched = SurvivalCurve(rows.y, rows.censored, rows.counts, rows.entry)
-    return follow_up(watched.times, watched.shares) if watched.events else None
+    return censoring_times(watched.times, watched.shares) if watched.events else None
 
 
 def _observations(fitted: Fitted) -> tuple[int, Iterator[Batch]]:

@@ -18,7 +18,7 @@ from bayescli.commands.common.sampled import sampler_notes, sampler_values, watc
 from bayescli.commands.common.summaries import parameter_columns
 from bayescli.core.arrays import Array, floats
 from bayescli.core.checks.heterogeneity import Heterogeneity
-from bayescli.core.checks.prior import piles_up, prior_pull
+from bayescli.core.checks.prior import at_boundary, prior_shift
 from bayescli.core.distributions import Distribution, Draws
 from bayescli.core.models.engines.sampled import fit, suitable_chains
 from bayescli.core.models.identification import require_proper, surrogate_mode
@@ -230,7 +230,7 @@ def _prior_doubts(model: Model, posterior: SampledPosterior, refit: Refit) -> It
     if not fixed.size:
         return
     distances = _distances(model, posterior)
-    if pull := prior_pull(distances.mean(axis=0), np.atleast_2d(np.cov(distances.T))):
+    if pull := prior_shift(distances.mean(axis=0), np.atleast_2d(np.cov(distances.T))):
         name, prior = fixed.names[pull.column or 0], fixed.priors[pull.column or 0]
         wider = "flat"
         if prior is not None and identification_note(surrogate_mode(model)):
@@ -250,7 +250,7 @@ def _prior_conflict_notes(
         ends = [
             end
             for end in prior.support
-            if parameter.lower < end < parameter.upper and piles_up(column_draws, end)
+            if parameter.lower < end < parameter.upper and at_boundary(column_draws, end)
         ]
         if ends or conflicts(prior, Draws(column_draws)):
             where = f"against its end at {number(ends[0])}" if ends else "far into its tail"

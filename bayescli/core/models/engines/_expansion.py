@@ -30,7 +30,7 @@ class ParameterExpansion:
         model, first = sweep.model, sweep.model.terms[sweep.members[0]]
         few = sweep.whole and model.n < _FEW_ROWS * sweep.size and model.log_sds.any()
         ordinal = isinstance(model.constants, Cutpoints)
-        if model.is_normal or not (few and (ordinal or model.outcomes.sides.all())):
+        if model.is_normal or not (few and (ordinal or model.outcomes.separation_signs.all())):
             return None
         collapses = (
             (ordinal or isinstance(model.family, BinomialFamily))
@@ -41,7 +41,7 @@ class ParameterExpansion:
         )
         if collapses:
             return CollapsedExpansion(sweep, rng)
-        return ParameterExpansion(sweep, rng) if model.outcomes.sides.all() else None
+        return ParameterExpansion(sweep, rng) if model.outcomes.separation_signs.all() else None
 
     def _scaled(self, theta: Array, logs: Array) -> tuple[Array, Array]:
         """With the sds and any cuts exp(`logs`) times as large, and the log of the Jacobian."""

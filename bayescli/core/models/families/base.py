@@ -131,7 +131,7 @@ class Family(ABC):
         """If the likelihood is normal in eta: its peaks, and its precisions over `information`."""
         return None
 
-    def sides(self, rows: "Outcomes") -> Array:
+    def separation_signs(self, rows: "Outcomes") -> Array:
         """+1 or -1 where a row's likelihood rises for ever as eta goes that way, else 0."""
         return floats(rows.censored)
 
@@ -212,9 +212,9 @@ class Outcomes:
         return self.sizes == 0 if self.family.takes == "event" else np.zeros(len(self.y), bool)
 
     @cached_property
-    def sides(self) -> Array:
-        """As `Family.sides`."""
-        return self.family.sides(self)
+    def separation_signs(self) -> Array:
+        """As `Family.separation_signs`."""
+        return self.family.separation_signs(self)
 
     @cached_property
     def _cache(self) -> dict[object, Any]:
@@ -353,5 +353,5 @@ class Counts(Family):
         rate = (rows.counts @ rows.y + 0.5) / (rows.counts @ rows.sizes)
         return float(np.log(rate) - offset.mean())
 
-    def sides(self, rows: Outcomes) -> Array:
+    def separation_signs(self, rows: Outcomes) -> Array:
         return -floats(rows.y == 0)

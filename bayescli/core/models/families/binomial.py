@@ -31,7 +31,7 @@ class Successes(Family):
         share = (rows.counts @ rows.y + 0.5) / (rows.repeats.sum() + 1)
         return float(self.link(share) - offset.mean())
 
-    def sides(self, rows: Outcomes) -> Array:
+    def separation_signs(self, rows: Outcomes) -> Array:
         return floats(rows.y == rows.sizes) - floats(rows.y == 0)
 
 
@@ -48,7 +48,7 @@ class BinomialFamily(Successes):
 
     def log_density(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> Array:
         if rows.size is None:
-            return self._log_success(rows.sides * eta)
+            return self._log_success(rows.separation_signs * eta)
         y, failures, (best, coefficient) = rows.y, rows.size - rows.y, rows.cached(saturated)
         log_p, log_q = self._log_success(eta), self._log_success(-eta)
         if rows.size.max(initial=0) < _LARGE_COUNT:
@@ -59,8 +59,8 @@ class BinomialFamily(Successes):
 
     def derivatives(self, rows: Outcomes, eta: Array, *auxiliary: Array) -> tuple[Array, Array]:
         if rows.size is None:
-            slope, curvature = self._success_derivatives(rows.sides * eta)
-            return rows.sides * slope, curvature
+            slope, curvature = self._success_derivatives(rows.separation_signs * eta)
+            return rows.separation_signs * slope, curvature
         failures = rows.size - rows.y
         (up, up_curvature), (down, down_curvature) = map(self._success_derivatives, (eta, -eta))
         return rows.y * up - failures * down, rows.y * up_curvature + failures * down_curvature

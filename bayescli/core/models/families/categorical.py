@@ -48,7 +48,7 @@ class Categorical(Family):
         share = self.shares(eta, *auxiliary)[1]
         return (rows.y == 1) - share, share * (1 - share)
 
-    def sides(self, rows: Outcomes) -> Array:
+    def separation_signs(self, rows: Outcomes) -> Array:
         return np.where(rows.y == 1, 1.0, -1.0)
 
     def _moment(self, power: int, *values: Array) -> Array:

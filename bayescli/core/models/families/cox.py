@@ -90,7 +90,7 @@ class Cox(Family):
             return super().derivatives(rows, eta, *auxiliary)
         return self.score(rows, eta), rows.cached(_AnchoredLikelihood).expected_events(eta)
 
-    def sides(self, rows: Outcomes) -> Array:
+    def separation_signs(self, rows: Outcomes) -> Array:
         return -floats(rows.censored)
 
     def restricted_mean(self, until: float, eta: Array, *auxiliary: Array) -> Array:

@@ -86,7 +86,7 @@ class Ordinal(Family):
         above = 1 / (1 + np.exp(edges[..., places + 1] - eta))
         return below - above, below * (1 - below) + above * (1 - above)
 
-    def sides(self, rows: Outcomes) -> Array:
+    def separation_signs(self, rows: Outcomes) -> Array:
         return floats(rows.y == len(self.labels) - 1) - floats(rows.y == 0)
 
     def mean(self, eta: Array, *auxiliary: Array) -> Array:

@@ -114,8 +114,8 @@ class WithZeros(Family):
         found = {place: responsibility * s for place, s in zip(inner, scores, strict=True)}
         return [found[p] if p != last else 1 - responsibility - values[-1] for p in places]
 
-    def sides(self, rows: Outcomes) -> Array:
-        return rows.cached(_split)[0].sides
+    def separation_signs(self, rows: Outcomes) -> Array:
+        return rows.cached(_split)[0].separation_signs
 
     def mean(self, eta: Array, *auxiliary: Array) -> Array:
         return (1 - auxiliary[-1]) * self.base.mean(eta, *auxiliary[:-1])

@@ -19,7 +19,7 @@ def square_triangle(matrix: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Dependence:
+class Collinearity:
     """The triangular `factor` of the centred slope columns and y, and its collinear `groups`.
 
     A column that is a combination of others to within rounding has been made exactly so, so that
@@ -30,7 +30,7 @@ class Dependence:
     groups: list[list[int]]
 
     @classmethod
-    def of(cls, summary: Summary) -> "Dependence":
+    def of(cls, summary: Summary) -> "Collinearity":
         """From the summary of the model with every term."""
         columns = summary.centred.copy()
         rounding_error = (

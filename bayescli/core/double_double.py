@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from bayescli.core.arrays import Array, floats
 
-_Operand: TypeAlias = Union["Doubled", float, Array]
+_Operand: TypeAlias = Union["DoubleDouble", float, Array]
 
 
 def _exact_sum(a: Array, b: Array) -> tuple[Array, Array]:
@@ -28,45 +28,45 @@ def _halves(a: Array) -> tuple[Array, Array]:
 
 
 @dataclass(frozen=True)
-class Doubled:
+class DoubleDouble:
     """The numbers `high + low`, where `high` is the nearest float."""
 
     high: Array
     low: Array
 
     @classmethod
-    def of(cls, values: "Doubled | ArrayLike") -> "Doubled":
+    def of(cls, values: "DoubleDouble | ArrayLike") -> "DoubleDouble":
         """Floats, exactly."""
-        if isinstance(values, Doubled):
+        if isinstance(values, DoubleDouble):
             return values
         return cls(floats(values), np.zeros_like(values, float))
 
-    def __getitem__(self, index: int | slice) -> "Doubled":
-        return Doubled(self.high[index], self.low[index])
+    def __getitem__(self, index: int | slice) -> "DoubleDouble":
+        return DoubleDouble(self.high[index], self.low[index])
 
-    def __add__(self, operand: _Operand) -> "Doubled":
-        other = Doubled.of(operand)
+    def __add__(self, operand: _Operand) -> "DoubleDouble":
+        other = DoubleDouble.of(operand)
         total, error = _exact_sum(self.high, other.high)
-        return Doubled(*_exact_sum(total, error + (self.low + other.low)))
+        return DoubleDouble(*_exact_sum(total, error + (self.low + other.low)))
 
-    def __sub__(self, operand: _Operand) -> "Doubled":
-        other = Doubled.of(operand)
-        return self + Doubled(-other.high, -other.low)
+    def __sub__(self, operand: _Operand) -> "DoubleDouble":
+        other = DoubleDouble.of(operand)
+        return self + DoubleDouble(-other.high, -other.low)
 
-    def __mul__(self, operand: _Operand) -> "Doubled":
-        other = Doubled.of(operand)
+    def __mul__(self, operand: _Operand) -> "DoubleDouble":
+        other = DoubleDouble.of(operand)
         product = self.high * other.high
         (a, b), (c, d) = _halves(self.high), _halves(other.high)
         error = ((a * c - product) + a * d + b * c) + b * d
-        return Doubled(
+        return DoubleDouble(
             *_exact_sum(product, error + (self.high * other.low + self.low * other.high))
         )
 
-    def sum(self) -> "Doubled":
+    def sum(self) -> "DoubleDouble":
         """The total along the first axis, added in pairs."""
         high, low = self.high, self.low.sum(axis=0)
         while len(high) > 1:
             half = len(high) // 2
             totals, errors = _exact_sum(high[:half], high[half : 2 * half])
             high, low = np.concatenate([totals, high[2 * half :]]), low + errors.sum(axis=0)
-        return Doubled(*_exact_sum(high[0], low))
+        return DoubleDouble(*_exact_sum(high[0], low))
