@@ -39,6 +39,11 @@ def evenly_spaced(count: int, most: int) -> Indices:
     return np.linspace(0, count - 1, min(count, most)).astype(np.intp)
 
 
+def median(values: Array) -> float:
+    """Of values with no NaN. NumPy's own imports its masked arrays, 2% of a short command."""
+    return float(np.sort(values)[[(len(values) - 1) // 2, len(values) // 2]].sum() / 2)
+
+
 def _surely_below(values: Array, size: float) -> bool:
     """If true, none is NaN or as large as `size`. One product is quicker than any search."""
     flat = values.ravel("K")

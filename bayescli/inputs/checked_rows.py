@@ -1,11 +1,13 @@
 """The rows that a fit is checked on, and their order in time."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 
-from bayescli.core.arrays import Array, Indices, Mask
+from bayescli.core.arrays import Array, Indices, Mask, median
 from bayescli.core.checks.serial import is_sorted
 from bayescli.inputs.tables import Batch, Table
 from bayescli.inputs.tables.batch import joined
@@ -22,7 +24,7 @@ def _is_monotone(values: Array) -> bool:
 
 def _is_autocorrelated(values: Array) -> bool:
     """Whether neighbours are as much alike as sorting within small groups would make them."""
-    signs = np.sign(values - np.median(values))
+    signs = np.sign(values - median(values))
     signs -= signs.mean()
     return bool(signs[1:] @ signs[:-1] > max(0.1, len(values) ** -0.5) * (signs @ signs))
 
@@ -37,8 +39,8 @@ def _block_ends(table: Table, batch: Batch, response: Array) -> Mask:
     if not others:
         return ends
     start = next(table.batches(raw=others, drop_missing=False))
-    places = np.flatnonzero(np.isin(start.rows, batch.rows))
-    for cells in start.part(places).raw.values():
+    is_checked = np.isin(start.rows, batch.rows).tolist()  # an array would load masked arrays
+    for cells in pl.DataFrame(start.raw).filter(is_checked):
         changes = cells.ne_missing(cells.shift()).to_numpy()[1:]
         if_shuffled = 1 - np.square(cells.unique_counts().to_numpy() / len(cells)).sum()
         is_copy = np.array_equal(changes, np.diff(response[: len(cells)]) != 0)
@@ -84,7 +86,13 @@ class CheckedRows:
     @cached_property
     def batch(self) -> Batch:
         """Once a pass is over. A weighted row comes as often as it was picked."""
-        return joined(self._kept)
+        # A part still has its whole batch's labels, which may be a great many to put in order.
+        return joined(
+            [
+                replace(part, labels={name: each.in_use() for name, each in part.labels.items()})
+                for part in self._kept
+            ]
+        )
 
     def _times(self, table: Table) -> Array | None:
         """None, too, for a long table whose file starts in order, and so is taken to stay so."""

@@ -116,7 +116,7 @@ def outlier_doubts(
     fit: Projection, response: Array | None, rows: Indices, refit: Refit
 ) -> list[Doubt]:
     """For a normal model. `rows` are the table's numbers, and `response` is a plain column."""
-    if not len(far := np.unique(rows[outliers(fit)])):
+    if not (far := sorted(set(rows[outliers(fit)].tolist()))):
         return []
     logs = None if response is None or response.min() <= 0 else np.log(response)
     skewed = logs is not None and not len(outliers(replace(fit, response=logs)))

@@ -27,7 +27,6 @@ from bayescli.core.selection.results import Search
 from bayescli.core.selection.subsets import GPrior, RidgePrior
 from bayescli.errors import NoAnswerError, UsageError
 from bayescli.figures import Bars, Figure
-from bayescli.inputs.saved_models import model_text
 from bayescli.inputs.sources import Sources
 from bayescli.options.selection import Select
 from bayescli.phrases import counted, from_log, listed, number, percent, quoted
@@ -277,6 +276,8 @@ def run(options: Select, sources: Sources) -> Report:
     if selection.search:
         report.draws = partial(_draws_table, selection.search, list(selection.terms))
     if options.save:  # or else too few of the models were kept
+        from bayescli.inputs.saved_models import model_text
+
         kept, (design, *others) = selection.predictor(), selection.designs
         frame = replace(first.frame, design=design)
         report.saved = partial(model_text, frame, kept.predictor, first.table, others)

@@ -12,7 +12,7 @@ def count_dispersion(successes: Array, trials: Array, codes: Indices) -> Dispers
     """Of binomial rows about their own group's share."""
     shares = (np.bincount(codes, successes) / np.maximum(np.bincount(codes, trials), 1))[codes]
     rows = (np.bincount(codes, trials > 0)[codes] > 1) & (shares > 0) & (shares < 1)
-    groups = len(np.unique(codes[rows]))
+    groups = int(np.count_nonzero(np.bincount(codes[rows])))
     return Dispersion.of_rows(successes[rows], (shares * trials)[rows], trials[rows], groups)
 
 

@@ -100,7 +100,7 @@ def translated(text: str) -> Translation | None:
     """None if the formula has no idiom. One that has no equivalent is refused."""
     brms = re.fullmatch(r"\s*bf\((.*)\)\s*", text)
     left, tilde, right = (brms[1] if brms else text).partition("~")
-    if not tilde:
+    if not tilde or set("(|,;").isdisjoint(text):  # which spares compiling the patterns
         return None
     for function, nearest in _NEAREST.items():
         if match := re.search(

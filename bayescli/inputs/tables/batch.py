@@ -113,4 +113,6 @@ def joined(batches: Sequence[Batch]) -> Batch:
 
 def _joined_labels(parts: Sequence[Labels]) -> Labels:
     values = in_order({value for part in parts for value in part.values})
-    return Labels(np.concatenate([part.recode(values) for part in parts]), values)
+    place = {value: code for code, value in enumerate(values)}
+    codes = [np.array([*map(place.get, part.values), -1], np.intp)[part.codes] for part in parts]
+    return Labels(np.concatenate(codes), values)

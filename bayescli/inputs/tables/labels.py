@@ -52,9 +52,10 @@ class Labels:
         return [lookup[code] for code in self.codes.tolist()]
 
     def in_use(self) -> "Labels":
-        """Less the values that no row has. No row may lack its label."""
-        used = np.bincount(self.codes, minlength=len(self.values)) > 0
-        return Labels((np.cumsum(used) - 1)[self.codes], list(compress(self.values, used)))
+        """Less the values that no row has."""
+        used = np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:] > 0
+        codes = np.append(np.cumsum(used) - 1, -1)[self.codes]
+        return Labels(codes, list(compress(self.values, used.tolist())))
 
 
 class OrderedLabel(str):
@@ -96,6 +97,8 @@ def in_order(labels: Iterable[str]) -> list[str]:
     ranked = [label for label in ordered if isinstance(label, OrderedLabel)]
     if len(ranked) == len(ordered):
         return [*sorted(ranked, key=lambda label: label.rank)]
+    if all(map(_AS_WRITTEN.fullmatch, ordered)):  # identifiers, which come by the million
+        return sorted(ordered, key=float)
     for mark in ".,":
         if all(cells.number(label, mark) is not None for label in ordered):
             return sorted(ordered, key=lambda label: cells.number(label, mark) or -math.ulp(0))

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from bayescli.core.arrays import Array
+from bayescli.core.arrays import Array, median
 
 Texts = NDArray[np.object_]
 
@@ -94,15 +94,15 @@ def _matches(value: float, others: Array, total: float, odd_label: bool) -> Iter
     if len(others) < 2:
         return
     n, sd, own = len(others), float(others.std(ddof=1)), last_decimal(np.array([value]))
-    median = float(np.sort(others)[[(n - 1) // 2, n // 2]].sum() / 2)
-    statistics = [others.sum() / n, median, sd, sd * math.sqrt(1 - 1 / n), sd**2, sd / math.sqrt(n)]
+    middle = median(others)
+    statistics = [others.sum() / n, middle, sd, sd * math.sqrt(1 - 1 / n), sd**2, sd / math.sqrt(n)]
     miss = min(abs(value - statistic) for statistic in statistics)
     if min(miss, abs(value - total) - ROUNDING * abs(value)) > own and value != n:
         return
     grid, step = last_decimal(others), last_decimal(np.append(others, value))
     scale = max(sd, grid)
     # Student's t with 3 degrees of freedom allows for outliers.
-    density = 0.37 / (1 + min(abs(value - median) / scale, 1e50) ** 2 / 3) ** 2 / scale
+    density = 0.37 / (1 + min(abs(value - middle) / scale, 1e50) ** 2 / 3) ** 2 / scale
     tolerance = 0.501 * (own if step < grid else step)
     chance = 2 * tolerance * density * (0.05 if step < min(grid, 1) else 1)
     ties = float((abs(others - value) <= tolerance).mean())

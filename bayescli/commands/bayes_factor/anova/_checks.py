@@ -94,7 +94,7 @@ def design_notes(layout: Layout) -> list[str]:
             f"Some combinations of {listed(gaps, most=3)} have no rows, so the data cannot fully "
             "tell that interaction from its parts."
         )
-    if len(np.unique(layout.y)) == 2:
+    if len(np.unique_counts(layout.y).values) == 2:
         notes.append(
             "The response has only two values, and the model takes it to be normal. "
             "`bayescli regress --family logistic` suits it better."
