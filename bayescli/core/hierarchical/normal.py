@@ -65,7 +65,7 @@ class _TauPrior:
         marks = np.clip(self._marks, -250, 250)
         low, high = marks.min(initial=-8), marks.max(initial=top)
         steps = np.concatenate([low - _FAR, np.arange(low, high, 0.5), high + _FAR])
-        return floats(sorted({*steps, *marks}))
+        return floats(sorted({*steps, *marks.ravel()}))
 
 
 @dataclass(frozen=True)
