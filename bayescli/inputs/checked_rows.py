@@ -1,7 +1,6 @@
 """The rows that a fit is checked on, and their order in time."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -87,12 +86,7 @@ class CheckedRows:
     def batch(self) -> Batch:
         """Once a pass is over. A weighted row comes as often as it was picked."""
         # A part still has its whole batch's labels, which may be a great many to put in order.
-        return joined(
-            [
-                replace(part, labels={name: each.in_use() for name, each in part.labels.items()})
-                for part in self._kept
-            ]
-        )
+        return joined([part.without_unused_labels() for part in self._kept])
 
     def _times(self, table: Table) -> Array | None:
         """None, too, for a long table whose file starts in order, and so is taken to stay so."""

@@ -68,6 +68,10 @@ class Batch:
             None if self.counts is None else self.counts[rows],
         )
 
+    def without_unused_labels(self) -> "Batch":
+        """With only the label `values` that its rows have."""
+        return replace(self, labels={name: each.in_use() for name, each in self.labels.items()})
+
     def written_out(self, rows: NDArray[np.intp]) -> "Batch":
         """The rows of these indexes, each now standing for one observation."""
         return replace(self.part(rows), counts=None)
@@ -114,5 +118,4 @@ def joined(batches: Sequence[Batch]) -> Batch:
 def _joined_labels(parts: Sequence[Labels]) -> Labels:
     values = in_order({value for part in parts for value in part.values})
     place = {value: code for code, value in enumerate(values)}
-    codes = [np.array([*map(place.get, part.values), -1], np.intp)[part.codes] for part in parts]
-    return Labels(np.concatenate(codes), values)
+    return Labels(np.concatenate([part.coded_by(place) for part in parts]), values)

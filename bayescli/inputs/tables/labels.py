@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
@@ -43,7 +43,10 @@ class Labels:
 
     def recode(self, levels: Sequence[str]) -> NDArray[np.intp]:
         """Each row's place in `levels`: -1 if its label is missing or not among them."""
-        place = {level: code for code, level in enumerate(levels)}
+        return self.coded_by({level: code for code, level in enumerate(levels)})
+
+    def coded_by(self, place: Mapping[str, int]) -> NDArray[np.intp]:
+        """As `recode`, for many batches that share one map from levels to places."""
         return np.array([*(place.get(value, -1) for value in self.values), -1], np.intp)[self.codes]
 
     def texts(self) -> list[str | None]:

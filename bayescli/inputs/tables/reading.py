@@ -1,7 +1,6 @@
 """One pass over a table: cells become arrays, and incomplete rows are left out."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import TypedDict
 
 import numpy as np
@@ -205,4 +204,4 @@ class TableScan:
         kept = batch.part(np.flatnonzero(~np.logical_or.reduce(list(absent.values()))))
         self._dropped += batch.size - kept.size
         self._dropped_weight += batch.count - kept.count
-        return replace(kept, labels={name: each.in_use() for name, each in kept.labels.items()})
+        return kept.without_unused_labels()
